@@ -1,0 +1,58 @@
+/**
+ * The provisional view that incidents read: what started in each recent second, as far as the spans
+ * so far show. A late span can still change any of it.
+ */
+export interface Activity {
+  flows: Flow[];
+  arrivals: Arrivals[];
+  deployments: Deployment[];
+}
+
+/** The attempts that one inbound operation of a caller makes to one callee. A route that fails among healthy ones is a flow of its own. */
+export interface Flow {
+  id: number;
+  caller: string;
+  /** The caller's inbound operation, or empty while it is unknown. */
+  operation: string;
+  callee: string;
+  /** The callee's inbound operation, or the request's own when the callee is not traced. */
+  calleeOperation: string;
+  /** Flows that a trace showed the callee making on behalf of this one. */
+  downstream: number[];
+  /** A recent trace with a retry on this flow, or else one with a failure, or empty. */
+  exampleTraceId: string;
+  /** Only the seconds that have counts, oldest first. */
+  seconds: FlowSecond[];
+}
+
+export interface FlowSecond {
+  /** Seconds since the epoch, by attempt start. */
+  second: number;
+  attempts: number;
+  retries: number;
+  extraAttempts: number;
+  failures: number;
+  /** Of the failures, those where the caller gave up waiting. */
+  abandoned: number;
+  denied: number;
+  wouldDeny: number;
+  refused: number;
+  maxAttempts: number;
+  /** Distinct traces with a retry, so that one wild request is not taken for a storm. */
+  retryingTraces: number;
+}
+
+/** Requests that begin a trace at one operation of a service: the users. */
+export interface Arrivals {
+  service: string;
+  operation: string;
+  exampleTraceId: string;
+  seconds: { second: number; requests: number; failures: number }[];
+}
+
+/** One version of one service, and its instances. */
+export interface Deployment {
+  service: string;
+  version: string;
+  instances: { firstSeenMs: number; lastSeenMs: number }[];
+}

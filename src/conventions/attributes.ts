@@ -1,0 +1,27 @@
+/** The span attributes that the agent writes and the collector reads. */
+export const ATTRIBUTE = {
+  /** OpenTelemetry's own: absent on a first attempt, then 1, 2… */
+  resendCount: 'http.request.resend_count',
+  /** Which attempt of its call this client span is, from 1. Its presence shows that the agent made the span. */
+  attempt: 'stormgauge.attempt',
+  /** `observe` or `protect`. */
+  mode: 'stormgauge.mode',
+  /** `closed`, `half-open` or `open`, when the attempt was decided. */
+  breakerState: 'stormgauge.breaker.state',
+  budgetTokens: 'stormgauge.budget.tokens',
+  deadlineRemainingMs: 'stormgauge.deadline.remaining_ms',
+  /** A denial reason. The try never reached the network: it is load prevented, not an attempt. */
+  denied: 'stormgauge.denied',
+  /** A denial reason under `observe`. The attempt was made all the same. */
+  wouldDeny: 'stormgauge.would_deny',
+  /** On writes: whether the request carried an idempotency key. */
+  idempotencyKey: 'stormgauge.idempotency_key',
+  /** The wait that the response asked for. */
+  retryAfterMs: 'stormgauge.retry_after_ms',
+  /** True when the caller gave up on the attempt, or, on a server span, hung up before the answer. */
+  abandoned: 'stormgauge.abandoned',
+  /** On a server span: the reason for which the server refused the request. */
+  refused: 'stormgauge.refused',
+  /** On a server span under `observe`: the reason for which it would have refused. */
+  wouldRefuse: 'stormgauge.would_refuse',
+} as const;

@@ -1,0 +1,85 @@
+import type { Metric } from './metric.js';
+
+const labels = ['caller', 'callee'] as const;
+
+export const COLLECTOR_METRICS = {
+  edgeCalls: {
+    name: 'stormgauge_edge_calls_total',
+    type: 'counter',
+    labels,
+    help: 'Logical requests on an edge.',
+  },
+  edgeAttempts: {
+    name: 'stormgauge_edge_attempts_total',
+    type: 'counter',
+    labels,
+    help: 'Attempts on an edge.',
+  },
+  edgeExtraAttempts: {
+    name: 'stormgauge_edge_extra_attempts_total',
+    type: 'counter',
+    labels,
+    help: 'Attempts that are retries, or have a retry among their ancestors.',
+  },
+  edgeFailures: {
+    name: 'stormgauge_edge_failures_total',
+    type: 'counter',
+    labels,
+    help: 'Attempts that failed or were abandoned.',
+  },
+  edgeDenied: {
+    name: 'stormgauge_edge_denied_total',
+    type: 'counter',
+    labels,
+    help: 'Tries that an agent kept off the network: load prevented.',
+  },
+  incidentActive: {
+    name: 'stormgauge_incident_active',
+    type: 'gauge',
+    labels: ['root_cause', 'severity'],
+    help: '1 while an incident is open.',
+  },
+  spansReceived: {
+    name: 'stormgauge_collector_spans_received_total',
+    type: 'counter',
+    labels: [],
+    help: 'Spans accepted.',
+  },
+  spansMissing: {
+    name: 'stormgauge_collector_spans_missing_total',
+    type: 'counter',
+    labels: [],
+    help: 'Spans that another span named as its parent, and that never arrived.',
+  },
+  spansHeld: { name: 'stormgauge_collector_spans_held', type: 'gauge', labels: [], help: 'Spans in memory.' },
+  requests: {
+    name: 'stormgauge_collector_requests_total',
+    type: 'counter',
+    labels: ['transport', 'result'],
+    help: 'Export requests, by result: accepted, invalid, too-large, shed or unauthorized.',
+  },
+  limitHits: {
+    name: 'stormgauge_collector_limit_hits_total',
+    type: 'counter',
+    labels: ['limit'],
+    help: 'Times that a limit refused, cut or evicted something.',
+  },
+  deliveries: {
+    name: 'stormgauge_collector_deliveries_total',
+    type: 'counter',
+    labels: ['receiver', 'result'],
+    help: 'Tries to deliver an alert, by result: delivered, failed or rejected.',
+  },
+  deliveriesPending: {
+    name: 'stormgauge_collector_deliveries_pending',
+    type: 'gauge',
+    labels: ['receiver'],
+    help: 'Alerts that wait for a receiver.',
+  },
+  storeHealthy: {
+    name: 'stormgauge_collector_store_healthy',
+    type: 'gauge',
+    labels: [],
+    help: '1 while the database takes writes.',
+  },
+} as const satisfies Record<string, Metric>;

@@ -1,0 +1,28 @@
+/** Why a try was kept off the network. These are the values of the `reason` label. */
+export const DENIAL_REASONS = [
+  'retry-limit',
+  'inside-retry',
+  'told-not-to-retry',
+  'deadline',
+  'caller-left',
+  'breaker-open',
+  'budget-exhausted',
+] as const;
+export type DenialReason = (typeof DENIAL_REASONS)[number];
+
+/** Why a server turned a request away. */
+export const REFUSAL_REASONS = [
+  'overloaded',
+  'deadline-passed',
+  'client-concurrency',
+  'client-retries',
+  'idempotency-in-flight',
+  'idempotency-mismatch',
+  'idempotency-key-invalid',
+  'store-unavailable',
+] as const;
+export type RefusalReason = (typeof REFUSAL_REASONS)[number];
+
+/** A state's index is its value in `stormgauge_breaker_state`. */
+export const BREAKER_STATES = ['closed', 'half-open', 'open'] as const;
+export type BreakerState = (typeof BREAKER_STATES)[number];

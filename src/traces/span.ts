@@ -1,0 +1,76 @@
+/**
+ * The one record that every wire and file format becomes. It is flat, and its ids are 32-bit words,
+ * because the collector makes a hundred thousand of these a second. Nothing in it holds a query
+ * value, a credential or an SQL literal.
+ */
+export interface Span {
+  /** The trace id's four big-endian words, each as a signed 32-bit integer. */
+  trace0: number;
+  trace1: number;
+  trace2: number;
+  trace3: number;
+  idHigh: number;
+  idLow: number;
+  /** Both are 0 on a root span. */
+  parentHigh: number;
+  parentLow: number;
+  resource: Resource;
+  kind: SpanKind;
+  protocol: Protocol;
+  /** Since the epoch, with a fraction. */
+  startMs: number;
+  endMs: number;
+  /** Safe to show, and of low cardinality where the span allows: `GET /orders/:id`, `pkg.Stock/Get`, `SELECT`. */
+  operation: string;
+  /** The HTTP method in upper case, or empty. */
+  method: string;
+  /** `host:port` of the other side, or the nearest thing that the span gives, or empty. */
+  peer: string;
+  /** The callee's name when the span states it, or empty. */
+  peerService: string;
+  /** Hash of what was asked, without the host: method, path and query, or RPC method, or statement. */
+  requestHash: number;
+  /** Hash of the application's own attributes, which may be all that tells a retry from a loop's next item. 0 if none. */
+  detailHash: number;
+  result: Result;
+  /** The HTTP status or gRPC code, or -1. */
+  status: number;
+  /** The attempt number that a marker claims, from 1, or 0 with no marker. */
+  markedAttempt: number;
+  marker: Marker;
+  /** The wait that the response asked for, or 0. */
+  retryAfterMs: number;
+  /** How many spans this one stands for under probability sampling. 1 if unknown. */
+  weight: number;
+  /** Whether a write carried an idempotency key. Only our agent can say `absent`. */
+  idempotencyKey: 'present' | 'absent' | 'unknown';
+  /** What an agent did to this try or inbound request, or would have done under `protect`. */
+  intervention: 'none' | 'denied' | 'would-deny' | 'refused' | 'would-refuse';
+}
+
+/** Shared by all the spans of one process in a batch. Unknown fields are empty. */
+export interface Resource {
+  readonly service: string;
+  readonly version: string;
+  readonly instance: string;
+}
+
+export type SpanKind = 'internal' | 'server' | 'client' | 'producer' | 'consumer';
+
+export type Protocol = 'http' | 'rpc' | 'db' | 'other';
+
+export type Result =
+  | 'ok'
+  | 'redirect'
+  /** The callee is well and the request is wrong: a 4xx other than 408 and 429, or its gRPC kin. */
+  | 'rejected'
+  | 'throttled'
+  /** A 5xx, or any error that is not told apart below. */
+  | 'error'
+  /** No connection was made. */
+  | 'unreachable'
+  /** The caller timed out or gave up, including an HTTP client span with neither status nor error. */
+  | 'abandoned';
+
+/** Where `markedAttempt` came from. Redirects and authentication challenges raise `resend-count` too. */
+export type Marker = 'none' | 'agent' | 'resend-count' | 'envoy' | 'grpc' | 'sdk';
