@@ -1,0 +1,73 @@
+/** Four real processes on loopback: gateway → orders → inventory → db. */
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { ClientName } from './clients.js';
+import type { Role } from './messages.js';
+import { DIST, ServiceProcess } from './service-process.js';
+
+export const SERVICES = ['gateway', 'orders', 'inventory', 'db'] as const;
+export type Service = (typeof SERVICES)[number];
+export type AgentMode = 'none' | 'off' | 'observe' | 'protect';
+
+/** One value for all services, or one for each. */
+type PerService<T extends string> = T | Partial<Record<Service, T>>;
+
+export interface ChainOptions {
+  /** The default is `loop`. */
+  client?: PerService<ClientName>;
+  /** The default is `none`: no agent is loaded. */
+  agent?: PerService<AgentMode>;
+  /** Where agents send spans. Without it they export nothing. */
+  collectorUrl?: string;
+  /** Chooses the requests that the db fails. */
+  seed?: number;
+  /** More variables for a service. Nothing is inherited, so the user's own settings cannot reach it. */
+  env?: (service: Service) => NodeJS.ProcessEnv;
+}
+
+export interface Chain {
+  services: Record<Service, ServiceProcess>;
+  /** Brings every service's `arrivalsMs` up to date. */
+  refresh(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startChain(options: ChainOptions = {}): Promise<Chain> {
+  const all = SERVICES.map((name) => startService(name, options));
+  const stop = async () => void (await Promise.all(all.map((service) => service.stop())));
+  try {
+    await Promise.all(all.map((service) => service.ready));
+    await Promise.all(all.slice(1).map(({ url }, caller) => all[caller]?.order({ kind: 'call', url })));
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return {
+    services: Object.fromEntries(SERVICES.map((name, i) => [name, all[i]])) as Chain['services'],
+    refresh: async () => void (await Promise.all(all.map((service) => service.order({ kind: 'report' })))),
+    stop,
+  };
+}
+
+function startService(name: Service, options: ChainOptions): ServiceProcess {
+  const choose = <T extends string>(choice: PerService<T> | undefined) =>
+    typeof choice === 'string' ? choice : choice?.[name];
+  const role: Role =
+    name === 'db'
+      ? { kind: 'db', seed: options.seed ?? 1 }
+      : { kind: 'caller', client: choose(options.client) ?? 'loop' };
+  const mode = choose(options.agent) ?? 'none';
+  if (mode === 'none') return new ServiceProcess(name, role, [], { ...options.env?.(name) });
+  return new ServiceProcess(name, role, ['--import', pathToFileURL(join(DIST, 'register.js')).href], {
+    STORMGAUGE_MODE: mode,
+    STORMGAUGE_METRICS_PORT: 'off',
+    OTEL_SERVICE_NAME: name,
+    OTEL_NODE_RESOURCE_DETECTORS: 'env',
+    OTEL_METRICS_EXPORTER: 'none',
+    OTEL_LOGS_EXPORTER: 'none',
+    ...(options.collectorUrl
+      ? { OTEL_EXPORTER_OTLP_ENDPOINT: options.collectorUrl }
+      : { OTEL_TRACES_EXPORTER: 'none' }),
+    ...options.env?.(name),
+  });
+}

@@ -1,0 +1,14 @@
+/** What the chain and its service processes say to each other over IPC. */
+import type { Fault } from '../faults.js';
+import type { ClientName } from './clients.js';
+
+export type Role = { kind: 'caller'; client: ClientName } | { kind: 'db'; seed: number };
+
+export type Order = { kind: 'call'; url: string } | { kind: 'faults'; faults: Fault[] } | { kind: 'report' };
+
+/** Sent once on listening, and then in answer to each order. */
+export interface Reply {
+  port: number;
+  /** Since the last reply. */
+  arrivalsMs: number[];
+}

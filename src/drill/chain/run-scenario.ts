@@ -1,0 +1,62 @@
+/** Plays one scenario against a chain, and scores it. */
+import { nowMs, sleepUntil } from '../clock.js';
+import type { Fault } from '../faults.js';
+import { type SentResult, sendLoad } from '../load.js';
+import { type Scenario, USER_TIMEOUT_MS } from '../scenarios.js';
+import { type Observations, type Score, score } from '../score.js';
+import type { Chain } from './chain.js';
+
+export interface ScenarioRun extends Observations, Score {
+  users: SentResult[];
+  lagP99Ms: number;
+}
+
+export interface RunOptions {
+  seed?: number;
+  /** Ends the run early. What has happened so far is scored. */
+  signal?: AbortSignal;
+  onPhase?(phase: 'fault' | 'recovery', atMs: number): void;
+  onResult?(result: SentResult): void;
+}
+
+export async function runScenario(
+  chain: Chain,
+  scenario: Scenario,
+  options: RunOptions = {},
+): Promise<ScenarioRun> {
+  const { gateway, db } = chain.services;
+  const { seed = 1, signal } = options;
+  await db.order({ kind: 'faults', faults: scenario.normal });
+
+  const startMs = nowMs();
+  const faultStartMs = startMs + scenario.baselineMs;
+  const faultEndMs = faultStartMs + scenario.faultMs;
+  const endMs = faultEndMs + scenario.recoveryMs;
+  const enter = async (phase: 'fault' | 'recovery', atMs: number, faults: Fault[]) => {
+    await sleepUntil(atMs, signal);
+    if (signal?.aborted) return;
+    await db.order({ kind: 'faults', faults });
+    options.onPhase?.(phase, atMs);
+  };
+
+  const users: SentResult[] = [];
+  const routes = scenario.routes ?? [{ path: '/stock', weight: 1 }];
+  const [{ lagP99Ms }] = await Promise.all([
+    sendLoad({
+      requests: routes.map(({ path, weight }) => ({ url: gateway.url + path, weight })),
+      stages: [{ perSecond: scenario.usersPerSecond, durationMs: endMs - startMs }],
+      timeoutMs: USER_TIMEOUT_MS,
+      seed,
+      startMs,
+      signal,
+      onResult(result) {
+        users.push(result);
+        options.onResult?.(result);
+      },
+    }),
+    enter('fault', faultStartMs, scenario.fault).then(() => enter('recovery', faultEndMs, scenario.normal)),
+  ]);
+  await chain.refresh();
+  const seen = { users, arrivalsMs: db.arrivalsMs, startMs, faultStartMs, faultEndMs, endMs };
+  return { ...seen, ...score(seen), lagP99Ms };
+}

@@ -1,0 +1,64 @@
+/** The parent's handle on one service process. */
+import { type ChildProcess, fork } from 'node:child_process';
+import { join } from 'node:path';
+import type { Order, Reply, Role } from './messages.js';
+
+/** Named from the package's root, so that it is also found when this file runs from source. */
+export const DIST = join(__dirname, '../../../dist');
+
+export class ServiceProcess {
+  /** When each request arrived, up to the last order. */
+  readonly arrivalsMs: number[] = [];
+  /** Resolves once it listens. */
+  readonly ready: Promise<void>;
+  url = '';
+  /** The end of what it has printed. */
+  stderr = '';
+  readonly #child: ChildProcess;
+  readonly #exited: Promise<Error>;
+  readonly #awaitingReply: (() => void)[] = [];
+
+  constructor(name: string, role: Role, execArgv: string[], env: NodeJS.ProcessEnv) {
+    this.#child = fork(join(DIST, 'drill/chain/service.js'), [JSON.stringify(role)], {
+      execArgv,
+      env,
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    this.#child.stderr?.on('data', (text) => {
+      this.stderr = (this.stderr + text).slice(-4000);
+    });
+    this.#child.on('message', ({ port, arrivalsMs }: Reply) => {
+      this.url = `http://127.0.0.1:${port}`;
+      for (const atMs of arrivalsMs) this.arrivalsMs.push(atMs);
+      this.#awaitingReply.shift()?.();
+    });
+    this.#exited = new Promise((resolve) => {
+      this.#child.on('error', resolve).on('close', (code, signal) => {
+        resolve(new Error(`The ${name} process ended (${signal ?? `exit ${code}`}). ${this.stderr}`.trim()));
+      });
+    });
+    this.ready = this.#reply();
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  /** Resolves once the order is in force. */
+  order(order: Order): Promise<void> {
+    this.#child.send(order, () => {});
+    return this.#reply();
+  }
+
+  async stop(): Promise<void> {
+    this.#child.kill('SIGKILL');
+    await this.#exited;
+  }
+
+  #reply(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#awaitingReply.push(resolve);
+      void this.#exited.then(reject);
+    });
+  }
+}

@@ -1,0 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Milliseconds since the epoch. It never steps back, and processes on one machine agree on it. */
+export function nowMs(): number {
+  return performance.timeOrigin + performance.now();
+}
+
+/** Resolves at that time, or as soon as the signal aborts. */
+export async function sleepUntil(atMs: number, signal?: AbortSignal): Promise<void> {
+  // A timer may fire a fraction of a millisecond early.
+  while (nowMs() < atMs && !signal?.aborted) await sleep(atMs - nowMs(), null, { signal }).catch(() => {});
+}

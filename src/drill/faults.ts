@@ -1,0 +1,92 @@
+/** The one fault injector. It decides each request's fate; the transport carries that out. */
+import { type Capacity, WorkerPool } from './worker-pool.js';
+
+export type Fault = {
+  /** The share of requests that it hits, from 0 to 1. The default is 1. */
+  share?: number;
+  /** Only requests whose path starts with this. */
+  path?: string;
+} & (
+  | { kind: 'latency'; delayMs: number }
+  | { kind: 'status'; status: number; retryAfterMs?: number }
+  | { kind: 'reset' }
+  | { kind: 'hang' }
+  | ({ kind: 'capacity' } & Capacity)
+);
+
+/** One request, as its transport offers it to the injector. */
+export interface Exchange {
+  path: string;
+  /** Serves it normally. Under limited capacity it holds a worker until this settles. */
+  pass(): Promise<void> | void;
+  refuse(status: number, retryAfterMs?: number): void;
+  reset(): void;
+  /** Leaves it unanswered. Call the given function if its caller leaves. */
+  hang?(forget: () => void): void;
+}
+
+export class FaultInjector {
+  #faults: Fault[] = [];
+  readonly #random: () => number;
+  readonly #pool = new WorkerPool();
+  readonly #hung = new Set<Exchange>();
+  readonly #delayed = new Map<NodeJS.Timeout, () => void>();
+
+  constructor(random: () => number) {
+    this.#random = random;
+  }
+
+  /**
+   * Replaces the faults. A queue carries over to the next capacity, which is how an overload outlives
+   * its trigger. With no fault of their kind left, hung requests are reset and delayed ones go on.
+   */
+  set(faults: Fault[]): void {
+    this.#faults = faults;
+    this.#pool.resize(faults.find((fault) => fault.kind === 'capacity'));
+    if (!faults.some((fault) => fault.kind === 'hang')) {
+      for (const exchange of this.#hung) exchange.reset();
+      this.#hung.clear();
+    }
+    if (!faults.some((fault) => fault.kind === 'latency')) for (const go of this.#delayed.values()) go();
+  }
+
+  /** Delays add up and come first. Then at most one failure applies, and what is left needs a worker. */
+  handle(exchange: Exchange): void {
+    const faults = this.#faults.filter(({ path = '' }) => exchange.path.startsWith(path));
+    let delayMs = 0;
+    let limited = false;
+    let failure: Fault | undefined;
+    // Failures share one draw, so 30% errors and 20% resets fail 50% of requests.
+    let draw = this.#random();
+    for (const fault of faults) {
+      const { share = 1 } = fault;
+      if (fault.kind === 'latency') delayMs += this.#random() < share ? fault.delayMs : 0;
+      else if (fault.kind === 'capacity') limited ||= this.#random() < share;
+      else {
+        draw -= share;
+        if (draw < 0) failure ??= fault;
+      }
+    }
+    if (delayMs === 0) {
+      this.#apply(exchange, failure, limited);
+      return;
+    }
+    const go = () => {
+      clearTimeout(timer);
+      this.#delayed.delete(timer);
+      this.#apply(exchange, failure, limited);
+    };
+    const timer = setTimeout(go, delayMs);
+    this.#delayed.set(timer, go);
+  }
+
+  #apply(exchange: Exchange, failure: Fault | undefined, limited: boolean): void {
+    if (failure?.kind === 'status') exchange.refuse(failure.status, failure.retryAfterMs);
+    else if (failure?.kind === 'hang' && this.#faults.some((fault) => fault.kind === 'hang')) {
+      this.#hung.add(exchange);
+      exchange.hang?.(() => this.#hung.delete(exchange));
+    } else if (failure) exchange.reset();
+    else if (!limited) void exchange.pass();
+    else if (!this.#pool.submit(() => exchange.pass())) exchange.refuse(503);
+  }
+}

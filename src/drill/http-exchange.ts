@@ -1,0 +1,26 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Exchange } from './faults.js';
+
+/** Offers an HTTP request to the fault injector. */
+export function httpExchange(
+  request: IncomingMessage,
+  response: ServerResponse,
+  pass: Exchange['pass'],
+): Exchange {
+  return {
+    path: request.url ?? '/',
+    pass,
+    refuse(status, retryAfterMs) {
+      if (retryAfterMs !== undefined) response.setHeader('retry-after', Math.ceil(retryAfterMs / 1000));
+      response.writeHead(status, { 'content-type': 'text/plain' }).end('Fault injected by stormgauge\n');
+    },
+    reset() {
+      if (!request.socket.destroyed) request.socket.resetAndDestroy();
+    },
+    hang(forget) {
+      // A caller's departure goes unnoticed behind a body that nobody reads.
+      request.resume();
+      response.once('close', forget);
+    },
+  };
+}
