@@ -1,0 +1,68 @@
+/** The shell of an HTML report: one file that opens offline and can be attached to a CI run. */
+import { readFileSync } from 'node:fs';
+import { CHART_SCRIPT } from './chart.js';
+import { type Content, Html, html } from './html.js';
+import { STYLE } from './style.js';
+
+export type Tone = 'good' | 'bad' | 'neutral';
+
+export interface Page {
+  /** What kind of report this is, such as `stormgauge drill`. */
+  kind: string;
+  title: string;
+  lead: Content;
+  verdict?: { text: string; tone: Tone };
+  body: Content;
+}
+
+export function renderPage({ kind, title, lead, verdict, body }: Page): string {
+  const uPlot = (file: string) => new Html(readFileSync(require.resolve(`uplot/dist/${file}`), 'utf8'));
+  return html`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="content-security-policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<title>${title} · ${kind}</title>
+<style>${uPlot('uPlot.min.css')}${new Html(STYLE)}</style>
+<main>
+<header>
+<p class="kind">${kind}</p>
+<h1>${title} ${verdict && badge(verdict.text, verdict.tone)}</h1>
+<p class="lead">${lead}</p>
+</header>
+${body}
+</main>
+<script>${uPlot('uPlot.iife.min.js')}</script>
+<script>${new Html(CHART_SCRIPT)}</script>
+</html>
+`.text;
+}
+
+export function section(title: string, ...content: Content[]): Html {
+  return html`<section><h2>${title}</h2>${content}</section>\n`;
+}
+
+/** Side by side where there is room. */
+export function columns(...content: Content[]): Html {
+  return html`<div class="columns">${content.map((column) => html`<div>${column}</div>`)}</div>`;
+}
+
+export function badge(text: string, tone: Tone): Html {
+  return html`<span class="badge ${tone}">${text}</span>`;
+}
+
+export function tiles(figures: { label: string; value: string; note?: string; tone?: Tone }[]): Html {
+  return html`<dl class="tiles">${figures.map(
+    ({ label, value, note, tone }) =>
+      html`<div><dt>${label}</dt><dd class="value ${tone}">${value}</dd><dd class="note">${note}</dd></div>`,
+  )}</dl>`;
+}
+
+/** Columns from `firstFigure` on are aligned as numbers. */
+export function table(header: string[], rows: Content[][], firstFigure = 1): Html {
+  const align = (column: number) => column >= firstFigure && html` class="figure"`;
+  return html`<div class="card scroll"><table>
+<thead><tr>${header.map((cell, i) => html`<th${align(i)}>${cell}</th>`)}</tr></thead>
+<tbody>${rows.map((row) => html`<tr>${row.map((cell, i) => html`<td${align(i)}>${cell}</td>`)}</tr>`)}</tbody>
+</table></div>`;
+}
