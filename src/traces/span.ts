@@ -24,7 +24,7 @@ export interface Span {
   operation: string;
   /** The HTTP method in upper case, or empty. */
   method: string;
-  /** `host:port` of the other side, or the nearest thing that the span gives, or empty. */
+  /** `host:port` of the other side, or the nearest thing that the span gives, or empty. A server span has no port. */
   peer: string;
   /** The callee's name when the span states it, or empty. */
   peerService: string;
@@ -46,9 +46,11 @@ export interface Span {
   idempotencyKey: 'present' | 'absent' | 'unknown';
   /** What an agent did to this try or inbound request, or would have done under `protect`. */
   intervention: 'none' | 'denied' | 'would-deny' | 'refused' | 'would-refuse';
+  /** The mode of the agent that made the span, or `none` without our agent. */
+  mode: 'none' | 'observe' | 'protect';
 }
 
-/** Shared by all the spans of one process in a batch. Unknown fields are empty. */
+/** Shared by all the spans of one process in a batch. Unknown fields are empty, and the service is then `unknown_service`. */
 export interface Resource {
   readonly service: string;
   readonly version: string;

@@ -1,0 +1,107 @@
+/** Every attribute spelling that we know, old and new, and the slot of a draft that it fills. */
+import { ATTRIBUTE } from '../../conventions/attributes.js';
+import { hashText } from '../hash.js';
+import { memo } from '../memo.js';
+
+const header = (side: 'request' | 'response', name: string) =>
+  [name, name.replaceAll('-', '_')].flatMap((spelling) => [
+    `http.${side}.header.${spelling}`,
+    `rpc.${side}.metadata.${spelling}`,
+    `rpc.grpc.${side}.metadata.${spelling}`,
+  ]);
+
+/** Where a span has several spellings of one thing, the first listed wins. */
+const SPELLINGS = {
+  method: ['http.request.method', 'http.method'],
+  url: ['url.full', 'http.url'],
+  path: ['url.path', 'http.target'],
+  query: ['url.query'],
+  zipkinPath: ['http.path', 'http.uri'],
+  route: ['http.route', 'url.template'],
+  httpStatus: ['http.response.status_code', 'http.status_code'],
+  host: ['server.address', 'net.peer.name', 'peer.hostname'],
+  port: ['server.port', 'net.peer.port', 'peer.port'],
+  hostHeader: ['http.host'],
+  socketHost: ['network.peer.address', 'net.sock.peer.addr', 'net.peer.ip', 'peer.ipv4', 'peer.ipv6'],
+  socketPort: ['network.peer.port', 'net.sock.peer.port'],
+  socketAddress: ['upstream_address', 'peer.address'],
+  client: ['client.address', 'http.client_ip'],
+  peerService: ['service.peer.name', 'peer.service'],
+  rpcSystem: ['rpc.system.name', 'rpc.system'],
+  rpcService: ['rpc.service'],
+  rpcMethod: ['rpc.method', 'grpc.method'],
+  rpcStatus: ['rpc.status_code', 'rpc.response.status_code', 'rpc.grpc.status_code', 'grpc.status_code'],
+  dbSystem: ['db.system.name', 'db.system', 'db.type'],
+  dbStatement: ['db.query.text', 'db.statement', 'sql.query', 'cassandra.query'],
+  dbOperation: ['db.operation.name', 'db.operation'],
+  dbCollection: ['db.collection.name', 'db.sql.table', 'db.mongodb.collection'],
+  dbStatus: ['db.response.status_code'],
+  errorType: ['error.type'],
+  errorTag: ['error'],
+  errorMessage: ['otel.status_description', 'error.message', 'http.error_message', 'grpc.error_message'],
+  statusTag: ['otel.status_code'],
+  kindTag: ['span.kind'],
+  traceState: ['w3c.tracestate'],
+  envoyCluster: ['upstream_cluster.name', 'upstream_cluster'],
+  envoyFlags: ['response_flags'],
+  envoyCanceled: ['canceled'],
+  envoyRetries: ['retry.count'],
+  envoyAttempt: header('request', 'x-envoy-attempt-count'),
+  resends: [ATTRIBUTE.resendCount, 'http.resend_count', 'http.retry_count'],
+  grpcRetries: [
+    'previous-rpc-attempts',
+    'grpc.previous-rpc-attempts',
+    ...header('request', 'grpc-previous-rpc-attempts'),
+  ],
+  awsRequest: header('request', 'amz-sdk-request'),
+  stainlessRetries: header('request', 'x-stainless-retry-count'),
+  retryAfterMs: [
+    ATTRIBUTE.retryAfterMs,
+    ...header('response', 'retry-after-ms'),
+    ...header('response', 'grpc-retry-pushback-ms'),
+  ],
+  retryAfter: header('response', 'retry-after'),
+  idempotencyKey: [...header('request', 'idempotency-key'), ...header('request', 'x-idempotency-key')],
+  invocationId: header('request', 'amz-sdk-invocation-id'),
+  agentMode: [ATTRIBUTE.mode],
+  agentAttempt: [ATTRIBUTE.attempt],
+  agentIdempotencyKey: [ATTRIBUTE.idempotencyKey],
+  abandoned: [ATTRIBUTE.abandoned],
+  denied: [ATTRIBUTE.denied],
+  wouldDeny: [ATTRIBUTE.wouldDeny],
+  refused: [ATTRIBUTE.refused],
+  wouldRefuse: [ATTRIBUTE.wouldRefuse],
+};
+
+export const SLOT_COUNT = Object.keys(SPELLINGS).length;
+export const SLOT = Object.fromEntries(Object.keys(SPELLINGS).map((name, slot) => [name, slot])) as Readonly<
+  Record<keyof typeof SPELLINGS, number>
+>;
+
+/** What to do with an attribute: fill a slot, add it to the detail hash, or (null) leave it unread. */
+export type Use = { slot: number; rank: number; keyHash: number } | null;
+export const DETAIL = -1;
+
+const KNOWN = new Map<string, Use>(
+  Object.values(SPELLINGS).flatMap((keys, slot) =>
+    keys.map((key, rank): [string, Use] => [key, { slot, rank, keyHash: 0 }]),
+  ),
+);
+
+/** Standard attributes that say which piece of work this is. */
+const NAMES_THE_WORK =
+  /^(db\.(query\.parameter|operation\.parameter|postgresql\.values|namespace$|name$)|messaging\.(destination|message[._]id|kafka\.message\.key))/;
+/** The rest of these namespaces describe the transport, the runtime or the tracer. */
+const PLUMBING =
+  /^(https?|url|net|network|server|client|peer|rpc|grpc|db|messaging|tls|dns|error|exception|thread|code|process|host|otel|telemetry|internal|sampler|sampling|span|user_agent|stormgauge|pyroscope|guid|upstream|downstream|node_id|zone|component|cassandra)([._:]|$)/;
+/** Words for how one try went, which differ between the attempts of one call. */
+const PER_ATTEMPT =
+  /_(attempts?|try|tries|retry|retries|retried|retrying|resends?|backoff|delay|wait|duration|elapsed|latency|took|time|timeout|timestamp|deadline|remaining|ms|ns|seconds|size|length|bytes|count|rows|usage|err|errors?|exception|failed|failure|success|ok|status|outcome|results?|response|found|hits?|port|ip|addr|host|hostname|instance|replica|connection|thread|pid|nonce|(request|req|span|trace|correlation)_?id)_/;
+
+export const useOf = memo((key): Use => {
+  const known = KNOWN.get(key) ?? KNOWN.get(key.toLowerCase());
+  if (known) return known;
+  const words = `_${key.replace(/([a-z])([A-Z])/g, '$1_$2').replace(/[^A-Za-z]+/g, '_')}_`.toLowerCase();
+  if (!NAMES_THE_WORK.test(key) && (PLUMBING.test(key) || PER_ATTEMPT.test(words))) return null;
+  return { slot: DETAIL, rank: 0, keyHash: hashText(key) };
+});

@@ -1,0 +1,90 @@
+/** Who was on the other side of a span. */
+import { memo } from '../memo.js';
+import type { Span } from '../span.js';
+import { SLOT } from './attributes.js';
+import type { Draft } from './draft.js';
+import { labelOf } from './names.js';
+
+const DEFAULT_PORTS: Record<string, string> = { http: ':80', https: ':443', ws: ':80', wss: ':443' };
+
+/** Where the path of a URL or a request target begins. Anything before it may hold credentials. */
+export function pathStart(url: string): number {
+  if (url === '' || url.charCodeAt(0) === 47) return 0;
+  const slash = url.indexOf('/');
+  const authority =
+    slash > 0 && url.charCodeAt(slash - 1) === 58 && url.charCodeAt(slash + 1) === 47 ? slash + 2 : 0;
+  const end = authorityEnd(url, authority);
+  // A password with a bare slash in it ends the authority early, at something that is not a port.
+  const at = url.indexOf('@', end);
+  return at > 0 && /^[^@[]*:\d*[^\d@][^@]*$/.test(url.slice(authority, Math.min(end, authority + 256)))
+    ? authorityEnd(url, at)
+    : end;
+}
+
+function authorityEnd(url: string, from: number): number {
+  for (let i = from; i < url.length; i++) {
+    const char = url.charCodeAt(i);
+    if (char === 47 || char === 63 || char === 35) return i;
+  }
+  return url.length;
+}
+
+const peerOfOrigin = memo((origin) => {
+  const [, scheme = '', rest = ''] = /^(?:([\w+.-]+):\/\/)?(.*)$/s.exec(origin) ?? [];
+  const host = labelOf(rest.slice(rest.lastIndexOf('@') + 1)).toLowerCase();
+  const port = Object.hasOwn(DEFAULT_PORTS, scheme) ? DEFAULT_PORTS[scheme] : '';
+  return !host || /:\d+$/.test(host) ? host : host + port;
+});
+
+/** A host is nearly always seen with one port, so the last answer is kept. */
+const hostOf = memo((text) => {
+  const name = labelOf(text).toLowerCase();
+  const bareIpv6 = /^[\da-f]*:[\da-f]*:[\da-f:.]*$/.test(name);
+  return {
+    name: bareIpv6 ? `[${name}]` : name,
+    hasPort: !bareIpv6 && /:\d+$/.test(name),
+    port: -1,
+    joined: '',
+  };
+});
+
+function join(text: string, port: number): string {
+  const host = hostOf(text);
+  if (port <= 0 || host.hasPort) return host.name;
+  if (host.port !== port) {
+    host.port = port;
+    host.joined = `${host.name}:${port}`;
+  }
+  return host.joined;
+}
+
+/** Istio names a cluster `outbound|9080|subset|reviews.shop.svc.cluster.local`. */
+const serviceOfCluster = memo((cluster) =>
+  cluster === '-' || cluster.startsWith('inbound|')
+    ? ''
+    : labelOf(cluster.slice(cluster.lastIndexOf('|') + 1)),
+);
+
+export function describePeer(draft: Draft, span: Span): void {
+  if (span.kind === 'server') {
+    // The caller's port changes with each connection, so it is left out.
+    const caller = draft.text(SLOT.client) || draft.text(SLOT.socketHost);
+    if (caller) span.peer = hostOf(caller).name;
+  } else span.peer = calleeAddress(draft);
+  if (draft.has(SLOT.peerService)) span.peerService = labelOf(draft.text(SLOT.peerService));
+  else if (span.kind === 'client' && draft.has(SLOT.envoyCluster))
+    span.peerService = serviceOfCluster(draft.text(SLOT.envoyCluster));
+}
+
+function calleeAddress(draft: Draft): string {
+  const host = draft.text(SLOT.host);
+  const port = draft.count(SLOT.port);
+  if (host && port > 0) return join(host, port);
+  const url = draft.text(SLOT.url);
+  const fromUrl = url && peerOfOrigin(url.slice(0, pathStart(url)));
+  if (fromUrl) return fromUrl;
+  const socketPort = port > 0 ? port : draft.count(SLOT.socketPort);
+  const nearest =
+    host || draft.text(SLOT.hostHeader) || draft.text(SLOT.socketHost) || draft.text(SLOT.socketAddress);
+  return nearest && join(nearest, socketPort);
+}

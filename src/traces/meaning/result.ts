@@ -1,0 +1,96 @@
+/** How a span ended. Instrumentations disagree on where they say so, so the most exact witness is asked first. */
+import type { Result, Span } from '../span.js';
+import { SLOT } from './attributes.js';
+import type { Draft } from './draft.js';
+
+/** In the order of their codes. */
+const GRPC: [name: string, result: Result][] = [
+  ['OK', 'ok'],
+  ['CANCELLED', 'abandoned'],
+  ['UNKNOWN', 'error'],
+  ['INVALIDARGUMENT', 'rejected'],
+  ['DEADLINEEXCEEDED', 'abandoned'],
+  ['NOTFOUND', 'rejected'],
+  ['ALREADYEXISTS', 'rejected'],
+  ['PERMISSIONDENIED', 'rejected'],
+  ['RESOURCEEXHAUSTED', 'throttled'],
+  ['FAILEDPRECONDITION', 'rejected'],
+  ['ABORTED', 'error'],
+  ['OUTOFRANGE', 'rejected'],
+  ['UNIMPLEMENTED', 'error'],
+  ['INTERNAL', 'error'],
+  ['UNAVAILABLE', 'error'],
+  ['DATALOSS', 'error'],
+  ['UNAUTHENTICATED', 'rejected'],
+];
+const GRPC_CODES = new Map([...GRPC.map(([name], code) => [name, code] as const), ['CANCELED', 1]]);
+
+const NO_CONNECTION =
+  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connection.?refused|no such host|UnknownHost|ConnectException|ConnectError|connect.?time(d.?)?out|connect ETIMEDOUT|no connection established|failed to (connect|establish)|name.?resolution/i;
+const GAVE_UP =
+  /time(d.?)?out|deadline|cancel|AbortError|ABORT_ERR|ERR_ABORTED|ECONNABORTED|(was|request) aborted/i;
+/** SQLSTATE classes for bad data, a broken constraint and bad syntax: the database is well. */
+const BAD_STATEMENT = /^(22|23|42)[\dA-Z]{3}$/;
+
+export function describeResult(draft: Draft, span: Span): void {
+  const code = draft.has(SLOT.rpcStatus) ? grpcCode(draft) : -1;
+  const http = draft.count(SLOT.httpStatus);
+  span.status = code >= 0 ? code : http >= 100 && http < 1000 ? http : -1;
+  span.result = resultOf(draft, span, code);
+}
+
+/** Whether the span's exception events are worth reading. */
+export function isMarkedFailed(draft: Draft): boolean {
+  return (
+    draft.status === 'error' ||
+    draft.has(SLOT.errorType) ||
+    draft.flag(SLOT.errorTag) ||
+    draft.text(SLOT.statusTag) === 'ERROR'
+  );
+}
+
+function grpcCode(draft: Draft): number {
+  const code = draft.count(SLOT.rpcStatus);
+  if (code >= 0) return code < GRPC.length ? code : -1;
+  return GRPC_CODES.get(draft.text(SLOT.rpcStatus).replaceAll('_', '').toUpperCase()) ?? -1;
+}
+
+function resultOf(draft: Draft, span: Span, code: number): Result {
+  const { status, kind } = span;
+  if (draft.flag(SLOT.abandoned) && (kind === 'server' || status < 400)) return 'abandoned';
+  if (draft.has(SLOT.envoyFlags)) {
+    const flags = draft.text(SLOT.envoyFlags);
+    if (kind === 'client' && /\b(UF|UH)\b/.test(flags)) return 'unreachable';
+    if (/\bDC\b/.test(flags) || (kind === 'client' && /\bUT\b/.test(flags))) return 'abandoned';
+  }
+  if (code === 14 && kind !== 'server' && NO_CONNECTION.test(errorText(draft))) return 'unreachable';
+  if (code >= 0) return GRPC[code]?.[1] ?? 'error';
+  if (status >= 500 || status === 408) return 'error';
+  if (status === 429) return 'throttled';
+  if (status === 499) return 'abandoned';
+  if (status >= 400) return 'rejected';
+  if (status >= 300) return status === 304 ? 'ok' : 'redirect';
+  if (isMarkedFailed(draft)) return kind === 'server' ? 'error' : failureOf(draft, span);
+  return status < 0 && kind === 'client' && span.protocol === 'http' && expectsStatus(draft)
+    ? 'abandoned'
+    : 'ok';
+}
+
+function failureOf(draft: Draft, span: Span): Result {
+  if (span.protocol === 'db' && BAD_STATEMENT.test(draft.text(SLOT.dbStatus) || draft.text(SLOT.errorType)))
+    return 'rejected';
+  const text = errorText(draft);
+  if (NO_CONNECTION.test(text)) return 'unreachable';
+  return GAVE_UP.test(text) || draft.flag(SLOT.envoyCanceled) ? 'abandoned' : 'error';
+}
+
+function errorText(draft: Draft): string {
+  return `${draft.text(SLOT.errorType)} ${draft.text(SLOT.errorTag)} ${draft.text(SLOT.errorMessage)}${draft.errorText}`;
+}
+
+/** Zipkin's own tracers leave the status out when it is 2xx, so there its absence says nothing. */
+function expectsStatus(draft: Draft): boolean {
+  if (draft.status === 'ok' || draft.text(SLOT.statusTag) === 'OK' || draft.has(SLOT.zipkinPath))
+    return false;
+  return draft.has(SLOT.url) || draft.has(SLOT.path) || draft.has(SLOT.httpStatus);
+}
