@@ -1,0 +1,163 @@
+/** The one reader of the YAML and JSON files that users write, so that every mistake is reported alike. */
+import { distance } from 'fastest-levenshtein';
+import { type Document, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument } from 'yaml';
+import { z } from 'zod';
+
+/** Holds one line for each mistake: `file:line: key: what is wrong`. */
+export class SettingsError extends Error {}
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/;
+const DURATION_HINT = 'expected a duration with its unit, such as 250ms, 1.5s or 2m';
+const SHARE_HINT = 'expected a share from 0 to 1, or a percentage such as 10%';
+
+/** Reads `250ms`, `1.5s`, `2m`, `1h` or `7d` as milliseconds. */
+export const duration = z
+  .string(DURATION_HINT)
+  .regex(DURATION, DURATION_HINT)
+  .transform((text) => {
+    const [, amount, unit = ''] = DURATION.exec(text) ?? [];
+    return Number(amount) * (UNIT_MS[unit] ?? 0);
+  });
+
+/** Reads `0.1` or `10%` as 0.1. */
+export const share = z
+  .union([z.number(), z.string().regex(/^\d+(\.\d+)? ?%$/, SHARE_HINT)], SHARE_HINT)
+  .transform((value) => (typeof value === 'number' ? value : Number.parseFloat(value) / 100))
+  .refine((value) => value >= 0 && value <= 1, SHARE_HINT);
+
+type Path = readonly PropertyKey[];
+type Issue = z.core.$ZodIssue;
+interface Mistake {
+  path: Path;
+  text: string;
+}
+
+/**
+ * Parses and validates a file's text. An empty file reads as an empty map, and a word from a fixed
+ * list may be in any letter case. Use `z.strictObject`, so that a misspelt key is caught.
+ */
+export function parseSettings<Schema extends z.ZodType>(
+  text: string,
+  schema: Schema,
+  fileName: string,
+): z.output<Schema> {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const report = (offset: number, message: string) =>
+    `${fileName}:${lineCounter.linePos(offset).line}: ${message}`.replace(/\p{Cc}/gu, '?');
+  const [syntax] = document.errors;
+  if (syntax) throw new SettingsError(report(syntax.pos[0], syntax.message));
+
+  const read = () => {
+    try {
+      return document.toJS() ?? {};
+    } catch (error) {
+      throw new SettingsError(report(0, (error as Error).message));
+    }
+  };
+  let result = schema.safeParse(read(), { reportInput: true });
+  // Mending the word that picks a variant can uncover words inside that variant.
+  while (
+    result.error &&
+    mendLetterCase(
+      document,
+      result.error.issues.flatMap((issue) => narrow(issue)),
+    )
+  )
+    result = schema.safeParse(read(), { reportInput: true });
+  if (result.success) return result.data;
+
+  const lines = result.error.issues
+    .flatMap((issue) => narrow(issue))
+    .flatMap((issue) => describe(issue, schema, document))
+    .map(({ path, text }) => report(offsetOf(document, path), `${path.join('.') || 'the file'}: ${text}`));
+  throw new SettingsError(lines.join('\n'));
+}
+
+/** Of a union's complaints, keeps those of the alternative whose shape the user chose. */
+function narrow(issue: Issue, prefix: Path = []): Issue[] {
+  const path = [...prefix, ...issue.path];
+  if (issue.code === 'invalid_union') {
+    const isMapOrList = typeof issue.input === 'object' && issue.input !== null;
+    const misfits = ({ path, code }: Issue) =>
+      path.length === 0 && (code === 'invalid_type' || (isMapOrList && code === 'invalid_value'));
+    const [closest] = issue.errors.filter((all) => !all.some(misfits)).sort((a, b) => a.length - b.length);
+    if (closest) return closest.flatMap((inner) => narrow(inner, path));
+  }
+  return [{ ...issue, path }];
+}
+
+function wordsOf(issue: Issue): string[] | undefined {
+  if (issue.code === 'invalid_value') return issue.values.map(String);
+  if (issue.code === 'invalid_union' && 'options' in issue) return issue.options?.map(String);
+  return undefined;
+}
+
+function mendLetterCase(document: Document, issues: Issue[]): boolean {
+  let mended = false;
+  for (const issue of issues) {
+    const node = document.getIn(issue.path, true);
+    if (!isScalar(node) || typeof node.value !== 'string') continue;
+    const written = node.value;
+    const word = wordsOf(issue)?.find(
+      (word) => word !== written && word.toLowerCase() === written.toLowerCase(),
+    );
+    if (word === undefined || node.source !== written) continue;
+    node.value = word;
+    mended = true;
+  }
+  return mended;
+}
+
+function describe(issue: Issue, schema: z.ZodType, document: Document): Mistake[] {
+  const { path } = issue;
+  if (issue.code === 'unrecognized_keys') {
+    const known = keysAt(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }), path);
+    return issue.keys.map((key) => ({ path: [...path, key], text: `unknown key. ${suggest(key, known)}` }));
+  }
+  const written = document.getIn(path);
+  const words = wordsOf(issue);
+  if (words && written === undefined) return [{ path, text: `is missing. Use one of: ${words.join(', ')}.` }];
+  if (words) return [{ path, text: `${written} is not allowed. ${suggest(String(written), words)}` }];
+  const text = issue.message.replace(/^Invalid input: /, '').replace(', received undefined', '');
+  const isMissing = issue.code === 'invalid_type' && issue.input === undefined;
+  return [{ path, text: isMissing ? `is missing: ${text}` : text }];
+}
+
+function suggest(written: string, words: string[]): string {
+  const gap = (word: string) => distance(written.toLowerCase(), word.toLowerCase());
+  const [nearest] = words.toSorted((a, b) => gap(a) - gap(b));
+  if (nearest && gap(nearest) <= Math.max(2, nearest.length / 3)) return `Did you mean "${nearest}"?`;
+  return words.length > 0 ? `Use one of: ${words.join(', ')}.` : 'Remove it.';
+}
+
+function keysAt(schema: unknown, path: Path): string[] {
+  if (typeof schema !== 'object' || schema === null) return [];
+  const {
+    anyOf,
+    oneOf,
+    properties = {},
+    additionalProperties,
+    items,
+  } = schema as z.core.JSONSchema.BaseSchema;
+  const alternatives = anyOf ?? oneOf;
+  if (alternatives) return [...new Set(alternatives.flatMap((alternative) => keysAt(alternative, path)))];
+  const [key, ...rest] = path;
+  if (key === undefined) return Object.keys(properties);
+  return keysAt(items ?? properties[String(key)] ?? additionalProperties, rest);
+}
+
+/** Where the deepest part of the path that exists is written. */
+function offsetOf(document: Document, path: Path): number {
+  for (let depth = path.length; depth > 0; depth--) {
+    const parent = document.getIn(path.slice(0, depth - 1), true);
+    const key = path[depth - 1];
+    let node: unknown;
+    if (isMap(parent)) node = parent.items.find((pair) => String(pair.key) === String(key))?.key;
+    else if (isSeq(parent)) node = parent.items[Number(key)];
+    const offset = (node as Node | undefined)?.range?.[0];
+    if (offset !== undefined) return offset;
+  }
+  return 0;
+}
