@@ -11,8 +11,9 @@ interface Neutral {
 
 export interface Failure {
   /**
-   * `unreachable`, `throttled` (429) and `unavailable` (503) mean that the request was not processed.
-   * After a `timeout`, a `reset` or an `error` (another 5xx) it may have been.
+   * `unreachable` and `throttled` (429) mean that the request was not processed. After any other it
+   * may have been: a proxy answers `unavailable` (503) for a connection that broke halfway.
+   * `error` is any other 5xx.
    */
   readonly kind: 'unreachable' | 'throttled' | 'unavailable' | 'timeout' | 'reset' | 'error';
   readonly retryAfterMs?: number | undefined;

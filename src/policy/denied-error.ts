@@ -1,0 +1,32 @@
+import type { DenialReason } from '../conventions/reasons.js';
+
+const EXPLANATIONS: Record<DenialReason, { why: string; setting: string }> = {
+  'retry-limit': { why: 'the call has used all its attempts', setting: 'retry.limit' },
+  'inside-retry': { why: 'a caller further up is already retrying this work', setting: 'mode' },
+  'told-not-to-retry': { why: 'it answered that retrying will not help', setting: 'mode' },
+  deadline: { why: 'no time is left before the deadline', setting: 'deadline' },
+  'caller-left': { why: 'the caller that wanted the answer has hung up', setting: 'mode' },
+  'breaker-open': { why: 'its recent attempts failed and the breaker is open', setting: 'breaker' },
+  'budget-exhausted': { why: 'recent retries have used up the retry budget', setting: 'budget' },
+};
+
+/** A try that the policy kept off the network. */
+export class DeniedError extends Error {
+  override readonly name = 'StormgaugeDeniedError';
+  readonly code = 'ERR_STORMGAUGE_DENIED';
+  /** The configuration key that governs this denial. */
+  readonly setting: string;
+
+  constructor(
+    readonly dependency: string,
+    readonly reason: DenialReason,
+    options?: ErrorOptions,
+  ) {
+    const { why, setting } = EXPLANATIONS[reason];
+    super(
+      `stormgauge denied a request to ${dependency}: ${why} (${reason}; governed by the "${setting}" setting).`,
+      options,
+    );
+    this.setting = setting;
+  }
+}
