@@ -8,7 +8,9 @@ export const ATTRIBUTE = {
   mode: 'stormgauge.mode',
   /** `closed`, `half-open` or `open`, when the attempt was decided. */
   breakerState: 'stormgauge.breaker.state',
+  /** Tokens in the retry budget, when the attempt was decided. */
   budgetTokens: 'stormgauge.budget.tokens',
+  /** Time left before the deadline, on an attempt that has one. */
   deadlineRemainingMs: 'stormgauge.deadline.remaining_ms',
   /** A denial reason. The try never reached the network: it is load prevented, not an attempt. */
   denied: 'stormgauge.denied',

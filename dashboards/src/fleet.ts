@@ -1,0 +1,179 @@
+import { AGENT_METRICS as agent } from '../../src/conventions/agent-metrics.js';
+import { COLLECTOR_METRICS as collector } from '../../src/conventions/collector-metrics.js';
+import { finish, frame, row, serviceLink } from './frame.js';
+import { chart, stat, timeline } from './panels.js';
+import { agentsUp, amplification, COLLECTORS_UP, gauge, perSecond, ratio, zeroWhileUp } from './promql.js';
+
+const EDGE = '{{caller}} → {{callee}}';
+const byEdge = { by: ['caller', 'callee'] } as const;
+const byDependency = { by: ['service', 'dependency'] } as const;
+
+const attempts = perSecond(collector.edgeAttempts);
+const extraAttempts = perSecond(collector.edgeExtraAttempts);
+const incidents = (where?: string) => gauge('max', collector.incidentActive, { where, by: ['root_cause'] });
+const top = (query: string) => `topk(10, ${query})`;
+
+export const fleet = finish(
+  frame('fleet', 'Is there a retry storm, where is it, and since when?')
+    .withRow(row('Is there a storm?'))
+    .withPanel(
+      stat({
+        title: 'Open incidents',
+        description:
+          'Root causes with an open incident, in any collector. No data means that no collector is scraped.',
+        unit: 'none',
+        queries: { incidents: zeroWhileUp(`count(${incidents()} > 0)`, COLLECTORS_UP) },
+        thresholds: ['green', [1, 'red']],
+      }),
+    )
+    .withPanel(
+      stat({
+        title: 'Highest amplification',
+        description:
+          'The load on the worst edge, over its load with no retries anywhere above it. 1× is healthy.',
+        unit: 'suffix:×',
+        queries: { amplification: `max(${amplification()})` },
+        thresholds: ['green', [1.5, 'orange'], [3, 'red']],
+      }).decimals(1),
+    )
+    .withPanel(
+      stat({
+        title: 'Extra attempts',
+        description: 'The share of all attempts that are retries, or were made on behalf of one.',
+        unit: 'percentunit',
+        queries: { extra: ratio(extraAttempts, attempts) },
+        thresholds: ['green', [0.1, 'orange'], [0.33, 'red']],
+      }),
+    )
+    .withPanel(
+      stat({
+        title: 'Open breakers',
+        description:
+          'Dependencies for which some instance has an open breaker. Under observe, a breaker denies nothing.',
+        unit: 'none',
+        queries: {
+          breakers: zeroWhileUp(`count(${gauge('max', agent.breakerState, byDependency)} == 2)`, agentsUp()),
+        },
+        thresholds: ['green', [1, 'orange']],
+      }),
+    )
+    .withRow(row('Since when?'))
+    .withPanel(
+      timeline({
+        title: 'Incidents by root cause',
+        description:
+          'When each incident was open, and how severe it was. The root cause is the deepest failing callee.',
+        unit: 'none',
+        queries: {
+          '{{root_cause}}': zeroWhileUp(
+            `(2 * ${incidents('severity="critical"')} > 0) or ${incidents()}`,
+            COLLECTORS_UP,
+          ),
+        },
+        states: { 0: ['calm', 'green'], 1: ['warning', 'orange'], 2: ['critical', 'red'] },
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'First and extra attempts',
+        description:
+          'Load on all edges. If first attempts are flat while extra attempts grow, the load is retries, not users.',
+        unit: 'reqps',
+        queries: { first: `${attempts} - ${extraAttempts}`, extra: extraAttempts },
+        stacked: true,
+      }),
+    )
+    .withRow(row('Where?'))
+    .withPanel(
+      chart({
+        title: 'Amplification by edge',
+        description:
+          'The ten most amplified edges. It multiplies down a chain, so the highest edge ends nearest the root cause.',
+        unit: 'suffix:×',
+        queries: { [EDGE]: top(amplification()) },
+        thresholds: ['green', [1.5, 'orange'], [3, 'red']],
+        link: serviceLink('caller'),
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Failing attempts by edge',
+        description: 'The ten edges with the largest share of failed or abandoned attempts.',
+        unit: 'percentunit',
+        queries: {
+          [EDGE]: top(
+            ratio(perSecond(collector.edgeFailures, byEdge), perSecond(collector.edgeAttempts, byEdge)),
+          ),
+        },
+        link: serviceLink('caller'),
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Who retries',
+        description:
+          'Attempts per call, from traces. Above 1, this caller multiplies the load itself; at 1 it only passes it on.',
+        unit: 'none',
+        queries: {
+          [EDGE]: top(
+            ratio(perSecond(collector.edgeAttempts, byEdge), perSecond(collector.edgeCalls, byEdge)),
+          ),
+        },
+        link: serviceLink('caller'),
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Retry ratio by dependency',
+        description:
+          'Retries over calls, for the ten highest. Agents count every call, whatever the trace sampling.',
+        unit: 'percentunit',
+        queries: {
+          '{{service}} → {{dependency}}': top(
+            ratio(perSecond(agent.retries, byDependency), perSecond(agent.calls, byDependency)),
+          ),
+        },
+        thresholds: ['green', [0.2, 'orange']],
+        link: serviceLink('service'),
+      }),
+    )
+    .withRow(row('What is holding it down?'))
+    .withPanel(
+      chart({
+        title: 'Tries denied by callers',
+        description:
+          'Load that agents kept off the network under protect, and load that protect would have prevented under observe.',
+        unit: 'reqps',
+        queries: {
+          'denied {{service}}': zeroWhileUp(
+            perSecond(agent.denied, { where: 'enforced="true"', by: ['service'] }),
+            agentsUp(),
+          ),
+          'would deny {{service}}': zeroWhileUp(
+            perSecond(agent.denied, { where: 'enforced="false"', by: ['service'] }),
+            agentsUp(),
+          ),
+        },
+        link: serviceLink('service'),
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Requests refused by servers',
+        description:
+          'Inbound requests that servers turned away to defend themselves, or would have under protect.',
+        unit: 'reqps',
+        queries: {
+          'refused {{service}}': zeroWhileUp(
+            perSecond(agent.refused, { where: 'enforced="true"', by: ['service'] }),
+            agentsUp(),
+          ),
+          'would refuse {{service}}': zeroWhileUp(
+            perSecond(agent.refused, { where: 'enforced="false"', by: ['service'] }),
+            agentsUp(),
+          ),
+        },
+        link: serviceLink('service'),
+      }),
+    ),
+);

@@ -1,0 +1,136 @@
+// docs/metrics.md, from the names in src/conventions.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { AGENT_METRICS } from '../../src/conventions/agent-metrics.js';
+import { ATTRIBUTE } from '../../src/conventions/attributes.js';
+import { COLLECTOR_METRICS } from '../../src/conventions/collector-metrics.js';
+import { HEADER } from '../../src/conventions/headers.js';
+import type { Metric } from '../../src/conventions/metric.js';
+import type { DenialReason, RefusalReason } from '../../src/conventions/reasons.js';
+
+const DENIALS: Record<DenialReason, string> = {
+  'retry-limit': 'The call has made as many attempts as `retry.limit` allows, from all sources.',
+  'inside-retry': 'The inbound request is itself part of a retry, and nothing retries inside a retry.',
+  'told-not-to-retry': 'The callee answered `x-should-retry: false`, or sent a negative gRPC pushback.',
+  deadline: 'Too little of the deadline is left.',
+  'caller-left': 'The caller of the inbound request hung up.',
+  'breaker-open': "The dependency's breaker is open.",
+  'budget-exhausted': 'The retry budget has too few tokens.',
+};
+
+const REFUSALS: Record<RefusalReason, string> = {
+  overloaded: 'The server is at its concurrency limit.',
+  'deadline-passed': "The request's deadline passed before its work began.",
+  'client-concurrency': 'This client has too many requests in flight.',
+  'client-retries': "This client's retry bucket is empty.",
+  'idempotency-in-flight': 'A request with the same idempotency key is still running.',
+  'idempotency-mismatch': 'The idempotency key was used with a different payload.',
+  'idempotency-key-invalid': 'The idempotency key is malformed, or missing where it is required.',
+  'store-unavailable': 'The shared store is down, and the request was not run unguarded.',
+};
+
+const code = (text: string) => `\`${text}\``;
+
+function table(header: string[], rows: string[][]): string {
+  const line = (cells: string[]) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  return [line(header), line(header.map(() => '---')), ...rows.map(line)].join('\n');
+}
+
+function metricTable(metrics: Record<string, Metric>): string {
+  return table(
+    ['Metric', 'Type', 'Labels', 'Meaning'],
+    Object.values(metrics).map(({ name, type, labels, help, buckets }) => [
+      code(name),
+      type,
+      labels.map(code).join(', '),
+      buckets ? `${help} Buckets: ${buckets.join(', ')}.` : help,
+    ]),
+  );
+}
+
+/** Each name with the doc comment that stands above it in `file`. */
+function commentTable(title: string, names: Record<string, string>, file: string): string {
+  const source = readFileSync(join(__dirname, '../../src/conventions', file), 'utf8');
+  const rows = Object.entries(names).map(([key, name]) => {
+    const comment = new RegExp(`/\\*\\*((?:(?!\\*/)[^])*)\\*/\\s*${key}:`).exec(source)?.[1];
+    if (!comment) throw new Error(`Give ${key} in src/conventions/${file} a doc comment: the docs show it.`);
+    return [code(name), comment.replace(/\s*\n\s*\*?\s*/g, ' ').trim()];
+  });
+  return table([title, 'Meaning'], rows);
+}
+
+function reasonTable(reasons: Record<string, string>): string {
+  return table(
+    ['Reason', 'Meaning'],
+    Object.entries(reasons).map(([reason, meaning]) => [code(reason), meaning]),
+  );
+}
+
+export function reference(): string {
+  const { retries, calls, retryRatio, denied, refused } = AGENT_METRICS;
+  const { edgeAttempts, edgeExtraAttempts } = COLLECTOR_METRICS;
+  const byEdge = (metric: Metric) => `sum by (caller, callee) (rate(${metric.name}[1m]))`;
+  return `<!-- Generated from src/conventions by \`npm run generate\`. Edit dashboards/src/reference.ts, not this file. -->
+
+# Metrics, span attributes and headers
+
+A **call** is one logical request to a dependency. An **attempt** is one try of it that reaches for the
+network, so a denied try is not an attempt. An **extra attempt** is a retry, or has a retry among its ancestors.
+
+## Agent metrics
+
+Each agent serves these at \`/metrics\` on \`STORMGAUGE_METRICS_PORT\` (9465). They count every call, whatever
+the trace sampling.
+
+${metricTable(AGENT_METRICS)}
+
+\`${retryRatio.name}\` describes one instance, and an average of ratios is wrong when instances carry
+different loads. For a service, divide the counters:
+
+\`\`\`promql
+sum by (service, dependency) (rate(${retries.name}[1m]))
+  / sum by (service, dependency) (rate(${calls.name}[1m]))
+\`\`\`
+
+## Collector metrics
+
+The collector serves these at \`/metrics\` on its HTTP port (4318). The edge counters come from traces. They are
+published together after a settling delay, never fall, and can be summed over collectors.
+
+${metricTable(COLLECTOR_METRICS)}
+
+Amplification is an edge's load over its load with no retries anywhere above it:
+
+\`\`\`promql
+${byEdge(edgeAttempts)}
+  / (${byEdge(edgeAttempts)}
+     - ${byEdge(edgeExtraAttempts)} > 0)
+\`\`\`
+
+## Denial reasons
+
+Why a caller kept a try off the network: the \`reason\` label of \`${denied.name}\`, and the value of
+\`${ATTRIBUTE.denied}\` and \`${ATTRIBUTE.wouldDeny}\`.
+
+${reasonTable(DENIALS)}
+
+## Refusal reasons
+
+Why a server turned a request away: the \`reason\` label of \`${refused.name}\`, and the value of
+\`${ATTRIBUTE.refused}\` and \`${ATTRIBUTE.wouldRefuse}\`.
+
+${reasonTable(REFUSALS)}
+
+## Span attributes
+
+The agent writes these and the collector reads them. Traces without them are analysed too.
+
+${commentTable('Attribute', ATTRIBUTE, 'attributes.ts')}
+
+## Headers
+
+Agents send these only under \`protect\`, and only to your own services. Down is from caller to callee.
+
+${commentTable('Header', HEADER, 'headers.ts')}
+`;
+}

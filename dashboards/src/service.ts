@@ -1,0 +1,198 @@
+import { BigValueTextMode } from '@grafana/grafana-foundation-sdk/common';
+import { AGENT_METRICS as agent } from '../../src/conventions/agent-metrics.js';
+import { finish, frame, labelVariable, row } from './frame.js';
+import { chart, stat, timeline } from './panels.js';
+import { agentsUp, gauge, histogramRate, perSecond, ratio, zeroWhileUp } from './promql.js';
+
+const SERVICE = 'service="$service"';
+const DEPENDENCIES = `${SERVICE}, dependency=~"$dependency"`;
+const all = { where: DEPENDENCIES };
+const each = { where: DEPENDENCIES, by: ['dependency'] } as const;
+
+const orZero = (query: string) => zeroWhileUp(query, agentsUp(SERVICE));
+const denied = (enforced: boolean) =>
+  orZero(
+    perSecond(agent.denied, {
+      where: `${DEPENDENCIES}, enforced="${enforced}"`,
+      by: ['dependency', 'reason'],
+    }),
+  );
+const refused = (enforced: boolean) =>
+  orZero(perSecond(agent.refused, { where: `${SERVICE}, enforced="${enforced}"`, by: ['reason'] }));
+const deadline = (quantile: number) =>
+  `histogram_quantile(${quantile}, ${histogramRate(agent.deadlineRemaining, 'bucket', each)})`;
+
+export const service = finish(
+  frame('service', 'One service and its dependencies, as its agents count them.')
+    .withVariable(labelVariable('service', 'Service', agent.info.name))
+    .withVariable(
+      labelVariable('dependency', 'Dependency', `${agent.calls.name}{${SERVICE}}`)
+        .multi(true)
+        .includeAll(true)
+        .allValue('.*')
+        .current({ selected: true, text: 'All', value: '$__all' }),
+    )
+    .withRow(row('Now'))
+    .withPanel(
+      stat({
+        title: 'Retry ratio',
+        description: 'Retries over calls, across the chosen dependencies.',
+        unit: 'percentunit',
+        queries: { ratio: ratio(perSecond(agent.retries, all), perSecond(agent.calls, all)) },
+        thresholds: ['green', [0.2, 'orange'], [1, 'red']],
+      }),
+    )
+    .withPanel(
+      stat({
+        title: 'Attempts',
+        description: 'The load that this service puts on the chosen dependencies.',
+        unit: 'reqps',
+        queries: { attempts: perSecond(agent.attempts, all) },
+      }),
+    )
+    .withPanel(
+      stat({
+        title: 'Instances by mode',
+        description:
+          'Under observe the agent only counts. Under protect it enforces budgets, breakers and deadlines.',
+        unit: 'none',
+        queries: { '{{mode}}': gauge('sum', agent.info, { where: SERVICE, by: ['mode'] }) },
+      }).textMode(BigValueTextMode.ValueAndName),
+    )
+    .withPanel(
+      stat({
+        title: 'Agent faults',
+        description:
+          'Faults inside the agent since its instances started. Each let its call through, and the first is in the log.',
+        unit: 'none',
+        queries: { faults: orZero(gauge('sum', agent.faults, { where: SERVICE })) },
+        thresholds: ['green', [1, 'orange']],
+      }),
+    )
+    .withRow(row('Retries'))
+    .withPanel(
+      chart({
+        title: 'Calls and retries',
+        description: 'Together they are the attempts that reach the network.',
+        unit: 'reqps',
+        queries: { calls: perSecond(agent.calls, all), retries: perSecond(agent.retries, all) },
+        stacked: true,
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Retry ratio by dependency',
+        description:
+          'Retries over calls, whichever library made them. At 300%, every call makes four attempts.',
+        unit: 'percentunit',
+        queries: { '{{dependency}}': ratio(perSecond(agent.retries, each), perSecond(agent.calls, each)) },
+        thresholds: ['green', [0.2, 'orange'], [1, 'red']],
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Attempts per call',
+        description:
+          'The mean over finished calls. A plateau at a whole number means that every call runs out of attempts.',
+        unit: 'none',
+        queries: {
+          '{{dependency}}': ratio(
+            histogramRate(agent.attemptsPerCall, 'sum', each),
+            histogramRate(agent.attemptsPerCall, 'count', each),
+          ),
+        },
+        thresholds: ['green', [2, 'red']],
+        width: 8,
+      }),
+    )
+    .withRow(row('Policies'))
+    .withPanel(
+      timeline({
+        title: 'Breaker state',
+        description:
+          'The most open breaker among the instances. Under observe it runs in shadow and denies nothing.',
+        unit: 'none',
+        queries: { '{{dependency}}': gauge('max', agent.breakerState, each) },
+        states: { 0: ['closed', 'green'], 1: ['half-open', 'orange'], 2: ['open', 'red'] },
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Retry budget',
+        description:
+          'Tokens left in the instance that has fewest. Below 1, protect denies retries until successes refill it.',
+        unit: 'none',
+        queries: { '{{dependency}}': gauge('min', agent.budgetTokens, each) },
+        thresholds: ['red', [1, 'green']],
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Deadline remaining',
+        description:
+          'Time left when an attempt starts. Near zero, callers leave before the answer can arrive. Empty if no call has a deadline.',
+        unit: 's',
+        queries: { '{{dependency}} median': deadline(0.5), '{{dependency}} lowest 5%': deadline(0.05) },
+        thresholds: ['red', [0.05, 'green']],
+        width: 8,
+      }).noValue('No call has a deadline'),
+    )
+    .withPanel(
+      chart({
+        title: 'Denied',
+        description: 'Tries that protect kept off the network, by reason.',
+        unit: 'reqps',
+        queries: { '{{dependency}} {{reason}}': denied(true) },
+        stacked: true,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Would have been denied',
+        description:
+          'Attempts made under observe that protect would have denied. Check that this is flat in healthy traffic before you switch.',
+        unit: 'reqps',
+        queries: { '{{dependency}} {{reason}}': denied(false) },
+        stacked: true,
+      }),
+    )
+    .withRow(row('Defending itself'))
+    .withPanel(
+      chart({
+        title: 'Refused',
+        description: 'Inbound requests that this service turned away, by reason.',
+        unit: 'reqps',
+        queries: { '{{reason}}': refused(true) },
+        stacked: true,
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Would have been refused',
+        description: 'Inbound requests served under observe that protect would have refused.',
+        unit: 'reqps',
+        queries: { '{{reason}}': refused(false) },
+        stacked: true,
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Concurrency limit',
+        description:
+          'Inbound requests that load shedding lets run at once. An adaptive limit falls under overload. 0 means that shedding is off.',
+        unit: 'none',
+        queries: {
+          'all instances': orZero(gauge('sum', agent.concurrencyLimit, { where: SERVICE })),
+          'lowest instance': orZero(gauge('min', agent.concurrencyLimit, { where: SERVICE })),
+        },
+        states: { 0: ['off', 'text'] },
+        width: 8,
+      }),
+    ),
+);
