@@ -1,8 +1,8 @@
-export type { Attempt, Decision } from './policy/call.js';
+export type { Attempt } from './policy/attempt.js';
+export type { Decision, ExecuteOptions } from './policy/call.js';
 export {
   type CreatePolicyOptions,
   createPolicy,
-  type ExecuteOptions,
   type Policy,
 } from './policy/create-policy.js';
 export { DeniedError } from './policy/denied-error.js';

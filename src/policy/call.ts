@@ -1,26 +1,19 @@
-/** The retry loop for one call. It holds the timers and signals; the guard makes every decision. */
-import { isIdempotent, outcomeOfError, outcomeOfStatus } from './classification.js';
+/** The retry loop for one call. It runs attempts and waits; the guard makes every decision. */
+import type { Alarm, Alarms } from './alarms.js';
+import { type Attempt, type AttemptResult, discard, LazyAttempt, outcomeOfResult } from './attempt.js';
+import { isIdempotent } from './classification.js';
 import type { Clock } from './clock.js';
 import { DeniedError } from './denied-error.js';
 import type { Guard, Permit, StopReason } from './guard.js';
-import { CANCELLED, type Failure, isFailure, type Outcome, SUCCESS } from './outcome.js';
-
-/** What the wrapped function is told about its attempt. */
-export interface Attempt {
-  /** From 1. */
-  readonly attempt: number;
-  /** Fires on a timeout, at the deadline, or when the caller aborts. It never fires after a result. */
-  readonly signal: AbortSignal;
-}
-
-export type AttemptResult<T = unknown> = { readonly value: T } | { readonly error: unknown };
+import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
+import type { StaleCache } from './stale-cache.js';
 
 export type Decision = { readonly dependency: string; readonly attempt: number } & (
   | { readonly action: 'retry'; readonly reason: Failure['kind']; readonly waitMs: number }
   | { readonly action: 'stop'; readonly reason: StopReason }
 );
 
-export interface CallOptions {
+export interface ExecuteOptions<T> {
   /** Ends the call at once, in any phase, with the signal's reason. */
   signal?: AbortSignal | undefined;
   /** Each name has a budget and a breaker of its own. */
@@ -33,6 +26,10 @@ export interface CallOptions {
   idempotencyKey?: string | undefined;
   /** The time that this call's own caller will wait. The policy keeps back its `reserve`. */
   remainingMs?: number | undefined;
+  /** Each success is kept under this key, and served when a later call fails or is denied. */
+  cacheKey?: string;
+  /** The answer when the call fails or is denied and nothing is cached. A function receives the error, or the failed response. */
+  fallback?: T | ((failure: unknown) => T | PromiseLike<T>);
 }
 
 export interface CallHooks {
@@ -42,170 +39,171 @@ export interface CallHooks {
   onDecision?: ((decision: Decision) => void) | undefined;
 }
 
-/** Receives the call's last result, and how it was judged. A denial is given as `unavailable`. */
-export type Ending<T> = (result: AttemptResult<T>, outcome: Outcome) => void;
+/** What all the calls of one policy share. */
+export interface CallContext extends CallHooks {
+  clock: Clock;
+  alarms: Alarms;
+  cache: StaleCache;
+}
 
-/** A signal costs several times the rest of a call, so it is made only when read. */
-class LazyAttempt implements Attempt {
-  #controller: AbortController | undefined;
-  constructor(readonly attempt: number) {}
-  get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
-    return this.#controller.signal;
-  }
-  abort(reason: unknown): void {
-    this.#controller ??= new AbortController();
-    this.#controller.abort(reason);
-  }
+interface Failed<T> {
+  result: AttemptResult<T>;
+  failure: Failure;
+  waitMs: number;
 }
 
 const TIMEOUT: Failure = { kind: 'timeout' };
-const DENIED: Failure = { kind: 'unavailable' };
 
 export class Call<T> {
-  private attempts = 0;
-  private running: { attempt: LazyAttempt; permit: Permit } | undefined;
-  private last: { result: AttemptResult<T>; failure: Failure; waitMs: number } | undefined;
-  private timer: unknown;
-  private ownDeadlineAtMs = 0;
-  private deadlineAtMs = 0;
-  private onAbort: (() => void) | undefined;
+  private readonly ownDeadlineAtMs: number;
+  private readonly deadlineAtMs: number;
+  private last: Failed<T> | undefined;
 
   constructor(
     private readonly run: (attempt: Attempt) => T | PromiseLike<T>,
-    private readonly options: CallOptions,
+    private readonly options: ExecuteOptions<T>,
     private readonly guard: Guard,
-    private readonly hooks: CallHooks,
-    private readonly clock: Clock,
-    private readonly ending: Ending<T>,
-  ) {}
-
-  start(): void {
-    const { signal, remainingMs } = this.options;
-    if (signal?.aborted) {
-      this.ending({ error: signal.reason }, CANCELLED);
-      return;
-    }
-    if (signal) {
-      this.onAbort = () => this.interrupt(signal.reason, CANCELLED);
-      signal.addEventListener('abort', this.onAbort);
-    }
-    const nowMs = this.clock.nowMs();
-    this.ownDeadlineAtMs = nowMs + this.guard.settings.deadlineMs;
-    this.deadlineAtMs =
-      remainingMs === undefined
-        ? this.ownDeadlineAtMs
-        : Math.min(this.ownDeadlineAtMs, nowMs + this.guard.usableMs(remainingMs));
-    this.attempt(nowMs);
+    private readonly context: CallContext,
+    nowMs: number,
+  ) {
+    const { remainingMs = Number.POSITIVE_INFINITY } = options;
+    this.ownDeadlineAtMs = nowMs + guard.settings.deadlineMs;
+    this.deadlineAtMs = Math.min(this.ownDeadlineAtMs, nowMs + guard.usableMs(remainingMs));
   }
 
-  private attempt(nowMs: number): void {
+  attempt(number: number, nowMs: number): Promise<T> {
     const { guard, last } = this;
-    const remainingMs = this.deadlineAtMs - nowMs;
+    const { signal, route = '' } = this.options;
+    if (signal?.aborted) {
+      if (last) discard(last.result);
+      return Promise.reject(signal.reason);
+    }
     const permit = guard.admit(
-      { route: this.options.route ?? '', attempt: this.attempts + 1, previous: last?.failure, remainingMs },
+      { route, attempt: number, previous: last?.failure, remainingMs: this.deadlineAtMs - nowMs },
       nowMs,
     );
-    if (!permit.allowed) {
-      const result = last?.result ?? { error: new DeniedError(this.dependency, permit.reason) };
-      this.stop(permit.reason, result, last?.failure ?? DENIED);
-      return;
-    }
+    if (!permit.allowed)
+      return this.stop(
+        number,
+        permit.reason,
+        last?.result ?? { error: new DeniedError(this.dependency, permit.reason) },
+      );
     if (last) discard(last.result);
-    const attempt = new LazyAttempt(++this.attempts);
-    const running = { attempt, permit };
-    this.running = running;
-    const limitMs = Math.min(guard.settings.timeoutMs, remainingMs);
-    if (limitMs < Number.POSITIVE_INFINITY)
-      this.timer = this.clock.setTimer(limitMs, () => this.timeOut(limitMs));
-    const finish = (result: AttemptResult<T>) =>
-      this.running === running ? this.judge(result) : discard(result);
+
+    const attempt = new LazyAttempt(number);
+    const limitAtMs = Math.min(nowMs + guard.settings.timeoutMs, this.deadlineAtMs);
+    // Ending with no result is an interruption: by the time limit, or by the caller's signal.
+    let end!: (result?: AttemptResult<T>) => void;
+    const ended = new Promise<AttemptResult<T> | undefined>((resolve) => {
+      end = resolve;
+    });
+    let alarm: Alarm | undefined;
+    if (limitAtMs < Number.POSITIVE_INFINITY) alarm = this.context.alarms.set(limitAtMs, nowMs, end);
+    const stopListening = signal && onAbort(signal, end);
     try {
       Promise.resolve(this.run(attempt)).then(
-        (value) => finish({ value }),
-        (error) => finish({ error }),
+        (value) => (attempt.aborted ? discard({ value }) : end({ value })),
+        (error) => end({ error }),
       );
     } catch (error) {
-      finish({ error });
+      end({ error });
     }
+    return ended.then((result) => {
+      if (alarm) this.context.alarms.cancel(alarm);
+      stopListening?.();
+      return result
+        ? this.judge(number, permit, result, nowMs)
+        : this.interrupt(attempt, permit, nowMs, limitAtMs);
+    });
   }
 
-  private timeOut(limitMs: number): void {
-    // A caller's short deadline says nothing about the dependency, and must not open its breaker.
-    const isInherited = limitMs < this.guard.settings.timeoutMs && this.deadlineAtMs < this.ownDeadlineAtMs;
-    const message = `stormgauge ended an attempt on ${this.dependency} after ${Math.round(limitMs)} ms.`;
-    // A timer can fire a little early, which must not leave room for a sliver of a retry.
-    if (limitMs < this.guard.settings.timeoutMs) this.deadlineAtMs = Number.NEGATIVE_INFINITY;
-    this.interrupt(new DOMException(message, 'TimeoutError'), TIMEOUT, isInherited ? CANCELLED : TIMEOUT);
-  }
-
-  private interrupt(error: unknown, outcome: Outcome, recorded = outcome): void {
-    const attempt = this.running?.attempt;
-    if (this.last && !attempt) discard(this.last.result);
-    this.conclude({ error }, outcome, recorded);
-    attempt?.abort(error);
-  }
-
-  private judge(result: AttemptResult<T>): void {
-    let outcome: Outcome;
+  private judge(
+    number: number,
+    permit: Permit,
+    result: AttemptResult<T>,
+    startedAtMs: number,
+  ): T | Promise<T> {
+    const { classify, clock, cache } = this.context;
+    let outcome = CANCELLED;
     try {
-      outcome = this.hooks.classify?.(result) ?? outcomeOf(result);
-    } catch (error) {
-      this.conclude({ error }, CANCELLED, CANCELLED);
-      return;
+      outcome = classify?.(result) ?? outcomeOfResult(result);
+    } finally {
+      // Only a failure needs the exact time, and reading the clock is a tenth of a successful call.
+      this.guard.settle(permit, outcome, isFailure(outcome) ? clock.nowMs() : startedAtMs);
     }
-    this.conclude(result, outcome, outcome);
+    if (isFailure(outcome)) return this.retry(number + 1, result, outcome, this.deadlineAtMs);
+    if ('error' in result) throw result.error;
+    const { dependency, cacheKey } = this.options;
+    if (cacheKey !== undefined && outcome.kind === 'success')
+      cache.set(dependency, cacheKey, result.value, clock.nowMs());
+    return result.value;
   }
 
-  private conclude(result: AttemptResult<T>, outcome: Outcome, recorded: Outcome): void {
-    const nowMs = this.clock.nowMs();
-    if (this.timer !== undefined) this.clock.clearTimer(this.timer);
-    this.timer = undefined;
-    if (this.running) this.guard.settle(this.running.permit, recorded, nowMs);
-    this.running = undefined;
-    if (isFailure(outcome)) this.retry(result, outcome, nowMs);
-    else this.end(result, outcome);
+  private interrupt(
+    attempt: LazyAttempt,
+    permit: Permit,
+    startedAtMs: number,
+    limitAtMs: number,
+  ): Promise<T> {
+    const { signal } = this.options;
+    const message = `stormgauge ended an attempt on ${this.dependency} after ${Math.round(limitAtMs - startedAtMs)} ms.`;
+    const error = signal?.aborted ? signal.reason : new DOMException(message, 'TimeoutError');
+    const atDeadline = limitAtMs === this.deadlineAtMs;
+    // A caller's short deadline says nothing about the dependency, and must not open its breaker.
+    const isCallers = signal?.aborted || (atDeadline && this.deadlineAtMs < this.ownDeadlineAtMs);
+    this.guard.settle(permit, isCallers ? CANCELLED : TIMEOUT, this.context.clock.nowMs());
+    attempt.abort(error);
+    if (signal?.aborted) throw error;
+    // A timer can fire a little early, which must not leave room for a sliver of a retry.
+    return this.retry(attempt.attempt + 1, { error }, TIMEOUT, atDeadline ? startedAtMs : this.deadlineAtMs);
   }
 
-  private retry(result: AttemptResult<T>, failure: Failure, nowMs: number): void {
-    const { route = '', method = 'GET', idempotencyKey } = this.options;
-    const next = {
-      route,
-      attempt: this.attempts + 1,
-      previous: failure,
-      remainingMs: this.deadlineAtMs - nowMs,
-    };
+  private async retry(
+    number: number,
+    result: AttemptResult<T>,
+    failure: Failure,
+    deadlineAtMs: number,
+  ): Promise<T> {
+    const { route = '', method = 'GET', idempotencyKey, signal } = this.options;
+    const { clock } = this.context;
+    const nowMs = clock.nowMs();
+    const next = { route, attempt: number, previous: failure, remainingMs: deadlineAtMs - nowMs };
     const idempotent = isIdempotent(method.toUpperCase(), Boolean(idempotencyKey));
     const plan = this.guard.planRetry(next, idempotent, this.last?.waitMs ?? 0, nowMs);
-    if (!plan.retry) {
-      this.stop(plan.reason, result, failure);
-      return;
-    }
+    if (!plan.retry) return this.stop(number, plan.reason, result);
     const { waitMs } = plan;
     this.last = { result, failure, waitMs };
-    this.timer = this.clock.setTimer(waitMs, () => this.attempt(this.clock.nowMs()));
     this.report({
       dependency: this.dependency,
-      attempt: next.attempt,
+      attempt: number,
       action: 'retry',
       reason: failure.kind,
       waitMs,
     });
+    await sleep(clock, waitMs, signal);
+    return this.attempt(number, clock.nowMs());
   }
 
-  private stop(reason: StopReason, result: AttemptResult<T>, failure: Failure): void {
-    this.end(result, failure);
-    this.report({ dependency: this.dependency, attempt: this.attempts + 1, action: 'stop', reason });
-  }
-
-  private end(result: AttemptResult<T>, outcome: Outcome): void {
-    if (this.onAbort) this.options.signal?.removeEventListener('abort', this.onAbort);
-    this.ending(result, outcome);
+  /** Ends a call that failed or was denied: with a stale value, or the fallback, or its last result. */
+  private async stop(number: number, reason: StopReason, result: AttemptResult<T>): Promise<T> {
+    this.report({ dependency: this.dependency, attempt: number, action: 'stop', reason });
+    const { options } = this;
+    const { cache, clock } = this.context;
+    const { dependency, cacheKey, fallback } = options;
+    const stale = cacheKey === undefined ? undefined : cache.get(dependency, cacheKey, clock.nowMs());
+    if (!stale && typeof fallback === 'function')
+      return (fallback as (failure: unknown) => T)('error' in result ? result.error : result.value);
+    if (stale || 'fallback' in options) {
+      discard(result);
+      return (stale ? stale.value : fallback) as T;
+    }
+    if ('error' in result) throw result.error;
+    return result.value;
   }
 
   private report(decision: Decision): void {
     try {
-      this.hooks.onDecision?.(decision);
+      this.context.onDecision?.(decision);
     } catch {
       // A broken listener must not change the call.
     }
@@ -216,20 +214,23 @@ export class Call<T> {
   }
 }
 
-function outcomeOf(result: AttemptResult): Outcome {
-  if ('error' in result) return outcomeOfError(result.error, Date.now);
-  const { value } = result;
-  return isResponse(value)
-    ? outcomeOfStatus(value.status, (name) => value.headers.get(name), Date.now)
-    : SUCCESS;
+/** Returns the function that stops listening. */
+function onAbort(signal: AbortSignal, react: () => void): () => void {
+  const listener = () => react();
+  signal.addEventListener('abort', listener);
+  return () => signal.removeEventListener('abort', listener);
 }
 
-/** By tag, so that a Response from any copy of undici counts. */
-function isResponse(value: unknown): value is Response {
-  return (value as Record<symbol, unknown> | undefined)?.[Symbol.toStringTag] === 'Response';
-}
-
-/** Frees the connection behind a response that nobody will read. */
-function discard(result: AttemptResult): void {
-  if ('value' in result && isResponse(result.value)) result.value.body?.cancel?.().catch(() => {});
+/** Ends early when the signal fires. */
+function sleep(clock: Clock, waitMs: number, signal: AbortSignal | undefined): Promise<void> | undefined {
+  if (signal?.aborted) return undefined;
+  return new Promise((resolve) => {
+    const wake = () => {
+      clock.clearTimer(timer);
+      stopListening?.();
+      resolve();
+    };
+    const timer = clock.setTimer(waitMs, wake);
+    const stopListening = signal && onAbort(signal, wake);
+  });
 }

@@ -1,9 +1,10 @@
 import type { BreakerState } from '../conventions/reasons.js';
+import { Alarms } from './alarms.js';
+import type { Attempt } from './attempt.js';
 import { Budget } from './budget.js';
-import { type Attempt, type AttemptResult, Call, type CallHooks, type CallOptions } from './call.js';
+import { Call, type CallHooks, type ExecuteOptions } from './call.js';
 import { type Clock, type Random, systemClock } from './clock.js';
 import { Guard } from './guard.js';
-import { isFailure } from './outcome.js';
 import { type BudgetOptions, type PolicyOptions, resolveBudget, resolveSettings } from './settings.js';
 import { StaleCache, type StaleCacheSettings } from './stale-cache.js';
 
@@ -16,13 +17,6 @@ export interface CreatePolicyOptions extends PolicyOptions, CallHooks {
   random?: Random;
 }
 
-export interface ExecuteOptions<T> extends CallOptions {
-  /** Each success is kept under this key, and served when a later call fails or is denied. */
-  cacheKey?: string;
-  /** The answer when the call fails or is denied and nothing is cached. A function receives the error, or the failed response. */
-  fallback?: T | ((failure: unknown) => T | PromiseLike<T>);
-}
-
 export interface Policy {
   /**
    * Runs a function under the policy. It ends as its last attempt did, or with a `DeniedError` if
@@ -33,56 +27,40 @@ export interface Policy {
 }
 
 const MOST_DEPENDENCIES = 1000;
+const NO_OPTIONS: ExecuteOptions<never> = {};
 
 /** Makes a policy: by default 3 attempts with full jitter, the adaptive budget and a breaker. */
 export function createPolicy(options: CreatePolicyOptions = {}): Policy {
-  const { clock = systemClock, random = Math.random } = options;
+  const { clock = systemClock, random = Math.random, classify, onDecision } = options;
   const settings = resolveSettings({ retry: { attempts: 3 } }, options);
   const startedAtMs = clock.nowMs();
   const overallBudget =
     options.overallBudget && new Budget(resolveBudget(options.overallBudget), startedAtMs);
   const cache = new StaleCache({ maxEntries: 1000, maxAgeMs: 300_000, ...options.staleCache });
+  const context = { clock, alarms: new Alarms(clock), cache, classify, onDecision };
   const guards = new Map<string, Guard>();
+  const newGuard = () => new Guard(settings, { random, startedAtMs, overallBudget });
+  const unnamed = newGuard();
 
-  function guardOf(dependency = ''): Guard {
+  function guardOf(dependency: string | undefined): Guard {
+    if (dependency === undefined) return unnamed;
     let guard = guards.get(dependency);
     if (!guard) {
       if (guards.size >= MOST_DEPENDENCIES) guards.delete(guards.keys().next().value ?? '');
-      guard = new Guard(settings, { random, startedAtMs, overallBudget });
+      guard = newGuard();
       guards.set(dependency, guard);
     }
     return guard;
   }
 
-  async function degrade<T>(result: AttemptResult<T>, call: ExecuteOptions<T>): Promise<T> {
-    const stale = call.cacheKey === undefined ? undefined : cache.get(keyOf(call), clock.nowMs());
-    if (stale) return stale.value as T;
-    const { fallback } = call;
-    if (typeof fallback === 'function')
-      return (fallback as (failure: unknown) => T)('error' in result ? result.error : result.value);
-    if ('fallback' in call) return fallback as T;
-    if ('error' in result) throw result.error;
-    return result.value;
-  }
-
   return {
-    execute: (run, call = {}) =>
-      new Promise((resolve, reject) => {
-        new Call(run, call, guardOf(call.dependency), options, clock, (result, outcome) => {
-          if (isFailure(outcome)) return resolve(degrade(result, call));
-          if ('error' in result) return reject(result.error);
-          if (call.cacheKey !== undefined && outcome.kind === 'success')
-            cache.set(keyOf(call), result.value, clock.nowMs());
-          resolve(result.value);
-        }).start();
-      }),
+    execute(run, call = NO_OPTIONS) {
+      const nowMs = clock.nowMs();
+      return new Call(run, call, guardOf(call.dependency), context, nowMs).attempt(1, nowMs);
+    },
     state(dependency) {
       const guard = guardOf(dependency);
       return { breaker: guard.breakerState(clock.nowMs()), budgetTokens: guard.budgetTokens(clock.nowMs()) };
     },
   };
-}
-
-function keyOf({ dependency, cacheKey }: ExecuteOptions<unknown>): string {
-  return JSON.stringify([dependency, cacheKey]);
 }

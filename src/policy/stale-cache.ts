@@ -9,15 +9,16 @@ export class StaleCache {
 
   constructor(private readonly settings: StaleCacheSettings) {}
 
-  set(key: string, value: unknown, nowMs: number): void {
+  set(dependency: string | undefined, name: string, value: unknown, nowMs: number): void {
+    const key = JSON.stringify([dependency, name]);
     this.entries.delete(key);
     this.entries.set(key, { value, storedAtMs: nowMs });
     if (this.entries.size > this.settings.maxEntries)
       this.entries.delete(this.entries.keys().next().value ?? key);
   }
 
-  get(key: string, nowMs: number): { value: unknown } | undefined {
-    const entry = this.entries.get(key);
+  get(dependency: string | undefined, name: string, nowMs: number): { value: unknown } | undefined {
+    const entry = this.entries.get(JSON.stringify([dependency, name]));
     return entry && nowMs - entry.storedAtMs <= this.settings.maxAgeMs ? entry : undefined;
   }
 }

@@ -1,0 +1,55 @@
+/** One attempt of a function that `createPolicy` wraps, and what its result means. */
+import { outcomeOfError, outcomeOfStatus } from './classification.js';
+import { type Outcome, SUCCESS } from './outcome.js';
+
+/** What the wrapped function is told about its attempt. */
+export interface Attempt {
+  /** From 1. */
+  readonly attempt: number;
+  /** Fires on a timeout, at the deadline, or when the caller aborts. It never fires after a result. */
+  readonly signal: AbortSignal;
+}
+
+export type AttemptResult<T = unknown> = { readonly value: T } | { readonly error: unknown };
+
+/** A signal costs several times the rest of a call, so it is made only when read. */
+export class LazyAttempt implements Attempt {
+  #controller: AbortController | undefined;
+
+  constructor(readonly attempt: number) {}
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    return this.#controller.signal;
+  }
+
+  get aborted(): boolean {
+    return this.#controller?.signal.aborted === true;
+  }
+
+  abort(reason: unknown): void {
+    this.#controller ??= new AbortController();
+    this.#controller.abort(reason);
+  }
+}
+
+export function outcomeOfResult(result: AttemptResult): Outcome {
+  if ('error' in result) return outcomeOfError(result.error, Date.now);
+  const { value } = result;
+  return isResponse(value)
+    ? outcomeOfStatus(value.status, (name) => value.headers.get(name), Date.now)
+    : SUCCESS;
+}
+
+/** Frees the connection behind a response that nobody will read. */
+export function discard(result: AttemptResult): void {
+  if ('value' in result && isResponse(result.value)) result.value.body?.cancel?.().catch(() => {});
+}
+
+/** By tag, so that a Response from any copy of undici counts. */
+function isResponse(value: unknown): value is Response {
+  return (
+    typeof value === 'object' &&
+    (value as Record<symbol, unknown> | null)?.[Symbol.toStringTag] === 'Response'
+  );
+}

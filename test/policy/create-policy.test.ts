@@ -1,0 +1,189 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { getEventListeners } from 'node:events';
+import fc from 'fast-check';
+import { describe, expect, it, vi } from 'vitest';
+import { createPolicy } from '../../src/policy/create-policy.js';
+import { DeniedError } from '../../src/policy/denied-error.js';
+import { fakeClock } from '../support/fake-clock.js';
+
+function setUp(options) {
+  const clock = fakeClock();
+  const decisions = [];
+  const policy = createPolicy({
+    clock,
+    random: () => 0.5,
+    onDecision: (each) => decisions.push(each),
+    ...options,
+  });
+  const finish = async (run, call) => {
+    const ended = policy.execute(run, call).then(
+      (value) => ({ value, atMs: clock.nowMs() }),
+      (error) => ({ error, atMs: clock.nowMs() }),
+    );
+    await clock.advance(30_000);
+    return ended;
+  };
+  return { clock, decisions, policy, finish };
+}
+const respond = (status, headers) => vi.fn(async () => new Response('body', { status, headers }));
+const fail = () => Promise.reject(new Error('down'));
+const hang = () => new Promise(() => {});
+
+describe('retries', () => {
+  it('backs off, then ends with the last error and says why', async () => {
+    const { finish, decisions, clock } = setUp();
+    expect(await finish(fail)).toMatchObject({ error: { message: 'down' }, atMs: 150 });
+    expect(decisions.map(({ action, reason }) => `${action} ${reason}`)).toEqual([
+      'retry error',
+      'retry error',
+      'stop attempts-used',
+    ]);
+    expect(clock.timers.size).toBe(0);
+  });
+
+  it('returns the first success, even after a synchronous throw', async () => {
+    const run = ({ attempt }) => (attempt === 1 ? JSON.parse('') : attempt);
+    expect((await setUp().finish(run)).value).toBe(2);
+  });
+
+  it('hands over the last failed response unread, and frees the earlier ones', async () => {
+    const run = respond(500);
+    expect(await (await setUp().finish(run)).value.text()).toBe('body');
+    expect((await run.mock.results[0].value).bodyUsed).toBe(true);
+  });
+
+  it.each([
+    [404, {}, 1],
+    [500, { method: 'post' }, 1],
+    [503, { method: 'POST' }, 1],
+    [429, { method: 'POST' }, 3],
+    [500, { method: 'PUT' }, 3],
+    [500, { method: 'POST', idempotencyKey: 'k' }, 3],
+  ])('answers %i to %o with %i attempts', async (status, call, attempts) => {
+    const run = respond(status);
+    await setUp().finish(run, call);
+    expect(run).toHaveBeenCalledTimes(attempts);
+  });
+
+  it('waits at least as long as Retry-After, and gives up if that is too long', async () => {
+    const { finish, decisions } = setUp({ retry: { attempts: 2 } });
+    expect((await finish(respond(503, { 'retry-after': '2' }))).atMs).toBe(2050);
+    await finish(respond(503, { 'retry-after': '3600' }));
+    expect(decisions.at(-1).reason).toBe('retry-after-too-long');
+  });
+
+  it("follows the user's own rule", async () => {
+    const { finish } = setUp({
+      classify: ({ value }) => (value === 'busy' ? { kind: 'throttled' } : undefined),
+    });
+    expect((await finish(({ attempt }) => (attempt < 3 ? 'busy' : 'done'))).value).toBe('done');
+  });
+
+  it('refuses a bad option by name', () => {
+    expect(() => createPolicy({ retry: { attempts: 0 } })).toThrow('retry.attempts');
+    expect(() => createPolicy({ budget: 'generous' })).toThrow('budget');
+  });
+});
+
+describe('time', () => {
+  it('aborts each attempt at its timeout, and the call at its deadline', async () => {
+    const signals = [];
+    const run = ({ signal }) => signals.push(signal) && hang();
+    const ended = await setUp({ timeoutMs: 1000, deadlineMs: 1500 }).finish(run);
+    expect(ended).toMatchObject({ error: { name: 'TimeoutError' }, atMs: 1500 });
+    expect(signals.map((signal) => signal.aborted)).toEqual([true, true]);
+  });
+
+  it("retries after a timeout in its own caller's async context", async () => {
+    const storage = new AsyncLocalStorage();
+    const policy = createPolicy({ timeoutMs: 5, backoff: { baseMs: 0 } });
+    const call = (name) =>
+      storage.run(name, () => policy.execute(({ attempt }) => (attempt === 1 ? hang() : storage.getStore())));
+    expect(await Promise.all(['a', 'b', 'c'].map(call))).toEqual(['a', 'b', 'c']);
+  });
+
+  it('ends overlapping calls each at its own limit', async () => {
+    const { policy, clock } = setUp({ retry: { attempts: 1 }, timeoutMs: 1000, reserve: 0 });
+    const endOf = (run, call) => policy.execute(run, { ...call, fallback: () => clock.nowMs() });
+    const calls = [endOf(hang), endOf(() => 'quick')];
+    await clock.advance(100);
+    calls.push(endOf(hang), endOf(hang, { remainingMs: 200 }));
+    await clock.advance(1005);
+    expect(await Promise.all(calls)).toEqual([1000, 'quick', 1100, 300]);
+    expect(clock.timers.size).toBe(0);
+  });
+
+  it('leaves the signal of a successful attempt alone, so that its body can be read', async () => {
+    const { value } = await setUp({ timeoutMs: 1000 }).finish(({ signal }) => signal);
+    expect(value.aborted).toBe(false);
+  });
+
+  it("keeps back a share of the caller's deadline, which opens no breaker", async () => {
+    const { finish, policy, clock } = setUp();
+    expect((await finish(hang, { remainingMs: 1000 })).atMs).toBe(900);
+    const calls = Array.from({ length: 50 }, () => policy.execute(hang, { remainingMs: 1 }).catch(() => {}));
+    await clock.advance(1);
+    await Promise.all(calls);
+    expect(policy.state().breaker).toBe('closed');
+  });
+
+  it('starts nothing after its deadline, and ends by it', async () => {
+    const spanMs = fc.integer({ min: 1, max: 2000 });
+    await fc.assert(
+      fc.asyncProperty(spanMs, spanMs, spanMs, spanMs, async (deadlineMs, timeoutMs, baseMs, latencyMs) => {
+        const { finish, clock } = setUp({
+          deadlineMs,
+          timeoutMs,
+          backoff: { baseMs },
+          retry: { attempts: 20 },
+        });
+        const starts = [];
+        const ended = await finish(() => {
+          starts.push(clock.nowMs());
+          return new Promise((_, reject) => clock.setTimer(latencyMs, () => reject(new Error('down'))));
+        });
+        return starts.length > 0 && starts.every((atMs) => atMs < deadlineMs) && ended.atMs <= deadlineMs;
+      }),
+      { seed: 4 },
+    );
+  });
+
+  it.each([
+    ['before it starts', fail, -1, 0],
+    ['in an attempt', hang, 10, 1],
+    ['in a wait', fail, 10, 1],
+  ])('stops at once when aborted %s, leaving no timer or listener', async (_, behaviour, atMs, attempts) => {
+    const { finish, clock } = setUp({ timeoutMs: 60_000 });
+    const controller = new AbortController();
+    if (atMs < 0) controller.abort('stop');
+    else clock.setTimer(atMs, () => controller.abort('stop'));
+    const run = vi.fn(behaviour);
+    expect(await finish(run, { signal: controller.signal, fallback: 'unused' })).toEqual({
+      error: 'stop',
+      atMs: Math.max(0, atMs),
+    });
+    expect([run.mock.calls.length, clock.timers.size]).toEqual([attempts, 0]);
+    expect(getEventListeners(controller.signal, 'abort')).toEqual([]);
+  });
+});
+
+describe('failing fast', () => {
+  it('denies with an error that names the dependency, reason and setting, and spares the others', async () => {
+    const { policy } = setUp({ retry: { attempts: 1 } });
+    for (let count = 0; count < 20; count++) await policy.execute(fail, { dependency: 'stock', fallback: 0 });
+    const error = await policy.execute(fail, { dependency: 'stock' }).catch((each) => each);
+    expect(error).toBeInstanceOf(DeniedError);
+    expect(error).toMatchObject({ dependency: 'stock', reason: 'breaker-open', setting: 'breaker' });
+    expect(await policy.execute(() => 'fine', { dependency: 'prices' })).toBe('fine');
+  });
+
+  it('serves a stale value for its own key while it is young, and then the fallback', async () => {
+    const { finish, clock } = setUp({ staleCache: { maxEntries: 2, maxAgeMs: 200_000 } });
+    const fallback = (error) => `fallback after ${error.message}`;
+    for (const cacheKey of ['a', 'b', 'c']) await finish(() => cacheKey, { cacheKey });
+    expect((await finish(fail, { cacheKey: 'c', fallback })).value).toBe('c');
+    expect((await finish(fail, { cacheKey: 'a', fallback })).value).toBe('fallback after down');
+    await clock.advance(200_000);
+    expect((await finish(fail, { cacheKey: 'c', fallback: null })).value).toBe(null);
+  });
+});
