@@ -1,0 +1,38 @@
+import { useRef, useState } from 'preact/hooks';
+
+const CONFIRM_MS = 2500;
+
+/** Browsers keep the clipboard from pages on plain HTTP, as collectors often are. There it offers the text, selected. */
+export function CopyButton({ text }: { text: () => string }) {
+  const [copied, setCopied] = useState(false);
+  const dialog = useRef<HTMLDialogElement>(null);
+  const area = useRef<HTMLTextAreaElement>(null);
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text());
+      setCopied(true);
+      setTimeout(() => setCopied(false), CONFIRM_MS);
+    } catch {
+      if (!area.current) return;
+      area.current.value = text();
+      dialog.current?.showModal();
+      area.current.select();
+    }
+  }
+
+  return (
+    <>
+      <button type="button" class="copy" onClick={copy} aria-live="polite">
+        {copied ? 'Copied' : 'Copy as Markdown'}
+      </button>
+      <dialog ref={dialog} aria-label="The incident as Markdown">
+        <form method="dialog">
+          <p>This browser keeps the clipboard from the page. The text is selected: copy it yourself.</p>
+          <textarea ref={area} readOnly rows={16} aria-label="Markdown" />
+          <button type="submit">Close</button>
+        </form>
+      </dialog>
+    </>
+  );
+}

@@ -1,0 +1,76 @@
+// An incident as the start of a postmortem. Service names come from spans, so every string is escaped.
+import type { Incident } from '../../collector/api-types.js';
+import { duration, percent, times } from '../format.js';
+import { titleOf } from './wording.js';
+
+/** Text that no renderer turns into markup, a link or a mention. */
+function plain(text: string): string {
+  return text
+    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ')
+    .trim()
+    .replace(/[\\`*_[\]|~#$]|^[-+=]|(?<=^\d+)[.)]|:(?=\/\/)|(?<=www)\./gi, '\\$&')
+    .replaceAll('&', '&amp;')
+    .replaceAll('<', '&lt;')
+    .replaceAll('>', '&gt;')
+    .replaceAll('@', '@&#8203;');
+}
+
+/** Keeps the collector's code spans, if they hold nothing that could be markup where backticks mean nothing. */
+function sentence(text: string): string {
+  return plain(text).replace(
+    /\\`((?:[\w .:=/-]|\\_)+)\\`/g,
+    (_, code: string) => `\`${code.replaceAll('\\_', '_')}\``,
+  );
+}
+
+const utc = (atMs: number) => `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+
+function section(title: string, lines: string[], header: string[] = []): string[] {
+  return lines.length > 0 ? ['', `## ${title}`, '', ...header, ...lines] : [];
+}
+
+export function toMarkdown(incident: Incident, link: string): string {
+  const { startedAtMs, detectedAtMs, resolvedAtMs, userFailureShare, cutFirst } = incident;
+  const edge = ({ caller, callee }: { caller: string; callee: string }) =>
+    `${plain(caller)} → ${plain(callee)}`;
+  const facts = {
+    Severity: incident.severity,
+    'Root cause': plain(incident.rootCause),
+    'Peak amplification': incident.amplification !== null && times(incident.amplification),
+    'User requests failing, at peak': userFailureShare === null ? 'unknown' : percent(userFailureShare),
+    Started: utc(startedAtMs),
+    Detected: `${utc(detectedAtMs)}, after ${duration(detectedAtMs - startedAtMs)}`,
+    Resolved:
+      resolvedAtMs === null
+        ? 'not yet'
+        : `${utc(resolvedAtMs)}, after ${duration(resolvedAtMs - startedAtMs)}`,
+    'Cut first': cutFirst && edge(cutFirst),
+    'Example trace': plain(incident.exampleTraceId),
+    Incident: `<${link}>`,
+  };
+  return [
+    `# ${plain(titleOf(incident))}`,
+    '',
+    plain(incident.summary),
+    '',
+    ...Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : [])),
+    ...section(
+      'Path',
+      incident.hops.map((hop) => `| ${edge(hop)} | ${hop.maxAttempts} | ${times(hop.amplification)} |`),
+      ['| Edge | Most attempts | Amplification |', '| --- | --: | --: |'],
+    ),
+    ...section(
+      'What to do',
+      incident.advice.map((text, index) => `${index + 1}. ${sentence(text)}`),
+    ),
+    ...section(
+      'Also worth knowing',
+      incident.notes.map((text) => `- ${sentence(text)}`),
+    ),
+    ...section(
+      'Timeline',
+      incident.timeline.map(({ atMs, text }) => `- ${utc(atMs)}: ${sentence(text)}`),
+    ),
+    '',
+  ].join('\n');
+}

@@ -1,0 +1,19 @@
+// What the page and the Markdown copy both say about an incident.
+import type { ListedIncident } from '../../collector/api-types.js';
+import type { Tone } from '../elements.js';
+
+const TITLES = {
+  storm: 'Retry storm on',
+  suspected: 'Suspected retry storm on',
+  contained: 'Contained failure of',
+};
+
+export function titleOf({ kind, rootCause }: ListedIncident): string {
+  return `${TITLES[kind]} ${rootCause}`;
+}
+
+export function stateOf({ status, kind, severity }: ListedIncident): { word: string; tone: Tone } {
+  if (status === 'resolved') return { word: 'Resolved', tone: 'good' };
+  if (kind === 'contained') return { word: 'Contained', tone: 'info' };
+  return { word: severity === 'critical' ? 'Critical' : 'Warning', tone: severity };
+}

@@ -1,0 +1,89 @@
+// Which edges matter most. The order rests on tiers and names, never on rates, so that nothing jumps about.
+import type { ListedIncident, LiveEdge } from '../../collector/api-types.js';
+
+const AMPLIFIED = 1.5;
+const FAILING_SHARE = 0.2;
+/** What can be read at a glance. */
+const GLANCE = { services: 18, edges: 30 };
+/** What the layout can place without freezing the tab. */
+export const MOST_EDGES = 600;
+
+interface Ends {
+  caller: string;
+  callee: string;
+}
+
+export type EdgeState = 'storm' | 'troubled' | 'healthy' | 'idle';
+
+export interface MapEdge extends LiveEdge {
+  state: EdgeState;
+}
+
+export function edgeKey({ caller, callee }: Ends): string {
+  return JSON.stringify([caller, callee]);
+}
+
+export function servicesOf(edges: Ends[]): string[] {
+  return [...new Set(edges.flatMap(({ caller, callee }) => [caller, callee]))];
+}
+
+export function isAmplified({ recent }: LiveEdge): boolean {
+  return recent.extraAttemptsPerSecond > 0 && (recent.amplification ?? Number.POSITIVE_INFINITY) >= AMPLIFIED;
+}
+
+export function failingShare({ recent }: LiveEdge): number {
+  return recent.attemptsPerSecond > 0 ? recent.failuresPerSecond / recent.attemptsPerSecond : 0;
+}
+
+function stateOf(edge: LiveEdge, stormKeys: Set<string>): EdgeState {
+  if (stormKeys.has(edgeKey(edge))) return 'storm';
+  if (isAmplified(edge) || failingShare(edge) >= FAILING_SHARE) return 'troubled';
+  return edge.recent.attemptsPerSecond > 0 ? 'healthy' : 'idle';
+}
+
+/** Storms from the users down, then other trouble, then the rest by name. */
+export function rankEdges(edges: LiveEdge[], firing: ListedIncident[]): MapEdge[] {
+  const stormKeys = new Set(firing.flatMap(({ hops, edges }) => [...hops, ...edges].map(edgeKey)));
+  const stormOrder = new Map([...stormKeys].map((key, index) => [key, index]));
+  return edges
+    .map((edge) => {
+      const key = edgeKey(edge);
+      const state = stateOf(edge, stormKeys);
+      return {
+        edge: { ...edge, state },
+        key,
+        rank: stormOrder.get(key) ?? stormKeys.size + (state === 'troubled' ? 0 : 1),
+      };
+    })
+    .sort((a, b) => a.rank - b.rank || (a.key < b.key ? -1 : 1))
+    .map(({ edge }) => edge);
+}
+
+/** All of a small system. Of a large one, its trouble and what touches that, or else its best-connected part. */
+export function atAGlance(ranked: MapEdge[]): MapEdge[] {
+  if (ranked.length <= GLANCE.edges && servicesOf(ranked).length <= GLANCE.services) return ranked;
+  const trouble = ranked.filter(({ state }) => state === 'storm' || state === 'troubled');
+  const centre = new Set(trouble.length > 0 ? servicesOf(trouble) : hubs(ranked));
+  const around = ranked.filter(({ caller, callee }) => centre.has(caller) || centre.has(callee));
+  const mostServices = trouble.length > 0 ? Math.min(GLANCE.services, centre.size + 5) : GLANCE.services;
+  const services = new Set<string>();
+  const chosen: MapEdge[] = [];
+  for (const edge of around) {
+    const added = servicesOf([edge]).filter((name) => !services.has(name));
+    if (services.size + added.length > mostServices || chosen.length === GLANCE.edges) continue;
+    for (const name of added) services.add(name);
+    chosen.push(edge);
+  }
+  return chosen;
+}
+
+function hubs(edges: Ends[]): string[] {
+  const degrees = new Map<string, number>();
+  for (const name of edges.flatMap(({ caller, callee }) => [caller, callee])) {
+    degrees.set(name, (degrees.get(name) ?? 0) + 1);
+  }
+  return [...degrees]
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, 4)
+    .map(([name]) => name);
+}

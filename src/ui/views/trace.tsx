@@ -1,0 +1,32 @@
+import type { ListedIncident, TraceAnswer } from '../../collector/api-types.js';
+import { usePolled } from '../api.js';
+import { Card, Empty, Heading, Loading } from '../elements.js';
+import { titleOf } from '../incident/wording.js';
+import { href } from '../routes.js';
+import { describeTrace, Waterfall } from '../trace/waterfall.js';
+
+export function TraceView({ id, incidents }: { id: string; incidents: ListedIncident[] }) {
+  const { answer, problem } = usePolled<TraceAnswer>(`traces/${encodeURIComponent(id)}`, 3000);
+  const incident = incidents.find(({ exampleTraceId }) => exampleTraceId === id);
+  if (!answer && problem !== 'not-found') return <Loading />;
+  return (
+    <>
+      <Heading title="Trace">
+        <code class="id">{id}</code>
+        {incident && <a href={href('incidents', incident.id)}>{titleOf(incident)}</a>}
+      </Heading>
+      {answer ? (
+        <Card title="Waterfall" hint={describeTrace(answer.trace)}>
+          <Waterfall trace={answer.trace} foldRetries={false} />
+        </Card>
+      ) : (
+        <Empty title="This trace is not held">
+          <p>
+            The collector keeps spans only briefly, apart from each incident's example. Look the id up in your
+            tracing backend.
+          </p>
+        </Empty>
+      )}
+    </>
+  );
+}
