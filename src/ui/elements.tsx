@@ -70,13 +70,6 @@ export function EdgeName({ caller, callee }: { caller: string; callee: string })
   );
 }
 
-/** A sentence from the collector, with what it puts between backticks set as code. */
-export function Sentence({ text }: { text: string }) {
-  return (
-    <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>
-  );
-}
-
 /** The first page of a long list, and a button for the next. */
 export function usePaged<Item>(items: Item[], pageSize: number): [Item[], ComponentChildren] {
   const [limit, setLimit] = useState(pageSize);

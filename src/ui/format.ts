@@ -39,5 +39,5 @@ export function clock(atMs: number): string {
 
 export function dateAndClock(atMs: number): string {
   const day = new Date(atMs).toLocaleDateString('en-GB', { day: 'numeric', month: 'short' });
-  return `${day}, ${new Date(atMs).toLocaleTimeString('en-GB', { timeZoneName: 'short' })}`;
+  return `${day}, ${new Date(atMs).toLocaleTimeString('en-GB', { timeStyle: 'long' })}`;
 }

@@ -1,5 +1,4 @@
 import type { Problem, Status } from './api.js';
-import { Sentence } from './elements.js';
 import { clock } from './format.js';
 
 /** Whatever makes the rest of the page less than the whole truth. */
@@ -24,11 +23,7 @@ export function Notices({ problem, status }: { problem?: Problem; status?: Statu
       {status && (status.partial || status.warnings.length > 0) && (
         <p class="notice warning">
           {status.partial && <strong>Counts are partial. </strong>}
-          <Sentence
-            text={status.warnings
-              .join(' ')
-              .replace(/^Counts are partial[:.] (.)/, (_, first) => first.toUpperCase())}
-          />
+          {status.warnings.join(' ')}
         </p>
       )}
     </div>

@@ -15,14 +15,6 @@ function plain(text: string): string {
     .replaceAll('@', '@&#8203;');
 }
 
-/** Keeps the collector's code spans, if they hold nothing that could be markup where backticks mean nothing. */
-function sentence(text: string): string {
-  return plain(text).replace(
-    /\\`((?:[\w .:=/-]|\\_)+)\\`/g,
-    (_, code: string) => `\`${code.replaceAll('\\_', '_')}\``,
-  );
-}
-
 const utc = (atMs: number) => `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 
 function section(title: string, lines: string[], header: string[] = []): string[] {
@@ -61,15 +53,15 @@ export function toMarkdown(incident: Incident, link: string): string {
     ),
     ...section(
       'What to do',
-      incident.advice.map((text, index) => `${index + 1}. ${sentence(text)}`),
+      incident.advice.map((text, index) => `${index + 1}. ${plain(text)}`),
     ),
     ...section(
       'Also worth knowing',
-      incident.notes.map((text) => `- ${sentence(text)}`),
+      incident.notes.map((text) => `- ${plain(text)}`),
     ),
     ...section(
       'Timeline',
-      incident.timeline.map(({ atMs, text }) => `- ${utc(atMs)}: ${sentence(text)}`),
+      incident.timeline.map(({ atMs, text }) => `- ${utc(atMs)}: ${plain(text)}`),
     ),
     '',
   ].join('\n');

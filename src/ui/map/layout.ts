@@ -42,7 +42,14 @@ export function layOut(edges: MapEdge[], direction: 'LR' | 'TB'): Layout {
   const ids = new Map(names.map((name, index) => [name, `n${index}`]));
   const id = (name: string) => ids.get(name) ?? '';
   const graph = new Graph();
-  graph.setGraph({ rankdir: direction, nodesep: 22, edgesep: 8, ranksep: 56, marginx: 12, marginy: 26 });
+  graph.setGraph({
+    rankdir: direction,
+    nodesep: 22,
+    edgesep: 8,
+    ranksep: direction === 'LR' ? 84 : 56,
+    marginx: 12,
+    marginy: 26,
+  });
   if (ruler) ruler.font = '600 14px Inter, system-ui, sans-serif';
   for (const name of names) {
     const label = shorten(name);

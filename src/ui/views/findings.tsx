@@ -1,6 +1,6 @@
 import type { Finding, FindingsAnswer } from '../../collector/api-types.js';
 import { usePolled } from '../api.js';
-import { Badge, EdgeName, Empty, Heading, Loading, Sentence, usePaged } from '../elements.js';
+import { Badge, EdgeName, Empty, Heading, Loading, usePaged } from '../elements.js';
 import { plural } from '../format.js';
 import { edgeKey } from '../map/edges.js';
 import { href } from '../routes.js';
@@ -37,16 +37,14 @@ function RuleCard({ rule, findings }: { rule: Finding['rule']; findings: Finding
             <Badge tone={finding.severity}>{finding.severity}</Badge>
           </div>
           <div>
-            <p>
-              <Sentence text={finding.message} />
-            </p>
+            <p>{finding.message}</p>
             <p class="hint">
-              <Sentence text={finding.evidence} />{' '}
+              {finding.evidence}{' '}
               {finding.exampleTraceId && <a href={href('traces', finding.exampleTraceId)}>Example trace</a>}
             </p>
             <p>
               <strong>Fix: </strong>
-              <Sentence text={finding.fix} />
+              {finding.fix}
             </p>
           </div>
         </article>

@@ -1,7 +1,7 @@
 import type { Incident, IncidentAnswer } from '../../collector/api-types.js';
 import { usePolled } from '../api.js';
 import { ChainPath } from '../chain-path.js';
-import { Card, Empty, Loading, Sentence } from '../elements.js';
+import { Card, Empty, Loading } from '../elements.js';
 import { clock, times } from '../format.js';
 import { Answers } from '../incident/answers.js';
 import { CopyButton } from '../incident/copy-button.js';
@@ -17,9 +17,7 @@ function Advice({ incident: { advice, notes, status } }: { incident: Incident })
     <Card title={status === 'firing' ? 'What to do' : 'What was advised'}>
       <ol class="advice">
         {advice.map((text) => (
-          <li key={text}>
-            <Sentence text={text} />
-          </li>
+          <li key={text}>{text}</li>
         ))}
       </ol>
       {notes.length > 0 && (
@@ -27,9 +25,7 @@ function Advice({ incident: { advice, notes, status } }: { incident: Incident })
           <h3>Also worth knowing</h3>
           <ul class="notes">
             {notes.map((text) => (
-              <li key={text}>
-                <Sentence text={text} />
-              </li>
+              <li key={text}>{text}</li>
             ))}
           </ul>
         </>
@@ -95,9 +91,7 @@ export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
           {incident.timeline.map(({ atMs, text }) => (
             <li key={`${atMs} ${text}`}>
               <time dateTime={new Date(atMs).toISOString()}>{clock(atMs)}</time>
-              <span>
-                <Sentence text={text} />
-              </span>
+              <span>{text}</span>
             </li>
           ))}
         </ol>
