@@ -1,0 +1,40 @@
+/** When a storm's failures happened and were heard of, and the load that went with them. */
+import type { Incident } from '../incident.js';
+import { type History, LOOKBACK_MS } from './history.js';
+import type { Evidence } from './storm.js';
+import { groupBy, maxOf, minOf, total } from './tally.js';
+
+export function evidenceOf(histories: readonly History[]): Evidence | null {
+  const ticks = histories.flatMap((history) => history.spell());
+  const timed = histories.find((history) => history.spell().length > 0);
+  if (!timed) return null;
+  const onset = minOf(ticks, (tick) => tick.counts.second);
+  const lastAtMs = maxOf(ticks, (tick) => tick.lastAtMs);
+  const heard = ticks
+    .map((tick) => tick.lastAtMs)
+    .filter((atMs) => atMs > lastAtMs - LOOKBACK_MS)
+    .sort((a, b) => a - b);
+  return {
+    onsetMs: onset * 1000,
+    clockOffsetMs: timed.clockOffsetMs(),
+    firstAtMs: minOf(ticks, (tick) => tick.firstAtMs),
+    lastAtMs,
+    durationMs: (maxOf(ticks, (tick) => tick.counts.second) - onset) * 1000,
+    longestGapMs: heard.reduce((most, atMs, i) => Math.max(most, atMs - (heard[i - 1] ?? atMs)), 0),
+  };
+}
+
+export function seriesOf(histories: readonly History[]): Incident['series'] {
+  const seconds = histories.flatMap((history) => history.ticks.map((tick) => tick.counts));
+  return [...groupBy(seconds, ({ second }) => String(second))]
+    .map(([second, counts]) => {
+      const { attempts, extraAttempts, denied } = total(counts);
+      return {
+        atMs: Number(second) * 1000,
+        firstAttempts: Math.round(attempts - extraAttempts),
+        extraAttempts: Math.round(extraAttempts),
+        denied: Math.round(denied),
+      };
+    })
+    .sort((a, b) => a.atMs - b.atMs);
+}

@@ -1,0 +1,47 @@
+/** What an operator may tune about incidents. Everything else adapts to the traffic. */
+export interface Thresholds {
+  /** The amplification on a failing callee from which there is a storm. */
+  amplification: number;
+  /** The share of an entry operation's requests that must fail for a storm to be critical. */
+  userFailureShare: number;
+  /** Distinct traces that must retry within 30 s, so that one wild request opens nothing. */
+  minTraces: number;
+  /** How many times over failing arrivals must climb for a storm to be suspected. */
+  arrivalGrowth: number;
+  /** How long a storm that spares the users must last before it is a warning. */
+  warningAfterMs: number;
+  /** How long a storm must be absent before its incident resolves. Sparse traffic lengthens it. */
+  resolveAfterMs: number;
+  /** Edges that incidents do not see. `*` stands for any text. */
+  ignore: readonly { caller: string; callee: string }[];
+}
+
+export const DEFAULT_THRESHOLDS: Thresholds = {
+  amplification: 1.5,
+  userFailureShare: 0.1,
+  minTraces: 4,
+  arrivalGrowth: 1.75,
+  warningAfterMs: 10_000,
+  resolveAfterMs: 7000,
+  ignore: [],
+};
+
+/** Every service has reported within this time, even with an SDK's default export delay of 5 s. */
+export const EXPORT_ROUND_MS = 5500;
+
+export function isIgnored({ ignore }: Thresholds, edge: { caller: string; callee: string }): boolean {
+  return ignore.some(({ caller, callee }) => matches(caller, edge.caller) && matches(callee, edge.callee));
+}
+
+function matches(pattern: string, name: string): boolean {
+  const [head = '', ...rest] = pattern.toLowerCase().split('*');
+  const text = name.toLowerCase();
+  const tail = rest.pop();
+  if (tail === undefined) return text === head;
+  let position = text.startsWith(head) ? head.length : -1;
+  for (const part of rest) {
+    const found = position < 0 ? -1 : text.indexOf(part, position);
+    position = found < 0 ? -1 : found + part.length;
+  }
+  return position >= 0 && text.slice(position).endsWith(tail);
+}

@@ -1,0 +1,149 @@
+/** Finds the storms that traces show: a failing callee, and retries that multiply its load. */
+import { DOWN_SHARE, deepestFailing, hasWorked } from './blame.js';
+import { evidenceOf } from './evidence.js';
+import { LOOKBACK_MS } from './history.js';
+import { busiest, mainHops, type Reach, reachOf, rounded, userImpact } from './reach.js';
+import type { Storm } from './storm.js';
+import { failedTries, failureShare, groupBy, isAmplified, maxOf, sumOf, type Tally, total } from './tally.js';
+import type { Thresholds } from './thresholds.js';
+import type { FlowNode, Traffic } from './traffic.js';
+
+/** Amplification that chance does not produce, and that even a small share of failing users makes urgent. */
+const SEVERE_AMPLIFICATION = 3.5;
+const MIN_FAILED_USERS = 3;
+const MIN_HELD_BACK = 10;
+
+type Verdict = Pick<Storm, 'kind' | 'level'>;
+
+export function tracedStorms(traffic: Traffic, thresholds: Thresholds, nowMs: number): Storm[] {
+  const found = [...groupBy(deepestFailing(traffic), causeKey).values()].flatMap((group) => {
+    const roots = worstOf(group);
+    const { extraAttempts, denied, refused } = recentOf(roots);
+    const evidence = evidenceOf(roots.map((node) => node.history));
+    if (!evidence || (extraAttempts + denied + refused === 0 && !isDeniedAbove(roots, traffic))) return [];
+    const reach = reachOf(roots, traffic, nowMs);
+    const verdict = judge(roots, reach, thresholds, nowMs);
+    return verdict ? [{ roots, storm: { ...verdict, evidence, ...portray(roots, reach, traffic) } }] : [];
+  });
+  const storms = found.map(({ storm }) => storm);
+  return found
+    .filter(({ roots, storm }) => roots.some(hasWorked) || !storms.some((other) => overshadows(other, storm)))
+    .map(({ storm }) => storm);
+}
+
+/** The untraced instances of one dependency differ only in their address. */
+function causeKey({ flow, optional }: FlowNode): string {
+  const port = /^(?:[\d.]+|\[?[\da-f]*:[\da-f:]+\]?):(\d+)$/i.exec(flow.callee)?.[1];
+  return JSON.stringify([optional, port ? [flow.caller, port] : flow.callee]);
+}
+
+/** A dead route is judged apart from busier ones that merely stumble. */
+function worstOf(group: FlowNode[]): FlowNode[] {
+  const worst = group.filter((node) => failureShare(node.history.recent) >= 0.5);
+  return failedTries(recentOf(worst)) >= 0.2 * failedTries(recentOf(group)) ? worst : group;
+}
+
+const recentOf = (nodes: FlowNode[]) => total(nodes.map((node) => node.history.recent));
+
+function isDeniedAbove(roots: FlowNode[], traffic: Traffic): boolean {
+  return roots.some((node) => traffic.above(node).some(({ history }) => history.recent.denied > 0));
+}
+
+/** A callee never seen to work, beside a greater storm under the same caller, is that storm's bystander. */
+function overshadows(greater: Storm, lesser: Storm): boolean {
+  return (
+    (greater.amplification ?? 0) > 1.5 * (lesser.amplification ?? 0) &&
+    greater.level !== 'fading' &&
+    greater.flowIds.some((id) => lesser.flowIds.includes(id))
+  );
+}
+
+function judge(roots: FlowNode[], reach: Reach, thresholds: Thresholds, nowMs: number): Verdict | null {
+  const isOptional = roots.every((node) => node.optional);
+  const recent = recentOf(roots);
+  // Retries from above reach an optional dependency too, but they are another storm's doing.
+  const root = isOptional ? { ...recent, extraAttempts: recent.retries } : recent;
+  const { denied } = recentOf(reach.flows);
+  const contained = (heldBack: number, share: number): Verdict => ({
+    kind: 'contained',
+    level: heldBack >= MIN_HELD_BACK && failureShare(root) >= share ? 'warning' : 'fading',
+  });
+  if (denied > 0 && denied >= 0.1 * root.extraAttempts) return isOptional ? null : contained(denied, 0.5);
+  if (!isAmplified(root, (1 + thresholds.amplification) / 2))
+    return isShedding(root) ? contained(root.refused, 0) : null;
+  if (!isAmplified(root, thresholds.amplification)) return { kind: 'storm', level: 'fading' };
+
+  const edges = [...byEdge(reach.flows)];
+  const traces = (node: FlowNode) => retryingTraces(node, nowMs);
+  if (maxOf(edges, (edge) => sumOf(edge, traces)) < thresholds.minTraces)
+    return { kind: 'storm', level: 'fading' };
+
+  const isSevere = isAmplified(root, Math.max(SEVERE_AMPLIFICATION, thresholds.amplification));
+  const hurtsUsers =
+    reach.harm.failures >= Math.min(MIN_FAILED_USERS, thresholds.minTraces) &&
+    reach.harm.share >= thresholds.userFailureShare / (isSevere ? 5 : 1);
+  // Retries on several hops over a dead callee cannot wait for the users' requests to end.
+  const retryingHops = edges.filter((edge) => sumOf(edge, traces) >= thresholds.minTraces).length;
+  const isRunaway = isSevere && retryingHops > 1 && failureShare(root) >= DOWN_SHARE;
+  if (hurtsUsers || isRunaway) return { kind: 'storm', level: 'critical' };
+
+  // Among many quiet routes a few will always look bad by chance, so a mild storm needs more proof.
+  const isSure = isSevere || maxOf(reach.flows, traces) >= 3 * thresholds.minTraces;
+  return { kind: 'storm', level: isSure ? 'warning' : 'fading' };
+}
+
+function isShedding({ refused, failures }: Tally): boolean {
+  return refused > 0 && refused >= 0.5 * failures;
+}
+
+function byEdge(nodes: FlowNode[]): Iterable<FlowNode[]> {
+  return groupBy(nodes, ({ flow }) => JSON.stringify([flow.caller, flow.callee])).values();
+}
+
+function retryingTraces({ history }: FlowNode, nowMs: number): number {
+  const onset = history.spell()[0]?.counts.second;
+  const ticks =
+    onset === undefined ? history.recentTicks : history.ticks.filter((t) => t.counts.second >= onset);
+  return sumOf(ticks, (tick) => (tick.lastAtMs > nowMs - LOOKBACK_MS ? tick.counts.retryingTraces : 0));
+}
+
+function portray(roots: FlowNode[], reach: Reach, traffic: Traffic): Omit<Storm, keyof Verdict | 'evidence'> {
+  const main = busiest(roots).flow;
+  const hops = mainHops(roots, reach, traffic);
+  const entryService = hops[0]?.caller ?? main.caller;
+  const sinceOnset = (nodes: FlowNode[]) => total(nodes.map((node) => node.history.sinceOnset()));
+  const [root, all] = [sinceOnset(roots), sinceOnset(reach.flows)];
+  const below = new Set(roots.flatMap((node) => traffic.below(node)).filter((node) => !node.optional));
+  const ignoring = roots.filter(
+    ({ history }) => history.recent.retries >= 0.3 * (history.recent.refused || Number.NaN),
+  );
+  return {
+    rootCause: main.callee,
+    rootFlowIds: roots.map((node) => node.flow.id),
+    flowIds: reach.flows.map((node) => node.flow.id),
+    path: [entryService, ...hops.map((hop) => hop.callee)],
+    hops,
+    edges: [...byEdge(reach.flows)].map((edge) => {
+      const { caller, callee } = busiest(edge).flow;
+      return { caller, callee };
+    }),
+    amplification: rounded(root),
+    failureShare: failureShare(root),
+    ...userImpact(reach.entries, entryService, traffic),
+    arrivalGrowth: null,
+    denied: Math.round(all.denied),
+    wouldDeny: Math.round(all.wouldDeny),
+    shedding: isShedding(root)
+      ? {
+          refused: Math.round(root.refused),
+          ignoredBy: [...new Set(ignoring.map((node) => node.flow.caller))],
+        }
+      : null,
+    below: [...groupBy([...below], (node) => node.flow.callee)]
+      .filter(([, nodes]) => recentOf(nodes).attempts > 0)
+      .map(([callee, nodes]) => ({ callee, heardAtMs: maxOf(nodes, (node) => node.history.heardAtMs) })),
+    exampleTraceId:
+      main.exampleTraceId ||
+      (reach.flows.find((node) => node.flow.exampleTraceId)?.flow.exampleTraceId ?? ''),
+  };
+}

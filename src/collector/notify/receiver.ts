@@ -1,0 +1,74 @@
+/** What every kind of receiver has in common, and how its secrets are read. */
+import { unescape as decode } from 'node:querystring';
+import { z } from 'zod';
+import { AlertingSetupError } from '../store/records.js';
+import type { Alert } from './alert.js';
+
+export interface Endpoint {
+  /** It may be a secret in itself. */
+  url: URL;
+  headers: Record<string, string>;
+}
+
+export interface Protocol {
+  endpoint: Endpoint;
+  /** The JSON bodies to post for one notification, in order. */
+  bodies(alerts: Alert[], context: { receiver: string; externalUrl: string; nowMs: number }): unknown[];
+  /** Set if the receiver forgets alerts that it is not reminded of. */
+  repeatMs?: number;
+}
+
+export type Environment = Record<string, string | undefined>;
+
+export const variable = z
+  .string()
+  .regex(
+    /^[A-Z_][A-Z\d_]*$/,
+    'expected the name of an environment variable, in capitals, and not the secret itself',
+  );
+
+export const commonFields = {
+  /** In logs and metrics, and ties undelivered alerts to this receiver. */
+  name: z
+    .string()
+    .regex(/^[\w.-]{1,64}$/, 'expected up to 64 letters, digits, dots, dashes or underscores')
+    .optional(),
+  minSeverity: z.enum(['warning', 'critical']).default('warning'),
+};
+
+export const addressFields = {
+  url: z.url({ protocol: /^https?$/, error: 'expected an http:// or https:// URL' }).optional(),
+  urlEnv: variable.optional(),
+  /** Holds a bearer token. */
+  tokenEnv: variable.optional(),
+};
+
+export function secret(name: string, env: Environment): string {
+  const value = env[name]?.trim();
+  if (!value) throw new AlertingSetupError(`the environment variable ${name} is not set`);
+  if (/[^\x20-\x7e]/.test(value))
+    throw new AlertingSetupError(`the environment variable ${name} must hold one line of ASCII`);
+  return value;
+}
+
+/** No message here repeats the URL. */
+export function endpointOf(
+  { url: written, urlEnv, tokenEnv }: z.output<z.ZodObject<typeof addressFields>>,
+  env: Environment,
+): Endpoint {
+  if ((written === undefined) === (urlEnv === undefined))
+    throw new AlertingSetupError('give either url or urlEnv');
+  const text = urlEnv === undefined ? (written ?? '') : secret(urlEnv, env);
+  if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
+    throw new AlertingSetupError(`${urlEnv ?? 'its address'} must be an http:// or https:// URL`);
+  const url = new URL(text);
+  const headers: Endpoint['headers'] = {};
+  // fetch refuses credentials in a URL, with an error that quotes them.
+  if (url.username || url.password) {
+    headers.authorization = `Basic ${Buffer.from(decode(`${url.username}:${url.password}`)).toString('base64')}`;
+    url.username = '';
+    url.password = '';
+  }
+  if (tokenEnv) headers.authorization = `Bearer ${secret(tokenEnv, env)}`;
+  return { url, headers };
+}

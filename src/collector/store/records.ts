@@ -1,0 +1,20 @@
+import type { Incident } from '../../analysis/incident.js';
+
+/** An incident as it stood at one change, without its bulky evidence. */
+export interface Notification {
+  change: 'opened' | 'escalated' | 'resolved' | 'test';
+  atMs: number;
+  incident: Omit<Incident, 'series' | 'exampleTrace' | 'timeline' | 'edges'>;
+}
+
+/** A notification that one receiver has yet to take. Ids rise in the order of sending. */
+export interface Delivery {
+  id: number;
+  receiver: string;
+  notification: Notification;
+}
+
+export type Log = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
+
+/** Something that the operator must put right before the collector can start. */
+export class AlertingSetupError extends Error {}
