@@ -63,7 +63,7 @@ export class StreamedDocuments {
     this.guard(() => this.parser.end());
   }
 
-  private onValue({ value, parent, stack }: ParsedElementInfo.ParsedElementInfo): void {
+  private onValue({ value, parent, stack }: ParsedElementInfo): void {
     if (stack.length === 0) {
       this.handedOver = this.lastToken;
       this.emit(value, true);
