@@ -1,0 +1,84 @@
+// Applies the environment and the configuration file, and follows edits to the file. It is read again by
+// name on a timer, because watchers lose a file that an editor renames or that Kubernetes swaps by symlink.
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { messageOf, say } from '../warn.js';
+import type * as Parse from './parse.js';
+import { applySettings, defaultSettings, MODES, type Mode, settings } from './settings.js';
+
+const READ_EVERY_MS = 1000;
+
+export interface FileStatus {
+  readonly path: string;
+  /** Why the file as it now stands is not in force. */
+  error?: string | undefined;
+}
+
+let status: FileStatus | undefined;
+
+export function fileStatus(): FileStatus | undefined {
+  return status;
+}
+
+function modeFromEnvironment(): Mode {
+  const written = process.env.STORMGAUGE_MODE?.trim().toLowerCase() || 'observe';
+  const mode = MODES.find((each) => each === written);
+  if (!mode) say(`STORMGAUGE_MODE is "${written}"; use off, observe or protect. Running under observe.`);
+  return mode ?? 'observe';
+}
+
+export function loadSettings(): void {
+  const mode = modeFromEnvironment();
+  const name = process.env.STORMGAUGE_CONFIG?.trim();
+  if (!name || mode === 'off') {
+    applySettings(defaultSettings(mode));
+    return;
+  }
+  const file: FileStatus = { path: resolve(name) };
+  status = file;
+
+  function apply(content: Buffer | Error, otherwise: string): void {
+    try {
+      if (content instanceof Error) throw new Error(`cannot read STORMGAUGE_CONFIG: ${content.message}`);
+      const { parseAgentSettings } = require('./parse.js') as typeof Parse;
+      applySettings(parseAgentSettings(decode(content), file.path, mode));
+      file.error = undefined;
+    } catch (error) {
+      file.error = messageOf(error);
+      say(`${file.error}\n${otherwise}`);
+    }
+  }
+
+  let applied = readNow(file.path);
+  apply(applied, 'Running under observe with default settings until the file is mended.');
+  let seen = applied;
+  setInterval(async () => {
+    const content = await readFile(file.path).catch((error: Error) => error);
+    // Half of a file that is being written may be valid too, so a change must be seen twice.
+    const isSettled = same(content, seen);
+    seen = content;
+    if (!isSettled || same(content, applied)) return;
+    applied = content;
+    apply(content, 'The last good settings stay in force.');
+    if (!file.error) say(`reloaded ${file.path}; the mode is ${settings().mode}.`);
+  }, READ_EVERY_MS).unref();
+}
+
+function readNow(path: string): Buffer | Error {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    return error as Error;
+  }
+}
+
+function same(a: Buffer | Error, b: Buffer | Error): boolean {
+  return a instanceof Error || b instanceof Error ? a instanceof Error && b instanceof Error : a.equals(b);
+}
+
+/** Windows PowerShell writes UTF-16. */
+function decode(content: Buffer): string {
+  const encoding = content[0] === 0xff ? 'utf-16le' : content[0] === 0xfe ? 'utf-16be' : 'utf-8';
+  return new TextDecoder(encoding).decode(content);
+}

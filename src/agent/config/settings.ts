@@ -1,0 +1,42 @@
+// The settings in force. Reading a file needs zod and yaml, so that lives apart and loads only when there is one.
+import type { BudgetSettings } from '../../policy/budget.js';
+import { type PolicySettings, resolveSettings } from '../../policy/settings.js';
+import type { Match } from './match.js';
+import type { InboundSettings } from './schema.js';
+
+export const MODES = ['off', 'observe', 'protect'] as const;
+export type Mode = (typeof MODES)[number];
+
+export interface DependencySettings {
+  readonly name: string;
+  readonly matches: readonly Match[];
+  readonly mode: Mode;
+  readonly policy: PolicySettings;
+  /** Whether it gets cooperation headers. Left out, that depends on its address. */
+  readonly cooperate?: boolean | undefined;
+}
+
+export interface AgentSettings {
+  readonly mode: Mode;
+  readonly defaults: PolicySettings;
+  readonly dependencies: readonly DependencySettings[];
+  readonly overallBudget?: BudgetSettings | undefined;
+  /** Hosts that are the user's own, beside the private ones. */
+  readonly ownHosts: readonly Match[];
+  readonly inbound: InboundSettings;
+}
+
+export function defaultSettings(mode: Mode): AgentSettings {
+  return { mode, defaults: resolveSettings(), dependencies: [], ownHosts: [], inbound: {} };
+}
+
+let current = defaultSettings('observe');
+
+/** A reload replaces the whole object, so comparing it with an earlier one tells whether anything changed. */
+export function settings(): AgentSettings {
+  return current;
+}
+
+export function applySettings(next: AgentSettings): void {
+  current = next;
+}

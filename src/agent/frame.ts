@@ -1,0 +1,41 @@
+// What the agent carries along the application's asynchronous flow. It has a store of its own, so that
+// it works the same with no OpenTelemetry SDK, with ours, and with one that the application starts later.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Context } from '@opentelemetry/api';
+import type { Scope } from './scope.js';
+
+export interface Frame {
+  /** The inbound request or job being served. */
+  readonly scope?: Scope | undefined;
+  /** The parent of new spans, where the application has no SDK to keep it. */
+  readonly trace?: Context | undefined;
+  /** Set while `fetch` runs, for the undici requests that it makes. */
+  readonly fetching?: Fetching | undefined;
+  /** Set while the agent sends its own telemetry. */
+  readonly exporting?: boolean;
+}
+
+export interface Fetching {
+  readonly origin: string;
+  readonly traceHeaders: Readonly<Record<string, string>> | undefined;
+  readonly signalHeaders: Readonly<Record<string, string>> | undefined;
+  /** Connections outlive the fetch that opened them, and keep its frame. */
+  ended: boolean;
+}
+
+const store = new AsyncLocalStorage<Frame>();
+const NO_FRAME: Frame = {};
+const EXPORTING: Frame = { exporting: true };
+
+export function currentFrame(): Frame {
+  return store.getStore() ?? NO_FRAME;
+}
+
+export function inFrame<T>(frame: Frame, work: () => T): T {
+  return store.run(frame, work);
+}
+
+/** Calls made by `work` are neither traced nor governed. */
+export function asExporter<T>(work: () => T): T {
+  return store.run(EXPORTING, work);
+}

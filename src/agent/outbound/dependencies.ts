@@ -1,0 +1,117 @@
+// Finds the dependency that a request belongs to, and holds each one's guard and counts. Their number is
+// capped, so that a crawler's hosts cannot grow the heap or the metrics.
+import { isDeepStrictEqual } from 'node:util';
+import { Budget } from '../../policy/budget.js';
+import { Guard } from '../../policy/guard.js';
+import { type PolicySettings, resolveSettings } from '../../policy/settings.js';
+import { bySpecificity, type Match, matchesAddress, matchesPath } from '../config/match.js';
+import { type AgentSettings, type DependencySettings, type Mode, settings } from '../config/settings.js';
+import { isPrivateHost } from '../own-network.js';
+import { Tally } from '../telemetry/tally.js';
+
+export interface Dependency {
+  /** Its name in the configuration file, or `host:port`. */
+  readonly name: string;
+  readonly tally: Tally;
+  mode: Mode;
+  guard: Guard;
+  usedAtMs: number;
+}
+
+export const MOST_DEPENDENCIES = 200;
+/** Stands for every host past the cap. They are unrelated, so they share no breaker or budget. */
+export const OVERFLOW = '(other)';
+const IDLE_MS = 600_000;
+const MOST_ADDRESSES = 1000;
+
+/** What is known of a `host:port`, worked out once. */
+interface Address {
+  readonly isOwn: boolean;
+  readonly candidates: readonly { match: Match; configured: DependencySettings }[];
+}
+
+const dependencies = new Map<string, Dependency>();
+const addresses = new Map<string, Address>();
+let applied: AgentSettings | undefined;
+let overallBudget: Budget | undefined;
+let sweptAtMs = 0;
+
+export function allDependencies(): Dependency[] {
+  refresh();
+  return [...dependencies.values()];
+}
+
+/** `cooperates` tells whether it may be sent cooperation headers. */
+export function findDependency(host: string, port: number, path: string, nowMs: number) {
+  const current = refresh();
+  const key = host.startsWith('/') ? host : host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+  const address = addresses.get(key) ?? describe(key, host.toLowerCase(), port, current);
+  const configured = address.candidates.find(({ match }) => matchesPath(match, path))?.configured;
+  const name = configured?.name ?? key.toLowerCase();
+  const dependency = dependencies.get(name) ?? add(configured || hasRoom(nowMs) ? name : OVERFLOW, current);
+  dependency.usedAtMs = nowMs;
+  return { dependency, cooperates: configured?.cooperate ?? address.isOwn };
+}
+
+function describe(key: string, host: string, port: number, current: AgentSettings): Address {
+  const address = {
+    isOwn: isPrivateHost(host) || current.ownHosts.some((match) => matchesAddress(match, host, port)),
+    candidates: current.dependencies
+      .flatMap((configured) => configured.matches.map((match) => ({ match, configured })))
+      .filter(({ match }) => matchesAddress(match, host, port))
+      .sort((a, b) => bySpecificity(a.match, b.match)),
+  };
+  if (addresses.size >= MOST_ADDRESSES) addresses.clear();
+  addresses.set(key, address);
+  return address;
+}
+
+function hasRoom(nowMs: number): boolean {
+  if (dependencies.size >= MOST_DEPENDENCIES && nowMs - sweptAtMs > IDLE_MS / 10) {
+    sweptAtMs = nowMs;
+    for (const { name, usedAtMs } of dependencies.values())
+      if (nowMs - usedAtMs > IDLE_MS) dependencies.delete(name);
+  }
+  return dependencies.size < MOST_DEPENDENCIES;
+}
+
+function add(name: string, current: AgentSettings): Dependency {
+  const known = dependencies.get(name);
+  if (known) return known;
+  const { mode, policy } = settingsOf(name, current);
+  const dependency = { name, mode, guard: newGuard(policy), tally: new Tally(), usedAtMs: 0 };
+  dependencies.set(name, dependency);
+  return dependency;
+}
+
+function settingsOf(name: string, current: AgentSettings): { mode: Mode; policy: PolicySettings } {
+  const { mode, defaults } = current;
+  if (name !== OVERFLOW)
+    return current.dependencies.find((each) => each.name === name) ?? { mode, policy: defaults };
+  return {
+    mode,
+    policy: resolveSettings(defaults, { breaker: 'off', budget: 'off', retry: { attempts: 1 } }),
+  };
+}
+
+/** The clock starts with the process. */
+function newGuard(policy: PolicySettings): Guard {
+  return new Guard(policy, { random: Math.random, startedAtMs: 0, overallBudget });
+}
+
+/** Follows a reload. A dependency whose policy is unchanged keeps its breaker and budget. */
+function refresh(): AgentSettings {
+  const current = settings();
+  if (current === applied) return current;
+  const isSameBudget = isDeepStrictEqual(current.overallBudget, applied?.overallBudget);
+  if (!isSameBudget) overallBudget = current.overallBudget && new Budget(current.overallBudget, 0);
+  applied = current;
+  addresses.clear();
+  for (const dependency of dependencies.values()) {
+    const { mode, policy } = settingsOf(dependency.name, current);
+    dependency.mode = mode;
+    if (!isSameBudget || !isDeepStrictEqual(policy, dependency.guard.settings))
+      dependency.guard = newGuard(policy);
+  }
+  return current;
+}

@@ -1,0 +1,85 @@
+// How an HTTP request, from any client, is described to the core: what makes two the same, and retry markers.
+import { createHash } from 'node:crypto';
+import { type HeaderReader, isSafeMethod } from '../../policy/classification.js';
+import { routeOf } from '../../policy/route.js';
+import type { Frame } from '../frame.js';
+import type { OutboundRequest } from './request.js';
+
+/** `null` for no body, and `undefined` for one that cannot be seen whole, such as a stream. */
+export type Body = string | Uint8Array | null | undefined;
+
+export interface HttpRequest {
+  /** Upper case. */
+  readonly method: string;
+  readonly scheme: 'http' | 'https';
+  readonly host: string;
+  readonly port: number;
+  /** With its query. */
+  readonly path: string;
+  readonly header: HeaderReader;
+  /** Asked for only after a failure. */
+  readonly body: () => Body;
+}
+
+/** Each reads the attempt, counted from 1, that a client states. */
+const MARKERS: readonly (readonly [name: string, read: (value: string) => number])[] = [
+  ['amz-sdk-request', (value) => Number(/\battempt=(\d+)/.exec(value)?.[1])],
+  ['x-stainless-retry-count', (value) => Number(value) + 1],
+];
+const IDEMPOTENCY_KEYS = ['idempotency-key', 'x-idempotency-key'];
+/** One URL with other values in these is another request: a page, a tenant, an operation. */
+const DISTINGUISHING = [
+  'range',
+  'content-range',
+  'x-amz-target',
+  'soapaction',
+  'cookie',
+  'x-api-key',
+  'x-tenant-id',
+];
+
+export function idempotencyKeyOf(header: HeaderReader): string | undefined {
+  for (const name of IDEMPOTENCY_KEYS) {
+    const key = header(name);
+    if (key) return key;
+  }
+  return undefined;
+}
+
+function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined {
+  for (const [name, read] of MARKERS) {
+    const value = header(name);
+    // A proxy passes on its caller's marker, which must not spend this service's budget.
+    if (!value || value === frame.scope?.header?.(name)) continue;
+    const attempt = read(value);
+    if (Number.isInteger(attempt) && attempt >= 1) return attempt;
+  }
+  return undefined;
+}
+
+function variantOf({ method, header, body }: HttpRequest, isMarked: boolean): string | undefined {
+  const key = idempotencyKeyOf(header);
+  const content = body();
+  if (content === undefined && !key && (method === 'POST' || method === 'PATCH')) return undefined;
+  // Clients that mark their retries also sign each one afresh.
+  const credentials = isMarked ? undefined : header('authorization');
+  return createHash('sha256')
+    .update(JSON.stringify([key, credentials, DISTINGUISHING.map((name) => header(name))]))
+    .update(key ? '' : (content ?? ''))
+    .digest('base64');
+}
+
+export function describeHttp(request: HttpRequest, frame: Frame): OutboundRequest {
+  const { method, host, port, path } = request;
+  const markedAttempt = markedAttemptOf(request.header, frame);
+  return {
+    host,
+    port,
+    path,
+    route: routeOf(method, path),
+    identity: `${method} ${host}:${port}${path}`,
+    variant: () => variantOf(request, markedAttempt !== undefined),
+    write: !isSafeMethod(method),
+    markedAttempt,
+  };
+}

@@ -1,0 +1,75 @@
+// The span of one HTTP try: ours, or one that the application's own instrumentation made and we add to.
+import type { Attributes, Span } from '@opentelemetry/api';
+import { ATTRIBUTE } from '../../conventions/attributes.js';
+import { isSafeMethod } from '../../policy/classification.js';
+import { isFailure, type Outcome } from '../../policy/outcome.js';
+import { contain } from '../faults.js';
+import type { Frame } from '../frame.js';
+import { redactQuery } from '../telemetry/redact.js';
+import { markFailed, SPAN_KIND, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
+import { errorTypeOf } from './http-outcome.js';
+import { type HttpRequest, idempotencyKeyOf } from './http-request.js';
+import type { Try } from './try.js';
+
+export type HttpResult = { readonly status: number } | { readonly error: unknown };
+
+export class HttpSpan {
+  private constructor(
+    private readonly span: Span,
+    private readonly isOurs: boolean,
+    readonly traceHeaders?: Record<string, string>,
+  ) {}
+
+  /** Undefined with tracing off. */
+  static start(request: HttpRequest, frame: Frame): HttpSpan | undefined {
+    return contain('span', () => {
+      if (!sdk()) return undefined;
+      const { method, scheme, host, port, path } = request;
+      const isDefaultPort = port === (scheme === 'https' ? 443 : 80);
+      const name = host.startsWith('/') ? 'localhost' : host.includes(':') ? `[${host}]` : host;
+      const origin = path.startsWith('/') ? `${scheme}://${name}${isDefaultPort ? '' : `:${port}`}` : '';
+      const attributes = {
+        'http.request.method': method,
+        'url.full': origin + redactQuery(path),
+        'server.address': host,
+        'server.port': port,
+      };
+      const started = startSpan(method, { kind: SPAN_KIND.client, attributes }, frame);
+      return started && new HttpSpan(started.span, true, traceHeadersOf(started.context));
+    });
+  }
+
+  static borrow(span: Span): HttpSpan {
+    return new HttpSpan(span, false);
+  }
+
+  describe(tried: Try, { method, header }: HttpRequest): void {
+    contain('span', () => {
+      if (!this.span.isRecording()) return;
+      const attributes: Attributes = tried.attributes();
+      if (tried.attempt > 1 && !tried.denial) attributes[ATTRIBUTE.resendCount] = tried.attempt - 1;
+      if (!isSafeMethod(method))
+        attributes[ATTRIBUTE.idempotencyKey] = idempotencyKeyOf(header) !== undefined;
+      this.span.setAttributes(attributes);
+    });
+  }
+
+  /** `isAbandoned`: the application or the agent stopped waiting. */
+  end(result: HttpResult, outcome?: Outcome, isAbandoned = false): void {
+    contain('span', () => {
+      const { span } = this;
+      if (!span.isRecording()) return;
+      if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
+      if (outcome && isFailure(outcome) && outcome.retryAfterMs !== undefined)
+        span.setAttribute(ATTRIBUTE.retryAfterMs, outcome.retryAfterMs);
+      if (!this.isOurs) return;
+      if ('status' in result) {
+        span.setAttribute('http.response.status_code', result.status);
+        if (result.status >= 400) markFailed(span, String(result.status));
+      } else if (outcome?.kind !== 'cancelled') {
+        markFailed(span, outcome?.kind === 'timeout' ? 'timeout' : errorTypeOf(result.error));
+      }
+      span.end();
+    });
+  }
+}

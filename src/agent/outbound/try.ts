@@ -1,0 +1,237 @@
+// The one way by which an adapter begins and ends a try. It recognises a retry, asks the dependency's guard,
+// enforces or shadows the answer, and keeps the counts.
+import type { Attributes } from '@opentelemetry/api';
+import { ATTRIBUTE } from '../../conventions/attributes.js';
+import { HEADER } from '../../conventions/headers.js';
+import type { DenialReason } from '../../conventions/reasons.js';
+import { systemClock } from '../../policy/clock.js';
+import { DeniedError } from '../../policy/denied-error.js';
+import type { Guard, Permit, Try as Wish } from '../../policy/guard.js';
+import { CANCELLED, type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
+import { contain } from '../faults.js';
+import { currentFrame, type Frame } from '../frame.js';
+import type { Scope } from '../scope.js';
+import { noteActivity } from '../telemetry/activity.js';
+import { recordDeadlineRemaining } from '../telemetry/otel-metrics.js';
+import { isExporting } from '../telemetry/tracing.js';
+import { type Call, finishCall, unscopedFailures } from './call.js';
+import { findDependency } from './dependencies.js';
+import { recognise, scopeOf, variantOf } from './recognise.js';
+import type { OutboundRequest } from './request.js';
+
+/** How long after a failure a repeat is still a retry, beyond any wait that the failure asked for. */
+const REMEMBER_MS = 20_000;
+/** An abort with no stated reason that comes sooner than this is taken for a change of mind, not a timeout. */
+const SHORTEST_TIMEOUT_MS = 20;
+const TIMEOUT: Failure = { kind: 'timeout' };
+
+/** Undefined means that the request is to go ahead untouched: it is an export, the mode is off, or the agent faulted. */
+export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()): Try | undefined {
+  return contain('begin', () => {
+    if (isExporting(frame)) return undefined;
+    const nowMs = systemClock.nowMs();
+    const { dependency, cooperates } = findDependency(request.host, request.port, request.path, nowMs);
+    if (dependency.mode === 'off') return undefined;
+    const scope = scopeOf(frame);
+    dependency.tally.advance(nowMs);
+    const { call, expiresAtMs } = recognise(request, dependency, scope, nowMs);
+    return new Try(request, call, scope, cooperates, nowMs, expiresAtMs);
+  });
+}
+
+export interface Replay {
+  readonly idempotent: boolean;
+  readonly lastWaitMs: number;
+}
+
+export class Try {
+  /** From 1. Denied tries do not count. */
+  readonly attempt: number;
+  /** When set, the try is already over: send nothing, and fail with this on a later turn of the event loop. */
+  readonly denial: DeniedError | undefined;
+  /** Cooperation headers to send. */
+  readonly headers: Record<string, string> | undefined;
+  /** When finite, abort after this long with `timeoutError()`, and end with a `timeout`. */
+  readonly timeoutMs: number = Number.POSITIVE_INFINITY;
+
+  private readonly guard: Guard;
+  private readonly enforced: boolean;
+  private readonly permit: Permit | undefined;
+  private readonly objection: DenialReason | undefined;
+  /** What was left, when the try began, of the inherited deadline and of the nearer of the two deadlines. */
+  private readonly inheritedMs: number;
+  private readonly remainingMs: number;
+  private isOver = false;
+
+  constructor(
+    private readonly request: OutboundRequest,
+    private readonly call: Call,
+    private readonly scope: Scope | undefined,
+    private readonly cooperates: boolean,
+    private readonly startedAtMs: number,
+    expiresAtMs?: number,
+  ) {
+    const { guard, mode, tally, name } = call.dependency;
+    this.guard = guard;
+    this.enforced = mode === 'protect';
+    this.attempt = call.attempts + 1;
+    this.inheritedMs = this.inheritedAt(startedAtMs);
+    const wish = this.wishAt(startedAtMs);
+    this.remainingMs = wish.remainingMs;
+    noteActivity();
+
+    const isExempt = request.exempt || call.previous === 'rejected';
+    const decision = isExempt ? undefined : guard.admit(wish, startedAtMs);
+    if (decision?.allowed) this.permit = decision;
+    else this.objection = decision?.reason;
+    if (this.objection) tally.denialsFor(this.objection)[this.enforced ? 'enforced' : 'shadow']++;
+    call.denial = this.enforced ? this.objection : undefined;
+    if (call.denial) {
+      this.denial = new DeniedError(name, call.denial);
+      this.isOver = true;
+      // A denial does not renew the memory, or a patient poller would be denied for ever.
+      this.remember(expiresAtMs ?? startedAtMs + REMEMBER_MS);
+      return;
+    }
+
+    call.attempts++;
+    tally.attempts++;
+    if (this.attempt > 1) tally.retries++;
+    if (Number.isFinite(this.remainingMs)) {
+      tally.deadlineRemaining.observe(Math.max(0, this.remainingMs) / 1000);
+      recordDeadlineRemaining(name, Math.max(0, this.remainingMs) / 1000);
+    }
+    if (!this.enforced || request.exempt) return;
+    const ownMs = Math.min(guard.settings.timeoutMs, this.ownDeadlineAt(startedAtMs));
+    this.timeoutMs = request.write && this.attempt === 1 ? ownMs : Math.min(ownMs, this.inheritedMs);
+    if (cooperates) this.headers = this.cooperationHeaders();
+  }
+
+  /** For the try's span. Ask before `end`. */
+  attributes(): Attributes {
+    const { guard, startedAtMs, objection } = this;
+    const attributes: Attributes = {
+      [ATTRIBUTE.attempt]: this.attempt,
+      [ATTRIBUTE.mode]: this.enforced ? 'protect' : 'observe',
+      [ATTRIBUTE.breakerState]: guard.breakerState(startedAtMs, this.request.route),
+    };
+    const tokens = guard.budgetTokens(startedAtMs);
+    if (Number.isFinite(tokens)) attributes[ATTRIBUTE.budgetTokens] = Math.round(tokens * 10) / 10;
+    if (Number.isFinite(this.remainingMs))
+      attributes[ATTRIBUTE.deadlineRemainingMs] = Math.floor(this.remainingMs);
+    if (objection) attributes[this.enforced ? ATTRIBUTE.denied : ATTRIBUTE.wouldDeny] = objection;
+    return attributes;
+  }
+
+  timeoutError(): Error {
+    const { name } = this.call.dependency;
+    const isInherited = this.timeoutMs === this.inheritedMs;
+    const setting = this.timeoutMs === this.guard.settings.timeoutMs ? 'timeout' : 'deadline';
+    const why = isInherited ? "the caller's deadline has passed" : `governed by the "${setting}" setting`;
+    const message = `stormgauge stopped waiting for ${name} after ${Math.round(this.timeoutMs)} ms (${why}).`;
+    return Object.assign(new Error(message), { name: 'TimeoutError', code: 'ETIMEDOUT', dependency: name });
+  }
+
+  /**
+   * Only the first call counts. An abort whose reason is unknown is `cancelled`. An adapter that can send the
+   * request again passes `replay`; if a wait comes back, it must follow with `again` or `giveUp`.
+   */
+  end(outcome: Outcome, replay?: Replay): number | undefined {
+    if (this.isOver) return undefined;
+    this.isOver = true;
+    return contain('end', () => {
+      const nowMs = systemClock.nowMs();
+      const { call, objection } = this;
+      const seemsTimeout = outcome.kind === 'cancelled' && nowMs - this.startedAtMs >= SHORTEST_TIMEOUT_MS;
+      if (this.permit) this.guard.settle(this.permit, this.forGuard(outcome, seemsTimeout, nowMs), nowMs);
+      if (objection && outcome.kind === 'success')
+        call.dependency.tally.denialsFor(objection).shadowSucceeded++;
+      noteActivity();
+
+      const failure = isFailure(outcome) ? outcome : seemsTimeout ? TIMEOUT : undefined;
+      const mayBeRepeated = outcome.kind === 'rejected' && this.request.markedAttempt !== undefined;
+      call.previous = failure ?? (mayBeRepeated ? 'rejected' : undefined);
+      if (replay && this.mayRetry && isFailure(outcome)) {
+        const next = { ...this.wishAt(nowMs), previous: outcome };
+        const plan = this.guard.planRetry(next, replay.idempotent, replay.lastWaitMs, nowMs);
+        if (plan.retry) return plan.waitMs;
+      }
+      if (call.previous) this.remember(nowMs + REMEMBER_MS + (failure?.retryAfterMs ?? 0));
+      else finishCall(call);
+      return undefined;
+    });
+  }
+
+  /** Whether the settings leave room for a retry of the agent's own after this try. */
+  get mayRetry(): boolean {
+    return this.enforced && this.attempt < this.guard.settings.retry.attempts;
+  }
+
+  again(): Try {
+    const scope = this.scope?.state === 'finished' ? undefined : this.scope;
+    return new Try(this.request, this.call, scope, this.cooperates, systemClock.nowMs());
+  }
+
+  giveUp(): void {
+    this.remember(systemClock.nowMs() + REMEMBER_MS);
+  }
+
+  private wishAt(nowMs: number): Wish {
+    const { call, scope, request } = this;
+    return {
+      route: request.route,
+      attempt: call.attempts + 1,
+      previous: call.previous === 'rejected' ? undefined : call.previous,
+      remainingMs: Math.min(this.inheritedAt(nowMs), this.ownDeadlineAt(nowMs)),
+      insideRetry: scope?.insideRetry ?? false,
+      callerLeft: scope?.state === 'caller-left',
+      write: request.write,
+    };
+  }
+
+  private inheritedAt(nowMs: number): number {
+    const { scope } = this;
+    if (!scope || scope.deadlineAtMs === Number.POSITIVE_INFINITY) return Number.POSITIVE_INFINITY;
+    // The share is kept back from the whole wait. Taken from what is left, it would never run out.
+    return Math.floor(
+      scope.startedAtMs + this.guard.usableMs(scope.deadlineAtMs - scope.startedAtMs) - nowMs,
+    );
+  }
+
+  private ownDeadlineAt(nowMs: number): number {
+    return Math.floor(this.guard.settings.deadlineMs - (nowMs - this.call.startedAtMs));
+  }
+
+  private cooperationHeaders(): Record<string, string> | undefined {
+    const waitMs = this.inheritedMs > 0 ? Math.min(this.timeoutMs, this.inheritedMs) : this.timeoutMs;
+    const isRetry = this.attempt > 1 || this.scope?.insideRetry;
+    if (!isRetry && !Number.isFinite(waitMs)) return undefined;
+    const headers: Record<string, string> = {};
+    if (Number.isFinite(waitMs)) headers[HEADER.timeoutMs] = String(Math.max(0, Math.floor(waitMs)));
+    if (isRetry) headers[HEADER.retry] = '1';
+    return headers;
+  }
+
+  /** What the dependency is to answer for. A failure that a caller's deadline may have caused moves nothing. */
+  private forGuard(outcome: Outcome, seemsTimeout: boolean, nowMs: number): Outcome {
+    const { inheritedMs } = this;
+    const elapsedMs = nowMs - this.startedAtMs;
+    // One abort may be a lost race. A second of the same call is a loop that times out by its own controller.
+    const isTimingOut = seemsTimeout && this.call.previous === TIMEOUT && this.scope?.state === 'open';
+    const judged = isTimingOut ? TIMEOUT : outcome;
+    if (!isFailure(judged) || judged.kind === 'unreachable' || !Number.isFinite(inheritedMs)) return judged;
+    // Hops below keep back shares of their own, and so give up before the deadline is here.
+    const doubtfulFromMs = judged.kind === 'timeout' ? inheritedMs - 2 : inheritedMs / 2 - 5;
+    return elapsedMs >= doubtfulFromMs ? CANCELLED : judged;
+  }
+
+  private remember(expiresAtMs: number): void {
+    const { call, request, scope } = this;
+    const variant = () => (request.identity === undefined ? undefined : variantOf(request));
+    const identity = request.identity ?? '';
+    if (scope && scope.state !== 'finished')
+      scope.failures.add({ call, identity, variant: variant(), expiresAtMs });
+    else if (request.markedAttempt) unscopedFailures.add({ call, identity, variant: variant(), expiresAtMs });
+    else finishCall(call);
+  }
+}

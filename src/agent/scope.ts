@@ -1,0 +1,66 @@
+// What the agent knows about one inbound request or job. A caller's headers end up here and nowhere else,
+// so they can cut the work done for that request but cannot move anything that other callers share.
+import type { DenialReason } from '../conventions/reasons.js';
+import type { HeaderReader } from '../policy/classification.js';
+import { systemClock } from '../policy/clock.js';
+import { FailedCalls } from './outbound/call.js';
+
+export interface ScopeOptions {
+  /** How long the caller will wait. */
+  readonly timeoutMs?: number | undefined;
+  readonly insideRetry?: boolean | undefined;
+  readonly header?: HeaderReader | undefined;
+}
+
+/** A timer that a handler started keeps the scope for ever, so an abandoned request must end by itself. */
+const ABANDONED_FOR_MS = 30_000;
+/** The other denials concern this one request, and the hop above may well succeed by trying again. */
+const HOPELESS: readonly (DenialReason | undefined)[] = [
+  'breaker-open',
+  'budget-exhausted',
+  'told-not-to-retry',
+];
+
+export class Scope {
+  state: 'open' | 'caller-left' | 'finished' = 'open';
+  readonly startedAtMs = systemClock.nowMs();
+  deadlineAtMs: number;
+  readonly insideRetry: boolean;
+  header: HeaderReader | undefined;
+  readonly failures = new FailedCalls();
+  private lapse: NodeJS.Timeout | undefined;
+
+  constructor({ timeoutMs = Number.POSITIVE_INFINITY, insideRetry = false, header }: ScopeOptions) {
+    this.deadlineAtMs = this.startedAtMs + timeoutMs;
+    this.insideRetry = insideRetry;
+    this.header = header;
+  }
+
+  /** The answer has begun to go out. What remains may be a stream, which the deadline was not meant for. */
+  answerBegan(): void {
+    this.deadlineAtMs = Number.POSITIVE_INFINITY;
+  }
+
+  /** The caller hung up before the answer was complete. */
+  callerLeft(): void {
+    if (this.state !== 'open') return;
+    this.state = 'caller-left';
+    this.lapse = setTimeout(() => this.finish(), ABANDONED_FOR_MS).unref();
+  }
+
+  /** Whatever runs after this is background work, and inherits nothing. */
+  finish(): void {
+    this.state = 'finished';
+    this.header = undefined;
+    clearTimeout(this.lapse);
+    this.failures.expire(Number.POSITIVE_INFINITY);
+  }
+
+  /** Whether a call has ended badly where retrying has stopped working. */
+  retriesAreFailing(nowMs: number): boolean {
+    return this.failures.all.some(({ call: { dependency, route, previous, denial } }) => {
+      if (dependency.mode !== 'protect' || previous === 'rejected') return false;
+      return previous?.final || HOPELESS.includes(denial) || dependency.guard.retriesAreFailing(route, nowMs);
+    });
+  }
+}

@@ -1,0 +1,121 @@
+// The SDK for an application that has none. Loading all of sdk-node takes several times as long as loading
+// the parts that the usual settings need, so it is loaded only for an OTEL_* value that calls for more.
+import { DiagConsoleLogger, diag, type MeterProvider, type TextMapPropagator } from '@opentelemetry/api';
+import {
+  CompositePropagator,
+  diagLogLevelFromString,
+  getNumberFromEnv,
+  getStringFromEnv,
+  getStringListFromEnv,
+  W3CBaggagePropagator,
+  W3CTraceContextPropagator,
+} from '@opentelemetry/core';
+import * as resources from '@opentelemetry/resources';
+import type * as SdkMetrics from '@opentelemetry/sdk-metrics';
+import type * as SdkNode from '@opentelemetry/sdk-node/build/src/utils.js';
+import { BasicTracerProvider, BatchSpanProcessor, type SpanProcessor } from '@opentelemetry/sdk-trace-base';
+import { asExporter } from '../frame.js';
+import { messageOf, warnOnce } from '../warn.js';
+import { OtlpSender } from './otlp-sender.js';
+import { serviceName } from './service.js';
+import type { Sdk } from './tracing.js';
+
+const EXPORT_EVERY_MS = 1000;
+const sdkNode = () => require('@opentelemetry/sdk-node/build/src/utils.js') as typeof SdkNode;
+
+/** None of these detectors reaches for the network. */
+const DETECTORS = {
+  host: resources.hostDetector,
+  os: resources.osDetector,
+  serviceinstance: resources.serviceInstanceIdDetector,
+  process: resources.processDetector,
+  env: resources.envDetector,
+};
+
+function detectResource(): resources.Resource {
+  // The process detector is not a default, since it exports the command line.
+  const names = getStringListFromEnv('OTEL_NODE_RESOURCE_DETECTORS') ?? ['env', 'host', 'serviceinstance'];
+  const detected = Object.entries(DETECTORS)
+    .filter(([name]) => names.includes(name) || names.includes('all'))
+    .flatMap(([, detector]) => Object.entries(detector.detect().attributes ?? {}))
+    // An attribute that is still pending would keep the last spans from leaving at exit.
+    .filter(([, value]) => !(value instanceof Promise));
+  return resources
+    .defaultResource()
+    .merge(
+      resources.resourceFromAttributes({ ...Object.fromEntries(detected), 'service.name': serviceName() }),
+    );
+}
+
+function propagator(): TextMapPropagator {
+  const names = getStringListFromEnv('OTEL_PROPAGATORS')?.toSorted().join() ?? 'baggage,tracecontext';
+  if (names === 'tracecontext') return new W3CTraceContextPropagator();
+  if (names !== 'baggage,tracecontext') return sdkNode().getPropagatorFromEnv() ?? new CompositePropagator();
+  return new CompositePropagator({
+    propagators: [new W3CTraceContextPropagator(), new W3CBaggagePropagator()],
+  });
+}
+
+function otlpOverHttp(format: 'protobuf' | 'json'): SpanProcessor {
+  const sender = new OtlpSender(format);
+  const processor = new BatchSpanProcessor(sender, {
+    scheduledDelayMillis: getNumberFromEnv('OTEL_BSP_SCHEDULE_DELAY') ?? EXPORT_EVERY_MS,
+  });
+  process.once('exit', () => sender.deliverBeforeExit(() => void processor.forceFlush()));
+  return processor;
+}
+
+function flushBeforeExit(source: { forceFlush(): Promise<void> }): void {
+  process.once('beforeExit', () =>
+    asExporter(() => source.forceFlush()).catch((error) =>
+      warnOnce('export', `cannot export telemetry: ${messageOf(error)}.`),
+    ),
+  );
+}
+
+function stockProcessors(): SpanProcessor[] {
+  const delay = process.env.OTEL_BSP_SCHEDULE_DELAY;
+  process.env.OTEL_BSP_SCHEDULE_DELAY = delay || String(EXPORT_EVERY_MS);
+  const processors = asExporter(() => sdkNode().getSpanProcessorsFromEnv(undefined));
+  if (delay === undefined) delete process.env.OTEL_BSP_SCHEDULE_DELAY;
+  return processors.map((processor) => {
+    flushBeforeExit(processor);
+    return {
+      onStart: (span, parent) => processor.onStart(span, parent),
+      // The export's timer starts here, and passes the frame on to the exporter's requests.
+      onEnd: (span) => asExporter(() => processor.onEnd(span)),
+      forceFlush: () => processor.forceFlush(),
+      shutdown: () => processor.shutdown(),
+    };
+  });
+}
+
+function spanProcessors(): SpanProcessor[] {
+  const exporters = getStringListFromEnv('OTEL_TRACES_EXPORTER')?.join() || 'otlp';
+  const protocol =
+    getStringFromEnv('OTEL_EXPORTER_OTLP_TRACES_PROTOCOL') ?? getStringFromEnv('OTEL_EXPORTER_OTLP_PROTOCOL');
+  if (exporters !== 'otlp' || protocol?.trim() === 'grpc') return stockProcessors();
+  return [otlpOverHttp(protocol?.trim() === 'http/json' ? 'json' : 'protobuf')];
+}
+
+export function startTracing(): Sdk {
+  const logLevel = getStringFromEnv('OTEL_LOG_LEVEL');
+  if (logLevel) diag.setLogger(new DiagConsoleLogger(), diagLogLevelFromString(logLevel));
+  const provider = new BasicTracerProvider({ resource: detectResource(), spanProcessors: spanProcessors() });
+  return { tracer: provider.getTracer('stormgauge'), propagator: propagator() };
+}
+
+/** A meter provider that sends by OTLP, as `OTEL_METRICS_EXPORTER=otlp` asks. */
+export function startMetrics(): MeterProvider {
+  const { MeterProvider } = require('@opentelemetry/sdk-metrics') as typeof SdkMetrics;
+  const { getOtlpMetricExporterFromEnv, getPeriodicExportingMetricReaderFromEnv } = sdkNode();
+  const provider = asExporter(
+    () =>
+      new MeterProvider({
+        resource: detectResource(),
+        readers: [getPeriodicExportingMetricReaderFromEnv(getOtlpMetricExporterFromEnv())],
+      }),
+  );
+  flushBeforeExit(provider);
+  return provider;
+}
