@@ -88,7 +88,8 @@ export class JsonSplitter {
     this.emit(document);
   }
 
-  private feed(bytes: Buffer): void {
+  private feed(text: Buffer): void {
+    const bytes = text.at(-1) === 13 ? text.subarray(0, -1) : text;
     if (bytes.every((byte) => byte === 32 || byte === 13 || byte === 9) && this.stream?.atLineStart) return;
     this.lastFilledLine = this.line;
     this.stream ??= new StreamedDocuments((document, whole) => {

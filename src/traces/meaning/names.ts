@@ -45,9 +45,8 @@ function isId(text: string, from: number, to: number): boolean {
       if (before === 45 || before === 95) return true;
       digits++;
     } else if (char >= 65 && char <= 90) capitals++;
-    // % & ; = @ and anything outside ASCII
-    else if (char === 37 || char === 38 || char === 59 || char === 61 || char === 64 || char > 126)
-      return true;
+    // % & ; = @
+    else if (char === 37 || char === 38 || char === 59 || char === 61 || char === 64) return true;
   }
   if (digits > 1) return !/^v\d\d?((alpha|beta)\d)?$/.test(text.slice(from, to));
   if (to - from >= 6 && digits + hexLetters === to - from) return true;

@@ -92,5 +92,7 @@ function errorText(draft: Draft): string {
 function expectsStatus(draft: Draft): boolean {
   if (draft.status === 'ok' || draft.text(SLOT.statusTag) === 'OK' || draft.has(SLOT.zipkinPath))
     return false;
-  return draft.has(SLOT.httpStatus) || (draft.has(SLOT.method) && (draft.has(SLOT.url) || draft.has(SLOT.path)));
+  return (
+    draft.has(SLOT.httpStatus) || (draft.has(SLOT.method) && (draft.has(SLOT.url) || draft.has(SLOT.path)))
+  );
 }
