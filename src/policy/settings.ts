@@ -42,7 +42,7 @@ const BUDGETS: { [Type in BudgetSettings['type']]: BudgetSettings & { type: Type
 
 /** It opens only when next to nothing works, since the budget already deals with a brownout. */
 const DEFAULT_BREAKER: BreakerSettings = {
-  failureRate: 0.95,
+  failureRate: 0.98,
   minimumAttempts: 20,
   windowMs: 1000,
   stretch: true,

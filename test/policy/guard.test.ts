@@ -112,8 +112,8 @@ describe('breaker', () => {
   it('opens within twenty failures, however long the healthy time before', () => {
     const guard = guardWith();
     allowedOf(600, (index) => play(guard, 'success', index * 100));
-    allowedOf(19, (index) => play(guard, 'error', 60_000 + index * 100));
-    expect(play(guard, 'success', 61_850)).toBe('breaker-open');
+    allowedOf(20, (index) => play(guard, 'error', 60_000 + index * 100));
+    expect(play(guard, 'success', 61_950)).toBe('breaker-open');
   });
 
   it('stays closed through a run of bad luck at high traffic', () => {
