@@ -19,6 +19,8 @@ export interface Fetching {
   readonly origin: string;
   readonly traceHeaders: Readonly<Record<string, string>> | undefined;
   readonly signalHeaders: Readonly<Record<string, string>> | undefined;
+  /** More than one means a redirect, or a dispatcher that retries. */
+  requests: number;
   /** Connections outlive the fetch that opened them, and keep its frame. */
   ended: boolean;
 }

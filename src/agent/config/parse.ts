@@ -1,4 +1,5 @@
 // From a configuration file's text to the settings that the agent runs on.
+import type { z } from 'zod';
 import { parseSettings } from '../../conventions/settings-file.js';
 import { resolveBudget, resolveSettings } from '../../policy/settings.js';
 import { optionsOf } from '../../policy/settings-schema.js';
@@ -6,7 +7,7 @@ import { parseMatch } from './match.js';
 import { fileSchema } from './schema.js';
 import type { AgentSettings, Mode } from './settings.js';
 
-const schema = fileSchema.superRefine((file, context) => {
+export const agentSchema = fileSchema.superRefine((file, context) => {
   for (const [name, { match }] of Object.entries(file.dependencies ?? {}))
     if (match === undefined && !parseMatch(name))
       context.addIssue({
@@ -20,7 +21,10 @@ const matchesOf = (texts: string | string[]) => [texts].flat().flatMap((text) =>
 
 /** `fallbackMode` applies when the file names none. Throws a SettingsError that lists every mistake. */
 export function parseAgentSettings(text: string, fileName: string, fallbackMode: Mode): AgentSettings {
-  const file = parseSettings(text, schema, fileName);
+  return agentSettingsOf(parseSettings(text, agentSchema, fileName), fallbackMode);
+}
+
+export function agentSettingsOf(file: z.output<typeof agentSchema>, fallbackMode: Mode): AgentSettings {
   const mode = file.mode ?? fallbackMode;
   const defaults = optionsOf(file.defaults ?? {});
   return {

@@ -31,10 +31,16 @@ export function defaultSettings(mode: Mode): AgentSettings {
 }
 
 let current = defaultSettings('observe');
+let whilePaused: AgentSettings | undefined;
 
 /** A reload replaces the whole object, so comparing it with an earlier one tells whether anything changed. */
 export function settings(): AgentSettings {
-  return current;
+  return whilePaused ?? current;
+}
+
+/** While paused, the mode is `off` whatever the file says. */
+export function pause(isPaused: boolean): void {
+  whilePaused = isPaused ? defaultSettings('off') : undefined;
 }
 
 export function applySettings(next: AgentSettings): void {

@@ -84,7 +84,7 @@ function add(name: string, current: AgentSettings): Dependency {
   return dependency;
 }
 
-function settingsOf(name: string, current: AgentSettings): { mode: Mode; policy: PolicySettings } {
+export function settingsOf(name: string, current: AgentSettings): { mode: Mode; policy: PolicySettings } {
   const { mode, defaults } = current;
   if (name !== OVERFLOW)
     return current.dependencies.find((each) => each.name === name) ?? { mode, policy: defaults };

@@ -58,6 +58,16 @@ export function hostHasSdk(): boolean {
   return (givenProvider ?? registered()?.trace) !== undefined;
 }
 
+export function tracingState(): 'application' | 'agent' | 'off' {
+  if (hostHasSdk()) return 'application';
+  return own || startOwn ? 'agent' : 'off';
+}
+
+/** OpenTelemetry's instrumentations mark each function that they wrap. */
+export function isWrappedByHost(method: unknown): boolean {
+  return (method as { __wrapped?: boolean }).__wrapped === true;
+}
+
 const hostPropagator: Sdk['propagator'] = {
   inject: (context, carrier, setter) => registered()?.propagation?.inject(context, carrier, setter),
   extract: (context, carrier, getter) =>

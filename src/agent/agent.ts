@@ -1,0 +1,77 @@
+// The agent of this thread: its settings, hooks and metrics. It starts no SDK and opens no port.
+import type { MeterProvider } from '@opentelemetry/api';
+import { installAdapters } from './adapters.js';
+import { loadSettings } from './config/load.js';
+import { pause, settings } from './config/settings.js';
+import { contain } from './faults.js';
+import { asExporter } from './frame.js';
+import { runJob } from './inbound/job.js';
+import { onNextActivity } from './telemetry/activity.js';
+import { serveMetrics } from './telemetry/endpoint.js';
+import { attachMeterProvider } from './telemetry/otel-metrics.js';
+import type * as OwnSdk from './telemetry/own-sdk.js';
+import { joinPeers } from './telemetry/peers.js';
+import { addMetricsTo } from './telemetry/prometheus.js';
+import { localSamples } from './telemetry/samples.js';
+import { offerSdk, registered, sdk, useTracerProvider } from './telemetry/tracing.js';
+
+const LOOK_FOR_METERS_EVERY_MS = 1000;
+const ownSdk = () => require('./telemetry/own-sdk.js') as typeof OwnSdk;
+const listed = (name: string) =>
+  (process.env[name] ?? '')
+    .toLowerCase()
+    .split(',')
+    .map((word) => word.trim());
+
+let isInstalled = false;
+let isStandalone = false;
+let givenMeters: MeterProvider | undefined;
+let ownMeters: MeterProvider | undefined;
+
+/** The API has no stand-in for a meter provider that is registered later, so the agent keeps looking. */
+function followMeterProvider(): void {
+  const provider = givenMeters ?? registered()?.metrics ?? ownMeters;
+  if (provider) contain('metrics', () => attachMeterProvider(provider, localSamples));
+}
+
+function install(): void {
+  if (isInstalled) return;
+  isInstalled = true;
+  loadSettings();
+  installAdapters();
+  onNextActivity(() => {
+    followMeterProvider();
+    setInterval(followMeterProvider, LOOK_FOR_METERS_EVERY_MS).unref();
+  });
+}
+
+/** What `--import stormgauge/register` adds: a metrics port, and an SDK unless the application has its own. */
+function installStandalone(): void {
+  if (isStandalone) return;
+  isStandalone = true;
+  if (!listed('OTEL_SDK_DISABLED').includes('true')) {
+    if (listed('OTEL_TRACES_EXPORTER')[0] !== 'none') offerSdk(() => ownSdk().startTracing());
+    // Loading the SDK when a server starts to listen spares its first request the wait.
+    onNextActivity(() => settings().mode !== 'off' && sdk());
+    if (listed('OTEL_METRICS_EXPORTER').includes('otlp'))
+      onNextActivity(() => {
+        if (!givenMeters && !registered()?.metrics) ownMeters = ownSdk().startMetrics();
+        followMeterProvider();
+      });
+  }
+  install();
+  if (contain('peers', joinPeers) === 'serves') contain('metrics', () => asExporter(serveMetrics));
+}
+
+export const agent = {
+  install: () => void contain('start', install),
+  installStandalone: () => void contain('start', installStandalone),
+  pause,
+  runJob,
+  addMetricsTo,
+  useTracerProvider,
+  useMeterProvider(provider: MeterProvider): void {
+    givenMeters = provider;
+    followMeterProvider();
+  },
+};

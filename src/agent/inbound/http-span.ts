@@ -1,0 +1,72 @@
+// The span of one inbound HTTP request: ours, or one that the application's own instrumentation made.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Attributes, Context, Span } from '@opentelemetry/api';
+import { ATTRIBUTE } from '../../conventions/attributes.js';
+import { contain } from '../faults.js';
+import { redactQuery } from '../telemetry/redact.js';
+import { markFailed, SPAN_KIND, sdk, startRemoteChild } from '../telemetry/tracing.js';
+import type { Arrival } from './arrival.js';
+
+/** What Express leaves on a request that it has routed. */
+interface Routed {
+  readonly baseUrl?: unknown;
+  readonly route?: { readonly path?: unknown };
+}
+
+export class ServerSpan {
+  private constructor(
+    private readonly span: Span,
+    /** Only a span of ours has one. */
+    readonly context?: Context,
+  ) {}
+
+  /** Undefined with tracing off. */
+  static start(request: IncomingMessage, arrival: Arrival): ServerSpan | undefined {
+    return contain('span', () => {
+      if (!sdk()) return undefined;
+      const { method = 'GET', url = '/', headers, socket } = request;
+      const queryAt = url.indexOf('?');
+      const attributes: Attributes = {
+        'http.request.method': method,
+        'url.scheme': socket && 'encrypted' in socket ? 'https' : 'http',
+        'url.path': queryAt < 0 ? url : url.slice(0, queryAt),
+        'network.protocol.version': request.httpVersion === '2.0' ? '2' : request.httpVersion,
+      };
+      if (queryAt >= 0) attributes['url.query'] = redactQuery(url.slice(queryAt + 1));
+      const [, host, port] =
+        /^\[?(.+?)\]?(?::(\d+))?$/.exec(String(headers.host ?? headers[':authority'] ?? '')) ?? [];
+      if (host) attributes['server.address'] = host;
+      if (port) attributes['server.port'] = Number(port);
+      if (socket?.remoteAddress) attributes['client.address'] = socket.remoteAddress;
+      if (headers['user-agent']) attributes['user_agent.original'] = headers['user-agent'];
+      Object.assign(attributes, arrival.attributes);
+      const started = startRemoteChild(method, { kind: SPAN_KIND.server, attributes }, headers);
+      return started && new ServerSpan(started.span, started.context);
+    });
+  }
+
+  static borrow(span: Span | undefined, { attributes }: Arrival): ServerSpan | undefined {
+    if (attributes) span?.setAttributes(attributes);
+    return span && new ServerSpan(span);
+  }
+
+  end(request: IncomingMessage, response: ServerResponse, isAbandoned: boolean): void {
+    contain('span', () => {
+      const { span } = this;
+      if (!span.isRecording()) return;
+      if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
+      if (!this.context) return;
+      const { baseUrl = '', route } = request as Routed;
+      // A router's mount path is given as it was requested, so one that holds an id is no template.
+      if (typeof route?.path === 'string' && !/\/(?!v\d+\b)[^/]*\d/.test(String(baseUrl))) {
+        span.setAttribute('http.route', baseUrl + route.path);
+        span.updateName(`${request.method} ${baseUrl}${route.path}`);
+      }
+      if (!isAbandoned || response.headersSent) {
+        span.setAttribute('http.response.status_code', response.statusCode);
+        if (response.statusCode >= 500) markFailed(span, String(response.statusCode));
+      }
+      span.end();
+    });
+  }
+}

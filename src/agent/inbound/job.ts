@@ -1,0 +1,34 @@
+// A scope for work that no inbound request started: a queue message, a scheduled job.
+import { contain } from '../faults.js';
+import { inFrame } from '../frame.js';
+import { Scope } from '../scope.js';
+import { inHostContext, markFailed, SPAN_KIND, startRemoteChild, startSpan } from '../telemetry/tracing.js';
+
+export interface JobOptions {
+  /** The name of the job's span. Keep ids out of it. */
+  readonly name?: string;
+  /** Like a caller's deadline: it stops retries and reads, but never the first attempt of a write. */
+  readonly timeoutMs?: number;
+  /** True for a redelivered message. Under `protect`, nothing then retries inside it. */
+  readonly isRetry?: boolean;
+  /** The message's headers, to continue its producer's trace. */
+  readonly headers?: Readonly<Record<string, unknown>>;
+}
+
+export async function runJob<T>(work: () => T, options: JobOptions): Promise<Awaited<T>> {
+  const { name = 'job', timeoutMs, isRetry, headers } = options;
+  const scope = new Scope({ timeoutMs, insideRetry: isRetry });
+  const kind = { kind: SPAN_KIND.consumer };
+  const started = contain('span', () =>
+    headers ? startRemoteChild(name, kind, headers) : startSpan(name, kind, {}),
+  );
+  try {
+    return await inFrame({ scope, trace: started?.context }, () => inHostContext(started?.context, work));
+  } catch (error) {
+    contain('span', () => started && markFailed(started.span, error instanceof Error ? error.name : 'Error'));
+    throw error;
+  } finally {
+    contain('job', () => scope.finish());
+    contain('span', () => started?.span.end());
+  }
+}

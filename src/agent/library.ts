@@ -1,0 +1,62 @@
+// What an application may import from the agent. Nothing is hooked, or even loaded, until it is used.
+import type { MeterProvider, TracerProvider } from '@opentelemetry/api';
+import type { Instrumentation, InstrumentationConfig } from '@opentelemetry/instrumentation';
+import type { JobOptions } from './inbound/job.js';
+import { sharedAgent } from './shared.js';
+import type { MetricsRegistry } from './telemetry/prometheus.js';
+
+/**
+ * The agent, for the `instrumentations` list of your own OpenTelemetry SDK. It reads the same STORMGAUGE_MODE
+ * and STORMGAUGE_CONFIG, and starts no SDK and no metrics port.
+ */
+export class StormgaugeInstrumentation implements Instrumentation {
+  readonly instrumentationName = 'stormgauge';
+  readonly instrumentationVersion: string = require('../../package.json').version;
+  private config: InstrumentationConfig = {};
+
+  constructor(config: InstrumentationConfig = {}) {
+    this.setConfig(config);
+    if (this.config.enabled) this.enable();
+  }
+
+  enable(): void {
+    sharedAgent()?.install();
+    sharedAgent()?.pause(false);
+  }
+
+  /** Lets every call through, uncounted, until `enable`. */
+  disable(): void {
+    sharedAgent()?.pause(true);
+  }
+
+  setTracerProvider(provider: TracerProvider): void {
+    // The API's stand-in leads to the global provider, which the agent finds by itself.
+    if (!('getDelegate' in provider)) sharedAgent()?.useTracerProvider(provider);
+  }
+
+  setMeterProvider(provider: MeterProvider): void {
+    if (provider.constructor.name !== 'NoopMeterProvider') sharedAgent()?.useMeterProvider(provider);
+  }
+
+  setConfig(config: InstrumentationConfig): void {
+    this.config = { enabled: true, ...config };
+  }
+
+  getConfig(): InstrumentationConfig {
+    return this.config;
+  }
+}
+
+/**
+ * Runs one job or message as the agent would an inbound request, so that its retries are recognised and
+ * governed. Open a scope for each item, not around a loop that polls.
+ */
+export async function withScope<T>(work: () => T, options: JobOptions = {}): Promise<Awaited<T>> {
+  const agent = sharedAgent();
+  return await (agent ? agent.runJob(work, options) : work());
+}
+
+/** Adds the agent's metrics to a prom-client registry of your own. */
+export function registerMetrics(registry: MetricsRegistry): void {
+  sharedAgent()?.addMetricsTo(registry);
+}

@@ -1,0 +1,101 @@
+// One trip of a `fetch` to the network, with its span and its timer. It ends when the response's headers arrive.
+import { channel } from 'node:diagnostics_channel';
+import { isIdempotent, outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
+import { systemClock } from '../../policy/clock.js';
+import type { Outcome } from '../../policy/outcome.js';
+import { contain } from '../faults.js';
+import { type Fetching, type Frame, inFrame } from '../frame.js';
+import { contextReportingSpan, hostHasSdk, inHostContext } from '../telemetry/tracing.js';
+import { type FetchArguments, type FetchRequest, withSignal } from './fetch-request.js';
+import { outcomeOfAbort } from './http-outcome.js';
+import { idempotencyKeyOf } from './http-request.js';
+import { HttpSpan } from './http-span.js';
+import type { Try } from './try.js';
+
+export type Send = (...args: FetchArguments) => Promise<Response>;
+export type Result = { readonly response: Response } | { readonly error: unknown };
+
+/** OpenTelemetry's undici instrumentation listens here, and the agent never does. */
+const hostInstrumentation = channel('undici:client:sendHeaders');
+const MISTAKES =
+  /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH)|ERR_INVALID_|ERR_STORMGAUGE)/;
+
+export class FetchAttempt {
+  private span: HttpSpan | undefined;
+  private fetching: Fetching | undefined;
+  private timer: unknown;
+  private isTimedOut = false;
+
+  constructor(
+    private readonly tried: Try,
+    private readonly request: FetchRequest,
+    private readonly frame: Frame,
+  ) {}
+
+  send(send: Send): Promise<Response> {
+    const { tried, request, frame } = this;
+    const args = contain('fetch', () => this.arm()) ?? request.args;
+    const isTracedByHost = hostHasSdk() && hostInstrumentation.hasSubscribers;
+    if (!isTracedByHost) this.adopt(HttpSpan.start(request, frame));
+    const fetching = {
+      origin: request.origin,
+      traceHeaders: this.span?.traceHeaders,
+      signalHeaders: tried.headers,
+      requests: 0,
+      ended: false,
+    };
+    this.fetching = fetching;
+    const run = () => inFrame({ scope: frame.scope, trace: frame.trace, fetching }, () => send(...args));
+    if (!isTracedByHost) return run();
+    // Only the first span is the attempt; any others follow redirects.
+    const watch = () => contextReportingSpan((span) => this.span ?? this.adopt(HttpSpan.borrow(span)));
+    return inHostContext(contain('span', watch), run);
+  }
+
+  /** Gives the wait before a retry of the agent's own, if there is to be one. */
+  end(result: Result, lastWaitMs: number): number | undefined {
+    const { tried, request } = this;
+    if (this.timer) systemClock.clearTimer(this.timer);
+    if (this.fetching) this.fetching.ended = true;
+    const isAborted = 'error' in result && request.signal?.aborted === true;
+    const outcome = contain('fetch', () => this.outcomeOf(result, isAborted)) ?? { kind: 'cancelled' };
+    const isAbandoned = isAborted || this.isTimedOut;
+    this.span?.end('response' in result ? { status: result.response.status } : result, outcome, isAbandoned);
+    if (isAborted || !tried.mayRetry || !request.isReplayable()) return tried.end(outcome);
+    const idempotent = isIdempotent(request.method, idempotencyKeyOf(request.header) !== undefined);
+    // A write that was answered with a redirect has been processed, whatever happened at the next address.
+    const wasRedirected = (this.fetching?.requests ?? 0) > 1;
+    return tried.end(outcome, wasRedirected && !idempotent ? undefined : { idempotent, lastWaitMs });
+  }
+
+  private adopt(span: HttpSpan | undefined): void {
+    this.span = span;
+    span?.describe(this.tried, this.request);
+  }
+
+  private arm(): FetchArguments {
+    const { tried, request } = this;
+    if (tried.mayRetry) request.keepBody();
+    if (!Number.isFinite(tried.timeoutMs)) return request.args;
+    const controller = new AbortController();
+    const args = withSignal(request, controller.signal);
+    this.timer = systemClock.setTimer(tried.timeoutMs, () => {
+      this.isTimedOut = true;
+      controller.abort(tried.timeoutError());
+    });
+    return args;
+  }
+
+  private outcomeOf(result: Result, isAborted: boolean): Outcome {
+    if ('response' in result) {
+      const { response } = result;
+      return outcomeOfStatus(response.status, (name) => response.headers.get(name), Date.now);
+    }
+    if (isAborted) return outcomeOfAbort(this.request.signal?.reason);
+    if (this.isTimedOut) return { kind: 'timeout' };
+    // A network failure has a cause with a code. The rest are the application's own mistakes, such as a bad header.
+    const cause = (result.error as Error | undefined)?.cause as NodeJS.ErrnoException | undefined;
+    const isMistake = typeof cause?.code !== 'string' || MISTAKES.test(cause.code);
+    return isMistake ? { kind: 'rejected' } : outcomeOfError(result.error, Date.now);
+  }
+}

@@ -1,0 +1,146 @@
+// Reads the arguments of `fetch` without building a Request, which is slow and would use up a body.
+import type { Frame } from '../frame.js';
+import type { Body, HttpRequest } from './http-request.js';
+import { scopeOf } from './recognise.js';
+
+export type FetchArguments = [input: string | URL | Request, init?: RequestInit | undefined];
+
+/** A Request's body can be compared only by reading a copy, which is not worth it for a large one. */
+const LARGEST_COPY_BYTES = 64 * 1024;
+const LONGEST_COPY_MS = 10;
+
+/** Undefined for what the agent leaves to `fetch`: other schemes, a bad URL, a signal that has already aborted. */
+export function readFetch(args: FetchArguments, frame: Frame): FetchRequest | undefined {
+  const [input, init] = args;
+  const base = typeof input === 'object' && input instanceof Request ? input : undefined;
+  let url: URL;
+  try {
+    url = new URL(base ? base.url : (input as string));
+  } catch {
+    return undefined;
+  }
+  if (url.protocol !== 'http:' && url.protocol !== 'https:') return undefined;
+  const signal = (init?.signal === undefined ? base?.signal : init.signal) ?? undefined;
+  return signal?.aborted ? undefined : new FetchRequest(args, url, base, signal, frame);
+}
+
+export class FetchRequest implements HttpRequest {
+  readonly method: string;
+  readonly scheme: 'http' | 'https';
+  readonly host: string;
+  readonly port: number;
+  readonly path: string;
+  readonly origin: string;
+  /** Settles when a copy of a Request's body has been read, or given up on. */
+  readonly bodyRead: Promise<void> | undefined;
+  private headers: Pick<Headers, 'get'> | Map<string, string> | undefined;
+  private copiedBody: Uint8Array | undefined;
+  private isKept = false;
+
+  constructor(
+    public args: FetchArguments,
+    url: URL,
+    readonly base: Request | undefined,
+    readonly signal: AbortSignal | undefined,
+    frame: Frame,
+  ) {
+    const init = args[1];
+    this.method = String(init?.method ?? base?.method ?? 'GET').toUpperCase();
+    this.scheme = url.protocol === 'https:' ? 'https' : 'http';
+    this.host = url.hostname.startsWith('[') ? url.hostname.slice(1, -1) : url.hostname;
+    this.port = Number(url.port) || (this.scheme === 'https' ? 443 : 80);
+    this.path = url.pathname + url.search;
+    this.origin = url.origin;
+    this.headers = readHeaders(init?.headers ?? base?.headers);
+    if (base?.body && init?.body == null && !base.bodyUsed && !base.body.locked && scopeOf(frame))
+      this.bodyRead = this.copyBody(base.clone());
+  }
+
+  readonly header = (name: string) => this.headers?.get(name);
+
+  readonly body = (): Body => {
+    const body = this.args[1]?.body;
+    if (body == null) return this.base?.body ? this.copiedBody : null;
+    if (typeof body === 'string' || body instanceof URLSearchParams) return String(body);
+    if (ArrayBuffer.isView(body)) return new Uint8Array(body.buffer, body.byteOffset, body.byteLength);
+    return body instanceof ArrayBuffer ? new Uint8Array(body) : undefined;
+  };
+
+  /** Copies whatever the application could change while a retry waits. */
+  keepBody(): void {
+    if (this.isKept) return;
+    const [input, init] = this.args;
+    const body = init?.body;
+    const isFixed = body == null ? !this.base?.body : typeof body === 'string' || body instanceof Blob;
+    const bytes = isFixed || body == null ? undefined : this.body();
+    // A stream can be read once, and a form gets a new boundary each time.
+    if (!isFixed && bytes == null) return;
+    const kept = copyInit(init, this.base);
+    if (bytes != null) kept.body = typeof bytes === 'string' ? new URLSearchParams(bytes) : bytes.slice();
+    try {
+      const headers = init?.headers ?? this.base?.headers;
+      if (headers) kept.headers = new Headers(headers);
+    } catch {
+      // `fetch` will refuse these headers in its own words.
+      return;
+    }
+    this.args = [this.base ?? String(input), kept];
+    this.isKept = true;
+  }
+
+  isReplayable(): boolean {
+    return this.isKept;
+  }
+
+  private async copyBody(copy: Request): Promise<void> {
+    const reader = copy.body?.getReader();
+    const stop = () => void reader?.cancel().catch(() => {});
+    let isWhole = true;
+    const timer = setTimeout(() => {
+      isWhole = false;
+      stop();
+    }, LONGEST_COPY_MS);
+    try {
+      const chunks: Uint8Array[] = [];
+      let bytes = 0;
+      for (let next = await reader?.read(); next && !next.done; next = await reader?.read()) {
+        chunks.push(next.value);
+        bytes += next.value.byteLength;
+        if (!(bytes <= LARGEST_COPY_BYTES)) return stop();
+      }
+      if (isWhole) this.copiedBody = Buffer.concat(chunks);
+    } catch {
+      // The real request fails in the same way, and the application hears of it there.
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+function readHeaders(headers: RequestInit['headers']) {
+  if (typeof headers !== 'object' || headers === null) return undefined;
+  if (typeof (headers as Headers).has === 'function') return headers as Headers;
+  // Any other iterable might be used up by reading it.
+  const pairs = Array.isArray(headers) ? headers : Object.entries(headers);
+  return new Map(pairs.map((pair) => [String(pair?.[0]).toLowerCase(), String(pair?.[1])]));
+}
+
+/** `fetch` reads inherited options too, as when it is given a Request for them. */
+function copyInit(init: RequestInit | undefined, base: Request | undefined): RequestInit {
+  const copy: Record<string, unknown> = {};
+  for (const key in init) copy[key] = init[key as keyof RequestInit];
+  // Any option at all resets these two on a Request.
+  const isFirstOption = base && Object.keys(copy).length === 0;
+  return isFirstOption ? { referrer: base.referrer, referrerPolicy: base.referrerPolicy } : copy;
+}
+
+/** A combined signal holds its sources weakly, and one from `AbortSignal.timeout` may have no other holder. */
+const sources = new WeakMap<AbortSignal, AbortSignal>();
+
+/** The application's signal stays in force, since it also governs the reading of the body. */
+export function withSignal({ args, base, signal }: FetchRequest, ours: AbortSignal): FetchArguments {
+  if (signal && !(signal instanceof AbortSignal)) return args;
+  const combined = signal ? AbortSignal.any([signal, ours]) : ours;
+  if (signal) sources.set(combined, signal);
+  return [args[0], { ...copyInit(args[1], base), signal: combined }];
+}

@@ -1,0 +1,167 @@
+// One ClientRequest, from asking for a socket to the response's headers.
+import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
+import { outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
+import { systemClock } from '../../policy/clock.js';
+import { CANCELLED, type Outcome, SUCCESS } from '../../policy/outcome.js';
+import { contain } from '../faults.js';
+import type { Frame } from '../frame.js';
+import { hostHasSdk, hostSpan, isWrappedByHost, SPAN_KIND } from '../telemetry/tracing.js';
+import { outcomeOfAbort } from './http-outcome.js';
+import { type Body, describeHttp, type HttpRequest } from './http-request.js';
+import { type HttpResult, HttpSpan } from './http-span.js';
+import { mayBeRepeat, scopeOf } from './recognise.js';
+import type { OutboundRequest } from './request.js';
+import { beginTry, type Try } from './try.js';
+
+/** With an error and no socket, Node fails the request as it does when a connection cannot be made. */
+type Deniable = { onSocket(socket: undefined, error: Error): void };
+
+export class Exchange {
+  private readonly http: HttpRequest;
+  private readonly described: OutboundRequest;
+  private readonly hostsSpan: HttpSpan | undefined;
+  private readonly isTracedByHost: boolean;
+  private body: Body;
+  private tried: Try | undefined;
+  private span: HttpSpan | undefined;
+  private timer: unknown;
+  private abort: Outcome | undefined;
+  private sawTimeout = false;
+
+  constructor(
+    private readonly request: ClientRequest,
+    options: RequestOptions,
+    private readonly frame: Frame,
+  ) {
+    this.http = {
+      method: request.method,
+      scheme: request.protocol === 'https:' ? 'https' : 'http',
+      ...addressOf(request, options),
+      header: (name) => request.getHeader(name)?.toString(),
+      body: () => this.body,
+    };
+    this.described = describeHttp(this.http, frame);
+    this.isTracedByHost = hostHasSdk() && isWrappedByHost(http.request);
+    const span = this.isTracedByHost ? hostSpan() : undefined;
+    const isClientSpan = span && (span as { kind?: number }).kind === SPAN_KIND.client;
+    this.hostsSpan = isClientSpan ? HttpSpan.borrow(span) : undefined;
+  }
+
+  /** Whether the request is held back, in which case `connect` is called later or never. */
+  open(connect: () => void): boolean {
+    const { request, described, frame } = this;
+    const hasBody = request.method !== 'GET' && request.method !== 'HEAD' && scopeOf(frame) !== undefined;
+    if (!hasBody) this.body = null;
+    if (!hasBody || !mayBeRepeat(described.identity, frame)) {
+      if (hasBody) this.watchBody();
+      return !this.begin();
+    }
+    // Only its body tells a repeat from another request to the same URL, so the decision waits for that.
+    let isDecided = false;
+    const decide = () => {
+      if (isDecided) return;
+      isDecided = true;
+      if (contain('node-http', () => this.begin()) === false) return;
+      try {
+        connect();
+      } catch (error) {
+        (request as unknown as Deniable).onSocket(undefined, error as Error);
+      }
+    };
+    this.watchBody(decide);
+    setImmediate(decide);
+    return true;
+  }
+
+  /** Keeps the first chunk if it is the whole body. `then` runs before the headers are written. */
+  private watchBody(then?: () => void): void {
+    const { request } = this;
+    let isFirst = true;
+    const see = (chunk: unknown, isLast: boolean) => {
+      if (!isFirst) return;
+      isFirst = false;
+      const content = typeof chunk === 'string' || chunk instanceof Uint8Array ? chunk : null;
+      const length = Number(request.getHeader('content-length'));
+      if (isLast || (content && Buffer.byteLength(content) === length)) this.body = content;
+      then?.();
+    };
+    for (const method of ['write', 'end', 'flushHeaders'] as const)
+      observe(request, method, (chunk) => see(chunk, method === 'end'));
+  }
+
+  /** Whether the request may go ahead. */
+  private begin(): boolean {
+    const { request, http, frame } = this;
+    const tried = beginTry(this.described, frame);
+    if (!tried) return true;
+    this.tried = tried;
+    this.span = this.isTracedByHost ? this.hostsSpan : HttpSpan.start(http, frame);
+    this.span?.describe(tried, http);
+    const { denial } = tried;
+    if (denial) {
+      this.span?.end({ error: denial });
+      // A loop that never waits would starve the event loop if this came any sooner.
+      setImmediate(() => (request as unknown as Deniable).onSocket(undefined, denial));
+      return false;
+    }
+    // Listeners would not do: Node acts differently when a request has one for its response or errors.
+    observe(request, 'emit', (event, value) => this.onEvent(event, value));
+    observe(request, 'destroy', (reason) => {
+      this.abort ??= outcomeOfAbort(reason);
+      this.end({ error: reason }, this.sawTimeout ? { kind: 'timeout' } : this.abort);
+    });
+    if (!request.headersSent)
+      for (const headers of [this.span?.traceHeaders, tried.headers])
+        for (const name in headers) request.setHeader(name, headers[name] ?? '');
+    if (Number.isFinite(tried.timeoutMs))
+      this.timer = systemClock.setTimer(tried.timeoutMs, () => request.destroy(tried.timeoutError()));
+    return true;
+  }
+
+  private onEvent(event: unknown, value: unknown): void {
+    if (event === 'timeout') this.sawTimeout = true;
+    else if (event === 'error') this.end({ error: value }, outcomeOfError(value, Date.now));
+    else if (event === 'close') this.end({ error: undefined }, CANCELLED);
+    else if (event === 'upgrade') this.end({ status: 101 }, SUCCESS);
+    else if (event === 'response' || event === 'connect') {
+      const { statusCode: status = 0, headers } = value as IncomingMessage;
+      this.end(
+        { status },
+        outcomeOfStatus(status, (name) => headers[name]?.toString(), Date.now),
+      );
+    }
+  }
+
+  private end(result: HttpResult, outcome: Outcome): void {
+    const { tried } = this;
+    if (!tried) return;
+    this.tried = undefined;
+    if (this.timer) systemClock.clearTimer(this.timer);
+    this.span?.end(result, outcome, this.abort !== undefined);
+    tried.end(outcome);
+  }
+}
+
+/** A request through a forward proxy names its true destination in its path. */
+function addressOf({ path, host }: ClientRequest, options: RequestOptions) {
+  if (path.startsWith('http') && URL.canParse(path)) {
+    const url = new URL(path);
+    const port = Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
+    return { host: url.hostname.replace(/^\[|\]$/g, ''), port, path: url.pathname + url.search };
+  }
+  return { host: options.socketPath ?? host, port: Number(options.port) || 80, path };
+}
+
+/** Lets `see` look at the first two arguments of each call of one request's method. */
+function observe(
+  request: ClientRequest,
+  method: 'emit' | 'destroy' | 'write' | 'end' | 'flushHeaders',
+  see: (first: unknown, second: unknown) => void,
+): void {
+  const methods = request as unknown as Record<typeof method, (...args: unknown[]) => unknown>;
+  const original = methods[method];
+  methods[method] = function (this: unknown, ...args) {
+    contain('node-http', () => see(args[0], args[1]));
+    return original.apply(this, args);
+  };
+}

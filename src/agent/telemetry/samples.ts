@@ -1,0 +1,81 @@
+// Reads this process's counts as samples, and adds up those of several processes.
+import { AGENT_METRICS } from '../../conventions/agent-metrics.js';
+import { BREAKER_STATES } from '../../conventions/reasons.js';
+import { systemClock } from '../../policy/clock.js';
+import { settings } from '../config/settings.js';
+import { faultsByHook } from '../faults.js';
+import { refusals } from '../inbound/gates.js';
+import { unscopedFailures } from '../outbound/call.js';
+import { allDependencies, type Dependency, MOST_DEPENDENCIES } from '../outbound/dependencies.js';
+import type { MetricKey, Sample } from './sample.js';
+
+/** Further sources of samples, such as a defence's gauge. */
+export const SAMPLE_SOURCES: (() => Sample[])[] = [];
+
+const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 25;
+
+export function localSamples(): Sample[] {
+  const nowMs = systemClock.nowMs();
+  unscopedFailures.expire(nowMs);
+  const samples: Sample[] = [{ metric: 'info', labels: { mode: settings().mode }, values: [1] }];
+  for (const dependency of allDependencies()) samples.push(...samplesOf(dependency, nowMs));
+  for (const [hook, count] of faultsByHook)
+    samples.push({ metric: 'faults', labels: { hook }, values: [count] });
+  for (const [reason, { enforced, shadow }] of refusals) {
+    if (enforced)
+      samples.push({ metric: 'refused', labels: { reason, enforced: 'true' }, values: [enforced] });
+    if (shadow) samples.push({ metric: 'refused', labels: { reason, enforced: 'false' }, values: [shadow] });
+  }
+  return samples.concat(SAMPLE_SOURCES.flatMap((source) => source()));
+}
+
+function samplesOf({ name: dependency, tally, guard }: Dependency, nowMs: number): Sample[] {
+  const sample = (metric: MetricKey, ...values: number[]): Sample => ({
+    metric,
+    labels: { dependency },
+    values,
+  });
+  const { calls, retries } = tally.lastMinute(nowMs);
+  const samples = [
+    sample('calls', tally.calls),
+    sample('attempts', tally.attempts),
+    sample('retries', tally.retries),
+    sample('retryRatio', retries / Math.max(1, calls), retries, calls),
+    sample('attemptsPerCall', tally.attemptsPerCall.sum, ...tally.attemptsPerCall.counts),
+    sample('deadlineRemaining', tally.deadlineRemaining.sum, ...tally.deadlineRemaining.counts),
+    sample('breakerState', BREAKER_STATES.indexOf(guard.breakerState(nowMs))),
+  ];
+  const tokens = guard.budgetTokens(nowMs);
+  if (Number.isFinite(tokens)) samples.push(sample('budgetTokens', Math.round(tokens * 1000) / 1000));
+  for (const [reason, { enforced, shadow, shadowSucceeded }] of tally.denials) {
+    const denied = (isEnforced: string, ...values: number[]) =>
+      samples.push({ metric: 'denied', labels: { dependency, reason, enforced: isEnforced }, values });
+    if (enforced) denied('true', enforced);
+    if (shadow) denied('false', shadow, shadowSucceeded);
+  }
+  return samples;
+}
+
+/** Counts add up. Of the breakers and budgets, the worst is shown. */
+export function mergeSamples(samples: readonly Sample[]): Sample[] {
+  const merged = new Map<string, Sample>();
+  for (const sample of samples) {
+    const key = JSON.stringify([sample.metric, sample.labels]);
+    const other = merged.get(key);
+    if (other) merged.set(key, { ...sample, values: combine(sample.metric, sample.values, other.values) });
+    else if (merged.size < MOST_MERGED_SERIES) merged.set(key, sample);
+  }
+  return [...merged.values()];
+}
+
+function combine(metric: MetricKey, a: readonly number[], b: readonly number[]): number[] {
+  if (metric === 'breakerState' || metric === 'info') return [Math.max(...a, ...b)];
+  if (metric === 'budgetTokens') return [Math.min(...a, ...b)];
+  const sums = a.map((value, index) => value + (b[index] ?? 0));
+  const [, retries = 0, calls = 0] = sums;
+  return metric === 'retryRatio' ? [retries / Math.max(1, calls), retries, calls] : sums;
+}
+
+export function isGauge({ metric }: Sample): boolean {
+  return AGENT_METRICS[metric].type === 'gauge';
+}

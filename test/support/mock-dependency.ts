@@ -1,0 +1,55 @@
+// A server that records what reaches it, and answers as a test tells it to.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+
+/** `answer(request, index)` gives a status, `[status, headers]`, `'hang'` or `'reset'`. A number alone is constant. */
+export async function startDependency(answer = 200) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const chunks = [];
+    request.on('data', (chunk) => chunks.push(chunk));
+    await new Promise((resolve) => request.on('end', resolve));
+    const { method, url, headers } = request;
+    const seen = { method, url, headers, body: Buffer.concat(chunks), isClosed: false };
+    response.on('close', () => {
+      seen.isClosed = true;
+    });
+    const index = requests.push(seen) - 1;
+    const reply = typeof answer === 'function' ? await answer(seen, index, response) : answer;
+    if (reply === 'reset') request.socket.destroy();
+    else if (reply !== 'hang') response.writeHead(...[reply].flat()).end(`answer ${index}`);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const name = `127.0.0.1:${server.address().port}`;
+  return {
+    name,
+    url: `http://${name}`,
+    requests,
+    close() {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+}
+
+/** Takes OTLP/JSON. `spans()` gives what has arrived, with attributes as a plain object. */
+export async function startSpanSink() {
+  const sink = await startDependency(200);
+  const plain = (attributes = []) =>
+    Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]));
+  const spans = () =>
+    sink.requests
+      .filter(({ url }) => url === '/v1/traces')
+      .flatMap(({ body }) => JSON.parse(body).resourceSpans)
+      .flatMap(({ resource, scopeSpans }) =>
+        scopeSpans.flatMap(({ scope, spans }) =>
+          spans.map((span) => ({
+            ...span,
+            scope: scope.name,
+            resource: plain(resource.attributes),
+            attributes: plain(span.attributes),
+          })),
+        ),
+      );
+  return { ...sink, spans };
+}
