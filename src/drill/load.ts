@@ -30,6 +30,8 @@ export interface SentResult extends UserResult {
 
 export interface LoadPlan {
   requests: UserRequest[];
+  /** Makes each user's request their own. */
+  personalise?(request: UserRequest): UserRequest;
   stages: Stage[];
   /** How long a user waits. Users never retry and never follow a redirect. */
   timeoutMs: number;
@@ -73,7 +75,7 @@ export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number }> {
     if (signal?.aborted) break;
     lagsMs.push(nowMs() - startMs);
     const request = pick(plan.requests, random());
-    const visit = send(request, agents, plan.timeoutMs).then((outcome) => {
+    const visit = send(plan.personalise?.(request) ?? request, agents, plan.timeoutMs).then((outcome) => {
       inFlight.delete(visit);
       if (signal?.aborted) return;
       const ok = Number(outcome) < 400;

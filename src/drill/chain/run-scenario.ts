@@ -13,6 +13,8 @@ export interface ScenarioRun extends Observations, Score {
 
 export interface RunOptions {
   seed?: number;
+  /** The default is now. */
+  startMs?: number;
   /** Ends the run early. What has happened so far is scored. */
   signal?: AbortSignal;
   onPhase?(phase: 'fault' | 'recovery', atMs: number): void;
@@ -28,7 +30,7 @@ export async function runScenario(
   const { seed = 1, signal } = options;
   await db.order({ kind: 'faults', faults: scenario.normal });
 
-  const startMs = nowMs();
+  const startMs = options.startMs ?? nowMs();
   const faultStartMs = startMs + scenario.baselineMs;
   const faultEndMs = faultStartMs + scenario.faultMs;
   const endMs = faultEndMs + scenario.recoveryMs;

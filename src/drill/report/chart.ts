@@ -64,7 +64,7 @@ for (const element of document.querySelectorAll('[data-chart]')) {
       x: { time: false, range: (_, low, high) => [Math.floor(low), Math.ceil(high)] },
       y: { range: (_, low, high) => [0, max ?? uPlot.rangeNum(0, high || 1, 0.1, true)[1]] },
     },
-    axes: [{ ...axis(' s'), size: 30, grid: { show: false } }, { ...axis(unit), size: 72 }],
+    axes: [{ ...axis(' s'), size: 32, gap: 10, grid: { show: false } }, { ...axis(unit), size: 48 + 9 * unit.length }],
     series: [
       { label: 'Time', class: 'time', value: (_, value) => (value === null ? '' : number(value) + ' s') },
       ...series.map(({ label, color }, i) => ({

@@ -40,6 +40,7 @@ dt { font-size: 13px; }
 dd { margin: 0; }
 .value { font-size: 28px; font-weight: 650; line-height: 1.3; }
 figcaption { font-weight: 600; }
+.facts { display: grid; grid-template-columns: max-content 1fr; gap: 8px 24px; align-items: baseline; }
 .scroll { padding: 4px 16px; overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: 8px 16px 8px 0; text-align: left; vertical-align: top; }

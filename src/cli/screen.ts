@@ -1,0 +1,75 @@
+/** Prose, tables and bars for the commands that narrate a run. It only appends, so a pipe reads the same. */
+import picocolors from 'picocolors';
+
+type Paint = (text: string) => string;
+
+export class Screen {
+  readonly colors: ReturnType<typeof picocolors.createColors>;
+  readonly #stream: NodeJS.WriteStream;
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+    this.colors = picocolors.createColors(!!stream.isTTY && stream.hasColors());
+  }
+
+  get width(): number {
+    return Math.min(100, this.#stream.columns || 80);
+  }
+
+  line(text = ''): void {
+    this.#stream.write(`${text.trimEnd()}\n`);
+  }
+
+  /** Wraps the text, which may be the user's: control characters become spaces. */
+  say(text: string, paint: Paint = String, margin = '', marginWidth = margin.length): void {
+    for (const line of wrap(text, this.width - marginWidth)) this.line(margin + paint(line));
+  }
+
+  /** Labels, each with its text wrapped beside it, or under it where the terminal is narrow. */
+  facts(facts: [label: string, text: string][], margin = '', marginWidth = margin.length): void {
+    const indent = Math.max(...facts.map(([label]) => label.length)) + 2;
+    for (const [label, text] of facts) {
+      if (this.width < 60) {
+        this.line(margin + this.colors.dim(label));
+        this.say(text, String, `${margin}  `, marginWidth + 2);
+      } else
+        for (const [i, line] of wrap(text, this.width - marginWidth - indent).entries())
+          this.line(margin + this.colors.dim((i ? '' : label).padEnd(indent)) + line);
+    }
+  }
+
+  /** The first column is text and the rest are figures. One that cannot fit becomes a list. */
+  table(header: string[], rows: string[][]): void {
+    const widths = header.map((_, i) => Math.max(...[header, ...rows].map((row) => row[i]?.length ?? 0)));
+    const lay = (row: string[]) =>
+      row.map((cell, i) => (i ? cell.padStart(widths[i] ?? 0) : cell.padEnd(widths[i] ?? 0))).join('   ');
+    if (lay(header).length > this.width)
+      this.facts(
+        rows.map(([label = '', ...cells]) => [
+          label,
+          cells.map((cell, i) => `${header[i + 1]}: ${cell}`).join(', '),
+        ]),
+      );
+    else {
+      this.line(this.colors.dim(lay(header)));
+      for (const row of rows) this.line(lay(row));
+    }
+  }
+}
+
+/** A bar of `share` × `width` cells, in eighths. Anything above nothing shows. */
+export function bar(share: number, width: number): string {
+  const eighths = Math.ceil(Math.min(1, share) * Math.max(1, width) * 8);
+  return '█'.repeat(eighths >> 3) + (eighths % 8 ? '▏▎▍▌▋▊▉'.charAt((eighths % 8) - 1) : '');
+}
+
+function wrap(text: string, width: number): string[] {
+  const lines: string[] = [];
+  for (const word of text.split(/[\s\p{Cc}\p{Bidi_Control}]+/u)) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + 1 + word.length <= width)
+      lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(word);
+  }
+  return lines;
+}

@@ -1,0 +1,91 @@
+/**
+ * Forwards any TCP protocol through the fault injector. It cannot read requests, so it takes turns for
+ * them: a new connection is one, and so is whatever a client sends after hearing from the server. Faults
+ * therefore also reach the pooled connections that were opened before they began.
+ */
+import net from 'node:net';
+import type { FaultInjector } from '../faults.js';
+import { Attempt } from './attempt.js';
+
+/** Reading goes on while a turn is held, to notice a caller that leaves, but only up to here. */
+const MAX_HELD_BYTES = 1 << 20;
+
+export function createTcpProxy(
+  upstream: { host: string; port: number },
+  injector: FaultInjector,
+  record: (attempt: Attempt) => void,
+): net.Server {
+  return net.createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
+    let server: net.Socket | undefined;
+    let attempt: Attempt;
+    /** What the client has sent while the injector holds its turn. */
+    let held: Buffer[] | undefined;
+    let heldBytes = 0;
+    let freeWorker = () => {};
+    let forgetHang = () => {};
+
+    const reset = () => {
+      attempt.end('failed');
+      if (!client.destroyed) client.resetAndDestroy();
+    };
+    const connect = () => {
+      const socket = net.connect({ ...upstream, allowHalfOpen: true, noDelay: true });
+      socket.on('error', reset).pipe(client);
+      socket.on('drain', () => client.resume());
+      socket.on('end', () => attempt.end('failed'));
+      return socket.on('data', () => {
+        if (held) return;
+        attempt.end('answered');
+        freeWorker();
+      });
+    };
+    const pass = () =>
+      new Promise<void>((resolve) => {
+        if (client.destroyed) return resolve();
+        server ??= connect();
+        freeWorker = resolve;
+        // A connection that has asked for nothing yet may idle in a pool for ever.
+        if (heldBytes === 0) resolve();
+        for (const chunk of held ?? []) server.write(chunk);
+        held = undefined;
+        client.resume();
+        if (client.readableEnded) server.end();
+      });
+    const beginTurn = (firstChunk?: Buffer) => {
+      attempt = new Attempt('', !firstChunk);
+      record(attempt);
+      held = firstChunk ? [firstChunk] : [];
+      heldBytes = firstChunk?.length ?? 0;
+      injector.handle({
+        path: '',
+        pass,
+        reset,
+        refuse: reset,
+        hang(forget) {
+          forgetHang = forget;
+        },
+      });
+    };
+
+    client.on('data', (chunk) => {
+      if (held) {
+        held.push(chunk);
+        heldBytes += chunk.length;
+        if (heldBytes > MAX_HELD_BYTES) client.pause();
+      } else if (attempt.outcome !== 'open') beginTurn(chunk);
+      else if (!server?.write(chunk)) client.pause();
+    });
+    client.on('end', () => {
+      attempt.end('abandoned');
+      if (!held) server?.end();
+    });
+    client.on('error', () => {});
+    client.on('close', () => {
+      attempt.end('abandoned');
+      server?.destroy();
+      freeWorker();
+      forgetHang();
+    });
+    beginTurn();
+  });
+}

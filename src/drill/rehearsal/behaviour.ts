@@ -1,0 +1,107 @@
+/** What the attempts at the proxy reveal about their callers' retry policy. Pure. */
+import type { Attempt } from '../proxy/attempt.js';
+import { percentile, type Second } from '../score.js';
+
+export interface Wait {
+  /** The attempt that follows it, from 2. */
+  beforeAttempt: number;
+  count: number;
+  p10Ms: number;
+  p50Ms: number;
+  p90Ms: number;
+  /** Waits that were shorter than the Retry-After that came before them. */
+  ignoredRetryAfter: number;
+}
+
+const MAX_ATTEMPT_SHOWN = 8;
+
+/** False if healthy requests already look like each other, so that a repeat proves nothing. */
+export function canTellCallsApart(healthy: Attempt[]): boolean {
+  const answered = healthy.filter(({ outcome }) => outcome === 'answered');
+  return (
+    answered.length > 1 && new Set(answered.map(({ identity }) => identity)).size >= 0.9 * answered.length
+  );
+}
+
+/** A wait runs from an attempt's failure to the next attempt of the same call. */
+export function waitsBetween(attempts: Attempt[], callOf = (attempt: Attempt) => attempt.identity): Wait[] {
+  const latest = new Map<string, { attempt: Attempt; number: number }>();
+  const byNumber = new Map<number, { waitMs: number; early: boolean }[]>();
+  for (const attempt of attempts) {
+    const previous = latest.get(callOf(attempt));
+    const isRetry = previous?.attempt.outcome === 'failed' || previous?.attempt.outcome === 'abandoned';
+    const number = isRetry ? previous.number + 1 : 1;
+    latest.set(callOf(attempt), { attempt, number });
+    if (!isRetry || number > MAX_ATTEMPT_SHOWN) continue;
+    // A hang-up can reach the proxy just after the retry that followed it.
+    const waitMs = Math.max(0, attempt.startMs - (previous.attempt.endMs ?? Infinity));
+    const waits = byNumber.get(number) ?? [];
+    waits.push({ waitMs, early: waitMs < 0.95 * (previous.attempt.retryAfterMs ?? 0) });
+    byNumber.set(number, waits);
+  }
+  return [...byNumber].map(([beforeAttempt, waits]) => {
+    const waitsMs = waits.map(({ waitMs }) => waitMs);
+    const at = (share: number) => percentile(waitsMs, share) ?? 0;
+    const ignoredRetryAfter = waits.filter(({ early }) => early).length;
+    return {
+      beforeAttempt,
+      count: waits.length,
+      p10Ms: at(0.1),
+      p50Ms: at(0.5),
+      p90Ms: at(0.9),
+      ignoredRetryAfter,
+    };
+  });
+}
+
+export interface Backoff {
+  /** Requests a second at the dependency, at the worst. */
+  peakPerSecond: number;
+  /** From the fault's start until the load had fallen for good. Null if it never did. */
+  afterMs: number | null;
+  /** From then on, or in the fault's last two seconds. */
+  finalPerSecond: number;
+}
+
+/**
+ * The load has backed off once it stays at half its peak, or half its healthy rate if that was higher,
+ * for at least two seconds and until a fault ends. A fall after that is the fault's doing.
+ */
+export function findBackoff(fault: Second[], healthyPerSecond: number, faultEndsMs: number[]): Backoff {
+  const rates = fault.map(({ arrivals }) => arrivals);
+  const peakPerSecond = Math.max(0, ...rates);
+  const peakAt = peakPerSecond > healthyPerSecond ? rates.indexOf(peakPerSecond) : 0;
+  const end = Math.min(
+    rates.length,
+    ...faultEndsMs.map((ms) => Math.round(ms / 1000)).filter((at) => at > peakAt),
+  );
+  const limit = Math.max(peakPerSecond, healthyPerSecond) / 2;
+  const meanFrom = (from: number) =>
+    rates.slice(from, end).reduce((sum, rate) => sum + rate, 0) / Math.max(1, end - from);
+  for (let at = peakAt; at <= end - 2; at++)
+    if ((rates[at] ?? 0) <= limit && meanFrom(at) <= limit)
+      return { peakPerSecond, afterMs: at * 1000, finalPerSecond: meanFrom(at) };
+  return { peakPerSecond, afterMs: null, finalPerSecond: meanFrom(Math.max(0, end - 2)) };
+}
+
+export interface Timeouts {
+  /** Attempts whose caller hung up, and how long it typically took to. */
+  timedOut: number;
+  typicalMs: number | null;
+  /** Attempts whose caller was still waiting after users, and every caller with a timeout, had given up. */
+  neverTimedOut: number;
+  longestMs: number | null;
+}
+
+export function findTimeouts(attempts: Attempt[], userTimeoutMs: number, endMs: number): Timeouts {
+  const waitedMs = (attempt: Attempt) => (attempt.endMs ?? endMs) - attempt.startMs;
+  const leftAfterMs = attempts.filter(({ outcome }) => outcome === 'abandoned').map(waitedMs);
+  const patienceMs = Math.max(userTimeoutMs, percentile(leftAfterMs, 1) ?? 0);
+  const stuckMs = attempts.map(waitedMs).filter((ms) => ms > patienceMs);
+  return {
+    timedOut: leftAfterMs.length,
+    typicalMs: percentile(leftAfterMs, 0.5),
+    neverTimedOut: stuckMs.length,
+    longestMs: percentile(stuckMs, 1),
+  };
+}

@@ -1,0 +1,61 @@
+/** Judges a drill against its file's `expect`. What could not be measured has not been met. */
+import { formatDuration, formatRecovery, formatShare, formatTimes } from '../format.js';
+import type { Score } from '../score.js';
+import type { Backoff, Timeouts } from './behaviour.js';
+import type { Drill } from './drill-file.js';
+
+export interface Expectation {
+  key: keyof Drill['expect'];
+  expected: string;
+  measured: string;
+  met: boolean;
+}
+
+export function judge(
+  expect: Drill['expect'],
+  seen: Score & { amplification: number | null; backoff: Backoff; timeouts: Timeouts },
+): Expectation[] {
+  const { fault } = seen.phases;
+  const { timedOut, neverTimedOut } = seen.timeouts;
+  const atMost = (value: number | null, limit: number) => value !== null && value <= limit;
+  const all: (Expectation | false | undefined)[] = [
+    expect.amplification !== undefined && {
+      key: 'amplification',
+      expected: `amplification at most ${expect.amplification}×`,
+      measured: formatTimes(seen.amplification),
+      met: atMost(seen.amplification, expect.amplification),
+    },
+    expect.recovery !== undefined && {
+      key: 'recovery',
+      expected: `recovery within ${formatDuration(expect.recovery)}`,
+      measured: formatRecovery(seen.recoveryMs),
+      met: atMost(seen.recoveryMs, expect.recovery),
+    },
+    expect.success !== undefined && {
+      key: 'success',
+      expected: `user success at least ${formatShare(expect.success)}`,
+      measured: formatShare(fault.success),
+      met: fault.success !== null && fault.success >= expect.success,
+    },
+    expect.p99 !== undefined && {
+      key: 'p99',
+      expected: `user latency (p99) at most ${formatDuration(expect.p99)}`,
+      measured: formatDuration(fault.p99Ms),
+      met: atMost(fault.p99Ms, expect.p99),
+    },
+    expect.backsOff && {
+      key: 'backsOff',
+      expected: 'the load backs off',
+      measured: seen.backoff.afterMs === null ? 'never' : `after ${formatDuration(seen.backoff.afterMs)}`,
+      met: seen.backoff.afterMs !== null,
+    },
+    expect.timesOut && {
+      key: 'timesOut',
+      expected: 'every stuck call times out',
+      measured:
+        timedOut + neverTimedOut === 0 ? 'none was stuck' : `${timedOut} of ${timedOut + neverTimedOut}`,
+      met: timedOut > 0 && neverTimedOut === 0,
+    },
+  ];
+  return all.filter((expectation) => !!expectation);
+}

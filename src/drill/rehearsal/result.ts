@@ -1,0 +1,131 @@
+/** Turns a drill's recording into its result, which is also what `--json` prints. Pure. */
+import type { Chain, Finding } from '../../analysis/results.js';
+import { formatDuration } from '../format.js';
+import { MAX_LAG_MS } from '../load.js';
+import { type Score, score } from '../score.js';
+import {
+  type Backoff,
+  canTellCallsApart,
+  findBackoff,
+  findTimeouts,
+  type Timeouts,
+  type Wait,
+  waitsBetween,
+} from './behaviour.js';
+import type { Drill } from './drill-file.js';
+import { type Expectation, judge } from './expectations.js';
+import type { Recording } from './run-drill.js';
+import { describeFault } from './schedule.js';
+
+export interface Traces {
+  spans: number;
+  chains: Chain[];
+  findings: Finding[];
+}
+
+export interface Measurements extends Score {
+  /** Requests at the dependency per user during the fault, over the same in the baseline. */
+  amplification: number | null;
+  /** The same in the fault's worst second. */
+  peakAmplification: number | null;
+  /** Null if the attempts of one call could not be told from other calls. */
+  waits: Wait[] | null;
+  backoff: Backoff;
+  timeouts: Timeouts;
+}
+
+export interface DrillResult extends Measurements {
+  name: string;
+  /** `measured`: the file has no expectations. */
+  verdict: 'passed' | 'failed' | 'measured' | 'interrupted';
+  expectations: Expectation[];
+  startedAtMs: number;
+  /** Addresses carry no query or credentials, since reports get passed around. */
+  users: { url: string; perSecond: number; timeoutMs: number };
+  dependency: string;
+  counted: 'requests' | 'connections';
+  faults: { kind: string; description: string; fromMs: number; toMs: number }[];
+  /** How many users met each status or error. */
+  outcomes: Record<string, number>;
+  traces: Traces | null;
+  lagP99Ms: number;
+  warnings: string[];
+}
+
+export function summarise(
+  name: string,
+  drill: Drill,
+  recording: Recording,
+  traces: Traces | null,
+): DrillResult {
+  const { faultStartMs, faultEndMs, lagP99Ms } = recording;
+  const healthy = recording.attempts.filter(({ startMs }) => startMs < faultStartMs);
+  const healthyUsers = recording.users.filter(({ startMs }) => startMs < faultStartMs).length;
+  // A client with no pool repeats its handshake on every healthy call and on no failed one, so turns
+  // would hide its retries.
+  const unpooled = healthy.filter((attempt) => attempt.opensConnection).length > 0.8 * healthyUsers;
+  const counted = recording.attempts.filter((attempt) => !unpooled || attempt.opensConnection);
+
+  const scored = score({ ...recording, arrivalsMs: counted.map(({ startMs }) => startMs) });
+  const { baseline, fault } = scored.phases;
+  const healthyPerSecond = (baseline.load ?? 0) * drill.users.perSecond;
+  const backoff = findBackoff(
+    scored.timeline.filter(({ phase }) => phase === 'fault'),
+    healthyPerSecond,
+    drill.faults.map((one) => one.after + one.for),
+  );
+  const inFault = recording.attempts.filter(({ startMs }) => startMs >= faultStartMs && startMs < faultEndMs);
+  const measured: Measurements = {
+    amplification: baseline.load && fault.load !== null ? fault.load / baseline.load : null,
+    peakAmplification: healthyPerSecond && fault.users ? backoff.peakPerSecond / healthyPerSecond : null,
+    waits: recording.soloAttempts
+      ? waitsBetween(recording.soloAttempts, () => 'solo')
+      : canTellCallsApart(healthy)
+        ? waitsBetween(recording.attempts)
+        : null,
+    backoff,
+    timeouts: findTimeouts(inFault, drill.users.timeout, recording.finishedMs),
+    ...scored,
+  };
+
+  const expectations = recording.interrupted ? [] : judge(drill.expect, measured);
+  const outcomes: Record<string, number> = {};
+  for (const { outcome } of recording.users) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+  const usersUrl = new URL(drill.users.url);
+  return {
+    name,
+    verdict: recording.interrupted ? 'interrupted' : verdictOf(expectations),
+    expectations,
+    startedAtMs: Math.round(recording.startMs),
+    users: {
+      url: usersUrl.origin + usersUrl.pathname.replaceAll('%7Bn%7D', '{n}'),
+      perSecond: drill.users.perSecond,
+      timeoutMs: drill.users.timeout,
+    },
+    dependency: `${drill.proxy.upstream.protocol}//${drill.proxy.upstream.host}`,
+    counted: unpooled ? 'connections' : 'requests',
+    faults: drill.faults.map((one) => ({
+      kind: one.kind,
+      description: describeFault(one),
+      fromMs: drill.baseline + one.after,
+      toMs: drill.baseline + one.after + one.for,
+    })),
+    ...measured,
+    outcomes,
+    traces,
+    lagP99Ms,
+    warnings: [
+      lagP99Ms > MAX_LAG_MS &&
+        `Users were sent up to ${formatDuration(lagP99Ms)} late, so this machine was too busy to measure well. Run the drill again.`,
+      (baseline.success ?? 1) < 0.95 &&
+        'Over 5% of users failed before any fault, so recovery may never show.',
+      traces?.spans === 0 &&
+        'No traces arrived. Point OTEL_EXPORTER_OTLP_ENDPOINT at the address in traces.listen.',
+    ].filter((warning) => typeof warning === 'string'),
+  };
+}
+
+function verdictOf(expectations: Expectation[]): DrillResult['verdict'] {
+  if (expectations.length === 0) return 'measured';
+  return expectations.every(({ met }) => met) ? 'passed' : 'failed';
+}

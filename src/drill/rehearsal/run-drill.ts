@@ -1,0 +1,166 @@
+/** Takes a running system through a drill's phases, and keeps what happened. */
+import { nowMs, sleepUntil } from '../clock.js';
+import { type SentResult, sendLoad } from '../load.js';
+import type { Attempt } from '../proxy/attempt.js';
+import type { FaultProxy } from '../proxy/proxy.js';
+import { type Observations, type Phase, phaseAt } from '../score.js';
+import { type Drill, faultPhaseMs } from './drill-file.js';
+import { faultSteps } from './schedule.js';
+
+/** The system is not fit to be drilled. No fault has been injected. */
+export class NotReadyError extends Error {}
+
+export interface Progress {
+  second: number;
+  phase: Phase;
+  arrivals: number;
+  /** Users whose request ended in this second. */
+  succeeded: number;
+  failed: number;
+}
+
+export interface DrillContext {
+  proxy: FaultProxy;
+  /** The proxy adds to this as the drill runs. */
+  attempts: Attempt[];
+  seed: number;
+  signal: AbortSignal;
+  onNote(text: string): void;
+  onSecond(progress: Progress): void;
+}
+
+export interface Recording extends Omit<Observations, 'arrivalsMs'> {
+  users: SentResult[];
+  attempts: Attempt[];
+  /** Those made for the one user of the solo phase, if it ran. */
+  soloAttempts?: Attempt[];
+  lagP99Ms: number;
+  /** When the last user had an answer or gave up. */
+  finishedMs: number;
+  interrupted: boolean;
+}
+
+/** Null if it was interrupted before it began. */
+export async function runDrill(drill: Drill, context: DrillContext): Promise<Recording | null> {
+  const { proxy, attempts } = context;
+  const unfit = new AbortController();
+  const signal = AbortSignal.any([context.signal, unfit.signal]);
+  const send = userSender(drill, context.seed, signal);
+  await waitUntilReady(drill, context, send);
+  if (signal.aborted) return null;
+
+  attempts.length = 0;
+  const startMs = nowMs();
+  const faultStartMs = startMs + drill.baseline;
+  const faultEndMs = faultStartMs + faultPhaseMs(drill);
+  const endMs = faultEndMs + drill.recovery;
+  const users: SentResult[] = [];
+
+  const injectOnSchedule = async () => {
+    await sleepUntil(faultStartMs, signal);
+    const failed = users.filter(({ ok }) => !ok);
+    if (failed.length > users.length / 2)
+      unfit.abort(
+        `${failed.length} of ${users.length} users failed (${failed[0]?.outcome}) before any fault`,
+      );
+    if (attempts.length === 0) unfit.abort('no request reached the proxy during the baseline');
+    for (const { offsetMs, faults } of faultSteps(drill.faults)) {
+      await sleepUntil(faultStartMs + offsetMs, signal);
+      proxy.inject(signal.aborted ? [] : faults);
+    }
+  };
+  const reportEachSecond = async () => {
+    for (let second = 0, arrived = 0, ended = 0; startMs + second * 1000 < endMs; second++) {
+      await sleepUntil(startMs + (second + 1) * 1000, signal);
+      if (signal.aborted) return;
+      const succeeded = users.slice(ended).filter(({ ok }) => ok).length;
+      const phase = phaseAt(startMs + second * 1000 + 500, { faultStartMs, faultEndMs });
+      const failed = users.length - ended - succeeded;
+      context.onSecond({ second, phase, arrivals: attempts.length - arrived, succeeded, failed });
+      [arrived, ended] = [attempts.length, users.length];
+    }
+  };
+  const [{ lagP99Ms }] = await Promise.all([
+    send({ perSecond: drill.users.perSecond, durationMs: endMs - startMs }, startMs, users),
+    injectOnSchedule(),
+    reportEachSecond(),
+  ]);
+  if (unfit.signal.aborted && !context.signal.aborted)
+    throw new NotReadyError(
+      `Stopped with nothing injected: ${unfit.signal.reason}. A drill needs a healthy system.`,
+    );
+
+  const finishedMs = nowMs();
+  const recording = {
+    users,
+    attempts: attempts.slice(),
+    lagP99Ms,
+    finishedMs,
+    startMs,
+    faultStartMs: Math.min(faultStartMs, finishedMs),
+    faultEndMs: Math.min(faultEndMs, finishedMs),
+    endMs: Math.min(endMs, finishedMs),
+  };
+  const soloAttempts =
+    drill.solo && !signal.aborted ? await runSolo(drill, drill.solo, context, send) : undefined;
+  return { ...recording, soloAttempts, interrupted: signal.aborted };
+}
+
+type Send = ReturnType<typeof userSender>;
+const ONE_USER = { perSecond: 1000, durationMs: 1 };
+
+/** `{n}` counts on across phases, so that no two users share an idempotency key. */
+function userSender({ users }: Drill, seed: number, signal: AbortSignal) {
+  let n = 0;
+  return (stage: typeof ONE_USER, startMs: number, results: SentResult[]) =>
+    sendLoad({
+      requests: [users],
+      personalise({ url, method, headers = {}, body }) {
+        const number = String(++n);
+        const fill = (text: string) => text.replaceAll('{n}', number);
+        const filled = Object.entries(headers).map(([name, value]) => [name, fill(value)]);
+        return { url: fill(url), method, headers: Object.fromEntries(filled), body: body && fill(body) };
+      },
+      stages: [stage],
+      timeoutMs: users.timeout,
+      seed,
+      startMs,
+      signal,
+      onResult: (result) => results.push(result),
+    });
+}
+
+/** The service can only be pointed at the proxy once that is up, so it is given time. */
+async function waitUntilReady(drill: Drill, context: DrillContext, send: Send): Promise<void> {
+  const giveUpMs = nowMs() + drill.wait;
+  for (let noted = ''; !context.signal.aborted; await sleepUntil(nowMs() + 1000, context.signal)) {
+    const results: SentResult[] = [];
+    context.attempts.length = 0;
+    await send(ONE_USER, nowMs(), results);
+    const [user] = results;
+    if (!user || (user.ok && context.attempts.length > 0)) return;
+    let problem = `users.url answers, but no request reaches the proxy. Point the calling service at ${context.proxy.address}.`;
+    if (!user.ok)
+      problem = context.attempts.some(({ outcome }) => outcome === 'failed')
+        ? `users.url fails (${user.outcome}), and so does proxy.upstream. Check that the dependency is running there.`
+        : `users.url fails (${user.outcome}). Check that the service is running and calls ${context.proxy.address}.`;
+    if (nowMs() >= giveUpMs) throw new NotReadyError(`Gave up with nothing injected: ${problem}`);
+    if (problem !== noted) context.onNote(`Waiting: ${problem}`);
+    noted = problem;
+  }
+}
+
+/** With one user alone, every attempt at the proxy belongs to that user, whatever the protocol. */
+async function runSolo(drill: Drill, soloMs: number, context: DrillContext, send: Send): Promise<Attempt[]> {
+  context.onNote('Solo: the first fault again, on one user alone, to time the waits between attempts.');
+  const [first] = faultSteps(drill.faults);
+  const endMs = nowMs() + soloMs;
+  context.attempts.length = 0;
+  context.proxy.inject(first?.faults.map((fault) => ({ ...fault, share: 1 })) ?? []);
+  const user = send(ONE_USER, nowMs(), []);
+  await sleepUntil(endMs, context.signal);
+  const attempts = context.attempts.slice();
+  context.proxy.inject([]);
+  await user;
+  return attempts;
+}

@@ -1,0 +1,45 @@
+/** Turns a drill file's faults into what the injector should do, and when. */
+import type { Fault } from '../faults.js';
+import { formatDuration, formatShare } from '../format.js';
+import type { ScheduledFault } from './drill-file.js';
+
+/** Every change, from the start of the fault phase. The last one clears all faults. */
+export function faultSteps(faults: ScheduledFault[]): { offsetMs: number; faults: Fault[] }[] {
+  const offsetsMs = new Set(faults.flatMap((fault) => [fault.after, fault.after + fault.for]));
+  return [...offsetsMs]
+    .sort((a, b) => a - b)
+    .map((offsetMs) => ({
+      offsetMs,
+      faults: faults
+        .filter((fault) => fault.after <= offsetMs && offsetMs < fault.after + fault.for)
+        .map(toFault),
+    }));
+}
+
+function toFault(fault: ScheduledFault): Fault {
+  if (fault.kind === 'latency') return { ...fault, delayMs: fault.delay };
+  if (fault.kind === 'status') return { ...fault, retryAfterMs: fault.retryAfter };
+  if (fault.kind === 'capacity') return { ...fault, serviceMs: fault.serviceTime };
+  return fault;
+}
+
+export function describeFault(fault: ScheduledFault): string {
+  const whom = `${fault.share === 1 ? 'all' : `${formatShare(fault.share)} of`} requests${fault.path ? ` to ${fault.path}` : ''}`;
+  const when = `for ${formatDuration(fault.for)}${fault.after ? `, after ${formatDuration(fault.after)}` : ''}`;
+  return `${whom} ${effect(fault)} ${when}`;
+}
+
+function effect(fault: ScheduledFault): string {
+  switch (fault.kind) {
+    case 'latency':
+      return `are delayed by ${formatDuration(fault.delay)}`;
+    case 'status':
+      return `get ${fault.status}${fault.retryAfter === undefined ? '' : ` with Retry-After: ${fault.retryAfter / 1000}`}`;
+    case 'reset':
+      return 'have their connection reset';
+    case 'hang':
+      return 'get no answer';
+    case 'capacity':
+      return `share ${fault.workers} ${fault.workers === 1 ? 'worker' : 'workers'} (${formatDuration(fault.serviceTime)} a request, queue of ${fault.queue})`;
+  }
+}

@@ -1,0 +1,81 @@
+/** A drill's results in sentences, shared by the terminal summary and the HTML report. */
+import { formatDuration, formatShare, formatTimes } from '../format.js';
+import type { DrillResult } from './result.js';
+
+export const USERS_COUNT_ON_ARRIVAL =
+  'Users count in the second in which they arrive. Late in a fault, their retries can outlast it and succeed.';
+
+export function describeSetup({ users, dependency, faults }: DrillResult): string {
+  const fault = faults.map(({ description }) => description).join('; ');
+  return `Users called ${users.url}, ${users.perSecond} a second. The fault at ${dependency}: ${fault}.`;
+}
+
+function describeAmplification({ amplification, peakAmplification, counted }: DrillResult): string {
+  if (amplification === null) return 'Not measured.';
+  return `${formatTimes(amplification)} the usual ${counted} per user during the fault, and ${formatTimes(peakAmplification)} in its worst second.`;
+}
+
+function describeRecovery({ recoveryMs, phases, verdict }: DrillResult): string {
+  if (phases.recovery.users === 0) return 'Not measured.';
+  if (recoveryMs === null)
+    return `${verdict === 'interrupted' ? 'Not yet' : 'Never'}: users were still failing when the drill ended.`;
+  return recoveryMs === 0 ? 'At once.' : `${formatDuration(recoveryMs)} after the fault ended.`;
+}
+
+function describeBackoff({ backoff, counted, phases }: DrillResult): string {
+  if (phases.fault.users === 0) return 'Not measured.';
+  const rates = `peaked at ${backoff.peakPerSecond} ${counted} a second and ended at ${Math.round(backoff.finalPerSecond)}`;
+  return backoff.afterMs === null
+    ? `No. The load ${rates}.`
+    : `Yes, ${formatDuration(backoff.afterMs)} into the fault. The load ${rates}.`;
+}
+
+function describeTimeouts({ timeouts }: DrillResult): string {
+  const { timedOut, typicalMs, neverTimedOut, longestMs } = timeouts;
+  if (timedOut + neverTimedOut === 0)
+    return 'Not tested: no call was kept waiting for long. A hang fault tests them.';
+  const stuck = neverTimedOut
+    ? `${neverTimedOut} never timed out, and waited up to ${formatDuration(longestMs)}, past their user's patience.`
+    : 'None waited without limit.';
+  return timedOut ? `${timedOut} timed out, typically after ${formatDuration(typicalMs)}. ${stuck}` : stuck;
+}
+
+function describeWaits({ waits }: DrillResult): string {
+  if (!waits)
+    return 'Unknown, because all calls look alike at the proxy. Add "solo: 5s" to the file, to time one user alone.';
+  if (waits.length === 0) return 'None: no call was retried.';
+  const early = waits.reduce((sum, wait) => sum + wait.ignoredRetryAfter, 0);
+  const medians = waits.map(({ p50Ms }) => formatDuration(p50Ms)).join(', ');
+  return `Medians, from the first retry on: ${medians}.${early ? ` ${early} came sooner than Retry-After asked.` : ''}`;
+}
+
+export const OBSERVATIONS: [string, (result: DrillResult) => string][] = [
+  ['Amplification', describeAmplification],
+  ['Recovery', describeRecovery],
+  ['Backed off', describeBackoff],
+  ['Waits', describeWaits],
+  ['Timeouts', describeTimeouts],
+];
+
+export function phaseTable({ phases, counted }: DrillResult): { header: string[]; rows: string[][] } {
+  return {
+    header: [
+      'Phase',
+      'Users',
+      'Success',
+      'p50',
+      'p99',
+      counted === 'requests' ? 'Requests' : 'Connections',
+      'Per user',
+    ],
+    rows: Object.entries(phases).map(([phase, { users, success, p50Ms, p99Ms, arrivals, load }]) => [
+      phase,
+      String(users),
+      formatShare(success),
+      formatDuration(p50Ms),
+      formatDuration(p99Ms),
+      String(arrivals),
+      load === null ? '–' : load.toFixed(2),
+    ]),
+  };
+}
