@@ -79,3 +79,56 @@ export interface ExampleTrace {
   /** Spans left out to keep the example small. */
   omitted: number;
 }
+
+export type Limit = 'spans' | 'trace-spans' | 'services' | 'edges' | 'flows' | 'operations';
+
+export type LimitHits = Record<Limit, number>;
+
+export interface Stats {
+  /** Every span given, duplicates included. */
+  spans: number;
+  traces: number;
+  held: number;
+  heldBytes: number;
+  duplicates: number;
+  /** Spans that a settled trace named as a parent, and that had not arrived. */
+  missingParents: number;
+  /** Spans that stand for more than one, under probability sampling. */
+  sampledSpans: number;
+  services: number;
+  limitHits: LimitHits;
+  /** Whole sentences on what limits the answer. */
+  caveats: string[];
+  wastedWork: WastedWork[];
+  firstStartMs: number | null;
+  lastEndMs: number | null;
+}
+
+/** What a callee did for a caller that had already given up. */
+export interface WastedWork {
+  caller: string;
+  callee: string;
+  requests: number;
+  workMs: number;
+  /** Attempts that were started further down after the caller left. */
+  calls: number;
+}
+
+/** What traces show of an edge's normal behaviour, for drafting a simulation. */
+export interface EdgeProfile {
+  caller: string;
+  callee: string;
+  callsPerSecond: number;
+  /** Calls for each inbound request of the caller that made any. */
+  callsPerRequest: number;
+  failureShare: number;
+  /** Of successful attempts, or of all when none succeeded. */
+  latencyMs: { p50: number; p99: number };
+  maxAttempts: number;
+  /** Null when no attempt was seen to be abandoned. */
+  timeoutMs: number | null;
+  /** The median wait before attempt 2, 3… */
+  backoffMs: number[];
+  /** Null with too few retries to tell. */
+  jitter: boolean | null;
+}

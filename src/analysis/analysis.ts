@@ -1,0 +1,239 @@
+import type { Resource, Span } from '../traces/span.js';
+import type { Activity } from './activity.js';
+import { AcrossTraces } from './attempts/across-traces.js';
+import { nameEnds } from './attempts/ends.js';
+import { findRetries, markExtra } from './attempts/retries.js';
+import { assignRoles } from './attempts/roles.js';
+import { Tree } from './attempts/tree.js';
+import { caveatsOf } from './caveats.js';
+import { exampleOf } from './example-trace.js';
+import { findingsOf } from './findings/findings.js';
+import { rankRoutes } from './graph/chains.js';
+import { Graph } from './graph/graph.js';
+import { profileOf, wastedWorkOf } from './graph/profile.js';
+import { Settlement } from './graph/settle.js';
+import { HeldTraces } from './held/held-traces.js';
+import { NONE } from './held/records.js';
+import { Schedule } from './held/schedule.js';
+import { Names } from './names/names.js';
+import { type AnalysisOptions, DEFAULT_OPTIONS, OFFLINE_MAX_SPANS } from './options.js';
+import { Deployments } from './recent/deployments.js';
+import { RecentArrivals } from './recent/recent-arrivals.js';
+import { RecentFlows } from './recent/recent-flows.js';
+import type { Chain, Edge, EdgeProfile, ExampleTrace, Finding, LimitHits, Retry, Stats } from './results.js';
+
+/** A trace is read in one go, so a live one is cut at the size that would stall the event loop. */
+const MAX_LIVE_TRACE_SPANS = 40_000;
+/** Reading keeps pace with arrival, so that a burst leaves no backlog for `activity` to work through. */
+const READ_EVERY_SPANS = 2048;
+const MAX_SWEEP_INTERVAL_MS = 60_000;
+
+/**
+ * Spans in; edges, chains and findings out. Spans are held by trace. A trace is read soon after it grows, for
+ * the provisional counts, and once more when it has gone quiet, for the settled ones.
+ */
+export class Analysis {
+  private readonly options: AnalysisOptions;
+  private readonly limitHits: LimitHits = {
+    spans: 0,
+    'trace-spans': 0,
+    services: 0,
+    edges: 0,
+    flows: 0,
+    operations: 0,
+  };
+  private readonly names: Names;
+  private readonly held: HeldTraces;
+  private readonly schedule: Schedule;
+  private readonly graph: Graph;
+  private readonly settlement: Settlement;
+  private readonly recentFlows: RecentFlows;
+  private readonly recentArrivals = new RecentArrivals();
+  private readonly deployments = new Deployments();
+  private readonly tree = new Tree();
+  private acrossTraces: AcrossTraces | null = null;
+  private readonly seen = { spans: 0, sampledSpans: 0, firstStartMs: Infinity, lastEndMs: -Infinity };
+  private nowMs = 0;
+  private sweptAtMs = -Infinity;
+  private evidenceSinceMs: number | null = null;
+
+  constructor(given: Partial<AnalysisOptions> = {}) {
+    const defined = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+    this.options = { ...DEFAULT_OPTIONS, ...(given.offline && { maxSpans: OFFLINE_MAX_SPANS }), ...defined };
+    this.names = new Names(this.options.maxServices, this.limitHits);
+    this.held = new HeldTraces(this.names, this.options.maxSpans);
+    this.graph = new Graph(this.options, this.limitHits);
+    this.settlement = new Settlement(this.graph, this.options.explain);
+    this.recentFlows = new RecentFlows(this.graph);
+    this.schedule = new Schedule(
+      this.held,
+      { read: (trace) => this.count(trace, false), settle: (trace) => this.count(trace, true) },
+      this.options,
+    );
+  }
+
+  /** Copies what it needs, so the caller may reuse the spans. */
+  ingest(spans: readonly Span[], nowMs: number): void {
+    const { held, seen } = this;
+    const { offline, maxSpans } = this.options;
+    this.nowMs = nowMs;
+    let resource: Resource | null = null;
+    for (const span of spans) {
+      if (held.spans >= maxSpans) this.makeRoom();
+      const trace = held.add(span, nowMs);
+      seen.spans++;
+      if (span.weight > 1) seen.sampledSpans++;
+      if (span.startMs < seen.firstStartMs && span.startMs > 0) seen.firstStartMs = span.startMs;
+      if (span.endMs > seen.lastEndMs) seen.lastEndMs = span.endMs;
+      if (offline) continue;
+      if (span.resource !== resource) this.deployments.note(span.resource, nowMs);
+      resource = span.resource;
+      if (held.size(trace) >= MAX_LIVE_TRACE_SPANS) this.cutLargeTrace(trace);
+      if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readSlice(nowMs);
+    }
+  }
+
+  /** Does a few milliseconds of the work that time has made due. Returns whether more is left. */
+  advance(nowMs: number): boolean {
+    if (this.options.offline) return false;
+    this.nowMs = nowMs;
+    if (this.schedule.readSlice(nowMs) || this.schedule.settleSlice(nowMs)) return true;
+    if (nowMs - this.sweptAtMs >= Math.min(MAX_SWEEP_INTERVAL_MS, this.options.idleMs / 4)) this.sweep(nowMs);
+    return false;
+  }
+
+  /** Settles everything, as at the end of the input. */
+  finish(): void {
+    this.prepareToSettle();
+    this.schedule.forEachUnsettled((trace) => this.schedule.settle(trace, this.nowMs));
+    this.acrossTraces = null;
+  }
+
+  edges(): Edge[] {
+    return this.graph.shownEdges().map((edge) => edge.toEdge());
+  }
+
+  /** Ranked by worst case. */
+  chains(): Chain[] {
+    return rankRoutes(this.graph).map((route) => route.chain);
+  }
+
+  /** Most severe first. */
+  findings(): Finding[] {
+    return findingsOf(this.graph);
+  }
+
+  /** Empty without `explain`. */
+  retries(): Retry[] {
+    return this.settlement.retries;
+  }
+
+  profiles(): EdgeProfile[] {
+    return this.graph.shownEdges().map(profileOf);
+  }
+
+  /** The provisional view. Read it at once: later spans change the counts in it. */
+  activity(nowMs: number): Activity {
+    this.nowMs = nowMs;
+    while (!this.options.offline && this.schedule.readSlice(nowMs));
+    return {
+      flows: this.recentFlows.snapshot(nowMs),
+      arrivals: this.recentArrivals.snapshot(nowMs),
+      deployments: this.deployments.snapshot(),
+    };
+  }
+
+  /** Null once the trace is no longer held. */
+  exampleTrace(traceId: string): ExampleTrace | null {
+    const trace = this.held.find(traceId);
+    return trace === NONE ? null : exampleOf(this.read(trace, false));
+  }
+
+  stats(): Stats {
+    const { seen, held } = this;
+    const stats = {
+      spans: seen.spans,
+      traces: held.tracesSeen,
+      held: held.spans,
+      heldBytes: held.bytes,
+      duplicates: held.duplicates,
+      missingParents: this.settlement.missingParents,
+      sampledSpans: seen.sampledSpans,
+      services: this.names.tracedServices,
+      limitHits: { ...this.limitHits },
+      wastedWork: wastedWorkOf(this.graph),
+      firstStartMs: Number.isFinite(seen.firstStartMs) ? seen.firstStartMs : null,
+      lastEndMs: Number.isFinite(seen.lastEndMs) ? seen.lastEndMs : null,
+    };
+    return { ...stats, caveats: caveatsOf(stats) };
+  }
+
+  /** Spans to attempts. The result lasts until the next reading. */
+  private read(trace: number, complete: boolean): Tree {
+    const { tree } = this;
+    this.held.load(trace, tree);
+    assignRoles(tree);
+    nameEnds(tree, this.names, this.nowMs);
+    findRetries(tree, complete);
+    this.acrossTraces?.apply(tree);
+    markExtra(tree);
+    return tree;
+  }
+
+  /** Returns whether the trace is whole. */
+  private count(trace: number, settling: boolean): boolean {
+    const tree = this.read(trace, settling);
+    if (!this.options.offline) {
+      this.recentFlows.update(tree, this.nowMs);
+      this.recentArrivals.update(tree, this.nowMs);
+    }
+    if (settling) this.settlement.add(tree, this.nowMs);
+    this.held.saveProgress(tree);
+    return tree.missingParents === 0;
+  }
+
+  /** Reads every trace before any is counted, since one can name the callee of another, or hold its retry. */
+  private prepareToSettle(): void {
+    if (!this.options.offline) {
+      while (this.schedule.readSlice(this.nowMs));
+      return;
+    }
+    const across = new AcrossTraces();
+    this.schedule.forEachUnsettled((trace) => across.survey(this.read(trace, true)));
+    if (!across.promising) return;
+    this.schedule.forEachUnsettled((trace) => across.collect(this.read(trace, true)));
+    across.match();
+    this.acrossTraces = across;
+  }
+
+  /** Offline, the older half goes at once, because each round of eviction first reads all that is held. */
+  private makeRoom(): void {
+    const { offline, maxSpans } = this.options;
+    if (offline) this.prepareToSettle();
+    while (this.held.spans > (offline ? maxSpans / 2 : Math.max(0, maxSpans - 1)))
+      if (this.schedule.release(this.schedule.mostExpendable(), this.nowMs)) this.limitHits.spans++;
+    this.acrossTraces = null;
+  }
+
+  /** Reading removes re-sent spans, which may be all that made it large. */
+  private cutLargeTrace(trace: number): void {
+    this.schedule.read(trace, this.nowMs);
+    if (this.held.size(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
+    this.schedule.release(trace, this.nowMs);
+    this.limitHits['trace-spans']++;
+  }
+
+  private sweep(nowMs: number): void {
+    const { idleMs, holdMs, settleMs } = this.options;
+    this.sweptAtMs = nowMs;
+    this.graph.expire(nowMs - idleMs);
+    this.names.expire(nowMs - Math.max(idleMs, 5 * holdMs + settleMs));
+    this.recentFlows.expire(nowMs);
+    this.recentArrivals.expire(nowMs);
+    this.deployments.expire(nowMs);
+    this.evidenceSinceMs ??= nowMs;
+    if (nowMs - this.evidenceSinceMs < idleMs) return;
+    this.graph.renewEvidence();
+    this.evidenceSinceMs = nowMs;
+  }
+}

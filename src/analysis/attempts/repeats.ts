@@ -1,0 +1,92 @@
+/** Infers retries that carry no marker: the same request to the same callee, after a failure. */
+import { link, unlink } from './link.js';
+import type { Node } from './node.js';
+import { gapBetween, keepsRhythm, NOISE_MS, type Rhythm, rhythmOf } from './rhythm.js';
+
+/** A longer silence is a schedule, and not a backoff. */
+const MAX_WAIT_MS = 65_000;
+/** Failures that are compared with each request, which keeps the cost per span constant. */
+const MAX_CANDIDATES = 32;
+/** A repeat after these has new credentials or is waiting for something to appear, unless it fares no better. */
+const EXPECTED_REJECTIONS = { http: [401, 403, 404, 407], rpc: [5, 7, 16] };
+
+/** `alike` are the requests of one inbound request that look the same, by start. */
+export function matchRepeats(alike: Node[]): void {
+  const rhythm = rhythmOf(alike);
+  const { site, requestHash } = alike[0] as Node;
+  if (site.opaque) {
+    if (!rhythm.parallel && rhythm.shortestGapMs < NOISE_MS) site.noteLoop(requestHash);
+    else if (rhythm.shortestGapMs === Infinity && site.isLoop(requestHash)) rhythm.shortestGapMs = 0;
+  }
+  const unanswered: Node[] = [];
+  for (const node of alike) {
+    if (!node.isRetry) retryOne(unanswered, node, rhythm);
+    if (!node.isRetry && node.result === 'ok') forgiveWaiting(unanswered.at(-1));
+    if (!rhythm.parallel) dropEarlier(unanswered, node);
+    if (node.result === 'ok' || node.result === 'redirect') continue;
+    if (unanswered.push(node) > MAX_CANDIDATES) unanswered.shift();
+  }
+}
+
+/** Prefers a failure at the same address. Parallel calls retry in the order in which they failed. */
+function retryOne(failures: Node[], node: Node, rhythm: Rhythm): void {
+  let best = -1;
+  for (let i = 0; i < failures.length; i++) {
+    const at = rhythm.parallel ? i : failures.length - 1 - i;
+    const failure = failures[at] as Node;
+    if (failure.next || !couldRetry(failure, node, rhythm)) continue;
+    const sameAddress = failure.peerHash === node.peerHash;
+    if (best < 0 || sameAddress) best = at;
+    if (sameAddress) break;
+  }
+  if (best < 0) return;
+  const failure = failures.splice(best, 1)[0] as Node;
+  link(failure, node, 'repeat', rhythm.parallel ? Number.NaN : (gapBetween(failure, node) ?? Number.NaN));
+}
+
+/** In a series, only the latest request to a callee can be the one that is retried. */
+function dropEarlier(failures: Node[], node: Node): void {
+  const last = failures.at(-1);
+  if (last && (last.peerHash === node.peerHash || (node.result === 'ok' && sameCallee(last, node))))
+    failures.pop();
+}
+
+function couldRetry(failure: Node, node: Node, rhythm: Rhythm): boolean {
+  const gapMs = gapBetween(failure, node);
+  if (gapMs === null || gapMs > MAX_WAIT_MS + failure.retryAfterMs || !sameCallee(failure, node))
+    return false;
+  if (failure.result === 'rejected' && !repeatsRejection(failure, node, gapMs)) return false;
+  if (node.site.opaque) {
+    // These have seen the request itself, and say that it is a first attempt.
+    if (node.markedAttempt === 1 && failure.result !== 'rejected' && node.marker !== 'envoy') return false;
+    // The attempts of one call shared a parent, so a request elsewhere is another call.
+    if (failure.previous?.parent === failure.parent && node.parent !== failure.parent) return false;
+    if (rhythm.parallel && !(gapMs > NOISE_MS)) return false;
+  }
+  return rhythm.parallel || !keepsRhythm(rhythm, gapMs);
+}
+
+function sameCallee(a: Node, b: Node): boolean {
+  if (a.role !== 'entry' && a.peerHash === b.peerHash && !(a.server && b.server)) return true;
+  if (a.calleeKnown && b.calleeKnown) return a.to?.service === b.to?.service;
+  if (a.site.peerService && b.site.peerService) return a.site.peerService === b.site.peerService;
+  return a.site.peer !== b.site.peer && a.site.peer.family === b.site.peer.family;
+}
+
+function repeatsRejection(rejected: Node, node: Node, gapMs: number): boolean {
+  if (isExpected(rejected) && node.status !== rejected.status) return false;
+  return !node.site.opaque || gapMs > NOISE_MS || node.status === rejected.status;
+}
+
+function isExpected({ site, status }: Node): boolean {
+  return EXPECTED_REJECTIONS[site.protocol === 'rpc' ? 'rpc' : 'http'].includes(status);
+}
+
+/** A run of 404s that ends in success was a poll for something to appear. */
+function forgiveWaiting(last: Node | undefined): void {
+  for (let node = last; node?.previous && node.basis === 'repeat' && isExpected(node.previous); ) {
+    const { previous } = node;
+    unlink(node);
+    node = previous;
+  }
+}

@@ -1,0 +1,92 @@
+/** Decides which attempts of a trace are retries, by gathering those that could belong to one call. */
+import { mix } from '../hash.js';
+import { followMarkers, isMarkedResend } from './markers.js';
+import { byStart, type Node } from './node.js';
+import { NodeIndex } from './node-index.js';
+import { matchRepeats } from './repeats.js';
+import type { Tree } from './tree.js';
+
+const index = new NodeIndex();
+
+/** With `complete`, no more spans are expected. */
+export function findRetries(tree: Tree, complete: boolean): void {
+  // With no root and no client at all, server spans under different missing parents may be one client's attempts.
+  const serversOnly = complete && !tree.hasRoot && tree.missingParents > 1 && !hasTracedCaller(tree);
+  if (tree.attempts.some(isMarkedResend))
+    for (const first of gather(tree, serversOnly, false)) followMarkers(listFrom(first));
+  if (tree.attempts.length < 2) return;
+  for (const first of gather(tree, serversOnly, true))
+    if (first.nextAlike && isWorthMatching(first)) matchRepeats(listFrom(first));
+}
+
+/** Marks retries and all that they caused. */
+export function markExtra(tree: Tree): void {
+  for (const node of tree.nodes) {
+    node.extra = node.isRetry || (node.parent?.extra ?? false);
+    const { previous } = node;
+    if (!previous || node.calleeKnown === previous.calleeKnown) continue;
+    // An instance that never answered is named by the one that did.
+    if (previous.calleeKnown) nameLike(previous, node);
+    else for (let at: Node | null = previous; at && !at.calleeKnown; at = at.previous) nameLike(node, at);
+  }
+}
+
+function nameLike(known: Node, unknown: Node): void {
+  unknown.to = known.to;
+  unknown.calleeKnown = true;
+}
+
+/** Chains together the attempts of one inbound request, or only those that look the same, and returns the heads. */
+function gather(tree: Tree, serversOnly: boolean, byRequest: boolean): Node[] {
+  const heads: Node[] = [];
+  index.clear(tree.attempts.length);
+  for (const node of tree.attempts) {
+    if (node.denied) continue;
+    const scope = serversOnly && !node.parent ? 0 : scopeOf(node);
+    const head = byRequest
+      ? index.claim(mix(scope, detailOf(node)), node.requestHash, node)
+      : index.claim(scope, 0, node);
+    node.nextAlike = head ? head.nextAlike : null;
+    if (head) head.nextAlike = node;
+    else heads.push(node);
+  }
+  return heads;
+}
+
+/** The inbound request, or the missing span under which it must lie. Server spans are compared under their parent. */
+function scopeOf(node: Node): number {
+  if (node.role === 'entry' && node.enclosingClient)
+    return mix(node.enclosingClient.idHigh, node.enclosingClient.idLow);
+  const top = node.role === 'entry' ? (node.parent?.top ?? node) : node.top;
+  return top.role === 'entry' && top !== node
+    ? mix(top.idHigh, top.idLow)
+    : mix(top.parentHigh, top.parentLow);
+}
+
+/** Where the request itself says little, the application's attributes on it and around it tell calls apart. */
+function detailOf(node: Node): number {
+  if (node.role === 'entry') return node.site.opaque ? mix(1, node.detailHash) : 1;
+  return node.site.opaque ? mix(node.pathHash, node.detailHash) : 0;
+}
+
+function hasTracedCaller(tree: Tree): boolean {
+  const orphaned = new Set(
+    tree.attempts.filter((node) => node.role === 'entry' && !node.parent).map((node) => node.to?.service),
+  );
+  return tree.attempts.some(
+    (node) => (node.role !== 'entry' || node.parent) && orphaned.has(node.to?.service),
+  );
+}
+
+/** Requests that all succeeded hold no retry, but may show that their site is a loop. */
+function isWorthMatching(first: Node): boolean {
+  if (first.site.opaque && !first.site.isLoop(first.requestHash)) return true;
+  for (let node: Node | null = first; node; node = node.nextAlike) if (node.result !== 'ok') return true;
+  return false;
+}
+
+function listFrom(first: Node): Node[] {
+  const nodes: Node[] = [];
+  for (let node: Node | null = first; node; node = node.nextAlike) nodes.push(node);
+  return nodes.sort(byStart);
+}

@@ -1,0 +1,63 @@
+/**
+ * A poll, a loop and a fan-out also send the same request again, whether or not the last one failed.
+ * They show themselves in what follows a success, and a retry must stand out from that.
+ */
+import type { Node } from './node.js';
+import { CLOCK_GRAIN_MS } from './roles.js';
+
+/** Below this a gap is scheduling noise, and not a wait that someone chose. */
+export const NOISE_MS = 15;
+
+export interface Rhythm {
+  /** Some of the requests were in flight together. */
+  parallel: boolean;
+  /** The range of the gaps that followed a success. Infinity and 0 when there was none. */
+  shortestGapMs: number;
+  longestGapMs: number;
+}
+
+/** `alike` are requests that look the same, by start. */
+export function rhythmOf(alike: Node[]): Rhythm {
+  const rhythm = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
+  for (let i = 1; i < alike.length; i++) {
+    const before = alike[i - 1] as Node;
+    const node = alike[i] as Node;
+    const gapMs = gapBetween(before, node);
+    if (gapMs === null) rhythm.parallel = true;
+    else if (before.result === 'ok' && node.markedAttempt < 2) {
+      rhythm.shortestGapMs = Math.min(rhythm.shortestGapMs, gapMs);
+      rhythm.longestGapMs = Math.max(rhythm.longestGapMs, gapMs);
+    }
+  }
+  return rhythm;
+}
+
+/** Whether a request that came this long after a failure would have come after a success too. */
+export function keepsRhythm(rhythm: Rhythm, gapMs: number): boolean {
+  if (rhythm.shortestGapMs === Infinity) return false;
+  return !(gapMs < rhythm.shortestGapMs * 0.75 - NOISE_MS || gapMs > rhythm.longestGapMs * 1.25 + NOISE_MS);
+}
+
+/**
+ * The time from one request's outcome to the start of another. Null if the second began before the first had
+ * an outcome, and NaN if it began afterwards but the spans do not say how long.
+ */
+export function gapBetween(before: Node, node: Node): number | null {
+  const gapMs = node.startMs - before.endMs;
+  const sinceStartMs = node.startMs - before.startMs;
+  if (gapMs >= 0) return gapMs;
+  // A span can end a moment after the timer that gave up on it.
+  const slackMs = before.result === 'abandoned' ? NOISE_MS : CLOCK_GRAIN_MS;
+  if (-gapMs <= slackMs && sinceStartMs >= Math.min(-gapMs, before.durationMs - 1)) return 0;
+  if (before.result === 'ok' || before.result === 'abandoned' || before.status < 0) return null;
+  // A client that never reads a failed response leaves its span open, long after the server is done.
+  const { answer } = before;
+  if (answer) {
+    const leftOpen = before.endMs > node.endMs || before.durationMs > 2 * answer.durationMs + 10 * NOISE_MS;
+    const answered = node.answer ? node.answer.startMs >= answer.endMs - CLOCK_GRAIN_MS : true;
+    const waited = sinceStartMs >= answer.durationMs + (node.site.opaque ? NOISE_MS : 0);
+    return leftOpen && answered && waited ? Number.NaN : null;
+  }
+  const leftOpen = before.role === 'client' && before.site.protocol === 'http' && -gapMs > NOISE_MS;
+  return leftOpen && sinceStartMs > (node.site.opaque ? 3 : 1) * NOISE_MS ? Number.NaN : null;
+}

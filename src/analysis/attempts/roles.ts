@@ -1,0 +1,120 @@
+/**
+ * Finds the spans that are attempts. That is usually each client span, but an SDK may put one client span
+ * around several, and gRPC or a proxy may send several requests under one, which only the server records.
+ */
+import { mix } from '../hash.js';
+import type { Node, Role } from './node.js';
+import type { Tree } from './tree.js';
+
+/** Start times are often whole milliseconds. */
+export const CLOCK_GRAIN_MS = 2;
+
+export function assignRoles(tree: Tree): void {
+  const { nodes } = tree;
+  for (const node of nodes) place(node);
+  for (let i = nodes.length - 1; i >= 0; i--) {
+    const node = nodes[i] as Node;
+    if (node.parent && node.role !== 'entry' && node.workEndMs > node.parent.workEndMs)
+      node.parent.workEndMs = node.workEndMs;
+  }
+  for (const node of nodes) {
+    if (node.role === 'client') inheritFromWrapper(node);
+    if (!isAttempt(node)) continue;
+    node.attempt = 1;
+    tree.attempts.push(node);
+  }
+}
+
+function place(node: Node): void {
+  const { parent } = node;
+  node.role = roleOf(node);
+  node.workEndMs = node.endMs;
+  node.top = parent && node.role !== 'entry' ? parent.top : node;
+  if (!parent) return;
+  const isClient = parent.role === 'client' || parent.role === 'wrapper';
+  const client = isClient ? parent : parent.enclosingClient;
+  if (node.role === 'entry') {
+    if (node.site.kind === 'consumer' || client?.role !== 'client') return;
+    // A sender that nests `attempt` spans of its own in one client span is answered through them.
+    node.enclosingClient = client;
+    client.answers++;
+    client.answer = node;
+    return;
+  }
+  // Context can leak from a finished request into the next, which is then its child and not a part of it.
+  if (client && startsAfter(node, client)) {
+    node.pathHash = client.pathHash;
+    node.enclosingClient = client.enclosingClient;
+  } else {
+    node.pathHash = parent.role === 'entry' ? 0 : pathThrough(parent);
+    node.enclosingClient = client;
+  }
+  if (node.role === 'client' && node.enclosingClient) wrap(node.enclosingClient);
+}
+
+function roleOf(node: Node): Role {
+  const { site, parent } = node;
+  if (site.kind === 'server' || site.kind === 'consumer')
+    return parent?.role === 'entry' &&
+      parent.site.service === site.service &&
+      site.kind === 'server' &&
+      parent.site.kind === 'server'
+      ? 'work'
+      : 'entry';
+  const crosses = parent !== null && parent.site.service !== site.service;
+  if (site.kind === 'client') return 'client';
+  if (crosses) return 'entry';
+  if (site.kind === 'producer') return 'work';
+  // Hand-made spans often leave the kind unset.
+  const asks = site.protocol !== 'other' && (site.peer.address !== '' || site.protocol === 'db');
+  return parent && (asks || node.marker === 'grpc') ? 'client' : node.isRoot ? 'entry' : 'work';
+}
+
+function startsAfter(node: Node, client: Node): boolean {
+  return (
+    node.site.service === client.site.service &&
+    node.startMs > client.endMs - CLOCK_GRAIN_MS &&
+    node.endMs > client.endMs + CLOCK_GRAIN_MS / 4
+  );
+}
+
+function pathThrough(node: Node): number {
+  const asked = node.role === 'work' ? node.site.nameHash : node.requestHash;
+  return mix(mix(node.pathHash, asked), node.detailHash);
+}
+
+function wrap(client: Node): void {
+  if (client.role === 'client') {
+    client.role = 'wrapper';
+    client.answers = 0;
+    client.answer = null;
+  }
+  client.answers++;
+}
+
+/** Two spans of one attempt, as from two layers of instrumentation, may each know only a part. */
+function inheritFromWrapper(node: Node): void {
+  const wrapper = node.enclosingClient;
+  if (wrapper?.answers !== 1) return;
+  if (node.result === 'ok' && wrapper.result !== 'ok' && wrapper.site.protocol !== 'http') {
+    node.result = wrapper.result;
+    node.status = -1;
+  }
+  if (node.markedAttempt === 0) {
+    node.marker = wrapper.marker;
+    node.markedAttempt = wrapper.markedAttempt;
+  }
+  if (node.intervention === 'none') node.intervention = wrapper.intervention;
+  node.cooperates ||= wrapper.cooperates;
+}
+
+function isAttempt(node: Node): boolean {
+  if (node.role === 'client') return node.answers < 2;
+  if (node.role !== 'entry' || node.site.kind === 'consumer') return false;
+  const client = node.enclosingClient;
+  if (client?.role === 'client') return client.answers > 1;
+  const { parent } = node;
+  return parent
+    ? parent.site.kind !== 'producer' && parent.site.service !== node.site.service
+    : node.site.kind === 'server';
+}

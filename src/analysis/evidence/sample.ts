@@ -1,0 +1,47 @@
+import type { Node } from '../attempts/node.js';
+import { mix } from '../hash.js';
+
+/** A fair sample of bounded size. It keeps the spans whose ids hash lowest, so the order of arrival does not matter. */
+export class Sample<Item> {
+  /** How many were offered. */
+  seen = 0;
+  private kept: { rank: number; item: Item }[] = [];
+  private cutoff = Infinity;
+
+  constructor(private readonly size: number) {}
+
+  /** Counts the span, and says whether to `add` an item for it. */
+  wants(node: Node): boolean {
+    this.seen++;
+    return rankOf(node) < this.cutoff;
+  }
+
+  add(node: Node, item: Item): void {
+    if (this.kept.push({ rank: rankOf(node), item }) >= this.size * 1.5) this.trim();
+  }
+
+  items(): Item[] {
+    this.trim();
+    return this.kept.map(({ item }) => item);
+  }
+
+  private trim(): void {
+    this.kept.sort((a, b) => a.rank - b.rank);
+    if (this.kept.length <= this.size) return;
+    this.cutoff = this.kept[this.size]?.rank ?? Infinity;
+    this.kept.length = this.size;
+  }
+}
+
+function rankOf(node: Node): number {
+  return mix(mix(node.idHigh, node.idLow), 1);
+}
+
+/** NaN of no values. */
+export function quantile(values: readonly number[], share: number): number {
+  return Float64Array.from(values).sort()[Math.round((values.length - 1) * share)] ?? Number.NaN;
+}
+
+export function median(values: readonly number[]): number {
+  return quantile(values, 0.5);
+}

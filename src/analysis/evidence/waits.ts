@@ -1,0 +1,41 @@
+/** Reads a backoff policy from the waits between attempts. */
+import type { Evidence, SeenRetry } from './evidence.js';
+import { median, quantile } from './sample.js';
+
+/** Waits that are shorter than this are the time it takes to send a request. */
+export const NO_WAIT_MS = 15;
+const MIN_WAITS = 10;
+
+/** The retries whose wait the client chose. After throttling the server may have, in a header that no span recorded. */
+export function timedRetries(evidence: Evidence): SeenRetry[] {
+  return evidence.retries
+    .items()
+    .filter((retry) => retry.waitMs >= 0 && retry.askedWaitMs === 0 && retry.afterResult !== 'throttled');
+}
+
+/** The waits before attempt 2, 3… as far as each has any. */
+export function waitsByAttempt(retries: SeenRetry[]): number[][] {
+  const levels: number[][] = [];
+  for (let attempt = 2; ; attempt++) {
+    const waitsMs = retries.filter((retry) => retry.attempt === attempt).map((retry) => retry.waitMs);
+    if (waitsMs.length === 0) return levels;
+    levels.push(waitsMs);
+  }
+}
+
+/**
+ * Whether the waits are randomised, or null with too little to go on. A busy process only ever lengthens
+ * a wait, so the shorter half shows the policy: without jitter it piles up just above the timer's setting.
+ */
+export function hasJitter(levels: number[][]): boolean | null {
+  const telling = levels.filter((waitsMs) => waitsMs.length >= MIN_WAITS && median(waitsMs) >= NO_WAIT_MS);
+  if (telling.length === 0) return null;
+  return !telling.every(isSteady);
+}
+
+export function isSteady(waitsMs: number[]): boolean {
+  const middleMs = median(waitsMs);
+  return (
+    middleMs - quantile(waitsMs, 0.1) <= Math.max(Math.min(3, middleMs * 0.08), Math.min(10, middleMs * 0.03))
+  );
+}

@@ -1,0 +1,48 @@
+import { median } from '../evidence/sample.js';
+import { isSteady, NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import type { EdgeRule } from './rule.js';
+import { duration } from './wording.js';
+
+/** The slowest growth in common use is 1.3 times for each attempt. */
+const MIN_GROWTH = 1.15;
+const MIN_STEADY_WAITS = 5;
+const MIN_RANDOM_WAITS = 30;
+
+export const fixedBackoff: EdgeRule = {
+  name: 'fixed-backoff',
+  judge(evidence, { caller, callee }) {
+    const retries = timedRetries(evidence);
+    const [first = [], ...rest] = waitsByAttempt(retries);
+    const later = rest.flat();
+    const fewest = Math.min(first.length, later.length);
+    if (fewest < MIN_STEADY_WAITS || median(first) < NO_WAIT_MS) return null;
+    const steady = isSteady(first) && isSteady(later);
+    const grows = steady
+      ? rest.some((level) => level.length >= 3 && median(level) > median(first) * MIN_GROWTH)
+      : fewest < MIN_RANDOM_WAITS || mayGrow(first, later);
+    if (grows) return null;
+    return {
+      severity: 'info',
+      message: `${caller} waits no longer before each further retry of ${callee}.`,
+      evidence: `The median wait is ${duration(median(first))} before attempt 2 (${first.length} retries) and ${duration(median(later))} before later ones (${later.length}).`,
+      fix: `In ${caller}, double the wait after each attempt, so that ${callee} gets more room the longer it fails.`,
+      exampleTraceId: retries.find((retry) => retry.attempt > 2)?.traceId ?? '',
+    };
+  },
+};
+
+/** With random waits, growth is ruled out only if it lies two standard errors away. */
+function mayGrow(first: number[], later: number[]): boolean {
+  const [a, b] = [spread(first), spread(later)];
+  return (
+    b.mean + 2 * Math.sqrt(a.variance / first.length + b.variance / later.length) > a.mean * MIN_GROWTH ** 2
+  );
+}
+
+function spread(values: number[]): { mean: number; variance: number } {
+  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+  return {
+    mean,
+    variance: values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (values.length - 1),
+  };
+}

@@ -1,0 +1,30 @@
+import { median, quantile } from '../evidence/sample.js';
+import { NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import type { EdgeRule } from './rule.js';
+import { duration } from './wording.js';
+
+const MIN_RETRIES = 10;
+
+export const noBackoff: EdgeRule = {
+  name: 'no-backoff',
+  judge(evidence, { caller, callee }) {
+    const retries = timedRetries(evidence);
+    const waitsMs = retries.map((retry) => retry.waitMs);
+    if (
+      retries.length < MIN_RETRIES ||
+      median(waitsMs) >= NO_WAIT_MS * 0.67 ||
+      quantile(waitsMs, 0.75) >= NO_WAIT_MS
+    )
+      return null;
+    // Some policies retry once at once, and back off from there.
+    if (waitsByAttempt(retries).some((level) => level.length >= 3 && quantile(level, 0.25) >= NO_WAIT_MS))
+      return null;
+    return {
+      severity: 'warning',
+      message: `${caller} retries ${callee} with no delay.`,
+      evidence: `The median wait over ${retries.length} retries is ${duration(median(waitsMs))}.`,
+      fix: `In ${caller}, wait a random time before each retry, up to a limit that starts near 100 ms and doubles.`,
+      exampleTraceId: retries.find((retry) => retry.waitMs < NO_WAIT_MS)?.traceId ?? '',
+    };
+  },
+};

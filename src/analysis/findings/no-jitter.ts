@@ -1,0 +1,21 @@
+import { quantile } from '../evidence/sample.js';
+import { hasJitter, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import type { EdgeRule } from './rule.js';
+import { duration } from './wording.js';
+
+export const noJitter: EdgeRule = {
+  name: 'no-jitter',
+  judge(evidence, { caller, callee }) {
+    const retries = timedRetries(evidence);
+    const levels = waitsByAttempt(retries);
+    if (hasJitter(levels) !== false) return null;
+    const [first = []] = levels;
+    return {
+      severity: 'info',
+      message: `${caller} does not randomise its waits before retrying ${callee}, so calls that fail together come back together.`,
+      evidence: `Of ${first.length} waits before attempt 2, the middle half lie between ${duration(quantile(first, 0.25))} and ${duration(quantile(first, 0.75))}.`,
+      fix: `In ${caller}, turn on jitter: wait a random time between zero and the current delay.`,
+      exampleTraceId: retries[0]?.traceId ?? '',
+    };
+  },
+};

@@ -1,0 +1,40 @@
+import type { SeenRetry } from '../evidence/evidence.js';
+import type { EdgeRule } from './rule.js';
+import { listed } from './wording.js';
+
+const MIN_RETRIES = 3;
+
+export const nonIdempotentRetry: EdgeRule = {
+  name: 'non-idempotent-retry',
+  judge(evidence, { caller, callee }) {
+    const sample = evidence.retries.items();
+    const unsafe = sample.filter(mayRepeatWrite);
+    if (unsafe.length < MIN_RETRIES) return null;
+    const proven = unsafe.find((retry) => retry.idempotencyKey === 'absent');
+    const methods = listed(unsafe.map((retry) => retry.method));
+    const key = proven
+      ? 'The agent saw no idempotency key.'
+      : 'These traces do not show whether an idempotency key was sent.';
+    return {
+      severity: proven ? 'critical' : 'warning',
+      message: proven
+        ? `${caller} repeats ${methods} requests with no idempotency key, which ${callee} may already have applied.`
+        : `${caller} repeats ${methods} requests that ${callee} may already have applied. That is unsafe unless they carry an idempotency key.`,
+      evidence: `${unsafe.length} of ${sample.length} retries examined repeat ${listed(unsafe.map((retry) => retry.operation))} after ${listed(unsafe.map(cause))}. ${key}`,
+      fix: `Send an Idempotency-Key that ${callee} honours, or retry these only after a refused connection, a 429 or a 503.`,
+      exampleTraceId: (proven ?? unsafe[0])?.traceId ?? '',
+    };
+  },
+};
+
+/** An SDK knows which of its own operations are safe to repeat, though it sends them all by POST. */
+function mayRepeatWrite(retry: SeenRetry): boolean {
+  const isWrite = retry.protocol === 'http' && (retry.method === 'POST' || retry.method === 'PATCH');
+  const mayBeApplied =
+    retry.afterResult === 'abandoned' || retry.afterStatus === 500 || retry.afterStatus === 504;
+  return isWrite && mayBeApplied && retry.idempotencyKey !== 'present' && !retry.bySdk;
+}
+
+function cause(retry: SeenRetry): string {
+  return retry.afterResult === 'abandoned' ? 'a timeout' : `a ${retry.afterStatus}`;
+}

@@ -1,0 +1,23 @@
+import { median } from '../evidence/sample.js';
+import type { EdgeRule } from './rule.js';
+import { duration } from './wording.js';
+
+const MIN_RETRIES = 3;
+/** Allows for timers that fire early and spans that end late. */
+const EARLY = 0.8;
+
+export const retryAfterIgnored: EdgeRule = {
+  name: 'retry-after-ignored',
+  judge(evidence, { caller, callee }) {
+    const asked = evidence.retries.items().filter((retry) => retry.askedWaitMs > 0 && retry.waitMs >= 0);
+    const early = asked.filter((retry) => retry.waitMs < retry.askedWaitMs * EARLY);
+    if (early.length < MIN_RETRIES || early.length < asked.length / 4) return null;
+    return {
+      severity: 'warning',
+      message: `${caller} retries sooner than ${callee} asks in Retry-After.`,
+      evidence: `${early.length} of ${asked.length} retries came early: asked to wait about ${duration(median(early.map((retry) => retry.askedWaitMs)))}, they waited about ${duration(median(early.map((retry) => retry.waitMs)))}.`,
+      fix: `In ${caller}, wait at least as long as Retry-After says, or give up if that is past the deadline.`,
+      exampleTraceId: early[0]?.traceId ?? '',
+    };
+  },
+};

@@ -1,0 +1,163 @@
+import { Evidence } from '../evidence/evidence.js';
+import { type Endpoint, OTHER, Service, UNTRACED } from '../names/service.js';
+import type { AnalysisOptions } from '../options.js';
+import type { Edge, LimitHits } from '../results.js';
+import { RecentMaximum } from './recent-maximum.js';
+
+/** The settled totals of one caller and callee. */
+export class GraphEdge {
+  calls = 0;
+  attempts = 0;
+  extraAttempts = 0;
+  failures = 0;
+  denied = 0;
+  wouldDeny = 0;
+  refused = 0;
+  readonly maxAttempts = new RecentMaximum();
+  evidence = new Evidence();
+  /** The evidence of the period before, which stands until the new period has enough. */
+  earlierEvidence: Evidence | null = null;
+  usedAtMs = -Infinity;
+
+  constructor(
+    readonly caller: string,
+    readonly callee: string,
+  ) {}
+
+  /** Every request from outside has an untraced caller. That is an edge only once it is seen to retry. */
+  get shown(): boolean {
+    return this.caller === UNTRACED ? this.extraAttempts > 0 : this.attempts + this.denied > 0;
+  }
+
+  get amplification(): number | null {
+    const ordinary = this.attempts - this.extraAttempts;
+    return ordinary > 0 ? this.attempts / ordinary : null;
+  }
+
+  toEdge(): Edge {
+    return {
+      caller: this.caller,
+      callee: this.callee,
+      calls: Math.round(this.calls),
+      attempts: Math.round(this.attempts),
+      extraAttempts: Math.round(this.extraAttempts),
+      failures: Math.round(this.failures),
+      denied: Math.round(this.denied),
+      wouldDeny: Math.round(this.wouldDeny),
+      refused: Math.round(this.refused),
+      maxAttempts: this.maxAttempts.value,
+      amplification: this.amplification,
+    };
+  }
+}
+
+/** The part of an edge between one inbound operation of the caller and one operation of the callee. */
+export class GraphFlow {
+  /** Whether any settled attempt has used it. */
+  settled = false;
+  readonly maxAttempts = new RecentMaximum();
+  /** A settled trace with the most attempts. */
+  exampleTraceId = '';
+  /** When an attempt was last made with no agent under `protect` to stop retries inside retries. */
+  ungovernedAtMs = -Infinity;
+  usedAtMs = -Infinity;
+
+  constructor(
+    readonly id: number,
+    readonly from: Endpoint,
+    readonly to: Endpoint,
+    readonly edge: GraphEdge,
+  ) {}
+}
+
+/** Who calls whom, within limits. */
+export class Graph {
+  readonly edges = new Map<string, GraphEdge>();
+  readonly flows = new Map<number, GraphFlow>();
+  private readonly outbound = new Map<Endpoint, Map<Endpoint, GraphFlow>>();
+  private readonly other = new Service(OTHER, false).endpoint(OTHER);
+  private nextFlowId = 1;
+
+  constructor(
+    private readonly options: AnalysisOptions,
+    private readonly limitHits: LimitHits,
+  ) {}
+
+  flow(from: Endpoint, to: Endpoint, nowMs: number): GraphFlow {
+    const flow = this.outbound.get(from)?.get(to) ?? this.admit(from, to);
+    flow.usedAtMs = flow.edge.usedAtMs = nowMs;
+    return flow;
+  }
+
+  /** The flows that serving this operation has been seen to cause. */
+  flowsFrom(endpoint: Endpoint): GraphFlow[] {
+    return [...(this.outbound.get(endpoint)?.values() ?? [])];
+  }
+
+  /** In a fixed order, whatever the order of arrival. */
+  shownEdges(): GraphEdge[] {
+    return [...this.edges.values()]
+      .filter((edge) => edge.shown)
+      .sort((a, b) => compareText(a.caller, b.caller) || compareText(a.callee, b.callee));
+  }
+
+  expire(beforeMs: number): void {
+    for (const flow of this.flows.values()) {
+      if (flow.usedAtMs < beforeMs) this.remove(flow);
+      else {
+        flow.maxAttempts.expire(beforeMs);
+        if (flow.ungovernedAtMs < beforeMs) flow.ungovernedAtMs = -Infinity;
+        for (const end of [flow.from, flow.to]) end.usedAtMs = Math.max(end.usedAtMs, flow.usedAtMs);
+      }
+    }
+    for (const [key, edge] of this.edges) {
+      if (edge.usedAtMs < beforeMs) this.edges.delete(key);
+      else edge.maxAttempts.expire(beforeMs);
+    }
+  }
+
+  /** Starts a new period of evidence, so that a fault that has been fixed stops being reported. */
+  renewEvidence(): void {
+    for (const edge of this.edges.values()) {
+      edge.earlierEvidence = edge.evidence;
+      edge.evidence = new Evidence();
+    }
+  }
+
+  private admit(from: Endpoint, to: Endpoint): GraphFlow {
+    if (this.edges.size >= this.options.maxEdges && !this.edges.has(keyOf(from, to))) {
+      this.limitHits.edges++;
+      return this.findOrAdd(this.other, this.other);
+    }
+    if (this.flows.size < this.options.maxFlows) return this.findOrAdd(from, to);
+    this.limitHits.flows++;
+    return this.findOrAdd(from.service.endpoint(OTHER), to.service.endpoint(OTHER));
+  }
+
+  private findOrAdd(from: Endpoint, to: Endpoint): GraphFlow {
+    const flows = this.outbound.get(from) ?? new Map<Endpoint, GraphFlow>();
+    const known = flows.get(to);
+    if (known) return known;
+    const edge = this.edges.get(keyOf(from, to)) ?? new GraphEdge(from.service.name, to.service.name);
+    const flow = new GraphFlow(this.nextFlowId++, from, to, edge);
+    this.edges.set(keyOf(from, to), edge);
+    this.flows.set(flow.id, flow);
+    this.outbound.set(from, flows.set(to, flow));
+    return flow;
+  }
+
+  private remove(flow: GraphFlow): void {
+    this.flows.delete(flow.id);
+    const flows = this.outbound.get(flow.from);
+    flows?.delete(flow.to);
+    if (flows?.size === 0) this.outbound.delete(flow.from);
+  }
+}
+
+function keyOf(from: Endpoint, to: Endpoint): string {
+  return `${from.service.name.length}:${from.service.name}${to.service.name}`;
+}
+
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}

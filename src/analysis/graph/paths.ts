@@ -1,0 +1,103 @@
+/**
+ * Finds the paths worth showing. A graph can hold exponentially many, so it gives the one with the most
+ * attempts through each flow, which takes time in proportion to the flows.
+ */
+import type { Endpoint } from '../names/service.js';
+import { compareText, type GraphFlow } from './graph.js';
+
+const MAX_HOPS = 64;
+
+/** The best way on from an endpoint, in one direction. */
+interface Reach {
+  product: number;
+  hops: number;
+  flow: GraphFlow | null;
+}
+
+const DEAD_END: Reach = { product: 1, hops: 0, flow: null };
+
+export function heaviestPaths(allFlows: GraphFlow[]): GraphFlow[][] {
+  const { ordered, closing } = orderTopDown(allFlows.toSorted(byName));
+  const above = new Map<Endpoint, Reach>();
+  const below = new Map<Endpoint, Reach>();
+  for (const flow of ordered) extend(above, flow.from, flow.to, flow);
+  for (const flow of ordered.toReversed()) extend(below, flow.to, flow.from, flow);
+
+  const through = (flow: GraphFlow) =>
+    (above.get(flow.from)?.product ?? 1) * flow.maxAttempts.value * (below.get(flow.to)?.product ?? 1);
+  const covered = new Set<GraphFlow>();
+  const paths: GraphFlow[][] = [];
+  for (const { flow } of ordered
+    .map((flow) => ({ flow, product: through(flow) }))
+    .sort((a, b) => b.product - a.product || 0)) {
+    if (covered.has(flow)) continue;
+    const path = [...walk(above, flow, 'from').reverse(), flow, ...walk(below, flow, 'to')];
+    for (const step of path) covered.add(step);
+    paths.push(path);
+  }
+  // A flow that closes a cycle ends its path.
+  for (const flow of closing) paths.push([...walk(above, flow, 'from').reverse(), flow]);
+  return paths;
+}
+
+function extend(reaches: Map<Endpoint, Reach>, known: Endpoint, next: Endpoint, flow: GraphFlow): void {
+  const reach = reaches.get(known) ?? DEAD_END;
+  const product = reach.product * flow.maxAttempts.value;
+  const best = reaches.get(next) ?? DEAD_END;
+  if (product > best.product || (product === best.product && reach.hops >= best.hops))
+    reaches.set(next, { product, hops: reach.hops + 1, flow });
+}
+
+function walk(reaches: Map<Endpoint, Reach>, start: GraphFlow, end: 'from' | 'to'): GraphFlow[] {
+  const flows: GraphFlow[] = [];
+  for (
+    let flow = reaches.get(start[end])?.flow;
+    flow && flows.length < MAX_HOPS;
+    flow = reaches.get(flow[end])?.flow
+  )
+    flows.push(flow);
+  return flows;
+}
+
+/** Puts each flow after all that lead to it, by a depth-first search that sets aside those which close a cycle. */
+function orderTopDown(flows: GraphFlow[]): { ordered: GraphFlow[]; closing: GraphFlow[] } {
+  const outbound = new Map<Endpoint, GraphFlow[]>();
+  for (const flow of flows) {
+    const siblings = outbound.get(flow.from);
+    if (siblings) siblings.push(flow);
+    else outbound.set(flow.from, [flow]);
+  }
+  const called = new Set(flows.map((flow) => flow.to));
+  const starts = [...outbound.keys()].sort((a, b) => Number(called.has(a)) - Number(called.has(b)));
+  const state = new Map<Endpoint, 'open' | 'done'>();
+  const bottomUp: GraphFlow[] = [];
+  const closing = new Set<GraphFlow>();
+  for (const start of starts) {
+    if (state.has(start)) continue;
+    state.set(start, 'open');
+    const stack = [{ endpoint: start, next: 0 }];
+    for (let top = stack.at(-1); top; top = stack.at(-1)) {
+      const leaving = outbound.get(top.endpoint) ?? [];
+      const flow = leaving[top.next++];
+      if (!flow) {
+        state.set(top.endpoint, 'done');
+        for (const left of leaving) if (!closing.has(left)) bottomUp.push(left);
+        stack.pop();
+      } else if (state.get(flow.to) === 'open') closing.add(flow);
+      else if (!state.has(flow.to)) {
+        state.set(flow.to, 'open');
+        stack.push({ endpoint: flow.to, next: 0 });
+      }
+    }
+  }
+  return { ordered: bottomUp.reverse(), closing: [...closing] };
+}
+
+function byName(a: GraphFlow, b: GraphFlow): number {
+  return (
+    compareText(a.edge.caller, b.edge.caller) ||
+    compareText(a.from.operation, b.from.operation) ||
+    compareText(a.edge.callee, b.edge.callee) ||
+    compareText(a.to.operation, b.to.operation)
+  );
+}

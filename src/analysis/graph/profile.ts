@@ -1,0 +1,42 @@
+import { median, quantile } from '../evidence/sample.js';
+import { hasJitter, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import type { EdgeProfile, WastedWork } from '../results.js';
+import type { Graph, GraphEdge } from './graph.js';
+
+export function profileOf({ caller, callee, evidence, maxAttempts }: GraphEdge): EdgeProfile {
+  const { traffic, abandonment } = evidence;
+  const latenciesMs = (
+    traffic.successLatenciesMs.seen > 0 ? traffic.successLatenciesMs : traffic.failureLatenciesMs
+  ).items();
+  const waits = waitsByAttempt(timedRetries(evidence));
+  return {
+    caller,
+    callee,
+    callsPerSecond: traffic.calls / Math.max(1, (traffic.lastStartMs - traffic.firstStartMs) / 1000),
+    callsPerRequest: traffic.calls / Math.max(1, traffic.requests),
+    failureShare: traffic.failures / Math.max(1, traffic.attempts),
+    latencyMs: { p50: median(latenciesMs) || 0, p99: quantile(latenciesMs, 0.99) || 0 },
+    maxAttempts: maxAttempts.value,
+    timeoutMs: abandonment.timeoutsMs.seen > 0 ? median(abandonment.timeoutsMs.items()) : null,
+    backoffMs: waits.map(median),
+    jitter: hasJitter(waits),
+  };
+}
+
+/** Most first. */
+export function wastedWorkOf(graph: Graph): WastedWork[] {
+  const wasted: WastedWork[] = [];
+  for (const { caller, callee, evidence, earlierEvidence } of graph.edges.values()) {
+    const total = (key: 'requests' | 'workMs' | 'calls') =>
+      Math.round(evidence.abandonment.wasted[key] + (earlierEvidence?.abandonment.wasted[key] ?? 0));
+    if (total('requests') > 0)
+      wasted.push({
+        caller,
+        callee,
+        requests: total('requests'),
+        workMs: total('workMs'),
+        calls: total('calls'),
+      });
+  }
+  return wasted.sort((a, b) => b.workMs - a.workMs);
+}

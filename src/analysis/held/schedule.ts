@@ -1,0 +1,113 @@
+import type { AnalysisOptions } from '../options.js';
+import type { HeldTraces } from './held-traces.js';
+import { NONE } from './records.js';
+import { QUEUE, type Queue } from './trace-queues.js';
+
+/** What the schedule has done to a trace when its time comes. */
+export interface TraceWork {
+  /** Updates the provisional counts, and says whether the trace is whole. */
+  read(trace: number, nowMs: number): boolean;
+  settle(trace: number, nowMs: number): void;
+}
+
+/** A slice of work ends after about this many spans: a few milliseconds. */
+const SLICE_SPANS = 8192;
+/** Large traces that grow slowly are read again at this many spans a millisecond, a few percent of a core. */
+const SPARE_SPANS_PER_MS = 100;
+const MAX_SPARE_SPANS = 30_000;
+const BROKEN_SETTLE_FACTOR = 3;
+/** The order in which traces are given up: those that lose least go first. */
+const EVICTION_ORDER = [QUEUE.settled, QUEUE.whole, QUEUE.broken, QUEUE.touched, QUEUE.grown] as const;
+
+/** Decides when each held trace is read, settled and dropped, and bounds the work done at once. */
+export class Schedule {
+  private spareSpans = MAX_SPARE_SPANS;
+  private spareAtMs = 0;
+
+  constructor(
+    private readonly held: HeldTraces,
+    private readonly work: TraceWork,
+    private readonly options: AnalysisOptions,
+  ) {}
+
+  /** Brings the provisional counts up to date by one slice. Returns whether more is due. */
+  readSlice(nowMs: number): boolean {
+    const { held } = this;
+    const earned = Math.max(0, nowMs - this.spareAtMs) * SPARE_SPANS_PER_MS;
+    this.spareSpans = Math.min(MAX_SPARE_SPANS, this.spareSpans + earned);
+    this.spareAtMs = nowMs;
+    for (let spans = 0; spans < SLICE_SPANS; ) {
+      let trace = held.queues.first(QUEUE.grown);
+      if (trace === NONE) {
+        trace = this.quietIn(QUEUE.touched, this.spareSpans > 0 ? -Infinity : this.options.settleMs, nowMs);
+        if (trace === NONE) return false;
+        this.spareSpans = Math.max(0, this.spareSpans - held.size(trace));
+      }
+      spans += held.size(trace);
+      // A trace that never goes quiet would otherwise never be counted.
+      const endless = held.lastArrivalMs(trace) - held.firstArrivalMs(trace) > 2 * this.options.holdMs;
+      if (endless) this.release(trace, nowMs);
+      else this.read(trace, nowMs);
+    }
+    return true;
+  }
+
+  /** Settles and drops one slice of the traces whose time has come. Returns whether more is due. */
+  settleSlice(nowMs: number): boolean {
+    const { held } = this;
+    const { settleMs, holdMs } = this.options;
+    for (let spans = 0; spans < SLICE_SPANS; ) {
+      const due =
+        this.quietIn(QUEUE.whole, Math.min(settleMs, holdMs), nowMs) ||
+        this.quietIn(QUEUE.broken, Math.min(settleMs * BROKEN_SETTLE_FACTOR, holdMs), nowMs);
+      const trace = due || this.quietIn(QUEUE.settled, holdMs, nowMs);
+      if (trace === NONE) return false;
+      spans += held.size(trace);
+      if (due) this.settle(trace, nowMs);
+      else held.drop(trace);
+    }
+    return true;
+  }
+
+  read(trace: number, nowMs: number): void {
+    this.held.queues.move(trace, this.work.read(trace, nowMs) ? QUEUE.whole : QUEUE.broken);
+  }
+
+  settle(trace: number, nowMs: number): void {
+    this.work.settle(trace, nowMs);
+    this.held.queues.move(trace, QUEUE.settled);
+  }
+
+  /** Drops a trace now, and counts it first if need be. Returns whether that was early. */
+  release(trace: number, nowMs: number): boolean {
+    const early = !this.held.queues.holds(QUEUE.settled, trace);
+    if (early) this.work.settle(trace, nowMs);
+    this.held.drop(trace);
+    return early;
+  }
+
+  mostExpendable(): number {
+    for (const queue of EVICTION_ORDER) {
+      const trace = this.held.queues.first(queue);
+      if (trace !== NONE) return trace;
+    }
+    return NONE;
+  }
+
+  /** The visitor may move the trace to the settled queue. */
+  forEachUnsettled(visit: (trace: number) => void): void {
+    const { queues } = this.held;
+    for (const queue of EVICTION_ORDER.slice(1)) {
+      for (let trace = queues.first(queue); trace !== NONE; ) {
+        const next = queues.after(trace);
+        visit(trace);
+        trace = next;
+      }
+    }
+  }
+
+  private quietIn(queue: Queue, forMs: number, nowMs: number): number {
+    const trace = this.held.queues.first(queue);
+    return trace !== NONE && nowMs - this.held.lastArrivalMs(trace) >= forMs ? trace : NONE;
+  }
+}

@@ -1,0 +1,92 @@
+import type { Arrivals } from '../activity.js';
+import type { Node } from '../attempts/node.js';
+import type { Tree } from '../attempts/tree.js';
+import type { Endpoint } from '../names/service.js';
+import { isCurrent, Seconds, secondOf } from './seconds.js';
+import { ARRIVAL_BITS, TALLY } from './tally.js';
+
+/** A request that ends sooner, with a call still running, has left that call to finish in the background. */
+const MIN_PATIENCE_MS = 250;
+
+interface Door {
+  seconds: Seconds<Arrivals['seconds'][number]>;
+  exampleTraceId: string;
+}
+
+/** The provisional counts of the requests that begin traces. */
+export class RecentArrivals {
+  private readonly doors = new Map<Endpoint, Door>();
+
+  update(tree: Tree, nowMs: number): void {
+    for (const node of tree.nodes) {
+      const before = node.tally & ARRIVAL_BITS;
+      const arrived = isArrival(node) && isCurrent(node.startMs, nowMs);
+      const failed = arrived && (node.failed || userHungUp(node, tree));
+      const tally = (arrived ? TALLY.arrival : 0) | (failed ? TALLY.failedArrival : 0);
+      if (tally === before) continue;
+      node.tally ^= before ^ tally;
+      const door = this.doorOf(node.site.endpoint);
+      const second = secondOf(node.startMs);
+      const stale = before === 0 ? null : door.seconds.find(second);
+      if (stale) {
+        stale.requests -= node.weight;
+        if (before & TALLY.failedArrival) stale.failures -= node.weight;
+      }
+      if (!arrived) continue;
+      const fresh = door.seconds.findOrAdd(second, nowMs);
+      fresh.requests += node.weight;
+      if (!failed) continue;
+      if (fresh.failures === 0) door.exampleTraceId = tree.traceId;
+      fresh.failures += node.weight;
+    }
+  }
+
+  snapshot(nowMs: number): Arrivals[] {
+    this.expire(nowMs);
+    return [...this.doors]
+      .map(([{ service, operation }, { seconds, exampleTraceId }]) => ({
+        service: service.name,
+        operation,
+        exampleTraceId,
+        seconds: seconds.counts.filter((counts) => counts.requests > 0),
+      }))
+      .filter((arrivals) => arrivals.seconds.length > 0);
+  }
+
+  expire(nowMs: number): void {
+    for (const [endpoint, { seconds }] of this.doors) {
+      seconds.expire(nowMs);
+      if (seconds.counts.length === 0) this.doors.delete(endpoint);
+    }
+  }
+
+  private doorOf(endpoint: Endpoint): Door {
+    let door = this.doors.get(endpoint);
+    if (!door) {
+      door = { seconds: new Seconds((second) => ({ second, requests: 0, failures: 0 })), exampleTraceId: '' };
+      this.doors.set(endpoint, door);
+    }
+    return door;
+  }
+}
+
+/** A browser or load balancer may send a trace context and no span, so a user's request need not be a root. */
+function isArrival(node: Node): boolean {
+  if (node.parent) return false;
+  if (node.isRoot)
+    return node.role === 'entry'
+      ? node.site.kind !== 'internal' || node.firstChild !== null
+      : node.answers > 0;
+  return node.site.kind === 'server' && !node.site.endpoint.called;
+}
+
+/** Stock instrumentation reports 200 when the client hangs up. The sign is a call that was still failing at that moment. */
+function userHungUp(entry: Node, tree: Tree): boolean {
+  if (entry.workEndMs <= entry.endMs || entry.durationMs < MIN_PATIENCE_MS) return false;
+  return tree.attempts.some((first) => {
+    if (first.top !== entry || first.isRetry || first.startMs > entry.endMs - MIN_PATIENCE_MS) return false;
+    let last = first;
+    while (last.next) last = last.next;
+    return first.failed && last.endMs > entry.endMs + 5;
+  });
+}
