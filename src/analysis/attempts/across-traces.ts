@@ -110,12 +110,10 @@ function matchRows(rows: number[]): Map<number, Match> {
     const row = order[i] as number;
     const next = order[i + 1] ?? row;
     const waitMs = cell(next, ROW.start) - cell(row, ROW.end);
-    const soon =
-      next !== row &&
-      cell(next, ROW.request) === cell(row, ROW.request) &&
-      waitMs > -CLOCK_GRAIN_MS &&
-      waitMs < MAX_WAIT_MS;
     const failed = cell(row, ROW.result) > 0;
+    const same = next !== row && cell(next, ROW.request) === cell(row, ROW.request);
+    // An overlap is no retry, but after a success it does show that others send the same request.
+    const soon = same && waitMs < MAX_WAIT_MS && (waitMs > -CLOCK_GRAIN_MS || !failed);
     const follows = soon ? cell(next, ROW.follows) : 0;
     const outcomes = failed ? failures : successes;
     if (follows !== 2) outcomes.seen++;

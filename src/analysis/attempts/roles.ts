@@ -32,7 +32,7 @@ function place(node: Node): void {
   node.top = parent && node.role !== 'entry' ? parent.top : node;
   if (!parent) return;
   const isClient = parent.role === 'client' || parent.role === 'wrapper';
-  const client = isClient ? parent : parent.enclosingClient;
+  const client = isClient ? parent : parent.role === 'entry' ? null : parent.enclosingClient;
   if (node.role === 'entry') {
     if (node.site.kind === 'consumer' || client?.role !== 'client') return;
     // A sender that nests `attempt` spans of its own in one client span is answered through them.
