@@ -18,7 +18,10 @@ export const acceptedFindings = z
 export type Acceptance = z.output<typeof acceptedFindings>[number];
 
 /** A side that is left out matches any service. */
-export function accepts(acceptance: Acceptance, finding: { rule: Rule; caller: string; callee: string }): boolean {
+export function accepts(
+  acceptance: Acceptance,
+  finding: { rule: Rule; caller: string; callee: string },
+): boolean {
   const { rule, caller = finding.caller, callee = finding.callee } = acceptance;
   return rule === finding.rule && caller === finding.caller && callee === finding.callee;
 }

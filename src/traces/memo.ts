@@ -14,3 +14,20 @@ export function memo<T>(compute: (text: string) => T): (text: string) => T {
     return value;
   };
 }
+
+/** The same for a function of two strings, under one bound for all the pairs. */
+export function memoPair<T>(
+  compute: (first: string, second: string) => T,
+): (first: string, second: string) => T {
+  const known = new Map<string, Map<string, T>>();
+  let entries = 0;
+  return (first, second) => {
+    let value = known.get(first)?.get(second);
+    if (value !== undefined) return value;
+    value = compute(first, second);
+    if (first.length + second.length > MAX_KEY_LENGTH) return value;
+    if (++entries % MAX_ENTRIES === 0) known.clear();
+    known.set(first, (known.get(first) ?? new Map<string, T>()).set(second, value));
+    return value;
+  };
+}

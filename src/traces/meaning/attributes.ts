@@ -90,7 +90,7 @@ const KNOWN = new Map<string, Use>(
 
 /** Standard attributes that say which piece of work this is. */
 const NAMES_THE_WORK =
-  /^(db\.(query\.parameter|operation\.parameter|postgresql\.values|namespace$|name$)|messaging\.(destination|message[._]id|kafka\.message\.key))/;
+  /^(db\.(namespace$|name$|.*(key|param|args|values))|messaging\.(destination|message[._]id|kafka\.message\.key)|(http|rpc|grpc)\.request\.(body|payload)(\.content)?$)/;
 /** The rest of these namespaces describe the transport, the runtime or the tracer. */
 const PLUMBING =
   /^(https?|url|net|network|server|client|peer|rpc|grpc|db|messaging|tls|dns|error|exception|thread|code|process|host|otel|telemetry|internal|sampler|sampling|span|user_agent|stormgauge|pyroscope|guid|upstream|downstream|node_id|zone|component|cassandra)([._:]|$)/;

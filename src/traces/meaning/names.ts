@@ -9,12 +9,22 @@ const SQL =
 
 /** Control characters could forge a log line or drive a terminal. */
 export function printable(text: string): string {
-  return text.slice(0, MAX_LABEL_LENGTH).replace(/[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069]/gu, '\ufffd');
+  // A slice would keep the whole of a long string alive for as long as the label is held.
+  const short =
+    text.length > MAX_LABEL_LENGTH ? Buffer.from(text.slice(0, MAX_LABEL_LENGTH)).toString() : text;
+  return short === '' ? '' : short.replace(/[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069]/gu, '\ufffd');
+}
+
+function withoutCredentials(text: string): string {
+  const at = text.lastIndexOf('@');
+  const slashes = text.indexOf('//');
+  if (slashes >= 0 && slashes < at) return text.slice(0, slashes + 2) + text.slice(at + 1);
+  return at > 0 && /^[^\s/:@]*:\S/.test(text) ? text.slice(at + 1) : text;
 }
 
 /** A host, a service or a route, which careless instrumentation may have filled with a whole URL. */
 export const labelOf = memo((text) =>
-  printable(text.replace(/(^|\/\/)[^\s/:]*:\S*@|(\/\/)[^\s/]*@/, '$1$2').replace(/[?#;].*/s, '')),
+  printable(withoutCredentials(text.replace(/\?.*/s, '')).replace(/[#;].*/s, '')),
 );
 
 /** A span's name, which may be a URL, a statement or a sentence with ids in it. */
@@ -22,7 +32,7 @@ export const operationOfName = memo((whole) => {
   const name = whole.slice(0, 2 * MAX_LABEL_LENGTH);
   const verb = SQL.exec(name)?.[1];
   if (verb) return verb.toUpperCase();
-  return printable(name.replace(/\/\/\S*@/, '//').replace(/[?'"`=].*/s, ''))
+  return printable(withoutCredentials(name.replace(/[?'"`=].*/s, '')))
     .replace(/[^\s/]+/g, (word) => (isId(word, 0, word.length) && !isDottedName(word) ? ':id' : word))
     .trim();
 });

@@ -16,9 +16,9 @@ export function pathStart(url: string): number {
   const end = authorityEnd(url, authority);
   // A password with a bare slash in it ends the authority early, at something that is not a port.
   const at = url.indexOf('@', end);
-  return at > 0 && /^[^@[]*:\d*[^\d@][^@]*$/.test(url.slice(authority, Math.min(end, authority + 256)))
-    ? authorityEnd(url, at)
-    : end;
+  if (at < 0) return end;
+  const host = url.slice(authority, end);
+  return /^[^@[:]*:(?!\d+$)[^@]*$/.test(host) ? authorityEnd(url, at) : end;
 }
 
 function authorityEnd(url: string, from: number): number {

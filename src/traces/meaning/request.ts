@@ -1,6 +1,6 @@
 /** What a span asked for: a name that is safe to show, and a hash that tells one request from another. */
 import { HASH_SEED, hashText, mix } from '../hash.js';
-import { memo } from '../memo.js';
+import { memo, memoPair } from '../memo.js';
 import type { Span } from '../span.js';
 import { SLOT } from './attributes.js';
 import type { Draft } from './draft.js';
@@ -8,14 +8,12 @@ import { labelOf, operationOfName, operationOfPath } from './names.js';
 import { pathStart } from './peer.js';
 
 /** gRPC's own tracing names its spans so, and gives them no kind and no RPC attributes. */
-const GRPC_SPAN = /^(Attempt|Recv)\.(.+)[./](\w+)$/;
+const GRPC_SPAN = /^(Attempt|Recv)\.([\w.]{1,200})[./](\w+)$/;
 
 const methodOf = memo((text) => (/^[a-z_-]{1,20}$/i.test(text) ? text.toUpperCase() : '_OTHER'));
-const routesOf = memo((method) => memo((route) => `${method} ${labelOf(route)}`.trimStart()));
-const rpcNamesOf = memo((service) =>
-  memo((method) =>
-    labelOf(service && !method.includes('/') ? `${service}/${method}` : method.replace(/^\//, '')),
-  ),
+const routeName = memoPair((method, route) => `${method} ${labelOf(route)}`.trimStart());
+const rpcName = memoPair((service, method) =>
+  labelOf(service && !method.includes('/') ? `${service}/${method}` : method.replace(/^\//, '')),
 );
 const verbOf = memo(
   (text) => /^[\s(]*([a-z][a-z_.]{0,31})(?![^\s(;:])/i.exec(text)?.[1]?.toUpperCase() ?? '',
@@ -40,7 +38,7 @@ function describeHttp(draft: Draft, span: Span): void {
   span.protocol = 'http';
   const target = draft.text(SLOT.url) || draft.text(SLOT.path) || draft.text(SLOT.zipkinPath);
   const route = draft.text(SLOT.route);
-  if (route) span.operation = routesOf(span.method)(route);
+  if (route) span.operation = routeName(span.method, route);
   if (!target) {
     span.operation ||= named(draft.name).operation;
     span.requestHash = hashText(route || draft.name, hashText(span.method));
@@ -66,7 +64,7 @@ function describeHttp(draft: Draft, span: Span): void {
 function describeRpc(draft: Draft, span: Span): void {
   span.protocol = 'rpc';
   const method = draft.text(SLOT.rpcMethod);
-  span.operation = method ? rpcNamesOf(draft.text(SLOT.rpcService))(method) : named(draft.name).operation;
+  span.operation = method ? rpcName(draft.text(SLOT.rpcService), method) : named(draft.name).operation;
   span.requestHash = hashText(span.operation);
 }
 
@@ -86,7 +84,7 @@ function describeByName(draft: Draft, span: Span): void {
   if (grpc && (grpc[1] === 'Recv' || draft.has(SLOT.grpcRetries))) {
     span.protocol = 'rpc';
     span.kind = grpc[1] === 'Recv' ? 'server' : 'client';
-    span.operation = rpcNamesOf(grpc[2] ?? '')(grpc[3] ?? '');
+    span.operation = rpcName(grpc[2] ?? '', grpc[3] ?? '');
     span.requestHash = hashText(span.operation);
   } else {
     span.operation = operation;
