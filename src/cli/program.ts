@@ -1,8 +1,9 @@
 import { Command, CommanderError } from 'commander';
+import { addCollect } from './collect.js';
 import { UsageError } from './failure.js';
 
 /** Each adds one command, and loads its heavy parts only when that command runs. */
-const COMMANDS: ((program: Command) => void)[] = [];
+const COMMANDS: ((program: Command) => void)[] = [addCollect];
 
 export async function run(argv: string[]): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -52,11 +52,17 @@ export const COLLECTOR_METRICS = {
     help: 'Spans that another span named as its parent, and that never arrived.',
   },
   spansHeld: { name: 'stormgauge_collector_spans_held', type: 'gauge', labels: [], help: 'Spans in memory.' },
+  inflightBytes: {
+    name: 'stormgauge_collector_inflight_bytes',
+    type: 'gauge',
+    labels: [],
+    help: 'Bytes of export requests that are arriving or waiting for their turn.',
+  },
   requests: {
     name: 'stormgauge_collector_requests_total',
     type: 'counter',
     labels: ['transport', 'result'],
-    help: 'Export requests, by result: accepted, invalid, too-large, shed or unauthorized.',
+    help: 'Export requests, by result: accepted, invalid, too-large, shed, unauthorized or failed.',
   },
   limitHits: {
     name: 'stormgauge_collector_limit_hits_total',

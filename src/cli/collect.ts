@@ -1,0 +1,76 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { LOG_LEVELS, type LogFormat, type LogLevel } from '../collector/log.js';
+
+export interface CollectFlags {
+  host: string;
+  port: number;
+  grpcPort?: number | 'off';
+  data?: string;
+  webhook?: string[];
+  alertmanager?: string[];
+  config?: string;
+  tlsCert?: string;
+  tlsKey?: string;
+  allowUnauthenticated?: boolean;
+  logFormat?: LogFormat;
+  logLevel: LogLevel;
+  testAlert?: boolean;
+}
+
+const HELP = `
+Environment:
+  STORMGAUGE_INGEST_TOKEN  the bearer token that senders of spans must give
+  STORMGAUGE_READ_TOKEN    the token for the page, the API and /metrics
+
+Examples:
+  stormgauge collect --data ./stormgauge-data --webhook http://localhost:8080/hook
+  stormgauge collect --config collector.yml --test-alert`;
+
+export function addCollect(program: Command): void {
+  program
+    .command('collect')
+    .description('Receive OTLP traces, detect retry storms, alert, and serve the live page.')
+    .option(
+      '--host <address>',
+      'address to listen on; beyond loopback it needs both tokens',
+      address,
+      '127.0.0.1',
+    )
+    .option('--port <port>', 'port for OTLP/HTTP, the page, the API and /metrics', port, 4318)
+    .option('--grpc-port <port>', 'port for OTLP/gRPC, or "off" (default: 4317 if it is free)', portOrOff)
+    .option('--data <dir>', 'keep incidents and undelivered alerts here (default: in memory)')
+    .option('--webhook <url>', 'post alerts to this URL; may be repeated', appended)
+    .option('--alertmanager <url>', 'send alerts to this Alertmanager; may be repeated', appended)
+    .option('--config <file>', 'YAML or JSON: receivers, thresholds and limits')
+    .option('--tls-cert <file>', 'serve both ports over TLS, with this PEM certificate')
+    .option('--tls-key <file>', "the certificate's PEM key")
+    .option('--allow-unauthenticated', 'listen beyond loopback although a token is not set')
+    .addOption(new Option('--log-format <format>', 'default: text on a terminal').choices(['text', 'json']))
+    .addOption(
+      new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'),
+    )
+    .option('--test-alert', 'send a test alert to each receiver and exit; 1 if any fails')
+    .addHelpText('after', HELP)
+    .action((flags: CollectFlags) =>
+      (require('./collect/run.js') as typeof import('./collect/run.js')).collect(flags),
+    );
+}
+
+function address(text: string): string {
+  // An empty host would mean every interface.
+  if (text.trim() === '') throw new InvalidArgumentError('Give an address, such as 127.0.0.1 or 0.0.0.0.');
+  return text.replace(/^\[(.*)\]$/, '$1');
+}
+
+function port(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Give a number up to 65535, or 0 for any free port.');
+}
+
+function portOrOff(text: string): number | 'off' {
+  return text.toLowerCase() === 'off' ? 'off' : port(text);
+}
+
+function appended(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}

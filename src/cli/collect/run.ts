@@ -1,0 +1,79 @@
+/** Runs the collector until it is told to stop. */
+import { readFileSync } from 'node:fs';
+import { startCollector } from '../../collector/collector.js';
+import { createLog } from '../../collector/log.js';
+import { AlertingSetupError } from '../../collector/notify/settings.js';
+import { type Settings, settingsSchema } from '../../collector/settings.js';
+import { SetupError } from '../../collector/setup-error.js';
+import { readCertificate } from '../../collector/tls.js';
+import { parseSettings, SettingsError } from '../../conventions/settings-file.js';
+import type { CollectFlags } from '../collect.js';
+import { UsageError } from '../failure.js';
+import { sendTestAlert } from './test-alert.js';
+
+const GRPC_PORT = 4317;
+
+export async function collect(flags: CollectFlags): Promise<void> {
+  try {
+    const settings = readSettings(flags.config);
+    await (flags.testAlert ? sendTestAlert(flags, settings) : serve(flags, settings));
+  } catch (error) {
+    if (error instanceof SetupError || error instanceof AlertingSetupError || error instanceof SettingsError)
+      throw new UsageError(error.message);
+    throw error;
+  }
+}
+
+async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
+  const { tlsCert: cert, tlsKey: key } = flags;
+  if (!cert !== !key) throw new UsageError('TLS needs both --tls-cert and --tls-key.');
+  const log = createLog(flags.logFormat ?? (process.stdout.isTTY ? 'text' : 'json'), flags.logLevel);
+  const collector = await startCollector({
+    host: flags.host,
+    port: flags.port,
+    // A second collector on this machine must start with no more than its own --port.
+    grpcPort: flags.grpcPort ?? (flags.port === 0 ? 0 : { preferred: GRPC_PORT }),
+    data: flags.data,
+    settings,
+    webhooks: flags.webhook,
+    alertmanagers: flags.alertmanager,
+    certificate: cert && key ? readCertificate({ cert, key }) : undefined,
+    allowUnauthenticated: flags.allowUnauthenticated,
+    env: process.env,
+    log,
+  });
+  const stopped = stopSignal();
+  const { url, port, grpcPort } = collector;
+  log.info({ url, port, grpcPort }, 'listening');
+  if (!flags.data)
+    log.info({}, 'incidents and undelivered alerts are kept in memory; --data DIR keeps them over a restart');
+
+  log.info({ signal: await stopped }, 'draining');
+  await collector.close();
+  log.info({}, 'stopped');
+  // A connection that never finished its handshake would keep the process alive.
+  process.exit();
+}
+
+/** Resolves at the first signal. A second one ends the process at once, as by default. */
+function stopSignal(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => {
+    const stop = (signal: NodeJS.Signals) => {
+      process.off('SIGTERM', stop).off('SIGINT', stop);
+      resolve(signal);
+    };
+    process.on('SIGTERM', stop).on('SIGINT', stop);
+  });
+}
+
+function readSettings(file: string | undefined): Settings {
+  return file === undefined ? settingsSchema.parse({}) : parseSettings(readText(file), settingsSchema, file);
+}
+
+function readText(file: string): string {
+  try {
+    return new TextDecoder().decode(readFileSync(file));
+  } catch (error) {
+    throw new UsageError(`Cannot read --config ${file}: ${(error as Error).message}`);
+  }
+}

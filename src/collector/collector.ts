@@ -1,0 +1,157 @@
+/** Puts the collector together, and takes it apart in an order that loses nothing it has acknowledged. */
+import { isIPv6 } from 'node:net';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Analysis } from '../analysis/analysis.js';
+import { Access } from './access.js';
+import { GrpcReceiver } from './ingest/grpc.js';
+import { Intake } from './ingest/intake.js';
+import { listen } from './listen.js';
+import { type Log, SILENT } from './log.js';
+import { Alerting } from './notify/alerting.js';
+import { Api } from './serve/api.js';
+import { createHttpServer } from './serve/http-server.js';
+import { Metrics } from './serve/metrics.js';
+import { type Settings, settingsSchema } from './settings.js';
+import type { Certificate } from './tls.js';
+import { Watch } from './watch.js';
+
+export interface CollectorOptions {
+  host?: string;
+  port: number;
+  /** Off by default. A `preferred` port that is taken costs a warning, and gRPC stays off. */
+  grpcPort?: number | { preferred: number } | 'off';
+  /** Without it, incidents and undelivered alerts are kept only in memory. */
+  data?: string;
+  /** From `settingsSchema`. */
+  settings?: Settings;
+  webhooks?: string[];
+  alertmanagers?: string[];
+  certificate?: Certificate;
+  allowUnauthenticated?: boolean;
+  /** Where tokens and receivers' secrets are looked up. Empty by default. */
+  env?: NodeJS.ProcessEnv;
+  log?: Log;
+}
+
+export interface Collector {
+  url: string;
+  port: number;
+  grpcPort: number | null;
+  api: Api;
+  close(): Promise<void>;
+}
+
+/** How long a drain waits for requests that are still arriving. */
+const DRAIN_MS = 5000;
+
+export async function startCollector(options: CollectorOptions): Promise<Collector> {
+  const {
+    host = '127.0.0.1',
+    settings = settingsSchema.parse({}),
+    env = {},
+    log = SILENT,
+    certificate,
+  } = options;
+  const { limits, externalUrl } = settings;
+  const urlOf = (name: string) =>
+    `${certificate ? 'https' : 'http'}://${isIPv6(name) ? `[${name}]` : name}:${port}`;
+  const everywhere = host === '0.0.0.0' || host === '::';
+  let port = options.port;
+  let closing: Promise<void> | undefined;
+
+  const access = new Access({
+    host,
+    env,
+    allowUnauthenticated: options.allowUnauthenticated ?? false,
+    allowedHosts: settings.allowedHosts,
+    externalUrl,
+  });
+  const metrics = new Metrics(limits.series);
+  const analysis = new Analysis({
+    settleMs: Math.min(settings.settleMs, limits.holdMs),
+    holdMs: limits.holdMs,
+    idleMs: limits.idleMs,
+    maxSpans: limits.spans,
+    maxServices: limits.services,
+    maxEdges: limits.edges,
+    maxFlows: limits.flows,
+  });
+  const alerting = new Alerting({
+    settings,
+    flags: { webhook: options.webhooks, alertmanager: options.alertmanagers },
+    env,
+    dataDir: options.data,
+    externalUrl: () => externalUrl?.replace(/\/+$/, '') ?? urlOf(everywhere ? hostname() : host),
+    log,
+    onDelivery: (receiver, result) => metrics.add('deliveries', { receiver, result }),
+  });
+  const watch = new Watch(analysis, alerting, log);
+  const api = new Api(analysis, alerting, watch, settings.accepted);
+  const intake = new Intake({
+    limits,
+    access,
+    log,
+    onSpans: (spans) => watch.ingest(spans),
+    onAnswer: (transport, result) => metrics.add('requests', { transport, result }),
+    onLimit: (limit, hits) => metrics.add('limitHits', { limit }, hits),
+    onShed: () => watch.noteLoss('shedding'),
+  });
+  const grpc = new GrpcReceiver(intake, certificate);
+  const app = createHttpServer({
+    access,
+    certificate,
+    intake,
+    api,
+    log,
+    metrics: {
+      contentType: metrics.contentType,
+      render: () => metrics.render({ analysis, alerting, inflightBytes: intake.inflightBytes }),
+    },
+    readiness: () => ({
+      status: closing ? 'draining' : watch.working ? 'ready' : 'failing',
+      degraded: [...watch.losses(), ...(alerting.storeProblem() ? ['store'] : [])],
+    }),
+  });
+
+  async function drain(lingerMs: number): Promise<void> {
+    await Promise.race([intake.drain(), sleep(DRAIN_MS, undefined, { ref: false })]);
+    watch.stop();
+    // Settled now, the last spans reach the counters in time for one more scrape.
+    if (lingerMs > 0) analysis.finish();
+    await Promise.all([sleep(lingerMs), alerting.close()]);
+    grpc.close();
+    app.server.close();
+    app.server.closeAllConnections();
+  }
+
+  try {
+    await app.ready();
+    port = await listen(app.server, host, port, '--port');
+    const grpcPort = await listenForGrpc(grpc, host, options.grpcPort ?? 'off', log);
+    if (!access.loopback && !certificate && (access.requires('ingest') || access.requires('read')))
+      log.warn(
+        {},
+        'tokens cross the network in the clear: pass --tls-cert and --tls-key, or end TLS in front',
+      );
+    const close = () => (closing ??= drain(settings.lingerMs));
+    return { url: urlOf(everywhere ? '127.0.0.1' : host), port, grpcPort, api, close };
+  } catch (error) {
+    await drain(0);
+    throw error;
+  }
+}
+
+async function listenForGrpc(
+  { server }: GrpcReceiver,
+  host: string,
+  wanted: NonNullable<CollectorOptions['grpcPort']>,
+  log: Log,
+): Promise<number | null> {
+  if (wanted === 'off') return null;
+  if (typeof wanted === 'number') return listen(server, host, wanted, '--grpc-port');
+  return listen(server, host, wanted.preferred, '--grpc-port').catch((error: Error) => {
+    log.warn({ reason: error.message }, 'OTLP/gRPC is off');
+    return null;
+  });
+}

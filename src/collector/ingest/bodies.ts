@@ -1,0 +1,86 @@
+/** Reads request bodies into memory, under one budget that all connections share. */
+import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import { type Limits, sizeText } from '../limits.js';
+import { Refusal } from './refusal.js';
+
+/** gRPC's prefix to a message. The exact size is checked once a body is unpacked. */
+const FRAMING_BYTES = 5;
+
+export class Bodies {
+  readonly #limits: Limits;
+  readonly #tooLarge: Refusal;
+  readonly #full: Refusal;
+  readonly #slow: Refusal;
+  #heldBytes = 0;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+    this.#tooLarge = tooLarge(limits.requestBytes);
+    this.#full = new Refusal(
+      'shed',
+      `Overloaded: requests in memory have reached limits.inflightBytes (${sizeText(limits.inflightBytes)}). Retry shortly.`,
+      'inflightBytes',
+    );
+    this.#slow = new Refusal(
+      'shed',
+      `The request took longer to arrive than limits.uploadTime (${limits.uploadMs / 1000} s).`,
+      'uploadTime',
+    );
+  }
+
+  get heldBytes(): number {
+    return this.#heldBytes;
+  }
+
+  /** A body stays on the budget until it is given to `release`. */
+  read(stream: Readable, declaredBytes: number): Promise<Buffer | Refusal> {
+    const early = this.#refusalAt(declaredBytes, declaredBytes);
+    if (early) return Promise.resolve(early);
+    return new Promise((resolve) => {
+      const chunks: Buffer[] = [];
+      let bytes = 0;
+      const finish = (outcome: Buffer | Refusal) => {
+        clearTimeout(timer);
+        stream.off('data', onData).off('end', onEnd).off('close', onClose);
+        if (outcome instanceof Refusal) this.#heldBytes -= bytes;
+        resolve(outcome);
+      };
+      const onData = (chunk: Buffer) => {
+        const refusal = this.#refusalAt(bytes + chunk.length, chunk.length);
+        if (refusal) return finish(refusal);
+        chunks.push(chunk);
+        bytes += chunk.length;
+        this.#heldBytes += chunk.length;
+      };
+      const onEnd = () => finish(Buffer.concat(chunks, bytes));
+      const onClose = () =>
+        finish(new Refusal('invalid', 'The sender hung up before the end of its request.'));
+      const timer = setTimeout(finish, this.#limits.uploadMs, this.#slow);
+      stream.on('data', onData).on('end', onEnd).on('close', onClose);
+    });
+  }
+
+  /** Reads a body to its end and keeps none of it. */
+  async skip(stream: Readable): Promise<void> {
+    const signal = AbortSignal.timeout(this.#limits.uploadMs);
+    await finished(stream.resume(), { writable: false, signal }).catch(() => {});
+  }
+
+  release(body: Buffer): void {
+    this.#heldBytes -= body.length;
+  }
+
+  #refusalAt(requestBytes: number, addedBytes: number): Refusal | null {
+    if (requestBytes > this.#limits.requestBytes + FRAMING_BYTES) return this.#tooLarge;
+    return this.#heldBytes + addedBytes > this.#limits.inflightBytes + FRAMING_BYTES ? this.#full : null;
+  }
+}
+
+export function tooLarge(maxBytes: number): Refusal {
+  return new Refusal(
+    'too-large',
+    `The request is larger than limits.requestBytes (${sizeText(maxBytes)} after inflation). Send smaller batches.`,
+    'requestBytes',
+  );
+}

@@ -1,0 +1,24 @@
+import { type Batch, DecodeError } from '../../traces/batch.js';
+import { decodeOtlpJson } from '../../traces/otlp/json.js';
+import { decodeOtlpProtobuf } from '../../traces/otlp/protobuf.js';
+import type { Limits } from '../limits.js';
+import { Refusal } from './refusal.js';
+
+const DECODERS = { protobuf: decodeOtlpProtobuf, json: decodeOtlpJson };
+export type Format = keyof typeof DECODERS;
+
+export function decode(bytes: Buffer, format: Format, limits: Limits): Batch | Refusal {
+  // An empty request is valid protobuf, and senders of JSON mean the same by it.
+  const decoder = DECODERS[bytes.length === 0 ? 'protobuf' : format];
+  try {
+    return decoder(bytes, {
+      maxAttributeDepth: limits.attributeDepth,
+      maxAttributeLength: limits.attributeLength,
+    });
+  } catch (error) {
+    if (!(error instanceof DecodeError)) throw error;
+    if (error.reason === 'malformed') return new Refusal('invalid', `Nothing was stored: ${error.message}`);
+    const message = `Nothing was stored: an attribute is nested deeper than limits.attributeDepth (${limits.attributeDepth}).`;
+    return new Refusal('invalid', message, 'attributeDepth');
+  }
+}

@@ -1,0 +1,81 @@
+/** The JSON API's answers, apart from HTTP, so that a program that embeds the collector reads the same ones. */
+import type { Analysis } from '../../analysis/analysis.js';
+import { type Acceptance, accepts } from '../../conventions/accepted-findings.js';
+import type * as Answers from '../api-types.js';
+import type { Alerting } from '../notify/alerting.js';
+import type { Loss, Watch } from '../watch.js';
+import { liveEdges } from './live-edges.js';
+
+const { version } = require('../../../package.json') as { version: string };
+
+const LOSSES: Record<Loss, string> = {
+  shedding: 'Counts are partial: the collector is overloaded and has turned exports away.',
+  evicting: 'Counts are partial: limits.spans was reached, so traces settle before all their spans are in.',
+};
+
+export class Api {
+  readonly #startedAtMs = Date.now();
+
+  constructor(
+    private readonly analysis: Analysis,
+    private readonly alerting: Alerting,
+    private readonly watch: Watch,
+    private readonly accepted: Acceptance[],
+  ) {}
+
+  edges(): Answers.EdgesAnswer {
+    return { edges: liveEdges(this.analysis.edges(), this.watch.activity.flows, Date.now()) };
+  }
+
+  chains(): Answers.ChainsAnswer {
+    return { chains: this.analysis.chains() };
+  }
+
+  findings(): Answers.FindingsAnswer {
+    const isOpen = (finding: Answers.Finding) => !this.accepted.some((entry) => accepts(entry, finding));
+    return { findings: this.analysis.findings().filter(isOpen) };
+  }
+
+  incidents(): Answers.IncidentsAnswer {
+    return { incidents: this.alerting.incidents().map(({ series, exampleTrace, ...listed }) => listed) };
+  }
+
+  incident(id: string): Answers.IncidentAnswer | null {
+    const incident = this.alerting.incidents().find((candidate) => candidate.id === id);
+    return incident ? { incident } : null;
+  }
+
+  trace(id: string): Answers.TraceAnswer | null {
+    if (!/^[0-9a-f]{32}$/i.test(id)) return null;
+    const traceId = id.toLowerCase();
+    const trace =
+      this.analysis.exampleTrace(traceId) ??
+      this.alerting.incidents().find(({ exampleTrace }) => exampleTrace?.traceId === traceId)?.exampleTrace;
+    return trace ? { trace } : null;
+  }
+
+  status(): Answers.StatusAnswer {
+    const { spans, held, caveats } = this.analysis.stats();
+    const losses = this.watch.losses();
+    const storeProblem = this.alerting.storeProblem();
+    const waiting = this.alerting.pending().filter(({ count }) => count > 0);
+    return {
+      status: {
+        version,
+        nowMs: Date.now(),
+        startedAtMs: this.#startedAtMs,
+        spansReceived: spans,
+        spansHeld: held,
+        lastSpanAtMs: this.watch.lastSpanAtMs,
+        partial: losses.length > 0,
+        warnings: [
+          ...(this.watch.working ? [] : ["Detection is failing. The collector's log says why."]),
+          ...losses.map((loss) => LOSSES[loss]),
+          ...(storeProblem ? [storeProblem] : []),
+          ...waiting.map(({ receiver, count }) => `Alerts not yet delivered to ${receiver}: ${count}.`),
+          ...caveats,
+        ],
+      },
+    };
+  }
+}

@@ -1,0 +1,87 @@
+/** The HTTP port: OTLP behind the ingest token, what people read behind the read token, and probes behind neither. */
+import { createServer } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
+import { type FastifyInstance, fastify } from 'fastify';
+import type { Access } from '../access.js';
+import { addOtlpRoutes } from '../ingest/http.js';
+import type { Intake } from '../ingest/intake.js';
+import type { Log } from '../log.js';
+import type { Certificate } from '../tls.js';
+import type { Api } from './api.js';
+import { addPageRoutes } from './page.js';
+
+export interface Readiness {
+  status: 'ready' | 'draining' | 'failing';
+  /** Troubles that another collector would not cure, so they leave this one in service. */
+  degraded: string[];
+}
+
+export interface HttpParts {
+  access: Access;
+  certificate: Certificate | undefined;
+  intake: Intake;
+  api: Api;
+  log: Log;
+  metrics: { contentType: string; render(): Promise<string> };
+  readiness(): Readiness;
+}
+
+/** Idle connections outlast the 60 s of common load balancers, which would otherwise reuse one as it closes. */
+const TIMEOUTS = { keepAliveTimeout: 72_000, requestTimeout: 120_000 };
+
+export function createHttpServer(parts: HttpParts): FastifyInstance {
+  const { access, certificate, intake, log, readiness } = parts;
+  const app = fastify({
+    serverFactory: (handler) =>
+      certificate
+        ? createSecureServer({ ...TIMEOUTS, ...certificate }, handler)
+        : createServer(TIMEOUTS, handler),
+  });
+  app.setErrorHandler((error: Error & { statusCode?: number }, request, reply) => {
+    const status = error.statusCode ?? 500;
+    if (status < 500) return reply.code(status).send({ error: error.message });
+    log.error({ route: request.routeOptions.url, error: error.stack }, 'failed on a request');
+    return reply.code(status).send({ error: 'The collector failed on this request. Its log says why.' });
+  });
+
+  app.register(async (otlp) => addOtlpRoutes(otlp, intake));
+  app.register(async (site) => {
+    site.addHook('onRequest', async (request, reply) => {
+      reply.headers({ 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' });
+      const error = access.hostProblem(request.headers.host);
+      if (error) return reply.code(403).send({ error });
+    });
+    site.get('/healthz', async () => ({ status: 'alive' }));
+    site.get('/readyz', (_, reply) => {
+      const answer = readiness();
+      return reply.code(answer.status === 'ready' ? 200 : 503).send(answer);
+    });
+    site.register(async (reading) => addReadRoutes(reading, parts));
+    site.removeAllContentTypeParsers();
+    site.setNotFoundHandler((_, reply) =>
+      reply.code(404).send({ error: 'Nothing is here. Send spans to /v1/traces, or open / in a browser.' }),
+    );
+  });
+  return app;
+}
+
+function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts): void {
+  app.addHook('onRequest', async (request, reply) => {
+    if (access.grants('read', request.headers.authorization)) return;
+    return reply.code(401).header('www-authenticate', 'Basic realm="stormgauge", charset="UTF-8"').send({
+      error: 'Send the read token as a bearer token, or in a browser as the password for any name.',
+    });
+  });
+  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
+  for (const name of ['edges', 'chains', 'findings', 'incidents', 'status'] as const)
+    app.get(`/api/v1/${name}`, async () => api[name]());
+  for (const [name, error] of [
+    ['incident', 'No incident has this id. It may have passed its retention.'],
+    ['trace', 'No such trace is held. Spans are kept only briefly, unless an incident cites them.'],
+  ] as const)
+    app.get<{ Params: { id: string } }>(`/api/v1/${name}s/:id`, (request, reply) => {
+      const answer = api[name](request.params.id);
+      return reply.code(answer ? 200 : 404).send(answer ?? { error });
+    });
+  addPageRoutes(app);
+}

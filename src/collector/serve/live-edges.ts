@@ -1,0 +1,67 @@
+/** Joins settled totals to the last few provisional seconds, so that the map moves as a storm does. */
+import type { Flow, FlowSecond } from '../../analysis/activity.js';
+import type { Edge } from '../../analysis/results.js';
+import type { LiveEdge, RecentLoad } from '../api-types.js';
+
+const WINDOW_SECONDS = 5;
+/** A stock SDK exports every 5 s, so an edge is not idle until it has been silent for longer. */
+const IDLE_SECONDS = 7;
+
+const UNSETTLED = {
+  calls: 0,
+  attempts: 0,
+  extraAttempts: 0,
+  failures: 0,
+  denied: 0,
+  wouldDeny: 0,
+  refused: 0,
+  maxAttempts: 0,
+  amplification: null,
+};
+
+export function liveEdges(settled: Edge[], flows: Flow[], nowMs: number): LiveEdge[] {
+  const lastWholeSecond = Math.floor(nowMs / 1000) - 1;
+  const edges = new Map(settled.map((edge) => [keyOf(edge), { edge, seconds: [] as FlowSecond[] }]));
+  for (const flow of flows) {
+    const seconds = flow.seconds.filter(
+      ({ second }) => second <= lastWholeSecond && second > lastWholeSecond - IDLE_SECONDS - WINDOW_SECONDS,
+    );
+    if (seconds.length === 0) continue;
+    const known = edges.get(keyOf(flow));
+    if (known) known.seconds.push(...seconds);
+    else
+      edges.set(keyOf(flow), { edge: { caller: flow.caller, callee: flow.callee, ...UNSETTLED }, seconds });
+  }
+  return [...edges.values()].map(({ edge, seconds }) => ({
+    ...edge,
+    recent: loadOver(latestWindow(seconds, lastWholeSecond)),
+  }));
+}
+
+export function keyOf({ caller, callee }: { caller: string; callee: string }): string {
+  return `${caller.length}:${caller}${callee}`;
+}
+
+/** The window ends where the spans do: the seconds after that are not empty, only not exported yet. */
+function latestWindow(seconds: FlowSecond[], lastWholeSecond: number): FlowSecond[] {
+  const newest = seconds.reduce((most, { second }) => Math.max(most, second), 0);
+  if (newest <= lastWholeSecond - IDLE_SECONDS) return [];
+  return seconds.filter(({ second }) => second > newest - WINDOW_SECONDS);
+}
+
+function loadOver(seconds: FlowSecond[]): RecentLoad {
+  const total = (count: keyof FlowSecond) => seconds.reduce((sum, second) => sum + second[count], 0);
+  const attempts = total('attempts');
+  const ordinary = attempts - total('extraAttempts');
+  return {
+    callsPerSecond: (attempts - total('retries')) / WINDOW_SECONDS,
+    attemptsPerSecond: attempts / WINDOW_SECONDS,
+    extraAttemptsPerSecond: total('extraAttempts') / WINDOW_SECONDS,
+    failuresPerSecond: total('failures') / WINDOW_SECONDS,
+    deniedPerSecond: total('denied') / WINDOW_SECONDS,
+    wouldDenyPerSecond: total('wouldDeny') / WINDOW_SECONDS,
+    refusedPerSecond: total('refused') / WINDOW_SECONDS,
+    maxAttempts: seconds.reduce((most, second) => Math.max(most, second.maxAttempts), 0),
+    amplification: ordinary > 0 ? attempts / ordinary : null,
+  };
+}

@@ -1,0 +1,2 @@
+/** The collector cannot start as it was asked to. The message says why, and what to do. */
+export class SetupError extends Error {}
