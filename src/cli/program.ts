@@ -1,9 +1,10 @@
 import { Command, CommanderError } from 'commander';
+import { addAnalyze } from './analyze.js';
 import { addCollect } from './collect.js';
 import { UsageError } from './failure.js';
 
 /** Each adds one command, and loads its heavy parts only when that command runs. */
-const COMMANDS: ((program: Command) => void)[] = [addCollect];
+const COMMANDS: ((program: Command) => void)[] = [addAnalyze, addCollect];
 
 export async function run(argv: string[]): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -15,6 +15,8 @@ export class JsonSplitter {
   private lastFilledLine = 1;
   private documents = 0;
   private oneDocumentALine = true;
+  /** A fault found meanwhile is in the document as a whole, and not at the line being read. */
+  private emitting = false;
   private held: Buffer[] = [];
   private heldBytes = 0;
   /** Set while the streaming parser has the input. */
@@ -24,10 +26,9 @@ export class JsonSplitter {
 
   /** For messages. */
   get place(): string {
-    if (this.firstLine === this.line) return `line ${this.line}`;
-    return this.documents > 0 && this.oneDocumentALine
-      ? `line ${this.firstLine}`
-      : `line ${this.line}, in the document that starts at line ${this.firstLine}`;
+    const inOneLine = this.firstLine === this.line || (this.documents > 0 && this.oneDocumentALine);
+    if (inOneLine) return `line ${this.firstLine}`;
+    return this.emitting ? `lines ${this.firstLine} to ${this.line}` : `line ${this.line}`;
   }
 
   write(chunk: Buffer): void {
@@ -94,7 +95,9 @@ export class JsonSplitter {
     this.lastFilledLine = this.line;
     this.stream ??= new StreamedDocuments((document, whole) => {
       if (this.firstLine < this.line) this.oneDocumentALine = false;
+      this.emitting = true;
       this.emit(document);
+      this.emitting = false;
       if (!whole) return;
       this.documents++;
       this.firstLine = this.line;

@@ -26,7 +26,7 @@ export class BatchBuilder {
     if ((span.idHigh | span.idLow) === 0) fault ||= 'a span has no span id';
     if (fault) {
       this.rejected++;
-      this.rejection ||= fault;
+      this.rejection ||= `${fault} (span ${this.spans.length + 1} of its batch)`;
     } else {
       draft.name = draft.clip(draft.name);
       describeRequest(draft, span);

@@ -1,0 +1,79 @@
+/** The sentences that the terminal report and the Markdown report share. */
+import type { Chain, Edge, Hop } from '../../analysis/results.js';
+import { RULES } from '../../conventions/rules.js';
+import { formatDuration, formatShare, formatTimes } from '../../drill/format.js';
+import type { Report } from './report.js';
+
+export const LEGEND =
+  "Each hop's amplification (×) is its load over the load with no retries. A chain's worst case is the amplification that an outage of its last service would bring.";
+
+/** Keeps a file name or a reason from driving the terminal. */
+export function inert(text: string): string {
+  return text.replace(/\s*[\r\n]\s*/g, ' ').replace(/\p{Cc}/gu, '\ufffd');
+}
+
+export function figure(count: number): string {
+  return Math.round(count).toLocaleString('en-US');
+}
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${figure(count)} ${count === 1 ? one : many}`;
+}
+
+export function overview({ traces, spans, services, files, edges }: Report): string {
+  const calls = edges.reduce((sum, edge) => sum + edge.calls, 0);
+  const retries = edges.reduce((sum, edge) => sum + edge.attempts - edge.calls, 0);
+  const data = `${counted(traces, 'trace')} (${counted(spans, 'span')}, ${counted(services, 'service')})`;
+  return `Read ${data} from ${counted(files, 'file')}: ${counted(calls, 'call')} on ${counted(edges.length, 'edge')}, with ${counted(retries, 'retry', 'retries')}.`;
+}
+
+export function verdict({ findings, accepted }: Report): string {
+  const open = findings.length === 0 ? 'No findings' : counted(findings.length, 'finding');
+  return accepted.length > 0 ? `${open}, besides ${accepted.length} accepted` : open;
+}
+
+/** With nothing to report, says how much that is worth. */
+export function whatWasChecked({ edges, traces }: Report): string {
+  const checked = `Checked ${counted(edges.length, 'edge')} in ${counted(traces, 'trace')} against ${RULES.length} rules: ${RULES.join(', ')}.`;
+  if (edges.length === 0)
+    return `${checked} These traces show no calls between services, so there was nothing to judge.`;
+  const untested = edges.filter((edge) => edge.failures === 0 && edge.attempts === edge.calls).length;
+  const blind =
+    untested > 0
+      ? ` On ${counted(untested, 'edge')} no call failed, so any retry policy there is unseen.`
+      : '';
+  return `${checked} A rule stays silent until it has enough samples.${blind}`;
+}
+
+export function edgeFinder(edges: Edge[]): (hop: Hop) => Edge | undefined {
+  const byEnds = new Map(edges.map((edge) => [`${edge.caller}\n${edge.callee}`, edge]));
+  return (hop) => byEnds.get(`${hop.caller}\n${hop.callee}`);
+}
+
+export function hopFacts(hop: Hop, edge: Edge | undefined): string {
+  const most = hop.maxAttempts > 1 ? `up to ${hop.maxAttempts} a call` : 'no retries';
+  const facts = [counted(edge?.attempts ?? 0, 'attempt'), most];
+  if (edge?.failures) facts.push(`${formatShare(edge.failures / edge.attempts)} failed`);
+  if (edge?.denied) facts.push(`${figure(edge.denied)} denied`);
+  return facts.join(', ');
+}
+
+export function bestCut({ bestCut: cut, worstCase }: Chain): string {
+  if (!cut) return '';
+  return `Removing the retries of ${cut.caller} → ${cut.callee} cuts the worst case from ${formatTimes(worstCase)} to ${formatTimes(cut.worstCase)}.`;
+}
+
+export function wastedWork({
+  caller,
+  callee,
+  requests,
+  workMs,
+  calls,
+}: Report['wastedWork'][number]): string {
+  const more = calls > 0 ? `, and made ${counted(calls, 'more call')}` : '';
+  return `${callee} worked ${formatDuration(workMs)} on ${counted(requests, 'request')} that ${caller} had given up on${more}.`;
+}
+
+export function moreChains(count: number): string {
+  return `… and ${counted(count, 'more chain')}; --all shows them.`;
+}

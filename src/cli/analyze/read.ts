@@ -1,0 +1,64 @@
+/** Reads files, folders and standard input into a finished analysis. */
+import { Analysis } from '../../analysis/analysis.js';
+import type { AnalysisOptions } from '../../analysis/options.js';
+import { TraceReader } from '../../traces/files/trace-reader.js';
+import { NotTraces } from '../../traces/formats/documents.js';
+import { UsageError } from '../failure.js';
+import { listInputs, unreadable } from './inputs.js';
+import { counted, inert } from './phrases.js';
+import { Progress } from './progress.js';
+
+export interface AnalyzedPaths {
+  analysis: Analysis;
+  /** Those that held traces. */
+  files: number;
+  /** Span records, as the files have them. */
+  spans: number;
+  /** Exports of metrics or logs. */
+  skippedRecords: number;
+  warnings: string[];
+}
+
+/** Throws a UsageError that names the file, the place and the cause. */
+export async function analyzePaths(
+  paths: string[],
+  options: Partial<AnalysisOptions> = {},
+): Promise<AnalyzedPaths> {
+  const inputs = await listInputs(paths);
+  const analysis = new Analysis({ ...options, offline: true });
+  const reader = new TraceReader((spans) => analysis.ingest(spans, 0));
+  const result: AnalyzedPaths = { analysis, files: 0, spans: 0, skippedRecords: 0, warnings: [] };
+  const skippedFiles: string[] = [];
+  const progress = new Progress(inputs.reduce((sum, { bytes }) => sum + (bytes ?? Number.NaN), 0));
+  try {
+    for (const input of inputs) {
+      const stream = input.open();
+      try {
+        const { spans, otherSignals, warning } = await reader.read(progress.watch(stream));
+        result.files++;
+        result.spans += spans;
+        result.skippedRecords += otherSignals;
+        if (warning) result.warnings.push(`${input.name}: ${warning}`);
+      } catch (error) {
+        if (!(error instanceof NotTraces && input.foundInFolder)) throw unreadable(input.name, error);
+        skippedFiles.push(`${input.name} (${error.message})`);
+      } finally {
+        stream.destroy();
+      }
+    }
+    reader.finish();
+    analysis.finish();
+  } finally {
+    progress.clear();
+  }
+
+  const skipped = `skipped ${counted(skippedFiles.length, 'file')}: ${skippedFiles.slice(0, 3).join(', ')}${skippedFiles.length > 3 ? ', …' : ''}`;
+  if (result.files === 0)
+    throw new UsageError(
+      `${inert(paths.join(', '))}: no traces here${skippedFiles.length > 0 ? `; ${skipped}` : ': it is empty'}`,
+    );
+  if (skippedFiles.length > 0) result.warnings.push(skipped);
+  if (result.skippedRecords > 0)
+    result.warnings.push(`skipped ${counted(result.skippedRecords, 'record')} of metrics or logs`);
+  return result;
+}

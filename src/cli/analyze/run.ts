@@ -1,0 +1,61 @@
+/** Runs `analyze`: read, report, and set the exit code. */
+
+import { z } from 'zod';
+import type { Finding } from '../../analysis/results.js';
+import { type Acceptance, acceptedFindings } from '../../conventions/accepted-findings.js';
+import { type Rule, SEVERITIES, type Severity } from '../../conventions/rules.js';
+import { parseSettings } from '../../conventions/settings-file.js';
+import { UsageError } from '../failure.js';
+import { readSettingsFile } from '../files.js';
+import { Screen } from '../screen.js';
+import { markdownReport } from './markdown.js';
+import { counted } from './phrases.js';
+import { analyzePaths } from './read.js';
+import { reportOf } from './report.js';
+import { printReport } from './text.js';
+
+export interface AnalyzeFlags {
+  json?: boolean;
+  markdown?: boolean;
+  explain?: boolean;
+  all?: boolean;
+  failOn?: (Severity | Rule)[];
+  config?: string;
+}
+
+export async function analyze(paths: string[], flags: AnalyzeFlags): Promise<void> {
+  if (paths.length === 0 && process.stdin.isTTY)
+    throw new UsageError('name a trace file or a folder, as in: stormgauge analyze traces.jsonl');
+  const acceptances = flags.config === undefined ? [] : readAcceptances(flags.config);
+  const explain = flags.explain ?? false;
+  const report = reportOf(
+    await analyzePaths(paths.length > 0 ? paths : ['-'], { explain }),
+    acceptances,
+    explain,
+  );
+  for (const warning of report.warnings) process.stderr.write(`warning: ${warning}\n`);
+
+  const maxChains = flags.all ? Number.POSITIVE_INFINITY : 10;
+  if (flags.json) process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+  else if (flags.markdown) process.stdout.write(markdownReport(report, maxChains));
+  else printReport(new Screen(process.stdout), report, maxChains);
+
+  const { failOn = [] } = flags;
+  const failing = report.findings.filter((finding) => failOn.some((condition) => meets(finding, condition)));
+  if (failing.length === 0) return;
+  process.stderr.write(
+    `failed: --fail-on ${failOn.join()} is met by ${counted(failing.length, 'finding')}\n`,
+  );
+  process.exitCode = 1;
+}
+
+function meets(finding: Finding, condition: Severity | Rule): boolean {
+  const least = SEVERITIES.indexOf(condition as Severity);
+  return least < 0 ? finding.rule === condition : SEVERITIES.indexOf(finding.severity) >= least;
+}
+
+function readAcceptances(path: string): Acceptance[] {
+  return readSettingsFile(path, (text, name) =>
+    parseSettings(text, z.object({ accepted: acceptedFindings }), name),
+  ).accepted;
+}
