@@ -1,8 +1,8 @@
 /** Runs `analyze`: read, report, and set the exit code. */
 
-import { z } from 'zod';
 import type { Finding } from '../../analysis/results.js';
-import { type Acceptance, acceptedFindings } from '../../conventions/accepted-findings.js';
+import { settingsSchema } from '../../collector/settings.js';
+import type { Acceptance } from '../../conventions/accepted-findings.js';
 import { type Rule, SEVERITIES, type Severity } from '../../conventions/rules.js';
 import { parseSettings } from '../../conventions/settings-file.js';
 import { UsageError } from '../failure.js';
@@ -54,8 +54,7 @@ function meets(finding: Finding, condition: Severity | Rule): boolean {
   return least < 0 ? finding.rule === condition : SEVERITIES.indexOf(finding.severity) >= least;
 }
 
+/** It is the collector's file, checked whole, so that a misspelt key is caught here too. */
 function readAcceptances(path: string): Acceptance[] {
-  return readSettingsFile(path, (text, name) =>
-    parseSettings(text, z.object({ accepted: acceptedFindings }), name),
-  ).accepted;
+  return readSettingsFile(path, (text, name) => parseSettings(text, settingsSchema, name)).accepted;
 }
