@@ -1,0 +1,90 @@
+/** A drill in the terminal: one line a second while it runs, and a summary at the end. */
+import { formatShare, formatTimes } from '../../drill/format.js';
+import type { DrillResult, Traces } from '../../drill/rehearsal/result.js';
+import type { Progress } from '../../drill/rehearsal/run-drill.js';
+import {
+  describeSetup,
+  OBSERVATIONS,
+  phaseTable,
+  USERS_COUNT_ON_ARRIVAL,
+} from '../../drill/rehearsal/wording.js';
+import { bar, type Screen } from '../screen.js';
+
+const MAX_TIMELINE_ROWS = 30;
+
+/** A terminal keeps one line for each phase, and a log gets them all. */
+export function progressPrinter(screen: Screen): (progress: Progress) => void {
+  let lastPhase: string | undefined;
+  return ({ second, phase, arrivals, succeeded, failed }) => {
+    if (process.stderr.isTTY && phase === lastPhase) process.stderr.write('\x1b[A\x1b[2K');
+    lastPhase = phase;
+    const text = `${String(second + 1).padStart(3)} s  ${phase.padEnd(8)}  ${arrivals}/s at the proxy; users: ${succeeded} ok, ${failed} failed`;
+    screen.line(screen.colors.dim(text.slice(0, screen.width - 1)));
+  };
+}
+
+export function printSummary(screen: Screen, result: DrillResult): void {
+  const { bold, green, red, yellow } = screen.colors;
+  screen.say(result.name, bold);
+  screen.say(describeSetup(result));
+  screen.line();
+  printTimeline(screen, result);
+  screen.say(USERS_COUNT_ON_ARRIVAL, screen.colors.dim);
+  screen.line();
+  const { header, rows } = phaseTable(result);
+  screen.table(header, rows);
+  screen.line();
+  screen.facts(OBSERVATIONS.map(([label, describe]) => [label, describe(result)]));
+  if (result.traces?.spans) printTraces(screen, result.traces);
+  screen.line();
+  for (const warning of result.warnings) screen.say(`Warning: ${warning}`, yellow);
+  for (const { expected, measured, met } of result.expectations)
+    screen.say(`${expected}: ${measured}`, String, met ? green('met     ') : red('MISSED  '), 8);
+
+  const missed = result.expectations.filter(({ met }) => !met).length;
+  const verdicts = {
+    passed: () => screen.say('Passed.', (text) => bold(green(text))),
+    failed: () =>
+      screen.say(`Failed: ${missed} of ${result.expectations.length} missed.`, (text) => bold(red(text))),
+    measured: () => screen.say('Nothing was judged: add "expect" to the file to set the exit code.'),
+    interrupted: () => screen.say('Interrupted. The faults were lifted, and nothing was judged.', yellow),
+  };
+  verdicts[result.verdict]();
+}
+
+function printTimeline(screen: Screen, { timeline, counted }: DrillResult): void {
+  const secondsPerRow = Math.ceil(timeline.length / MAX_TIMELINE_ROWS);
+  const rows = timeline
+    .filter(({ second }) => second % secondsPerRow === 0)
+    .map(({ second, phase }) => {
+      const seconds = timeline.slice(second, second + secondsPerRow);
+      const total = (key: 'users' | 'succeeded' | 'arrivals') =>
+        seconds.reduce((sum, one) => sum + one[key], 0);
+      const success = total('users') ? total('succeeded') / total('users') : null;
+      return { second, phase, success, perSecond: total('arrivals') / seconds.length };
+    });
+  const peak = Math.max(1, ...rows.map(({ perSecond }) => perSecond));
+  const lay = (time: string, phase: string, success: string, load: string) =>
+    `${time.padStart(5)}  ${phase.padEnd(8)} ${success.padStart(8)}  ${load}`;
+  screen.line(
+    screen.colors.dim(
+      lay('Time', 'Phase', 'Success', `${counted === 'requests' ? 'Requests' : 'Connections'}/s`),
+    ),
+  );
+  for (const [i, { second, phase, success, perSecond }] of rows.entries()) {
+    const paint = phase === 'fault' ? screen.colors.yellow : screen.colors.blue;
+    const load = `${perSecond.toFixed(0).padStart(5)} ${paint(bar(perSecond / peak, screen.width - 33))}`;
+    screen.line(lay(`${second} s`, phase === rows[i - 1]?.phase ? '' : phase, formatShare(success), load));
+  }
+}
+
+function printTraces(screen: Screen, { chains, findings }: Traces): void {
+  screen.line();
+  screen.facts([
+    ...chains.map(({ path, hops, worstCase }): [string, string] => [
+      'Chain',
+      `${path.join(' → ')}: up to ${hops.map((hop) => hop.maxAttempts).join(', ')} attempts; worst case ${formatTimes(worstCase)}.`,
+    ]),
+    ...findings.map(({ rule, message, fix }): [string, string] => ['Finding', `${rule}: ${message} ${fix}`]),
+  ]);
+}

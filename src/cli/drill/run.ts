@@ -1,0 +1,90 @@
+/** The `drill` command: checks everything that can be checked first, then runs, prints and sets the exit code. */
+import { once } from 'node:events';
+import { basename } from 'node:path';
+import type { Attempt } from '../../drill/proxy/attempt.js';
+import { startProxy } from '../../drill/proxy/proxy.js';
+import { remoteAddresses } from '../../drill/rehearsal/addresses.js';
+import { parseDrill } from '../../drill/rehearsal/drill-file.js';
+import { type DrillResult, summarise } from '../../drill/rehearsal/result.js';
+import { NotReadyError, runDrill } from '../../drill/rehearsal/run-drill.js';
+import { receiveTraces } from '../../drill/rehearsal/traces.js';
+import { renderDrillReport } from '../../drill/report/drill-report.js';
+import type { DrillFlags } from '../drill.js';
+import { UsageError } from '../failure.js';
+import { readSettingsFile, reportWriter } from '../files.js';
+import { INTERRUPTED, interruptSignal } from '../interrupt.js';
+import { Screen } from '../screen.js';
+import { printSummary, progressPrinter } from './print.js';
+
+const EXIT_CODES: Record<DrillResult['verdict'], number> = {
+  passed: 0,
+  measured: 0,
+  failed: 1,
+  interrupted: INTERRUPTED,
+};
+
+export async function drill(file: string, flags: DrillFlags): Promise<void> {
+  const drill = readSettingsFile(file, parseDrill);
+  const remote = remoteAddresses(drill);
+  if (remote.length > 0 && !flags.allowRemote)
+    throw new UsageError(
+      `${file}: not on loopback: ${remote.join(', ')}. Nothing was sent. A drill sends real load and breaks real calls: if these systems are yours to test, add --allow-remote.`,
+    );
+  const writeReport = flags.html && reportWriter(flags.html, [file]);
+
+  const progress = new Screen(process.stderr);
+  const signal = interruptSignal();
+  const attempts: Attempt[] = [];
+  let isRecording = true;
+  const proxy = await startProxy(
+    drill.proxy,
+    flags.seed,
+    (attempt) => isRecording && attempts.push(attempt),
+  ).catch(cannotListen('proxy.listen'));
+  let traces: Awaited<ReturnType<typeof receiveTraces>> | undefined;
+  try {
+    progress.say(`Proxy on ${proxy.address}, forwarding to ${drill.proxy.upstream.host}.`);
+    traces = drill.traces && (await receiveTraces(drill.traces.listen).catch(cannotListen('traces.listen')));
+    if (traces) progress.say(`Taking traces at ${traces.url}.`);
+    const recording = await runDrill(drill, {
+      proxy,
+      attempts,
+      seed: flags.seed,
+      signal,
+      onNote: (text) => progress.say(text),
+      onSecond: progressPrinter(progress),
+    });
+    isRecording = false;
+    process.exitCode = INTERRUPTED;
+    if (!recording) return;
+
+    const result = summarise(
+      drill.name ?? basename(file),
+      drill,
+      recording,
+      (await traces?.read(signal)) ?? null,
+    );
+    process.exitCode = EXIT_CODES[result.verdict];
+    progress.line();
+    if (flags.json) process.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
+    else printSummary(new Screen(process.stdout), result);
+    if (writeReport) {
+      writeReport(renderDrillReport(result));
+      progress.say(`Report written to ${flags.html}`);
+    }
+    if (flags.keep) {
+      progress.say(`Still forwarding ${proxy.address}, with no faults. Press Ctrl-C to stop.`);
+      await once(interruptSignal(), 'abort');
+    }
+  } catch (error) {
+    throw error instanceof NotReadyError ? new UsageError(error.message) : error;
+  } finally {
+    await Promise.all([proxy.close(), traces?.close()]);
+  }
+}
+
+function cannotListen(key: string) {
+  return (error: Error): never => {
+    throw new UsageError(`${key}: choose a free port on this machine. ${error.message}`);
+  };
+}

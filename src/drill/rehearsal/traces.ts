@@ -1,0 +1,31 @@
+/** A collector for the length of one drill. It keeps nothing on disk and alerts nobody. */
+import { startCollector } from '../../collector/collector.js';
+import { settingsSchema } from '../../collector/settings.js';
+import { nowMs, sleepUntil } from '../clock.js';
+import { hostOf } from './addresses.js';
+import type { Traces } from './result.js';
+
+/** Long enough for the agent's next export. The recovery phase covers a slower exporter's spans of the fault. */
+const LAST_SPANS_MS = 1500;
+
+export async function receiveTraces(listen: URL) {
+  const collector = await startCollector({
+    host: hostOf(listen),
+    port: Number(listen.port),
+    // Lingering makes it settle every trace as it closes.
+    settings: settingsSchema.parse({ lingerTime: '1ms' }),
+    // An address off loopback has been allowed by the time this runs.
+    allowUnauthenticated: true,
+  });
+  return {
+    url: collector.url,
+    close: collector.close,
+    /** Closing settles every trace, so this is the last thing to ask of it. */
+    async read(signal: AbortSignal): Promise<Traces> {
+      await sleepUntil(nowMs() + LAST_SPANS_MS, signal);
+      await collector.close();
+      const { api } = collector;
+      return { spans: api.status().status.spansReceived, ...api.chains(), ...api.findings() };
+    },
+  };
+}
