@@ -1,10 +1,12 @@
 import { Command, CommanderError } from 'commander';
 import { addAnalyze } from './analyze.js';
 import { addCollect } from './collect.js';
+import { addDemo } from './demo.js';
+import { addDrill } from './drill.js';
 import { UsageError } from './failure.js';
 
 /** Each adds one command, and loads its heavy parts only when that command runs. */
-const COMMANDS: ((program: Command) => void)[] = [addAnalyze, addCollect];
+const COMMANDS: ((program: Command) => void)[] = [addDemo, addAnalyze, addCollect, addDrill];
 
 export async function run(argv: string[]): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
