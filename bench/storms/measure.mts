@@ -1,0 +1,85 @@
+/** Runs cases with real processes, several at once. */
+import { startChain } from '../../dist/drill/chain/chain.js';
+import { runScenario } from '../../dist/drill/chain/run-scenario.js';
+import { startWatch } from '../../dist/drill/demo/watch.js';
+import { MAX_LAG_MS } from '../../dist/drill/load.js';
+import { scorePeriod } from '../../dist/drill/score.js';
+import { BAD_ROUTE, type Case, CLIENTS } from './cases.mts';
+
+const TRIES = 3;
+
+export type Run = Awaited<ReturnType<typeof measure>>;
+
+// Starting four processes is the busiest moment of most runs, so they take turns at it.
+let starting: Promise<unknown> = Promise.resolve();
+
+async function measure({ name, scenario, client }: Case, seed: number) {
+  const watch = name === 'outage' && client === 'protect' ? await startWatch() : undefined;
+  const started = starting.then(() =>
+    startChain({ ...CLIENTS[client], seed, collectorUrl: watch?.collector.url }),
+  );
+  starting = started;
+  const chain = await started;
+  try {
+    const run = await runScenario(chain, scenario, { seed });
+    const onOtherRoutes = run.users.filter(
+      ({ url, startMs }) =>
+        startMs >= run.faultStartMs && startMs < run.faultEndMs && !url.endsWith(BAD_ROUTE),
+    );
+    return {
+      scenario: name,
+      client,
+      seed,
+      load: run.phases.fault.load,
+      success: run.phases.fault.success,
+      otherRoutesSuccess: scorePeriod(onOtherRoutes, 0).success,
+      recoveryMs: run.recoveryMs,
+      lagP99Ms: run.lagP99Ms,
+      detection: watch && {
+        criticalAlerts: watch.alerts.filter((alert) => alert.labels.severity === 'critical').length,
+        contained: watch.collector.api.incidents().incidents.some(({ kind }) => kind === 'contained'),
+      },
+      timeline: run.timeline,
+    };
+  } finally {
+    await chain.stop();
+    await watch?.close();
+  }
+}
+
+async function measureUndisturbed(test: Case, seed: number): Promise<Run> {
+  for (let tries = 1; ; tries++) {
+    const run = await measure(test, seed);
+    const lagged = run.lagP99Ms > MAX_LAG_MS;
+    console.error(
+      `${test.name}, ${test.client}, seed ${seed}: generator lag ${run.lagP99Ms.toFixed(0)} ms${lagged ? ', too high' : ''}`,
+    );
+    if (!lagged || tries === TRIES) return run;
+  }
+}
+
+/** A storm that nothing holds back, or five times the traffic, can fill a core by itself. */
+function isBusy({ name, scenario, client }: Case): boolean {
+  return scenario.usersPerSecond > 50 || (client === 'loop' && (name === 'outage' || name === 'metastable'));
+}
+
+export async function measureAll(jobs: { test: Case; seed: number }[], parallel: number): Promise<Run[]> {
+  const runs: Run[] = [];
+  const drain = (queue: typeof jobs, lanes: number) =>
+    Promise.all(
+      Array.from({ length: lanes }, async () => {
+        for (let job = queue.shift(); job; job = queue.shift())
+          runs.push(await measureUndisturbed(job.test, job.seed));
+      }),
+    );
+  const light = jobs.filter(({ test }) => !isBusy(test));
+  await drain(
+    light.sort((a, b) => b.test.scenario.baselineMs - a.test.scenario.baselineMs),
+    parallel,
+  );
+  await drain(
+    jobs.filter(({ test }) => isBusy(test)),
+    Math.ceil(parallel / 4),
+  );
+  return runs;
+}

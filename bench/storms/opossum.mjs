@@ -1,0 +1,13 @@
+// The retry loop around opossum's breaker: 50% of 20 requests in 10 s, probing after 5 s.
+import CircuitBreaker from 'opossum';
+import { fetchOnce, withRetryLoop } from '../../dist/drill/chain/clients.js';
+
+const breaker = new CircuitBreaker(fetchOnce, {
+  timeout: false,
+  errorThresholdPercentage: 50,
+  volumeThreshold: 20,
+  rollingCountTimeout: 10_000,
+  resetTimeout: 5000,
+});
+
+export const client = withRetryLoop((url) => breaker.fire(url));
