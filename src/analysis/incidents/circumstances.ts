@@ -78,7 +78,7 @@ function shedding({ storm: { shedding, rootCause } }: Scene): Note[] {
 
 function otherCause({ incident, storm, nowMs }: Scene): Note[] {
   if (storm.rootCause !== incident.rootCause)
-    return incident.path.includes(storm.rootCause)
+    return incident.path.includes(storm.rootCause) || /:\d+$/.test(storm.rootCause)
       ? []
       : [['cause', `Later spans show ${storm.rootCause} as the deepest failing callee. Look there too.`]];
   const silent = storm.below.filter(({ heardAtMs }) => nowMs - heardAtMs > EXPORT_ROUND_MS);

@@ -181,9 +181,13 @@ function advance(pending: Pending | undefined, { level }: Storm, nowMs: number):
 }
 
 /** Whether this is the incident's own storm, with its deepest failure now seen higher, lower or by another name. */
-function hasMoved({ incident, storm: last }: OpenIncident, storm: Storm, isStillThere: boolean): boolean {
+function hasMoved(
+  { incident, storm: last, flowIds }: OpenIncident,
+  storm: Storm,
+  isStillThere: boolean,
+): boolean {
   const isAbove = last
-    ? storm.rootFlowIds.some((id) => last.flowIds.includes(id))
+    ? storm.rootFlowIds.some((id) => flowIds.has(id))
     : incident.path.includes(storm.rootCause);
   const isBelow = last
     ? last.rootFlowIds.some((id) => storm.flowIds.includes(id))

@@ -1,10 +1,7 @@
-/**
- * Says which of a flow's seconds are recent. Seconds carry the service's clock, which may be off by
- * minutes, and a timeout is reported long after it began. So a second is recent if the collector
- * lately saw it grow, whatever time it claims.
- */
+/** One flow's seconds, with when each was heard of: its recent window, and its spell of failure. */
 import type { FlowSecond } from '../activity.js';
-import { failedTries, failureShare, maxOf, minOf, type Tally, total, tries } from './tally.js';
+import type { Hearing } from './hearing.js';
+import { failedTries, failureShare, maxOf, minOf, type Tally, total } from './tally.js';
 
 const WINDOW_MS = 5000;
 /** How far the window stretches when traffic is sparse. */
@@ -18,6 +15,8 @@ const SPELL_GAP_SECONDS = 12;
 /** One second's counts, and when the collector first and last saw them grow. */
 export interface Tick {
   counts: FlowSecond;
+  /** As of the last update. `counts` may be live. */
+  tried: number;
   firstAtMs: number;
   lastAtMs: number;
 }
@@ -31,30 +30,31 @@ export class History {
   recent: Tally = total([]);
   recentTicks: Tick[] = [];
   private recentSeconds = 1;
+  private knownSpell: Tick[] | undefined;
 
   constructor(readonly knownSinceMs: number) {}
 
-  update(seconds: readonly FlowSecond[], nowMs: number): void {
-    const known = new Map(this.ticks.map((tick) => [tick.counts.second, tick]));
-    // A backlog arrives all at once. Its seconds keep their distance from the newest of them.
-    const newest = Math.min(Math.floor(nowMs / 1000), seconds.at(-1)?.second ?? 0);
+  update(seconds: readonly FlowSecond[], hearing: Hearing | undefined, nowMs: number): void {
+    const known = this.ticks;
+    const heard: Tick[] = [];
+    let next = 0;
     this.ticks = seconds.map((counts) => {
-      const tick = known.get(counts.second);
-      if (!tick) {
-        const ageMs = known.size > 0 && counts.second < newest - 10 ? 0 : (newest - counts.second) * 1000;
-        const atMs = nowMs - Math.max(0, ageMs);
-        return { counts: { ...counts }, firstAtMs: atMs, lastAtMs: atMs };
-      }
-      if (tries(counts) > tries(tick.counts)) tick.lastAtMs = nowMs;
-      Object.assign(tick.counts, counts);
+      while ((known[next]?.counts.second ?? counts.second) < counts.second) next++;
+      let tick = known[next];
+      const tried = counts.attempts + counts.denied;
+      if (tick?.counts.second !== counts.second) {
+        const atMs = hearing?.atMs(counts.second) ?? nowMs;
+        tick = { counts, tried, firstAtMs: atMs, lastAtMs: atMs };
+      } else if (tried > tick.tried) tick.lastAtMs = hearing?.atMs(counts.second) ?? nowMs;
+      tick.counts = counts;
+      tick.tried = tried;
+      if (tick.lastAtMs > nowMs - LOOKBACK_MS) heard.push(tick);
       return tick;
     });
-    const heard = this.ticks.filter((tick) => tries(tick.counts) > 0 && tick.lastAtMs > nowMs - LOOKBACK_MS);
-    this.heardAtMs = Math.max(
-      this.heardAtMs,
-      maxOf(heard, (tick) => tick.lastAtMs),
-    );
-    this.measure(heard.reverse().sort((a, b) => b.lastAtMs - a.lastAtMs));
+    heard.reverse().sort((a, b) => b.lastAtMs - a.lastAtMs);
+    this.heardAtMs = heard[0]?.lastAtMs ?? this.heardAtMs;
+    this.knownSpell = undefined;
+    this.measure(heard);
   }
 
   /** A count of the recent window, per second, so that windows of different lengths compare. */
@@ -64,6 +64,11 @@ export class History {
 
   /** The failing seconds of the latest spell of failure, oldest first. */
   spell(): Tick[] {
+    this.knownSpell ??= this.findSpell();
+    return this.knownSpell;
+  }
+
+  private findSpell(): Tick[] {
     const failing = this.ticks.filter((tick) => failureShare(tick.counts) >= FAILING_SECOND_SHARE);
     // The spell is the one last heard of, which under a fast clock need not be the last in order.
     const latestAtMs = maxOf(failing, (tick) => tick.lastAtMs);
@@ -98,7 +103,7 @@ export class History {
       const isEnough = tried >= ENOUGH_TRIES || failed >= ENOUGH_FAILURES;
       if (isEnough && tick.lastAtMs <= this.heardAtMs - WINDOW_MS) break;
       this.recentTicks.push(tick);
-      tried += tries(tick.counts);
+      tried += tick.tried;
       failed += failedTries(tick.counts);
     }
     this.recent = total(this.recentTicks.map((tick) => tick.counts));

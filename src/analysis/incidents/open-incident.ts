@@ -23,6 +23,8 @@ export interface Surroundings {
 export class OpenIncident {
   /** The last view of its storm. There is none just after a restart. */
   storm: Storm | null = null;
+  /** Every flow that its storm has made fail. They recover one by one, and the last is no new storm. */
+  readonly flowIds = new Set<number>();
   private readonly notes: Map<string, string>;
   private clockOffsetMs: number | undefined;
 
@@ -80,6 +82,7 @@ export class OpenIncident {
     this.clockOffsetMs ??= storm.evidence.clockOffsetMs;
     const isSameCause = storm.rootCause === incident.rootCause;
     if (isSameCause || !this.storm) this.storm = storm;
+    if (storm.level !== 'fading') for (const id of storm.flowIds) this.flowIds.add(id);
     // A storm on its way out is a poor likeness of itself.
     if (isNews && storm.level !== 'fading') {
       if (isSameCause) this.describe(storm);

@@ -120,6 +120,7 @@ export function userImpact(
 /** The window of a young storm is mostly from before it. The second of the onset is a mix, too. */
 function shareSinceOnset(history: History): number {
   const onset = history.spell()[0]?.counts.second ?? Number.NEGATIVE_INFINITY;
-  const after = total(history.recentTicks.map((tick) => tick.counts).filter(({ second }) => second > onset));
-  return failureShare(after.attempts >= 3 ? after : history.recent);
+  const from = (first: number) =>
+    total(history.recentTicks.map((tick) => tick.counts).filter(({ second }) => second >= first));
+  return failureShare([from(onset + 1), from(onset)].find(({ attempts }) => attempts >= 3) ?? history.recent);
 }

@@ -3,7 +3,7 @@ import type { FlowSecond } from '../activity.js';
 
 export type Tally = Omit<FlowSecond, 'second'>;
 
-export const NOTHING: Readonly<Tally> = {
+const NOTHING: Readonly<Tally> = {
   attempts: 0,
   retries: 0,
   extraAttempts: 0,

@@ -14,6 +14,7 @@ const MIN_FAILED_USERS = 3;
 const MIN_HELD_BACK = 10;
 
 type Verdict = Pick<Storm, 'kind' | 'level'>;
+type Found = { roots: FlowNode[]; storm: Storm };
 
 export function tracedStorms(traffic: Traffic, thresholds: Thresholds, nowMs: number): Storm[] {
   const found = [...groupBy(deepestFailing(traffic), causeKey).values()].flatMap((group) => {
@@ -25,10 +26,17 @@ export function tracedStorms(traffic: Traffic, thresholds: Thresholds, nowMs: nu
     const verdict = judge(roots, reach, thresholds, nowMs);
     return verdict ? [{ roots, storm: { ...verdict, evidence, ...portray(roots, reach, traffic) } }] : [];
   });
-  const storms = found.map(({ storm }) => storm);
-  return found
-    .filter(({ roots, storm }) => roots.some(hasWorked) || !storms.some((other) => overshadows(other, storm)))
-    .map(({ storm }) => storm);
+  const bystanders = found.filter((one) => isBystander(one, found));
+  for (const { roots } of bystanders) for (const node of roots) node.optional = true;
+  return found.filter((one) => !bystanders.includes(one)).map(({ storm }) => storm);
+}
+
+/** A callee that was never seen to work, and that nobody retries, is not to blame for a storm beside it. */
+function isBystander(one: Found, all: Found[]): boolean {
+  const isInert = ({ roots }: Found) => !roots.some(hasWorked) && recentOf(roots).retries === 0;
+  const isBeside = ({ storm }: Found) =>
+    storm.level !== 'fading' && storm.flowIds.some((id) => one.storm.flowIds.includes(id));
+  return isInert(one) && all.some((other) => !isInert(other) && isBeside(other));
 }
 
 /** The untraced instances of one dependency differ only in their address. */
@@ -44,18 +52,10 @@ function worstOf(group: FlowNode[]): FlowNode[] {
 }
 
 const recentOf = (nodes: FlowNode[]) => total(nodes.map((node) => node.history.recent));
+const sinceOnset = (nodes: FlowNode[]) => total(nodes.map((node) => node.history.sinceOnset()));
 
 function isDeniedAbove(roots: FlowNode[], traffic: Traffic): boolean {
   return roots.some((node) => traffic.above(node).some(({ history }) => history.recent.denied > 0));
-}
-
-/** A callee never seen to work, beside a greater storm under the same caller, is that storm's bystander. */
-function overshadows(greater: Storm, lesser: Storm): boolean {
-  return (
-    (greater.amplification ?? 0) > 1.5 * (lesser.amplification ?? 0) &&
-    greater.level !== 'fading' &&
-    greater.flowIds.some((id) => lesser.flowIds.includes(id))
-  );
 }
 
 function judge(roots: FlowNode[], reach: Reach, thresholds: Thresholds, nowMs: number): Verdict | null {
@@ -68,9 +68,10 @@ function judge(roots: FlowNode[], reach: Reach, thresholds: Thresholds, nowMs: n
     kind: 'contained',
     level: heldBack >= MIN_HELD_BACK && failureShare(root) >= share ? 'warning' : 'fading',
   });
-  if (denied > 0 && denied >= 0.1 * root.extraAttempts) return isOptional ? null : contained(denied, 0.5);
+  if (denied > 0 && denied >= 0.1 * root.extraAttempts)
+    return isOptional ? null : contained(sinceOnset(reach.flows).denied, 0.5);
   if (!isAmplified(root, (1 + thresholds.amplification) / 2))
-    return isShedding(root) ? contained(root.refused, 0) : null;
+    return isShedding(root) ? contained(sinceOnset(roots).refused, 0) : null;
   if (!isAmplified(root, thresholds.amplification)) return { kind: 'storm', level: 'fading' };
 
   const edges = [...byEdge(reach.flows)];
@@ -111,7 +112,6 @@ function portray(roots: FlowNode[], reach: Reach, traffic: Traffic): Omit<Storm,
   const main = busiest(roots).flow;
   const hops = mainHops(roots, reach, traffic);
   const entryService = hops[0]?.caller ?? main.caller;
-  const sinceOnset = (nodes: FlowNode[]) => total(nodes.map((node) => node.history.sinceOnset()));
   const [root, all] = [sinceOnset(roots), sinceOnset(reach.flows)];
   const below = new Set(roots.flatMap((node) => traffic.below(node)).filter((node) => !node.optional));
   const ignoring = roots.filter(

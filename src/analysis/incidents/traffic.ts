@@ -1,7 +1,8 @@
 /** The flows and entries of an `Activity` as a graph that lasts from one evaluation to the next. */
-import type { Activity, Arrivals, Flow } from '../activity.js';
+import type { Activity, Arrivals, Flow, FlowSecond } from '../activity.js';
+import { type Hearing, hear } from './hearing.js';
 import { History } from './history.js';
-import { groupBy, NOTHING } from './tally.js';
+import { groupBy } from './tally.js';
 import { isIgnored, type Thresholds } from './thresholds.js';
 
 export interface FlowNode {
@@ -22,6 +23,8 @@ export interface EntryNode {
 export class Traffic {
   flows: FlowNode[] = [];
   entries: EntryNode[] = [];
+  private callers = new Map<string, Hearing>();
+  private doors = new Map<string, Hearing>();
   private byId = new Map<number, FlowNode>();
   private byCaller = new Map<string, FlowNode[]>();
   private byCallee = new Map<string, FlowNode[]>();
@@ -30,33 +33,12 @@ export class Traffic {
   constructor(private readonly thresholds: Thresholds) {}
 
   update(activity: Activity, nowMs: number): void {
-    this.flows = activity.flows
-      .filter((flow) => !isIgnored(this.thresholds, flow))
-      .map((flow) => {
-        const node = this.byId.get(flow.id) ?? { flow, history: new History(nowMs), optional: false };
-        node.flow = flow;
-        node.history.update(flow.seconds, nowMs);
-        return node;
-      });
-    this.entries = activity.arrivals
-      .filter(({ service }) => !isIgnored(this.thresholds, { caller: '', callee: service }))
-      .map((arrivals) => {
-        const known = this.entriesAt(arrivals.service).find(
-          (entry) => entry.arrivals.operation === arrivals.operation,
-        );
-        const node = known ?? { arrivals, history: new History(nowMs), usualRate: null };
-        node.arrivals = arrivals;
-        node.history.update(
-          arrivals.seconds.map(({ second, requests, failures }) => ({
-            ...NOTHING,
-            second,
-            attempts: requests,
-            failures,
-          })),
-          nowMs,
-        );
-        return node;
-      });
+    this.updateFlows(
+      activity.flows.filter((flow) => !isIgnored(this.thresholds, flow)),
+      nowMs,
+    );
+    const isWatched = ({ service }: Arrivals) => !isIgnored(this.thresholds, { caller: '', callee: service });
+    this.updateEntries(activity.arrivals.filter(isWatched), nowMs);
     this.byId = new Map(this.flows.map((node) => [node.flow.id, node]));
     this.byCaller = groupBy(this.flows, (node) => node.flow.caller);
     this.byCallee = groupBy(this.flows, (node) => node.flow.callee);
@@ -86,6 +68,53 @@ export class Traffic {
   flowsOf(entry: EntryNode): FlowNode[] {
     return (this.byCaller.get(entry.arrivals.service) ?? []).filter(({ flow }) => serves(flow, entry));
   }
+
+  private updateFlows(flows: Flow[], nowMs: number): void {
+    this.callers = hear(
+      this.callers,
+      flows.map((flow) => [flow.caller, flow.seconds]),
+      nowMs,
+    );
+    this.flows = flows.map((flow) => {
+      const node = this.byId.get(flow.id) ?? { flow, history: new History(nowMs), optional: false };
+      node.flow = flow;
+      node.history.update(flow.seconds, this.callers.get(flow.caller), nowMs);
+      return node;
+    });
+  }
+
+  private updateEntries(all: Arrivals[], nowMs: number): void {
+    const counted = all.map((arrivals) => ({ arrivals, seconds: arrivals.seconds.map(asAttempts) }));
+    this.doors = hear(
+      this.doors,
+      counted.map(({ arrivals, seconds }) => [arrivals.service, seconds]),
+      nowMs,
+    );
+    const keyOf = ({ service, operation }: Arrivals) => `${service}\n${operation}`;
+    const known = new Map(this.entries.map((entry) => [keyOf(entry.arrivals), entry]));
+    this.entries = counted.map(({ arrivals, seconds }) => {
+      const node = known.get(keyOf(arrivals)) ?? { arrivals, history: new History(nowMs), usualRate: null };
+      node.arrivals = arrivals;
+      node.history.update(seconds, this.doors.get(arrivals.service), nowMs);
+      return node;
+    });
+  }
+}
+
+function asAttempts({ second, requests, failures }: Arrivals['seconds'][number]): FlowSecond {
+  return {
+    second,
+    attempts: requests,
+    failures,
+    retries: 0,
+    extraAttempts: 0,
+    abandoned: 0,
+    denied: 0,
+    wouldDeny: 0,
+    refused: 0,
+    maxAttempts: 0,
+    retryingTraces: 0,
+  };
 }
 
 /** While the spans that would link two flows are still open, the service that they share has to do. */

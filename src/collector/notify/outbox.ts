@@ -1,5 +1,7 @@
 /** Works through one receiver's undelivered alerts, in order, and gives up on none that could still succeed. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createPolicy } from '../../policy/create-policy.js';
+import { isFailure } from '../../policy/outcome.js';
 import type { Delivery, Log, Notification } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { alertsOf } from './alert.js';
@@ -61,7 +63,8 @@ export class Outbox {
     if (this.pending().length > 0) this.work(this.drain());
     else if (repeatMs !== undefined && nowMs - this.remindedAtMs >= repeatMs) {
       this.remindedAtMs = nowMs;
-      this.work(this.sendOnce(standing()));
+      const notifications = standing();
+      if (notifications.length > 0) this.work(this.sendOnce(notifications));
     }
   }
 
@@ -109,16 +112,23 @@ export class Outbox {
         change: notification.change,
       };
       for (const index of this.bodiesOf([notification]).keys()) {
-        // The body is made afresh for each try, since it may say how long the alert holds from now.
-        const { problem } = await this.policy.execute(
-          ({ signal }) => this.attempt(this.bodiesOf([notification])[index], signal),
-          { signal: this.stopping.signal, dependency: this.receiver.name },
-        );
+        const { problem } = await this.persist(() => this.bodiesOf([notification])[index]);
         if (problem) log.error(fields, `The receiver refused an alert for good: ${problem}.`);
         else log.info(fields, 'Alert delivered.');
       }
       store.dequeue(delivery);
       store.flush(Date.now());
+    }
+  }
+
+  /** The body is made afresh for each try, since it may say how long the alert holds from now. */
+  private async persist(body: () => unknown): Promise<Answer> {
+    const { signal } = this.stopping;
+    for (;;) {
+      const answer = await this.policy.execute((attempt) => this.attempt(body(), attempt.signal), { signal });
+      if (!isFailure(answer.outcome)) return answer;
+      // The policy hands back a call that is told to wait for longer than its longest backoff.
+      await sleep(answer.outcome.retryAfterMs, undefined, { signal });
     }
   }
 

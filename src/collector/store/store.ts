@@ -150,12 +150,12 @@ export class Store {
   private load(path: string): Database {
     const database = new Database(path);
     try {
+      for (const incident of database.read('incidents'))
+        if (!this.unsaved.incidents.has(incident.id)) this.incidentsById.set(incident.id, incident);
       for (const delivery of database.read('deliveries')) {
         if (!this.unsaved.deliveries.has(delivery.id)) this.deliveriesById.set(delivery.id, delivery);
         this.lastDeliveryId = Math.max(this.lastDeliveryId, delivery.id);
       }
-      for (const incident of database.read('incidents'))
-        if (!this.unsaved.incidents.has(incident.id)) this.incidentsById.set(incident.id, incident);
     } catch (error) {
       database.close();
       throw error;
