@@ -77,8 +77,10 @@ export class OpenIncident {
   absorb(storm: Storm, surroundings: Surroundings, nowMs: number): void {
     const { incident } = this;
     const isNews = !this.storm || storm.evidence.lastAtMs > this.lastEvidenceAtMs;
+    // News that is slow to come, from sparse traffic or a slow exporter, must not pass for a recovery.
+    const gapMs = this.storm ? storm.evidence.lastAtMs - this.lastEvidenceAtMs : storm.evidence.longestGapMs;
+    if (storm.level !== 'fading') this.quietMs = Math.max(this.quietMs, Math.min(MAX_QUIET_MS, 3 * gapMs));
     this.lastEvidenceAtMs = Math.max(this.lastEvidenceAtMs, storm.evidence.lastAtMs);
-    this.quietMs = Math.max(this.quietMs, Math.min(MAX_QUIET_MS, 3 * storm.evidence.longestGapMs));
     this.clockOffsetMs ??= storm.evidence.clockOffsetMs;
     const isSameCause = storm.rootCause === incident.rootCause;
     if (isSameCause || !this.storm) this.storm = storm;
