@@ -2,6 +2,7 @@ import type { Resource, Span } from '../traces/span.js';
 import type { Activity } from './activity.js';
 import { AcrossTraces } from './attempts/across-traces.js';
 import { nameEnds } from './attempts/ends.js';
+import { teach } from './attempts/lessons.js';
 import { findRetries, markExtra } from './attempts/retries.js';
 import { assignRoles } from './attempts/roles.js';
 import { Tree } from './attempts/tree.js';
@@ -89,7 +90,7 @@ export class Analysis {
       if (span.resource !== resource) this.deployments.note(span.resource, nowMs);
       resource = span.resource;
       if (held.size(trace) >= MAX_LIVE_TRACE_SPANS) this.cutLargeTrace(trace);
-      if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readSlice(nowMs);
+      if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readSmall(nowMs);
     }
   }
 
@@ -175,6 +176,7 @@ export class Analysis {
     assignRoles(tree);
     nameEnds(tree, this.names, this.nowMs);
     findRetries(tree, complete);
+    if (teach(tree)) this.held.saveProgress(tree);
     this.acrossTraces?.apply(tree);
     markExtra(tree);
     return tree;
@@ -215,9 +217,9 @@ export class Analysis {
     this.acrossTraces = null;
   }
 
-  /** Reading removes re-sent spans, which may be all that made it large. */
+  /** Loading removes re-sent spans, which may be all that made it large. */
   private cutLargeTrace(trace: number): void {
-    this.schedule.read(trace, this.nowMs);
+    this.held.load(trace, this.tree);
     if (this.held.size(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
     this.schedule.release(trace, this.nowMs);
     this.limitHits['trace-spans']++;

@@ -21,7 +21,12 @@ interface Match {
   attempt: number;
   afterResult: Result;
   afterStatus: number;
+  waitMs: number;
 }
+
+/** What can follow a request: one that belongs to no inbound request, or one already known for a retry. */
+const LOOSE = 1;
+const RETRY = 2;
 
 /** Numbers for each attempt, in one flat array, since there may be millions. */
 const ROW = { start: 0, end: 1, request: 2, slot: 3, status: 4, result: 5, follows: 6, size: 7 } as const;
@@ -54,7 +59,7 @@ export class AcrossTraces {
       const rows = this.rowsBySite.get(site) ?? [];
       this.rowsBySite.set(site, rows);
       const request = mix(mix(node.requestHash, node.peerHash), site.opaque ? node.detailHash : 0);
-      const follows = isLoose(node) ? 1 : node.isRetry ? 2 : 0;
+      const follows = isLoose(node) ? LOOSE : node.isRetry ? RETRY : 0;
       const result = node.failed ? RESULTS.indexOf(node.result) : 0;
       rows.push(node.startMs, node.endMs, request, node.slot, node.status, result, follows);
     }
@@ -82,7 +87,7 @@ export class AcrossTraces {
       node.afterStatus = match.afterStatus;
       node.basis = 'other-trace';
       node.previous = null;
-      node.waitMs = Number.NaN;
+      node.waitMs = match.waitMs;
     }
   }
 }
@@ -116,14 +121,15 @@ function matchRows(rows: number[]): Map<number, Match> {
     const soon = same && waitMs < MAX_WAIT_MS && (waitMs > -CLOCK_GRAIN_MS || !failed);
     const follows = soon ? cell(next, ROW.follows) : 0;
     const outcomes = failed ? failures : successes;
-    if (follows !== 2) outcomes.seen++;
-    if (follows === 1) outcomes.repeated++;
+    if (follows !== RETRY) outcomes.seen++;
+    if (follows === LOOSE) outcomes.repeated++;
     attempt = failed && follows > 0 && attempt < MAX_ATTEMPTS ? attempt + 1 : 1;
     if (attempt > 1)
       matches.set(cell(next, ROW.slot), {
         attempt,
         afterResult: RESULTS[cell(row, ROW.result)] ?? 'error',
         afterStatus: cell(row, ROW.status),
+        waitMs: Math.max(0, waitMs),
       });
   }
   const afterFailure = failures.repeated / failures.seen;

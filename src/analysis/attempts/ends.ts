@@ -16,6 +16,10 @@ export function nameEnds(tree: Tree, names: Names, nowMs: number): void {
     const client = server.enclosingClient;
     if (client) names.noteAnswer(client.site, node.to, nowMs);
   }
+  for (const carrier of tree.carriers) {
+    carrier.to = carrier.answer?.to ?? null;
+    carrier.calleeKnown = true;
+  }
   for (const node of tree.attempts) {
     if (node.to) continue;
     node.calleeKnown = names.answererOf(node.site, nowMs) !== null;

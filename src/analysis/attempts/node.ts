@@ -43,6 +43,9 @@ export class Node {
   tallyFlow = 0;
   /** What it has added to the settled counts. */
   settled = 0;
+  /** What it has added to its site's habits, and what this reading finds that it should. */
+  taught = 0;
+  lesson = 0;
 
   parent: Node | null = null;
   firstChild: Node | null = null;
@@ -84,7 +87,7 @@ export class Node {
     this.from = this.to = null;
     this.role = 'work';
     this.basis = 'none';
-    this.answers = this.attempt = this.pathHash = 0;
+    this.answers = this.lesson = this.attempt = this.pathHash = 0;
     this.calleeKnown = this.extra = false;
   }
 

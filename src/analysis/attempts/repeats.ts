@@ -1,7 +1,8 @@
 /** Infers retries that carry no marker: the same request to the same callee, after a failure. */
+import { consultHabits } from './lessons.js';
 import { link, unlink } from './link.js';
 import type { Node } from './node.js';
-import { gapBetween, keepsRhythm, NOISE_MS, type Rhythm, rhythmOf } from './rhythm.js';
+import { gapBetween, isPool, keepsRhythm, NO_RHYTHM, NOISE_MS, type Rhythm, rhythmOf } from './rhythm.js';
 
 /** A longer silence is a schedule, and not a backoff. */
 const MAX_WAIT_MS = 65_000;
@@ -13,18 +14,33 @@ const EXPECTED_REJECTIONS = { http: [401, 403, 404, 407], rpc: [5, 7, 16] };
 /** `alike` are the requests of one inbound request that look the same, by start. */
 export function matchRepeats(alike: Node[]): void {
   const rhythm = rhythmOf(alike);
-  const { site, requestHash } = alike[0] as Node;
-  if (site.opaque) {
-    if (!rhythm.parallel && rhythm.shortestGapMs < NOISE_MS) site.noteLoop(requestHash);
-    else if (rhythm.shortestGapMs === Infinity && site.isLoop(requestHash)) rhythm.shortestGapMs = 0;
+  const { site, requestHash, role, enclosingClient } = alike[0] as Node;
+  const carried = role === 'entry' && enclosingClient !== null;
+  if (site.opaque && !carried) {
+    if (rhythm.parallel) {
+      if (isPool(alike)) return;
+    } else {
+      site.noteLoop(requestHash, rhythm.shortestGapMs);
+      // A loop in which everything fails shows its rhythm only in other traces.
+      if (rhythm.shortestGapMs === Infinity)
+        rhythm.shortestGapMs = rhythm.longestGapMs = site.loopGapMs(requestHash);
+    }
   }
   const unanswered: Node[] = [];
+  const hasHabits = site.opaque && !carried && !rhythm.parallel && alike.some((node) => node.result !== 'ok');
+  let before: Node | null = null;
+  let run = 0;
   for (const node of alike) {
-    if (!node.isRetry) retryOne(unanswered, node, rhythm);
+    const habit = hasHabits && before ? consultHabits(before, node, run) : null;
+    // With no loop in sight, a short gap is a retry already.
+    const dismissed = habit === false && rhythm.shortestGapMs < Infinity;
+    if (!node.isRetry && !dismissed) retryOne(unanswered, node, habit ? NO_RHYTHM : rhythm);
+    before = node;
+    run = node.result === 'ok' || node.result === 'redirect' ? 0 : run + 1;
     if (!node.isRetry && node.result === 'ok') forgiveWaiting(unanswered.at(-1));
     if (!rhythm.parallel) dropEarlier(unanswered, node);
-    if (node.result === 'ok' || node.result === 'redirect') continue;
-    if (unanswered.push(node) > MAX_CANDIDATES) unanswered.shift();
+    else if (site.opaque && !node.isRetry) dropReplaced(unanswered, node);
+    if (run > 0 && unanswered.push(node) > MAX_CANDIDATES) unanswered.shift();
   }
 }
 
@@ -51,11 +67,21 @@ function dropEarlier(failures: Node[], node: Node): void {
     failures.pop();
 }
 
+/** A request that starts the moment another fails has taken over its place in a pool of workers. */
+function dropReplaced(failures: Node[], node: Node): void {
+  const replaced = failures.findIndex((failure) => (gapBetween(failure, node) ?? Infinity) <= NOISE_MS);
+  if (replaced >= 0) failures.splice(replaced, 1);
+}
+
 function couldRetry(failure: Node, node: Node, rhythm: Rhythm): boolean {
   const gapMs = gapBetween(failure, node);
   if (gapMs === null || gapMs > MAX_WAIT_MS + failure.retryAfterMs || !sameCallee(failure, node))
     return false;
-  if (failure.result === 'rejected' && !repeatsRejection(failure, node, gapMs)) return false;
+  if (
+    failure.result === 'rejected' &&
+    !repeatsRejection(failure, node, rhythm === NO_RHYTHM ? Infinity : gapMs)
+  )
+    return false;
   if (node.site.opaque) {
     // These have seen the request itself, and say that it is a first attempt.
     if (node.markedAttempt === 1 && failure.result !== 'rejected' && node.marker !== 'envoy') return false;

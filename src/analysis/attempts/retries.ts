@@ -1,9 +1,11 @@
 /** Decides which attempts of a trace are retries, by gathering those that could belong to one call. */
 import { mix } from '../hash.js';
+import { unpackCarriers } from './carriers.js';
 import { followMarkers, isMarkedResend } from './markers.js';
 import { byStart, type Node } from './node.js';
 import { NodeIndex } from './node-index.js';
 import { matchRepeats } from './repeats.js';
+import { NOISE_MS } from './rhythm.js';
 import type { Tree } from './tree.js';
 
 const index = new NodeIndex();
@@ -12,11 +14,15 @@ const index = new NodeIndex();
 export function findRetries(tree: Tree, complete: boolean): void {
   // With no root and no client at all, server spans under different missing parents may be one client's attempts.
   const serversOnly = complete && !tree.hasRoot && tree.missingParents > 1 && !hasTracedCaller(tree);
-  if (tree.attempts.some(isMarkedResend))
-    for (const first of gather(tree, serversOnly, false)) followMarkers(listFrom(first));
-  if (tree.attempts.length < 2) return;
-  for (const first of gather(tree, serversOnly, true))
+  const { attempts, carriers } = tree;
+  for (const carrier of carriers) carrier.attempt = 1;
+  const requests = carriers.length > 0 ? [...attempts, ...carriers] : attempts;
+  if (requests.some(isMarkedResend))
+    for (const first of gather(requests, serversOnly, false)) followMarkers(listFrom(first));
+  if (requests.length < 2) return;
+  for (const first of gather(requests, serversOnly, true))
     if (first.nextAlike && isWorthMatching(first)) matchRepeats(listFrom(first));
+  if (carriers.length > 0) unpackCarriers(tree);
 }
 
 /** Marks retries and all that they caused. */
@@ -37,10 +43,10 @@ function nameLike(known: Node, unknown: Node): void {
 }
 
 /** Chains together the attempts of one inbound request, or only those that look the same, and returns the heads. */
-function gather(tree: Tree, serversOnly: boolean, byRequest: boolean): Node[] {
+function gather(requests: Node[], serversOnly: boolean, byRequest: boolean): Node[] {
   const heads: Node[] = [];
-  index.clear(tree.attempts.length);
-  for (const node of tree.attempts) {
+  index.clear(requests.length);
+  for (const node of requests) {
     if (node.denied) continue;
     const scope = serversOnly && !node.parent ? 0 : scopeOf(node);
     const head = byRequest
@@ -56,7 +62,7 @@ function gather(tree: Tree, serversOnly: boolean, byRequest: boolean): Node[] {
 /** The inbound request, or the missing span under which it must lie. Server spans are compared under their parent. */
 function scopeOf(node: Node): number {
   if (node.role === 'entry' && node.enclosingClient)
-    return mix(node.enclosingClient.idHigh, node.enclosingClient.idLow);
+    return ~mix(node.enclosingClient.idHigh, node.enclosingClient.idLow);
   const top = node.role === 'entry' ? (node.parent?.top ?? node) : node.top;
   return top.role === 'entry' && top !== node
     ? mix(top.idHigh, top.idLow)
@@ -65,7 +71,7 @@ function scopeOf(node: Node): number {
 
 /** Where the request itself says little, the application's attributes on it and around it tell calls apart. */
 function detailOf(node: Node): number {
-  if (node.role === 'entry') return node.site.opaque ? mix(1, node.detailHash) : 1;
+  if (node.role === 'entry') return node.site.opaque && !node.enclosingClient ? mix(1, node.detailHash) : 1;
   return node.site.opaque ? mix(node.pathHash, node.detailHash) : 0;
 }
 
@@ -80,7 +86,7 @@ function hasTracedCaller(tree: Tree): boolean {
 
 /** Requests that all succeeded hold no retry, but may show that their site is a loop. */
 function isWorthMatching(first: Node): boolean {
-  if (first.site.opaque && !first.site.isLoop(first.requestHash)) return true;
+  if (first.site.opaque && first.site.loopGapMs(first.requestHash) >= NOISE_MS) return true;
   for (let node: Node | null = first; node; node = node.nextAlike) if (node.result !== 'ok') return true;
   return false;
 }
@@ -88,5 +94,7 @@ function isWorthMatching(first: Node): boolean {
 function listFrom(first: Node): Node[] {
   const nodes: Node[] = [];
   for (let node: Node | null = first; node; node = node.nextAlike) nodes.push(node);
-  return nodes.sort(byStart);
+  // Servers' clocks may disagree, but under one client span a success can only have come last.
+  if (first.role !== 'entry' || !first.enclosingClient) return nodes.sort(byStart);
+  return nodes.sort((a, b) => Number(a.result === 'ok') - Number(b.result === 'ok') || byStart(a, b));
 }

@@ -16,9 +16,11 @@ export interface Rhythm {
   longestGapMs: number;
 }
 
+export const NO_RHYTHM: Readonly<Rhythm> = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
+
 /** `alike` are requests that look the same, by start. */
 export function rhythmOf(alike: Node[]): Rhythm {
-  const rhythm = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
+  const rhythm = { ...NO_RHYTHM };
   for (let i = 1; i < alike.length; i++) {
     const before = alike[i - 1] as Node;
     const node = alike[i] as Node;
@@ -32,6 +34,25 @@ export function rhythmOf(alike: Node[]): Rhythm {
   return rhythm;
 }
 
+/** Whether parallel requests went on being started with no failure to account for them, as in a pool or in batches. */
+export function isPool(alike: Node[]): boolean {
+  const byEnd = alike.toSorted((a, b) => a.endMs - b.endMs);
+  let ended = 0;
+  let failures = 0;
+  for (const node of alike) {
+    for (
+      let done = byEnd[ended];
+      done && done !== node && done.endMs <= node.startMs + 1;
+      done = byEnd[++ended]
+    )
+      if (done.result !== 'ok') failures++;
+    // The first requests may take a while to go out, so that one is over before the last has started.
+    const isLate = ended > 0 && node.startMs - (alike[0] as Node).startMs > NOISE_MS;
+    if (isLate && --failures < 0) return true;
+  }
+  return false;
+}
+
 /** Whether a request that came this long after a failure would have come after a success too. */
 export function keepsRhythm(rhythm: Rhythm, gapMs: number): boolean {
   if (rhythm.shortestGapMs === Infinity) return false;
@@ -43,9 +64,12 @@ export function keepsRhythm(rhythm: Rhythm, gapMs: number): boolean {
  * an outcome, and NaN if it began afterwards but the spans do not say how long.
  */
 export function gapBetween(before: Node, node: Node): number | null {
+  if (before.startMs === 0) return null;
   const gapMs = node.startMs - before.endMs;
   const sinceStartMs = node.startMs - before.startMs;
   if (gapMs >= 0) return gapMs;
+  // Two servers' clocks may disagree, but one client span sends its requests in turn.
+  if (before.role === 'entry' && before.enclosingClient && before.failed) return Number.NaN;
   // A span can end a moment after the timer that gave up on it.
   const slackMs = before.result === 'abandoned' ? NOISE_MS : CLOCK_GRAIN_MS;
   if (-gapMs <= slackMs && sinceStartMs >= Math.min(-gapMs, before.durationMs - 1)) return 0;

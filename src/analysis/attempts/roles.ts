@@ -19,6 +19,7 @@ export function assignRoles(tree: Tree): void {
   }
   for (const node of nodes) {
     if (node.role === 'client') inheritFromWrapper(node);
+    if (node.role === 'client' && node.answers > 1) tree.carriers.push(node);
     if (!isAttempt(node)) continue;
     node.attempt = 1;
     tree.attempts.push(node);
@@ -29,13 +30,14 @@ function place(node: Node): void {
   const { parent } = node;
   node.role = roleOf(node);
   node.workEndMs = node.endMs;
-  node.top = parent && node.role !== 'entry' ? parent.top : node;
-  if (!parent) return;
+  node.top = node;
+  if (!parent || servesUnseen(node, parent)) return;
+  if (node.role !== 'entry') node.top = parent.top;
   const isClient = parent.role === 'client' || parent.role === 'wrapper';
   const client = isClient ? parent : parent.role === 'entry' ? null : parent.enclosingClient;
   if (node.role === 'entry') {
     if (node.site.kind === 'consumer' || client?.role !== 'client') return;
-    // A sender that nests `attempt` spans of its own in one client span is answered through them.
+
     node.enclosingClient = client;
     client.answers++;
     client.answer = node;
@@ -65,9 +67,20 @@ function roleOf(node: Node): Role {
   if (site.kind === 'client') return 'client';
   if (crosses) return 'entry';
   if (site.kind === 'producer') return 'work';
-  // Hand-made spans often leave the kind unset.
+  if (!parent) return node.isRoot ? 'entry' : 'work';
+  // Hand-made spans often leave the kind unset. A framework's own spans may repeat the inbound request.
   const asks = site.protocol !== 'other' && (site.peer.address !== '' || site.protocol === 'db');
-  return parent && (asks || node.marker === 'grpc') ? 'client' : node.isRoot ? 'entry' : 'work';
+  return asks && node.requestHash !== parent.top.requestHash ? 'client' : 'work';
+}
+
+/** A client under another service's client is a proxy's, unless it asks for something else: then its server span is missing. */
+function servesUnseen(node: Node, parent: Node): boolean {
+  return (
+    node.role === 'client' &&
+    parent.site.kind === 'client' &&
+    parent.site.service !== node.site.service &&
+    parent.requestHash !== node.requestHash
+  );
 }
 
 function startsAfter(node: Node, client: Node): boolean {

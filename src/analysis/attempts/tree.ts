@@ -11,6 +11,8 @@ export class Tree {
   nodes: Node[] = [];
   /** Attempts and denied tries, parents first. */
   attempts: Node[] = [];
+  /** Client spans under which the server saw several requests. Those are the attempts. */
+  carriers: Node[] = [];
   missingParents = 0;
   hasRoot = false;
   /** Differs from one reading to the next. */
@@ -30,6 +32,7 @@ export class Tree {
   begin(spans: number, ids: TraceIds, trace: number): void {
     this.nodes = [];
     this.attempts = [];
+    if (this.carriers.length > 0) this.carriers = [];
     this.byId.clear(spans);
     this.ids = ids;
     this.trace = trace;

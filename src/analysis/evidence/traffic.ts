@@ -1,8 +1,6 @@
 import type { Node } from '../attempts/node.js';
 import type { Tree } from '../attempts/tree.js';
-import { Sample } from './sample.js';
-
-const LATENCIES_KEPT = 128;
+import { Latencies } from './latencies.js';
 
 /** An edge's ordinary rates and latencies. Counts are weighted by sampling. */
 export class Traffic {
@@ -13,16 +11,15 @@ export class Traffic {
   requests = 0;
   firstStartMs = Infinity;
   lastStartMs = -Infinity;
-  readonly successLatenciesMs = new Sample<number>(LATENCIES_KEPT);
-  readonly failureLatenciesMs = new Sample<number>(LATENCIES_KEPT / 4);
+  readonly successLatencies = new Latencies();
+  readonly failureLatencies = new Latencies();
   private reading = 0;
   private lastRequest: Node | null = null;
 
   observe(node: Node, tree: Tree): void {
     this.attempts += node.weight;
     if (node.failed) this.failures += node.weight;
-    const latencies = node.failed ? this.failureLatenciesMs : this.successLatenciesMs;
-    if (latencies.wants(node)) latencies.add(node, node.durationMs);
+    (node.failed ? this.failureLatencies : this.successLatencies).add(node.durationMs);
     if (node.isRetry) return;
     this.calls += node.weight;
     if (node.startMs > 0 && node.startMs < this.firstStartMs) this.firstStartMs = node.startMs;

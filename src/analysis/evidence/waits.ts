@@ -5,6 +5,8 @@ import { median, quantile } from './sample.js';
 /** Waits that are shorter than this are the time it takes to send a request. */
 export const NO_WAIT_MS = 15;
 const MIN_WAITS = 10;
+/** Fewer random waits than this can lie close together by chance. */
+const MIN_STEADY_WAITS = 20;
 
 /** The retries whose wait the client chose. After throttling the server may have, in a header that no span recorded. */
 export function timedRetries(evidence: Evidence): SeenRetry[] {
@@ -30,12 +32,15 @@ export function waitsByAttempt(retries: SeenRetry[]): number[][] {
 export function hasJitter(levels: number[][]): boolean | null {
   const telling = levels.filter((waitsMs) => waitsMs.length >= MIN_WAITS && median(waitsMs) >= NO_WAIT_MS);
   if (telling.length === 0) return null;
-  return !telling.every(isSteady);
+  if (!telling.every(isSteady)) return true;
+  return telling.flat().length >= MIN_STEADY_WAITS ? false : null;
 }
 
 export function isSteady(waitsMs: number[]): boolean {
   const middleMs = median(waitsMs);
-  return (
-    middleMs - quantile(waitsMs, 0.1) <= Math.max(Math.min(3, middleMs * 0.08), Math.min(10, middleMs * 0.03))
-  );
+  const belowMs = middleMs - quantile(waitsMs, 0.1);
+  const noiseMs = Math.max(Math.min(3, middleMs * 0.06), Math.min(10, middleMs * 0.03));
+  // Jitter spreads evenly and noise has a long tail, so a lopsided spread may be wider.
+  const lopsided = waitsMs.length >= MIN_STEADY_WAITS && quantile(waitsMs, 0.9) - middleMs >= 2 * belowMs;
+  return belowMs <= noiseMs * (lopsided ? 1.75 : 1);
 }

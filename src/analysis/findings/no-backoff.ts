@@ -10,15 +10,13 @@ export const noBackoff: EdgeRule = {
   judge(evidence, { caller, callee }) {
     const retries = timedRetries(evidence);
     const waitsMs = retries.map((retry) => retry.waitMs);
-    if (
-      retries.length < MIN_RETRIES ||
-      median(waitsMs) >= NO_WAIT_MS * 0.67 ||
-      quantile(waitsMs, 0.75) >= NO_WAIT_MS
-    )
-      return null;
-    // Some policies retry once at once, and back off from there.
-    if (waitsByAttempt(retries).some((level) => level.length >= 3 && quantile(level, 0.25) >= NO_WAIT_MS))
-      return null;
+    // A busy process stretches some waits, but leaves many next to nothing.
+    const immediate = median(waitsMs) < NO_WAIT_MS && quantile(waitsMs, 0.25) < NO_WAIT_MS / 3;
+    if (retries.length < MIN_RETRIES || !immediate) return null;
+    // Some policies start from nothing, or nearly, and back off from there.
+    const [first = [], ...later] = waitsByAttempt(retries);
+    const grownMs = Math.max(NO_WAIT_MS, 1.5 * median(first));
+    if (later.some((level) => level.length >= 3 && median(level) >= grownMs)) return null;
     return {
       severity: 'warning',
       message: `${caller} retries ${callee} with no delay.`,

@@ -3,6 +3,8 @@ import type { EdgeRule } from './rule.js';
 import { listed } from './wording.js';
 
 const MIN_RETRIES = 3;
+/** An API that takes every operation at one URL sends its reads by POST too. */
+const ONE_URL_FOR_ALL = /^POST (\/|.*\/graphql)$/i;
 
 export const nonIdempotentRetry: EdgeRule = {
   name: 'non-idempotent-retry',
@@ -32,7 +34,13 @@ function mayRepeatWrite(retry: SeenRetry): boolean {
   const isWrite = retry.protocol === 'http' && (retry.method === 'POST' || retry.method === 'PATCH');
   const mayBeApplied =
     retry.afterResult === 'abandoned' || retry.afterStatus === 500 || retry.afterStatus === 504;
-  return isWrite && mayBeApplied && retry.idempotencyKey !== 'present' && !retry.bySdk;
+  return (
+    isWrite &&
+    mayBeApplied &&
+    retry.idempotencyKey !== 'present' &&
+    !retry.bySdk &&
+    !ONE_URL_FOR_ALL.test(retry.operation)
+  );
 }
 
 function cause(retry: SeenRetry): string {

@@ -77,6 +77,7 @@ export class Graph {
   private readonly outbound = new Map<Endpoint, Map<Endpoint, GraphFlow>>();
   private readonly other = new Service(OTHER, false).endpoint(OTHER);
   private nextFlowId = 1;
+  private edgesFromOutside = 0;
 
   constructor(
     private readonly options: AnalysisOptions,
@@ -111,8 +112,10 @@ export class Graph {
       }
     }
     for (const [key, edge] of this.edges) {
-      if (edge.usedAtMs < beforeMs) this.edges.delete(key);
-      else edge.maxAttempts.expire(beforeMs);
+      edge.maxAttempts.expire(beforeMs);
+      if (edge.usedAtMs >= beforeMs) continue;
+      this.edges.delete(key);
+      if (edge.caller === UNTRACED) this.edgesFromOutside--;
     }
   }
 
@@ -125,7 +128,9 @@ export class Graph {
   }
 
   private admit(from: Endpoint, to: Endpoint): GraphFlow {
-    if (this.edges.size >= this.options.maxEdges && !this.edges.has(keyOf(from, to))) {
+    // There is at most one edge from outside for each service, and it is seldom shown, so it is not counted.
+    const isNew = from.service.name !== UNTRACED && !this.edges.has(keyOf(from, to));
+    if (isNew && this.edges.size - this.edgesFromOutside >= this.options.maxEdges) {
       this.limitHits.edges++;
       return this.findOrAdd(this.other, this.other);
     }
@@ -140,6 +145,7 @@ export class Graph {
     if (known) return known;
     const edge = this.edges.get(keyOf(from, to)) ?? new GraphEdge(from.service.name, to.service.name);
     const flow = new GraphFlow(this.nextFlowId++, from, to, edge);
+    if (edge.caller === UNTRACED && !this.edges.has(keyOf(from, to))) this.edgesFromOutside++;
     this.edges.set(keyOf(from, to), edge);
     this.flows.set(flow.id, flow);
     this.outbound.set(from, flows.set(to, flow));

@@ -29,7 +29,7 @@ export function heaviestPaths(allFlows: GraphFlow[]): GraphFlow[][] {
   const paths: GraphFlow[][] = [];
   for (const { flow } of ordered
     .map((flow) => ({ flow, product: through(flow) }))
-    .sort((a, b) => b.product - a.product || 0)) {
+    .sort((a, b) => b.product - a.product || 0 /* Infinity less Infinity */)) {
     if (covered.has(flow)) continue;
     const path = [...walk(above, flow, 'from').reverse(), flow, ...walk(below, flow, 'to')];
     for (const step of path) covered.add(step);

@@ -1,13 +1,11 @@
-import { median, quantile } from '../evidence/sample.js';
+import { median } from '../evidence/sample.js';
 import { hasJitter, timedRetries, waitsByAttempt } from '../evidence/waits.js';
 import type { EdgeProfile, WastedWork } from '../results.js';
 import type { Graph, GraphEdge } from './graph.js';
 
 export function profileOf({ caller, callee, evidence, maxAttempts }: GraphEdge): EdgeProfile {
   const { traffic, abandonment } = evidence;
-  const latenciesMs = (
-    traffic.successLatenciesMs.seen > 0 ? traffic.successLatenciesMs : traffic.failureLatenciesMs
-  ).items();
+  const latencies = traffic.successLatencies.seen > 0 ? traffic.successLatencies : traffic.failureLatencies;
   const waits = waitsByAttempt(timedRetries(evidence));
   return {
     caller,
@@ -15,7 +13,7 @@ export function profileOf({ caller, callee, evidence, maxAttempts }: GraphEdge):
     callsPerSecond: traffic.calls / Math.max(1, (traffic.lastStartMs - traffic.firstStartMs) / 1000),
     callsPerRequest: traffic.calls / Math.max(1, traffic.requests),
     failureShare: traffic.failures / Math.max(1, traffic.attempts),
-    latencyMs: { p50: median(latenciesMs) || 0, p99: quantile(latenciesMs, 0.99) || 0 },
+    latencyMs: { p50: latencies.quantileMs(0.5), p99: latencies.quantileMs(0.99) },
     maxAttempts: maxAttempts.value,
     timeoutMs: abandonment.timeoutsMs.seen > 0 ? median(abandonment.timeoutsMs.items()) : null,
     backoffMs: waits.map(median),

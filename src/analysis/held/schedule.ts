@@ -15,6 +15,7 @@ const SLICE_SPANS = 8192;
 /** Large traces that grow slowly are read again at this many spans a millisecond, a few percent of a core. */
 const SPARE_SPANS_PER_MS = 100;
 const MAX_SPARE_SPANS = 30_000;
+const SMALL_TRACE_SPANS = 512;
 const BROKEN_SETTLE_FACTOR = 3;
 /** The order in which traces are given up: those that lose least go first. */
 const EVICTION_ORDER = [QUEUE.settled, QUEUE.whole, QUEUE.broken, QUEUE.touched, QUEUE.grown] as const;
@@ -44,12 +45,20 @@ export class Schedule {
         this.spareSpans = Math.max(0, this.spareSpans - held.size(trace));
       }
       spans += held.size(trace);
-      // A trace that never goes quiet would otherwise never be counted.
-      const endless = held.lastArrivalMs(trace) - held.firstArrivalMs(trace) > 2 * this.options.holdMs;
-      if (endless) this.release(trace, nowMs);
-      else this.read(trace, nowMs);
+      this.read(trace, nowMs);
     }
     return true;
+  }
+
+  /** Reads the small traces that have just grown. A large one is likely to be still growing, and is left to `readSlice`. */
+  readSmall(nowMs: number): void {
+    const { held } = this;
+    for (let spans = 0; spans < SLICE_SPANS; ) {
+      const trace = held.queues.first(QUEUE.grown);
+      if (trace === NONE || held.size(trace) > SMALL_TRACE_SPANS) return;
+      spans += held.size(trace);
+      this.read(trace, nowMs);
+    }
   }
 
   /** Settles and drops one slice of the traces whose time has come. Returns whether more is due. */
@@ -69,8 +78,12 @@ export class Schedule {
     return true;
   }
 
-  read(trace: number, nowMs: number): void {
-    this.held.queues.move(trace, this.work.read(trace, nowMs) ? QUEUE.whole : QUEUE.broken);
+  private read(trace: number, nowMs: number): void {
+    const { held } = this;
+    // A trace that never goes quiet would otherwise never be counted.
+    if (held.lastArrivalMs(trace) - held.firstArrivalMs(trace) > 2 * this.options.holdMs)
+      this.release(trace, nowMs);
+    else held.queues.move(trace, this.work.read(trace, nowMs) ? QUEUE.whole : QUEUE.broken);
   }
 
   settle(trace: number, nowMs: number): void {

@@ -19,7 +19,7 @@ const WEIGHT = 13;
 const PEER = 14;
 const NEXT = 15;
 const TALLY_FLOW = 16;
-/** The provisional tally in the low half, and what has been settled in the high half. */
+/** The provisional tally in the low half, then a byte each for what has been settled and taught. */
 const PROGRESS = 17;
 const WORDS = 18;
 
@@ -94,7 +94,8 @@ export class SpanStore {
     node.peerHash = ints[at + PEER] as number;
     node.tallyFlow = ints[at + TALLY_FLOW] as number;
     node.tally = (ints[at + PROGRESS] as number) & 0xffff;
-    node.settled = (ints[at + PROGRESS] as number) >>> 16;
+    node.settled = ((ints[at + PROGRESS] as number) >>> 16) & 0xff;
+    node.taught = (ints[at + PROGRESS] as number) >>> 24;
     unpack(ints[at + PACKED] as number, node);
   }
 
@@ -103,7 +104,7 @@ export class SpanStore {
     const ints = this.records.ints(node.slot);
     const at = this.records.offset(node.slot);
     ints[at + TALLY_FLOW] = node.tallyFlow;
-    ints[at + PROGRESS] = node.tally | (node.settled << 16);
+    ints[at + PROGRESS] = node.tally | (node.settled << 16) | (node.taught << 24);
   }
 }
 

@@ -1,10 +1,12 @@
 import type { Protocol, Span, SpanKind } from '../../traces/span.js';
 import { hashText } from '../hash.js';
+import { Habits } from './habits.js';
 import { Answers, type Peer } from './peer.js';
 import type { Endpoint, Service } from './service.js';
 
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
 const MAX_LOOPS = 64;
+const MAX_HABITS = 16;
 
 /** All the text that spans from one place in the code share. A held span stores only its site's id. */
 export class Site {
@@ -17,7 +19,8 @@ export class Site {
   readonly nameHash: number;
   readonly answers = new Answers();
   usedAtMs = -Infinity;
-  private loops: Set<number> | null = null;
+  private loopGapsMs: Map<number, number> | null = null;
+  private habits: Habits[] | null = null;
   private ownEndpoint: Endpoint | null = null;
 
   constructor(
@@ -41,14 +44,24 @@ export class Site {
     return this.ownEndpoint;
   }
 
-  /** Whether this request has been seen to be sent again straight after a success, as a loop does. */
-  isLoop(requestHash: number): boolean {
-    return this.loops?.has(requestHash) ?? false;
+  /** The soonest that this request has been seen to be sent again after a success, as in a loop. Infinity if never. */
+  loopGapMs(requestHash: number): number {
+    return this.loopGapsMs?.get(requestHash) ?? Infinity;
   }
 
-  noteLoop(requestHash: number): void {
-    this.loops ??= new Set();
-    if (this.loops.size < MAX_LOOPS) this.loops.add(requestHash);
+  noteLoop(requestHash: number, gapMs: number): void {
+    if (gapMs >= this.loopGapMs(requestHash)) return;
+    this.loopGapsMs ??= new Map();
+    if (this.loopGapsMs.size < MAX_LOOPS || this.loopGapsMs.has(requestHash))
+      this.loopGapsMs.set(requestHash, gapMs);
+  }
+
+  /** Requests share a fixed number of these, so that memory is bounded whichever comes first. */
+  habitsOf(requestHash: number): Habits {
+    const slot = (requestHash >>> 0) % MAX_HABITS;
+    this.habits ??= [];
+    this.habits[slot] ??= new Habits();
+    return this.habits[slot];
   }
 
   /** Stops what it refers to from expiring. */
