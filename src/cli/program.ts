@@ -4,9 +4,10 @@ import { addCollect } from './collect.js';
 import { addDemo } from './demo.js';
 import { addDrill } from './drill.js';
 import { UsageError } from './failure.js';
+import { addSimulate } from './simulate.js';
 
 /** Each adds one command, and loads its heavy parts only when that command runs. */
-const COMMANDS: ((program: Command) => void)[] = [addDemo, addAnalyze, addCollect, addDrill];
+const COMMANDS: ((program: Command) => void)[] = [addDemo, addAnalyze, addCollect, addDrill, addSimulate];
 
 export async function run(argv: string[]): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,0 +1,93 @@
+/** Sets the simulator beside real runs of the four scenarios, and times a million simulated attempts. */
+import { parseArgs } from 'node:util';
+import { defaultSettings } from '../dist/agent/config/settings.js';
+import { formatRecovery, formatShare, formatTimes } from '../dist/drill/format.js';
+import { failing, SCENARIOS } from '../dist/drill/scenarios.js';
+import { simulate } from '../dist/drill/simulation/simulate.js';
+import { median, printMachine, printTable, target } from './report.mts';
+import { topologyOf } from './simulation/topology-of.mts';
+import { measureAll } from './storms/measure.mts';
+
+const { values: flags } = parseArgs({
+  options: { seeds: { type: 'string', default: '3' }, parallel: { type: 'string', default: '8' } },
+});
+const seeds = Array.from({ length: Number(flags.seeds) }, (_, index) => index + 1);
+const VARIANTS = { loop: { name: 'loop' }, protect: { name: 'protect', agent: defaultSettings('protect') } };
+
+const cases = Object.entries(SCENARIOS).flatMap(([name, scenario]) =>
+  (['loop', 'protect'] as const).map((client) => ({ name, scenario, client, seeds: seeds.length })),
+);
+const runs = await measureAll(
+  cases.flatMap((test) => seeds.map((seed) => ({ test, seed }))),
+  Number(flags.parallel),
+);
+
+function mediansOf(results: { load: number | null; success: number | null; recoveryMs: number | null }[]) {
+  const recoveryMs = median(results.map((each) => each.recoveryMs ?? Number.POSITIVE_INFINITY));
+  return {
+    load: median(results.map((each) => each.load ?? 0)),
+    success: median(results.map((each) => each.success ?? 0)),
+    recoveryMs: Number.isFinite(recoveryMs) ? recoveryMs : null,
+  };
+}
+
+const pairs = cases.map(({ name, scenario, client }) => ({
+  name,
+  client,
+  real: mediansOf(runs.filter((run) => run.scenario === name && run.client === client)),
+  model: mediansOf(
+    seeds.map((seed) => {
+      const { phases, recoveryMs } = simulate(topologyOf(scenario), VARIANTS[client], seed);
+      return { ...phases.fault, recoveryMs };
+    }),
+  ),
+}));
+
+const speeds = [
+  { variant: VARIANTS.loop, scenario: failing(1, 100, 150_000) },
+  { variant: VARIANTS.protect, scenario: failing(0.4, 2000, 150_000) },
+].map(({ variant, scenario }) => {
+  const startMs = performance.now();
+  const { attempts } = simulate(topologyOf(scenario), variant, 1);
+  return {
+    name: variant.name,
+    attempts,
+    secondsPerMillion: ((performance.now() - startMs) * 1000) / attempts,
+  };
+});
+
+printMachine();
+printTable(
+  ['Scenario', 'Client', 'Load: real, model', 'Success: real, model', 'Recovery: real, model'],
+  pairs.map(({ name, client, real, model }) => [
+    name,
+    client,
+    `${formatTimes(real.load)}, ${formatTimes(model.load)}`,
+    `${formatShare(real.success)}, ${formatShare(model.success)}`,
+    `${formatRecovery(real.recoveryMs)}, ${formatRecovery(model.recoveryMs)}`,
+  ]),
+);
+printTable(
+  ['Client', 'Attempts simulated', 'Seconds a million'],
+  speeds.map(({ name, attempts, secondsPerMillion }) => [
+    name,
+    attempts.toLocaleString('en'),
+    secondsPerMillion.toFixed(1),
+  ]),
+);
+target(
+  'load within 15%',
+  pairs.every(({ real, model }) => Math.abs(model.load - real.load) <= 0.15 * real.load),
+);
+target(
+  'success within 5 points',
+  pairs.every(({ real, model }) => Math.abs(model.success - real.success) <= 0.05),
+);
+target(
+  'agrees on whether the system recovers',
+  pairs.every(({ real, model }) => (real.recoveryMs === null) === (model.recoveryMs === null)),
+);
+target(
+  'a million attempts in under 10 s',
+  speeds.every(({ secondsPerMillion }) => secondsPerMillion < 10),
+);

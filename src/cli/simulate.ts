@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import { parseSeed } from './seed.js';
+
+export interface SimulateFlags {
+  config?: string;
+  from?: string[];
+  json?: true;
+  html?: string;
+  seed: number;
+}
+
+export function addSimulate(program: Command): void {
+  program
+    .command('simulate')
+    .summary('ask what an outage would do, with no running system')
+    .description(
+      "Run a model of your services on a virtual clock, with the real policy engine, and compare today's behaviour with a proposed configuration.",
+    )
+    .argument('[topology]', 'a topology file in YAML or JSON, or the name of an example')
+    .option('--config <file>', "the agent's configuration to compare with today")
+    .option('--from <traces...>', 'print a draft topology made from trace files or folders')
+    .option('--json', 'print the result as JSON')
+    .option('--html <file>', 'also write a self-contained report with charts')
+    .option('--seed <number>', 'one seed gives one result', parseSeed, 1)
+    .addHelpText(
+      'after',
+      `
+Example:
+  stormgauge simulate metastable --html report.html
+  stormgauge simulate --from traces.json > topology.yaml
+  stormgauge simulate topology.yaml --config stormgauge.yaml
+
+With no arguments, it lists the examples.`,
+    )
+    .action(async (file: string | undefined, flags: SimulateFlags) =>
+      (await import('./simulate/run.js')).run(file, flags),
+    );
+}

@@ -1,0 +1,30 @@
+/** What the parts of a simulated system say to each other. */
+import type { Random } from '../../policy/clock.js';
+import type { Guard } from '../../policy/guard.js';
+import type { Outcome } from '../../policy/outcome.js';
+import type { Timeline } from './timeline.js';
+
+/** One way, between any two services. */
+export const NETWORK_MS = 0.5;
+
+export interface Request {
+  /** From the cooperation headers, when the caller sent them. */
+  readonly timeoutMs: number;
+  readonly insideRetry: boolean;
+  callerLeft: boolean;
+  answer(outcome: Outcome): void;
+}
+
+export interface World {
+  readonly timeline: Timeline;
+  readonly random: Random;
+  /** Carries a request over the network to a service. */
+  send(service: string, request: Request): void;
+}
+
+/** One process of a service, as its outbound calls see it. */
+export interface Caller {
+  /** Undefined where no agent enforces a policy on that dependency. */
+  guardFor(dependency: string): Guard | undefined;
+  readonly readyAtMs: number;
+}

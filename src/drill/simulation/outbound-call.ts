@@ -1,0 +1,131 @@
+/**
+ * One simulated call: the application's own loop, and under it the agent, which puts every try to the
+ * real guard. It follows `agent/outbound/try.ts`, with virtual timers in place of sockets.
+ */
+import { backoffMs } from '../../policy/backoff.js';
+import type { Guard } from '../../policy/guard.js';
+import { CANCELLED, type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
+import { type Caller, NETWORK_MS, type Request, type World } from './model.js';
+import type { CallSpec } from './topology.js';
+
+const NEVER = Number.POSITIVE_INFINITY;
+const TIMEOUT: Failure = { kind: 'timeout' };
+const UNREACHABLE: Failure = { kind: 'unreachable' };
+
+/** `hopeless`: it failed, and the hop above is to be told not to retry. */
+export type CallResult = 'ok' | 'failed' | 'hopeless';
+
+export class OutboundCall {
+  private readonly guard: Guard | undefined;
+  private readonly inheritedAtMs: number;
+  private readonly ownDeadlineAtMs: number;
+  private tries = 0;
+  private attempts = 0;
+  private previous: Failure | undefined;
+  private tryEndsAtMs = NEVER;
+  private lastWaitMs = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly caller: Caller,
+    private readonly spec: CallSpec,
+    private readonly inbound: Request,
+    arrivedAtMs: number,
+    private readonly done: (result: CallResult) => void,
+  ) {
+    this.guard = caller.guardFor(spec.to);
+    this.inheritedAtMs = arrivedAtMs + (this.guard?.usableMs(inbound.timeoutMs) ?? NEVER);
+    this.ownDeadlineAtMs = world.timeline.nowMs + (this.guard?.settings.deadlineMs ?? NEVER);
+  }
+
+  /** One turn of the application's loop. */
+  try(): void {
+    this.tries++;
+    this.tryEndsAtMs = this.world.timeline.nowMs + (this.spec.timeout ?? NEVER);
+    this.attempt();
+  }
+
+  private attempt(): void {
+    const { guard, world } = this;
+    const { timeline } = world;
+    const startMs = timeline.nowMs;
+    const permit = guard?.admit(this.wish(), startMs);
+    if (permit?.allowed === false) {
+      this.tryFailed(permit.reason === 'breaker-open' || permit.reason === 'budget-exhausted');
+      return;
+    }
+    const isRetry = ++this.attempts > 1;
+    const ownMs = guard ? Math.min(guard.settings.timeoutMs, this.ownDeadlineAtMs - startMs) : NEVER;
+    const agentMs = this.spec.write && !isRetry ? ownMs : Math.min(ownMs, this.inheritedAtMs - startMs);
+    const limitMs = Math.min(agentMs, this.tryEndsAtMs - startMs);
+    let isOver = false;
+    const end = (outcome: Outcome, blame = outcome) => {
+      if (isOver) return;
+      isOver = true;
+      if (permit) guard?.settle(permit, blame, timeline.nowMs);
+      if (isFailure(outcome)) this.attemptFailed(outcome);
+      else this.done('ok');
+    };
+    if (startMs < this.caller.readyAtMs) {
+      timeline.after(NETWORK_MS, () => end(UNREACHABLE));
+      return;
+    }
+    const request: Request = {
+      timeoutMs: agentMs,
+      insideRetry: guard !== undefined && (isRetry || this.inbound.insideRetry),
+      callerLeft: false,
+      answer: (outcome) => timeline.after(NETWORK_MS, () => end(outcome)),
+    };
+    world.send(this.spec.to, request);
+    timeline.after(limitMs, () => {
+      request.callerLeft = true;
+      end(TIMEOUT, limitMs === agentMs && agentMs < ownMs ? CANCELLED : TIMEOUT);
+    });
+  }
+
+  private attemptFailed(previous: Failure): void {
+    const { timeline } = this.world;
+    this.previous = previous;
+    const plan = this.guard?.planRetry(
+      { ...this.wish(), previous },
+      !this.spec.write,
+      this.lastWaitMs,
+      timeline.nowMs,
+    );
+    const leftMs = this.tryEndsAtMs - timeline.nowMs;
+    if (!plan?.retry) this.tryFailed(false);
+    else if (plan.waitMs >= leftMs) timeline.after(leftMs, () => this.tryFailed(false));
+    else this.wait(plan.waitMs, () => this.attempt());
+  }
+
+  private tryFailed(wasHopeless: boolean): void {
+    const { guard, world } = this;
+    const { attempts, backoff } = this.spec;
+    if (this.tries < attempts) {
+      const settings = { baseMs: backoff.base, maxMs: backoff.max, jitter: backoff.jitter };
+      this.wait(backoffMs(settings, this.tries, this.lastWaitMs, world.random), () => this.try());
+    } else if (
+      guard &&
+      (wasHopeless || this.previous?.final || guard.retriesAreFailing('', world.timeline.nowMs))
+    )
+      this.done('hopeless');
+    else this.done('failed');
+  }
+
+  private wait(waitMs: number, then: () => void): void {
+    this.lastWaitMs = waitMs;
+    this.world.timeline.after(waitMs, then);
+  }
+
+  private wish() {
+    return {
+      route: '',
+      attempt: this.attempts + 1,
+      previous: this.previous,
+      remainingMs: Math.min(this.inheritedAtMs, this.ownDeadlineAtMs) - this.world.timeline.nowMs,
+      insideRetry: this.inbound.insideRetry,
+      callerLeft: this.inbound.callerLeft,
+      write: this.spec.write,
+    };
+  }
+}

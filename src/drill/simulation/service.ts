@@ -1,0 +1,121 @@
+/** A simulated service: instances that each have workers behind a queue, and finish work whose caller has left. */
+import { type Failure, SUCCESS } from '../../policy/outcome.js';
+import type { Caller, Request, World } from './model.js';
+import { OutboundCall } from './outbound-call.js';
+import type { Condition, EventSpec, ServiceSpec } from './topology.js';
+
+const UNAVAILABLE: Failure = { kind: 'unavailable' };
+const HOPELESS: Failure = { kind: 'unavailable', final: true };
+
+const DEFAULTS: Condition = {
+  instances: 1,
+  workers: Number.POSITIVE_INFINITY,
+  queue: 1000,
+  latency: 1,
+  failures: 0,
+  cacheHits: 0,
+};
+
+interface Job {
+  readonly request: Request;
+  readonly arrivedAtMs: number;
+}
+
+interface Instance extends Caller {
+  busy: number;
+  readonly waiting: Job[];
+}
+
+export class Service {
+  readonly arrivalsMs: number[] = [];
+  private condition = DEFAULTS;
+  private readonly events = new Set<EventSpec>();
+  private readonly instances: Instance[] = [];
+  private turn = 0;
+
+  /** `newAgent` gives a fresh process its guards. */
+  constructor(
+    private readonly world: World,
+    private readonly spec: ServiceSpec,
+    private readonly newAgent: () => Caller['guardFor'],
+  ) {
+    this.update();
+  }
+
+  begin(event: EventSpec): void {
+    const { timeline } = this.world;
+    this.events.add(event);
+    this.update();
+    timeline.after(event.for ?? Number.POSITIVE_INFINITY, () => {
+      this.events.delete(event);
+      this.update();
+    });
+    const { rollout } = event;
+    if (!rollout) return;
+    for (const index of this.instances.keys())
+      timeline.after(index * rollout.every, () => {
+        if (index < this.instances.length) this.instances[index] = this.newInstance(rollout.warmup);
+      });
+  }
+
+  receive(request: Request): void {
+    const { timeline, random } = this.world;
+    const { failures, workers, queue } = this.condition;
+    const instance = this.instances[this.turn++ % this.instances.length] as Instance;
+    this.arrivalsMs.push(timeline.nowMs);
+    if (random() < failures || (instance.busy >= workers && instance.waiting.length >= queue))
+      request.answer(UNAVAILABLE);
+    else {
+      instance.waiting.push({ request, arrivedAtMs: timeline.nowMs });
+      this.startWaiting(instance);
+    }
+  }
+
+  private startWaiting(instance: Instance): void {
+    while (instance.busy < this.condition.workers) {
+      const job = instance.waiting.shift();
+      if (!job) return;
+      instance.busy++;
+      this.world.timeline.after(this.condition.latency, () => this.makeCalls(instance, job));
+    }
+  }
+
+  /** The calls go one after another, and hold the worker. */
+  private makeCalls(instance: Instance, { request, arrivedAtMs }: Job): void {
+    const { world } = this;
+    const calls = (world.random() < this.condition.cacheHits ? [] : this.spec.calls).flatMap((call) =>
+      Array.from({ length: Math.floor(call.times + world.random()) }, () => call),
+    );
+    const finish = (outcome: Parameters<Request['answer']>[0]) => {
+      request.answer(outcome);
+      instance.busy--;
+      this.startWaiting(instance);
+    };
+    const next = (index: number) => {
+      const call = calls[index];
+      if (!call) finish(SUCCESS);
+      else
+        new OutboundCall(world, instance, call, request, arrivedAtMs, (result) => {
+          if (result === 'ok' || call.optional) next(index + 1);
+          else finish(result === 'hopeless' ? HOPELESS : UNAVAILABLE);
+        }).try();
+    };
+    next(0);
+  }
+
+  private update(): void {
+    this.condition = Object.assign({}, DEFAULTS, this.spec, ...this.events);
+    this.instances.length = Math.min(this.instances.length, this.condition.instances);
+    while (this.instances.length < this.condition.instances) this.instances.push(this.newInstance(0));
+    for (const instance of this.instances) this.startWaiting(instance);
+  }
+
+  private newInstance(warmupMs: number): Instance {
+    return {
+      busy: 0,
+      waiting: [],
+      guardFor: this.newAgent(),
+      readyAtMs: this.world.timeline.nowMs + warmupMs,
+    };
+  }
+}

@@ -1,0 +1,116 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { agentSettingsOf } from '../../../src/agent/config/parse.js';
+import { defaultSettings } from '../../../src/agent/config/settings.js';
+import { peakOf } from '../../../src/drill/simulation/comparison.js';
+import { simulate } from '../../../src/drill/simulation/simulate.js';
+import { parseTopology } from '../../../src/drill/simulation/topology.js';
+
+const EXAMPLES = 'examples/simulations';
+const example = (name) => parseTopology(readFileSync(`${EXAMPLES}/${name}.yaml`, 'utf8'), name);
+const PROTECT = { name: 'protect', agent: defaultSettings('protect') };
+
+function resultsOf(topology) {
+  const variants = topology.variants?.map((each) => ({
+    ...each,
+    agent: each.agent && agentSettingsOf(each.agent, 'protect'),
+  }));
+  return (variants ?? [{ name: 'today' }, PROTECT]).map((variant) => {
+    const result = simulate(topology, variant, 1);
+    return { ...result.phases.fault, recoveryMs: result.recoveryMs, peak: peakOf(result) };
+  });
+}
+
+it('gives one result for one seed, and another for another', () => {
+  const run = (seed) => simulate({ ...example('cache-flush'), duration: 12_000 }, PROTECT, seed);
+  expect(run(7)).toEqual(run(7));
+  expect(run(7)).not.toEqual(run(8));
+});
+
+describe('each example bears out its lesson', () => {
+  const lessons = {
+    'three-tiers': ([today, protect]) => {
+      expect(today.load).toBeCloseTo(64, 0);
+      expect(protect.load).toBeLessThan(0.5);
+    },
+    herd: ([none, ...jittered]) => {
+      expect(none.success).toBeLessThan(0.5);
+      for (const each of jittered) expect(each.success).toBeGreaterThan(0.99);
+    },
+    metastable: ([today, protect]) => {
+      expect(today.recoveryMs).toBeNull();
+      expect(protect.recoveryMs).toBeLessThan(4500);
+    },
+    'rolling-deployment': ([classic, grace, ours]) => {
+      expect(Math.min(grace.success, ours.success)).toBeGreaterThan(classic.success + 0.1);
+    },
+    'cache-flush': ([today, protect]) => {
+      expect(today.recoveryMs).toBeNull();
+      expect(protect.recoveryMs).toBeLessThan(10_000);
+    },
+    autoscaling: ([two, twenty]) => {
+      expect(twenty.load).toBeGreaterThan(two.load * 2);
+      expect([two.recoveryMs === null, twenty.recoveryMs === null]).toEqual([false, true]);
+    },
+    'budget-per-client': ([each, shared, adaptive]) => {
+      expect(each.load).toBeGreaterThan(3.9);
+      expect(Math.max(shared.load, adaptive.load)).toBeLessThan(1.3);
+    },
+    'small-instances': ([none, usual, small]) => {
+      expect([none, usual, small].map(({ load }) => load.toFixed(1))).toEqual(['4.0', '3.6', '1.3']);
+    },
+  };
+  it.each(readdirSync(EXAMPLES).map((file) => file.replace('.yaml', '')))('%s', (name) =>
+    lessons[name](resultsOf(example(name))),
+  );
+});
+
+describe('the agent in the model', () => {
+  const chain = (agent) =>
+    parseTopology(
+      `
+duration: 1s
+users: { to: a, perSecond: 1, timeout: 60s }
+services:
+  a: { calls: [{ to: b, attempts: 4 }] }
+  b: { calls: [{ to: c, attempts: 4 }] }
+  c: { calls: [{ to: d, attempts: 4 }] }
+  d: { failures: 100%, address: "stock.internal:5432" }
+variants: [{ name: one, agent: ${agent} }]`,
+      'chain',
+    );
+  const attemptsOf = (agent) => {
+    const topology = chain(agent);
+    return (
+      simulate(topology, { name: '', agent: agentSettingsOf(topology.variants[0].agent, 'protect') }, 1)
+        .attempts - 1
+    );
+  };
+
+  it('changes nothing under observe, and makes attempts add under protect', () => {
+    expect(attemptsOf('{ mode: observe }')).toBe(4 + 16 + 64);
+    expect(attemptsOf('{ mode: protect }')).toBe(4 + 7 + 10);
+  });
+
+  it("finds a dependency's settings by its address", () => {
+    expect(attemptsOf('{ dependencies: { stock: { match: "*.internal", retry: { limit: 1 } } } }')).toBe(
+      4 + 7 + 7,
+    );
+  });
+});
+
+it.each([
+  [
+    '  a: { calls: [{ to: bb }] }\n  b: {}',
+    'my.yaml:4: services.a.calls.0.to: bb is not allowed. Did you mean "b"?',
+  ],
+  [
+    '  a: { calls: [{ to: b }] }\n  b: { calls: [{ to: a }] }',
+    'my.yaml:5: services.b.calls.0.to: leads back to b',
+  ],
+  ['  a:\n    wokers: 3', 'my.yaml:5: services.a.wokers: unknown key. Did you mean "workers"?'],
+])('names the key and line of a mistake in %j', (services, message) => {
+  expect(() =>
+    parseTopology(`duration: 5s\nusers: { to: a, perSecond: 1 }\nservices:\n${services}`, 'my.yaml'),
+  ).toThrow(message);
+});
