@@ -1,0 +1,94 @@
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { ROOT, startService } from '../support/agent-process.js';
+import { startDependency, startSpanSink } from '../support/mock-dependency.js';
+
+/** A module under dist/, and the path to a function in it that one of the hooks calls. */
+const PLANTS = [
+  ['agent/inbound/arrival', 'arrive'],
+  ['agent/inbound/arrival', 'Arrival.prototype.passGates'],
+  ['agent/inbound/arrival', 'Arrival.prototype.shouldSayNoRetry'],
+  ['agent/inbound/arrival', 'Arrival.prototype.end'],
+  ['agent/scope', 'Scope.prototype.finish'],
+  ['agent/scope', 'Scope.prototype.answerBegan'],
+  ['agent/outbound/fetch-request', 'readFetch'],
+  ['agent/outbound/fetch-request', 'withSignal'],
+  ['agent/outbound/fetch-request', 'FetchRequest.prototype.keepBody'],
+  ['agent/outbound/fetch-request', 'FetchRequest.prototype.isReplayable'],
+  ['agent/outbound/http-request', 'describeHttp'],
+  ['agent/outbound/http-request', 'idempotencyKeyOf'],
+  ['agent/outbound/dependencies', 'findDependency'],
+  ['agent/outbound/recognise', 'recognise'],
+  ['agent/outbound/recognise', 'mayBeRepeat'],
+  ['agent/outbound/recognise', 'variantOf'],
+  ['agent/outbound/try', 'Try.prototype.attributes'],
+  ['agent/outbound/try', 'Try.prototype.again'],
+  ['agent/outbound/node-http-exchange', 'Exchange.prototype.begin'],
+  ['agent/outbound/node-http-exchange', 'Exchange.prototype.onEvent'],
+  ['agent/telemetry/tracing', 'startSpan'],
+  ['agent/telemetry/tracing', 'startRemoteChild'],
+  ['agent/telemetry/tracing', 'traceHeadersOf'],
+  ['agent/telemetry/tracing', 'markFailed'],
+  ['agent/telemetry/tracing', 'hostHasSdk'],
+  ['agent/telemetry/tracing', 'isExporting'],
+  ['agent/telemetry/otel-metrics', 'recordAttemptsPerCall'],
+  ['policy/classification', 'outcomeOfStatus'],
+  ['policy/guard', 'Guard.prototype.admit'],
+  ['policy/guard', 'Guard.prototype.settle'],
+  ['policy/guard', 'Guard.prototype.planRetry'],
+];
+
+let service;
+let sink;
+let db;
+beforeAll(async () => {
+  [sink, db] = await Promise.all([startSpanSink(), startDependency(503)]);
+  const config =
+    'defaults: {timeout: 30s, retry: {attempts: 2}, backoff: {base: 1ms}, budget: off, breaker: off}';
+  service = await startService({ mode: 'protect', collector: sink.url, config });
+});
+afterAll(async () => {
+  await service.stop();
+  sink.close();
+  db.close();
+});
+
+const plant = ([file, path]) => {
+  const names = path.split('.');
+  const name = names.pop();
+  const owner = names.reduce((object, key) => object[key], require(file));
+  const original = owner[name];
+  owner[name] = () => {
+    throw new Error('planted');
+  };
+  globalThis.uproot = () => {
+    owner[name] = original;
+  };
+  return typeof original;
+};
+
+const calls = async (url, { response }) => {
+  const statuses = [];
+  for (let attempt = 0; attempt < 2; attempt++) {
+    statuses.push((await fetch(url, { method: 'PUT', body: 'a' })).status);
+    statuses.push((await fetch(new Request(`${url}/ky`, { method: 'PUT', body: 'a' }))).status);
+    const request = require('node:http').request(url, { method: 'POST' }).end('a');
+    statuses.push((await require('node:events').once(request, 'response'))[0].resume().statusCode);
+  }
+  response.statusCode = 500;
+  return statuses;
+};
+
+it.each(PLANTS)('an exception in %s %s lets the calls through, and is counted', async (file, path) => {
+  const before = await service.metric('agent_faults_total');
+  expect(await service.run(plant, [`${ROOT}/dist/${file}.js`, path])).toBe('function');
+  const { status, value } = await service.handle(calls, db.url);
+  await service.run(() => globalThis.uproot());
+  expect([status, value]).toEqual([500, Array(6).fill(503)]);
+  expect(await service.metric('agent_faults_total')).toBeGreaterThan(before);
+});
+
+it('logs the faults of each hook once', () => {
+  const hooks = service.warnings().map((line) => /fault in the (\S+) hook: planted/.exec(line)[1]);
+  expect(hooks.length).toBeGreaterThan(4);
+  expect(hooks).toEqual([...new Set(hooks)]);
+});
