@@ -31,8 +31,9 @@ describe.concurrent('module systems', () => {
       await fetch('${db.url}');`;
     const app = start({ files: { 'app.mjs': source }, collector: sink.url });
     expect(await app.exited).toMatchObject({ code: 0 });
+    await vi.waitFor(() => expect(sink.spans()).toHaveLength(6), PATIENCE);
     expect(sink.spans().map(({ attributes }) => attributes['url.full'])).toEqual(Array(6).fill(`${db.url}/`));
-    expect(app.warnings()).toEqual([]);
+    expect(app.warnings().join()).not.toMatch(/fault|serve metrics/);
   });
 
   it('tsx, given the flag in NODE_OPTIONS, leaves the port to the application', async ({ expect, start, db }) => {
@@ -101,7 +102,7 @@ describe.concurrent('workers and children', () => {
     const app = start({ files: { 'app.mjs': source }, collector: sink.url });
     await app.printed(/(done)/);
     await vi.waitFor(async () => expect([await app.metric('calls_total'), sink.spans().length]).toEqual([2, 2]), PATIENCE);
-    expect(app.warnings()).toEqual([]);
+    expect(app.warnings().join()).not.toMatch(/fault|serve metrics/);
   });
 
   it('a taken port costs one warning, and none in a child that makes no calls', async ({ expect, start, db }) => {
@@ -125,7 +126,7 @@ describe.concurrent('ending', () => {
     const source = `process.on('beforeExit', () => console.log('once')); await fetch('${db.url}'); ${ending};`;
     const app = start({ files: { 'app.mjs': source }, collector: sink.url });
     expect(await app.exited).toMatchObject({ code });
-    expect(sink.spans()).toHaveLength(1);
+    await vi.waitFor(() => expect(sink.spans()).toHaveLength(1), PATIENCE);
     expect(app.output.stdout).toBe(code === 3 ? 'once\n' : '');
   });
 

@@ -3,6 +3,7 @@
 import type { DenialReason } from '../conventions/reasons.js';
 import type { HeaderReader } from '../policy/classification.js';
 import { systemClock } from '../policy/clock.js';
+import { contain } from './faults.js';
 import { FailedCalls } from './outbound/call.js';
 
 export interface ScopeOptions {
@@ -14,6 +15,11 @@ export interface ScopeOptions {
 
 /** A timer that a handler started keeps the scope for ever, so an abandoned request must end by itself. */
 const ABANDONED_FOR_MS = 30_000;
+/**
+ * Hops often share one timeout, so a caller hangs up just before our own would fire. Waiting lets it fire,
+ * and only a timeout of our own may count against the dependency.
+ */
+const GRACE_MS = 250;
 /** The other denials concern this one request, and the hop above may well succeed by trying again. */
 const HOPELESS: readonly (DenialReason | undefined)[] = [
   'breaker-open',
@@ -28,6 +34,7 @@ export class Scope {
   readonly insideRetry: boolean;
   header: HeaderReader | undefined;
   readonly failures = new FailedCalls();
+  private reads: Set<() => void> | undefined;
   private lapse: NodeJS.Timeout | undefined;
 
   constructor({ timeoutMs = Number.POSITIVE_INFINITY, insideRetry = false, header }: ScopeOptions) {
@@ -45,7 +52,20 @@ export class Scope {
   callerLeft(): void {
     if (this.state !== 'open') return;
     this.state = 'caller-left';
-    this.lapse = setTimeout(() => this.finish(), ABANDONED_FOR_MS).unref();
+    this.lapse = setTimeout(() => {
+      this.lapse = setTimeout(() => contain('scope', () => this.finish()), ABANDONED_FOR_MS).unref();
+      for (const stop of this.reads ?? []) contain('scope', stop);
+    }, GRACE_MS).unref();
+  }
+
+  /** `stop` is called if the caller leaves while the read is in flight. */
+  addRead(stop: () => void): void {
+    this.reads ??= new Set();
+    this.reads.add(stop);
+  }
+
+  removeRead(stop: () => void): void {
+    this.reads?.delete(stop);
   }
 
   /** Whatever runs after this is background work, and inherits nothing. */

@@ -164,6 +164,24 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
     }, PATIENCE);
   });
 
+  it('a caller that hangs up has its reads in flight aborted, and its writes left alone', async () => {
+    const [reads, writes] = [await dependency('hang'), await dependency('hang')];
+    const caller = new AbortController();
+    const handler = async ({ client, read, write }) => {
+      globalThis.loop({ client, url: write, method: 'POST' }).catch(() => {});
+      const reason = await globalThis.loop({ client, url: read }).catch((error) => error.reason);
+      await globalThis.loop({ client, url: `${write}/${reason}`, method: 'POST' });
+    };
+    const input = { client, read: reads.url, write: writes.url };
+    protecting.handle(handler, input, { signal: caller.signal }).catch(() => {});
+    await vi.waitFor(() => expect(reads.requests.length + writes.requests.length).toBe(2), PATIENCE);
+    caller.abort();
+    await vi.waitFor(() => {
+      expect([reads.requests[0].isClosed, writes.requests[1].url]).toEqual([true, '/caller-left']);
+    }, PATIENCE);
+    expect(writes.requests[0].isClosed).toBe(false);
+  });
+
   it('work after a finished response inherits no deadline', async () => {
     const db = await dependency();
     const handler = (input, { response }) => {

@@ -1,5 +1,6 @@
 // Opens a scope for each request to a `node:http`, HTTPS or HTTP/2 server, and so to any framework built on one.
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
+import https from 'node:https';
 import net from 'node:net';
 import { HEADER } from '../../conventions/headers.js';
 import { outcomeOfStatus } from '../../policy/classification.js';
@@ -23,8 +24,7 @@ export function installHttpServers(): void {
   hook(net.Server.prototype, false);
   // One that came earlier holds the method that it found, and would pass us by.
   if (Object.hasOwn(http.Server.prototype, 'emit')) hook(http.Server.prototype, true);
-  const { Server } = require('node:https') as typeof import('node:https');
-  if (Object.hasOwn(Server.prototype, 'emit')) hook(Server.prototype, true);
+  if (Object.hasOwn(https.Server.prototype, 'emit')) hook(https.Server.prototype, true);
 }
 
 function hook(prototype: { emit: Emit }, isOutsideHost: boolean): void {
@@ -71,7 +71,8 @@ function open(server: net.Server, request: Request, response: ServerResponse, is
   // First, so that a span of the application's is still open.
   response.prependListener('close', () =>
     contain('http-server', () => {
-      const isAbandoned = !response.writableEnded;
+      // HTTP/2 sets `writableEnded` when the caller resets the stream, too.
+      const isAbandoned = !response.finished;
       span?.end(request, response, isAbandoned);
       if (isAbandoned) watchLateEnd(response, arrival);
       arrival.end(isAbandoned ? CANCELLED : outcomeOfStatus(response.statusCode, () => undefined, Date.now));
@@ -91,9 +92,11 @@ function keepFrame(request: IncomingMessage, frame: Frame): void {
 function watchHead(response: ServerResponse, arrival: Arrival): void {
   const writeHead = response.writeHead as (...args: unknown[]) => ServerResponse;
   response.writeHead = function (this: ServerResponse, ...args: unknown[]) {
-    arrival.scope.answerBegan();
-    const status = Number(args[0]);
-    if (status >= 500 || status === 429) contain('http-server', () => sayNoRetry(this, args, arrival));
+    contain('http-server', () => {
+      arrival.scope.answerBegan();
+      const status = Number(args[0]);
+      if (status >= 500 || status === 429) sayNoRetry(this, args, arrival);
+    });
     return writeHead.apply(this, args);
   };
 }

@@ -10,7 +10,7 @@ import { type FetchArguments, type FetchRequest, withSignal } from './fetch-requ
 import { outcomeOfAbort } from './http-outcome.js';
 import { idempotencyKeyOf } from './http-request.js';
 import { HttpSpan } from './http-span.js';
-import type { Try } from './try.js';
+import type { Replay, Try } from './try.js';
 
 export type Send = (...args: FetchArguments) => Promise<Response>;
 export type Result = { readonly response: Response } | { readonly error: unknown };
@@ -24,7 +24,8 @@ export class FetchAttempt {
   private span: HttpSpan | undefined;
   private fetching: Fetching | undefined;
   private timer: unknown;
-  private isTimedOut = false;
+  /** The error with which the agent itself cut the attempt short. */
+  stoppedWith: Error | undefined;
 
   constructor(
     private readonly tried: Try,
@@ -35,13 +36,14 @@ export class FetchAttempt {
   send(send: Send): Promise<Response> {
     const { tried, request, frame } = this;
     const args = contain('fetch', () => this.arm()) ?? request.args;
-    const isTracedByHost = hostHasSdk() && hostInstrumentation.hasSubscribers;
+    const isTracedByHost = hostInstrumentation.hasSubscribers && contain('span', hostHasSdk);
     if (!isTracedByHost) this.adopt(HttpSpan.start(request, frame));
     const fetching = {
       origin: request.origin,
       traceHeaders: this.span?.traceHeaders,
       signalHeaders: tried.headers,
       requests: 0,
+      latest: undefined,
       ended: false,
     };
     this.fetching = fetching;
@@ -56,16 +58,27 @@ export class FetchAttempt {
   end(result: Result, lastWaitMs: number): number | undefined {
     const { tried, request } = this;
     if (this.timer) systemClock.clearTimer(this.timer);
-    if (this.fetching) this.fetching.ended = true;
+    if (this.fetching) {
+      this.fetching.ended = true;
+      this.fetching.latest = undefined;
+    }
     const isAborted = 'error' in result && request.signal?.aborted === true;
     const outcome = contain('fetch', () => this.outcomeOf(result, isAborted)) ?? { kind: 'cancelled' };
-    const isAbandoned = isAborted || this.isTimedOut;
+    const isAbandoned = isAborted || this.stoppedWith !== undefined;
     this.span?.end('response' in result ? { status: result.response.status } : result, outcome, isAbandoned);
-    if (isAborted || !tried.mayRetry || !request.isReplayable()) return tried.end(outcome);
+    return tried.end(
+      outcome,
+      isAborted || !tried.mayRetry ? undefined : contain('fetch', () => this.replay(lastWaitMs)),
+    );
+  }
+
+  private replay(lastWaitMs: number): Replay | undefined {
+    const { request } = this;
+    if (!request.isReplayable()) return undefined;
     const idempotent = isIdempotent(request.method, idempotencyKeyOf(request.header) !== undefined);
     // A write that was answered with a redirect has been processed, whatever happened at the next address.
     const wasRedirected = (this.fetching?.requests ?? 0) > 1;
-    return tried.end(outcome, wasRedirected && !idempotent ? undefined : { idempotent, lastWaitMs });
+    return wasRedirected && !idempotent ? undefined : { idempotent, lastWaitMs };
   }
 
   private adopt(span: HttpSpan | undefined): void {
@@ -75,15 +88,25 @@ export class FetchAttempt {
 
   private arm(): FetchArguments {
     const { tried, request } = this;
+    tried.onCallerLeft((error) => this.stop(error));
     if (tried.mayRetry) request.keepBody();
     if (!Number.isFinite(tried.timeoutMs)) return request.args;
     const controller = new AbortController();
     const args = withSignal(request, controller.signal);
     this.timer = systemClock.setTimer(tried.timeoutMs, () => {
-      this.isTimedOut = true;
-      controller.abort(tried.timeoutError());
+      this.stoppedWith = contain('fetch', () => tried.timeoutError());
+      controller.abort(this.stoppedWith);
     });
     return args;
+  }
+
+  /** Through undici's own request, since a signal for every fetch would cost more than all the rest of the agent. */
+  private stop(error: Error): void {
+    const sent = this.fetching?.latest;
+    if (!sent) return;
+    this.stoppedWith = error;
+    if (sent.abort) sent.abort(error);
+    else sent.error = error;
   }
 
   private outcomeOf(result: Result, isAborted: boolean): Outcome {
@@ -92,7 +115,7 @@ export class FetchAttempt {
       return outcomeOfStatus(response.status, (name) => response.headers.get(name), Date.now);
     }
     if (isAborted) return outcomeOfAbort(this.request.signal?.reason);
-    if (this.isTimedOut) return { kind: 'timeout' };
+    if (this.stoppedWith) return outcomeOfAbort(this.stoppedWith);
     // A network failure has a cause with a code. The rest are the application's own mistakes, such as a bad header.
     const cause = (result.error as Error | undefined)?.cause as NodeJS.ErrnoException | undefined;
     const isMistake = typeof cause?.code !== 'string' || MISTAKES.test(cause.code);

@@ -2,7 +2,7 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { setImmediate as nextTurn, setTimeout as wait } from 'node:timers/promises';
 import { contain } from '../faults.js';
-import { currentFrame, type Frame } from '../frame.js';
+import { currentFrame, type Frame, type UndiciRequest } from '../frame.js';
 import { FetchAttempt, type Result, type Send } from './fetch-attempt.js';
 import { type FetchArguments, type FetchRequest, readFetch } from './fetch-request.js';
 import { describeHttp } from './http-request.js';
@@ -27,7 +27,8 @@ function addHeaders(message: unknown): void {
   const { fetching } = currentFrame();
   if (!fetching || fetching.ended) return;
   fetching.requests++;
-  const { request } = message as { request: { origin: unknown; headers: unknown[] } };
+  const { request } = message as { request: UndiciRequest };
+  fetching.latest = request;
   if (fetching.traceHeaders) setHeaders(request.headers, fetching.traceHeaders);
   if (fetching.signalHeaders && String(request.origin).replace(/\/$/, '') === fetching.origin)
     setHeaders(request.headers, fetching.signalHeaders);
@@ -45,7 +46,8 @@ function setHeaders(pairs: unknown[], headers: Readonly<Record<string, string>>)
 
 async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<Response> {
   const described = contain('fetch', () => describeHttp(request, frame));
-  if (request.bodyRead && mayBeRepeat(described?.identity, frame)) await request.bodyRead;
+  if (request.bodyRead && contain('fetch', () => mayBeRepeat(described?.identity, frame)))
+    await request.bodyRead;
   let tried = described && beginTry(described, frame);
   if (!tried) return send(...request.args);
   if (tried.denial) {
@@ -61,7 +63,7 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
     try {
       result = { response: await attempt.send(send) };
     } catch (error) {
-      result = { error };
+      result = { error: attempt.stoppedWith ?? error };
     }
     const waitMs = attempt.end(result, lastWaitMs);
     const next: Try | undefined =

@@ -1,11 +1,13 @@
 // What an HTTP client's error says about the dependency.
 import { outcomeOfError } from '../../policy/classification.js';
+import { DeniedError } from '../../policy/denied-error.js';
 import { CANCELLED, type Outcome } from '../../policy/outcome.js';
 
 const TIMEOUT: Outcome = { kind: 'timeout' };
 
 /** The application gave up on a request, for a reason that it may have stated in any form. */
 export function outcomeOfAbort(reason: unknown): Outcome {
+  if (reason instanceof DeniedError) return CANCELLED;
   const { name, code, message, cause } = Object(reason) as Partial<NodeJS.ErrnoException>;
   const words = typeof reason === 'string' ? reason : `${name} ${code} ${message}`;
   if (/timed? ?out|deadline/i.test(words)) return TIMEOUT;

@@ -1,5 +1,6 @@
 // One ClientRequest, from asking for a socket to the response's headers.
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
+import https from 'node:https';
 import { outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
 import { systemClock } from '../../policy/clock.js';
 import { CANCELLED, type Outcome, SUCCESS } from '../../policy/outcome.js';
@@ -41,7 +42,8 @@ export class Exchange {
       body: () => this.body,
     };
     this.described = describeHttp(this.http, frame);
-    this.isTracedByHost = hostHasSdk() && isWrappedByHost(http.request);
+    this.isTracedByHost =
+      hostHasSdk() && isWrappedByHost((this.http.scheme === 'https' ? https : http).request);
     const span = this.isTracedByHost ? hostSpan() : undefined;
     const isClientSpan = span && (span as { kind?: number }).kind === SPAN_KIND.client;
     this.hostsSpan = isClientSpan ? HttpSpan.borrow(span) : undefined;
@@ -113,8 +115,11 @@ export class Exchange {
     if (!request.headersSent)
       for (const headers of [this.span?.traceHeaders, tried.headers])
         for (const name in headers) request.setHeader(name, headers[name] ?? '');
+    tried.onCallerLeft((error) => request.destroy(error));
     if (Number.isFinite(tried.timeoutMs))
-      this.timer = systemClock.setTimer(tried.timeoutMs, () => request.destroy(tried.timeoutError()));
+      this.timer = systemClock.setTimer(tried.timeoutMs, () =>
+        request.destroy(contain('node-http', () => tried.timeoutError())),
+      );
     return true;
   }
 

@@ -22,6 +22,8 @@ export function installNodeHttp(): void {
     const connect = () => original.call(this, request, options, ...rest);
     const isHeld = contain('node-http', () => {
       const frame = currentFrame();
+      // A `fetch` that is built on this module has been counted already.
+      if (frame.fetching?.ended === false) return false;
       if (seen.has(request) || isExporting(frame) || isOtlpExport(request)) return false;
       seen.add(request);
       return new Exchange(request, options, frame).open(connect);

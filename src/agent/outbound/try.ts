@@ -62,6 +62,7 @@ export class Try {
   private readonly inheritedMs: number;
   private readonly remainingMs: number;
   private isOver = false;
+  private stop: (() => void) | undefined;
 
   constructor(
     private readonly request: OutboundRequest,
@@ -123,6 +124,13 @@ export class Try {
     return attributes;
   }
 
+  /** `abort` is called if this is a read whose answer nobody waits for any more. End with `cancelled`. */
+  onCallerLeft(abort: (error: Error) => void): void {
+    if (!this.enforced || this.request.write || this.request.exempt) return;
+    this.stop = () => abort(new DeniedError(this.call.dependency.name, 'caller-left'));
+    this.scope?.addRead(this.stop);
+  }
+
   timeoutError(): Error {
     const { name } = this.call.dependency;
     const isInherited = this.timeoutMs === this.inheritedMs;
@@ -142,6 +150,7 @@ export class Try {
     return contain('end', () => {
       const nowMs = systemClock.nowMs();
       const { call, objection } = this;
+      if (this.stop) this.scope?.removeRead(this.stop);
       const seemsTimeout = outcome.kind === 'cancelled' && nowMs - this.startedAtMs >= SHORTEST_TIMEOUT_MS;
       if (this.permit) this.guard.settle(this.permit, this.forGuard(outcome, seemsTimeout, nowMs), nowMs);
       if (objection && outcome.kind === 'success')

@@ -1,4 +1,4 @@
-// Sends spans by OTLP/HTTP without ever holding the process open. The stock exporter's sockets and retry
+// Sends telemetry by OTLP/HTTP without ever holding the process open. The stock exporter's sockets and retry
 // timers keep a finished script alive for ten seconds when the collector is down, and it loses what is
 // buffered at `process.exit()`.
 import { spawnSync } from 'node:child_process';
@@ -7,21 +7,23 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { type ExportResult, ExportResultCode } from '@opentelemetry/core';
 import { convertLegacyHttpOptions } from '@opentelemetry/otlp-exporter-base/node-http';
-import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
-import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { contain, reportFault } from '../faults.js';
 import { asExporter } from '../frame.js';
 import { messageOf, warnOnce } from '../warn.js';
+import type { LastPost } from './otlp-last-post.js';
 import { post } from './otlp-post.js';
 
-const FORMATS = {
-  protobuf: { serializer: ProtobufTraceSerializer, type: 'application/x-protobuf' },
-  json: { serializer: JsonTraceSerializer, type: 'application/json' },
-};
+export interface Encoding<Items> {
+  readonly signal: 'traces' | 'metrics';
+  readonly type: 'application/x-protobuf' | 'application/json';
+  readonly serializer: { serializeRequest(items: Items): Uint8Array | undefined };
+}
+
 const MAX_BATCHES = 16;
 const RETRIABLE_STATUSES = [429, 502, 503, 504];
 const RETRY_WAITS_MS = [1000, 3000];
-const EXIT_WAIT_MS = 3000;
+/** The child has a much shorter timeout of its own. This one is for a child that cannot even start. */
+const EXIT_WAIT_MS = 10_000;
 
 interface Batch {
   readonly body: Uint8Array;
@@ -29,23 +31,28 @@ interface Batch {
   written: boolean;
 }
 
-export class OtlpSender implements SpanExporter {
-  private readonly format;
+export class OtlpSender<Items> {
   private readonly options;
   private readonly batches = new Set<Batch>();
   private agent: Agent | Promise<Agent> | undefined;
+  private readonly headers: Record<string, string>;
   private exiting = false;
 
-  constructor(format: keyof typeof FORMATS) {
-    this.format = FORMATS[format];
-    this.options = convertLegacyHttpOptions({}, 'TRACES', 'v1/traces', { 'Content-Type': this.format.type });
+  constructor(private readonly encoding: Encoding<Items>) {
+    const { signal, type } = encoding;
+    this.headers = { 'Content-Type': type };
+    this.options = convertLegacyHttpOptions({}, signal.toUpperCase(), `v1/${signal}`, {
+      'Content-Type': type,
+    });
+    if (this.options.compression === 'gzip') this.headers['Content-Encoding'] = 'gzip';
+    void this.options.headers().then((headers) => Object.assign(this.headers, headers));
   }
 
   /** Answers at once: the span processor keeps a timer running, and the process alive, until it hears back. */
-  export(spans: ReadableSpan[], done: (result: ExportResult) => void): void {
+  export(items: Items, done: (result: ExportResult) => void): void {
     contain('export', () => {
       if (this.batches.size >= MAX_BATCHES) return this.warn('it is too slow');
-      const encoded = this.format.serializer.serializeRequest(spans);
+      const encoded = this.encoding.serializer.serializeRequest(items);
       if (!encoded) return;
       const batch = {
         body: this.options.compression === 'gzip' ? gzipSync(encoded) : encoded,
@@ -61,18 +68,19 @@ export class OtlpSender implements SpanExporter {
   }
 
   /** Nothing asynchronous runs during `exit`, so a short-lived child sends what `flush` hands over. */
-  deliverBeforeExit(flush: () => void): void {
+  deliverBeforeExit(flush?: () => void): void {
     contain('exit', () => {
       this.exiting = true;
-      flush();
+      flush?.();
       const bodies = [...this.batches].filter((batch) => !batch.written).map((batch) => batch.body);
       if (bodies.length === 0) return;
       const { stdout, error } = spawnSync(process.execPath, [join(__dirname, 'otlp-last-post.js')], {
         input: JSON.stringify({
+          signal: this.encoding.signal,
           url: this.options.url,
-          headers: this.ownHeaders(),
+          headers: this.headers,
           bodies: bodies.map((body) => Buffer.from(body).toString('base64')),
-        }),
+        } satisfies LastPost),
         env: { ...process.env, NODE_OPTIONS: '', ELECTRON_RUN_AS_NODE: '1' },
         timeout: EXIT_WAIT_MS,
         killSignal: 'SIGKILL',
@@ -83,6 +91,8 @@ export class OtlpSender implements SpanExporter {
     });
   }
 
+  async forceFlush(): Promise<void> {}
+
   async shutdown(): Promise<void> {}
 
   private async deliver(batch: Batch): Promise<void> {
@@ -92,7 +102,7 @@ export class OtlpSender implements SpanExporter {
       url,
       timeoutMs,
       agent: await this.agent,
-      headers: { ...(await this.options.headers()), ...this.ownHeaders() },
+      headers: this.headers,
     };
     for (const waitMs of [...RETRY_WAITS_MS, undefined]) {
       const answer = await post(request, batch.body, () => {
@@ -109,17 +119,14 @@ export class OtlpSender implements SpanExporter {
     }
   }
 
-  private ownHeaders(): Record<string, string> {
-    const encoding = this.options.compression === 'gzip' ? { 'Content-Encoding': 'gzip' } : undefined;
-    return { 'Content-Type': this.format.type, ...encoding };
-  }
-
   private warn(cause: string): void {
     const { origin, pathname } = new URL(this.options.url);
+    const what = this.encoding.signal === 'traces' ? 'spans' : 'metrics';
+    const remedy = what === 'spans' ? 'Start `stormgauge collect` or set' : 'Set';
     warnOnce(
       'export',
-      `cannot send spans to ${origin}${pathname}: ${cause}. The application is not affected. Start ` +
-        '`stormgauge collect`, point OTEL_EXPORTER_OTLP_ENDPOINT at it, or set OTEL_TRACES_EXPORTER=none.',
+      `cannot send ${what} to ${origin}${pathname}: ${cause}. The application is not affected. ${remedy} ` +
+        `OTEL_EXPORTER_OTLP_ENDPOINT, or turn this off with OTEL_${this.encoding.signal.toUpperCase()}_EXPORTER=none.`,
     );
   }
 }

@@ -10,6 +10,7 @@ import {
   W3CBaggagePropagator,
   W3CTraceContextPropagator,
 } from '@opentelemetry/core';
+import * as otlp from '@opentelemetry/otlp-transformer';
 import * as resources from '@opentelemetry/resources';
 import type * as SdkMetrics from '@opentelemetry/sdk-metrics';
 import type * as SdkNode from '@opentelemetry/sdk-node/build/src/utils.js';
@@ -56,8 +57,17 @@ function propagator(): TextMapPropagator {
   });
 }
 
-function otlpOverHttp(format: 'protobuf' | 'json'): SpanProcessor {
-  const sender = new OtlpSender(format);
+function protocolOf(signal: 'TRACES' | 'METRICS'): string | undefined {
+  const protocol = getStringFromEnv(`OTEL_EXPORTER_OTLP_${signal}_PROTOCOL`);
+  return (protocol ?? getStringFromEnv('OTEL_EXPORTER_OTLP_PROTOCOL'))?.trim();
+}
+
+function otlpOverHttp(): SpanProcessor {
+  const sender = new OtlpSender(
+    protocolOf('TRACES') === 'http/json'
+      ? { signal: 'traces', type: 'application/json', serializer: otlp.JsonTraceSerializer }
+      : { signal: 'traces', type: 'application/x-protobuf', serializer: otlp.ProtobufTraceSerializer },
+  );
   const processor = new BatchSpanProcessor(sender, {
     scheduledDelayMillis: getNumberFromEnv('OTEL_BSP_SCHEDULE_DELAY') ?? EXPORT_EVERY_MS,
   });
@@ -92,10 +102,7 @@ function stockProcessors(): SpanProcessor[] {
 
 function spanProcessors(): SpanProcessor[] {
   const exporters = getStringListFromEnv('OTEL_TRACES_EXPORTER')?.join() || 'otlp';
-  const protocol =
-    getStringFromEnv('OTEL_EXPORTER_OTLP_TRACES_PROTOCOL') ?? getStringFromEnv('OTEL_EXPORTER_OTLP_PROTOCOL');
-  if (exporters !== 'otlp' || protocol?.trim() === 'grpc') return stockProcessors();
-  return [otlpOverHttp(protocol?.trim() === 'http/json' ? 'json' : 'protobuf')];
+  return exporters === 'otlp' && protocolOf('TRACES') !== 'grpc' ? [otlpOverHttp()] : stockProcessors();
 }
 
 export function startTracing(): Sdk {
@@ -105,17 +112,25 @@ export function startTracing(): Sdk {
   return { tracer: provider.getTracer('stormgauge'), propagator: propagator() };
 }
 
+function metricExporter(): SdkMetrics.PushMetricExporter {
+  const stock = sdkNode().getOtlpMetricExporterFromEnv();
+  if (protocolOf('METRICS') === 'grpc') return stock;
+  const sender = new OtlpSender(
+    protocolOf('METRICS') === 'http/json'
+      ? { signal: 'metrics', type: 'application/json', serializer: otlp.JsonMetricsSerializer }
+      : { signal: 'metrics', type: 'application/x-protobuf', serializer: otlp.ProtobufMetricsSerializer },
+  );
+  process.once('exit', () => sender.deliverBeforeExit());
+  return Object.assign(sender, {
+    selectAggregationTemporality: stock.selectAggregationTemporality?.bind(stock),
+  });
+}
+
 /** A meter provider that sends by OTLP, as `OTEL_METRICS_EXPORTER=otlp` asks. */
 export function startMetrics(): MeterProvider {
   const { MeterProvider } = require('@opentelemetry/sdk-metrics') as typeof SdkMetrics;
-  const { getOtlpMetricExporterFromEnv, getPeriodicExportingMetricReaderFromEnv } = sdkNode();
-  const provider = asExporter(
-    () =>
-      new MeterProvider({
-        resource: detectResource(),
-        readers: [getPeriodicExportingMetricReaderFromEnv(getOtlpMetricExporterFromEnv())],
-      }),
-  );
+  const reader = sdkNode().getPeriodicExportingMetricReaderFromEnv(metricExporter());
+  const provider = new MeterProvider({ resource: detectResource(), readers: [reader] });
   flushBeforeExit(provider);
   return provider;
 }
