@@ -6,7 +6,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
-const CLI = join(__dirname, '../../dist/cli.js');
+// Benchmarks load this through tsx, which gets `__dirname` wrong.
+const CLI = join(__filename, '../../../dist/cli.js');
 
 interface LaunchOptions {
   args?: string[];

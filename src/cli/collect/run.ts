@@ -1,14 +1,14 @@
 /** Runs the collector until it is told to stop. */
-import { readFileSync } from 'node:fs';
 import { startCollector } from '../../collector/collector.js';
 import { createLog } from '../../collector/log.js';
 import { AlertingSetupError } from '../../collector/notify/settings.js';
 import { type Settings, settingsSchema } from '../../collector/settings.js';
 import { SetupError } from '../../collector/setup-error.js';
 import { readCertificate } from '../../collector/tls.js';
-import { parseSettings, SettingsError } from '../../conventions/settings-file.js';
+import { parseSettings } from '../../conventions/settings-file.js';
 import type { CollectFlags } from '../collect.js';
 import { UsageError } from '../failure.js';
+import { readSettingsFile } from '../files.js';
 import { sendTestAlert } from './test-alert.js';
 
 const GRPC_PORT = 4317;
@@ -18,7 +18,7 @@ export async function collect(flags: CollectFlags): Promise<void> {
     const settings = readSettings(flags.config);
     await (flags.testAlert ? sendTestAlert(flags, settings) : serve(flags, settings));
   } catch (error) {
-    if (error instanceof SetupError || error instanceof AlertingSetupError || error instanceof SettingsError)
+    if (error instanceof SetupError || error instanceof AlertingSetupError)
       throw new UsageError(error.message);
     throw error;
   }
@@ -67,13 +67,6 @@ function stopSignal(): Promise<NodeJS.Signals> {
 }
 
 function readSettings(file: string | undefined): Settings {
-  return file === undefined ? settingsSchema.parse({}) : parseSettings(readText(file), settingsSchema, file);
-}
-
-function readText(file: string): string {
-  try {
-    return new TextDecoder().decode(readFileSync(file));
-  } catch (error) {
-    throw new UsageError(`Cannot read --config ${file}: ${(error as Error).message}`);
-  }
+  if (file === undefined) return settingsSchema.parse({});
+  return readSettingsFile(file, (text, name) => parseSettings(text, settingsSchema, name));
 }

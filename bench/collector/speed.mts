@@ -1,0 +1,85 @@
+/** Spans per CPU-second: the server's user and system time on all threads, from the first byte until all is settled. */
+import { feed, grpcSender, httpSender, type Sender } from './feed.mts';
+import { type Format, Reel } from './reel.mts';
+import { startMeasured, startPeer } from './servers.mts';
+import type { Shape } from './traffic.mts';
+
+export interface Case {
+  shape: Shape;
+  spans: number;
+  format?: Format;
+  transport?: 'http' | 'gzip' | 'grpc';
+  batchSpans?: number;
+  nodeArgs?: string[];
+}
+
+const WARM_UP_SPANS = 100_000;
+/** Spans are let go as they settle, after the default 10 s, so that the run need not wait a minute to count that cost. */
+const SETTINGS = { limits: { holdTime: '10s' } };
+
+/** One case sends at a time. The others meanwhile sit out their settling delay, which costs next to no CPU. */
+let lastTurn: Promise<unknown> = Promise.resolve();
+function inTurn<T>(work: () => Promise<T>): Promise<T> {
+  const turn = lastTurn.then(work);
+  lastTurn = turn;
+  return turn;
+}
+
+export async function collectorSpeed(test: Case): Promise<number> {
+  const { shape, spans, format = 'protobuf', transport = 'http', batchSpans, nodeArgs } = test;
+  const reel = await inTurn(async () => new Reel(shape, format, batchSpans));
+  const server = await inTurn(() => startMeasured({ nodeArgs, settings: SETTINGS }));
+  const play = async (count: number) => {
+    const sender =
+      transport === 'grpc' ? grpcSender(server.grpcPort) : httpSender(server.url, reel, transport === 'gzip');
+    const cpuSeconds = await server.ask('cpuSeconds');
+    const accepted = await feed(sender, reel, count).finally(sender.close);
+    return { cpuSeconds, accepted };
+  };
+  await inTurn(() => play(WARM_UP_SPANS));
+  await server.settled();
+  const { cpuSeconds, accepted } = await inTurn(() => play(spans));
+  await server.settled();
+  const speed = accepted / ((await server.ask('cpuSeconds')) - cpuSeconds);
+
+  const { chains } = await server.get('/api/v1/chains');
+  await server.stop();
+  const deepest = Math.max(...chains.map(({ amplification }) => amplification));
+  if (shape.storming ? deepest !== 64 : !(deepest < 1.2))
+    throw new Error(`The analysis found an amplification of ${deepest} in ${JSON.stringify(shape)}.`);
+  return speed;
+}
+
+export function peerSpeed(kind: 'baseline' | 'floor', { shape, spans }: Case): Promise<number> {
+  return inTurn(async () => {
+    const reel = new Reel(shape, 'protobuf');
+    const server = await startPeer(kind);
+    const sender: Sender = httpSender(server.url, reel);
+    await feed(sender, reel, WARM_UP_SPANS);
+    const cpuSeconds = await server.ask('cpuSeconds');
+    const accepted = await feed(sender, reel, spans);
+    const speed = accepted / ((await server.ask('cpuSeconds')) - cpuSeconds);
+    sender.close();
+    server.stop();
+    return speed;
+  });
+}
+
+/** `JSON.parse` alone, in this process, on text that is already a string. */
+export function jsonParseSpeed({ shape, spans }: Case): Promise<number> {
+  return inTurn(async () => {
+    const reel = new Reel(shape, 'json');
+    let parsed = 0;
+    let cpuSeconds = 0;
+    while (parsed < spans) {
+      const batch = reel.next();
+      const text = batch.bytes.toString();
+      const before = process.cpuUsage();
+      JSON.parse(text);
+      const { user, system } = process.cpuUsage(before);
+      cpuSeconds += (user + system) / 1e6;
+      parsed += batch.spans;
+    }
+    return parsed / cpuSeconds;
+  });
+}

@@ -1,0 +1,48 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: stormgauge-router
+spec:
+  replicas: 2
+  selector:
+    matchLabels: { app: stormgauge-router }
+  template:
+    metadata:
+      labels: { app: stormgauge-router }
+    spec:
+      automountServiceAccountToken: false
+      containers:
+        - name: router
+          image: otel/opentelemetry-collector-contrib:0.120.0
+          args: [--config, /etc/router/router.yml]
+          env:
+            - name: STORMGAUGE_INGEST_TOKEN
+              valueFrom:
+                secretKeyRef: { name: stormgauge-tokens, key: STORMGAUGE_INGEST_TOKEN }
+          ports:
+            - { name: grpc, containerPort: 4317 }
+            - { name: http, containerPort: 4318 }
+          readinessProbe:
+            httpGet: { path: /, port: 13133 }
+          resources:
+            requests: { cpu: "1", memory: 1Gi }
+            limits: { memory: 1Gi }
+          securityContext:
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
+            seccompProfile: { type: RuntimeDefault }
+          volumeMounts: [{ name: config, mountPath: /etc/router }]
+      volumes: [{ name: config, configMap: { name: stormgauge-router } }]
+---
+# Services send here: OTEL_EXPORTER_OTLP_ENDPOINT=http://stormgauge-router.stormgauge:4318
+apiVersion: v1
+kind: Service
+metadata:
+  name: stormgauge-router
+spec:
+  selector: { app: stormgauge-router }
+  ports:
+    - { name: grpc, port: 4317 }
+    - { name: http, port: 4318 }
