@@ -1,18 +1,21 @@
 import type { Hop } from '../collector/api-types.js';
 import { Badge, ServiceLink } from './elements.js';
-import { plural } from './format.js';
+import { plural, times } from './format.js';
 
 interface Props {
   hops: Hop[];
   /** The hop to take retries out of first. */
   cut: { caller: string; callee: string } | null;
-  /** The figure to show on each hop. */
-  figure: (hop: Hop, index: number) => string;
+  /** The root cause, in an incident. Then each hop also shows the load that it carried. */
   failing?: string;
 }
 
+const attempts = ({ maxAttempts }: Hop) =>
+  maxAttempts > 1 ? plural(maxAttempts, 'attempt') : 'no retry seen';
+const load = ({ amplification }: Hop) => (amplification === null ? '–' : `${times(amplification)} load`);
+
 /** A chain of services, with each hop's attempts between them. */
-export function ChainPath({ hops, cut, figure, failing }: Props) {
+export function ChainPath({ hops, cut, failing }: Props) {
   const stop = (name: string) => (
     <span class={name === failing ? 'stop failing' : 'stop'}>
       <ServiceLink name={name} />
@@ -24,10 +27,10 @@ export function ChainPath({ hops, cut, figure, failing }: Props) {
         <li key={`${index} ${hop.callee}`}>
           {hops[index - 1]?.callee !== hop.caller && stop(hop.caller)}
           <span class={hop.maxAttempts > 1 ? 'hop retrying' : 'hop'}>
-            <strong>{figure(hop, index)}</strong>
+            <strong>{failing ? load(hop) : attempts(hop)}</strong>
             <span class="line" />
             <span class="attempts">
-              {hop.maxAttempts > 1 ? plural(hop.maxAttempts, 'attempt') : 'no retries'}
+              {failing && attempts(hop)}
               {hop.caller === cut?.caller && hop.callee === cut.callee && (
                 <Badge tone="info">cut first</Badge>
               )}

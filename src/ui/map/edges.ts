@@ -4,9 +4,8 @@ import type { ListedIncident, LiveEdge } from '../../collector/api-types.js';
 const AMPLIFIED = 1.5;
 const FAILING_SHARE = 0.2;
 /** What can be read at a glance. */
-const GLANCE = { services: 18, edges: 30 };
-/** What the layout can place without freezing the tab. */
-export const MOST_EDGES = 600;
+const GLANCE = { services: 30, edges: 45 };
+const HEALTHY_NEIGHBOURS = 4;
 
 interface Ends {
   caller: string;
@@ -59,13 +58,13 @@ export function rankEdges(edges: LiveEdge[], firing: ListedIncident[]): MapEdge[
     .map(({ edge }) => edge);
 }
 
-/** All of a small system. Of a large one, its trouble and what touches that, or else its best-connected part. */
+/** All of a small system. Of a large one, only its trouble and a little of what touches that. */
 export function atAGlance(ranked: MapEdge[]): MapEdge[] {
   if (ranked.length <= GLANCE.edges && servicesOf(ranked).length <= GLANCE.services) return ranked;
   const trouble = ranked.filter(({ state }) => state === 'storm' || state === 'troubled');
-  const centre = new Set(trouble.length > 0 ? servicesOf(trouble) : hubs(ranked));
+  const centre = new Set(servicesOf(trouble));
   const around = ranked.filter(({ caller, callee }) => centre.has(caller) || centre.has(callee));
-  const mostServices = trouble.length > 0 ? Math.min(GLANCE.services, centre.size + 5) : GLANCE.services;
+  const mostServices = Math.min(GLANCE.services, centre.size + HEALTHY_NEIGHBOURS);
   const services = new Set<string>();
   const chosen: MapEdge[] = [];
   for (const edge of around) {
@@ -75,15 +74,4 @@ export function atAGlance(ranked: MapEdge[]): MapEdge[] {
     chosen.push(edge);
   }
   return chosen;
-}
-
-function hubs(edges: Ends[]): string[] {
-  const degrees = new Map<string, number>();
-  for (const name of edges.flatMap(({ caller, callee }) => [caller, callee])) {
-    degrees.set(name, (degrees.get(name) ?? 0) + 1);
-  }
-  return [...degrees]
-    .sort((a, b) => b[1] - a[1])
-    .slice(0, 4)
-    .map(([name]) => name);
 }

@@ -36,7 +36,7 @@ function curve(points: Point[], direction: 'LR' | 'TB'): string {
 }
 
 export function layOut(edges: MapEdge[], direction: 'LR' | 'TB'): Layout {
-  const sorted = edges.toSorted((a, b) => (edgeKey(a) < edgeKey(b) ? -1 : 1));
+  const sorted = edges.toSorted((a, b) => (edgeKey(a) < edgeKey(b) ? 1 : -1));
   const names = servicesOf(sorted);
   // The graph keeps nodes in plain objects, where a service named __proto__ would not survive.
   const ids = new Map(names.map((name, index) => [name, `n${index}`]));
@@ -57,7 +57,7 @@ export function layOut(edges: MapEdge[], direction: 'LR' | 'TB'): Layout {
     graph.setNode(id(name), { label, width, height: NODE_HEIGHT });
   }
   for (const { caller, callee, state } of sorted) {
-    // Weight keeps the storm's path straight.
+    // Weight keeps the storm's path short and uncrossed.
     graph.setEdge(id(caller), id(callee), {
       width: 44,
       height: 20,

@@ -65,8 +65,7 @@ export function ServiceMap({ edges, firing, selected }: Props) {
   useLayoutEffect(() => {
     const centre = layout?.nodes.find(({ name }) => name === (selected || firing[0]?.rootCause));
     const box = frame.current;
-    if (centre && box)
-      box.scrollTo(centre.x * scale - box.clientWidth / 2, centre.y * scale - box.clientHeight / 2);
+    if (centre && box) box.scrollLeft = centre.x * scale - box.clientWidth / 2;
   }, [layout === undefined]);
 
   return (

@@ -30,11 +30,7 @@ export function ChainsView() {
               </p>
             )}
           </header>
-          <ChainPath
-            hops={hops}
-            cut={bestCut}
-            figure={({ amplification }) => `${times(amplification)} so far`}
-          />
+          <ChainPath hops={hops} cut={bestCut} />
         </section>
       ))}
       {more}

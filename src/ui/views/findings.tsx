@@ -1,7 +1,6 @@
 import type { Finding, FindingsAnswer } from '../../collector/api-types.js';
 import { usePolled } from '../api.js';
 import { Badge, EdgeName, Empty, Heading, Loading, usePaged } from '../elements.js';
-import { plural } from '../format.js';
 import { edgeKey } from '../map/edges.js';
 import { href } from '../routes.js';
 
@@ -19,14 +18,12 @@ const TITLES: Record<Finding['rule'], string> = {
 };
 
 function RuleCard({ rule, findings }: { rule: Finding['rule']; findings: Finding[] }) {
-  const [shown, more] = usePaged(findings, 3);
+  const [shown, more] = usePaged(findings, 5);
   return (
     <section class="card" aria-label={TITLES[rule]}>
       <header>
         <h2>{TITLES[rule]}</h2>
-        <p class="hint">
-          <code>{rule}</code> on {plural(findings.length, 'edge')}
-        </p>
+        <code class="hint">{rule}</code>
       </header>
       {shown.map((finding) => (
         <article class="finding" key={edgeKey(finding)}>

@@ -2,7 +2,7 @@ import type { Incident, IncidentAnswer } from '../../collector/api-types.js';
 import { usePolled } from '../api.js';
 import { ChainPath } from '../chain-path.js';
 import { Card, Empty, Loading } from '../elements.js';
-import { clock, times } from '../format.js';
+import { clock } from '../format.js';
 import { Answers } from '../incident/answers.js';
 import { CopyButton } from '../incident/copy-button.js';
 import { IncidentState } from '../incident/list.js';
@@ -65,12 +65,7 @@ export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
       <section class="card overview" aria-label="Overview">
         <Answers incident={incident} />
         {incident.hops.length > 0 && (
-          <ChainPath
-            hops={incident.hops}
-            cut={incident.cutFirst}
-            failing={incident.rootCause}
-            figure={({ amplification }) => (amplification === null ? '–' : `${times(amplification)} load`)}
-          />
+          <ChainPath hops={incident.hops} cut={incident.cutFirst} failing={incident.rootCause} />
         )}
       </section>
       <div class="columns">

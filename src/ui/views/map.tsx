@@ -5,15 +5,8 @@ import { EdgeTable } from '../edge-table.js';
 import { Card, Empty, Heading, Loading } from '../elements.js';
 import { clock, count, elapsed, percent, plural } from '../format.js';
 import { IncidentList } from '../incident/list.js';
-import {
-  atAGlance,
-  failingShare,
-  isAmplified,
-  type MapEdge,
-  MOST_EDGES,
-  rankEdges,
-  servicesOf,
-} from '../map/edges.js';
+import { atAGlance, failingShare, isAmplified, type MapEdge, rankEdges, servicesOf } from '../map/edges.js';
+import { ServiceGrid } from '../map/service-grid.js';
 import { amplificationNow, ServiceMap } from '../map/service-map.js';
 
 /** With no span for this long, "no storm" would be a guess. */
@@ -108,8 +101,7 @@ export function MapView(props: Props) {
     .filter(
       ({ caller, callee }) => caller.toLowerCase().includes(sought) || callee.toLowerCase().includes(sought),
     );
-  const glance = atAGlance(edges);
-  const drawn = showAll ? edges.slice(0, MOST_EDGES) : glance;
+  const drawn = atAGlance(edges);
 
   return (
     <>
@@ -129,7 +121,11 @@ export function MapView(props: Props) {
       ) : (
         <Card
           title="Service map"
-          hint="Each figure is amplification: the load on an edge now, over its load with no retries."
+          hint={
+            drawn.length === 0 && edges.length > 0
+              ? 'Too many to draw, and none is in trouble. Pick a service to see its callers and dependencies.'
+              : 'Each figure is amplification: the load on an edge now, over its load with no retries.'
+          }
           action={
             <input
               type="search"
@@ -140,26 +136,26 @@ export function MapView(props: Props) {
             />
           }
         >
-          {edges.length === 0 ? (
+          {edges.length === 0 && (
             <p class="nothing">No service that was seen lately matches “{search || service}”.</p>
-          ) : (
-            <ServiceMap key={`${showAll} ${sought}`} edges={drawn} firing={firing} selected={service} />
           )}
-          <footer>
-            <Legend />
-            {glance.length < edges.length && (
-              <p class="hint">
-                Showing {count(servicesOf(drawn).length)} of {plural(servicesOf(edges).length, 'service')}
-                {showAll &&
-                  drawn.length < edges.length &&
-                  `, and ${count(drawn.length)} of ${count(edges.length)} edges`}
-                .{' '}
-                <button type="button" onClick={() => setShowAll(!showAll)}>
-                  {showAll ? 'Show fewer' : 'Show all'}
-                </button>
-              </p>
-            )}
-          </footer>
+          {drawn.length > 0 && (
+            <>
+              <ServiceMap key={sought} edges={drawn} firing={firing} selected={service} />
+              <footer>
+                <Legend />
+                {drawn.length < edges.length && (
+                  <p class="hint">
+                    The map shows {count(drawn.length)} of {plural(edges.length, 'edge')}.{' '}
+                    <button type="button" aria-expanded={showAll} onClick={() => setShowAll(!showAll)}>
+                      {showAll ? 'Hide the list' : `List all ${plural(servicesOf(edges).length, 'service')}`}
+                    </button>
+                  </p>
+                )}
+              </footer>
+            </>
+          )}
+          {drawn.length < edges.length && (showAll || drawn.length === 0) && <ServiceGrid edges={edges} />}
         </Card>
       )}
       {edges.length > 0 && (

@@ -39,7 +39,7 @@ export function ProtectionView() {
             columns={{
               'Would deny': (edge) => count(edge.wouldDeny),
               'Of attempts': (edge) => share(edge.wouldDeny, edge.attempts),
-              'Now, a second': ({ recent }) => count(recent.wouldDenyPerSecond),
+              'Per second now': ({ recent }) => count(recent.wouldDenyPerSecond),
             }}
           />
         )}
@@ -55,7 +55,7 @@ export function ProtectionView() {
             columns={{
               Denied: (edge) => count(edge.denied),
               'Of tries': (edge) => share(edge.denied, edge.denied + edge.attempts),
-              'Now, a second': ({ recent }) => count(recent.deniedPerSecond),
+              'Per second now': ({ recent }) => count(recent.deniedPerSecond),
             }}
           />
         )}
@@ -80,7 +80,7 @@ export function ProtectionView() {
                 ),
               Refused: (edge) => count(edge.refused),
               'Of attempts': (edge) => share(edge.refused, edge.attempts),
-              'Now, a second': ({ recent }) => count(recent.refusedPerSecond),
+              'Per second now': ({ recent }) => count(recent.refusedPerSecond),
             }}
           />
         )}
