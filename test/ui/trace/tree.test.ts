@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { toBranches, unfolded } from '../../src/ui/trace/tree.js';
+import { toBranches, unfolded } from '../../../src/ui/trace/tree.js';
 
 const row = (spanId, parentId, startMs) => ({ spanId, parentId, startMs });
 const outline = (branches) =>

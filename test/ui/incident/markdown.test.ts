@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { toMarkdown } from '../../src/ui/incident/markdown.js';
+import { toMarkdown } from '../../../src/ui/incident/markdown.js';
 
 const LINK = 'http://127.0.0.1:1/#/incidents/a';
 const START_MS = Date.UTC(2026, 0, 2, 3, 4, 5);

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { atAGlance, rankEdges, servicesOf } from '../../src/ui/map/edges.js';
+import { atAGlance, rankEdges, servicesOf } from '../../../src/ui/map/edges.js';
 
 const edge = (caller, callee, recent = {}) => ({
   caller,
