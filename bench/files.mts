@@ -63,6 +63,6 @@ printTable(
     peakMb.toFixed(0),
   ]),
 );
-const ratio = large.seconds / small.seconds;
+const ratio = large.cpuSeconds / small.cpuSeconds;
 target(`${largeMb} MB in under 1,000 MB of memory`, large.peakMb < 1000);
-target(`ten times the data in at most 12 times the time (${ratio.toFixed(1)})`, ratio <= 12);
+target(`ten times the data in at most 12 times the CPU time (${ratio.toFixed(1)})`, ratio <= 12);

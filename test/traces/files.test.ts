@@ -104,6 +104,7 @@ describe('damage', () => {
     [indented(otlpTrace()).replace('"scopeSpans"', 'scopeSpans'), /^line 14.*invalid JSON at column 7/],
     [gzipSync(lines).subarray(0, -20), /gzip data is damaged or cut off/],
     [protobufTrace().subarray(0, -3), /at byte \d+: the protobuf stops in the middle/],
+    [json([...zipkinTrace(), { traceId: '1', id: '2', timestamp: 'noon' }]), /item 6: "timestamp" must be/],
     ['['.repeat(100_000), /nested more than 256 deep/],
     [Buffer.from('28b52ffd0000', 'hex'), /zstd: unpack it first/],
     ['[{"traceId":"1","id":"1","binaryAnnotations":[]}]', /Zipkin v1/],

@@ -121,6 +121,8 @@ it.each([
   ['abandoned', { 'rpc.grpc.status_code': 4 }, {}],
   ['rejected', { 'rpc.status_code': 'NOT_FOUND' }, failed('')],
   ['rejected', { 'db.system': 'postgresql', 'db.response.status_code': '23505' }, failed('')],
+  ['rejected', { 'db.system': 'mysql' }, failed("Duplicate entry '7' for key 'id'")],
+  ['error', { 'db.system': 'postgresql' }, failed('an error occurred (code: 40001)')],
   ['ok', { 'http.path': '/x' }, {}],
 ])('ends as %s with %j and %j', (result, attributes, fields) => {
   expect(get('http://a/x', attributes, fields).result).toBe(result);

@@ -1,6 +1,6 @@
 /**
  * Cuts a stream of bytes into JSON documents. A line that is a whole document goes to JSON.parse, which is
- * ten times faster. Anything else (indented, back to back, huge or broken) goes to a streaming parser.
+ * far faster. Anything else (indented, back to back, huge or broken) goes to a streaming parser.
  */
 import { DecodeError } from '../batch.js';
 import { StreamedDocuments } from './streamed-documents.js';
@@ -58,7 +58,7 @@ export class JsonSplitter {
       throw new DecodeError('the JSON stops in the middle of a document: it is cut off');
     if (this.oneDocumentALine && this.line > this.firstLine)
       throw new DecodeError('invalid JSON: the line is cut short');
-    return `it is cut off in line ${this.line}, so its last, unfinished record is left out`;
+    return `it is cut off in line ${this.line}, so it is read only up to there`;
   }
 
   private endLine(): void {

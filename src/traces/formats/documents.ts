@@ -27,7 +27,7 @@ export function decodeDocument(document: unknown): DecodedDocument {
   const found = { sharesIds: false, otherSignals: 0 };
   const visit = (value: unknown, depth: number): void => {
     if (depth <= MAX_WRAPPING && Array.isArray(value)) {
-      for (const item of value) visit(item, depth + 1);
+      for (const [index, item] of value.entries()) inItem(index, () => visit(item, depth + 1));
       return;
     }
     if (depth <= MAX_WRAPPING && isObject(value)) {
@@ -43,6 +43,16 @@ export function decodeDocument(document: unknown): DecodedDocument {
   };
   visit(document, 0);
   return { ...builder.finish(), ...found };
+}
+
+/** A list may be one very long line, so a fault in it says which item. */
+function inItem(index: number, decode: () => void): void {
+  try {
+    decode();
+  } catch (error) {
+    if (error instanceof DecodeError) error.message = `item ${index + 1}: ${error.message}`;
+    throw error;
+  }
 }
 
 function unknownShape(): NotTraces {

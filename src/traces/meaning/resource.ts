@@ -15,7 +15,7 @@ export const RESOURCE_KEYS = new Set([
 ]);
 
 export function resourceOf(attributes: ReadonlyMap<string, string>): Resource {
-  const get = (key: string) => printable(attributes.get(key) ?? '');
+  const get = (key: string) => printable(attributes.get(key)?.trim() ?? '');
   const host = get('k8s.pod.name') || get('container.id') || get('host.name') || get('hostname') || get('ip');
   return {
     service: get('service.name') || 'unknown_service',

@@ -29,8 +29,9 @@ const NO_CONNECTION =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connection.?refused|no such host|UnknownHost|ConnectException|ConnectError|connect.?time(d.?)?out|connect ETIMEDOUT|no connection established|failed to (connect|establish)|name.?resolution/i;
 const GAVE_UP =
   /time(d.?)?out|deadline|cancel|AbortError|ABORT_ERR|ERR_ABORTED|ECONNABORTED|(was|request) aborted/i;
-/** SQLSTATE classes for bad data, a broken constraint and bad syntax: the database is well. */
-const BAD_STATEMENT = /^(22|23|42)[\dA-Z]{3}$/;
+/** Bad data, a broken constraint or bad syntax, by SQLSTATE class or in words: the database is well. */
+const BAD_STATEMENT =
+  /(^|code: |SQLSTATE.?)(22|23|42)[\dA-Z]{3}\b|duplicate (key|entry)|violates [\w -]{1,20}constraint|syntax error|WRONGTYPE/i;
 
 export function describeResult(draft: Draft, span: Span): void {
   const code = draft.has(SLOT.rpcStatus) ? grpcCode(draft) : -1;
@@ -77,9 +78,9 @@ function resultOf(draft: Draft, span: Span, code: number): Result {
 }
 
 function failureOf(draft: Draft, span: Span): Result {
-  if (span.protocol === 'db' && BAD_STATEMENT.test(draft.text(SLOT.dbStatus) || draft.text(SLOT.errorType)))
-    return 'rejected';
   const text = errorText(draft);
+  if (span.protocol === 'db' && (BAD_STATEMENT.test(draft.text(SLOT.dbStatus)) || BAD_STATEMENT.test(text)))
+    return 'rejected';
   if (NO_CONNECTION.test(text)) return 'unreachable';
   return GAVE_UP.test(text) || draft.flag(SLOT.envoyCanceled) ? 'abandoned' : 'error';
 }
