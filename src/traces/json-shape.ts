@@ -1,4 +1,5 @@
 /** Checks on parsed JSON, shared by the formats that are written in it. An absent or null field is empty. */
+import { isAscii } from 'node:buffer';
 import { DecodeError } from './batch.js';
 import type { Draft } from './meaning/draft.js';
 
@@ -35,6 +36,13 @@ export function timeAt(value: unknown, what: string): number {
     typeof value === 'string' || typeof value === 'number' ? Number(value) : value == null ? 0 : -1;
   if (time >= 0 && time <= 2 ** 64) return time;
   throw new DecodeError(`${what} must be a number from 0`);
+}
+
+/** On Node 20, checking for ASCII and copying costs far less than decoding UTF-8. */
+export function utf8Text(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(
+    isAscii(bytes) ? 'latin1' : 'utf8',
+  );
 }
 
 /** V8 quotes the text around a syntax error, which may hold a secret, so only the position is passed on. */

@@ -3,6 +3,7 @@
  * far faster. Anything else (indented, back to back, huge or broken) goes to a streaming parser.
  */
 import { DecodeError } from '../batch.js';
+import { utf8Text } from '../json-shape.js';
 import { StreamedDocuments } from './streamed-documents.js';
 
 const MAX_LINE_BYTES = 16 * 2 ** 20;
@@ -76,7 +77,7 @@ export class JsonSplitter {
   private parseLine(): void {
     const bytes = this.takeHeld();
     // This also drops a byte-order mark, which joining files may leave on any line.
-    const text = bytes.toString().trim();
+    const text = utf8Text(bytes).trim();
     if (text === '') return;
     let document: unknown;
     try {

@@ -9,6 +9,7 @@ import {
   readId,
   textAt,
   timeAt,
+  utf8Text,
 } from '../json-shape.js';
 import { useOf } from '../meaning/attributes.js';
 import { BatchBuilder } from '../meaning/builder.js';
@@ -21,8 +22,7 @@ export function decodeOtlpJson(
   body: string | Uint8Array,
   limits: DecodeLimits = DEFAULT_DECODE_LIMITS,
 ): Batch {
-  const text =
-    typeof body === 'string' ? body : Buffer.from(body.buffer, body.byteOffset, body.length).toString();
+  const text = typeof body === 'string' ? body : utf8Text(body);
   const request = parseJson(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
   if (!isObject(request)) throw new DecodeError('an OTLP request must be an object with "resourceSpans"');
   const builder = new BatchBuilder(limits);
