@@ -6,6 +6,7 @@ import { gapBetween, isPool, keepsRhythm, NO_RHYTHM, NOISE_MS, type Rhythm, rhyt
 
 /** A longer silence is a schedule, and not a backoff. */
 const MAX_WAIT_MS = 65_000;
+const MAX_LOOP_BODY_MS = 1000;
 /** Failures that are compared with each request, which keeps the cost per span constant. */
 const MAX_CANDIDATES = 32;
 /** A repeat after these has new credentials or is waiting for something to appear, unless it fares no better. */
@@ -88,6 +89,8 @@ function couldRetry(failure: Node, node: Node, rhythm: Rhythm): boolean {
     // The attempts of one call shared a parent, so a request elsewhere is another call.
     if (failure.previous?.parent === failure.parent && node.parent !== failure.parent) return false;
     if (rhythm.parallel && !(gapMs > NOISE_MS)) return false;
+    // A loop skips the rest of its body after a failure, and so comes round sooner than usual.
+    if (!rhythm.parallel && gapMs < NOISE_MS && rhythm.shortestGapMs < MAX_LOOP_BODY_MS) return false;
   }
   return rhythm.parallel || !keepsRhythm(rhythm, gapMs);
 }

@@ -9,7 +9,7 @@ const BANDS = 3;
 /** Success, and seven kinds of failure, each as the first, second or third of a run. */
 const OUTCOMES = 8;
 const RUN_LENGTHS = 3;
-const MIN_GAPS = 6;
+const MIN_GAPS = 4;
 const MIN_GAPS_TO_DISMISS = 20;
 
 /** A kind of outcome, from 0 for success to 7, and the number of failures in a row that it ends, from 1. */
@@ -38,6 +38,9 @@ export class Habits {
     const waited = 1 - failure.none / failure.all;
     const noise = 1 - success.none / success.all;
     if (failure.short >= Math.max(2, failure.none / 3) && waited > 0.25 + 2 * noise) return 'waits';
+    // A random wait widens with each attempt, so that fewer of its gaps are short.
+    const isFirstOfRun = situation % (RUN_LENGTHS * BANDS) === 0;
+    if (!isFirstOfRun && waited >= 2 / 3 && this.after(situation - BANDS) === 'waits') return 'waits';
     return failure.all >= MIN_GAPS_TO_DISMISS && waited <= 0.1 + noise ? 'moves-on' : 'unclear';
   }
 

@@ -50,7 +50,11 @@ export class Names {
     if (endpoint) return endpoint;
     const service =
       this.answererOf(site, nowMs) ??
-      this.namedService(site.peerService || site.peer.address || `(unknown ${site.protocol})`);
+      this.namedService(
+        site.peerService ||
+          site.peer.address ||
+          (site.protocol === 'other' ? '(unknown)' : `(unknown ${site.protocol})`),
+      );
     return service.endpoint(service.endpoints.size < MAX_SITES_PER_KIND * 2 ? site.operation : OTHER);
   }
 
