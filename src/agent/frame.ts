@@ -2,6 +2,9 @@
 // it works the same with no OpenTelemetry SDK, with ours, and with one that the application starts later.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Context } from '@opentelemetry/api';
+import type { Outcome } from '../policy/outcome.js';
+import type { HttpResult } from './outbound/http-span.js';
+import type { Try } from './outbound/try.js';
 import type { Scope } from './scope.js';
 
 export interface Frame {
@@ -24,6 +27,8 @@ export interface Fetching {
   latest: UndiciRequest | undefined;
   /** Connections outlive the fetch that opened them, and keep its frame. */
   ended: boolean;
+  /** The dispatcher is retrying by itself. Ends this attempt as given, and begins the next. */
+  handOver(result: HttpResult, outcome: Outcome): Try;
 }
 
 /** What undici publishes of each request that it makes. */

@@ -17,8 +17,10 @@ export type Result = { readonly response: Response } | { readonly error: unknown
 
 /** OpenTelemetry's undici instrumentation listens here, and the agent never does. */
 const hostInstrumentation = channel('undici:client:sendHeaders');
-const MISTAKES =
+export const MISTAKES =
   /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH)|ERR_INVALID_|ERR_STORMGAUGE)/;
+
+export const isUndiciTracedByHost = () => hostInstrumentation.hasSubscribers && contain('span', hostHasSdk);
 
 export class FetchAttempt {
   private span: HttpSpan | undefined;
@@ -36,15 +38,21 @@ export class FetchAttempt {
   send(send: Send): Promise<Response> {
     const { tried, request, frame } = this;
     const args = contain('fetch', () => this.arm()) ?? request.args;
-    const isTracedByHost = hostInstrumentation.hasSubscribers && contain('span', hostHasSdk);
+    const isTracedByHost = isUndiciTracedByHost();
     if (!isTracedByHost) this.adopt(HttpSpan.start(request, frame));
-    const fetching = {
+    const fetching: Fetching = {
       origin: request.origin,
       traceHeaders: this.span?.traceHeaders,
       signalHeaders: tried.headers,
       requests: 0,
       latest: undefined,
       ended: false,
+      handOver: (result, outcome) => {
+        this.span?.end(result, outcome);
+        tried.expectRepeat();
+        tried.end(outcome);
+        return tried.repeat();
+      },
     };
     this.fetching = fetching;
     const run = () => inFrame({ scope: frame.scope, trace: frame.trace, fetching }, () => send(...args));

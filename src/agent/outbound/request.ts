@@ -20,4 +20,6 @@ export interface OutboundRequest {
   readonly markedAttempt?: number | undefined;
   /** It is counted, but never denied or timed out: a rollback, a stream. */
   readonly exempt?: boolean | undefined;
+  /** Though exempt, its outcome moves the breaker: a statement inside a transaction. */
+  readonly isEvidence?: boolean | undefined;
 }

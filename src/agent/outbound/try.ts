@@ -14,7 +14,7 @@ import type { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { recordDeadlineRemaining } from '../telemetry/otel-metrics.js';
 import { isExporting } from '../telemetry/tracing.js';
-import { type Call, finishCall, unscopedFailures } from './call.js';
+import { type Call, type FailedCall, finishCall, unscopedFailures } from './call.js';
 import { findDependency } from './dependencies.js';
 import { recognise, scopeOf, variantOf } from './recognise.js';
 import type { OutboundRequest } from './request.js';
@@ -63,6 +63,7 @@ export class Try {
   private readonly remainingMs: number;
   private isOver = false;
   private stop: (() => void) | undefined;
+  private isRepeatExpected = false;
 
   constructor(
     private readonly request: OutboundRequest,
@@ -82,9 +83,9 @@ export class Try {
     noteActivity();
 
     const isExempt = request.exempt || call.previous === 'rejected';
-    const decision = isExempt ? undefined : guard.admit(wish, startedAtMs);
+    const decision = isExempt && !request.isEvidence ? undefined : guard.admit(wish, startedAtMs);
     if (decision?.allowed) this.permit = decision;
-    else this.objection = decision?.reason;
+    else if (!isExempt) this.objection = decision?.reason;
     if (this.objection) tally.denialsFor(this.objection)[this.enforced ? 'enforced' : 'shadow']++;
     call.denial = this.enforced ? this.objection : undefined;
     if (call.denial) {
@@ -181,6 +182,18 @@ export class Try {
     return new Try(this.request, this.call, scope, this.cooperates, systemClock.nowMs());
   }
 
+  /** Before `end`: the client may retry by itself, so the call is kept open even outside any scope. */
+  expectRepeat(): void {
+    this.isRepeatExpected = true;
+  }
+
+  /** After `end`: the next try, where the adapter has seen the client itself retry this very one. */
+  repeat(): Try {
+    const isThisCall = ({ call }: FailedCall) => call === this.call;
+    if (!this.scope?.failures.take(isThisCall)) unscopedFailures.take(isThisCall);
+    return this.again();
+  }
+
   giveUp(): void {
     this.remember(systemClock.nowMs() + REMEMBER_MS);
   }
@@ -240,7 +253,8 @@ export class Try {
     const identity = request.identity ?? '';
     if (scope && scope.state !== 'finished')
       scope.failures.add({ call, identity, variant: variant(), expiresAtMs });
-    else if (request.markedAttempt) unscopedFailures.add({ call, identity, variant: variant(), expiresAtMs });
+    else if (request.markedAttempt || this.isRepeatExpected)
+      unscopedFailures.add({ call, identity, variant: variant(), expiresAtMs });
     else finishCall(call);
   }
 }

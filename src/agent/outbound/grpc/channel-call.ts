@@ -1,0 +1,191 @@
+// One call on a gRPC channel, below the application's interceptors, with each attempt that grpc-js makes of it.
+import type { Span } from '@opentelemetry/api';
+import { contain } from '../../faults.js';
+import { currentFrame } from '../../frame.js';
+import { inHostContext, registered } from '../../telemetry/tracing.js';
+import { digestOf } from '../digest.js';
+import { beginOperation, Operation } from '../operation.js';
+import type { OutboundRequest } from '../request.js';
+import {
+  CODE,
+  isRead,
+  type Metadata,
+  nameOfCode,
+  outcomeOf,
+  type Status,
+  spanOfMethod,
+  statusAttributes,
+} from './status.js';
+
+interface Listener {
+  onReceiveMetadata(metadata: Metadata): void;
+  onReceiveMessage(message: Buffer): void;
+  onReceiveStatus(status: Status): void;
+}
+
+/** The ResolvingCall of grpc-js. */
+export interface Call {
+  deadline: Date | number;
+  runDeadlineTimer(): void;
+  start(metadata: Metadata, listener: Listener): void;
+  sendMessageWithContext(context: unknown, message: Buffer): void;
+  cancelWithStatus(code: number, details: string): void;
+}
+
+export interface Method {
+  readonly path: string;
+  readonly requestStream: boolean;
+  readonly responseStream: boolean;
+}
+
+/** By the options of their metadata, which is the one object that every clone on the way down shares. */
+const calls = new WeakMap<object, ChannelCall>();
+
+export function callCarrying(metadata: Metadata): ChannelCall | undefined {
+  return calls.get(metadata.getOptions());
+}
+
+export class ChannelCall {
+  /** As grpc-js counts them: a transparent retry, which no server saw, is not one. */
+  attempts = 1;
+  private readonly frame = currentFrame();
+  private readonly hostContext = registered()?.context?.active();
+  private request: OutboundRequest | undefined;
+  private operation: Operation | undefined;
+  private lastStatus: Status | undefined;
+
+  constructor(
+    private readonly call: Call,
+    private readonly method: Method,
+    private readonly address: { readonly host: string; readonly port: number },
+    private readonly hostSpan: Span | undefined,
+  ) {}
+
+  /** A unary call is held until its message comes, a moment later, since that is what tells a repeat. */
+  attach(): void {
+    const { call, method } = this;
+    const { start, sendMessageWithContext } = call;
+    let release: ((message?: Buffer) => void) | undefined;
+    call.start = (metadata, listener) => {
+      release = (message) => {
+        release = undefined;
+        call.sendMessageWithContext = sendMessageWithContext;
+        const begun = contain('grpc', () => this.begin(metadata, message));
+        const denial = this.operation?.tried.denial;
+        if (denial) this.refuse(denial, metadata, listener);
+        else start.call(call, begun ?? metadata, this.watch(listener));
+      };
+      if (method.requestStream || method.responseStream) return release();
+      call.sendMessageWithContext = (context, message) => {
+        release?.(message);
+        sendMessageWithContext.call(call, context, message);
+      };
+      process.nextTick(() => release?.());
+    };
+  }
+
+  /** An attempt has ended, of a call that has a retry policy. */
+  mayRetry(status: Status): void {
+    this.operation?.tried.expectRepeat();
+    this.attemptEnded(status);
+  }
+
+  private attemptEnded(status: Status): void {
+    this.lastStatus = status;
+    const { code } = status;
+    this.operation?.end(() => ({
+      // grpc-js closes a stream that the application has finished with by cancelling it.
+      outcome: code === CODE.cancelled && this.request?.exempt ? { kind: 'success' } : outcomeOf(status),
+      errorType: code === 0 || code === CODE.cancelled ? undefined : nameOfCode(code),
+      attributes: statusAttributes(code),
+    }));
+  }
+
+  /** grpc-js is about to retry. Gives the metadata to send, or the status to stop with. */
+  retry(metadata: Metadata): { metadata: Metadata } | { status: Status } {
+    const { request, lastStatus, frame } = this;
+    this.attempts++;
+    if (!request || !lastStatus || !this.operation) return { metadata };
+    const operation = new Operation(this.operation.tried.repeat(), request, frame);
+    this.operation = operation;
+    this.cancelWithCaller(operation);
+    // The application's instrumentation has one span for all the attempts.
+    if (!this.hostSpan) this.trace(operation);
+    return operation.tried.denial
+      ? { status: lastStatus }
+      : { metadata: this.withHeaders(metadata, operation) };
+  }
+
+  private begin(metadata: Metadata, message: Buffer | undefined): Metadata | undefined {
+    const { path, requestStream, responseStream } = this.method;
+    const { host, port } = this.address;
+    const credentials = metadata.get('authorization');
+    this.request = {
+      host,
+      port,
+      path,
+      route: path,
+      identity: message && `${host}:${port}${path}`,
+      variant: () => digestOf([message, credentials]),
+      write: !isRead(path),
+      exempt: requestStream || responseStream,
+    };
+    const operation = beginOperation(this.request, this.frame);
+    this.operation = operation;
+    if (!operation) return undefined;
+    this.trace(operation);
+    if (operation.tried.denial) return undefined;
+
+    this.cancelWithCaller(operation);
+    const deadline = Date.now() + operation.tried.timeoutMs;
+    if (deadline < Number(this.call.deadline)) {
+      // As grpc-js applies a service config's timeout. It then sends grpc-timeout and ends the call by itself.
+      this.call.deadline = deadline;
+      this.call.runDeadlineTimer();
+    }
+    const sent = this.withHeaders(metadata, operation);
+    sent.setOptions({ ...sent.getOptions() });
+    calls.set(sent.getOptions(), this);
+    return sent;
+  }
+
+  private cancelWithCaller({ tried }: Operation): void {
+    if (!tried.denial)
+      tried.onCallerLeft(({ message }) => this.call.cancelWithStatus(CODE.cancelled, message));
+  }
+
+  private trace(operation: Operation): void {
+    inHostContext(this.hostContext, () =>
+      operation.trace(this.hostSpan, () => spanOfMethod(this.method.path)),
+    );
+  }
+
+  private withHeaders(metadata: Metadata, operation: Operation): Metadata {
+    const copy = metadata.clone();
+    for (const [name, value] of Object.entries({ ...operation.traceHeaders(), ...operation.tried.headers }))
+      copy.set(name, value);
+    return copy;
+  }
+
+  private watch(listener: Listener): Listener {
+    const { operation } = this;
+    if (!operation) return listener;
+    return {
+      onReceiveMetadata: (metadata) => operation.resume(() => listener.onReceiveMetadata(metadata)),
+      onReceiveMessage: (message) => operation.resume(() => listener.onReceiveMessage(message)),
+      onReceiveStatus: (status) => {
+        this.attemptEnded(status);
+        operation.resume(() => listener.onReceiveStatus(status));
+      },
+    };
+  }
+
+  private refuse(denial: Error & { reason: string }, like: Metadata, listener: Listener): void {
+    const code = denial.reason === 'deadline' ? CODE.deadlineExceeded : CODE.unavailable;
+    const metadata = new (like.constructor as new () => Metadata)();
+    metadata.set('stormgauge-denied', denial.reason);
+    // The call has no listener yet, so this only frees its timer and its place on the channel.
+    this.call.cancelWithStatus(code, denial.message);
+    setImmediate(() => listener.onReceiveStatus({ code, details: denial.message, metadata }));
+  }
+}

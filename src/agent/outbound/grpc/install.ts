@@ -1,0 +1,93 @@
+// gRPC clients. Generated clients copy their methods as they load, so the hook is the function that they all call.
+import { contain } from '../../faults.js';
+import { whenLoaded } from '../../package-hook.js';
+import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { type Call, ChannelCall, callCarrying, type Method } from './channel-call.js';
+import type { Metadata, Status } from './status.js';
+
+interface Channel {
+  getTarget(): string;
+  createCall(...args: unknown[]): Call;
+}
+
+interface Interceptors {
+  getInterceptingCall(
+    chain: unknown,
+    method: Method,
+    options: unknown,
+    channel: Pick<Channel, 'createCall'>,
+  ): unknown;
+}
+
+/** Where grpc-js makes its built-in retries. */
+interface RetryingCall {
+  readonly state: string;
+  readonly attempts: number;
+  initialMetadata: Metadata;
+  startNewAttempt(): void;
+  handleProcessedStatus(status: Status, ...rest: unknown[]): void;
+  commitCall(index: number): void;
+  reportStatus(status: Status): void;
+  readonly underlyingCalls: readonly unknown[];
+}
+
+export const hostInstrumentation = new HostInstrumentation('grpc');
+
+export function installGrpcClient(): void {
+  hostInstrumentation.watch();
+  whenLoaded('@grpc/grpc-js/build/src/client-interceptors.js', patchCalls);
+  whenLoaded<{ RetryingCall: { prototype: RetryingCall } }>(
+    '@grpc/grpc-js/build/src/retrying-call.js',
+    (module) => patchRetries(module.RetryingCall.prototype),
+  );
+}
+
+function patchCalls(module: Interceptors): void {
+  const { getInterceptingCall } = module;
+  module.getInterceptingCall = (chain, method, options, given) => {
+    const channel = given as Channel;
+    let hostSpan = hostInstrumentation.takeSpan();
+    const createCall = (...args: unknown[]) => {
+      const call = channel.createCall(...args);
+      // An overriding channel, such as a pool of them, may make calls of another kind.
+      if (typeof call.runDeadlineTimer === 'function')
+        contain('grpc', () =>
+          new ChannelCall(call, method, addressOf(channel.getTarget()), hostSpan).attach(),
+        );
+      // An interceptor that retries makes further calls, which that span does not describe.
+      hostSpan = undefined;
+      return call;
+    };
+    return getInterceptingCall(chain, method, options, { createCall });
+  };
+}
+
+function patchRetries(prototype: RetryingCall): void {
+  const { handleProcessedStatus, startNewAttempt } = prototype;
+  prototype.handleProcessedStatus = function (status, ...rest) {
+    if (this.state === 'RETRY') contain('grpc', () => callCarrying(this.initialMetadata)?.mayRetry(status));
+    handleProcessedStatus.call(this, status, ...rest);
+  };
+  prototype.startNewAttempt = function () {
+    const next = contain('grpc', () => {
+      const call = this.state === 'RETRY' ? callCarrying(this.initialMetadata) : undefined;
+      return call && this.attempts > call.attempts ? call.retry(this.initialMetadata) : undefined;
+    });
+    if (next && 'status' in next) {
+      // As when the library's own throttle refuses a retry.
+      this.commitCall(this.underlyingCalls.length - 1);
+      return this.reportStatus(next.status);
+    }
+    if (next) this.initialMetadata = next.metadata;
+    startNewAttempt.call(this);
+  };
+}
+
+const TARGET = /^(?:[a-z][a-z\d+.-]*:(?:\/\/[^/]*\/)?)?(?:\[([^\]]+)\]|([^:,]+))(?::(\d+))?/i;
+
+/** Takes a channel's target: `dns:host:port`, `dns:///host`, `ipv4:a:1,b:2`, `unix:/path`. */
+export function addressOf(target: string): { host: string; port: number } {
+  if (target.startsWith('unix:')) return { host: target.replace(/^unix:(?:\/\/)?/, ''), port: 0 };
+  const [, bracketed, name, port] = TARGET.exec(target) ?? [];
+  return { host: bracketed ?? name ?? target, port: port ? Number(port) : 443 };
+}

@@ -1,0 +1,75 @@
+// gRPC's statuses, metadata and method names, in the core's terms.
+import type { Attributes } from '@opentelemetry/api';
+import type { Outcome } from '../../../policy/outcome.js';
+
+export const PUSHBACK = 'grpc-retry-pushback-ms';
+export const CODE = { cancelled: 1, deadlineExceeded: 4, resourceExhausted: 8, unavailable: 14 } as const;
+
+export interface Metadata {
+  get(key: string): (string | Buffer)[];
+  set(key: string, value: string): void;
+  getMap(): Record<string, string | Buffer>;
+  clone(): Metadata;
+  getOptions(): object;
+  setOptions(options: object): void;
+}
+
+export interface Status {
+  readonly code: number;
+  readonly details: string;
+  readonly metadata?: Metadata | null;
+}
+
+/** By code. */
+const STATUSES: readonly (readonly [name: string, kind: Outcome['kind']])[] = [
+  ['OK', 'success'],
+  ['CANCELLED', 'cancelled'],
+  ['UNKNOWN', 'error'],
+  ['INVALID_ARGUMENT', 'rejected'],
+  ['DEADLINE_EXCEEDED', 'timeout'],
+  ['NOT_FOUND', 'rejected'],
+  ['ALREADY_EXISTS', 'rejected'],
+  ['PERMISSION_DENIED', 'rejected'],
+  ['RESOURCE_EXHAUSTED', 'throttled'],
+  ['FAILED_PRECONDITION', 'rejected'],
+  ['ABORTED', 'rejected'],
+  ['OUT_OF_RANGE', 'rejected'],
+  ['UNIMPLEMENTED', 'rejected'],
+  ['INTERNAL', 'error'],
+  ['UNAVAILABLE', 'unavailable'],
+  ['DATA_LOSS', 'error'],
+  ['UNAUTHENTICATED', 'rejected'],
+];
+
+/** grpc-js reports these as UNAVAILABLE, like a server's own answer. */
+const NOT_CONNECTED = /^No connection established|^Name resolution failed/;
+
+export function nameOfCode(code: number): string {
+  return STATUSES[code]?.[0] ?? 'UNKNOWN';
+}
+
+export function outcomeOf({ code, details, metadata }: Status): Outcome {
+  const kind = STATUSES[code]?.[1] ?? 'error';
+  if (kind === 'success' || kind === 'rejected' || kind === 'cancelled') return { kind };
+  if (kind === 'unavailable' && NOT_CONNECTED.test(details)) return { kind: 'unreachable' };
+  const pushback = metadata?.get(PUSHBACK)[0]?.toString();
+  if (pushback === undefined) return { kind };
+  // A value that is negative or no number forbids retrying.
+  return /^\d+$/.test(pushback) ? { kind, retryAfterMs: Number(pushback) } : { kind, final: true };
+}
+
+export function statusAttributes(code: number): Attributes {
+  return { 'rpc.response.status_code': nameOfCode(code) };
+}
+
+/** Takes `/package.Service/Method`. */
+export function spanOfMethod(path: string): { name: string; attributes: Attributes } {
+  const name = path.slice(1);
+  return { name, attributes: { 'rpc.system.name': 'grpc', 'rpc.method': name } };
+}
+
+/** A call does not say whether it is safe, so only the conventional names for reading are taken to be. */
+export function isRead(path: string): boolean {
+  const method = path.slice(path.lastIndexOf('/') + 1);
+  return /^(?:Get|BatchGet|List|Search)(?![a-z])/.test(method) && !/(?:Or|And)[A-Z]/.test(method);
+}

@@ -1,0 +1,100 @@
+// One try of a gRPC or database call, with its span and its timer.
+import type { Attributes, Span } from '@opentelemetry/api';
+import { ATTRIBUTE } from '../../conventions/attributes.js';
+import { systemClock } from '../../policy/clock.js';
+import { isFailure, type Outcome } from '../../policy/outcome.js';
+import { contain } from '../faults.js';
+import { type Frame, inFrame } from '../frame.js';
+import { markFailed, SPAN_KIND, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
+import type { OutboundRequest } from './request.js';
+import { beginTry, type Try } from './try.js';
+
+export interface Ending {
+  readonly outcome: Outcome;
+  /** A code, never a message: a database's messages quote the values that it was sent. */
+  readonly errorType?: string | undefined;
+  readonly attributes?: Attributes;
+}
+
+export type Naming = () => { name: string; attributes: Attributes };
+
+export function beginOperation(request: OutboundRequest, frame: Frame): Operation | undefined {
+  const tried = beginTry(request, frame);
+  return tried && new Operation(tried, request, frame);
+}
+
+export class Operation {
+  isTimedOut = false;
+  private own: ReturnType<typeof startSpan>;
+  private timer: unknown;
+
+  constructor(
+    readonly tried: Try,
+    private readonly request: OutboundRequest,
+    private readonly frame: Frame,
+  ) {}
+
+  /** Adds to the span that the application's instrumentation made, or else starts one. */
+  trace(hostSpan: Span | undefined, naming: Naming): void {
+    contain('span', () => {
+      if (hostSpan) {
+        hostSpan.setAttributes(this.tried.attributes());
+        // A span that never ends is never exported.
+        this.own = undefined;
+      } else if (!this.own && sdk()) {
+        const { name, attributes } = naming();
+        attributes['server.address'] = this.request.host;
+        attributes['server.port'] = this.request.port;
+        this.own = startSpan(name, { kind: SPAN_KIND.client, attributes }, this.frame);
+        if (this.own?.span.isRecording()) this.own.span.setAttributes(this.tried.attributes());
+      }
+      if (this.tried.denial) this.endSpan(this.tried.denial.code);
+    });
+  }
+
+  traceHeaders(): Record<string, string> | undefined {
+    return this.own && traceHeadersOf(this.own.context);
+  }
+
+  /** Calls `fail` if the policy stops the try: on the next turn for a denial, or when its time is up. */
+  whenStopped(fail: (error: Error) => void): void {
+    const { tried } = this;
+    if (tried.denial) setImmediate(fail, tried.denial);
+    else if (Number.isFinite(tried.timeoutMs))
+      this.timer = systemClock.setTimer(tried.timeoutMs, () => {
+        this.isTimedOut = true;
+        this.end(() => ({ outcome: { kind: 'timeout' }, errorType: 'timeout' }));
+        fail(tried.timeoutError());
+      });
+  }
+
+  /** Only the first call counts. */
+  end(read: () => Ending): void {
+    if (this.timer) systemClock.clearTimer(this.timer);
+    const { outcome, errorType, attributes }: Ending = contain('outcome', read) ?? {
+      outcome: { kind: 'cancelled' },
+    };
+    contain('span', () => {
+      const span = this.own?.span;
+      if (attributes) span?.setAttributes(attributes);
+      if (outcome.kind === 'timeout' || outcome.kind === 'cancelled')
+        span?.setAttribute(ATTRIBUTE.abandoned, true);
+      if (isFailure(outcome) && outcome.retryAfterMs !== undefined)
+        span?.setAttribute(ATTRIBUTE.retryAfterMs, outcome.retryAfterMs);
+      this.endSpan(outcome.kind === 'cancelled' ? undefined : errorType);
+    });
+    contain('end', () => this.tried.end(outcome));
+  }
+
+  /** A shared connection calls back in the frame of whoever opened it. This restores the caller's. */
+  resume<T>(work: () => T): T {
+    return inFrame(this.frame, work);
+  }
+
+  private endSpan(errorType: string | undefined): void {
+    const span = this.own?.span;
+    this.own = undefined;
+    if (span && errorType) markFailed(span, errorType);
+    span?.end();
+  }
+}

@@ -1,0 +1,101 @@
+// A pg Client that the application holds, its own or one from a pool. No statement is ever sent twice.
+import { contain } from '../../faults.js';
+import { currentFrame } from '../../frame.js';
+import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { beginOperation, type Operation } from '../operation.js';
+import {
+  type Callback,
+  callbackIn,
+  carryOut,
+  describeConnect,
+  describeQuery,
+  naming,
+  type QueryConfig,
+  statementOf,
+} from './calls.js';
+import { type Client, sessionOf } from './session.js';
+
+export interface ClientMethods {
+  connect(this: Client, callback?: Callback): unknown;
+  query(this: Client, ...args: unknown[]): unknown;
+}
+
+export const hostInstrumentation = new HostInstrumentation('pg');
+
+/** What a pool is about to do with a client, as part of a call that is already counted. Each is used once. */
+export const forPool: { isConnecting: boolean; query: Operation | undefined } = {
+  isConnecting: false,
+  query: undefined,
+};
+
+export function patchClient({ prototype }: { prototype: ClientMethods }): void {
+  const { connect, query } = prototype;
+
+  prototype.connect = function (callback) {
+    const hostSpan = hostInstrumentation.takeSpan();
+    const isPooled = forPool.isConnecting;
+    forPool.isConnecting = false;
+    const operation = contain('pg', () => {
+      sessionOf(this).isPooled = isPooled;
+      return isPooled ? undefined : beginOperation(describeConnect(this), currentFrame());
+    });
+    if (!operation) return connect.call(this, callback);
+    operation.trace(hostSpan, naming(this));
+    return carryOut(operation, callback, {
+      send: (answer) => connect.call(this, answer),
+      stopped: (error) => {
+        if (operation.isTimedOut) this.connection.stream?.destroy(error);
+        // Statements may be queued before the connection is made, and would wait for ever.
+        this._errorAllQueries?.(error);
+      },
+    });
+  };
+
+  prototype.query = function (...args) {
+    const hostSpan = hostInstrumentation.takeSpan();
+    const counted = forPool.query;
+    forPool.query = undefined;
+    if (hostSpan) counted?.trace(hostSpan, naming(this, args[0]));
+    const begun = counted ? undefined : contain('pg', () => begin(this, args));
+    if (!begun) return query.apply(this, args);
+
+    const { operation, session, mayOpenTransaction } = begun;
+    const { callback, withCallback } = callbackOf(args);
+    operation.trace(hostSpan, naming(this, args[0]));
+    if (mayOpenTransaction) session.unsettled++;
+    let isUnsettled = mayOpenTransaction;
+    return carryOut(operation, callback, {
+      send: (answer) => query.apply(this, withCallback(answer)),
+      settled: () => {
+        if (isUnsettled) session.unsettled--;
+        isUnsettled = false;
+      },
+    });
+  };
+}
+
+function begin(client: Client, args: unknown[]) {
+  const [query] = args;
+  if (query == null) return undefined;
+  const session = sessionOf(client);
+  const mayOpenTransaction = statementOf(query).kind === 'session';
+  // A cursor or a stream speaks the protocol by itself, and has no common way to report its end.
+  const isSelfDriven = typeof (query as QueryConfig).submit === 'function';
+  const operation = isSelfDriven
+    ? undefined
+    : beginOperation(describeQuery(client, args, session.mustProceed), currentFrame());
+  if (!operation && mayOpenTransaction) session.doubt();
+  return operation && { operation, session, mayOpenTransaction };
+}
+
+/** A Client also takes its callback inside the query's configuration. */
+function callbackOf(args: unknown[]): ReturnType<typeof callbackIn> {
+  const found = callbackIn(args);
+  const config = args[0] as QueryConfig;
+  if (found.callback || typeof config.callback !== 'function') return found;
+  return {
+    callback: config.callback as Callback,
+    withCallback: (callback) =>
+      args.with(0, Object.setPrototypeOf({ ...config, callback }, Object.getPrototypeOf(config))),
+  };
+}

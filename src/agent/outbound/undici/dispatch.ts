@@ -1,0 +1,132 @@
+// One request that is handed to an undici dispatcher. It ends when the response's headers arrive.
+import type { Span } from '@opentelemetry/api';
+import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
+import { systemClock } from '../../../policy/clock.js';
+import { isFailure, type Outcome, REJECTED } from '../../../policy/outcome.js';
+import { contain } from '../../faults.js';
+import { currentFrame, type Frame, inFrame } from '../../frame.js';
+import { contextReportingSpan, inHostContext, registered } from '../../telemetry/tracing.js';
+import { isUndiciTracedByHost, MISTAKES } from '../fetch-attempt.js';
+import { outcomeOfAbort } from '../http-outcome.js';
+import { describeHttp } from '../http-request.js';
+import { type HttpResult, HttpSpan } from '../http-span.js';
+import { beginTry, type Try } from '../try.js';
+import { failHandler, type Handler, StandIn, type Watcher, type Within } from './handler.js';
+import { type DispatchOptions, readRequest, withHeaders } from './request.js';
+
+export type Dispatch = (options: DispatchOptions, handler: Handler) => boolean;
+type Ended = (result: HttpResult, outcome: Outcome, isAbandoned: boolean) => void;
+
+/** Marks options on their way from an Agent to a Pool to a Client, and leads back to their caller's context. */
+const DISPATCHED = Symbol('dispatched');
+type Marked = DispatchOptions & { readonly [DISPATCHED]?: Within };
+
+/** How to go on from a failed attempt, by its handler or its `fetch`: sending for either one again is a retry. */
+const failed = new WeakMap<object, () => Try>();
+
+function within(frame: Frame, hostContext = registered()?.context?.active()): Within {
+  return (work) => inFrame(frame, () => inHostContext(hostContext, work));
+}
+
+export function prepareDispatch(
+  dispatcher: object,
+  options: Marked,
+  handler: Handler,
+): ((send: Dispatch) => boolean) | undefined {
+  // A request that waited in a pool is passed on in the context of whichever one made room for it.
+  const resume = options[DISPATCHED];
+  if (resume) return (send) => resume(() => send(options, handler));
+
+  const frame = currentFrame();
+  const fetching = frame.fetching?.ended === false ? frame.fetching : undefined;
+  const owner = fetching ?? handler;
+  const repeat = failed.get(owner);
+  failed.delete(owner);
+  const asCaller = within(frame);
+  const marked = { ...options, [DISPATCHED]: asCaller };
+
+  if (fetching && !repeat) {
+    // The fetch adapter has counted this attempt. It is only watched, in case the dispatcher retries it.
+    const ended: Ended = (result, outcome) => {
+      if (isFailure(outcome)) failed.set(owner, () => fetching.handOver(result, outcome));
+    };
+    const standIn = new StandIn(handler, asCaller, watcher(ended));
+    return (send) => send(marked, standIn.handler);
+  }
+
+  const request = readRequest(dispatcher, options);
+  if (!request) return undefined;
+  const isTracedByHost = isUndiciTracedByHost();
+  const tried = repeat?.() ?? beginTry(describeHttp(request, frame), frame);
+  if (!tried) return (send) => send(marked, handler);
+
+  const { denial } = tried;
+  let span = isTracedByHost && !denial ? undefined : HttpSpan.start(request, frame);
+  span?.describe(tried, request);
+  if (denial) {
+    span?.end({ error: denial });
+    setImmediate(failHandler, handler, denial);
+    return () => true;
+  }
+
+  const standIn = standInFor(tried, handler, asCaller, (result, outcome, isAbandoned) => {
+    span?.end(result, outcome, isAbandoned);
+    if (isFailure(outcome)) failed.set(owner, () => tried.repeat());
+  });
+  const borrow = (hostSpan: Span) => {
+    if (span) return;
+    span = HttpSpan.borrow(hostSpan);
+    span.describe(tried, request);
+  };
+  // With no `fetching` in the frame, the fetch adapter leaves this request's headers alone.
+  const asSender = within(
+    { scope: frame.scope, trace: frame.trace },
+    isTracedByHost ? contextReportingSpan(borrow) : undefined,
+  );
+  marked[DISPATCHED] = asSender;
+  const added = { ...span?.traceHeaders, ...tried.headers };
+  if (Object.keys(added).length > 0)
+    marked.headers = contain('undici', () => withHeaders(options.headers, added)) ?? options.headers;
+  return (send) => asSender(() => send(marked, standIn.handler));
+}
+
+/** Ends the try with its request, and stops the request when the policy says so. */
+function standInFor(tried: Try, handler: Handler, asCaller: Within, ended: Ended): StandIn {
+  let timer: unknown;
+  const watching = watcher((result, outcome, isAbandoned) => {
+    if (timer) systemClock.clearTimer(timer);
+    ended(result, outcome, isAbandoned);
+    tried.expectRepeat();
+    tried.end(outcome);
+  });
+  const standIn = new StandIn(handler, asCaller, watching);
+  const stop = (error: Error) => {
+    contain('undici', () => watching.failed(error, true));
+    standIn.stop(error);
+  };
+  tried.onCallerLeft(stop);
+  if (Number.isFinite(tried.timeoutMs))
+    timer = systemClock.setTimer(tried.timeoutMs, () => stop(tried.timeoutError()));
+  return standIn;
+}
+
+/** Reports only the first ending: an error in the body comes after the attempt. */
+function watcher(ended: Ended): Watcher {
+  let isOver = false;
+  const once: Ended = (...ending) => {
+    if (!isOver) ended(...ending);
+    isOver = true;
+  };
+  return {
+    answered: (status, header) => once({ status }, outcomeOfStatus(status, header, Date.now), false),
+    failed: (error, isAborted) =>
+      once({ error }, isAborted ? outcomeOfAbort(error) : outcomeOf(error), isAborted),
+  };
+}
+
+function outcomeOf(error: unknown): Outcome {
+  const code = (error as NodeJS.ErrnoException | undefined)?.code;
+  const isMistake =
+    typeof code !== 'string' || MISTAKES.test(code) || /^UND_ERR_(?:CLOSED|DESTROYED)$/.test(code);
+  return isMistake ? REJECTED : outcomeOfError(error, Date.now);
+}

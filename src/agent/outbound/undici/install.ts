@@ -1,0 +1,37 @@
+// undici used directly. Agent, Pool and Client share one `dispatch`, which lies below every interceptor and the
+// RetryAgent, so each of their attempts passes through it.
+import { contain } from '../../faults.js';
+import { whenLoaded } from '../../package-hook.js';
+import { type Dispatch, prepareDispatch } from './dispatch.js';
+import { type Handler, isHandler } from './handler.js';
+import type { DispatchOptions } from './request.js';
+
+interface Dispatcher {
+  dispatch(options: DispatchOptions, handler: Handler): boolean;
+}
+
+const patched = new WeakSet<Dispatcher>();
+
+export function installUndici(): void {
+  whenLoaded<{ prototype: Dispatcher }>('undici/lib/dispatcher/dispatcher-base.js', ({ prototype }) =>
+    patch(prototype),
+  );
+  // If Node's built-in copy of undici was used first, the package sends its requests through that copy's Agent.
+  whenLoaded<{ getGlobalDispatcher(): object }>('undici/lib/global.js', ({ getGlobalDispatcher }) => {
+    for (let link = getGlobalDispatcher(); link; link = Object.getPrototypeOf(link))
+      if (Object.hasOwn(link, 'dispatch') && Object.hasOwn(link, 'destroyed')) patch(link as Dispatcher);
+  });
+}
+
+function patch(prototype: Dispatcher): void {
+  if (patched.has(prototype)) return;
+  patched.add(prototype);
+  const { dispatch } = prototype;
+  prototype.dispatch = function (options, handler) {
+    const send: Dispatch = (...args) => dispatch.apply(this, args);
+    const governed = contain('undici', () =>
+      options && isHandler(handler) ? prepareDispatch(this, options, handler) : undefined,
+    );
+    return governed ? governed(send) : send(options, handler);
+  };
+}

@@ -1,0 +1,66 @@
+// Reads the options that undici's dispatchers take, and adds headers to a copy of them.
+import { type ParsedUrlQueryInput, stringify } from 'node:querystring';
+import type { Body, HttpRequest } from '../http-request.js';
+
+export interface DispatchOptions {
+  readonly origin?: string | URL;
+  readonly path: string;
+  readonly method: string;
+  readonly query?: object;
+  readonly headers?: unknown;
+  readonly body?: unknown;
+  readonly upgrade?: unknown;
+}
+
+const origins = new WeakMap<object, URL | undefined>();
+
+/** A Pool or a Client keeps its origin under a private symbol. An Agent has none. */
+function originOf(dispatcher: object): URL | undefined {
+  if (!origins.has(dispatcher)) {
+    const key = Object.getOwnPropertySymbols(dispatcher).find(({ description }) => description === 'url');
+    origins.set(dispatcher, key && Reflect.get(dispatcher, key));
+  }
+  return origins.get(dispatcher);
+}
+
+/** Undefined for what is left to undici: tunnels, upgrades and options that it will refuse. */
+export function readRequest(dispatcher: object, options: DispatchOptions): HttpRequest | undefined {
+  const { origin, method, path, query, body } = options;
+  if (typeof method !== 'string' || typeof path !== 'string' || method === 'CONNECT' || options.upgrade)
+    return undefined;
+  const url = originOf(dispatcher) ?? (URL.canParse(String(origin)) ? new URL(String(origin)) : undefined);
+  if (!url) return undefined;
+  const scheme = url.protocol === 'https:' ? 'https' : 'http';
+  const headers = new Map(
+    pairsOf(options.headers).map(([name, value]) => [String(name).toLowerCase(), value]),
+  );
+  return {
+    method: method.toUpperCase(),
+    scheme,
+    host: url.hostname.replace(/^\[|\]$/g, ''),
+    port: Number(url.port) || (scheme === 'https' ? 443 : 80),
+    path: query ? `${path}?${stringify(query as ParsedUrlQueryInput)}` : path,
+    header: (name) => headers.get(name)?.toString(),
+    body: (): Body =>
+      body == null ? null : typeof body === 'string' || body instanceof Uint8Array ? body : undefined,
+  };
+}
+
+/** An iterator that can be read only once is left for undici to read. */
+const isReadOnce = (headers: unknown) => typeof (headers as Iterator<unknown>)?.next === 'function';
+
+function pairsOf(headers: unknown): unknown[][] {
+  if (typeof headers !== 'object' || headers === null || isReadOnce(headers)) return [];
+  if (Array.isArray(headers)) return headers.flatMap((_, at) => (at % 2 ? [] : [headers.slice(at, at + 2)]));
+  return Symbol.iterator in headers ? [...(headers as Iterable<unknown[]>)] : Object.entries(headers);
+}
+
+/** Keeps the form that the headers came in, which dispatchers further down depend on. */
+export function withHeaders(headers: unknown, added: Record<string, string>): unknown {
+  if (headers == null) return added;
+  if (typeof headers !== 'object' || isReadOnce(headers)) return headers;
+  const kept = pairsOf(headers).filter(([name]) => !Object.hasOwn(added, String(name).toLowerCase()));
+  const pairs = [...kept, ...Object.entries(added)];
+  if (Array.isArray(headers)) return pairs.flat();
+  return Symbol.iterator in headers ? new Set(pairs) : Object.fromEntries(pairs);
+}
