@@ -6,6 +6,9 @@ import { type Log, sparingly } from './log.js';
 import type { Alerting } from './notify/alerting.js';
 
 const TICK_MS = 500;
+/** With thousands of flows a look is costly. It then comes less often, to leave most of the time to spans. */
+const PAUSE_PER_LOOK = 4;
+const MAX_PAUSE_MS = 2000;
 /** How long a loss goes on skewing the counts that incidents and the map read. */
 const PARTIAL_MS = 30_000;
 
@@ -23,6 +26,7 @@ export class Watch {
   readonly #failing = new Set<string>();
   #settling: NodeJS.Immediate | undefined;
   #evictions = 0;
+  #nextLookAtMs = 0;
 
   constructor(analysis: Analysis, alerting: Alerting, log: Log) {
     this.#analysis = analysis;
@@ -59,7 +63,11 @@ export class Watch {
 
   #tick(): void {
     if (!this.#settling) this.#settle();
+    const beganMs = performance.now();
+    if (beganMs < this.#nextLookAtMs) return;
     this.#guarded('detection', () => this.#evaluate());
+    const endedMs = performance.now();
+    this.#nextLookAtMs = endedMs + Math.min(MAX_PAUSE_MS, (endedMs - beganMs) * PAUSE_PER_LOOK);
   }
 
   #settle(): void {

@@ -5,8 +5,11 @@ import type * as Answers from '../api-types.js';
 import type { Alerting } from '../notify/alerting.js';
 import type { Loss, Watch } from '../watch.js';
 import { liveEdges } from './live-edges.js';
+import { rationed } from './rationed.js';
 
 const { version } = require('../../../package.json') as { version: string };
+
+const MAX_CHAINS = 1000;
 
 const LOSSES: Record<Loss, string> = {
   shedding: 'Counts are partial: the collector is overloaded and has turned exports away.',
@@ -23,18 +26,20 @@ export class Api {
     private readonly accepted: Acceptance[],
   ) {}
 
-  edges(): Answers.EdgesAnswer {
-    return { edges: liveEdges(this.analysis.edges(), this.watch.activity.flows, Date.now()) };
-  }
+  readonly edges = rationed(
+    (): Answers.EdgesAnswer => ({
+      edges: liveEdges(this.analysis.edges(), this.watch.activity.flows, Date.now()),
+    }),
+  );
 
-  chains(): Answers.ChainsAnswer {
-    return { chains: this.analysis.chains() };
-  }
+  readonly chains = rationed(
+    (): Answers.ChainsAnswer => ({ chains: this.analysis.chains().slice(0, MAX_CHAINS) }),
+  );
 
-  findings(): Answers.FindingsAnswer {
+  readonly findings = rationed((): Answers.FindingsAnswer => {
     const isOpen = (finding: Answers.Finding) => !this.accepted.some((entry) => accepts(entry, finding));
     return { findings: this.analysis.findings().filter(isOpen) };
-  }
+  });
 
   incidents(): Answers.IncidentsAnswer {
     return { incidents: this.alerting.incidents().map(({ series, exampleTrace, ...listed }) => listed) };

@@ -1,23 +1,14 @@
 /** `/metrics`. Whatever another part owns is read from it at each scrape, so a series that it drops is gone here too. */
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import type { Analysis } from '../../analysis/analysis.js';
-import type { Edge } from '../../analysis/results.js';
 import { COLLECTOR_METRICS } from '../../conventions/collector-metrics.js';
 import type { Metric } from '../../conventions/metric.js';
 import { REFUSALS } from '../ingest/refusal.js';
 import type { Alerting } from '../notify/alerting.js';
-import { keyOf } from './live-edges.js';
+import { EDGE_COUNTERS, EdgeSeries } from './edge-series.js';
 
 type Name = keyof typeof COLLECTOR_METRICS;
 type Labels = Record<string, string>;
-
-const EDGE_COUNTS = [
-  ['edgeCalls', 'calls'],
-  ['edgeAttempts', 'attempts'],
-  ['edgeExtraAttempts', 'extraAttempts'],
-  ['edgeFailures', 'failures'],
-  ['edgeDenied', 'denied'],
-] as const satisfies [Name, keyof Edge][];
 
 const RESULTS = ['accepted', ...Object.values(REFUSALS).map(({ result }) => result)];
 const LIMITS = [
@@ -42,11 +33,11 @@ export class Metrics {
   readonly #metrics = Object.fromEntries(
     Object.entries(COLLECTOR_METRICS).map(([name, metric]) => [name, this.#create(metric)]),
   ) as Record<Name, Counter | Gauge>;
-  readonly #maxEdges: number;
-  #exportedEdges = new Set<string>();
+  readonly #edges: EdgeSeries;
 
   constructor(maxSeries: number) {
-    this.#maxEdges = Math.floor(maxSeries / EDGE_COUNTS.length);
+    this.#edges = new EdgeSeries(maxSeries);
+    for (const [{ name }] of EDGE_COUNTERS) this.#registry.removeSingleMetric(name);
     collectDefaultMetrics({ register: this.#registry, eventLoopMonitoringPrecision: 20 });
     // These gauges are named like counters, which Prometheus's linter rejects.
     for (const kind of ['handles', 'requests', 'resources'])
@@ -61,13 +52,9 @@ export class Metrics {
     this.#metrics[name].inc(labels, amount);
   }
 
-  render({ analysis, alerting, inflightBytes }: Sources): Promise<string> {
-    const edges = this.#withinSeriesLimit(analysis.edges());
-    for (const [name, count] of EDGE_COUNTS)
-      this.#replace(
-        name,
-        edges.map((edge) => [{ caller: edge.caller, callee: edge.callee }, edge[count]]),
-      );
+  async render({ analysis, alerting, inflightBytes }: Sources): Promise<string> {
+    const { text, edgesLeftOut } = this.#edges.render(analysis.edges());
+    this.add('limitHits', { limit: 'series' }, edgesLeftOut);
 
     const stats = analysis.stats();
     this.#replace('spansReceived', [[{}, stats.spans]]);
@@ -89,17 +76,7 @@ export class Metrics {
       alerting.pending().map(({ receiver, count }) => [{ receiver }, count]),
     );
     this.#replace('storeHealthy', [[{}, alerting.storeProblem() === null ? 1 : 0]]);
-    return this.#registry.metrics();
-  }
-
-  /** An edge keeps its series until it expires, so that newcomers never break a running counter. */
-  #withinSeriesLimit(edges: Edge[]): Edge[] {
-    const known = edges.filter((edge) => this.#exportedEdges.has(keyOf(edge)));
-    const newcomers = edges.filter((edge) => !this.#exportedEdges.has(keyOf(edge)));
-    const exported = known.concat(newcomers).slice(0, this.#maxEdges);
-    this.#exportedEdges = new Set(exported.map(keyOf));
-    this.add('limitHits', { limit: 'series' }, edges.length - exported.length);
-    return exported;
+    return text + (await this.#registry.metrics());
   }
 
   #replace(name: Name, series: [Labels, number][]): void {

@@ -106,7 +106,9 @@ describe('limits', () => {
   it('refuses JSON that would swell once parsed, and takes the same brackets inside a string', async () => {
     const brackets = '['.repeat(2 * MIB) + ']'.repeat(2 * MIB);
     expect((await collector.send(brackets)).status).toBe(413);
-    expect((await collector.send(exportOf({ orders: [spanWith({ note: `"${brackets}` })] }))).status).toBe(200);
+    expect((await collector.send(exportOf({ orders: [spanWith({ note: `"${brackets}` })] }))).status).toBe(
+      200,
+    );
   });
 
   it('sheds while other requests fill the memory budget, and recovers when their senders hang up', async () => {

@@ -1,0 +1,50 @@
+/**
+ * The edge counters in Prometheus's text format. There can be 50,000 of them, and prom-client would
+ * hash and escape the labels of each one again at every scrape, with the event loop stopped meanwhile.
+ */
+import type { Edge } from '../../analysis/results.js';
+import { COLLECTOR_METRICS } from '../../conventions/collector-metrics.js';
+import { keyOf } from './live-edges.js';
+
+export const EDGE_COUNTERS = [
+  [COLLECTOR_METRICS.edgeCalls, 'calls'],
+  [COLLECTOR_METRICS.edgeAttempts, 'attempts'],
+  [COLLECTOR_METRICS.edgeExtraAttempts, 'extraAttempts'],
+  [COLLECTOR_METRICS.edgeFailures, 'failures'],
+  [COLLECTOR_METRICS.edgeDenied, 'denied'],
+] as const;
+
+export class EdgeSeries {
+  readonly #maxEdges: number;
+  #labels = new Map<string, string>();
+
+  constructor(maxSeries: number) {
+    this.#maxEdges = Math.floor(maxSeries / EDGE_COUNTERS.length);
+  }
+
+  /** An edge keeps its series until it expires, so that newcomers never break a running counter. */
+  render(edges: Edge[]): { text: string; edgesLeftOut: number } {
+    const keyed = edges.map((edge) => ({ edge, key: keyOf(edge) }));
+    const shown = keyed
+      .filter(({ key }) => this.#labels.has(key))
+      .concat(keyed.filter(({ key }) => !this.#labels.has(key)))
+      .slice(0, this.#maxEdges)
+      .map(({ edge, key }) => ({ edge, key, labels: this.#labels.get(key) ?? labelsOf(edge) }));
+    this.#labels = new Map(shown.map(({ key, labels }) => [key, labels]));
+
+    let text = '';
+    for (const [{ name, help, type }, count] of EDGE_COUNTERS) {
+      text += `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`;
+      for (const { edge, labels } of shown) text += `${name}${labels} ${edge[count]}\n`;
+    }
+    return { text, edgesLeftOut: edges.length - shown.length };
+  }
+}
+
+function labelsOf({ caller, callee }: Edge): string {
+  return `{caller="${escaped(caller)}",callee="${escaped(callee)}"}`;
+}
+
+function escaped(value: string): string {
+  return value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n');
+}

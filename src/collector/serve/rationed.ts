@@ -1,0 +1,16 @@
+/** Answers that take less than this are always fresh. */
+const CHEAP_MS = 50;
+const REUSE_FACTOR = 20;
+
+/** Reuses a costly answer for twenty times as long as it took, so that open pages cannot crowd out spans. */
+export function rationed<T>(compute: () => T, nowMs = () => performance.now()): () => T {
+  let kept: { answer: T; untilMs: number } | undefined;
+  return () => {
+    const beganMs = nowMs();
+    if (kept && beganMs < kept.untilMs) return kept.answer;
+    const answer = compute();
+    const tookMs = nowMs() - beganMs;
+    kept = tookMs < CHEAP_MS ? undefined : { answer, untilMs: beganMs + tookMs * REUSE_FACTOR };
+    return answer;
+  };
+}

@@ -1,0 +1,30 @@
+import { expect, it } from 'vitest';
+import { EdgeSeries } from '../../../src/collector/serve/edge-series.js';
+
+const edgeFrom = (caller) => ({
+  caller,
+  callee: 'db',
+  calls: 1,
+  attempts: 4,
+  extraAttempts: 3,
+  failures: 4,
+  denied: 0,
+});
+
+it("keeps a service's name inside its label", () => {
+  const { text } = new EdgeSeries(5).render([edgeFrom('a\\"} 9\nup')]);
+  expect(text).toContain('\nstormgauge_edge_attempts_total{caller="a\\\\\\"} 9\\nup",callee="db"} 4\n');
+});
+
+it('gives a newcomer series only once an older edge has expired', () => {
+  const series = new EdgeSeries(5);
+  series.render([edgeFrom('old')]);
+  expect(series.render([edgeFrom('new'), edgeFrom('old')])).toEqual({
+    text: expect.not.stringContaining('"new"'),
+    edgesLeftOut: 1,
+  });
+  expect(series.render([edgeFrom('new')])).toEqual({
+    text: expect.stringContaining('"new"'),
+    edgesLeftOut: 0,
+  });
+});
