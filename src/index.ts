@@ -1,5 +1,5 @@
 export type { JobOptions } from './agent/inbound/job.js';
-export { registerMetrics, StormgaugeInstrumentation, withScope } from './agent/library.js';
+export { callerSignal, registerMetrics, StormgaugeInstrumentation, withScope } from './agent/library.js';
 export type { Attempt } from './policy/attempt.js';
 export type { Decision, ExecuteOptions } from './policy/call.js';
 export {

@@ -24,6 +24,8 @@ const REFUSALS: Record<RefusalReason, string> = {
   'client-concurrency': 'This client has too many requests in flight.',
   'client-retries': "This client's retry bucket is empty.",
   'idempotency-in-flight': 'A request with the same idempotency key is still running.',
+  'idempotency-unreplayable': 'The request was processed before, and its answer could not be kept.',
+  'idempotency-client-unknown': 'An idempotency key came from a client that did not identify itself.',
   'idempotency-mismatch': 'The idempotency key was used with a different payload.',
   'idempotency-key-invalid': 'The idempotency key is malformed, or missing where it is required.',
   'store-unavailable': 'The shared store is down, and the request was not run unguarded.',

@@ -3,8 +3,9 @@ import type { MeterProvider } from '@opentelemetry/api';
 import { installAdapters } from './adapters.js';
 import { loadSettings } from './config/load.js';
 import { pause, settings } from './config/settings.js';
+import { reportRefusal, watchLimit } from './defences/counts.js';
 import { contain } from './faults.js';
-import { asExporter } from './frame.js';
+import { asExporter, currentFrame } from './frame.js';
 import { runJob } from './inbound/job.js';
 import { onNextActivity } from './telemetry/activity.js';
 import { serveMetrics } from './telemetry/endpoint.js';
@@ -68,6 +69,9 @@ export const agent = {
   installStandalone: () => void contain('start', installStandalone),
   pause,
   runJob,
+  callerSignal: () => currentFrame().scope?.callerSignal,
+  reportRefusal,
+  watchLimit,
   addMetricsTo,
   useTracerProvider,
   useMeterProvider(provider: MeterProvider): void {

@@ -56,6 +56,11 @@ export async function withScope<T>(work: () => T, options: JobOptions = {}): Pro
   return await (agent ? agent.runJob(work, options) : work());
 }
 
+/** Fires when the caller of the request being served hangs up. Outside a request, or with no agent, it never fires. */
+export function callerSignal(): AbortSignal {
+  return sharedAgent()?.callerSignal() ?? new AbortController().signal;
+}
+
 /** Adds the agent's metrics to a prom-client registry of your own. */
 export function registerMetrics(registry: MetricsRegistry): void {
   sharedAgent()?.addMetricsTo(registry);

@@ -35,12 +35,19 @@ export class Scope {
   header: HeaderReader | undefined;
   readonly failures = new FailedCalls();
   private reads: Set<() => void> | undefined;
+  private leaving: AbortController | undefined;
   private lapse: NodeJS.Timeout | undefined;
 
   constructor({ timeoutMs = Number.POSITIVE_INFINITY, insideRetry = false, header }: ScopeOptions) {
     this.deadlineAtMs = this.startedAtMs + timeoutMs;
     this.insideRetry = insideRetry;
     this.header = header;
+  }
+
+  get callerSignal(): AbortSignal {
+    this.leaving ??= new AbortController();
+    if (this.state === 'caller-left') this.leaving.abort();
+    return this.leaving.signal;
   }
 
   /** The answer has begun to go out. What remains may be a stream, which the deadline was not meant for. */
@@ -52,6 +59,7 @@ export class Scope {
   callerLeft(): void {
     if (this.state !== 'open') return;
     this.state = 'caller-left';
+    this.leaving?.abort();
     this.lapse = setTimeout(() => {
       this.lapse = setTimeout(() => contain('scope', () => this.finish()), ABANDONED_FOR_MS).unref();
       for (const stop of this.reads ?? []) contain('scope', stop);

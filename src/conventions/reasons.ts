@@ -17,7 +17,9 @@ export const REFUSAL_REASONS = [
   'client-concurrency',
   'client-retries',
   'idempotency-in-flight',
+  'idempotency-unreplayable',
   'idempotency-mismatch',
+  'idempotency-client-unknown',
   'idempotency-key-invalid',
   'store-unavailable',
 ] as const;

@@ -1,6 +1,7 @@
 // The agent's configuration file. schema/stormgauge.schema.json is generated from this.
 import { z } from 'zod';
 import { budgetSchema, policySchema } from '../../policy/settings-schema.js';
+import { inboundSchema } from '../defences/schema.js';
 import { MATCH_PATTERN } from './match.js';
 
 const mode = z.enum(['off', 'observe', 'protect']);
@@ -21,11 +22,6 @@ const dependencySchema = policySchema.extend({
     .optional()
     .describe('Whether it gets cooperation headers. By default, only if its address is private.'),
 });
-
-const inboundSchema = z.strictObject({
-  shedding: z.enum(['off', 'adaptive']).optional().describe('Whether to refuse requests when overloaded.'),
-});
-export type InboundSettings = z.output<typeof inboundSchema>;
 
 export const fileSchema = z
   .strictObject({

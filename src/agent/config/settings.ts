@@ -1,8 +1,8 @@
 // The settings in force. Reading a file needs zod and yaml, so that lives apart and loads only when there is one.
 import type { BudgetSettings } from '../../policy/budget.js';
 import { type PolicySettings, resolveSettings } from '../../policy/settings.js';
+import type { InboundSettings } from '../defences/schema.js';
 import type { Match } from './match.js';
-import type { InboundSettings } from './schema.js';
 
 export const MODES = ['off', 'observe', 'protect'] as const;
 export type Mode = (typeof MODES)[number];

@@ -3,6 +3,7 @@ import type { EventEmitter } from 'node:events';
 import type { Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { HEADER } from '../../conventions/headers.js';
+import type { Refusal } from '../../policy/inbound/refusal.js';
 import { CANCELLED, isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { inFrame } from '../frame.js';
@@ -20,7 +21,6 @@ import {
 import { whenLoaded } from '../package-hook.js';
 import { inHostContext, markFailed, SPAN_KIND, sdk, startRemoteChild } from '../telemetry/tracing.js';
 import { type Arrival, arrive } from './arrival.js';
-import type { Refusal } from './gates.js';
 
 interface ServerCall extends EventEmitter {
   readonly metadata: Metadata;

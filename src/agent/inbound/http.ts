@@ -4,13 +4,13 @@ import https from 'node:https';
 import net from 'node:net';
 import { HEADER } from '../../conventions/headers.js';
 import { outcomeOfStatus } from '../../policy/classification.js';
+import { PROBLEM_TYPE, problemOf, type Refusal } from '../../policy/inbound/refusal.js';
 import { CANCELLED } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { type Frame, inFrame } from '../frame.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { hostHasSdk, hostSpan, inHostContext, isWrappedByHost } from '../telemetry/tracing.js';
 import { type Arrival, arrive } from './arrival.js';
-import type { Refusal } from './gates.js';
 import { ServerSpan } from './http-span.js';
 
 type Emit = (this: net.Server, event: string, ...args: unknown[]) => boolean;
@@ -51,7 +51,13 @@ function hook(prototype: { emit: Emit }, isOutsideHost: boolean): void {
 function open(server: net.Server, request: Request, response: ServerResponse, isHostInside: boolean) {
   const { headers, method = 'GET', url: path = '/' } = request;
   const header = (name: string) => headers[name]?.toString();
-  const arrival = arrive({ method, path, header, peer: () => request.socket?.remoteAddress });
+  const arrival = arrive({
+    method,
+    path,
+    header,
+    peer: () => request.socket?.remoteAddress,
+    connection: request.httpVersionMajor === 1 ? request.socket : undefined,
+  });
   if (!arrival) return undefined;
 
   let span: ServerSpan | undefined;
@@ -121,8 +127,8 @@ function watchLateEnd(response: ServerResponse, { scope }: Arrival): void {
   };
 }
 
-function refuse(response: ServerResponse, { status, headers, reason }: Refusal): true {
-  response.writeHead(status, { 'content-type': 'text/plain', ...headers });
-  response.end(`stormgauge refused this request: ${reason}\n`);
+function refuse(response: ServerResponse, refusal: Refusal): true {
+  response.writeHead(refusal.status, { 'content-type': PROBLEM_TYPE, ...refusal.headers });
+  response.end(problemOf(refusal));
   return true;
 }

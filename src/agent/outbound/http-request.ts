@@ -1,8 +1,10 @@
 // How an HTTP request, from any client, is described to the core: what makes two the same, and retry markers.
+
 import { createHash } from 'node:crypto';
 import { type HeaderReader, isSafeMethod } from '../../policy/classification.js';
 import { routeOf } from '../../policy/route.js';
 import type { Frame } from '../frame.js';
+import { SDK_MARKERS } from '../sdk-markers.js';
 import type { OutboundRequest } from './request.js';
 
 /** `null` for no body, and `undefined` for one that cannot be seen whole, such as a stream. */
@@ -21,11 +23,6 @@ export interface HttpRequest {
   readonly body: () => Body;
 }
 
-/** Each reads the attempt, counted from 1, that a client states. */
-const MARKERS: readonly (readonly [name: string, read: (value: string) => number])[] = [
-  ['amz-sdk-request', (value) => Number(/\battempt=(\d+)/.exec(value)?.[1])],
-  ['x-stainless-retry-count', (value) => Number(value) + 1],
-];
 const IDEMPOTENCY_KEYS = ['idempotency-key', 'x-idempotency-key'];
 /** One URL with other values in these is another request: a page, a tenant, an operation. */
 const DISTINGUISHING = [
@@ -47,7 +44,7 @@ export function idempotencyKeyOf(header: HeaderReader): string | undefined {
 }
 
 function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined {
-  for (const [name, read] of MARKERS) {
+  for (const [name, read] of SDK_MARKERS) {
     const value = header(name);
     // A proxy passes on its caller's marker, which must not spend this service's budget.
     if (!value || value === frame.scope?.header?.(name)) continue;

@@ -3,14 +3,11 @@ import { AGENT_METRICS } from '../../conventions/agent-metrics.js';
 import { BREAKER_STATES } from '../../conventions/reasons.js';
 import { systemClock } from '../../policy/clock.js';
 import { settings } from '../config/settings.js';
+import { defenceSamples } from '../defences/counts.js';
 import { faultsByHook } from '../faults.js';
-import { refusals } from '../inbound/gates.js';
 import { unscopedFailures } from '../outbound/call.js';
 import { allDependencies, type Dependency, MOST_DEPENDENCIES } from '../outbound/dependencies.js';
 import type { MetricKey, Sample } from './sample.js';
-
-/** Further sources of samples, such as a defence's gauge. */
-export const SAMPLE_SOURCES: (() => Sample[])[] = [];
 
 const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 25;
 
@@ -21,12 +18,7 @@ export function localSamples(): Sample[] {
   for (const dependency of allDependencies()) samples.push(...samplesOf(dependency, nowMs));
   for (const [hook, count] of faultsByHook)
     samples.push({ metric: 'faults', labels: { hook }, values: [count] });
-  for (const [reason, { enforced, shadow }] of refusals) {
-    if (enforced)
-      samples.push({ metric: 'refused', labels: { reason, enforced: 'true' }, values: [enforced] });
-    if (shadow) samples.push({ metric: 'refused', labels: { reason, enforced: 'false' }, values: [shadow] });
-  }
-  return samples.concat(SAMPLE_SOURCES.flatMap((source) => source()));
+  return samples.concat(defenceSamples());
 }
 
 function samplesOf({ name: dependency, tally, guard }: Dependency, nowMs: number): Sample[] {

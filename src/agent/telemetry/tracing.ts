@@ -106,6 +106,12 @@ function parentContext(frame: Frame): Api.Context {
   return active && api().trace.getSpan(active) ? active : (frame.trace ?? active ?? api().ROOT_CONTEXT);
 }
 
+/** The span that the running code is in, whichever SDK made it. */
+export function currentSpan(): Api.Span | undefined {
+  const { trace } = currentFrame();
+  return trace ? api().trace.getSpan(trace) : hostSpan();
+}
+
 export function startSpan(name: string, options: Api.SpanOptions, frame = currentFrame()) {
   const tracer = sdk()?.tracer;
   return tracer && startUnder(tracer, name, options, parentContext(frame));

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http2 from 'node:http2';
 import https from 'node:https';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
-import { launch, PATIENCE, ROOT } from '../../support/agent-process.js';
+import { launch, PATIENCE } from '../../support/agent-process.js';
 import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
 
 // A pre-shared key gives real TLS with no certificate.
@@ -20,9 +20,6 @@ const express = require('express')().use(require('express').json());
 express.post('/orders/:id', async (request, response) => response.status(503).send(await work(request.body.db)));
 const fastify = require('fastify')();
 fastify.post('/orders/:id', async (request, reply) => reply.code(503).send(await work(request.body.db)));
-
-require(${JSON.stringify(`${ROOT}/dist/agent/inbound/gates.js`)}).GATES.push(({ header }) =>
-  header('shed') ? { reason: 'overloaded', status: 429, headers: { 'retry-after': '1' } } : undefined);
 
 fastify.ready().then(() => {
   const servers = {
@@ -115,12 +112,3 @@ it.each(['http', 'https', 'http2', 'express', 'fastify'])(
     }, PATIENCE);
   },
 );
-
-it('answers for the application when a gate refuses, and counts it', async () => {
-  const before = db.requests.length;
-  const answer = await fetch(`http://127.0.0.1:${await portOf('http')}`, {
-    headers: { shed: '1', db: db.url },
-  });
-  expect([answer.status, answer.headers.get('retry-after'), db.requests.length]).toEqual([429, '1', before]);
-  expect(await app.metric('refused_total', { reason: 'overloaded', enforced: true })).toBe(1);
-});

@@ -1,0 +1,25 @@
+// What the agent's gate and the Fastify plugin both read from a request, and need from Node, to run the defences.
+import { createHash } from 'node:crypto';
+import type { HeaderReader } from '../../policy/classification.js';
+import type { DefenceRuntime } from '../../policy/inbound/defences.js';
+import { isInsideRetry } from '../inbound/signals.js';
+import { SDK_MARKERS } from '../sdk-markers.js';
+
+export const NODE_RUNTIME: DefenceRuntime = { random: Math.random, afterTurn: (act) => setImmediate(act) };
+
+const connections = new WeakSet<object>();
+
+export function isNewConnection(connection: object | undefined): boolean {
+  if (!connection || connections.has(connection)) return false;
+  connections.add(connection);
+  return true;
+}
+
+/** A key is a secret of any length. Only its digest is kept, in memory or in Redis. */
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('base64url');
+}
+
+export function isMarkedRetry(header: HeaderReader): boolean {
+  return isInsideRetry(header) || SDK_MARKERS.some(([name, read]) => read(header(name) ?? '') > 1);
+}

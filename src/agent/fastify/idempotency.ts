@@ -1,0 +1,117 @@
+// Runs a handler at most once for each client's Idempotency-Key, and gives duplicates the first answer.
+import { randomUUID } from 'node:crypto';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { RefusalReason } from '../../conventions/reasons.js';
+import {
+  type Answer,
+  judgeDuplicate,
+  type KeyRecord,
+  parseIdempotencyKey,
+} from '../../policy/inbound/idempotency.js';
+import { digestOf } from '../defences/visit.js';
+import type { KeyStore } from './key-store.js';
+import type { PluginOptions } from './options.js';
+
+const LARGEST_ANSWER_BYTES = 1024 * 1024;
+/** These describe one transfer, or belong to one browser. */
+const UNSTORED_HEADERS = new Set(['content-length', 'transfer-encoding', 'connection', 'date', 'set-cookie']);
+
+interface Claim {
+  readonly key: string;
+  readonly fingerprint: string;
+  /** What the store holds while this request owns the key. */
+  text: string;
+  readonly renewal: NodeJS.Timeout;
+}
+
+export class Idempotency {
+  private readonly claims = new WeakMap<FastifyRequest, Claim>();
+  private readonly expiryMs: number;
+  private readonly leaseMs: number;
+  private readonly longestRunMs: number;
+
+  constructor(
+    private readonly store: KeyStore,
+    { expiryMs = 86_400_000, leaseMs = 30_000, longestRunMs = 300_000 }: PluginOptions['idempotency'] = {},
+  ) {
+    this.expiryMs = expiryMs;
+    this.leaseMs = leaseMs;
+    this.longestRunMs = longestRunMs;
+  }
+
+  /** Undefined means that the handler is to run. */
+  async begin(
+    request: FastifyRequest,
+    client: string | undefined,
+    isRequired: boolean,
+  ): Promise<RefusalReason | Answer | undefined> {
+    const header = request.headers['idempotency-key'];
+    if (header === undefined && !isRequired) return undefined;
+    const given = parseIdempotencyKey(String(header ?? ''));
+    if (given === undefined) return 'idempotency-key-invalid';
+    // Strangers would share one scope, and could read each other's answers.
+    if (!client) return 'idempotency-client-unknown';
+
+    const key = digestOf(JSON.stringify([client, given]));
+    const fingerprint = digestOf(
+      JSON.stringify([request.method, request.url, request.body], (_, value) =>
+        typeof value === 'bigint' ? String(value) : value,
+      ),
+    );
+    const text = JSON.stringify({ state: 'running', fingerprint, owner: randomUUID() } satisfies KeyRecord);
+    try {
+      const held = await this.store.swap(key, text, text, this.leaseMs);
+      if (held !== null) return judgeDuplicate(JSON.parse(held) as KeyRecord, fingerprint);
+    } catch (error) {
+      request.log.error({ err: error }, 'stormgauge could not reach its store of idempotency keys');
+      // The claim may still be queued, and would hold the key against the client's retry.
+      this.store.swap(key, text, '', 0).catch(() => {});
+      return 'store-unavailable';
+    }
+    const stopAtMs = performance.now() + this.longestRunMs;
+    const renewal = setInterval(() => {
+      if (performance.now() >= stopAtMs) clearInterval(renewal);
+      else this.store.swap(key, text, text, this.leaseMs).catch(() => {});
+    }, this.leaseMs / 3).unref();
+    this.claims.set(request, { key, fingerprint, text, renewal });
+    return undefined;
+  }
+
+  /** Keeps the answer that is about to be sent. A 5xx or 429 frees the key, so that a retry can run. */
+  async finish(request: FastifyRequest, reply: FastifyReply, payload: unknown): Promise<void> {
+    const claim = this.claims.get(request);
+    if (!claim) return;
+    const status = reply.statusCode;
+    const body = payload == null || typeof payload === 'string' ? Buffer.from(payload ?? '') : payload;
+    if (status >= 500 || status === 429) await this.write(request, claim, undefined);
+    else if (!Buffer.isBuffer(body) || body.length > LARGEST_ANSWER_BYTES) await this.finishUnseen(request);
+    else {
+      const headers = Object.fromEntries(
+        Object.entries(reply.getHeaders()).filter(([name]) => !UNSTORED_HEADERS.has(name)),
+      );
+      await this.write(request, claim, {
+        state: 'finished',
+        fingerprint: claim.fingerprint,
+        answer: { status, headers, body: body.toString('base64') },
+      });
+    }
+    this.claims.delete(request);
+  }
+
+  /** The handler has done its work, and there is no answer that can be kept. One that comes later replaces this. */
+  async finishUnseen(request: FastifyRequest): Promise<void> {
+    const claim = this.claims.get(request);
+    if (claim) await this.write(request, claim, { state: 'finished', fingerprint: claim.fingerprint });
+  }
+
+  private async write(request: FastifyRequest, claim: Claim, record: KeyRecord | undefined): Promise<void> {
+    const expected = claim.text;
+    claim.text = JSON.stringify(record ?? null);
+    clearInterval(claim.renewal);
+    try {
+      await this.store.swap(claim.key, expected, claim.text, record ? this.expiryMs : 0);
+    } catch (error) {
+      request.log.error({ err: error }, 'stormgauge could not store an answer, so a duplicate may run again');
+    }
+  }
+}

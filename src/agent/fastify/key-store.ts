@@ -1,0 +1,57 @@
+// Where idempotency keys live: in this process, or in Redis. A key holds one text, which changes only by compare-and-set.
+import { LRUCache } from 'lru-cache';
+import type { RedisClient } from '../defences/redis-buckets.js';
+
+export interface KeyStore {
+  /**
+   * Writes `next` if the key is free or holds `expected`, and gives null. Otherwise gives what it holds.
+   * A lifetime of 0 frees the key.
+   */
+  swap(key: string, expected: string, next: string, lifetimeMs: number): Promise<string | null>;
+}
+
+const MOST_BYTES = 64 * 1024 * 1024;
+const ENTRY_BYTES = 200;
+
+/** When it is full, the answers that were least recently used go before their time. */
+export function memoryStore(): KeyStore {
+  const entries = new LRUCache<string, string>({
+    maxSize: MOST_BYTES,
+    ttl: 1,
+    sizeCalculation: (text) => text.length + ENTRY_BYTES,
+  });
+  return {
+    async swap(key, expected, next, lifetimeMs) {
+      const held = entries.get(key);
+      if (held !== undefined && held !== expected) return held;
+      if (lifetimeMs > 0) entries.set(key, next, { ttl: Math.ceil(lifetimeMs) });
+      else entries.delete(key);
+      return null;
+    },
+  };
+}
+
+const SWAP = `
+local held = redis.call('GET', KEYS[1])
+if held and held ~= ARGV[1] then return held end
+if ARGV[3] == '0' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
+return false`;
+
+/** ioredis queues commands while it reconnects, and a request must not wait for that. */
+const PATIENCE_MS = 2000;
+
+export function redisStore(redis: RedisClient, prefix: string): KeyStore {
+  return {
+    swap: (key, expected, next, lifetimeMs) =>
+      new Promise((resolve, reject) => {
+        const timer = setTimeout(
+          () => reject(new Error(`Redis did not answer within ${PATIENCE_MS} ms`)),
+          PATIENCE_MS,
+        );
+        redis
+          .eval(SWAP, 1, `${prefix}idempotency:${key}`, expected, next, Math.ceil(lifetimeMs))
+          .then((held) => resolve(held as string | null), reject)
+          .finally(() => clearTimeout(timer));
+      }),
+  };
+}
