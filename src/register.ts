@@ -5,4 +5,8 @@ import { sharedAgent } from './agent/shared.js';
 const LAUNCHER =
   /(?:^|[\\/])(?:npm|npx|yarn|pnpm|corepack|nodemon|tsx)(?:-cli|-[\d.]+)?(?:\.[cm]?js)?$|[\\/]tsx[\\/]dist[\\/]cli\.mjs$/;
 
-if (!LAUNCHER.test(process.argv[1] ?? '')) sharedAgent()?.installStandalone();
+/** Nor may our own command, or `stormgauge doctor` would find itself on that port. */
+const OWN_COMMAND = /bin[\\/]stormgauge$|stormgauge[\\/]dist[\\/]cli\.js$/;
+
+const [, program = ''] = process.argv;
+if (!LAUNCHER.test(program) && !OWN_COMMAND.test(program)) sharedAgent()?.installStandalone();

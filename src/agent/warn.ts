@@ -1,7 +1,8 @@
 // The agent's only voice in its host's logs. Each subject is raised once, so that a lasting trouble costs one line.
 import { writeSync } from 'node:fs';
 
-const raised = new Set<string>();
+/** By subject. */
+export const raised = new Map<string, string>();
 
 /** Writes to the descriptor, since a closed pipe would make `process.stderr` throw in the host. */
 export function say(message: string): void {
@@ -14,7 +15,7 @@ export function say(message: string): void {
 
 export function warnOnce(subject: string, message: string): void {
   if (raised.has(subject)) return;
-  raised.add(subject);
+  raised.set(subject, message);
   say(message);
 }
 

@@ -2,12 +2,20 @@ import { Command, CommanderError } from 'commander';
 import { addAnalyze } from './analyze.js';
 import { addCollect } from './collect.js';
 import { addDemo } from './demo.js';
+import { addDoctor } from './doctor.js';
 import { addDrill } from './drill.js';
 import { UsageError } from './failure.js';
 import { addSimulate } from './simulate.js';
 
 /** Each adds one command, and loads its heavy parts only when that command runs. */
-const COMMANDS: ((program: Command) => void)[] = [addDemo, addAnalyze, addCollect, addDrill, addSimulate];
+const COMMANDS: ((program: Command) => void)[] = [
+  addDemo,
+  addAnalyze,
+  addCollect,
+  addDrill,
+  addSimulate,
+  addDoctor,
+];
 
 export async function run(argv: string[]): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -4,6 +4,7 @@ import type { PolicySettings } from '../../policy/settings.js';
 import { type FileStatus, fileStatus } from '../config/load.js';
 import { type Mode, settings } from '../config/settings.js';
 import { settingsOf } from '../outbound/dependencies.js';
+import { raised } from '../warn.js';
 import { allSamples } from './peers.js';
 import type { MetricKey, Sample } from './sample.js';
 import { serviceName } from './service.js';
@@ -34,6 +35,8 @@ export interface AgentStatus {
   /** Those that have been called, and those that the file names. */
   readonly dependencies: DependencyStatus[];
   readonly faults: Record<string, number>;
+  /** What it has logged, such as a collector that it could not reach. */
+  readonly warnings: string[];
 }
 
 export function agentStatus(): AgentStatus {
@@ -54,6 +57,7 @@ export function agentStatus(): AgentStatus {
         samples.filter(({ labels }) => labels.dependency === name),
       ),
     ),
+    warnings: [...raised.values()],
     faults: Object.fromEntries(faults.map(({ labels, values }) => [labels.hook, values[0]])),
   };
 }

@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+
+export interface DoctorFlags {
+  config?: string;
+  /** `true` stands for the address that the environment gives. */
+  agent?: string | true;
+  collector?: string | true;
+  json?: true;
+}
+
+export function addDoctor(program: Command): void {
+  program
+    .command('doctor')
+    .summary('find out why you see nothing, and whether protect is safe to switch on')
+    .description(
+      'Validate a configuration file and print the policy that it gives each dependency, check that the collector answers, and ask a running agent what protect would have denied.',
+    )
+    .argument('[file]', "the agent's configuration file")
+    .option('--config <file>', 'the same as the argument')
+    .option('--agent [address]', "a running agent's metrics port, as a port, host:port or URL")
+    .option('--collector [url]', "the collector's address, as in OTEL_EXPORTER_OTLP_ENDPOINT")
+    .option('--json', 'print the result as JSON')
+    .addHelpText(
+      'after',
+      `
+Example:
+  stormgauge doctor
+  stormgauge doctor stormgauge.yaml
+  stormgauge doctor --agent 9465
+
+It checks what you name. With nothing named it checks everything, reading the
+STORMGAUGE_* and OTEL_* variables as the agent does. It exits 1 if a check fails.`,
+    )
+    .action(async (file: string | undefined, flags: DoctorFlags) =>
+      (await import('./doctor/run.js')).run(file, flags),
+    );
+}

@@ -1,0 +1,51 @@
+// The variables that most often explain an agent that shows nothing.
+import { MODES, type Mode } from '../../agent/config/settings.js';
+import { type Check, variable } from './check.js';
+
+const written = (name: string) => variable(name)?.toLowerCase();
+
+export function modeFromEnvironment(): Mode {
+  return MODES.find((mode) => mode === written('STORMGAUGE_MODE')) ?? 'observe';
+}
+
+export function isTracingOff(): boolean {
+  return written('OTEL_SDK_DISABLED') === 'true' || written('OTEL_TRACES_EXPORTER') === 'none';
+}
+
+export function checkEnvironment(): Check[] {
+  const mode = written('STORMGAUGE_MODE');
+  const sampler = written('OTEL_TRACES_SAMPLER') ?? '';
+  const share = sampler.endsWith('always_off')
+    ? 0
+    : sampler.endsWith('traceidratio')
+      ? Number(variable('OTEL_TRACES_SAMPLER_ARG') ?? 1)
+      : 1;
+  const troubles: [isPresent: boolean, result: Check['result'], message: string][] = [
+    [mode === 'off', 'warn', 'STORMGAUGE_MODE is off, so the agent does not load. Set it to observe.'],
+    [
+      mode !== undefined && mode !== modeFromEnvironment(),
+      'fail',
+      `STORMGAUGE_MODE is "${mode}", which the agent takes for observe. Use off, observe or protect.`,
+    ],
+    [
+      isTracingOff(),
+      'warn',
+      'OTEL_SDK_DISABLED or OTEL_TRACES_EXPORTER turns tracing off, so the collector gets nothing. Metrics still work.',
+    ],
+    [
+      share < 1,
+      'warn',
+      `OTEL_TRACES_SAMPLER keeps ${Number((share * 100).toPrecision(3))}% of traces, and the collector sees only those. Metrics count every call.`,
+    ],
+    [
+      written('STORMGAUGE_METRICS_PORT') === 'off',
+      'warn',
+      'STORMGAUGE_METRICS_PORT is off, so there are no metrics to scrape and the agent cannot be asked. Set it to a port.',
+    ],
+  ];
+  const checks = troubles
+    .filter(([isPresent]) => isPresent)
+    .map(([, result, message]): Check => ({ subject: 'environment', result, message }));
+  if (checks.length > 0) return checks;
+  return [{ subject: 'environment', result: 'ok', message: 'No variable here silences the agent.' }];
+}

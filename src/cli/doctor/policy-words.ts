@@ -1,0 +1,55 @@
+// A policy in the words and units of the configuration file.
+import type { Match } from '../../agent/config/match.js';
+import type { BudgetSettings } from '../../policy/budget.js';
+import type { PolicySettings } from '../../policy/settings.js';
+
+export type Fact = [label: string, text: string];
+
+/** An agent's status is JSON, where no limit is `null`. */
+function duration(ms: number | null): string {
+  if (ms === null || !Number.isFinite(ms)) return 'none';
+  return ms >= 1000 ? `${ms / 1000}s` : `${ms}ms`;
+}
+
+const percent = (share: number) => `${Number((share * 100).toFixed(1))}%`;
+
+export function budgetWords(budget: BudgetSettings): string {
+  switch (budget.type) {
+    case 'off':
+      return 'off';
+    case 'adaptive':
+      return `adaptive, ${budget.tokens} tokens`;
+    case 'ratio':
+      return `${percent(budget.ratio)} of ${budget.of}, ${budget.tokens} tokens`;
+    case 'token-bucket':
+      return `${budget.tokens} tokens, refilled at ${budget.refillPerSecond} a second`;
+  }
+}
+
+function breakerWords(breaker: PolicySettings['breaker']): string {
+  if (breaker === 'off') return 'off';
+  const { failureRate, minimumAttempts, windowMs, stretch, openMs, maxOpenMs } = breaker;
+  const wait = openMs === maxOpenMs ? duration(openMs) : `${duration(openMs)} to ${duration(maxOpenMs)}`;
+  const window = `${duration(windowMs)}${stretch ? ' or more' : ''}`;
+  return `opens when ${percent(failureRate)} of at least ${minimumAttempts} attempts fail in ${window}; probes after ${wait}`;
+}
+
+export function policyFacts(policy: PolicySettings): Fact[] {
+  const { retry, backoff } = policy;
+  const own =
+    retry.attempts === 1
+      ? 'the agent adds no retries'
+      : `the agent makes up to ${Math.min(retry.attempts, retry.limit)}`;
+  return [
+    ['retry', `at most ${retry.limit} ${retry.limit === 1 ? 'attempt' : 'attempts'} a call; ${own}`],
+    ['backoff', `${duration(backoff.baseMs)} to ${duration(backoff.maxMs)}, ${backoff.jitter} jitter`],
+    ['budget', budgetWords(policy.budget)],
+    ['breaker', breakerWords(policy.breaker)],
+    ['timeout', duration(policy.timeoutMs)],
+    ['deadline', `${duration(policy.deadlineMs)}; keeps back ${percent(policy.reserve)} of a caller's`],
+  ];
+}
+
+export function matchWords({ host, port, pathPrefix }: Match): string {
+  return `${host.includes(':') ? `[${host}]` : host}${port === undefined ? '' : `:${port}`}${pathPrefix}`;
+}

@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { AgentSettings } from '../../agent/config/settings.js';
+import type { AgentStatus, DependencyStatus } from '../../agent/telemetry/status.js';
+import type { Screen } from '../screen.js';
+import type { Check } from './check.js';
+import { budgetWords, type Fact, matchWords, policyFacts } from './policy-words.js';
+
+export interface Diagnosis {
+  readonly checks: Check[];
+  readonly configuration?: AgentSettings | undefined;
+  readonly agent?: AgentStatus | undefined;
+}
+
+const count = (value: number) => value.toLocaleString('en-US');
+const plain = (text: string) => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, ' ');
+
+export function print(screen: Screen, { checks, configuration, agent }: Diagnosis): void {
+  const { green, yellow, red } = screen.colors;
+  const paints = { ok: green, warn: yellow, fail: red };
+  for (const [key, group] of groupsOf(checks)) {
+    screen.line(`${paints[key.result](key.result.padEnd(4))}  ${screen.colors.bold(key.subject)}`);
+    for (const { message } of group) screen.say(message, String, '      ');
+  }
+  if (configuration) printFile(screen, configuration);
+  if (agent) printAgent(screen, agent);
+}
+
+/** Neighbours with one subject and one result share a heading. */
+function groupsOf(checks: Check[]): [Check, Check[]][] {
+  const groups: [Check, Check[]][] = [];
+  for (const check of checks) {
+    const [first, group] = groups.at(-1) ?? [];
+    if (first?.subject === check.subject && first.result === check.result) group?.push(check);
+    else groups.push([check, [check]]);
+  }
+  return groups;
+}
+
+function heading(screen: Screen, text: string): void {
+  screen.line();
+  screen.say(text, screen.colors.bold);
+}
+
+function printFile(screen: Screen, { mode, defaults, dependencies, overallBudget }: AgentSettings): void {
+  for (const dependency of dependencies) {
+    heading(screen, `${dependency.name} (${dependency.mode})`);
+    const match: Fact = ['match', dependency.matches.map(matchWords).join(', ')];
+    screen.facts([match, ...policyFacts(dependency.policy)], '  ');
+  }
+  heading(screen, `Every ${dependencies.length > 0 ? 'other ' : ''}dependency (${mode})`);
+  screen.facts(policyFacts(defaults), '  ');
+  if (!overallBudget) return;
+  heading(screen, 'All dependencies together');
+  screen.facts([['budget', budgetWords(overallBudget)]], '  ');
+}
+
+function printAgent(
+  screen: Screen,
+  { service, mode, uptimeSeconds, defaults, dependencies }: AgentStatus,
+): void {
+  const special = dependencies.filter(
+    (each) => each.mode !== mode || !isDeepStrictEqual(each.policy, defaults),
+  );
+  for (const dependency of special) {
+    heading(screen, `In force for ${dependency.name} (${dependency.mode})`);
+    screen.facts(policyFacts(dependency.policy), '  ');
+  }
+  heading(screen, `In force for every ${special.length > 0 ? 'other ' : ''}dependency (${mode})`);
+  screen.facts(policyFacts(defaults), '  ');
+
+  const called = dependencies.filter(({ calls }) => calls > 0);
+  if (called.length === 0) return;
+  heading(screen, `What ${service} has called in ${count(uptimeSeconds)} s`);
+  screen.table(
+    ['dependency', 'calls', 'attempts', 'retries', 'denied', 'breaker'],
+    called.map(({ name, calls, attempts, retries, denied, breaker }) => [
+      plain(name),
+      ...[calls, attempts, retries, sum(denied, 'tries')].map(count),
+      plain(breaker),
+    ]),
+  );
+  printShadow(
+    screen,
+    called.filter((each) => each.mode === 'observe'),
+  );
+}
+
+function sum<Key extends string>(rows: Record<Key, number>[], key: Key): number {
+  return rows.reduce((total, row) => total + row[key], 0);
+}
+
+function printShadow(screen: Screen, observed: DependencyStatus[]): void {
+  if (observed.length === 0) return;
+  heading(screen, 'What protect would have denied');
+  const rows = observed.flatMap(({ name, wouldDeny }) => wouldDeny.map((denials) => ({ name, ...denials })));
+  const [tries, succeeded] = [sum(rows, 'tries'), sum(rows, 'succeeded')];
+  const attempts = count(sum(observed, 'attempts'));
+  if (tries === 0) screen.say(`Nothing, of ${attempts} attempts.`);
+  else {
+    screen.table(
+      ['dependency', 'reason', 'tries', 'succeeded'],
+      rows.map((row) => [plain(row.name), plain(row.reason), count(row.tries), count(row.succeeded)]),
+    );
+    screen.line();
+    const cost =
+      succeeded === 0
+        ? 'None of them succeeded, so denying them would have lost nothing.'
+        : `${count(succeeded)} of them succeeded, and would have failed under protect. If that is too many, loosen that dependency's policy first.`;
+    screen.say(`Protect would have denied ${count(tries)} of ${attempts} attempts. ${cost}`);
+  }
+  if (observed.some(({ policy }) => Number.isFinite(policy.timeoutMs) || Number.isFinite(policy.deadlineMs)))
+    screen.say('Attempts that a timeout or a deadline would have cut short are not counted here.');
+}

@@ -1,0 +1,134 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, it } from 'vitest';
+import { ROOT, startService } from '../support/agent-process.js';
+import { launchCollector } from '../support/collector.js';
+import { startDependency } from '../support/mock-dependency.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'stormgauge-'));
+const TOKEN = 'a-token-for-this-test';
+let collector;
+let service;
+let flaky;
+let agentUrl;
+
+/** Gives the output with its lines joined, since prose is wrapped. */
+const doctor = (args, env = {}) =>
+  new Promise((resolve) => {
+    const cli = [join(ROOT, 'dist/cli.js'), 'doctor', ...args];
+    execFile(process.execPath, cli, { cwd: folder, env }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr, words: stdout.replace(/\s+/g, ' ') }),
+    );
+  });
+
+function file(name, text) {
+  writeFileSync(join(folder, name), text);
+  return name;
+}
+
+beforeAll(async () => {
+  // Each path fails three times; then /heals answers, and /down goes on failing.
+  flaky = await startDependency(({ url }, index) => (url === '/heals' && index === 3 ? 200 : 503));
+  const config = `dependencies:\n  stock: {match: "${flaky.name}", retry: {limit: 2}}\n  typo: {match: nowhere.test}`;
+  [collector, service] = await Promise.all([
+    launchCollector({ env: { STORMGAUGE_INGEST_TOKEN: TOKEN } }),
+    startService({ config }),
+  ]);
+  await service.run(async (url) => {
+    for (const path of ['/heals', '/down'])
+      for (let n = 0; n < 4; n++) await (await fetch(url + path)).text();
+  }, flaky.url);
+  agentUrl = await service.printed(/metrics at (\S+)/, 'stderr');
+});
+
+afterAll(async () => {
+  await Promise.all([collector.stop(), service.stop(), flaky.close()]);
+  rmSync(folder, { recursive: true });
+});
+
+it.concurrent("prints each dependency's policy from a file as people save it, and doubts a dead setting", async ({
+  expect,
+}) => {
+  const text = `\ufeffmode: protect\r\n\r\ndefaults: {timeout: 1s, retry: {attempts: 3}}\r\ndependencies:\r\n  "pay\\e[31m":\r\n    match: pay.internal:8080/charge\r\n    mode: observe\r\n    retry: {limit: 1}\r\n`;
+  const { code, words } = await doctor([file('good.yaml', text)]);
+  expect(code).toBe(0);
+  expect(words).toMatch(/\(observe\) match pay.internal:8080\/charge retry at most 1 attempt .* timeout 1s/);
+  expect(words).toContain(
+    'Every other dependency (protect) retry at most 5 attempts a call; the agent makes up to 3',
+  );
+  expect(words).toContain('retry.limit (1) cuts retry.attempts (3) short');
+  expect(words).not.toContain('\u001b');
+});
+
+it.concurrent('fails a file with mistakes, naming each line and its fix', async ({ expect }) => {
+  const { code, words } = await doctor([
+    '--config',
+    file('bad.yaml', 'mode: protect\ndefaults:\n  timeuot: 1s\n'),
+  ]);
+  expect(code).toBe(1);
+  expect(words).toMatch(/^fail configuration bad.yaml:3: .*timeuot.*timeout/);
+});
+
+it.concurrent.for([[['absent.yaml']], [['--agent', 'ftp://x']]])(
+  'exits 2 with one line for %j',
+  async ([args], { expect }) => {
+    const { code, stderr } = await doctor(args);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/^error: .*\n$/)]);
+  },
+);
+
+it.concurrent('reports what protect would have denied, and how much of that succeeded', async ({
+  expect,
+}) => {
+  const { code, words } = await doctor(['--agent', agentUrl]);
+  expect(code).toBe(0);
+  expect(words).toContain('In force for stock (observe) retry at most 2 attempts');
+  expect(words).toContain('stock 2 8 6 0 closed');
+  expect(words).toContain(
+    'stock retry-limit 4 1 Protect would have denied 4 of 8 attempts. 1 of them succeeded',
+  );
+  expect(words).toContain('No call has matched typo');
+  expect(words).toContain('Its tracing is off');
+});
+
+it.concurrent('with nothing named, checks all that the environment names', async ({ expect }) => {
+  const { code, stdout } = await doctor(['--json'], {
+    STORMGAUGE_CONFIG: file('empty.json', '{}'),
+    STORMGAUGE_METRICS_PORT: new URL(agentUrl).port,
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+    OTEL_EXPORTER_OTLP_HEADERS: `authorization=Bearer ${TOKEN}`,
+    OTEL_TRACES_SAMPLER: 'parentbased_traceidratio',
+    OTEL_TRACES_SAMPLER_ARG: '0.01',
+  });
+  const { checks, agent } = JSON.parse(stdout);
+  expect([code, agent.service]).toEqual([0, 'app']);
+  expect(checks.slice(0, 4)).toMatchObject([
+    { subject: 'environment', result: 'warn', message: expect.stringContaining('1% of traces') },
+    { subject: 'configuration', result: 'ok' },
+    { subject: 'collector', result: 'ok' },
+    { subject: 'agent', result: 'ok' },
+  ]);
+});
+
+it.concurrent('says so when the collector wants a token, and when another program has the port', async ({
+  expect,
+}) => {
+  const withSecret = collector.url.replace('//', '//user:secret@');
+  const { code, words } = await doctor(['--collector', withSecret, '--agent', collector.url]);
+  expect(code).toBe(1);
+  expect(words).toContain('answered 401. Give its token in OTEL_EXPORTER_OTLP_HEADERS');
+  expect(words).toContain('answers, but not as an agent does');
+  expect(words).not.toContain('secret');
+});
+
+it.concurrent('fails when neither answers', async ({ expect, onTestFinished }) => {
+  const broken = await startDependency('reset');
+  onTestFinished(broken.close);
+  const { code, words } = await doctor(['--collector', broken.name, '--agent', broken.name]);
+  expect(code).toBe(1);
+  expect(words).toMatch(
+    /fail collector .* does not answer.*stormgauge collect.* fail agent .* does not answer.*--import/,
+  );
+});
