@@ -8,12 +8,13 @@ import { Exchange } from './node-http-exchange.js';
 
 type AddRequest = (
   this: http.Agent,
-  request: ClientRequest,
+  request: ClientRequest & { [SEEN]?: true },
   options: RequestOptions,
   ...rest: unknown[]
 ) => void;
 
-const seen = new WeakSet<ClientRequest>();
+/** One agent may hand a request to another. A WeakSet would make every request costly to collect. */
+const SEEN = Symbol('stormgauge.seen');
 
 export function installNodeHttp(): void {
   const prototype = http.Agent.prototype as unknown as { addRequest: AddRequest };
@@ -24,8 +25,8 @@ export function installNodeHttp(): void {
       const frame = currentFrame();
       // A `fetch` that is built on this module has been counted already.
       if (frame.fetching?.ended === false) return false;
-      if (seen.has(request) || isExporting(frame) || isOtlpExport(request)) return false;
-      seen.add(request);
+      if (request[SEEN] || isExporting(frame) || isOtlpExport(request)) return false;
+      request[SEEN] = true;
       return new Exchange(request, options, frame).open(connect);
     });
     if (!isHeld) connect();
