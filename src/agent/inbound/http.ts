@@ -6,6 +6,7 @@ import { HEADER } from '../../conventions/headers.js';
 import { outcomeOfStatus } from '../../policy/classification.js';
 import { PROBLEM_TYPE, problemOf, type Refusal } from '../../policy/inbound/refusal.js';
 import { CANCELLED } from '../../policy/outcome.js';
+import { beforeCall } from '../before-call.js';
 import { contain } from '../faults.js';
 import { type Frame, inFrame } from '../frame.js';
 import { noteActivity } from '../telemetry/activity.js';
@@ -89,22 +90,20 @@ function open(server: net.Server, request: Request, response: ServerResponse, is
 
 function keepFrame(request: IncomingMessage, frame: Frame): void {
   const emit = request.emit as (...args: unknown[]) => boolean;
-  request.emit = function (this: IncomingMessage, ...args: unknown[]) {
+  // Named first, for the reason given in `beforeCall`.
+  function emitInFrame(this: IncomingMessage, ...args: unknown[]) {
     return inFrame(frame, () => inHostContext(frame.trace, () => emit.apply(this, args)));
-  };
+  }
+  request.emit = emitInFrame;
 }
 
 /** Node calls `writeHead` itself if the application does not. */
 function watchHead(response: ServerResponse, arrival: Arrival): void {
-  const writeHead = response.writeHead as (...args: unknown[]) => ServerResponse;
-  response.writeHead = function (this: ServerResponse, ...args: unknown[]) {
-    contain('http-server', () => {
-      arrival.scope.answerBegan();
-      const status = Number(args[0]);
-      if (status >= 500 || status === 429) sayNoRetry(this, args, arrival);
-    });
-    return writeHead.apply(this, args);
-  };
+  beforeCall('http-server', response, 'writeHead', (args) => {
+    arrival.scope.answerBegan();
+    const status = Number(args[0]);
+    if (status >= 500 || status === 429) sayNoRetry(response, args, arrival);
+  });
 }
 
 function sayNoRetry(response: ServerResponse, args: unknown[], arrival: Arrival): void {
@@ -120,11 +119,7 @@ function sayNoRetry(response: ServerResponse, args: unknown[], arrival: Arrival)
 
 /** What the handler does after answering a caller that has left is background work like any other. */
 function watchLateEnd(response: ServerResponse, { scope }: Arrival): void {
-  const end = response.end as (...args: unknown[]) => ServerResponse;
-  response.end = function (this: ServerResponse, ...args: unknown[]) {
-    contain('http-server', () => scope.finish());
-    return end.apply(this, args);
-  };
+  beforeCall('http-server', response, 'end', () => scope.finish());
 }
 
 function refuse(response: ServerResponse, refusal: Refusal): true {

@@ -4,6 +4,7 @@ import https from 'node:https';
 import { outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
 import { systemClock } from '../../policy/clock.js';
 import { CANCELLED, type Outcome, SUCCESS } from '../../policy/outcome.js';
+import { beforeCall } from '../before-call.js';
 import { contain } from '../faults.js';
 import type { Frame } from '../frame.js';
 import { hostHasSdk, hostSpan, isWrappedByHost, SPAN_KIND } from '../telemetry/tracing.js';
@@ -88,7 +89,7 @@ export class Exchange {
       then?.();
     };
     for (const method of ['write', 'end', 'flushHeaders'] as const)
-      observe(request, method, (chunk) => see(chunk, method === 'end'));
+      beforeCall('node-http', request, method, ([chunk]) => see(chunk, method === 'end'));
   }
 
   /** Whether the request may go ahead. */
@@ -107,8 +108,9 @@ export class Exchange {
       return false;
     }
     // Listeners would not do: Node acts differently when a request has one for its response or errors.
-    observe(request, 'emit', (event, value) => this.onEvent(event, value));
-    observe(request, 'destroy', (reason) => {
+    beforeCall('node-http', request, 'emit', (args) => this.onEvent(args[0], args[1]));
+    beforeCall('node-http', request, 'destroy', ([reason]) => {
+      if (!this.tried) return;
       this.abort ??= outcomeOfAbort(reason);
       this.end({ error: reason }, this.sawTimeout ? { kind: 'timeout' } : this.abort);
     });
@@ -155,18 +157,4 @@ function addressOf({ path, host }: ClientRequest, options: RequestOptions) {
     return { host: url.hostname.replace(/^\[|\]$/g, ''), port, path: url.pathname + url.search };
   }
   return { host: options.socketPath ?? host, port: Number(options.port) || 80, path };
-}
-
-/** Lets `see` look at the first two arguments of each call of one request's method. */
-function observe(
-  request: ClientRequest,
-  method: 'emit' | 'destroy' | 'write' | 'end' | 'flushHeaders',
-  see: (first: unknown, second: unknown) => void,
-): void {
-  const methods = request as unknown as Record<typeof method, (...args: unknown[]) => unknown>;
-  const original = methods[method];
-  methods[method] = function (this: unknown, ...args) {
-    contain('node-http', () => see(args[0], args[1]));
-    return original.apply(this, args);
-  };
 }

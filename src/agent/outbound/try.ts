@@ -128,8 +128,9 @@ export class Try {
   /** `abort` is called if this is a read whose answer nobody waits for any more. End with `cancelled`. */
   onCallerLeft(abort: (error: Error) => void): void {
     if (!this.enforced || this.request.write || this.request.exempt) return;
-    this.stop = () => abort(new DeniedError(this.call.dependency.name, 'caller-left'));
-    this.scope?.addRead(this.stop);
+    const stop = () => abort(new DeniedError(this.call.dependency.name, 'caller-left'));
+    this.stop = stop;
+    this.scope?.addRead(stop);
   }
 
   timeoutError(): Error {
