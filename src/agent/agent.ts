@@ -1,4 +1,4 @@
-// The agent of this thread: its settings, hooks and metrics. It starts no SDK and opens no port.
+// The agent of this thread: its settings, hooks and metrics. Only the standalone form starts an SDK.
 import type { MeterProvider } from '@opentelemetry/api';
 import { installAdapters } from './adapters.js';
 import { loadSettings } from './config/load.js';
@@ -26,6 +26,7 @@ const listed = (name: string) =>
 
 let isInstalled = false;
 let isStandalone = false;
+let hasEndpoint = false;
 let givenMeters: MeterProvider | undefined;
 let ownMeters: MeterProvider | undefined;
 
@@ -35,11 +36,18 @@ function followMeterProvider(): void {
   if (provider) contain('metrics', () => attachMeterProvider(provider, localSamples));
 }
 
+function openEndpoint(): void {
+  if (hasEndpoint) return;
+  hasEndpoint = true;
+  if (contain('peers', joinPeers) === 'serves') contain('metrics', () => asExporter(serveMetrics));
+}
+
 function install(): void {
   if (isInstalled) return;
   isInstalled = true;
   loadSettings();
   installAdapters();
+  if (process.env.STORMGAUGE_METRICS_PORT) openEndpoint();
   onNextActivity(() => {
     followMeterProvider();
     setInterval(followMeterProvider, LOOK_FOR_METERS_EVERY_MS).unref();
@@ -61,7 +69,7 @@ function installStandalone(): void {
       });
   }
   install();
-  if (contain('peers', joinPeers) === 'serves') contain('metrics', () => asExporter(serveMetrics));
+  openEndpoint();
 }
 
 export const agent = {

@@ -7,7 +7,7 @@ import type { MetricsRegistry } from './telemetry/prometheus.js';
 
 /**
  * The agent, for the `instrumentations` list of your own OpenTelemetry SDK. It reads the same STORMGAUGE_MODE
- * and STORMGAUGE_CONFIG, and starts no SDK and no metrics port.
+ * and STORMGAUGE_CONFIG, and starts no SDK. It serves metrics only if STORMGAUGE_METRICS_PORT is set.
  */
 export class StormgaugeInstrumentation implements Instrumentation {
   readonly instrumentationName = 'stormgauge';

@@ -79,6 +79,7 @@ export class Scope {
   /** Whatever runs after this is background work, and inherits nothing. */
   finish(): void {
     this.state = 'finished';
+    this.deadlineAtMs = Number.POSITIVE_INFINITY;
     this.header = undefined;
     clearTimeout(this.lapse);
     this.failures.expire(Number.POSITIVE_INFINITY);

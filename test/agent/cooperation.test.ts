@@ -182,6 +182,20 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
     expect(writes.requests[0].isClosed).toBe(false);
   });
 
+  it('a read still in flight when the response finishes outlives the deadline', async () => {
+    const db = await dependency((_, index) =>
+      index ? 200 : new Promise((resolve) => setTimeout(resolve, 1100, 200)),
+    );
+    const handler = async (input, { response }) => {
+      const read = globalThis.loop(input);
+      response.end();
+      await read;
+      await globalThis.loop(input);
+    };
+    await protecting.handle(handler, { client, url: db.url }, within(1000));
+    await vi.waitFor(() => expect(db.requests).toHaveLength(2), PATIENCE);
+  });
+
   it('work after a finished response inherits no deadline', async () => {
     const db = await dependency();
     const handler = (input, { response }) => {

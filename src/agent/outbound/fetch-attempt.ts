@@ -1,7 +1,6 @@
 // One trip of a `fetch` to the network, with its span and its timer. It ends when the response's headers arrive.
 import { channel } from 'node:diagnostics_channel';
 import { isIdempotent, outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
-import { systemClock } from '../../policy/clock.js';
 import type { Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { type Fetching, type Frame, inFrame } from '../frame.js';
@@ -25,7 +24,6 @@ export const isUndiciTracedByHost = () => hostInstrumentation.hasSubscribers && 
 export class FetchAttempt {
   private span: HttpSpan | undefined;
   private fetching: Fetching | undefined;
-  private timer: unknown;
   /** The error with which the agent itself cut the attempt short. */
   stoppedWith: Error | undefined;
 
@@ -65,7 +63,6 @@ export class FetchAttempt {
   /** Gives the wait before a retry of the agent's own, if there is to be one. */
   end(result: Result, lastWaitMs: number): number | undefined {
     const { tried, request } = this;
-    if (this.timer) systemClock.clearTimer(this.timer);
     if (this.fetching) {
       this.fetching.ended = true;
       this.fetching.latest = undefined;
@@ -101,9 +98,9 @@ export class FetchAttempt {
     if (!Number.isFinite(tried.timeoutMs)) return request.args;
     const controller = new AbortController();
     const args = withSignal(request, controller.signal);
-    this.timer = systemClock.setTimer(tried.timeoutMs, () => {
-      this.stoppedWith = contain('fetch', () => tried.timeoutError());
-      controller.abort(this.stoppedWith);
+    tried.onTimeout((error) => {
+      this.stoppedWith = error;
+      controller.abort(error);
     });
     return args;
   }

@@ -2,7 +2,6 @@
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import https from 'node:https';
 import { outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
-import { systemClock } from '../../policy/clock.js';
 import { CANCELLED, type Outcome, SUCCESS } from '../../policy/outcome.js';
 import { beforeCall } from '../before-call.js';
 import { contain } from '../faults.js';
@@ -26,7 +25,6 @@ export class Exchange {
   private body: Body;
   private tried: Try | undefined;
   private span: HttpSpan | undefined;
-  private timer: unknown;
   private abort: Outcome | undefined;
   private sawTimeout = false;
 
@@ -53,18 +51,17 @@ export class Exchange {
   /** Whether the request is held back, in which case `connect` is called later or never. */
   open(connect: () => void): boolean {
     const { request, described, frame } = this;
-    const hasBody = request.method !== 'GET' && request.method !== 'HEAD' && scopeOf(frame) !== undefined;
-    if (!hasBody) this.body = null;
-    if (!hasBody || !mayBeRepeat(described.identity, frame)) {
-      if (hasBody) this.watchBody();
+    if (!mayBeRepeat(described.identity, frame)) {
+      if (request.method !== 'GET' && request.method !== 'HEAD' && scopeOf(frame)) this.watchBody();
+      else this.body = null;
       return !this.begin();
     }
-    // Only its body tells a repeat from another request to the same URL, so the decision waits for that.
+    // Its body, and any headers still to be set, tell a repeat from another request. The decision waits for them.
     let isDecided = false;
     const decide = () => {
       if (isDecided) return;
       isDecided = true;
-      if (contain('node-http', () => this.begin()) === false) return;
+      if (!request.destroyed && contain('node-http', () => this.begin()) === false) return;
       try {
         connect();
       } catch (error) {
@@ -118,10 +115,7 @@ export class Exchange {
       for (const headers of [this.span?.traceHeaders, tried.headers])
         for (const name in headers) request.setHeader(name, headers[name] ?? '');
     tried.onCallerLeft((error) => request.destroy(error));
-    if (Number.isFinite(tried.timeoutMs))
-      this.timer = systemClock.setTimer(tried.timeoutMs, () =>
-        request.destroy(contain('node-http', () => tried.timeoutError())),
-      );
+    tried.onTimeout((error) => request.destroy(error));
     return true;
   }
 
@@ -143,7 +137,6 @@ export class Exchange {
     const { tried } = this;
     if (!tried) return;
     this.tried = undefined;
-    if (this.timer) systemClock.clearTimer(this.timer);
     this.span?.end(result, outcome, this.abort !== undefined);
     tried.end(outcome);
   }

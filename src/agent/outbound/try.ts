@@ -18,6 +18,7 @@ import { type Call, type FailedCall, finishCall, unscopedFailures } from './call
 import { findDependency } from './dependencies.js';
 import { recognise, scopeOf, variantOf } from './recognise.js';
 import type { OutboundRequest } from './request.js';
+import { TimeLimit } from './time-limit.js';
 
 /** How long after a failure a repeat is still a retry, beyond any wait that the failure asked for. */
 const REMEMBER_MS = 20_000;
@@ -51,16 +52,14 @@ export class Try {
   readonly denial: DeniedError | undefined;
   /** Cooperation headers to send. */
   readonly headers: Record<string, string> | undefined;
-  /** When finite, abort after this long with `timeoutError()`, and end with a `timeout`. */
+  /** When finite, the attempt must be cut off after this long: see `onTimeout`. */
   readonly timeoutMs: number = Number.POSITIVE_INFINITY;
 
   private readonly guard: Guard;
   private readonly enforced: boolean;
   private readonly permit: Permit | undefined;
   private readonly objection: DenialReason | undefined;
-  /** What was left, when the try began, of the inherited deadline and of the nearer of the two deadlines. */
-  private readonly inheritedMs: number;
-  private readonly remainingMs: number;
+  private readonly limit: TimeLimit;
   private isOver = false;
   private stop: (() => void) | undefined;
   private isRepeatExpected = false;
@@ -77,13 +76,12 @@ export class Try {
     this.guard = guard;
     this.enforced = mode === 'protect';
     this.attempt = call.attempts + 1;
-    this.inheritedMs = this.inheritedAt(startedAtMs);
-    const wish = this.wishAt(startedAtMs);
-    this.remainingMs = wish.remainingMs;
+    const limit = new TimeLimit(call, guard, scope, request.write, startedAtMs);
+    this.limit = limit;
     noteActivity();
 
     const isExempt = request.exempt || call.previous === 'rejected';
-    const decision = isExempt && !request.isEvidence ? undefined : guard.admit(wish, startedAtMs);
+    const decision = isExempt && !request.isEvidence ? undefined : guard.admit(this.wish(limit), startedAtMs);
     if (decision?.allowed) this.permit = decision;
     else if (!isExempt) this.objection = decision?.reason;
     if (this.objection) tally.denialsFor(this.objection)[this.enforced ? 'enforced' : 'shadow']++;
@@ -99,19 +97,19 @@ export class Try {
     call.attempts++;
     tally.attempts++;
     if (this.attempt > 1) tally.retries++;
-    if (Number.isFinite(this.remainingMs)) {
-      tally.deadlineRemaining.observe(Math.max(0, this.remainingMs) / 1000);
-      recordDeadlineRemaining(name, Math.max(0, this.remainingMs) / 1000);
+    if (Number.isFinite(limit.remainingMs)) {
+      const seconds = Math.max(0, limit.remainingMs) / 1000;
+      tally.deadlineRemaining.observe(seconds);
+      recordDeadlineRemaining(name, seconds);
     }
     if (!this.enforced || request.exempt) return;
-    const ownMs = Math.min(guard.settings.timeoutMs, this.ownDeadlineAt(startedAtMs));
-    this.timeoutMs = request.write && this.attempt === 1 ? ownMs : Math.min(ownMs, this.inheritedMs);
+    this.timeoutMs = limit.timeoutMs;
     if (cooperates) this.headers = this.cooperationHeaders();
   }
 
   /** For the try's span. Ask before `end`. */
   attributes(): Attributes {
-    const { guard, startedAtMs, objection } = this;
+    const { guard, limit, startedAtMs, objection } = this;
     const attributes: Attributes = {
       [ATTRIBUTE.attempt]: this.attempt,
       [ATTRIBUTE.mode]: this.enforced ? 'protect' : 'observe',
@@ -119,8 +117,7 @@ export class Try {
     };
     const tokens = guard.budgetTokens(startedAtMs);
     if (Number.isFinite(tokens)) attributes[ATTRIBUTE.budgetTokens] = Math.round(tokens * 10) / 10;
-    if (Number.isFinite(this.remainingMs))
-      attributes[ATTRIBUTE.deadlineRemainingMs] = Math.floor(this.remainingMs);
+    if (Number.isFinite(limit.remainingMs)) attributes[ATTRIBUTE.deadlineRemainingMs] = limit.remainingMs;
     if (objection) attributes[this.enforced ? ATTRIBUTE.denied : ATTRIBUTE.wouldDeny] = objection;
     return attributes;
   }
@@ -133,13 +130,13 @@ export class Try {
     this.scope?.addRead(stop);
   }
 
+  /** `abort` is called if time runs out before `end`. End with a `timeout`. */
+  onTimeout(abort: (error: Error) => void): void {
+    this.limit.start(abort, this.timeoutMs);
+  }
+
   timeoutError(): Error {
-    const { name } = this.call.dependency;
-    const isInherited = this.timeoutMs === this.inheritedMs;
-    const setting = this.timeoutMs === this.guard.settings.timeoutMs ? 'timeout' : 'deadline';
-    const why = isInherited ? "the caller's deadline has passed" : `governed by the "${setting}" setting`;
-    const message = `stormgauge stopped waiting for ${name} after ${Math.round(this.timeoutMs)} ms (${why}).`;
-    return Object.assign(new Error(message), { name: 'TimeoutError', code: 'ETIMEDOUT', dependency: name });
+    return this.limit.error();
   }
 
   /**
@@ -152,6 +149,7 @@ export class Try {
     return contain('end', () => {
       const nowMs = systemClock.nowMs();
       const { call, objection } = this;
+      this.limit.stop();
       if (this.stop) this.scope?.removeRead(this.stop);
       const seemsTimeout = outcome.kind === 'cancelled' && nowMs - this.startedAtMs >= SHORTEST_TIMEOUT_MS;
       if (this.permit) this.guard.settle(this.permit, this.forGuard(outcome, seemsTimeout, nowMs), nowMs);
@@ -163,7 +161,8 @@ export class Try {
       const mayBeRepeated = outcome.kind === 'rejected' && this.request.markedAttempt !== undefined;
       call.previous = failure ?? (mayBeRepeated ? 'rejected' : undefined);
       if (replay && this.mayRetry && isFailure(outcome)) {
-        const next = { ...this.wishAt(nowMs), previous: outcome };
+        const limit = new TimeLimit(call, this.guard, this.scope, this.request.write, nowMs);
+        const next = { ...this.wish(limit), previous: outcome };
         const plan = this.guard.planRetry(next, replay.idempotent, replay.lastWaitMs, nowMs);
         if (plan.retry) return plan.waitMs;
       }
@@ -199,34 +198,21 @@ export class Try {
     this.remember(systemClock.nowMs() + REMEMBER_MS);
   }
 
-  private wishAt(nowMs: number): Wish {
+  private wish({ remainingMs }: TimeLimit): Wish {
     const { call, scope, request } = this;
     return {
       route: request.route,
       attempt: call.attempts + 1,
       previous: call.previous === 'rejected' ? undefined : call.previous,
-      remainingMs: Math.min(this.inheritedAt(nowMs), this.ownDeadlineAt(nowMs)),
+      remainingMs,
       insideRetry: scope?.insideRetry ?? false,
       callerLeft: scope?.state === 'caller-left',
       write: request.write,
     };
   }
 
-  private inheritedAt(nowMs: number): number {
-    const { scope } = this;
-    if (!scope || scope.deadlineAtMs === Number.POSITIVE_INFINITY) return Number.POSITIVE_INFINITY;
-    // The share is kept back from the whole wait. Taken from what is left, it would never run out.
-    return Math.floor(
-      scope.startedAtMs + this.guard.usableMs(scope.deadlineAtMs - scope.startedAtMs) - nowMs,
-    );
-  }
-
-  private ownDeadlineAt(nowMs: number): number {
-    return Math.floor(this.guard.settings.deadlineMs - (nowMs - this.call.startedAtMs));
-  }
-
   private cooperationHeaders(): Record<string, string> | undefined {
-    const waitMs = this.inheritedMs > 0 ? Math.min(this.timeoutMs, this.inheritedMs) : this.timeoutMs;
+    const waitMs = this.limit.statedMs;
     const isRetry = this.attempt > 1 || this.scope?.insideRetry;
     if (!isRetry && !Number.isFinite(waitMs)) return undefined;
     const headers: Record<string, string> = {};
@@ -235,17 +221,12 @@ export class Try {
     return headers;
   }
 
-  /** What the dependency is to answer for. A failure that a caller's deadline may have caused moves nothing. */
+  /** What the dependency is to answer for. */
   private forGuard(outcome: Outcome, seemsTimeout: boolean, nowMs: number): Outcome {
-    const { inheritedMs } = this;
-    const elapsedMs = nowMs - this.startedAtMs;
     // One abort may be a lost race. A second of the same call is a loop that times out by its own controller.
     const isTimingOut = seemsTimeout && this.call.previous === TIMEOUT && this.scope?.state === 'open';
     const judged = isTimingOut ? TIMEOUT : outcome;
-    if (!isFailure(judged) || judged.kind === 'unreachable' || !Number.isFinite(inheritedMs)) return judged;
-    // Hops below keep back shares of their own, and so give up before the deadline is here.
-    const doubtfulFromMs = judged.kind === 'timeout' ? inheritedMs - 2 : inheritedMs / 2 - 5;
-    return elapsedMs >= doubtfulFromMs ? CANCELLED : judged;
+    return isFailure(judged) && this.limit.mayHaveCaused(judged, nowMs) ? CANCELLED : judged;
   }
 
   private remember(expiresAtMs: number): void {

@@ -10,7 +10,9 @@ const COMMAND = 'NODE_STORMGAUGE';
 const SOON_MS = 100;
 /** Gauges move with time alone. */
 const REFRESH_MS = 5000;
-const SILENT_FOR_MS = 120_000;
+const SILENT_FOR_MS = 3 * REFRESH_MS;
+/** A silent peer may only be busy, so it is taken for gone only when there are this many. */
+const MOST_PEERS = 256;
 
 interface Report {
   readonly cmd: typeof COMMAND;
@@ -21,12 +23,13 @@ interface Report {
 const peers = new Map<string, { samples: Sample[]; heardAtMs: number }>();
 /** The counts of peers that have gone, without which the totals would fall. */
 let retired: Sample[] = [];
+let hasWorkers = false;
 
 export function allSamples(): Sample[] {
   if (peers.size === 0 && retired.length === 0) return localSamples();
   const nowMs = performance.now();
   const reported = [...peers.values()].flatMap(({ samples, heardAtMs }) =>
-    nowMs - heardAtMs > 3 * REFRESH_MS ? samples.filter((sample) => !isGauge(sample)) : samples,
+    nowMs - heardAtMs > SILENT_FOR_MS ? samples.filter((sample) => !isGauge(sample)) : samples,
   );
   return mergeSamples([...localSamples(), ...retired, ...reported]);
 }
@@ -35,8 +38,6 @@ export function allSamples(): Sample[] {
 export async function peersHaveReported(): Promise<void> {
   if (peers.size > 0 || hasWorkers) await new Promise((resolve) => setTimeout(resolve, SOON_MS * 2).unref());
 }
-
-let hasWorkers = false;
 
 function retire(peer: string): void {
   retired = mergeSamples([...retired, ...(peers.get(peer)?.samples ?? []).filter((each) => !isGauge(each))]);
@@ -49,7 +50,8 @@ function receive(message: unknown): void {
   contain('peers', () => {
     const nowMs = performance.now();
     peers.set(report.peer, { samples: report.samples, heardAtMs: nowMs });
-    for (const [peer, { heardAtMs }] of peers) if (nowMs - heardAtMs > SILENT_FOR_MS) retire(peer);
+    for (const [peer, { heardAtMs }] of peers)
+      if (peers.size > MOST_PEERS && nowMs - heardAtMs > SILENT_FOR_MS) retire(peer);
     noteActivity();
   });
 }
@@ -74,7 +76,6 @@ function reportWith(send: (report: Report) => void): void {
 /** Joins this thread to the others of its service, and tells whether it is the one to serve their metrics. */
 export function joinPeers(): 'serves' | 'reports' {
   const threads = new BroadcastChannel(COMMAND);
-  threads.unref();
   if (!isMainThread) {
     // A channel that nobody reads would still queue what the other threads send.
     threads.onmessage = () => {};

@@ -214,6 +214,30 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
   });
 });
 
+it('compares the headers that a node:http client sets after making the request', async () => {
+  const db = await dependency(500);
+  const handler = async (url) => {
+    for (const token of ['a', 'b', 'b']) {
+      const request = require('node:http').request(url).setHeader('authorization', token).end();
+      (await require('node:events').once(request, 'response'))[0].resume();
+    }
+  };
+  const { error } = await protecting.handle(handler, db.url, INSIDE_RETRY);
+  expect([db.requests.length, error.reason]).toEqual([2, 'inside-retry']);
+});
+
+it('knows a loop that times out by its own AbortController', async () => {
+  const db = await dependency('hang');
+  await observing.run(async (url) => {
+    for (let attempt = 0; attempt < 3; attempt++) {
+      const controller = new AbortController();
+      setTimeout(() => controller.abort(), 40);
+      await fetch(url, { signal: controller.signal }).catch(() => {});
+    }
+  }, db.url);
+  expect(await observing.metric('retries_total', { dependency: db.name })).toBe(2);
+});
+
 it('keeps equal requests that fail side by side as separate calls', async () => {
   const db = await dependency((_, index) => (index < 3 ? 503 : 200));
   await observing.run(CLIENTS.fetch, { url: db.url, requests: times(2, () => [{}, {}, {}]) });
