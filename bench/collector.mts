@@ -1,5 +1,5 @@
 /**
- * The real collector, fed from this process: its speed beside two yardsticks, how that speed scales,
+ * The real collector, fed from this process: its speed beside its yardsticks, how that speed scales,
  * and its memory and stalls when full.
  *
  *   --only speed|scaling|memory   one part
@@ -28,9 +28,10 @@ const times = (value: number) => `${value.toFixed(2)}×`;
 async function speed(): Promise<void> {
   const measure = async (test: Case) => {
     const few = { ...test, spans: test.spans / 2 };
-    const [protobuf, baseline, floor, json, parse, gzip, grpc, small] = await Promise.all([
+    const [protobuf, baseline, decode, floor, json, parse, gzip, grpc, small] = await Promise.all([
       collectorSpeed(test),
       peerSpeed('baseline', few),
+      peerSpeed('decode', few),
       peerSpeed('floor', test),
       collectorSpeed({ ...few, format: 'json' }),
       jsonParseSpeed(few),
@@ -38,7 +39,7 @@ async function speed(): Promise<void> {
       collectorSpeed({ ...test, transport: 'grpc' }),
       collectorSpeed({ ...test, spans: test.spans / 10, transport: 'grpc', batchSpans: 7 }),
     ]);
-    return { protobuf, baseline, floor, json, parse, gzip, grpc, small };
+    return { protobuf, baseline, decode, floor, json, parse, gzip, grpc, small };
   };
   const healthy = await measure({ shape: TRAFFIC.healthy, spans: spans / 2 });
   const storming = await measure({ shape: TRAFFIC.storming, spans: spans / 2 });
@@ -47,7 +48,8 @@ async function speed(): Promise<void> {
     ['Spans per CPU-second', 'Healthy', 'Storming'],
     [
       row('floor: Fastify, walking the bytes', (run) => whole(run.floor)),
-      row('baseline: Fastify, full protobufjs decode', (run) => whole(run.baseline)),
+      row('Fastify, full protobufjs decode, nothing held', (run) => whole(run.decode)),
+      row('baseline: the same, spans held as objects', (run) => whole(run.baseline)),
       row('collector, protobuf', (run) => whole(run.protobuf)),
       row('  over the baseline', (run) => times(run.protobuf / run.baseline)),
       row('collector, protobuf with gzip', (run) => whole(run.gzip)),

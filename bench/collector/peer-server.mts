@@ -1,4 +1,4 @@
-/** The two yardsticks, each behind Fastify: a full decode into objects, and a walk over the bytes that keeps nothing. */
+/** The yardsticks, each behind Fastify. None of them analyses anything. */
 import Fastify from 'fastify';
 import protobuf from 'protobufjs';
 import { ExportRequest } from '../../test/support/otlp-protobuf.js';
@@ -14,8 +14,39 @@ function walk(reader: protobuf.Reader, end: number, level: number): void {
   }
 }
 
+const traces = new Map<string, object[]>();
+
+/** The obvious way to begin a collector: decode everything, and hold each span as an object under its trace. */
+function hold(body: Buffer): void {
+  for (const { resource, scopeSpans } of ExportRequest.decode(body).resourceSpans) {
+    const service = valuesOf(resource.attributes)['service.name'];
+    for (const span of scopeSpans.flatMap((scope) => scope.spans)) {
+      const traceId = span.traceId.toString('hex');
+      if (!traces.has(traceId)) traces.set(traceId, []);
+      traces.get(traceId).push({
+        service,
+        spanId: span.spanId.toString('hex'),
+        parentId: span.parentSpanId.toString('hex'),
+        name: span.name,
+        kind: span.kind,
+        startMs: span.startTimeUnixNano.toNumber() / 1e6,
+        endMs: span.endTimeUnixNano.toNumber() / 1e6,
+        status: span.status.code,
+        attributes: valuesOf(span.attributes),
+      });
+    }
+  }
+}
+
+function valuesOf(attributes) {
+  const values = {};
+  for (const { key, value } of attributes) values[key] = value.stringValue ?? value.intValue.toNumber();
+  return values;
+}
+
 const READERS = {
-  baseline: (body: Buffer) => ExportRequest.decode(body),
+  baseline: hold,
+  decode: (body: Buffer) => ExportRequest.decode(body),
   floor: (body: Buffer) => walk(protobuf.Reader.create(body), body.length, 0),
 };
 

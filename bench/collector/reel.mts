@@ -21,6 +21,8 @@ interface Template {
   times: { at: number; ms: number }[];
 }
 
+const recorded = new Map<string, Template[]>();
+
 export class Reel {
   readonly format: Format;
   readonly #templates: Template[];
@@ -29,15 +31,9 @@ export class Reel {
 
   constructor(shape: Shape, format: Format, batchSpans = BATCH_SPANS) {
     this.format = format;
-    // Each service exports its spans as they end. Where one service's run out, the next fills the batch.
-    const spans = makeTraffic(shape, REEL_SPANS).sort(
-      (a, b) => a.service.localeCompare(b.service) || a.endMs - b.endMs,
-    );
-    this.#templates = Array.from({ length: Math.ceil(spans.length / batchSpans) }, (_, i) =>
-      spans.slice(i * batchSpans, (i + 1) * batchSpans),
-    )
-      .sort((a, b) => a[0].endMs - b[0].endMs)
-      .map((batch) => templateOf(batch, format));
+    const key = JSON.stringify([shape, format, batchSpans]);
+    this.#templates = recorded.get(key) ?? record(shape, format, batchSpans);
+    recorded.set(key, this.#templates);
   }
 
   /** True between rounds, when every trace sent so far is whole. */
@@ -66,6 +62,18 @@ export class Reel {
     }
     return { bytes, spans: template.spans };
   }
+}
+
+/** Each service exports its spans as they end. Where one service's run out, the next fills the batch. */
+function record(shape: Shape, format: Format, batchSpans: number): Template[] {
+  const spans = makeTraffic(shape, REEL_SPANS).sort(
+    (a, b) => a.service.localeCompare(b.service) || a.endMs - b.endMs,
+  );
+  return Array.from({ length: Math.ceil(spans.length / batchSpans) }, (_, i) =>
+    spans.slice(i * batchSpans, (i + 1) * batchSpans),
+  )
+    .sort((a, b) => a[0].endMs - b[0].endMs)
+    .map((batch) => templateOf(batch, format));
 }
 
 function templateOf(spans: MadeSpan[], format: Format): Template {

@@ -21,7 +21,9 @@ export async function startMeasured(options: Parameters<typeof launchCollector>[
   };
 }
 
-export async function startPeer(kind: 'baseline' | 'floor') {
+export type Peer = 'baseline' | 'decode' | 'floor';
+
+export async function startPeer(kind: Peer) {
   const child = fork(beside('peer-server.mts'), [kind], { execArgv: ['--import', 'tsx', ...PROBE] });
   const [url] = await once(child, 'message');
   return { url: url as string, ask: asking(child), stop: () => child.kill() };

@@ -1,7 +1,7 @@
 /** Spans per CPU-second: the server's user and system time on all threads, from the first byte until all is settled. */
 import { feed, grpcSender, httpSender, type Sender } from './feed.mts';
 import { type Format, Reel } from './reel.mts';
-import { startMeasured, startPeer } from './servers.mts';
+import { type Peer, startMeasured, startPeer } from './servers.mts';
 import type { Shape } from './traffic.mts';
 
 export interface Case {
@@ -10,7 +10,6 @@ export interface Case {
   format?: Format;
   transport?: 'http' | 'gzip' | 'grpc';
   batchSpans?: number;
-  nodeArgs?: string[];
 }
 
 const WARM_UP_SPANS = 100_000;
@@ -26,9 +25,9 @@ function inTurn<T>(work: () => Promise<T>): Promise<T> {
 }
 
 export async function collectorSpeed(test: Case): Promise<number> {
-  const { shape, spans, format = 'protobuf', transport = 'http', batchSpans, nodeArgs } = test;
+  const { shape, spans, format = 'protobuf', transport = 'http', batchSpans } = test;
   const reel = await inTurn(async () => new Reel(shape, format, batchSpans));
-  const server = await inTurn(() => startMeasured({ nodeArgs, settings: SETTINGS }));
+  const server = await inTurn(() => startMeasured({ settings: SETTINGS }));
   const play = async (count: number) => {
     const sender =
       transport === 'grpc' ? grpcSender(server.grpcPort) : httpSender(server.url, reel, transport === 'gzip');
@@ -50,7 +49,7 @@ export async function collectorSpeed(test: Case): Promise<number> {
   return speed;
 }
 
-export function peerSpeed(kind: 'baseline' | 'floor', { shape, spans }: Case): Promise<number> {
+export function peerSpeed(kind: Peer, { shape, spans }: Case): Promise<number> {
   return inTurn(async () => {
     const reel = new Reel(shape, 'protobuf');
     const server = await startPeer(kind);
