@@ -1,6 +1,22 @@
 import type { Problem, Status } from './api.js';
 import { clock } from './format.js';
 
+/** The collector puts the gravest first. The rest fold away, so that they do not push a storm off the screen. */
+function Warnings({ warnings: [first, ...rest] }: Pick<Status, 'warnings'>) {
+  if (!first) return null;
+  if (rest.length === 0) return <p class="notice warning">{first}</p>;
+  return (
+    <details class="notice warning">
+      <summary>
+        {first} <span class="hint">({rest.length} more)</span>
+      </summary>
+      {rest.map((text) => (
+        <p key={text}>{text}</p>
+      ))}
+    </details>
+  );
+}
+
 /** Whatever makes the rest of the page less than the whole truth. */
 export function Notices({ problem, status }: { problem?: Problem; status?: Status }) {
   return (
@@ -20,12 +36,7 @@ export function Notices({ problem, status }: { problem?: Problem; status?: Statu
           {status && `What you see is from ${clock(status.nowMs)}. `}The page reconnects by itself.
         </p>
       )}
-      {status && (status.partial || status.warnings.length > 0) && (
-        <p class="notice warning">
-          {status.partial && <strong>Counts are partial. </strong>}
-          {status.warnings.join(' ')}
-        </p>
-      )}
+      {!problem && status && <Warnings warnings={status.warnings} />}
     </div>
   );
 }

@@ -22,7 +22,8 @@ function whoMultiplies({ hops, kind }: Incident): Answer {
   const [first] = retrying;
   if (kind === 'suspected')
     return { answer: 'Unknown', detail: 'No trace shows a retry. The callers may be untraced.' };
-  if (kind === 'contained') return { answer: 'Nobody', detail: 'Retries are being denied or refused.' };
+  if (kind === 'contained')
+    return { answer: 'Held in check', detail: 'Agents or the server turn the retries away.' };
   if (!first) return { answer: 'Unknown', detail: 'No hop on the path was seen to retry.' };
   if (retrying.length === 1)
     return { answer: first.caller, detail: `It makes up to ${first.maxAttempts} attempts for each call.` };

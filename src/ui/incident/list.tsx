@@ -2,7 +2,7 @@ import type { ListedIncident } from '../../collector/api-types.js';
 import { Badge, usePaged } from '../elements.js';
 import { dateAndClock, elapsed } from '../format.js';
 import { href } from '../routes.js';
-import { stateOf, titleOf } from './wording.js';
+import { stateOf, summaryOf, titleOf } from './wording.js';
 
 interface Props {
   incident: ListedIncident;
@@ -38,9 +38,9 @@ export function IncidentList({ incidents, nowMs }: { incidents: ListedIncident[]
           <div>
             <IncidentState incident={incident} nowMs={nowMs} />
             <h2>{titleOf(incident)}</h2>
-            <p>{incident.summary}</p>
+            <p>{summaryOf(incident)}</p>
           </div>
-          <span class="open">{incident.status === 'firing' ? 'See what to do' : 'Open'} →</span>
+          <span class="open">{incident.status === 'firing' ? 'See what to do' : 'Details'} →</span>
         </a>
       ))}
       {more}

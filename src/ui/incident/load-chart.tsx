@@ -5,6 +5,7 @@ import { useWidth } from '../elements.js';
 import { clock, count } from '../format.js';
 
 const HEIGHT = 220;
+const FONT = 'Inter, system-ui, sans-serif';
 const darkScheme = matchMedia('(prefers-color-scheme: dark)');
 
 type Series = Incident['series'];
@@ -19,18 +20,40 @@ function columns(series: Series): uPlot.AlignedData {
   ];
 }
 
-function chartOptions(width: number, onCursor: (index: number | null) => void): uPlot.Options {
+/** The series reaches back before the onset, and may hold the end of an earlier storm. */
+function markOnset({ ctx, bbox }: uPlot, x: number, color: string): void {
+  if (x < bbox.left) return;
+  const pixel = uPlot.pxRatio;
+  const nearEnd = x > bbox.left + 0.8 * bbox.width;
+  ctx.save();
+  ctx.fillStyle = color;
+  ctx.fillRect(Math.round(x), 0, pixel, bbox.top + bbox.height);
+  ctx.font = `${12 * pixel}px ${FONT}`;
+  ctx.textAlign = nearEnd ? 'right' : 'left';
+  ctx.textBaseline = 'top';
+  ctx.fillText('began', x + (nearEnd ? -5 : 6) * pixel, 0);
+  ctx.restore();
+}
+
+function chartOptions(
+  width: number,
+  startedAtMs: number,
+  onCursor: (index: number | null) => void,
+): uPlot.Options {
   // A canvas cannot follow CSS variables, so each colour is read at every draw.
   const color = (name: string) => () => getComputedStyle(document.body).getPropertyValue(`--${name}`);
-  const axis = { stroke: color('muted'), font: '12px Inter, system-ui, sans-serif', ticks: { show: false } };
+  const axis = { stroke: color('muted'), font: `12px ${FONT}`, ticks: { show: false } };
   const points = { show: false };
   return {
     width,
     height: HEIGHT,
-    padding: [10, 26, 0, 0],
+    padding: [16, 26, 0, 0],
     legend: { show: false },
     cursor: { y: false, points, drag: { x: false, y: false } },
-    hooks: { setCursor: [(chart) => onCursor(chart.cursor.idx ?? null)] },
+    hooks: {
+      draw: [(chart) => markOnset(chart, chart.valToPos(startedAtMs / 1000, 'x', true), color('muted')())],
+      setCursor: [(chart) => onCursor(chart.cursor.idx ?? null)],
+    },
     scales: { y: { range: (_chart, _min, max) => [0, Math.max(1, max * 1.05)] } },
     axes: [
       {
@@ -52,14 +75,14 @@ function chartOptions(width: number, onCursor: (index: number | null) => void): 
   };
 }
 
-export function LoadChart({ series }: { series: Series }) {
+export function LoadChart({ series, startedAtMs }: Pick<Incident, 'series' | 'startedAtMs'>) {
   const [frame, width] = useWidth();
   const chart = useRef<uPlot | null>(null);
   const [cursor, setCursor] = useState<number | null>(null);
 
   useEffect(() => {
     if (!frame.current || width === 0) return;
-    const created = new uPlot(chartOptions(width, setCursor), columns(series), frame.current);
+    const created = new uPlot(chartOptions(width, startedAtMs, setCursor), columns(series), frame.current);
     const repaint = () => created.redraw();
     chart.current = created;
     darkScheme.addEventListener('change', repaint);
@@ -67,12 +90,15 @@ export function LoadChart({ series }: { series: Series }) {
       darkScheme.removeEventListener('change', repaint);
       created.destroy();
     };
-  }, [width]);
+  }, [width, startedAtMs]);
   useEffect(() => chart.current?.setData(columns(series)), [series]);
 
   const load = (point: Series[number]) => point.firstAttempts + point.extraAttempts;
   const pointedAt = cursor === null ? undefined : series[cursor];
-  const shown = pointedAt ?? series.reduce((peak, point) => (load(point) > load(peak) ? point : peak));
+  const since = series.filter(({ atMs }) => atMs >= startedAtMs);
+  const shown =
+    pointedAt ??
+    (since.length > 0 ? since : series).reduce((peak, point) => (load(point) > load(peak) ? point : peak));
   return (
     <>
       <div

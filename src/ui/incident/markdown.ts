@@ -1,7 +1,7 @@
 // An incident as the start of a postmortem. Service names come from spans, so every string is escaped.
 import type { Incident } from '../../collector/api-types.js';
 import { duration, percent, times } from '../format.js';
-import { titleOf } from './wording.js';
+import { summaryOf, titleOf } from './wording.js';
 
 /** Text that no renderer turns into markup, a link or a mention. */
 function plain(text: string): string {
@@ -43,7 +43,7 @@ export function toMarkdown(incident: Incident, link: string): string {
   return [
     `# ${plain(titleOf(incident))}`,
     '',
-    plain(incident.summary),
+    plain(summaryOf(incident)),
     '',
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : [])),
     ...section(

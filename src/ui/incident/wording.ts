@@ -17,3 +17,8 @@ export function stateOf({ status, kind, severity }: ListedIncident): { word: str
   if (kind === 'contained') return { word: 'Contained', tone: 'info' };
   return { word: severity === 'critical' ? 'Critical' : 'Warning', tone: severity };
 }
+
+/** The collector writes its summary in the present tense, which would alarm once the storm is over. */
+export function summaryOf({ status, summary }: ListedIncident): string {
+  return status === 'resolved' ? `At the time: ${summary}` : summary;
+}

@@ -8,7 +8,7 @@ import { CopyButton } from '../incident/copy-button.js';
 import { IncidentState } from '../incident/list.js';
 import { LoadChart } from '../incident/load-chart.js';
 import { toMarkdown } from '../incident/markdown.js';
-import { titleOf } from '../incident/wording.js';
+import { summaryOf, titleOf } from '../incident/wording.js';
 import { href } from '../routes.js';
 import { describeTrace, Waterfall } from '../trace/waterfall.js';
 
@@ -58,7 +58,7 @@ export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
         <div>
           <IncidentState incident={incident} nowMs={nowMs} />
           <h1>{titleOf(incident)}</h1>
-          <p>{incident.summary}</p>
+          <p>{summaryOf(incident)}</p>
         </div>
         <CopyButton text={() => toMarkdown(incident, link)} />
       </header>
@@ -75,7 +75,7 @@ export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
           hint="Attempts a second. Extra attempts are retries, or are made on behalf of one."
         >
           {incident.series.length > 1 ? (
-            <LoadChart series={incident.series} />
+            <LoadChart series={incident.series} startedAtMs={incident.startedAtMs} />
           ) : (
             <p class="nothing">Too little data for a chart.</p>
           )}
