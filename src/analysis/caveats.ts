@@ -1,3 +1,4 @@
+import { count } from './findings/wording.js';
 import type { Limit, Stats } from './results.js';
 
 /** Less than this share of missing parents is the usual ragged edge of an export. */
@@ -19,7 +20,7 @@ const LIMITS: Record<Limit, string> = {
 /** What a reader must know before trusting the counts. */
 export function caveatsOf(stats: Omit<Stats, 'caveats'>): string[] {
   const caveats: string[] = [];
-  const count = (value: number) => value.toLocaleString('en-US');
+
   if (stats.sampledSpans > 0)
     caveats.push(
       `${count(stats.sampledSpans)} of ${count(stats.spans)} spans were kept by probability sampling. Counts are estimates, weighted by the sampling threshold, and rare retries may be missed.`,

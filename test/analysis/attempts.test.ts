@@ -131,6 +131,15 @@ describe('attempts', () => {
     expect(edgesOf(analysed(spans))).toEqual(['web>api:80 2/3']);
   });
 
+  it('include a request that runs an errand of its own', () => {
+    const spans = traces(1, (t) => {
+      const client = t.client(t.root(), 0, 50, RPC);
+      t.client(client, 1, 20, { request: 'POST /token', peer: 'auth:80' });
+      t.span(client, 25, 45, { ...RPC, service: 'api' });
+    });
+    expect(edgesOf(analysed(spans))).toEqual(['web>api 1/1', 'web>auth:80 1/1']);
+  });
+
   it('are joined across instances of one service, even when one is dead', () => {
     const spans = traces(1, (t) => {
       const root = t.root();

@@ -57,9 +57,10 @@ export class Node {
   enclosingClient: Node | null = null;
   /** Hash of the spans between it and its entry. */
   pathHash = 0;
-  /** On a client: the entries that answered it, and one of them. On a wrapper: the clients inside. */
+  /** On a client: the entries that answered it, and one of them. */
   answers = 0;
   answer: Node | null = null;
+  innerClients = 0;
   /** When the last span of its service under it ended. */
   workEndMs = 0.5;
 
@@ -87,7 +88,7 @@ export class Node {
     this.from = this.to = null;
     this.role = 'work';
     this.basis = 'none';
-    this.answers = this.lesson = this.attempt = this.pathHash = 0;
+    this.answers = this.innerClients = this.lesson = this.attempt = this.pathHash = 0;
     this.calleeKnown = this.extra = false;
   }
 

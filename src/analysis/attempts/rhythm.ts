@@ -80,7 +80,7 @@ export function gapBetween(before: Node, node: Node): number | null {
     const leftOpen = before.endMs > node.endMs || before.durationMs > 2 * answer.durationMs + 10 * NOISE_MS;
     const answered = node.answer ? node.answer.startMs >= answer.endMs - CLOCK_GRAIN_MS : true;
     const waited = sinceStartMs >= answer.durationMs + (node.site.opaque ? NOISE_MS : 0);
-    return leftOpen && answered && waited ? Number.NaN : null;
+    return leftOpen && answered && waited ? sinceStartMs - answer.durationMs : null;
   }
   const leftOpen = before.role === 'client' && before.site.protocol === 'http' && -gapMs > NOISE_MS;
   return leftOpen && sinceStartMs > (node.site.opaque ? 3 : 1) * NOISE_MS ? Number.NaN : null;

@@ -18,6 +18,8 @@ export function assignRoles(tree: Tree): void {
       node.parent.workEndMs = node.workEndMs;
   }
   for (const node of nodes) {
+    // One that a server answered is a request itself, and a client inside it is an errand, such as fetching a token.
+    if (node.innerClients > 0 && node.answers === 0) node.role = 'wrapper';
     if (node.role === 'client') inheritFromWrapper(node);
     if (node.role === 'client' && node.answers > 1) tree.carriers.push(node);
     if (!isAttempt(node)) continue;
@@ -33,10 +35,10 @@ function place(node: Node): void {
   node.top = node;
   if (!parent || servesUnseen(node, parent)) return;
   if (node.role !== 'entry') node.top = parent.top;
-  const isClient = parent.role === 'client' || parent.role === 'wrapper';
-  const client = isClient ? parent : parent.role === 'entry' ? null : parent.enclosingClient;
+
+  const client = parent.role === 'client' ? parent : parent.role === 'entry' ? null : parent.enclosingClient;
   if (node.role === 'entry') {
-    if (node.site.kind === 'consumer' || client?.role !== 'client') return;
+    if (node.site.kind === 'consumer' || !client) return;
 
     node.enclosingClient = client;
     client.answers++;
@@ -51,7 +53,7 @@ function place(node: Node): void {
     node.pathHash = parent.role === 'entry' ? 0 : pathThrough(parent);
     node.enclosingClient = client;
   }
-  if (node.role === 'client' && node.enclosingClient) wrap(node.enclosingClient);
+  if (node.role === 'client' && node.enclosingClient) node.enclosingClient.innerClients++;
 }
 
 function roleOf(node: Node): Role {
@@ -96,19 +98,10 @@ function pathThrough(node: Node): number {
   return mix(mix(node.pathHash, asked), node.detailHash);
 }
 
-function wrap(client: Node): void {
-  if (client.role === 'client') {
-    client.role = 'wrapper';
-    client.answers = 0;
-    client.answer = null;
-  }
-  client.answers++;
-}
-
 /** Two spans of one attempt, as from two layers of instrumentation, may each know only a part. */
 function inheritFromWrapper(node: Node): void {
   const wrapper = node.enclosingClient;
-  if (wrapper?.answers !== 1) return;
+  if (wrapper?.role !== 'wrapper' || wrapper.innerClients > 1) return;
   if (node.result === 'ok' && wrapper.result !== 'ok' && wrapper.site.protocol !== 'http') {
     node.result = wrapper.result;
     node.status = -1;
@@ -125,7 +118,7 @@ function isAttempt(node: Node): boolean {
   if (node.role === 'client') return node.answers < 2;
   if (node.role !== 'entry' || node.site.kind === 'consumer') return false;
   const client = node.enclosingClient;
-  if (client?.role === 'client') return client.answers > 1;
+  if (client) return client.answers > 1;
   const { parent } = node;
   return parent
     ? parent.site.kind !== 'producer' && parent.site.service !== node.site.service

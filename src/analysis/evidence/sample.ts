@@ -7,6 +7,7 @@ export class Sample<Item> {
   seen = 0;
   private kept: { rank: number; item: Item }[] = [];
   private cutoff = Infinity;
+  private ordered: Item[] | null = null;
 
   constructor(private readonly size: number) {}
 
@@ -17,12 +18,15 @@ export class Sample<Item> {
   }
 
   add(node: Node, item: Item): void {
+    this.ordered = null;
     if (this.kept.push({ rank: rankOf(node), item }) >= this.size * 1.5) this.trim();
   }
 
-  items(): Item[] {
+  items(): readonly Item[] {
+    if (this.ordered) return this.ordered;
     this.trim();
-    return this.kept.map(({ item }) => item);
+    this.ordered = this.kept.map(({ item }) => item);
+    return this.ordered;
   }
 
   private trim(): void {
@@ -39,7 +43,7 @@ function rankOf(node: Node): number {
 
 /** NaN of no values. */
 export function quantile(values: readonly number[], share: number): number {
-  return Float64Array.from(values).sort()[Math.round((values.length - 1) * share)] ?? Number.NaN;
+  return new Float64Array(values).sort()[Math.round((values.length - 1) * share)] ?? Number.NaN;
 }
 
 export function median(values: readonly number[]): number {

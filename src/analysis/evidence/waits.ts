@@ -4,6 +4,7 @@ import { median, quantile } from './sample.js';
 
 /** Waits that are shorter than this are the time it takes to send a request. */
 export const NO_WAIT_MS = 15;
+const MAX_LEVELS = 16;
 const MIN_WAITS = 10;
 /** Fewer random waits than this can lie close together by chance. */
 const MIN_STEADY_WAITS = 20;
@@ -18,11 +19,13 @@ export function timedRetries(evidence: Evidence): SeenRetry[] {
 /** The waits before attempt 2, 3… as far as each has any. */
 export function waitsByAttempt(retries: SeenRetry[]): number[][] {
   const levels: number[][] = [];
-  for (let attempt = 2; ; attempt++) {
-    const waitsMs = retries.filter((retry) => retry.attempt === attempt).map((retry) => retry.waitMs);
-    if (waitsMs.length === 0) return levels;
-    levels.push(waitsMs);
+  for (const { attempt, waitMs } of retries) {
+    if (attempt - 2 >= MAX_LEVELS) continue;
+    while (levels.length <= attempt - 2) levels.push([]);
+    levels[attempt - 2]?.push(waitMs);
   }
+  const gap = levels.findIndex((waitsMs) => waitsMs.length === 0);
+  return gap < 0 ? levels : levels.slice(0, gap);
 }
 
 /**

@@ -15,6 +15,7 @@ export const thunderingHerd: EdgeRule = {
     const pair = (beat: number) => (beats.get(beat)?.traces ?? 0) + (beats.get(beat + 1)?.traces ?? 0);
     const waves: number[] = [];
     for (const [beat, { traces }] of beats) {
+      if (traces < MIN_CALLERS / 2) continue;
       const isCrest =
         traces > (beats.get(beat - 1)?.traces ?? 0) && traces >= (beats.get(beat + 1)?.traces ?? 0);
       const start = pair(beat - 1) > pair(beat) ? beat - 1 : beat;

@@ -1,9 +1,11 @@
+const WHOLE_NUMBERS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+
 export function duration(ms: number): string {
   return ms < 1000 ? `${Math.round(ms)} ms` : `${Number((ms / 1000).toFixed(1))} s`;
 }
 
 export function count(value: number): string {
-  return Math.round(value).toLocaleString('en-US');
+  return WHOLE_NUMBERS.format(value);
 }
 
 export function percent(share: number): string {

@@ -10,26 +10,30 @@ export interface Route {
   flows: GraphFlow[];
 }
 
+const MAX_CHAINS = 500;
+
 /** One for each sequence of services, ranked by worst case. */
 export function rankRoutes(graph: Graph): Route[] {
   const flows = [...graph.flows.values()].filter(
     (flow) => flow.settled && (flow.edge.caller !== UNTRACED || flow.maxAttempts.value > 1),
   );
-  const ranked = heaviestPaths(flows)
-    .map((path) => ({ chain: chainOf(path), flows: path, key: JSON.stringify(namesOf(path)) }))
-    .sort(
-      (a, b) =>
-        b.chain.worstCase - a.chain.worstCase || b.flows.length - a.flows.length || compareText(a.key, b.key),
-    );
-  const keys = new Set<string>();
-  const edges = new Set<GraphEdge>();
-  return ranked.filter(({ key, flows }) => {
+  const worst = new Map<string, { flows: GraphFlow[]; worstCase: number }>();
+  for (const path of heaviestPaths(flows)) {
+    const key = namesOf(path).join('\n');
+    const candidate = { flows: path, worstCase: worstCase(path.map(policyOf)) };
+    if (candidate.worstCase > (worst.get(key)?.worstCase ?? 0)) worst.set(key, candidate);
+    if (worst.size === MAX_CHAINS) break;
+  }
+  const ranked = [...worst].sort(
+    ([aKey, a], [bKey, b]) =>
+      b.worstCase - a.worstCase || b.flows.length - a.flows.length || compareText(aKey, bKey),
+  );
+  const shown = new Set<GraphEdge>();
+  return ranked.flatMap(([, { flows }]) => {
     // Spans whose inbound request is missing would otherwise repeat the tail of a chain.
-    const fragment = flows[0]?.from.operation === '' && flows.every((flow) => edges.has(flow.edge));
-    if (fragment || keys.has(key)) return false;
-    keys.add(key);
-    for (const flow of flows) edges.add(flow.edge);
-    return true;
+    if (flows[0]?.from.operation === '' && flows.every((flow) => shown.has(flow.edge))) return [];
+    for (const flow of flows) shown.add(flow.edge);
+    return [{ chain: chainOf(flows), flows }];
   });
 }
 

@@ -5,7 +5,8 @@
 import type { Endpoint } from '../names/service.js';
 import { compareText, type GraphFlow } from './graph.js';
 
-const MAX_HOPS = 64;
+/** In each direction from a flow. */
+const MAX_HOPS = 16;
 
 /** The best way on from an endpoint, in one direction. */
 interface Reach {
@@ -16,28 +17,31 @@ interface Reach {
 
 const DEAD_END: Reach = { product: 1, hops: 0, flow: null };
 
-export function heaviestPaths(allFlows: GraphFlow[]): GraphFlow[][] {
+/** Heaviest first, and made only as they are asked for. */
+export function* heaviestPaths(allFlows: GraphFlow[]): Generator<GraphFlow[]> {
   const { ordered, closing } = orderTopDown(allFlows.toSorted(byName));
   const above = new Map<Endpoint, Reach>();
   const below = new Map<Endpoint, Reach>();
   for (const flow of ordered) extend(above, flow.from, flow.to, flow);
   for (const flow of ordered.toReversed()) extend(below, flow.to, flow.from, flow);
 
-  const through = (flow: GraphFlow) =>
-    (above.get(flow.from)?.product ?? 1) * flow.maxAttempts.value * (below.get(flow.to)?.product ?? 1);
+  const weighed = [...ordered, ...closing].map((flow) => {
+    // A flow that closes a cycle ends its path.
+    const onward = closing.has(flow) ? 1 : (below.get(flow.to)?.product ?? 1);
+    const product = (above.get(flow.from)?.product ?? 1) * flow.maxAttempts.value * onward;
+    return { flow, product: Math.min(product, Number.MAX_VALUE) };
+  });
   const covered = new Set<GraphFlow>();
-  const paths: GraphFlow[][] = [];
-  for (const { flow } of ordered
-    .map((flow) => ({ flow, product: through(flow) }))
-    .sort((a, b) => b.product - a.product || 0 /* Infinity less Infinity */)) {
+  for (const { flow } of weighed.sort((a, b) => b.product - a.product)) {
     if (covered.has(flow)) continue;
-    const path = [...walk(above, flow, 'from').reverse(), flow, ...walk(below, flow, 'to')];
+    const path = [
+      ...walk(above, flow, 'from').reverse(),
+      flow,
+      ...(closing.has(flow) ? [] : walk(below, flow, 'to')),
+    ];
     for (const step of path) covered.add(step);
-    paths.push(path);
+    yield path;
   }
-  // A flow that closes a cycle ends its path.
-  for (const flow of closing) paths.push([...walk(above, flow, 'from').reverse(), flow]);
-  return paths;
 }
 
 function extend(reaches: Map<Endpoint, Reach>, known: Endpoint, next: Endpoint, flow: GraphFlow): void {
@@ -60,7 +64,7 @@ function walk(reaches: Map<Endpoint, Reach>, start: GraphFlow, end: 'from' | 'to
 }
 
 /** Puts each flow after all that lead to it, by a depth-first search that sets aside those which close a cycle. */
-function orderTopDown(flows: GraphFlow[]): { ordered: GraphFlow[]; closing: GraphFlow[] } {
+function orderTopDown(flows: GraphFlow[]): { ordered: GraphFlow[]; closing: Set<GraphFlow> } {
   const outbound = new Map<Endpoint, GraphFlow[]>();
   for (const flow of flows) {
     const siblings = outbound.get(flow.from);
@@ -90,7 +94,7 @@ function orderTopDown(flows: GraphFlow[]): { ordered: GraphFlow[]; closing: Grap
       }
     }
   }
-  return { ordered: bottomUp.reverse(), closing: [...closing] };
+  return { ordered: bottomUp.reverse(), closing };
 }
 
 function byName(a: GraphFlow, b: GraphFlow): number {

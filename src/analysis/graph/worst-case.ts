@@ -4,19 +4,20 @@ export interface HopPolicy {
   cooperates: boolean;
 }
 
-/** The requests that reach the leaf for each one at the top, when the leaf is down. */
-export function worstCase(hops: readonly HopPolicy[]): number {
+/** The requests that reach the leaf for each one at the top, when the leaf is down and hop `cut` does not retry. */
+export function worstCase(hops: readonly HopPolicy[], cut = -1): number {
   let ordinary = 1;
   let flagged = 0;
-  for (const { maxAttempts, cooperates } of hops) {
+  for (let index = 0; index < hops.length; index++) {
+    const { maxAttempts, cooperates } = hops[index] as HopPolicy;
+    if (index === cut || maxAttempts === 1) continue;
     if (cooperates) flagged += ordinary * (maxAttempts - 1);
-    else if (maxAttempts > 1) {
+    else {
       ordinary = (ordinary + flagged) * maxAttempts;
       flagged = 0;
     }
-    if (ordinary + flagged > Number.MAX_SAFE_INTEGER) return Number.MAX_SAFE_INTEGER;
   }
-  return ordinary + flagged;
+  return Math.min(ordinary + flagged, Number.MAX_SAFE_INTEGER);
 }
 
 /** The hop whose retries, if removed, leave the lowest worst case. Of equals, the one furthest from the leaf. */
@@ -24,7 +25,7 @@ export function bestCut(hops: readonly HopPolicy[]): { index: number; worstCase:
   let best = null;
   for (const [index, hop] of hops.entries()) {
     if (hop.maxAttempts === 1) continue;
-    const left = worstCase(hops.with(index, { ...hop, maxAttempts: 1 }));
+    const left = worstCase(hops, index);
     if (!best || left < best.worstCase) best = { index, worstCase: left };
   }
   return best;

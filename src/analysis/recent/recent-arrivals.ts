@@ -76,7 +76,7 @@ function isArrival(node: Node): boolean {
   if (node.isRoot)
     return node.role === 'entry'
       ? node.site.kind !== 'internal' || node.firstChild !== null
-      : node.answers > 0;
+      : node.answers + node.innerClients > 0;
   return node.site.kind === 'server' && !node.site.endpoint.called;
 }
 
