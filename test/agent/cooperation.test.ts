@@ -122,6 +122,17 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
     expect(await protecting.metric('retry_budget_tokens', { dependency: db.name })).toBe(20);
   });
 
+  it('a callee that gives up just before that deadline is not blamed, and not retried', async () => {
+    const db = await dependency(
+      ({ headers }) =>
+        new Promise((resolve) => setTimeout(resolve, headers['stormgauge-timeout-ms'] * 0.7, 503)),
+    );
+    const many = (input) => Promise.allSettled(Array.from({ length: 25 }, () => globalThis.loop(input)));
+    await protecting.run(many, { client, url: db.url, tries: 2 }, within(600));
+    expect(await protecting.metric('retries_total', { dependency: db.name })).toBe(0);
+    expect(await protecting.metric('breaker_state', { dependency: db.name })).toBe(0);
+  });
+
   it("a passed deadline stops a write's retry, but neither denies nor aborts its first attempt", async () => {
     const db = await dependency(() => new Promise((resolve) => setTimeout(resolve, 50, 503)));
     const { error } = await protecting.handle(

@@ -11,6 +11,8 @@ export interface Call {
   attempts: number;
   /** How its last attempt ended. `rejected` is kept only for a client that marks its retries. */
   previous: Failure | 'rejected' | undefined;
+  /** The inherited deadline leaves too little for another attempt. */
+  isOutOfTime: boolean;
   /** Why its last try was denied, if it was. */
   denial: DenialReason | undefined;
 }

@@ -31,7 +31,15 @@ export function recognise(
   if (markedAttempt === 1) dependency.tally.calls++;
   const attempts = markedAttempt - 1;
   return {
-    call: { dependency, route, startedAtMs: nowMs, attempts, previous: undefined, denial: undefined },
+    call: {
+      dependency,
+      route,
+      startedAtMs: nowMs,
+      attempts,
+      previous: undefined,
+      isOutOfTime: false,
+      denial: undefined,
+    },
   };
 }
 

@@ -1,7 +1,6 @@
 // How long one try may take: its own timeout, its call's deadline, and the deadline that its scope inherited.
 import { systemClock } from '../../policy/clock.js';
 import type { Guard } from '../../policy/guard.js';
-import type { Failure } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import type { Scope } from '../scope.js';
 import type { Call } from './call.js';
@@ -29,7 +28,7 @@ export class TimeLimit {
       ? scope.startedAtMs + guard.usableMs(scope.deadlineAtMs - scope.startedAtMs)
       : NONE;
     const ownDeadlineMs = Math.floor(guard.settings.deadlineMs - (startedAtMs - call.startedAtMs));
-    this.inheritedMs = Math.floor(endsAtMs - startedAtMs);
+    this.inheritedMs = call.isOutOfTime && endsAtMs !== NONE ? 0 : Math.floor(endsAtMs - startedAtMs);
     this.remainingMs = Math.min(this.inheritedMs, ownDeadlineMs);
     this.ownMs = Math.min(guard.settings.timeoutMs, ownDeadlineMs);
     // The first attempt of a write outlives its caller: the card may be charged already.
@@ -63,13 +62,5 @@ export class TimeLimit {
       limitMs < this.ownMs ? "the caller's deadline has passed" : `governed by the "${setting}" setting`;
     const message = `stormgauge stopped waiting for ${name} after ${Math.round(limitMs)} ms (${why}).`;
     return Object.assign(new Error(message), { name: 'TimeoutError', code: 'ETIMEDOUT', dependency: name });
-  }
-
-  /** Whether the caller's deadline may be what caused this failure, which must then move no shared state. */
-  mayHaveCaused({ kind }: Failure, nowMs: number): boolean {
-    if (kind === 'unreachable') return false;
-    // Timers fire a little early. Hops below keep back shares of their own, and so answer well before time.
-    const fromMs = kind === 'timeout' ? this.inheritedMs - 2 : this.inheritedMs / 2 - 5;
-    return nowMs - this.startedAtMs >= fromMs;
   }
 }

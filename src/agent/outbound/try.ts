@@ -7,7 +7,7 @@ import type { DenialReason } from '../../conventions/reasons.js';
 import { systemClock } from '../../policy/clock.js';
 import { DeniedError } from '../../policy/denied-error.js';
 import type { Guard, Permit, Try as Wish } from '../../policy/guard.js';
-import { CANCELLED, type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
+import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { currentFrame, type Frame } from '../frame.js';
 import type { Scope } from '../scope.js';
@@ -16,15 +16,13 @@ import { recordDeadlineRemaining } from '../telemetry/otel-metrics.js';
 import { isExporting } from '../telemetry/tracing.js';
 import { type Call, type FailedCall, finishCall, unscopedFailures } from './call.js';
 import { findDependency } from './dependencies.js';
+import { judge } from './judge.js';
 import { recognise, scopeOf, variantOf } from './recognise.js';
 import type { OutboundRequest } from './request.js';
 import { TimeLimit } from './time-limit.js';
 
 /** How long after a failure a repeat is still a retry, beyond any wait that the failure asked for. */
 const REMEMBER_MS = 20_000;
-/** An abort with no stated reason that comes sooner than this is taken for a change of mind, not a timeout. */
-const SHORTEST_TIMEOUT_MS = 20;
-const TIMEOUT: Failure = { kind: 'timeout' };
 
 /** Undefined means that the request is to go ahead untouched: it is an export, the mode is off, or the agent faulted. */
 export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()): Try | undefined {
@@ -151,13 +149,14 @@ export class Try {
       const { call, objection } = this;
       this.limit.stop();
       if (this.stop) this.scope?.removeRead(this.stop);
-      const seemsTimeout = outcome.kind === 'cancelled' && nowMs - this.startedAtMs >= SHORTEST_TIMEOUT_MS;
-      if (this.permit) this.guard.settle(this.permit, this.forGuard(outcome, seemsTimeout, nowMs), nowMs);
+      const ending = { outcome, elapsedMs: nowMs - this.startedAtMs, inheritedMs: this.limit.inheritedMs };
+      const { failure, forGuard, isOutOfTime } = judge(ending, call, this.scope);
+      if (this.permit) this.guard.settle(this.permit, forGuard, nowMs);
       if (objection && outcome.kind === 'success')
         call.dependency.tally.denialsFor(objection).shadowSucceeded++;
       noteActivity();
 
-      const failure = isFailure(outcome) ? outcome : seemsTimeout ? TIMEOUT : undefined;
+      call.isOutOfTime = isOutOfTime;
       const mayBeRepeated = outcome.kind === 'rejected' && this.request.markedAttempt !== undefined;
       call.previous = failure ?? (mayBeRepeated ? 'rejected' : undefined);
       if (replay && this.mayRetry && isFailure(outcome)) {
@@ -219,14 +218,6 @@ export class Try {
     if (Number.isFinite(waitMs)) headers[HEADER.timeoutMs] = String(Math.max(0, Math.floor(waitMs)));
     if (isRetry) headers[HEADER.retry] = '1';
     return headers;
-  }
-
-  /** What the dependency is to answer for. */
-  private forGuard(outcome: Outcome, seemsTimeout: boolean, nowMs: number): Outcome {
-    // One abort may be a lost race. A second of the same call is a loop that times out by its own controller.
-    const isTimingOut = seemsTimeout && this.call.previous === TIMEOUT && this.scope?.state === 'open';
-    const judged = isTimingOut ? TIMEOUT : outcome;
-    return isFailure(judged) && this.limit.mayHaveCaused(judged, nowMs) ? CANCELLED : judged;
   }
 
   private remember(expiresAtMs: number): void {
