@@ -33,8 +33,10 @@ export interface LoadPlan {
   /** Makes each user's request their own. */
   personalise?(request: UserRequest): UserRequest;
   stages: Stage[];
-  /** How long a user waits. Users never retry and never follow a redirect. */
+  /** How long a user waits for each attempt. Users never follow a redirect. */
   timeoutMs: number;
+  /** A user retries any failure at once, up to this many attempts. The default is 1. */
+  attempts?: number;
   seed: number;
   startMs: number;
   /** Stops at once. Requests in flight are dropped and leave no result. */
@@ -67,6 +69,12 @@ export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number }> {
     for (const agent of Object.values(agents)) agent.destroy();
   };
   signal?.addEventListener('abort', closeSockets);
+  const persist = async (request: UserRequest) => {
+    for (let attempt = 1; ; attempt++) {
+      const outcome = await send(request, agents, plan.timeoutMs);
+      if (Number(outcome) < 400 || attempt >= (plan.attempts ?? 1) || signal?.aborted) return outcome;
+    }
+  };
   const lagsMs: number[] = [];
   const inFlight = new Set<Promise<void>>();
   for (const offsetMs of userTimesMs(plan.stages, plan.seed)) {
@@ -75,7 +83,7 @@ export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number }> {
     if (signal?.aborted) break;
     lagsMs.push(nowMs() - startMs);
     const request = pick(plan.requests, random());
-    const visit = send(plan.personalise?.(request) ?? request, agents, plan.timeoutMs).then((outcome) => {
+    const visit = persist(plan.personalise?.(request) ?? request).then((outcome) => {
       inFlight.delete(visit);
       if (signal?.aborted) return;
       const ok = Number(outcome) < 400;
