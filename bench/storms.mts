@@ -88,8 +88,8 @@ check('bad-route', 'protect', (row) => [
 check('outage', 'protect-no-middle', (row) => ['load at most 1×', row.load <= 1]);
 check('metastable', 'protect-no-middle', (row) => ['recovers', row.recoveryMs < Infinity]);
 targets.push({
-  description: `the load generator lagged by at most ${MAX_LAG_MS} ms in every counted run`,
-  met: runs.every((run) => run.lagP99Ms <= MAX_LAG_MS),
+  description: `every counted run had a healthy baseline and a generator lag of at most ${MAX_LAG_MS} ms`,
+  met: runs.every((run) => !run.disturbed),
 });
 
 if (flags.json) {

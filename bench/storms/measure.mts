@@ -16,7 +16,7 @@ let starting: Promise<unknown> = Promise.resolve();
 async function measure({ name, scenario, client }: Case, seed: number) {
   const watch = name === 'outage' && client === 'protect' ? await startWatch() : undefined;
   const started = starting.then(() =>
-    startChain({ ...CLIENTS[client], seed, collectorUrl: watch?.collector.url }),
+    startChain({ ...CLIENTS[client], seed, warmUp: true, collectorUrl: watch?.collector.url }),
   );
   starting = started;
   const chain = await started;
@@ -35,6 +35,8 @@ async function measure({ name, scenario, client }: Case, seed: number) {
       otherRoutesSuccess: scorePeriod(onOtherRoutes, 0).success,
       recoveryMs: run.recoveryMs,
       lagP99Ms: run.lagP99Ms,
+      // Starved services fail users before any fault, even while the generator keeps time.
+      disturbed: run.lagP99Ms > MAX_LAG_MS || (run.phases.baseline.success ?? 1) < 0.95,
       detection: watch && {
         criticalAlerts: watch.alerts.filter((alert) => alert.labels.severity === 'critical').length,
         contained: watch.collector.api.incidents().incidents.some(({ kind }) => kind === 'contained'),
@@ -50,11 +52,10 @@ async function measure({ name, scenario, client }: Case, seed: number) {
 async function measureUndisturbed(test: Case, seed: number): Promise<Run> {
   for (let tries = 1; ; tries++) {
     const run = await measure(test, seed);
-    const lagged = run.lagP99Ms > MAX_LAG_MS;
     console.error(
-      `${test.name}, ${test.client}, seed ${seed}: generator lag ${run.lagP99Ms.toFixed(0)} ms${lagged ? ', too high' : ''}`,
+      `${test.name}, ${test.client}, seed ${seed}: generator lag ${run.lagP99Ms.toFixed(0)} ms${run.disturbed ? ', disturbed' : ''}`,
     );
-    if (!lagged || tries === TRIES) return run;
+    if (!run.disturbed || tries === TRIES) return run;
   }
 }
 

@@ -1,4 +1,6 @@
 /** Four real processes on loopback: gateway → orders → inventory → db. */
+import { once } from 'node:events';
+import { get } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { ClientName } from './clients.js';
@@ -21,6 +23,8 @@ export interface ChainOptions {
   collectorUrl?: string;
   /** Chooses the requests that the db fails. */
   seed?: number;
+  /** Sends one request through first. Cold processes on a busy machine can time out and storm unprovoked. */
+  warmUp?: boolean;
   /** More variables for a service. Nothing is inherited, so the user's own settings cannot reach it. */
   env?: (service: Service) => NodeJS.ProcessEnv;
 }
@@ -38,6 +42,7 @@ export async function startChain(options: ChainOptions = {}): Promise<Chain> {
   try {
     await Promise.all(all.map((service) => service.ready));
     await Promise.all(all.slice(1).map(({ url }, caller) => all[caller]?.order({ kind: 'call', url })));
+    if (options.warmUp) await visit(`${all[0]?.url}/stock`);
   } catch (error) {
     await stop();
     throw error;
@@ -47,6 +52,13 @@ export async function startChain(options: ChainOptions = {}): Promise<Chain> {
     refresh: async () => void (await Promise.all(all.map((service) => service.order({ kind: 'report' })))),
     stop,
   };
+}
+
+function visit(url: string): Promise<unknown> {
+  return once(
+    get(url, { agent: false }, (response) => response.resume()),
+    'close',
+  );
 }
 
 function startService(name: Service, options: ChainOptions): ServiceProcess {

@@ -8,7 +8,7 @@ import { type Phase, phaseAt, type UserResult } from '../score.js';
 export const CLIENTS = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' } as const;
 
 /** Light enough for a small laptop to carry 64 times over. */
-export const OUTAGE = { ...failing(1, 5, 10_000), baselineMs: 3000, recoveryMs: 18_000 };
+export const OUTAGE = { ...failing(1, 5, 10_000), baselineMs: 3000, recoveryMs: 25_000 };
 
 /** Users must be seen to be well for a while before an act may end. */
 const MIN_RECOVERY_MS = 4000;
@@ -35,7 +35,12 @@ export interface Act {
 }
 
 export async function playAct(act: Act): Promise<ScenarioRun> {
-  const chain = await startChain({ client: CLIENTS, agent: act.mode, collectorUrl: act.collectorUrl });
+  const chain = await startChain({
+    client: CLIENTS,
+    agent: act.mode,
+    collectorUrl: act.collectorUrl,
+    warmUp: true,
+  });
   const over = new AbortController();
   const signal = AbortSignal.any([act.signal, over.signal]);
   const startMs = nowMs();
