@@ -4,7 +4,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { Server, ServerCredentials, status } from '@grpc/grpc-js';
+import { Metadata, Server, ServerCredentials, status } from '@grpc/grpc-js';
 import { STOCK } from './stock-service.cjs';
 
 const newState = () => ({ failing: false, failed: 0, received: [] });
@@ -44,7 +44,8 @@ export async function grpcServer() {
     state.received.push({ url: call.getPath(), headers, body, deadline: call.getDeadline() });
     if (state.failing) {
       state.failed++;
-      return { code: status.UNAVAILABLE, details: 'Down' };
+      const trailers = state.pushback ? { 'grpc-retry-pushback-ms': state.pushback } : {};
+      return { code: status.UNAVAILABLE, details: 'Down', metadata: Metadata.fromHttp2Headers(trailers) };
     }
     return body?.id === 'missing' ? { code: status.NOT_FOUND, details: 'No such item' } : null;
   };

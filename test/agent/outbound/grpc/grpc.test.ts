@@ -1,0 +1,165 @@
+// One service is both an HTTP and a gRPC server, so that signals can be followed from either to the other.
+import { join } from 'node:path';
+import { credentials, Metadata, makeGenericClientConstructor, status } from '@grpc/grpc-js';
+import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { addressOf } from '../../../../src/agent/outbound/grpc/install.js';
+import { PATIENCE, ROOT, startService } from '../../../support/agent-process.js';
+import { startDependency, startSpanSink } from '../../../support/mock-dependency.js';
+import { plantFault } from '../../../support/planted-fault.js';
+import { grpcServer } from '../clients/servers.js';
+import { STOCK } from '../clients/stock-service.cjs';
+
+const PRELUDE = `
+const grpc = require('@grpc/grpc-js');
+const { STOCK, BUILT_IN_RETRIES } = require(${JSON.stringify(join(__dirname, '../clients/stock-service.cjs'))});
+const Stock = grpc.makeGenericClientConstructor({ ...STOCK, charge: { ...STOCK.get, path: '/shop.Stock/Charge' } });
+globalThis.open = (port) => new Stock('127.0.0.1:' + port, grpc.credentials.createInsecure(), BUILT_IN_RETRIES);
+globalThis.ask = (port, method, message) =>
+  new Promise((done) => open(port)[method](message, (error) => done(error?.message ?? 'ok')));
+const relay = async ({ url }, answer) => {
+  const response = await fetch(url).catch(() => undefined);
+  answer(response?.ok ? null : { code: grpc.status.UNAVAILABLE }, {});
+};
+const grpcServer = new grpc.Server();
+grpcServer.addService(STOCK, {
+  get: (call, answer) => relay(call.request, answer),
+  add: (call, answer) => call.on('data', (message) => relay(message, answer)),
+  list: (call) => call.end(),
+});
+grpcServer.bindAsync('127.0.0.1:0', grpc.ServerCredentials.createInsecure(), (_, port) => console.log('grpc', port));
+`;
+const CONFIG = 'mode: protect\ndefaults: {breaker: off}\ninbound: {shedding: 1}';
+
+let service;
+let sink;
+let stock;
+let http;
+let port;
+let client;
+
+beforeAll(async () => {
+  const answer = ({ url }) => ({ '/hang': 'hang', '/final': [503, { 'x-should-retry': 'false' }], '/fail': 503 })[url] ?? 200;
+  [sink, stock, http] = await Promise.all([startSpanSink(), grpcServer(), startDependency(answer)]);
+  service = await startService({ prelude: PRELUDE, config: CONFIG, collector: sink.url, env: { OTEL_BSP_SCHEDULE_DELAY: '50' } });
+  port = Number(await service.printed(/grpc (\d+)/));
+  client = new (makeGenericClientConstructor(STOCK, 'Stock'))(`127.0.0.1:${port}`, credentials.createInsecure());
+});
+afterAll(() => Promise.all([service.stop(), ...[client, sink, stock, http].map((each) => each.close())]));
+
+/** Calls the service over gRPC, which then fetches `path`. Gives the error, if any. */
+function relay(path, headers = {}, options = {}) {
+  const metadata = Metadata.fromHttp2Headers(headers);
+  return new Promise((done) => client.get({ url: http.url + path }, metadata, options, done));
+}
+const lastReceived = () => Object.fromEntries(stock.received.at(-1).headers);
+const pushbackOf = (error) => error.metadata.get('grpc-retry-pushback-ms');
+
+it.each([
+  ['dns:stock:50051', 'stock', 50_051],
+  ['dns:///stock.svc', 'stock.svc', 443],
+  ['dns://10.0.0.2/stock:80', 'stock', 80],
+  ['ipv4:10.0.0.1:80,10.0.0.2:81', '10.0.0.1', 80],
+  ['dns:[::1]:80', '::1', 80],
+  ['unix:///run/stock.sock', '/run/stock.sock', 0],
+])('reads the target %s', (target, host, port) => {
+  expect(addressOf(target)).toEqual({ host, port });
+});
+
+it("passes an HTTP caller's deadline and retry mark on to a gRPC read", async () => {
+  const headers = { 'x-envoy-expected-rq-timeout-ms': '50000', 'stormgauge-retry': '1' };
+  expect(await service.run((port) => ask(port, 'get', {}), stock.port, { headers })).toBe('ok');
+  expect(stock.received.at(-1).deadline - Date.now()).toBeGreaterThan(20_000);
+  expect(stock.received.at(-1).deadline - Date.now()).toBeLessThan(46_000);
+  expect(lastReceived()['stormgauge-retry']).toBe('1');
+});
+
+it('past the deadline, denies a read, and sends what may be a write', async () => {
+  const handler = (port) => sleep(510).then(() => Promise.all([ask(port, 'get', {}), ask(port, 'charge', {})]));
+  const [read, write] = await service.run(handler, stock.port, { headers: { 'stormgauge-timeout-ms': '500' } });
+  expect(read).toMatch(/^4 DEADLINE_EXCEEDED: stormgauge denied/);
+  expect(write).toMatch(/^12 UNIMPLEMENTED: The server does not implement/);
+});
+
+it('makes no built-in retry inside a retry', async () => {
+  Object.assign(stock, { failing: true, failed: 0 });
+  const result = await service.run((port) => ask(port, 'get', {}), stock.port, { headers: { 'stormgauge-retry': '1' } });
+  stock.failing = false;
+  expect([result, stock.failed]).toEqual(['14 UNAVAILABLE: Down', 1]);
+});
+
+it('never denies a stream, nor takes its repeat for a retry', async () => {
+  Object.assign(stock, { failing: true, failed: 0 });
+  const before = await service.metric('denied_total');
+  const handler = async (port) => {
+    for (let n = 0; n < 2; n++) await open(port).list({}).toArray().catch(() => {});
+  };
+  await service.run(handler, stock.port, { headers: { 'stormgauge-retry': '1' } });
+  stock.failing = false;
+  // The library's own retries of each stream go ahead too.
+  expect([stock.failed, await service.metric('denied_total')]).toEqual([8, before]);
+});
+
+it("passes a gRPC caller's deadline, retry mark and trace on to HTTP", async () => {
+  const traceId = 'ab'.repeat(16);
+  const headers = { 'grpc-previous-rpc-attempts': '1', traceparent: `00-${traceId}-0123456789abcdef-01` };
+  expect(await relay('/', headers, { deadline: Date.now() + 50_000 })).toBeNull();
+  const sent = http.requests.at(-1).headers;
+  expect(Number(sent['stormgauge-timeout-ms'])).toBeGreaterThan(20_000);
+  expect(Number(sent['stormgauge-timeout-ms'])).toBeLessThan(46_000);
+  expect(sent['stormgauge-retry']).toBe('1');
+
+  const ofTrace = () => sink.spans().filter((span) => span.traceId === traceId);
+  const [fetched, served] = await vi.waitUntil(() => ofTrace().length === 2 && ofTrace(), PATIENCE);
+  expect(served).toMatchObject({ name: 'shop.Stock/Get', kind: 2, spanId: fetched.parentSpanId });
+});
+
+it("keeps a stream's messages in its scope", async () => {
+  const metadata = Metadata.fromHttp2Headers({ 'stormgauge-retry': '1' });
+  await new Promise((done) => client.add(metadata, done).end({ url: `${http.url}/streamed` }));
+  expect(http.requests.at(-1)).toMatchObject({ url: '/streamed', headers: { 'stormgauge-retry': '1' } });
+});
+
+it('turns x-should-retry into pushback, and sends none for an ordinary failure', async () => {
+  expect(pushbackOf(await relay('/final'))).toEqual(['-1']);
+  expect(pushbackOf(await relay('/fail'))).toEqual([]);
+});
+
+it('turns pushback into x-should-retry, and denies the next try', async () => {
+  stock.pushback = '-1';
+  Object.assign(stock, { failing: true, failed: 0 });
+  const { headers, error } = await service.handle(async (port) => {
+    await ask(port, 'get', {});
+    throw new Error(await ask(port, 'get', {}));
+  }, stock.port);
+  Object.assign(stock, { failing: false, pushback: undefined });
+  expect([headers.get('x-should-retry'), stock.failed]).toEqual(['false', 1]);
+  expect(error.message).toMatch(/^14 UNAVAILABLE: stormgauge denied .*told-not-to-retry/);
+});
+
+it('sheds load with a status and pushback, and stops a read when its caller cancels', async () => {
+  const holding = client.get({ url: `${http.url}/hang` }, () => {});
+  const held = await vi.waitUntil(() => http.requests.find(({ url }) => url === '/hang'), PATIENCE);
+  const refused = await relay('/');
+  expect(refused).toMatchObject({ code: status.UNAVAILABLE, details: expect.stringContaining('overloaded') });
+  expect(pushbackOf(refused)).toHaveLength(1);
+
+  holding.cancel();
+  await vi.waitUntil(() => held.isClosed, PATIENCE);
+  await vi.waitFor(async () => expect(await relay('/')).toBeNull(), PATIENCE);
+  expect(service.warnings()).toEqual([]);
+});
+
+it.each([
+  ['inbound/arrival', 'arrive'],
+  ['inbound/arrival', 'Arrival.prototype.shouldSayNoRetry'],
+  ['outbound/grpc/status', 'outcomeOf'],
+  ['outbound/grpc/status', 'statusAttributes'],
+  ['telemetry/tracing', 'startRemoteChild'],
+])('an exception planted in %s %s lets a served call through', async (file, path) => {
+  const before = await service.metric('agent_faults_total');
+  await service.run(plantFault, [`${ROOT}/dist/agent/${file}.js`, path]);
+  const results = [await relay('/'), (await relay('/fail')).details];
+  await service.run(() => globalThis.uproot());
+  expect(results).toEqual([null, 'Unknown Error']);
+  expect(await service.metric('agent_faults_total')).toBeGreaterThan(before);
+});

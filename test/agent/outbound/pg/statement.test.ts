@@ -1,0 +1,43 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { readStatement } from '../../../../src/agent/outbound/pg/statement.js';
+
+it.each([
+  ['select count(*) from items where id in (1, 2);', 'read'],
+  ["/* name: Find */ WITH a AS (SELECT 'delete; me()') SELECT * FROM a", 'read'],
+  ['select charge_card($1)', 'write'],
+  ['select * from items for update', 'write'],
+  ['with gone as (delete from items returning id) select * from gone', 'write'],
+  ['insert into items values ($1)', 'write'],
+  ['-- undo\nROLLBACK', 'session'],
+  ['start transaction', 'session'],
+  ['set role tenant', 'session'],
+  ["select set_config('app.tenant', $1, false)", 'session'],
+  ['select pg_advisory_unlock(1)', 'session'],
+  ['select 1; begin', 'session'],
+  [`insert into items values ('${'x'.repeat(20_000)}'); begin`, 'session'],
+  ['', 'session'],
+])('tells what refusing a statement could break: case %#', (text, kind) => {
+  expect(readStatement(text).kind).toBe(kind);
+});
+
+it('keeps names and parameters in the shape', () => {
+  const { shape, operation } = readStatement(`update "it's" set a1 = 1.5e3, b = $2 where c = 'x''y' -- why`);
+  expect([operation, shape]).toEqual(['UPDATE', `update "it's" set a1 = ?, b = $2 where c = ?`]);
+});
+
+it('never leaves a literal in the shape, however it is quoted or cut off', () => {
+  const noise = fc.string({ unit: fc.constantFrom("'", '"', '\\', '$', '-', '/', '*', '\n', ' ', 'é') });
+  const quotings = fc.constantFrom(
+    (text) => `'${text.replaceAll("'", "''")}'`,
+    (text) => `E'${text.replace(/['\\]/g, '\\$&')}'`,
+    (text) => `$q$${text}$q$`,
+  );
+  fc.assert(
+    fc.property(noise, quotings, fc.nat(3), (text, quote, cut) => {
+      const sql = `select ${quote(text)}, ${quote(`${text}secret${text}`)}`;
+      expect(readStatement(sql.slice(0, sql.length - cut)).shape).not.toContain('sec');
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+});
