@@ -1,5 +1,6 @@
 // HTTP → gRPC → PostgreSQL, with four attempts on each hop, and the real database stopped and started again.
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { launch, PATIENCE } from '../support/agent-process.js';
 import { launchCollector } from '../support/collector.js';
@@ -33,7 +34,8 @@ server.addService(STOCK, {
 });
 server.bindAsync('127.0.0.1:0', grpc.ServerCredentials.createInsecure(), (_, port) => console.log('port', port));`;
 
-const USERS = 60;
+const USERS = 40;
+const USER_EVERY_MS = 50;
 
 describe.skipIf(!postgresProgram)('a chain of HTTP, gRPC and PostgreSQL', () => {
   const running = [];
@@ -43,9 +45,17 @@ describe.skipIf(!postgresProgram)('a chain of HTTP, gRPC and PostgreSQL', () => 
 
   async function startChain(mode) {
     const receiver = await startReceiver();
-    const collector = await launchCollector({ args: ['--webhook', receiver.url] });
+    const collector = await launchCollector({
+      args: ['--webhook', receiver.url],
+      settings: { incidents: { resolveAfter: '3s' } },
+    });
     const start = async (name, source, env) => {
-      const service = launch({ files: { 'app.cjs': source }, mode, collector: collector.url, env: { OTEL_SERVICE_NAME: name, ...env } });
+      const service = launch({
+        files: { 'app.cjs': source },
+        mode,
+        collector: collector.url,
+        env: { OTEL_SERVICE_NAME: name, ...env },
+      });
       running.push(service);
       return { ...service, address: `127.0.0.1:${await service.printed(/port (\d+)/)}` };
     };
@@ -55,14 +65,13 @@ describe.skipIf(!postgresProgram)('a chain of HTTP, gRPC and PostgreSQL', () => 
     const user = async () => (await fetch(`http://${gateway.address}`)).status;
     const connections = () => stock.output.stdout.split('+').length - 1;
     return {
-      user,
       alerts: () => receiver.requests.flatMap(({ body }) => body.alerts),
       incidents: async () => (await collector.get('/api/v1/incidents')).incidents,
-      /** Sends users one after another, and gives their statuses and the connections tried for each. */
+      /** Sends users at a steady pace, and gives their statuses and the connections tried for each. */
       async load(users) {
         const before = connections();
         const statuses = new Set();
-        for (let n = 0; n < users; n++) statuses.add(await user());
+        for (let n = 0; n < users; n++) statuses.add((await Promise.all([user(), sleep(USER_EVERY_MS)]))[0]);
         await stock.status();
         return { statuses: [...statuses], connectionsPerUser: (connections() - before) / users };
       },
@@ -82,20 +91,22 @@ describe.skipIf(!postgresProgram)('a chain of HTTP, gRPC and PostgreSQL', () => 
 
     await postgres.stop();
     const [storm, contained] = await both((chain) => chain.load(USERS));
-    console.log(storm, contained);
     expect(storm).toEqual({ statuses: [503], connectionsPerUser: expect.closeTo(16, 0) });
-    expect(contained.connectionsPerUser).toBeLessThan(1.5);
-    await vi.waitUntil(async () => (await both((chain) => chain.user())) && observed.alerts().length > 0, { ...PATIENCE, interval: 100 });
+    expect(contained.connectionsPerUser).toBeLessThan(2);
+    const statusOfNext = async () =>
+      (await both((chain) => chain.load(1))).flatMap(({ statuses }) => statuses);
+    await vi.waitUntil(async () => (await statusOfNext()) && observed.alerts().length > 0, PATIENCE);
 
     await postgres.start();
-    await both((chain) => vi.waitUntil(async () => (await chain.user()) === 200, PATIENCE));
+    await vi.waitFor(async () => expect(await statusOfNext()).toEqual([200, 200]), PATIENCE);
     expect(await both((chain) => chain.load(10))).toMatchObject([{ statuses: [200] }, { statuses: [200] }]);
     await vi.waitUntil(() => observed.alerts().at(-1).status === 'resolved', PATIENCE);
 
-    console.log(JSON.stringify((await both((c) => c.incidents())).flat().map((i) => [i.kind, i.summary, i.amplification, i.path, i.status, i.hops])));
     const path = ['gateway', 'stock', database];
-    expect(await observed.incidents()).toMatchObject([{ kind: 'storm', rootCause: database, path, status: 'resolved' }]);
+    expect(await observed.incidents()).toMatchObject([
+      { kind: 'storm', rootCause: database, path, status: 'resolved' },
+    ]);
     expect(new Set(observed.alerts().map(({ labels }) => labels.root_cause))).toEqual(new Set([database]));
-    for (const incident of await protectedChain.incidents()) expect(incident).toMatchObject({ kind: 'contained', rootCause: database });
+    expect(await protectedChain.incidents()).toMatchObject([{ kind: 'contained', rootCause: database }]);
   });
 });

@@ -32,7 +32,11 @@ afterAll(() => server.close());
 it.concurrent.for([
   ['imported dynamically', { 'app.mjs': DYNAMIC + CALLS }, AGENT],
   ['imported under tsx', { 'app.mts': IMPORTED + CALLS }, ['--import', 'tsx', ...AGENT]],
-  ['loaded before the agent', { 'app.cjs': REQUIRED + CALLS, 'early.cjs': REQUIRED }, ['--require', './early.cjs', ...AGENT]],
+  [
+    'loaded before the agent',
+    { 'app.cjs': REQUIRED + CALLS, 'early.cjs': REQUIRED },
+    ['--require', './early.cjs', ...AGENT],
+  ],
 ])('reaches packages %s, with tracing off', async ([, files, flags], { expect, onTestFinished }) => {
   const app = launch({ files, flags, env: { PORT: new URL(server.url).port } });
   onTestFinished(app.stop);

@@ -73,7 +73,8 @@ function open(path: string, isUnary: boolean, call: ServerCall, hostSpan: Span |
   if (!isUnary) {
     // A stream's messages come in the frame of its connection.
     const { emit } = call;
-    call.emit = (...args) => within(() => emit.apply(call, args));
+    const emitWithin: typeof emit = (...args) => within(() => emit.apply(call, args));
+    call.emit = emitWithin;
   }
   return { within, refusal: arrival.refusal && statusOf(arrival.refusal, call.metadata) };
 }
@@ -98,7 +99,7 @@ function watchEnd(call: ServerCall, arrival: Arrival, span: Span | undefined): v
     span?.setAttributes(statusAttributes(code)).end();
   };
 
-  transport.sendStatus = (status) => {
+  const send = (status: Status) => {
     const sent = contain('grpc-server', () => {
       // The transport sends this one by itself when the caller's time is up, while the handler works on.
       const isLate = status.code === CODE.deadlineExceeded && Number(call.getDeadline()) - Date.now() <= 1;
@@ -110,6 +111,7 @@ function watchEnd(call: ServerCall, arrival: Arrival, span: Span | undefined): v
     });
     sendStatus.call(transport, sent ?? status);
   };
+  transport.sendStatus = send;
   // This comes after every call, also one that was answered.
   call.once('cancelled', () => contain('grpc-server', () => isEnded || end(CODE.cancelled, CANCELLED)));
 }

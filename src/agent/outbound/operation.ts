@@ -1,7 +1,6 @@
 // One try of a gRPC or database call, with its span and its timer.
 import type { Attributes, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
-import { systemClock } from '../../policy/clock.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { type Frame, inFrame } from '../frame.js';
@@ -26,7 +25,6 @@ export function beginOperation(request: OutboundRequest, frame: Frame): Operatio
 export class Operation {
   isTimedOut = false;
   private own: ReturnType<typeof startSpan>;
-  private timer: unknown;
 
   constructor(
     readonly tried: Try,
@@ -61,16 +59,15 @@ export class Operation {
     const { tried } = this;
     if (tried.denial) setImmediate(fail, tried.denial);
     else if (Number.isFinite(tried.timeoutMs))
-      this.timer = systemClock.setTimer(tried.timeoutMs, () => {
+      tried.onTimeout((error) => {
         this.isTimedOut = true;
         this.end(() => ({ outcome: { kind: 'timeout' }, errorType: 'timeout' }));
-        fail(tried.timeoutError());
+        fail(error);
       });
   }
 
   /** Only the first call counts. */
   end(read: () => Ending): void {
-    if (this.timer) systemClock.clearTimer(this.timer);
     const { outcome, errorType, attributes }: Ending = contain('outcome', read) ?? {
       outcome: { kind: 'cancelled' },
     };

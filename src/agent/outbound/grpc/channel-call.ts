@@ -25,6 +25,7 @@ interface Listener {
 
 /** The ResolvingCall of grpc-js. */
 export interface Call {
+  readonly ended: boolean;
   deadline: Date | number;
   runDeadlineTimer(): void;
   start(metadata: Metadata, listener: Listener): void;
@@ -66,22 +67,25 @@ export class ChannelCall {
     const { call, method } = this;
     const { start, sendMessageWithContext } = call;
     let release: ((message?: Buffer) => void) | undefined;
-    call.start = (metadata, listener) => {
+    const send: Call['sendMessageWithContext'] = (context, message) => {
+      release?.(message);
+      sendMessageWithContext.call(call, context, message);
+    };
+    const hold: Call['start'] = (metadata, listener) => {
+      // An interceptor may start a call that was cancelled in the meantime.
+      if (call.ended) return start.call(call, metadata, listener);
       release = (message) => {
         release = undefined;
-        call.sendMessageWithContext = sendMessageWithContext;
         const begun = contain('grpc', () => this.begin(metadata, message));
         const denial = this.operation?.tried.denial;
         if (denial) this.refuse(denial, metadata, listener);
         else start.call(call, begun ?? metadata, this.watch(listener));
       };
       if (method.requestStream || method.responseStream) return release();
-      call.sendMessageWithContext = (context, message) => {
-        release?.(message);
-        sendMessageWithContext.call(call, context, message);
-      };
+      call.sendMessageWithContext = send;
       process.nextTick(() => release?.());
     };
+    call.start = hold;
   }
 
   /** An attempt has ended, of a call that has a retry policy. */

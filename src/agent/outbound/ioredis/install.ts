@@ -1,4 +1,5 @@
 // ioredis: every command passes through `sendCommand`, a cluster's and a sentinel's too. None is ever sent twice.
+import { beforeCall } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { whenLoaded } from '../../package-hook.js';
@@ -141,15 +142,8 @@ function follow(redis: Redis, command: Command, operation: Operation): void {
     if (operation.isTimedOut) contain('ioredis', () => unqueue(redis.offlineQueue, command));
     command.reject(error);
   });
-  const { resolve, reject } = command;
-  command.resolve = function (value) {
-    operation.end(() => endingOf(undefined));
-    return resolve.call(this, value);
-  };
-  command.reject = function (error) {
-    operation.end(() => endingOf(error));
-    return reject.call(this, error);
-  };
+  beforeCall('ioredis', command, 'resolve', () => operation.end(() => endingOf(undefined)));
+  beforeCall('ioredis', command, 'reject', ([error]) => operation.end(() => endingOf(error as Error)));
 }
 
 /** Nobody waits for the command any more, so it should not be among those that flood a server as it returns. */

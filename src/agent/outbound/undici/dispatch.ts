@@ -1,7 +1,6 @@
 // One request that is handed to an undici dispatcher. It ends when the response's headers arrive.
 import type { Span } from '@opentelemetry/api';
 import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
-import { systemClock } from '../../../policy/clock.js';
 import { isFailure, type Outcome, REJECTED } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
@@ -92,9 +91,7 @@ export function prepareDispatch(
 
 /** Ends the try with its request, and stops the request when the policy says so. */
 function standInFor(tried: Try, handler: Handler, asCaller: Within, ended: Ended): StandIn {
-  let timer: unknown;
   const watching = watcher((result, outcome, isAbandoned) => {
-    if (timer) systemClock.clearTimer(timer);
     ended(result, outcome, isAbandoned);
     tried.expectRepeat();
     tried.end(outcome);
@@ -105,8 +102,7 @@ function standInFor(tried: Try, handler: Handler, asCaller: Within, ended: Ended
     standIn.stop(error);
   };
   tried.onCallerLeft(stop);
-  if (Number.isFinite(tried.timeoutMs))
-    timer = systemClock.setTimer(tried.timeoutMs, () => stop(tried.timeoutError()));
+  tried.onTimeout(stop);
   return standIn;
 }
 

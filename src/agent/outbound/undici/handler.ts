@@ -48,15 +48,15 @@ export class StandIn {
     const { handler } = this;
     const forward = (name: string, args: unknown[]) =>
       this.stoppedBy ? undefined : asCaller(() => real[name]?.(...args));
-    const watch = (name: string, see: Method) => {
-      handler[name] = (...args) => {
+    const set = (name: string, method: Method) => Reflect.set(handler, name, method);
+    const watch = (name: string, see: Method) =>
+      set(name, (...args) => {
         contain('undici', () => see(...args));
         return forward(name, args);
-      };
-    };
+      });
     const answered = (status: unknown, header: HeaderReader) =>
       Number(status) >= 200 && watcher.answered(Number(status), header);
-    for (const name of METHODS) if (real[name]) handler[name] = (...args) => forward(name, args);
+    for (const name of METHODS) if (real[name]) set(name, (...args) => forward(name, args));
 
     if (real.onRequestStart) {
       watch('onRequestStart', (controller) =>
@@ -70,14 +70,14 @@ export class StandIn {
       );
     }
     if (real.onConnect) {
-      handler.onConnect = (abort, ...rest) => {
+      set('onConnect', (abort, ...rest) => {
         this.connected(abort as Method);
         const noting = (reason: unknown) => {
           this.isAborted = true;
           return (abort as Method)(reason);
         };
         return forward('onConnect', [noting, ...rest]);
-      };
+      });
     }
     if (real.onHeaders) watch('onHeaders', (status, raw) => answered(status, (name) => rawHeader(raw, name)));
     if (real.onError) watch('onError', (error) => watcher.failed(error, this.isAborted));

@@ -38,11 +38,20 @@ let port;
 let client;
 
 beforeAll(async () => {
-  const answer = ({ url }) => ({ '/hang': 'hang', '/final': [503, { 'x-should-retry': 'false' }], '/fail': 503 })[url] ?? 200;
+  const answer = ({ url }) =>
+    ({ '/hang': 'hang', '/final': [503, { 'x-should-retry': 'false' }], '/fail': 503 })[url] ?? 200;
   [sink, stock, http] = await Promise.all([startSpanSink(), grpcServer(), startDependency(answer)]);
-  service = await startService({ prelude: PRELUDE, config: CONFIG, collector: sink.url, env: { OTEL_BSP_SCHEDULE_DELAY: '50' } });
+  service = await startService({
+    prelude: PRELUDE,
+    config: CONFIG,
+    collector: sink.url,
+    env: { OTEL_BSP_SCHEDULE_DELAY: '50' },
+  });
   port = Number(await service.printed(/grpc (\d+)/));
-  client = new (makeGenericClientConstructor(STOCK, 'Stock'))(`127.0.0.1:${port}`, credentials.createInsecure());
+  client = new (makeGenericClientConstructor(STOCK, 'Stock'))(
+    `127.0.0.1:${port}`,
+    credentials.createInsecure(),
+  );
 });
 afterAll(() => Promise.all([service.stop(), ...[client, sink, stock, http].map((each) => each.close())]));
 
@@ -74,15 +83,20 @@ it("passes an HTTP caller's deadline and retry mark on to a gRPC read", async ()
 });
 
 it('past the deadline, denies a read, and sends what may be a write', async () => {
-  const handler = (port) => sleep(510).then(() => Promise.all([ask(port, 'get', {}), ask(port, 'charge', {})]));
-  const [read, write] = await service.run(handler, stock.port, { headers: { 'stormgauge-timeout-ms': '500' } });
+  const handler = (port) =>
+    sleep(510).then(() => Promise.all([ask(port, 'get', {}), ask(port, 'charge', {})]));
+  const [read, write] = await service.run(handler, stock.port, {
+    headers: { 'stormgauge-timeout-ms': '500' },
+  });
   expect(read).toMatch(/^4 DEADLINE_EXCEEDED: stormgauge denied/);
   expect(write).toMatch(/^12 UNIMPLEMENTED: The server does not implement/);
 });
 
 it('makes no built-in retry inside a retry', async () => {
   Object.assign(stock, { failing: true, failed: 0 });
-  const result = await service.run((port) => ask(port, 'get', {}), stock.port, { headers: { 'stormgauge-retry': '1' } });
+  const result = await service.run((port) => ask(port, 'get', {}), stock.port, {
+    headers: { 'stormgauge-retry': '1' },
+  });
   stock.failing = false;
   expect([result, stock.failed]).toEqual(['14 UNAVAILABLE: Down', 1]);
 });
@@ -91,7 +105,11 @@ it('never denies a stream, nor takes its repeat for a retry', async () => {
   Object.assign(stock, { failing: true, failed: 0 });
   const before = await service.metric('denied_total');
   const handler = async (port) => {
-    for (let n = 0; n < 2; n++) await open(port).list({}).toArray().catch(() => {});
+    for (let n = 0; n < 2; n++)
+      await open(port)
+        .list({})
+        .toArray()
+        .catch(() => {});
   };
   await service.run(handler, stock.port, { headers: { 'stormgauge-retry': '1' } });
   stock.failing = false;

@@ -29,9 +29,16 @@ describe.skipIf(!redisProgram)('ioredis under protect', () => {
       dependencies[name] = { match: `127.0.0.1:${taps[name].port}`, ...policy };
     }
     const config = JSON.stringify({ mode: 'protect', dependencies });
-    service = await startService({ prelude: PRELUDE, config, collector: sink.url, env: { OTEL_BSP_SCHEDULE_DELAY: '50' } });
+    service = await startService({
+      prelude: PRELUDE,
+      config,
+      collector: sink.url,
+      env: { OTEL_BSP_SCHEDULE_DELAY: '50' },
+    });
   });
-  afterAll(() => Promise.all([service, redis, sink, ...Object.values(taps)].map((each) => (each.close ?? each.stop)())));
+  afterAll(() =>
+    Promise.all([service, redis, sink, ...Object.values(taps)].map((each) => (each.close ?? each.stop)())),
+  );
 
   it("takes a repeat for a retry only after the server's own failure, with the same arguments", async () => {
     const results = await service.run(async (port) => {
@@ -69,7 +76,18 @@ describe.skipIf(!redisProgram)('ioredis under protect', () => {
       return { passed, refused: [before, await told(redis.get('a'))] };
     }, taps.broken.port);
     expect(results.refused).toEqual(['breaker-open', 'breaker-open']);
-    expect(results.passed.map(String)).toEqual(['ok', ',OK,,1', 'jobs,job', 'OK', '1', 'OK', 'QUEUED', 'QUEUED', ',OK,,2', ',3']);
+    expect(results.passed.map(String)).toEqual([
+      'ok',
+      ',OK,,1',
+      'jobs,job',
+      'OK',
+      '1',
+      'OK',
+      'QUEUED',
+      'QUEUED',
+      ',OK,,2',
+      ',3',
+    ]);
   });
 
   it("past a caller's deadline, denies reads but not writes", async () => {

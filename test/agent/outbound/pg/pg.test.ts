@@ -32,18 +32,27 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
       dependencies[name] = { match: `127.0.0.1:${taps[name].port}`, ...policy };
     }
     const config = JSON.stringify({ mode: 'protect', defaults: { retry: { attempts: 3 } }, dependencies });
-    service = await startService({ prelude: PRELUDE, config, collector: sink.url, env: { OTEL_BSP_SCHEDULE_DELAY: '50' } });
+    service = await startService({
+      prelude: PRELUDE,
+      config,
+      collector: sink.url,
+      env: { OTEL_BSP_SCHEDULE_DELAY: '50' },
+    });
     await service.run(async (port) => {
       await open(port).query(`create table items (id int primary key);
         create procedure raise(code text) language plpgsql as $$ begin raise using errcode = code; end $$`);
     }, postgres.port);
   });
-  afterAll(() => Promise.all([service, postgres, sink, ...Object.values(taps)].map((each) => (each.close ?? each.stop)())));
+  afterAll(() =>
+    Promise.all([service, postgres, sink, ...Object.values(taps)].map((each) => (each.close ?? each.stop)())),
+  );
 
   const sent = (name) => taps[name].received.splice(0).join('');
 
-  it("never repeats a statement, whatever retry.attempts says", async () => {
-    expect(await service.run((port) => told(open(port).query(raise('53300'))), taps.plain.port)).toBe('53300');
+  it('never repeats a statement, whatever retry.attempts says', async () => {
+    expect(await service.run((port) => told(open(port).query(raise('53300'))), taps.plain.port)).toBe(
+      '53300',
+    );
     expect(sent('plain').match(/call raise/g)).toHaveLength(1);
   });
 
@@ -51,9 +60,16 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
     const results = await service.run(async (port) => {
       const pool = open(port);
       const results = [];
-      for (const text of ['insert into items values (1), (1)', 'selec', 'select 1/0', raise('40001'), raise('40P01')])
+      for (const text of [
+        'insert into items values (1), (1)',
+        'selec',
+        'select 1/0',
+        raise('40001'),
+        raise('40P01'),
+      ])
         for (let n = 0; n < 2; n++) results.push(await told(pool.query(text)));
-      for (const code of ['53300', '53200', '53300']) results.push(await told(pool.query('call raise($1)', [code])));
+      for (const code of ['53300', '53200', '53300'])
+        results.push(await told(pool.query('call raise($1)', [code])));
       return results;
     }, taps.single.port);
     const twice = ['23505', '42601', '22012', '40001', '40P01'].flatMap((code) => [code, code]);
@@ -71,7 +87,10 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
         await twice((callback) => client.query({ text: raise('53200'), callback })),
       ];
     }, taps.single.port);
-    expect(results).toEqual([['53300', 'retry-limit'], ['53200', 'retry-limit']]);
+    expect(results).toEqual([
+      ['53300', 'retry-limit'],
+      ['53200', 'retry-limit'],
+    ]);
   });
 
   it('with the breaker open, refuses new work but lets every transaction run to its end', async () => {

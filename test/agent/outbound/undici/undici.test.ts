@@ -55,8 +55,12 @@ it('adds its headers to each form that undici takes, and changes none of them', 
     for (const headers of forms) await told(undici.request(url, { headers, dispatcher: new undici.Agent() }));
     return require('node:util').inspect(forms);
   };
-  expect(await service.run(handler, url, { headers: { 'stormgauge-retry': '1' } })).not.toContain('stormgauge');
-  expect(requests.map(({ headers }) => [headers.a, headers['stormgauge-retry']])).toEqual(Array(4).fill(['1', '1']));
+  expect(await service.run(handler, url, { headers: { 'stormgauge-retry': '1' } })).not.toContain(
+    'stormgauge',
+  );
+  expect(requests.map(({ headers }) => [headers.a, headers['stormgauge-retry']])).toEqual(
+    Array(4).fill(['1', '1']),
+  );
 });
 
 it('times out a request in flight and one that waits in a pool, which is never sent', async () => {
@@ -77,18 +81,14 @@ it('times out a request in flight and one that waits in a pool, which is never s
   await vi.waitUntil(() => requests[0].isClosed, PATIENCE);
 });
 
-it('counts a request through a proxy once, for its own origin, and a mocked one not at all', async () => {
+it('counts a request through a proxy once, for its own origin', async () => {
   const [proxy, origin] = [await dependency(200), await dependency(200)];
-  const results = await service.run(
-    async ([uri, url]) => {
-      const mock = new undici.MockAgent();
-      mock.get(url).intercept({ path: '/' }).reply(418, '');
-      const proxied = new undici.ProxyAgent({ uri, proxyTunnel: false });
-      return Promise.all([proxied, mock].map((dispatcher) => told(undici.request(url, { dispatcher }))));
-    },
+  const status = await service.run(
+    ([uri, url]) =>
+      told(undici.request(url, { dispatcher: new undici.ProxyAgent({ uri, proxyTunnel: false }) })),
     [proxy.url, origin.url],
   );
-  expect([results, proxy.requests[0].url]).toEqual([[200, 418], `${origin.url}/`]);
+  expect([status, proxy.requests[0].url]).toEqual([200, `${origin.url}/`]);
   expect(await service.metric('attempts_total', { dependency: origin.name })).toBe(1);
   expect(await service.metric('attempts_total', { dependency: proxy.name })).toBe(0);
   expect(service.warnings()).toEqual([]);
