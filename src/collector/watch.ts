@@ -1,11 +1,12 @@
 /** Gives the analysis its clock: settles what is due, and shows incidents the recent activity twice a second. */
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../analysis/activity.js';
 import type { Analysis } from '../analysis/analysis.js';
 import type { Span } from '../traces/span.js';
 import { type Log, sparingly } from './log.js';
 import type { Alerting } from './notify/alerting.js';
 
-const TICK_MS = 500;
+const LOOK_EVERY_MS = 500;
 /** With thousands of flows a look is costly. It then comes less often, to leave most of the time to spans. */
 const PAUSE_PER_LOOK = 4;
 const MAX_PAUSE_MS = 2000;
@@ -21,17 +22,16 @@ export class Watch {
   readonly #analysis: Analysis;
   readonly #alerting: Alerting;
   readonly #log: Log;
-  readonly #timer = setInterval(() => this.#tick(), TICK_MS).unref();
   readonly #lostAtMs = new Map<Loss, number>();
   readonly #failing = new Set<string>();
-  #settling: NodeJS.Immediate | undefined;
+  #stopped = false;
   #evictions = 0;
-  #nextLookAtMs = 0;
 
   constructor(analysis: Analysis, alerting: Alerting, log: Log) {
     this.#analysis = analysis;
     this.#alerting = alerting;
     this.#log = sparingly(log);
+    void this.#run();
   }
 
   /** False while a fault keeps the collector from counting or from alerting. */
@@ -56,25 +56,25 @@ export class Watch {
 
   /** Takes a last look, so that a storm in the final spans is still alerted. */
   stop(): void {
-    clearInterval(this.#timer);
-    clearImmediate(this.#settling);
+    this.#stopped = true;
     this.#guarded('detection', () => this.#evaluate());
   }
 
-  #tick(): void {
-    if (!this.#settling) this.#settle();
-    const beganMs = performance.now();
-    if (beganMs < this.#nextLookAtMs) return;
-    this.#guarded('detection', () => this.#evaluate());
-    const endedMs = performance.now();
-    this.#nextLookAtMs = endedMs + Math.min(MAX_PAUSE_MS, (endedMs - beganMs) * PAUSE_PER_LOOK);
-  }
-
-  #settle(): void {
-    this.#settling = undefined;
-    this.#guarded('settling', () => {
-      if (this.#analysis.advance(Date.now())) this.#settling = setImmediate(() => this.#settle());
-    });
+  /** Each slice of settling, and each look, has a turn of the event loop to itself, to keep stalls short. */
+  async #run(): Promise<void> {
+    let lookAtMs = performance.now() + LOOK_EVERY_MS;
+    while (!this.#stopped) {
+      const hasMore = this.#guarded('settling', () => this.#analysis.advance(Date.now()));
+      await nextTurn();
+      const nowMs = performance.now();
+      // A look is cheaper once the analysis has caught up, but it does not wait long for that.
+      if (nowMs >= lookAtMs + (hasMore ? LOOK_EVERY_MS / 2 : 0)) {
+        this.#guarded('detection', () => this.#evaluate());
+        const pauseMs = (performance.now() - nowMs) * PAUSE_PER_LOOK;
+        lookAtMs = performance.now() + Math.min(Math.max(pauseMs, LOOK_EVERY_MS), MAX_PAUSE_MS);
+        await nextTurn();
+      } else if (!hasMore) await sleep(lookAtMs - nowMs, undefined, { ref: false });
+    }
   }
 
   #evaluate(): void {
@@ -90,13 +90,14 @@ export class Watch {
     });
   }
 
-  #guarded(job: string, work: () => void): void {
+  #guarded<T>(job: string, work: () => T): T | undefined {
     try {
-      work();
       this.#failing.delete(job);
+      return work();
     } catch (error) {
       this.#failing.add(job);
       this.#log.error({ error: (error as Error).stack }, `${job} failed`);
+      return undefined;
     }
   }
 }
