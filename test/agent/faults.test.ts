@@ -5,7 +5,7 @@ import { startDependency, startSpanSink } from '../support/mock-dependency.js';
 /** A module under dist/, and the path to a function in it that one of the hooks calls. */
 const PLANTS = [
   ['agent/inbound/arrival', 'arrive'],
-  ['agent/inbound/arrival', 'Arrival.prototype.passGates'],
+  ['agent/defences/gate', 'admitInbound'],
   ['agent/inbound/arrival', 'Arrival.prototype.shouldSayNoRetry'],
   ['agent/inbound/arrival', 'Arrival.prototype.end'],
   ['agent/scope', 'Scope.prototype.finish'],
@@ -18,6 +18,7 @@ const PLANTS = [
   ['agent/outbound/http-request', 'idempotencyKeyOf'],
   ['agent/outbound/dependencies', 'findDependency'],
   ['agent/outbound/recognise', 'recognise'],
+  ['agent/outbound/judge', 'judge'],
   ['agent/outbound/recognise', 'mayBeRepeat'],
   ['agent/outbound/recognise', 'variantOf'],
   ['agent/outbound/try', 'Try.prototype.attributes'],
