@@ -55,7 +55,7 @@ export class AcrossTraces {
     for (const node of tree.attempts) {
       const { site } = node;
       if (node.denied || !this.looseSites.has(site) || !this.failingSites.has(site)) continue;
-      if (node.role === 'entry' && node.parent) continue;
+      if (node.role === 'entry' && !node.isRoot) continue;
       const rows = this.rowsBySite.get(site) ?? [];
       this.rowsBySite.set(site, rows);
       const request = mix(mix(node.requestHash, node.peerHash), site.opaque ? node.detailHash : 0);
@@ -94,7 +94,7 @@ export class AcrossTraces {
 
 /** It belongs to no inbound request: it begins its trace, or began after the request above it had ended. */
 function isLoose(node: Node): boolean {
-  if (node.role === 'entry') return !node.parent;
+  if (node.role === 'entry') return node.isRoot;
   const { top } = node;
   return top.role === 'entry' ? node.startMs > top.endMs + CLOCK_GRAIN_MS : top.isRoot;
 }

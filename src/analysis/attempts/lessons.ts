@@ -15,7 +15,7 @@ const GRPC_UNAVAILABLE = 14;
 export function consultHabits(before: Node, node: Node, run: number): boolean | null {
   const gapMs = gapBetween(before, node) ?? Number.NaN;
   const situation = situationOf(outcomeOf(before), Math.max(1, run));
-  if (situation === null || Number.isNaN(gapMs) || !node.parent) return null;
+  if (situation === null || Number.isNaN(gapMs) || (node.role === 'entry' && !node.parent)) return null;
   node.lesson = lessonOf(situation, gapMs);
   if (run === 0 || gapMs > LONGEST_NOISE_MS) return null;
   const habit = node.site.habitsOf(node.requestHash).after(situation);

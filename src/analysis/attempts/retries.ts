@@ -48,7 +48,8 @@ function gather(requests: Node[], serversOnly: boolean, byRequest: boolean): Nod
   index.clear(requests.length);
   for (const node of requests) {
     if (node.denied) continue;
-    const scope = serversOnly && !node.parent ? 0 : scopeOf(node);
+    // A server sees a fan-out arrive one by one, so this is safe only for a request that its URL identifies.
+    const scope = serversOnly && !node.parent && !node.site.opaque ? 0 : scopeOf(node);
     const head = byRequest
       ? index.claim(mix(scope, detailOf(node)), node.requestHash, node)
       : index.claim(scope, 0, node);
