@@ -1,11 +1,5 @@
 import type { Resource, Span } from '../traces/span.js';
 import type { Activity } from './activity.js';
-import { AcrossTraces } from './attempts/across-traces.js';
-import { nameEnds } from './attempts/ends.js';
-import { teach } from './attempts/lessons.js';
-import { findRetries, markExtra } from './attempts/retries.js';
-import { assignRoles } from './attempts/roles.js';
-import { Tree } from './attempts/tree.js';
 import { caveatsOf } from './caveats.js';
 import { exampleOf } from './example-trace.js';
 import { findingsOf } from './findings/findings.js';
@@ -18,10 +12,9 @@ import { NONE } from './held/records.js';
 import { Schedule } from './held/schedule.js';
 import { Names } from './names/names.js';
 import { type AnalysisOptions, DEFAULT_OPTIONS, OFFLINE_MAX_SPANS } from './options.js';
-import { Deployments } from './recent/deployments.js';
-import { RecentArrivals } from './recent/recent-arrivals.js';
-import { RecentFlows } from './recent/recent-flows.js';
+import { Recent } from './recent/recent.js';
 import type { Chain, Edge, EdgeProfile, ExampleTrace, Finding, LimitHits, Retry, Stats } from './results.js';
+import { TraceReading } from './trace-reading.js';
 
 /** A trace is read in one go, so a live one is cut at the size that would stall the event loop. */
 const MAX_LIVE_TRACE_SPANS = 40_000;
@@ -48,11 +41,8 @@ export class Analysis {
   private readonly schedule: Schedule;
   private readonly graph: Graph;
   private readonly settlement: Settlement;
-  private readonly recentFlows: RecentFlows;
-  private readonly recentArrivals = new RecentArrivals();
-  private readonly deployments = new Deployments();
-  private readonly tree = new Tree();
-  private acrossTraces: AcrossTraces | null = null;
+  private readonly recent: Recent;
+  private readonly reading: TraceReading;
   private readonly seen = { spans: 0, sampledSpans: 0, firstStartMs: Infinity, lastEndMs: -Infinity };
   private nowMs = 0;
   private sweptAtMs = -Infinity;
@@ -65,7 +55,8 @@ export class Analysis {
     this.held = new HeldTraces(this.names, this.options.maxSpans);
     this.graph = new Graph(this.options, this.limitHits);
     this.settlement = new Settlement(this.graph, this.options.explain);
-    this.recentFlows = new RecentFlows(this.graph);
+    this.recent = new Recent(this.graph);
+    this.reading = new TraceReading(this.held, this.names);
     this.schedule = new Schedule(
       this.held,
       { read: (trace) => this.count(trace, false), settle: (trace) => this.count(trace, true) },
@@ -87,7 +78,7 @@ export class Analysis {
       if (span.startMs < seen.firstStartMs && span.startMs > 0) seen.firstStartMs = span.startMs;
       if (span.endMs > seen.lastEndMs) seen.lastEndMs = span.endMs;
       if (offline) continue;
-      if (span.resource !== resource) this.deployments.note(span.resource, nowMs);
+      if (span.resource !== resource) this.recent.deployments.note(span.resource, nowMs);
       resource = span.resource;
       if (held.size(trace) >= MAX_LIVE_TRACE_SPANS) this.cutLargeTrace(trace);
       if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readSmall(nowMs);
@@ -105,9 +96,9 @@ export class Analysis {
 
   /** Settles everything, as at the end of the input. */
   finish(): void {
-    this.prepareToSettle();
-    this.schedule.forEachUnsettled((trace) => this.schedule.settle(trace, this.nowMs));
-    this.acrossTraces = null;
+    this.withAllRead(() =>
+      this.schedule.forEachUnsettled((trace) => this.schedule.settle(trace, this.nowMs)),
+    );
   }
 
   edges(): Edge[] {
@@ -137,17 +128,13 @@ export class Analysis {
   activity(nowMs: number): Activity {
     this.nowMs = nowMs;
     while (!this.options.offline && this.schedule.readSlice(nowMs));
-    return {
-      flows: this.recentFlows.snapshot(nowMs),
-      arrivals: this.recentArrivals.snapshot(nowMs),
-      deployments: this.deployments.snapshot(),
-    };
+    return this.recent.snapshot(nowMs);
   }
 
   /** Null once the trace is no longer held. */
   exampleTrace(traceId: string): ExampleTrace | null {
     const trace = this.held.find(traceId);
-    return trace === NONE ? null : exampleOf(this.read(trace, false));
+    return trace === NONE ? null : exampleOf(this.reading.read(trace, false, this.nowMs));
   }
 
   stats(): Stats {
@@ -169,58 +156,38 @@ export class Analysis {
     return { ...stats, caveats: caveatsOf(stats) };
   }
 
-  /** Spans to attempts. The result lasts until the next reading. */
-  private read(trace: number, complete: boolean): Tree {
-    const { tree } = this;
-    this.held.load(trace, tree);
-    assignRoles(tree);
-    nameEnds(tree, this.names, this.nowMs);
-    findRetries(tree, complete);
-    if (teach(tree)) this.held.saveProgress(tree);
-    this.acrossTraces?.apply(tree);
-    markExtra(tree);
-    return tree;
-  }
-
   /** Returns whether the trace is whole. */
   private count(trace: number, settling: boolean): boolean {
-    const tree = this.read(trace, settling);
-    if (!this.options.offline) {
-      this.recentFlows.update(tree, this.nowMs);
-      this.recentArrivals.update(tree, this.nowMs);
-    }
+    const tree = this.reading.read(trace, settling, this.nowMs);
+    if (!this.options.offline) this.recent.update(tree, this.nowMs);
     if (settling) this.settlement.add(tree, this.nowMs);
     this.held.saveProgress(tree);
     return tree.missingParents === 0;
   }
 
-  /** Reads every trace before any is counted, since one can name the callee of another, or hold its retry. */
-  private prepareToSettle(): void {
-    if (!this.options.offline) {
+  private withAllRead(work: () => void): void {
+    if (this.options.offline)
+      this.reading.together((visit) => this.schedule.forEachUnsettled(visit), this.nowMs, work);
+    else {
       while (this.schedule.readSlice(this.nowMs));
-      return;
+      work();
     }
-    const across = new AcrossTraces();
-    this.schedule.forEachUnsettled((trace) => across.survey(this.read(trace, true)));
-    if (!across.promising) return;
-    this.schedule.forEachUnsettled((trace) => across.collect(this.read(trace, true)));
-    across.match();
-    this.acrossTraces = across;
   }
 
   /** Offline, the older half goes at once, because each round of eviction first reads all that is held. */
   private makeRoom(): void {
     const { offline, maxSpans } = this.options;
-    if (offline) this.prepareToSettle();
-    while (this.held.spans > (offline ? maxSpans / 2 : Math.max(0, maxSpans - 1)))
-      if (this.schedule.release(this.schedule.mostExpendable(), this.nowMs)) this.limitHits.spans++;
-    this.acrossTraces = null;
+    if (offline) this.withAllRead(() => this.evictDownTo(maxSpans / 2));
+    else this.evictDownTo(maxSpans - 1);
   }
 
-  /** Loading removes re-sent spans, which may be all that made it large. */
+  private evictDownTo(spans: number): void {
+    while (this.held.spans > Math.max(0, spans))
+      if (this.schedule.release(this.schedule.mostExpendable(), this.nowMs)) this.limitHits.spans++;
+  }
+
   private cutLargeTrace(trace: number): void {
-    this.held.load(trace, this.tree);
-    if (this.held.size(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
+    if (this.reading.distinctSpans(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
     this.schedule.release(trace, this.nowMs);
     this.limitHits['trace-spans']++;
   }
@@ -230,9 +197,7 @@ export class Analysis {
     this.sweptAtMs = nowMs;
     this.graph.expire(nowMs - idleMs);
     this.names.expire(nowMs - Math.max(idleMs, 5 * holdMs + settleMs));
-    this.recentFlows.expire(nowMs);
-    this.recentArrivals.expire(nowMs);
-    this.deployments.expire(nowMs);
+    this.recent.expire(nowMs);
     this.evidenceSinceMs ??= nowMs;
     if (nowMs - this.evidenceSinceMs < idleMs) return;
     this.graph.renewEvidence();

@@ -178,6 +178,13 @@ describe('attempts', () => {
     expect(edgesOf(analysed(spans.slice(1)))).toEqual(['(untraced)>api 1/2']);
   });
 
+  it('are not made of a load test that sends one fixed trace context', () => {
+    const [, ...requests] = traces(1, (t) =>
+      t.series(t.root(), Array(200).fill(503), 50, { kind: 'server', service: 'api' }),
+    );
+    expect(analysed(requests).edges()).toEqual([]);
+  });
+
   it("add a proxy's retries to the application's, whatever the servers' clocks say", () => {
     const spans = traces(1, (t) => {
       const root = t.root();

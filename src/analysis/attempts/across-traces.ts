@@ -12,6 +12,8 @@ import type { Tree } from './tree.js';
 
 const MAX_WAIT_MS = 10_000;
 const MAX_ATTEMPTS = 10;
+/** Bounds the memory. Requests past it are not matched. */
+const MAX_ROWS = 1_000_000;
 const MIN_MATCHES = 5;
 /** Repeats must follow at least this share of failures, and be this many times rarer after a success. */
 const MIN_SHARE = 0.3;
@@ -38,6 +40,8 @@ export class AcrossTraces {
   private readonly failingSites = new Set<Site>();
   private readonly matches = new Map<number, Match>();
 
+  private rows = 0;
+
   /** First pass: finds out whether there is anything to match. */
   survey(tree: Tree): void {
     for (const node of tree.attempts) {
@@ -56,6 +60,7 @@ export class AcrossTraces {
       const { site } = node;
       if (node.denied || !this.looseSites.has(site) || !this.failingSites.has(site)) continue;
       if (node.role === 'entry' && !node.isRoot) continue;
+      if (++this.rows > MAX_ROWS) return;
       const rows = this.rowsBySite.get(site) ?? [];
       this.rowsBySite.set(site, rows);
       const request = mix(mix(node.requestHash, node.peerHash), site.opaque ? node.detailHash : 0);

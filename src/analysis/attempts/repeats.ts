@@ -6,6 +6,8 @@ import { gapBetween, isPool, keepsRhythm, NO_RHYTHM, NOISE_MS, type Rhythm, rhyt
 
 /** A longer silence is a schedule, and not a backoff. */
 const MAX_WAIT_MS = 65_000;
+/** More requests than this under one missing parent come from a tool that sends a fixed trace context. */
+const MAX_UNTRACED_ATTEMPTS = 100;
 const MAX_LOOP_BODY_MS = 1000;
 /** Failures that are compared with each request, which keeps the cost per span constant. */
 const MAX_CANDIDATES = 32;
@@ -14,8 +16,9 @@ const EXPECTED_REJECTIONS = { http: [401, 403, 404, 407], rpc: [5, 7, 16] };
 
 /** `alike` are the requests of one inbound request that look the same, by start. */
 export function matchRepeats(alike: Node[]): void {
+  const { site, requestHash, role, parent, enclosingClient } = alike[0] as Node;
+  if (role === 'entry' && !parent && alike.length > MAX_UNTRACED_ATTEMPTS) return;
   const rhythm = rhythmOf(alike);
-  const { site, requestHash, role, enclosingClient } = alike[0] as Node;
   const carried = role === 'entry' && enclosingClient !== null;
   if (site.opaque && !carried) {
     if (rhythm.parallel) {

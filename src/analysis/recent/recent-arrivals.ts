@@ -1,5 +1,6 @@
 import type { Arrivals } from '../activity.js';
 import type { Node } from '../attempts/node.js';
+import { CLOCK_GRAIN_MS } from '../attempts/roles.js';
 import type { Tree } from '../attempts/tree.js';
 import type { Endpoint } from '../names/service.js';
 import { isCurrent, Seconds, secondOf } from './seconds.js';
@@ -18,10 +19,11 @@ export class RecentArrivals {
   private readonly doors = new Map<Endpoint, Door>();
 
   update(tree: Tree, nowMs: number): void {
+    const left = leftByUsers(tree);
     for (const node of tree.nodes) {
       const before = node.tally & ARRIVAL_BITS;
       const arrived = isArrival(node) && isCurrent(node.startMs, nowMs);
-      const failed = arrived && (node.failed || userHungUp(node, tree));
+      const failed = arrived && (node.failed || left?.has(node));
       const tally = (arrived ? TALLY.arrival : 0) | (failed ? TALLY.failedArrival : 0);
       if (tally === before) continue;
       node.tally ^= before ^ tally;
@@ -81,12 +83,17 @@ function isArrival(node: Node): boolean {
 }
 
 /** Stock instrumentation reports 200 when the client hangs up. The sign is a call that was still failing at that moment. */
-function userHungUp(entry: Node, tree: Tree): boolean {
-  if (entry.workEndMs <= entry.endMs || entry.durationMs < MIN_PATIENCE_MS) return false;
-  return tree.attempts.some((first) => {
-    if (first.top !== entry || first.isRetry || first.startMs > entry.endMs - MIN_PATIENCE_MS) return false;
+function leftByUsers(tree: Tree): Set<Node> | null {
+  let entries: Set<Node> | null = null;
+  for (const first of tree.attempts) {
+    const entry = first.top;
+    if (!first.failed || first.isRetry || entry.parent || first.startMs > entry.endMs - MIN_PATIENCE_MS)
+      continue;
     let last = first;
     while (last.next) last = last.next;
-    return first.failed && last.endMs > entry.endMs + 5;
-  });
+    if (entry === first || last.endMs <= entry.endMs + CLOCK_GRAIN_MS) continue;
+    entries ??= new Set();
+    entries.add(entry);
+  }
+  return entries;
 }
