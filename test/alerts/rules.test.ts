@@ -26,6 +26,12 @@ it('links every alert to a runbook that exists', () => {
   }
 });
 
+it('lists every alert, with its severity, in the manual', () => {
+  const manual = read('../docs/alerting.md');
+  for (const { alert, labels } of alerts)
+    expect(manual).toContain(`| \`${alert}\` | ${labels?.severity ?? ''}`);
+});
+
 it('has a unit test in which each alert fires', () => {
   const fired = testFiles
     .flatMap((path) => parse(read(path)).tests)

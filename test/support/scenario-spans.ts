@@ -30,15 +30,35 @@ export function playScenario({ calls, users, faults = [], services = {}, duratio
     if (!phases.has(service)) phases.set(service, random() * exportMs);
     const phaseMs = phases.get(service);
     const span = {
-      ...{ trace0: 1, trace1: seed, trace2: trace, trace3: trace },
-      ...{ idHigh: 1, idLow: id, parentHigh: parent ? 1 : 0, parentLow: parent },
+      trace0: 1,
+      trace1: seed,
+      trace2: trace,
+      trace3: trace,
+      idHigh: 1,
+      idLow: id,
+      parentHigh: parent ? 1 : 0,
+      parentLow: parent,
       resource: { service, version: '1.0', instance: 'a', ...resource?.(startMs, random) },
       startMs: START_MS + skewMs + startMs,
       endMs: START_MS + skewMs + endMs,
-      ...{ protocol: 'http', method: 'GET', peer: '', peerService: '', requestHash: 1, detailHash: 0 },
-      ...{ markedAttempt: 0, marker: 'none', retryAfterMs: 0, weight: 1 },
-      ...{ idempotencyKey: 'unknown', intervention: 'none', ...fields },
+      protocol: 'http',
+      method: 'GET',
+      peer: '',
+      peerService: '',
+      requestHash: 1,
+      detailHash: 0,
+      markedAttempt: 0,
+      marker: 'none',
+      retryAfterMs: 0,
+      weight: 1,
+      idempotencyKey: 'unknown',
+      intervention: 'none',
+      kind: '',
+      operation: '',
+      result: '',
+      status: 0,
     };
+    Object.assign(span, fields);
     exports.push({ span, atMs: Math.ceil((endMs - phaseMs) / exportMs) * exportMs + phaseMs });
   }
 
@@ -69,7 +89,8 @@ export function playScenario({ calls, users, faults = [], services = {}, duratio
       kind: 'server',
       operation: `GET ${route}`,
       requestHash: hash(service + route),
-      ...(ok || left ? { result: 'ok', status: 200 } : { result: 'error', status: 503 }),
+      result: ok || left ? 'ok' : 'error',
+      status: ok || left ? 200 : 503,
       intervention: fault?.kind === 'refuse' ? 'refused' : 'none',
     });
     return { endMs: Math.min(endMs, hangUpMs), result: left ? 'abandoned' : ok ? 'ok' : 'error' };

@@ -5,7 +5,7 @@
 import type { Activity } from '../activity.js';
 import type { Incident } from '../incident.js';
 import { markOptional } from './blame.js';
-import { seriesOf } from './evidence.js';
+import { seriesOf } from './load.js';
 import { OpenIncident, type Surroundings } from './open-incident.js';
 import type { Storm } from './storm.js';
 import { suspectedStorms } from './suspected-storms.js';

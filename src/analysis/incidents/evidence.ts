@@ -1,8 +1,7 @@
-/** When a storm's failures happened and were heard of, and the load that went with them. */
-import type { Incident } from '../incident.js';
+/** When a storm's failures happened and were heard of. */
 import { type History, LOOKBACK_MS } from './history.js';
 import type { Evidence } from './storm.js';
-import { groupBy, maxOf, minOf, total } from './tally.js';
+import { maxOf, minOf } from './tally.js';
 
 export function evidenceOf(histories: readonly History[]): Evidence | null {
   const ticks = histories.flatMap((history) => history.spell());
@@ -22,19 +21,4 @@ export function evidenceOf(histories: readonly History[]): Evidence | null {
     durationMs: (maxOf(ticks, (tick) => tick.counts.second) - onset) * 1000,
     longestGapMs: heard.reduce((most, atMs, i) => Math.max(most, atMs - (heard[i - 1] ?? atMs)), 0),
   };
-}
-
-export function seriesOf(histories: readonly History[]): Incident['series'] {
-  const seconds = histories.flatMap((history) => history.ticks.map((tick) => tick.counts));
-  return [...groupBy(seconds, ({ second }) => String(second))]
-    .map(([second, counts]) => {
-      const { attempts, extraAttempts, denied } = total(counts);
-      return {
-        atMs: Number(second) * 1000,
-        firstAttempts: Math.round(attempts - extraAttempts),
-        extraAttempts: Math.round(extraAttempts),
-        denied: Math.round(denied),
-      };
-    })
-    .sort((a, b) => a.atMs - b.atMs);
 }

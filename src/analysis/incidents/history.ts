@@ -8,7 +8,7 @@ const WINDOW_MS = 5000;
 export const LOOKBACK_MS = 30_000;
 const ENOUGH_TRIES = 20;
 const ENOUGH_FAILURES = 8;
-const FAILING_SECOND_SHARE = 0.15;
+export const FAILING_SECOND_SHARE = 0.15;
 /** A longer pause between failing seconds parts one spell of failure from the next. */
 const SPELL_GAP_SECONDS = 12;
 
@@ -31,8 +31,6 @@ export class History {
   recentTicks: Tick[] = [];
   private recentSeconds = 1;
   private knownSpell: Tick[] | undefined;
-
-  constructor(readonly knownSinceMs: number) {}
 
   update(seconds: readonly FlowSecond[], hearing: Hearing | undefined, nowMs: number): void {
     const known = this.ticks;

@@ -2,18 +2,9 @@
 import type { Hop } from '../results.js';
 import { DOWN_SHARE, explains } from './blame.js';
 import type { History } from './history.js';
+import { peakAmplification } from './load.js';
 import type { Storm } from './storm.js';
-import {
-  amplification,
-  failedCallShare,
-  failedCalls,
-  failedTries,
-  failureShare,
-  sumOf,
-  type Tally,
-  total,
-  tries,
-} from './tally.js';
+import { failedCallShare, failedCalls, failedTries, failureShare, sumOf, total, tries } from './tally.js';
 import { EXPORT_ROUND_MS } from './thresholds.js';
 import type { EntryNode, FlowNode, Traffic } from './traffic.js';
 
@@ -40,7 +31,8 @@ export function reachOf(roots: FlowNode[], traffic: Traffic, nowMs: number): Rea
       if (!flows.has(upper) && blamed(traffic.below(upper), upper.history)) flows.add(upper);
     for (const entry of users) if (blamed(traffic.flowsOf(entry), entry.history)) entries.add(entry);
     const isUnseen = [...above, ...users].every(({ history }) => isSilent(history, nowMs));
-    if (isUnseen && nowMs - node.history.knownSinceMs >= EXPORT_ROUND_MS) blind.push(node);
+    if (isUnseen && nowMs - (traffic.callingSinceMs.get(node.flow.caller) ?? nowMs) >= EXPORT_ROUND_MS)
+      blind.push(node);
   }
 
   const seen = total([...entries].map((entry) => entry.history.recent));
@@ -63,20 +55,14 @@ function isSilent(history: History, nowMs: number): boolean {
 
 /** The busiest way from an entry down to the root cause. */
 export function mainHops(roots: FlowNode[], { flows }: Reach, traffic: Traffic): Hop[] {
-  const hops: Hop[] = [];
+  const steps: { caller: string; callee: string; histories: History[] }[] = [];
   const reached = new Set(flows);
   const passed = new Set<string>();
   for (let choices = roots; choices.length > 0; ) {
     const { caller, callee } = busiest(choices).flow;
     const onEdge = (node: FlowNode) => node.flow.caller === caller && node.flow.callee === callee;
     const edge = [...new Set([...choices, ...flows])].filter(onEdge);
-    const tally = total(edge.map((node) => node.history.sinceOnset()));
-    hops.unshift({
-      caller,
-      callee,
-      maxAttempts: Math.max(1, tally.maxAttempts),
-      amplification: rounded(tally),
-    });
+    steps.unshift({ caller, callee, histories: edge.map((node) => node.history) });
     passed.add(caller).add(callee);
     const above = edge
       .flatMap((node) => traffic.above(node))
@@ -84,17 +70,17 @@ export function mainHops(roots: FlowNode[], { flows }: Reach, traffic: Traffic):
     const failing = above.filter((node) => reached.has(node));
     choices = failing.length > 0 ? failing : above;
   }
-  return hops;
+  let worstCase = 1;
+  return steps.map(({ caller, callee, histories }) => {
+    const maxAttempts = Math.max(1, total(histories.map((history) => history.sinceOnset())).maxAttempts);
+    worstCase *= maxAttempts;
+    return { caller, callee, maxAttempts, amplification: peakAmplification(histories, worstCase) };
+  });
 }
 
 export function busiest<T extends { history: History }>(nodes: readonly T[]): T {
   const weight = ({ history }: T) => history.rate(failedTries) * 1000 + history.rate(tries);
   return nodes.reduce((best, node) => (weight(node) > weight(best) ? node : best));
-}
-
-export function rounded(tally: Tally): number | null {
-  const factor = amplification(tally);
-  return factor === null ? null : Math.round(factor * 10) / 10;
 }
 
 /** Failures from before the storm, or of other routes, are not laid at its door. */

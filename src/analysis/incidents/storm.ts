@@ -14,14 +14,12 @@ export interface Storm {
   hops: Hop[];
   edges: Incident['edges'];
   amplification: number | null;
-  /** Of the tries on the root cause. */
-  failureShare: number;
   /** Of all the requests at the entry services. */
   userFailureShare: number | null;
   /** The entry operation that suffers most. */
   worstEntry: { service: string; operation: string; failureShare: number } | null;
-  /** On a suspected storm: arrivals over their usual rate. */
-  arrivalGrowth: number | null;
+  /** The load on the root cause over its usual level or, for a suspected storm, that of the arrivals. */
+  growth: number | null;
   denied: number;
   wouldDeny: number;
   /** Attempts that the root cause turned away, and the callers that retry them regardless. */

@@ -5,9 +5,10 @@
 import { culprits } from './blame.js';
 import { evidenceOf } from './evidence.js';
 import type { Tick } from './history.js';
-import { busiest, rounded, userImpact } from './reach.js';
+import { rounded } from './load.js';
+import { busiest, userImpact } from './reach.js';
 import type { Storm } from './storm.js';
-import { failureShare, maxOf, minOf, sumOf } from './tally.js';
+import { amplification, failureShare, maxOf, minOf, sumOf } from './tally.js';
 import type { Thresholds } from './thresholds.js';
 import type { EntryNode, FlowNode, Traffic } from './traffic.js';
 
@@ -49,13 +50,12 @@ export function suspectedStorms(traffic: Traffic, thresholds: Thresholds): Storm
         caller,
         callee,
         maxAttempts: Math.max(1, recent.maxAttempts),
-        amplification: rounded(recent),
+        amplification: rounded(amplification(recent)),
       })),
       edges: chain.map(({ flow: { caller, callee } }) => ({ caller, callee })),
       amplification: null,
-      failureShare: failureShare((deepest ?? entry).history.sinceOnset()),
       ...userImpact([entry], service, traffic),
-      arrivalGrowth: Math.round(growth * 10) / 10,
+      growth: rounded(growth),
       denied: 0,
       wouldDeny: 0,
       shedding: null,

@@ -2,7 +2,8 @@
 import { DOWN_SHARE, deepestFailing, hasWorked } from './blame.js';
 import { evidenceOf } from './evidence.js';
 import { LOOKBACK_MS } from './history.js';
-import { busiest, mainHops, type Reach, reachOf, rounded, userImpact } from './reach.js';
+import { loadGrowth, peakAmplification } from './load.js';
+import { busiest, mainHops, type Reach, reachOf, userImpact } from './reach.js';
 import type { Storm } from './storm.js';
 import { failedTries, failureShare, groupBy, isAmplified, maxOf, sumOf, type Tally, total } from './tally.js';
 import type { Thresholds } from './thresholds.js';
@@ -110,6 +111,7 @@ function retryingTraces({ history }: FlowNode, nowMs: number): number {
 
 function portray(roots: FlowNode[], reach: Reach, traffic: Traffic): Omit<Storm, keyof Verdict | 'evidence'> {
   const main = busiest(roots).flow;
+  const histories = roots.map((node) => node.history);
   const hops = mainHops(roots, reach, traffic);
   const entryService = hops[0]?.caller ?? main.caller;
   const [root, all] = [sinceOnset(roots), sinceOnset(reach.flows)];
@@ -127,10 +129,15 @@ function portray(roots: FlowNode[], reach: Reach, traffic: Traffic): Omit<Storm,
       const { caller, callee } = busiest(edge).flow;
       return { caller, callee };
     }),
-    amplification: rounded(root),
-    failureShare: failureShare(root),
+    amplification: peakAmplification(
+      histories,
+      hops.reduce((product, hop) => product * hop.maxAttempts, 1),
+    ),
     ...userImpact(reach.entries, entryService, traffic),
-    arrivalGrowth: null,
+    growth: loadGrowth(
+      traffic.into(main.callee).map((node) => node.history),
+      histories,
+    ),
     denied: Math.round(all.denied),
     wouldDeny: Math.round(all.wouldDeny),
     shedding: isShedding(root)

@@ -1,5 +1,6 @@
 /** The flows and entries of an `Activity` as a graph that lasts from one evaluation to the next. */
 import type { Activity, Arrivals, Flow, FlowSecond } from '../activity.js';
+import { servicesOfInterest } from './attention.js';
 import { type Hearing, hear } from './hearing.js';
 import { History } from './history.js';
 import { groupBy } from './tally.js';
@@ -23,6 +24,8 @@ export interface EntryNode {
 export class Traffic {
   flows: FlowNode[] = [];
   entries: EntryNode[] = [];
+  /** When each service was first seen to make a call. */
+  callingSinceMs = new Map<string, number>();
   private callers = new Map<string, Hearing>();
   private doors = new Map<string, Hearing>();
   private byId = new Map<number, FlowNode>();
@@ -33,12 +36,22 @@ export class Traffic {
   constructor(private readonly thresholds: Thresholds) {}
 
   update(activity: Activity, nowMs: number): void {
+    const flows = activity.flows.filter((flow) => !isIgnored(this.thresholds, flow));
+    const arrivals = activity.arrivals.filter(
+      ({ service }) => !isIgnored(this.thresholds, { caller: '', callee: service }),
+    );
+    this.callingSinceMs = new Map(
+      flows.map(({ caller }) => [caller, this.callingSinceMs.get(caller) ?? nowMs]),
+    );
+    const watched = servicesOfInterest({ flows, arrivals });
     this.updateFlows(
-      activity.flows.filter((flow) => !isIgnored(this.thresholds, flow)),
+      flows.filter(({ caller }) => watched.has(caller)),
       nowMs,
     );
-    const isWatched = ({ service }: Arrivals) => !isIgnored(this.thresholds, { caller: '', callee: service });
-    this.updateEntries(activity.arrivals.filter(isWatched), nowMs);
+    this.updateEntries(
+      arrivals.filter(({ service }) => watched.has(service)),
+      nowMs,
+    );
     this.byId = new Map(this.flows.map((node) => [node.flow.id, node]));
     this.byCaller = groupBy(this.flows, (node) => node.flow.caller);
     this.byCallee = groupBy(this.flows, (node) => node.flow.callee);
@@ -76,7 +89,7 @@ export class Traffic {
       nowMs,
     );
     this.flows = flows.map((flow) => {
-      const node = this.byId.get(flow.id) ?? { flow, history: new History(nowMs), optional: false };
+      const node = this.byId.get(flow.id) ?? { flow, history: new History(), optional: false };
       node.flow = flow;
       node.history.update(flow.seconds, this.callers.get(flow.caller), nowMs);
       return node;
@@ -93,7 +106,7 @@ export class Traffic {
     const keyOf = ({ service, operation }: Arrivals) => `${service}\n${operation}`;
     const known = new Map(this.entries.map((entry) => [keyOf(entry.arrivals), entry]));
     this.entries = counted.map(({ arrivals, seconds }) => {
-      const node = known.get(keyOf(arrivals)) ?? { arrivals, history: new History(nowMs), usualRate: null };
+      const node = known.get(keyOf(arrivals)) ?? { arrivals, history: new History(), usualRate: null };
       node.arrivals = arrivals;
       node.history.update(seconds, this.doors.get(arrivals.service), nowMs);
       return node;

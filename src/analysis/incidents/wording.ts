@@ -28,7 +28,7 @@ export function summary(incident: Incident, storm: Storm): string {
   const broke = `${rootCause} is ${storm.shedding ? 'shedding load' : 'failing'}`;
   const users = userClause(incident, storm);
   if (incident.kind === 'suspected') {
-    const climb = `arrivals at ${path[0]} have climbed to ${times(storm.arrivalGrowth ?? 1)} their usual rate`;
+    const climb = `arrivals at ${path[0]} have climbed to ${times(storm.growth ?? 1)} their usual rate`;
     return `${broke} and ${climb}, probably from untraced clients that retry; ${users}.`;
   }
   if (incident.kind === 'contained') {
@@ -38,8 +38,14 @@ export function summary(incident: Incident, storm: Storm): string {
     return `${broke}, and the storm is contained: ${held}; ${users}.`;
   }
   const callers = list(retrying(hops).map((hop) => hop.caller)) || 'its callers';
-  const load = amplification === null ? 'its load' : `its load ${times(amplification)}`;
+  const load = loadClause(amplification, storm.growth);
   return `${broke} and retries by ${callers} multiply ${load}; ${users}.`;
+}
+
+function loadClause(amplification: number | null, growth: number | null): string {
+  if (amplification === null) return 'its load';
+  if (growth === null || growth < 2 * amplification) return `its load ${times(amplification)}`;
+  return `its load at least ${times(amplification)} (it gets ${times(growth)} its usual traffic)`;
 }
 
 function userClause({ userFailureShare: share }: Incident, { worstEntry }: Storm): string {

@@ -12,7 +12,7 @@ const optional = (from, more) => ({ from, to: 'ads', optional: true, attempts: 1
 
 describe('one critical alert within 10 s, and its resolution', () => {
   it.each([
-    ['an outage', { users: users(10) }],
+    ['an outage', { users: users(5) }],
     ['an outage at one request a second', { users: users(1) }],
     ['a storm of timeouts', { faults: hang }],
     ['a callee that refuses connections', { faults: fault({ kind: 'dead' }) }],
@@ -26,7 +26,7 @@ describe('one critical alert within 10 s, and its resolution', () => {
     ],
     [
       'traffic that stops',
-      { users: users(4, { untilMs: FAULT.untilMs }), faults: fault({ untilMs: 99_000 }) },
+      { users: users(2, { untilMs: FAULT.untilMs }), faults: fault({ untilMs: 99_000 }) },
     ],
     ['flaky traffic before and after', { faults: [...fault({}), { at: 'db', share: 0.05 }] }],
     [
@@ -53,7 +53,7 @@ describe('one critical alert within 10 s, and its resolution', () => {
     ],
     ['a backlog that arrives at once', { backlogUntilMs: 12_000 }],
   ])('%s', (_, scenario) => {
-    const { alerts, changes } = watch({ durationMs: 46_000, ...scenario });
+    const { alerts, changes } = watch({ durationMs: 40_000, ...scenario });
     expect(alerts).toEqual(oneCritical('db'));
     expect(changes[0].atMs - FAULT.fromMs).toBeLessThanOrEqual(10_000);
   });
@@ -215,7 +215,7 @@ describe('a warning', () => {
 
   it('becomes critical, in the same incident, when the brownout becomes an outage', () => {
     const faults = [...fault({ share: 0.5, untilMs: 26_000 }), ...fault({ fromMs: 26_000, untilMs: 32_000 })];
-    const { alerts, incidents } = watch({ faults, users: users(6), durationMs: 45_000 });
+    const { alerts, incidents } = watch({ faults, users: users(4), durationMs: 45_000 });
     expect(alerts).toEqual(['opened warning db', 'escalated critical db', 'resolved critical db']);
     expect(incidents).toHaveLength(1);
   });

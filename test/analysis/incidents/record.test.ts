@@ -12,7 +12,7 @@ describe('the incident of an outage', () => {
     expect(changes[0].incident).toMatchObject({
       path: CHAIN,
       summary: expect.stringMatching(
-        /^db is failing and retries by gateway, orders and inventory multiply its load [\d.]+×; /,
+        /^db is failing and retries by gateway, orders and inventory multiply its load .*\d×/,
       ),
       exampleTraceId: expect.stringMatching(/^[\da-f]{32}$/),
       cutFirst: { caller: expect.any(String) },
@@ -25,7 +25,7 @@ describe('the incident of an outage', () => {
     expect(incident.hops.map((hop) => hop.maxAttempts)).toEqual([4, 4, 4]);
     expect(incident.edges).toHaveLength(3);
     expect(incident.cutFirst).toEqual({ caller: 'gateway', callee: 'orders' });
-    expect(incident.amplification).toBeGreaterThan(30);
+    expect(incident.amplification).toBeGreaterThan(50);
     expect(incident.amplification).toBeLessThanOrEqual(64);
     expect(incident.notes).toEqual([]);
   });

@@ -18,7 +18,7 @@ export function watch({
 }) {
   const scenario = {
     calls: chainOf(CHAIN),
-    users: [{ at: 'gateway', perSecond: 3 }],
+    users: [{ at: 'gateway', perSecond: 2 }],
     faults: [{ at: 'db', ...FAULT }],
     durationMs: 36_000,
     ...changes,

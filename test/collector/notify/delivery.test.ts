@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, it, vi } from 'vitest';
 import { parseSettings } from '../../../src/conventions/settings-file.js';
 import { alertmanagerProgram, startAlertmanager } from '../../support/alertmanager.js';
@@ -208,6 +210,14 @@ it('sends a test alert to each receiver, and says which failed', async ({ expect
   expect(well.requests.map(gist)).toEqual(['firing warning', 'resolved warning']);
   expect(well.requests[0].body.commonLabels.alertname).toBe('StormgaugeTest');
   expect(alerting.incidents()).toEqual([]);
+});
+
+it('accepts the manual’s example, whose values are the defaults', ({ expect }) => {
+  const [, text] = /```yaml\n(.*?)```/s.exec(
+    readFileSync(join(__dirname, '../../../docs/alerting.md'), 'utf8'),
+  );
+  const { incidents, store } = parseSettings(text, schema, 'alerting.md');
+  expect(schema.parse({})).toMatchObject({ incidents: { ...incidents, ignore: [] }, store });
 });
 
 it('detects, and sends nothing, with notify off', ({ expect, onTestFinished }) => {

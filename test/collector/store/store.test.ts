@@ -35,7 +35,7 @@ it('forgets the oldest resolved incidents past the count, and all past the age',
 }) => {
   const options = {
     dataDir: temporaryFolder(onTestFinished),
-    settings: { store: { maxIncidents: 2, retention: '5m' } },
+    settings: { store: { maxIncidents: 2, retention: '3m' } },
   };
   const { alerting, play } = startAlerting(onTestFinished, options);
   storm(play);
@@ -44,7 +44,8 @@ it('forgets the oldest resolved incidents past the count, and all past the age',
   storm(play);
   expect(alerting.incidents()).toHaveLength(2);
   expect(alerting.incidents()).not.toContain(first);
-  play('outage', 310);
+  play('healthy', 130);
+  play('outage', 8);
   await alerting.close();
   expect(startAlerting(onTestFinished, options).alerting.incidents()).toMatchObject([{ status: 'firing' }]);
 });

@@ -1,0 +1,130 @@
+/** Time from a fault to its alert, and from recovery to the resolution, with real services, agents and a collector. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { startCollector } from '../dist/collector/collector.js';
+import { startChain } from '../dist/drill/chain/chain.js';
+import { runScenario } from '../dist/drill/chain/run-scenario.js';
+import { failing, metastable, SCENARIOS } from '../dist/drill/scenarios.js';
+import { startReceiver } from '../test/support/receiver.js';
+import { median, printMachine, printTable, target } from './report.mts';
+
+const ALERT_WITHIN_MS = 10_000;
+const RESOLVE_WITHIN_MS = 45_000;
+const STORM = ['firing critical db', 'resolved critical db'];
+
+const GOALS = {
+  critical: {
+    text: 'one critical alert for db within 10 s, then its resolution',
+    isMet: (run) => run.alerts.join() === STORM.join() && run.alertMs <= ALERT_WITHIN_MS,
+  },
+  warning: { text: 'a warning at most', isMet: (run) => !run.alerts.join().includes('critical') },
+  none: { text: 'no alert', isMet: (run) => run.alerts.length === 0 },
+  contained: {
+    text: 'no critical alert, and a contained incident',
+    isMet: (run) => GOALS.warning.isMet(run) && run.kinds.includes('contained'),
+  },
+};
+
+const ROWS = {
+  outage: { scenario: SCENARIOS.outage, goal: 'critical' },
+  // With the loop it never recovers, until the users stop.
+  metastable: { scenario: { ...metastable(), recoveryMs: 10_000 }, goal: 'critical' },
+  brownout: { scenario: SCENARIOS.brownout, goal: 'warning' },
+  flaky: { scenario: SCENARIOS.flaky, goal: 'none' },
+  healthy: { scenario: failing(0, 20, 12_000), goal: 'none' },
+  'outage-no-retries': { scenario: SCENARIOS.outage, client: 'no-retries', goal: 'none' },
+  'outage-one-hop': {
+    scenario: SCENARIOS.outage,
+    client: { gateway: 'no-retries', orders: 'no-retries' },
+    goal: 'critical',
+  },
+  'outage-tenth': { scenario: failing(1, 1, 12_000, 8000), goal: 'critical' },
+  'outage-one-route': {
+    scenario: {
+      ...failing(0, 20, 12_000, 8000),
+      routes: [
+        { path: '/stock', weight: 95 },
+        { path: '/report', weight: 5 },
+      ],
+      fault: [{ kind: 'status', status: 503, path: '/report' }],
+    },
+    goal: 'critical',
+  },
+  'outage-protect': { scenario: SCENARIOS.outage, agent: 'protect', goal: 'contained' },
+};
+
+async function measure({ scenario, client = 'loop', agent = 'observe' }, seed) {
+  const receiver = await startReceiver();
+  const collector = await startCollector({ port: 0, webhooks: [receiver.url] });
+  const chain = await startChain({ client, agent, collectorUrl: collector.url, seed });
+  try {
+    const run = await runScenario(chain, scenario, { seed });
+    const alerts = () =>
+      receiver.requests.flatMap(({ body, atMs }) => body.alerts.map((alert) => ({ ...alert, atMs })));
+    const isFiring = () => alerts().filter(({ status }) => status === 'firing').length * 2 > alerts().length;
+    while (isFiring() && Date.now() < run.endMs + RESOLVE_WITHIN_MS) await sleep(100);
+    const recoveredAtMs = run.recoveryMs === null ? run.endMs : run.faultEndMs + run.recoveryMs;
+    if (values.verbose)
+      for (const { atMs, status, annotations } of alerts())
+        console.error(
+          `${seconds(atMs - run.faultStartMs)} ${status}: ${annotations.summary}\n${annotations.description}\n`,
+        );
+    return {
+      alerts: alerts().map(({ status, labels }) => `${status} ${labels.severity} ${labels.root_cause}`),
+      kinds: collector.api.incidents().incidents.map((incident) => incident.kind),
+      alertMs: alerts()[0]?.atMs - run.faultStartMs,
+      resolveMs: alerts().at(-1)?.atMs - recoveredAtMs,
+    };
+  } finally {
+    await chain.stop();
+    await collector.close();
+    await receiver.stop();
+  }
+}
+
+const seconds = (ms) => (Number.isFinite(ms) ? `${(ms / 1000).toFixed(1)} s` : '');
+
+const { values } = parseArgs({
+  options: {
+    scenarios: { type: 'string', default: Object.keys(ROWS).join() },
+    seeds: { type: 'string', default: '3' },
+    verbose: { type: 'boolean' },
+  },
+});
+const names = values.scenarios.split(',');
+if (!names.every((name) => name in ROWS) || !(Number(values.seeds) >= 1)) {
+  console.error(
+    `Usage: npm run bench -- detection [--seeds N] [--verbose] [--scenarios ${Object.keys(ROWS)}]`,
+  );
+  process.exit(2);
+}
+
+printMachine();
+const results = [];
+for (const name of names) {
+  const runs = [];
+  for (let seed = 1; seed <= Number(values.seeds); seed++) runs.push(await measure(ROWS[name], seed));
+  results.push({ name, runs, goal: GOALS[ROWS[name].goal] });
+}
+printTable(
+  ['Scenario', 'Alerts', 'Fault to alert', 'Slowest', 'Recovery to resolution'],
+  results.map(({ name, runs }) => {
+    const alerted = runs.filter((run) => run.alerts.length > 0);
+    const fired = (run) =>
+      run.alerts
+        .filter((alert) => alert.startsWith('firing'))
+        .join(', ')
+        .replaceAll('firing ', '');
+    const outcomes = runs.map(
+      (run) => fired(run) || (run.kinds.includes('contained') ? 'none (contained)' : 'none'),
+    );
+    return [
+      name,
+      [...new Set(outcomes)].join(' or '),
+      seconds(median(alerted.map((run) => run.alertMs))),
+      seconds(Math.max(...alerted.map((run) => run.alertMs))),
+      seconds(median(alerted.map((run) => run.resolveMs))),
+    ];
+  }),
+);
+for (const { name, runs, goal } of results) target(`${name}: ${goal.text}`, runs.every(goal.isMet));
