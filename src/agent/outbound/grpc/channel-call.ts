@@ -39,6 +39,9 @@ export interface Method {
   readonly responseStream: boolean;
 }
 
+/** The same message with other values in these is another call. */
+const DISTINGUISHING = ['authorization', 'x-api-key', 'x-tenant-id', 'idempotency-key'];
+
 /** By the options of their metadata, which is the one object that every clone on the way down shares. */
 const calls = new WeakMap<object, ChannelCall>();
 
@@ -123,14 +126,15 @@ export class ChannelCall {
   private begin(metadata: Metadata, message: Buffer | undefined): Metadata | undefined {
     const { path, requestStream, responseStream } = this.method;
     const { host, port } = this.address;
-    const credentials = metadata.get('authorization');
+    // The application may reuse its metadata for another call while this one runs.
+    const marks = DISTINGUISHING.map((key) => metadata.get(key)[0]);
     this.request = {
       host,
       port,
       path,
       route: path,
       identity: message && `${host}:${port}${path}`,
-      variant: () => digestOf([message, credentials]),
+      variant: () => digestOf([message, ...marks]),
       write: !isRead(path),
       exempt: requestStream || responseStream,
     };

@@ -66,9 +66,9 @@ export function installIoredis(): void {
   whenLoaded<CommandTable>('@ioredis/commands/built/index.js', (table) => {
     commandTable = table;
   });
-  whenLoaded<{ default: { prototype: Redis } }>('ioredis/built/Redis.js', (module) =>
-    patch(module.default.prototype),
-  );
+  // The second is where version 4 keeps it.
+  for (const file of ['ioredis/built/Redis.js', 'ioredis/built/redis/index.js'])
+    whenLoaded<{ default: { prototype: Redis } }>(file, (module) => patch(module.default.prototype));
 }
 
 function patch(prototype: Redis): void {

@@ -101,6 +101,26 @@ it('makes no built-in retry inside a retry', async () => {
   expect([result, stock.failed]).toEqual(['14 UNAVAILABLE: Down', 1]);
 });
 
+it("works below the application's interceptors, and tells tenants and messages apart", async () => {
+  Object.assign(stock, { failing: true, failed: 0 });
+  const handler = async (port) => {
+    const { InterceptingCall } = require('@grpc/grpc-js');
+    const results = [];
+    for (const [tenant, id] of ['a1', 'b1', 'a2', 'a1']) {
+      const start = (metadata, listener, next) => {
+        metadata.set('x-tenant-id', tenant);
+        setImmediate(next, metadata, listener);
+      };
+      const interceptors = [(options, nextCall) => new InterceptingCall(nextCall(options), { start })];
+      results.push(await new Promise((done) => open(port).get({ id }, { interceptors }, done)));
+    }
+    return results.map(({ metadata }) => metadata.get('stormgauge-denied').join());
+  };
+  const denials = await service.run(handler, stock.port, { headers: { 'stormgauge-retry': '1' } });
+  stock.failing = false;
+  expect([denials, stock.failed]).toEqual([['', '', '', 'inside-retry'], 3]);
+});
+
 it('never denies a stream, nor takes its repeat for a retry', async () => {
   Object.assign(stock, { failing: true, failed: 0 });
   const before = await service.metric('denied_total');
