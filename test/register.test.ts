@@ -3,11 +3,13 @@ import { describe, test, vi } from 'vitest';
 import { launch, PATIENCE, ROOT, startService } from './support/agent-process.js';
 import { startDependency, startSpanSink } from './support/mock-dependency.js';
 
-const closing = (start) => async ({ task: _ }, use) => {
-  const server = await start();
-  await use(server);
-  server.close();
-};
+const closing =
+  (start) =>
+  async ({ task: _ }, use) => {
+    const server = await start();
+    await use(server);
+    server.close();
+  };
 const it = test.extend({
   sink: closing(startSpanSink),
   db: closing(startDependency),
@@ -36,9 +38,15 @@ describe.concurrent('module systems', () => {
     expect(app.warnings().join()).not.toMatch(/fault|serve metrics/);
   });
 
-  it('tsx, given the flag in NODE_OPTIONS, leaves the port to the application', async ({ expect, start, db }) => {
+  it('tsx, given the flag in NODE_OPTIONS, leaves the port to the application', async ({
+    expect,
+    start,
+    db,
+  }) => {
     const app = start({
-      files: { 'app.ts': `const url: string = '${db.url}'; fetch(url).then(() => console.log('done')); ${STAY}` },
+      files: {
+        'app.ts': `const url: string = '${db.url}'; fetch(url).then(() => console.log('done')); ${STAY}`,
+      },
       flags: ['node_modules/tsx/dist/cli.mjs'],
       env: { NODE_OPTIONS: '--import stormgauge/register' },
     });
@@ -66,7 +74,12 @@ describe.concurrent('module systems', () => {
 
   it.for([
     ['STORMGAUGE_MODE=off loads nothing', 'off', 'stormgauge/register', /agent\/(?!shared)|node_modules/],
-    ['importing the library starts nothing', 'observe', 'stormgauge', /agent\/(?!shared|library)|node_modules/],
+    [
+      'importing the library starts nothing',
+      'observe',
+      'stormgauge',
+      /agent\/(?!shared|library)|node_modules/,
+    ],
     ['with tracing off, no dependency is loaded', 'observe', 'stormgauge/register', /node_modules/],
   ])('%s', async ([, mode, entry, unwanted], { expect, start }) => {
     const source = `require('${entry}'); console.log(Object.keys(require.cache).join('\\n'));`;
@@ -101,15 +114,25 @@ describe.concurrent('workers and children', () => {
       if (isMainThread) new Worker(new URL(import.meta.url)).on('exit', () => { console.log('done'); ${STAY} });`;
     const app = start({ files: { 'app.mjs': source }, collector: sink.url });
     await app.printed(/(done)/);
-    await vi.waitFor(async () => expect([await app.metric('calls_total'), sink.spans().length]).toEqual([2, 2]), PATIENCE);
+    await vi.waitFor(
+      async () => expect([await app.metric('calls_total'), sink.spans().length]).toEqual([2, 2]),
+      PATIENCE,
+    );
     expect(app.warnings().join()).not.toMatch(/fault|serve metrics/);
   });
 
-  it('a taken port costs one warning, and none in a child that makes no calls', async ({ expect, start, db }) => {
+  it('a taken port costs one warning, and none in a child that makes no calls', async ({
+    expect,
+    start,
+    db,
+  }) => {
     const source = `
       const child = require('node:child_process').spawnSync(process.execPath, ['-e', 'setTimeout(() => {}, 50)']);
       fetch('${db.url}').then(() => fetch('${db.url}')).then(() => console.log(child.status, child.stderr.length));`;
-    const env = { NODE_OPTIONS: '--require stormgauge/register', STORMGAUGE_METRICS_PORT: new URL(db.url).port };
+    const env = {
+      NODE_OPTIONS: '--require stormgauge/register',
+      STORMGAUGE_METRICS_PORT: new URL(db.url).port,
+    };
     const app = start({ files: { 'app.cjs': source }, flags: [], env });
     expect(await app.exited).toMatchObject({ code: 0 });
     expect(app.output.stdout).toBe('0 0\n');
@@ -130,28 +153,44 @@ describe.concurrent('ending', () => {
     expect(app.output.stdout).toBe(code === 3 ? 'once\n' : '');
   });
 
-  it.for(['refuses', 'never answers'])('a collector that %s costs one warning', async (how, { expect, start, db, silent }) => {
-    if (how === 'refuses') silent.close();
-    const source = `
+  it.for(['refuses', 'never answers'])(
+    'a collector that %s costs one warning',
+    async (how, { expect, start, db, silent }) => {
+      if (how === 'refuses') silent.close();
+      const source = `
       for (let call = 0; call < 2; call++) {
         await fetch('${db.url}');
         await new Promise((resolve) => setTimeout(resolve, 30));
       }`;
-    const env = { OTEL_BSP_SCHEDULE_DELAY: '20', OTEL_EXPORTER_OTLP_TIMEOUT: '600000' };
-    const app = start({ files: { 'app.mjs': `${source} await fetch('${db.url}'); ` }, collector: silent.url, env });
-    expect(await app.exited).toMatchObject({ code: 0 });
-    expect(app.warnings()).toEqual([expect.stringContaining(`cannot send spans to ${silent.url}/v1/traces`)]);
-  });
+      const env = { OTEL_BSP_SCHEDULE_DELAY: '20', OTEL_EXPORTER_OTLP_TIMEOUT: '600000' };
+      const app = start({
+        files: { 'app.mjs': `${source} await fetch('${db.url}'); ` },
+        collector: silent.url,
+        env,
+      });
+      expect(await app.exited).toMatchObject({ code: 0 });
+      expect(app.warnings()).toEqual([
+        expect.stringContaining(`cannot send spans to ${silent.url}/v1/traces`),
+      ]);
+    },
+  );
 
-  it.for(['SIGTERM', 'SIGINT'])('%s ends the process as it does without the agent', async (signal, { expect, sink }) => {
-    const service = await startService({ collector: sink.url });
-    await service.run(() => {});
-    service.child.kill(signal);
-    expect(await service.exited).toEqual({ code: null, signal });
-  });
+  it.for(['SIGTERM', 'SIGINT'])(
+    '%s ends the process as it does without the agent',
+    async (signal, { expect, sink }) => {
+      const service = await startService({ collector: sink.url });
+      await service.run(() => {});
+      service.child.kill(signal);
+      expect(await service.exited).toEqual({ code: null, signal });
+    },
+  );
 });
 
-it.concurrent('obeys the OTEL_* variables, and never traces or counts its exports', async ({ expect, sink, db }) => {
+it.concurrent('obeys the OTEL_* variables, and never traces or counts its exports', async ({
+  expect,
+  sink,
+  db,
+}) => {
   const service = await startService({
     collector: sink.url,
     env: {

@@ -13,20 +13,35 @@ variants:
   - name: no jitter
     agent:
       mode: protect
-      defaults: { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: none }, budget: off, breaker: off }
+      defaults:
+        { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: none }, budget: off, breaker: off }
   - name: ±25%
     agent:
       mode: protect
-      defaults: { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: proportional }, budget: off, breaker: off }
+      defaults:
+        {
+          retry: { attempts: 8 },
+          backoff: { base: 1s, max: 16s, jitter: proportional },
+          budget: off,
+          breaker: off,
+        }
   - name: equal
     agent:
       mode: protect
-      defaults: { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: equal }, budget: off, breaker: off }
+      defaults:
+        { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: equal }, budget: off, breaker: off }
   - name: full
     agent:
       mode: protect
-      defaults: { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: full }, budget: off, breaker: off }
+      defaults:
+        { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: full }, budget: off, breaker: off }
   - name: decorrelated
     agent:
       mode: protect
-      defaults: { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: decorrelated }, budget: off, breaker: off }
+      defaults:
+        {
+          retry: { attempts: 8 },
+          backoff: { base: 1s, max: 16s, jitter: decorrelated },
+          budget: off,
+          breaker: off,
+        }

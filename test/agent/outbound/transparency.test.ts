@@ -25,8 +25,7 @@ afterAll(async () => {
 
 const FETCHES = {
   'a URL object': (url) => fetch(new URL(url)),
-  'a Request with a body': (url) =>
-    fetch(new Request(url, { method: 'POST', body: 'text' })),
+  'a Request with a body': (url) => fetch(new Request(url, { method: 'POST', body: 'text' })),
   'a Request as the options': (url) =>
     fetch(url, new Request(url, { method: 'DELETE', headers: { a: 'b' } })),
   'inherited options': (url) => fetch(url, Object.create({ method: 'PUT', body: 'text' })),
