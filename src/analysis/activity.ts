@@ -23,6 +23,8 @@ export interface Flow {
   exampleTraceId: string;
   /** Only the seconds that have counts, oldest first. */
   seconds: FlowSecond[];
+  /** When a second was last added, by the collector's clock. */
+  addedAtMs: number;
 }
 
 export interface FlowSecond {
@@ -48,6 +50,7 @@ export interface Arrivals {
   operation: string;
   exampleTraceId: string;
   seconds: { second: number; requests: number; failures: number }[];
+  addedAtMs: number;
 }
 
 /** One version of one service, and its instances. */

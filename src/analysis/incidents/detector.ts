@@ -7,16 +7,13 @@ import type { Incident } from '../incident.js';
 import { markOptional } from './blame.js';
 import { seriesOf } from './load.js';
 import { OpenIncident, type Surroundings } from './open-incident.js';
+import { advance, isDue, type Pending } from './pending.js';
 import type { Storm } from './storm.js';
 import { suspectedStorms } from './suspected-storms.js';
 import { DEFAULT_THRESHOLDS, EXPORT_ROUND_MS, type Thresholds } from './thresholds.js';
 import { tracedStorms } from './traced-storms.js';
 import { Traffic } from './traffic.js';
 
-/** Failures must span this long: a blip is over before anyone could act. */
-const MIN_DURATION_MS = 2000;
-const CONFIRM_MS = 1000;
-const SUSPECTED_AFTER_MS = 3000;
 /** Exporters need time to find a collector that has restarted. */
 const RESTART_GRACE_MS = 15_000;
 /** A storm that returns within this time is taken to come and go, and its next incident outlasts the lulls. */
@@ -31,11 +28,6 @@ export interface Observation extends Omit<Surroundings, 'deployments'> {
 export interface Transition {
   change: 'opened' | 'escalated' | 'resolved';
   incident: Incident;
-}
-
-interface Pending {
-  sinceMs: number;
-  criticalSinceMs: number | null;
 }
 
 export class IncidentDetector {
@@ -73,13 +65,13 @@ export class IncidentDetector {
     for (const storm of storms) {
       const pending = advance(before.get(keyOf(storm)), storm, nowMs);
       if (pending) this.pending.set(keyOf(storm), pending);
-      const isDue = pending !== undefined && this.isDue(storm, pending, nowMs);
+      const due = pending !== undefined && isDue(storm, pending, this.thresholds, nowMs);
       const known = this.incidentOf(storm, storms);
-      const open = known ?? (isDue ? this.start(storm, nowMs) : undefined);
+      const open = known ?? (due ? this.start(storm, nowMs) : undefined);
       if (!open) continue;
       open.absorb(storm, surroundings, nowMs);
       if (!known) transitions.push({ change: 'opened', incident: open.incident });
-      else if (isDue && storm.level === 'critical' && open.incident.severity === 'warning') {
+      else if (due && storm.level === 'critical' && open.incident.severity === 'warning') {
         open.escalate(nowMs);
         transitions.push({ change: 'escalated', incident: open.incident });
       }
@@ -117,18 +109,6 @@ export class IncidentDetector {
       )
       .sort((a, b) => RANK[a.level] - RANK[b.level])
       .filter((storm) => !seen.has(keyOf(storm)) && seen.add(keyOf(storm)));
-  }
-
-  private isDue(storm: Storm, { sinceMs, criticalSinceMs }: Pending, nowMs: number): boolean {
-    const { durationMs, firstAtMs, lastAtMs } = storm.evidence;
-    if (storm.level === 'fading' || durationMs < MIN_DURATION_MS) return false;
-    // The root cause cannot be changed later, so the callees below it get their turn to report.
-    const isSure = storm.below.every(({ heardAtMs }) => heardAtMs > sinceMs);
-    if (!isSure && nowMs - firstAtMs < EXPORT_ROUND_MS + CONFIRM_MS) return false;
-    if (criticalSinceMs !== null) return nowMs - criticalSinceMs >= CONFIRM_MS;
-    if (storm.kind === 'contained') return nowMs - sinceMs >= CONFIRM_MS;
-    if (storm.kind === 'suspected') return nowMs - sinceMs >= SUSPECTED_AFTER_MS;
-    return lastAtMs - sinceMs >= this.thresholds.warningAfterMs;
   }
 
   private incidentOf(storm: Storm, storms: Storm[]): OpenIncident | undefined {
@@ -170,14 +150,6 @@ const isContained = ({ kind }: Pick<Storm, 'kind'>) => kind === 'contained';
 
 function keyOf({ kind, rootCause }: Pick<Storm, 'kind' | 'rootCause'>): string {
   return `${kind} ${rootCause}`;
-}
-
-function advance(pending: Pending | undefined, { level }: Storm, nowMs: number): Pending | undefined {
-  if (!pending && level === 'fading') return undefined;
-  return {
-    sinceMs: pending?.sinceMs ?? nowMs,
-    criticalSinceMs: level === 'critical' ? (pending?.criticalSinceMs ?? nowMs) : null,
-  };
 }
 
 /** Whether this is the incident's own storm, with its deepest failure now seen higher, lower or by another name. */

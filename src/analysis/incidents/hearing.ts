@@ -4,7 +4,8 @@
  * it lately grew, whatever time it claims. Counts that only move between flows, as a late span names
  * their operation or callee, leave the service's total as it was, and are no news.
  */
-import { maxOf } from './tally.js';
+import type { FlowSecond } from '../activity.js';
+import { groupBy, maxOf, tries } from './tally.js';
 
 export class Hearing {
   private seconds = new Map<number, { count: number; atMs: number }>();
@@ -31,24 +32,25 @@ export class Hearing {
   }
 }
 
+/** The seconds of one of a service's flows or entries. */
+export interface Report {
+  service: string;
+  seconds: readonly FlowSecond[];
+  addedAtMs: number;
+}
+
 /** Brings the hearings of these services up to date, and forgets the others. */
-export function hear(
-  before: Map<string, Hearing>,
-  histories: [service: string, seconds: readonly { second: number; attempts: number; denied: number }[]][],
-  nowMs: number,
-): Map<string, Hearing> {
-  const totals = new Map<string, Map<number, number>>();
-  for (const [service, seconds] of histories) {
-    const counts = totals.get(service) ?? new Map<number, number>();
-    totals.set(service, counts);
-    for (const { second, attempts, denied } of seconds)
-      counts.set(second, (counts.get(second) ?? 0) + attempts + denied);
+export function hear(before: Map<string, Hearing>, reports: Report[], nowMs: number): Map<string, Hearing> {
+  const hearings = new Map<string, Hearing>();
+  for (const [service, own] of groupBy(reports, (report) => report.service)) {
+    const counts = new Map<number, number>();
+    for (const { seconds } of own)
+      for (const tally of seconds) counts.set(tally.second, (counts.get(tally.second) ?? 0) + tries(tally));
+    const known = before.get(service);
+    const hearing = known ?? new Hearing();
+    // A service that has only now drawn attention may have fallen silent some time ago.
+    hearing.update(counts, known ? nowMs : maxOf(own, (report) => report.addedAtMs));
+    hearings.set(service, hearing);
   }
-  return new Map(
-    [...totals].map(([service, counts]) => {
-      const hearing = before.get(service) ?? new Hearing();
-      hearing.update(counts, nowMs);
-      return [service, hearing];
-    }),
-  );
+  return hearings;
 }

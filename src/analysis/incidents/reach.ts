@@ -3,7 +3,7 @@ import type { Hop } from '../results.js';
 import { DOWN_SHARE, explains } from './blame.js';
 import type { History } from './history.js';
 import { peakAmplification } from './load.js';
-import type { Storm } from './storm.js';
+import type { Evidence, Storm } from './storm.js';
 import { failedCallShare, failedCalls, failedTries, failureShare, sumOf, total, tries } from './tally.js';
 import { EXPORT_ROUND_MS } from './thresholds.js';
 import type { EntryNode, FlowNode, Traffic } from './traffic.js';
@@ -88,12 +88,16 @@ export function userImpact(
   hurt: EntryNode[],
   entryService: string,
   traffic: Traffic,
+  evidence: Evidence,
 ): Pick<Storm, 'userFailureShare' | 'worstEntry'> {
   const services = new Set([entryService, ...hurt.map((entry) => entry.arrivals.service)]);
   const all = [...services].flatMap((service) => traffic.entriesAt(service));
   const requestRate = sumOf(all, (entry) => entry.history.rate(tries));
   if (requestRate === 0) return { userFailureShare: null, worstEntry: null };
-  if (hurt.length === 0) return { userFailureShare: 0, worstEntry: null };
+  if (hurt.length === 0) {
+    const isKnown = all.some(({ history }) => hasNewsSince(history, evidence));
+    return { userFailureShare: isKnown ? 0 : null, worstEntry: null };
+  }
   const worst = busiest(hurt);
   const failureRate = sumOf(hurt, ({ history }) => history.rate(tries) * shareSinceOnset(history));
   const { service, operation } = worst.arrivals;
@@ -103,10 +107,17 @@ export function userImpact(
   };
 }
 
+/** Whether any request that began during the storm has ended. */
+function hasNewsSince(history: History, { onsetMs, clockOffsetMs }: Evidence): boolean {
+  const newestMs = (history.ticks.at(-1)?.counts.second ?? 0) * 1000 + history.clockOffsetMs();
+  return newestMs > onsetMs + clockOffsetMs;
+}
+
 /** The window of a young storm is mostly from before it. The second of the onset is a mix, too. */
 function shareSinceOnset(history: History): number {
   const onset = history.spell()[0]?.counts.second ?? Number.NEGATIVE_INFINITY;
   const from = (first: number) =>
     total(history.recentTicks.map((tick) => tick.counts).filter(({ second }) => second >= first));
-  return failureShare([from(onset + 1), from(onset)].find(({ attempts }) => attempts >= 3) ?? history.recent);
+  const [after, since] = [from(onset + 1), from(onset)];
+  return failureShare(after.attempts >= 3 || (after.attempts > 0 && since.attempts < 6) ? after : since);
 }

@@ -54,7 +54,7 @@ export function suspectedStorms(traffic: Traffic, thresholds: Thresholds): Storm
       })),
       edges: chain.map(({ flow: { caller, callee } }) => ({ caller, callee })),
       amplification: null,
-      ...userImpact([entry], service, traffic),
+      ...userImpact([entry], service, traffic, evidence),
       growth: rounded(growth),
       denied: 0,
       wouldDeny: 0,

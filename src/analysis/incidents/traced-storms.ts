@@ -4,7 +4,7 @@ import { evidenceOf } from './evidence.js';
 import { LOOKBACK_MS } from './history.js';
 import { loadGrowth, peakAmplification } from './load.js';
 import { busiest, mainHops, type Reach, reachOf, userImpact } from './reach.js';
-import type { Storm } from './storm.js';
+import type { Evidence, Storm } from './storm.js';
 import { failedTries, failureShare, groupBy, isAmplified, maxOf, sumOf, type Tally, total } from './tally.js';
 import type { Thresholds } from './thresholds.js';
 import type { FlowNode, Traffic } from './traffic.js';
@@ -25,7 +25,7 @@ export function tracedStorms(traffic: Traffic, thresholds: Thresholds, nowMs: nu
     if (!evidence || (extraAttempts + denied + refused === 0 && !isDeniedAbove(roots, traffic))) return [];
     const reach = reachOf(roots, traffic, nowMs);
     const verdict = judge(roots, reach, thresholds, nowMs);
-    return verdict ? [{ roots, storm: { ...verdict, evidence, ...portray(roots, reach, traffic) } }] : [];
+    return verdict ? [{ roots, storm: { ...verdict, ...portray(roots, reach, traffic, evidence) } }] : [];
   });
   const bystanders = found.filter((one) => isBystander(one, found));
   for (const { roots } of bystanders) for (const node of roots) node.optional = true;
@@ -109,7 +109,12 @@ function retryingTraces({ history }: FlowNode, nowMs: number): number {
   return sumOf(ticks, (tick) => (tick.lastAtMs > nowMs - LOOKBACK_MS ? tick.counts.retryingTraces : 0));
 }
 
-function portray(roots: FlowNode[], reach: Reach, traffic: Traffic): Omit<Storm, keyof Verdict | 'evidence'> {
+function portray(
+  roots: FlowNode[],
+  reach: Reach,
+  traffic: Traffic,
+  evidence: Evidence,
+): Omit<Storm, keyof Verdict> {
   const main = busiest(roots).flow;
   const histories = roots.map((node) => node.history);
   const hops = mainHops(roots, reach, traffic);
@@ -120,6 +125,7 @@ function portray(roots: FlowNode[], reach: Reach, traffic: Traffic): Omit<Storm,
     ({ history }) => history.recent.retries >= 0.3 * (history.recent.refused || Number.NaN),
   );
   return {
+    evidence,
     rootCause: main.callee,
     rootFlowIds: roots.map((node) => node.flow.id),
     flowIds: reach.flows.map((node) => node.flow.id),
@@ -133,7 +139,7 @@ function portray(roots: FlowNode[], reach: Reach, traffic: Traffic): Omit<Storm,
       histories,
       hops.reduce((product, hop) => product * hop.maxAttempts, 1),
     ),
-    ...userImpact(reach.entries, entryService, traffic),
+    ...userImpact(reach.entries, entryService, traffic, evidence),
     growth: loadGrowth(
       traffic.into(main.callee).map((node) => node.history),
       histories,

@@ -85,7 +85,7 @@ export class Traffic {
   private updateFlows(flows: Flow[], nowMs: number): void {
     this.callers = hear(
       this.callers,
-      flows.map((flow) => [flow.caller, flow.seconds]),
+      flows.map(({ caller, seconds, addedAtMs }) => ({ service: caller, seconds, addedAtMs })),
       nowMs,
     );
     this.flows = flows.map((flow) => {
@@ -100,7 +100,7 @@ export class Traffic {
     const counted = all.map((arrivals) => ({ arrivals, seconds: arrivals.seconds.map(asAttempts) }));
     this.doors = hear(
       this.doors,
-      counted.map(({ arrivals, seconds }) => [arrivals.service, seconds]),
+      counted.map(({ arrivals, seconds }) => ({ ...arrivals, seconds })),
       nowMs,
     );
     const keyOf = ({ service, operation }: Arrivals) => `${service}\n${operation}`;

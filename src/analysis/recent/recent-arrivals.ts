@@ -51,6 +51,7 @@ export class RecentArrivals {
         operation,
         exampleTraceId,
         seconds: seconds.counts.filter((counts) => counts.requests > 0),
+        addedAtMs: seconds.addedAtMs,
       }))
       .filter((arrivals) => arrivals.seconds.length > 0);
   }

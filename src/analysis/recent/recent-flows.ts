@@ -73,6 +73,7 @@ export class RecentFlows {
         downstream: downstreamOf(flow.to),
         exampleTraceId,
         seconds: counted,
+        addedAtMs: seconds.addedAtMs,
       });
     }
     return flows;

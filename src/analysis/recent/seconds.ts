@@ -5,6 +5,8 @@ const MAX_SECONDS = 256;
 export class Seconds<Counts extends { second: number }> {
   /** Oldest second first. */
   counts: Counts[] = [];
+  /** When a second was last added. */
+  addedAtMs = -Infinity;
   private madeAtMs: number[] = [];
 
   constructor(private readonly blank: (second: number) => Counts) {}
@@ -21,6 +23,7 @@ export class Seconds<Counts extends { second: number }> {
     const counts = this.blank(second);
     this.counts.splice(place, 0, counts);
     this.madeAtMs.splice(place, 0, nowMs);
+    this.addedAtMs = nowMs;
     if (this.counts.length > MAX_SECONDS) {
       const stalest = this.madeAtMs.indexOf(Math.min(...this.madeAtMs));
       this.counts.splice(stalest, 1);

@@ -15,7 +15,8 @@ describe('the incident of an outage', () => {
         /^db is failing and retries by gateway, orders and inventory multiply its load .*\d×/,
       ),
       exampleTraceId: expect.stringMatching(/^[\da-f]{32}$/),
-      cutFirst: { caller: expect.any(String) },
+      hops: [{ maxAttempts: 4 }, { maxAttempts: 4 }, { maxAttempts: 4 }],
+      cutFirst: { caller: 'gateway', callee: 'orders' },
     });
     expect(changes[0].incident.userFailureShare).toBeGreaterThan(0.5);
   });
@@ -38,6 +39,18 @@ describe('the incident of an outage', () => {
     expect(exampleTrace.rows.some((row) => row.service === 'gateway' && row.parentId === null)).toBe(true);
     expect(exampleTrace.rows.some((row) => row.extra)).toBe(true);
   });
+});
+
+it('does not say that users are well while their requests have yet to end', () => {
+  const calls = chainOf(CHAIN).map((call, hop) => ({ ...call, timeoutMs: [60_000, 60_000, 2500][hop] }));
+  const users = [{ at: 'gateway', perSecond: 4, patienceMs: 60_000 }];
+  const { changes } = watch({
+    calls,
+    users,
+    faults: [{ at: 'db', kind: 'hang', ...FAULT }],
+    durationMs: 17_000,
+  });
+  expect(changes[0].incident.summary).toContain('the effect on users is not known yet');
 });
 
 it('gives times by the collector’s clock when a service’s is wrong', () => {
