@@ -9,8 +9,10 @@ const ENTER_ACCEPTING_MS = 1500;
 /** One long task is not an overload. */
 const FEWEST_IN_TURN = 4;
 const WAIT_MS = 100;
-/** How long the listen queue may stand, and the longest that everything is refused to empty it. */
+/** How long the listen queue may stand before everything is refused to empty it. */
 const ACCEPTING_MS = 250;
+/** A queue that refusing cannot empty in this time gets another spell of service, in case it is short enough. */
+const LONGEST_DRAIN_MS = 3000;
 /** A request is read in the turn after its connection is accepted. */
 const QUIET_TURNS = 2;
 const REVIEW_MS = 1000;
@@ -51,7 +53,7 @@ export class LoopBacklog {
       this.overload = newOverload(nowMs);
       if (accepting) accepting.sinceMs = nowMs - ACCEPTING_MS;
     }
-    if (accepting && nowMs - accepting.sinceMs > 2 * ACCEPTING_MS) accepting.sinceMs = nowMs;
+    if (accepting && nowMs - accepting.sinceMs > ACCEPTING_MS + LONGEST_DRAIN_MS) accepting.sinceMs = nowMs;
     const isDraining = accepting !== undefined && nowMs - accepting.sinceMs >= ACCEPTING_MS * share;
     const admits = !isDraining && waitedMs <= WAIT_MS * share;
     this.overload.requests++;

@@ -145,4 +145,10 @@ describe('work that burns CPU', () => {
     expect(turns([...burst, ...burst], 10, true).filter(Boolean)).toHaveLength(200);
     expect(turns([...new Array(300).fill(1), 0, 0, 0, 1], 10, true).filter(Boolean)).toHaveLength(152);
   });
+
+  it('refuses until a deep listen queue is empty, but not for ever', () => {
+    const admittedOf = (queued) => turns(new Array(queued).fill(1), 10, true).filter(Boolean).length;
+    expect(admittedOf(20_000)).toBe(151);
+    expect(admittedOf(40_000)).toBeGreaterThan(170);
+  });
 });
