@@ -1,0 +1,121 @@
+// Keeps the README and docs/ true: their examples run, their links lead somewhere, and their tables match the code.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { dirname, join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { parseAgentSettings } from '../src/agent/config/parse.js';
+import { JITTERS } from '../src/policy/backoff.js';
+import { resolveSettings } from '../src/policy/settings.js';
+import { listen } from './drill/listen.js';
+import { launch } from './support/agent-process.js';
+
+const PAGES = [
+  'README.md',
+  ...readdirSync('docs').flatMap((name) => (/\.md$/.test(name) ? `docs/${name}` : [])),
+];
+const read = (page) => readFileSync(page, 'utf8');
+const matchesIn = (text, pattern) => [...text.matchAll(pattern)].map(([, found]) => found);
+const examplesIn = (page, language) =>
+  matchesIn(read(page), new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs'));
+
+describe.each(PAGES)('%s', (page) => {
+  it('links only to files and headings that exist', () => {
+    const anchorsOf = (file) =>
+      matchesIn(read(file), /^#+ (.*)/gm).map((title) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
+    const broken = matchesIn(read(page), /\]\((?!https?:)(.+?)\)/g).filter((link) => {
+      const [path, anchor] = link.split('#');
+      const file = path ? join(dirname(page), path) : page;
+      return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+    });
+    const paths = matchesIn(
+      read(page),
+      /`((?:src|test|bench|deploy|examples|alerts|dashboards)\/[\w./-]*)`/g,
+    );
+    expect([...broken, ...paths.filter((path) => !existsSync(path))]).toEqual([]);
+  });
+});
+
+it('shows only commands and flags that exist', () => {
+  const lines = PAGES.flatMap((page) => examplesIn(page, 'sh')).flatMap((text) =>
+    matchesIn(text, /(?:^|npx |\| )stormgauge ([^#>|\n]*)/gm),
+  );
+  expect(lines.length).toBeGreaterThan(5);
+  for (const command of new Set(lines.map((line) => line.split(' ')[0]))) {
+    const help = execFileSync(process.execPath, ['dist/cli.js', command, '--help'], { encoding: 'utf8' });
+    expect(help).toContain(`stormgauge ${command}`);
+    const flags = matchesIn(lines.filter((line) => line.startsWith(command)).join(' '), /(--[\w-]+)/g);
+    expect(matchesIn(help, /(--[\w-]+)/g)).toEqual(expect.arrayContaining(flags));
+  }
+});
+
+describe('the example', () => {
+  async function printedBy(code, env = {}) {
+    const app = launch({ files: { 'example.mjs': code }, flags: [], env });
+    expect(await app.exited, app.output.stderr).toMatchObject({ code: 0 });
+    return app.output.stdout;
+  }
+
+  it('of a policy retries until it has an answer', async ({ onTestFinished }) => {
+    let asked = 0;
+    const server = createServer((_, response) =>
+      response.writeHead(++asked < 3 ? 503 : 200).end('{"count":7}'),
+    );
+    const { url } = await listen(server, onTestFinished);
+    expect(await printedBy(examplesIn('docs/policies.md', 'js')[0], { STOCK_URL: url })).toBe(
+      '{ count: 7 }\n',
+    );
+  });
+
+  it('of the Fastify plugin serves its route', async () => {
+    expect(await printedBy(examplesIn('docs/defences.md', 'js')[0])).toBe('report\n');
+  });
+
+  it('of a job runs it', async () => {
+    const given = "const message = { redelivered: true }, handle = () => console.log('handled');\n";
+    const job = examplesIn('docs/agent.md', 'js').find((code) => code.includes('withScope'));
+    expect(await printedBy(given + job)).toBe('handled\n');
+  });
+
+  it('of inbound settings is valid', () => {
+    const [text] = examplesIn('docs/defences.md', 'yaml');
+    expect(parseAgentSettings(text, 'example', 'observe').inbound.shedding).toBe('adaptive');
+  });
+});
+
+describe('docs/policies.md', () => {
+  const rowsUnder = (heading) => {
+    const section = read('docs/policies.md').split(`\n## ${heading}\n`)[1].split('\n## ')[0];
+    return [...section.matchAll(/^\| `([\w-]+)`[^|]*\|([^|]*)\|(?:([^|\n]*)\|)?/gm)].map((row) =>
+      row.slice(1),
+    );
+  };
+
+  it('gives every setting of both breakers', () => {
+    const column = (index) =>
+      Object.fromEntries(rowsUnder('Breaker').map((row) => [row[0], JSON.parse(row[index])]));
+    expect(column(1)).toEqual(resolveSettings().breaker);
+    expect(column(2)).toEqual(resolveSettings({ breaker: 'classic' }).breaker);
+  });
+
+  it('gives the size of each budget', () => {
+    const rows = rowsUnder('Budgets').slice(1);
+    expect(rows).toHaveLength(4);
+    for (const [budget, tokens] of rows)
+      expect(resolveSettings({ budget }).budget.tokens ?? 0).toBe(Number(tokens));
+  });
+
+  it('names each kind of jitter', () => {
+    expect(
+      rowsUnder('Backoff')
+        .slice(1)
+        .map(([name]) => name)
+        .sort(),
+    ).toEqual([...JITTERS].sort());
+  });
+});
