@@ -30,6 +30,8 @@ export interface Span {
   peerService: string;
   /** Hash of what was asked, without the host: method, path and query, or RPC method, or statement. */
   requestHash: number;
+  /** The query was redacted or not recorded, so equal hashes do not prove equal requests. */
+  queryHidden: boolean;
   /** Hash of the application's own attributes, which may be all that tells a retry from a loop's next item. 0 if none. */
   detailHash: number;
   result: Result;

@@ -49,6 +49,7 @@ export class MadeTrace {
       peer: '',
       peerService: '',
       requestHash: hashText(request),
+      queryHidden: false,
       detailHash: 0,
       result: resultOf(status),
       status,

@@ -29,7 +29,7 @@ export function matchRepeats(alike: Node[]): void {
       if (rhythm.shortestGapMs === Infinity)
         rhythm.shortestGapMs = rhythm.longestGapMs = site.loopGapMs(requestHash);
     }
-  }
+  } else if (!carried && !rhythm.parallel) followRoutine(alike, rhythm);
   const unanswered: Node[] = [];
   const hasHabits = site.opaque && !carried && !rhythm.parallel && alike.some((node) => node.result !== 'ok');
   let before: Node | null = null;
@@ -45,6 +45,16 @@ export function matchRepeats(alike: Node[]): void {
     if (!rhythm.parallel) dropEarlier(unanswered, node);
     else if (site.opaque && !node.isRetry) dropReplaced(unanswered, node);
     if (run > 0 && unanswered.push(node) > MAX_CANDIDATES) unanswered.shift();
+  }
+}
+
+/** Teaches the site's routine, or borrows its rhythm for a series that has no success to show one. */
+function followRoutine(alike: Node[], rhythm: Rhythm): void {
+  const { routine } = (alike[0] as Node).site;
+  if (alike.every((node) => node.result === 'ok')) routine.noteSeries(alike.length, rhythm);
+  else if (rhythm.shortestGapMs === Infinity && routine.includes(alike.length)) {
+    rhythm.shortestGapMs = routine.shortestGapMs;
+    rhythm.longestGapMs = routine.longestGapMs;
   }
 }
 
@@ -107,6 +117,7 @@ function sameCallee(a: Node, b: Node): boolean {
 
 function repeatsRejection(rejected: Node, node: Node, gapMs: number): boolean {
   if (isExpected(rejected) && node.status !== rejected.status) return false;
+  if (isMissing(rejected) && node.site.routine.awaits) return false;
   return !node.site.opaque || gapMs > NOISE_MS || node.status === rejected.status;
 }
 
@@ -114,8 +125,13 @@ function isExpected({ site, status }: Node): boolean {
   return EXPECTED_REJECTIONS[site.protocol === 'rpc' ? 'rpc' : 'http'].includes(status);
 }
 
+function isMissing({ site, status }: Node): boolean {
+  return site.protocol === 'http' && status === 404;
+}
+
 /** A run of 404s that ends in success was a poll for something to appear. */
 function forgiveWaiting(last: Node | undefined): void {
+  if (last?.previous && isMissing(last) && !last.site.opaque) last.site.routine.noteAppearance();
   for (let node = last; node?.previous && node.basis === 'repeat' && isExpected(node.previous); ) {
     const { previous } = node;
     unlink(node);

@@ -19,9 +19,11 @@ export function findRetries(tree: Tree, complete: boolean): void {
   const requests = carriers.length > 0 ? [...attempts, ...carriers] : attempts;
   if (requests.some(isMarkedResend))
     for (const first of gather(requests, serversOnly, false)) followMarkers(listFrom(first));
-  if (requests.length < 2) return;
-  for (const first of gather(requests, serversOnly, true))
-    if (first.nextAlike && isWorthMatching(first)) matchRepeats(listFrom(first));
+  for (const first of gather(requests, serversOnly, true)) {
+    if (!first.nextAlike) {
+      if (first.result === 'ok') first.site.routine.noteSingle();
+    } else if (isWorthMatching(first)) matchRepeats(listFrom(first));
+  }
   if (carriers.length > 0) unpackCarriers(tree);
 }
 
@@ -87,7 +89,7 @@ function hasTracedCaller(tree: Tree): boolean {
 
 /** Requests that all succeeded hold no retry, but may show that their site is a loop. */
 function isWorthMatching(first: Node): boolean {
-  if (first.site.opaque && first.site.loopGapMs(first.requestHash) >= NOISE_MS) return true;
+  if (!first.site.opaque || first.site.loopGapMs(first.requestHash) >= NOISE_MS) return true;
   for (let node: Node | null = first; node; node = node.nextAlike) if (node.result !== 'ok') return true;
   return false;
 }

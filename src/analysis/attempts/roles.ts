@@ -20,7 +20,10 @@ export function assignRoles(tree: Tree): void {
   for (const node of nodes) {
     // One that a server answered is a request itself, and a client inside it is an errand, such as fetching a token.
     if (node.innerClients > 0 && node.answers === 0) node.role = 'wrapper';
-    if (node.role === 'client') inheritFromWrapper(node);
+    if (node.role === 'client') {
+      inheritFromServer(node);
+      inheritFromWrapper(node);
+    }
     if (node.role === 'client' && node.answers > 1) tree.carriers.push(node);
     if (!isAttempt(node)) continue;
     node.attempt = 1;
@@ -66,13 +69,20 @@ function roleOf(node: Node): Role {
       ? 'work'
       : 'entry';
   const crosses = parent !== null && parent.site.service !== site.service;
-  if (site.kind === 'client') return 'client';
+  if (site.kind === 'client') return parent && !crosses && isPhase(node, parent) ? 'work' : 'client';
   if (crosses) return 'entry';
   if (site.kind === 'producer') return 'work';
   if (!parent) return node.isRoot ? 'entry' : 'work';
   // Hand-made spans often leave the kind unset. A framework's own spans may repeat the inbound request.
   const asks = site.protocol !== 'other' && (site.peer.address !== '' || site.protocol === 'db');
   return asks && node.requestHash !== parent.top.requestHash ? 'client' : 'work';
+}
+
+/** Go's tracing gives the lookup, the connection and the reading of a request client spans of their own. */
+function isPhase(node: Node, parent: Node): boolean {
+  if (node.site.protocol !== 'other' || node.markedAttempt > 0) return false;
+  const client = parent.role === 'client' ? parent : parent.role === 'work' ? parent.enclosingClient : null;
+  return client !== null && client.site.protocol !== 'other';
 }
 
 /** A client under another service's client is a proxy's, unless it asks for something else: then its server span is missing. */
@@ -96,6 +106,16 @@ function startsAfter(node: Node, client: Node): boolean {
 function pathThrough(node: Node): number {
   const asked = node.role === 'work' ? node.site.nameHash : node.requestHash;
   return mix(mix(node.pathHash, asked), node.detailHash);
+}
+
+/** A client span may record no outcome, or only the HTTP 200 that carries a failed RPC. */
+function inheritFromServer(node: Node): void {
+  const { answer } = node;
+  if (node.result !== 'ok' || node.answers !== 1 || !answer?.failed || answer.result === 'abandoned') return;
+  const isCarried = node.site.protocol === 'http' && answer.site.protocol === 'rpc';
+  if (!isCarried && (node.status >= 0 || answer.status < 0)) return;
+  node.result = answer.result;
+  node.status = -1;
 }
 
 /** Two spans of one attempt, as from two layers of instrumentation, may each know only a part. */

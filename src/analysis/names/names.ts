@@ -2,7 +2,7 @@ import type { Span } from '../../traces/span.js';
 import type { LimitHits } from '../results.js';
 import { Peer } from './peer.js';
 import { type Endpoint, OTHER, Service, type SiteIndex, UNTRACED } from './service.js';
-import { Site } from './site.js';
+import { type Shape, Site } from './site.js';
 
 /** For each service and kind of span, so that a flood of names crowds out nothing else. */
 const MAX_SITES_PER_KIND = 1000;
@@ -125,7 +125,8 @@ export class Names {
     const unnamed = findSite(index, OTHER, peer, span.peerService, span);
     if (unnamed) return unnamed;
     if (fullness < 2) return this.addSite(service, index, OTHER, peer, span.peerService, span);
-    const shape = { kind: span.kind, protocol: span.protocol, method: span.method === 'GET' ? 'GET' : '' };
+    const method = span.method === 'GET' ? 'GET' : '';
+    const shape = { kind: span.kind, protocol: span.protocol, method, queryHidden: span.queryHidden };
     const anyPeer = peer && OTHER;
     return (
       findSite(index, OTHER, anyPeer, '', shape) ?? this.addSite(service, index, OTHER, anyPeer, '', shape)
@@ -170,8 +171,6 @@ export class Names {
   }
 }
 
-type Shape = Pick<Span, 'kind' | 'protocol' | 'method'>;
-
 function findSite(
   index: SiteIndex,
   operation: string,
@@ -185,6 +184,7 @@ function findSite(
       if (
         site.protocol === shape.protocol &&
         site.method === shape.method &&
+        site.queryHidden === shape.queryHidden &&
         site.peerService === peerService
       )
         return site;

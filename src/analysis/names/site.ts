@@ -2,22 +2,28 @@ import type { Protocol, Span, SpanKind } from '../../traces/span.js';
 import { hashText } from '../hash.js';
 import { Habits } from './habits.js';
 import { Answers, type Peer } from './peer.js';
+import { Routine } from './routine.js';
 import type { Endpoint, Service } from './service.js';
 
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
 const MAX_LOOPS = 64;
 const MAX_HABITS = 16;
 
+/** What tells two sites of one operation and peer apart. */
+export type Shape = Pick<Span, 'kind' | 'protocol' | 'method' | 'queryHidden'>;
+
 /** All the text that spans from one place in the code share. A held span stores only its site's id. */
 export class Site {
   readonly kind: SpanKind;
   readonly protocol: Protocol;
   readonly method: string;
+  readonly queryHidden: boolean;
   /** Two different requests can look the same, because they differ in a body or in parameters that no span records. */
   readonly opaque: boolean;
   /** Ignores digits, so that `attempt 1` and `attempt 2` agree. */
   readonly nameHash: number;
   readonly answers = new Answers();
+  readonly routine = new Routine();
   usedAtMs = -Infinity;
   private loopGapsMs: Map<number, number> | null = null;
   private habits: Habits[] | null = null;
@@ -29,12 +35,13 @@ export class Site {
     readonly operation: string,
     readonly peer: Peer,
     readonly peerService: string,
-    span: Pick<Span, 'kind' | 'protocol' | 'method'>,
+    span: Shape,
   ) {
     this.kind = span.kind;
     this.protocol = span.protocol;
     this.method = span.method;
-    this.opaque = span.protocol !== 'http' || BODY_MATTERS.has(span.method);
+    this.queryHidden = span.queryHidden;
+    this.opaque = span.protocol !== 'http' || span.queryHidden || BODY_MATTERS.has(span.method);
     this.nameHash = hashText(operation.replace(/\d+/g, ''));
   }
 

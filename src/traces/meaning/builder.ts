@@ -65,6 +65,7 @@ function blankSpan(draft: Draft, resource: Resource): Span {
     peer: '',
     peerService: '',
     requestHash: 0,
+    queryHidden: false,
     detailHash: draft.detailHash,
     result: 'ok',
     status: -1,

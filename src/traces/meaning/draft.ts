@@ -93,6 +93,6 @@ export class Draft {
   }
 
   flag(slot: number): boolean {
-    return this.has(slot) && this.values[slot] !== false && !/^false$/i.test(this.text(slot));
+    return this.has(slot) && this.values[slot] !== false && !/^(false|0|none)$/i.test(this.text(slot));
   }
 }

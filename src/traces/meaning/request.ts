@@ -27,11 +27,18 @@ const named = memo((name) => ({
 
 export function describeRequest(draft: Draft, span: Span): void {
   if (draft.has(SLOT.method)) span.method = methodOf(draft.text(SLOT.method));
+  else if (draft.has(SLOT.bareMethod)) describeBareMethod(draft, span);
   if (draft.has(SLOT.dbSystem) || draft.has(SLOT.dbStatement)) describeQuery(draft, span);
   else if (draft.has(SLOT.rpcSystem) || draft.has(SLOT.rpcMethod)) describeRpc(draft, span);
   else if (span.method || draft.has(SLOT.url) || draft.has(SLOT.httpStatus) || draft.has(SLOT.zipkinPath))
     describeHttp(draft, span);
   else describeByName(draft, span);
+}
+
+function describeBareMethod(draft: Draft, span: Span): void {
+  const text = draft.text(SLOT.bareMethod);
+  if (draft.has(SLOT.url)) span.method = methodOf(text);
+  else span.detailHash = hashText(text, span.detailHash);
 }
 
 function describeHttp(draft: Draft, span: Span): void {
@@ -40,6 +47,7 @@ function describeHttp(draft: Draft, span: Span): void {
   const route = draft.text(SLOT.route);
   if (route) span.operation = routeName(span.method, route);
   if (!target) {
+    span.queryHidden = true;
     span.operation ||= named(draft.name).operation;
     span.requestHash = hashText(route || draft.name, hashText(span.method));
     return;
@@ -54,11 +62,20 @@ function describeHttp(draft: Draft, span: Span): void {
   let hash = hashText(span.method);
   hash = from === pathEnd ? mix(hash, 47) : hashText(target, hash, from, pathEnd);
   hash = mix(hash, 63);
-  if (pathEnd < end) span.requestHash = hashText(target, hash, pathEnd + 1, end);
-  else {
+  if (pathEnd < end) {
+    span.requestHash = hashText(target, hash, pathEnd + 1, end);
+    span.queryHidden = isRedacted(target);
+  } else {
     const query = draft.text(SLOT.query);
     span.requestHash = hashText(query, hash, query.startsWith('?') ? 1 : 0);
+    // Zipkin's tracers record the path alone.
+    span.queryHidden = query ? isRedacted(query) : !draft.has(SLOT.url) && !draft.has(SLOT.path);
   }
+}
+
+/** .NET replaces every value with a word, or the whole query with a star. */
+function isRedacted(query: string): boolean {
+  return query.endsWith('=Redacted') || query.endsWith('?*') || query === '*';
 }
 
 function describeRpc(draft: Draft, span: Span): void {

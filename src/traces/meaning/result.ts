@@ -26,16 +26,23 @@ const GRPC: [name: string, result: Result][] = [
 const GRPC_CODES = new Map([...GRPC.map(([name], code) => [name, code] as const), ['CANCELED', 1]]);
 
 const NO_CONNECTION =
-  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connection.?refused|no such host|UnknownHost|ConnectException|ConnectError|connect.?time(d.?)?out|connect ETIMEDOUT|no connection established|failed to (connect|establish)|name.?resolution/i;
+  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connection.?refused|no such host|UnknownHost|ConnectException|ConnectError|connection_error|connect.?time(d.?)?out|connect ETIMEDOUT|no connection established|failed to (connect|establish)|name.?resolution/i;
 const GAVE_UP =
   /time(d.?)?out|deadline|cancel|AbortError|ABORT_ERR|ERR_ABORTED|ECONNABORTED|(was|request) aborted/i;
 /** Bad data, a broken constraint or bad syntax, by SQLSTATE class or in words: the database is well. */
 const BAD_STATEMENT =
   /(^|code: |SQLSTATE.?)(22|23|42)[\dA-Z]{3}\b|duplicate (key|entry)|violates [\w -]{1,20}constraint|syntax error|WRONGTYPE/i;
+/** Drivers that report an empty answer as an error. */
+const NO_ROWS = /no rows in result set|record not found|no documents in result|redis: nil\b/;
+/** The driver is to ask again in another way, or at another node. */
+const DETOUR = /driver: skip fast-path|\b(MOVED|ASK) \d+ |\bNOSCRIPT\b/;
+/** AWS answers these with a 400. */
+const THROTTLING = /Throttl|ThroughputExceeded|RequestLimitExceeded/;
 
 export function describeResult(draft: Draft, span: Span): void {
   const code = draft.has(SLOT.rpcStatus) ? grpcCode(draft) : -1;
-  const http = draft.count(SLOT.httpStatus);
+  const isBare = draft.has(SLOT.bareStatus) && draft.has(SLOT.url) && !draft.has(SLOT.httpStatus);
+  const http = draft.count(isBare ? SLOT.bareStatus : SLOT.httpStatus);
   span.status = code >= 0 ? code : http >= 100 && http < 1000 ? http : -1;
   span.result = resultOf(draft, span, code);
 }
@@ -67,7 +74,7 @@ function resultOf(draft: Draft, span: Span, code: number): Result {
   if (code === 14 && kind !== 'server' && NO_CONNECTION.test(errorText(draft))) return 'unreachable';
   if (code >= 0) return GRPC[code]?.[1] ?? 'error';
   if (status >= 500 || status === 408) return 'error';
-  if (status === 429) return 'throttled';
+  if (status === 429 || (status === 400 && THROTTLING.test(errorText(draft)))) return 'throttled';
   if (status === 499) return 'abandoned';
   if (status >= 400) return 'rejected';
   if (status >= 300) return status === 304 ? 'ok' : 'redirect';
@@ -79,8 +86,11 @@ function resultOf(draft: Draft, span: Span, code: number): Result {
 
 function failureOf(draft: Draft, span: Span): Result {
   const text = errorText(draft);
-  if (span.protocol === 'db' && (BAD_STATEMENT.test(draft.text(SLOT.dbStatus)) || BAD_STATEMENT.test(text)))
-    return 'rejected';
+  if (span.protocol === 'db') {
+    if (NO_ROWS.test(text)) return 'ok';
+    if (DETOUR.test(text)) return 'redirect';
+    if (BAD_STATEMENT.test(draft.text(SLOT.dbStatus)) || BAD_STATEMENT.test(text)) return 'rejected';
+  }
   if (NO_CONNECTION.test(text)) return 'unreachable';
   return GAVE_UP.test(text) || draft.flag(SLOT.envoyCanceled) ? 'abandoned' : 'error';
 }
