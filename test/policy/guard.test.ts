@@ -162,6 +162,15 @@ describe('breaker', () => {
     expect(probes).toEqual([100, 300, 700, 1200, 1700]);
   });
 
+  it('is not opened again by failures that began before it last opened', () => {
+    const guard = guardWith();
+    const slow = guard.admit(FIRST, 0);
+    allowedOf(20, () => play(guard, 'error'));
+    expect(play(guard, 'success', 100)).toBe('allowed');
+    guard.settle(slow, { kind: 'timeout' }, 150);
+    expect(guard.breakerState(150)).toBe('closed');
+  });
+
   it('gives back the slot of a cancelled probe', () => {
     const guard = opened();
     expect([play(guard, 'cancelled', 100), guard.breakerState(100), play(guard, 'success', 100)]).toEqual([
