@@ -44,6 +44,22 @@ export interface FlowSecond {
   retryingTraces: number;
 }
 
+export function blankSecond(second: number): FlowSecond {
+  return {
+    second,
+    attempts: 0,
+    retries: 0,
+    extraAttempts: 0,
+    failures: 0,
+    abandoned: 0,
+    denied: 0,
+    wouldDeny: 0,
+    refused: 0,
+    maxAttempts: 0,
+    retryingTraces: 0,
+  };
+}
+
 /** Requests that begin a trace at one operation of a service: the users. */
 export interface Arrivals {
   service: string;

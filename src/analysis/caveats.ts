@@ -1,5 +1,5 @@
-import { count } from './findings/wording.js';
 import type { Limit, Stats } from './results.js';
+import { count } from './wording.js';
 
 /** Less than this share of missing parents is the usual ragged edge of an export. */
 const NOTABLE_LOSS = 0.01;

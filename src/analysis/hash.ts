@@ -4,11 +4,5 @@ export function mix(hash: number, word: number): number {
   return mixed ^ (mixed >>> 15);
 }
 
-export function hashText(text: string): number {
-  let hash = 0x811c9dc5 | 0;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
-  return hash;
-}
-
 /** Starts the hashes that place ids in tables, so that a sender cannot choose ids that collide. No result depends on it. */
 export const TABLE_SEED = (Math.random() * 2 ** 32) | 0;

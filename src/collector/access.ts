@@ -3,7 +3,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { BlockList, isIP } from 'node:net';
 import { SetupError } from './setup-error.js';
 
-export const TOKEN_VARIABLES = { ingest: 'STORMGAUGE_INGEST_TOKEN', read: 'STORMGAUGE_READ_TOKEN' } as const;
+const TOKEN_VARIABLES = { ingest: 'STORMGAUGE_INGEST_TOKEN', read: 'STORMGAUGE_READ_TOKEN' } as const;
 export type Right = keyof typeof TOKEN_VARIABLES;
 
 export interface AccessOptions {
@@ -22,18 +22,18 @@ LOOPBACK.addAddress('::1', 'ipv6');
 
 export class Access {
   readonly loopback: boolean;
-  readonly #digests: Partial<Record<Right, Buffer>> = {};
+  private readonly digests: Partial<Record<Right, Buffer>> = {};
   /** Null if any will do. */
-  readonly #hosts: Set<string> | null;
+  private readonly hosts: Set<string> | null;
 
   constructor({ host, env, allowUnauthenticated, allowedHosts, externalUrl }: AccessOptions) {
     this.loopback = isLoopback(host);
     const hosts = externalUrl ? [...allowedHosts, new URL(externalUrl).host] : allowedHosts;
-    this.#hosts = this.loopback || allowedHosts.length > 0 ? new Set(hosts.map(nameIn)) : null;
+    this.hosts = this.loopback || allowedHosts.length > 0 ? new Set(hosts.map(nameIn)) : null;
     const unset: string[] = [];
     for (const right of ['ingest', 'read'] as const) {
       const token = env[TOKEN_VARIABLES[right]]?.trim();
-      if (token) this.#digests[right] = digestOf(token);
+      if (token) this.digests[right] = digestOf(token);
       else unset.push(TOKEN_VARIABLES[right]);
     }
     if (!this.loopback && unset.length > 0 && !allowUnauthenticated)
@@ -44,11 +44,11 @@ export class Access {
   }
 
   requires(right: Right): boolean {
-    return right in this.#digests;
+    return right in this.digests;
   }
 
   grants(right: Right, authorization: string | undefined): boolean {
-    const expected = this.#digests[right];
+    const expected = this.digests[right];
     return !expected || timingSafeEqual(expected, digestOf(tokenIn(authorization ?? '')));
   }
 
@@ -57,9 +57,9 @@ export class Access {
    * shows in `Host`. Returns why this one is refused, or null.
    */
   hostProblem(header: string | undefined): string | null {
-    if (!this.#hosts || header === undefined) return null;
+    if (!this.hosts || header === undefined) return null;
     const name = nameIn(header);
-    if (name === '127.0.0.1' || name === '0.0.0.0' || this.#hosts.has(name) || isLoopback(name)) return null;
+    if (name === '127.0.0.1' || name === '0.0.0.0' || this.hosts.has(name) || isLoopback(name)) return null;
     return "This collector does not know the request's Host. If the name is yours, add it to allowedHosts.";
   }
 }

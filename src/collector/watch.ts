@@ -19,57 +19,57 @@ export type Loss = 'shedding' | 'evicting';
 export class Watch {
   activity: Activity = { flows: [], arrivals: [], deployments: [] };
   lastSpanAtMs: number | null = null;
-  readonly #analysis: Analysis;
-  readonly #alerting: Alerting;
-  readonly #log: Log;
-  readonly #lostAtMs = new Map<Loss, number>();
-  readonly #failing = new Set<string>();
-  #stopped = false;
-  #evictions = 0;
+  private readonly analysis: Analysis;
+  private readonly alerting: Alerting;
+  private readonly log: Log;
+  private readonly lostAtMs = new Map<Loss, number>();
+  private readonly failingJobs = new Set<string>();
+  private stopped = false;
+  private evictions = 0;
 
   constructor(analysis: Analysis, alerting: Alerting, log: Log) {
-    this.#analysis = analysis;
-    this.#alerting = alerting;
-    this.#log = sparingly(log);
-    void this.#run();
+    this.analysis = analysis;
+    this.alerting = alerting;
+    this.log = sparingly(log);
+    void this.run();
   }
 
   /** False while a fault keeps the collector from counting or from alerting. */
   get working(): boolean {
-    return this.#failing.size === 0;
+    return this.failingJobs.size === 0;
   }
 
   ingest(spans: readonly Span[]): void {
     if (spans.length === 0) return;
     this.lastSpanAtMs = Date.now();
-    this.#analysis.ingest(spans, this.lastSpanAtMs);
+    this.analysis.ingest(spans, this.lastSpanAtMs);
   }
 
   noteLoss(loss: Loss): void {
-    this.#lostAtMs.set(loss, Date.now());
+    this.lostAtMs.set(loss, Date.now());
   }
 
   /** Why counts are partial at present, if they are. */
   losses(): Loss[] {
-    return [...this.#lostAtMs].filter(([, atMs]) => Date.now() - atMs < PARTIAL_MS).map(([loss]) => loss);
+    return [...this.lostAtMs].filter(([, atMs]) => Date.now() - atMs < PARTIAL_MS).map(([loss]) => loss);
   }
 
   /** Takes a last look, so that a storm in the final spans is still alerted. */
   stop(): void {
-    this.#stopped = true;
-    this.#guarded('detection', () => this.#evaluate());
+    this.stopped = true;
+    this.guarded('detection', () => this.evaluate());
   }
 
   /** Each slice of settling, and each look, has a turn of the event loop to itself, to keep stalls short. */
-  async #run(): Promise<void> {
+  private async run(): Promise<void> {
     let lookAtMs = performance.now() + LOOK_EVERY_MS;
-    while (!this.#stopped) {
-      const hasMore = this.#guarded('settling', () => this.#analysis.advance(Date.now()));
+    while (!this.stopped) {
+      const hasMore = this.guarded('settling', () => this.analysis.advance(Date.now()));
       await nextTurn();
       const nowMs = performance.now();
       // A look is cheaper once the analysis has caught up, but it does not wait long for that.
       if (nowMs >= lookAtMs + (hasMore ? LOOK_EVERY_MS / 2 : 0)) {
-        this.#guarded('detection', () => this.#evaluate());
+        this.guarded('detection', () => this.evaluate());
         const pauseMs = (performance.now() - nowMs) * PAUSE_PER_LOOK;
         lookAtMs = performance.now() + Math.min(Math.max(pauseMs, LOOK_EVERY_MS), MAX_PAUSE_MS);
         await nextTurn();
@@ -77,26 +77,26 @@ export class Watch {
     }
   }
 
-  #evaluate(): void {
+  private evaluate(): void {
     const nowMs = Date.now();
-    const evictions = this.#analysis.stats().limitHits.spans;
-    if (evictions > this.#evictions) this.noteLoss('evicting');
-    this.#evictions = evictions;
-    this.activity = this.#analysis.activity(nowMs);
-    this.#alerting.evaluate(nowMs, {
+    const evictions = this.analysis.stats().limitHits.spans;
+    if (evictions > this.evictions) this.noteLoss('evicting');
+    this.evictions = evictions;
+    this.activity = this.analysis.activity(nowMs);
+    this.alerting.evaluate(nowMs, {
       activity: this.activity,
-      exampleTrace: (traceId) => this.#analysis.exampleTrace(traceId),
+      exampleTrace: (traceId) => this.analysis.exampleTrace(traceId),
       partial: this.losses().length > 0,
     });
   }
 
-  #guarded<T>(job: string, work: () => T): T | undefined {
+  private guarded<T>(job: string, work: () => T): T | undefined {
     try {
-      this.#failing.delete(job);
+      this.failingJobs.delete(job);
       return work();
     } catch (error) {
-      this.#failing.add(job);
-      this.#log.error({ error: (error as Error).stack }, `${job} failed`);
+      this.failingJobs.add(job);
+      this.log.error({ error: (error as Error).stack }, `${job} failed`);
       return undefined;
     }
   }

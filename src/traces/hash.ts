@@ -1,7 +1,7 @@
 /** 32-bit FNV-1a. It only has to tell apart the few requests under one parent. */
 export const HASH_SEED = 0x811c9dc5 | 0;
 
-export function mix(hash: number, unit: number): number {
+export function hashUnit(hash: number, unit: number): number {
   return Math.imul(hash ^ unit, 0x01000193);
 }
 

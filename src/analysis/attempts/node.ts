@@ -39,8 +39,8 @@ export class Node {
   /** An agent under `protect` made it. */
   cooperates = false;
   /** What it last added to the provisional counts, and to which flow. */
-  tally = 0;
-  tallyFlow = 0;
+  counted = 0;
+  countedFlow = 0;
   /** What it has added to the settled counts. */
   settled = 0;
   /** What it has added to its site's habits, and what this reading finds that it should. */

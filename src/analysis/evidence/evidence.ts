@@ -3,9 +3,9 @@ import type { Result, Span } from '../../traces/span.js';
 import type { Node } from '../attempts/node.js';
 import type { Tree } from '../attempts/tree.js';
 import { Abandonment } from './abandonment.js';
+import { Rates } from './rates.js';
 import { Sample } from './sample.js';
 import { Timeline } from './timeline.js';
-import { Traffic } from './traffic.js';
 
 export interface SeenRetry {
   traceId: string;
@@ -29,7 +29,7 @@ export interface SeenRetry {
 const RETRIES_KEPT = 192;
 
 export class Evidence {
-  readonly traffic = new Traffic();
+  readonly rates = new Rates();
   readonly timeline = new Timeline();
   readonly abandonment = new Abandonment();
   readonly retries = new Sample<SeenRetry>(RETRIES_KEPT);
@@ -41,7 +41,7 @@ export class Evidence {
       this.denials++;
       return;
     }
-    this.traffic.observe(node, tree);
+    this.rates.observe(node, tree);
     this.timeline.observe(node, tree);
     if (node.result === 'abandoned') this.abandonment.observe(node, tree);
     if (node.isRetry && this.retries.wants(node)) this.retries.add(node, seenRetry(node, tree));

@@ -1,7 +1,7 @@
 import { median } from '../evidence/sample.js';
 import { isSteady, NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import { duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { duration } from './wording.js';
 
 /** The slowest growth in common use is 1.3 times for each attempt. */
 const MIN_GROWTH = 1.15;

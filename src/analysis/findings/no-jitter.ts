@@ -1,7 +1,7 @@
 import { median, quantile } from '../evidence/sample.js';
 import { hasJitter, NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import { duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { duration } from './wording.js';
 
 export const noJitter: EdgeRule = {
   name: 'no-jitter',

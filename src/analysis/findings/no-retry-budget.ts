@@ -1,6 +1,6 @@
 import type { Window } from '../evidence/timeline.js';
+import { count, percent } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { count, percent } from './wording.js';
 
 /** Enough to have drained the allowance that a budget starts with. */
 const MIN_FAILED_CALLS = 100;

@@ -1,6 +1,6 @@
 import type { SeenRetry } from '../evidence/evidence.js';
+import { listDistinct } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { listed } from './wording.js';
 
 const MIN_RETRIES = 3;
 /** An API that takes every operation at one URL sends its reads by POST too. */
@@ -13,7 +13,7 @@ export const nonIdempotentRetry: EdgeRule = {
     const unsafe = sample.filter(mayRepeatWrite);
     if (unsafe.length < MIN_RETRIES) return null;
     const proven = unsafe.find((retry) => retry.idempotencyKey === 'absent');
-    const methods = listed(unsafe.map((retry) => retry.method));
+    const methods = listDistinct(unsafe.map((retry) => retry.method));
     const key = proven
       ? 'The agent saw no idempotency key.'
       : 'These traces do not show whether an idempotency key was sent.';
@@ -22,7 +22,7 @@ export const nonIdempotentRetry: EdgeRule = {
       message: proven
         ? `${caller} repeats ${methods} requests with no idempotency key, which ${callee} may already have applied.`
         : `${caller} repeats ${methods} requests that ${callee} may already have applied. That is unsafe unless they carry an idempotency key.`,
-      evidence: `${unsafe.length} of ${sample.length} retries examined repeat ${listed(unsafe.map((retry) => retry.operation))} after ${listed(unsafe.map(cause))}. ${key}`,
+      evidence: `${unsafe.length} of ${sample.length} retries examined repeat ${listDistinct(unsafe.map((retry) => retry.operation))} after ${listDistinct(unsafe.map(cause))}. ${key}`,
       fix: `Send an Idempotency-Key that ${callee} honours, or retry these only after a refused connection, a 429 or a 503.`,
       exampleTraceId: (proven ?? unsafe[0])?.traceId ?? '',
     };

@@ -1,6 +1,6 @@
 import type { SeenRetry } from '../evidence/evidence.js';
+import { listDistinct } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { listed } from './wording.js';
 
 const MIN_RETRIES = 5;
 /** Some APIs answer 400 when they throttle, and there a retry does help. */
@@ -17,13 +17,13 @@ export const nonRetryableRetry: EdgeRule = {
     const helped = retries.filter((retry) => retry.result === 'ok');
     if (futile.length < MIN_RETRIES || futile.length < (futile.length + helped.length) * MIN_FUTILE_SHARE)
       return null;
-    const statuses = listed(
+    const statuses = listDistinct(
       futile.map((retry) => (retry.protocol === 'rpc' ? `gRPC code ${retry.status}` : retry.status)),
     );
     return {
       severity: 'warning',
       message: `${caller} retries requests that ${callee} has rejected with ${statuses}, which cannot succeed unchanged.`,
-      evidence: `${futile.length} of ${retries.length} such retries of ${listed(futile.map((retry) => retry.operation))} got the same answer again.`,
+      evidence: `${futile.length} of ${retries.length} such retries of ${listDistinct(futile.map((retry) => retry.operation))} got the same answer again.`,
       fix: `In ${caller}, retry only connection failures, timeouts, 408, 429 and 5xx, or their gRPC equivalents.`,
       exampleTraceId: futile[0]?.traceId ?? '',
     };

@@ -1,6 +1,6 @@
 import { median } from '../evidence/sample.js';
+import { duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { duration } from './wording.js';
 
 const MIN_RETRIES = 3;
 /** Allows for timers that fire early and spans that end late. */

@@ -1,6 +1,6 @@
 import { policyOf, type Route } from '../graph/chains.js';
 import type { Finding } from '../results.js';
-import { count } from './wording.js';
+import { count } from '../wording.js';
 
 const MAX_SAFE = 5;
 const CRITICAL = 25;

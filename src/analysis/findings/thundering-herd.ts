@@ -1,6 +1,6 @@
 import { BEAT_MS } from '../evidence/timeline.js';
+import { count, duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { count, duration } from './wording.js';
 
 /** A wave is two beats that hold this many callers, and this many times what the beats on each side hold. */
 const MIN_CALLERS = 20;

@@ -1,6 +1,6 @@
 import { median } from '../evidence/sample.js';
+import { count, duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
-import { count, duration } from './wording.js';
 
 const MIN_OVERRUNS = 5;
 const MIN_SHARE = 0.2;

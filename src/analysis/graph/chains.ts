@@ -46,7 +46,7 @@ function namesOf(flows: GraphFlow[]): string[] {
 }
 
 function chainOf(flows: GraphFlow[]): Chain {
-  const policies = flows.map(policyOf);
+  const policies = flows.map((flow) => ({ ...policyOf(flow), edge: flow.edge }));
   const hops = flows.map(({ edge, maxAttempts }) => ({
     caller: edge.caller,
     callee: edge.callee,
@@ -54,12 +54,11 @@ function chainOf(flows: GraphFlow[]): Chain {
     amplification: edge.amplification,
   }));
   const cut = bestCut(policies);
-  const hop = cut && hops[cut.index];
   return {
     path: namesOf(flows),
     hops,
     amplification: hops.at(-1)?.amplification ?? null,
     worstCase: worstCase(policies),
-    bestCut: hop ? { caller: hop.caller, callee: hop.callee, worstCase: cut.worstCase } : null,
+    bestCut: cut && { caller: cut.hop.edge.caller, callee: cut.hop.edge.callee, worstCase: cut.worstCase },
   };
 }

@@ -1,3 +1,4 @@
+import { amplification, edgeKey } from '../edge.js';
 import { Evidence } from '../evidence/evidence.js';
 import { type Endpoint, OTHER, Service, UNTRACED } from '../names/service.js';
 import type { AnalysisOptions } from '../options.js';
@@ -30,8 +31,7 @@ export class GraphEdge {
   }
 
   get amplification(): number | null {
-    const ordinary = this.attempts - this.extraAttempts;
-    return ordinary > 0 ? this.attempts / ordinary : null;
+    return amplification(this);
   }
 
   toEdge(): Edge {
@@ -88,11 +88,6 @@ export class Graph {
     const flow = this.outbound.get(from)?.get(to) ?? this.admit(from, to);
     flow.usedAtMs = flow.edge.usedAtMs = nowMs;
     return flow;
-  }
-
-  /** The flows that serving this operation has been seen to cause. */
-  flowsFrom(endpoint: Endpoint): GraphFlow[] {
-    return [...(this.outbound.get(endpoint)?.values() ?? [])];
   }
 
   /** In a fixed order, whatever the order of arrival. */
@@ -161,7 +156,7 @@ export class Graph {
 }
 
 function keyOf(from: Endpoint, to: Endpoint): string {
-  return `${from.service.name.length}:${from.service.name}${to.service.name}`;
+  return edgeKey({ caller: from.service.name, callee: to.service.name });
 }
 
 export function compareText(a: string, b: string): number {

@@ -9,19 +9,19 @@ import { compareText, type GraphFlow } from './graph.js';
 const MAX_HOPS = 16;
 
 /** The best way on from an endpoint, in one direction. */
-interface Reach {
+interface Way {
   product: number;
   hops: number;
   flow: GraphFlow | null;
 }
 
-const DEAD_END: Reach = { product: 1, hops: 0, flow: null };
+const DEAD_END: Way = { product: 1, hops: 0, flow: null };
 
 /** Heaviest first, and made only as they are asked for. */
 export function* heaviestPaths(allFlows: GraphFlow[]): Generator<GraphFlow[]> {
   const { ordered, closing } = orderTopDown(allFlows.toSorted(byName));
-  const above = new Map<Endpoint, Reach>();
-  const below = new Map<Endpoint, Reach>();
+  const above = new Map<Endpoint, Way>();
+  const below = new Map<Endpoint, Way>();
   for (const flow of ordered) extend(above, flow.from, flow.to, flow);
   for (const flow of ordered.toReversed()) extend(below, flow.to, flow.from, flow);
 
@@ -44,20 +44,20 @@ export function* heaviestPaths(allFlows: GraphFlow[]): Generator<GraphFlow[]> {
   }
 }
 
-function extend(reaches: Map<Endpoint, Reach>, known: Endpoint, next: Endpoint, flow: GraphFlow): void {
-  const reach = reaches.get(known) ?? DEAD_END;
-  const product = reach.product * flow.maxAttempts.value;
-  const best = reaches.get(next) ?? DEAD_END;
-  if (product > best.product || (product === best.product && reach.hops >= best.hops))
-    reaches.set(next, { product, hops: reach.hops + 1, flow });
+function extend(ways: Map<Endpoint, Way>, known: Endpoint, next: Endpoint, flow: GraphFlow): void {
+  const way = ways.get(known) ?? DEAD_END;
+  const product = way.product * flow.maxAttempts.value;
+  const best = ways.get(next) ?? DEAD_END;
+  if (product > best.product || (product === best.product && way.hops >= best.hops))
+    ways.set(next, { product, hops: way.hops + 1, flow });
 }
 
-function walk(reaches: Map<Endpoint, Reach>, start: GraphFlow, end: 'from' | 'to'): GraphFlow[] {
+function walk(ways: Map<Endpoint, Way>, start: GraphFlow, end: 'from' | 'to'): GraphFlow[] {
   const flows: GraphFlow[] = [];
   for (
-    let flow = reaches.get(start[end])?.flow;
+    let flow = ways.get(start[end])?.flow;
     flow && flows.length < MAX_HOPS;
-    flow = reaches.get(flow[end])?.flow
+    flow = ways.get(flow[end])?.flow
   )
     flows.push(flow);
   return flows;

@@ -4,15 +4,15 @@ import type { EdgeProfile, WastedWork } from '../results.js';
 import type { Graph, GraphEdge } from './graph.js';
 
 export function profileOf({ caller, callee, evidence, maxAttempts }: GraphEdge): EdgeProfile {
-  const { traffic, abandonment } = evidence;
-  const latencies = traffic.successLatencies.seen > 0 ? traffic.successLatencies : traffic.failureLatencies;
+  const { rates, abandonment } = evidence;
+  const latencies = rates.successLatencies.seen > 0 ? rates.successLatencies : rates.failureLatencies;
   const waits = waitsByAttempt(timedRetries(evidence));
   return {
     caller,
     callee,
-    callsPerSecond: traffic.calls / Math.max(1, (traffic.lastStartMs - traffic.firstStartMs) / 1000),
-    callsPerRequest: traffic.calls / Math.max(1, traffic.requests),
-    failureShare: traffic.failures / Math.max(1, traffic.attempts),
+    callsPerSecond: rates.calls / Math.max(1, (rates.lastStartMs - rates.firstStartMs) / 1000),
+    callsPerRequest: rates.calls / Math.max(1, rates.requests),
+    failureShare: rates.failures / Math.max(1, rates.attempts),
     latencyMs: { p50: latencies.quantileMs(0.5), p99: latencies.quantileMs(0.99) },
     maxAttempts: maxAttempts.value,
     timeoutMs: abandonment.timeoutsMs.seen > 0 ? median(abandonment.timeoutsMs.items()) : null,

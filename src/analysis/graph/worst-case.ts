@@ -1,7 +1,7 @@
 export interface HopPolicy {
   maxAttempts: number;
   /** It tells its callee which requests are retries, and makes no retry inside one. */
-  cooperates: boolean;
+  cooperates?: boolean;
 }
 
 /** The requests that reach the leaf for each one at the top, when the leaf is down and hop `cut` does not retry. */
@@ -21,12 +21,12 @@ export function worstCase(hops: readonly HopPolicy[], cut = -1): number {
 }
 
 /** The hop whose retries, if removed, leave the lowest worst case. Of equals, the one furthest from the leaf. */
-export function bestCut(hops: readonly HopPolicy[]): { index: number; worstCase: number } | null {
+export function bestCut<Hop extends HopPolicy>(hops: readonly Hop[]): { hop: Hop; worstCase: number } | null {
   let best = null;
   for (const [index, hop] of hops.entries()) {
     if (hop.maxAttempts === 1) continue;
     const left = worstCase(hops, index);
-    if (!best || left < best.worstCase) best = { index, worstCase: left };
+    if (!best || left < best.worstCase) best = { hop, worstCase: left };
   }
   return best;
 }

@@ -1,6 +1,6 @@
+import { hashText } from '../../traces/hash.js';
 import type { Span } from '../../traces/span.js';
 import type { Node } from '../attempts/node.js';
-import { hashText } from '../hash.js';
 import type { Names } from '../names/names.js';
 import { NONE, Records } from './records.js';
 
@@ -18,8 +18,8 @@ const RETRY_AFTER = 12;
 const WEIGHT = 13;
 const PEER = 14;
 const NEXT = 15;
-const TALLY_FLOW = 16;
-/** The provisional tally in the low half, then a byte each for what has been settled and taught. */
+const COUNTED_FLOW = 16;
+/** The provisional counts in the low half, then a byte each for what has been settled and taught. */
 const PROGRESS = 17;
 const WORDS = 18;
 
@@ -61,7 +61,7 @@ export class SpanStore {
       span.weight > 1 ? Math.min(Math.round(span.weight * WEIGHT_UNIT), MAX_INT) : WEIGHT_UNIT;
     ints[at + PEER] = span.peer === site.peer.address ? site.peer.hash : hashText(span.peer);
     ints[at + NEXT] = NONE;
-    ints[at + TALLY_FLOW] = 0;
+    ints[at + COUNTED_FLOW] = 0;
     ints[at + PROGRESS] = 0;
     if (last !== NONE) this.link(last, slot);
     return slot;
@@ -92,8 +92,8 @@ export class SpanStore {
     node.retryAfterMs = ints[at + RETRY_AFTER] as number;
     node.weight = (ints[at + WEIGHT] as number) / WEIGHT_UNIT;
     node.peerHash = ints[at + PEER] as number;
-    node.tallyFlow = ints[at + TALLY_FLOW] as number;
-    node.tally = (ints[at + PROGRESS] as number) & 0xffff;
+    node.countedFlow = ints[at + COUNTED_FLOW] as number;
+    node.counted = (ints[at + PROGRESS] as number) & 0xffff;
     node.settled = ((ints[at + PROGRESS] as number) >>> 16) & 0xff;
     node.taught = (ints[at + PROGRESS] as number) >>> 24;
     unpack(ints[at + PACKED] as number, node);
@@ -103,8 +103,8 @@ export class SpanStore {
   saveProgress(node: Node): void {
     const ints = this.records.ints(node.slot);
     const at = this.records.offset(node.slot);
-    ints[at + TALLY_FLOW] = node.tallyFlow;
-    ints[at + PROGRESS] = node.tally | (node.settled << 16) | (node.taught << 24);
+    ints[at + COUNTED_FLOW] = node.countedFlow;
+    ints[at + PROGRESS] = node.counted | (node.settled << 16) | (node.taught << 24);
   }
 }
 

@@ -1,7 +1,7 @@
 /** Picks the services worth a close look, so that a large and healthy fleet costs next to nothing. */
 import type { Activity } from '../activity.js';
+import { groupBy } from '../lists.js';
 import { FAILING_SECOND_SHARE } from './history.js';
-import { groupBy } from './tally.js';
 
 const MIN_FAILURES = 4;
 

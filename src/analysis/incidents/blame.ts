@@ -1,13 +1,15 @@
 /** Decides whose failure is whose: which failing flows account for the failures above them. */
+
+import { groupBy, sumOf } from '../lists.js';
 import type { History } from './history.js';
-import { failedCallShare, failedCalls, failedTries, failureShare, groupBy, sumOf, total } from './tally.js';
+import { failedCallShare, failedCalls, failedTries, failureShare, total } from './tally.js';
 import type { FlowNode, Traffic } from './traffic.js';
 
 const FAILING_SHARE = 0.1;
 /** At this share, calls are as good as lost even though their last retries have yet to be made. */
 export const DOWN_SHARE = 0.8;
 
-export function isFailing({ history }: { history: History }): boolean {
+function isFailing({ history }: { history: History }): boolean {
   return failureShare(history.recent) >= FAILING_SHARE;
 }
 

@@ -1,10 +1,10 @@
 /** Notes on what was going on around a storm. Each has a key, so that a later wording replaces an earlier one. */
 import type { Deployment } from '../activity.js';
 import type { Incident } from '../incident.js';
+import { groupBy, minOf } from '../lists.js';
+import { list } from '../wording.js';
 import type { Storm } from './storm.js';
-import { groupBy, minOf } from './tally.js';
 import { EXPORT_ROUND_MS } from './thresholds.js';
-import { list } from './wording.js';
 
 const RECENT_DEPLOYMENT_MS = 10 * 60_000;
 const LIVE_INSTANCE_MS = 15_000;

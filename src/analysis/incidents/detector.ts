@@ -101,11 +101,9 @@ export class IncidentDetector {
     );
     const seen = new Set<string>();
     return [...traced, ...suspected]
+      .filter((storm) => nowMs - storm.timing.lastAtMs < Math.max(EXPORT_ROUND_MS, thresholds.resolveAfterMs))
       .filter(
-        (storm) => nowMs - storm.evidence.lastAtMs < Math.max(EXPORT_ROUND_MS, thresholds.resolveAfterMs),
-      )
-      .filter(
-        (storm) => storm.evidence.lastAtMs > (this.endedAtMs.get(keyOf(storm)) ?? Number.NEGATIVE_INFINITY),
+        (storm) => storm.timing.lastAtMs > (this.endedAtMs.get(keyOf(storm)) ?? Number.NEGATIVE_INFINITY),
       )
       .sort((a, b) => RANK[a.level] - RANK[b.level])
       .filter((storm) => !seen.has(keyOf(storm)) && seen.add(keyOf(storm)));

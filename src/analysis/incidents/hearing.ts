@@ -5,7 +5,8 @@
  * their operation or callee, leave the service's total as it was, and are no news.
  */
 import type { FlowSecond } from '../activity.js';
-import { groupBy, maxOf, tries } from './tally.js';
+import { groupBy, maxOf } from '../lists.js';
+import { tries } from './tally.js';
 
 export class Hearing {
   private seconds = new Map<number, { count: number; atMs: number }>();

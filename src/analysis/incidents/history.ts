@@ -1,7 +1,8 @@
 /** One flow's seconds, with when each was heard of: its recent window, and its spell of failure. */
 import type { FlowSecond } from '../activity.js';
+import { maxOf, minOf } from '../lists.js';
 import type { Hearing } from './hearing.js';
-import { failedTries, failureShare, maxOf, minOf, type Tally, total } from './tally.js';
+import { failedTries, failureShare, type Tally, total } from './tally.js';
 
 const WINDOW_MS = 5000;
 /** How far the window stretches when traffic is sparse. */

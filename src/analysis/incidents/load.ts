@@ -1,7 +1,10 @@
 /** Measures the load of a storm on a set of flows. */
+
+import { amplification } from '../edge.js';
 import type { Incident } from '../incident.js';
+import { groupBy, maxOf, minOf, sumOf } from '../lists.js';
 import type { History, Tick } from './history.js';
-import { amplification, groupBy, maxOf, minOf, sumOf, type Tally, total } from './tally.js';
+import { type Tally, total } from './tally.js';
 
 /** Fewer ordinary attempts than this make a ratio that is mostly noise. */
 const ENOUGH_ORDINARY = 10;

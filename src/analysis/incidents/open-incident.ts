@@ -1,10 +1,12 @@
 /** One firing incident: keeps its record up to date, and knows when its storm is over. */
+
 import type { Deployment } from '../activity.js';
+import { bestCut } from '../graph/worst-case.js';
 import type { Incident } from '../incident.js';
 import type { ExampleTrace } from '../results.js';
 import { circumstances } from './circumstances.js';
 import type { Storm } from './storm.js';
-import { advice, cutFirst, summary } from './wording.js';
+import { advice, summary } from './wording.js';
 
 const SERIES_LEAD_MS = 30_000;
 /** A long incident keeps the first and the last half of this many seconds. */
@@ -26,6 +28,8 @@ export class OpenIncident {
   /** Every flow that its storm has made fail. They recover one by one, and the last is no new storm. */
   readonly flowIds = new Set<number>();
   private readonly notes: Map<string, string>;
+  /** As it was when the share of users failing was at its peak. */
+  private worstEntry: Storm['worstEntry'] = null;
   private clockOffsetMs: number | undefined;
 
   constructor(
@@ -37,7 +41,7 @@ export class OpenIncident {
   }
 
   static open(id: string, storm: Storm, quietMs: number, nowMs: number): OpenIncident {
-    const { onsetMs, clockOffsetMs, lastAtMs } = storm.evidence;
+    const { onsetMs, clockOffsetMs, lastAtMs } = storm.timing;
     const startedAtMs = Math.min(nowMs, onsetMs + clockOffsetMs);
     const severity = storm.level === 'critical' ? 'critical' : 'warning';
     const detected = {
@@ -76,12 +80,12 @@ export class OpenIncident {
 
   absorb(storm: Storm, surroundings: Surroundings, nowMs: number): void {
     const { incident } = this;
-    const isNews = !this.storm || storm.evidence.lastAtMs > this.lastEvidenceAtMs;
+    const isNews = !this.storm || storm.timing.lastAtMs > this.lastEvidenceAtMs;
     // News that is slow to come, from sparse traffic or a slow exporter, must not pass for a recovery.
-    const gapMs = this.storm ? storm.evidence.lastAtMs - this.lastEvidenceAtMs : storm.evidence.longestGapMs;
+    const gapMs = this.storm ? storm.timing.lastAtMs - this.lastEvidenceAtMs : storm.timing.longestGapMs;
     if (storm.level !== 'fading') this.quietMs = Math.max(this.quietMs, Math.min(MAX_QUIET_MS, 3 * gapMs));
-    this.lastEvidenceAtMs = Math.max(this.lastEvidenceAtMs, storm.evidence.lastAtMs);
-    this.clockOffsetMs ??= storm.evidence.clockOffsetMs;
+    this.lastEvidenceAtMs = Math.max(this.lastEvidenceAtMs, storm.timing.lastAtMs);
+    this.clockOffsetMs ??= storm.timing.clockOffsetMs;
     const isSameCause = storm.rootCause === incident.rootCause;
     if (isSameCause || !this.storm) this.storm = storm;
     if (storm.level !== 'fading') for (const id of storm.flowIds) this.flowIds.add(id);
@@ -137,10 +141,12 @@ export class OpenIncident {
       incident.path = storm.path;
     }
     incident.amplification = peak(incident.amplification, storm.amplification);
+    if ((storm.userFailureShare ?? -1) >= (incident.userFailureShare ?? 0))
+      this.worstEntry = storm.worstEntry;
     incident.userFailureShare = peak(incident.userFailureShare, storm.userFailureShare);
-    const cut = incident.kind === 'storm' ? cutFirst(incident.hops) : undefined;
+    const cut = incident.kind === 'storm' ? bestCut(incident.hops)?.hop : undefined;
     incident.cutFirst = cut ? { caller: cut.caller, callee: cut.callee } : null;
-    incident.summary = summary(incident, storm);
+    incident.summary = summary(incident, { ...storm, worstEntry: this.worstEntry });
     incident.advice = advice(incident, storm);
   }
 

@@ -32,7 +32,7 @@ export function advance(pending: Pending | undefined, storm: Storm, nowMs: numbe
 
 export function isDue(storm: Storm, pending: Pending, thresholds: Thresholds, nowMs: number): boolean {
   const { sinceMs, criticalSinceMs } = pending;
-  const { durationMs, firstAtMs, lastAtMs } = storm.evidence;
+  const { durationMs, firstAtMs, lastAtMs } = storm.timing;
   if (storm.level === 'fading' || durationMs < MIN_DURATION_MS) return false;
   // The root cause cannot be changed later, so the callees below it get their turn to report.
   const isSure = storm.below.every(({ heardAtMs }) => heardAtMs > sinceMs);
@@ -47,8 +47,8 @@ export function isDue(storm: Storm, pending: Pending, thresholds: Thresholds, no
  * The outer hops' last attempts and the users' requests are the last to end. A page is sent once, and
  * without them it would name the wrong hop to cut and say that users are well.
  */
-function isRipe({ evidence, userFailureShare }: Storm, { steadySinceMs }: Pending, nowMs: number): boolean {
-  const onsetMs = Math.min(evidence.onsetMs + evidence.clockOffsetMs, evidence.firstAtMs);
+function isRipe({ timing, userFailureShare }: Storm, { steadySinceMs }: Pending, nowMs: number): boolean {
+  const onsetMs = Math.min(timing.onsetMs + timing.clockOffsetMs, timing.firstAtMs);
   if (nowMs - onsetMs >= MAX_RIPENING_MS) return true;
   return Boolean(userFailureShare) && nowMs - steadySinceMs >= STEADY_MS;
 }

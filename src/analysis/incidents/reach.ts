@@ -1,10 +1,12 @@
 /** Follows a failure up from its root cause: the flows that it breaks, and what it does to users. */
+
+import { sumOf } from '../lists.js';
 import type { Hop } from '../results.js';
 import { DOWN_SHARE, explains } from './blame.js';
 import type { History } from './history.js';
 import { peakAmplification } from './load.js';
-import type { Evidence, Storm } from './storm.js';
-import { failedCallShare, failedCalls, failedTries, failureShare, sumOf, total, tries } from './tally.js';
+import type { Storm, Timing } from './storm.js';
+import { failedCallShare, failedCalls, failedTries, failureShare, total, tries } from './tally.js';
 import { EXPORT_ROUND_MS } from './thresholds.js';
 import type { EntryNode, FlowNode, Traffic } from './traffic.js';
 
@@ -88,14 +90,14 @@ export function userImpact(
   hurt: EntryNode[],
   entryService: string,
   traffic: Traffic,
-  evidence: Evidence,
+  timing: Timing,
 ): Pick<Storm, 'userFailureShare' | 'worstEntry'> {
   const services = new Set([entryService, ...hurt.map((entry) => entry.arrivals.service)]);
   const all = [...services].flatMap((service) => traffic.entriesAt(service));
   const requestRate = sumOf(all, (entry) => entry.history.rate(tries));
   if (requestRate === 0) return { userFailureShare: null, worstEntry: null };
   if (hurt.length === 0) {
-    const isKnown = all.some(({ history }) => hasNewsSince(history, evidence));
+    const isKnown = all.some(({ history }) => hasNewsSince(history, timing));
     return { userFailureShare: isKnown ? 0 : null, worstEntry: null };
   }
   const worst = busiest(hurt);
@@ -108,7 +110,7 @@ export function userImpact(
 }
 
 /** Whether any request that began during the storm has ended. */
-function hasNewsSince(history: History, { onsetMs, clockOffsetMs }: Evidence): boolean {
+function hasNewsSince(history: History, { onsetMs, clockOffsetMs }: Timing): boolean {
   const newestMs = (history.ticks.at(-1)?.counts.second ?? 0) * 1000 + history.clockOffsetMs();
   return newestMs > onsetMs + clockOffsetMs;
 }

@@ -24,13 +24,13 @@ export interface Storm {
   wouldDeny: number;
   /** Attempts that the root cause turned away, and the callers that retry them regardless. */
   shedding: { refused: number; ignoredBy: string[] } | null;
-  evidence: Evidence;
+  timing: Timing;
   /** Callees of the root cause, and when a call to each last ended. A silent one may be the real cause. */
   below: { callee: string; heardAtMs: number }[];
   exampleTraceId: string;
 }
 
-export interface Evidence {
+export interface Timing {
   /** By the clock of the service that reported it. */
   onsetMs: number;
   clockOffsetMs: number;

@@ -2,14 +2,17 @@
  * Finds storms made by clients that we cannot see. Each of their tries starts a new trace, so all that
  * shows is arrivals that climb while most of them fail.
  */
+
+import { amplification } from '../edge.js';
+import { maxOf, minOf, sumOf } from '../lists.js';
 import { culprits } from './blame.js';
-import { evidenceOf } from './evidence.js';
 import type { Tick } from './history.js';
 import { rounded } from './load.js';
 import { busiest, userImpact } from './reach.js';
 import type { Storm } from './storm.js';
-import { amplification, failureShare, maxOf, minOf, sumOf } from './tally.js';
+import { failureShare } from './tally.js';
 import type { Thresholds } from './thresholds.js';
+import { timingOf } from './timing.js';
 import type { EntryNode, FlowNode, Traffic } from './traffic.js';
 
 const MOST = 0.5;
@@ -26,8 +29,8 @@ export function suspectedStorms(traffic: Traffic, thresholds: Thresholds): Storm
       return [];
     }
     entry.usualRate ??= usualRate(entry);
-    const evidence = evidenceOf([history]);
-    if (!entry.usualRate || !evidence) return [];
+    const timing = timingOf([history]);
+    if (!entry.usualRate || !timing) return [];
     const seconds = Math.max(MIN_SECONDS, secondsSpanned(history.recentTicks));
     const expected = entry.usualRate * seconds;
     const growth = history.recent.attempts / expected;
@@ -54,12 +57,12 @@ export function suspectedStorms(traffic: Traffic, thresholds: Thresholds): Storm
       })),
       edges: chain.map(({ flow: { caller, callee } }) => ({ caller, callee })),
       amplification: null,
-      ...userImpact([entry], service, traffic, evidence),
+      ...userImpact([entry], service, traffic, timing),
       growth: rounded(growth),
       denied: 0,
       wouldDeny: 0,
       shedding: null,
-      evidence,
+      timing,
       below: [],
       exampleTraceId,
     };

@@ -1,23 +1,13 @@
 /** Sums of provisional counts, and the ratios that incidents are judged by. */
+
 import type { FlowSecond } from '../activity.js';
+import { blankSecond } from '../activity.js';
+import { amplification } from '../edge.js';
 
 export type Tally = Omit<FlowSecond, 'second'>;
 
-const NOTHING: Readonly<Tally> = {
-  attempts: 0,
-  retries: 0,
-  extraAttempts: 0,
-  failures: 0,
-  abandoned: 0,
-  denied: 0,
-  wouldDeny: 0,
-  refused: 0,
-  maxAttempts: 0,
-  retryingTraces: 0,
-};
-
 export function total(tallies: readonly Tally[]): Tally {
-  const sum = { ...NOTHING };
+  const sum: Tally = blankSecond(0);
   for (const tally of tallies) {
     sum.attempts += tally.attempts;
     sum.retries += tally.retries;
@@ -33,29 +23,6 @@ export function total(tallies: readonly Tally[]): Tally {
   return sum;
 }
 
-export function sumOf<T>(items: readonly T[], value: (item: T) => number): number {
-  return items.reduce((sum, item) => sum + value(item), 0);
-}
-
-export function maxOf<T>(items: readonly T[], value: (item: T) => number): number {
-  return items.reduce((most, item) => Math.max(most, value(item)), Number.NEGATIVE_INFINITY);
-}
-
-export function minOf<T>(items: readonly T[], value: (item: T) => number): number {
-  return -maxOf(items, (item) => -value(item));
-}
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 export const tries = (tally: Tally) => tally.attempts + tally.denied;
 
 /** To its caller, a denied try is one more failure. */
@@ -68,10 +35,6 @@ export const failedCalls = (tally: Tally) => Math.max(0, failedTries(tally) - ta
 
 export const failedCallShare = (tally: Tally) =>
   Math.min(1, failedCalls(tally) / Math.max(1, tries(tally) - tally.retries));
-
-export function amplification({ attempts, extraAttempts }: Tally): number | null {
-  return attempts > extraAttempts ? attempts / (attempts - extraAttempts) : null;
-}
 
 /** Also true with no ordinary attempt, where amplification has no value. */
 export function isAmplified(tally: Tally, factor: number): boolean {

@@ -1,12 +1,16 @@
 /** Finds the storms that traces show: a failing callee, and retries that multiply its load. */
+
+import { edgeKey } from '../edge.js';
+import { worstCase } from '../graph/worst-case.js';
+import { groupBy, maxOf, sumOf } from '../lists.js';
 import { DOWN_SHARE, deepestFailing, hasWorked } from './blame.js';
-import { evidenceOf } from './evidence.js';
 import { LOOKBACK_MS } from './history.js';
 import { loadGrowth, peakAmplification } from './load.js';
 import { busiest, mainHops, type Reach, reachOf, userImpact } from './reach.js';
-import type { Evidence, Storm } from './storm.js';
-import { failedTries, failureShare, groupBy, isAmplified, maxOf, sumOf, type Tally, total } from './tally.js';
+import type { Storm, Timing } from './storm.js';
+import { failedTries, failureShare, isAmplified, type Tally, total } from './tally.js';
 import type { Thresholds } from './thresholds.js';
+import { timingOf } from './timing.js';
 import type { FlowNode, Traffic } from './traffic.js';
 
 /** Amplification that chance does not produce, and that even a small share of failing users makes urgent. */
@@ -21,11 +25,11 @@ export function tracedStorms(traffic: Traffic, thresholds: Thresholds, nowMs: nu
   const found = [...groupBy(deepestFailing(traffic), causeKey).values()].flatMap((group) => {
     const roots = worstOf(group);
     const { extraAttempts, denied, refused } = recentOf(roots);
-    const evidence = evidenceOf(roots.map((node) => node.history));
-    if (!evidence || (extraAttempts + denied + refused === 0 && !isDeniedAbove(roots, traffic))) return [];
+    const timing = timingOf(roots.map((node) => node.history));
+    if (!timing || (extraAttempts + denied + refused === 0 && !isDeniedAbove(roots, traffic))) return [];
     const reach = reachOf(roots, traffic, nowMs);
     const verdict = judge(roots, reach, thresholds, nowMs);
-    return verdict ? [{ roots, storm: { ...verdict, ...portray(roots, reach, traffic, evidence) } }] : [];
+    return verdict ? [{ roots, storm: { ...verdict, ...portray(roots, reach, traffic, timing) } }] : [];
   });
   const bystanders = found.filter((one) => isBystander(one, found));
   for (const { roots } of bystanders) for (const node of roots) node.optional = true;
@@ -99,7 +103,7 @@ function isShedding({ refused, failures }: Tally): boolean {
 }
 
 function byEdge(nodes: FlowNode[]): Iterable<FlowNode[]> {
-  return groupBy(nodes, ({ flow }) => JSON.stringify([flow.caller, flow.callee])).values();
+  return groupBy(nodes, ({ flow }) => edgeKey(flow)).values();
 }
 
 function retryingTraces({ history }: FlowNode, nowMs: number): number {
@@ -113,7 +117,7 @@ function portray(
   roots: FlowNode[],
   reach: Reach,
   traffic: Traffic,
-  evidence: Evidence,
+  timing: Timing,
 ): Omit<Storm, keyof Verdict> {
   const main = busiest(roots).flow;
   const histories = roots.map((node) => node.history);
@@ -125,7 +129,7 @@ function portray(
     ({ history }) => history.recent.retries >= 0.3 * (history.recent.refused || Number.NaN),
   );
   return {
-    evidence,
+    timing,
     rootCause: main.callee,
     rootFlowIds: roots.map((node) => node.flow.id),
     flowIds: reach.flows.map((node) => node.flow.id),
@@ -135,11 +139,8 @@ function portray(
       const { caller, callee } = busiest(edge).flow;
       return { caller, callee };
     }),
-    amplification: peakAmplification(
-      histories,
-      hops.reduce((product, hop) => product * hop.maxAttempts, 1),
-    ),
-    ...userImpact(reach.entries, entryService, traffic, evidence),
+    amplification: peakAmplification(histories, worstCase(hops)),
+    ...userImpact(reach.entries, entryService, traffic, timing),
     growth: loadGrowth(
       traffic.into(main.callee).map((node) => node.history),
       histories,

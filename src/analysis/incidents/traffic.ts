@@ -1,9 +1,11 @@
 /** The flows and entries of an `Activity` as a graph that lasts from one evaluation to the next. */
+
 import type { Activity, Arrivals, Flow, FlowSecond } from '../activity.js';
+import { blankSecond } from '../activity.js';
+import { groupBy } from '../lists.js';
 import { servicesOfInterest } from './attention.js';
 import { type Hearing, hear } from './hearing.js';
 import { History } from './history.js';
-import { groupBy } from './tally.js';
 import { isIgnored, type Thresholds } from './thresholds.js';
 
 export interface FlowNode {
@@ -115,19 +117,7 @@ export class Traffic {
 }
 
 function asAttempts({ second, requests, failures }: Arrivals['seconds'][number]): FlowSecond {
-  return {
-    second,
-    attempts: requests,
-    failures,
-    retries: 0,
-    extraAttempts: 0,
-    abandoned: 0,
-    denied: 0,
-    wouldDeny: 0,
-    refused: 0,
-    maxAttempts: 0,
-    retryingTraces: 0,
-  };
+  return { ...blankSecond(second), attempts: requests, failures };
 }
 
 /** While the spans that would link two flows are still open, the service that they share has to do. */

@@ -1,27 +1,11 @@
 /** What an incident says to someone who was asleep a minute ago. */
+import { bestCut, worstCase } from '../graph/worst-case.js';
 import type { Incident } from '../incident.js';
 import type { Hop } from '../results.js';
+import { list, percent, times } from '../wording.js';
 import type { Storm } from './storm.js';
 
-export function percent(share: number): string {
-  return share > 0 && share < 0.01 ? 'under 1%' : `${Math.round(share * 100)}%`;
-}
-
-export function times(factor: number): string {
-  return `${factor >= 10 ? Math.round(factor) : factor}×`;
-}
-
-export function list(names: readonly string[]): string {
-  const shown = names.length > 5 ? [...names.slice(0, 4), `${names.length - 4} more`] : names;
-  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
-}
-
 const retrying = (hops: Hop[]) => hops.filter((hop) => hop.maxAttempts > 1);
-
-/** The hop that multiplies most. Of equals, the outermost: a retry is cheapest next to the failure. */
-export function cutFirst(hops: Hop[]): Hop | undefined {
-  return retrying(hops).toSorted((a, b) => b.maxAttempts - a.maxAttempts)[0];
-}
 
 export function summary(incident: Incident, storm: Storm): string {
   const { rootCause, amplification, hops, path } = incident;
@@ -38,14 +22,16 @@ export function summary(incident: Incident, storm: Storm): string {
     return `${broke}, and the storm is contained: ${held}; ${users}.`;
   }
   const callers = list(retrying(hops).map((hop) => hop.caller)) || 'its callers';
-  const load = loadClause(amplification, storm.growth);
+  const load = loadClause(amplification, storm.growth, worstCase(hops));
   return `${broke} and retries by ${callers} multiply ${load}; ${users}.`;
 }
 
-function loadClause(amplification: number | null, growth: number | null): string {
+/** Amplification runs behind a young storm, so what else is known of the load is given beside it. */
+function loadClause(amplification: number | null, growth: number | null, worst: number): string {
   if (amplification === null) return 'its load';
-  if (growth === null || growth < 2 * amplification) return `its load ${times(amplification)}`;
-  return `its load at least ${times(amplification)} (it gets ${times(growth)} its usual traffic)`;
+  if (growth !== null && growth >= 2 * amplification)
+    return `its load at least ${times(amplification)} (it gets ${times(growth)} its usual traffic)`;
+  return `its load ${times(amplification)}${worst >= 2 * amplification ? ` (worst case ${times(worst)})` : ''}`;
 }
 
 function userClause({ userFailureShare: share }: Incident, { worstEntry }: Storm): string {
@@ -67,13 +53,12 @@ export function advice({ kind, rootCause, hops, path }: Incident, storm: Storm):
   if (kind === 'suspected')
     return [repair, `Shed load at ${path[0]} with 503 and Retry-After, so that clients slow down.`, scaling];
 
-  const cut = cutFirst(hops);
-  const worstCase = hops.reduce((product, hop) => product * hop.maxAttempts, 1);
+  const cut = bestCut(hops);
   const steps = [repair, scaling];
   if (cut) {
-    const gain = `from ${times(worstCase)} to ${times(worstCase / cut.maxAttempts)}`;
+    const gain = `from ${times(worstCase(hops))} to ${times(cut.worstCase)}`;
     steps.unshift(
-      `Cut the retries of ${cut.caller} → ${cut.callee} first: that takes the worst case ${gain}.`,
+      `Cut the retries of ${cut.hop.caller} → ${cut.hop.callee} first: that takes the worst case ${gain}.`,
     );
   }
   if (storm.wouldDeny > 0)

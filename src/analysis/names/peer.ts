@@ -1,4 +1,4 @@
-import { hashText } from '../hash.js';
+import { hashText } from '../../traces/hash.js';
 import type { Endpoint, Service } from './service.js';
 
 /** An address that answered as two services is trusted again after this long, since addresses are reused. */

@@ -1,5 +1,5 @@
+import { hashText } from '../../traces/hash.js';
 import type { Protocol, Span, SpanKind } from '../../traces/span.js';
-import { hashText } from '../hash.js';
 import { Habits } from './habits.js';
 import { Answers, type Peer } from './peer.js';
 import { Routine } from './routine.js';

@@ -3,8 +3,8 @@ import type { Node } from '../attempts/node.js';
 import { CLOCK_GRAIN_MS } from '../attempts/roles.js';
 import type { Tree } from '../attempts/tree.js';
 import type { Endpoint } from '../names/service.js';
+import { ARRIVAL_BITS, COUNTED } from './counted.js';
 import { isCurrent, Seconds, secondOf } from './seconds.js';
-import { ARRIVAL_BITS, TALLY } from './tally.js';
 
 /** A request that ends sooner, with a call still running, has left that call to finish in the background. */
 const MIN_PATIENCE_MS = 250;
@@ -21,18 +21,18 @@ export class RecentArrivals {
   update(tree: Tree, nowMs: number): void {
     const left = leftByUsers(tree);
     for (const node of tree.nodes) {
-      const before = node.tally & ARRIVAL_BITS;
+      const before = node.counted & ARRIVAL_BITS;
       const arrived = isArrival(node) && isCurrent(node.startMs, nowMs);
       const failed = arrived && (node.failed || left?.has(node));
-      const tally = (arrived ? TALLY.arrival : 0) | (failed ? TALLY.failedArrival : 0);
-      if (tally === before) continue;
-      node.tally ^= before ^ tally;
+      const counted = (arrived ? COUNTED.arrival : 0) | (failed ? COUNTED.failedArrival : 0);
+      if (counted === before) continue;
+      node.counted ^= before ^ counted;
       const door = this.doorOf(node.site.endpoint);
       const second = secondOf(node.startMs);
       const stale = before === 0 ? null : door.seconds.find(second);
       if (stale) {
         stale.requests -= node.weight;
-        if (before & TALLY.failedArrival) stale.failures -= node.weight;
+        if (before & COUNTED.failedArrival) stale.failures -= node.weight;
       }
       if (!arrived) continue;
       const fresh = door.seconds.findOrAdd(second, nowMs);

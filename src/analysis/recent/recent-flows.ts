@@ -1,10 +1,11 @@
 import type { Flow, FlowSecond } from '../activity.js';
+import { blankSecond } from '../activity.js';
 import type { Node } from '../attempts/node.js';
 import type { Tree } from '../attempts/tree.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Endpoint } from '../names/service.js';
+import { ARRIVAL_BITS, COUNTED } from './counted.js';
 import { isCurrent, Seconds, secondOf } from './seconds.js';
-import { ARRIVAL_BITS, TALLY } from './tally.js';
 
 /** An example with a retry gives way to one with only a failure after this long. */
 const EXAMPLE_MS = 10_000;
@@ -32,18 +33,20 @@ export class RecentFlows {
       if (node.isRetry && counts(node, nowMs)) this.noteRetry(node, tree, nowMs);
     for (const node of tree.nodes) {
       const recent = counts(node, nowMs) ? this.flowOf(node, nowMs) : null;
-      const before = node.tally & ~ARRIVAL_BITS;
-      const tally = recent ? tallyOf(node, recent.reading === tree.reading && recent.firstRetry === node) : 0;
+      const before = node.counted & ~ARRIVAL_BITS;
+      const counted = recent
+        ? countedAs(node, recent.reading === tree.reading && recent.firstRetry === node)
+        : 0;
       const flowId = recent?.flow.id ?? 0;
-      if (tally === before && flowId === node.tallyFlow && !node.isRetry) continue;
+      if (counted === before && flowId === node.countedFlow && !node.isRetry) continue;
       const second = secondOf(node.startMs);
-      const stale = before === 0 ? null : this.flows.get(node.tallyFlow)?.seconds.find(second);
+      const stale = before === 0 ? null : this.flows.get(node.countedFlow)?.seconds.find(second);
       if (stale) add(stale, before, node.weight, -1);
-      node.tally = (node.tally & ARRIVAL_BITS) | tally;
-      node.tallyFlow = flowId;
+      node.counted = (node.counted & ARRIVAL_BITS) | counted;
+      node.countedFlow = flowId;
       if (!recent) continue;
       const fresh = recent.seconds.findOrAdd(second, nowMs);
-      add(fresh, tally, node.weight, 1);
+      add(fresh, counted, node.weight, 1);
       if (node.denied) continue;
       fresh.maxAttempts = Math.max(fresh.maxAttempts, node.attempt);
       if (node.isRetry || node.failed) offerExample(recent, node, tree, nowMs);
@@ -61,8 +64,8 @@ export class RecentFlows {
     };
     const flows: Flow[] = [];
     for (const { flow, seconds, exampleTraceId } of this.flows.values()) {
-      const counted = seconds.counts.filter((counts) => counts.attempts > 0 || counts.denied > 0);
-      if (counted.length === 0) continue;
+      const seen = seconds.counts.filter((counts) => counts.attempts > 0 || counts.denied > 0);
+      if (seen.length === 0) continue;
       downstreamOf(flow.from).push(flow.id);
       flows.push({
         id: flow.id,
@@ -72,7 +75,7 @@ export class RecentFlows {
         calleeOperation: flow.to.operation,
         downstream: downstreamOf(flow.to),
         exampleTraceId,
-        seconds: counted,
+        seconds: seen,
         addedAtMs: seconds.addedAtMs,
       });
     }
@@ -110,32 +113,32 @@ function counts(node: Node, nowMs: number): boolean {
   return node.role !== 'entry' || node.parent !== null || node.isRetry || node.next !== null;
 }
 
-function tallyOf(node: Node, firstRetry: boolean): number {
-  if (node.denied) return TALLY.denied;
+function countedAs(node: Node, firstRetry: boolean): number {
+  if (node.denied) return COUNTED.denied;
   return (
-    TALLY.attempt |
-    (node.isRetry ? TALLY.retry : 0) |
-    (node.extra ? TALLY.extra : 0) |
-    (node.failed ? TALLY.failure : 0) |
-    (node.result === 'abandoned' ? TALLY.abandoned : 0) |
-    (node.intervention === 'would-deny' ? TALLY.wouldDeny : 0) |
-    (node.server?.intervention === 'refused' ? TALLY.refused : 0) |
-    (firstRetry ? TALLY.retryingTrace : 0)
+    COUNTED.attempt |
+    (node.isRetry ? COUNTED.retry : 0) |
+    (node.extra ? COUNTED.extra : 0) |
+    (node.failed ? COUNTED.failure : 0) |
+    (node.result === 'abandoned' ? COUNTED.abandoned : 0) |
+    (node.intervention === 'would-deny' ? COUNTED.wouldDeny : 0) |
+    (node.server?.intervention === 'refused' ? COUNTED.refused : 0) |
+    (firstRetry ? COUNTED.retryingTrace : 0)
   );
 }
 
-function add(counts: FlowSecond, tally: number, weight: number, sign: 1 | -1): void {
+function add(counts: FlowSecond, counted: number, weight: number, sign: 1 | -1): void {
   const amount = sign * weight;
-  if (tally & TALLY.attempt) counts.attempts += amount;
-  if (tally === TALLY.attempt) return;
-  if (tally & TALLY.retry) counts.retries += amount;
-  if (tally & TALLY.extra) counts.extraAttempts += amount;
-  if (tally & TALLY.failure) counts.failures += amount;
-  if (tally & TALLY.abandoned) counts.abandoned += amount;
-  if (tally & TALLY.denied) counts.denied += amount;
-  if (tally & TALLY.wouldDeny) counts.wouldDeny += amount;
-  if (tally & TALLY.refused) counts.refused += amount;
-  if (tally & TALLY.retryingTrace) counts.retryingTraces += sign;
+  if (counted & COUNTED.attempt) counts.attempts += amount;
+  if (counted === COUNTED.attempt) return;
+  if (counted & COUNTED.retry) counts.retries += amount;
+  if (counted & COUNTED.extra) counts.extraAttempts += amount;
+  if (counted & COUNTED.failure) counts.failures += amount;
+  if (counted & COUNTED.abandoned) counts.abandoned += amount;
+  if (counted & COUNTED.denied) counts.denied += amount;
+  if (counted & COUNTED.wouldDeny) counts.wouldDeny += amount;
+  if (counted & COUNTED.refused) counts.refused += amount;
+  if (counted & COUNTED.retryingTrace) counts.retryingTraces += sign;
 }
 
 function offerExample(recent: RecentFlow, node: Node, tree: Tree, nowMs: number): void {
@@ -143,20 +146,4 @@ function offerExample(recent: RecentFlow, node: Node, tree: Tree, nowMs: number)
   recent.exampleTraceId = tree.traceId;
   recent.exampleAttempts = node.attempt;
   recent.exampleAtMs = nowMs;
-}
-
-function blankSecond(second: number): FlowSecond {
-  return {
-    second,
-    attempts: 0,
-    retries: 0,
-    extraAttempts: 0,
-    failures: 0,
-    abandoned: 0,
-    denied: 0,
-    wouldDeny: 0,
-    refused: 0,
-    maxAttempts: 0,
-    retryingTraces: 0,
-  };
 }

@@ -8,21 +8,21 @@ import { Refusal } from './refusal.js';
 const FRAMING_BYTES = 5;
 
 export class Bodies {
-  readonly #limits: Limits;
-  readonly #tooLarge: Refusal;
-  readonly #full: Refusal;
-  readonly #slow: Refusal;
-  #heldBytes = 0;
+  private readonly limits: Limits;
+  private readonly tooLarge: Refusal;
+  private readonly full: Refusal;
+  private readonly slow: Refusal;
+  private bytesHeld = 0;
 
   constructor(limits: Limits) {
-    this.#limits = limits;
-    this.#tooLarge = tooLarge(limits.requestBytes);
-    this.#full = new Refusal(
+    this.limits = limits;
+    this.tooLarge = tooLarge(limits.requestBytes);
+    this.full = new Refusal(
       'shed',
       `Overloaded: requests in memory have reached limits.inflightBytes (${sizeText(limits.inflightBytes)}). Retry shortly.`,
       'inflightBytes',
     );
-    this.#slow = new Refusal(
+    this.slow = new Refusal(
       'shed',
       `The request took longer to arrive than limits.uploadTime (${limits.uploadMs / 1000} s).`,
       'uploadTime',
@@ -30,12 +30,12 @@ export class Bodies {
   }
 
   get heldBytes(): number {
-    return this.#heldBytes;
+    return this.bytesHeld;
   }
 
   /** A body stays on the budget until it is given to `release`. */
   read(stream: Readable, declaredBytes: number): Promise<Buffer | Refusal> {
-    const early = this.#refusalAt(declaredBytes, declaredBytes);
+    const early = this.refusalAt(declaredBytes, declaredBytes);
     if (early) return Promise.resolve(early);
     return new Promise((resolve) => {
       const chunks: Buffer[] = [];
@@ -43,37 +43,37 @@ export class Bodies {
       const finish = (outcome: Buffer | Refusal) => {
         clearTimeout(timer);
         stream.off('data', onData).off('end', onEnd).off('close', onClose);
-        if (outcome instanceof Refusal) this.#heldBytes -= bytes;
+        if (outcome instanceof Refusal) this.bytesHeld -= bytes;
         resolve(outcome);
       };
       const onData = (chunk: Buffer) => {
-        const refusal = this.#refusalAt(bytes + chunk.length, chunk.length);
+        const refusal = this.refusalAt(bytes + chunk.length, chunk.length);
         if (refusal) return finish(refusal);
         chunks.push(chunk);
         bytes += chunk.length;
-        this.#heldBytes += chunk.length;
+        this.bytesHeld += chunk.length;
       };
       const onEnd = () => finish(Buffer.concat(chunks, bytes));
       const onClose = () =>
         finish(new Refusal('invalid', 'The sender hung up before the end of its request.'));
-      const timer = setTimeout(finish, this.#limits.uploadMs, this.#slow);
+      const timer = setTimeout(finish, this.limits.uploadMs, this.slow);
       stream.on('data', onData).on('end', onEnd).on('close', onClose);
     });
   }
 
   /** Reads a body to its end and keeps none of it. */
   async skip(stream: Readable): Promise<void> {
-    const signal = AbortSignal.timeout(this.#limits.uploadMs);
+    const signal = AbortSignal.timeout(this.limits.uploadMs);
     await finished(stream.resume(), { writable: false, signal }).catch(() => {});
   }
 
   release(body: Buffer): void {
-    this.#heldBytes -= body.length;
+    this.bytesHeld -= body.length;
   }
 
-  #refusalAt(requestBytes: number, addedBytes: number): Refusal | null {
-    if (requestBytes > this.#limits.requestBytes + FRAMING_BYTES) return this.#tooLarge;
-    return this.#heldBytes + addedBytes > this.#limits.inflightBytes + FRAMING_BYTES ? this.#full : null;
+  private refusalAt(requestBytes: number, addedBytes: number): Refusal | null {
+    if (requestBytes > this.limits.requestBytes + FRAMING_BYTES) return this.tooLarge;
+    return this.bytesHeld + addedBytes > this.limits.inflightBytes + FRAMING_BYTES ? this.full : null;
   }
 }
 

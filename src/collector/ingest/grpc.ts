@@ -37,15 +37,15 @@ const HEADERS = {
 
 export class GrpcReceiver {
   readonly server: Http2Server;
-  readonly #sessions = new Set<ServerHttp2Session>();
+  private readonly sessions = new Set<ServerHttp2Session>();
 
   constructor(intake: Intake, certificate: Certificate | undefined) {
     const options = { settings: { initialWindowSize: WINDOW_BYTES, maxConcurrentStreams: 256 } };
     this.server = certificate ? createSecureServer({ ...options, ...certificate }) : createServer(options);
     this.server.on('session', (session) => {
-      this.#sessions.add(session);
+      this.sessions.add(session);
       session.setLocalWindowSize(4 * WINDOW_BYTES);
-      session.on('close', () => this.#sessions.delete(session));
+      session.on('close', () => this.sessions.delete(session));
     });
     this.server.on('stream', async (stream, headers) => {
       // A reset stream also closes, and the intake hears of that.
@@ -57,7 +57,7 @@ export class GrpcReceiver {
   /** Sends GOAWAY, so that senders move on, and cuts the connections that are still there a moment later. */
   close(): void {
     this.server.close();
-    for (const session of this.#sessions) {
+    for (const session of this.sessions) {
       session.close();
       setTimeout(() => session.destroy(), 500).unref();
     }

@@ -46,79 +46,79 @@ const UNAUTHORIZED = new Refusal('unauthorized', 'Send the ingest token as "Auth
 const DRAINING = new Refusal('shed', 'This collector is shutting down. Retry shortly.');
 
 export class Intake {
-  readonly #options: IntakeOptions;
-  readonly #log: Log;
-  readonly #bodies: Bodies;
-  readonly #turns = new Turns();
-  readonly #late: Refusal;
-  readonly #inFlight = new Set<Promise<unknown>>();
-  #draining = false;
+  private readonly options: IntakeOptions;
+  private readonly log: Log;
+  private readonly bodies: Bodies;
+  private readonly turns = new Turns();
+  private readonly late: Refusal;
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private draining = false;
 
   constructor(options: IntakeOptions) {
-    this.#options = options;
-    this.#log = sparingly(options.log);
-    this.#bodies = new Bodies(options.limits);
+    this.options = options;
+    this.log = sparingly(options.log);
+    this.bodies = new Bodies(options.limits);
     const waited = `the request waited longer than limits.queueTime (${options.limits.queueMs / 1000} s)`;
-    this.#late = new Refusal('shed', `Overloaded: ${waited}. Retry shortly.`, 'queueTime');
+    this.late = new Refusal('shed', `Overloaded: ${waited}. Retry shortly.`, 'queueTime');
   }
 
   get inflightBytes(): number {
-    return this.#bodies.heldBytes;
+    return this.bodies.heldBytes;
   }
 
   async receive(request: Export): Promise<Receipt | Refusal> {
     const { transport, signal } = request;
-    const refusal = this.#admit(request);
+    const refusal = this.admit(request);
     if (refusal) return this.refuse(transport, refusal);
-    const taking = signal === 'traces' ? this.#take(request) : this.#discard(request);
-    this.#inFlight.add(taking);
+    const taking = signal === 'traces' ? this.take(request) : this.discard(request);
+    this.inFlight.add(taking);
     const answer = await taking;
-    this.#inFlight.delete(taking);
+    this.inFlight.delete(taking);
     if (answer instanceof Refusal) return this.refuse(transport, answer);
-    if (signal === 'traces') this.#options.onAnswer(transport, 'accepted');
+    if (signal === 'traces') this.options.onAnswer(transport, 'accepted');
     return answer;
   }
 
   /** Counts and logs a refusal, and gives it back. */
   refuse(transport: Transport, refusal: Refusal): Refusal {
     const { kind, limit, message } = refusal;
-    this.#options.onAnswer(transport, REFUSALS[kind].result);
-    if (limit) this.#options.onLimit(limit, 1);
-    if (kind === 'shed') this.#options.onShed();
-    this.#log.warn({ transport, limit, reason: message }, `refused an export: ${kind}`);
+    this.options.onAnswer(transport, REFUSALS[kind].result);
+    if (limit) this.options.onLimit(limit, 1);
+    if (kind === 'shed') this.options.onShed();
+    this.log.warn({ transport, limit, reason: message }, `refused an export: ${kind}`);
     return refusal;
   }
 
   /** Takes nothing new, and settles once all that it had begun is answered. */
   async drain(): Promise<void> {
-    this.#draining = true;
-    await Promise.all(this.#inFlight);
+    this.draining = true;
+    await Promise.all(this.inFlight);
   }
 
-  #admit({ host, authorization }: Export): Refusal | null {
-    const hostProblem = this.#options.access.hostProblem(host);
+  private admit({ host, authorization }: Export): Refusal | null {
+    const hostProblem = this.options.access.hostProblem(host);
     if (hostProblem) return new Refusal('unknown-host', hostProblem);
-    if (!this.#options.access.grants('ingest', authorization)) return UNAUTHORIZED;
-    return this.#draining ? DRAINING : null;
+    if (!this.options.access.grants('ingest', authorization)) return UNAUTHORIZED;
+    return this.draining ? DRAINING : null;
   }
 
-  async #take(request: Export): Promise<Receipt | Refusal> {
-    const body = await this.#bodies.read(request.stream, request.declaredBytes);
+  private async take(request: Export): Promise<Receipt | Refusal> {
+    const body = await this.bodies.read(request.stream, request.declaredBytes);
     if (body instanceof Refusal) return body;
-    return this.#turns.take((waitedMs) => {
-      this.#bodies.release(body);
-      if (waitedMs > this.#options.limits.queueMs) return this.#late;
+    return this.turns.take((waitedMs) => {
+      this.bodies.release(body);
+      if (waitedMs > this.options.limits.queueMs) return this.late;
       try {
-        return this.#store(request, body);
+        return this.store(request, body);
       } catch (error) {
-        this.#log.error({ error: (error as Error).stack }, 'failed on an export');
+        this.log.error({ error: (error as Error).stack }, 'failed on an export');
         return new Refusal('fault', 'The collector failed on this request. Its log says why.');
       }
     });
   }
 
-  #store({ unframe, format }: Export, body: Buffer): Receipt | Refusal {
-    const { limits, onSpans, onLimit } = this.#options;
+  private store({ unframe, format }: Export, body: Buffer): Receipt | Refusal {
+    const { limits, onSpans, onLimit } = this.options;
     const packed = unframe(body);
     if (packed instanceof Refusal) return packed;
     const bytes = inflate(packed.bytes, packed.encoding, limits.requestBytes);
@@ -131,8 +131,8 @@ export class Intake {
   }
 
   /** An answer that comes before the end of the request looks like a broken connection to some senders. */
-  async #discard({ stream }: Export): Promise<Receipt> {
-    await this.#bodies.skip(stream);
+  private async discard({ stream }: Export): Promise<Receipt> {
+    await this.bodies.skip(stream);
     return ACCEPTED;
   }
 }

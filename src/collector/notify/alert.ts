@@ -1,5 +1,5 @@
 /** A notification as the alerts that every receiver starts from. Labels are an alert's identity. */
-import { percent, times } from '../../analysis/incidents/wording.js';
+import { percent, times } from '../../analysis/wording.js';
 import type { Notification } from '../store/records.js';
 
 export interface Alert {

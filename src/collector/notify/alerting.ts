@@ -1,7 +1,8 @@
 /** From provisional counts to an alert in someone's hand: detects incidents, stores them and delivers them. */
 import type { Incident } from '../../analysis/incident.js';
 import { IncidentDetector, type Observation } from '../../analysis/incidents/detector.js';
-import { AlertingSetupError, type Log } from '../store/records.js';
+import type { Log } from '../log.js';
+import { SetupError } from '../setup-error.js';
 import { Store } from '../store/store.js';
 import { notificationOf, reminders, testNotification } from './notifications.js';
 import { type DeliveryResult, Outbox } from './outbox.js';
@@ -34,7 +35,7 @@ export class Alerting {
   private savedAtMs = Number.NEGATIVE_INFINITY;
   private closing: Promise<void> | undefined;
 
-  /** Throws an `AlertingSetupError` that says what to put right. */
+  /** Throws a `SetupError` that says what to put right. */
   constructor(private readonly options: AlertingOptions) {
     const { settings, dataDir, log, externalUrl, onDelivery = () => {} } = options;
     const receivers = receiversOf(options);
@@ -132,7 +133,7 @@ function receiversOf({ settings: { notify }, flags = {}, env }: AlertingOptions)
   );
   if (notify.enabled) return createReceivers([...notify.receivers, ...flagged], env);
   if (flagged[0])
-    throw new AlertingSetupError(
+    throw new SetupError(
       `--${flagged[0].type} would get nothing, since notify.enabled is false. Remove one of them.`,
     );
   return [];

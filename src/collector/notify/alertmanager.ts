@@ -1,18 +1,27 @@
 /** Posts to Alertmanager's API v2, which keeps an alert firing only while its sender repeats it. */
 import { z } from 'zod';
-import { addressFields, commonFields, type Environment, endpointOf, type Protocol } from './receiver.js';
+import {
+  addressFields,
+  commonFields,
+  type Environment,
+  endpointOf,
+  type Protocol,
+  type ReceiverKind,
+} from './receiver.js';
 
 const REPEAT_MS = 30_000;
 /** Outlasts a restart of the collector, yet clears the alerts of one that is gone for good. */
 const VALID_MS = 5 * 60_000;
 
-export const alertmanagerSchema = z.strictObject({
+const schema = z.strictObject({
   type: z.literal('alertmanager'),
   ...commonFields,
   ...addressFields,
 });
 
-export function alertmanager(settings: z.output<typeof alertmanagerSchema>, env: Environment): Protocol {
+export const alertmanager: ReceiverKind<typeof schema> = { schema, create };
+
+function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   const endpoint = endpointOf(settings, env);
   endpoint.url.pathname = endpoint.url.pathname.replace(/(\/api\/v2\/alerts)?\/?$/, '/api/v2/alerts');
   return {

@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createPolicy } from '../../policy/create-policy.js';
 import { isFailure } from '../../policy/outcome.js';
-import type { Delivery, Log, Notification } from '../store/records.js';
+import type { Log } from '../log.js';
+import type { Delivery, Notification } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { alertsOf } from './alert.js';
 import { type Answer, post, TIMEOUT_MS } from './post.js';

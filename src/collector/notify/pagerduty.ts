@@ -7,6 +7,7 @@ import {
   type Environment,
   endpointOf,
   type Protocol,
+  type ReceiverKind,
   secret,
   variable,
 } from './receiver.js';
@@ -15,7 +16,7 @@ const EVENTS_URL = 'https://events.pagerduty.com/v2/enqueue';
 const SUMMARY_LIMIT = 1024;
 const SOURCE_LIMIT = 255;
 
-export const pagerdutySchema = z.strictObject({
+const schema = z.strictObject({
   type: z.literal('pagerduty'),
   ...commonFields,
   routingKeyEnv: variable,
@@ -23,7 +24,9 @@ export const pagerdutySchema = z.strictObject({
   url: addressFields.url,
 });
 
-export function pagerduty(settings: z.output<typeof pagerdutySchema>, env: Environment): Protocol {
+export const pagerduty: ReceiverKind<typeof schema> = { schema, create };
+
+function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   const routingKey = secret(settings.routingKeyEnv, env);
   return {
     endpoint: endpointOf({ url: settings.url ?? EVENTS_URL }, env),

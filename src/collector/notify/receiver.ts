@@ -1,7 +1,7 @@
 /** What every kind of receiver has in common, and how its secrets are read. */
 import { unescape as decode } from 'node:querystring';
 import { z } from 'zod';
-import { AlertingSetupError } from '../store/records.js';
+import { SetupError } from '../setup-error.js';
 import type { Alert } from './alert.js';
 
 export interface Endpoint {
@@ -16,6 +16,12 @@ export interface Protocol {
   bodies(alerts: Alert[], context: { receiver: string; externalUrl: string; nowMs: number }): unknown[];
   /** Set if the receiver forgets alerts that it is not reminded of. */
   repeatMs?: number;
+}
+
+/** One kind of receiver: its entry in the configuration, and how to speak to it. */
+export interface ReceiverKind<Schema extends z.ZodObject = z.ZodObject> {
+  schema: Schema;
+  create(settings: z.output<Schema>, env: Environment): Protocol;
 }
 
 export type Environment = Record<string, string | undefined>;
@@ -45,9 +51,9 @@ export const addressFields = {
 
 export function secret(name: string, env: Environment): string {
   const value = env[name]?.trim();
-  if (!value) throw new AlertingSetupError(`the environment variable ${name} is not set`);
+  if (!value) throw new SetupError(`the environment variable ${name} is not set`);
   if (/[^\x20-\x7e]/.test(value))
-    throw new AlertingSetupError(`the environment variable ${name} must hold one line of ASCII`);
+    throw new SetupError(`the environment variable ${name} must hold one line of ASCII`);
   return value;
 }
 
@@ -56,11 +62,10 @@ export function endpointOf(
   { url: written, urlEnv, tokenEnv }: z.output<z.ZodObject<typeof addressFields>>,
   env: Environment,
 ): Endpoint {
-  if ((written === undefined) === (urlEnv === undefined))
-    throw new AlertingSetupError('give either url or urlEnv');
+  if ((written === undefined) === (urlEnv === undefined)) throw new SetupError('give either url or urlEnv');
   const text = urlEnv === undefined ? (written ?? '') : secret(urlEnv, env);
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
-    throw new AlertingSetupError(`${urlEnv ?? 'its address'} must be an http:// or https:// URL`);
+    throw new SetupError(`${urlEnv ?? 'its address'} must be an http:// or https:// URL`);
   const url = new URL(text);
   const headers: Endpoint['headers'] = {};
   // fetch refuses credentials in a URL, with an error that quotes them.

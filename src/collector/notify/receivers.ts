@@ -1,21 +1,21 @@
-/** The kinds of receiver. A new one is a file beside this, and a line in each list. */
+/** The kinds of receiver. A new one is a file beside this, and an entry in `KINDS`. */
 import { z } from 'zod';
-import { AlertingSetupError } from '../store/records.js';
-import { alertmanager, alertmanagerSchema } from './alertmanager.js';
-import { pagerduty, pagerdutySchema } from './pagerduty.js';
-import type { Environment, Protocol } from './receiver.js';
-import { slack, slackSchema } from './slack.js';
-import { webhook, webhookSchema } from './webhook.js';
+import { SetupError } from '../setup-error.js';
+import { alertmanager } from './alertmanager.js';
+import { pagerduty } from './pagerduty.js';
+import type { Environment, Protocol, ReceiverKind } from './receiver.js';
+import { slack } from './slack.js';
+import { webhook } from './webhook.js';
 
-export const receiverSchema = z.discriminatedUnion('type', [
-  webhookSchema,
-  alertmanagerSchema,
-  slackSchema,
-  pagerdutySchema,
-]);
+const KINDS = [webhook, alertmanager, slack, pagerduty];
+
+type Schema = (typeof KINDS)[number]['schema'];
+
+export const receiverSchema = z.discriminatedUnion(
+  'type',
+  KINDS.map(({ schema }) => schema) as [Schema, ...Schema[]],
+);
 export type ReceiverSettings = z.output<typeof receiverSchema>;
-
-const PROTOCOLS = { webhook, alertmanager, slack, pagerduty };
 
 export interface Receiver extends Protocol {
   name: string;
@@ -27,7 +27,7 @@ export function createReceivers(all: ReceiverSettings[], env: Environment): Rece
   const taken = new Set<string>();
   for (const { name } of all) {
     if (name === undefined) continue;
-    if (taken.has(name)) throw new AlertingSetupError(`Two receivers are named ${name}. Rename one.`);
+    if (taken.has(name)) throw new SetupError(`Two receivers are named ${name}. Rename one.`);
     taken.add(name);
   }
   return all.map((settings) => {
@@ -35,11 +35,13 @@ export function createReceivers(all: ReceiverSettings[], env: Environment): Rece
     for (let count = 2; !settings.name && taken.has(name); count++) name = `${settings.type}-${count}`;
     taken.add(name);
     try {
-      const create = PROTOCOLS[settings.type] as (settings: ReceiverSettings, env: Environment) => Protocol;
+      const { create } = KINDS.find(
+        ({ schema }) => schema.shape.type.value === settings.type,
+      ) as ReceiverKind;
       return { ...create(settings, env), name, minSeverity: settings.minSeverity };
     } catch (error) {
-      if (!(error instanceof AlertingSetupError)) throw error;
-      throw new AlertingSetupError(`Receiver ${name}: ${error.message}.`);
+      if (!(error instanceof SetupError)) throw error;
+      throw new SetupError(`Receiver ${name}: ${error.message}.`);
     }
   });
 }

@@ -1,14 +1,23 @@
 /** Posts to a Slack incoming webhook. Names go in plain-text blocks, escaped, so none can mention or link. */
 import { z } from 'zod';
 import { type Alert, clip } from './alert.js';
-import { commonFields, type Environment, endpointOf, type Protocol, variable } from './receiver.js';
+import {
+  commonFields,
+  type Environment,
+  endpointOf,
+  type Protocol,
+  type ReceiverKind,
+  variable,
+} from './receiver.js';
 
 const HEADER_LIMIT = 150;
 const SECTION_LIMIT = 3000;
 
-export const slackSchema = z.strictObject({ type: z.literal('slack'), ...commonFields, urlEnv: variable });
+const schema = z.strictObject({ type: z.literal('slack'), ...commonFields, urlEnv: variable });
 
-export function slack(settings: z.output<typeof slackSchema>, env: Environment): Protocol {
+export const slack: ReceiverKind<typeof schema> = { schema, create };
+
+function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   return {
     endpoint: endpointOf(settings, env),
     // To a reader, the end of a warning that has become critical is no news.

@@ -2,17 +2,26 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { Alert } from './alert.js';
-import { addressFields, commonFields, type Environment, endpointOf, type Protocol } from './receiver.js';
+import {
+  addressFields,
+  commonFields,
+  type Environment,
+  endpointOf,
+  type Protocol,
+  type ReceiverKind,
+} from './receiver.js';
 
 const NEVER = '0001-01-01T00:00:00Z';
 
-export const webhookSchema = z.strictObject({
+const schema = z.strictObject({
   type: z.literal('webhook'),
   ...commonFields,
   ...addressFields,
 });
 
-export function webhook(settings: z.output<typeof webhookSchema>, env: Environment): Protocol {
+export const webhook: ReceiverKind<typeof schema> = { schema, create };
+
+function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   return {
     endpoint: endpointOf(settings, env),
     bodies(alerts, { receiver, externalUrl }) {

@@ -17,7 +17,7 @@ const LOSSES: Record<Loss, string> = {
 };
 
 export class Api {
-  readonly #startedAtMs = Date.now();
+  private readonly startedAtMs = Date.now();
 
   constructor(
     private readonly analysis: Analysis,
@@ -68,7 +68,7 @@ export class Api {
       status: {
         version,
         nowMs: Date.now(),
-        startedAtMs: this.#startedAtMs,
+        startedAtMs: this.startedAtMs,
         spansReceived: spans,
         spansHeld: held,
         lastSpanAtMs: this.watch.lastSpanAtMs,

@@ -2,9 +2,10 @@
  * The edge counters in Prometheus's text format. There can be 50,000 of them, and prom-client would
  * hash and escape the labels of each one again at every scrape, with the event loop stopped meanwhile.
  */
+
+import { edgeKey } from '../../analysis/edge.js';
 import type { Edge } from '../../analysis/results.js';
 import { COLLECTOR_METRICS } from '../../conventions/collector-metrics.js';
-import { keyOf } from './live-edges.js';
 
 export const EDGE_COUNTERS = [
   [COLLECTOR_METRICS.edgeCalls, 'calls'],
@@ -15,22 +16,22 @@ export const EDGE_COUNTERS = [
 ] as const;
 
 export class EdgeSeries {
-  readonly #maxEdges: number;
-  #labels = new Map<string, string>();
+  private readonly maxEdges: number;
+  private labels = new Map<string, string>();
 
   constructor(maxSeries: number) {
-    this.#maxEdges = Math.floor(maxSeries / EDGE_COUNTERS.length);
+    this.maxEdges = Math.floor(maxSeries / EDGE_COUNTERS.length);
   }
 
   /** An edge keeps its series until it expires, so that newcomers never break a running counter. */
   render(edges: Edge[]): { text: string; edgesLeftOut: number } {
-    const keyed = edges.map((edge) => ({ edge, key: keyOf(edge) }));
+    const keyed = edges.map((edge) => ({ edge, key: edgeKey(edge) }));
     const shown = keyed
-      .filter(({ key }) => this.#labels.has(key))
-      .concat(keyed.filter(({ key }) => !this.#labels.has(key)))
-      .slice(0, this.#maxEdges)
-      .map(({ edge, key }) => ({ edge, key, labels: this.#labels.get(key) ?? labelsOf(edge) }));
-    this.#labels = new Map(shown.map(({ key, labels }) => [key, labels]));
+      .filter(({ key }) => this.labels.has(key))
+      .concat(keyed.filter(({ key }) => !this.labels.has(key)))
+      .slice(0, this.maxEdges)
+      .map(({ edge, key }) => ({ edge, key, labels: this.labels.get(key) ?? labelsOf(edge) }));
+    this.labels = new Map(shown.map(({ key, labels }) => [key, labels]));
 
     let text = '';
     for (const [{ name, help, type }, count] of EDGE_COUNTERS) {

@@ -1,5 +1,7 @@
 /** Joins settled totals to the last few provisional seconds, so that the map moves as a storm does. */
+
 import type { Flow, FlowSecond } from '../../analysis/activity.js';
+import { amplification, edgeKey } from '../../analysis/edge.js';
 import type { Edge } from '../../analysis/results.js';
 import type { LiveEdge, RecentLoad } from '../api-types.js';
 
@@ -21,25 +23,21 @@ const UNSETTLED = {
 
 export function liveEdges(settled: Edge[], flows: Flow[], nowMs: number): LiveEdge[] {
   const lastWholeSecond = Math.floor(nowMs / 1000) - 1;
-  const edges = new Map(settled.map((edge) => [keyOf(edge), { edge, seconds: [] as FlowSecond[] }]));
+  const edges = new Map(settled.map((edge) => [edgeKey(edge), { edge, seconds: [] as FlowSecond[] }]));
   for (const flow of flows) {
     const seconds = flow.seconds.filter(
       ({ second }) => second <= lastWholeSecond && second > lastWholeSecond - IDLE_SECONDS - WINDOW_SECONDS,
     );
     if (seconds.length === 0) continue;
-    const known = edges.get(keyOf(flow));
+    const known = edges.get(edgeKey(flow));
     if (known) known.seconds.push(...seconds);
     else
-      edges.set(keyOf(flow), { edge: { caller: flow.caller, callee: flow.callee, ...UNSETTLED }, seconds });
+      edges.set(edgeKey(flow), { edge: { caller: flow.caller, callee: flow.callee, ...UNSETTLED }, seconds });
   }
   return [...edges.values()].map(({ edge, seconds }) => ({
     ...edge,
     recent: loadOver(latestWindow(seconds, lastWholeSecond)),
   }));
-}
-
-export function keyOf({ caller, callee }: { caller: string; callee: string }): string {
-  return `${caller.length}:${caller}${callee}`;
 }
 
 /** The window ends where the spans do: the seconds after that are not empty, only not exported yet. */
@@ -52,7 +50,6 @@ function latestWindow(seconds: FlowSecond[], lastWholeSecond: number): FlowSecon
 function loadOver(seconds: FlowSecond[]): RecentLoad {
   const total = (count: keyof FlowSecond) => seconds.reduce((sum, second) => sum + second[count], 0);
   const attempts = total('attempts');
-  const ordinary = attempts - total('extraAttempts');
   return {
     callsPerSecond: (attempts - total('retries')) / WINDOW_SECONDS,
     attemptsPerSecond: attempts / WINDOW_SECONDS,
@@ -62,6 +59,6 @@ function loadOver(seconds: FlowSecond[]): RecentLoad {
     wouldDenyPerSecond: total('wouldDeny') / WINDOW_SECONDS,
     refusedPerSecond: total('refused') / WINDOW_SECONDS,
     maxAttempts: seconds.reduce((most, second) => Math.max(most, second.maxAttempts), 0),
-    amplification: ordinary > 0 ? attempts / ordinary : null,
+    amplification: amplification({ attempts, extraAttempts: total('extraAttempts') }),
   };
 }

@@ -29,19 +29,19 @@ export interface Sources {
 
 export class Metrics {
   readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
-  readonly #registry = new Registry();
-  readonly #metrics = Object.fromEntries(
-    Object.entries(COLLECTOR_METRICS).map(([name, metric]) => [name, this.#create(metric)]),
+  private readonly registry = new Registry();
+  private readonly metrics = Object.fromEntries(
+    Object.entries(COLLECTOR_METRICS).map(([name, metric]) => [name, this.create(metric)]),
   ) as Record<Name, Counter | Gauge>;
-  readonly #edges: EdgeSeries;
+  private readonly edges: EdgeSeries;
 
   constructor(maxSeries: number) {
-    this.#edges = new EdgeSeries(maxSeries);
-    for (const [{ name }] of EDGE_COUNTERS) this.#registry.removeSingleMetric(name);
-    collectDefaultMetrics({ register: this.#registry, eventLoopMonitoringPrecision: 20 });
+    this.edges = new EdgeSeries(maxSeries);
+    for (const [{ name }] of EDGE_COUNTERS) this.registry.removeSingleMetric(name);
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 20 });
     // These gauges are named like counters, which Prometheus's linter rejects.
     for (const kind of ['handles', 'requests', 'resources'])
-      this.#registry.removeSingleMetric(`nodejs_active_${kind}_total`);
+      this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
     // A counter that starts at its first hit hides that hit from `increase`.
     for (const transport of ['http', 'grpc'])
       for (const result of RESULTS) this.add('requests', { transport, result }, 0);
@@ -49,43 +49,43 @@ export class Metrics {
   }
 
   add(name: Name, labels: Labels, amount = 1): void {
-    this.#metrics[name].inc(labels, amount);
+    this.metrics[name].inc(labels, amount);
   }
 
   async render({ analysis, alerting, inflightBytes }: Sources): Promise<string> {
-    const { text, edgesLeftOut } = this.#edges.render(analysis.edges());
+    const { text, edgesLeftOut } = this.edges.render(analysis.edges());
     this.add('limitHits', { limit: 'series' }, edgesLeftOut);
 
     const stats = analysis.stats();
-    this.#replace('spansReceived', [[{}, stats.spans]]);
-    this.#replace('spansMissing', [[{}, stats.missingParents]]);
-    this.#replace('spansHeld', [[{}, stats.held]]);
-    this.#replace('inflightBytes', [[{}, inflightBytes]]);
+    this.replace('spansReceived', [[{}, stats.spans]]);
+    this.replace('spansMissing', [[{}, stats.missingParents]]);
+    this.replace('spansHeld', [[{}, stats.held]]);
+    this.replace('inflightBytes', [[{}, inflightBytes]]);
     for (const [limit, hits] of Object.entries(stats.limitHits)) {
-      this.#metrics.limitHits.remove({ limit });
+      this.metrics.limitHits.remove({ limit });
       this.add('limitHits', { limit }, hits);
     }
 
     const active = new Map(alerting.active().map((open) => [`${open.severity} ${open.rootCause}`, open]));
-    this.#replace(
+    this.replace(
       'incidentActive',
       [...active.values()].map(({ rootCause, severity }) => [{ root_cause: rootCause, severity }, 1]),
     );
-    this.#replace(
+    this.replace(
       'deliveriesPending',
       alerting.pending().map(({ receiver, count }) => [{ receiver }, count]),
     );
-    this.#replace('storeHealthy', [[{}, alerting.storeProblem() === null ? 1 : 0]]);
-    return text + (await this.#registry.metrics());
+    this.replace('storeHealthy', [[{}, alerting.storeProblem() === null ? 1 : 0]]);
+    return text + (await this.registry.metrics());
   }
 
-  #replace(name: Name, series: [Labels, number][]): void {
-    this.#metrics[name].reset();
+  private replace(name: Name, series: [Labels, number][]): void {
+    this.metrics[name].reset();
     for (const [labels, value] of series) this.add(name, labels, value);
   }
 
-  #create({ name, help, type, labels }: Metric): Counter | Gauge {
-    const options = { name, help, labelNames: labels, registers: [this.#registry] };
+  private create({ name, help, type, labels }: Metric): Counter | Gauge {
+    const options = { name, help, labelNames: labels, registers: [this.registry] };
     return type === 'counter' ? new Counter(options) : new Gauge(options);
   }
 }

@@ -2,7 +2,8 @@
 import { existsSync, renameSync } from 'node:fs';
 import Sqlite from 'libsql';
 import type { Incident } from '../../analysis/incident.js';
-import { AlertingSetupError, type Delivery } from './records.js';
+import { SetupError } from '../setup-error.js';
+import type { Delivery } from './records.js';
 
 /** The schema version is the number of these that have run. Only ever append. */
 const MIGRATIONS = [
@@ -66,7 +67,7 @@ export class Database {
       user_version: number;
     };
     if (version > MIGRATIONS.length)
-      throw new AlertingSetupError(
+      throw new SetupError(
         `${this.path} has schema version ${version}, and this stormgauge knows only up to ${MIGRATIONS.length}. Upgrade stormgauge, or give --data another folder.`,
       );
     // A commit then waits for no disk flush, yet survives the death of the process.

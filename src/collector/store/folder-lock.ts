@@ -2,7 +2,7 @@
 import { accessSync, constants, mkdirSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
-import { AlertingSetupError } from './records.js';
+import { SetupError } from '../setup-error.js';
 
 /** Returns the function that unlocks. A full disk throws a plain error, since it may pass. */
 export function lockFolder(folder: string): () => void {
@@ -12,7 +12,7 @@ export function lockFolder(folder: string): () => void {
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === 'ENOSPC' || code === 'EDQUOT') throw error;
-    throw new AlertingSetupError(
+    throw new SetupError(
       `Cannot keep data in ${folder} (${code}). Give --data a folder that can be written.`,
     );
   }
@@ -24,9 +24,7 @@ export function lockFolder(folder: string): () => void {
   } catch (error) {
     lock.close();
     if (!/locked/.test(String(error))) throw error;
-    throw new AlertingSetupError(
-      `Another collector is using ${folder}. Stop it, or give --data another folder.`,
-    );
+    throw new SetupError(`Another collector is using ${folder}. Stop it, or give --data another folder.`);
   }
   return () => lock.close();
 }

@@ -13,8 +13,3 @@ export interface Delivery {
   receiver: string;
   notification: Notification;
 }
-
-export type Log = Record<'info' | 'warn' | 'error', (fields: object, message: string) => void>;
-
-/** Something that the operator must put right before the collector can start. */
-export class AlertingSetupError extends Error {}

@@ -4,9 +4,11 @@
  */
 import { join } from 'node:path';
 import type { Incident } from '../../analysis/incident.js';
+import type { Log } from '../log.js';
+import { SetupError } from '../setup-error.js';
 import { Database, isDamage, setAside } from './database.js';
 import { lockFolder } from './folder-lock.js';
-import { AlertingSetupError, type Delivery, type Log, type Notification } from './records.js';
+import type { Delivery, Notification } from './records.js';
 
 const RETRY_MS = 5000;
 /** Long enough for an alert on the store's health to fire. */
@@ -36,7 +38,7 @@ export class Store {
     try {
       this.write(nowMs);
     } catch (error) {
-      if (!(error instanceof AlertingSetupError)) this.fail(error, nowMs);
+      if (!(error instanceof SetupError)) this.fail(error, nowMs);
       else {
         this.unlock?.();
         throw error;

@@ -2,7 +2,7 @@
  * In Zipkin, a client span and its server span may have one id, and one span may be reported in pieces.
  * This holds each trace for a while, then gives it on as ordinary parents and children.
  */
-import { mix, scramble } from '../hash.js';
+import { hashUnit, scramble } from '../hash.js';
 import { spanIdOf, traceIdOf } from '../ids.js';
 import type { Span } from '../span.js';
 
@@ -47,7 +47,7 @@ function separate(trace: Span[]): Span[] {
       span.parentHigh = span.idHigh;
       span.parentLow = span.idLow;
       // Made from the start time, so that a record read twice is still one span.
-      span.idLow = scramble(mix(span.idLow, (span.startMs * 1000) % 2 ** 31));
+      span.idLow = scramble(hashUnit(span.idLow, (span.startMs * 1000) % 2 ** 31));
       span.idHigh = ~span.idHigh;
     }
   }

@@ -1,5 +1,5 @@
 /** Makes text fit to show: no query values, credentials or SQL literals, few distinct values, and short. */
-import { HASH_SEED, hashText, mix } from '../hash.js';
+import { HASH_SEED, hashText, hashUnit } from '../hash.js';
 import { memo } from '../memo.js';
 
 const MAX_LABEL_LENGTH = 200;
@@ -75,7 +75,10 @@ export function operationOfPath(method: string, text: string, from: number, to: 
   let hash = hashText(method, HASH_SEED);
   for (let start = from, n = 0; start < to && n <= MAX_SEGMENTS; n++) {
     const end = segmentEnd(text, start, to);
-    hash = mix(isId(text, start, end) ? mix(hash, 0) : hashText(text, hash, start, end), end < to ? 47 : 1);
+    hash = hashUnit(
+      isId(text, start, end) ? hashUnit(hash, 0) : hashText(text, hash, start, end),
+      end < to ? 47 : 1,
+    );
     start = end + 1;
   }
   const index = (hash ^ (hash >>> 15)) & (CACHE_SIZE - 1);

@@ -1,5 +1,5 @@
 /** What a span asked for: a name that is safe to show, and a hash that tells one request from another. */
-import { HASH_SEED, hashText, mix } from '../hash.js';
+import { HASH_SEED, hashText, hashUnit } from '../hash.js';
 import { memo, memoPair } from '../memo.js';
 import type { Span } from '../span.js';
 import { SLOT } from './attributes.js';
@@ -60,8 +60,8 @@ function describeHttp(draft: Draft, span: Span): void {
   span.operation ||= operationOfPath(span.method, target, from, pathEnd);
 
   let hash = hashText(span.method);
-  hash = from === pathEnd ? mix(hash, 47) : hashText(target, hash, from, pathEnd);
-  hash = mix(hash, 63);
+  hash = from === pathEnd ? hashUnit(hash, 47) : hashText(target, hash, from, pathEnd);
+  hash = hashUnit(hash, 63);
   if (pathEnd < end) {
     span.requestHash = hashText(target, hash, pathEnd + 1, end);
     span.queryHidden = isRedacted(target);

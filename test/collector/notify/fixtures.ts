@@ -74,8 +74,13 @@ export function startAlerting(
         refused: 0,
       });
       entry.seconds.push({ second, requests: 10, failures: counts.failures - counts.retries });
-      const activity = { flows: [flow], arrivals: [entry], deployments: [] };
-      alerting.evaluate((second + 1) * 1000, { activity, exampleTrace: () => null, partial: false });
+      const addedAtMs = (second + 1) * 1000;
+      const activity = {
+        flows: [{ ...flow, addedAtMs }],
+        arrivals: [{ ...entry, addedAtMs }],
+        deployments: [],
+      };
+      alerting.evaluate(addedAtMs, { activity, exampleTrace: () => null, partial: false });
     }
   }
   return { alerting, play, log, results };

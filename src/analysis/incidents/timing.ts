@@ -1,9 +1,10 @@
 /** When a storm's failures happened and were heard of. */
-import { type History, LOOKBACK_MS } from './history.js';
-import type { Evidence } from './storm.js';
-import { maxOf, minOf } from './tally.js';
 
-export function evidenceOf(histories: readonly History[]): Evidence | null {
+import { maxOf, minOf } from '../lists.js';
+import { type History, LOOKBACK_MS } from './history.js';
+import type { Timing } from './storm.js';
+
+export function timingOf(histories: readonly History[]): Timing | null {
   const ticks = histories.flatMap((history) => history.spell());
   const timed = histories.find((history) => history.spell().length > 0);
   if (!timed) return null;

@@ -3,7 +3,7 @@ import type { Tree } from '../attempts/tree.js';
 import { Latencies } from './latencies.js';
 
 /** An edge's ordinary rates and latencies. Counts are weighted by sampling. */
-export class Traffic {
+export class Rates {
   calls = 0;
   attempts = 0;
   failures = 0;

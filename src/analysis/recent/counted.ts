@@ -1,5 +1,5 @@
-/** The bits of `Node.tally`: what a span has added to the provisional counts, so that a new verdict can take it back. */
-export const TALLY = {
+/** The bits of `Node.counted`: what a span has added to the provisional counts, so that a new verdict can take it back. */
+export const COUNTED = {
   attempt: 1,
   retry: 2,
   extra: 4,
@@ -14,4 +14,4 @@ export const TALLY = {
   failedArrival: 1024,
 } as const;
 
-export const ARRIVAL_BITS = TALLY.arrival | TALLY.failedArrival;
+export const ARRIVAL_BITS = COUNTED.arrival | COUNTED.failedArrival;
