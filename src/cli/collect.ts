@@ -1,5 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { LOG_LEVELS, type LogFormat, type LogLevel } from '../collector/log.js';
+import { oneOf } from './flags.js';
+import { examples } from './help.js';
 
 export interface CollectFlags {
   host: string;
@@ -11,25 +13,19 @@ export interface CollectFlags {
   config?: string;
   tlsCert?: string;
   tlsKey?: string;
-  allowUnauthenticated?: boolean;
+  allowUnauthenticated?: true;
   logFormat?: LogFormat;
   logLevel: LogLevel;
-  testAlert?: boolean;
+  testAlert?: true;
 }
-
-const HELP = `
-Environment:
-  STORMGAUGE_INGEST_TOKEN  the bearer token that senders of spans must give
-  STORMGAUGE_READ_TOKEN    the token for the page, the API and /metrics
-
-Examples:
-  stormgauge collect --data ./stormgauge-data --webhook http://localhost:8080/hook
-  stormgauge collect --config collector.yml --test-alert`;
 
 export function addCollect(program: Command): void {
   program
     .command('collect')
-    .description('Receive OTLP traces, detect retry storms, alert, and serve the live page.')
+    .summary('receive traces, detect retry storms, alert, and serve the live page')
+    .description(
+      'Receive OTLP traces, detect retry storms, alert, and serve the live page.\n\nSet STORMGAUGE_INGEST_TOKEN to require a bearer token from senders of spans, and STORMGAUGE_READ_TOKEN to require one for the page, the API and /metrics.\n\nIt exits 2 if it cannot start.',
+    )
     .option(
       '--host <address>',
       'address to listen on; beyond loopback it needs both tokens',
@@ -45,15 +41,22 @@ export function addCollect(program: Command): void {
     .option('--tls-cert <file>', 'serve both ports over TLS, with this PEM certificate')
     .option('--tls-key <file>', "the certificate's PEM key")
     .option('--allow-unauthenticated', 'listen beyond loopback although a token is not set')
-    .addOption(new Option('--log-format <format>', 'default: text on a terminal').choices(['text', 'json']))
-    .addOption(
-      new Option('--log-level <level>', 'the least that is logged').choices(LOG_LEVELS).default('info'),
+    .option('--log-format <format>', 'text or json (default: text on a terminal)', oneOf(['text', 'json']))
+    .option(
+      '--log-level <level>',
+      `the least that is logged: ${LOG_LEVELS.join(', ')}`,
+      oneOf(LOG_LEVELS),
+      'info',
     )
     .option('--test-alert', 'send a test alert to each receiver and exit; 1 if any fails')
-    .addHelpText('after', HELP)
-    .action((flags: CollectFlags) =>
-      (require('./collect/run.js') as typeof import('./collect/run.js')).collect(flags),
-    );
+    .addHelpText(
+      'after',
+      examples(
+        'stormgauge collect --data ./data --webhook http://localhost:8080/hook',
+        'stormgauge collect --config collector.yml --test-alert',
+      ),
+    )
+    .action(async (flags: CollectFlags) => (await import('./collect/run.js')).collect(flags));
 }
 
 function address(text: string): string {

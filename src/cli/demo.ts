@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { examples } from './help.js';
 
 export function addDemo(program: Command): void {
   program
@@ -8,6 +9,6 @@ export function addDemo(program: Command): void {
       'Start four small services and a collector on loopback, break the database, and watch the storm and its alert. Then see the same fault with protection on. It takes under a minute and leaves nothing behind.',
     )
     .option('--keep', "keep the collector's page up afterwards, until Ctrl-C")
-    .addHelpText('after', '\nExample:\n  stormgauge demo --keep')
+    .addHelpText('after', examples('stormgauge demo', 'stormgauge demo --keep'))
     .action(async (flags: { keep?: true }) => (await import('./demo/run.js')).demo(flags));
 }

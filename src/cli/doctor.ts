@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { examples } from './help.js';
 
 export interface DoctorFlags {
   config?: string;
@@ -13,7 +14,7 @@ export function addDoctor(program: Command): void {
     .command('doctor')
     .summary('find out why you see nothing, and whether protect is safe to switch on')
     .description(
-      'Validate a configuration file and print the policy that it gives each dependency, check that the collector answers, and ask a running agent what protect would have denied.',
+      'Validate a configuration file and print the policy that it gives each dependency, check that the collector answers, and ask a running agent what protect would have denied.\n\nIt checks what you name. With nothing named it checks everything, reading the STORMGAUGE_* and OTEL_* variables as the agent does.\n\nIt exits 1 if a check fails, and 2 if a file or address that you named cannot be read.',
     )
     .argument('[file]', "the agent's configuration file")
     .option('--config <file>', 'the same as the argument')
@@ -22,16 +23,9 @@ export function addDoctor(program: Command): void {
     .option('--json', 'print the result as JSON')
     .addHelpText(
       'after',
-      `
-Example:
-  stormgauge doctor
-  stormgauge doctor stormgauge.yaml
-  stormgauge doctor --agent 9465
-
-It checks what you name. With nothing named it checks everything, reading the
-STORMGAUGE_* and OTEL_* variables as the agent does. It exits 1 if a check fails.`,
+      examples('stormgauge doctor', 'stormgauge doctor stormgauge.yaml', 'stormgauge doctor --agent 9465'),
     )
     .action(async (file: string | undefined, flags: DoctorFlags) =>
-      (await import('./doctor/run.js')).run(file, flags),
+      (await import('./doctor/run.js')).doctor(file, flags),
     );
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { parseSeed } from './seed.js';
+import { parseSeed } from './flags.js';
+import { examples } from './help.js';
 
 export interface DrillFlags {
   json?: true;
@@ -14,7 +15,7 @@ export function addDrill(program: Command): void {
     .command('drill')
     .summary('rehearse an outage against your own running services')
     .description(
-      'Put a fault proxy in front of one dependency, send steady user traffic, break the dependency on a schedule and report how your services behaved.',
+      'Put a fault proxy in front of one dependency, send steady user traffic, break the dependency on a schedule and report how your services behaved.\n\nIt exits 1 if an expectation is missed, and 2 if the drill could not run.',
     )
     .argument('<file>', 'the drill, in YAML or JSON')
     .option('--json', 'print the result as JSON')
@@ -24,18 +25,16 @@ export function addDrill(program: Command): void {
     .option('--keep', 'go on forwarding afterwards, with no faults, until Ctrl-C')
     .addHelpText(
       'after',
-      `
-Example:
-  stormgauge drill outage.yaml --html report.html
-
-  # outage.yaml. Point the calling service at proxy.listen.
-  users: { url: "http://127.0.0.1:3000/orders/{n}", perSecond: 10 }
-  proxy: { listen: "127.0.0.1:18080", upstream: "http://127.0.0.1:8080" }
-  faults:
-    - { kind: status, status: 503, for: 10s }
-  expect: { amplification: 2, recovery: 5s }
-
-Exits 1 if an expectation is missed, and 2 if the drill could not run.`,
+      examples(
+        'stormgauge drill outage.yaml --html report.html',
+        '',
+        '# outage.yaml. Point the calling service at proxy.listen.',
+        'users: { url: "http://127.0.0.1:3000/orders/{n}", perSecond: 10 }',
+        'proxy: { listen: "127.0.0.1:18080", upstream: "http://127.0.0.1:8080" }',
+        'faults:',
+        '  - { kind: status, status: 503, for: 10s }',
+        'expect: { amplification: 2, recovery: 5s }',
+      ),
     )
     .action(async (file: string, flags: DrillFlags) => (await import('./drill/run.js')).drill(file, flags));
 }

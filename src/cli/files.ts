@@ -1,23 +1,56 @@
 /** The files that commands read settings from and write reports to, with errors fit to print. */
-import { accessSync, constants, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
 import { SettingsError } from '../conventions/settings-file.js';
-import { UsageError } from './failure.js';
+import { nearest } from './suggest.js';
+import { UsageError } from './usage-error.js';
 
 const MAX_SETTINGS_BYTES = 1 << 20;
 
 export function readSettingsFile<T>(path: string, parse: (text: string, fileName: string) => T): T {
   let text: string;
   try {
-    if (statSync(path).size > MAX_SETTINGS_BYTES) throw new Error('it is over the limit of 1 MiB');
+    const entry = statSync(path);
+    if (entry.isDirectory()) throw new UsageError(`${path}: it is a folder. Name a YAML or JSON file.`);
+    if (entry.size > MAX_SETTINGS_BYTES) throw new UsageError(`${path}: it is over the limit of 1 MiB.`);
     text = new TextDecoder().decode(readFileSync(path));
   } catch (error) {
-    throw new UsageError(`Cannot read ${path}: ${(error as Error).message}`);
+    throw unreadable(path, error);
   }
   try {
     return parse(text, path);
   } catch (error) {
     throw error instanceof SettingsError ? new UsageError(error.message) : error;
+  }
+}
+
+/** Words a fault of the file system, and guesses at a mistyped name. Any other error is given back as it is. */
+export function unreadable(path: string, error: unknown): unknown {
+  const cause = causeOf(error);
+  if (!cause) return error;
+  const meant = existsSync(path) ? undefined : nearest(basename(path), namesIn(dirname(path)));
+  const hint = meant && meant !== basename(path) ? ` Did you mean "${join(dirname(path), meant)}"?` : '';
+  return new UsageError(`${path}: ${cause}.${hint}`);
+}
+
+function causeOf(error: unknown): string | undefined {
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
   }
 }
 
@@ -27,15 +60,21 @@ export function reportWriter(path: string, inputs: (string | undefined)[]): (pag
     try {
       act();
     } catch (error) {
-      throw new UsageError(`Cannot write the report to ${path}: ${(error as Error).message}`);
+      throw new UsageError(
+        `${path}: cannot write the report: ${causeOf(error) ?? (error as Error).message}.`,
+      );
     }
   };
   attempt(() => {
+    if (path === '') throw new Error('--html needs the name of a file');
     const existing = statSync(path, { throwIfNoEntry: false });
     if (existing?.isDirectory()) throw new Error('it is a folder');
     if (inputs.some((input) => input && resolve(input) === resolve(path)))
       throw new Error('it is one of the input files');
     accessSync(existing ? path : dirname(path), constants.W_OK);
   });
-  return (page) => attempt(() => writeFileSync(path, page));
+  return (page) => {
+    attempt(() => writeFileSync(path, page));
+    process.stderr.write(`Report written to ${path}\n`);
+  };
 }

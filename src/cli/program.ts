@@ -4,8 +4,10 @@ import { addCollect } from './collect.js';
 import { addDemo } from './demo.js';
 import { addDoctor } from './doctor.js';
 import { addDrill } from './drill.js';
-import { UsageError } from './failure.js';
+import { examples, HELP_LAYOUT } from './help.js';
+import { printError } from './messages.js';
 import { addSimulate } from './simulate.js';
+import { UsageError } from './usage-error.js';
 
 /** Each adds one command, and loads its heavy parts only when that command runs. */
 const COMMANDS: ((program: Command) => void)[] = [
@@ -18,13 +20,15 @@ const COMMANDS: ((program: Command) => void)[] = [
 ];
 
 export async function run(argv: string[]): Promise<void> {
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
-    process.exit();
-  });
+  survivePipes();
   const program = new Command('stormgauge')
     .description('See retry storms within seconds, name their cause, and stop them.')
     .version((require('../../package.json') as { version: string }).version)
+    .configureHelp(HELP_LAYOUT)
+    .addHelpText(
+      'after',
+      examples('stormgauge demo', 'stormgauge analyze traces.jsonl', 'stormgauge drill --help'),
+    )
     .showHelpAfterError('Add --help to see the options and an example.')
     .exitOverride();
   for (const add of COMMANDS) add(program);
@@ -33,8 +37,18 @@ export async function run(argv: string[]): Promise<void> {
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
     else if (error instanceof UsageError) {
-      process.stderr.write(`error: ${error.message}\n`);
+      printError(error.message);
       process.exitCode = 2;
     } else throw error;
   }
+}
+
+/** A reader that has left, as `head` does, ends the command quietly. Losing its progress lines does not. */
+function survivePipes(): void {
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE') process.exit();
+    printError(`cannot write to standard output: ${error.message}`);
+    process.exit(2);
+  });
 }

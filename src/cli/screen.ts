@@ -1,7 +1,14 @@
 /** Prose, tables and bars for the commands that narrate a run. It only appends, so a pipe reads the same. */
+
 import picocolors from 'picocolors';
+import { inert } from './messages.js';
 
 type Paint = (text: string) => string;
+
+/** With less room than this beside a label, its text goes under it. */
+const MIN_TEXT_WIDTH = 40;
+
+export type Fact = [label: string, text: string];
 
 export class Screen {
   readonly colors: ReturnType<typeof picocolors.createColors>;
@@ -25,21 +32,42 @@ export class Screen {
     for (const line of wrap(text, this.width - marginWidth)) this.line(margin + paint(line));
   }
 
-  /** Labels, each with its text wrapped beside it, or under it where the terminal is narrow. */
-  facts(facts: [label: string, text: string][], margin = '', marginWidth = margin.length): void {
-    const indent = Math.max(...facts.map(([label]) => label.length)) + 2;
+  heading(text: string): void {
+    this.line();
+    this.say(text, this.colors.bold);
+  }
+
+  bullets(items: string[]): void {
+    for (const item of items)
+      for (const [i, line] of wrap(item, this.width - 4).entries()) this.line(`  ${i ? ' ' : '-'} ${line}`);
+  }
+
+  /** Labels, each with its text wrapped beside it, or under it where there is no room. */
+  facts(facts: Fact[], margin = '', marginWidth = margin.length): void {
+    const indent = this.indentBeside(
+      facts.map(([label]) => label),
+      marginWidth,
+    );
     for (const [label, text] of facts) {
-      if (this.width < 60) {
-        this.line(margin + this.colors.dim(label));
+      if (indent === undefined) {
+        this.say(label, this.colors.dim, margin, marginWidth);
         this.say(text, String, `${margin}  `, marginWidth + 2);
       } else
         for (const [i, line] of wrap(text, this.width - marginWidth - indent).entries())
-          this.line(margin + this.colors.dim((i ? '' : label).padEnd(indent)) + line);
+          this.line(margin + this.colors.dim((i ? '' : inert(label)).padEnd(indent)) + line);
     }
   }
 
+  /** Where `facts` starts the texts of these labels. Undefined if they go underneath. */
+  indentBeside(labels: string[], marginWidth = 0): number | undefined {
+    const indent = labels.reduce((most, label) => Math.max(most, inert(label).length), 0) + 2;
+    return this.width - marginWidth - indent >= MIN_TEXT_WIDTH ? indent : undefined;
+  }
+
   /** The first column is text and the rest are figures. One that cannot fit becomes a list. */
-  table(header: string[], rows: string[][]): void {
+  table(heads: string[], cells: string[][]): void {
+    const header = heads.map(inert);
+    const rows = cells.map((row) => row.map(inert));
     const widths = header.map((_, i) => Math.max(...[header, ...rows].map((row) => row[i]?.length ?? 0)));
     const lay = (row: string[]) =>
       row.map((cell, i) => (i ? cell.padStart(widths[i] ?? 0) : cell.padEnd(widths[i] ?? 0))).join('   ');
@@ -55,6 +83,11 @@ export class Screen {
       for (const row of rows) this.line(lay(row));
     }
   }
+}
+
+/** For `--json`. */
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
 /** A bar of `share` × `width` cells, in eighths. Anything above nothing shows. */

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { parseSeed } from './seed.js';
+import { parseSeed } from './flags.js';
+import { examples } from './help.js';
 
 export interface SimulateFlags {
   config?: string;
@@ -14,7 +15,7 @@ export function addSimulate(program: Command): void {
     .command('simulate')
     .summary('ask what an outage would do, with no running system')
     .description(
-      "Run a model of your services on a virtual clock, with the real policy engine, and compare today's behaviour with a proposed configuration.",
+      "Run a model of your services on a virtual clock, with the real policy engine, and compare today's behaviour with a proposed configuration. With no arguments, it lists the examples.\n\nIt exits 2 on a mistake in a file.",
     )
     .argument('[topology]', 'a topology file in YAML or JSON, or the name of an example')
     .option('--config <file>', "the agent's configuration to compare with today")
@@ -24,15 +25,13 @@ export function addSimulate(program: Command): void {
     .option('--seed <number>', 'one seed gives one result', parseSeed, 1)
     .addHelpText(
       'after',
-      `
-Example:
-  stormgauge simulate metastable --html report.html
-  stormgauge simulate --from traces.json > topology.yaml
-  stormgauge simulate topology.yaml --config stormgauge.yaml
-
-With no arguments, it lists the examples.`,
+      examples(
+        'stormgauge simulate metastable --html report.html',
+        'stormgauge simulate --from traces.json > topology.yaml',
+        'stormgauge simulate topology.yaml --config stormgauge.yaml',
+      ),
     )
     .action(async (file: string | undefined, flags: SimulateFlags) =>
-      (await import('./simulate/run.js')).run(file, flags),
+      (await import('./simulate/run.js')).simulate(file, flags),
     );
 }

@@ -3,6 +3,12 @@
 const orDash = (format: (value: number) => string) => (value: number | null) =>
   value === null ? '–' : format(value);
 
+export const formatCount = (count: number) => Math.round(count).toLocaleString('en-US');
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${formatCount(count)} ${count === 1 ? one : many}`;
+}
+
 export const formatTimes = orDash((ratio) => `${Number(ratio.toFixed(ratio < 1 ? 2 : 1))}×`);
 
 /** Rounds down, so that 100% means all. */

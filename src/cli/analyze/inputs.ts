@@ -3,10 +3,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { getSystemErrorMap } from 'node:util';
-import { DecodeError } from '../../traces/batch.js';
-import { UsageError } from '../failure.js';
-import { inert } from './phrases.js';
+import { unreadable } from '../files.js';
 
 export interface Input {
   name: string;
@@ -33,7 +30,7 @@ export async function listInputs(paths: string[]): Promise<Input[]> {
       } else if (entry.isFile() || !foundInFolder) {
         const open = () => createReadStream(path, { highWaterMark: 2 ** 20 });
         inputs.push({
-          name: inert(path),
+          name: path,
           bytes: entry.isFile() ? Number(entry.size) : null,
           foundInFolder,
           open,
@@ -49,13 +46,4 @@ export async function listInputs(paths: string[]): Promise<Input[]> {
       inputs.push({ name: 'standard input', bytes: null, foundInFolder: false, open: () => process.stdin });
   }
   return inputs;
-}
-
-/** Names the file in a fault of the input or of the file system. Any other error is given back as it is. */
-export function unreadable(name: string, error: unknown): unknown {
-  const cause =
-    error instanceof DecodeError
-      ? error.message
-      : getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
-  return cause ? new UsageError(`${inert(name)}: ${cause}`) : error;
 }

@@ -1,6 +1,8 @@
 /** The report for a pull request. */
+
 import type { Finding } from '../../analysis/results.js';
 import { formatTimes } from '../../drill/format.js';
+import { inert } from '../messages.js';
 import * as say from './phrases.js';
 import type { Report } from './report.js';
 
@@ -72,8 +74,7 @@ function list(title: string, items: string[]): string[] {
 
 /** A name from a trace must not become markup, a link or a mention. */
 function plain(text: string): string {
-  return say
-    .inert(text)
+  return inert(text)
     .replace(/[\\`*_[\]|~#$]|:(?=\/\/)/g, '\\$&')
     .replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`)
     .replaceAll('@', '@&#8203;');

@@ -1,24 +1,11 @@
 /** The sentences that the terminal report and the Markdown report share. */
 import type { Chain, Edge, Hop } from '../../analysis/results.js';
-import { RULES } from '../../conventions/rules.js';
-import { formatDuration, formatShare, formatTimes } from '../../drill/format.js';
+import { RULES, SEVERITIES } from '../../conventions/rules.js';
+import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../drill/format.js';
 import type { Report } from './report.js';
 
 export const LEGEND =
   "Each hop's amplification (×) is its load over the load with no retries. A chain's worst case is the amplification that an outage of its last service would bring.";
-
-/** Keeps a file name or a reason from driving the terminal. */
-export function inert(text: string): string {
-  return text.replace(/\s*[\r\n]\s*/g, ' ').replace(/\p{Cc}/gu, '\ufffd');
-}
-
-export function figure(count: number): string {
-  return Math.round(count).toLocaleString('en-US');
-}
-
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${figure(count)} ${count === 1 ? one : many}`;
-}
 
 export function overview({ traces, spans, services, files, edges }: Report): string {
   const calls = edges.reduce((sum, edge) => sum + edge.calls, 0);
@@ -28,7 +15,12 @@ export function overview({ traces, spans, services, files, edges }: Report): str
 }
 
 export function verdict({ findings, accepted }: Report): string {
-  const open = findings.length === 0 ? 'No findings' : counted(findings.length, 'finding');
+  const tally = SEVERITIES.toReversed().flatMap((level) => {
+    const { length } = findings.filter(({ severity }) => severity === level);
+    return length > 0 ? [`${length} ${level}`] : [];
+  });
+  const open =
+    findings.length === 0 ? 'No findings' : `${counted(findings.length, 'finding')} (${tally.join(', ')})`;
   return accepted.length > 0 ? `${open}, besides ${accepted.length} accepted` : open;
 }
 
@@ -36,7 +28,7 @@ export function verdict({ findings, accepted }: Report): string {
 export function whatWasChecked({ edges, traces }: Report): string {
   const checked = `Checked ${counted(edges.length, 'edge')} in ${counted(traces, 'trace')} against ${RULES.length} rules: ${RULES.join(', ')}.`;
   if (edges.length === 0)
-    return `${checked} These traces show no calls between services, so there was nothing to judge.`;
+    return `${checked} These traces show no calls between services, so there was nothing to judge. Check that outbound calls are traced.`;
   const untested = edges.filter((edge) => edge.failures === 0 && edge.attempts === edge.calls).length;
   const blind =
     untested > 0
@@ -54,7 +46,7 @@ export function hopFacts(hop: Hop, edge: Edge | undefined): string {
   const most = hop.maxAttempts > 1 ? `up to ${hop.maxAttempts} a call` : 'no retries';
   const facts = [counted(edge?.attempts ?? 0, 'attempt'), most];
   if (edge?.failures) facts.push(`${formatShare(edge.failures / edge.attempts)} failed`);
-  if (edge?.denied) facts.push(`${figure(edge.denied)} denied`);
+  if (edge?.denied) facts.push(`${formatCount(edge.denied)} denied`);
   return facts.join(', ');
 }
 

@@ -1,11 +1,15 @@
 /** Reads files, folders and standard input into a finished analysis. */
+
 import { Analysis } from '../../analysis/analysis.js';
 import type { AnalysisOptions } from '../../analysis/options.js';
+import { counted } from '../../drill/format.js';
+import { DecodeError } from '../../traces/batch.js';
 import { TraceReader } from '../../traces/files/trace-reader.js';
 import { NotTraces } from '../../traces/formats/documents.js';
-import { UsageError } from '../failure.js';
-import { listInputs, unreadable } from './inputs.js';
-import { counted, inert } from './phrases.js';
+import { unreadable } from '../files.js';
+import { inert } from '../messages.js';
+import { UsageError } from '../usage-error.js';
+import { listInputs } from './inputs.js';
 import { Progress } from './progress.js';
 
 export interface AnalyzedPaths {
@@ -40,8 +44,10 @@ export async function analyzePaths(
         result.skippedRecords += otherSignals;
         if (warning) result.warnings.push(`${input.name}: ${warning}`);
       } catch (error) {
-        if (!(error instanceof NotTraces && input.foundInFolder)) throw unreadable(input.name, error);
-        skippedFiles.push(`${input.name} (${error.message})`);
+        if (error instanceof NotTraces && input.foundInFolder)
+          skippedFiles.push(`${input.name} (${error.message})`);
+        else if (error instanceof DecodeError) throw new UsageError(`${input.name}: ${inert(error.message)}`);
+        else throw unreadable(input.name, error);
       } finally {
         stream.destroy();
       }
@@ -55,7 +61,7 @@ export async function analyzePaths(
   const skipped = `skipped ${counted(skippedFiles.length, 'file')}: ${skippedFiles.slice(0, 3).join(', ')}${skippedFiles.length > 3 ? ', …' : ''}`;
   if (result.files === 0)
     throw new UsageError(
-      `${inert(paths.join(', '))}: no traces here${skippedFiles.length > 0 ? `; ${skipped}` : ': it is empty'}`,
+      `${paths.join(', ')}: no traces here${skippedFiles.length > 0 ? `; ${skipped}` : ': it is empty'}`,
     );
   if (skippedFiles.length > 0) result.warnings.push(skipped);
   if (result.skippedRecords > 0)

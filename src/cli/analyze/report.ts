@@ -1,7 +1,6 @@
 /** Everything that `analyze` has to say. `--json` prints it as it is, so a field may be added but never renamed. */
 import type { Chain, Edge, Finding, Retry, Stats } from '../../analysis/results.js';
 import { type Acceptance, accepts } from '../../conventions/accepted-findings.js';
-import { inert } from './phrases.js';
 import type { AnalyzedPaths } from './read.js';
 
 export interface Report {
@@ -32,8 +31,9 @@ export function reportOf(read: AnalyzedPaths, acceptances: Acceptance[], explain
     acceptances.find((acceptance) => accepts(acceptance, finding))?.reason;
   const unused = acceptances
     .filter((acceptance) => !all.some((finding) => accepts(acceptance, finding)))
-    .map(({ rule, caller = 'any caller', callee = 'any callee' }) =>
-      inert(`the accepted finding ${rule} (${caller} → ${callee}) matches nothing in these traces`),
+    .map(
+      ({ rule, caller = 'any caller', callee = 'any callee' }) =>
+        `the accepted finding ${rule} (${caller} → ${callee}) matches nothing in these traces`,
     );
   return {
     files,

@@ -5,27 +5,20 @@ import { settingsSchema } from '../../collector/settings.js';
 import type { Acceptance } from '../../conventions/accepted-findings.js';
 import { type Rule, SEVERITIES, type Severity } from '../../conventions/rules.js';
 import { parseSettings } from '../../conventions/settings-file.js';
-import { UsageError } from '../failure.js';
+import { counted } from '../../drill/format.js';
+import type { AnalyzeFlags } from '../analyze.js';
 import { readSettingsFile } from '../files.js';
-import { Screen } from '../screen.js';
+import { printWarning } from '../messages.js';
+import { printJson, Screen } from '../screen.js';
+import { UsageError } from '../usage-error.js';
 import { markdownReport } from './markdown.js';
-import { counted } from './phrases.js';
 import { analyzePaths } from './read.js';
 import { reportOf } from './report.js';
 import { printReport } from './text.js';
 
-export interface AnalyzeFlags {
-  json?: boolean;
-  markdown?: boolean;
-  explain?: boolean;
-  all?: boolean;
-  failOn?: (Severity | Rule)[];
-  config?: string;
-}
-
 export async function analyze(paths: string[], flags: AnalyzeFlags): Promise<void> {
   if (paths.length === 0 && process.stdin.isTTY)
-    throw new UsageError('name a trace file or a folder, as in: stormgauge analyze traces.jsonl');
+    throw new UsageError('Name a trace file or a folder, as in: stormgauge analyze traces.jsonl');
   const acceptances = flags.config === undefined ? [] : readAcceptances(flags.config);
   const explain = flags.explain ?? false;
   const report = reportOf(
@@ -33,10 +26,10 @@ export async function analyze(paths: string[], flags: AnalyzeFlags): Promise<voi
     acceptances,
     explain,
   );
-  for (const warning of report.warnings) process.stderr.write(`warning: ${warning}\n`);
+  for (const warning of report.warnings) printWarning(warning);
 
   const maxChains = flags.all ? Number.POSITIVE_INFINITY : 10;
-  if (flags.json) process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+  if (flags.json) printJson(report);
   else if (flags.markdown) process.stdout.write(markdownReport(report, maxChains));
   else printReport(new Screen(process.stdout), report, maxChains);
 

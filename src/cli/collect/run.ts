@@ -7,8 +7,8 @@ import { SetupError } from '../../collector/setup-error.js';
 import { readCertificate } from '../../collector/tls.js';
 import { parseSettings } from '../../conventions/settings-file.js';
 import type { CollectFlags } from '../collect.js';
-import { UsageError } from '../failure.js';
 import { readSettingsFile } from '../files.js';
+import { UsageError } from '../usage-error.js';
 import { sendTestAlert } from './test-alert.js';
 
 const GRPC_PORT = 4317;

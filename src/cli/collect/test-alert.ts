@@ -3,7 +3,7 @@ import { SILENT } from '../../collector/log.js';
 import { Alerting } from '../../collector/notify/alerting.js';
 import type { Settings } from '../../collector/settings.js';
 import type { CollectFlags } from '../collect.js';
-import { UsageError } from '../failure.js';
+import { UsageError } from '../usage-error.js';
 
 export async function sendTestAlert(flags: CollectFlags, settings: Settings): Promise<void> {
   const alerting = new Alerting({

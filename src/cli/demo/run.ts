@@ -1,8 +1,10 @@
 /** The `demo` command: two acts on one collector. */
+
 import { once } from 'node:events';
 import { playAct } from '../../drill/demo/act.js';
 import { startWatch, type Watch } from '../../drill/demo/watch.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
+import { printError } from '../messages.js';
 import { Screen } from '../screen.js';
 import { Narrator } from './narrator.js';
 
@@ -23,7 +25,7 @@ export async function demo({ keep }: { keep?: true }): Promise<void> {
     narrator.mute();
     process.exitCode = signal.aborted ? INTERRUPTED : 1;
     if (signal.aborted) screen.line('\nStopped. No process is left running.');
-    else process.stderr.write(`error: the demo could not finish. ${(error as Error).message}\n`);
+    else printError(`The demo could not finish. ${(error as Error).message}`);
   } finally {
     await watch.close();
   }

@@ -2,9 +2,9 @@
 import { z } from 'zod';
 import type { AgentStatus } from '../../agent/telemetry/status.js';
 import { messageOf } from '../../agent/warn.js';
-import { ANSWER_WITHIN_MS, type Check, parseAddress, printable, variable } from './check.js';
+import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress, printable, variable } from './check.js';
 
-const check = (result: Check['result'], message: string): Check => ({ subject: 'agent', result, message });
+const check = checksOn('agent');
 
 /** Enough to tell an agent's answer from that of some other program on the port. */
 const looksLikeStatus = z.object({

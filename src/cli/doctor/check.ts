@@ -1,10 +1,14 @@
-import { UsageError } from '../failure.js';
+import { UsageError } from '../usage-error.js';
 
 /** One line of the diagnosis. Anything but `ok` says what to do. */
 export interface Check {
   readonly subject: 'environment' | 'configuration' | 'collector' | 'agent';
   readonly result: 'ok' | 'warn' | 'fail';
   readonly message: string;
+}
+
+export function checksOn(subject: Check['subject']) {
+  return (result: Check['result'], message: string): Check => ({ subject, result, message });
 }
 
 export const ANSWER_WITHIN_MS = 5000;

@@ -4,13 +4,9 @@ import { connect } from 'node:net';
 import { convertLegacyHttpOptions } from '@opentelemetry/otlp-exporter-base/node-http';
 import { post } from '../../agent/telemetry/otlp-post.js';
 import { messageOf } from '../../agent/warn.js';
-import { ANSWER_WITHIN_MS, type Check, parseAddress, printable, variable } from './check.js';
+import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress, printable, variable } from './check.js';
 
-const check = (result: Check['result'], message: string): Check => ({
-  subject: 'collector',
-  result,
-  message,
-});
+const check = checksOn('collector');
 const START_IT = 'Start `stormgauge collect`, or correct OTEL_EXPORTER_OTLP_ENDPOINT.';
 const ADVICE: Record<number, string> = {
   401: 'Give its token in OTEL_EXPORTER_OTLP_HEADERS, as "authorization=Bearer TOKEN".',

@@ -3,14 +3,11 @@ import { parseAgentSettings } from '../../agent/config/parse.js';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import { SettingsError } from '../../conventions/settings-file.js';
 import { readSettingsFile } from '../files.js';
-import type { Check } from './check.js';
+import { UsageError } from '../usage-error.js';
+import { type Check, checksOn, variable } from './check.js';
 import { modeFromEnvironment } from './environment.js';
 
-const check = (result: Check['result'], message: string): Check => ({
-  subject: 'configuration',
-  result,
-  message,
-});
+const check = checksOn('configuration');
 
 export function checkConfiguration(path: string): { checks: Check[]; settings?: AgentSettings } {
   return readSettingsFile(path, (text) => {
@@ -25,6 +22,17 @@ export function checkConfiguration(path: string): { checks: Check[]; settings?: 
       return { checks: error.message.split('\n').map((mistake) => check('fail', mistake)) };
     }
   });
+}
+
+/** A file that only the environment names may be the very reason for seeing nothing, so the other checks go on. */
+export function checkConfiguredFile(): ReturnType<typeof checkConfiguration> | undefined {
+  const path = variable('STORMGAUGE_CONFIG');
+  try {
+    return path === undefined ? undefined : checkConfiguration(path);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return { checks: [check('fail', `STORMGAUGE_CONFIG names ${error.message}`)] };
+  }
 }
 
 /** What is valid, but cannot do what it seems to ask. */

@@ -1,7 +1,8 @@
 // The variables that most often explain an agent that shows nothing.
 import { MODES, type Mode } from '../../agent/config/settings.js';
-import { type Check, variable } from './check.js';
+import { type Check, checksOn, variable } from './check.js';
 
+const check = checksOn('environment');
 const written = (name: string) => variable(name)?.toLowerCase();
 
 export function modeFromEnvironment(): Mode {
@@ -45,7 +46,7 @@ export function checkEnvironment(): Check[] {
   ];
   const checks = troubles
     .filter(([isPresent]) => isPresent)
-    .map(([, result, message]): Check => ({ subject: 'environment', result, message }));
+    .map(([, result, message]) => check(result, message));
   if (checks.length > 0) return checks;
-  return [{ subject: 'environment', result: 'ok', message: 'No variable here silences the agent.' }];
+  return [check('ok', 'No variable here silences the agent.')];
 }

@@ -2,8 +2,7 @@
 import type { Match } from '../../agent/config/match.js';
 import type { BudgetSettings } from '../../policy/budget.js';
 import type { PolicySettings } from '../../policy/settings.js';
-
-export type Fact = [label: string, text: string];
+import type { Fact } from '../screen.js';
 
 /** An agent's status is JSON, where no limit is `null`. */
 function duration(ms: number | null): string {

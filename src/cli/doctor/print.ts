@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import type { AgentStatus, DependencyStatus } from '../../agent/telemetry/status.js';
-import type { Screen } from '../screen.js';
+import { formatCount } from '../../drill/format.js';
+import type { Fact, Screen } from '../screen.js';
 import type { Check } from './check.js';
-import { budgetWords, type Fact, matchWords, policyFacts } from './policy-words.js';
+import { budgetWords, matchWords, policyFacts } from './policy-words.js';
 
 export interface Diagnosis {
   readonly checks: Check[];
@@ -11,10 +12,7 @@ export interface Diagnosis {
   readonly agent?: AgentStatus | undefined;
 }
 
-const count = (value: number) => value.toLocaleString('en-US');
-const plain = (text: string) => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, ' ');
-
-export function print(screen: Screen, { checks, configuration, agent }: Diagnosis): void {
+export function printDiagnosis(screen: Screen, { checks, configuration, agent }: Diagnosis): void {
   const { green, yellow, red } = screen.colors;
   const paints = { ok: green, warn: yellow, fail: red };
   for (const [key, group] of groupsOf(checks)) {
@@ -36,21 +34,16 @@ function groupsOf(checks: Check[]): [Check, Check[]][] {
   return groups;
 }
 
-function heading(screen: Screen, text: string): void {
-  screen.line();
-  screen.say(text, screen.colors.bold);
-}
-
 function printFile(screen: Screen, { mode, defaults, dependencies, overallBudget }: AgentSettings): void {
   for (const dependency of dependencies) {
-    heading(screen, `${dependency.name} (${dependency.mode})`);
+    screen.heading(`${dependency.name} (${dependency.mode})`);
     const match: Fact = ['match', dependency.matches.map(matchWords).join(', ')];
     screen.facts([match, ...policyFacts(dependency.policy)], '  ');
   }
-  heading(screen, `Every ${dependencies.length > 0 ? 'other ' : ''}dependency (${mode})`);
+  screen.heading(`Every ${dependencies.length > 0 ? 'other ' : ''}dependency (${mode})`);
   screen.facts(policyFacts(defaults), '  ');
   if (!overallBudget) return;
-  heading(screen, 'All dependencies together');
+  screen.heading('All dependencies together');
   screen.facts([['budget', budgetWords(overallBudget)]], '  ');
 }
 
@@ -62,21 +55,21 @@ function printAgent(
     (each) => each.mode !== mode || !isDeepStrictEqual(each.policy, defaults),
   );
   for (const dependency of special) {
-    heading(screen, `In force for ${dependency.name} (${dependency.mode})`);
+    screen.heading(`In force for ${dependency.name} (${dependency.mode})`);
     screen.facts(policyFacts(dependency.policy), '  ');
   }
-  heading(screen, `In force for every ${special.length > 0 ? 'other ' : ''}dependency (${mode})`);
+  screen.heading(`In force for every ${special.length > 0 ? 'other ' : ''}dependency (${mode})`);
   screen.facts(policyFacts(defaults), '  ');
 
   const called = dependencies.filter(({ calls }) => calls > 0);
   if (called.length === 0) return;
-  heading(screen, `What ${service} has called in ${count(uptimeSeconds)} s`);
+  screen.heading(`What ${service} has called in ${formatCount(uptimeSeconds)} s`);
   screen.table(
     ['dependency', 'calls', 'attempts', 'retries', 'denied', 'breaker'],
     called.map(({ name, calls, attempts, retries, denied, breaker }) => [
-      plain(name),
-      ...[calls, attempts, retries, sum(denied, 'tries')].map(count),
-      plain(breaker),
+      name,
+      ...[calls, attempts, retries, sum(denied, 'tries')].map(formatCount),
+      breaker,
     ]),
   );
   printShadow(
@@ -91,22 +84,22 @@ function sum<Key extends string>(rows: Record<Key, number>[], key: Key): number 
 
 function printShadow(screen: Screen, observed: DependencyStatus[]): void {
   if (observed.length === 0) return;
-  heading(screen, 'What protect would have denied');
+  screen.heading('What protect would have denied');
   const rows = observed.flatMap(({ name, wouldDeny }) => wouldDeny.map((denials) => ({ name, ...denials })));
   const [tries, succeeded] = [sum(rows, 'tries'), sum(rows, 'succeeded')];
-  const attempts = count(sum(observed, 'attempts'));
+  const attempts = formatCount(sum(observed, 'attempts'));
   if (tries === 0) screen.say(`Nothing, of ${attempts} attempts.`);
   else {
     screen.table(
       ['dependency', 'reason', 'tries', 'succeeded'],
-      rows.map((row) => [plain(row.name), plain(row.reason), count(row.tries), count(row.succeeded)]),
+      rows.map((row) => [row.name, row.reason, formatCount(row.tries), formatCount(row.succeeded)]),
     );
     screen.line();
     const cost =
       succeeded === 0
         ? 'None of them succeeded, so denying them would have lost nothing.'
-        : `${count(succeeded)} of them succeeded, and would have failed under protect. If that is too many, loosen that dependency's policy first.`;
-    screen.say(`Protect would have denied ${count(tries)} of ${attempts} attempts. ${cost}`);
+        : `${formatCount(succeeded)} of them succeeded, and would have failed under protect. If that is too many, loosen that dependency's policy first.`;
+    screen.say(`Protect would have denied ${formatCount(tries)} of ${attempts} attempts. ${cost}`);
   }
   if (observed.some(({ policy }) => Number.isFinite(policy.timeoutMs) || Number.isFinite(policy.deadlineMs)))
     screen.say('Attempts that a timeout or a deadline would have cut short are not counted here.');

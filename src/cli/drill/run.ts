@@ -10,10 +10,10 @@ import { NotReadyError, runDrill } from '../../drill/rehearsal/run-drill.js';
 import { receiveTraces } from '../../drill/rehearsal/traces.js';
 import { renderDrillReport } from '../../drill/report/drill-report.js';
 import type { DrillFlags } from '../drill.js';
-import { UsageError } from '../failure.js';
 import { readSettingsFile, reportWriter } from '../files.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
-import { Screen } from '../screen.js';
+import { printJson, Screen } from '../screen.js';
+import { UsageError } from '../usage-error.js';
 import { printSummary, progressPrinter } from './print.js';
 
 const EXIT_CODES: Record<DrillResult['verdict'], number> = {
@@ -30,7 +30,7 @@ export async function drill(file: string, flags: DrillFlags): Promise<void> {
     throw new UsageError(
       `${file}: not on loopback: ${remote.join(', ')}. Nothing was sent. A drill sends real load and breaks real calls: if these systems are yours to test, add --allow-remote.`,
     );
-  const writeReport = flags.html && reportWriter(flags.html, [file]);
+  const writeReport = flags.html === undefined ? undefined : reportWriter(flags.html, [file]);
 
   const progress = new Screen(process.stderr);
   const signal = interruptSignal();
@@ -66,12 +66,9 @@ export async function drill(file: string, flags: DrillFlags): Promise<void> {
     );
     process.exitCode = EXIT_CODES[result.verdict];
     progress.line();
-    if (flags.json) process.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
+    if (flags.json) printJson(result);
     else printSummary(new Screen(process.stdout), result);
-    if (writeReport) {
-      writeReport(renderDrillReport(result));
-      progress.say(`Report written to ${flags.html}`);
-    }
+    writeReport?.(renderDrillReport(result));
     if (flags.keep) {
       progress.say(`Still forwarding ${proxy.address}, with no faults. Press Ctrl-C to stop.`);
       await once(interruptSignal(), 'abort');

@@ -1,6 +1,7 @@
 /** A comparison in a terminal: the table, then each variant's run as two small charts. */
+import { formatCount } from '../../drill/format.js';
 import { type Comparison, legendOf, peakOf, summaryOf } from '../../drill/simulation/comparison.js';
-import type { Screen } from '../screen.js';
+import type { Fact, Screen } from '../screen.js';
 
 const LEVELS = '·▁▂▃▄▅▆▇█';
 
@@ -16,8 +17,8 @@ export function printComparison(screen: Screen, comparison: Comparison): void {
   screen.say(legendOf(comparison), dim);
 
   const seconds = variants[0]?.timeline ?? [];
-  const labelWidth = Math.max(...variants.map(({ name }) => name.length)) + 2;
-  const step = Math.ceil(seconds.length / Math.max(10, screen.width - (screen.width < 60 ? 2 : labelWidth)));
+  const indent = screen.indentBeside([...variants.map(({ name }) => name), 'fault']) ?? 2;
+  const step = Math.ceil(seconds.length / Math.max(10, screen.width - indent));
   const cells = <T>(values: T[], draw: (group: T[]) => string) =>
     Array.from({ length: Math.ceil(values.length / step) }, (_, cell) =>
       draw(values.slice(cell * step, (cell + 1) * step)),
@@ -25,29 +26,28 @@ export function printComparison(screen: Screen, comparison: Comparison): void {
   const level = (share: number) => LEVELS.charAt(Math.ceil(share * (LEVELS.length - 1)));
   const peak = Math.max(1, ...variants.map(peakOf));
   const marks = cells(seconds, (group) => (group.some(({ phase }) => phase === 'fault') ? '━' : '·'));
-  const faultRow: [string, string][] = comparison.fault ? [['fault', marks]] : [];
+  const faultRow: Fact[] = comparison.fault ? [['fault', marks]] : [];
 
-  screen.line();
-  screen.say(
-    `Requests reaching ${watch} (top: ${peak.toLocaleString('en')} a second; a mark is ${step} s)`,
-    bold,
-  );
+  screen.heading(`Requests reaching ${watch} (top: ${formatCount(peak)} a second; a mark is ${step} s)`);
   screen.facts([
-    ...variants.map(({ name, timeline }): [string, string] => [
-      name,
-      cells(timeline, (group) => level(Math.max(...group.map(({ arrivals }) => arrivals)) / peak)),
-    ]),
+    ...variants.map(
+      ({ name, timeline }): Fact => [
+        name,
+        cells(timeline, (group) => level(Math.max(...group.map(({ arrivals }) => arrivals)) / peak)),
+      ],
+    ),
     ...faultRow,
   ]);
   // A single burst of users has no course over time.
   if (seconds.filter(({ users }) => users > 0).length < 2) return;
-  screen.line();
-  screen.say('Users served (top: 100%)', bold);
+  screen.heading('Users served (top: 100%)');
   screen.facts([
-    ...variants.map(({ name, timeline }): [string, string] => [
-      name,
-      cells(timeline, (group) => level(Math.min(...group.map(({ success }) => success ?? 1)))),
-    ]),
+    ...variants.map(
+      ({ name, timeline }): Fact => [
+        name,
+        cells(timeline, (group) => level(Math.min(...group.map(({ success }) => success ?? 1)))),
+      ],
+    ),
     ...faultRow,
   ]);
 }

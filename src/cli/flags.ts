@@ -1,0 +1,21 @@
+/** Readers for the flag values that several commands share. */
+import { InvalidArgumentError } from 'commander';
+import { nearest } from './suggest.js';
+
+export function parseSeed(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number of up to nine digits.');
+}
+
+/** Takes one of the words, in any letter case. `advice` is for a value that is near none of them. */
+export function oneOf<Word extends string>(
+  words: readonly Word[],
+  advice = `Use one of: ${words.join(', ')}.`,
+) {
+  return (text: string): Word => {
+    const word = words.find((word) => word === text.trim().toLowerCase());
+    if (word) return word;
+    const meant = nearest(text, words);
+    throw new InvalidArgumentError(meant ? `Did you mean "${meant}"?` : advice);
+  };
+}

@@ -1,0 +1,8 @@
+import { distance } from 'fastest-levenshtein';
+
+/** The word that was probably meant, if any is near enough to be a slip of the fingers. */
+export function nearest(written: string, words: readonly string[]): string | undefined {
+  const gap = (word: string) => distance(written.toLowerCase(), word.toLowerCase());
+  const [best] = words.toSorted((a, b) => gap(a) - gap(b));
+  return best !== undefined && gap(best) <= Math.min(2, written.length / 3) ? best : undefined;
+}
