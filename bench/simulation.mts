@@ -1,25 +1,32 @@
 /** Sets the simulator beside real runs of the four scenarios, and times a million simulated attempts. */
-import { parseArgs } from 'node:util';
+import { Command } from 'commander';
 import { defaultSettings } from '../dist/agent/config/settings.js';
-import { formatRecovery, formatShare, formatTimes } from '../dist/drill/format.js';
+import { formatRecovery, formatShare } from '../dist/drill/format.js';
 import { failing, SCENARIOS } from '../dist/drill/scenarios.js';
 import { simulate } from '../dist/drill/simulation/simulate.js';
 import { median, printMachine, printTable, target } from './report.mts';
 import { topologyOf } from './simulation/topology-of.mts';
-import { measureAll } from './storms/measure.mts';
+import { namesFrom, whole } from './storms/flags.mts';
+import { measureAll, UNDISTURBED } from './storms/measure.mts';
 
-const { values: flags } = parseArgs({
-  options: { seeds: { type: 'string', default: '3' }, parallel: { type: 'string', default: '8' } },
-});
-const seeds = Array.from({ length: Number(flags.seeds) }, (_, index) => index + 1);
+const flags = new Command('npm run bench -- simulation')
+  .option('--scenarios <names>', 'such as outage,metastable', namesFrom(Object.keys(SCENARIOS)))
+  .option('--seeds <numbers>', 'such as 1,2,3', (list) => list.split(',').map(whole), [1, 2, 3])
+  .option('--parallel <runs>', 'how many run at once', whole, 4)
+  .exitOverride((error) => process.exit(error.exitCode && 2))
+  .parse()
+  .opts<{ scenarios?: string[]; seeds: number[]; parallel: number }>();
+const { seeds } = flags;
 const VARIANTS = { loop: { name: 'loop' }, protect: { name: 'protect', agent: defaultSettings('protect') } };
 
-const cases = Object.entries(SCENARIOS).flatMap(([name, scenario]) =>
-  (['loop', 'protect'] as const).map((client) => ({ name, scenario, client, seeds: seeds.length })),
-);
+const cases = Object.entries(SCENARIOS)
+  .filter(([name]) => flags.scenarios?.includes(name) ?? true)
+  .flatMap(([name, scenario]) =>
+    (['loop', 'protect'] as const).map((client) => ({ name, scenario, client, seeds: seeds.length })),
+  );
 const runs = await measureAll(
   cases.flatMap((test) => seeds.map((seed) => ({ test, seed }))),
-  Number(flags.parallel),
+  flags.parallel,
 );
 
 function mediansOf(results: { load: number | null; success: number | null; recoveryMs: number | null }[]) {
@@ -62,7 +69,7 @@ printTable(
   pairs.map(({ name, client, real, model }) => [
     name,
     client,
-    `${formatTimes(real.load)}, ${formatTimes(model.load)}`,
+    `${real.load.toFixed(2)}×, ${model.load.toFixed(2)}×`,
     `${formatShare(real.success)}, ${formatShare(model.success)}`,
     `${formatRecovery(real.recoveryMs)}, ${formatRecovery(model.recoveryMs)}`,
   ]),
@@ -86,6 +93,10 @@ target(
 target(
   'agrees on whether the system recovers',
   pairs.every(({ real, model }) => (real.recoveryMs === null) === (model.recoveryMs === null)),
+);
+target(
+  UNDISTURBED,
+  runs.every((run) => !run.disturbed),
 );
 target(
   'a million attempts in under 10 s',

@@ -1,22 +1,10 @@
 /** Real storms through four processes: `protect` beside no retries, a bare loop, cockatiel and opossum. */
-import { Command, InvalidArgumentError } from 'commander';
-import { formatDuration, formatShare, formatTimes } from '../dist/drill/format.js';
-import { MAX_LAG_MS } from '../dist/drill/load.js';
+import { Command } from 'commander';
+import { formatRecovery, formatShare, formatTimes } from '../dist/drill/format.js';
 import { median, printMachine, printTable, target } from './report.mts';
 import { CASES } from './storms/cases.mts';
-import { measureAll, type Run } from './storms/measure.mts';
-
-function namesFrom(known: string[]) {
-  return (list: string) => {
-    if (list.split(',').every((name) => known.includes(name))) return list.split(',');
-    throw new InvalidArgumentError(`Choose from ${[...new Set(known)].join(', ')}.`);
-  };
-}
-
-function whole(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number from 1.');
-}
+import { namesFrom, whole } from './storms/flags.mts';
+import { measureAll, type Run, UNDISTURBED } from './storms/measure.mts';
 
 const flags = new Command('npm run bench -- storms')
   .option('--scenarios <names>', 'such as outage,brownout-70', namesFrom(CASES.map((test) => test.name)))
@@ -57,7 +45,6 @@ const rows = chosen.map(({ name, client }) => {
   };
 });
 type Row = (typeof rows)[number];
-const recovery = (row: Row) => (row.recoveryMs === Infinity ? 'never' : formatDuration(row.recoveryMs));
 
 const targets: { description: string; met: boolean }[] = [];
 function check(scenario: string, client: string, judge: (row: Row) => [string, boolean]): void {
@@ -87,10 +74,7 @@ check('bad-route', 'protect', (row) => [
 ]);
 check('outage', 'protect-no-middle', (row) => ['load at most 1×', row.load <= 1]);
 check('metastable', 'protect-no-middle', (row) => ['recovers', row.recoveryMs < Infinity]);
-targets.push({
-  description: `every counted run had a healthy baseline and a generator lag of at most ${MAX_LAG_MS} ms`,
-  met: runs.every((run) => !run.disturbed),
-});
+targets.push({ description: UNDISTURBED, met: runs.every((run) => !run.disturbed) });
 
 if (flags.json) {
   console.log(JSON.stringify({ rows, targets, runs }));
@@ -111,7 +95,7 @@ if (flags.json) {
         row.seeds,
         formatTimes(row.load),
         formatShare(row.success),
-        recovery(row),
+        formatRecovery(row.recoveryMs === Infinity ? null : row.recoveryMs),
       ]),
   );
   for (const { description, met } of targets) target(description, met);

@@ -2,11 +2,14 @@
 import { startChain } from '../../dist/drill/chain/chain.js';
 import { runScenario } from '../../dist/drill/chain/run-scenario.js';
 import { startWatch } from '../../dist/drill/demo/watch.js';
+import { formatRecovery, formatShare, formatTimes } from '../../dist/drill/format.js';
 import { MAX_LAG_MS } from '../../dist/drill/load.js';
 import { scorePeriod } from '../../dist/drill/score.js';
 import { BAD_ROUTE, type Case, CLIENTS } from './cases.mts';
 
 const TRIES = 3;
+
+export const UNDISTURBED = `every counted run had a healthy baseline and a generator lag of at most ${MAX_LAG_MS} ms`;
 
 export type Run = Awaited<ReturnType<typeof measure>>;
 
@@ -53,7 +56,7 @@ async function measureUndisturbed(test: Case, seed: number): Promise<Run> {
   for (let tries = 1; ; tries++) {
     const run = await measure(test, seed);
     console.error(
-      `${test.name}, ${test.client}, seed ${seed}: generator lag ${run.lagP99Ms.toFixed(0)} ms${run.disturbed ? ', disturbed' : ''}`,
+      `${test.name}, ${test.client}, seed ${seed}: load ${formatTimes(run.load)}, success ${formatShare(run.success)}, recovery ${formatRecovery(run.recoveryMs)}, generator lag ${run.lagP99Ms.toFixed(0)} ms${run.disturbed ? ', disturbed' : ''}`,
     );
     if (!run.disturbed || tries === TRIES) return run;
   }

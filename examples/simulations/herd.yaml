@@ -1,9 +1,9 @@
 title: A herd of 1,000 clients
 lesson: >
   Clients that fail together and wait alike come back together, and most are turned away every time.
-  Any jitter breaks the waves, and serves them all in a fraction of the time.
+  Any jitter breaks the waves, and lets the same server serve them all.
 duration: 60s
-users: { to: client, perSecond: 0, burst: { at: 1s, count: 1000 }, timeout: 58s }
+users: { to: client, perSecond: 0, burst: { at: 990ms, count: 1000 }, timeout: 58s }
 services:
   client:
     instances: 1000
@@ -12,36 +12,16 @@ services:
 variants:
   - name: no jitter
     agent:
-      mode: protect
-      defaults:
-        { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: none }, budget: off, breaker: off }
+      defaults: &retrying
+        retry: { attempts: 8 }
+        budget: off
+        breaker: off
+        backoff: { base: 4s, max: 16s, jitter: none }
   - name: ±25%
-    agent:
-      mode: protect
-      defaults:
-        {
-          retry: { attempts: 8 },
-          backoff: { base: 1s, max: 16s, jitter: proportional },
-          budget: off,
-          breaker: off,
-        }
+    agent: { defaults: { <<: *retrying, backoff: { base: 4s, max: 16s, jitter: proportional } } }
   - name: equal
-    agent:
-      mode: protect
-      defaults:
-        { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: equal }, budget: off, breaker: off }
+    agent: { defaults: { <<: *retrying, backoff: { base: 4s, max: 16s, jitter: equal } } }
   - name: full
-    agent:
-      mode: protect
-      defaults:
-        { retry: { attempts: 8 }, backoff: { base: 1s, max: 16s, jitter: full }, budget: off, breaker: off }
+    agent: { defaults: { <<: *retrying, backoff: { base: 4s, max: 16s, jitter: full } } }
   - name: decorrelated
-    agent:
-      mode: protect
-      defaults:
-        {
-          retry: { attempts: 8 },
-          backoff: { base: 1s, max: 16s, jitter: decorrelated },
-          budget: off,
-          breaker: off,
-        }
+    agent: { defaults: { <<: *retrying, backoff: { base: 4s, max: 16s, jitter: decorrelated } } }

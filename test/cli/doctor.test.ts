@@ -132,3 +132,16 @@ it.concurrent('fails when neither answers', async ({ expect, onTestFinished }) =
     /fail collector .* does not answer.*stormgauge collect.* fail agent .* does not answer.*--import/,
   );
 });
+
+it('counts a missing STORMGAUGE_CONFIG as a failed check, and goes on', async ({ expect }) => {
+  const env = {
+    STORMGAUGE_CONFIG: 'absent.yaml',
+    STORMGAUGE_METRICS_PORT: 'off',
+    OTEL_TRACES_EXPORTER: 'none',
+  };
+  const { code, words } = await doctor([], env);
+  expect(words).toMatch(
+    /warn environment .* fail configuration STORMGAUGE_CONFIG names absent\.yaml: no such file/,
+  );
+  expect(code).toBe(1);
+});

@@ -17,12 +17,19 @@ it('drafts a topology from traces, and compares a configuration with what they s
   const draft = simulate('--from', corpusFile('three-tier-dead-leaf')).stdout;
   expect(draft).toMatch(/workers: .*# GUESS/);
   writeFileSync(join(folder, 'topology.yaml'), draft);
-  writeFileSync(join(folder, 'new.yaml'), 'mode: protect\ndependencies:\n  elsewhere: {}\n');
+  writeFileSync(
+    join(folder, 'new.yaml'),
+    'mode: protect\ndependencies:\n  elsewhere: {}\ninbound: { shedding: adaptive }\n',
+  );
   const { stdout, stderr } = simulate('topology.yaml', '--config', 'new.yaml', '--json');
   const [today, proposed] = JSON.parse(stdout).variants;
-  expect(today.phases.fault.load / 64).toBeCloseTo(1, 1);
+  expect(today.phases.baseline.success).toBe(1);
+  // The storm takes a moment to build, so its mean is a little under 64.
+  expect(today.phases.fault.load).toBeGreaterThan(56);
+  expect(today.phases.fault.load).toBeLessThan(66);
   expect(proposed.phases.fault.load).toBeLessThan(1);
   expect(stderr).toContain('"elsewhere" matches no service');
+  expect(stderr).toContain('leaves out "inbound"');
 });
 
 it("keeps a user's text as text, in the terminal and the report", () => {

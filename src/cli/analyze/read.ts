@@ -10,7 +10,7 @@ import { unreadable } from '../files.js';
 import { inert } from '../messages.js';
 import { UsageError } from '../usage-error.js';
 import { listInputs } from './inputs.js';
-import { Progress } from './progress.js';
+import { ProgressBar } from './progress-bar.js';
 
 export interface AnalyzedPaths {
   analysis: Analysis;
@@ -33,7 +33,7 @@ export async function analyzePaths(
   const reader = new TraceReader((spans) => analysis.ingest(spans, 0));
   const result: AnalyzedPaths = { analysis, files: 0, spans: 0, skippedRecords: 0, warnings: [] };
   const skippedFiles: string[] = [];
-  const progress = new Progress(inputs.reduce((sum, { bytes }) => sum + (bytes ?? Number.NaN), 0));
+  const progress = new ProgressBar(inputs.reduce((sum, { bytes }) => sum + (bytes ?? Number.NaN), 0));
   try {
     for (const input of inputs) {
       const stream = input.open();

@@ -2,7 +2,7 @@
 import { SERVICES } from '../../drill/chain/chain.js';
 import { WAITS_MS } from '../../drill/chain/clients.js';
 import type { ScenarioRun } from '../../drill/chain/run-scenario.js';
-import { CLIENTS, type Moment, OUTAGE } from '../../drill/demo/act.js';
+import { LIBRARIES, type Moment, OUTAGE } from '../../drill/demo/act.js';
 import type { Alert } from '../../drill/demo/watch.js';
 import { formatDuration, formatRecovery, formatShare, formatTimes } from '../../drill/format.js';
 import { MAX_LAG_MS } from '../../drill/load.js';
@@ -51,7 +51,7 @@ export class Narrator {
     screen.line();
     screen.say(`users → ${SERVICES.join(' → ')}`, screen.colors.cyan, '  ');
     screen.line();
-    const libraries = [...new Set(Object.values(CLIENTS))].join(' or ');
+    const libraries = [...new Set(Object.values(LIBRARIES))].join(' or ');
     screen.say(
       `Four processes on this machine serve ${OUTAGE.usersPerSecond} users a second. Each service tries the next up to ${ATTEMPTS} times, with ${libraries}. Each runs under the stormgauge agent, which sends traces to a collector. Every figure below is measured.`,
     );

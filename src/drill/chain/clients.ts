@@ -26,7 +26,7 @@ export function withRetryLoop(attempt: Client): Client {
   };
 }
 
-export const CLIENTS = {
+const CLIENTS = {
   'no-retries': async () => fetchOnce,
   loop: async () => withRetryLoop(fetchOnce),
   'p-retry': async () => {

@@ -5,7 +5,7 @@ import { nowMs, sleepUntil } from '../clock.js';
 import { failing } from '../scenarios.js';
 import { type Phase, phaseAt, type UserResult } from '../score.js';
 
-export const CLIENTS = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' } as const;
+export const LIBRARIES = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' } as const;
 
 /** Light enough for a small laptop to carry 64 times over. */
 export const OUTAGE = { ...failing(1, 5, 10_000), baselineMs: 3000, recoveryMs: 25_000 };
@@ -36,7 +36,7 @@ export interface Act {
 
 export async function playAct(act: Act): Promise<ScenarioRun> {
   const chain = await startChain({
-    client: CLIENTS,
+    client: LIBRARIES,
     agent: act.mode,
     collectorUrl: act.collectorUrl,
     warmUp: true,

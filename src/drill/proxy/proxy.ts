@@ -1,9 +1,9 @@
 /** The fault proxy in front of one dependency. It records every attempt that reaches it. */
 import { once } from 'node:events';
 import type { AddressInfo, Socket } from 'node:net';
+import { hostOf } from '../addresses.js';
 import { type Fault, FaultInjector } from '../faults.js';
 import { seededRandom } from '../random.js';
-import { hostOf } from '../rehearsal/addresses.js';
 import type { Attempt } from './attempt.js';
 import { createHttpProxy } from './http-proxy.js';
 import { createTcpProxy } from './tcp-proxy.js';

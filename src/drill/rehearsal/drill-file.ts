@@ -2,10 +2,10 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
 import { duration, parseSettings, share } from '../../conventions/settings-file.js';
-import { isLoopback } from './addresses.js';
+import { isLoopback } from '../addresses.js';
 
-export const MAX_USERS_PER_SECOND = 200;
-export const MAX_DRILL_MINUTES = 10;
+const MAX_USERS_PER_SECOND = 200;
+const MAX_DRILL_MINUTES = 10;
 
 const between = (minMs: number, maxMs: number, range: string) =>
   duration.refine((ms) => ms >= minMs && ms <= maxMs, `expected a duration from ${range}`);
@@ -161,4 +161,14 @@ export function faultPhaseMs({ faults }: { faults: ScheduledFault[] }): number {
 
 export function parseDrill(text: string, fileName: string): Drill {
   return parseSettings(text, drill, fileName);
+}
+
+/** Those that a drill may use only when told to, each as `key (host)`. */
+export function remoteAddresses({ users, proxy, traces }: Drill): string[] {
+  return Object.entries({
+    'users.url': new URL(users.url),
+    'proxy.listen': proxy.listen,
+    'proxy.upstream': proxy.upstream,
+    'traces.listen': traces?.listen,
+  }).flatMap(([key, url]) => (url && !isLoopback(url) ? [`${key} (${url.host})`] : []));
 }

@@ -1,8 +1,8 @@
 /** A collector for the length of one drill. It keeps nothing on disk and alerts nobody. */
 import { startCollector } from '../../collector/collector.js';
 import { settingsSchema } from '../../collector/settings.js';
+import { hostOf } from '../addresses.js';
 import { nowMs, sleepUntil } from '../clock.js';
-import { hostOf } from './addresses.js';
 import type { Traces } from './result.js';
 
 /** Long enough for the agent's next export. The recovery phase covers a slower exporter's spans of the fault. */

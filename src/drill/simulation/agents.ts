@@ -25,9 +25,9 @@ export function dependencyOf(settings: AgentSettings, name: string, topology: To
 export function newAgent(
   settings: AgentSettings,
   topology: Topology,
-  { timeline, random }: World,
+  { clock, random }: World,
 ): Caller['guardFor'] {
-  const startedAtMs = timeline.nowMs;
+  const startedAtMs = clock.nowMs;
   const overallBudget = settings.overallBudget && new Budget(settings.overallBudget, startedAtMs);
   const guards = new Map<string, Guard | undefined>();
   return (name) => {

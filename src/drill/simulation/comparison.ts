@@ -1,5 +1,5 @@
 /** Several variants of one topology, side by side: the figures that the terminal and the report both show. */
-import { formatDuration, formatRecovery, formatShare, formatTimes } from '../format.js';
+import { formatCount, formatDuration, formatRecovery, formatShare, formatTimes } from '../format.js';
 import { faultOf, simulate, type Variant, type VariantResult, watchedService } from './simulate.js';
 import type { Topology } from './topology.js';
 
@@ -40,7 +40,7 @@ export function summaryOf({ variants }: Comparison): { header: string[]; rows: s
       return [
         variant.name,
         formatTimes(fault.load),
-        peakOf(variant).toLocaleString('en'),
+        formatCount(peakOf(variant)),
         formatShare(fault.success),
         formatDuration(fault.p99Ms),
         recovery.users > 0 ? formatRecovery(variant.recoveryMs) : '–',

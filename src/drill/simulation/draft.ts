@@ -21,6 +21,7 @@ export function draftTopology(profiles: EdgeProfile[], chains: Chain[]): string 
   );
   return [
     '# Drafted from traces. Check each GUESS: traces do not show those.',
+    '# The model makes calls one after another, and takes them for reads. Mark any other with write: true.',
     ...(others.length > 0
       ? [`# Left out, since ${quote(entry)} does not reach them: ${others.map(quote).join(', ')}`]
       : []),
@@ -68,18 +69,32 @@ function serviceLines(name: string, calls: EdgeProfile[], profiles: EdgeProfile[
     .filter(({ callee }) => callee === name)
     .sort((a, b) => b.callsPerSecond - a.callsPerSecond);
   const belowMs = calls.reduce((sum, call) => sum + call.callsPerRequest * call.latencyMs.p50, 0);
-  // A service with calls fails when they do, and the model derives that by itself.
-  const failures = calls.length === 0 ? (inbound?.failureShare ?? 0) : 0;
-  const note = failures > 0.5 ? '  # it was failing when traced: set its usual share' : '';
   return [
     `  ${quote(name)}:`,
-    `    latency: ${spanOf((inbound?.latencyMs.p50 ?? 0) - belowMs)}`,
-    ...(failures > 0 ? [`    failures: ${(failures * 100).toFixed(1)}%${note}`] : []),
+    inbound
+      ? `    latency: ${spanOf(inbound.latencyMs.p50 - belowMs)}`
+      : `    latency: 1ms  ${GUESS} its own work, apart from its calls`,
+    ...failureLines(inbound, calls),
     `    instances: 1  ${GUESS} each has its own budget and breaker`,
     `    workers: 1000  ${GUESS} capacity, as the requests that one instance serves at once`,
     `    queue: 1000  ${GUESS} the requests that may wait for a worker`,
     ...(calls.length > 0 ? ['    calls:', ...calls.flatMap(callLines)] : []),
   ];
+}
+
+/** Only the failures that its own calls do not explain, since the model derives the rest. */
+function failureLines(inbound: EdgeProfile | undefined, calls: EdgeProfile[]): string[] {
+  const callsSucceed = calls.reduce(
+    (share, call) => share * (1 - call.failureShare ** call.maxAttempts) ** call.callsPerRequest,
+    1,
+  );
+  const own = inbound && callsSucceed > 0 ? 1 - (1 - inbound.failureShare) / callsSucceed : 0;
+  if (own < 0.0005) return [];
+  const line = `failures: ${(own * 100).toFixed(1)}%`;
+  // A model that is down from the start has no outage to show, and nothing to recover from.
+  if (own > 0.5)
+    return [`    # ${line}  ${GUESS} it was in an outage when traced, so its usual share is unknown`];
+  return [`    ${line}${inbound?.timeoutMs ? '  # timeouts included, which the model answers at once' : ''}`];
 }
 
 function callLines({

@@ -2,7 +2,7 @@
 import type { Random } from '../../policy/clock.js';
 import type { Guard } from '../../policy/guard.js';
 import type { Outcome } from '../../policy/outcome.js';
-import type { Timeline } from './timeline.js';
+import type { VirtualClock } from './virtual-clock.js';
 
 /** One way, between any two services. */
 export const NETWORK_MS = 0.5;
@@ -11,12 +11,13 @@ export interface Request {
   /** From the cooperation headers, when the caller sent them. */
   readonly timeoutMs: number;
   readonly insideRetry: boolean;
-  callerLeft: boolean;
+  /** When its caller stops waiting, unless it has been answered. */
+  readonly leavesAtMs: number;
   answer(outcome: Outcome): void;
 }
 
 export interface World {
-  readonly timeline: Timeline;
+  readonly clock: VirtualClock;
   readonly random: Random;
   /** Carries a request over the network to a service. */
   send(service: string, request: Request): void;

@@ -35,20 +35,20 @@ export class OutboundCall {
   ) {
     this.guard = caller.guardFor(spec.to);
     this.inheritedAtMs = arrivedAtMs + (this.guard?.usableMs(inbound.timeoutMs) ?? NEVER);
-    this.ownDeadlineAtMs = world.timeline.nowMs + (this.guard?.settings.deadlineMs ?? NEVER);
+    this.ownDeadlineAtMs = world.clock.nowMs + (this.guard?.settings.deadlineMs ?? NEVER);
   }
 
   /** One turn of the application's loop. */
   try(): void {
     this.tries++;
-    this.tryEndsAtMs = this.world.timeline.nowMs + (this.spec.timeout ?? NEVER);
+    this.tryEndsAtMs = this.world.clock.nowMs + (this.spec.timeout ?? NEVER);
     this.attempt();
   }
 
   private attempt(): void {
     const { guard, world } = this;
-    const { timeline } = world;
-    const startMs = timeline.nowMs;
+    const { clock } = world;
+    const startMs = clock.nowMs;
     const permit = guard?.admit(this.wish(), startMs);
     if (permit?.allowed === false) {
       this.tryFailed(permit.reason === 'breaker-open' || permit.reason === 'budget-exhausted');
@@ -58,43 +58,43 @@ export class OutboundCall {
     const ownMs = guard ? Math.min(guard.settings.timeoutMs, this.ownDeadlineAtMs - startMs) : NEVER;
     const agentMs = this.spec.write && !isRetry ? ownMs : Math.min(ownMs, this.inheritedAtMs - startMs);
     const limitMs = Math.min(agentMs, this.tryEndsAtMs - startMs);
-    let isOver = false;
     const end = (outcome: Outcome, blame = outcome) => {
-      if (isOver) return;
-      isOver = true;
-      if (permit) guard?.settle(permit, blame, timeline.nowMs);
+      if (permit) guard?.settle(permit, blame, clock.nowMs);
       if (isFailure(outcome)) this.attemptFailed(outcome);
       else this.done('ok');
     };
     if (startMs < this.caller.readyAtMs) {
-      timeline.after(NETWORK_MS, () => end(UNREACHABLE));
+      clock.after(NETWORK_MS, () => end(UNREACHABLE));
       return;
     }
     const request: Request = {
       timeoutMs: agentMs,
       insideRetry: guard !== undefined && (isRetry || this.inbound.insideRetry),
-      callerLeft: false,
-      answer: (outcome) => timeline.after(NETWORK_MS, () => end(outcome)),
+      leavesAtMs: startMs + limitMs,
+      answer(outcome) {
+        if (clock.nowMs + NETWORK_MS >= request.leavesAtMs) return;
+        clock.cancel(timeout);
+        clock.after(NETWORK_MS, () => end(outcome));
+      },
     };
     world.send(this.spec.to, request);
-    timeline.after(limitMs, () => {
-      request.callerLeft = true;
-      end(TIMEOUT, limitMs === agentMs && agentMs < ownMs ? CANCELLED : TIMEOUT);
-    });
+    const timeout = clock.after(limitMs, () =>
+      end(TIMEOUT, limitMs === agentMs && agentMs < ownMs ? CANCELLED : TIMEOUT),
+    );
   }
 
   private attemptFailed(previous: Failure): void {
-    const { timeline } = this.world;
+    const { clock } = this.world;
     this.previous = previous;
     const plan = this.guard?.planRetry(
       { ...this.wish(), previous },
       !this.spec.write,
       this.lastWaitMs,
-      timeline.nowMs,
+      clock.nowMs,
     );
-    const leftMs = this.tryEndsAtMs - timeline.nowMs;
+    const leftMs = this.tryEndsAtMs - clock.nowMs;
     if (!plan?.retry) this.tryFailed(false);
-    else if (plan.waitMs >= leftMs) timeline.after(leftMs, () => this.tryFailed(false));
+    else if (plan.waitMs >= leftMs) clock.after(leftMs, () => this.tryFailed(false));
     else this.wait(plan.waitMs, () => this.attempt());
   }
 
@@ -106,7 +106,7 @@ export class OutboundCall {
       this.wait(backoffMs(settings, this.tries, this.lastWaitMs, world.random), () => this.try());
     } else if (
       guard &&
-      (wasHopeless || this.previous?.final || guard.retriesAreFailing('', world.timeline.nowMs))
+      (wasHopeless || this.previous?.final || guard.retriesAreFailing('', world.clock.nowMs))
     )
       this.done('hopeless');
     else this.done('failed');
@@ -114,7 +114,7 @@ export class OutboundCall {
 
   private wait(waitMs: number, then: () => void): void {
     this.lastWaitMs = waitMs;
-    this.world.timeline.after(waitMs, then);
+    this.world.clock.after(waitMs, then);
   }
 
   private wish() {
@@ -122,9 +122,9 @@ export class OutboundCall {
       route: '',
       attempt: this.attempts + 1,
       previous: this.previous,
-      remainingMs: Math.min(this.inheritedAtMs, this.ownDeadlineAtMs) - this.world.timeline.nowMs,
+      remainingMs: Math.min(this.inheritedAtMs, this.ownDeadlineAtMs) - this.world.clock.nowMs,
       insideRetry: this.inbound.insideRetry,
-      callerLeft: this.inbound.callerLeft,
+      callerLeft: this.world.clock.nowMs >= this.inbound.leavesAtMs,
       write: this.spec.write,
     };
   }

@@ -1,8 +1,8 @@
 /** A simulated service: instances that each have workers behind a queue, and finish work whose caller has left. */
-import { type Failure, SUCCESS } from '../../policy/outcome.js';
+import { type Failure, type Outcome, SUCCESS } from '../../policy/outcome.js';
 import type { Caller, Request, World } from './model.js';
 import { OutboundCall } from './outbound-call.js';
-import type { Condition, EventSpec, ServiceSpec } from './topology.js';
+import type { CallSpec, Condition, EventSpec, ServiceSpec } from './topology.js';
 
 const UNAVAILABLE: Failure = { kind: 'unavailable' };
 const HOPELESS: Failure = { kind: 'unavailable', final: true };
@@ -43,30 +43,30 @@ export class Service {
   }
 
   begin(event: EventSpec): void {
-    const { timeline } = this.world;
+    const { clock } = this.world;
     this.events.add(event);
     this.update();
-    timeline.after(event.for ?? Number.POSITIVE_INFINITY, () => {
+    clock.after(event.for ?? Number.POSITIVE_INFINITY, () => {
       this.events.delete(event);
       this.update();
     });
     const { rollout } = event;
     if (!rollout) return;
     for (const index of this.instances.keys())
-      timeline.after(index * rollout.every, () => {
+      clock.after(index * rollout.every, () => {
         if (index < this.instances.length) this.instances[index] = this.newInstance(rollout.warmup);
       });
   }
 
   receive(request: Request): void {
-    const { timeline, random } = this.world;
+    const { clock, random } = this.world;
     const { failures, workers, queue } = this.condition;
     const instance = this.instances[this.turn++ % this.instances.length] as Instance;
-    this.arrivalsMs.push(timeline.nowMs);
+    this.arrivalsMs.push(clock.nowMs);
     if (random() < failures || (instance.busy >= workers && instance.waiting.length >= queue))
       request.answer(UNAVAILABLE);
     else {
-      instance.waiting.push({ request, arrivedAtMs: timeline.nowMs });
+      instance.waiting.push({ request, arrivedAtMs: clock.nowMs });
       this.startWaiting(instance);
     }
   }
@@ -76,17 +76,18 @@ export class Service {
       const job = instance.waiting.shift();
       if (!job) return;
       instance.busy++;
-      this.world.timeline.after(this.condition.latency, () => this.makeCalls(instance, job));
+      this.world.clock.after(this.condition.latency, () => this.makeCalls(instance, job));
     }
   }
 
   /** The calls go one after another, and hold the worker. */
   private makeCalls(instance: Instance, { request, arrivedAtMs }: Job): void {
     const { world } = this;
-    const calls = (world.random() < this.condition.cacheHits ? [] : this.spec.calls).flatMap((call) =>
-      Array.from({ length: Math.floor(call.times + world.random()) }, () => call),
-    );
-    const finish = (outcome: Parameters<Request['answer']>[0]) => {
+    const calls: CallSpec[] = [];
+    if (world.random() >= this.condition.cacheHits)
+      for (const call of this.spec.calls)
+        for (let left = Math.floor(call.times + world.random()); left > 0; left--) calls.push(call);
+    const finish = (outcome: Outcome) => {
       request.answer(outcome);
       instance.busy--;
       this.startWaiting(instance);
@@ -115,7 +116,7 @@ export class Service {
       busy: 0,
       waiting: [],
       guardFor: this.newAgent(),
-      readyAtMs: this.world.timeline.nowMs + warmupMs,
+      readyAtMs: this.world.clock.nowMs + warmupMs,
     };
   }
 }

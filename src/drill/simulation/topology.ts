@@ -97,6 +97,8 @@ const schema = shape.superRefine((topology, context) => {
   const checkEvents = (events: EventSpec[], ...path: PropertyKey[]) => {
     for (const [index, event] of events.entries()) {
       checkName(event.service, ...path, 'events', index, 'service');
+      if (Object.keys(event).every((key) => ['at', 'for', 'service'].includes(key)))
+        complain([...path, 'events', index], 'changes nothing. Give it, say, failures: 100% or latency: 2s.');
       if (event.at >= topology.duration)
         complain([...path, 'events', index, 'at'], 'is after the end. Raise duration.');
     }
@@ -104,8 +106,12 @@ const schema = shape.superRefine((topology, context) => {
   checkName(users.to, 'users', 'to');
   checkName(topology.watch, 'watch');
   checkEvents(topology.events);
-  for (const [index, { only = [], events }] of (topology.variants ?? []).entries()) {
-    for (const [place, name] of only.entries()) checkName(name, 'variants', index, 'only', place);
+  if (users.burst && users.burst.at >= topology.duration)
+    complain(['users', 'burst', 'at'], 'is after the end. Raise duration.');
+  for (const [index, { name, only = [], events }] of (topology.variants ?? []).entries()) {
+    if (topology.variants?.findIndex((other) => other.name === name) !== index)
+      complain(['variants', index, 'name'], 'is taken by an earlier variant.');
+    for (const [place, service] of only.entries()) checkName(service, 'variants', index, 'only', place);
     checkEvents(events, 'variants', index);
   }
   for (const [name, { calls }] of Object.entries(services))

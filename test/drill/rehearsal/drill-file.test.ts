@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it, vi } from 'vitest';
-import { isLoopback, remoteAddresses } from '../../../src/drill/rehearsal/addresses.js';
-import { parseDrill } from '../../../src/drill/rehearsal/drill-file.js';
+import { isLoopback } from '../../../src/drill/addresses.js';
+import { parseDrill, remoteAddresses } from '../../../src/drill/rehearsal/drill-file.js';
 import { faultSteps } from '../../../src/drill/rehearsal/schedule.js';
 
 const FILE = `users:

@@ -5,17 +5,14 @@ import { defaultSettings } from '../../../src/agent/config/settings.js';
 import { peakOf } from '../../../src/drill/simulation/comparison.js';
 import { simulate } from '../../../src/drill/simulation/simulate.js';
 import { parseTopology } from '../../../src/drill/simulation/topology.js';
+import { variantsOf } from '../../../src/drill/simulation/variants.js';
 
 const EXAMPLES = 'examples/simulations';
 const example = (name) => parseTopology(readFileSync(`${EXAMPLES}/${name}.yaml`, 'utf8'), name);
 const PROTECT = { name: 'protect', agent: defaultSettings('protect') };
 
 function resultsOf(topology) {
-  const variants = topology.variants?.map((each) => ({
-    ...each,
-    agent: each.agent && agentSettingsOf(each.agent, 'protect'),
-  }));
-  return (variants ?? [{ name: 'today' }, PROTECT]).map((variant) => {
+  return variantsOf(topology).map((variant) => {
     const result = simulate(topology, variant, 1);
     return { ...result.phases.fault, recoveryMs: result.recoveryMs, peak: peakOf(result) };
   });
@@ -35,7 +32,10 @@ describe('each example bears out its lesson', () => {
     },
     herd: ([none, ...jittered]) => {
       expect(none.success).toBeLessThan(0.5);
-      for (const each of jittered) expect(each.success).toBeGreaterThan(0.99);
+      for (const each of jittered) {
+        expect(each.success).toBeGreaterThan(0.99);
+        expect(each.peak).toBeLessThan(none.peak * 1.05);
+      }
     },
     metastable: ([today, protect]) => {
       expect(today.recoveryMs).toBeNull();
@@ -108,6 +108,8 @@ it.each([
     '  a: { calls: [{ to: b }] }\n  b: { calls: [{ to: a }] }',
     'my.yaml:5: services.b.calls.0.to: leads back to b',
   ],
+  ['  a: {}\nevents:\n  - { at: 1s, service: a }', 'my.yaml:6: events.0: changes nothing'],
+  ['  a: {}\nvariants:\n  - name: x\n  - name: x', 'my.yaml:7: variants.1.name: is taken'],
   ['  a:\n    wokers: 3', 'my.yaml:5: services.a.wokers: unknown key. Did you mean "workers"?'],
 ])('names the key and line of a mistake in %j', (services, message) => {
   expect(() =>

@@ -1,4 +1,4 @@
-/** A drill stays on this machine unless it is told otherwise. */
+/** The host that a URL names, and whether that is this machine. */
 import { BlockList, isIP } from 'node:net';
 
 const LOOPBACK = new BlockList();
@@ -15,19 +15,4 @@ export function isLoopback(url: URL): boolean {
   const host = hostOf(url).toLowerCase();
   const family = isIP(host);
   return family ? LOOPBACK.check(host, family === 4 ? 'ipv4' : 'ipv6') : host === 'localhost';
-}
-
-/** Each as `key (host)`. */
-export function remoteAddresses(drill: {
-  users: { url: string };
-  proxy: { listen: URL; upstream: URL };
-  traces?: { listen: URL };
-}): string[] {
-  const { users, proxy, traces } = drill;
-  return Object.entries({
-    'users.url': new URL(users.url),
-    'proxy.listen': proxy.listen,
-    'proxy.upstream': proxy.upstream,
-    'traces.listen': traces?.listen,
-  }).flatMap(([key, url]) => (url && !isLoopback(url) ? [`${key} (${url.host})`] : []));
 }

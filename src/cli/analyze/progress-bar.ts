@@ -2,7 +2,7 @@
 const REDRAW_MS = 150;
 const CLEAR_LINE = '\r\x1b[K';
 
-export class Progress {
+export class ProgressBar {
   private readBytes = 0;
   private nextDrawMs = performance.now() + REDRAW_MS;
   private drawn = false;

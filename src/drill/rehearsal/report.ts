@@ -1,12 +1,12 @@
 /** A drill's result as one HTML page. */
 import { formatDuration, formatRecovery, formatShare, formatTimes } from '../format.js';
-import type { Expectation } from '../rehearsal/expectations.js';
-import type { DrillResult, Traces } from '../rehearsal/result.js';
-import { describeSetup, OBSERVATIONS, phaseTable, USERS_COUNT_ON_ARRIVAL } from '../rehearsal/wording.js';
+import { type Chart, chart } from '../report/chart.js';
+import { type Content, html } from '../report/html.js';
+import { badge, columns, renderPage, section, type Tone, table, tiles } from '../report/page.js';
 import type { Second } from '../score.js';
-import { type Chart, chart } from './chart.js';
-import { type Content, html } from './html.js';
-import { badge, columns, renderPage, section, type Tone, table, tiles } from './page.js';
+import type { Expectation } from './expectations.js';
+import type { DrillResult, Traces } from './result.js';
+import { describeSetup, OBSERVATIONS, phaseTable, USERS_COUNT_ON_ARRIVAL } from './wording.js';
 
 const VERDICTS: Record<DrillResult['verdict'], { text: string; tone: Tone }> = {
   passed: { text: 'Passed', tone: 'good' },

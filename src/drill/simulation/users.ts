@@ -1,0 +1,48 @@
+/** Simulated users. Like the real load generator's, they arrive whatever happens and never retry. */
+import { userTimesMs } from '../load.js';
+import { seededRandom } from '../random.js';
+import type { UserResult } from '../score.js';
+import { NETWORK_MS, type Request, type World } from './model.js';
+import type { Topology } from './topology.js';
+
+/** The results fill in as the clock runs. */
+export function sendUsers(topology: Topology, world: World, seed: number): UserResult[] {
+  const { clock } = world;
+  const { to, timeout } = topology.users;
+  const users = arrivalTimesMs(topology, seed).map((startMs) => ({
+    startMs,
+    durationMs: timeout,
+    ok: false,
+  }));
+  // Each plans the next, which keeps the clock's heap as small as the work in flight.
+  const plan = (index: number) => {
+    const user = users[index];
+    if (!user) return;
+    clock.after(user.startMs - clock.nowMs, () => {
+      const request: Request = {
+        timeoutMs: Number.POSITIVE_INFINITY,
+        insideRetry: false,
+        leavesAtMs: user.startMs + timeout,
+        answer({ kind }) {
+          if (clock.nowMs >= request.leavesAtMs) return;
+          user.ok = kind === 'success';
+          user.durationMs = clock.nowMs + NETWORK_MS - user.startMs;
+        },
+      };
+      world.send(to, request);
+      plan(index + 1);
+    });
+  };
+  plan(0);
+  return users;
+}
+
+/** In order. They have a random source of their own, so that every variant meets the same users. */
+function arrivalTimesMs({ users, duration }: Topology, seed: number): number[] {
+  const random = seededRandom(~seed);
+  const steady =
+    users.perSecond > 0 ? userTimesMs([{ perSecond: users.perSecond, durationMs: duration }], seed) : [];
+  const times = users.arrivals === 'steady' ? steady : steady.map(() => random() * duration);
+  const burst = users.burst ? new Array<number>(users.burst.count).fill(users.burst.at) : [];
+  return times.concat(burst).sort((a, b) => a - b);
+}
