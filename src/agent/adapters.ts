@@ -2,10 +2,10 @@
 import { contain } from './faults.js';
 import { installGrpcServer } from './inbound/grpc.js';
 import { installHttpServers } from './inbound/http.js';
-import { installFetch } from './outbound/fetch.js';
+import { installFetch } from './outbound/fetch/install.js';
 import { installGrpcClient } from './outbound/grpc/install.js';
 import { installIoredis } from './outbound/ioredis/install.js';
-import { installNodeHttp } from './outbound/node-http.js';
+import { installNodeHttp } from './outbound/node-http/install.js';
 import { installPg } from './outbound/pg/install.js';
 import { installUndici } from './outbound/undici/install.js';
 

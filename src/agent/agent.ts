@@ -9,12 +9,13 @@ import { asExporter, currentFrame } from './frame.js';
 import { runJob } from './inbound/job.js';
 import { onNextActivity } from './telemetry/activity.js';
 import { serveMetrics } from './telemetry/endpoint.js';
+import { registered, useTracerProvider } from './telemetry/host.js';
 import { attachMeterProvider } from './telemetry/otel-metrics.js';
 import type * as OwnSdk from './telemetry/own-sdk.js';
 import { joinPeers } from './telemetry/peers.js';
 import { addMetricsTo } from './telemetry/prometheus.js';
 import { localSamples } from './telemetry/samples.js';
-import { offerSdk, registered, sdk, useTracerProvider } from './telemetry/tracing.js';
+import { offerSdk, sdk } from './telemetry/tracing.js';
 
 const LOOK_FOR_METERS_EVERY_MS = 1000;
 const ownSdk = () => require('./telemetry/own-sdk.js') as typeof OwnSdk;

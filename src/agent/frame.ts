@@ -3,7 +3,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Context } from '@opentelemetry/api';
 import type { Outcome } from '../policy/outcome.js';
-import type { HttpResult } from './outbound/http-span.js';
+import type { HttpResult } from './outbound/http/span.js';
 import type { Try } from './outbound/try.js';
 import type { Scope } from './scope.js';
 
@@ -46,6 +46,11 @@ const EXPORTING: Frame = { exporting: true };
 
 export function currentFrame(): Frame {
   return store.getStore() ?? NO_FRAME;
+}
+
+/** The scope that still governs the frame's calls. */
+export function scopeOf({ scope }: Frame): Scope | undefined {
+  return scope?.state === 'finished' ? undefined : scope;
 }
 
 export function inFrame<T>(frame: Frame, work: () => T): T {

@@ -4,7 +4,7 @@ import type { DenialReason } from '../conventions/reasons.js';
 import type { HeaderReader } from '../policy/classification.js';
 import { systemClock } from '../policy/clock.js';
 import { contain } from './faults.js';
-import { FailedCalls } from './outbound/call.js';
+import { FailedCalls } from './outbound/failed-calls.js';
 
 export interface ScopeOptions {
   /** How long the caller will wait. */

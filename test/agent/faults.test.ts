@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { ROOT, startService } from '../support/agent-process.js';
 import { startDependency, startSpanSink } from '../support/mock-dependency.js';
+import { plantFault } from '../support/planted-fault.js';
 
 /** A module under dist/, and the path to a function in it that one of the hooks calls. */
 const PLANTS = [
@@ -10,27 +11,27 @@ const PLANTS = [
   ['agent/inbound/arrival', 'Arrival.prototype.end'],
   ['agent/scope', 'Scope.prototype.finish'],
   ['agent/scope', 'Scope.prototype.answerBegan'],
-  ['agent/outbound/fetch-request', 'readFetch'],
-  ['agent/outbound/fetch-request', 'withSignal'],
-  ['agent/outbound/fetch-request', 'FetchRequest.prototype.keepBody'],
-  ['agent/outbound/fetch-request', 'FetchRequest.prototype.isReplayable'],
-  ['agent/outbound/http-request', 'describeHttp'],
-  ['agent/outbound/http-request', 'idempotencyKeyOf'],
+  ['agent/outbound/fetch/request', 'readFetch'],
+  ['agent/outbound/fetch/request', 'withSignal'],
+  ['agent/outbound/fetch/request', 'FetchRequest.prototype.keepBody'],
+  ['agent/outbound/fetch/request', 'FetchRequest.prototype.isReplayable'],
+  ['agent/outbound/http/request', 'describeHttp'],
+  ['agent/outbound/http/request', 'idempotencyKeyOf'],
   ['agent/outbound/dependencies', 'findDependency'],
   ['agent/outbound/recognise', 'recognise'],
   ['agent/outbound/judge', 'judge'],
   ['agent/outbound/recognise', 'mayBeRepeat'],
-  ['agent/outbound/recognise', 'variantOf'],
+  ['agent/outbound/variant', 'digestOf'],
   ['agent/outbound/try', 'Try.prototype.attributes'],
   ['agent/outbound/try', 'Try.prototype.again'],
-  ['agent/outbound/node-http-exchange', 'Exchange.prototype.begin'],
-  ['agent/outbound/node-http-exchange', 'Exchange.prototype.onEvent'],
+  ['agent/outbound/node-http/exchange', 'Exchange.prototype.begin'],
+  ['agent/outbound/node-http/exchange', 'Exchange.prototype.onEvent'],
   ['agent/telemetry/tracing', 'startSpan'],
   ['agent/telemetry/tracing', 'startRemoteChild'],
   ['agent/telemetry/tracing', 'traceHeadersOf'],
   ['agent/telemetry/tracing', 'markFailed'],
-  ['agent/telemetry/tracing', 'hostHasSdk'],
-  ['agent/telemetry/tracing', 'isExporting'],
+  ['agent/telemetry/host', 'hostHasSdk'],
+  ['agent/telemetry/host', 'isExporting'],
   ['agent/telemetry/otel-metrics', 'recordAttemptsPerCall'],
   ['policy/classification', 'outcomeOfStatus'],
   ['policy/guard', 'Guard.prototype.admit'],
@@ -53,20 +54,6 @@ afterAll(async () => {
   db.close();
 });
 
-const plant = ([file, path]) => {
-  const names = path.split('.');
-  const name = names.pop();
-  const owner = names.reduce((object, key) => object[key], require(file));
-  const original = owner[name];
-  owner[name] = () => {
-    throw new Error('planted');
-  };
-  globalThis.uproot = () => {
-    owner[name] = original;
-  };
-  return typeof original;
-};
-
 const calls = async (url, { response }) => {
   const statuses = [];
   for (let attempt = 0; attempt < 2; attempt++) {
@@ -81,7 +68,7 @@ const calls = async (url, { response }) => {
 
 it.each(PLANTS)('an exception in %s %s lets the calls through, and is counted', async (file, path) => {
   const before = await service.metric('agent_faults_total');
-  expect(await service.run(plant, [`${ROOT}/dist/${file}.js`, path])).toBe('function');
+  expect(await service.run(plantFault, [`${ROOT}/dist/${file}.js`, path])).toBe('function');
   const { status, value } = await service.handle(calls, db.url);
   await service.run(() => globalThis.uproot());
   expect([status, value]).toEqual([500, Array(6).fill(503)]);

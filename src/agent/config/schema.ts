@@ -3,8 +3,9 @@ import { z } from 'zod';
 import { budgetSchema, policySchema } from '../../policy/settings-schema.js';
 import { inboundSchema } from '../defences/schema.js';
 import { MATCH_PATTERN } from './match.js';
+import { MODES } from './settings.js';
 
-const mode = z.enum(['off', 'observe', 'protect']);
+const mode = z.enum(MODES);
 const MATCH_HINT =
   'expected host, host:port or *.suffix, with an optional path prefix, as in api.internal:8080/pay';
 const match = z.string(MATCH_HINT).regex(MATCH_PATTERN, MATCH_HINT);

@@ -19,7 +19,9 @@ import {
   statusAttributes,
 } from '../outbound/grpc/status.js';
 import { whenLoaded } from '../package-hook.js';
-import { inHostContext, markFailed, SPAN_KIND, sdk, startRemoteChild } from '../telemetry/tracing.js';
+import { SPAN_KIND } from '../telemetry/api.js';
+import { inHostContext } from '../telemetry/host.js';
+import { markFailed, sdk, startRemoteChild } from '../telemetry/tracing.js';
 import { type Arrival, arrive } from './arrival.js';
 
 interface ServerCall extends EventEmitter {

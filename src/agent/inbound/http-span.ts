@@ -3,8 +3,9 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Attributes, Context, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { contain } from '../faults.js';
+import { SPAN_KIND } from '../telemetry/api.js';
 import { redactQuery } from '../telemetry/redact.js';
-import { markFailed, SPAN_KIND, sdk, startRemoteChild } from '../telemetry/tracing.js';
+import { markFailed, sdk, startRemoteChild } from '../telemetry/tracing.js';
 import type { Arrival } from './arrival.js';
 
 /** What Express leaves on a request that it has routed. */

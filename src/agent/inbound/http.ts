@@ -10,7 +10,7 @@ import { beforeCall } from '../before-call.js';
 import { contain } from '../faults.js';
 import { type Frame, inFrame } from '../frame.js';
 import { noteActivity } from '../telemetry/activity.js';
-import { hostHasSdk, hostSpan, inHostContext, isWrappedByHost } from '../telemetry/tracing.js';
+import { hostHasSdk, hostSpan, inHostContext, isWrappedByHost } from '../telemetry/host.js';
 import { type Arrival, arrive } from './arrival.js';
 import { ServerSpan } from './http-span.js';
 

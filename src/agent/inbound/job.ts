@@ -2,7 +2,9 @@
 import { contain } from '../faults.js';
 import { inFrame } from '../frame.js';
 import { Scope } from '../scope.js';
-import { inHostContext, markFailed, SPAN_KIND, startRemoteChild, startSpan } from '../telemetry/tracing.js';
+import { SPAN_KIND } from '../telemetry/api.js';
+import { inHostContext } from '../telemetry/host.js';
+import { markFailed, startRemoteChild, startSpan } from '../telemetry/tracing.js';
 
 export interface JobOptions {
   /** The name of the job's span. Keep ids out of it. */

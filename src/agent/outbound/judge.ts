@@ -9,7 +9,7 @@ const SHORTEST_TIMEOUT_MS = 20;
 const SURE_TIMEOUT_MS = 500;
 const UNSTATED_TIMEOUT: Failure = { kind: 'timeout' };
 
-export interface Ending {
+interface Evidence {
   readonly outcome: Outcome;
   readonly elapsedMs: number;
   /** What was left of the inherited deadline when the attempt began. */
@@ -24,12 +24,12 @@ export interface Judgement {
   readonly isOutOfTime: boolean;
 }
 
-export function judge(ending: Ending, call: Call, scope: Scope | undefined): Judgement {
-  const { outcome, elapsedMs } = ending;
+export function judge(evidence: Evidence, call: Call, scope: Scope | undefined): Judgement {
+  const { outcome, elapsedMs, inheritedMs } = evidence;
   const seemsTimeout = outcome.kind === 'cancelled' && elapsedMs >= SHORTEST_TIMEOUT_MS;
   const failure = isFailure(outcome) ? outcome : seemsTimeout ? UNSTATED_TIMEOUT : undefined;
   if (!failure) return { failure, forGuard: outcome, isOutOfTime: false };
-  if (elapsedMs >= deadlineIsSuspectFromMs(failure, ending.inheritedMs))
+  if (elapsedMs >= deadlineIsSuspectFromMs(failure, inheritedMs))
     return { failure, forGuard: CANCELLED, isOutOfTime: true };
   // One quick abort may be a lost race. A second of the same call is a loop that times out by its own controller.
   const isTimingOut = elapsedMs >= SURE_TIMEOUT_MS || call.previous === UNSTATED_TIMEOUT;

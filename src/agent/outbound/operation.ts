@@ -3,8 +3,9 @@ import type { Attributes, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
-import { type Frame, inFrame } from '../frame.js';
-import { markFailed, SPAN_KIND, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
+import { currentFrame, type Frame, inFrame } from '../frame.js';
+import { SPAN_KIND } from '../telemetry/api.js';
+import { markFailed, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
 import type { OutboundRequest } from './request.js';
 import { beginTry, type Try } from './try.js';
 
@@ -17,7 +18,7 @@ export interface Ending {
 
 export type Naming = () => { name: string; attributes: Attributes };
 
-export function beginOperation(request: OutboundRequest, frame: Frame): Operation | undefined {
+export function beginOperation(request: OutboundRequest, frame = currentFrame()): Operation | undefined {
   const tried = beginTry(request, frame);
   return tried && new Operation(tried, request, frame);
 }

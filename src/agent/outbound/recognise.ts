@@ -1,18 +1,10 @@
 // Is this request a new call, or the next try of one that failed? In doubt it is new, and so is let through.
-import type { Frame } from '../frame.js';
+import { type Frame, scopeOf } from '../frame.js';
 import type { Scope } from '../scope.js';
-import { type Call, type FailedCall, unscopedFailures } from './call.js';
+import type { Call } from './call.js';
 import type { Dependency } from './dependencies.js';
+import { type FailedCall, unscopedFailures } from './failed-calls.js';
 import type { OutboundRequest } from './request.js';
-
-/** The scope that still governs the frame's calls. */
-export function scopeOf({ scope }: Frame): Scope | undefined {
-  return scope?.state === 'finished' ? undefined : scope;
-}
-
-export function variantOf(request: OutboundRequest): string | undefined {
-  return request.variant ? request.variant() : '';
-}
 
 /** Whether a request with this identity could be a retry, so that its variant is worth waiting for. */
 export function mayBeRepeat(identity: string | undefined, frame: Frame): boolean {
@@ -54,7 +46,7 @@ function findFailed(
   if (!memory || memory.all.length === 0) return undefined;
   memory.expire(nowMs);
   if (!memory.all.some((entry) => entry.identity === identity)) return undefined;
-  const variant = variantOf(request);
+  const variant = request.variant();
   const isCandidate = (entry: FailedCall) =>
     entry.identity === identity && (isMarked || entry.call.previous !== 'rejected');
   const same = memory.take(

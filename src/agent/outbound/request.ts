@@ -13,7 +13,7 @@ export interface OutboundRequest {
    * The costly part of the identity, such as a digest of the body. It is asked for only after a failure.
    * Undefined as its answer means that there is no telling, and then the request is no retry.
    */
-  readonly variant?: (() => string | undefined) | undefined;
+  readonly variant: () => string | undefined;
   /** It changes something, so no deadline or hang-up from above stops its first attempt. */
   readonly write: boolean;
   /** The attempt that the client itself says this is, from 1. */

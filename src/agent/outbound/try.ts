@@ -9,15 +9,16 @@ import { DeniedError } from '../../policy/denied-error.js';
 import type { Guard, Permit, Try as Wish } from '../../policy/guard.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
-import { currentFrame, type Frame } from '../frame.js';
+import { currentFrame, type Frame, scopeOf } from '../frame.js';
 import type { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
+import { isExporting } from '../telemetry/host.js';
 import { recordDeadlineRemaining } from '../telemetry/otel-metrics.js';
-import { isExporting } from '../telemetry/tracing.js';
-import { type Call, type FailedCall, finishCall, unscopedFailures } from './call.js';
+import { type Call, finishCall } from './call.js';
 import { findDependency } from './dependencies.js';
+import { type FailedCall, unscopedFailures } from './failed-calls.js';
 import { judge } from './judge.js';
-import { recognise, scopeOf, variantOf } from './recognise.js';
+import { recognise } from './recognise.js';
 import type { OutboundRequest } from './request.js';
 import { TimeLimit } from './time-limit.js';
 
@@ -149,8 +150,8 @@ export class Try {
       const { call, objection } = this;
       this.limit.stop();
       if (this.stop) this.scope?.removeRead(this.stop);
-      const ending = { outcome, elapsedMs: nowMs - this.startedAtMs, inheritedMs: this.limit.inheritedMs };
-      const { failure, forGuard, isOutOfTime } = judge(ending, call, this.scope);
+      const evidence = { outcome, elapsedMs: nowMs - this.startedAtMs, inheritedMs: this.limit.inheritedMs };
+      const { failure, forGuard, isOutOfTime } = judge(evidence, call, this.scope);
       if (this.permit) this.guard.settle(this.permit, forGuard, nowMs);
       if (objection && outcome.kind === 'success')
         call.dependency.tally.denialsFor(objection).shadowSucceeded++;
@@ -222,7 +223,7 @@ export class Try {
 
   private remember(expiresAtMs: number): void {
     const { call, request, scope } = this;
-    const variant = () => (request.identity === undefined ? undefined : variantOf(request));
+    const variant = () => (request.identity === undefined ? undefined : request.variant());
     const identity = request.identity ?? '';
     if (scope && scope.state !== 'finished')
       scope.failures.add({ call, identity, variant: variant(), expiresAtMs });

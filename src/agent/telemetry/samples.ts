@@ -5,8 +5,8 @@ import { systemClock } from '../../policy/clock.js';
 import { settings } from '../config/settings.js';
 import { defenceSamples } from '../defences/counts.js';
 import { faultsByHook } from '../faults.js';
-import { unscopedFailures } from '../outbound/call.js';
 import { allDependencies, type Dependency, MOST_DEPENDENCIES } from '../outbound/dependencies.js';
+import { unscopedFailures } from '../outbound/failed-calls.js';
 import type { MetricKey, Sample } from './sample.js';
 
 const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 25;

@@ -3,69 +3,28 @@
 import type * as Api from '@opentelemetry/api';
 import { contain } from '../faults.js';
 import { currentFrame, type Frame } from '../frame.js';
+import { api } from './api.js';
+import { hostHasSdk, hostProvider, hostSpan, registered } from './host.js';
 
 export interface Sdk {
   readonly tracer: Api.Tracer;
   readonly propagator: Pick<Api.TextMapPropagator, 'inject' | 'extract'>;
 }
 
-export interface StartedSpan {
-  readonly span: Api.Span;
-  /** The parent context with the span in it. */
-  readonly context: Api.Context;
-}
-
-/** OpenTelemetry's span kinds, spelled out so that a process with tracing off never loads its API. */
-export const SPAN_KIND = { server: 1, client: 2, consumer: 4 } as const;
 const STATUS_ERROR = { code: 2 };
-const SUPPRESSED = Symbol.for('OpenTelemetry SDK Context Key SUPPRESS_TRACING');
-const GLOBALS = Symbol.for('opentelemetry.js.api.1');
 
-interface Globals {
-  readonly trace?: Api.TracerProvider;
-  readonly metrics?: Api.MeterProvider;
-  readonly context?: Api.ContextManager;
-  readonly propagation?: Api.TextMapPropagator;
-}
-
-/** What the application has registered, whichever copy or 1.x version of the API it used. */
-export function registered(): Globals | undefined {
-  return (globalThis as { [GLOBALS]?: Globals })[GLOBALS];
-}
-
-let loadedApi: typeof Api | undefined;
-function api(): typeof Api {
-  loadedApi ??= require('@opentelemetry/api') as typeof Api;
-  return loadedApi;
-}
-
-let givenProvider: Api.TracerProvider | undefined;
 let host: (Sdk & { readonly provider: Api.TracerProvider }) | undefined;
 let own: Sdk | undefined;
 let startOwn: (() => Sdk) | undefined;
-
-/** Names a provider that the application has not registered globally. */
-export function useTracerProvider(provider: Api.TracerProvider): void {
-  givenProvider = provider;
-}
 
 /** `start` runs when a span is first needed, and only if the application has no SDK by then. */
 export function offerSdk(start: () => Sdk): void {
   startOwn = start;
 }
 
-export function hostHasSdk(): boolean {
-  return (givenProvider ?? registered()?.trace) !== undefined;
-}
-
 export function tracingState(): 'application' | 'agent' | 'off' {
   if (hostHasSdk()) return 'application';
   return own || startOwn ? 'agent' : 'off';
-}
-
-/** OpenTelemetry's instrumentations mark each function that they wrap. */
-export function isWrappedByHost(method: unknown): boolean {
-  return (method as { __wrapped?: boolean }).__wrapped === true;
 }
 
 const hostPropagator: Sdk['propagator'] = {
@@ -76,7 +35,7 @@ const hostPropagator: Sdk['propagator'] = {
 
 /** The SDK in use, or nothing with tracing off. */
 export function sdk(): Sdk | undefined {
-  const provider = givenProvider ?? registered()?.trace;
+  const provider = hostProvider();
   if (provider) {
     if (host?.provider !== provider)
       host = { provider, tracer: provider.getTracer('stormgauge'), propagator: hostPropagator };
@@ -88,17 +47,6 @@ export function sdk(): Sdk | undefined {
     own = contain('sdk', start);
   }
   return own;
-}
-
-/** Whether the running code is an exporter, ours or the application's. */
-export function isExporting(frame: Frame): boolean {
-  return frame.exporting === true || registered()?.context?.active().getValue(SUPPRESSED) === true;
-}
-
-/** The active span of the application's SDK. */
-export function hostSpan(): Api.Span | undefined {
-  const context = registered()?.context?.active();
-  return context && api().trace.getSpan(context);
 }
 
 function parentContext(frame: Frame): Api.Context {
@@ -127,7 +75,7 @@ export function startRemoteChild(name: string, options: Api.SpanOptions, headers
 
 function startUnder(tracer: Api.Tracer, name: string, options: Api.SpanOptions, parent: Api.Context) {
   const span = tracer.startSpan(name, options, parent);
-  return { span, context: api().trace.setSpan(parent, span) } satisfies StartedSpan;
+  return { span, context: api().trace.setSpan(parent, span) };
 }
 
 export function traceHeadersOf(context: Api.Context): Record<string, string> {
@@ -138,29 +86,4 @@ export function traceHeadersOf(context: Api.Context): Record<string, string> {
 
 export function markFailed(span: Api.Span, errorType: string): void {
   span.setAttribute('error.type', errorType).setStatus(STATUS_ERROR);
-}
-
-/** Makes `context` active for the application's SDK, if there is one. */
-export function inHostContext<T>(context: Api.Context | undefined, work: () => T): T {
-  const manager = registered()?.context;
-  return context && manager ? manager.with(context, work) : work();
-}
-
-/**
- * The active context, changed to report the span that another instrumentation starts under it. Each one
- * puts its span into the context in order to propagate it, so this needs nothing beyond the API.
- */
-export function contextReportingSpan(report: (span: Api.Span) => void): Api.Context | undefined {
-  const active = registered()?.context?.active();
-  if (!active) return undefined;
-  return {
-    getValue: (key) => active.getValue(key),
-    deleteValue: (key) => active.deleteValue(key),
-    setValue(key, value) {
-      const next = active.setValue(key, value);
-      const span = api().trace.getSpan(next);
-      if (span && span === value) contain('span', () => report(span));
-      return next;
-    },
-  };
 }

@@ -2,10 +2,10 @@
 import type { Span } from '@opentelemetry/api';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { inHostContext, registered } from '../../telemetry/tracing.js';
-import { digestOf } from '../digest.js';
+import { inHostContext, registered } from '../../telemetry/host.js';
 import { beginOperation, Operation } from '../operation.js';
 import type { OutboundRequest } from '../request.js';
+import { digestOf, lastingHeaders } from '../variant.js';
 import {
   CODE,
   isRead,
@@ -23,8 +23,8 @@ interface Listener {
   onReceiveStatus(status: Status): void;
 }
 
-/** The ResolvingCall of grpc-js. */
-export interface Call {
+/** What a channel of grpc-js makes for each call. */
+export interface ResolvingCall {
   readonly ended: boolean;
   deadline: Date | number;
   runDeadlineTimer(): void;
@@ -38,9 +38,6 @@ export interface Method {
   readonly requestStream: boolean;
   readonly responseStream: boolean;
 }
-
-/** The same message with other values in these is another call. */
-const DISTINGUISHING = ['authorization', 'x-api-key', 'x-tenant-id', 'idempotency-key'];
 
 /** By the options of their metadata, which is the one object that every clone on the way down shares. */
 const calls = new WeakMap<object, ChannelCall>();
@@ -59,7 +56,7 @@ export class ChannelCall {
   private lastStatus: Status | undefined;
 
   constructor(
-    private readonly call: Call,
+    private readonly call: ResolvingCall,
     private readonly method: Method,
     private readonly address: { readonly host: string; readonly port: number },
     private readonly hostSpan: Span | undefined,
@@ -70,11 +67,11 @@ export class ChannelCall {
     const { call, method } = this;
     const { start, sendMessageWithContext } = call;
     let release: ((message?: Buffer) => void) | undefined;
-    const send: Call['sendMessageWithContext'] = (context, message) => {
+    const send: ResolvingCall['sendMessageWithContext'] = (context, message) => {
       release?.(message);
       sendMessageWithContext.call(call, context, message);
     };
-    const hold: Call['start'] = (metadata, listener) => {
+    const hold: ResolvingCall['start'] = (metadata, listener) => {
       // An interceptor may start a call that was cancelled in the meantime.
       if (call.ended) return start.call(call, metadata, listener);
       release = (message) => {
@@ -127,14 +124,14 @@ export class ChannelCall {
     const { path, requestStream, responseStream } = this.method;
     const { host, port } = this.address;
     // The application may reuse its metadata for another call while this one runs.
-    const marks = DISTINGUISHING.map((key) => metadata.get(key)[0]);
+    const given = metadata.getMap();
     this.request = {
       host,
       port,
       path,
       route: path,
       identity: message && `${host}:${port}${path}`,
-      variant: () => digestOf([message, ...marks]),
+      variant: () => digestOf([message, lastingHeaders(Object.entries(given))]),
       write: !isRead(path),
       exempt: requestStream || responseStream,
     };

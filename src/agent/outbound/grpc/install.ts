@@ -2,12 +2,12 @@
 import { contain } from '../../faults.js';
 import { whenLoaded } from '../../package-hook.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { type Call, ChannelCall, callCarrying, type Method } from './channel-call.js';
+import { ChannelCall, callCarrying, type Method, type ResolvingCall } from './channel-call.js';
 import type { Metadata, Status } from './status.js';
 
 interface Channel {
   getTarget(): string;
-  createCall(...args: unknown[]): Call;
+  createCall(...args: unknown[]): ResolvingCall;
 }
 
 interface Interceptors {

@@ -1,7 +1,7 @@
 // What an ioredis error says about the server. An error reply is the command's own fault unless it is listed here.
 import { outcomeOfError } from '../../../policy/classification.js';
 import { type Outcome, SUCCESS } from '../../../policy/outcome.js';
-import { errorTypeOf } from '../http-outcome.js';
+import { errorTypeOf } from '../errors.js';
 import type { Ending } from '../operation.js';
 
 const BY_REPLY = new Map<string, Outcome['kind']>([

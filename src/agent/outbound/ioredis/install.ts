@@ -4,8 +4,8 @@ import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { whenLoaded } from '../../package-hook.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { digestOf } from '../digest.js';
 import { beginOperation, type Operation } from '../operation.js';
+import { digestOf } from '../variant.js';
 import { endingOf } from './ending.js';
 
 interface Command {

@@ -1,18 +1,10 @@
 // A pg Client that the application holds, its own or one from a pool. No statement is ever sent twice.
 import { contain } from '../../faults.js';
-import { currentFrame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { type Callback, callbackIn, carryOut } from '../carry-out.js';
 import { beginOperation, type Operation } from '../operation.js';
-import {
-  type Callback,
-  callbackIn,
-  carryOut,
-  describeConnect,
-  describeQuery,
-  naming,
-  type QueryConfig,
-  statementOf,
-} from './calls.js';
+import { endingOf } from './ending.js';
+import { describeConnect, describeQuery, naming, type QueryConfig, statementOf } from './request.js';
 import { type Client, sessionOf } from './session.js';
 
 export interface ClientMethods {
@@ -37,11 +29,13 @@ export function patchClient({ prototype }: { prototype: ClientMethods }): void {
     forPool.isConnecting = false;
     const operation = contain('pg', () => {
       sessionOf(this).isPooled = isPooled;
-      return isPooled ? undefined : beginOperation(describeConnect(this), currentFrame());
+      return isPooled ? undefined : beginOperation(describeConnect(this));
     });
     if (!operation) return connect.call(this, callback);
     operation.trace(hostSpan, naming(this));
     return carryOut(operation, callback, {
+      hook: 'pg',
+      endingOf,
       send: (answer) => connect.call(this, answer),
       stopped: (error) => {
         if (operation.isTimedOut) this.connection.stream?.destroy(error);
@@ -65,6 +59,8 @@ export function patchClient({ prototype }: { prototype: ClientMethods }): void {
     if (mayOpenTransaction) session.unsettled++;
     let isUnsettled = mayOpenTransaction;
     return carryOut(operation, callback, {
+      hook: 'pg',
+      endingOf,
       send: (answer) => query.apply(this, withCallback(answer)),
       settled: () => {
         if (isUnsettled) session.unsettled--;
@@ -83,7 +79,7 @@ function begin(client: Client, args: unknown[]) {
   const isSelfDriven = typeof (query as QueryConfig).submit === 'function';
   const operation = isSelfDriven
     ? undefined
-    : beginOperation(describeQuery(client, args, session.mustProceed), currentFrame());
+    : beginOperation(describeQuery(client, args, session.mustProceed));
   if (!operation && mayOpenTransaction) session.doubt();
   return operation && { operation, session, mayOpenTransaction };
 }

@@ -1,7 +1,7 @@
 // What a pg error says about the database. Most errors are the statement's own: a constraint, a typo, a conflict.
 import { outcomeOfError } from '../../../policy/classification.js';
 import { type Outcome, SUCCESS } from '../../../policy/outcome.js';
-import { errorTypeOf } from '../http-outcome.js';
+import { errorTypeOf } from '../errors.js';
 import type { Ending } from '../operation.js';
 
 interface PgError {

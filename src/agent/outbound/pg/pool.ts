@@ -3,20 +3,13 @@
 import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
+import { type Callback, callbackIn, carryOut } from '../carry-out.js';
 import { findDependency } from '../dependencies.js';
 import { beginOperation, type Operation } from '../operation.js';
 import { mayBeRepeat } from '../recognise.js';
-import {
-  type Callback,
-  callbackIn,
-  carryOut,
-  type Database,
-  describeConnect,
-  describeQuery,
-  naming,
-  type QueryConfig,
-} from './calls.js';
 import { forPool, hostInstrumentation } from './client.js';
+import { endingOf } from './ending.js';
+import { type Database, describeConnect, describeQuery, naming, type QueryConfig } from './request.js';
 import { type Client, sessionOf } from './session.js';
 
 interface Pool {
@@ -74,6 +67,8 @@ export function patchPool({ prototype }: { prototype: PoolMethods }): void {
     const { callback, withCallback } = callbackIn(args);
     if (begun.operation.tried.denial) begun.operation.trace(undefined, naming(begun.at, begun.query));
     return carryOut(begun.operation, callback, {
+      hook: 'pg',
+      endingOf,
       send: (answer) => {
         asking = begun;
         try {
@@ -110,6 +105,8 @@ export function patchPool({ prototype }: { prototype: PoolMethods }): void {
     if (!begun) return connect.call(this, callback);
     begun.operation.trace(hostSpan, naming(begun.at));
     return carryOut(begun.operation, callback && withRelease(callback), {
+      hook: 'pg',
+      endingOf,
       send: (answer) => connect.call(this, answer),
       discard: (client) => (client as { release(): void }).release(),
     });
@@ -122,7 +119,7 @@ function beginQuery(pool: Pool, args: unknown[]) {
   if (!at || query == null || typeof query === 'function' || (query as QueryConfig).submit) return undefined;
   // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle client.
   const mayJoinTransaction = pool._idle.some(({ client }) => sessionOf(client).mustProceed);
-  const operation = beginOperation(describeQuery(at, args, mayJoinTransaction), currentFrame());
+  const operation = beginOperation(describeQuery(at, args, mayJoinTransaction));
   return operation && { operation, query, at };
 }
 

@@ -1,6 +1,6 @@
 // Follows each connection's transaction state, as the server reports it, to know when a statement must go through.
 import type { EventEmitter } from 'node:events';
-import type { Database } from './calls.js';
+import type { Database } from './request.js';
 
 export interface Client extends Database {
   readonly connection: EventEmitter & { readonly stream?: { destroy(error: Error): void } };

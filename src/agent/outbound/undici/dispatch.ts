@@ -4,12 +4,12 @@ import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.
 import { isFailure, type Outcome, REJECTED } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
-import { contextReportingSpan, inHostContext, registered } from '../../telemetry/tracing.js';
-import { isUndiciTracedByHost, MISTAKES } from '../fetch-attempt.js';
-import { outcomeOfAbort } from '../http-outcome.js';
-import { describeHttp } from '../http-request.js';
-import { type HttpResult, HttpSpan } from '../http-span.js';
+import { contextReportingSpan, inHostContext, registered } from '../../telemetry/host.js';
+import { outcomeOfAbort } from '../errors.js';
+import { describeHttp } from '../http/request.js';
+import { type HttpResult, HttpSpan } from '../http/span.js';
 import { beginTry, type Try } from '../try.js';
+import { isMistake, isUndiciTracedByHost } from './core.js';
 import { failHandler, type Handler, StandIn, type Watcher, type Within } from './handler.js';
 import { type DispatchOptions, readRequest, withHeaders } from './request.js';
 
@@ -121,8 +121,5 @@ function watcher(ended: Ended): Watcher {
 }
 
 function outcomeOf(error: unknown): Outcome {
-  const code = (error as NodeJS.ErrnoException | undefined)?.code;
-  const isMistake =
-    typeof code !== 'string' || MISTAKES.test(code) || /^UND_ERR_(?:CLOSED|DESTROYED)$/.test(code);
-  return isMistake ? REJECTED : outcomeOfError(error, Date.now);
+  return isMistake(error) ? REJECTED : outcomeOfError(error, Date.now);
 }

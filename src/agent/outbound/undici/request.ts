@@ -1,6 +1,6 @@
 // Reads the options that undici's dispatchers take, and adds headers to a copy of them.
 import { type ParsedUrlQueryInput, stringify } from 'node:querystring';
-import type { Body, HttpRequest } from '../http-request.js';
+import { addressOf, type Body, type HttpRequest, pairsOf } from '../http/request.js';
 
 export interface DispatchOptions {
   readonly origin?: string | URL;
@@ -30,17 +30,15 @@ export function readRequest(dispatcher: object, options: DispatchOptions): HttpR
     return undefined;
   const url = originOf(dispatcher) ?? (URL.canParse(String(origin)) ? new URL(String(origin)) : undefined);
   if (!url) return undefined;
-  const scheme = url.protocol === 'https:' ? 'https' : 'http';
   const headers = new Map(
-    pairsOf(options.headers).map(([name, value]) => [String(name).toLowerCase(), value]),
+    entriesOf(options.headers).map(([name, value]) => [String(name).toLowerCase(), value]),
   );
   return {
     method: method.toUpperCase(),
-    scheme,
-    host: url.hostname.replace(/^\[|\]$/g, ''),
-    port: Number(url.port) || (scheme === 'https' ? 443 : 80),
+    ...addressOf(url),
     path: query ? `${path}?${stringify(query as ParsedUrlQueryInput)}` : path,
     header: (name) => headers.get(name)?.toString(),
+    headers: () => headers,
     body: (): Body =>
       body == null ? null : typeof body === 'string' || body instanceof Uint8Array ? body : undefined,
   };
@@ -49,9 +47,9 @@ export function readRequest(dispatcher: object, options: DispatchOptions): HttpR
 /** An iterator that can be read only once is left for undici to read. */
 const isReadOnce = (headers: unknown) => typeof (headers as Iterator<unknown>)?.next === 'function';
 
-function pairsOf(headers: unknown): unknown[][] {
+function entriesOf(headers: unknown): unknown[][] {
   if (typeof headers !== 'object' || headers === null || isReadOnce(headers)) return [];
-  if (Array.isArray(headers)) return headers.flatMap((_, at) => (at % 2 ? [] : [headers.slice(at, at + 2)]));
+  if (Array.isArray(headers)) return pairsOf(headers);
   return Symbol.iterator in headers ? [...(headers as Iterable<unknown[]>)] : Object.entries(headers);
 }
 
@@ -59,7 +57,7 @@ function pairsOf(headers: unknown): unknown[][] {
 export function withHeaders(headers: unknown, added: Record<string, string>): unknown {
   if (headers == null) return added;
   if (typeof headers !== 'object' || isReadOnce(headers)) return headers;
-  const kept = pairsOf(headers).filter(([name]) => !Object.hasOwn(added, String(name).toLowerCase()));
+  const kept = entriesOf(headers).filter(([name]) => !Object.hasOwn(added, String(name).toLowerCase()));
   const pairs = [...kept, ...Object.entries(added)];
   if (Array.isArray(headers)) return pairs.flat();
   return Symbol.iterator in headers ? new Set(pairs) : Object.fromEntries(pairs);

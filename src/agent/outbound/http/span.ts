@@ -1,15 +1,16 @@
 // The span of one HTTP try: ours, or one that the application's own instrumentation made and we add to.
 import type { Attributes, Span } from '@opentelemetry/api';
-import { ATTRIBUTE } from '../../conventions/attributes.js';
-import { isSafeMethod } from '../../policy/classification.js';
-import { isFailure, type Outcome } from '../../policy/outcome.js';
-import { contain } from '../faults.js';
-import type { Frame } from '../frame.js';
-import { redactQuery } from '../telemetry/redact.js';
-import { markFailed, SPAN_KIND, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
-import { errorTypeOf } from './http-outcome.js';
-import { type HttpRequest, idempotencyKeyOf } from './http-request.js';
-import type { Try } from './try.js';
+import { ATTRIBUTE } from '../../../conventions/attributes.js';
+import { isSafeMethod } from '../../../policy/classification.js';
+import { isFailure, type Outcome } from '../../../policy/outcome.js';
+import { contain } from '../../faults.js';
+import type { Frame } from '../../frame.js';
+import { SPAN_KIND } from '../../telemetry/api.js';
+import { redactQuery } from '../../telemetry/redact.js';
+import { markFailed, sdk, startSpan, traceHeadersOf } from '../../telemetry/tracing.js';
+import { errorTypeOf } from '../errors.js';
+import type { Try } from '../try.js';
+import { DEFAULT_PORTS, type HttpRequest, idempotencyKeyOf } from './request.js';
 
 export type HttpResult = { readonly status: number } | { readonly error: unknown };
 
@@ -25,7 +26,7 @@ export class HttpSpan {
     return contain('span', () => {
       if (!sdk()) return undefined;
       const { method, scheme, host, port, path } = request;
-      const isDefaultPort = port === (scheme === 'https' ? 443 : 80);
+      const isDefaultPort = port === DEFAULT_PORTS[scheme];
       const name = host.startsWith('/') ? 'localhost' : host.includes(':') ? `[${host}]` : host;
       const origin = path.startsWith('/') ? `${scheme}://${name}${isDefaultPort ? '' : `:${port}`}` : '';
       const attributes = {

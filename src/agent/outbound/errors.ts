@@ -1,4 +1,4 @@
-// What an HTTP client's error says about the dependency.
+// What a client's error says about the dependency.
 import { outcomeOfError } from '../../policy/classification.js';
 import { DeniedError } from '../../policy/denied-error.js';
 import { CANCELLED, type Outcome } from '../../policy/outcome.js';

@@ -1,14 +1,14 @@
 // Wraps the global `fetch`. The application's arguments reach the real one unchanged, unless a timeout needs a signal.
 import { subscribe } from 'node:diagnostics_channel';
 import { setImmediate as nextTurn, setTimeout as wait } from 'node:timers/promises';
-import { contain } from '../faults.js';
-import { currentFrame, type Frame, type UndiciRequest } from '../frame.js';
-import { FetchAttempt, type Result, type Send } from './fetch-attempt.js';
-import { type FetchArguments, type FetchRequest, readFetch } from './fetch-request.js';
-import { describeHttp } from './http-request.js';
-import { HttpSpan } from './http-span.js';
-import { mayBeRepeat } from './recognise.js';
-import { beginTry, type Try } from './try.js';
+import { contain } from '../../faults.js';
+import { currentFrame, type Frame, type UndiciRequest } from '../../frame.js';
+import { describeHttp } from '../http/request.js';
+import { HttpSpan } from '../http/span.js';
+import { mayBeRepeat } from '../recognise.js';
+import { beginTry, type Try } from '../try.js';
+import { FetchAttempt, type Result, type Send } from './attempt.js';
+import { type FetchArguments, type FetchRequest, readFetch } from './request.js';
 
 export function installFetch(): void {
   const original = globalThis.fetch;

@@ -1,7 +1,7 @@
 // Reads the arguments of `fetch` without building a Request, which is slow and would use up a body.
-import type { Frame } from '../frame.js';
-import type { Body, HttpRequest } from './http-request.js';
-import { scopeOf } from './recognise.js';
+import type { Frame } from '../../frame.js';
+import { scopeOf } from '../../frame.js';
+import { addressOf, type Body, type HttpRequest } from '../http/request.js';
 
 export type FetchArguments = [input: string | URL | Request, init?: RequestInit | undefined];
 
@@ -33,7 +33,7 @@ export class FetchRequest implements HttpRequest {
   readonly origin: string;
   /** Settles when a copy of a Request's body has been read, or given up on. */
   readonly bodyRead: Promise<void> | undefined;
-  private headers: Pick<Headers, 'get'> | Map<string, string> | undefined;
+  private readonly given: Headers | Map<string, string> | undefined;
   private copiedBody: Uint8Array | undefined;
   private isKept = false;
 
@@ -46,17 +46,17 @@ export class FetchRequest implements HttpRequest {
   ) {
     const init = args[1];
     this.method = String(init?.method ?? base?.method ?? 'GET').toUpperCase();
-    this.scheme = url.protocol === 'https:' ? 'https' : 'http';
-    this.host = url.hostname.startsWith('[') ? url.hostname.slice(1, -1) : url.hostname;
-    this.port = Number(url.port) || (this.scheme === 'https' ? 443 : 80);
+    ({ scheme: this.scheme, host: this.host, port: this.port } = addressOf(url));
     this.path = url.pathname + url.search;
     this.origin = url.origin;
-    this.headers = readHeaders(init?.headers ?? base?.headers);
+    this.given = readHeaders(init?.headers ?? base?.headers);
     if (base?.body && init?.body == null && !base.bodyUsed && !base.body.locked && scopeOf(frame))
       this.bodyRead = this.copyBody(base.clone());
   }
 
-  readonly header = (name: string) => this.headers?.get(name);
+  readonly header = (name: string) => this.given?.get(name);
+
+  readonly headers = () => this.given ?? [];
 
   readonly body = (): Body => {
     const body = this.args[1]?.body;

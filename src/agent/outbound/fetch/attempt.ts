@@ -1,25 +1,19 @@
 // One trip of a `fetch` to the network, with its span and its timer. It ends when the response's headers arrive.
-import { channel } from 'node:diagnostics_channel';
-import { isIdempotent, outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
-import type { Outcome } from '../../policy/outcome.js';
-import { contain } from '../faults.js';
-import { type Fetching, type Frame, inFrame } from '../frame.js';
-import { contextReportingSpan, hostHasSdk, inHostContext } from '../telemetry/tracing.js';
-import { type FetchArguments, type FetchRequest, withSignal } from './fetch-request.js';
-import { outcomeOfAbort } from './http-outcome.js';
-import { idempotencyKeyOf } from './http-request.js';
-import { HttpSpan } from './http-span.js';
-import type { Replay, Try } from './try.js';
+
+import { isIdempotent, outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
+import { CANCELLED, type Outcome, REJECTED } from '../../../policy/outcome.js';
+import { contain } from '../../faults.js';
+import { type Fetching, type Frame, inFrame } from '../../frame.js';
+import { contextReportingSpan, inHostContext } from '../../telemetry/host.js';
+import { outcomeOfAbort } from '../errors.js';
+import { idempotencyKeyOf } from '../http/request.js';
+import { HttpSpan } from '../http/span.js';
+import type { Replay, Try } from '../try.js';
+import { isMistake, isUndiciTracedByHost } from '../undici/core.js';
+import { type FetchArguments, type FetchRequest, withSignal } from './request.js';
 
 export type Send = (...args: FetchArguments) => Promise<Response>;
 export type Result = { readonly response: Response } | { readonly error: unknown };
-
-/** OpenTelemetry's undici instrumentation listens here, and the agent never does. */
-const hostInstrumentation = channel('undici:client:sendHeaders');
-export const MISTAKES =
-  /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH)|ERR_INVALID_|ERR_STORMGAUGE)/;
-
-export const isUndiciTracedByHost = () => hostInstrumentation.hasSubscribers && contain('span', hostHasSdk);
 
 export class FetchAttempt {
   private span: HttpSpan | undefined;
@@ -68,7 +62,7 @@ export class FetchAttempt {
       this.fetching.latest = undefined;
     }
     const isAborted = 'error' in result && request.signal?.aborted === true;
-    const outcome = contain('fetch', () => this.outcomeOf(result, isAborted)) ?? { kind: 'cancelled' };
+    const outcome = contain('fetch', () => this.outcomeOf(result, isAborted)) ?? CANCELLED;
     const isAbandoned = isAborted || this.stoppedWith !== undefined;
     this.span?.end('response' in result ? { status: result.response.status } : result, outcome, isAbandoned);
     return tried.end(
@@ -121,9 +115,7 @@ export class FetchAttempt {
     }
     if (isAborted) return outcomeOfAbort(this.request.signal?.reason);
     if (this.stoppedWith) return outcomeOfAbort(this.stoppedWith);
-    // A network failure has a cause with a code. The rest are the application's own mistakes, such as a bad header.
-    const cause = (result.error as Error | undefined)?.cause as NodeJS.ErrnoException | undefined;
-    const isMistake = typeof cause?.code !== 'string' || MISTAKES.test(cause.code);
-    return isMistake ? { kind: 'rejected' } : outcomeOfError(result.error, Date.now);
+    const cause = (result.error as Error | undefined)?.cause;
+    return isMistake(cause) ? REJECTED : outcomeOfError(result.error, Date.now);
   }
 }

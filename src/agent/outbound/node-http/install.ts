@@ -1,10 +1,10 @@
 // Governs `node:http` and `node:https` requests where they ask their agent for a socket, which every way of
 // importing those modules leads to. A ClientRequest belongs to its caller, so it is gated and never re-sent.
 import http, { type ClientRequest, type RequestOptions } from 'node:http';
-import { contain } from '../faults.js';
-import { currentFrame } from '../frame.js';
-import { isExporting } from '../telemetry/tracing.js';
-import { Exchange } from './node-http-exchange.js';
+import { contain } from '../../faults.js';
+import { currentFrame } from '../../frame.js';
+import { isExporting } from '../../telemetry/host.js';
+import { Exchange } from './exchange.js';
 
 type AddRequest = (
   this: http.Agent,

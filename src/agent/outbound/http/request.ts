@@ -1,11 +1,11 @@
 // How an HTTP request, from any client, is described to the core: what makes two the same, and retry markers.
 
-import { createHash } from 'node:crypto';
-import { type HeaderReader, isSafeMethod } from '../../policy/classification.js';
-import { routeOf } from '../../policy/route.js';
-import type { Frame } from '../frame.js';
-import { SDK_MARKERS } from '../sdk-markers.js';
-import type { OutboundRequest } from './request.js';
+import { type HeaderReader, isSafeMethod } from '../../../policy/classification.js';
+import { routeOf } from '../../../policy/route.js';
+import type { Frame } from '../../frame.js';
+import { SDK_MARKERS } from '../../sdk-markers.js';
+import type { OutboundRequest } from '../request.js';
+import { digestOf, type HeaderPairs, lastingHeaders } from '../variant.js';
 
 /** `null` for no body, and `undefined` for one that cannot be seen whole, such as a stream. */
 export type Body = string | Uint8Array | null | undefined;
@@ -19,21 +19,25 @@ export interface HttpRequest {
   /** With its query. */
   readonly path: string;
   readonly header: HeaderReader;
-  /** Asked for only after a failure. */
+  /** These two are asked for only after a failure. */
+  readonly headers: () => HeaderPairs;
   readonly body: () => Body;
 }
 
+export const DEFAULT_PORTS = { http: 80, https: 443 };
+
+export function addressOf({ protocol, hostname, port }: URL): Pick<HttpRequest, 'scheme' | 'host' | 'port'> {
+  const scheme = protocol === 'https:' ? 'https' : 'http';
+  const host = hostname.startsWith('[') ? hostname.slice(1, -1) : hostname;
+  return { scheme, host, port: Number(port) || DEFAULT_PORTS[scheme] };
+}
+
+/** Takes names and values in turn. */
+export function pairsOf(list: readonly unknown[]): [string, unknown][] {
+  return list.flatMap((name, at) => (at % 2 ? [] : [[String(name), list[at + 1]]]));
+}
+
 const IDEMPOTENCY_KEYS = ['idempotency-key', 'x-idempotency-key'];
-/** One URL with other values in these is another request: a page, a tenant, an operation. */
-const DISTINGUISHING = [
-  'range',
-  'content-range',
-  'x-amz-target',
-  'soapaction',
-  'cookie',
-  'x-api-key',
-  'x-tenant-id',
-];
 
 export function idempotencyKeyOf(header: HeaderReader): string | undefined {
   for (const name of IDEMPOTENCY_KEYS) {
@@ -54,16 +58,14 @@ function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined
   return undefined;
 }
 
-function variantOf({ method, header, body }: HttpRequest, isMarked: boolean): string | undefined {
+function variantOf({ method, header, headers, body }: HttpRequest, isMarked: boolean): string | undefined {
   const key = idempotencyKeyOf(header);
   const content = body();
   if (content === undefined && !key && (method === 'POST' || method === 'PATCH')) return undefined;
   // Clients that mark their retries also sign each one afresh.
-  const credentials = isMarked ? undefined : header('authorization');
-  return createHash('sha256')
-    .update(JSON.stringify([key, credentials, DISTINGUISHING.map((name) => header(name))]))
-    .update(key ? '' : (content ?? ''))
-    .digest('base64');
+  const lasting = lastingHeaders(headers()).filter((line) => !isMarked || !line.startsWith('authorization:'));
+  const sent = key || !content ? '' : content;
+  return digestOf([lasting, typeof sent === 'string' ? Buffer.from(sent) : sent]);
 }
 
 export function describeHttp(request: HttpRequest, frame: Frame): OutboundRequest {

@@ -1,18 +1,21 @@
 // One ClientRequest, from asking for a socket to the response's headers.
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import https from 'node:https';
-import { outcomeOfError, outcomeOfStatus } from '../../policy/classification.js';
-import { CANCELLED, type Outcome, SUCCESS } from '../../policy/outcome.js';
-import { beforeCall } from '../before-call.js';
-import { contain } from '../faults.js';
-import type { Frame } from '../frame.js';
-import { hostHasSdk, hostSpan, isWrappedByHost, SPAN_KIND } from '../telemetry/tracing.js';
-import { outcomeOfAbort } from './http-outcome.js';
-import { type Body, describeHttp, type HttpRequest } from './http-request.js';
-import { type HttpResult, HttpSpan } from './http-span.js';
-import { mayBeRepeat, scopeOf } from './recognise.js';
-import type { OutboundRequest } from './request.js';
-import { beginTry, type Try } from './try.js';
+import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
+import { CANCELLED, type Outcome, SUCCESS } from '../../../policy/outcome.js';
+import { beforeCall } from '../../before-call.js';
+import { contain } from '../../faults.js';
+import type { Frame } from '../../frame.js';
+import { scopeOf } from '../../frame.js';
+import { SPAN_KIND } from '../../telemetry/api.js';
+import { hostHasSdk, hostSpan, isWrappedByHost } from '../../telemetry/host.js';
+import { outcomeOfAbort } from '../errors.js';
+import { addressOf, type Body, describeHttp, type HttpRequest, pairsOf } from '../http/request.js';
+import { type HttpResult, HttpSpan } from '../http/span.js';
+import { mayBeRepeat } from '../recognise.js';
+import type { OutboundRequest } from '../request.js';
+import { beginTry, type Try } from '../try.js';
+import type { HeaderPairs } from '../variant.js';
 
 /** With an error and no socket, Node fails the request as it does when a connection cannot be made. */
 type Deniable = { onSocket(socket: undefined, error: Error): void };
@@ -36,8 +39,9 @@ export class Exchange {
     this.http = {
       method: request.method,
       scheme: request.protocol === 'https:' ? 'https' : 'http',
-      ...addressOf(request, options),
+      ...destinationOf(request, options),
       header: (name) => request.getHeader(name)?.toString(),
+      headers: () => headersOf(request, options),
       body: () => this.body,
     };
     this.described = describeHttp(this.http, frame);
@@ -142,12 +146,16 @@ export class Exchange {
   }
 }
 
+/** Headers given as a list go straight to the wire, and the request keeps none of them. */
+function headersOf(request: ClientRequest, { headers }: RequestOptions): HeaderPairs {
+  return Array.isArray(headers) ? pairsOf(headers.flat()) : Object.entries(request.getHeaders());
+}
+
 /** A request through a forward proxy names its true destination in its path. */
-function addressOf({ path, host }: ClientRequest, options: RequestOptions) {
+function destinationOf({ path, host }: ClientRequest, options: RequestOptions) {
   if (path.startsWith('http') && URL.canParse(path)) {
     const url = new URL(path);
-    const port = Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
-    return { host: url.hostname.replace(/^\[|\]$/g, ''), port, path: url.pathname + url.search };
+    return { ...addressOf(url), path: url.pathname + url.search };
   }
   return { host: options.socketPath ?? host, port: Number(options.port) || 80, path };
 }
