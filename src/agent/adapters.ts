@@ -1,7 +1,7 @@
 // Every client and server that the agent hooks. An adapter translates; it holds no policy.
 import { contain } from './faults.js';
 import { installGrpcServer } from './inbound/grpc.js';
-import { installHttpServers } from './inbound/http.js';
+import { installHttpServers } from './inbound/http/install.js';
 import { installFetch } from './outbound/fetch/install.js';
 import { installGrpcClient } from './outbound/grpc/install.js';
 import { installIoredis } from './outbound/ioredis/install.js';

@@ -1,4 +1,5 @@
 // A scope for work that no inbound request started: a queue message, a scheduled job.
+import { settings } from '../config/settings.js';
 import { contain } from '../faults.js';
 import { inFrame } from '../frame.js';
 import { Scope } from '../scope.js';
@@ -18,6 +19,7 @@ export interface JobOptions {
 }
 
 export async function runJob<T>(work: () => T, options: JobOptions): Promise<Awaited<T>> {
+  if (settings().mode === 'off') return await work();
   const { name = 'job', timeoutMs, isRetry, headers } = options;
   const scope = new Scope({ timeoutMs, insideRetry: isRetry });
   const kind = { kind: SPAN_KIND.consumer };

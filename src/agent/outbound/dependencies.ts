@@ -26,12 +26,16 @@ const MOST_ADDRESSES = 1000;
 
 /** What is known of a `host:port`, worked out once. */
 interface Address {
+  readonly port: number;
+  readonly name: string;
   readonly isOwn: boolean;
   readonly candidates: readonly { match: Match; configured: DependencySettings }[];
 }
 
 const dependencies = new Map<string, Dependency>();
-const addresses = new Map<string, Address>();
+/** By host, so that no key has to be built for each request. */
+const addresses = new Map<string, Address[]>();
+let addressCount = 0;
 let applied: AgentSettings | undefined;
 let overallBudget: Budget | undefined;
 let sweptAtMs = 0;
@@ -44,25 +48,27 @@ export function allDependencies(): Dependency[] {
 /** `cooperates` tells whether it may be sent cooperation headers. */
 export function findDependency(host: string, port: number, path: string, nowMs: number) {
   const current = refresh();
-  const key = host.startsWith('/') ? host : host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
-  const address = addresses.get(key) ?? describe(key, host.toLowerCase(), port, current);
+  const address = addresses.get(host)?.find((each) => each.port === port) ?? remember(host, port, current);
   const configured = address.candidates.find(({ match }) => matchesPath(match, path))?.configured;
-  const name = configured?.name ?? key.toLowerCase();
+  const name = configured?.name ?? address.name;
   const dependency = dependencies.get(name) ?? add(configured || hasRoom(nowMs) ? name : OVERFLOW, current);
   dependency.usedAtMs = nowMs;
   return { dependency, cooperates: configured?.cooperate ?? address.isOwn };
 }
 
-function describe(key: string, host: string, port: number, current: AgentSettings): Address {
+function remember(written: string, port: number, current: AgentSettings): Address {
+  const host = written.toLowerCase();
   const address = {
+    port,
+    name: host.startsWith('/') ? written : host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`,
     isOwn: isPrivateHost(host) || current.ownHosts.some((match) => matchesAddress(match, host, port)),
     candidates: current.dependencies
       .flatMap((configured) => configured.matches.map((match) => ({ match, configured })))
       .filter(({ match }) => matchesAddress(match, host, port))
       .sort((a, b) => bySpecificity(a.match, b.match)),
   };
-  if (addresses.size >= MOST_ADDRESSES) addresses.clear();
-  addresses.set(key, address);
+  if (++addressCount % MOST_ADDRESSES === 0) addresses.clear();
+  addresses.set(written, [...(addresses.get(written) ?? []), address]);
   return address;
 }
 

@@ -108,13 +108,6 @@ export class Exchange {
       setImmediate(() => (request as unknown as Deniable).onSocket(undefined, denial));
       return false;
     }
-    // Listeners would not do: Node acts differently when a request has one for its response or errors.
-    beforeCall('node-http', request, 'emit', (args) => this.onEvent(args[0], args[1]));
-    beforeCall('node-http', request, 'destroy', ([reason]) => {
-      if (!this.tried) return;
-      this.abort ??= outcomeOfAbort(reason);
-      this.end({ error: reason }, this.sawTimeout ? { kind: 'timeout' } : this.abort);
-    });
     if (!request.headersSent)
       for (const headers of [this.span?.traceHeaders, tried.headers])
         for (const name in headers) request.setHeader(name, headers[name] ?? '');
@@ -123,7 +116,14 @@ export class Exchange {
     return true;
   }
 
-  private onEvent(event: unknown, value: unknown): void {
+  onDestroy(reason: unknown): void {
+    if (!this.tried) return;
+    this.abort = outcomeOfAbort(reason);
+    this.end({ error: reason }, this.sawTimeout ? { kind: 'timeout' } : this.abort);
+  }
+
+  onEvent(event: unknown, value: unknown): void {
+    if (!this.tried) return;
     if (event === 'timeout') this.sawTimeout = true;
     else if (event === 'error') this.end({ error: value }, outcomeOfError(value, Date.now));
     else if (event === 'close') this.end({ error: undefined }, CANCELLED);

@@ -1,33 +1,35 @@
 // Governs `node:http` and `node:https` requests where they ask their agent for a socket, which every way of
 // importing those modules leads to. A ClientRequest belongs to its caller, so it is gated and never re-sent.
 import http, { type ClientRequest, type RequestOptions } from 'node:http';
+import { beforeEachCall } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { isExporting } from '../../telemetry/host.js';
 import { Exchange } from './exchange.js';
 
-type AddRequest = (
-  this: http.Agent,
-  request: ClientRequest & { [SEEN]?: true },
-  options: RequestOptions,
-  ...rest: unknown[]
-) => void;
-
-/** One agent may hand a request to another. A WeakSet would make every request costly to collect. */
-const SEEN = Symbol('stormgauge.seen');
+/** It also shows that a request has been seen, when one agent hands it to another. */
+const EXCHANGE = Symbol('stormgauge.exchange');
+type Request = ClientRequest & { [EXCHANGE]?: Exchange };
+type AddRequest = (this: http.Agent, ...args: [Request, RequestOptions]) => void;
 
 export function installNodeHttp(): void {
+  // Listeners would not do: Node acts differently when a request has one for its response or errors.
+  beforeEachCall<Exchange>('node-http', http.ClientRequest.prototype, EXCHANGE, {
+    emit: (exchange, args) => exchange.onEvent(args[0], args[1]),
+    destroy: (exchange, args) => exchange.onDestroy(args[0]),
+  });
   const prototype = http.Agent.prototype as unknown as { addRequest: AddRequest };
   const original = prototype.addRequest;
-  prototype.addRequest = function addRequest(request, options, ...rest) {
-    const connect = () => original.call(this, request, options, ...rest);
+  prototype.addRequest = function addRequest(...args) {
+    const [request, options] = args;
+    const connect = () => original.apply(this, args);
     const isHeld = contain('node-http', () => {
       const frame = currentFrame();
       // A `fetch` that is built on this module has been counted already.
       if (frame.fetching?.ended === false) return false;
-      if (request[SEEN] || isExporting(frame) || isOtlpExport(request)) return false;
-      request[SEEN] = true;
-      return new Exchange(request, options, frame).open(connect);
+      if (request[EXCHANGE] || isExporting(frame) || isOtlpExport(request)) return false;
+      request[EXCHANGE] = new Exchange(request, options, frame);
+      return request[EXCHANGE].open(connect);
     });
     if (!isHeld) connect();
   };

@@ -1,15 +1,22 @@
 // The span of one inbound HTTP request: ours, or one that the application's own instrumentation made.
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Attributes, Context, Span } from '@opentelemetry/api';
-import { ATTRIBUTE } from '../../conventions/attributes.js';
-import { contain } from '../faults.js';
-import { SPAN_KIND } from '../telemetry/api.js';
-import { redactQuery } from '../telemetry/redact.js';
-import { markFailed, sdk, startRemoteChild } from '../telemetry/tracing.js';
-import type { Arrival } from './arrival.js';
+import { ATTRIBUTE } from '../../../conventions/attributes.js';
+import { contain } from '../../faults.js';
+import { SPAN_KIND } from '../../telemetry/api.js';
+import { redactQuery } from '../../telemetry/redact.js';
+import { markFailed, sdk, startRemoteChild } from '../../telemetry/tracing.js';
+import type { Arrival } from '../arrival.js';
 
-/** What Express leaves on a request that it has routed. */
-interface Routed {
+/** A request, apart from its body. */
+export interface Head {
+  readonly method?: string | undefined;
+  readonly url?: string | undefined;
+  readonly httpVersion: string;
+  readonly headers: IncomingHttpHeaders;
+  readonly socket: Socket | undefined;
+  /** Express leaves these two on a request that it has routed. */
   readonly baseUrl?: unknown;
   readonly route?: { readonly path?: unknown };
 }
@@ -22,7 +29,7 @@ export class ServerSpan {
   ) {}
 
   /** Undefined with tracing off. */
-  static start(request: IncomingMessage, arrival: Arrival): ServerSpan | undefined {
+  static start(request: Head, arrival: Arrival): ServerSpan | undefined {
     return contain('span', () => {
       if (!sdk()) return undefined;
       const { method = 'GET', url = '/', headers, socket } = request;
@@ -51,21 +58,21 @@ export class ServerSpan {
     return span && new ServerSpan(span);
   }
 
-  end(request: IncomingMessage, response: ServerResponse, isAbandoned: boolean): void {
+  end(request: Head, status: number | undefined, isAbandoned: boolean): void {
     contain('span', () => {
       const { span } = this;
       if (!span.isRecording()) return;
       if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
       if (!this.context) return;
-      const { baseUrl = '', route } = request as Routed;
+      const { baseUrl = '', route } = request;
       // A router's mount path is given as it was requested, so one that holds an id is no template.
       if (typeof route?.path === 'string' && !/\/(?!v\d+\b)[^/]*\d/.test(String(baseUrl))) {
         span.setAttribute('http.route', baseUrl + route.path);
         span.updateName(`${request.method} ${baseUrl}${route.path}`);
       }
-      if (!isAbandoned || response.headersSent) {
-        span.setAttribute('http.response.status_code', response.statusCode);
-        if (response.statusCode >= 500) markFailed(span, String(response.statusCode));
+      if (status !== undefined) {
+        span.setAttribute('http.response.status_code', status);
+        if (status >= 500) markFailed(span, String(status));
       }
       span.end();
     });
