@@ -1,11 +1,11 @@
 // The entry for `node --import stormgauge/register app.js`, and for `--require`.
 import { sharedAgent } from './agent/shared.js';
 
-/** NODE_OPTIONS also reaches the programs that only launch a service, and they must not take its metrics port. */
+/** NODE_OPTIONS also reaches the programs that only launch a service. Their own requests are not the service's. */
 const LAUNCHER =
   /(?:^|[\\/])(?:npm|npx|yarn|pnpm|corepack|nodemon|tsx)(?:-cli|-[\d.]+)?(?:\.[cm]?js)?$|[\\/]tsx[\\/]dist[\\/]cli\.mjs$/;
 
-/** Nor may our own command, or `stormgauge doctor` would find itself on that port. */
+/** `stormgauge doctor` would find itself on the metrics port. */
 const OWN_COMMAND = /bin[\\/]stormgauge$|stormgauge[\\/]dist[\\/]cli\.js$/;
 
 const [, program = ''] = process.argv;

@@ -60,6 +60,29 @@ describe.concurrent('module systems', () => {
     }
   });
 
+  it('an installed program that only starts the service leaves the port to it', async ({
+    expect,
+    start,
+    db,
+  }) => {
+    const app = start({
+      files: {
+        'tools/node_modules/starter.cjs': `require('node:child_process').execFileSync(process.execPath, ['app.cjs'], { stdio: 'inherit' });`,
+        'app.cjs': `fetch('${db.url}');`,
+      },
+      flags: [],
+      env: { NODE_OPTIONS: '--require stormgauge/register' },
+    });
+    await app.exited;
+    expect(app.output.stderr.match(/metrics at/g)).toHaveLength(1);
+  });
+
+  it('an installed program that is the service opens the port when it listens', async ({ expect, start }) => {
+    const source = `require('node:http').createServer().listen(0, '127.0.0.1');`;
+    const app = start({ files: { 'tools/node_modules/server.cjs': source } });
+    expect(await app.metric('agent_info')).toBe(1);
+  });
+
   it('two copies of the package count each call once', async ({ expect, start, db }) => {
     const source = `
       for (const path of Object.keys(require.cache)) delete require.cache[path];
@@ -172,6 +195,40 @@ describe.concurrent('ending', () => {
       expect(app.warnings()).toEqual([
         expect.stringContaining(`cannot send spans to ${silent.url}/v1/traces`),
       ]);
+    },
+  );
+
+  it('a collector that never accepts a connection does not hold the exit', async ({ expect, start, db }) => {
+    // A process that never takes its connections, so that they fill the queue and the kernel drops the rest.
+    const stuck = `
+      const server = require('node:net').createServer().listen({ port: 0, host: '127.0.0.1', backlog: 1 }, () => {
+        const { port } = server.address();
+        for (let count = 0; count < 4; count++) require('node:net').connect(port, '127.0.0.1');
+        process.nextTick(() => {
+          require('node:fs').writeSync(1, 'port ' + port);
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+        });
+      });`;
+    const port = await start({ files: { 'stuck.cjs': stuck }, flags: [] }).printed(/port (\d+)/);
+    const app = start({
+      files: { 'app.mjs': `await fetch('${db.url}'); setTimeout(() => {}, 200);` },
+      collector: `http://127.0.0.1:${port}`,
+      env: { OTEL_BSP_SCHEDULE_DELAY: '20', OTEL_EXPORTER_OTLP_TIMEOUT: '600000' },
+    });
+    expect(await app.exited).toMatchObject({ code: 0 });
+    expect(app.warnings()).toEqual([expect.stringContaining('cannot send spans')]);
+  });
+
+  it.for([
+    ['OTEL_EXPORTER_OTLP_ENDPOINT', 'localhost:1'],
+    ['OTEL_TRACES_EXPORTER', 'oltp'],
+  ])(
+    'a mistake in %s costs one warning that names it',
+    async ([name, value], { expect, start, sink, db }) => {
+      const files = { 'app.mjs': `await fetch('${db.url}');` };
+      const app = start({ files, collector: sink.url, env: { [name]: value } });
+      expect(await app.exited).toMatchObject({ code: 0 });
+      expect(app.warnings()).toEqual([expect.stringContaining(`${name} is`)]);
     },
   );
 

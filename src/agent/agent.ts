@@ -40,7 +40,10 @@ function followMeterProvider(): void {
 function openEndpoint(): void {
   if (hasEndpoint) return;
   hasEndpoint = true;
-  if (contain('peers', joinPeers) === 'serves') contain('metrics', () => asExporter(serveMetrics));
+  if (contain('peers', joinPeers) !== 'serves') return;
+  // An installed program, such as cross-env or nest, may only be starting the service that needs the port.
+  if (process.argv[1]?.includes('node_modules')) onNextActivity(serveMetrics);
+  else contain('metrics', () => asExporter(serveMetrics));
 }
 
 function install(): void {

@@ -62,6 +62,17 @@ function protocolOf(signal: 'TRACES' | 'METRICS'): string | undefined {
   return (protocol ?? getStringFromEnv('OTEL_EXPORTER_OTLP_PROTOCOL'))?.trim();
 }
 
+/** The SDK would send to its default address in place of one that it cannot read. */
+function hasUsableEndpoint(signal: 'TRACES' | 'METRICS'): boolean {
+  const name = [`OTEL_EXPORTER_OTLP_${signal}_ENDPOINT`, 'OTEL_EXPORTER_OTLP_ENDPOINT'].find(
+    getStringFromEnv,
+  );
+  const endpoint = name && getStringFromEnv(name)?.trim();
+  if (!endpoint || (/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) return true;
+  warnOnce('export', `${name} is not an HTTP URL, such as http://collector:4318, so nothing is sent to it.`);
+  return false;
+}
+
 function otlpOverHttp(): SpanProcessor {
   const sender = new OtlpSender(
     protocolOf('TRACES') === 'http/json'
@@ -102,7 +113,12 @@ function stockProcessors(): SpanProcessor[] {
 
 function spanProcessors(): SpanProcessor[] {
   const exporters = getStringListFromEnv('OTEL_TRACES_EXPORTER')?.join() || 'otlp';
-  return exporters === 'otlp' && protocolOf('TRACES') !== 'grpc' ? [otlpOverHttp()] : stockProcessors();
+  if (exporters === 'otlp' && protocolOf('TRACES') !== 'grpc')
+    return hasUsableEndpoint('TRACES') ? [otlpOverHttp()] : [];
+  const processors = stockProcessors();
+  if (processors.length === 0)
+    warnOnce('export', `OTEL_TRACES_EXPORTER is "${exporters}"; use otlp, zipkin, console or none.`);
+  return processors;
 }
 
 export function startTracing(): Sdk {
@@ -127,7 +143,8 @@ function metricExporter(): SdkMetrics.PushMetricExporter {
 }
 
 /** A meter provider that sends by OTLP, as `OTEL_METRICS_EXPORTER=otlp` asks. */
-export function startMetrics(): MeterProvider {
+export function startMetrics(): MeterProvider | undefined {
+  if (protocolOf('METRICS') !== 'grpc' && !hasUsableEndpoint('METRICS')) return undefined;
   const { MeterProvider } = require('@opentelemetry/sdk-metrics') as typeof SdkMetrics;
   const reader = sdkNode().getPeriodicExportingMetricReaderFromEnv(metricExporter());
   const provider = new MeterProvider({ resource: detectResource(), readers: [reader] });

@@ -26,6 +26,12 @@ fastify.ready().then(() => {
     http: require('node:http').createServer(plain),
     https: require('node:https').createServer(tls, plain),
     http2: require('node:http2').createServer(plain),
+    stream: require('node:http2').createServer().on('stream', async (stream, headers) => {
+      if (headers.hang) return stream.respond(), fetch(headers.hang).catch((error) => console.log('stopped', error.reason));
+      const reason = await work(headers.db);
+      stream.respond({ ':status': 503 });
+      stream.end(reason);
+    }),
     express: require('node:http').createServer(express),
     fastify: fastify.server,
   };
@@ -52,7 +58,7 @@ const textOf = async (stream) => Buffer.concat(await stream.toArray()).toString(
 
 async function post(kind, headers) {
   const port = await portOf(kind);
-  if (kind === 'http2') {
+  if (kind === 'http2' || kind === 'stream') {
     const session = http2.connect(`http://127.0.0.1:${port}`);
     const stream = session.request({ ':method': 'POST', ':path': '/orders/7', ...headers }).end();
     const [answer] = await once(stream, 'response');
@@ -92,7 +98,7 @@ async function post(kind, headers) {
   return [answer.status, answer.headers.get('x-should-retry'), await answer.text()];
 }
 
-it.each(['http', 'https', 'http2', 'express', 'fastify'])(
+it.each(['http', 'https', 'http2', 'stream', 'express', 'fastify'])(
   'a request to a %s server has a scope, a span and the upward signal',
   async (kind) => {
     const traceId = crypto.randomUUID().replaceAll('-', '');
@@ -112,3 +118,13 @@ it.each(['http', 'https', 'http2', 'express', 'fastify'])(
     }, PATIENCE);
   },
 );
+
+it('a caller that resets an HTTP/2 stream has its reads stopped', async ({ onTestFinished }) => {
+  const silent = await startDependency('hang');
+  const session = http2.connect(`http://127.0.0.1:${await portOf('stream')}`);
+  onTestFinished(() => [silent, session].forEach((each) => void each.close()));
+  const stream = session.request({ hang: silent.url });
+  await once(stream, 'response');
+  stream.close(http2.constants.NGHTTP2_CANCEL);
+  expect(await app.printed(/stopped (\S+)/)).toBe('caller-left');
+});

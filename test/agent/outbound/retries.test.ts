@@ -160,6 +160,12 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
     ['polling for something that is not there yet', 404, times(8, () => ({}))],
     ['paging', 500, times(8, (page) => ({ path: `/items?page=${page}` }))],
     ['paging by range', 500, times(8, (page) => ({ headers: { Range: `bytes=${page}-${page}` } }))],
+    [
+      'paging by any other header',
+      500,
+      times(3, (page) => ({ headers: { 'X-Ms-Continuation': `p${page}` } })),
+    ],
+    ['one URL for several users', 500, times(3, (id) => ({ headers: { 'x-user-id': `${id}` } }))],
     ['fan-out', 500, [times(8, () => ({}))]],
     ['a token refresh', 401, times(3, (token) => ({ headers: { authorization: `Bearer ${token}` } }))],
     ['one URL for several tenants', 500, times(3, (id) => ({ headers: { authorization: `Bearer ${id}` } }))],
@@ -183,6 +189,20 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
 
   it.each([
     ['the same GET', times(2, () => ({}))],
+    [
+      'a GET with fresh ids, dates and counters',
+      times(2, (at) => {
+        const names = [
+          'X-Request-ID',
+          'x-correlation-id',
+          'x-b3-spanid',
+          'x-ms-date',
+          'X-Attempt',
+          'sentry-trace',
+        ];
+        return { headers: Object.fromEntries(names.map((name) => [name, `${at}`])) };
+      }),
+    ],
     ['a POST with an equal body', times(2, () => ({ method: 'POST', body: 'same' }))],
     [
       'a POST with the same idempotency key',
@@ -223,6 +243,13 @@ it('compares the headers that a node:http client sets after making the request',
     }
   };
   const { error } = await protecting.handle(handler, db.url, INSIDE_RETRY);
+  expect([db.requests.length, error.reason]).toEqual([2, 'inside-retry']);
+});
+
+it('compares the headers that a node:http client gives as a list', async () => {
+  const db = await dependency(500);
+  const requests = ['a', 'b', 'b'].map((token) => ({ headers: ['Host', 'there', 'Authorization', token] }));
+  const { error } = await protecting.handle(CLIENTS['node:http'], { url: db.url, requests }, INSIDE_RETRY);
   expect([db.requests.length, error.reason]).toEqual([2, 'inside-retry']);
 });
 

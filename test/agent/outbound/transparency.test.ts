@@ -102,3 +102,12 @@ it.each([
   }
   expect(seen.slice(1)).toEqual([seen[0], seen[0]]);
 });
+
+it("adds no listener to a request or a response, where one more could pass Node's limit", async () => {
+  const count = (url, { request, response }) =>
+    [request, response, require('node:http').get(url, (answer) => answer.resume())].map((emitter) =>
+      emitter.eventNames().map((name) => `${String(name)} ${emitter.listenerCount(name)}`),
+    );
+  const seen = await Promise.all(services.map((service) => service.run(count, db.url)));
+  expect(seen.slice(1)).toEqual([seen[0], seen[0]]);
+});
