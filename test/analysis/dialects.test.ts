@@ -144,6 +144,11 @@ it.each([
   expect(result).toMatchObject({ ...NOTHING, failures: 0 });
 });
 
+it('a database that is named after its service is not that service', () => {
+  const result = audit((add) => add(0, 1, { ...query('mysql', 'SELECT 1'), 'peer.service': 'web' }));
+  expect(result.edges).toEqual(['web>web (db) 30/30']);
+});
+
 it("Spring's observations show their method and status", () => {
   const request = (status) => ({ 'http.url': 'http://api/x', method: 'POST', status, outcome: 'x' });
   const result = audit((add) => {

@@ -19,7 +19,7 @@ const MOST = 0.5;
 const BASELINE_SECONDS = 30;
 const MIN_SECONDS = 3;
 /** Standard deviations of a Poisson count by which arrivals must exceed the usual. */
-const SURPRISE = 4;
+const SURPRISE = 3.5;
 
 export function suspectedStorms(traffic: Traffic, thresholds: Thresholds): Storm[] {
   return traffic.entries.flatMap((entry) => {
@@ -32,12 +32,14 @@ export function suspectedStorms(traffic: Traffic, thresholds: Thresholds): Storm
     const timing = timingOf([history]);
     if (!entry.usualRate || !timing) return [];
     const seconds = Math.max(MIN_SECONDS, secondsSpanned(history.recentTicks));
-    const expected = entry.usualRate * seconds;
+    const expected = entry.usualRate.perSecond * seconds;
+    // The usual rate was counted too, and is as uncertain as any count.
+    const variance = expected * (1 + seconds / entry.usualRate.seconds);
     const growth = history.recent.attempts / expected;
     if (growth < (1 + thresholds.arrivalGrowth) / 2) return [];
     const isSure =
       growth >= thresholds.arrivalGrowth &&
-      history.recent.attempts >= expected + SURPRISE * Math.sqrt(expected);
+      history.recent.attempts >= expected + SURPRISE * Math.sqrt(variance);
 
     const { service, exampleTraceId } = entry.arrivals;
     const chain = failingChain(entry, traffic);
@@ -71,7 +73,7 @@ export function suspectedStorms(traffic: Traffic, thresholds: Thresholds): Storm
 }
 
 /** The rate before the failures or, if they were there from the start, in their first seconds. */
-function usualRate({ history }: EntryNode): number | null {
+function usualRate({ history }: EntryNode): EntryNode['usualRate'] {
   const onset = history.spell().find((tick) => failureShare(tick.counts) >= MOST)?.counts.second;
   // The first second that we know of was seen only in part.
   const start = (history.ticks[0]?.counts.second ?? 0) + 1;
@@ -84,7 +86,8 @@ function usualRate({ history }: EntryNode): number | null {
   const lately = ticks.filter(({ counts }) => counts.second >= until - MIN_SECONDS);
   const rate = (some: Tick[], seconds: number) => sumOf(some, (tick) => tick.counts.attempts) / seconds;
   const [usual, late] = [rate(ticks, until - from), rate(lately, Math.min(MIN_SECONDS, until - from))];
-  return (late > usual + 2 * Math.sqrt(usual / MIN_SECONDS) ? late : usual) || null;
+  const perSecond = late > usual + 2 * Math.sqrt(usual / MIN_SECONDS) ? late : usual;
+  return perSecond > 0 ? { perSecond, seconds: until - from } : null;
 }
 
 /** The newest second is still filling, so it counts for half. */

@@ -19,8 +19,8 @@ export interface FlowNode {
 export interface EntryNode {
   arrivals: Arrivals;
   readonly history: History;
-  /** Requests a second before they began to fail, once that is known. */
-  usualRate: number | null;
+  /** The rate of requests before they began to fail, and how long it was measured for, once that is known. */
+  usualRate: { perSecond: number; seconds: number } | null;
 }
 
 export class Traffic {

@@ -51,7 +51,7 @@ export class Names {
     const service =
       this.answererOf(site, nowMs) ??
       this.namedService(
-        site.peerService ||
+        statedCallee(site) ||
           site.peer.address ||
           (site.protocol === 'other' ? '(unknown)' : `(unknown ${site.protocol})`),
       );
@@ -169,6 +169,11 @@ export class Names {
     this.peers.set(address, peer);
     return peer;
   }
+}
+
+/** A database often bears the name of the service that owns it. */
+function statedCallee({ peerService, protocol, service }: Site): string {
+  return protocol === 'db' && peerService === service.name ? `${peerService} (db)` : peerService;
 }
 
 function findSite(

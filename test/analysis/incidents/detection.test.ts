@@ -203,6 +203,15 @@ describe('no alert', () => {
   });
 });
 
+it('suspects no storm of random arrivals whose usual rate was measured only briefly', () => {
+  const scenario = {
+    users: users(5, { random: true }),
+    calls: [],
+    faults: fault({ at: 'gateway', untilMs: 26_000 }),
+  };
+  for (const seed of [50, 79, 83, 85, 100]) expect(watch({ ...scenario, seed }).alerts).toEqual([]);
+});
+
 describe('a warning', () => {
   const warned = (rootCause) => [`opened warning ${rootCause}`, `resolved warning ${rootCause}`];
 
