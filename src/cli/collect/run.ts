@@ -1,7 +1,6 @@
 /** Runs the collector until it is told to stop. */
 import { startCollector } from '../../collector/collector.js';
 import { createLog } from '../../collector/log.js';
-import { AlertingSetupError } from '../../collector/notify/settings.js';
 import { type Settings, settingsSchema } from '../../collector/settings.js';
 import { SetupError } from '../../collector/setup-error.js';
 import { readCertificate } from '../../collector/tls.js';
@@ -18,9 +17,7 @@ export async function collect(flags: CollectFlags): Promise<void> {
     const settings = readSettings(flags.config);
     await (flags.testAlert ? sendTestAlert(flags, settings) : serve(flags, settings));
   } catch (error) {
-    if (error instanceof SetupError || error instanceof AlertingSetupError)
-      throw new UsageError(error.message);
-    throw error;
+    throw error instanceof SetupError ? new UsageError(error.message) : error;
   }
 }
 

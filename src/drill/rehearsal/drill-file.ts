@@ -1,8 +1,10 @@
 /** The drill file: whom to load, what to break, when, and what should happen. */
+
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
 import { duration, parseSettings, share } from '../../conventions/settings-file.js';
 import { isLoopback } from '../addresses.js';
+import { formatDuration } from '../format.js';
 
 const MAX_USERS_PER_SECOND = 200;
 const MAX_DRILL_MINUTES = 10;
@@ -11,6 +13,14 @@ const between = (minMs: number, maxMs: number, range: string) =>
   duration.refine((ms) => ms >= minMs && ms <= maxMs, `expected a duration from ${range}`);
 const period = between(1000, MAX_DRILL_MINUTES * 60_000, `1s to ${MAX_DRILL_MINUTES}m`);
 const delay = between(0, MAX_DRILL_MINUTES * 60_000, `0s to ${MAX_DRILL_MINUTES}m`);
+
+const FACTOR_HINT = 'expected a number, such as 2 or 2x';
+const factor = z
+  .union(
+    [z.number().min(0, FACTOR_HINT), z.string().regex(/^\d+(\.\d+)? ?[xX×]?$/, FACTOR_HINT)],
+    FACTOR_HINT,
+  )
+  .transform((written) => Number.parseFloat(String(written)));
 
 const address = (hint: string, accepts: (url: URL) => boolean, prefix = '') =>
   z
@@ -105,7 +115,7 @@ const drill = z
     solo: period.optional(),
     expect: z
       .strictObject({
-        amplification: z.number('expected a number, such as 2').min(0).optional(),
+        amplification: factor.optional(),
         recovery: duration.optional(),
         success: share.optional(),
         p99: duration.optional(),
@@ -130,7 +140,7 @@ const drill = z
       if ((file.expect.recovery ?? 0) + 1000 > file.recovery)
         complain(
           ['expect', 'recovery'],
-          'cannot be seen: make the recovery phase at least 1s longer than this',
+          `cannot be seen in a recovery phase of ${formatDuration(file.recovery)}. Set the top-level "recovery" at least 1s longer than this.`,
         );
       for (const [i, one] of file.faults.entries()) {
         if (upstream.protocol === 'tcp:' && one.kind === 'status')

@@ -75,7 +75,10 @@ const shape = z.strictObject({
   }),
   /** The service whose load is reported. By default, the last one. */
   watch: z.string().optional(),
-  services: z.record(z.string(), serviceSchema),
+  services: z.record(
+    z.string(),
+    serviceSchema.nullable().transform((service) => service ?? serviceSchema.parse({})),
+  ),
   events: z.array(eventSchema).default([]),
   variants: z.array(variantSchema).min(1).max(8).optional(),
 });

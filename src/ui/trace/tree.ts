@@ -5,6 +5,8 @@ export interface Branch {
   depth: number;
   /** How many of the branches that follow are below this one. */
   descendants: number;
+  /** For a call, the service that answered it, where that is traced. */
+  callee?: string;
 }
 
 /** Depth first, with siblings by start. A span whose parent is missing is a root. It does not recurse: traces can be deep. */
@@ -26,6 +28,8 @@ export function toBranches(rows: TraceRow[]): Branch[] {
   for (let branch = pending.pop(); branch; branch = pending.pop()) {
     ancestors.length = branch.depth;
     for (const ancestor of ancestors) ancestor.descendants++;
+    const parent = ancestors.at(-1);
+    if (parent?.row.kind === 'client' && branch.row.kind === 'server') parent.callee = branch.row.service;
     ancestors.push(branch);
     branches.push(branch);
     pending.push(...take(branch.row.spanId, branch.depth + 1));

@@ -32,6 +32,12 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
 
   return (
     <>
+      <ul class="legend">
+        <li class="info block">first attempt</li>
+        <li class="critical block">extra attempt</li>
+        {trace.rows.some(({ denied }) => denied) && <li class="good block">denied</li>}
+        <li class="quiet block">other work</li>
+      </ul>
       <div class="span scale" aria-hidden="true">
         <span class="track">
           <span>0</span>
@@ -41,7 +47,7 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
       </div>
       <ol class="waterfall">
         {shown.map((branch) => {
-          const { row, depth, descendants } = branch;
+          const { row, depth, descendants, callee } = branch;
           const folded = descendants > 0 && isFolded(branch);
           return (
             <li class="span" key={row.spanId}>
@@ -60,7 +66,16 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
                 <span class="name" title={`${row.service} ${row.operation} (${row.kind})`}>
                   <bdi>{row.service}</bdi>{' '}
                   <span class="hint">
-                    {row.kind === 'client' && 'calls '}
+                    {row.kind === 'client' && (
+                      <>
+                        calls{' '}
+                        {callee && (
+                          <>
+                            <bdi>{callee}</bdi>{' '}
+                          </>
+                        )}
+                      </>
+                    )}
                     <bdi>{row.operation}</bdi>
                   </span>
                 </span>
@@ -81,17 +96,11 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
         })}
       </ol>
       {more}
-      <footer>
-        <ul class="legend">
-          <li class="info block">first attempt</li>
-          <li class="critical block">extra attempt</li>
-          {trace.rows.some(({ denied }) => denied) && <li class="good block">denied</li>}
-          <li class="quiet block">other work</li>
-        </ul>
-        {trace.omitted > 0 && (
+      {trace.omitted > 0 && (
+        <footer>
           <p class="hint">{plural(trace.omitted, 'span')} left out to keep the example small.</p>
-        )}
-      </footer>
+        </footer>
+      )}
     </>
   );
 }

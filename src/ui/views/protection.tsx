@@ -27,7 +27,7 @@ export function ProtectionView() {
       </Heading>
       <Card
         title="What protect would have denied"
-        hint="Attempts that agents in observe mode let through. Check that healthy edges are absent before you switch."
+        hint="Attempts that agents in observe mode let through. If a healthy edge is here, loosen its policy before you switch."
       >
         {wouldDeny.length === 0 ? (
           <p class="nothing">

@@ -82,3 +82,9 @@ describe('a drill file', () => {
     expect(isLoopback(new URL(`http://${host}/`))).toBe(expected);
   });
 });
+
+it.each(['2.5', '2.5x', '2.5×'])('reads an amplification written as %s', (written) => {
+  const head = FILE.slice(0, FILE.indexOf('faults:'));
+  const text = `${head}faults: [{ kind: hang, for: 1s }]\nexpect: { amplification: ${written} }`;
+  expect(parseDrill(text, 'my.yaml').expect.amplification).toBe(2.5);
+});

@@ -116,3 +116,8 @@ it.each([
     parseTopology(`duration: 5s\nusers: { to: a, perSecond: 1 }\nservices:\n${services}`, 'my.yaml'),
   ).toThrow(message);
 });
+
+it('takes a service with nothing under its name', () => {
+  const text = 'duration: 1s\nusers: { to: db, perSecond: 5 }\nservices:\n  db:\n';
+  expect(simulate(parseTopology(text, 'my.yaml'), PROTECT, 1).phases.fault.success).toBe(1);
+});
