@@ -29,11 +29,14 @@ const runs = await measureAll(
   flags.parallel,
 );
 
-function mediansOf(results: { load: number | null; success: number | null; recoveryMs: number | null }[]) {
+/** A mean, since a storm's onset moves in steps with the moment at which users arrive, and a median would jump with it. */
+const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+function overSeeds(results: { load: number | null; success: number | null; recoveryMs: number | null }[]) {
   const recoveryMs = median(results.map((each) => each.recoveryMs ?? Number.POSITIVE_INFINITY));
   return {
-    load: median(results.map((each) => each.load ?? 0)),
-    success: median(results.map((each) => each.success ?? 0)),
+    load: mean(results.map((each) => each.load ?? 0)),
+    success: mean(results.map((each) => each.success ?? 0)),
     recoveryMs: Number.isFinite(recoveryMs) ? recoveryMs : null,
   };
 }
@@ -41,8 +44,8 @@ function mediansOf(results: { load: number | null; success: number | null; recov
 const pairs = cases.map(({ name, scenario, client }) => ({
   name,
   client,
-  real: mediansOf(runs.filter((run) => run.scenario === name && run.client === client)),
-  model: mediansOf(
+  real: overSeeds(runs.filter((run) => run.scenario === name && run.client === client)),
+  model: overSeeds(
     seeds.map((seed) => {
       const { phases, recoveryMs } = simulate(topologyOf(scenario), VARIANTS[client], seed);
       return { ...phases.fault, recoveryMs };

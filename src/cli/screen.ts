@@ -96,9 +96,11 @@ export function bar(share: number, width: number): string {
   return '█'.repeat(eighths >> 3) + (eighths % 8 ? '▏▎▍▌▋▊▉'.charAt((eighths % 8) - 1) : '');
 }
 
+/** A command in backticks stays on one line, so that it can be pasted. */
 function wrap(text: string, width: number): string[] {
   const lines: string[] = [];
-  for (const word of text.split(/[\s\p{Cc}\p{Bidi_Control}]+/u)) {
+  const spaced = text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ');
+  for (const word of spaced.match(/`[^`]{1,60}`\S*|\S+/g) ?? ['']) {
     const last = lines.at(-1);
     if (last !== undefined && last.length + 1 + word.length <= width)
       lines[lines.length - 1] = `${last} ${word}`;

@@ -46,3 +46,9 @@ it('draws chains with one entry and one remedy as one tree', () => {
   └─ ads
 `);
 });
+
+it('never breaks a command across lines', () => {
+  expect(printed(30, (screen) => screen.say('Start it with `node --import x`, then.'))).toBe(
+    'Start it with\n`node --import x`, then.\n',
+  );
+});

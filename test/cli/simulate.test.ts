@@ -50,3 +50,8 @@ it('names a file that it cannot read, and exits 2', () => {
     stderr: expect.stringContaining('absent.yaml'),
   });
 });
+
+it('leaves out the charts and the column that a single burst cannot fill', () => {
+  expect(simulate('herd', '--html', 'herd.html').stdout).not.toMatch(/Recovery|Users served/);
+  expect(readFileSync(join(folder, 'herd.html'), 'utf8').match(/<div role="img"/g)).toHaveLength(1);
+});

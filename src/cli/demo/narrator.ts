@@ -4,7 +4,7 @@ import { WAITS_MS } from '../../drill/chain/clients.js';
 import type { ScenarioRun } from '../../drill/chain/run-scenario.js';
 import { LIBRARIES, type Moment, OUTAGE } from '../../drill/demo/act.js';
 import type { Alert } from '../../drill/demo/watch.js';
-import { formatDuration, formatRecovery, formatShare, formatTimes } from '../../drill/format.js';
+import { formatCount, formatDuration, formatRecovery, formatShare, formatTimes } from '../../drill/format.js';
 import { MAX_LAG_MS } from '../../drill/load.js';
 import type { Phase } from '../../drill/score.js';
 import { bar, type Screen } from '../screen.js';
@@ -61,8 +61,7 @@ export class Narrator {
 
   beginAct(mode: keyof typeof SCRIPT): void {
     this.#script = SCRIPT[mode];
-    this.#screen.line();
-    this.#screen.say(this.#script.title, this.#screen.colors.bold);
+    this.#screen.heading(this.#script.title);
     this.#screen.say(this.#script.setting);
   }
 
@@ -87,7 +86,7 @@ export class Narrator {
     const load = arrivals.db / OUTAGE.usersPerSecond;
     const figures = lay(
       `${second} s`,
-      formatShare(success),
+      success === null ? 'waiting' : formatShare(success),
       shown.map((name) => String(arrivals[name])),
     );
     const paint = load >= 2 ? red : green;
@@ -146,12 +145,11 @@ export class Narrator {
       `${figure(before)}`,
       `${figure(after)}`,
     ];
-    screen.line();
-    screen.say(`Before and after, over the ${formatDuration(OUTAGE.faultMs)} outage`, screen.colors.bold);
+    screen.heading(`Before and after, over the ${formatDuration(OUTAGE.faultMs)} outage`);
     screen.table(
       ['', 'observe', 'protect'],
       [
-        row('Requests sent to the broken db', ({ run }) => run.phases.fault.arrivals),
+        row('Requests sent to the broken db', ({ run }) => formatCount(run.phases.fault.arrivals)),
         row('  per user', ({ run }) => formatTimes(run.phases.fault.load)),
         row('  in the worst second', ({ run }) => Math.max(...run.timeline.map(({ arrivals }) => arrivals))),
         row("A user's wait (median)", ({ run }) => formatDuration(run.phases.fault.p50Ms)),
@@ -166,14 +164,14 @@ export class Narrator {
     );
     screen.line();
     screen.say(
-      'Nobody can be served while the db is down: the few who were had retries that outlasted this short outage. And this db heals on cue. A real one, under the load of act 1, may never get back up.',
+      'Nobody is served while the db is down. Those counted as served came late, and were still retrying when it healed. And this db heals on cue: a real one, under the load of act 1, may never get back up.',
     );
     screen.line();
     if (contained) screen.say(`The collector shows act 2 as contained: ${contained.summary}`);
     if (Math.max(before.run.lagP99Ms, after.run.lagP99Ms) > MAX_LAG_MS)
       screen.say('This machine was busy, so the timings are rough.', screen.colors.yellow);
-    screen.line();
-    screen.say('Try it on your own services', screen.colors.bold);
+    screen.heading('Try it on your own services');
+    screen.line('  npx stormgauge analyze traces.json');
     screen.line('  npx stormgauge collect');
     screen.line('  node --import stormgauge/register app.js');
   }

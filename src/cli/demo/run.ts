@@ -18,6 +18,7 @@ export async function demo({ keep }: { keep?: true }): Promise<void> {
   try {
     await playBothActs(narrator, watch, signal);
     if (keep) {
+      screen.line();
       screen.say(`The collector's page is still at ${watch.collector.url}/ until you press Ctrl-C.`);
       await once(signal, 'abort');
     }

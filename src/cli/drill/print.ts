@@ -8,7 +8,7 @@ import {
   phaseTable,
   USERS_COUNT_ON_ARRIVAL,
 } from '../../drill/rehearsal/wording.js';
-import { bar, type Screen } from '../screen.js';
+import { bar, type Fact, type Screen } from '../screen.js';
 
 const MAX_TIMELINE_ROWS = 30;
 
@@ -37,7 +37,7 @@ export function printSummary(screen: Screen, result: DrillResult): void {
   screen.facts(OBSERVATIONS.map(([label, describe]) => [label, describe(result)]));
   if (result.traces?.spans) printTraces(screen, result.traces);
   screen.line();
-  for (const warning of result.warnings) screen.say(`Warning: ${warning}`, yellow);
+  for (const warning of result.warnings) screen.say(`warning: ${warning}`, yellow);
   for (const { expected, measured, met } of result.expectations)
     screen.say(`${expected}: ${measured}`, String, met ? green('met     ') : red('MISSED  '), 8);
 
@@ -81,10 +81,12 @@ function printTimeline(screen: Screen, { timeline, counted }: DrillResult): void
 function printTraces(screen: Screen, { chains, findings }: Traces): void {
   screen.line();
   screen.facts([
-    ...chains.map(({ path, hops, worstCase }): [string, string] => [
-      'Chain',
-      `${path.join(' → ')}: up to ${hops.map((hop) => hop.maxAttempts).join(', ')} attempts; worst case ${formatTimes(worstCase)}.`,
-    ]),
-    ...findings.map(({ rule, message, fix }): [string, string] => ['Finding', `${rule}: ${message} ${fix}`]),
+    ...chains.map(
+      ({ path, hops, worstCase }): Fact => [
+        'Chain',
+        `${path.join(' → ')}: up to ${hops.map((hop) => hop.maxAttempts).join(', ')} attempts; worst case ${formatTimes(worstCase)}.`,
+      ],
+    ),
+    ...findings.map(({ rule, message, fix }): Fact => ['Finding', `${rule}: ${message} ${fix}`]),
   ]);
 }

@@ -1,6 +1,12 @@
 /** A comparison in a terminal: the table, then each variant's run as two small charts. */
 import { formatCount } from '../../drill/format.js';
-import { type Comparison, legendOf, peakOf, summaryOf } from '../../drill/simulation/comparison.js';
+import {
+  type Comparison,
+  hasUsersOverTime,
+  legendOf,
+  peakOf,
+  summaryOf,
+} from '../../drill/simulation/comparison.js';
 import type { Fact, Screen } from '../screen.js';
 
 const LEVELS = '·▁▂▃▄▅▆▇█';
@@ -38,8 +44,7 @@ export function printComparison(screen: Screen, comparison: Comparison): void {
     ),
     ...faultRow,
   ]);
-  // A single burst of users has no course over time.
-  if (seconds.filter(({ users }) => users > 0).length < 2) return;
+  if (!hasUsersOverTime(comparison)) return;
   screen.heading('Users served (top: 100%)');
   screen.facts([
     ...variants.map(

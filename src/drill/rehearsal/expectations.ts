@@ -17,19 +17,24 @@ export function judge(
 ): Expectation[] {
   const { fault } = seen.phases;
   const { timedOut, neverTimedOut } = seen.timeouts;
-  const atMost = (value: number | null, limit: number) => value !== null && value <= limit;
+  const atMost = (value: number | null, limit: number, format: (value: number | null) => string) => {
+    const met = value !== null && value <= limit;
+    // Rounded to its limit, a miss would read as a mistake.
+    return {
+      measured: `${!met && format(value) === format(limit) ? 'just over ' : ''}${format(value)}`,
+      met,
+    };
+  };
   const all: (Expectation | false | undefined)[] = [
     expect.amplification !== undefined && {
       key: 'amplification',
       expected: `amplification at most ${expect.amplification}×`,
-      measured: formatTimes(seen.amplification),
-      met: atMost(seen.amplification, expect.amplification),
+      ...atMost(seen.amplification, expect.amplification, formatTimes),
     },
     expect.recovery !== undefined && {
       key: 'recovery',
       expected: `recovery within ${formatDuration(expect.recovery)}`,
-      measured: formatRecovery(seen.recoveryMs),
-      met: atMost(seen.recoveryMs, expect.recovery),
+      ...atMost(seen.recoveryMs, expect.recovery, formatRecovery),
     },
     expect.success !== undefined && {
       key: 'success',
@@ -40,8 +45,7 @@ export function judge(
     expect.p99 !== undefined && {
       key: 'p99',
       expected: `user latency (p99) at most ${formatDuration(expect.p99)}`,
-      measured: formatDuration(fault.p99Ms),
-      met: atMost(fault.p99Ms, expect.p99),
+      ...atMost(fault.p99Ms, expect.p99, formatDuration),
     },
     expect.backsOff && {
       key: 'backsOff',

@@ -1,5 +1,5 @@
 /** A drill's results in sentences, shared by the terminal summary and the HTML report. */
-import { formatDuration, formatShare, formatTimes } from '../format.js';
+import { formatCount, formatDuration, formatShare, formatTimes } from '../format.js';
 import type { DrillResult } from './result.js';
 
 export const USERS_COUNT_ON_ARRIVAL =
@@ -70,11 +70,11 @@ export function phaseTable({ phases, counted }: DrillResult): { header: string[]
     ],
     rows: Object.entries(phases).map(([phase, { users, success, p50Ms, p99Ms, arrivals, load }]) => [
       phase,
-      String(users),
+      formatCount(users),
       formatShare(success),
       formatDuration(p50Ms),
       formatDuration(p99Ms),
-      String(arrivals),
+      formatCount(arrivals),
       load === null ? '–' : load.toFixed(2),
     ]),
   };

@@ -7,7 +7,7 @@ export interface Chart {
   unit: string;
   /** The x axis. */
   seconds: number[];
-  /** Null leaves a gap. */
+  /** Null is a second with no figure, which the line passes over. */
   series: {
     label: string;
     values: (number | null)[];
@@ -29,6 +29,8 @@ const style = getComputedStyle(document.documentElement);
 const paint = (name) => () => style.getPropertyValue('--' + name);
 const number = (value) => value.toLocaleString('en', { maximumFractionDigits: value < 100 ? 2 : 0 });
 const COLORS = ['blue', 'orange', 'green', 'purple', 'grey'];
+// Variants often coincide, and a dashed line lets the one below it show.
+const DASHES = [[], [7, 3], [2, 3]];
 
 function drawBands(plot, bands) {
   const { ctx, bbox } = plot;
@@ -40,7 +42,7 @@ function drawBands(plot, bands) {
   for (const band of bands) {
     const [left, right] = [edge(band.fromSecond), edge(band.toSecond)];
     ctx.fillStyle = paint('band')();
-    ctx.fillRect(left, bbox.top, right - left, bbox.height);
+    ctx.fillRect(left, bbox.top, right - left - 2 * devicePixelRatio, bbox.height);
     ctx.fillStyle = paint('muted')();
     if (ctx.measureText(band.label).width < right - left) ctx.fillText(band.label, left, bbox.top - 4 * devicePixelRatio);
   }
@@ -70,7 +72,9 @@ for (const element of document.querySelectorAll('[data-chart]')) {
       ...series.map(({ label, color }, i) => ({
         label,
         stroke: paint(color ?? COLORS[i % COLORS.length]),
+        dash: color ? [] : DASHES[i % DASHES.length].map((length) => length * devicePixelRatio),
         width: 2,
+        spanGaps: true,
         points: { show: false },
         value: (_, value) => (value === null ? '' : number(value) + unit),
       })),

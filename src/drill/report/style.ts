@@ -55,4 +55,13 @@ td.figure { white-space: nowrap; }
 .u-legend .u-marker { width: 14px; height: 0; border-width: 1.5px !important; border-radius: 2px; }
 .u-inline.u-live th::after { content: none; }
 .u-legend .time { display: none; }
+@media (max-width: 520px) {
+  main { padding: 24px 12px 40px; }
+  h1 { font-size: 23px; }
+  .facts { display: block; }
+  .facts dd + dt { margin-top: 10px; }
+  .scroll { padding: 4px 10px; }
+  .scroll :is(th, td) { padding: 8px 0 8px 6px; font-size: 11.5px; }
+  .scroll :is(th, td):first-child { padding-left: 0; }
+}
 `;

@@ -32,20 +32,24 @@ export function compare(
 export const peakOf = ({ timeline }: VariantResult) =>
   Math.max(0, ...timeline.map(({ arrivals }) => arrivals));
 
+/** False for a single burst, whose users all count in one second and so make no chart. */
+export function hasUsersOverTime({ variants }: Comparison): boolean {
+  return (variants[0]?.timeline.filter(({ users }) => users > 0).length ?? 0) > 1;
+}
+
 export function summaryOf({ variants }: Comparison): { header: string[]; rows: string[][] } {
+  const columns: Record<string, (variant: VariantResult) => string> = {
+    Variant: ({ name }) => name,
+    Load: ({ phases }) => formatTimes(phases.fault.load),
+    'Peak/s': (variant) => formatCount(peakOf(variant)),
+    Served: ({ phases }) => formatShare(phases.fault.success),
+    p99: ({ phases }) => formatDuration(phases.fault.p99Ms),
+  };
+  if (variants.some(({ phases }) => phases.recovery.users > 0))
+    columns.Recovery = ({ recoveryMs }) => formatRecovery(recoveryMs);
   return {
-    header: ['Variant', 'Load', 'Peak/s', 'Served', 'p99', 'Recovery'],
-    rows: variants.map((variant) => {
-      const { fault, recovery } = variant.phases;
-      return [
-        variant.name,
-        formatTimes(fault.load),
-        formatCount(peakOf(variant)),
-        formatShare(fault.success),
-        formatDuration(fault.p99Ms),
-        recovery.users > 0 ? formatRecovery(variant.recoveryMs) : '–',
-      ];
-    }),
+    header: Object.keys(columns),
+    rows: variants.map((variant) => Object.values(columns).map((figure) => figure(variant))),
   };
 }
 

@@ -2,7 +2,7 @@
 import { chart } from '../report/chart.js';
 import { html } from '../report/html.js';
 import { columns, renderPage, section, table } from '../report/page.js';
-import { type Comparison, legendOf, summaryOf } from './comparison.js';
+import { type Comparison, hasUsersOverTime, legendOf, summaryOf } from './comparison.js';
 import type { VariantResult } from './simulate.js';
 
 export function renderComparison(comparison: Comparison): string {
@@ -37,10 +37,11 @@ export function renderComparison(comparison: Comparison): string {
       section(
         'Second by second',
         overTime(`Requests reaching ${watch}`, '/s', ({ arrivals }) => arrivals),
-        columns(
-          overTime('Users served', '%', ({ success }) => (success === null ? null : success * 100), 100),
-          overTime('Median time to an answer', ' ms', ({ p50Ms }) => p50Ms),
-        ),
+        hasUsersOverTime(comparison) &&
+          columns(
+            overTime('Users served', '%', ({ success }) => (success === null ? null : success * 100), 100),
+            overTime('Median time to an answer', ' ms', ({ p50Ms }) => p50Ms),
+          ),
       ),
     ],
   });

@@ -5,7 +5,8 @@ const AMPLIFIED = 1.5;
 const FAILING_SHARE = 0.2;
 /** What can be read at a glance. */
 const GLANCE = { services: 30, edges: 45 };
-const HEALTHY_NEIGHBOURS = 4;
+
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 interface Ends {
   caller: string;
@@ -54,22 +55,19 @@ export function rankEdges(edges: LiveEdge[], firing: ListedIncident[]): MapEdge[
         rank: stormOrder.get(key) ?? stormKeys.size + (state === 'troubled' ? 0 : 1),
       };
     })
-    .sort((a, b) => a.rank - b.rank || (a.key < b.key ? -1 : 1))
+    .sort((a, b) => a.rank - b.rank || byName(a.key, b.key))
     .map(({ edge }) => edge);
 }
 
-/** All of a small system. Of a large one, only its trouble and a little of what touches that. */
+/** All of a small system. Of a large one, only as much of its trouble as can be read. */
 export function atAGlance(ranked: MapEdge[]): MapEdge[] {
   if (ranked.length <= GLANCE.edges && servicesOf(ranked).length <= GLANCE.services) return ranked;
   const trouble = ranked.filter(({ state }) => state === 'storm' || state === 'troubled');
-  const centre = new Set(servicesOf(trouble));
-  const around = ranked.filter(({ caller, callee }) => centre.has(caller) || centre.has(callee));
-  const mostServices = Math.min(GLANCE.services, centre.size + HEALTHY_NEIGHBOURS);
   const services = new Set<string>();
   const chosen: MapEdge[] = [];
-  for (const edge of around) {
+  for (const edge of trouble) {
     const added = servicesOf([edge]).filter((name) => !services.has(name));
-    if (services.size + added.length > mostServices || chosen.length === GLANCE.edges) continue;
+    if (services.size + added.length > GLANCE.services || chosen.length === GLANCE.edges) continue;
     for (const name of added) services.add(name);
     chosen.push(edge);
   }

@@ -1,7 +1,5 @@
 import { href } from '../routes.js';
-import { type MapEdge, servicesOf } from './edges.js';
-
-const byName = new Intl.Collator('en', { numeric: true }).compare;
+import { byName, type MapEdge, servicesOf } from './edges.js';
 
 /** Every service, trouble first. Drawn with their edges, hundreds of them would be slow to place and impossible to read. */
 export function ServiceGrid({ edges }: { edges: MapEdge[] }) {

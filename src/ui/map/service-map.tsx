@@ -3,7 +3,7 @@ import type { ListedIncident } from '../../collector/api-types.js';
 import { useWidth } from '../elements.js';
 import { count, percent, times } from '../format.js';
 import { href } from '../routes.js';
-import { edgeKey, failingShare, isAmplified, type MapEdge } from './edges.js';
+import { edgeKey, failingShare, isAmplified, type MapEdge, servicesOf } from './edges.js';
 import { type Layout, layOut, NODE_HEIGHT } from './layout.js';
 
 const STATES = ['idle', 'healthy', 'troubled', 'storm'] as const;
@@ -59,7 +59,7 @@ export function ServiceMap({ edges, firing, selected }: Props) {
       .join();
   const layout = useMemo(() => (shape ? layOut(edges, direction) : undefined), [shape, direction]);
   const scale = layout ? Math.max(SMALLEST_SCALE, Math.min(1, frameWidth / layout.width)) : 1;
-  const inStorm = new Set(firing.flatMap(({ path }) => path));
+  const inStorm = new Set(servicesOf(edges.filter(({ state }) => state === 'storm')));
 
   // A map that overflows opens on what matters. After that the scroll position is the reader's.
   useLayoutEffect(() => {

@@ -33,12 +33,14 @@ it('ranks the storm from the users down, then other trouble, then the rest by na
   ]);
 });
 
-it('draws the whole storm and few of its neighbours in a large system', () => {
+it('draws the whole storm and nothing healthy in a large system', () => {
   const hops = [edge('gateway', 'orders'), edge('orders', 'db')];
   const drawn = servicesOf(
     atAGlance(rankEdges([...fleet, ...hops, edge('far', 'away')], [{ hops, edges: hops }])),
   );
-  expect(drawn.slice(0, 3)).toEqual(['gateway', 'orders', 'db']);
-  expect(drawn).not.toContain('far');
-  expect(drawn.length).toBeLessThan(10);
+  expect(drawn).toEqual(['gateway', 'orders', 'db']);
+});
+
+it('puts api-2 before api-10', () => {
+  expect(rankEdges(fleet.toReversed(), []).slice(0, 11)).toMatchObject(fleet.slice(0, 11));
 });
