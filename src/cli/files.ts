@@ -10,8 +10,8 @@ import {
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
+import { nearest } from '../conventions/nearest.js';
 import { SettingsError } from '../conventions/settings-file.js';
-import { nearest } from './suggest.js';
 import { UsageError } from './usage-error.js';
 
 const MAX_SETTINGS_BYTES = 1 << 20;

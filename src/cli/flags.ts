@@ -1,6 +1,6 @@
 /** Readers for the flag values that several commands share. */
 import { InvalidArgumentError } from 'commander';
-import { nearest } from './suggest.js';
+import { nearest } from '../conventions/nearest.js';
 
 export function parseSeed(text: string): number {
   if (/^\d{1,9}$/.test(text)) return Number(text);

@@ -1,7 +1,7 @@
 /** The one reader of the YAML and JSON files that users write, so that every mistake is reported alike. */
-import { distance } from 'fastest-levenshtein';
 import { type Document, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument } from 'yaml';
 import { z } from 'zod';
+import { nearest } from './nearest.js';
 
 /** Holds one line for each mistake: `file:line: key: what is wrong`. */
 export class SettingsError extends Error {}
@@ -26,6 +26,8 @@ export const share = z
   .transform((value) => (typeof value === 'number' ? value : Number.parseFloat(value) / 100))
   .refine((value) => value >= 0 && value <= 1, SHARE_HINT);
 
+const TYPE_WORDS: Record<string, string> = { object: 'a map', record: 'a map', array: 'a list' };
+
 type Path = readonly PropertyKey[];
 type Issue = z.core.$ZodIssue;
 interface Mistake {
@@ -34,8 +36,8 @@ interface Mistake {
 }
 
 /**
- * Parses and validates a file's text. An empty file reads as an empty map, and a word from a fixed
- * list may be in any letter case. Use `z.strictObject`, so that a misspelt key is caught.
+ * Parses and validates a file's text. An empty file reads as an empty map, a key with nothing under it as
+ * absent, and a word from a fixed list may be in any letter case. Use `z.strictObject`, so that a misspelt key is caught.
  */
 export function parseSettings<Schema extends z.ZodType>(
   text: string,
@@ -43,11 +45,18 @@ export function parseSettings<Schema extends z.ZodType>(
   fileName: string,
 ): z.output<Schema> {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  });
   const report = (offset: number, message: string) =>
     `${fileName}:${lineCounter.linePos(offset).line}: ${message}`.replace(/\p{Cc}/gu, '?');
   const [syntax] = document.errors;
-  if (syntax) throw new SettingsError(report(syntax.pos[0], syntax.message));
+  if (syntax) {
+    const hint = text.includes('\u00a0') ? '. The file has a no-break space: use plain ones.' : '';
+    throw new SettingsError(report(syntax.pos[0], syntax.message + hint));
+  }
 
   const read = () => {
     try {
@@ -59,11 +68,7 @@ export function parseSettings<Schema extends z.ZodType>(
   let result = schema.safeParse(read(), { reportInput: true });
   // Mending the word that picks a variant can uncover words inside that variant.
   while (
-    result.error &&
-    mendLetterCase(
-      document,
-      result.error.issues.flatMap((issue) => narrow(issue)),
-    )
+    result.error?.issues.flatMap((issue) => narrow(issue)).filter((issue) => mend(document, issue)).length
   )
     result = schema.safeParse(read(), { reportInput: true });
   if (result.success) return result.data;
@@ -94,41 +99,47 @@ function wordsOf(issue: Issue): string[] | undefined {
   return undefined;
 }
 
-function mendLetterCase(document: Document, issues: Issue[]): boolean {
-  let mended = false;
-  for (const issue of issues) {
-    const node = document.getIn(issue.path, true);
-    if (!isScalar(node) || typeof node.value !== 'string') continue;
-    const written = node.value;
-    const word = wordsOf(issue)?.find(
-      (word) => word !== written && word.toLowerCase() === written.toLowerCase(),
-    );
-    if (word === undefined || node.source !== written) continue;
-    node.value = word;
-    mended = true;
-  }
-  return mended;
+/** Says whether the issue was only an empty key or a word's letter case, and has been put right. */
+function mend(document: Document, issue: Issue): boolean {
+  const node = document.getIn(issue.path, true);
+  if (!isScalar(node)) return false;
+  if (node.source === '' && node.value === null && typeof issue.path.at(-1) === 'string')
+    return document.deleteIn(issue.path);
+  const written = node.value;
+  if (typeof written !== 'string' || node.source !== written) return false;
+  const word = wordsOf(issue)?.find(
+    (word) => word !== written && word.toLowerCase() === written.toLowerCase(),
+  );
+  if (word !== undefined) node.value = word;
+  return word !== undefined;
 }
 
 function describe(issue: Issue, schema: z.ZodType, document: Document): Mistake[] {
   const { path } = issue;
   if (issue.code === 'unrecognized_keys') {
     const known = keysAt(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }), path);
-    return issue.keys.map((key) => ({ path: [...path, key], text: `unknown key. ${suggest(key, known)}` }));
+    return issue.keys.map((key) => ({
+      path: [...path, key],
+      text: known.includes(key)
+        ? 'does not go with the other keys here. Remove it.'
+        : `unknown key. ${suggest(key, known)}`,
+    }));
   }
   const written = document.getIn(path);
   const words = wordsOf(issue);
   if (words && written === undefined) return [{ path, text: `is missing. Use one of: ${words.join(', ')}.` }];
   if (words) return [{ path, text: `${written} is not allowed. ${suggest(String(written), words)}` }];
-  const text = issue.message.replace(/^Invalid input: /, '').replace(', received undefined', '');
+  const text = issue.message
+    .replace(/^Invalid input: /, '')
+    .replace(', received undefined', '')
+    .replace(/(?<=(?:expected|received) )\w+/g, (type) => TYPE_WORDS[type] ?? type);
   const isMissing = issue.code === 'invalid_type' && issue.input === undefined;
   return [{ path, text: isMissing ? `is missing: ${text}` : text }];
 }
 
 function suggest(written: string, words: string[]): string {
-  const gap = (word: string) => distance(written.toLowerCase(), word.toLowerCase());
-  const [nearest] = words.toSorted((a, b) => gap(a) - gap(b));
-  if (nearest && gap(nearest) <= Math.max(2, nearest.length / 3)) return `Did you mean "${nearest}"?`;
+  const meant = nearest(written, words);
+  if (meant) return `Did you mean "${meant}"?`;
   return words.length > 0 ? `Use one of: ${words.join(', ')}.` : 'Remove it.';
 }
 

@@ -30,7 +30,8 @@ export function backoffMs(
     case 'proportional':
       return between(ceilingMs * 0.75, Math.min(maxMs, ceilingMs * 1.25));
     case 'decorrelated':
-      return Math.min(maxMs, between(baseMs, Math.max(baseMs, lastWaitMs) * 3));
+      // Capping the draw, and not its range, would pile waits up at the cap and bring the herd back.
+      return between(Math.min(baseMs, maxMs), Math.min(maxMs, Math.max(baseMs, lastWaitMs) * 3));
     case 'none':
       return ceilingMs;
   }

@@ -22,6 +22,10 @@ it('reads JSON and an empty file', () => {
   expect([parse('{\n\t"mode": "protect"\n}'), parse('# nothing\n')]).toEqual([{ mode: 'protect' }, {}]);
 });
 
+it('reads a key whose lines are commented out as absent, and lone carriage returns as line ends', () => {
+  expect(parse('# ours\rmode: protect\rall:\r#  a: {}\r')).toEqual({ mode: 'protect' });
+});
+
 it.each([
   ['\nmode: protcet', 'my.yaml:2: mode: protcet is not allowed. Did you mean "protect"?'],
   [
@@ -42,7 +46,10 @@ it.each([
   ],
   ['all:\n  a:\n    timeout: 1000', 'my.yaml:3: all.a.timeout: expected a duration with its unit'],
   ['mode: observe\nmode: protect', 'my.yaml:2: Map keys must be unique'],
-  ['- mode', 'my.yaml:1: the file: expected object'],
+  ['- mode', 'my.yaml:1: the file: expected a map, received a list'],
+  ['all:\n  a:\n    budget: { type: adaptive, ratio: 0.1 }', 'budget.ratio: does not go with the other keys'],
+  ['mode:\u00a0protect\nall: {}', 'no-break space'],
+  ['mood:', 'my.yaml:1: mood: unknown key'],
   ['mode: *nowhere', 'my.yaml:1: Unresolved alias'],
 ])('names the key, line and fix in %j', (text, message) => {
   expect(() => parse(text)).toThrow(message);

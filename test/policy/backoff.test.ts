@@ -34,3 +34,13 @@ it.each([
   const settings = { baseMs: 100, maxMs: 10_000, jitter };
   expect([0, 1].map((value) => backoffMs(settings, 3, 250, () => value))).toEqual([lowMs, highMs]);
 });
+
+it.each(JITTERS.filter((jitter) => jitter !== 'none'))(
+  'still spreads waits at the cap under %s jitter',
+  (jitter) => {
+    const waitsMs = [0.7, 0.8, 0.9].map((value) =>
+      backoffMs({ baseMs: 100, maxMs: 1000, jitter }, 20, 1000, () => value),
+    );
+    expect(new Set(waitsMs).size).toBe(3);
+  },
+);

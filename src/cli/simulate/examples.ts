@@ -1,10 +1,10 @@
 /** The topologies that ship with the package, which `simulate` takes by name. */
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { nearest } from '../../conventions/nearest.js';
 import { parseTopology } from '../../drill/simulation/topology.js';
 import { readSettingsFile } from '../files.js';
 import type { Screen } from '../screen.js';
-import { nearest } from '../suggest.js';
 import { UsageError } from '../usage-error.js';
 
 const FOLDER = join(__dirname, '../../../examples/simulations');

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from '../../../src/drill/random.js';
-import { Timeline } from '../../../src/drill/simulation/timeline.js';
+import { VirtualClock } from '../../../src/drill/simulation/virtual-clock.js';
 import { LoopBacklog } from '../../../src/policy/inbound/loop-backlog.js';
 import { Shedder } from '../../../src/policy/inbound/shedder.js';
 
@@ -9,9 +9,9 @@ import { Shedder } from '../../../src/policy/inbound/shedder.js';
  * second. `work` gives a request's route and how long it takes; `rate` gives arrivals a second.
  */
 function serve({ workers, work, rate, seconds, seed = 1 }) {
-  const timeline = new Timeline();
+  const clock = new VirtualClock();
   const random = seededRandom(seed);
-  const shedder = new Shedder('adaptive', (act) => timeline.after(0, act));
+  const shedder = new Shedder('adaptive', (act) => clock.after(0, act));
   const requests = [];
   const waiting = [];
   let busy = 0;
@@ -19,7 +19,7 @@ function serve({ workers, work, rate, seconds, seed = 1 }) {
     while (busy < workers && waiting.length > 0) {
       const job = waiting.shift();
       busy++;
-      timeline.after(job.workMs, () => {
+      clock.after(job.workMs, () => {
         busy--;
         job.end('served');
         startWaiting();
@@ -27,25 +27,25 @@ function serve({ workers, work, rate, seconds, seed = 1 }) {
     }
   };
   const arrive = () => {
-    const atMs = timeline.nowMs;
+    const atMs = clock.nowMs;
     const [route, workMs] = work(random, atMs / 1000);
     const request = { atMs, route, result: undefined };
     const slot = shedder.admit(route, 1, false, atMs);
     const end = (ending) => {
       request.result ??= ending;
-      shedder.release(slot, ending, timeline.nowMs);
+      shedder.release(slot, ending, clock.nowMs);
     };
     requests.push(request);
     if (!slot) request.result = 'shed';
     else {
       waiting.push({ workMs, end });
-      timeline.after(1000, () => end('gave-up'));
+      clock.after(1000, () => end('gave-up'));
       startWaiting();
     }
-    if (atMs < seconds * 1000) timeline.after((-Math.log(1 - random()) * 1000) / rate(atMs / 1000), arrive);
+    if (atMs < seconds * 1000) clock.after((-Math.log(1 - random()) * 1000) / rate(atMs / 1000), arrive);
   };
   arrive();
-  timeline.runUntil((seconds + 2) * 1000);
+  clock.runUntil((seconds + 2) * 1000);
   return (from, to, result, route = undefined) => {
     const all = requests.filter(
       (each) => each.atMs >= from * 1000 && each.atMs < to * 1000 && (route ?? each.route) === each.route,

@@ -4,5 +4,6 @@ import { distance } from 'fastest-levenshtein';
 export function nearest(written: string, words: readonly string[]): string | undefined {
   const gap = (word: string) => distance(written.toLowerCase(), word.toLowerCase());
   const [best] = words.toSorted((a, b) => gap(a) - gap(b));
-  return best !== undefined && gap(best) <= Math.min(2, written.length / 2) ? best : undefined;
+  if (best === undefined) return undefined;
+  return gap(best) <= Math.max(Math.min(2, written.length / 2), best.length / 3) ? best : undefined;
 }

@@ -1,1 +1,0 @@
-export { VirtualClock as Timeline } from './virtual-clock.js';
