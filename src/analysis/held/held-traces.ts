@@ -100,11 +100,9 @@ export class HeldTraces {
   }
 
   drop(trace: number): void {
-    for (let slot = this.table.records.int(trace, TRACE.firstSpan); slot !== NONE; ) {
-      const next = this.store.next(slot);
-      this.store.records.free(slot);
-      slot = next;
-    }
+    const { records } = this.table;
+    const [first, last] = [records.int(trace, TRACE.firstSpan), records.int(trace, TRACE.lastSpan)];
+    this.store.records.freeList(first, last, this.size(trace));
     this.queues.remove(trace);
     this.table.remove(trace);
   }

@@ -15,8 +15,14 @@ export class Records {
   private unused = NONE + 1;
   private freed = NONE;
 
-  /** `words` is a record's size in 32-bit words. It is even, and a float takes two at an even offset. */
-  constructor(private readonly words: number) {}
+  /**
+   * `words` is a record's size in 32-bit words. It is even, and a float takes two at an even offset.
+   * Free records are linked through `nextField`, so a list that is linked through it is freed at once.
+   */
+  constructor(
+    private readonly words: number,
+    private readonly nextField = 0,
+  ) {}
 
   get bytes(): number {
     return this.intPages.length * PAGE_RECORDS * this.words * 4;
@@ -27,7 +33,7 @@ export class Records {
     this.used++;
     const reused = this.freed;
     if (reused !== NONE) {
-      this.freed = this.int(reused, 0);
+      this.freed = this.int(reused, this.nextField);
       return reused;
     }
     if (this.unused >> PAGE_BITS === this.intPages.length) {
@@ -39,9 +45,13 @@ export class Records {
   }
 
   free(record: number): void {
-    this.used--;
-    this.setInt(record, 0, this.freed);
-    this.freed = record;
+    this.freeList(record, record, 1);
+  }
+
+  freeList(first: number, last: number, length: number): void {
+    this.used -= length;
+    this.setInt(last, this.nextField, this.freed);
+    this.freed = first;
   }
 
   int(record: number, field: number): number {

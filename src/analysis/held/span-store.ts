@@ -34,7 +34,7 @@ const INTERVENTIONS = ['none', 'denied', 'would-deny', 'refused', 'would-refuse'
 
 /** Holds spans at 72 bytes each, linked into one list for each trace. */
 export class SpanStore {
-  readonly records = new Records(WORDS);
+  readonly records = new Records(WORDS, NEXT);
 
   constructor(private readonly names: Names) {}
 

@@ -7,7 +7,17 @@ import { Refusal } from './refusal.js';
 /** gRPC's prefix to a message. The exact size is checked once a body is unpacked. */
 const FRAMING_BYTES = 5;
 
+/** Holds a usual batch several times over. */
+const SCRATCH_BYTES = 2 ** 20;
+
+/** A request's bytes, in the pieces in which they came. */
+export interface Body {
+  chunks: Buffer[];
+  bytes: number;
+}
+
 export class Bodies {
+  private readonly scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
   private readonly limits: Limits;
   private readonly tooLarge: Refusal;
   private readonly full: Refusal;
@@ -34,13 +44,13 @@ export class Bodies {
   }
 
   /** A body stays on the budget until it is given to `release`. */
-  read(stream: Readable, declaredBytes: number): Promise<Buffer | Refusal> {
+  read(stream: Readable, declaredBytes: number): Promise<Body | Refusal> {
     const early = this.refusalAt(declaredBytes, declaredBytes);
     if (early) return Promise.resolve(early);
     return new Promise((resolve) => {
       const chunks: Buffer[] = [];
       let bytes = 0;
-      const finish = (outcome: Buffer | Refusal) => {
+      const finish = (outcome: Body | Refusal) => {
         clearTimeout(timer);
         stream.off('data', onData).off('end', onEnd).off('close', onClose);
         if (outcome instanceof Refusal) this.bytesHeld -= bytes;
@@ -53,7 +63,7 @@ export class Bodies {
         bytes += chunk.length;
         this.bytesHeld += chunk.length;
       };
-      const onEnd = () => finish(Buffer.concat(chunks, bytes));
+      const onEnd = () => finish({ chunks, bytes });
       const onClose = () =>
         finish(new Refusal('invalid', 'The sender hung up before the end of its request.'));
       const timer = setTimeout(finish, this.limits.uploadMs, this.slow);
@@ -67,8 +77,16 @@ export class Bodies {
     await finished(stream.resume(), { writable: false, signal }).catch(() => {});
   }
 
-  release(body: Buffer): void {
-    this.bytesHeld -= body.length;
+  release(body: Body): void {
+    this.bytesHeld -= body.bytes;
+  }
+
+  /** The body in one piece, which lasts until the next is joined. Fresh memory for each would bring on full collections. */
+  join({ chunks, bytes }: Body): Buffer {
+    if (bytes > SCRATCH_BYTES) return Buffer.concat(chunks, bytes);
+    let at = 0;
+    for (const chunk of chunks) at += chunk.copy(this.scratch, at);
+    return this.scratch.subarray(0, bytes);
   }
 
   private refusalAt(requestBytes: number, addedBytes: number): Refusal | null {

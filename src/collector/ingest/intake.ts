@@ -109,7 +109,7 @@ export class Intake {
       this.bodies.release(body);
       if (waitedMs > this.options.limits.queueMs) return this.late;
       try {
-        return this.store(request, body);
+        return this.store(request, this.bodies.join(body));
       } catch (error) {
         this.log.error({ error: (error as Error).stack }, 'failed on an export');
         return new Refusal('fault', 'The collector failed on this request. Its log says why.');

@@ -96,7 +96,8 @@ class Walk {
   private attribute(end: number): void {
     this.keyValue(end);
     const use = uses.get(this.bytes, this.view, this.keyFrom, this.keyTo);
-    if (!use) return;
+    // A whole URL holds the path too.
+    if (!use || (use.slot === SLOT.path && this.draft.has(SLOT.url))) return;
     // URLs seldom repeat, and would push the values that do out of the cache.
     const repeats = use.slot !== SLOT.url && use.slot !== SLOT.path && use.slot !== SLOT.query;
     this.draft.set(use, this.value(this.valueFrom, this.valueTo, 0, repeats));
@@ -124,6 +125,7 @@ class Walk {
   }
 
   private keyValue(end: number): void {
+    if (this.plainKeyValue(end)) return;
     const { reader } = this;
     this.keyFrom = this.keyTo = this.valueFrom = this.valueTo = 0;
     while (reader.pos < end) {
@@ -139,6 +141,21 @@ class Walk {
       } else this.skip(tag, end);
     }
     this.close(end);
+  }
+
+  /** Nearly every pair is a key and then a value, each shorter than 128 bytes. */
+  private plainKeyValue(end: number): boolean {
+    const { bytes, reader } = this;
+    const at = reader.pos;
+    if (end - at < 4 || end - at > 131 || bytes[at] !== 10) return false;
+    const keyTo = at + 2 + (bytes[at + 1] as number);
+    if (keyTo + 2 > end || bytes[keyTo] !== 18 || keyTo + 2 + (bytes[keyTo + 1] as number) !== end)
+      return false;
+    this.keyFrom = at + 2;
+    this.keyTo = keyTo;
+    this.valueFrom = keyTo + 2;
+    reader.pos = this.valueTo = end;
+    return true;
   }
 
   private value(from: number, end: number, depth: number, repeats = true): Value {
