@@ -70,7 +70,7 @@ function retryOne(failures: Node[], node: Node, rhythm: Rhythm): void {
     if (sameAddress) break;
   }
   if (best < 0) return;
-  const failure = failures.splice(best, 1)[0] as Node;
+  const failure = (best === failures.length - 1 ? failures.pop() : failures.splice(best, 1)[0]) as Node;
   link(failure, node, 'repeat', rhythm.parallel ? Number.NaN : (gapBetween(failure, node) ?? Number.NaN));
 }
 

@@ -8,6 +8,7 @@ import { matchRepeats } from './repeats.js';
 import { NOISE_MS } from './rhythm.js';
 import type { Tree } from './tree.js';
 
+const SHORT_LIST = 8;
 const index = new NodeIndex();
 
 /** With `complete`, no more spans are expected. */
@@ -94,10 +95,22 @@ function isWorthMatching(first: Node): boolean {
   return false;
 }
 
+/** Nearly all of these lists are short, and the built-in sort costs more to start than to run on them. */
+function sortedByStart(nodes: Node[]): Node[] {
+  if (nodes.length > SHORT_LIST) return nodes.sort(byStart);
+  for (let i = 1; i < nodes.length; i++) {
+    const node = nodes[i] as Node;
+    let at = i;
+    for (; at > 0 && byStart(nodes[at - 1] as Node, node) > 0; at--) nodes[at] = nodes[at - 1] as Node;
+    nodes[at] = node;
+  }
+  return nodes;
+}
+
 function listFrom(first: Node): Node[] {
   const nodes: Node[] = [];
   for (let node: Node | null = first; node; node = node.nextAlike) nodes.push(node);
   // Servers' clocks may disagree, but under one client span a success can only have come last.
-  if (first.role !== 'entry' || !first.enclosingClient) return nodes.sort(byStart);
+  if (first.role !== 'entry' || !first.enclosingClient) return sortedByStart(nodes);
   return nodes.sort((a, b) => Number(a.result === 'ok') - Number(b.result === 'ok') || byStart(a, b));
 }
