@@ -111,3 +111,19 @@ it("adds no listener to a request or a response, where one more could pass Node'
   const seen = await Promise.all(services.map((service) => service.run(count, db.url)));
   expect(seen.slice(1)).toEqual([seen[0], seen[0]]);
 });
+
+it("leaves alone the application's baggage, and a header that the request has signed", async () => {
+  const headers = {
+    baggage: 'theirs=1',
+    traceparent: `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`,
+    'stormgauge-timeout-ms': '5000',
+    authorization: 'AWS4-HMAC-SHA256 SignedHeaders=host;stormgauge-timeout-ms;traceparent, Signature=0',
+  };
+  const send = async ({ url, headers }) => {
+    await fetch(url, { headers });
+    await require('undici').request(url, { headers });
+    (await require('node:events').once(require('node:http').get(url, { headers }), 'response'))[0].resume();
+  };
+  await services[2].run(send, { url: `${db.url}/signed`, headers }, { headers: { baggage: 'callers=1' } });
+  expect(db.requests.filter(({ url }) => url === '/signed')).toMatchObject(Array(3).fill({ headers }));
+});

@@ -6,7 +6,7 @@ import { contain } from '../../faults.js';
 import { type Fetching, type Frame, inFrame } from '../../frame.js';
 import { contextReportingSpan, inHostContext } from '../../telemetry/host.js';
 import { outcomeOfAbort } from '../errors.js';
-import { idempotencyKeyOf } from '../http/request.js';
+import { addable, idempotencyKeyOf } from '../http/request.js';
 import { HttpSpan } from '../http/span.js';
 import type { Replay, Try } from '../try.js';
 import { isMistake, isUndiciTracedByHost } from '../undici/core.js';
@@ -35,7 +35,7 @@ export class FetchAttempt {
     const fetching: Fetching = {
       origin: request.origin,
       traceHeaders: this.span?.traceHeaders,
-      signalHeaders: tried.headers,
+      signalHeaders: contain('fetch', () => addable(tried.headers, request)),
       requests: 0,
       latest: undefined,
       ended: false,

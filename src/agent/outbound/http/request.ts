@@ -37,6 +37,8 @@ export function pairsOf(list: readonly unknown[]): [string, unknown][] {
   return list.flatMap((name, at) => (at % 2 ? [] : [[String(name), list[at + 1]]]));
 }
 
+/** Where a request lists the headers that it has signed. */
+const SIGNATURES = ['authorization', 'signature', 'signature-input'];
 const IDEMPOTENCY_KEYS = ['idempotency-key', 'x-idempotency-key'];
 
 export function idempotencyKeyOf(header: HeaderReader): string | undefined {
@@ -45,6 +47,17 @@ export function idempotencyKeyOf(header: HeaderReader): string | undefined {
     if (key) return key;
   }
   return undefined;
+}
+
+/**
+ * Which of the agent's headers a request can take. They replace any that it has, except its baggage, which is
+ * the application's data, and those that its signature covers, as when a proxy signs all that it passes on.
+ */
+export function addable(headers: Record<string, string> | undefined, { header }: HttpRequest) {
+  const isSigned = (name: string) => SIGNATURES.some((each) => header(each)?.toLowerCase().includes(name));
+  const isKept = (name: string) => header(name) != null && (name === 'baggage' || isSigned(name));
+  if (!headers || !Object.keys(headers).some(isKept)) return headers;
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !isKept(name)));
 }
 
 function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined {

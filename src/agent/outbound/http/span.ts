@@ -10,7 +10,7 @@ import { redactQuery } from '../../telemetry/redact.js';
 import { markFailed, sdk, startSpan, traceHeadersOf } from '../../telemetry/tracing.js';
 import { errorTypeOf } from '../errors.js';
 import type { Try } from '../try.js';
-import { DEFAULT_PORTS, type HttpRequest, idempotencyKeyOf } from './request.js';
+import { addable, DEFAULT_PORTS, type HttpRequest, idempotencyKeyOf } from './request.js';
 
 export type HttpResult = { readonly status: number } | { readonly error: unknown };
 
@@ -36,7 +36,7 @@ export class HttpSpan {
         'server.port': port,
       };
       const started = startSpan(method, { kind: SPAN_KIND.client, attributes }, frame);
-      return started && new HttpSpan(started.span, true, traceHeadersOf(started.context));
+      return started && new HttpSpan(started.span, true, addable(traceHeadersOf(started.context), request));
     });
   }
 

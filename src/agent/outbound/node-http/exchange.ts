@@ -10,7 +10,7 @@ import { scopeOf } from '../../frame.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { hostHasSdk, hostSpan, isWrappedByHost } from '../../telemetry/host.js';
 import { outcomeOfAbort } from '../errors.js';
-import { addressOf, type Body, describeHttp, type HttpRequest, pairsOf } from '../http/request.js';
+import { addable, addressOf, type Body, describeHttp, type HttpRequest, pairsOf } from '../http/request.js';
 import { type HttpResult, HttpSpan } from '../http/span.js';
 import { mayBeRepeat } from '../recognise.js';
 import type { OutboundRequest } from '../request.js';
@@ -109,7 +109,7 @@ export class Exchange {
       return false;
     }
     if (!request.headersSent)
-      for (const headers of [this.span?.traceHeaders, tried.headers])
+      for (const headers of [this.span?.traceHeaders, addable(tried.headers, http)])
         for (const name in headers) request.setHeader(name, headers[name] ?? '');
     tried.onCallerLeft((error) => request.destroy(error));
     tried.onTimeout((error) => request.destroy(error));

@@ -6,7 +6,7 @@ import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
 import { contextReportingSpan, inHostContext, registered } from '../../telemetry/host.js';
 import { outcomeOfAbort } from '../errors.js';
-import { describeHttp } from '../http/request.js';
+import { addable, describeHttp } from '../http/request.js';
 import { type HttpResult, HttpSpan } from '../http/span.js';
 import { beginTry, type Try } from '../try.js';
 import { isMistake, isUndiciTracedByHost } from './core.js';
@@ -83,7 +83,7 @@ export function prepareDispatch(
     isTracedByHost ? contextReportingSpan(borrow) : undefined,
   );
   marked[DISPATCHED] = asSender;
-  const added = { ...span?.traceHeaders, ...tried.headers };
+  const added = { ...span?.traceHeaders, ...addable(tried.headers, request) };
   if (Object.keys(added).length > 0)
     marked.headers = contain('undici', () => withHeaders(options.headers, added)) ?? options.headers;
   return (send) => asSender(() => send(marked, standIn.handler));
