@@ -21,8 +21,9 @@ export function whenLoaded<Exports>(file: string, patch: (exports: Exports) => v
 function watchLoads(): void {
   const prototype = Module.prototype as Module & { load: Load };
   const load = prototype.load;
-  prototype.load = function (filename) {
-    load.call(this, filename);
+  prototype.load = function (...args) {
+    const [filename] = args;
+    load.apply(this, args);
     for (const { suffix, patch } of waiting)
       if (filename.endsWith(suffix)) contain('patch', () => patch(this.exports as never));
   };

@@ -2,12 +2,14 @@
 // capped, so that a crawler's hosts cannot grow the heap or the metrics.
 import { isDeepStrictEqual } from 'node:util';
 import { Budget } from '../../policy/budget.js';
+import { systemClock } from '../../policy/clock.js';
 import { Guard } from '../../policy/guard.js';
 import { type PolicySettings, resolveSettings } from '../../policy/settings.js';
 import { bySpecificity, type Match, matchesAddress, matchesPath } from '../config/match.js';
 import { type AgentSettings, type DependencySettings, type Mode, settings } from '../config/settings.js';
 import { isPrivateHost } from '../own-network.js';
 import { Tally } from '../telemetry/tally.js';
+import type { OutboundRequest } from './request.js';
 
 export interface Dependency {
   /** Its name in the configuration file, or `host:port`. */
@@ -54,6 +56,11 @@ export function findDependency(host: string, port: number, path: string, nowMs: 
   const dependency = dependencies.get(name) ?? add(configured || hasRoom(nowMs) ? name : OVERFLOW, current);
   dependency.usedAtMs = nowMs;
   return { dependency, cooperates: configured?.cooperate ?? address.isOwn };
+}
+
+/** For a look at its mode or its breaker, before any try. */
+export function dependencyOf({ host, port, path }: OutboundRequest): Dependency {
+  return findDependency(host, port, path, systemClock.nowMs()).dependency;
 }
 
 function remember(written: string, port: number, current: AgentSettings): Address {

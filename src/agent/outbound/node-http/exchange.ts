@@ -9,6 +9,7 @@ import type { Frame } from '../../frame.js';
 import { scopeOf } from '../../frame.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { hostHasSdk, hostSpan, isWrappedByHost } from '../../telemetry/host.js';
+import { dependencyOf } from '../dependencies.js';
 import { outcomeOfAbort } from '../errors.js';
 import { addable, addressOf, type Body, describeHttp, type HttpRequest, pairsOf } from '../http/request.js';
 import { type HttpResult, HttpSpan } from '../http/span.js';
@@ -58,23 +59,35 @@ export class Exchange {
     if (!mayBeRepeat(described.identity, frame)) {
       if (request.method !== 'GET' && request.method !== 'HEAD' && scopeOf(frame)) this.watchBody();
       else this.body = null;
-      return !this.begin();
+      const denial = this.begin();
+      if (denial) this.fail(denial);
+      return denial !== undefined;
     }
-    // Its body, and any headers still to be set, tell a repeat from another request. The decision waits for them.
+    // Its body, and any headers still to be set, tell a repeat from another request. The decision waits for them,
+    // and so does the connection if the answer could be no.
+    const isHeld = dependencyOf(described).mode === 'protect';
     let isDecided = false;
     const decide = () => {
       if (isDecided) return;
       isDecided = true;
-      if (!request.destroyed && contain('node-http', () => this.begin()) === false) return;
+      const denial = request.destroyed ? undefined : contain('node-http', () => this.begin());
+      // Only a reload in the meantime denies a request that was not held.
+      if (!isHeld) return void (denial && request.destroy(denial));
+      if (denial) return this.fail(denial);
       try {
         connect();
       } catch (error) {
-        (request as unknown as Deniable).onSocket(undefined, error as Error);
+        this.fail(error as Error);
       }
     };
     this.watchBody(decide);
     setImmediate(decide);
-    return true;
+    return isHeld;
+  }
+
+  /** A loop that never waits would starve the event loop if this came any sooner. */
+  private fail(error: Error): void {
+    setImmediate(() => (this.request as unknown as Deniable).onSocket(undefined, error));
   }
 
   /** Keeps the first chunk if it is the whole body. `then` runs before the headers are written. */
@@ -93,27 +106,25 @@ export class Exchange {
       beforeCall('node-http', request, method, ([chunk]) => see(chunk, method === 'end'));
   }
 
-  /** Whether the request may go ahead. */
-  private begin(): boolean {
+  /** Gives the denial, if there is one. */
+  private begin(): Error | undefined {
     const { request, http, frame } = this;
     const tried = beginTry(this.described, frame);
-    if (!tried) return true;
-    this.tried = tried;
+    if (!tried) return undefined;
     this.span = this.isTracedByHost ? this.hostsSpan : HttpSpan.start(http, frame);
     this.span?.describe(tried, http);
     const { denial } = tried;
     if (denial) {
       this.span?.end({ error: denial });
-      // A loop that never waits would starve the event loop if this came any sooner.
-      setImmediate(() => (request as unknown as Deniable).onSocket(undefined, denial));
-      return false;
+      return denial;
     }
+    this.tried = tried;
     if (!request.headersSent)
       for (const headers of [this.span?.traceHeaders, addable(tried.headers, http)])
         for (const name in headers) request.setHeader(name, headers[name] ?? '');
     tried.onCallerLeft((error) => request.destroy(error));
     tried.onTimeout((error) => request.destroy(error));
-    return true;
+    return undefined;
   }
 
   onDestroy(reason: unknown): void {

@@ -4,13 +4,17 @@ import http, { type ClientRequest, type RequestOptions } from 'node:http';
 import { beforeEachCall } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
+import { whenLoaded } from '../../package-hook.js';
 import { isExporting } from '../../telemetry/host.js';
 import { Exchange } from './exchange.js';
 
 /** It also shows that a request has been seen, when one agent hands it to another. */
 const EXCHANGE = Symbol('stormgauge.exchange');
 type Request = ClientRequest & { [EXCHANGE]?: Exchange };
-type AddRequest = (this: http.Agent, ...args: [Request, RequestOptions]) => void;
+
+interface Agent {
+  addRequest(request: Request, options: RequestOptions & { secureEndpoint?: boolean }): void;
+}
 
 export function installNodeHttp(): void {
   // Listeners would not do: Node acts differently when a request has one for its response or errors.
@@ -18,20 +22,27 @@ export function installNodeHttp(): void {
     emit: (exchange, args) => exchange.onEvent(args[0], args[1]),
     destroy: (exchange, args) => exchange.onDestroy(args[0]),
   });
-  const prototype = http.Agent.prototype as unknown as { addRequest: AddRequest };
+  patch(http.Agent.prototype as unknown as Agent);
+  // Up to version 6, this base of most proxy agents stands in for Node's and does not extend it.
+  whenLoaded<{ prototype: Agent }>('agent-base/dist/src/index.js', ({ prototype }) => patch(prototype));
+}
+
+function patch(prototype: Agent): void {
   const original = prototype.addRequest;
   prototype.addRequest = function addRequest(...args) {
     const [request, options] = args;
-    const connect = () => original.apply(this, args);
     const isHeld = contain('node-http', () => {
       const frame = currentFrame();
       // A `fetch` that is built on this module has been counted already.
       if (frame.fetching?.ended === false) return false;
       if (request[EXCHANGE] || isExporting(frame) || isOtlpExport(request)) return false;
       request[EXCHANGE] = new Exchange(request, options, frame);
-      return request[EXCHANGE].open(connect);
+      // Unless told, proxy agents look for `node:https` on the stack, and by then would send in plain text.
+      const connectLater = () =>
+        original.call(this, request, { secureEndpoint: request.protocol === 'https:', ...options });
+      return request[EXCHANGE].open(connectLater);
     });
-    if (!isHeld) connect();
+    if (!isHeld) original.apply(this, args);
   };
 }
 

@@ -4,7 +4,7 @@ import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { type Callback, callbackIn, carryOut } from '../carry-out.js';
-import { findDependency } from '../dependencies.js';
+import { dependencyOf } from '../dependencies.js';
 import { beginOperation, type Operation } from '../operation.js';
 import { mayBeRepeat } from '../recognise.js';
 import { forPool, hostInstrumentation } from './client.js';
@@ -130,9 +130,8 @@ function beginCheckout(pool: Pool) {
   const request = describeConnect(at);
   const frame = currentFrame();
   if (pool.idleCount > pool.waitingCount && !mayBeRepeat(request.identity, frame)) {
-    const nowMs = systemClock.nowMs();
-    const { guard } = findDependency(at.host, at.port, '', nowMs).dependency;
-    if (guard.breakerState(nowMs, request.route) !== 'open') return undefined;
+    const { guard } = dependencyOf(request);
+    if (guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
   }
   const operation = beginOperation(request, frame);
   return operation && { operation, at };
