@@ -1,4 +1,5 @@
 /** The one scoring of a run, real or simulated. It is pure, and all its times are on one clock. */
+import { timeToRecover } from './recovery.js';
 
 export interface UserResult {
   /** When the user was due to arrive. A request counts in the second and phase in which it started. */
@@ -41,15 +42,15 @@ export interface Second extends PeriodScore {
 
 export interface Score {
   phases: Record<Phase, PeriodScore>;
-  /** From the fault's end until every later second has 95% success. Null if that never came. */
+  /** From the fault's end until users are served as before. Null if that never came. */
   recoveryMs: number | null;
   timeline: Second[];
 }
 
 const SECOND_MS = 1000;
-const RECOVERED_SUCCESS = 0.95;
 
-export function score(run: Observations): Score {
+/** `usualFailures: 'none'` is for a system that is known to serve everyone, whatever its baseline showed. */
+export function score(run: Observations, usualFailures: 'baseline' | 'none' = 'baseline'): Score {
   const { startMs, faultStartMs, faultEndMs, endMs } = run;
   const users = run.users.toSorted((a, b) => a.startMs - b.startMs);
   const startsMs = users.map((user) => user.startMs);
@@ -59,13 +60,15 @@ export function score(run: Observations): Score {
       users.slice(countBefore(startsMs, fromMs), countBefore(startsMs, toMs)),
       countBefore(arrivalsMs, toMs) - countBefore(arrivalsMs, fromMs),
     );
+  const baseline = period(startMs, faultStartMs);
+  const usualShare = usualFailures === 'none' ? 0 : 1 - (baseline.success ?? 1);
   return {
     phases: {
-      baseline: period(startMs, faultStartMs),
+      baseline,
       fault: period(faultStartMs, faultEndMs),
       recovery: period(faultEndMs, endMs),
     },
-    recoveryMs: timeToRecover(users.slice(countBefore(startsMs, faultEndMs)), faultEndMs),
+    recoveryMs: timeToRecover(users.slice(countBefore(startsMs, faultEndMs)), faultEndMs, usualShare),
     timeline: Array.from({ length: Math.ceil(Math.round(endMs - startMs) / SECOND_MS) }, (_, second) => {
       const fromMs = startMs + second * SECOND_MS;
       return { second, phase: phaseAt(fromMs + SECOND_MS / 2, run), ...period(fromMs, fromMs + SECOND_MS) };
@@ -96,23 +99,6 @@ export function scorePeriod(users: readonly UserResult[], arrivals: number): Per
 /** By nearest rank. */
 export function percentile(values: readonly number[], share: number): number | null {
   return Float64Array.from(values).sort()[Math.max(0, Math.ceil(values.length * share) - 1)] ?? null;
-}
-
-/** Slides a one-second window over the users, so the answer does not depend on where seconds begin. */
-function timeToRecover(users: UserResult[], faultEndMs: number): number | null {
-  let recoveryMs = 0;
-  let next = 0;
-  let failed = 0;
-  for (const [first, user] of users.entries()) {
-    for (; (users[next]?.startMs ?? Infinity) < user.startMs + SECOND_MS; next++) {
-      if (!users[next]?.ok) failed++;
-    }
-    const well = (next - first - failed) / (next - first) >= RECOVERED_SUCCESS;
-    if (next === users.length) return well ? recoveryMs : null;
-    if (!well) recoveryMs = user.startMs - faultEndMs;
-    if (!user.ok) failed--;
-  }
-  return null;
 }
 
 function countBefore(sorted: ArrayLike<number>, limit: number): number {

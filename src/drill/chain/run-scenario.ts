@@ -60,5 +60,5 @@ export async function runScenario(
   ]);
   await chain.refresh();
   const seen = { users, arrivalsMs: db.arrivalsMs, startMs, faultStartMs, faultEndMs, endMs };
-  return { ...seen, ...score(seen), lagP99Ms };
+  return { ...seen, ...score(seen, 'none'), lagP99Ms };
 }

@@ -78,7 +78,7 @@ function headline(result: DrillResult): Content {
     {
       label: 'Time to recover',
       value: recovery.users ? formatRecovery(result.recoveryMs) : '–',
-      note: 'until 95% succeed again',
+      note: 'until users are served as before',
       tone: tone('recovery'),
     },
   ]);

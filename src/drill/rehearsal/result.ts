@@ -118,7 +118,7 @@ export function summarise(
       lagP99Ms > MAX_LAG_MS &&
         `Users were sent up to ${formatDuration(lagP99Ms)} late, so this machine was too busy to measure well. Run the drill again.`,
       (baseline.success ?? 1) < 0.95 &&
-        'Over 5% of users failed before any fault, so recovery may never show.',
+        'Over 5% of users failed before any fault, so recovery is judged against that, and only roughly.',
       traces?.spans === 0 &&
         'No traces arrived. Point OTEL_EXPORTER_OTLP_ENDPOINT at the address in traces.listen.',
     ].filter((warning) => typeof warning === 'string'),

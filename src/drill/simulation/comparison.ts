@@ -58,6 +58,6 @@ export function legendOf({ watch, fault }: Comparison): string {
   if (!fault) return `${load}.`;
   return (
     `${load}. Load, users served and their p99 latency cover the fault, from ${formatDuration(fault.startMs)} to ` +
-    `${formatDuration(fault.endMs)}. Recovery is the time from its end until 95% of users are served again.`
+    `${formatDuration(fault.endMs)}. Recovery is the time from its end until users are served as before.`
   );
 }
