@@ -8,6 +8,9 @@ export interface Activity {
   deployments: Deployment[];
 }
 
+/** An attempt is known to be extra only once the retries above it have been reported, which takes about this long. */
+export const EXTRA_LAG_SECONDS = 3;
+
 /** The attempts that one inbound operation of a caller makes to one callee. A route that fails among healthy ones is a flow of its own. */
 export interface Flow {
   id: number;

@@ -27,7 +27,7 @@ export function caveatsOf(stats: Omit<Stats, 'caveats'>): string[] {
     );
   if (stats.missingParents > stats.spans * NOTABLE_LOSS)
     caveats.push(
-      `Parent spans missing: ${count(stats.missingParents)}, beside ${count(stats.spans)} spans read. They were dropped, or belong to a service that is not traced. Retries and amplification may be higher than shown.`,
+      `Parent spans missing: ${count(stats.missingParents)} (spans read: ${count(stats.spans)}). They were dropped, or belong to a service that is not traced. Retries and amplification may be higher than shown.`,
     );
   for (const [limit, caveat] of Object.entries(LIMITS))
     if (stats.limitHits[limit as Limit] > 0) caveats.push(caveat);

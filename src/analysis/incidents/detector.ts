@@ -78,7 +78,7 @@ export class IncidentDetector {
     }
 
     for (const open of this.open) {
-      open.chart(this.loadOn(open));
+      open.chart(this.loadOn(open), nowMs);
       if (!open.isOver(rest.partial, nowMs)) continue;
       open.resolve(nowMs);
       this.endedAtMs.set(keyOf(open.incident), open.lastEvidenceAtMs);

@@ -1,6 +1,6 @@
 /** One firing incident: keeps its record up to date, and knows when its storm is over. */
 
-import type { Deployment } from '../activity.js';
+import { type Deployment, EXTRA_LAG_SECONDS } from '../activity.js';
 import { bestCut } from '../graph/worst-case.js';
 import type { Incident } from '../incident.js';
 import type { ExampleTrace } from '../results.js';
@@ -99,10 +99,11 @@ export class OpenIncident {
   }
 
   /** Takes in the load on the root cause, which goes on after the storm has gone. */
-  chart(series: Incident['series']): void {
+  chart(series: Incident['series'], nowMs: number): void {
     const points = new Map(this.incident.series.map((point) => [point.atMs, point]));
     for (const point of series) {
       const atMs = point.atMs + (this.clockOffsetMs ?? 0);
+      if (atMs + 1000 > nowMs - EXTRA_LAG_SECONDS * 1000) continue;
       if (atMs >= this.incident.startedAtMs - SERIES_LEAD_MS) points.set(atMs, { ...point, atMs });
     }
     const all = [...points.values()].sort((a, b) => a.atMs - b.atMs);

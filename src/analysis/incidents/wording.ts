@@ -2,7 +2,7 @@
 import { bestCut, worstCase } from '../graph/worst-case.js';
 import type { Incident } from '../incident.js';
 import type { Hop } from '../results.js';
-import { list, percent, times } from '../wording.js';
+import { count, list, percent, times } from '../wording.js';
 import type { Storm } from './storm.js';
 
 const retrying = (hops: Hop[]) => hops.filter((hop) => hop.maxAttempts > 1);
@@ -17,7 +17,7 @@ export function summary(incident: Incident, storm: Storm): string {
   }
   if (incident.kind === 'contained') {
     const held = storm.denied
-      ? `the agents have kept ${storm.denied} tries off the network`
+      ? `the agents have kept ${count(storm.denied)} tries off the network`
       : 'its callers are not multiplying the load';
     return `${broke}, and the storm is contained: ${held}; ${users}.`;
   }
@@ -62,6 +62,8 @@ export function advice({ kind, rootCause, hops, path }: Incident, storm: Storm):
     );
   }
   if (storm.wouldDeny > 0)
-    steps.push(`Set the agents' mode to protect: it would have denied ${storm.wouldDeny} of these attempts.`);
+    steps.push(
+      `Set the agents' mode to protect: it would have denied ${count(storm.wouldDeny)} of these attempts.`,
+    );
   return steps;
 }

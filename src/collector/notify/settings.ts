@@ -4,8 +4,6 @@ import { DEFAULT_THRESHOLDS as DEFAULT, type Thresholds } from '../../analysis/i
 import { duration, share } from '../../conventions/settings-file.js';
 import { receiverSchema } from './receivers.js';
 
-export { SetupError as AlertingSetupError } from '../setup-error.js';
-
 const factor = z.number().gt(1, 'expected a factor above 1, such as 1.5');
 const pattern = z.string().min(1).default('*');
 

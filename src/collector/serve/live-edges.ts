@@ -1,6 +1,6 @@
 /** Joins settled totals to the last few provisional seconds, so that the map moves as a storm does. */
 
-import type { Flow, FlowSecond } from '../../analysis/activity.js';
+import { EXTRA_LAG_SECONDS, type Flow, type FlowSecond } from '../../analysis/activity.js';
 import { amplification, edgeKey } from '../../analysis/edge.js';
 import type { Edge } from '../../analysis/results.js';
 import type { LiveEdge, RecentLoad } from '../api-types.js';
@@ -26,7 +26,9 @@ export function liveEdges(settled: Edge[], flows: Flow[], nowMs: number): LiveEd
   const edges = new Map(settled.map((edge) => [edgeKey(edge), { edge, seconds: [] as FlowSecond[] }]));
   for (const flow of flows) {
     const seconds = flow.seconds.filter(
-      ({ second }) => second <= lastWholeSecond && second > lastWholeSecond - IDLE_SECONDS - WINDOW_SECONDS,
+      ({ second }) =>
+        second <= lastWholeSecond &&
+        second > lastWholeSecond - IDLE_SECONDS - EXTRA_LAG_SECONDS - WINDOW_SECONDS,
     );
     if (seconds.length === 0) continue;
     const known = edges.get(edgeKey(flow));
@@ -36,15 +38,24 @@ export function liveEdges(settled: Edge[], flows: Flow[], nowMs: number): LiveEd
   }
   return [...edges.values()].map(({ edge, seconds }) => ({
     ...edge,
-    recent: loadOver(latestWindow(seconds, lastWholeSecond)),
+    recent: recentLoad(seconds, lastWholeSecond),
   }));
 }
 
 /** The window ends where the spans do: the seconds after that are not empty, only not exported yet. */
-function latestWindow(seconds: FlowSecond[], lastWholeSecond: number): FlowSecond[] {
+function recentLoad(seconds: FlowSecond[], lastWholeSecond: number): RecentLoad {
   const newest = seconds.reduce((most, { second }) => Math.max(most, second), 0);
-  if (newest <= lastWholeSecond - IDLE_SECONDS) return [];
-  return seconds.filter(({ second }) => second > newest - WINDOW_SECONDS);
+  if (newest <= lastWholeSecond - IDLE_SECONDS) return loadOver([]);
+  const until = (last: number) =>
+    loadOver(seconds.filter(({ second }) => second <= last && second > last - WINDOW_SECONDS));
+  const [latest, earlier] = [until(newest), until(newest - EXTRA_LAG_SECONDS)];
+  // While the load keeps up, the latest seconds can only understate how much of it is extra.
+  const isUnderstated =
+    (earlier.amplification ?? 1) > (latest.amplification ?? Infinity) &&
+    latest.attemptsPerSecond >= 0.8 * earlier.attemptsPerSecond;
+  if (!isUnderstated || !earlier.amplification) return latest;
+  const extraAttemptsPerSecond = latest.attemptsPerSecond * (1 - 1 / earlier.amplification);
+  return { ...latest, amplification: earlier.amplification, extraAttemptsPerSecond };
 }
 
 function loadOver(seconds: FlowSecond[]): RecentLoad {

@@ -67,7 +67,7 @@ export class TraceReader {
     if (framing) return new ProtobufSplitter(framing, (request) => accept(decodeOtlpProtobuf(request)));
     if (head.length === 0) throw new NotTraces('it is empty, so it holds no traces');
     if (!/^\s*($|\{|\[\s*($|[[\]{]))/.test(head.toString()))
-      throw new NotTraces('line 1: it holds no traces: it starts as neither JSON nor OTLP protobuf does');
+      throw new NotTraces('line 1: it is neither JSON nor OTLP protobuf, so it holds no traces');
     return new JsonSplitter((document) => {
       const decoded = decodeDocument(document);
       summary.otherSignals += decoded.otherSignals;

@@ -21,6 +21,11 @@ describe('the incident of an outage', () => {
     expect(changes[0].incident.userFailureShare).toBeGreaterThan(0.5);
   });
 
+  it('charts no second whose extra attempts still pass for first ones', () => {
+    const [{ series }] = watch({ durationMs: 17_000 }).incidents;
+    expect(Math.max(...series.map((point) => point.firstAttempts))).toBeLessThanOrEqual(4);
+  });
+
   it('ends with each hop’s attempts, every edge, and the outermost hop as the one to cut', () => {
     const [incident] = incidents;
     expect(incident.hops.map((hop) => hop.maxAttempts)).toEqual([4, 4, 4]);

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { blankSecond } from '../../../src/analysis/activity.js';
 import { liveEdges } from '../../../src/collector/serve/live-edges.js';
 
 const NONE = { failures: 0, denied: 0, wouldDeny: 0, refused: 0 };
@@ -35,4 +36,19 @@ it('keeps the totals of an edge that has gone quiet', () => {
   expect(liveEdges([{ caller: 'orders', callee: 'db', attempts: 400 }], [flow], 110_000)).toMatchObject([
     { attempts: 400, recent: { attemptsPerSecond: 0, amplification: null } },
   ]);
+});
+
+it('reads amplification from seconds whose retries above have been reported, while the load keeps up', () => {
+  const recentOf = (latest) => {
+    const seconds = Array.from({ length: 10 }, (_, second) => ({
+      ...blankSecond(90 + second),
+      ...(second < 8 ? { attempts: 128, extraAttempts: 126 } : latest),
+    }));
+    return liveEdges([], [{ caller: 'a', callee: 'b', seconds }], 100_000)[0].recent;
+  };
+  expect(recentOf({ attempts: 128, extraAttempts: 96 })).toMatchObject({
+    amplification: 64,
+    extraAttemptsPerSecond: 126,
+  });
+  expect(recentOf({ attempts: 2, extraAttempts: 0 }).amplification).toBeLessThan(64);
 });
