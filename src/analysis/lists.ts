@@ -20,3 +20,12 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
   }
   return groups;
 }
+
+/** NaN of no values. */
+export function quantile(values: readonly number[], share: number): number {
+  return new Float64Array(values).sort()[Math.round((values.length - 1) * share)] ?? Number.NaN;
+}
+
+export function median(values: readonly number[]): number {
+  return quantile(values, 0.5);
+}

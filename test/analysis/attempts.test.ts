@@ -276,6 +276,12 @@ describe('across traces', () => {
     expect(edgesOf(analysed(retrying, { offline: false }))).toEqual(['web>api:80 30/30']);
   });
 
+  it('a check on a fixed schedule holds no retry when it times out', () => {
+    const timedOut = { result: 'abandoned', status: -1 } as const;
+    const check = (t, i) => (i < 40 ? t.client(null, 0, 20) : t.client(null, 0, 10_000, timedOut));
+    expect(analysed(traces(60, check, 15_000)).retries()).toEqual([]);
+  });
+
   it('a popular request holds no retry', () => {
     expect(
       analysed(traces(200, (t, i) => t.span(null, 0, 10, { status: i % 3 ? 200 : 503 }), 50)).retries(),

@@ -5,6 +5,7 @@
  */
 import type { Result } from '../../traces/span.js';
 import { mix } from '../hash.js';
+import { median } from '../lists.js';
 import type { Site } from '../names/site.js';
 import type { Node } from './node.js';
 import { CLOCK_GRAIN_MS } from './roles.js';
@@ -115,6 +116,9 @@ function matchRows(rows: number[]): Map<number, Match> {
   const matches = new Map<number, Match>();
   const failures = { seen: 0, repeated: 0 };
   const successes = { seen: 0, repeated: 0 };
+  // On a fixed schedule, a slow failure leaves a shorter wait than a quick success does.
+  const failedRows = Array.from(order).filter((row) => cell(row, ROW.result) > 0);
+  const failureMs = median(failedRows.map((row) => cell(row, ROW.end) - cell(row, ROW.start)));
   let attempt = 1;
   for (let i = 0; i < order.length; i++) {
     const row = order[i] as number;
@@ -123,7 +127,8 @@ function matchRows(rows: number[]): Map<number, Match> {
     const failed = cell(row, ROW.result) > 0;
     const same = next !== row && cell(next, ROW.request) === cell(row, ROW.request);
     // An overlap is no retry, but after a success it does show that others send the same request.
-    const soon = same && waitMs < MAX_WAIT_MS && (waitMs > -CLOCK_GRAIN_MS || !failed);
+    const soon =
+      same && (failed ? waitMs > -CLOCK_GRAIN_MS && waitMs < MAX_WAIT_MS : waitMs < MAX_WAIT_MS + failureMs);
     const follows = soon ? cell(next, ROW.follows) : 0;
     const outcomes = failed ? failures : successes;
     if (follows !== RETRY) outcomes.seen++;

@@ -71,7 +71,8 @@ export function gapBetween(before: Node, node: Node): number | null {
   // Two servers' clocks may disagree, but one client span sends its requests in turn.
   if (before.role === 'entry' && before.enclosingClient && before.failed) return Number.NaN;
   // A request that is cancelled once a later one has succeeded has lost to a hedge.
-  if (before.result === 'abandoned' && node.result === 'ok' && node.endMs <= before.endMs) return null;
+  const hasWon = node.result === 'ok' && -gapMs > CLOCK_GRAIN_MS && node.endMs < before.endMs + 1;
+  if (before.result === 'abandoned' && hasWon) return null;
   // A span can end a moment after the timer that gave up on it.
   const slackMs = before.result === 'abandoned' ? NOISE_MS : CLOCK_GRAIN_MS;
   if (-gapMs <= slackMs && sinceStartMs >= Math.min(-gapMs, before.durationMs - 1)) return 0;

@@ -40,12 +40,3 @@ export class Sample<Item> {
 function rankOf(node: Node): number {
   return mix(mix(node.idHigh, node.idLow), 1);
 }
-
-/** NaN of no values. */
-export function quantile(values: readonly number[], share: number): number {
-  return new Float64Array(values).sort()[Math.round((values.length - 1) * share)] ?? Number.NaN;
-}
-
-export function median(values: readonly number[]): number {
-  return quantile(values, 0.5);
-}

@@ -1,6 +1,7 @@
 /** Reads a backoff policy from the waits between attempts. */
+
+import { median, quantile } from '../lists.js';
 import type { Evidence, SeenRetry } from './evidence.js';
-import { median, quantile } from './sample.js';
 
 /** Waits that are shorter than this are the time it takes to send a request. */
 export const NO_WAIT_MS = 15;

@@ -1,5 +1,5 @@
-import { median } from '../evidence/sample.js';
 import { isSteady, NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import { median } from '../lists.js';
 import { duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
 

@@ -1,5 +1,5 @@
-import { median, quantile } from '../evidence/sample.js';
 import { NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import { median, quantile } from '../lists.js';
 import { duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
 

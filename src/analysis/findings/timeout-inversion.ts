@@ -1,4 +1,4 @@
-import { median } from '../evidence/sample.js';
+import { median } from '../lists.js';
 import { count, duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
 

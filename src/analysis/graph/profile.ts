@@ -1,5 +1,5 @@
-import { median } from '../evidence/sample.js';
 import { hasJitter, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import { median } from '../lists.js';
 import type { EdgeProfile, WastedWork } from '../results.js';
 import type { Graph, GraphEdge } from './graph.js';
 
