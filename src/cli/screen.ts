@@ -8,6 +8,9 @@ type Paint = (text: string) => string;
 /** With less room than this beside a label, its text goes under it. */
 const MIN_TEXT_WIDTH = 40;
 
+/** A word, a figure with its unit, or a command in backticks, which someone may paste. */
+const UNBROKEN = /`[^`]{1,60}`\S*|[\d.]+ m?s\b\S*|\S+/g;
+
 export type Fact = [label: string, text: string];
 
 export class Screen {
@@ -96,11 +99,10 @@ export function bar(share: number, width: number): string {
   return '█'.repeat(eighths >> 3) + (eighths % 8 ? '▏▎▍▌▋▊▉'.charAt((eighths % 8) - 1) : '');
 }
 
-/** A command in backticks stays on one line, so that it can be pasted. */
 function wrap(text: string, width: number): string[] {
   const lines: string[] = [];
   const spaced = text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ');
-  for (const word of spaced.match(/`[^`]{1,60}`\S*|\S+/g) ?? ['']) {
+  for (const word of spaced.match(UNBROKEN) ?? ['']) {
     const last = lines.at(-1);
     if (last !== undefined && last.length + 1 + word.length <= width)
       lines[lines.length - 1] = `${last} ${word}`;

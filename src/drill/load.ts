@@ -8,12 +8,12 @@ import { nowMs, sleepUntil } from './clock.js';
 import { seededRandom } from './random.js';
 import { percentile, type UserResult } from './score.js';
 
-export interface Stage {
+interface Stage {
   perSecond: number;
   durationMs: number;
 }
 
-export interface UserRequest {
+interface UserRequest {
   url: string;
   method?: string;
   headers?: Record<string, string>;

@@ -20,7 +20,7 @@ export interface Observations {
 }
 
 /** Ratios and latencies are null for a period with no user in it. */
-export interface PeriodScore {
+interface PeriodScore {
   users: number;
   succeeded: number;
   arrivals: number;

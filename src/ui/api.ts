@@ -9,7 +9,7 @@ export type Status = StatusAnswer['status'];
 
 export type Problem = 'disconnected' | 'unauthorized' | 'not-found';
 
-export interface Polled<Answer> {
+interface Polled<Answer> {
   answer?: Answer;
   problem?: Problem;
 }

@@ -47,7 +47,8 @@ it('draws chains with one entry and one remedy as one tree', () => {
 `);
 });
 
-it('never breaks a command across lines', () => {
+it('never breaks a command, or a figure from its unit', () => {
+  expect(printed(14, (screen) => screen.say('It took 1.5 ms, or so.'))).toBe('It took\n1.5 ms, or so.\n');
   expect(printed(30, (screen) => screen.say('Start it with `node --import x`, then.'))).toBe(
     'Start it with\n`node --import x`, then.\n',
   );

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { unreadable } from '../files.js';
 
-export interface Input {
+interface Input {
   name: string;
   /** Null for a pipe. */
   bytes: number | null;

@@ -75,7 +75,7 @@ function list(title: string, items: string[]): string[] {
 /** A name from a trace must not become markup, a link or a mention. */
 function plain(text: string): string {
   return inert(text)
-    .replace(/[\\`*_[\]|~#$]|:(?=\/\/)/g, '\\$&')
+    .replace(/[\\`*_[\]|~#$]|:(?=\/\/)|(?<=www)\./gi, '\\$&')
     .replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`)
     .replaceAll('@', '@&#8203;');
 }

@@ -18,7 +18,8 @@ export function progressPrinter(screen: Screen): (progress: Progress) => void {
   return ({ second, phase, arrivals, succeeded, failed }) => {
     if (process.stderr.isTTY && phase === lastPhase) process.stderr.write('\x1b[A\x1b[2K');
     lastPhase = phase;
-    const text = `${String(second + 1).padStart(3)} s  ${phase.padEnd(8)}  ${arrivals}/s at the proxy; users: ${succeeded} ok, ${failed} failed`;
+    const load = screen.width < 64 ? `${arrivals}/s` : `${arrivals}/s at the proxy`;
+    const text = `${String(second + 1).padStart(3)} s  ${phase.padEnd(8)}  ${load}; users ${succeeded} ok, ${failed} failed`;
     screen.line(screen.colors.dim(text.slice(0, screen.width - 1)));
   };
 }

@@ -11,7 +11,7 @@ export interface ScenarioRun extends Observations, Score {
   lagP99Ms: number;
 }
 
-export interface RunOptions {
+interface RunOptions {
   seed?: number;
   /** The default is now. */
   startMs?: number;

@@ -23,7 +23,7 @@ export interface Traces {
   findings: Finding[];
 }
 
-export interface Measurements extends Score {
+interface Measurements extends Score {
   /** Requests at the dependency per user during the fault, over the same in the baseline. */
   amplification: number | null;
   /** The same in the fault's worst second. */

@@ -19,7 +19,7 @@ export interface Progress {
   failed: number;
 }
 
-export interface DrillContext {
+interface DrillContext {
   proxy: FaultProxy;
   /** The proxy adds to this as the drill runs. */
   attempts: Attempt[];

@@ -6,7 +6,7 @@ import { STYLE } from './style.js';
 
 export type Tone = 'good' | 'bad' | 'neutral';
 
-export interface Page {
+interface Page {
   /** What kind of report this is, such as `stormgauge drill`. */
   kind: string;
   title: string;

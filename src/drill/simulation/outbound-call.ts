@@ -13,7 +13,7 @@ const TIMEOUT: Failure = { kind: 'timeout' };
 const UNREACHABLE: Failure = { kind: 'unreachable' };
 
 /** `hopeless`: it failed, and the hop above is to be told not to retry. */
-export type CallResult = 'ok' | 'failed' | 'hopeless';
+type CallResult = 'ok' | 'failed' | 'hopeless';
 
 export class OutboundCall {
   private readonly guard: Guard | undefined;

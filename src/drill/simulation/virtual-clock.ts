@@ -1,4 +1,4 @@
-export interface Timer {
+interface Timer {
   readonly atMs: number;
   readonly order: number;
   readonly act: () => void;

@@ -13,7 +13,7 @@ interface Ends {
   callee: string;
 }
 
-export type EdgeState = 'storm' | 'troubled' | 'healthy' | 'idle';
+type EdgeState = 'storm' | 'troubled' | 'healthy' | 'idle';
 
 export interface MapEdge extends LiveEdge {
   state: EdgeState;
