@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { analysed, edgesOf, type Fields, type MadeTrace, scattered, traces } from '../support/made-spans.js';
+import { analysed, edgesOf, type Fields, MadeTrace, scattered, traces } from '../support/made-spans.js';
 
 const POST = { request: 'POST /quote' };
 const RPC: Fields = { protocol: 'rpc', request: 'Stock/Get', method: '' };
@@ -176,6 +176,14 @@ describe('attempts', () => {
     });
     expect(edgesOf(analysed(spans))).toEqual(['web>api 1/2']);
     expect(edgesOf(analysed(spans.slice(1)))).toEqual(['(untraced)>api 1/2']);
+  });
+
+  it('are joined below a service that passes the trace on and reports no spans', () => {
+    const t = new MadeTrace();
+    const unreported = t.client(t.root(), 0, 500);
+    for (const [index, status] of [503, 503, 200].entries())
+      t.span(unreported, index * 100, index * 100 + 10, { service: 'db', status, parentLow: -1 - index });
+    expect(edgesOf(analysed(t.spans))).toContain('(untraced)>db 1/3');
   });
 
   it('are not made of a load test that sends one fixed trace context', () => {

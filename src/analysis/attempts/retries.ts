@@ -13,8 +13,8 @@ const index = new NodeIndex();
 
 /** With `complete`, no more spans are expected. */
 export function findRetries(tree: Tree, complete: boolean): void {
-  // With no root and no client at all, server spans under different missing parents may be one client's attempts.
-  const serversOnly = complete && !tree.hasRoot && tree.missingParents > 1 && !hasTracedCaller(tree);
+  // With no client of theirs in the trace, server spans under different missing parents may be one client's attempts.
+  const serversOnly = complete && tree.missingParents > 1 && !hasTracedCaller(tree);
   const { attempts, carriers } = tree;
   for (const carrier of carriers) carrier.attempt = 1;
   const requests = carriers.length > 0 ? [...attempts, ...carriers] : attempts;

@@ -14,7 +14,6 @@ export class Tree {
   /** Client spans under which the server saw several requests. Those are the attempts. */
   carriers: Node[] = [];
   missingParents = 0;
-  hasRoot = false;
   /** Differs from one reading to the next. */
   reading = 0;
   private readonly pool: Node[] = [];
@@ -65,21 +64,18 @@ export class Tree {
         parent.firstChild = node;
       } else ordered.push(node);
     }
-    this.surveyTops(ordered);
+    this.countMissingParents(ordered);
     for (let i = 0; i < ordered.length; i++)
       for (let child = (ordered[i] as Node).firstChild; child; child = child.nextSibling) ordered.push(child);
     if (ordered.length < this.nodes.length) this.cutCycles(ordered);
     this.nodes = ordered;
   }
 
-  private surveyTops(tops: Node[]): void {
-    this.hasRoot = false;
+  private countMissingParents(tops: Node[]): void {
     this.missingParents = 0;
     this.byId.clear(tops.length);
-    for (const top of tops) {
-      if (top.isRoot) this.hasRoot = true;
-      else if (!this.byId.claim(top.parentHigh, top.parentLow, top)) this.missingParents++;
-    }
+    for (const top of tops)
+      if (!top.isRoot && !this.byId.claim(top.parentHigh, top.parentLow, top)) this.missingParents++;
   }
 
   /** A span that no top reaches is in or under a cycle. Its ancestry means nothing, so it stands alone. */
