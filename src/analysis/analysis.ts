@@ -146,6 +146,7 @@ export class Analysis {
       heldBytes: held.bytes,
       duplicates: held.duplicates,
       missingParents: this.settlement.missingParents,
+      lostParents: this.settlement.lostParents,
       sampledSpans: seen.sampledSpans,
       services: this.names.tracedServices,
       limitHits: { ...this.limitHits },

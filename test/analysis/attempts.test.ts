@@ -164,6 +164,7 @@ describe('attempts', () => {
     expect(edgesOf(analysis)).toEqual(['web>api:80 1/2']);
     expect(analysis.stats()).toMatchObject({
       missingParents: 1,
+      lostParents: 1,
       caveats: [expect.stringContaining('missing')],
     });
   });
@@ -176,6 +177,11 @@ describe('attempts', () => {
     });
     expect(edgesOf(analysed(spans))).toEqual(['web>api 1/2']);
     expect(edgesOf(analysed(spans.slice(1)))).toEqual(['(untraced)>api 1/2']);
+  });
+
+  it('under a load balancer that sends a trace context and no span report no loss', () => {
+    const spans = traces(3, (t) => t.call(t.root({ parentLow: -1 }), 'db', 0, 10));
+    expect(analysed(spans).stats()).toMatchObject({ missingParents: 3, lostParents: 0 });
   });
 
   it('are joined below a service that passes the trace on and reports no spans', () => {

@@ -96,6 +96,12 @@ export class Node {
     return this.parentHigh === 0 && this.parentLow === 0;
   }
 
+  /** A browser or load balancer may send a trace context and no span, so a request from outside need not be a root. */
+  get isFromOutside(): boolean {
+    const { site } = this;
+    return !this.parent && site.kind === 'server' && !site.endpoint.called;
+  }
+
   get isRetry(): boolean {
     return this.attempt > 1;
   }

@@ -2,6 +2,7 @@
 import { explainRetry } from '../attempts/explain.js';
 import type { Node } from '../attempts/node.js';
 import type { Tree } from '../attempts/tree.js';
+import { mix } from '../hash.js';
 import type { Endpoint } from '../names/service.js';
 import type { Retry } from '../results.js';
 import type { Graph, GraphFlow } from './graph.js';
@@ -14,6 +15,7 @@ const AS_EXTRA = 8;
 
 export class Settlement {
   missingParents = 0;
+  lostParents = 0;
   readonly retries: Retry[] = [];
 
   constructor(
@@ -37,7 +39,9 @@ export class Settlement {
       settledBefore ||= (node.settled & SEEN) !== 0;
       node.settled |= SEEN;
     }
-    if (!settledBefore) this.missingParents += tree.missingParents;
+    if (settledBefore || tree.missingParents === 0) return;
+    this.missingParents += tree.missingParents;
+    this.lostParents += lostParents(tree);
   }
 
   private count(node: Node, flow: GraphFlow, tree: Tree, nowMs: number): void {
@@ -67,6 +71,11 @@ export class Settlement {
     flow.maxAttempts.note(node.attempt, nowMs);
     edge.maxAttempts.note(node.attempt, nowMs);
   }
+}
+
+function lostParents({ nodes }: Tree): number {
+  const orphans = nodes.filter((node) => !node.parent && !node.isRoot && !node.isFromOutside);
+  return new Set(orphans.map((node) => mix(node.parentHigh, node.parentLow))).size;
 }
 
 /** When a first attempt arrives late, one of its retries has already been counted as the call. */

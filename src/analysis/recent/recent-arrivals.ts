@@ -73,14 +73,13 @@ export class RecentArrivals {
   }
 }
 
-/** A browser or load balancer may send a trace context and no span, so a user's request need not be a root. */
 function isArrival(node: Node): boolean {
   if (node.parent) return false;
   if (node.isRoot)
     return node.role === 'entry'
       ? node.site.kind !== 'internal' || node.firstChild !== null
       : node.answers + node.innerClients > 0;
-  return node.site.kind === 'server' && !node.site.endpoint.called;
+  return node.isFromOutside;
 }
 
 /** Stock instrumentation reports 200 when the client hangs up. The sign is a call that was still failing at that moment. */

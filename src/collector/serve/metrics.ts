@@ -58,7 +58,7 @@ export class Metrics {
 
     const stats = analysis.stats();
     this.replace('spansReceived', [[{}, stats.spans]]);
-    this.replace('spansMissing', [[{}, stats.missingParents]]);
+    this.replace('spansMissing', [[{}, stats.lostParents]]);
     this.replace('spansHeld', [[{}, stats.held]]);
     this.replace('inflightBytes', [[{}, inflightBytes]]);
     for (const [limit, hits] of Object.entries(stats.limitHits)) {
