@@ -9,6 +9,10 @@ import { type Caller, NETWORK_MS, type Request, type World } from './model.js';
 import type { CallSpec } from './topology.js';
 
 const NEVER = Number.POSITIVE_INFINITY;
+/** Every call to a service takes this one route, which as with real requests gets a breaker of its own. */
+const ROUTE = '/';
+/** The agent drops a read this long after its caller has hung up. */
+const HANG_UP_MS = 250;
 const TIMEOUT: Failure = { kind: 'timeout' };
 const UNREACHABLE: Failure = { kind: 'unreachable' };
 
@@ -57,7 +61,9 @@ export class OutboundCall {
     const isRetry = ++this.attempts > 1;
     const ownMs = guard ? Math.min(guard.settings.timeoutMs, this.ownDeadlineAtMs - startMs) : NEVER;
     const agentMs = this.spec.write && !isRetry ? ownMs : Math.min(ownMs, this.inheritedAtMs - startMs);
-    const limitMs = Math.min(agentMs, this.tryEndsAtMs - startMs);
+    const unwantedMs = guard && !this.spec.write ? this.inbound.leavesAtMs + HANG_UP_MS - startMs : NEVER;
+    const patienceMs = Math.min(ownMs, this.tryEndsAtMs - startMs);
+    const limitMs = Math.min(agentMs, patienceMs, unwantedMs);
     const end = (outcome: Outcome, blame = outcome) => {
       if (permit) guard?.settle(permit, blame, clock.nowMs);
       if (isFailure(outcome)) this.attemptFailed(outcome);
@@ -78,9 +84,7 @@ export class OutboundCall {
       },
     };
     world.send(this.spec.to, request);
-    const timeout = clock.after(limitMs, () =>
-      end(TIMEOUT, limitMs === agentMs && agentMs < ownMs ? CANCELLED : TIMEOUT),
-    );
+    const timeout = clock.after(limitMs, () => end(TIMEOUT, limitMs < patienceMs ? CANCELLED : TIMEOUT));
   }
 
   private attemptFailed(previous: Failure): void {
@@ -106,7 +110,7 @@ export class OutboundCall {
       this.wait(backoffMs(settings, this.tries, this.lastWaitMs, world.random), () => this.try());
     } else if (
       guard &&
-      (wasHopeless || this.previous?.final || guard.retriesAreFailing('', world.clock.nowMs))
+      (wasHopeless || this.previous?.final || guard.retriesAreFailing(ROUTE, world.clock.nowMs))
     )
       this.done('hopeless');
     else this.done('failed');
@@ -119,7 +123,7 @@ export class OutboundCall {
 
   private wish() {
     return {
-      route: '',
+      route: ROUTE,
       attempt: this.attempts + 1,
       previous: this.previous,
       remainingMs: Math.min(this.inheritedAtMs, this.ownDeadlineAtMs) - this.world.clock.nowMs,

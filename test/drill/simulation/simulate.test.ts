@@ -121,3 +121,26 @@ it('takes a service with nothing under its name', () => {
   const text = 'duration: 1s\nusers: { to: db, perSecond: 5 }\nservices:\n  db:\n';
   expect(simulate(parseTopology(text, 'my.yaml'), PROTECT, 1).phases.fault.success).toBe(1);
 });
+
+it("opens a breaker after its route's first twenty failures, however busy the second before", () => {
+  const text = `
+duration: 2s
+users: { to: api, perSecond: 200 }
+services: { api: { calls: [{ to: db }] }, db: {} }
+events: [{ at: 1s, service: db, failures: 100% }]`;
+  const { arrivals } = simulate(parseTopology(text, 'my.yaml'), PROTECT, 1).phases.fault;
+  expect(arrivals).toBeGreaterThanOrEqual(20);
+  expect(arrivals).toBeLessThan(30);
+});
+
+it('frees a worker whose read nobody waits for, but not one with a write', () => {
+  const servedAfterwards = (write) => {
+    const text = `
+duration: 10s
+users: { to: api, perSecond: 1, timeout: 500ms }
+services: { api: { workers: 1, calls: [{ to: db, write: ${write} }] }, db: {} }
+events: [{ at: 1s, for: 1s, service: db, latency: 1m }]`;
+    return simulate(parseTopology(text, 'my.yaml'), PROTECT, 1).phases.recovery.success;
+  };
+  expect([servedAfterwards(false), servedAfterwards(true)]).toEqual([1, 0]);
+});
