@@ -3,28 +3,36 @@
  * and starves the timers that raise alerts. So requests are read eagerly and wait here, and the
  * event loop gets a turn between short slices of work.
  */
-const SLICE_MS = 2;
+const MIN_SLICE_MS = 2;
+const MAX_SLICE_MS = 20;
 
 export class Turns {
   private readonly waiting: { sinceMs: number; run: (waitedMs: number) => void }[] = [];
+  private yieldedAtMs = 0;
 
   /** Runs `work` in its turn, and tells it how long it waited. `work` must not throw. */
   take<T>(work: (waitedMs: number) => T): Promise<T> {
     return new Promise((resolve) => {
       const turn = { sinceMs: performance.now(), run: (waitedMs: number) => resolve(work(waitedMs)) };
-      if (this.waiting.push(turn) === 1) setImmediate(this.work);
+      if (this.waiting.push(turn) === 1) this.yield();
     });
   }
 
   private readonly work = (): void => {
     let nowMs = performance.now();
-    const untilMs = nowMs + SLICE_MS;
+    // Work gets as long as the loop has just spent on all else, or reading a flood would leave it no time.
+    const untilMs = nowMs + Math.min(MAX_SLICE_MS, Math.max(MIN_SLICE_MS, nowMs - this.yieldedAtMs));
     while (nowMs < untilMs) {
       const turn = this.waiting.shift();
       if (!turn) return;
       turn.run(nowMs - turn.sinceMs);
       nowMs = performance.now();
     }
-    if (this.waiting.length > 0) setImmediate(this.work);
+    if (this.waiting.length > 0) this.yield();
   };
+
+  private yield(): void {
+    this.yieldedAtMs = performance.now();
+    setImmediate(this.work);
+  }
 }
