@@ -10,6 +10,8 @@ import { median, printMachine, printTable, target } from './report.mts';
 
 const ALERT_WITHIN_MS = 10_000;
 const RESOLVE_WITHIN_MS = 45_000;
+const MAX_LAG_MS = 100;
+const TRIES = 3;
 const STORM = ['firing critical db', 'resolved critical db'];
 
 const GOALS = {
@@ -72,6 +74,7 @@ async function measure({ scenario, client = 'loop', agent = 'observe' }, seed) {
     return {
       alerts: alerts().map(({ status, labels }) => `${status} ${labels.severity} ${labels.root_cause}`),
       kinds: collector.api.incidents().incidents.map((incident) => incident.kind),
+      disturbed: run.lagP99Ms > MAX_LAG_MS || (run.phases.baseline.success ?? 1) < 0.95,
       alertMs: alerts()[0]?.atMs - run.faultStartMs,
       resolveMs: alerts().at(-1)?.atMs - recoveredAtMs,
     };
@@ -79,6 +82,15 @@ async function measure({ scenario, client = 'loop', agent = 'observe' }, seed) {
     await chain.stop();
     await collector.close();
     await receiver.stop();
+  }
+}
+
+/** A starved machine storms by itself, and the collector rightly says so. */
+async function measureUndisturbed(name, seed) {
+  for (let tries = 1; ; tries++) {
+    const run = await measure(ROWS[name], seed);
+    if (run.disturbed) console.error(`${name}, seed ${seed}: disturbed by other load on this machine`);
+    if (!run.disturbed || tries === TRIES) return run;
   }
 }
 
@@ -103,7 +115,7 @@ printMachine();
 const results = [];
 for (const name of names) {
   const runs = [];
-  for (let seed = 1; seed <= Number(values.seeds); seed++) runs.push(await measure(ROWS[name], seed));
+  for (let seed = 1; seed <= Number(values.seeds); seed++) runs.push(await measureUndisturbed(name, seed));
   results.push({ name, runs, goal: GOALS[ROWS[name].goal] });
 }
 printTable(
