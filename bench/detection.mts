@@ -4,13 +4,13 @@ import { parseArgs } from 'node:util';
 import { startCollector } from '../dist/collector/collector.js';
 import { startChain } from '../dist/drill/chain/chain.js';
 import { runScenario } from '../dist/drill/chain/run-scenario.js';
+import { MAX_LAG_MS } from '../dist/drill/load.js';
 import { failing, metastable, SCENARIOS } from '../dist/drill/scenarios.js';
 import { startReceiver } from '../test/support/receiver.js';
 import { median, printMachine, printTable, target } from './report.mts';
 
 const ALERT_WITHIN_MS = 10_000;
 const RESOLVE_WITHIN_MS = 45_000;
-const MAX_LAG_MS = 100;
 const TRIES = 3;
 const STORM = ['firing critical db', 'resolved critical db'];
 
