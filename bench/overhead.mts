@@ -14,7 +14,7 @@ import { median, printMachine, printTable, target } from './report.mts';
 const { values: flags } = parseArgs({
   options: {
     client: { type: 'string' },
-    rounds: { type: 'string', default: '7' },
+    rounds: { type: 'string', default: '40' },
     requests: { type: 'string' },
     soak: { type: 'boolean', default: false },
   },
@@ -49,25 +49,27 @@ await once(server.listen(0, '127.0.0.1'), 'listening');
 const backend = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
 async function compare(client: string): Promise<void> {
-  const requests = Number(flags.requests ?? 2000);
+  const requests = Number(flags.requests ?? 400);
+  const rounds = Number(flags.rounds);
   const runs = [];
   for (const setUp of SET_UPS) {
     const proxy = await startProxy(setUp, client, backend);
     await proxy.load(1, 1);
     const startUpMs = (await proxy.usage()).cpuMs;
-    await proxy.load(3 * requests, CONCURRENCY);
-    runs.push({ name: setUp.name, proxy, startUpMs, cpuUs: [] as number[], latenciesMs: [] as number[] });
+    await proxy.load((rounds * requests) / 2, CONCURRENCY);
+    runs.push({ name: setUp.name, proxy, startUpMs, cpuMs: 0, latenciesMs: [] as number[] });
   }
-  // Set-ups take turns, so that a slow spell of the machine falls on them all.
-  for (let round = 0; round < Number(flags.rounds); round++)
-    for (const { proxy, cpuUs, latenciesMs } of runs) {
-      const before = await proxy.usage();
-      await proxy.load(requests, CONCURRENCY);
-      cpuUs.push((((await proxy.usage()).cpuMs - before.cpuMs) * 1000) / requests);
-      latenciesMs.push(...(await proxy.load(requests / 20, 1)));
-    }
+  // Set-ups take short turns, so that a slow spell of the machine falls on them all. The clock runs between
+  // turns too, since that is when much of the exporting and collecting happens.
+  for (const run of runs) run.cpuMs -= (await run.proxy.usage()).cpuMs;
+  for (let round = 0; round < rounds; round++)
+    for (const { proxy } of runs) await proxy.load(requests, CONCURRENCY);
+  for (const run of runs) run.cpuMs += (await run.proxy.usage()).cpuMs;
+  for (let round = 0; round < rounds; round++)
+    for (const { proxy, latenciesMs } of runs) latenciesMs.push(...(await proxy.load(20, 1)));
 
-  const cpuOf = (name: string) => median(runs.find((run) => run.name === name)?.cpuUs ?? []);
+  const cpuUs = new Map(runs.map(({ name, cpuMs }) => [name, (cpuMs * 1000) / (rounds * requests)]));
+  const cpuOf = (name: string) => cpuUs.get(name) ?? Number.NaN;
   const bareLatencyMs = median(runs[0].latenciesMs);
   const rows = [];
   for (const { name, proxy, startUpMs, latenciesMs } of runs) {
