@@ -6,7 +6,7 @@ import { systemClock } from '../policy/clock.js';
 import { contain } from './faults.js';
 import { FailedCalls } from './outbound/failed-calls.js';
 
-export interface ScopeOptions {
+interface ScopeOptions {
   /** How long the caller will wait. */
   readonly timeoutMs?: number | undefined;
   readonly insideRetry?: boolean | undefined;

@@ -9,6 +9,11 @@ const PLANTS = [
   ['agent/defences/gate', 'admitInbound'],
   ['agent/inbound/arrival', 'Arrival.prototype.shouldSayNoRetry'],
   ['agent/inbound/arrival', 'Arrival.prototype.end'],
+  ['agent/inbound/http/served', 'Served.open'],
+  ['agent/inbound/http/served', 'Served.prototype.answered'],
+  ['agent/outbound/http/request', 'addable'],
+  ['agent/outbound/dependencies', 'dependencyOf'],
+  ['agent/outbound/node-http/exchange', 'Exchange.prototype.onDestroy'],
   ['agent/scope', 'Scope.prototype.finish'],
   ['agent/scope', 'Scope.prototype.answerBegan'],
   ['agent/outbound/fetch/request', 'readFetch'],
@@ -62,6 +67,7 @@ const calls = async (url, { response }) => {
     const request = require('node:http').request(url, { method: 'POST' }).end('a');
     statuses.push((await require('node:events').once(request, 'response'))[0].resume().statusCode);
   }
+  require('node:http').get(url).on('error', () => {}).destroy();
   response.statusCode = 500;
   return statuses;
 };

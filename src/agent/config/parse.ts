@@ -7,7 +7,7 @@ import { parseMatch } from './match.js';
 import { fileSchema } from './schema.js';
 import type { AgentSettings, Mode } from './settings.js';
 
-export const agentSchema = fileSchema.superRefine((file, context) => {
+const agentSchema = fileSchema.superRefine((file, context) => {
   for (const [name, { match }] of Object.entries(file.dependencies ?? {}))
     if (match === undefined && !parseMatch(name))
       context.addIssue({

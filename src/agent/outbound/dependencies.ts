@@ -22,7 +22,7 @@ export interface Dependency {
 
 export const MOST_DEPENDENCIES = 200;
 /** Stands for every host past the cap. They are unrelated, so they share no breaker or budget. */
-export const OVERFLOW = '(other)';
+const OVERFLOW = '(other)';
 const IDLE_MS = 600_000;
 const MOST_ADDRESSES = 1000;
 

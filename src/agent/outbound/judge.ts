@@ -16,7 +16,7 @@ interface Evidence {
   readonly inheritedMs: number;
 }
 
-export interface Judgement {
+interface Judgement {
   /** Set if a repeat of the request would be a retry. */
   readonly failure: Failure | undefined;
   readonly forGuard: Outcome;

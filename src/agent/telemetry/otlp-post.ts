@@ -3,7 +3,7 @@ import { type Agent, ClientRequest } from 'node:http';
 import type { Socket } from 'node:net';
 import { urlToHttpOptions } from 'node:url';
 
-export interface PostOptions {
+interface PostOptions {
   readonly url: string;
   readonly headers: Record<string, string>;
   readonly agent: Agent;

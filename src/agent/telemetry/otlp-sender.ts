@@ -13,7 +13,7 @@ import { messageOf, warnOnce } from '../warn.js';
 import type { LastPost } from './otlp-last-post.js';
 import { post } from './otlp-post.js';
 
-export interface Encoding<Items> {
+interface Encoding<Items> {
   readonly signal: 'traces' | 'metrics';
   readonly type: 'application/x-protobuf' | 'application/json';
   readonly serializer: { serializeRequest(items: Items): Uint8Array | undefined };

@@ -3,7 +3,7 @@
 import { AGENT_METRICS } from '../../conventions/agent-metrics.js';
 import type { DenialReason } from '../../conventions/reasons.js';
 
-export class Distribution {
+class Distribution {
   /** One count for each bound, not cumulative, and a last one for what lies above them all. */
   readonly counts: number[];
   sum = 0;
@@ -20,7 +20,7 @@ export class Distribution {
   }
 }
 
-export interface Denials {
+interface Denials {
   enforced: number;
   /** Tries that `protect` would have denied, and how many of those went on to succeed. */
   shadow: number;

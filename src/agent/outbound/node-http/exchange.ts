@@ -37,10 +37,13 @@ export class Exchange {
     options: RequestOptions,
     private readonly frame: Frame,
   ) {
+    const { host, port, path } = destinationOf(request, options);
     this.http = {
       method: request.method,
       scheme: request.protocol === 'https:' ? 'https' : 'http',
-      ...destinationOf(request, options),
+      host,
+      port,
+      path,
       header: (name) => request.getHeader(name)?.toString(),
       headers: () => headersOf(request, options),
       body: () => this.body,

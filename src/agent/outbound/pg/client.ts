@@ -7,7 +7,7 @@ import { endingOf } from './ending.js';
 import { describeConnect, describeQuery, naming, type QueryConfig, statementOf } from './request.js';
 import { type Client, sessionOf } from './session.js';
 
-export interface ClientMethods {
+interface ClientMethods {
   connect(this: Client, callback?: Callback): unknown;
   query(this: Client, ...args: unknown[]): unknown;
 }

@@ -20,7 +20,7 @@ interface Pool {
   readonly _idle: readonly { readonly client: Client }[];
 }
 
-export interface PoolMethods {
+interface PoolMethods {
   connect(this: Pool, callback?: Callback): unknown;
   query(this: Pool, ...args: unknown[]): unknown;
   newClient(this: Pool, ...args: unknown[]): unknown;

@@ -9,7 +9,7 @@ export interface Client extends Database {
   _errorAllQueries?(error: Error): void;
 }
 
-export class Session {
+class Session {
   isPooled = false;
   /** Statements that are not yet answered and may open a transaction. What is queued behind them is inside it. */
   unsettled = 0;
