@@ -67,7 +67,10 @@ const calls = async (url, { response }) => {
     const request = require('node:http').request(url, { method: 'POST' }).end('a');
     statuses.push((await require('node:events').once(request, 'response'))[0].resume().statusCode);
   }
-  require('node:http').get(url).on('error', () => {}).destroy();
+  require('node:http')
+    .get(url)
+    .on('error', () => {})
+    .destroy();
   response.statusCode = 500;
   return statuses;
 };
