@@ -56,14 +56,18 @@ async function compare(client: string): Promise<void> {
     const proxy = await startProxy(setUp, client, backend);
     await proxy.load(1, 1);
     const startUpMs = (await proxy.usage()).cpuMs;
-    await proxy.load((rounds * requests) / 2, CONCURRENCY);
     runs.push({ name: setUp.name, proxy, startUpMs, cpuMs: 0, latenciesMs: [] as number[] });
   }
   // Set-ups take short turns, so that a slow spell of the machine falls on them all. The clock runs between
   // turns too, since that is when much of the exporting and collecting happens.
+  const takeTurns = async (count: number) => {
+    for (let round = 0; round < count; round++)
+      for (const { proxy } of runs) await proxy.load(requests, CONCURRENCY);
+  };
+  // They warm up in turns as well: one that had sat idle would have to compile its code again.
+  await takeTurns(rounds / 2);
   for (const run of runs) run.cpuMs -= (await run.proxy.usage()).cpuMs;
-  for (let round = 0; round < rounds; round++)
-    for (const { proxy } of runs) await proxy.load(requests, CONCURRENCY);
+  await takeTurns(rounds);
   for (const run of runs) run.cpuMs += (await run.proxy.usage()).cpuMs;
   for (let round = 0; round < rounds; round++)
     for (const { proxy, latenciesMs } of runs) latenciesMs.push(...(await proxy.load(20, 1)));

@@ -104,14 +104,13 @@ async function countsOf(run, name) {
   return dependencies.find((dependency) => dependency.name === `127.0.0.1:${servers[name].port}`);
 }
 
-/** The trace's client spans that carry our attributes. They are all in once the server span is. */
-async function triesIn(traceId) {
+/** The trace's client spans that carry our attributes. Batches can overtake each other, so it waits for `count`. */
+async function triesIn(traceId, count) {
   const ofTrace = () => sink.spans().filter((span) => span.traceId === traceId);
-  await vi.waitFor(() => expect(ofTrace().some(({ kind }) => kind === 2)).toBe(true), {
-    ...PATIENCE,
-    interval: 100,
-  });
-  return ofTrace().filter(({ attributes }) => 'stormgauge.attempt' in attributes);
+  const tries = () => ofTrace().filter(({ attributes }) => 'stormgauge.attempt' in attributes);
+  const areIn = () => ofTrace().some(({ kind }) => kind === 2) && tries().length >= count;
+  await vi.waitUntil(areIn, { ...PATIENCE, interval: 100 });
+  return tries();
 }
 
 const told = (tries) =>
@@ -142,7 +141,7 @@ describe('against a healthy server', () => {
           wouldDeny: [],
         });
 
-        const tries = await triesIn(traceId);
+        const tries = await triesIn(traceId, calls);
         expect(told(tries), run).toEqual(Array(calls).fill(1));
         const scope = run === 'besideStock' ? /^@opentelemetry\/instrumentation-/ : /^stormgauge$/;
         const clientSpans = sink.spans().filter((span) => span.traceId === traceId && span.kind === 3);
@@ -170,7 +169,7 @@ describe('against a failing server', () => {
           calls: after.calls - before.calls,
           attempts: after.attempts - before.attempts,
         };
-        return { ...outcome, counts, tries: await triesIn(outcome.traceId) };
+        return { ...outcome, counts };
       };
 
       const bare = await failing('bare');
@@ -180,11 +179,12 @@ describe('against a failing server', () => {
       expect([observed.failed, observed.results]).toEqual([4, bare.results]);
       const wouldDeny = [{ reason: 'retry-limit', tries: 2, succeeded: 0 }];
       expect(observed.counts).toMatchObject({ calls: 1, attempts: 4, retries: 3, denied: [], wouldDeny });
-      expect(told(observed.tries).sort()).toEqual([1, 2, 3, 4]);
-      expect(new Set(observed.tries.map(({ parentSpanId }) => parentSpanId)).size).toBe(1);
+      const observedTries = await triesIn(observed.traceId, 4);
+      expect(told(observedTries).sort()).toEqual([1, 2, 3, 4]);
+      expect(new Set(observedTries.map(({ parentSpanId }) => parentSpanId)).size).toBe(1);
 
       for (const run of ['protect', 'besideStock']) {
-        const { failed, counts, results, tries, received } = await failing(run);
+        const { failed, counts, results, traceId, received } = await failing(run);
         expect(failed, run).toBe(2);
         expect(counts, run).toMatchObject({
           calls: 1,
@@ -202,7 +202,7 @@ describe('against a failing server', () => {
         const denials = Array(counts.denied[0].tries).fill('retry-limit');
         // The stock instrumentation has one span for all of a gRPC call's attempts.
         const expected = retriesInside && run === 'besideStock' ? [1] : [1, 2, ...denials];
-        expect(told(tries).sort(), run).toEqual(expected);
+        expect(told(await triesIn(traceId, expected.length)).sort(), run).toEqual(expected);
       }
     },
   );
