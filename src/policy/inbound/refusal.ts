@@ -74,8 +74,11 @@ export function refuse(reason: RefusalReason, random: Random, leastWaitMs = 0): 
 
 export const PROBLEM_TYPE = 'application/problem+json';
 
-/** The body, as RFC 9457 problem details. */
-export function problemOf({ reason, status }: Refusal): string {
-  const { title, detail } = ANSWERS[reason];
-  return JSON.stringify({ type: 'about:blank', title, status, detail, reason });
+const problems: { [Reason in RefusalReason]?: string } = {};
+
+/** The body, as RFC 9457 problem details. Each is made once, since an overloaded server sends little else. */
+export function problemOf({ reason }: Refusal): string {
+  const { title, status, detail } = ANSWERS[reason];
+  problems[reason] ??= JSON.stringify({ type: 'about:blank', title, status, detail, reason });
+  return problems[reason];
 }

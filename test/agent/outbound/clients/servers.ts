@@ -34,6 +34,8 @@ export function httpServer() {
     response.writeHead(code, { 'content-type': 'application/json', 'retry-after-ms': '1' });
     response.end(JSON.stringify(code === 200 ? { Item: { got: { S: body } } } : { message: `No: ${code}` }));
   });
+  // Closing an idle connection just as a client reuses it would cost that client an attempt.
+  server.keepAliveTimeout = 0;
   return listen(server, state);
 }
 
