@@ -14,7 +14,7 @@ import { serviceName } from '../telemetry/service.js';
 import { messageOf, warnOnce } from '../warn.js';
 import { spendInRedis } from './redis-buckets.js';
 import type { InboundSettings } from './schema.js';
-import { digestOf, isMarkedRetry, isNewConnection, NODE_RUNTIME } from './visit.js';
+import { clientOf, isMarkedRetry, isNewConnection, NODE_RUNTIME } from './visit.js';
 
 export class ConfiguredDefences {
   readonly defences: Defences;
@@ -42,7 +42,7 @@ export class ConfiguredDefences {
       {
         method,
         path,
-        client: this.clientOf(request),
+        client: clientOf(this.nameOf(request), request.connection),
         priority: isUnder(this.settings.exempt)
           ? 'exempt'
           : isUnder(this.settings.lowPriority)
@@ -56,15 +56,15 @@ export class ConfiguredDefences {
     );
   }
 
-  private clientOf({ header, peer }: InboundRequest): string {
+  private nameOf({ header, peer }: InboundRequest): string {
     const name = this.settings.clients?.header?.toLowerCase();
     const key = name && header(name);
-    if (key) return digestOf(key);
+    if (key) return key;
     const asHttp = {
       headers: { 'x-forwarded-for': header('x-forwarded-for') },
       socket: { remoteAddress: peer() ?? '' },
     };
-    return digestOf(`address ${proxyAddress(asHttp as unknown as IncomingMessage, this.isTrusted)}`);
+    return `address ${proxyAddress(asHttp as unknown as IncomingMessage, this.isTrusted)}`;
   }
 }
 

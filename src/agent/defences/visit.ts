@@ -20,6 +20,17 @@ export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('base64url');
 }
 
+const lastClients = new WeakMap<object, { name: string; digest: string }>();
+
+/** The digest of a client's name. A connection's requests nearly always share it, and an overloaded server feels each hash. */
+export function clientOf(name: string, connection: object | undefined): string {
+  const last = connection && lastClients.get(connection);
+  if (last?.name === name) return last.digest;
+  const digest = digestOf(name);
+  if (connection) lastClients.set(connection, { name, digest });
+  return digest;
+}
+
 export function isMarkedRetry(header: HeaderReader): boolean {
   return isInsideRetry(header) || SDK_MARKERS.some(([name, read]) => read(header(name) ?? '') > 1);
 }

@@ -6,7 +6,7 @@ import { DEFAULT_BUCKET, Defences } from '../../policy/inbound/defences.js';
 import { PROBLEM_TYPE, problemOf, type Refusal, refuse } from '../../policy/inbound/refusal.js';
 import { CANCELLED } from '../../policy/outcome.js';
 import { spendInRedis } from '../defences/redis-buckets.js';
-import { digestOf, isMarkedRetry, isNewConnection, NODE_RUNTIME } from '../defences/visit.js';
+import { clientOf, isMarkedRetry, isNewConnection, NODE_RUNTIME } from '../defences/visit.js';
 import { statedTimeoutMsOf } from '../inbound/signals.js';
 import { sharedAgent } from '../shared.js';
 import { Idempotency } from './idempotency.js';
@@ -15,9 +15,10 @@ import { checkOptions, PLUGIN_CHECKS, type PluginOptions, ROUTE_CHECKS } from '.
 
 export async function defend(app: FastifyInstance, options: PluginOptions): Promise<void> {
   checkOptions(options, PLUGIN_CHECKS, 'the plugin');
-  addCallerSignal(app);
+  // The limits come first, so that a refused request costs nothing more.
   if ((options.shedding ?? 'off') !== 'off' || options.clientConcurrency || options.clientRetries)
     addLimits(app, options);
+  addCallerSignal(app);
   addIdempotency(app, options);
 }
 
@@ -72,7 +73,7 @@ function addLimits(app: FastifyInstance, options: PluginOptions): void {
       {
         method: request.method,
         path: request.url,
-        client: digestOf(options.client?.(request)?.toString() || `address ${request.ip}`),
+        client: clientOf(options.client?.(request)?.toString() || `address ${request.ip}`, request.socket),
         priority: request.routeOptions.config.stormgauge?.priority ?? 'normal',
         isMarkedRetry: isMarkedRetry(header),
         isNewConnection: isNewConnection(request.raw.httpVersionMajor === 1 ? request.socket : undefined),
