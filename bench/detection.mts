@@ -99,7 +99,7 @@ const seconds = (ms) => (Number.isFinite(ms) ? `${(ms / 1000).toFixed(1)} s` : '
 const { values } = parseArgs({
   options: {
     scenarios: { type: 'string', default: Object.keys(ROWS).join() },
-    seeds: { type: 'string', default: '3' },
+    seeds: { type: 'string', default: '2' },
     verbose: { type: 'boolean' },
   },
 });

@@ -35,9 +35,9 @@ export async function collectorSpeed(test: Case): Promise<number> {
     const accepted = await feed(sender, reel, count).finally(sender.close);
     return { cpuSeconds, accepted };
   };
-  await inTurn(() => play(WARM_UP_SPANS));
-  await server.settled();
-  const { cpuSeconds, accepted } = await inTurn(() => play(spans));
+  // As for the peers, no pause follows the warm-up: an idle V8 drops its compiled code. So the cost of settling
+  // the warm-up's spans is counted too.
+  const { cpuSeconds, accepted } = await inTurn(() => play(WARM_UP_SPANS).then(() => play(spans)));
   await server.settled();
   const speed = accepted / ((await server.ask('cpuSeconds')) - cpuSeconds);
 
