@@ -3,6 +3,7 @@ import { Analysis } from '../../src/analysis/analysis.js';
 import type { AnalysisOptions } from '../../src/analysis/options.js';
 import { hashText } from '../../src/traces/hash.js';
 import type { Result, Span } from '../../src/traces/span.js';
+import { PLAIN_SPAN } from './plain-span.js';
 
 export const EPOCH_MS = 1_700_000_000_000;
 
@@ -31,6 +32,7 @@ export class MadeTrace {
       ...rest
     } = fields;
     const span: Span = {
+      ...PLAIN_SPAN,
       trace0: 1,
       trace1: 2,
       trace2: 3,
@@ -41,25 +43,13 @@ export class MadeTrace {
       parentLow: parent?.idLow ?? 0,
       resource: { service, version: '1', instance: 'a' },
       kind: 'server',
-      protocol: 'http',
       startMs: EPOCH_MS + this.offsetMs + fromMs,
       endMs: EPOCH_MS + this.offsetMs + toMs,
       operation: request.replace(/\d+/g, ':id'),
       method: request.split(' ')[0],
-      peer: '',
-      peerService: '',
       requestHash: hashText(request),
-      queryHidden: false,
-      detailHash: 0,
       result: resultOf(status),
       status,
-      markedAttempt: 0,
-      marker: 'none',
-      retryAfterMs: 0,
-      weight: 1,
-      idempotencyKey: 'unknown',
-      intervention: 'none',
-      mode: 'none',
       ...rest,
     };
     this.spans.push(span);

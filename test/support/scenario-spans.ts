@@ -1,5 +1,6 @@
 // Plays a scenario on paper, and returns the spans that stock instrumentation would export, with when they would arrive.
 import { seededRandom } from '../../src/drill/random.js';
+import { PLAIN_SPAN } from './plain-span.js';
 
 export const START_MS = Date.UTC(2026, 0, 1);
 const USER_PATIENCE_MS = 3000;
@@ -30,6 +31,7 @@ export function playScenario({ calls, users, faults = [], services = {}, duratio
     if (!phases.has(service)) phases.set(service, random() * exportMs);
     const phaseMs = phases.get(service);
     const span = {
+      ...PLAIN_SPAN,
       trace0: 1,
       trace1: seed,
       trace2: trace,
@@ -41,18 +43,8 @@ export function playScenario({ calls, users, faults = [], services = {}, duratio
       resource: { service, version: '1.0', instance: 'a', ...resource?.(startMs, random) },
       startMs: START_MS + skewMs + startMs,
       endMs: START_MS + skewMs + endMs,
-      protocol: 'http',
       method: 'GET',
-      peer: '',
-      peerService: '',
       requestHash: 1,
-      detailHash: 0,
-      markedAttempt: 0,
-      marker: 'none',
-      retryAfterMs: 0,
-      weight: 1,
-      idempotencyKey: 'unknown',
-      intervention: 'none',
       kind: '',
       operation: '',
       result: '',
