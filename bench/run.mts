@@ -9,6 +9,10 @@ const NAMES = [
   'simulation',
   'detection',
   'files',
+  'everyday',
+  'estate',
+  'fleet',
+  'page',
 ];
 
 const [name] = process.argv.splice(2, 1);

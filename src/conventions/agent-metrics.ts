@@ -59,6 +59,19 @@ export const AGENT_METRICS = {
     labels: [...labels, 'reason', 'enforced'],
     help: 'Tries denied (enforced="true"), or that protect would have denied (enforced="false").',
   },
+  held: {
+    name: 'stormgauge_held_total',
+    type: 'counter',
+    labels: [...labels, 'outcome'],
+    help: 'Tries that waited in the caller: released, denied or abandoned. Under observe, those that would have: observed.',
+  },
+  heldSeconds: {
+    name: 'stormgauge_held_seconds',
+    type: 'histogram',
+    labels,
+    help: 'How long each held try waited.',
+    buckets: [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30],
+  },
   refused: {
     name: 'stormgauge_refused_total',
     type: 'counter',
@@ -77,10 +90,16 @@ export const AGENT_METRICS = {
     labels: ['service', 'hook'],
     help: 'Faults inside the agent. Each one let its call through.',
   },
+  configFaults: {
+    name: 'stormgauge_config_faults',
+    type: 'gauge',
+    labels: ['service'],
+    help: 'Mistakes in the configuration file. What they touch runs in observe, or on its last valid settings.',
+  },
   info: {
     name: 'stormgauge_agent_info',
     type: 'gauge',
-    labels: ['service', 'mode'],
-    help: 'Always 1 while the agent runs.',
+    labels: ['service', 'mode', 'dependency'],
+    help: 'Always 1. The series with no dependency stands for the agent; the others give the mode of each dependency.',
   },
 } as const satisfies Record<string, Metric>;

@@ -16,6 +16,10 @@ export const ATTRIBUTE = {
   denied: 'stormgauge.denied',
   /** A denial reason under `observe`. The attempt was made all the same. */
   wouldDeny: 'stormgauge.would_deny',
+  /** How long the try waited in the caller. The span began before the wait, so the attempt began this much later. */
+  heldMs: 'stormgauge.held_ms',
+  /** Under `observe`: the reason for which the try would have waited. It was sent at once all the same. */
+  wouldHold: 'stormgauge.would_hold',
   /** On writes: whether the request carried an idempotency key. */
   idempotencyKey: 'stormgauge.idempotency_key',
   /** The wait that the response asked for. */

@@ -10,6 +10,10 @@ export const DENIAL_REASONS = [
 ] as const;
 export type DenialReason = (typeof DENIAL_REASONS)[number];
 
+/** How a hold ended: sent, denied, given up by the application or its caller, or only counted under `observe`. */
+export const HOLD_OUTCOMES = ['released', 'denied', 'abandoned', 'observed'] as const;
+export type HoldOutcome = (typeof HOLD_OUTCOMES)[number];
+
 /** Why a server turned a request away. */
 export const REFUSAL_REASONS = [
   'overloaded',
