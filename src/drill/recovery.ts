@@ -1,3 +1,5 @@
+import { formatDuration } from '../conventions/format.js';
+
 /**
  * When users were well again. A window slides over them, so that the answer does not depend on where seconds
  * begin. Most real systems fail a few users on a good day, and those failures must not read as a fault that goes on.
@@ -46,4 +48,8 @@ function isWell(users: number, failed: number, usualFailureShare: number): boole
   if (usualFailureShare === 0 || failed === users) return false;
   const expected = users * usualFailureShare;
   return failed <= expected + 1 + DEVIATIONS * Math.sqrt(expected * (1 - usualFailureShare));
+}
+
+export function formatRecovery(ms: number | null): string {
+  return ms === null ? 'never' : formatDuration(ms);
 }
