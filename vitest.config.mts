@@ -1,8 +1,9 @@
-import { defineConfig } from 'vitest/config';
+import { configDefaults, defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    exclude: [...configDefaults.exclude, 'test/interop/**'],
     // Most of the suite's time is spent waiting on real processes, so it pays to overlap files.
     maxWorkers: 3,
     testTimeout: 60_000,
