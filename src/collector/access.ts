@@ -1,10 +1,17 @@
-/** Who may send spans and who may read. Both transports ask here. */
+/** Who may send spans, who may read, and who may change something. Every transport asks here. */
 import { createHash, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
 import { BlockList, isIP } from 'node:net';
 import { SetupError } from './setup-error.js';
 
 const TOKEN_VARIABLES = { ingest: 'STORMGAUGE_INGEST_TOKEN', read: 'STORMGAUGE_READ_TOKEN' } as const;
 export type Right = keyof typeof TOKEN_VARIABLES;
+const CONTROL_VARIABLE = 'STORMGAUGE_CONTROL_TOKEN';
+
+export interface AccessRefusal {
+  status: 401 | 403;
+  error: string;
+}
 
 export interface AccessOptions {
   /** The address that the collector listens on. */
@@ -23,6 +30,7 @@ LOOPBACK.addAddress('::1', 'ipv6');
 export class Access {
   readonly loopback: boolean;
   private readonly digests: Partial<Record<Right, Buffer>> = {};
+  private readonly controlDigest: Buffer | undefined;
   /** Null if any will do. */
   private readonly hosts: Set<string> | null;
 
@@ -41,6 +49,44 @@ export class Access {
         `${host} is open to other machines, so the collector needs a token for each kind of access. ` +
           `Set ${unset.join(' and ')}, or pass --allow-unauthenticated if the network is trusted.`,
       );
+    const controlToken = env[CONTROL_VARIABLE]?.trim();
+    if (!controlToken) return;
+    this.controlDigest = digestOf(controlToken);
+    for (const right of ['ingest', 'read'] as const)
+      if (this.digests[right]?.equals(this.controlDigest))
+        throw new SetupError(
+          `${CONTROL_VARIABLE} is the same as ${TOKEN_VARIABLES[right]}, so whoever may ${right} could give orders. Give it a value of its own.`,
+        );
+  }
+
+  get controlEnabled(): boolean {
+    return this.controlDigest !== undefined;
+  }
+
+  /** Only as a bearer token: a browser adds a Basic password by itself, also to another site's request. */
+  hasControlToken(authorization = ''): boolean {
+    const [, token = ''] = /^bearer +(.*)$/i.exec(authorization) ?? [];
+    return !!this.controlDigest && timingSafeEqual(this.controlDigest, digestOf(token));
+  }
+
+  /** Why this request may not give or undo an order, or null. */
+  orderRefusal(headers: IncomingHttpHeaders): AccessRefusal | null {
+    if (isCrossSite(headers)) return CROSS_SITE;
+    if (!this.controlEnabled)
+      return { status: 403, error: `Control is off. Start the collector with ${CONTROL_VARIABLE} set.` };
+    if (this.hasControlToken(headers.authorization)) return null;
+    return { status: 401, error: `Send the control token (${CONTROL_VARIABLE}) as a bearer token.` };
+  }
+
+  /** Acknowledging and silencing need the control token too, except on a loopback collector that has no tokens. */
+  get changesNeedToken(): boolean {
+    return this.controlEnabled || !this.loopback || this.requires('read') || this.requires('ingest');
+  }
+
+  /** Why this request may not acknowledge an incident or silence a dependency, or null. */
+  changeRefusal(headers: IncomingHttpHeaders): AccessRefusal | null {
+    if (this.changesNeedToken) return this.orderRefusal(headers);
+    return isCrossSite(headers) ? CROSS_SITE : null;
   }
 
   requires(right: Right): boolean {
@@ -62,6 +108,17 @@ export class Access {
     if (name === '127.0.0.1' || name === '0.0.0.0' || this.hosts.has(name) || isLoopback(name)) return null;
     return "This collector does not know the request's Host. If the name is yours, add it to allowedHosts.";
   }
+}
+
+const CROSS_SITE: AccessRefusal = {
+  status: 403,
+  error: 'A page of another site may not change anything here.',
+};
+
+/** Browsers send `Sec-Fetch-Site` only to HTTPS and loopback. Elsewhere `Origin` tells. Programs send neither. */
+function isCrossSite({ 'sec-fetch-site': site, origin, host }: IncomingHttpHeaders): boolean {
+  if (site) return site !== 'same-origin';
+  return origin !== undefined && !(URL.canParse(origin) && new URL(origin).host === host?.toLowerCase());
 }
 
 function isLoopback(host: string): boolean {

@@ -1,0 +1,148 @@
+/** What the JSON API takes and answers about orders and agents. Types only, so that the page can import them. */
+
+export type OrderAction = 'stop-retries' | 'protect' | 'observe';
+export type AgentMode = 'off' | 'observe' | 'protect';
+
+/** The body of `POST /api/v1/orders`, and the query of `GET /api/v1/orders/preview`. */
+export interface OrderRequest {
+  action: OrderAction;
+  /** An incident's root cause, a name in an agent's file, or `host:port`. */
+  dependency: string;
+  /** Only this caller. Left out, every caller, and for `stop-retries` the hops above them too. */
+  service?: string;
+  /** 30 minutes by default, 24 hours at most. */
+  forMs?: number;
+  reason?: string;
+  /** Who gives it, in their own words. */
+  by?: string;
+}
+
+/** One caller and callee that an order covers. */
+export interface OrderHop {
+  caller: string;
+  callee: string;
+  /** The addresses at which spans show the caller reaching the callee. */
+  addresses: string[];
+}
+
+/** Who did something, when and why. `from` is the address that the request came from. */
+export interface Signature {
+  atMs: number;
+  by: string | null;
+  from: string;
+  reason: string | null;
+}
+
+/** An order as it is stored. */
+export interface OrderRecord {
+  id: string;
+  action: OrderAction;
+  dependency: string;
+  service: string | null;
+  given: Signature;
+  expiresAtMs: number;
+  undone: Signature | null;
+  /** `sinceMs` is later than `given.atMs` for a hop that spans showed only afterwards. */
+  hops: (OrderHop & { sinceMs: number })[];
+}
+
+/** Also the whole answer of `POST /api/v1/orders` (201) and of `DELETE /api/v1/orders/:id?by=&reason=`. */
+export interface Order extends OrderRecord {
+  status: 'active' | 'lapsed' | 'undone';
+  /** One phrase, such as "stop the retries of every service to db". */
+  summary: string;
+  /** Connected instances that it concerns, and how many of them say that it is in force. */
+  instances: { connected: number; applied: number };
+}
+
+/** `GET /api/v1/orders`: active ones first, then the newest. */
+export interface OrdersAnswer {
+  /** False unless the collector has `STORMGAUGE_CONTROL_TOKEN`. */
+  enabled: boolean;
+  orders: Order[];
+}
+
+export interface OrderPreview {
+  summary: string;
+  forMs: number;
+  /** From the users' entry down to the dependency. A hop with no instances has no agent to obey. */
+  hops: (OrderHop & { instances: number; retriesPerSecond: number })[];
+  instances: number;
+  /** Attempts a second at the dependency. Null if no recent spans show any. */
+  load: { nowPerSecond: number; expectedPerSecond: number; withoutRetriesPerSecond: number } | null;
+  /** Requests a second that a retry saves now and that would fail. Null if the spans cannot tell. */
+  users: { requestsPerSecond: number; wouldFailPerSecond: number } | null;
+  /** Each of the two in a sentence, ready to show. */
+  effects: { load: string; users: string };
+  /** Whole sentences on what would keep it from working. */
+  warnings: string[];
+}
+
+/** `GET /api/v1/orders/preview?action=&dependency=&service=&forMs=`. It changes nothing. */
+export interface PreviewAnswer {
+  preview: OrderPreview;
+}
+
+export interface AuditEntry {
+  atMs: number;
+  event: 'given' | 'widened' | 'undone' | 'lapsed';
+  orderId: string;
+  dependency: string;
+  by: string | null;
+  from: string | null;
+  reason: string | null;
+  /** All of it in a sentence, as in the incident's timeline. */
+  text: string;
+}
+
+/** `GET /api/v1/audit`: newest first. */
+export interface AuditAnswer {
+  audit: AuditEntry[];
+}
+
+/** One process, or worker thread, that has connected over OpAMP. */
+export interface AgentInstance {
+  id: string;
+  service: string;
+  /** Such as `host:pid`. */
+  instance: string;
+  version: string | null;
+  /** Null for an OpAMP client that is not a stormgauge agent. */
+  mode: AgentMode | null;
+  /** `mode` is the one in force, and `configuredMode` the one without orders. */
+  dependencies: { name: string; mode: AgentMode; configuredMode: AgentMode; retriesStopped: boolean }[];
+  /** Mistakes in its configuration, and orders that it rejected. */
+  faults: string[];
+  /** The ids of the orders in force there. */
+  orders: string[];
+  /** `silent`: it has stopped answering, or its connection broke without a goodbye. */
+  status: 'connected' | 'silent';
+  lastSeenAtMs: number;
+}
+
+/** `GET /api/v1/agents?service=` */
+export interface AgentsAnswer {
+  agents: AgentInstance[];
+  /** Services that send spans, but of which no instance has connected. */
+  servicesWithoutAgent: string[];
+  /** Dependencies that the collector is telling a service's agents in `protect` are down. */
+  outages: { caller: string; callee: string; sinceMs: number }[];
+}
+
+/** The instances of one service, summed. */
+export interface FleetService {
+  service: string;
+  connected: number;
+  silent: number;
+  /** Each with the number of connected instances that it holds for. */
+  versions: { version: string; instances: number }[];
+  modes: { mode: AgentMode; instances: number }[];
+  dependencies: { name: string; mode: AgentMode; retriesStopped: boolean; instances: number }[];
+  faults: { text: string; instances: number }[];
+  orders: { id: string; instances: number }[];
+}
+
+/** `GET /api/v1/fleet`: small enough to poll, however many instances there are. */
+export interface FleetAnswer extends Omit<AgentsAnswer, 'agents'> {
+  services: FleetService[];
+}
