@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LOG_LEVELS, type LogFormat, type LogLevel } from '../collector/log.js';
 import { oneOf } from './flags.js';
 import { examples } from './help.js';
@@ -8,6 +8,7 @@ export interface CollectFlags {
   port: number;
   grpcPort?: number | 'off';
   data?: string;
+  inMemory?: true;
   webhook?: string[];
   alertmanager?: string[];
   config?: string;
@@ -34,7 +35,12 @@ export function addCollect(program: Command): void {
     )
     .option('--port <port>', 'port for OTLP/HTTP, the page, the API and /metrics', port, 4318)
     .option('--grpc-port <port>', 'port for OTLP/gRPC, or "off" (default: 4317 if it is free)', portOrOff)
-    .option('--data <dir>', 'keep incidents and undelivered alerts here (default: in memory)')
+    .option('--data <dir>', "keep the database here (default: under the platform's folder for state)", folder)
+    .addOption(
+      new Option('--in-memory', 'write nothing to disk, and forget everything at a restart').conflicts(
+        'data',
+      ),
+    )
     .option('--webhook <url>', 'post alerts to this URL; may be repeated', appended)
     .option('--alertmanager <url>', 'send alerts to this Alertmanager; may be repeated', appended)
     .option('--config <file>', 'YAML or JSON: receivers, thresholds and limits')
@@ -52,7 +58,7 @@ export function addCollect(program: Command): void {
     .addHelpText(
       'after',
       examples(
-        'stormgauge collect --data ./data --webhook http://localhost:8080/hook',
+        'stormgauge collect --webhook http://localhost:8080/hook',
         'stormgauge collect --config collector.yml --test-alert',
       ),
     )
@@ -63,6 +69,11 @@ function address(text: string): string {
   // An empty host would mean every interface.
   if (text.trim() === '') throw new InvalidArgumentError('Give an address, such as 127.0.0.1 or 0.0.0.0.');
   return text.replace(/^\[(.*)\]$/, '$1');
+}
+
+function folder(text: string): string {
+  if (text.trim() === '') throw new InvalidArgumentError('Give a folder, or use --in-memory.');
+  return text;
 }
 
 function port(text: string): number {

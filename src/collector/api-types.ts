@@ -40,17 +40,116 @@ export interface FindingsAnswer {
   findings: Finding[];
 }
 
+/** Who did something, when and why. `by` is the name that they gave. */
+export interface Signature {
+  by: string;
+  /** May be empty. */
+  reason: string;
+  atMs: number;
+}
+
+/** Until `untilMs`, nobody is paged about an incident whose root cause is `dependency`. */
+export interface Silence extends Signature {
+  id: string;
+  dependency: string;
+  untilMs: number;
+  /** Set if someone ended it early. */
+  lifted: Signature | null;
+}
+
+export interface TimelineEntry {
+  atMs: number;
+  text: string;
+  /** Besides the detector's own kinds: `acknowledgement`, `silence` and `order`. */
+  kind?: string;
+}
+
+/** An incident with what people have done about it. */
+export interface ShownIncident extends Omit<Incident, 'timeline'> {
+  timeline: TimelineEntry[];
+  acknowledged?: Signature;
+  /** The silence on its root cause, while it is firing. */
+  silenced?: Silence;
+}
+
 /** An incident without its bulky evidence. */
-export type ListedIncident = Omit<Incident, 'series' | 'exampleTrace'>;
+export type ListedIncident = Omit<ShownIncident, 'series' | 'exampleTrace'>;
 
 /** `GET /api/v1/incidents`: firing ones first, then the newest. */
 export interface IncidentsAnswer {
   incidents: ListedIncident[];
 }
 
-/** `GET /api/v1/incidents/:id` */
+/** `GET /api/v1/incidents/:id`, and `POST /api/v1/incidents/:id/acknowledge` with `{by?, reason?}`. */
 export interface IncidentAnswer {
-  incident: Incident;
+  incident: ShownIncident;
+}
+
+/** `GET /api/v1/silences`: those in force. */
+export interface SilencesAnswer {
+  silences: Silence[];
+}
+
+/** `POST /api/v1/silences` with `{dependency, forMs, by?, reason?}`, and `DELETE /api/v1/silences/:id` with `{by?, reason?}` or no body. */
+export type SilenceAnswer = Silence;
+
+export type Period = 'hour' | 'day' | 'week';
+
+/** What `protect` would have done for one reason, and how much of that succeeded as things were. */
+export interface ReasonCount {
+  action: 'hold' | 'deny' | 'refuse';
+  reason: string;
+  count: number;
+  succeeded: number;
+}
+
+/**
+ * `safe`: it would have cost next to nobody. `costly`: it would have failed requests that succeeded.
+ * `too-little-traffic`: too few calls to say. `protected`: it has only run under `protect`.
+ */
+export interface Verdict {
+  kind: 'safe' | 'costly' | 'too-little-traffic' | 'protected';
+  text: string;
+}
+
+/** One service's calls to one dependency, or its own inbound requests, over a period. */
+export interface ProtectionRow {
+  service: string;
+  /** Null for the service's inbound defences. */
+  dependency: string | null;
+  /** As last seen. */
+  mode: 'observe' | 'protect';
+  /** Under `observe`. Inbound, a request is one call of one attempt. */
+  calls: number;
+  attempts: number;
+  failures: number;
+  wouldHold: number;
+  /** Denied at once, or at the end of a hold. */
+  wouldDeny: number;
+  wouldRefuse: number;
+  reasons: ReasonCount[];
+  /** Calls that succeeded, and that `protect` would have failed. */
+  usersCost: number;
+  /** Attempts that would have stayed off the dependency, or inbound requests that would not have been worked on. */
+  loadSaved: number;
+  /** What was really done, under `protect`. */
+  enforced: { attempts: number; held: number; denied: number; refused: number };
+  verdict: Verdict;
+  /** YAML for the service's agent file, which follows the verdict. Null if there is nothing to change. */
+  config: string | null;
+}
+
+/** `GET /api/v1/protection?period=hour|day|week`: costly rows first, then by load saved. */
+export interface ProtectionAnswer {
+  period: Period;
+  /** Where the evidence begins: the start of the period, or later if the collector has not run that long. */
+  coveredFromMs: number;
+  rows: ProtectionRow[];
+}
+
+/** `GET /api/v1/routes` */
+export interface RoutesAnswer {
+  routes: { service: string; route: string }[];
 }
 
 /** `GET /api/v1/traces/:traceId`: a trace that is still held, or that an incident keeps as evidence. */

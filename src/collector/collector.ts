@@ -9,10 +9,12 @@ import { Intake } from './ingest/intake.js';
 import { listen } from './listen.js';
 import { type Log, SILENT } from './log.js';
 import { Alerting } from './notify/alerting.js';
+import { receiversOf } from './notify/receivers.js';
 import { Api } from './serve/api.js';
 import { createHttpServer } from './serve/http-server.js';
 import { Metrics } from './serve/metrics.js';
 import { type Settings, settingsSchema } from './settings.js';
+import { Store } from './store/store.js';
 import type { Certificate } from './tls.js';
 import { Watch } from './watch.js';
 
@@ -21,7 +23,7 @@ export interface CollectorOptions {
   port: number;
   /** Off by default. A `preferred` port that is taken costs a warning, and gRPC stays off. */
   grpcPort?: number | { preferred: number } | 'off';
-  /** Without it, incidents and undelivered alerts are kept only in memory. */
+  /** The folder for the database. Without it, everything is kept only in memory. */
   data?: string;
   /** From `settingsSchema`. */
   settings?: Settings;
@@ -67,7 +69,13 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     allowedHosts: settings.allowedHosts,
     externalUrl,
   });
-  const metrics = new Metrics(limits.series);
+  const flags = { webhook: options.webhooks, alertmanager: options.alertmanagers };
+  const receivers = receiversOf(settings.notify, flags, env);
+  const store = new Store(options.data, log, Date.now());
+  const metrics = new Metrics(
+    limits.series,
+    receivers.map(({ name }) => name),
+  );
   const analysis = new Analysis({
     settleMs: Math.min(settings.settleMs, limits.holdMs),
     holdMs: limits.holdMs,
@@ -79,15 +87,14 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   });
   const alerting = new Alerting({
     settings,
-    flags: { webhook: options.webhooks, alertmanager: options.alertmanagers },
-    env,
-    dataDir: options.data,
+    receivers,
+    store,
     externalUrl: () => externalUrl?.replace(/\/+$/, '') ?? urlOf(everywhere ? hostname() : host),
     log,
     onDelivery: (receiver, result) => metrics.add('deliveries', { receiver, result }),
   });
   const watch = new Watch(analysis, alerting, log);
-  const api = new Api(analysis, alerting, watch, settings.accepted);
+  const api = new Api(analysis, alerting, watch, store, settings.accepted);
   const intake = new Intake({
     limits,
     access,
@@ -106,11 +113,11 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     log,
     metrics: {
       contentType: metrics.contentType,
-      render: () => metrics.render({ analysis, alerting, inflightBytes: intake.inflightBytes }),
+      render: () => metrics.render({ analysis, alerting, store, inflightBytes: intake.inflightBytes }),
     },
     readiness: () => ({
       status: closing ? 'draining' : watch.working ? 'ready' : 'failing',
-      degraded: [...watch.losses(), ...(alerting.storeProblem() ? ['store'] : [])],
+      degraded: [...watch.losses(), ...(store.problem() ? ['store'] : [])],
     }),
   });
 
@@ -123,6 +130,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     grpc.close();
     app.server.close();
     app.server.closeAllConnections();
+    store.close(Date.now());
   }
 
   try {

@@ -15,7 +15,7 @@ const UNITS: Record<string, number> = {
   gib: 2 ** 30,
 };
 
-const size = z.unknown().transform((value, context) => {
+export const size = z.unknown().transform((value, context) => {
   const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) *([a-z]*)$/i.exec(String(value).trim()) ?? [];
   const bytes = Math.round(Number(amount) * (UNITS[unit.toLowerCase() || 'b'] ?? Number.NaN));
   if (bytes >= 1024 && bytes <= 4096 * MIB) return bytes;

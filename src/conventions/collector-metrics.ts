@@ -2,6 +2,10 @@ import type { Metric } from './metric.js';
 
 const labels = ['caller', 'callee'] as const;
 
+/** How a try to deliver an alert ended. `dropped` is no try: the alert was given up. */
+export const DELIVERY_RESULTS = ['delivered', 'failed', 'rejected', 'dropped'] as const;
+export type DeliveryResult = (typeof DELIVERY_RESULTS)[number];
+
 export const COLLECTOR_METRICS = {
   edgeCalls: {
     name: 'stormgauge_edge_calls_total',
@@ -37,7 +41,13 @@ export const COLLECTOR_METRICS = {
     name: 'stormgauge_incident_active',
     type: 'gauge',
     labels: ['root_cause', 'severity'],
-    help: '1 while an incident is open.',
+    help: '1 while an incident is open, unless a silence has kept it from receivers.',
+  },
+  silenced: {
+    name: 'stormgauge_dependency_silenced',
+    type: 'gauge',
+    labels: ['root_cause'],
+    help: '1 while a dependency is silenced.',
   },
   spansReceived: {
     name: 'stormgauge_collector_spans_received_total',
@@ -74,7 +84,7 @@ export const COLLECTOR_METRICS = {
     name: 'stormgauge_collector_deliveries_total',
     type: 'counter',
     labels: ['receiver', 'result'],
-    help: 'Tries to deliver an alert, by result: delivered, failed or rejected.',
+    help: 'Tries to deliver an alert, by result: delivered, failed or rejected. An alert that was given up counts as dropped.',
   },
   deliveriesPending: {
     name: 'stormgauge_collector_deliveries_pending',

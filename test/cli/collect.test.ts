@@ -18,7 +18,7 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 function collect(...args) {
   return new Promise((resolve) => {
-    const options = { cwd: folder, env: {}, timeout: 50_000 };
+    const options = { cwd: folder, env: { HOME: folder }, timeout: 50_000 };
     execFile(process.execPath, [CLI, 'collect', '--port', '0', ...args], options, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),
     );

@@ -15,6 +15,7 @@ interface LaunchOptions {
   settings?: object;
   /** The process inherits no other variables. */
   env?: Record<string, string>;
+  /** Without it, or a home of the test's own in `env`, nothing is written to disk. */
   data?: string;
   nodeArgs?: string[];
 }
@@ -31,7 +32,9 @@ export async function launchCollector({
   const folder = mkdtempSync(join(tmpdir(), 'stormgauge-collector-'));
   const config = join(folder, 'collector.json');
   writeFileSync(config, JSON.stringify(settings));
-  const flags = ['--port', '0', '--config', config, ...(data ? ['--data', data] : []), ...args];
+  const hasHome = 'HOME' in env || 'XDG_STATE_HOME' in env || args.includes('--data');
+  const storage = data ? ['--data', data] : hasHome ? [] : ['--in-memory'];
+  const flags = ['--port', '0', '--config', config, ...storage, ...args];
   const child = fork(CLI, ['collect', ...flags], { env, execArgv: nodeArgs, silent: true });
   const exited = once(child, 'close');
   const kill = () => child.kill('SIGKILL');

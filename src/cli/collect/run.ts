@@ -1,8 +1,10 @@
 /** Runs the collector until it is told to stop. */
+import { resolve as resolvePath } from 'node:path';
 import { startCollector } from '../../collector/collector.js';
-import { createLog } from '../../collector/log.js';
+import { createLog, type Log } from '../../collector/log.js';
 import { type Settings, settingsSchema } from '../../collector/settings.js';
 import { SetupError } from '../../collector/setup-error.js';
+import { defaultFolder } from '../../collector/store/default-folder.js';
 import { readCertificate } from '../../collector/tls.js';
 import { parseSettings } from '../../conventions/settings-file.js';
 import type { CollectFlags } from '../collect.js';
@@ -25,12 +27,13 @@ async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
   const { tlsCert: cert, tlsKey: key } = flags;
   if (!cert !== !key) throw new UsageError('TLS needs both --tls-cert and --tls-key.');
   const log = createLog(flags.logFormat ?? (process.stdout.isTTY ? 'text' : 'json'), flags.logLevel);
+  const data = await dataFolder(flags, log);
   const collector = await startCollector({
     host: flags.host,
     port: flags.port,
     // A second collector on this machine must start with no more than its own --port.
     grpcPort: flags.grpcPort ?? (flags.port === 0 ? 0 : { preferred: GRPC_PORT }),
-    data: flags.data,
+    data,
     settings,
     webhooks: flags.webhook,
     alertmanagers: flags.alertmanager,
@@ -42,14 +45,27 @@ async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
   const stopped = stopSignal();
   const { url, port, grpcPort } = collector;
   log.info({ url, port, grpcPort }, 'listening');
-  if (!flags.data)
-    log.info({}, 'incidents and undelivered alerts are kept in memory; --data DIR keeps them over a restart');
+  if (data) log.info({ data }, 'keeping incidents on disk');
+  else log.info({}, 'keeping incidents in memory only');
 
   log.info({ signal: await stopped }, 'draining');
   await collector.close();
   log.info({}, 'stopped');
   // A connection that never finished its handshake would keep the process alive.
   process.exit();
+}
+
+/** A collector that cannot use the default folder still has alerts to send. One that was given a folder must use it. */
+async function dataFolder({ data, inMemory, port }: CollectFlags, log: Log): Promise<string | undefined> {
+  if (inMemory) return undefined;
+  if (data !== undefined) return resolvePath(data);
+  return defaultFolder(port).catch((error: Error) => {
+    log.warn(
+      { reason: error.message },
+      'the default data folder cannot be used, so a restart will lose incidents',
+    );
+    return undefined;
+  });
 }
 
 /** Resolves at the first signal. A second one ends the process at once, as by default. */

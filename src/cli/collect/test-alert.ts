@@ -1,21 +1,22 @@
 /** Proves each receiver's address and secret. It binds no port and opens no data, so it runs beside a live collector. */
 import { SILENT } from '../../collector/log.js';
 import { Alerting } from '../../collector/notify/alerting.js';
+import { receiversOf } from '../../collector/notify/receivers.js';
 import type { Settings } from '../../collector/settings.js';
+import { Store } from '../../collector/store/store.js';
 import type { CollectFlags } from '../collect.js';
 import { UsageError } from '../usage-error.js';
 
 export async function sendTestAlert(flags: CollectFlags, settings: Settings): Promise<void> {
   const alerting = new Alerting({
     settings,
-    flags,
-    env: process.env,
-    dataDir: undefined,
+    receivers: receiversOf(settings.notify, flags, process.env),
+    store: new Store(undefined, SILENT, Date.now()),
     externalUrl: () => settings.externalUrl ?? `http://localhost:${flags.port}`,
     log: SILENT,
     onDelivery() {},
   });
-  const results = await alerting.sendTest();
+  const results = await alerting.dispatcher.sendTest();
   await alerting.close();
   if (results.length === 0)
     throw new UsageError(

@@ -1,158 +1,270 @@
-/** Works through one receiver's undelivered alerts, in order, and gives up on none that could still succeed. */
+/**
+ * Sends one receiver's undelivered alerts. Those about one root cause share labels, so they go in order.
+ * Those about different root causes never wait for each other.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createPolicy } from '../../policy/create-policy.js';
-import { isFailure } from '../../policy/outcome.js';
+import type { DeliveryResult } from '../../conventions/collector-metrics.js';
 import type { Log } from '../log.js';
+import type { StoredDeliveries } from '../store/deliveries.js';
 import type { Delivery, Notification } from '../store/records.js';
-import type { Store } from '../store/store.js';
-import { alertsOf } from './alert.js';
-import { type Answer, post, TIMEOUT_MS } from './post.js';
+import { messagesFor } from './messages.js';
+import { Pacing, waitAfterMs } from './pacing.js';
+import { type Answer, post } from './post.js';
 import type { Receiver } from './receivers.js';
 
-export type DeliveryResult = 'delivered' | 'failed' | 'rejected';
-
 export interface OutboxOptions {
-  store: Store;
+  deliveries: StoredDeliveries;
+  retentionMs: number;
   log: Log;
   externalUrl(): string;
+  /** Writes the store to disk. */
+  save(): void;
   onDelivery(receiver: string, result: DeliveryResult): void;
 }
 
 const MAX_PENDING = 1000;
+const POLL_MS = 50;
+/** A refused message may be the fault of a setting, such as a routing key, so it is offered again now and then. */
+const REJECTED_WAIT_MS = 60_000;
+const REJECTED_GIVE_UP_MS = 3_600_000;
+
+/** How far a delivery has come in this process. */
+interface Progress {
+  sending: boolean;
+  /** How many of its messages the receiver has taken. */
+  taken: number;
+  failures: number;
+  /** The receiver refused the full form. */
+  minimal: boolean;
+  /** When it first refused the minimal form too. */
+  rejectedAtMs: number | null;
+  notBeforeMs: number;
+}
 
 export class Outbox {
-  /** One request is in flight at most, so backoff alone keeps these retries from being a storm. */
-  private readonly policy = createPolicy({
-    retry: { attempts: Number.MAX_SAFE_INTEGER },
-    backoff: { baseMs: 250, maxMs: 5000, jitter: 'equal' },
-    timeoutMs: TIMEOUT_MS,
-    budget: 'off',
-    breaker: 'off',
-    classify: (result) => ('value' in result ? (result.value as Answer).outcome : undefined),
-  });
+  private readonly pacing: Pacing;
+  private readonly progress = new WeakMap<Delivery, Progress>();
   private readonly stopping = new AbortController();
-  private working: Promise<void> | undefined;
-  private lastProblem: string | null = null;
+  private reminder: AbortController | undefined;
   private remindedAtMs = Number.NEGATIVE_INFINITY;
+  private timer: NodeJS.Timeout | undefined;
+  private lastProblem: string | null = null;
 
   constructor(
     readonly receiver: Receiver,
     private readonly options: OutboxOptions,
-  ) {}
+  ) {
+    this.pacing = new Pacing(receiver.rateLimit);
+  }
 
+  /** Oldest first. */
   pending(): Delivery[] {
-    return this.options.store.deliveries().filter((delivery) => delivery.receiver === this.receiver.name);
+    return this.options.deliveries.all().filter((delivery) => delivery.receiver === this.receiver.name);
   }
 
-  add(notification: Notification): void {
-    if (this.bodiesOf([notification]).length === 0) return;
-    const { store, log } = this.options;
-    store.enqueue(this.receiver.name, notification);
-    for (const oldest of this.pending().slice(0, -MAX_PENDING)) {
-      store.dequeue(oldest);
-      log.error(
-        { receiver: this.receiver.name },
-        `Over ${MAX_PENDING} alerts are waiting. The oldest was dropped.`,
-      );
+  add(content: Omit<Delivery, 'id' | 'receiver'>): void {
+    if (messagesFor(this.receiver, content, this.options.externalUrl()).length === 0) return;
+    const { deliveries } = this.options;
+    const earlier = this.pending().filter((other) => rootCauseOf(other) === rootCauseOf(content));
+    for (const other of earlier) {
+      const progress = this.progressOf(other);
+      // What comes later has the newer figures.
+      if (isUpdate(other) && !content.acknowledgement && !progress.sending) deliveries.remove(other);
+      if (isPage(content)) progress.notBeforeMs = 0;
     }
+    deliveries.add({ ...content, receiver: this.receiver.name });
+    // A reminder that arrived after this would undo it.
+    this.reminder?.abort();
   }
 
-  /** Starts on what is pending, or else on a reminder that is due. Going one at a time keeps them in order. */
+  /** Starts on what is pending, and on a reminder if one is due. */
   wake(nowMs: number, standing: () => Notification[]): void {
-    if (this.working || this.stopping.signal.aborted) return;
+    this.dropExpired(nowMs);
+    this.sendDue();
     const { repeatMs } = this.receiver;
-    if (this.pending().length > 0) this.work(this.drain());
-    else if (repeatMs !== undefined && nowMs - this.remindedAtMs >= repeatMs) {
-      this.remindedAtMs = nowMs;
-      const notifications = standing();
-      if (notifications.length > 0) this.work(this.sendOnce(notifications));
-    }
+    if (repeatMs === undefined || nowMs - this.remindedAtMs < repeatMs || this.reminder) return;
+    this.remindedAtMs = nowMs;
+    const waiting = new Set(this.pending().map(rootCauseOf));
+    const reminders = standing().filter(({ incident }) => !waiting.has(incident.rootCause));
+    this.reminder = new AbortController();
+    void this.sendOnce(reminders, this.reminder.signal).then(() => {
+      if (this.reminder?.signal.aborted) this.remindedAtMs = Number.NEGATIVE_INFINITY;
+      this.reminder = undefined;
+    });
   }
 
   /** A single try, outside the queue. Returns what went wrong, if anything. */
-  async sendOnce(notifications: Notification[]): Promise<string | null> {
-    for (const body of this.bodiesOf(notifications)) {
-      const signal = AbortSignal.any([this.stopping.signal, AbortSignal.timeout(TIMEOUT_MS)]);
-      const { problem } = await this.attempt(body, signal);
-      if (problem) return problem;
+  async sendOnce(
+    notifications: Notification[],
+    signal: AbortSignal = this.stopping.signal,
+  ): Promise<string | null> {
+    const externalUrl = this.options.externalUrl();
+    for (const message of messagesFor(this.receiver, { notification: notifications }, externalUrl)) {
+      const answer = await this.attempt(message, signal);
+      if (answer.result !== 'delivered') return answer.problem;
     }
     return null;
   }
 
   /** What is still pending after the grace stays in the store. */
   async close(graceMs: number): Promise<void> {
-    const timer = setTimeout(() => this.stopping.abort(), graceMs);
-    await this.working;
-    await this.drain().catch(() => {});
-    clearTimeout(timer);
+    const untilMs = performance.now() + graceMs;
+    const canFinish = () =>
+      this.queues().some(([first]) => first && this.progressOf(first).notBeforeMs < untilMs);
+    this.sendDue();
+    while (canFinish() && performance.now() < untilMs) await sleep(POLL_MS / 5);
     this.stopping.abort();
+    this.reminder?.abort();
+    clearTimeout(this.timer);
   }
 
-  private work(task: Promise<unknown>): void {
-    const { log } = this.options;
-    this.working = task
-      .catch((error) => {
-        if (!this.stopping.signal.aborted)
-          log.error(
-            { receiver: this.receiver.name, error: String(error) },
-            'Delivery stopped, and will start again.',
-          );
-      })
-      .then(() => {
-        this.working = undefined;
-      });
+  /** The pending deliveries of each root cause, oldest first. */
+  private queues(): Delivery[][] {
+    const queues = new Map<string, Delivery[]>();
+    for (const delivery of this.pending()) {
+      const queue = queues.get(rootCauseOf(delivery)) ?? [];
+      queue.push(delivery);
+      queues.set(rootCauseOf(delivery), queue);
+    }
+    return [...queues.values()];
   }
 
-  private async drain(): Promise<void> {
-    const { store, log } = this.options;
-    for (let [delivery] = this.pending(); delivery; [delivery] = this.pending()) {
-      const { notification } = delivery;
-      const fields = {
-        receiver: this.receiver.name,
-        incident: notification.incident.id,
-        change: notification.change,
-      };
-      for (const index of this.bodiesOf([notification]).keys()) {
-        const { problem } = await this.persist(() => this.bodiesOf([notification])[index]);
-        if (problem) log.error(fields, `The receiver refused an alert for good: ${problem}.`);
-        else log.info(fields, 'Alert delivered.');
+  private sendDue(): void {
+    clearTimeout(this.timer);
+    if (this.stopping.signal.aborted) return;
+    const nowMs = performance.now();
+    const queues = this.queues();
+    const heads = queues.flatMap((queue) => {
+      const [delivery] = queue as [Delivery];
+      const progress = this.progressOf(delivery);
+      if (progress.sending) return [];
+      if (
+        progress.rejectedAtMs !== null &&
+        queue.some((later) => later !== delivery && !later.acknowledgement)
+      ) {
+        this.drop(delivery, 'the receiver refuses it, and a newer one is waiting');
+        return [];
       }
-      store.dequeue(delivery);
-      store.flush(Date.now());
+      const urgent = queue.some(isPage) && queue.at(-1)?.notification.incident.status === 'firing';
+      return progress.notBeforeMs <= nowMs ? [{ delivery, progress, urgent }] : [];
+    });
+    heads.sort(
+      (a, b) => Number(b.urgent) - Number(a.urgent) || a.progress.notBeforeMs - b.progress.notBeforeMs,
+    );
+    for (const { delivery, progress, urgent } of heads) {
+      const finish = this.pacing.begin({ urgent, isRetry: progress.notBeforeMs > 0 }, nowMs);
+      if (finish) void this.send(delivery, progress, finish);
     }
+    if (queues.length > 0) this.timer = setTimeout(() => this.sendDue(), POLL_MS).unref();
   }
 
-  /** The body is made afresh for each try, since it may say how long the alert holds from now. */
-  private async persist(body: () => unknown): Promise<Answer> {
-    const { signal } = this.stopping;
-    for (;;) {
-      const answer = await this.policy.execute((attempt) => this.attempt(body(), attempt.signal), { signal });
-      if (!isFailure(answer.outcome)) return answer;
-      // The policy hands back a call that is told to wait for longer than its longest backoff.
-      await sleep(answer.outcome.retryAfterMs, undefined, { signal });
+  private async send(
+    delivery: Delivery,
+    progress: Progress,
+    finish: (answer: Answer, nowMs: number) => void,
+  ): Promise<void> {
+    const { deliveries, externalUrl, log, save } = this.options;
+    // Made afresh for each try, since a message may say how long its alert holds from now.
+    const messages = messagesFor(this.receiver, delivery, externalUrl(), progress.minimal);
+    const message = messages[progress.taken];
+    progress.sending = true;
+    const answer: Answer = message
+      ? await this.attempt(message, this.stopping.signal)
+      : { result: 'delivered' };
+    progress.sending = false;
+    if (this.stopping.signal.aborted) return;
+    const nowMs = performance.now();
+    finish(answer, nowMs);
+
+    if (answer.result === 'failed')
+      progress.notBeforeMs = nowMs + (answer.waitMs ?? waitAfterMs(++progress.failures));
+    else if (answer.result === 'rejected') this.onRejected(delivery, progress, answer.problem, nowMs);
+    else if (++progress.taken < messages.length) progress.notBeforeMs = 0;
+    else {
+      log.info(this.fieldsOf(delivery), 'Alert delivered.');
+      deliveries.remove(delivery);
+      save();
     }
+    this.sendDue();
   }
 
-  private async attempt(body: unknown, signal: AbortSignal): Promise<Answer> {
+  private onRejected(delivery: Delivery, progress: Progress, problem: string, nowMs: number): void {
+    const { log } = this.options;
+    if (!progress.minimal) {
+      progress.minimal = true;
+      log.warn(this.fieldsOf(delivery), `The receiver refused an alert: ${problem}. Sending a minimal one.`);
+      return;
+    }
+    if (progress.rejectedAtMs === null)
+      log.error(
+        this.fieldsOf(delivery),
+        `The receiver refused a minimal alert too: ${problem}. Check its address and key. The alert is kept.`,
+      );
+    progress.rejectedAtMs ??= nowMs;
+    progress.notBeforeMs = nowMs + REJECTED_WAIT_MS;
+    if (!isPage(delivery) && nowMs - progress.rejectedAtMs > REJECTED_GIVE_UP_MS)
+      this.drop(delivery, 'the receiver has refused it for an hour');
+  }
+
+  private async attempt(message: unknown, signal: AbortSignal): Promise<Answer> {
     const { name, endpoint } = this.receiver;
-    const answer = await post(endpoint, body, signal);
-    if (this.stopping.signal.aborted) return answer;
-    const { outcome, problem } = answer;
-    const result = problem === null ? 'delivered' : outcome.kind === 'rejected' ? 'rejected' : 'failed';
-    this.options.onDelivery(name, result);
-    if (result === 'failed' && problem !== this.lastProblem)
+    const answer = await post(endpoint, message, signal);
+    if (signal.aborted) return answer;
+    this.options.onDelivery(name, answer.result);
+    const problem = answer.result === 'failed' ? answer.problem : null;
+    if (problem && problem !== this.lastProblem)
       this.options.log.warn({ receiver: name }, `The receiver takes no alerts: ${problem}.`);
     this.lastProblem = problem;
     return answer;
   }
 
-  private bodiesOf(notifications: Notification[]): unknown[] {
-    const { receiver } = this;
-    const externalUrl = this.options.externalUrl().replace(/\/$/, '');
-    const alerts = notifications
-      .flatMap((notification) => alertsOf(notification, externalUrl))
-      .filter(({ labels }) => receiver.minSeverity === 'warning' || labels.severity === 'critical');
-    if (alerts.length === 0) return [];
-    return receiver.bodies(alerts, { receiver: receiver.name, externalUrl, nowMs: Date.now() });
+  private dropExpired(nowMs: number): void {
+    const pending = this.pending();
+    for (const [index, delivery] of pending.entries()) {
+      if (index < pending.length - MAX_PENDING) this.drop(delivery, `over ${MAX_PENDING} are waiting`);
+      else if (nowMs - delivery.notification.atMs > this.options.retentionMs)
+        this.drop(delivery, 'it is older than store.retention');
+    }
   }
+
+  private drop(delivery: Delivery, why: string): void {
+    this.options.deliveries.remove(delivery);
+    this.options.onDelivery(this.receiver.name, 'dropped');
+    this.options.log.error(this.fieldsOf(delivery), `An alert was dropped: ${why}.`);
+  }
+
+  private progressOf(delivery: Delivery): Progress {
+    const progress = this.progress.get(delivery) ?? {
+      sending: false,
+      taken: 0,
+      failures: 0,
+      minimal: false,
+      rejectedAtMs: null,
+      notBeforeMs: 0,
+    };
+    this.progress.set(delivery, progress);
+    return progress;
+  }
+
+  private fieldsOf({ notification: { incident, change }, acknowledgement }: Delivery): object {
+    return {
+      receiver: this.receiver.name,
+      incident: incident.id,
+      change: acknowledgement ? 'acknowledged' : change,
+    };
+  }
+}
+
+type Content = Pick<Delivery, 'notification' | 'acknowledgement'>;
+
+function rootCauseOf({ notification }: Content): string {
+  return notification.incident.rootCause;
+}
+
+function isPage({ notification: { change }, acknowledgement }: Content): boolean {
+  return !acknowledgement && (change === 'opened' || change === 'escalated');
+}
+
+function isUpdate({ notification, acknowledgement }: Content): boolean {
+  return !acknowledgement && notification.change === 'updated';
 }

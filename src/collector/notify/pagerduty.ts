@@ -1,6 +1,6 @@
 /** Posts to PagerDuty's Events API v2. */
 import { z } from 'zod';
-import { type Alert, clip } from './alert.js';
+import type { Alert } from './alert.js';
 import {
   addressFields,
   commonFields,
@@ -13,8 +13,13 @@ import {
 } from './receiver.js';
 
 const EVENTS_URL = 'https://events.pagerduty.com/v2/enqueue';
-const SUMMARY_LIMIT = 1024;
-const SOURCE_LIMIT = 255;
+/** PagerDuty states its limits in characters. Counting bytes keeps within them however it counts. */
+const SUMMARY_BYTES = 1024;
+const SOURCE_BYTES = 255;
+/** An event may have 512 KB. Thirty details of this size fit, even if JSON escapes every character. */
+const DETAIL_BYTES = 8000;
+/** For each routing key, over a sliding window. */
+const RATE_LIMIT = { requests: 120, perMs: 60_000 };
 
 const schema = z.strictObject({
   type: z.literal('pagerduty'),
@@ -30,28 +35,52 @@ function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   const routingKey = secret(settings.routingKeyEnv, env);
   return {
     endpoint: endpointOf({ url: settings.url ?? EVENTS_URL }, env),
-    bodies: (alerts) => alerts.map((alert) => ({ routing_key: routingKey, ...event(alert) })),
+    rateLimit: RATE_LIMIT,
+    bodies: (alerts, { minimal }) =>
+      alerts.map((alert) => ({ routing_key: routingKey, ...event(alert, minimal) })),
+    acknowledge: (alert) => ({
+      routing_key: routingKey,
+      event_action: 'acknowledge',
+      dedup_key: keyOf(alert),
+    }),
   };
 }
 
-function event({ status, labels, annotations, startsAtMs, link }: Alert) {
-  // A trigger under an open key pages nobody, so an escalation needs a key of its own.
-  const key = `stormgauge-${annotations.incident_id}-${labels.severity}`;
-  if (status === 'resolved') return { event_action: 'resolve', dedup_key: key };
+/** A trigger under an open key pages nobody, so an escalation needs a key of its own. */
+function keyOf({ annotations, labels }: Alert): string {
+  return `stormgauge-${annotations.incident_id}-${labels.severity}`;
+}
+
+function event(alert: Alert, minimal: boolean) {
+  const { status, labels, annotations, startsAtMs, link } = alert;
+  if (status === 'resolved') return { event_action: 'resolve', dedup_key: keyOf(alert) };
   const { summary, ...details } = annotations;
+  const trigger = { event_action: 'trigger', dedup_key: keyOf(alert) };
+  const { severity } = labels;
+  if (minimal) {
+    const line = clipBytes(`${summary} ${link}`, SUMMARY_BYTES);
+    return { ...trigger, payload: { summary: line, source: 'stormgauge', severity } };
+  }
   return {
-    event_action: 'trigger',
-    dedup_key: key,
+    ...trigger,
     payload: {
-      summary: clip(summary, SUMMARY_LIMIT),
-      source: clip(labels.root_cause, SOURCE_LIMIT),
-      severity: labels.severity,
+      summary: clipBytes(summary, SUMMARY_BYTES),
+      source: clipBytes(labels.root_cause.trim() || 'stormgauge', SOURCE_BYTES),
+      severity,
       timestamp: new Date(startsAtMs).toISOString(),
       class: labels.alertname,
-      custom_details: details,
+      custom_details: Object.fromEntries(
+        Object.entries(details).map(([name, text]) => [name, clipBytes(text, DETAIL_BYTES)]),
+      ),
     },
     client: 'stormgauge',
     client_url: link,
     links: [{ href: link, text: 'Open in stormgauge' }],
   };
+}
+
+function clipBytes(text: string, limit: number): string {
+  if (Buffer.byteLength(text) <= limit) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(limit - Buffer.byteLength('…')));
+  return `${text.slice(0, read)}…`;
 }

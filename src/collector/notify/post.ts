@@ -1,46 +1,76 @@
 /** One try at a receiver. What it reports never holds the URL, a header or the answer's body. */
+import dns, { type LookupAddress } from 'node:dns';
+import { once } from 'node:events';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import type { LookupFunction } from 'node:net';
 import { outcomeOfStatus } from '../../policy/classification.js';
-import { isFailure, type Outcome, REJECTED, SUCCESS } from '../../policy/outcome.js';
+import { isFailure } from '../../policy/outcome.js';
 import type { Endpoint } from './receiver.js';
 
-export const TIMEOUT_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const LONGEST_WAIT_MS = 60_000;
-/** These fault the message. Any other refusal faults the address or the credentials, which can be mended. */
+/** These fault the message. Any other refusal faults the address or the credentials. */
 const BAD_MESSAGE = new Set([400, 413, 422]);
 
-export interface Answer {
-  outcome: Outcome;
-  problem: string | null;
-}
+export type Answer =
+  | { result: 'delivered' }
+  | { result: 'rejected'; problem: string }
+  /** `waitMs` holds for this message, and `retryAfterMs` for the whole receiver. */
+  | { result: 'failed'; problem: string; waitMs?: number; retryAfterMs?: number };
 
 export async function post({ url, headers }: Endpoint, body: unknown, signal: AbortSignal): Promise<Answer> {
-  try {
-    const response = await fetch(url, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', 'user-agent': 'stormgauge', ...headers },
-      body: JSON.stringify(body),
-      // A redirected POST becomes a GET, whose 200 would pass for a delivery.
-      redirect: 'manual',
-      signal,
+  const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', 'user-agent': 'stormgauge', ...headers },
+    lookup: sharedLookup,
+  });
+  let timedOut = false;
+  const cancel = () => request.destroy();
+  const timer = setTimeout(() => {
+    timedOut = true;
+    cancel();
+  }, TIMEOUT_MS).unref();
+  signal.addEventListener('abort', cancel);
+  request
+    .on('error', () => {})
+    .on('close', () => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', cancel);
     });
-    await response.body?.cancel();
-    if (response.ok) return { outcome: SUCCESS, problem: null };
-    return { outcome: outcomeOf(response), problem: `it answered ${response.status}` };
+  try {
+    const [response] = (await once(request.end(JSON.stringify(body)), 'response')) as [IncomingMessage];
+    return answerOf(response.resume());
   } catch (error) {
-    const { name, cause } = error as Error & { cause?: { code?: string } };
-    const problem =
-      name === 'TimeoutError' ? 'it did not answer in time' : `it cannot be reached (${cause?.code ?? name})`;
-    return { outcome: { kind: 'unreachable' }, problem };
+    const { code, name } = error as NodeJS.ErrnoException;
+    return {
+      result: 'failed',
+      problem: timedOut ? 'it did not answer in time' : `it cannot be reached (${code ?? name})`,
+    };
   }
 }
 
-function outcomeOf({ status, headers }: Response): Outcome {
-  if (BAD_MESSAGE.has(status)) return REJECTED;
-  if (status === 408) return { kind: 'timeout' };
-  const outcome = outcomeOfStatus(status, (name) => headers.get(name), Date.now);
-  if (!isFailure(outcome)) return { kind: 'unavailable', retryAfterMs: LONGEST_WAIT_MS };
-  return {
-    kind: outcome.kind,
-    retryAfterMs: outcome.retryAfterMs && Math.min(outcome.retryAfterMs, LONGEST_WAIT_MS),
-  };
+function answerOf({ statusCode: status = 0, headers }: IncomingMessage): Answer {
+  if (status >= 200 && status < 300) return { result: 'delivered' };
+  const problem = `it answered ${status}`;
+  if (BAD_MESSAGE.has(status)) return { result: 'rejected', problem };
+  if (status === 408) return { result: 'failed', problem };
+  const outcome = outcomeOfStatus(status, (name) => headers[name]?.toString() ?? null, Date.now);
+  if (!isFailure(outcome)) return { result: 'failed', problem, waitMs: LONGEST_WAIT_MS };
+  return { result: 'failed', problem, retryAfterMs: Math.min(outcome.retryAfterMs ?? 0, LONGEST_WAIT_MS) };
 }
+
+const lookups = new Map<string, Promise<LookupAddress[]>>();
+
+/** Node resolves two names at a time, so repeated lookups of one that hangs would hold up every other receiver. */
+const sharedLookup: LookupFunction = (host, options, callback) => {
+  const lookup =
+    lookups.get(host) ??
+    dns.promises.lookup(host, { ...options, all: true }).finally(() => lookups.delete(host));
+  lookups.set(host, lookup);
+  lookup.then(
+    (found) =>
+      options.all ? callback(null, found) : callback(null, found[0]?.address ?? '', found[0]?.family),
+    (error) => callback(error, []),
+  );
+};

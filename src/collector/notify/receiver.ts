@@ -1,6 +1,7 @@
 /** What every kind of receiver has in common, and how its secrets are read. */
 import { unescape as decode } from 'node:querystring';
 import { z } from 'zod';
+import type { Signature } from '../api-types.js';
 import { SetupError } from '../setup-error.js';
 import type { Alert } from './alert.js';
 
@@ -10,10 +11,28 @@ export interface Endpoint {
   headers: Record<string, string>;
 }
 
+export interface RateLimit {
+  requests: number;
+  perMs: number;
+}
+
+export interface MessageContext {
+  receiver: string;
+  externalUrl: string;
+  nowMs: number;
+  /** The receiver refused the full message, so send only what it requires. */
+  minimal: boolean;
+}
+
 export interface Protocol {
   endpoint: Endpoint;
   /** The JSON bodies to post for one notification, in order. */
-  bodies(alerts: Alert[], context: { receiver: string; externalUrl: string; nowMs: number }): unknown[];
+  bodies(alerts: Alert[], context: MessageContext): unknown[];
+  /** The body that says who has taken the alert on, if the receiver has a use for that. */
+  acknowledge?(alert: Alert, acknowledgement: Signature): unknown;
+  rateLimit?: RateLimit;
+  /** Set if the receiver cannot change an alert in place, so that an update would read as a new one. */
+  skipsUpdates?: boolean;
   /** Set if the receiver forgets alerts that it is not reminded of. */
   repeatMs?: number;
 }

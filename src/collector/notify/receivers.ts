@@ -22,8 +22,25 @@ export interface Receiver extends Protocol {
   minSeverity: ReceiverSettings['minSeverity'];
 }
 
+/** The receivers of the configuration, then those on the command line. Throws a `SetupError` that says what to put right. */
+export function receiversOf(
+  notify: { enabled: boolean; receivers: ReceiverSettings[] },
+  flags: { webhook?: string[]; alertmanager?: string[] },
+  env: Environment,
+): Receiver[] {
+  const flagged = (['webhook', 'alertmanager'] as const).flatMap((type) =>
+    (flags[type] ?? []).map((url): ReceiverSettings => ({ type, url, minSeverity: 'warning' })),
+  );
+  if (notify.enabled) return createReceivers([...notify.receivers, ...flagged], env);
+  if (flagged[0])
+    throw new SetupError(
+      `--${flagged[0].type} would get nothing, since notify.enabled is false. Remove one of them.`,
+    );
+  return [];
+}
+
 /** Unnamed receivers are called `webhook`, `webhook-2` and so on. */
-export function createReceivers(all: ReceiverSettings[], env: Environment): Receiver[] {
+function createReceivers(all: ReceiverSettings[], env: Environment): Receiver[] {
   const taken = new Set<string>();
   for (const { name } of all) {
     if (name === undefined) continue;

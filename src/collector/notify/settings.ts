@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { DEFAULT_THRESHOLDS as DEFAULT, type Thresholds } from '../../analysis/incidents/thresholds.js';
 import { duration, share } from '../../conventions/settings-file.js';
+import { storeSection } from '../store/settings.js';
 import { receiverSchema } from './receivers.js';
 
 const factor = z.number().gt(1, 'expected a factor above 1, such as 1.5');
@@ -30,15 +31,10 @@ const notify = z.strictObject({
   receivers: z.array(receiverSchema).default([]),
 });
 
-const store = z.strictObject({
-  retention: duration.refine((ms) => ms >= 60_000, 'expected at least 1m').prefault('30d'),
-  maxIncidents: z.int().min(1).max(10_000).default(500),
-});
-
 export const alertingSections = {
   incidents: incidents.prefault({}),
   notify: notify.prefault({}),
-  store: store.prefault({}),
+  store: storeSection.prefault({}),
 };
 
 export type AlertingSettings = z.output<z.ZodObject<typeof alertingSections>>;

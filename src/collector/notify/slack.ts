@@ -9,9 +9,13 @@ import {
   type ReceiverKind,
   variable,
 } from './receiver.js';
+import { sentenceOf } from './silences.js';
 
 const HEADER_LIMIT = 150;
 const SECTION_LIMIT = 3000;
+const LINK_LIMIT = 2000;
+/** Slack takes one message a second, and allows short bursts. */
+const RATE_LIMIT = { requests: 5, perMs: 5000 };
 
 const schema = z.strictObject({ type: z.literal('slack'), ...commonFields, urlEnv: variable });
 
@@ -21,17 +25,22 @@ function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   return {
     endpoint: endpointOf(settings, env),
     // To a reader, the end of a warning that has become critical is no news.
-    bodies: (alerts) => alerts.slice(0, 1).map(message),
+    bodies: (alerts, { minimal }) => alerts.slice(0, 1).map((alert) => message(alert, minimal)),
+    acknowledge: ({ labels, link }, acknowledgement) =>
+      oneLine(sentenceOf(acknowledgement, `acknowledged the incident at ${labels.root_cause}`), link),
+    rateLimit: RATE_LIMIT,
+    skipsUpdates: true,
   };
 }
 
-function message({ status, labels, annotations, link }: Alert) {
+function message({ status, labels, annotations, link }: Alert, minimal: boolean) {
   const state =
     status === 'resolved' ? 'Resolved' : { critical: 'Critical', warning: 'Warning' }[labels.severity];
   const subject = labels.alertname === 'RetryStorm' ? `retry storm at ${labels.root_cause}` : 'test alert';
   const title = `${state}: ${subject}`;
   const summary =
     status === 'resolved' ? `It is over. At its worst: ${annotations.summary}` : annotations.summary;
+  if (minimal) return oneLine(`${state}: ${summary}`, link);
   const details = status === 'firing' && annotations.description ? [annotations.description] : [];
   return {
     text: escaped(`${title}. ${summary}`, SECTION_LIMIT),
@@ -40,8 +49,19 @@ function message({ status, labels, annotations, link }: Alert) {
     blocks: [
       { type: 'header', text: plainText(title, HEADER_LIMIT) },
       ...[summary, ...details].map((text) => ({ type: 'section', text: plainText(text, SECTION_LIMIT) })),
-      { type: 'section', text: { type: 'mrkdwn', text: `<${escaped(link, 2000)}|Open in stormgauge>` } },
+      {
+        type: 'section',
+        text: { type: 'mrkdwn', text: `<${escaped(link, LINK_LIMIT)}|Open in stormgauge>` },
+      },
     ],
+  };
+}
+
+function oneLine(text: string, link: string) {
+  return {
+    text: `${escaped(text, SECTION_LIMIT)} ${escaped(link, LINK_LIMIT)}`,
+    mrkdwn: false,
+    unfurl_links: false,
   };
 }
 

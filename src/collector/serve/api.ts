@@ -3,6 +3,8 @@ import type { Analysis } from '../../analysis/analysis.js';
 import { type Acceptance, accepts } from '../../conventions/accepted-findings.js';
 import type * as Answers from '../api-types.js';
 import type { Alerting } from '../notify/alerting.js';
+import { covers, sentenceOf } from '../notify/silences.js';
+import type { Store } from '../store/store.js';
 import type { Loss, Watch } from '../watch.js';
 import { liveEdges } from './live-edges.js';
 import { rationed } from './rationed.js';
@@ -17,12 +19,15 @@ const LOSSES: Record<Loss, string> = {
 };
 
 export class Api {
+  /** Each adds its own entries to an incident's timeline as it is read. */
+  readonly timelineSources: ((incident: Answers.Incident) => Answers.TimelineEntry[])[] = [];
   private readonly startedAtMs = Date.now();
 
   constructor(
     private readonly analysis: Analysis,
     private readonly alerting: Alerting,
     private readonly watch: Watch,
+    private readonly store: Store,
     private readonly accepted: Acceptance[],
   ) {}
 
@@ -42,12 +47,34 @@ export class Api {
   });
 
   incidents(): Answers.IncidentsAnswer {
-    return { incidents: this.alerting.incidents().map(({ series, exampleTrace, ...listed }) => listed) };
+    const silences = this.alerting.silences.active(Date.now());
+    return {
+      incidents: this.alerting.incidents().map((incident) => {
+        const { series, exampleTrace, ...listed } = incident;
+        return { ...listed, ...this.handlingOf(incident, silences) };
+      }),
+    };
   }
 
   incident(id: string): Answers.IncidentAnswer | null {
-    const incident = this.alerting.incidents().find((candidate) => candidate.id === id);
-    return incident ? { incident } : null;
+    const incident = this.alerting.incident(id);
+    if (!incident) return null;
+    const nowMs = Date.now();
+    const handling = this.handlingOf(incident, this.alerting.silences.active(nowMs));
+    const timeline: Answers.TimelineEntry[] = [
+      ...incident.timeline,
+      ...this.alerting.silences.timelineOf(incident, nowMs),
+      ...this.timelineSources.flatMap((source) => source(incident)),
+    ];
+    if (handling.acknowledged) {
+      const text = sentenceOf(handling.acknowledged, 'acknowledged the incident');
+      timeline.push({ atMs: handling.acknowledged.atMs, kind: 'acknowledgement', text });
+    }
+    return { incident: { ...incident, ...handling, timeline: timeline.sort((a, b) => a.atMs - b.atMs) } };
+  }
+
+  silences(): Answers.SilencesAnswer {
+    return { silences: this.alerting.silences.active(Date.now()) };
   }
 
   trace(id: string): Answers.TraceAnswer | null {
@@ -62,8 +89,8 @@ export class Api {
   status(): Answers.StatusAnswer {
     const { spans, held, caveats } = this.analysis.stats();
     const losses = this.watch.losses();
-    const storeProblem = this.alerting.storeProblem();
-    const waiting = this.alerting.pending().filter(({ count }) => count > 0);
+    const storeProblem = this.store.problem();
+    const waiting = this.alerting.dispatcher.pending().filter(({ count }) => count > 0);
     return {
       status: {
         version,
@@ -82,5 +109,10 @@ export class Api {
         ],
       },
     };
+  }
+
+  private handlingOf(incident: Answers.Incident, silences: Answers.Silence[]) {
+    const silence = silences.find((each) => incident.status === 'firing' && covers(each, incident.rootCause));
+    return { acknowledged: this.alerting.acknowledgementOf(incident), silenced: silence };
   }
 }

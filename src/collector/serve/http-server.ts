@@ -73,7 +73,7 @@ function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts
     });
   });
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
-  for (const name of ['edges', 'chains', 'findings', 'incidents', 'status'] as const)
+  for (const name of ['edges', 'chains', 'findings', 'incidents', 'silences', 'status'] as const)
     app.get(`/api/v1/${name}`, async () => api[name]());
   for (const [name, error] of [
     ['incident', 'No incident has this id. It may have passed its retention.'],

@@ -1,10 +1,11 @@
 /** `/metrics`. Whatever another part owns is read from it at each scrape, so a series that it drops is gone here too. */
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import type { Analysis } from '../../analysis/analysis.js';
-import { COLLECTOR_METRICS } from '../../conventions/collector-metrics.js';
+import { COLLECTOR_METRICS, DELIVERY_RESULTS } from '../../conventions/collector-metrics.js';
 import type { Metric } from '../../conventions/metric.js';
 import { REFUSALS } from '../ingest/refusal.js';
 import type { Alerting } from '../notify/alerting.js';
+import type { Store } from '../store/store.js';
 import { EDGE_COUNTERS, EdgeSeries } from './edge-series.js';
 
 type Name = keyof typeof COLLECTOR_METRICS;
@@ -24,6 +25,7 @@ const LIMITS = [
 export interface Sources {
   analysis: Analysis;
   alerting: Alerting;
+  store: Store;
   inflightBytes: number;
 }
 
@@ -35,7 +37,7 @@ export class Metrics {
   ) as Record<Name, Counter | Gauge>;
   private readonly edges: EdgeSeries;
 
-  constructor(maxSeries: number) {
+  constructor(maxSeries: number, receivers: string[]) {
     this.edges = new EdgeSeries(maxSeries);
     for (const [{ name }] of EDGE_COUNTERS) this.registry.removeSingleMetric(name);
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 20 });
@@ -46,13 +48,15 @@ export class Metrics {
     for (const transport of ['http', 'grpc'])
       for (const result of RESULTS) this.add('requests', { transport, result }, 0);
     for (const limit of LIMITS) this.add('limitHits', { limit }, 0);
+    for (const receiver of receivers)
+      for (const result of DELIVERY_RESULTS) this.add('deliveries', { receiver, result }, 0);
   }
 
   add(name: Name, labels: Labels, amount = 1): void {
     this.metrics[name].inc(labels, amount);
   }
 
-  async render({ analysis, alerting, inflightBytes }: Sources): Promise<string> {
+  async render({ analysis, alerting, store, inflightBytes }: Sources): Promise<string> {
     const { text, edgesLeftOut } = this.edges.render(analysis.edges());
     this.add('limitHits', { limit: 'series' }, edgesLeftOut);
 
@@ -71,11 +75,16 @@ export class Metrics {
       'incidentActive',
       [...active.values()].map(({ rootCause, severity }) => [{ root_cause: rootCause, severity }, 1]),
     );
+    const silenced = new Set(alerting.silences.active(Date.now()).map(({ dependency }) => dependency));
+    this.replace(
+      'silenced',
+      [...silenced].map((dependency) => [{ root_cause: dependency }, 1]),
+    );
     this.replace(
       'deliveriesPending',
-      alerting.pending().map(({ receiver, count }) => [{ receiver }, count]),
+      alerting.dispatcher.pending().map(({ receiver, count }) => [{ receiver }, count]),
     );
-    this.replace('storeHealthy', [[{}, alerting.storeProblem() === null ? 1 : 0]]);
+    this.replace('storeHealthy', [[{}, store.problem() === null ? 1 : 0]]);
     return text + (await this.registry.metrics());
   }
 

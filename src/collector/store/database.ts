@@ -1,26 +1,18 @@
-/** The SQLite file: its schema, and reading and writing it. Every method may throw. */
+/** The SQLite file: opening, reading and writing it. Every method may throw. */
 import { existsSync, renameSync } from 'node:fs';
 import Sqlite from 'libsql';
-import type { Incident } from '../../analysis/incident.js';
 import { SetupError } from '../setup-error.js';
-import type { Delivery } from './records.js';
+import type { StoredRecord } from './collection.js';
+import { MIGRATIONS } from './migrations.js';
 
-/** The schema version is the number of these that have run. Only ever append. */
-const MIGRATIONS = [
-  `CREATE TABLE incidents (id TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
-   CREATE TABLE deliveries (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;`,
-];
-
-export interface Tables {
-  incidents: Incident;
-  deliveries: Delivery;
-}
+/** The write-ahead log is cut back to this after a large transaction. */
+const LOG_BYTES = 4 * 2 ** 20;
 
 /** A row to write, or to delete if it has no record. */
 export interface Write {
-  table: keyof Tables;
-  id: string | number;
-  record: object | undefined;
+  collection: string;
+  id: StoredRecord['id'];
+  record: StoredRecord | undefined;
 }
 
 export class Database {
@@ -36,26 +28,31 @@ export class Database {
     }
   }
 
-  *read<Table extends keyof Tables>(table: Table): Iterable<Tables[Table]> {
-    const rows = this.sqlite.prepare(`SELECT id, body FROM ${table} ORDER BY id`).all();
-    for (const { id, body } of rows as { id: unknown; body: string }[]) {
-      const record = JSON.parse(body);
-      if (record?.id !== id) throw new SyntaxError(`A row of ${table} does not match its id.`);
-      yield record;
-    }
+  /** Yields every row that can be read, and only then throws if one could not. */
+  *read(): Iterable<{ collection: string; record: StoredRecord }> {
+    const rows = this.sqlite.prepare('SELECT collection, body FROM records WHERE json_valid(body)').all();
+    for (const { collection, body } of rows as { collection: string; body: string }[])
+      yield { collection, record: JSON.parse(body) };
+    const { total } = this.sqlite.prepare('SELECT count(*) AS total FROM records').get() as { total: number };
+    if (total > rows.length) throw new SyntaxError('A row is not JSON.');
   }
 
   /** All or nothing, so that an incident and the alerts about it are saved together. */
   write(writes: Write[]): void {
+    const replace = this.sqlite.prepare('REPLACE INTO records (collection, id, body) VALUES (?, ?, ?)');
+    const remove = this.sqlite.prepare('DELETE FROM records WHERE collection = ? AND id = ?');
     this.transact(() => {
-      for (const { table, id, record } of writes) {
-        if (record)
-          this.sqlite
-            .prepare(`REPLACE INTO ${table} (id, body) VALUES (?, ?)`)
-            .run([id, JSON.stringify(record)]);
-        else this.sqlite.prepare(`DELETE FROM ${table} WHERE id = ?`).run([id]);
+      for (const { collection, id, record } of writes) {
+        if (record) replace.run([collection, String(id), JSON.stringify(record)]);
+        else remove.run([collection, String(id)]);
       }
     });
+  }
+
+  /** Moves the write-ahead log into the file and deletes it. libsql's `close` leaves that to the garbage collector. */
+  consolidate(): void {
+    this.sqlite.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+    this.sqlite.exec('PRAGMA journal_mode = DELETE');
   }
 
   close(): void {
@@ -72,12 +69,13 @@ export class Database {
       );
     // A commit then waits for no disk flush, yet survives the death of the process.
     this.sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;');
-    if (version < MIGRATIONS.length)
-      this.transact(() =>
-        this.sqlite.exec(
-          `${MIGRATIONS.slice(version).join('\n')} PRAGMA user_version = ${MIGRATIONS.length};`,
-        ),
-      );
+    this.sqlite.exec(`PRAGMA journal_size_limit = ${LOG_BYTES}`);
+    if (version === MIGRATIONS.length) return;
+    // The version changes in the same transaction, so a crash leaves the old format or the new, and never a mix.
+    this.transact(() => {
+      for (const migrate of MIGRATIONS.slice(version)) migrate(this.sqlite);
+      this.sqlite.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
   }
 
   /** libsql's own wrapper hides a full disk behind the error of a rollback that SQLite has already made. */

@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { SetupError } from '../setup-error.js';
 
+export class FolderInUseError extends SetupError {}
+
 /** Returns the function that unlocks. A full disk throws a plain error, since it may pass. */
 export function lockFolder(folder: string): () => void {
   try {
@@ -24,7 +26,9 @@ export function lockFolder(folder: string): () => void {
   } catch (error) {
     lock.close();
     if (!/locked/.test(String(error))) throw error;
-    throw new SetupError(`Another collector is using ${folder}. Stop it, or give --data another folder.`);
+    throw new FolderInUseError(
+      `Another collector is using ${folder}. Stop it, or give --data another folder.`,
+    );
   }
   return () => lock.close();
 }

@@ -1,8 +1,9 @@
 import type { Incident } from '../../analysis/incident.js';
+import type { Signature } from '../api-types.js';
 
 /** An incident as it stood at one change, without its bulky evidence. */
 export interface Notification {
-  change: 'opened' | 'escalated' | 'resolved' | 'test';
+  change: 'opened' | 'escalated' | 'updated' | 'resolved' | 'test';
   atMs: number;
   incident: Omit<Incident, 'series' | 'exampleTrace' | 'timeline' | 'edges'>;
 }
@@ -12,4 +13,6 @@ export interface Delivery {
   id: number;
   receiver: string;
   notification: Notification;
+  /** Set if the news is only that someone has taken the incident on. */
+  acknowledgement?: Signature;
 }

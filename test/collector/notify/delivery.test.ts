@@ -104,12 +104,12 @@ describe.concurrent('protocols', () => {
       { event_action: 'resolve', routing_key: 'routing-key', dedup_key: warning },
       { event_action: 'resolve', dedup_key: critical },
     ]);
-    expect(events[1].payload.summary).toHaveLength(1024);
+    expect(Buffer.byteLength(events[1].payload.summary)).toBe(1024);
   });
 
   it('reminds Alertmanager of a firing alert', async ({ expect, onTestFinished }) => {
     const receiver = await receiving(onTestFinished);
-    const { play } = startAlerting(onTestFinished, { flags: { alertmanager: `${receiver.url}/am/` } });
+    const { play } = startAlerting(onTestFinished, { flags: { alertmanager: [`${receiver.url}/am/`] } });
     await until(() => play('outage', 1) ?? receiver.requests.length >= 3);
     for (const { path, body } of receiver.requests) {
       expect(path).toBe('/am/api/v2/alerts');
@@ -124,7 +124,7 @@ describe.concurrent('protocols', () => {
       const alertmanager = await startAlertmanager({ webhookUrl: receiver.url });
       onTestFinished(() => alertmanager.stop());
       const { play } = startAlerting(onTestFinished, {
-        flags: { alertmanager: alertmanager.url },
+        flags: { alertmanager: [alertmanager.url] },
         callee: HOSTILE,
       });
       await until(() => play('outage', 4) ?? alertmanager.alerts().then((alerts) => alerts.length > 0));
@@ -150,9 +150,11 @@ describe.concurrent('a receiver in trouble', () => {
     play('outage', 8);
     play('healthy', 15);
     await until(
-      () => play('healthy', 1) ?? (results.includes('webhook failed') && alerting.pending()[2].count === 0),
+      () =>
+        play('healthy', 1) ??
+        (results.includes('webhook failed') && alerting.dispatcher.pending()[2].count === 0),
     );
-    expect(alerting.pending().map(({ count }) => count)).toEqual([2, 2, 0]);
+    expect(alerting.dispatcher.pending().map(({ count }) => count)).toEqual([2, 2, 0]);
     down.answer = hung.answer = answering(200);
     await until(() => down.accepted.length === 2);
     expect(down.accepted.map(gist)).toEqual(['firing critical', 'resolved critical']);
@@ -162,18 +164,19 @@ describe.concurrent('a receiver in trouble', () => {
     const receiver = await receiving(onTestFinished);
     receiver.answer = (response) =>
       answering(receiver.requests.length > 1 ? 200 : 429, { 'retry-after': '1' })(response);
-    const { play } = startAlerting(onTestFinished, { flags: { webhook: receiver.url } });
+    const { play } = startAlerting(onTestFinished, { flags: { webhook: [receiver.url] } });
     await until(() => play('outage', 1) ?? receiver.accepted.length === 1);
     expect(receiver.requests[1].atMs - receiver.requests[0].atMs).toBeGreaterThanOrEqual(990);
   });
 
-  it('is not sent a message again that it calls bad', async ({ expect, onTestFinished }) => {
+  it('is not pressed with a message that it calls bad', async ({ expect, onTestFinished }) => {
     const receiver = await receiving(onTestFinished);
     receiver.answer = answering(400);
-    const { alerting, play, results } = startAlerting(onTestFinished, { flags: { webhook: receiver.url } });
+    const { alerting, play, results } = startAlerting(onTestFinished, { flags: { webhook: [receiver.url] } });
     play('outage', 8);
     await alerting.close();
-    expect(results).toEqual(['webhook rejected']);
+    expect(results).toEqual(['webhook rejected', 'webhook rejected']);
+    expect(alerting.dispatcher.pending()).toEqual([{ receiver: 'webhook', count: 1 }]);
   });
 
   it.for([401, 404, 302])(
@@ -183,16 +186,16 @@ describe.concurrent('a receiver in trouble', () => {
       receiver.answer = answering(status, { location: '/elsewhere' });
       const options = {
         dataDir: temporaryFolder(onTestFinished),
-        flags: { webhook: `${receiver.url.replace('//', '//user:hunter%32@')}/hunter2?token=hunter2` },
+        flags: { webhook: [`${receiver.url.replace('//', '//user:hunter%32@')}/hunter2?token=hunter2`] },
       };
       const first = startAlerting(onTestFinished, options);
       first.play('outage', 8);
-      await first.alerting.close();
+      await first.close();
       expect(first.log.lines.join()).toContain(`it answered ${status}`);
       expect(first.log.lines.join()).not.toContain('hunter');
 
       receiver.answer = answering(204);
-      await startAlerting(onTestFinished, options).alerting.close();
+      await startAlerting(onTestFinished, options).close();
       expect(receiver.accepted.map(gist)).toEqual(['firing critical']);
       expect(receiver.accepted[0].headers.authorization).toBe(`Basic ${btoa('user:hunter2')}`);
     },
@@ -203,7 +206,7 @@ it('sends a test alert to each receiver, and says which failed', async ({ expect
   const [well, broken] = await Promise.all([1, 2].map(() => receiving(onTestFinished)));
   broken.answer = answering(500);
   const { alerting } = startAlerting(onTestFinished, { flags: { webhook: [well.url, broken.url] } });
-  expect(await alerting.sendTest()).toEqual([
+  expect(await alerting.dispatcher.sendTest()).toEqual([
     { receiver: 'webhook', error: null },
     { receiver: 'webhook-2', error: 'it answered 500' },
   ]);
@@ -225,7 +228,7 @@ it('detects, and sends nothing, with notify off', ({ expect, onTestFinished }) =
   const { alerting, play } = startAlerting(onTestFinished, { settings });
   play('outage', 8);
   expect(alerting.active()).toEqual([{ rootCause: 'db', severity: 'critical' }]);
-  expect(alerting.pending()).toEqual([]);
+  expect(alerting.dispatcher.pending()).toEqual([]);
 });
 
 it.for([

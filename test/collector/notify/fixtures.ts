@@ -4,7 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { Alerting } from '../../../src/collector/notify/alerting.js';
+import { receiversOf } from '../../../src/collector/notify/receivers.js';
 import { alertingSections } from '../../../src/collector/notify/settings.js';
+import { Store } from '../../../src/collector/store/store.js';
 
 export const schema = z.strictObject(alertingSections);
 
@@ -34,20 +36,25 @@ export function startAlerting(
     parsed = schema.parse(settings),
     callee = 'db',
     startMs = Date.now() - 120_000,
-    ...options
+    flags = {},
+    env = {},
+    dataDir,
   },
 ) {
   const log = recordingLog();
   const results = [];
+  const receivers = receiversOf(parsed.notify, flags, env);
+  const store = new Store(dataDir, log, Date.now());
   const alerting = new Alerting({
     settings: parsed,
-    env: {},
+    receivers,
+    store,
     externalUrl: () => 'http://collector.test:4318/',
     log,
     onDelivery: (receiver, result) => results.push(`${receiver} ${result}`),
-    ...options,
   });
-  onTestFinished(() => alerting.close());
+  const close = () => alerting.close().then(() => store.close(Date.now()));
+  onTestFinished(close);
   let second = Math.floor(startMs / 1000);
   const names = { operation: 'GET /', exampleTraceId: 'ab'.repeat(16) };
   const flow = {
@@ -83,5 +90,5 @@ export function startAlerting(
       alerting.evaluate(addedAtMs, { activity, exampleTrace: () => null, partial: false });
     }
   }
-  return { alerting, play, log, results };
+  return { alerting, store, play, close, log, results, nowMs: () => second * 1000 };
 }

@@ -18,9 +18,9 @@ function edit(dataDir, sql) {
 
 async function folderWithOneIncident(onTestFinished) {
   const dataDir = temporaryFolder(onTestFinished);
-  const { alerting, play } = startAlerting(onTestFinished, { dataDir });
+  const { alerting, play, close } = startAlerting(onTestFinished, { dataDir });
   storm(play);
-  await alerting.close();
+  await close();
   return { dataDir, incidents: alerting.incidents() };
 }
 
@@ -37,7 +37,7 @@ it('forgets the oldest resolved incidents past the count, and all past the age',
     dataDir: temporaryFolder(onTestFinished),
     settings: { store: { maxIncidents: 2, retention: '3m' } },
   };
-  const { alerting, play } = startAlerting(onTestFinished, options);
+  const { alerting, play, close } = startAlerting(onTestFinished, options);
   storm(play);
   const [first] = alerting.incidents();
   storm(play);
@@ -46,7 +46,7 @@ it('forgets the oldest resolved incidents past the count, and all past the age',
   expect(alerting.incidents()).not.toContain(first);
   play('healthy', 130);
   play('outage', 8);
-  await alerting.close();
+  await close();
   expect(startAlerting(onTestFinished, options).alerting.incidents()).toMatchObject([{ status: 'firing' }]);
 });
 
@@ -54,7 +54,7 @@ it('refuses a database from a newer version, and leaves it as it is', async ({ o
   const { dataDir } = await folderWithOneIncident(onTestFinished);
   edit(dataDir, 'PRAGMA user_version = 99');
   expect(() => startAlerting(onTestFinished, { dataDir })).toThrow(/schema version 99.*Upgrade stormgauge/);
-  edit(dataDir, 'PRAGMA user_version = 1');
+  edit(dataDir, 'PRAGMA user_version = 2');
   expect(startAlerting(onTestFinished, { dataDir }).alerting.incidents()).toHaveLength(1);
 });
 
@@ -71,49 +71,49 @@ it('sets files full of rubbish aside, says so, and goes on storing', async ({ on
   const dataDir = temporaryFolder(onTestFinished);
   for (const name of ['stormgauge.db', 'collector.lock'])
     writeFileSync(join(dataDir, name), 'rubbish'.repeat(999));
-  const { alerting, play, log } = startAlerting(onTestFinished, { dataDir });
+  const { store, play, close, log } = startAlerting(onTestFinished, { dataDir });
   storm(play);
-  expect(alerting.storeProblem()).toContain('damaged');
+  expect(store.problem()).toContain('damaged');
   expect(log.lines[0]).toMatch(/^error The database was damaged/);
   expect(readdirSync(dataDir).join()).toContain('stormgauge.db.damaged-');
-  await alerting.close();
+  await close();
   expect(startAlerting(onTestFinished, { dataDir }).alerting.incidents()).toHaveLength(1);
 });
 
-it.for([`INSERT INTO incidents VALUES ('zzz', '{"id": "z')`, 'DROP TABLE deliveries'])(
-  'moves what it knows to a new database after %s',
-  async (sql, { onTestFinished }) => {
-    const { dataDir } = await folderWithOneIncident(onTestFinished);
-    edit(dataDir, sql);
-    const { alerting } = startAlerting(onTestFinished, { dataDir });
-    expect(alerting.storeProblem()).toContain('damaged');
-    await alerting.close();
-    expect(startAlerting(onTestFinished, { dataDir }).alerting.incidents()).toHaveLength(1);
-  },
-);
+it.for([
+  `INSERT INTO records VALUES ('incidents', 'a', '{"id": "a')`,
+  `INSERT INTO records VALUES ('x', 'a', '')`,
+])('moves what it knows to a new database after %s', async (sql, { onTestFinished }) => {
+  const { dataDir } = await folderWithOneIncident(onTestFinished);
+  edit(dataDir, sql);
+  const { store, close } = startAlerting(onTestFinished, { dataDir });
+  expect(store.problem()).toContain('damaged');
+  await close();
+  expect(startAlerting(onTestFinished, { dataDir }).alerting.incidents()).toHaveLength(1);
+});
 
 it('alerts while writes fail, says so once, and catches up afterwards', async ({ onTestFinished }) => {
   const dataDir = temporaryFolder(onTestFinished);
   const receiver = await startReceiver();
   onTestFinished(() => receiver.stop());
-  const { alerting, play, log } = startAlerting(onTestFinished, {
+  const { store, play, close, log } = startAlerting(onTestFinished, {
     dataDir,
-    flags: { webhook: receiver.url },
+    flags: { webhook: [receiver.url] },
     startMs: Date.now(),
   });
   edit(
     dataDir,
-    `CREATE TRIGGER full BEFORE INSERT ON incidents BEGIN SELECT RAISE(ROLLBACK, 'database or disk is full'); END`,
+    `CREATE TRIGGER full BEFORE INSERT ON records BEGIN SELECT RAISE(ROLLBACK, 'database or disk is full'); END`,
   );
   storm(play);
   await vi.waitUntil(() => play('healthy', 1) ?? receiver.accepted.length === 2, { timeout: 30_000 });
-  expect(alerting.storeProblem()).toContain('disk is full');
+  expect(store.problem()).toContain('disk is full');
   expect(log.lines.filter((line) => line.startsWith('error'))).toHaveLength(1);
 
   edit(dataDir, 'DROP TRIGGER full');
   play('healthy', 6);
-  expect(alerting.storeProblem()).toBeNull();
-  await alerting.close();
+  expect(store.problem()).toBeNull();
+  await close();
   expect(startAlerting(onTestFinished, { dataDir }).alerting.incidents()).toMatchObject([
     { status: 'resolved' },
   ]);

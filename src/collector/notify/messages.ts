@@ -1,0 +1,38 @@
+/** What one receiver is sent for a notification. */
+import type { Delivery, Notification } from '../store/records.js';
+import { type Alert, alertsOf, clip } from './alert.js';
+import type { Receiver } from './receivers.js';
+
+const MINIMAL_TEXT_LIMIT = 250;
+
+/** The JSON bodies to post, in order. None if the receiver has no use for it. Reminders come as a list. */
+export function messagesFor(
+  receiver: Receiver,
+  {
+    notification,
+    acknowledgement,
+  }: { notification: Notification | Notification[] } & Pick<Delivery, 'acknowledgement'>,
+  externalUrl: string,
+  minimal = false,
+): unknown[] {
+  const notifications = [notification].flat();
+  const base = externalUrl.replace(/\/+$/, '');
+  const alerts = notifications
+    .flatMap((each) => alertsOf(each, base))
+    .filter(({ labels }) => receiver.minSeverity === 'warning' || labels.severity === 'critical')
+    .map((alert) => (minimal ? reduced(alert) : alert));
+  const [first] = alerts;
+  if (!first) return [];
+  if (acknowledgement) return receiver.acknowledge ? [receiver.acknowledge(first, acknowledgement)] : [];
+  if (receiver.skipsUpdates && notifications.every(({ change }) => change === 'updated')) return [];
+  return receiver.bodies(alerts, { receiver: receiver.name, externalUrl: base, nowMs: Date.now(), minimal });
+}
+
+/** Keeps the alert's identity, and of its text only a short line of ASCII. */
+function reduced(alert: Alert): Alert {
+  const { summary, incident_id } = alert.annotations;
+  const line = clip(summary, MINIMAL_TEXT_LIMIT)
+    .replaceAll('×', 'x')
+    .replace(/[^\x20-\x7e]/g, '.');
+  return { ...alert, annotations: { summary: line, description: '', incident_id } };
+}

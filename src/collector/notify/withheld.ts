@@ -1,0 +1,52 @@
+/**
+ * What a silence has kept from receivers. They hear of the end of any alert that they were sent,
+ * and an incident that outlasts its silence is announced then.
+ */
+import type { Incident } from '../../analysis/incident.js';
+import type { Collection } from '../store/collection.js';
+import type { Notification } from '../store/records.js';
+import type { Store } from '../store/store.js';
+
+interface WithheldIncident {
+  id: string;
+  /** The severity at which receivers know it, or null if they never heard of it. */
+  announced: Incident['severity'] | null;
+}
+
+export class Withheld {
+  private readonly records: Collection<WithheldIncident>;
+
+  constructor(store: Store) {
+    this.records = store.collection('withheld');
+  }
+
+  /** Keeps a change to a firing incident from receivers. */
+  add(change: Notification['change'], { id, severity }: Incident): void {
+    if (this.records.get(id)) return;
+    const announced = change === 'opened' ? null : change === 'escalated' ? 'warning' : severity;
+    this.records.put({ id, announced });
+  }
+
+  has({ id }: Incident): boolean {
+    return this.records.get(id) !== undefined;
+  }
+
+  /** The incident as receivers know it, or null if they do not. */
+  asAnnounced(incident: Incident): Incident | null {
+    const record = this.records.get(incident.id);
+    if (!record) return incident;
+    return record.announced && { ...incident, severity: record.announced };
+  }
+
+  /** Returns the one change that brings receivers up to date. */
+  release(incident: Incident): Notification['change'] {
+    const known = this.asAnnounced(incident);
+    this.records.delete(incident.id);
+    if (!known) return 'opened';
+    return known.severity === incident.severity ? 'updated' : 'escalated';
+  }
+
+  prune(isKept: (incidentId: string) => boolean): void {
+    for (const { id } of this.records.values()) if (!isKept(id)) this.records.delete(id);
+  }
+}

@@ -1,0 +1,29 @@
+import type { Collection } from './collection.js';
+import type { Delivery } from './records.js';
+import type { Store } from './store.js';
+
+/** The notifications that receivers have yet to take. */
+export class StoredDeliveries {
+  private readonly records: Collection<Delivery>;
+  private lastId: number;
+
+  constructor(store: Store) {
+    this.records = store.collection('deliveries');
+    this.lastId = this.all().at(-1)?.id ?? 0;
+  }
+
+  /** Oldest first. */
+  all(): Delivery[] {
+    return this.records.values().sort((a, b) => a.id - b.id);
+  }
+
+  add(delivery: Omit<Delivery, 'id'>): void {
+    // Ids follow the clock, so that they clash with none in a database that could not be read yet.
+    this.lastId = Math.max(this.lastId + 1, Math.floor(delivery.notification.atMs));
+    this.records.put({ ...delivery, id: this.lastId });
+  }
+
+  remove({ id }: Delivery): void {
+    this.records.delete(id);
+  }
+}

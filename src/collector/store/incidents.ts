@@ -1,0 +1,33 @@
+import type { Incident } from '../../analysis/incident.js';
+import type { Collection } from './collection.js';
+import type { StoreSettings } from './settings.js';
+import type { Store } from './store.js';
+
+export class StoredIncidents {
+  private readonly records: Collection<Incident>;
+
+  constructor(store: Store) {
+    this.records = store.collection('incidents');
+  }
+
+  get(id: string): Incident | undefined {
+    return this.records.get(id);
+  }
+
+  /** Firing first, then newest first. */
+  all(): Incident[] {
+    const rank = (incident: Incident) => Number(incident.status === 'resolved');
+    return this.records.values().sort((a, b) => rank(a) - rank(b) || b.detectedAtMs - a.detectedAtMs);
+  }
+
+  put(incident: Incident): void {
+    this.records.put(incident);
+  }
+
+  /** A firing incident always stays. */
+  prune({ retention, maxIncidents }: StoreSettings, nowMs: number): void {
+    for (const [index, { id, resolvedAtMs }] of this.all().entries())
+      if (resolvedAtMs !== null && (index >= maxIncidents || nowMs - resolvedAtMs > retention))
+        this.records.delete(id);
+  }
+}
