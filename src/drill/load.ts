@@ -39,7 +39,7 @@ export interface LoadPlan {
   attempts?: number;
   seed: number;
   startMs: number;
-  /** Stops at once. Requests in flight are dropped and leave no result. */
+  /** Stops at once. Requests in flight are dropped, and come back as `unfinishedMs`. */
   signal?: AbortSignal;
   onResult(result: SentResult): void;
 }
@@ -61,7 +61,7 @@ export function userTimesMs(stages: Stage[], seed: number): number[] {
 }
 
 /** Resolves when every user has an answer or has given up. */
-export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number }> {
+export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number; unfinishedMs: number[] }> {
   const { signal } = plan;
   const random = seededRandom(~plan.seed);
   const agents = { http: new http.Agent({ keepAlive: true }), https: new https.Agent({ keepAlive: true }) };
@@ -76,6 +76,7 @@ export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number }> {
     }
   };
   const lagsMs: number[] = [];
+  const unfinishedMs: number[] = [];
   const inFlight = new Set<Promise<void>>();
   for (const offsetMs of userTimesMs(plan.stages, plan.seed)) {
     const startMs = plan.startMs + offsetMs;
@@ -85,16 +86,16 @@ export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number }> {
     const request = pick(plan.requests, random());
     const visit = persist(plan.personalise?.(request) ?? request).then((outcome) => {
       inFlight.delete(visit);
-      if (signal?.aborted) return;
       const ok = Number(outcome) < 400;
-      plan.onResult({ url: request.url, startMs, durationMs: nowMs() - startMs, ok, outcome });
+      if (signal?.aborted) unfinishedMs.push(startMs);
+      else plan.onResult({ url: request.url, startMs, durationMs: nowMs() - startMs, ok, outcome });
     });
     inFlight.add(visit);
   }
   await Promise.all(inFlight);
   signal?.removeEventListener('abort', closeSockets);
   closeSockets();
-  return { lagP99Ms: percentile(lagsMs, 0.99) ?? 0 };
+  return { lagP99Ms: percentile(lagsMs, 0.99) ?? 0, unfinishedMs };
 }
 
 function pick(requests: UserRequest[], draw: number): UserRequest {

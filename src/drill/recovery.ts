@@ -1,9 +1,8 @@
-import { formatDuration } from '../conventions/format.js';
-
 /**
  * When users were well again. A window slides over them, so that the answer does not depend on where seconds
  * begin. Most real systems fail a few users on a good day, and those failures must not read as a fault that goes on.
  */
+import { formatDuration } from '../conventions/format.js';
 
 const WINDOW_MS = 1000;
 const RECOVERED_SUCCESS = 0.95;
@@ -51,5 +50,6 @@ function isWell(users: number, failed: number, usualFailureShare: number): boole
 }
 
 export function formatRecovery(ms: number | null): string {
-  return ms === null ? 'never' : formatDuration(ms);
+  if (ms === null) return 'never';
+  return ms === 0 ? 'at once' : formatDuration(ms);
 }

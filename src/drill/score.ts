@@ -1,4 +1,5 @@
 /** The one scoring of a run, real or simulated. It is pure, and all its times are on one clock. */
+import { includes, type Period } from './periods.js';
 import { timeToRecover } from './recovery.js';
 
 export interface UserResult {
@@ -10,18 +11,24 @@ export interface UserResult {
 
 export interface Observations {
   users: readonly UserResult[];
+  /** When each user arrived who was still waiting as the run was stopped. */
+  unfinishedMs?: readonly number[];
   /** When each request reached the dependency. */
   arrivalsMs: readonly number[];
   startMs: number;
   faultStartMs: number;
   faultEndMs: number;
+  /** The parts of that time in which a fault applied, in order. The default is all of it. */
+  faultPeriods?: readonly Period[];
   /** When users stopped arriving. */
   endMs: number;
 }
 
 /** Ratios and latencies are null for a period with no user in it. */
-interface PeriodScore {
+export interface PeriodScore {
   users: number;
+  /** Of those, the ones with no result. They caused load, but count in neither success nor latency. */
+  unfinished: number;
   succeeded: number;
   arrivals: number;
   /** Arrivals at the dependency per user request. */
@@ -52,45 +59,79 @@ const SECOND_MS = 1000;
 /** `usualFailures: 'none'` is for a system that is known to serve everyone, whatever its baseline showed. */
 export function score(run: Observations, usualFailures: 'baseline' | 'none' = 'baseline'): Score {
   const { startMs, faultStartMs, faultEndMs, endMs } = run;
-  const users = run.users.toSorted((a, b) => a.startMs - b.startMs);
-  const startsMs = users.map((user) => user.startMs);
-  const arrivalsMs = Float64Array.from(run.arrivalsMs).sort();
-  const period = (fromMs: number, toMs: number) =>
-    scorePeriod(
-      users.slice(countBefore(startsMs, fromMs), countBefore(startsMs, toMs)),
-      countBefore(arrivalsMs, toMs) - countBefore(arrivalsMs, fromMs),
-    );
-  const baseline = period(startMs, faultStartMs);
-  const usualShare = usualFailures === 'none' ? 0 : 1 - (baseline.success ?? 1);
+  const scorer = new Scorer(run);
+  const faults = run.faultPeriods ?? [{ fromMs: faultStartMs, toMs: faultEndMs }];
+  const baseline = scorer.over({ fromMs: startMs, toMs: faultStartMs });
+  const afterEach = faults.map(({ toMs }, i) => ({ fromMs: toMs, toMs: faults[i + 1]?.fromMs ?? endMs }));
   return {
-    phases: {
-      baseline,
-      fault: period(faultStartMs, faultEndMs),
-      recovery: period(faultEndMs, endMs),
-    },
-    recoveryMs: timeToRecover(users.slice(countBefore(startsMs, faultEndMs)), faultEndMs, usualShare),
+    phases: { baseline, fault: scorer.over(...faults), recovery: scorer.over(...afterEach) },
+    recoveryMs: scorer.recoveryIn(
+      { fromMs: faultEndMs, toMs: endMs },
+      usualFailures === 'none' ? 1 : baseline.success,
+    ),
     timeline: Array.from({ length: Math.ceil(Math.round(endMs - startMs) / SECOND_MS) }, (_, second) => {
       const fromMs = startMs + second * SECOND_MS;
-      return { second, phase: phaseAt(fromMs + SECOND_MS / 2, run), ...period(fromMs, fromMs + SECOND_MS) };
+      const phase = phaseAt(fromMs + SECOND_MS / 2, run);
+      return { second, phase, ...scorer.over({ fromMs, toMs: fromMs + SECOND_MS }) };
     }),
   };
 }
 
-export function phaseAt(atMs: number, run: Pick<Observations, 'faultStartMs' | 'faultEndMs'>): Phase {
+export function phaseAt(
+  atMs: number,
+  run: Pick<Observations, 'faultStartMs' | 'faultEndMs' | 'faultPeriods'>,
+): Phase {
   if (atMs < run.faultStartMs) return 'baseline';
-  return atMs < run.faultEndMs ? 'fault' : 'recovery';
+  const applies = run.faultPeriods?.some((period) => includes(period, atMs)) ?? atMs < run.faultEndMs;
+  return applies ? 'fault' : 'recovery';
 }
 
-export function scorePeriod(users: readonly UserResult[], arrivals: number): PeriodScore {
-  const succeeded = users.filter((user) => user.ok).length;
-  const durationsMs = users.map((user) => user.durationMs);
-  const perUser = (count: number) => (users.length ? count / users.length : null);
+/** Sorts a run once, and then scores any part of it. */
+export class Scorer {
+  readonly #users: UserResult[];
+  readonly #startsMs: number[];
+  readonly #unfinishedMs: Float64Array;
+  readonly #arrivalsMs: Float64Array;
+
+  constructor(run: Pick<Observations, 'users' | 'unfinishedMs' | 'arrivalsMs'>) {
+    this.#users = run.users.toSorted((a, b) => a.startMs - b.startMs);
+    this.#startsMs = this.#users.map((user) => user.startMs);
+    this.#unfinishedMs = Float64Array.from(run.unfinishedMs ?? []).sort();
+    this.#arrivalsMs = Float64Array.from(run.arrivalsMs).sort();
+  }
+
+  /** The periods must not overlap. */
+  over(...periods: Period[]): PeriodScore {
+    const count = (sortedMs: Float64Array) =>
+      periods.reduce(
+        (sum, { fromMs, toMs }) => sum + countBefore(sortedMs, toMs) - countBefore(sortedMs, fromMs),
+        0,
+      );
+    const users = periods.flatMap((period) => this.#usersIn(period));
+    return scorePeriod(users, count(this.#arrivalsMs), count(this.#unfinishedMs));
+  }
+
+  /** From the period's start until users are served as usual. Null if that did not come within it. */
+  recoveryIn(period: Period, usualSuccess: number | null): number | null {
+    return timeToRecover(this.#usersIn(period), period.fromMs, 1 - (usualSuccess ?? 1));
+  }
+
+  #usersIn({ fromMs, toMs }: Period): UserResult[] {
+    return this.#users.slice(countBefore(this.#startsMs, fromMs), countBefore(this.#startsMs, toMs));
+  }
+}
+
+export function scorePeriod(finished: readonly UserResult[], arrivals: number, unfinished = 0): PeriodScore {
+  const succeeded = finished.filter((user) => user.ok).length;
+  const durationsMs = finished.map((user) => user.durationMs);
+  const users = finished.length + unfinished;
   return {
-    users: users.length,
+    users,
+    unfinished,
     succeeded,
     arrivals,
-    load: perUser(arrivals),
-    success: perUser(succeeded),
+    load: users ? arrivals / users : null,
+    success: finished.length ? succeeded / finished.length : null,
     p50Ms: percentile(durationsMs, 0.5),
     p99Ms: percentile(durationsMs, 0.99),
   };

@@ -92,7 +92,7 @@ describe.concurrent('stormgauge drill', () => {
     const result = JSON.parse(stdout);
     expect(result.expectations).toMatchObject([{ met: true }, { met: true }, { met: true }]);
     expect([code, result.verdict]).toEqual([0, 'passed']);
-    expect(result.traces.chains[0].path.slice(0, 2)).toEqual(['orders', 'inventory']);
+    expect(result.traces.chains[0].path).toEqual(['orders', 'inventory', new URL(result.dependency).host]);
   });
 
   it.skipIf(!postgresProgram)(
@@ -162,6 +162,9 @@ describe.concurrent('stormgauge drill', () => {
     expect((await fetch(users.url)).status).toBe(200);
     run.pressCtrlC();
     const { code, stdout } = await run.finished;
-    expect([code, JSON.parse(stdout).verdict]).toEqual([130, 'interrupted']);
+    const { verdict, timeline } = JSON.parse(stdout);
+    expect([code, verdict]).toEqual([130, 'interrupted']);
+    // No part of a second is drawn as a fall in load.
+    expect(timeline.at(-1).users).toBe(10);
   });
 });

@@ -7,7 +7,7 @@ import { listen } from './listen.js';
 async function load(handler, plan = {}) {
   const { url } = await listen(createServer(handler), onTestFinished);
   const results = [];
-  const { lagP99Ms } = await sendLoad({
+  const { lagP99Ms, unfinishedMs } = await sendLoad({
     requests: [{ url }],
     stages: [{ perSecond: 100, durationMs: 100 }],
     timeoutMs: 30_000,
@@ -16,7 +16,7 @@ async function load(handler, plan = {}) {
     onResult: (result) => results.push(result),
     ...plan,
   });
-  return { outcomes: results.map(({ outcome, ok }) => `${outcome} ${ok}`), lagP99Ms };
+  return { outcomes: results.map(({ outcome, ok }) => `${outcome} ${ok}`), lagP99Ms, unfinishedMs };
 }
 
 describe('the load generator', () => {
@@ -49,6 +49,8 @@ describe('the load generator', () => {
   it('stops on abort, and counts no dropped request as a failure', async () => {
     const stop = new AbortController();
     const stages = [{ perSecond: 100, durationMs: 600_000 }];
-    expect((await load(() => stop.abort(), { stages, signal: stop.signal })).outcomes).toEqual([]);
+    const { outcomes, unfinishedMs } = await load(() => stop.abort(), { stages, signal: stop.signal });
+    expect(outcomes).toEqual([]);
+    expect(unfinishedMs.length).toBeGreaterThan(0);
   });
 });

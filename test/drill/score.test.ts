@@ -17,6 +17,7 @@ describe('score', () => {
     const { phases } = run((ms) => ms >= 3000 && ms < 4000, 10, [1999, 4000, ...Array(80).fill(2000)]);
     expect(phases.fault).toEqual({
       users: 20,
+      unfinished: 0,
       succeeded: 10,
       arrivals: 80,
       load: 4,

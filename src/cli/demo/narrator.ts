@@ -1,11 +1,13 @@
 /** Everything that the demo says. It is written for a reader who has read nothing else. */
+
+import { formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { SERVICES } from '../../drill/chain/chain.js';
 import { WAITS_MS } from '../../drill/chain/clients.js';
 import type { ScenarioRun } from '../../drill/chain/run-scenario.js';
 import { LIBRARIES, type Moment, OUTAGE } from '../../drill/demo/act.js';
 import type { Alert } from '../../drill/demo/watch.js';
-import { formatCount, formatDuration, formatRecovery, formatShare, formatTimes } from '../../drill/format.js';
 import { MAX_LAG_MS } from '../../drill/load.js';
+import { formatRecovery } from '../../drill/recovery.js';
 import type { Phase } from '../../drill/score.js';
 import { bar, type Screen } from '../screen.js';
 

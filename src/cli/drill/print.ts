@@ -1,9 +1,11 @@
 /** A drill in the terminal: one line a second while it runs, and a summary at the end. */
-import { formatShare, formatTimes } from '../../drill/format.js';
+import { formatCount, formatShare, formatTimes } from '../../conventions/format.js';
 import type { DrillResult, Traces } from '../../drill/rehearsal/result.js';
 import type { Progress } from '../../drill/rehearsal/run-drill.js';
 import {
   describeSetup,
+  MAX_CHAINS_SHOWN,
+  moreChains,
   OBSERVATIONS,
   phaseTable,
   USERS_COUNT_ON_ARRIVAL,
@@ -59,9 +61,10 @@ function printTimeline(screen: Screen, { timeline, counted }: DrillResult): void
     .filter(({ second }) => second % secondsPerRow === 0)
     .map(({ second, phase }) => {
       const seconds = timeline.slice(second, second + secondsPerRow);
-      const total = (key: 'users' | 'succeeded' | 'arrivals') =>
+      const total = (key: 'users' | 'unfinished' | 'succeeded' | 'arrivals') =>
         seconds.reduce((sum, one) => sum + one[key], 0);
-      const success = total('users') ? total('succeeded') / total('users') : null;
+      const finished = total('users') - total('unfinished');
+      const success = finished ? total('succeeded') / finished : null;
       return { second, phase, success, perSecond: total('arrivals') / seconds.length };
     });
   const peak = Math.max(1, ...rows.map(({ perSecond }) => perSecond));
@@ -74,20 +77,26 @@ function printTimeline(screen: Screen, { timeline, counted }: DrillResult): void
   );
   for (const [i, { second, phase, success, perSecond }] of rows.entries()) {
     const paint = phase === 'fault' ? screen.colors.yellow : screen.colors.blue;
-    const load = `${perSecond.toFixed(0).padStart(5)} ${paint(bar(perSecond / peak, screen.width - 33))}`;
+    const load = `${formatCount(perSecond).padStart(5)} ${paint(bar(perSecond / peak, screen.width - 33))}`;
     screen.line(lay(`${second} s`, phase === rows[i - 1]?.phase ? '' : phase, formatShare(success), load));
   }
 }
 
-function printTraces(screen: Screen, { chains, findings }: Traces): void {
+function printTraces(screen: Screen, { chains, findings, caveats }: Traces): void {
   screen.line();
   screen.facts([
-    ...chains.map(
-      ({ path, hops, worstCase }): Fact => [
-        'Chain',
-        `${path.join(' → ')}: up to ${hops.map((hop) => hop.maxAttempts).join(', ')} attempts; worst case ${formatTimes(worstCase)}.`,
-      ],
+    ...chains
+      .slice(0, MAX_CHAINS_SHOWN)
+      .map(
+        ({ path, hops, worstCase }): Fact => [
+          'Chain',
+          `${path.join(' → ')}: up to ${hops.map((hop) => hop.maxAttempts).join(', ')} attempts; worst case ${formatTimes(worstCase)}.`,
+        ],
+      ),
+    ...(chains.length > MAX_CHAINS_SHOWN ? [['', moreChains(chains)] satisfies Fact] : []),
+    ...findings.map(
+      ({ rule, message, evidence, fix }): Fact => ['Finding', `${rule}: ${message} ${evidence} ${fix}`],
     ),
-    ...findings.map(({ rule, message, fix }): Fact => ['Finding', `${rule}: ${message} ${fix}`]),
+    ...caveats.map((caveat): Fact => ['Note', caveat]),
   ]);
 }

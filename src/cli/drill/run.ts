@@ -4,6 +4,7 @@ import { basename } from 'node:path';
 import type { Attempt } from '../../drill/proxy/attempt.js';
 import { startProxy } from '../../drill/proxy/proxy.js';
 import { parseDrill, remoteAddresses } from '../../drill/rehearsal/drill-file.js';
+import { nameDependency } from '../../drill/rehearsal/name-dependency.js';
 import { renderDrillReport } from '../../drill/rehearsal/report.js';
 import { type DrillResult, summarise } from '../../drill/rehearsal/result.js';
 import { NotReadyError, runDrill } from '../../drill/rehearsal/run-drill.js';
@@ -57,12 +58,9 @@ export async function drill(file: string, flags: DrillFlags): Promise<void> {
     process.exitCode = INTERRUPTED;
     if (!recording) return;
 
-    const result = summarise(
-      drill.name ?? basename(file),
-      drill,
-      recording,
-      (await traces?.read(signal)) ?? null,
-    );
+    const seen = await traces?.read(signal);
+    const named = seen && nameDependency(seen, new URL(`tcp://${proxy.address}`), drill.proxy.upstream.host);
+    const result = summarise(drill.name ?? basename(file), drill, recording, named ?? null);
     process.exitCode = EXIT_CODES[result.verdict];
     progress.line();
     if (flags.json) printJson(result);

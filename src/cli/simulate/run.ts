@@ -6,7 +6,7 @@ import { draftTopology } from '../../drill/simulation/draft.js';
 import { renderComparison } from '../../drill/simulation/report.js';
 import { SimulationTooLarge, type Variant } from '../../drill/simulation/simulate.js';
 import { parseTopology } from '../../drill/simulation/topology.js';
-import { idleSettings, variantsOf } from '../../drill/simulation/variants.js';
+import { variantsOf } from '../../drill/simulation/variants.js';
 import { analyzePaths } from '../analyze/read.js';
 import { readSettingsFile, reportWriter } from '../files.js';
 import { printWarning } from '../messages.js';
@@ -31,10 +31,9 @@ function runTopology(file: string, flags: SimulateFlags): void {
   const topology = readSettingsFile(findTopology(file), parseTopology);
   const variants = variantsOf(topology, flags.config === undefined ? undefined : readProposal(flags.config));
   const writeReport = flags.html === undefined ? undefined : reportWriter(flags.html, [file, flags.config]);
-  for (const { name, agent } of variants)
-    for (const doubt of agent ? idleSettings(agent, topology) : []) printWarning(`${name}: ${doubt}`);
   try {
     const comparison = compare(topology, variants, flags.seed, basename(file));
+    for (const warning of comparison.warnings) printWarning(warning);
     if (flags.json) printJson(comparison);
     else printComparison(new Screen(process.stdout), comparison);
     writeReport?.(renderComparison(comparison));

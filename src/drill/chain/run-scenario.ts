@@ -43,7 +43,7 @@ export async function runScenario(
 
   const users: SentResult[] = [];
   const routes = scenario.routes ?? [{ path: '/stock', weight: 1 }];
-  const [{ lagP99Ms }] = await Promise.all([
+  const [{ lagP99Ms, unfinishedMs }] = await Promise.all([
     sendLoad({
       requests: routes.map(({ path, weight }) => ({ url: gateway.url + path, weight })),
       stages: [{ perSecond: scenario.usersPerSecond, durationMs: endMs - startMs }],
@@ -59,6 +59,6 @@ export async function runScenario(
     enter('fault', faultStartMs, scenario.fault).then(() => enter('recovery', faultEndMs, scenario.normal)),
   ]);
   await chain.refresh();
-  const seen = { users, arrivalsMs: db.arrivalsMs, startMs, faultStartMs, faultEndMs, endMs };
+  const seen = { users, unfinishedMs, arrivalsMs: db.arrivalsMs, startMs, faultStartMs, faultEndMs, endMs };
   return { ...seen, ...score(seen, 'none'), lagP99Ms };
 }

@@ -2,9 +2,9 @@
 
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { z } from 'zod';
+import { formatDuration } from '../../conventions/format.js';
 import { duration, parseSettings, share } from '../../conventions/settings-file.js';
 import { isLoopback } from '../addresses.js';
-import { formatDuration } from '../format.js';
 
 const MAX_USERS_PER_SECOND = 200;
 const MAX_DRILL_MINUTES = 10;

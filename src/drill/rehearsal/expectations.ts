@@ -1,5 +1,6 @@
 /** Judges a drill against its file's `expect`. What could not be measured has not been met. */
-import { formatDuration, formatRecovery, formatShare, formatTimes } from '../format.js';
+import { formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
+import { formatRecovery } from '../recovery.js';
 import type { Score } from '../score.js';
 import type { Backoff, Timeouts } from './behaviour.js';
 import type { Drill } from './drill-file.js';

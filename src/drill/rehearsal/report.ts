@@ -1,12 +1,22 @@
 /** A drill's result as one HTML page. */
-import { formatDuration, formatRecovery, formatShare, formatTimes } from '../format.js';
-import { type Chart, chart } from '../report/chart.js';
+import { formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
+import { formatRecovery } from '../recovery.js';
+import { bandsOf, chart } from '../report/chart.js';
 import { type Content, html } from '../report/html.js';
-import { badge, columns, renderPage, section, type Tone, table, tiles } from '../report/page.js';
+import { badge, columns, renderPage, section, type Tone, table, tiles, warnings } from '../report/page.js';
 import type { Second } from '../score.js';
 import type { Expectation } from './expectations.js';
 import type { DrillResult, Traces } from './result.js';
-import { describeSetup, OBSERVATIONS, phaseTable, USERS_COUNT_ON_ARRIVAL } from './wording.js';
+import {
+  describePeak,
+  describeSetup,
+  MAX_CHAINS_SHOWN,
+  moreChains,
+  OBSERVATIONS,
+  phaseTable,
+  sawRecovery,
+  USERS_COUNT_ON_ARRIVAL,
+} from './wording.js';
 
 const VERDICTS: Record<DrillResult['verdict'], { text: string; tone: Tone }> = {
   passed: { text: 'Passed', tone: 'good' },
@@ -24,7 +34,7 @@ export function renderDrillReport(result: DrillResult): string {
     verdict: VERDICTS[result.verdict],
     lead: describeSetup(result),
     body: [
-      result.warnings.map((warning) => html`<p class="card">${badge('Warning', 'bad')} ${warning}</p>`),
+      warnings(result.warnings),
       headline(result),
       result.expectations.length > 0 &&
         section(
@@ -43,7 +53,7 @@ export function renderDrillReport(result: DrillResult): string {
       section(
         'Phases',
         table(header, rows),
-        html`<p class="note">What users got: ${outcomes.join(', ')}.</p>`,
+        outcomes.length > 0 && html`<p class="note">What users got: ${outcomes.join(', ')}.</p>`,
       ),
       result.traces?.spans ? fromTraces(result.traces) : null,
     ],
@@ -51,44 +61,51 @@ export function renderDrillReport(result: DrillResult): string {
 }
 
 function headline(result: DrillResult): Content {
-  const { baseline, fault, recovery } = result.phases;
+  const { baseline, fault } = result.phases;
   const tone = (key: Expectation['key']) => {
     const expectation = result.expectations.find((one) => one.key === key);
     return expectation && (expectation.met ? 'good' : 'bad');
   };
   return tiles([
     {
-      label: 'Amplification',
+      label: 'Amplification in the fault',
       value: formatTimes(result.amplification),
-      note: `${formatTimes(result.peakAmplification)} in the worst second`,
+      note: describePeak(result),
       tone: tone('amplification'),
     },
     {
-      label: 'User success',
+      label: 'User success in the fault',
       value: formatShare(fault.success),
       note: `${formatShare(baseline.success)} before the fault`,
       tone: tone('success'),
     },
     {
-      label: 'User latency, p99',
+      label: 'User latency in the fault, p99',
       value: formatDuration(fault.p99Ms),
       note: `${formatDuration(baseline.p99Ms)} before the fault`,
       tone: tone('p99'),
     },
     {
       label: 'Time to recover',
-      value: recovery.users ? formatRecovery(result.recoveryMs) : '–',
+      value: recoveryFigure(result),
       note: 'until users are served as before',
       tone: tone('recovery'),
     },
   ]);
 }
 
+function recoveryFigure(result: DrillResult): string {
+  if (!sawRecovery(result)) return '–';
+  return result.recoveryMs === null && result.verdict === 'interrupted'
+    ? 'not yet'
+    : formatRecovery(result.recoveryMs);
+}
+
 function charts({ timeline, faults, phases, users, counted }: DrillResult): Content {
   const values = (figure: (second: Second) => number | null) => timeline.map(figure);
   const shared = {
     seconds: timeline.map(({ second }) => second + 0.5),
-    bands: bands(faults),
+    bands: bandsOf(faults.map((fault) => ({ ...fault, label: fault.kind }))),
   };
   return [
     chart({
@@ -128,18 +145,6 @@ function charts({ timeline, faults, phases, users, counted }: DrillResult): Cont
   ];
 }
 
-/** One for each stretch in which the same faults apply, so that labels never overlap. */
-function bands(faults: DrillResult['faults']): Chart['bands'] {
-  const edgesMs = [...new Set(faults.flatMap(({ fromMs, toMs }) => [fromMs, toMs]))].sort((a, b) => a - b);
-  return edgesMs.flatMap((atMs, i) => {
-    const kinds = faults.filter(({ fromMs, toMs }) => fromMs <= atMs && atMs < toMs).map(({ kind }) => kind);
-    const label = `fault: ${kinds.join(', ')}`;
-    return kinds.length
-      ? [{ fromSecond: atMs / 1000, toSecond: (edgesMs[i + 1] ?? atMs) / 1000, label }]
-      : [];
-  });
-}
-
 function behaviour(result: DrillResult): Content {
   const waits = (result.waits ?? []).map(({ beforeAttempt, count, p10Ms, p50Ms, p90Ms }) => [
     beforeAttempt,
@@ -152,21 +157,25 @@ function behaviour(result: DrillResult): Content {
   ];
 }
 
-function fromTraces({ chains, findings }: Traces): Content {
+function fromTraces({ chains, findings, caveats }: Traces): Content {
   return section(
     'From traces',
-    chains.map(({ path, hops, worstCase }) => [
+    warnings(caveats),
+    chains.slice(0, MAX_CHAINS_SHOWN).map(({ path, hops, worstCase }) => [
       html`<h3>${path.join(' → ')} <span class="note">worst case ${formatTimes(worstCase)}</span></h3>`,
       table(
         ['Hop', 'Most attempts', 'Amplification over the drill'],
         hops.map((hop) => [`${hop.caller} → ${hop.callee}`, hop.maxAttempts, formatTimes(hop.amplification)]),
       ),
     ]),
+    chains.length > MAX_CHAINS_SHOWN && html`<p class="note">${moreChains(chains)}</p>`,
     findings.length === 0 && html`<p>No findings.</p>`,
     findings.map(
-      ({ rule, severity, caller, callee, message, fix }) =>
+      ({ rule, severity, caller, callee, message, evidence, fix, exampleTraceId }) =>
         html`<div class="card"><h3>${rule} ${badge(severity, severity === 'critical' ? 'bad' : 'neutral')}
-<span class="note">${caller} → ${callee}</span></h3><p>${message}</p><p class="note">Fix: ${fix}</p></div>`,
+<span class="note">${caller} → ${callee}</span></h3><p>${message}</p>
+<dl class="facts"><dt>Evidence</dt><dd>${evidence}</dd><dt>Fix</dt><dd>${fix}</dd>
+${exampleTraceId && html`<dt>Example trace</dt><dd><code>${exampleTraceId}</code></dd>`}</dl></div>`,
     ),
   );
 }

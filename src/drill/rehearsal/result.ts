@@ -1,8 +1,9 @@
 /** Turns a drill's recording into its result, which is also what `--json` prints. Pure. */
 import type { Chain, Finding } from '../../analysis/results.js';
-import { formatDuration } from '../format.js';
+import { counted, formatDuration } from '../../conventions/format.js';
 import { MAX_LAG_MS } from '../load.js';
-import { type Score, score } from '../score.js';
+import { includes } from '../periods.js';
+import { type Score, type Second, score } from '../score.js';
 import {
   type Backoff,
   canTellCallsApart,
@@ -15,19 +16,22 @@ import {
 import type { Drill } from './drill-file.js';
 import { type Expectation, judge } from './expectations.js';
 import type { Recording } from './run-drill.js';
-import { describeFault } from './schedule.js';
+import { describeFault, faultTimes } from './schedule.js';
 
 export interface Traces {
   spans: number;
   chains: Chain[];
   findings: Finding[];
+  /** What limits the answer, such as sampling or lost spans. */
+  caveats: string[];
 }
 
 interface Measurements extends Score {
   /** Requests at the dependency per user during the fault, over the same in the baseline. */
   amplification: number | null;
-  /** The same in the fault's worst second. */
+  /** The same in the worst second from the first fault on. The rush after a fault can be the worst. */
   peakAmplification: number | null;
+  peakSecond: Pick<Second, 'second' | 'phase'> | null;
   /** Null if the attempts of one call could not be told from other calls. */
   waits: Wait[] | null;
   backoff: Backoff;
@@ -58,32 +62,34 @@ export function summarise(
   recording: Recording,
   traces: Traces | null,
 ): DrillResult {
-  const { faultStartMs, faultEndMs, lagP99Ms } = recording;
+  const { startMs, endMs, lagP99Ms } = recording;
+  const times = faultTimes(drill, startMs, endMs);
+  const { faultStartMs, faultPeriods } = times;
   const healthy = recording.attempts.filter(({ startMs }) => startMs < faultStartMs);
   const healthyUsers = recording.users.filter(({ startMs }) => startMs < faultStartMs).length;
   // A client with no pool repeats its handshake on every healthy call and on no failed one, so turns
   // would hide its retries.
   const unpooled = healthy.filter((attempt) => attempt.opensConnection).length > 0.8 * healthyUsers;
-  const counted = recording.attempts.filter((attempt) => !unpooled || attempt.opensConnection);
+  const load = recording.attempts.filter((attempt) => !unpooled || attempt.opensConnection);
 
-  const scored = score({ ...recording, arrivalsMs: counted.map(({ startMs }) => startMs) });
-  const { baseline, fault } = scored.phases;
+  const scored = score({ ...recording, ...times, arrivalsMs: load.map(({ startMs }) => startMs) });
+  const { baseline, fault, recovery } = scored.phases;
   const healthyPerSecond = (baseline.load ?? 0) * drill.users.perSecond;
-  const backoff = findBackoff(
-    scored.timeline.filter(({ phase }) => phase === 'fault'),
-    healthyPerSecond,
-    drill.faults.map((one) => one.after + one.for),
+  const peak = busiest(scored.timeline.filter(({ phase }) => phase !== 'baseline'));
+  const inFault = recording.attempts.filter((attempt) =>
+    faultPeriods.some((period) => includes(period, attempt.startMs)),
   );
-  const inFault = recording.attempts.filter(({ startMs }) => startMs >= faultStartMs && startMs < faultEndMs);
+  const unfinished = baseline.unfinished + fault.unfinished + recovery.unfinished;
   const measured: Measurements = {
     amplification: baseline.load && fault.load !== null ? fault.load / baseline.load : null,
-    peakAmplification: healthyPerSecond && fault.users ? backoff.peakPerSecond / healthyPerSecond : null,
+    peakAmplification: healthyPerSecond && peak ? peak.arrivals / healthyPerSecond : null,
+    peakSecond: peak ? { second: peak.second, phase: peak.phase } : null,
     waits: recording.soloAttempts
       ? waitsBetween(recording.soloAttempts, () => 'solo')
       : canTellCallsApart(healthy)
         ? waitsBetween(recording.attempts)
         : null,
-    backoff,
+    backoff: backoffInWorstFault(drill, scored.timeline, healthyPerSecond),
     timeouts: findTimeouts(inFault, drill.users.timeout, recording.finishedMs),
     ...scored,
   };
@@ -115,6 +121,10 @@ export function summarise(
     traces,
     lagP99Ms,
     warnings: [
+      recording.interrupted &&
+        `Interrupted: these figures cover the first ${formatDuration(Math.round(endMs - startMs))}.`,
+      unfinished > 0 &&
+        `${counted(unfinished, 'user')} had no answer yet. They count in the load per user, but not in success or latency.`,
       lagP99Ms > MAX_LAG_MS &&
         `Users were sent up to ${formatDuration(lagP99Ms)} late, so this machine was too busy to measure well. Run the drill again.`,
       (baseline.success ?? 1) < 0.95 &&
@@ -123,6 +133,22 @@ export function summarise(
         'No traces arrived. Point OTEL_EXPORTER_OTLP_ENDPOINT at the address in traces.listen.',
     ].filter((warning) => typeof warning === 'string'),
   };
+}
+
+function busiest(seconds: Second[]): Second | undefined {
+  return seconds.toSorted((a, b) => b.arrivals - a.arrivals)[0];
+}
+
+/** Healthy time between two faults must not pass for backing off. */
+function backoffInWorstFault(drill: Drill, timeline: Second[], healthyPerSecond: number): Backoff {
+  const inFault = timeline.filter(({ phase }) => phase === 'fault');
+  const peakAt = busiest(inFault)?.second ?? 0;
+  const first = timeline.findLastIndex(({ second, phase }) => second < peakAt && phase !== 'fault') + 1;
+  return findBackoff(
+    inFault.filter(({ second }) => second >= first),
+    healthyPerSecond,
+    drill.faults.map((one) => drill.baseline + one.after + one.for - first * 1000),
+  );
 }
 
 function verdictOf(expectations: Expectation[]): DrillResult['verdict'] {

@@ -5,7 +5,7 @@ import type { Attempt } from '../proxy/attempt.js';
 import type { FaultProxy } from '../proxy/proxy.js';
 import { type Observations, type Phase, phaseAt } from '../score.js';
 import { type Drill, faultPhaseMs } from './drill-file.js';
-import { faultSteps } from './schedule.js';
+import { faultSteps, faultTimes } from './schedule.js';
 
 /** The system is not fit to be drilled. No fault has been injected. */
 export class NotReadyError extends Error {}
@@ -29,7 +29,7 @@ interface DrillContext {
   onSecond(progress: Progress): void;
 }
 
-export interface Recording extends Omit<Observations, 'arrivalsMs'> {
+export interface Recording extends Pick<Observations, 'startMs' | 'endMs' | 'unfinishedMs'> {
   users: SentResult[];
   attempts: Attempt[];
   /** Those made for the one user of the solo phase, if it ran. */
@@ -52,8 +52,7 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Rec
   attempts.length = 0;
   const startMs = nowMs();
   const faultStartMs = startMs + drill.baseline;
-  const faultEndMs = faultStartMs + faultPhaseMs(drill);
-  const endMs = faultEndMs + drill.recovery;
+  const endMs = faultStartMs + faultPhaseMs(drill) + drill.recovery;
   const users: SentResult[] = [];
 
   const injectOnSchedule = async () => {
@@ -74,13 +73,13 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Rec
       await sleepUntil(startMs + (second + 1) * 1000, signal);
       if (signal.aborted) return;
       const succeeded = users.slice(ended).filter(({ ok }) => ok).length;
-      const phase = phaseAt(startMs + second * 1000 + 500, { faultStartMs, faultEndMs });
+      const phase = phaseAt(startMs + second * 1000 + 500, faultTimes(drill, startMs, endMs));
       const failed = users.length - ended - succeeded;
       context.onSecond({ second, phase, arrivals: attempts.length - arrived, succeeded, failed });
       [arrived, ended] = [attempts.length, users.length];
     }
   };
-  const [{ lagP99Ms }] = await Promise.all([
+  const [{ lagP99Ms, unfinishedMs }] = await Promise.all([
     send({ perSecond: drill.users.perSecond, durationMs: endMs - startMs }, startMs, users),
     injectOnSchedule(),
     reportEachSecond(),
@@ -93,13 +92,13 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Rec
   const finishedMs = nowMs();
   const recording = {
     users,
+    unfinishedMs,
     attempts: attempts.slice(),
     lagP99Ms,
     finishedMs,
     startMs,
-    faultStartMs: Math.min(faultStartMs, finishedMs),
-    faultEndMs: Math.min(faultEndMs, finishedMs),
-    endMs: Math.min(endMs, finishedMs),
+    // Part of a second would be drawn as a fall in load.
+    endMs: finishedMs < endMs && signal.aborted ? finishedMs - ((finishedMs - startMs) % 1000) : endMs,
   };
   const soloAttempts =
     drill.solo && !signal.aborted ? await runSolo(drill, drill.solo, context, send) : undefined;

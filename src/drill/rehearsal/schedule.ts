@@ -1,7 +1,22 @@
 /** Turns a drill file's faults into what the injector should do, and when. */
+
+import { counted, formatDuration, formatShare } from '../../conventions/format.js';
 import type { Fault } from '../faults.js';
-import { formatDuration, formatShare } from '../format.js';
-import type { ScheduledFault } from './drill-file.js';
+import { mergePeriods } from '../periods.js';
+import type { Drill, ScheduledFault } from './drill-file.js';
+
+/** When faults applied in a run from `startMs` to `endMs`, which may have been cut short. */
+export function faultTimes({ baseline, faults }: Drill, startMs: number, endMs: number) {
+  const at = (offsetMs: number) => Math.min(endMs, startMs + baseline + offsetMs);
+  const faultPeriods = mergePeriods(
+    faults.map((one) => ({ fromMs: at(one.after), toMs: at(one.after + one.for) })),
+  );
+  return {
+    faultStartMs: faultPeriods[0]?.fromMs ?? endMs,
+    faultEndMs: faultPeriods.at(-1)?.toMs ?? endMs,
+    faultPeriods,
+  };
+}
 
 /** Every change, from the start of the fault phase. The last one clears all faults. */
 export function faultSteps(faults: ScheduledFault[]): { offsetMs: number; faults: Fault[] }[] {
@@ -40,6 +55,6 @@ function effect(fault: ScheduledFault): string {
     case 'hang':
       return 'get no answer';
     case 'capacity':
-      return `share ${fault.workers} ${fault.workers === 1 ? 'worker' : 'workers'} (${formatDuration(fault.serviceTime)} a request, queue of ${fault.queue})`;
+      return `share ${counted(fault.workers, 'worker')} (${formatDuration(fault.serviceTime)} a request, queue of ${fault.queue})`;
   }
 }

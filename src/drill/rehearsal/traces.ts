@@ -25,7 +25,10 @@ export async function receiveTraces(listen: URL) {
       await sleepUntil(nowMs() + LAST_SPANS_MS, signal);
       await collector.close();
       const { api } = collector;
-      return { spans: api.status().status.spansReceived, ...api.chains(), ...api.findings() };
+      const { spansReceived, warnings } = api.status().status;
+      const { chains } = api.chains();
+      const { findings } = api.findings();
+      return { spans: spansReceived, chains, findings, caveats: warnings };
     },
   };
 }

@@ -1,22 +1,42 @@
 /** A drill's results in sentences, shared by the terminal summary and the HTML report. */
-import { formatCount, formatDuration, formatShare, formatTimes } from '../format.js';
+import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import type { DrillResult } from './result.js';
 
 export const USERS_COUNT_ON_ARRIVAL =
   'Users count in the second in which they arrive. Late in a fault, their retries can outlast it and succeed.';
 
+/** Chains come worst first. */
+export const MAX_CHAINS_SHOWN = 5;
+
+export function moreChains(chains: unknown[]): string {
+  return `And ${counted(chains.length - MAX_CHAINS_SHOWN, 'more chain')}, with no higher worst case. --json lists them.`;
+}
+
 export function describeSetup({ users, dependency, faults }: DrillResult): string {
   const fault = faults.map(({ description }) => description).join('; ');
-  return `Users called ${users.url}, ${users.perSecond} a second. The fault at ${dependency}: ${fault}.`;
+  return `Users called ${users.url}, ${users.perSecond} a second. The ${faults.length > 1 ? 'faults' : 'fault'} at ${dependency}: ${fault}.`;
 }
 
-function describeAmplification({ amplification, peakAmplification, counted }: DrillResult): string {
+export function describePeak({ peakAmplification, peakSecond }: DrillResult): string {
+  if (!peakSecond) return '';
+  const when = `at ${formatDuration(peakSecond.second * 1000)}, ${peakSecond.phase === 'fault' ? 'during' : 'after'} the fault`;
+  return `${formatTimes(peakAmplification)} in the worst second (${when})`;
+}
+
+function describeAmplification(result: DrillResult): string {
+  const { amplification, counted, peakSecond } = result;
   if (amplification === null) return 'Not measured.';
-  return `${formatTimes(amplification)} the usual ${counted} per user during the fault, and ${formatTimes(peakAmplification)} in its worst second.`;
+  return `${formatTimes(amplification)} the usual ${counted} per user during the fault${peakSecond ? `, and ${describePeak(result)}` : ''}.`;
 }
 
-function describeRecovery({ recoveryMs, phases, verdict }: DrillResult): string {
-  if (phases.recovery.users === 0) return 'Not measured.';
+/** False if the drill was stopped before its last fault had ended. */
+export function sawRecovery({ timeline, faults }: DrillResult): boolean {
+  return faults.every(({ toMs }) => toMs < timeline.length * 1000);
+}
+
+function describeRecovery(result: DrillResult): string {
+  const { recoveryMs, verdict } = result;
+  if (!sawRecovery(result)) return 'Not measured.';
   if (recoveryMs === null)
     return `${verdict === 'interrupted' ? 'Not yet' : 'Never'}: users were still failing when the drill ended.`;
   return recoveryMs === 0 ? 'At once.' : `${formatDuration(recoveryMs)} after the fault ended.`;
@@ -24,10 +44,10 @@ function describeRecovery({ recoveryMs, phases, verdict }: DrillResult): string 
 
 function describeBackoff({ backoff, counted, phases }: DrillResult): string {
   if (phases.fault.users === 0) return 'Not measured.';
-  const rates = `peaked at ${backoff.peakPerSecond} ${counted} a second and ended at ${Math.round(backoff.finalPerSecond)}`;
+  const rates = `peaked at ${formatCount(backoff.peakPerSecond)} ${counted} a second and ended at ${formatCount(backoff.finalPerSecond)}`;
   return backoff.afterMs === null
-    ? `No. The load ${rates}.`
-    : `Yes, ${formatDuration(backoff.afterMs)} into the fault. The load ${rates}.`;
+    ? `No. During the fault the load ${rates}.`
+    : `Yes, ${formatDuration(backoff.afterMs)} into the fault. During it the load ${rates}.`;
 }
 
 function describeTimeouts({ timeouts }: DrillResult): string {
@@ -75,7 +95,7 @@ export function phaseTable({ phases, counted }: DrillResult): { header: string[]
       formatDuration(p50Ms),
       formatDuration(p99Ms),
       formatCount(arrivals),
-      load === null ? '–' : load.toFixed(2),
+      formatCount(load),
     ]),
   };
 }

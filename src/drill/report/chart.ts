@@ -1,4 +1,5 @@
 /** A line chart over time. The data travels in the markup, and uPlot draws it in the browser. */
+import { includes, type Period } from '../periods.js';
 import { type Html, html } from './html.js';
 
 export interface Chart {
@@ -7,7 +8,7 @@ export interface Chart {
   unit: string;
   /** The x axis. */
   seconds: number[];
-  /** Null is a second with no figure, which the line passes over. */
+  /** Null is a second with no figure, which leaves a gap. */
   series: {
     label: string;
     values: (number | null)[];
@@ -17,6 +18,16 @@ export interface Chart {
   bands?: { fromSecond: number; toSecond: number; label: string }[];
   /** The top of the y axis, to give charts one scale. By default it fits the data. */
   max?: number;
+}
+
+/** One for each stretch in which the same faults apply, so that labels never overlap. */
+export function bandsOf(faults: (Period & { label: string })[]): NonNullable<Chart['bands']> {
+  const edgesMs = [...new Set(faults.flatMap(({ fromMs, toMs }) => [fromMs, toMs]))].sort((a, b) => a - b);
+  return edgesMs.flatMap((atMs, i) => {
+    const labels = faults.filter((fault) => includes(fault, atMs)).map(({ label }) => label);
+    const toSecond = (edgesMs[i + 1] ?? atMs) / 1000;
+    return labels.length ? [{ fromSecond: atMs / 1000, toSecond, label: labels.join(', ') }] : [];
+  });
 }
 
 export function chart(spec: Chart): Html {
@@ -32,6 +43,12 @@ const COLORS = ['blue', 'orange', 'green', 'purple', 'grey'];
 // Variants often coincide, and a dashed line lets the one below it show.
 const DASHES = [[], [7, 3], [2, 3]];
 
+// A figure between two gaps makes no line, so it gets a dot.
+function loneIndexes(values) {
+  const lone = [...values.keys()].filter((i) => values[i] !== null && values[i - 1] == null && values[i + 1] == null);
+  return lone.length > 0 ? lone : null;
+}
+
 function drawBands(plot, bands) {
   const { ctx, bbox } = plot;
   const edge = (second) => Math.min(bbox.left + bbox.width, Math.max(bbox.left, plot.valToPos(second, 'x', true)));
@@ -39,12 +56,14 @@ function drawBands(plot, bands) {
   ctx.font = 12 * devicePixelRatio + 'px system-ui, sans-serif';
   ctx.textAlign = 'left';
   ctx.textBaseline = 'bottom';
-  for (const band of bands) {
+  for (const [i, band] of bands.entries()) {
     const [left, right] = [edge(band.fromSecond), edge(band.toSecond)];
+    if (right <= left) continue;
+    const room = (bands[i + 1] ? edge(bands[i + 1].fromSecond) : ctx.canvas.width) - left;
     ctx.fillStyle = paint('band')();
-    ctx.fillRect(left, bbox.top, right - left - 2 * devicePixelRatio, bbox.height);
+    ctx.fillRect(left, bbox.top, Math.max(1, right - left - 2 * devicePixelRatio), bbox.height);
     ctx.fillStyle = paint('muted')();
-    if (ctx.measureText(band.label).width < right - left) ctx.fillText(band.label, left, bbox.top - 4 * devicePixelRatio);
+    if (ctx.measureText(band.label).width < room) ctx.fillText(band.label, left, bbox.top - 4 * devicePixelRatio);
   }
   ctx.restore();
 }
@@ -74,8 +93,7 @@ for (const element of document.querySelectorAll('[data-chart]')) {
         stroke: paint(color ?? COLORS[i % COLORS.length]),
         dash: color ? [] : DASHES[i % DASHES.length].map((length) => length * devicePixelRatio),
         width: 2,
-        spanGaps: true,
-        points: { show: false },
+        points: { show: false, filter: (plot, i) => loneIndexes(plot.data[i]) },
         value: (_, value) => (value === null ? '' : number(value) + unit),
       })),
     ],

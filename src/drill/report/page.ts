@@ -51,6 +51,10 @@ export function badge(text: string, tone: Tone): Html {
   return html`<span class="badge ${tone}">${text}</span>`;
 }
 
+export function warnings(texts: string[]): Html {
+  return html`${texts.map((text) => html`<p class="card">${badge('Warning', 'bad')} ${text}</p>`)}`;
+}
+
 export function tiles(figures: { label: string; value: string; note?: string; tone?: Tone }[]): Html {
   return html`<dl class="tiles">${figures.map(
     ({ label, value, note, tone }) =>
@@ -61,7 +65,7 @@ export function tiles(figures: { label: string; value: string; note?: string; to
 /** Columns from `firstFigure` on are aligned as numbers. */
 export function table(header: string[], rows: Content[][], firstFigure = 1): Html {
   const align = (column: number) => column >= firstFigure && html` class="figure"`;
-  return html`<div class="card scroll"><table>
+  return html`<div class="card scroll" tabindex="0"><table>
 <thead><tr>${header.map((cell, i) => html`<th${align(i)}>${cell}</th>`)}</tr></thead>
 <tbody>${rows.map((row) => html`<tr>${row.map((cell, i) => html`<td${align(i)}>${cell}</td>`)}</tr>`)}</tbody>
 </table></div>`;

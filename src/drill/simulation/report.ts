@@ -1,46 +1,48 @@
 /** A comparison as one HTML page. */
-import { chart } from '../report/chart.js';
+import { bandsOf, chart } from '../report/chart.js';
 import { html } from '../report/html.js';
-import { columns, renderPage, section, table } from '../report/page.js';
-import { type Comparison, hasUsersOverTime, legendOf, summaryOf } from './comparison.js';
-import type { VariantResult } from './simulate.js';
+import { columns, renderPage, section, table, warnings } from '../report/page.js';
+import type { Second } from '../score.js';
+import { type Comparison, faultName, hasUsersOverTime, loadsOf, summariesOf } from './comparison.js';
 
 export function renderComparison(comparison: Comparison): string {
-  const { title, lesson, seed, watch, variants, fault } = comparison;
-  const { header, rows } = summaryOf(comparison);
-  const overTime = (
-    title: string,
-    unit: string,
-    value: (second: VariantResult['timeline'][number]) => number | null,
-    max?: number,
-  ) =>
-    chart({
-      title,
-      unit,
-      ...(max === undefined ? {} : { max }),
-      seconds: variants[0]?.timeline.map(({ second }) => second + 0.5) ?? [],
-      series: variants.map(({ name, timeline }) => ({ label: name, values: timeline.map(value) })),
-      bands: fault
-        ? [{ fromSecond: fault.startMs / 1000, toSecond: fault.endMs / 1000, label: 'fault' }]
-        : [],
-    });
+  const { title, lesson, seed, setup, variants, faults } = comparison;
+  const shared = {
+    seconds: variants[0]?.timeline.map(({ second }) => second + 0.5) ?? [],
+    bands: bandsOf(faults.map((fault, i) => ({ ...fault, label: faultName(comparison, i) }))),
+  };
+  const series = (figure: (second: Second) => number | null) =>
+    variants.map(({ name, timeline }) => ({ label: name, values: timeline.map(figure) }));
   return renderPage({
-    kind: 'stormgauge simulate',
+    kind: `stormgauge simulate · a model, run with seed ${seed}`,
     title,
-    lead: lesson ?? 'The same users and the same fault, under each variant.',
+    lead: lesson ?? 'The same users and the same faults, under each variant.',
     body: [
-      section(
-        'Side by side',
-        table(header, rows),
-        html`<p class="note">${legendOf(comparison)} This is a model, run with seed ${seed}.</p>`,
+      warnings(comparison.warnings),
+      setup.map((sentence) => html`<p>${sentence}</p>`),
+      summariesOf(comparison).map(({ title, header, rows, legend }) =>
+        section(title, table(header, rows), html`<p class="note">${legend}</p>`),
       ),
       section(
         'Second by second',
-        overTime(`Requests reaching ${watch}`, '/s', ({ arrivals }) => arrivals),
+        loadsOf(comparison).map(({ service, series }) =>
+          chart({ ...shared, title: `Requests reaching ${service}`, unit: '/s', series }),
+        ),
         hasUsersOverTime(comparison) &&
           columns(
-            overTime('Users served', '%', ({ success }) => (success === null ? null : success * 100), 100),
-            overTime('Median time to an answer', ' ms', ({ p50Ms }) => p50Ms),
+            chart({
+              ...shared,
+              title: 'Users served',
+              unit: '%',
+              max: 100,
+              series: series(({ success }) => success && success * 100),
+            }),
+            chart({
+              ...shared,
+              title: 'Median wait of a user, served or not',
+              unit: ' ms',
+              series: series(({ p50Ms }) => p50Ms),
+            }),
           ),
       ),
     ],

@@ -1,9 +1,9 @@
 /** Runs one variant of a topology on a virtual clock, and scores it as a real run is scored. */
 import type { AgentSettings } from '../../agent/config/settings.js';
 import { seededRandom } from '../random.js';
-import { type Score, score } from '../score.js';
 import { newAgent } from './agents.js';
 import { NETWORK_MS, type World } from './model.js';
+import { type RunScore, scoreRun } from './scoring.js';
 import { Service } from './service.js';
 import type { EventSpec, Topology } from './topology.js';
 import { sendUsers } from './users.js';
@@ -17,7 +17,7 @@ export interface Variant {
   events?: EventSpec[];
 }
 
-export interface VariantResult extends Score {
+export interface VariantResult extends RunScore {
   name: string;
   /** Requests on all edges. */
   attempts: number;
@@ -26,23 +26,6 @@ export interface VariantResult extends Score {
 export class SimulationTooLarge extends Error {}
 
 const MOST_ATTEMPTS = 10_000_000;
-
-export function watchedService(topology: Topology): string {
-  return topology.watch ?? Object.keys(topology.services).at(-1) ?? '';
-}
-
-/** From the first event that all variants share, to the end of the last. */
-export function faultOf({ events, services, duration }: Topology): { startMs: number; endMs: number } | null {
-  if (events.length === 0) return null;
-  const endOf = ({ at, for: forMs, rollout, service }: EventSpec) =>
-    at +
-    (forMs ??
-      (rollout ? ((services[service]?.instances ?? 1) - 1) * rollout.every + rollout.warmup : duration));
-  return {
-    startMs: Math.min(...events.map(({ at }) => at)),
-    endMs: Math.min(duration, Math.max(...events.map(endOf))),
-  };
-}
 
 export function simulate(topology: Topology, variant: Variant, seed: number): VariantResult {
   const clock = new VirtualClock();
@@ -70,9 +53,6 @@ export function simulate(topology: Topology, variant: Variant, seed: number): Va
 
   const users = sendUsers(topology, world, seed);
   clock.runUntil(topology.duration + topology.users.timeout);
-  const arrivalsMs = services.get(watchedService(topology))?.arrivalsMs ?? [];
-  const run = { startMs: 0, endMs: topology.duration };
-  const fault = faultOf(topology) ?? run;
-  const scored = score({ users, arrivalsMs, ...run, faultStartMs: fault.startMs, faultEndMs: fault.endMs });
+  const scored = scoreRun(topology, users, (name) => services.get(name)?.arrivalsMs ?? []);
   return { name: variant.name, attempts, ...scored };
 }

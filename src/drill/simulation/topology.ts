@@ -73,7 +73,7 @@ const shape = z.strictObject({
     arrivals: z.enum(['steady', 'random']).default('steady'),
     burst: z.strictObject({ at: duration, count }).optional(),
   }),
-  /** The service whose load is reported. By default, the last one. */
+  /** The service whose load is reported. By default, the one that each fault falls on. */
   watch: z.string().optional(),
   services: z.record(
     z.string(),

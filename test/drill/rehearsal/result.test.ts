@@ -29,7 +29,7 @@ function resultOf(expectations, healthy, faulty) {
       opensConnection: kind === 'connect',
     })),
   );
-  const times = { startMs: 0, faultStartMs: 2000, faultEndMs: 6000, endMs: 10_000, finishedMs: 10_000 };
+  const times = { startMs: 0, endMs: 10_000, finishedMs: 10_000 };
   return summarise('drill', drill, { ...times, users, attempts, lagP99Ms: 1, interrupted: false }, null);
 }
 

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { agentSettingsOf } from '../../../src/agent/config/parse.js';
 import { defaultSettings } from '../../../src/agent/config/settings.js';
-import { peakOf } from '../../../src/drill/simulation/comparison.js';
 import { simulate } from '../../../src/drill/simulation/simulate.js';
 import { parseTopology } from '../../../src/drill/simulation/topology.js';
 import { variantsOf } from '../../../src/drill/simulation/variants.js';
@@ -14,7 +13,7 @@ const PROTECT = { name: 'protect', agent: defaultSettings('protect') };
 function resultsOf(topology) {
   return variantsOf(topology).map((variant) => {
     const result = simulate(topology, variant, 1);
-    return { ...result.phases.fault, recoveryMs: result.recoveryMs, peak: peakOf(result) };
+    return { ...result.phases.fault, recoveryMs: result.recoveryMs, peak: result.faults[0].peakPerSecond };
   });
 }
 
