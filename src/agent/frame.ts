@@ -14,6 +14,8 @@ export interface Frame {
   readonly trace?: Context | undefined;
   /** Set while `fetch` runs, for the undici requests that it makes. */
   readonly fetching?: Fetching | undefined;
+  /** Calls are counted and traced, but never held, denied or timed out: a queue's own acks and lock renewals. */
+  readonly exempt?: boolean | undefined;
   /** Set while the agent sends its own telemetry. */
   readonly exporting?: boolean;
 }
@@ -55,6 +57,11 @@ export function scopeOf({ scope }: Frame): Scope | undefined {
 
 export function inFrame<T>(frame: Frame, work: () => T): T {
   return store.run(frame, work);
+}
+
+/** For work that has no function to wrap: the frame lasts for the rest of the current asynchronous flow. */
+export function enterFrame(frame: Frame): void {
+  store.enterWith(frame);
 }
 
 /** Calls made by `work` are neither traced nor governed. */

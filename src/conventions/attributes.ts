@@ -20,6 +20,10 @@ export const ATTRIBUTE = {
   heldMs: 'stormgauge.held_ms',
   /** Under `observe`: the reason for which the try would have waited. It was sent at once all the same. */
   wouldHold: 'stormgauge.would_hold',
+  /** On a consumer span: which delivery of its message this is, from 1. It may be a lower bound. */
+  delivery: 'stormgauge.delivery',
+  /** On a consumer span: the most deliveries that the queue will make. */
+  deliveryLimit: 'stormgauge.delivery.limit',
   /** On writes: whether the request carried an idempotency key. */
   idempotencyKey: 'stormgauge.idempotency_key',
   /** The wait that the response asked for. */

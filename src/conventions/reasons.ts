@@ -7,6 +7,7 @@ export const DENIAL_REASONS = [
   'caller-left',
   'breaker-open',
   'budget-exhausted',
+  'order',
 ] as const;
 export type DenialReason = (typeof DENIAL_REASONS)[number];
 

@@ -1,24 +1,9 @@
 /** What a status or an error means, and which requests may be sent again. */
 import { HEADER } from '../conventions/headers.js';
+import { AWS_THROTTLING, ERROR_CODES, outcomeOfHttpStatus } from '../conventions/outcomes.js';
 import { CANCELLED, type Failure, type Outcome, REJECTED, SUCCESS } from './outcome.js';
 
 const SAFE_METHODS = new Set(['GET', 'HEAD', 'OPTIONS', 'TRACE']);
-
-const KIND_BY_CODE = new Map<unknown, Failure['kind']>([
-  ['ECONNREFUSED', 'unreachable'],
-  ['ENOTFOUND', 'unreachable'],
-  ['EAI_AGAIN', 'unreachable'],
-  ['EHOSTUNREACH', 'unreachable'],
-  ['ENETUNREACH', 'unreachable'],
-  ['UND_ERR_CONNECT_TIMEOUT', 'unreachable'],
-  ['ETIMEDOUT', 'timeout'],
-  ['ECONNABORTED', 'timeout'],
-  ['UND_ERR_HEADERS_TIMEOUT', 'timeout'],
-  ['UND_ERR_BODY_TIMEOUT', 'timeout'],
-  ['ECONNRESET', 'reset'],
-  ['EPIPE', 'reset'],
-  ['UND_ERR_SOCKET', 'reset'],
-]);
 
 /** Takes the method in upper case. */
 export function isSafeMethod(method: string): boolean {
@@ -40,9 +25,11 @@ export type HeaderReader = (name: string) => string | null | undefined;
 
 /** `wallMs` is the time since the epoch, for a `Retry-After` that is a date. */
 export function outcomeOfStatus(status: number, header: HeaderReader, wallMs: () => number): Outcome {
-  if (status < 400) return SUCCESS;
-  if (status < 500 && status !== 429) return REJECTED;
-  const kind = status === 429 ? 'throttled' : status === 503 ? 'unavailable' : 'error';
+  const kind = outcomeOfHttpStatus(status);
+  if (kind === 'success') return SUCCESS;
+  if (kind === 'cancelled') return CANCELLED;
+  if (kind === 'rejected')
+    return AWS_THROTTLING.test(header('x-amzn-errortype') ?? '') ? { kind: 'throttled' } : REJECTED;
   const final = header(HEADER.shouldRetry)?.trim().toLowerCase() === 'false';
   return { kind, final, retryAfterMs: retryAfterMsOf(header, wallMs) };
 }
@@ -78,7 +65,7 @@ export function outcomeOfError(error: unknown, wallMs: () => number): Outcome {
     const status = response.status ?? response.statusCode;
     if (typeof status === 'number' && status >= 400)
       return outcomeOfStatus(status, (name) => headerOf(response.headers, name), wallMs);
-    const kind = link.name === 'TimeoutError' ? 'timeout' : KIND_BY_CODE.get(link.code);
+    const kind = link.name === 'TimeoutError' ? 'timeout' : ERROR_CODES.get(link.code);
     if (kind) return { kind };
     aborted ||= link.name === 'AbortError' || link.code === 'ERR_CANCELED';
   }

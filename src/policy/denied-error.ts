@@ -8,6 +8,7 @@ const EXPLANATIONS: Record<DenialReason, { why: string; setting: string }> = {
   'caller-left': { why: 'the caller that wanted the answer has hung up', setting: 'mode' },
   'breaker-open': { why: 'its recent attempts failed and the breaker is open', setting: 'breaker' },
   'budget-exhausted': { why: 'recent retries have used up the retry budget', setting: 'budget' },
+  order: { why: 'an operator has stopped its retries for a time', setting: 'stormgauge order' },
 };
 
 /** A try that the policy kept off the network. */

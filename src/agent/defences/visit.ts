@@ -32,5 +32,8 @@ export function clientOf(name: string, connection: object | undefined): string {
 }
 
 export function isMarkedRetry(header: HeaderReader): boolean {
-  return isInsideRetry(header) || SDK_MARKERS.some(([name, read]) => read(header(name) ?? '') > 1);
+  return (
+    isInsideRetry(header) ||
+    SDK_MARKERS.some(({ header: name, attemptOf }) => attemptOf(header(name) ?? '') > 1)
+  );
 }

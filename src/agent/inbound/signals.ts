@@ -1,6 +1,9 @@
 // What a caller's headers say of its deadline, and of retries above this request.
 import { HEADER } from '../../conventions/headers.js';
+import { RETRY_MARKERS } from '../../conventions/outcomes.js';
 import type { HeaderReader } from '../../policy/classification.js';
+
+const HOP_MARKERS = [RETRY_MARKERS.envoy, RETRY_MARKERS.grpc];
 
 function millisecondsIn(header: HeaderReader, name: string): number {
   const value = header(name);
@@ -17,7 +20,6 @@ export function statedTimeoutMsOf(header: HeaderReader): number {
 export function isInsideRetry(header: HeaderReader): boolean {
   return (
     header(HEADER.retry) === '1' ||
-    Number(header('x-envoy-attempt-count')) > 1 ||
-    Number(header('grpc-previous-rpc-attempts')) > 0
+    HOP_MARKERS.some(({ header: name, attemptOf }) => attemptOf(header(name) ?? '0') > 1)
   );
 }

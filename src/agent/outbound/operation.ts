@@ -89,7 +89,8 @@ export class Operation {
     return inFrame(this.frame, work);
   }
 
-  private endSpan(errorType: string | undefined): void {
+  /** Ends the span ahead of the try, as for a command that its client has queued while offline. */
+  endSpan(errorType: string | undefined): void {
     const span = this.own?.span;
     this.own = undefined;
     if (span && errorType) markFailed(span, errorType);

@@ -61,11 +61,11 @@ export function addable(headers: Record<string, string> | undefined, { header }:
 }
 
 function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined {
-  for (const [name, read] of SDK_MARKERS) {
+  for (const { header: name, attemptOf } of SDK_MARKERS) {
     const value = header(name);
     // A proxy passes on its caller's marker, which must not spend this service's budget.
     if (!value || value === frame.scope?.header?.(name)) continue;
-    const attempt = read(value);
+    const attempt = attemptOf(value);
     if (Number.isInteger(attempt) && attempt >= 1) return attempt;
   }
   return undefined;
