@@ -6,6 +6,7 @@ import { addDoctor } from './doctor.js';
 import { addDrill } from './drill.js';
 import { examples, HELP_LAYOUT } from './help.js';
 import { printError } from './messages.js';
+import { addReplay } from './replay.js';
 import { addSimulate } from './simulate.js';
 import { UsageError } from './usage-error.js';
 
@@ -13,6 +14,7 @@ import { UsageError } from './usage-error.js';
 const COMMANDS: ((program: Command) => void)[] = [
   addDemo,
   addAnalyze,
+  addReplay,
   addCollect,
   addDrill,
   addSimulate,

@@ -2,7 +2,6 @@
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Analysis } from '../analysis/analysis.js';
 import { Access } from './access.js';
 import { GrpcReceiver } from './ingest/grpc.js';
 import { Intake } from './ingest/intake.js';
@@ -10,6 +9,7 @@ import { listen } from './listen.js';
 import { type Log, SILENT } from './log.js';
 import { Alerting } from './notify/alerting.js';
 import { receiversOf } from './notify/receivers.js';
+import { liveAnalysis } from './observer.js';
 import { Api } from './serve/api.js';
 import { createHttpServer } from './serve/http-server.js';
 import { Metrics } from './serve/metrics.js';
@@ -76,15 +76,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     limits.series,
     receivers.map(({ name }) => name),
   );
-  const analysis = new Analysis({
-    settleMs: Math.min(settings.settleMs, limits.holdMs),
-    holdMs: limits.holdMs,
-    idleMs: limits.idleMs,
-    maxSpans: limits.spans,
-    maxServices: limits.services,
-    maxEdges: limits.edges,
-    maxFlows: limits.flows,
-  });
+  const analysis = liveAnalysis(settings);
   const alerting = new Alerting({
     settings,
     receivers,

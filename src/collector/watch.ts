@@ -5,16 +5,13 @@ import type { Analysis } from '../analysis/analysis.js';
 import type { Span } from '../traces/span.js';
 import { type Log, sparingly } from './log.js';
 import type { Alerting } from './notify/alerting.js';
+import { LOOK_EVERY_MS, type Loss, Observer } from './observer.js';
 
-const LOOK_EVERY_MS = 500;
 /** With thousands of flows a look is costly. It then comes less often, to leave most of the time to spans. */
 const PAUSE_PER_LOOK = 4;
 const MAX_PAUSE_MS = 2000;
-/** How long a loss goes on skewing the counts that incidents and the map read. */
-const PARTIAL_MS = 30_000;
 
-/** `shedding`: exports were turned away. `evicting`: spans were let go before their time. */
-export type Loss = 'shedding' | 'evicting';
+export type { Loss };
 
 export class Watch {
   activity: Activity = { flows: [], arrivals: [], deployments: [] };
@@ -22,13 +19,13 @@ export class Watch {
   private readonly analysis: Analysis;
   private readonly alerting: Alerting;
   private readonly log: Log;
-  private readonly lostAtMs = new Map<Loss, number>();
+  private readonly observer: Observer;
   private readonly failingJobs = new Set<string>();
   private stopped = false;
-  private evictions = 0;
 
   constructor(analysis: Analysis, alerting: Alerting, log: Log) {
     this.analysis = analysis;
+    this.observer = new Observer(analysis);
     this.alerting = alerting;
     this.log = sparingly(log);
     void this.run();
@@ -46,12 +43,12 @@ export class Watch {
   }
 
   noteLoss(loss: Loss): void {
-    this.lostAtMs.set(loss, Date.now());
+    this.observer.noteLoss(loss, Date.now());
   }
 
   /** Why counts are partial at present, if they are. */
   losses(): Loss[] {
-    return [...this.lostAtMs].filter(([, atMs]) => Date.now() - atMs < PARTIAL_MS).map(([loss]) => loss);
+    return this.observer.losses(Date.now());
   }
 
   /** Takes a last look, so that a storm in the final spans is still alerted. */
@@ -79,15 +76,9 @@ export class Watch {
 
   private evaluate(): void {
     const nowMs = Date.now();
-    const evictions = this.analysis.stats().limitHits.spans;
-    if (evictions > this.evictions) this.noteLoss('evicting');
-    this.evictions = evictions;
-    this.activity = this.analysis.activity(nowMs);
-    this.alerting.evaluate(nowMs, {
-      activity: this.activity,
-      exampleTrace: (traceId) => this.analysis.exampleTrace(traceId),
-      partial: this.losses().length > 0,
-    });
+    const observation = this.observer.observe(nowMs);
+    this.activity = observation.activity;
+    this.alerting.evaluate(nowMs, observation);
   }
 
   private guarded<T>(job: string, work: () => T): T | undefined {

@@ -6,14 +6,14 @@ import { counted } from '../../drill/format.js';
 import { DecodeError } from '../../traces/batch.js';
 import { TraceReader } from '../../traces/files/trace-reader.js';
 import { NotTraces } from '../../traces/formats/documents.js';
+import type { Span } from '../../traces/span.js';
 import { unreadable } from '../files.js';
 import { inert } from '../messages.js';
 import { UsageError } from '../usage-error.js';
 import { listInputs } from './inputs.js';
 import { ProgressBar } from './progress-bar.js';
 
-export interface AnalyzedPaths {
-  analysis: Analysis;
+export interface ReadPaths {
   /** Those that held traces. */
   files: number;
   /** Span records, as the files have them. */
@@ -23,15 +23,28 @@ export interface AnalyzedPaths {
   warnings: string[];
 }
 
+export interface AnalyzedPaths extends ReadPaths {
+  analysis: Analysis;
+}
+
 /** Throws a UsageError that names the file, the place and the cause. */
 export async function analyzePaths(
   paths: string[],
   options: Partial<AnalysisOptions> = {},
 ): Promise<AnalyzedPaths> {
-  const inputs = await listInputs(paths);
   const analysis = new Analysis({ ...options, offline: true });
-  const reader = new TraceReader((spans) => analysis.ingest(spans, 0));
-  const result: AnalyzedPaths = { analysis, files: 0, spans: 0, skippedRecords: 0, warnings: [] };
+  const read = await readPaths(paths, (spans) => analysis.ingest(spans, 0));
+  analysis.finish();
+  return { ...read, analysis };
+}
+
+export async function readPaths(
+  paths: string[],
+  emit: (spans: Span[], receivedAtMs?: number) => void,
+): Promise<ReadPaths> {
+  const inputs = await listInputs(paths);
+  const reader = new TraceReader(emit);
+  const result: ReadPaths = { files: 0, spans: 0, skippedRecords: 0, warnings: [] };
   const skippedFiles: string[] = [];
   const progress = new ProgressBar(inputs.reduce((sum, { bytes }) => sum + (bytes ?? Number.NaN), 0));
   try {
@@ -53,7 +66,6 @@ export async function analyzePaths(
       }
     }
     reader.finish();
-    analysis.finish();
   } finally {
     progress.clear();
   }

@@ -24,7 +24,7 @@ interface Splitter {
 export class TraceReader {
   private readonly sharedIds: SharedIds;
 
-  constructor(private readonly emit: (spans: Span[]) => void) {
+  constructor(private readonly emit: (spans: Span[], receivedAtMs?: number) => void) {
     this.sharedIds = new SharedIds(emit);
   }
 
@@ -57,11 +57,11 @@ export class TraceReader {
   }
 
   private splitterFor(head: Buffer, summary: StreamSummary): Splitter {
-    const accept = ({ spans, rejection }: Batch, sharesIds = false) => {
+    const accept = ({ spans, rejection }: Batch, sharesIds = false, receivedAtMs?: number) => {
       if (rejection) throw new DecodeError(rejection);
       summary.spans += spans.length;
       if (sharesIds) this.sharedIds.add(spans);
-      else if (spans.length > 0) this.emit(spans);
+      else if (spans.length > 0) this.emit(spans, receivedAtMs);
     };
     const framing = framingOf(head);
     if (framing) return new ProtobufSplitter(framing, (request) => accept(decodeOtlpProtobuf(request)));
@@ -71,7 +71,7 @@ export class TraceReader {
     return new JsonSplitter((document) => {
       const decoded = decodeDocument(document);
       summary.otherSignals += decoded.otherSignals;
-      accept(decoded, decoded.sharesIds);
+      accept(decoded, decoded.sharesIds, decoded.receivedAtMs);
     });
   }
 }

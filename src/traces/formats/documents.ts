@@ -20,6 +20,8 @@ export interface DecodedDocument extends Batch {
   sharesIds: boolean;
   /** Exports of metrics or logs, which were passed over. */
   otherSignals: number;
+  /** When a collector received it, if the recording says. */
+  receivedAtMs: number | undefined;
 }
 
 export function decodeDocument(document: unknown): DecodedDocument {
@@ -42,7 +44,18 @@ export function decodeDocument(document: unknown): DecodedDocument {
     } else throw unknownShape();
   };
   visit(document, 0);
-  return { ...builder.finish(), ...found };
+  return { ...builder.finish(), ...found, receivedAtMs: receivedAtMsOf(document) };
+}
+
+/** From 1973 to 5138, so that seconds, microseconds and nanoseconds are not mistaken for milliseconds. */
+const UNIX_MS = { least: 1e11, most: 1e14 };
+
+function receivedAtMsOf(document: unknown): number | undefined {
+  const given = isObject(document) ? document.receivedAtMs : undefined;
+  if (given === undefined || given === null) return undefined;
+  const atMs = typeof given === 'string' ? Number(given) : given;
+  if (typeof atMs === 'number' && atMs >= UNIX_MS.least && atMs < UNIX_MS.most) return atMs;
+  throw new DecodeError('"receivedAtMs" must be a time in Unix milliseconds, such as 1767225600000');
 }
 
 /** A list may be one very long line, so a fault in it says which item. */

@@ -1,0 +1,63 @@
+/** Runs `replay`: read the recording, play it, and report. */
+import { alertsOf } from '../../collector/notify/alert.js';
+import { Recording } from '../../collector/replay/recording.js';
+import { Replay } from '../../collector/replay/replay.js';
+import { settingsSchema } from '../../collector/settings.js';
+import { SetupError } from '../../collector/setup-error.js';
+import { parseSettings } from '../../conventions/settings-file.js';
+import { readPaths } from '../analyze/read.js';
+import { readSettingsFile } from '../files.js';
+import { printWarning } from '../messages.js';
+import type { ReplayFlags } from '../replay.js';
+import { printJson, Screen } from '../screen.js';
+import { UsageError } from '../usage-error.js';
+import { printReplay, type ReplayReport } from './print.js';
+
+export async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
+  if (paths.length === 0 && process.stdin.isTTY)
+    throw new UsageError('Name a trace file or a folder, as in: stormgauge replay traces.jsonl');
+  const settings =
+    flags.config === undefined
+      ? settingsSchema.parse({})
+      : readSettingsFile(flags.config, (text, name) => parseSettings(text, settingsSchema, name));
+  try {
+    const report = await play(paths.length > 0 ? paths : ['-'], new Replay(settings));
+    for (const warning of report.warnings) printWarning(warning);
+    if (flags.json) printJson(report);
+    else printReplay(new Screen(process.stdout), report);
+  } catch (error) {
+    throw error instanceof SetupError ? new UsageError(error.message) : error;
+  }
+}
+
+async function play(paths: string[], replay: Replay): Promise<ReplayReport> {
+  const recording = new Recording();
+  const { spans, warnings } = await readPaths(paths, (batch, atMs) => recording.add(batch, atMs));
+  let fromMs = Number.POSITIVE_INFINITY;
+  let toMs = 0;
+  for (const arrival of recording.arrivals()) {
+    replay.ingest(arrival.spans, arrival.atMs);
+    fromMs = Math.min(fromMs, arrival.atMs);
+    toMs = arrival.atMs;
+  }
+  replay.finish();
+  if (replay.analysis.stats().limitHits.spans > 0)
+    warnings.push(
+      'a collector would have run out of room for spans, so counts are partial: raise limits.spans',
+    );
+  return {
+    notifications: replay.notifications.flatMap((notification) =>
+      alertsOf(notification, '').map(({ status, labels, annotations }) => ({
+        atMs: notification.atMs,
+        change: notification.change,
+        status,
+        labels,
+        annotations,
+      })),
+    ),
+    spans,
+    fromMs,
+    toMs,
+    warnings,
+  };
+}

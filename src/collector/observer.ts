@@ -1,0 +1,51 @@
+/** What the detector is shown at each look. Time is an argument, so that `collect` and `replay` share it. */
+import { Analysis } from '../analysis/analysis.js';
+import type { Observation } from '../analysis/incidents/detector.js';
+import type { Settings } from './settings.js';
+
+export const LOOK_EVERY_MS = 500;
+/** How long a loss goes on skewing the counts that incidents and the map read. */
+const PARTIAL_MS = 30_000;
+
+/** `shedding`: exports were turned away. `evicting`: spans were let go before their time. */
+export type Loss = 'shedding' | 'evicting';
+
+export function liveAnalysis({ settleMs, limits }: Settings): Analysis {
+  return new Analysis({
+    settleMs: Math.min(settleMs, limits.holdMs),
+    holdMs: limits.holdMs,
+    idleMs: limits.idleMs,
+    maxSpans: limits.spans,
+    maxServices: limits.services,
+    maxEdges: limits.edges,
+    maxFlows: limits.flows,
+  });
+}
+
+export class Observer {
+  private readonly lostAtMs = new Map<Loss, number>();
+  private evictions = 0;
+
+  constructor(private readonly analysis: Analysis) {}
+
+  noteLoss(loss: Loss, nowMs: number): void {
+    this.lostAtMs.set(loss, nowMs);
+  }
+
+  /** Why counts are partial at present, if they are. */
+  losses(nowMs: number): Loss[] {
+    return [...this.lostAtMs].filter(([, atMs]) => nowMs - atMs < PARTIAL_MS).map(([loss]) => loss);
+  }
+
+  observe(nowMs: number): Observation {
+    const { analysis } = this;
+    const evictions = analysis.stats().limitHits.spans;
+    if (evictions > this.evictions) this.noteLoss('evicting', nowMs);
+    this.evictions = evictions;
+    return {
+      activity: analysis.activity(nowMs),
+      exampleTrace: (traceId) => analysis.exampleTrace(traceId),
+      partial: this.losses(nowMs).length > 0,
+    };
+  }
+}
