@@ -101,7 +101,7 @@ describe.concurrent('module systems', () => {
       'importing the library starts nothing',
       'observe',
       'stormgauge',
-      /agent\/(?!shared|library)|node_modules/,
+      /agent\/(?!shared|library|version)|node_modules/,
     ],
     ['with tracing off, no dependency is loaded', 'observe', 'stormgauge/register', /node_modules/],
   ])('%s', async ([, mode, entry, unwanted], { expect, start }) => {
@@ -222,6 +222,8 @@ describe.concurrent('ending', () => {
   it.for([
     ['OTEL_EXPORTER_OTLP_ENDPOINT', 'localhost:1'],
     ['OTEL_TRACES_EXPORTER', 'oltp'],
+    ['OTEL_PROPAGATORS', 'tracecontext,xray'],
+    ['OTEL_EXPORTER_OTLP_CERTIFICATE', 'missing.pem'],
   ])(
     'a mistake in %s costs one warning that names it',
     async ([name, value], { expect, start, sink, db }) => {

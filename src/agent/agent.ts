@@ -7,23 +7,22 @@ import { reportRefusal, watchLimit } from './defences/counts.js';
 import { contain } from './faults.js';
 import { asExporter, currentFrame } from './frame.js';
 import { runJob } from './inbound/job.js';
+import { watchRoutes } from './inbound/routes/install.js';
 import { onNextActivity } from './telemetry/activity.js';
 import { serveMetrics } from './telemetry/endpoint.js';
 import { registered, useTracerProvider } from './telemetry/host.js';
 import { attachMeterProvider } from './telemetry/otel-metrics.js';
-import type * as OwnSdk from './telemetry/own-sdk.js';
 import { joinPeers } from './telemetry/peers.js';
 import { addMetricsTo } from './telemetry/prometheus.js';
 import { localSamples } from './telemetry/samples.js';
+import type * as OwnMetrics from './telemetry/sdk/metrics.js';
+import type * as OwnTraces from './telemetry/sdk/traces.js';
 import { offerSdk, sdk } from './telemetry/tracing.js';
+import { listedIn } from './telemetry/variables.js';
 
 const LOOK_FOR_METERS_EVERY_MS = 1000;
-const ownSdk = () => require('./telemetry/own-sdk.js') as typeof OwnSdk;
-const listed = (name: string) =>
-  (process.env[name] ?? '')
-    .toLowerCase()
-    .split(',')
-    .map((word) => word.trim());
+const ownTraces = () => require('./telemetry/sdk/traces.js') as typeof OwnTraces;
+const ownMetrics = () => require('./telemetry/sdk/metrics.js') as typeof OwnMetrics;
 
 let isInstalled = false;
 let isStandalone = false;
@@ -51,6 +50,7 @@ function install(): void {
   isInstalled = true;
   loadSettings();
   installAdapters();
+  contain('route', watchRoutes);
   if (process.env.STORMGAUGE_METRICS_PORT) openEndpoint();
   onNextActivity(() => {
     followMeterProvider();
@@ -62,13 +62,13 @@ function install(): void {
 function installStandalone(): void {
   if (isStandalone) return;
   isStandalone = true;
-  if (!listed('OTEL_SDK_DISABLED').includes('true')) {
-    if (listed('OTEL_TRACES_EXPORTER')[0] !== 'none') offerSdk(() => ownSdk().startTracing());
+  if (!listedIn('OTEL_SDK_DISABLED')?.includes('true')) {
+    if (listedIn('OTEL_TRACES_EXPORTER')?.[0] !== 'none') offerSdk(() => ownTraces().startTracing());
     // Loading the SDK when a server starts to listen spares its first request the wait.
     onNextActivity(() => settings().mode !== 'off' && sdk());
-    if (listed('OTEL_METRICS_EXPORTER').includes('otlp'))
+    if (listedIn('OTEL_METRICS_EXPORTER')?.includes('otlp'))
       onNextActivity(() => {
-        if (!givenMeters && !registered()?.metrics) ownMeters = ownSdk().startMetrics();
+        if (!givenMeters && !registered()?.metrics) ownMeters = ownMetrics().startMetrics();
         followMeterProvider();
       });
   }

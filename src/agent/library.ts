@@ -4,6 +4,7 @@ import type { Instrumentation, InstrumentationConfig } from '@opentelemetry/inst
 import type { JobOptions } from './inbound/job.js';
 import { sharedAgent } from './shared.js';
 import type { MetricsRegistry } from './telemetry/prometheus.js';
+import { VERSION } from './version.js';
 
 /**
  * The agent, for the `instrumentations` list of your own OpenTelemetry SDK. It reads the same STORMGAUGE_MODE
@@ -11,7 +12,7 @@ import type { MetricsRegistry } from './telemetry/prometheus.js';
  */
 export class StormgaugeInstrumentation implements Instrumentation {
   readonly instrumentationName = 'stormgauge';
-  readonly instrumentationVersion: string = require('../../package.json').version;
+  readonly instrumentationVersion: string = VERSION;
   private config: InstrumentationConfig = {};
 
   constructor(config: InstrumentationConfig = {}) {

@@ -1,7 +1,18 @@
 // The application's own instrumentation of a package wraps ours, and starts its span just before calling in.
-// Most keep that span out of the context, so the only place to see it is the instrumentation's tracer.
-import type { Span, Tracer } from '@opentelemetry/api';
-import { whenLoaded } from '../package-hook.js';
+// Most keep that span out of the context, so the only place to see it is the SDK's tracer. That is the same
+// for every version and layout of the instrumentations, as ES modules and in a bundle.
+import Module from 'node:module';
+import type { Span, Tracer, TracerProvider } from '@opentelemetry/api';
+import { contain } from '../faults.js';
+import { hostProvider, onHostProvider } from './host.js';
+
+/** The scope was called a library before version 2 of the SDK. */
+type SdkTracer = Tracer &
+  Partial<Record<'instrumentationScope' | 'instrumentationLibrary', { name: string }>>;
+
+/** By the name of their tracer. */
+const watchers = new Map<string | undefined, (span: Span) => void>();
+const watchedPrototypes = new WeakSet<object>();
 
 export class HostInstrumentation {
   private latest: Span | undefined;
@@ -10,10 +21,9 @@ export class HostInstrumentation {
   constructor(private readonly name: string) {}
 
   watch(): void {
-    const file = `@opentelemetry/instrumentation-${this.name}/build/src/instrumentation.js`;
-    whenLoaded<Record<string, { prototype: object }>>(file, (exports) => {
-      for (const [name, { prototype }] of Object.entries(exports))
-        if (name.endsWith('Instrumentation')) this.watchTracerOf(prototype);
+    if (watchers.size === 0) followHostSdk();
+    watchers.set(`@opentelemetry/instrumentation-${this.name}`, (span) => {
+      this.latest = span;
     });
   }
 
@@ -23,20 +33,27 @@ export class HostInstrumentation {
     this.latest = undefined;
     return latest;
   }
+}
 
-  private watchTracerOf(prototype: object): void {
-    const watch = (tracer: Tracer): Tracer => ({
-      startActiveSpan: tracer.startActiveSpan.bind(tracer),
-      startSpan: (...args) => {
-        this.latest = tracer.startSpan(...args);
-        return this.latest;
-      },
-    });
-    Object.defineProperty(prototype, 'tracer', {
-      configurable: true,
-      get() {
-        return watch(Reflect.get(Object.getPrototypeOf(prototype), 'tracer', this));
-      },
-    });
-  }
+/** An SDK announces itself to nobody. It starts before the packages that it instruments load, so each load looks. */
+function followHostSdk(): void {
+  onHostProvider(watchTracersOf);
+  const prototype = Module.prototype as Module & { load(filename: string): void };
+  const { load } = prototype;
+  prototype.load = function (...args) {
+    contain('span', hostProvider);
+    load.apply(this, args);
+  };
+}
+
+function watchTracersOf(provider: TracerProvider): void {
+  const prototype: SdkTracer = Object.getPrototypeOf(provider.getTracer('stormgauge'));
+  const { startSpan } = prototype;
+  if (!startSpan || watchedPrototypes.has(prototype)) return;
+  watchedPrototypes.add(prototype);
+  prototype.startSpan = function (...args) {
+    const span = startSpan.apply(this, args);
+    watchers.get((this.instrumentationScope ?? this.instrumentationLibrary)?.name)?.(span);
+    return span;
+  };
 }

@@ -24,10 +24,26 @@ let givenProvider: Api.TracerProvider | undefined;
 /** Names a provider that the application has not registered globally. */
 export function useTracerProvider(provider: Api.TracerProvider): void {
   givenProvider = provider;
+  hostProvider();
+}
+
+let knownProvider: Api.TracerProvider | undefined;
+let providerListener: ((provider: Api.TracerProvider) => void) | undefined;
+
+/** `listener` is told of each provider the first time that `hostProvider` finds it. */
+export function onHostProvider(listener: (provider: Api.TracerProvider) => void): void {
+  providerListener = listener;
+  knownProvider = undefined;
+  hostProvider();
 }
 
 export function hostProvider(): Api.TracerProvider | undefined {
-  return givenProvider ?? registered()?.trace;
+  const provider = givenProvider ?? registered()?.trace;
+  if (provider && provider !== knownProvider) {
+    knownProvider = provider;
+    contain('span', () => providerListener?.(provider));
+  }
+  return provider;
 }
 
 export function hostHasSdk(): boolean {

@@ -4,6 +4,7 @@ import type * as Api from '@opentelemetry/api';
 import { contain } from '../faults.js';
 import { currentFrame, type Frame } from '../frame.js';
 import { api } from './api.js';
+import { withinHeaderLimits } from './header-room.js';
 import { hostHasSdk, hostProvider, hostSpan, registered } from './host.js';
 
 export interface Sdk {
@@ -12,6 +13,7 @@ export interface Sdk {
 }
 
 const STATUS_ERROR = { code: 2 };
+const NO_ATTRIBUTES = {};
 
 let host: (Sdk & { readonly provider: Api.TracerProvider }) | undefined;
 let own: Sdk | undefined;
@@ -28,9 +30,9 @@ export function tracingState(): 'application' | 'agent' | 'off' {
 }
 
 const hostPropagator: Sdk['propagator'] = {
-  inject: (context, carrier, setter) => registered()?.propagation?.inject(context, carrier, setter),
-  extract: (context, carrier, getter) =>
-    registered()?.propagation?.extract(context, carrier, getter) ?? context,
+  inject: (context, headers, setter) => registered()?.propagation?.inject(context, headers, setter),
+  extract: (context, headers, getter) =>
+    registered()?.propagation?.extract(context, headers, getter) ?? context,
 };
 
 /** The SDK in use, or nothing with tracing off. */
@@ -74,14 +76,23 @@ export function startRemoteChild(name: string, options: Api.SpanOptions, headers
 }
 
 function startUnder(tracer: Api.Tracer, name: string, options: Api.SpanOptions, parent: Api.Context) {
-  const span = tracer.startSpan(name, options, parent);
+  // The SDK copies the attributes three times for its sampler, and no sampler that ours can have reads them.
+  const { attributes } = options;
+  const isSetLater = attributes && tracer === own?.tracer;
+  const span = tracer.startSpan(
+    name,
+    isSetLater ? { ...options, attributes: NO_ATTRIBUTES } : options,
+    parent,
+  );
+  if (isSetLater) span.setAttributes(attributes);
   return { span, context: api().trace.setSpan(parent, span) };
 }
 
-export function traceHeadersOf(context: Api.Context): Record<string, string> {
+/** `headBytes` is the size of the request's own line and headers. */
+export function traceHeadersOf(context: Api.Context, headBytes = 0): Record<string, string> {
   const headers = {};
   sdk()?.propagator.inject(context, headers, api().defaultTextMapSetter);
-  return headers;
+  return withinHeaderLimits(headers, headBytes) ?? {};
 }
 
 export function markFailed(span: Api.Span, errorType: string): void {

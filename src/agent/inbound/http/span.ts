@@ -5,9 +5,12 @@ import type { Attributes, Context, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../../conventions/attributes.js';
 import { contain } from '../../faults.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
+import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
 import { redactQuery } from '../../telemetry/redact.js';
 import { markFailed, sdk, startRemoteChild } from '../../telemetry/tracing.js';
 import type { Arrival } from '../arrival.js';
+import { unmountedRoute } from '../routes/express.js';
+import { routeOf } from '../routes/route.js';
 
 /** A request, apart from its body. */
 export interface Head {
@@ -16,46 +19,32 @@ export interface Head {
   readonly httpVersion: string;
   readonly headers: IncomingHttpHeaders;
   readonly socket: Socket | undefined;
-  /** Express leaves these two on a request that it has routed. */
-  readonly baseUrl?: unknown;
-  readonly route?: { readonly path?: unknown };
 }
 
 export class ServerSpan {
   private constructor(
     private readonly span: Span,
+    private readonly scope: object,
     /** Only a span of ours has one. */
     readonly context?: Context,
   ) {}
 
   /** Undefined with tracing off. */
-  static start(request: Head, arrival: Arrival): ServerSpan | undefined {
+  static start(request: Head, { attributes, scope }: Arrival): ServerSpan | undefined {
     return contain('span', () => {
       if (!sdk()) return undefined;
-      const { method = 'GET', url = '/', headers, socket } = request;
-      const queryAt = url.indexOf('?');
-      const attributes: Attributes = {
-        'http.request.method': method,
-        'url.scheme': socket && 'encrypted' in socket ? 'https' : 'http',
-        'url.path': queryAt < 0 ? url : url.slice(0, queryAt),
-        'network.protocol.version': request.httpVersion === '2.0' ? '2' : request.httpVersion,
+      const options = {
+        kind: SPAN_KIND.server,
+        attributes: Object.assign(attributesOf(request), attributes),
       };
-      if (queryAt >= 0) attributes['url.query'] = redactQuery(url.slice(queryAt + 1));
-      const [, host, port] =
-        /^\[?(.+?)\]?(?::(\d+))?$/.exec(String(headers.host ?? headers[':authority'] ?? '')) ?? [];
-      if (host) attributes['server.address'] = host;
-      if (port) attributes['server.port'] = Number(port);
-      if (socket?.remoteAddress) attributes['client.address'] = socket.remoteAddress;
-      if (headers['user-agent']) attributes['user_agent.original'] = headers['user-agent'];
-      Object.assign(attributes, arrival.attributes);
-      const started = startRemoteChild(method, { kind: SPAN_KIND.server, attributes }, headers);
-      return started && new ServerSpan(started.span, started.context);
+      const started = startRemoteChild(spanNameOf(request.method ?? 'GET'), options, request.headers);
+      return started && new ServerSpan(started.span, scope, started.context);
     });
   }
 
-  static borrow(span: Span | undefined, { attributes }: Arrival): ServerSpan | undefined {
+  static borrow(span: Span | undefined, { attributes, scope }: Arrival): ServerSpan | undefined {
     if (attributes) span?.setAttributes(attributes);
-    return span && new ServerSpan(span);
+    return span && new ServerSpan(span, scope);
   }
 
   end(request: Head, status: number | undefined, isAbandoned: boolean): void {
@@ -63,13 +52,12 @@ export class ServerSpan {
       const { span } = this;
       if (!span.isRecording()) return;
       if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
+      const route = routeOf(request, this.scope) ?? unmountedRoute(request);
+      // An instrumentation of the framework has the last word on a span of the application's.
+      if (route && !(span as { attributes?: Attributes }).attributes?.['http.route'])
+        span.setAttribute('http.route', route);
       if (!this.context) return;
-      const { baseUrl = '', route } = request;
-      // A router's mount path is given as it was requested, so one that holds an id is no template.
-      if (typeof route?.path === 'string' && !/\/(?!v\d+\b)[^/]*\d/.test(String(baseUrl))) {
-        span.setAttribute('http.route', baseUrl + route.path);
-        span.updateName(`${request.method} ${baseUrl}${route.path}`);
-      }
+      if (route) span.updateName(`${spanNameOf(request.method ?? 'GET')} ${route}`);
       if (status !== undefined) {
         span.setAttribute('http.response.status_code', status);
         if (status >= 500) markFailed(span, String(status));
@@ -77,4 +65,20 @@ export class ServerSpan {
       span.end();
     });
   }
+}
+
+function attributesOf({ method = 'GET', url = '/', httpVersion, headers, socket }: Head): Attributes {
+  const queryAt = url.indexOf('?');
+  const attributes = methodAttributes(method);
+  attributes['url.scheme'] = socket && 'encrypted' in socket ? 'https' : 'http';
+  attributes['url.path'] = queryAt < 0 ? url : url.slice(0, queryAt);
+  attributes['network.protocol.version'] = httpVersion === '2.0' ? '2' : httpVersion;
+  if (queryAt >= 0) attributes['url.query'] = redactQuery(url.slice(queryAt + 1));
+  const [, host, port] =
+    /^\[?(.+?)\]?(?::(\d+))?$/.exec(String(headers.host ?? headers[':authority'] ?? '')) ?? [];
+  if (host) attributes['server.address'] = host;
+  if (port) attributes['server.port'] = Number(port);
+  if (socket?.remoteAddress) attributes['client.address'] = socket.remoteAddress;
+  if (headers['user-agent']) attributes['user_agent.original'] = headers['user-agent'];
+  return attributes;
 }

@@ -1,5 +1,6 @@
 // gRPC's statuses, metadata and method names, in the core's terms.
 import type { Attributes } from '@opentelemetry/api';
+import { GRPC_STATUSES } from '../../../conventions/outcomes.js';
 import type { Outcome } from '../../../policy/outcome.js';
 
 export const PUSHBACK = 'grpc-retry-pushback-ms';
@@ -20,36 +21,15 @@ export interface Status {
   readonly metadata?: Metadata | null;
 }
 
-/** By code. */
-const STATUSES: readonly (readonly [name: string, kind: Outcome['kind']])[] = [
-  ['OK', 'success'],
-  ['CANCELLED', 'cancelled'],
-  ['UNKNOWN', 'error'],
-  ['INVALID_ARGUMENT', 'rejected'],
-  ['DEADLINE_EXCEEDED', 'timeout'],
-  ['NOT_FOUND', 'rejected'],
-  ['ALREADY_EXISTS', 'rejected'],
-  ['PERMISSION_DENIED', 'rejected'],
-  ['RESOURCE_EXHAUSTED', 'throttled'],
-  ['FAILED_PRECONDITION', 'rejected'],
-  ['ABORTED', 'rejected'],
-  ['OUT_OF_RANGE', 'rejected'],
-  ['UNIMPLEMENTED', 'rejected'],
-  ['INTERNAL', 'error'],
-  ['UNAVAILABLE', 'unavailable'],
-  ['DATA_LOSS', 'error'],
-  ['UNAUTHENTICATED', 'rejected'],
-];
-
 /** grpc-js reports these as UNAVAILABLE, like a server's own answer. */
 const NOT_CONNECTED = /^No connection established|^Name resolution failed/;
 
 export function nameOfCode(code: number): string {
-  return STATUSES[code]?.[0] ?? 'UNKNOWN';
+  return GRPC_STATUSES[code]?.[0] ?? 'UNKNOWN';
 }
 
 export function outcomeOf({ code, details, metadata }: Status): Outcome {
-  const kind = STATUSES[code]?.[1] ?? 'error';
+  const kind = GRPC_STATUSES[code]?.[1] ?? 'error';
   if (kind === 'success' || kind === 'rejected' || kind === 'cancelled') return { kind };
   if (kind === 'unavailable' && NOT_CONNECTED.test(details)) return { kind: 'unreachable' };
   const pushback = metadata?.get(PUSHBACK)[0]?.toString();
@@ -59,7 +39,7 @@ export function outcomeOf({ code, details, metadata }: Status): Outcome {
 }
 
 export function statusAttributes(code: number): Attributes {
-  return { 'rpc.response.status_code': nameOfCode(code) };
+  return { 'rpc.status_code': nameOfCode(code) };
 }
 
 /** Takes `/package.Service/Method`. */

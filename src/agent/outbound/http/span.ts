@@ -6,6 +6,8 @@ import { isFailure, type Outcome } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
+import { sizeOfHeaders } from '../../telemetry/header-room.js';
+import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
 import { redactQuery } from '../../telemetry/redact.js';
 import { markFailed, sdk, startSpan, traceHeadersOf } from '../../telemetry/tracing.js';
 import { errorTypeOf } from '../errors.js';
@@ -29,14 +31,14 @@ export class HttpSpan {
       const isDefaultPort = port === DEFAULT_PORTS[scheme];
       const name = host.startsWith('/') ? 'localhost' : host.includes(':') ? `[${host}]` : host;
       const origin = path.startsWith('/') ? `${scheme}://${name}${isDefaultPort ? '' : `:${port}`}` : '';
-      const attributes = {
-        'http.request.method': method,
-        'url.full': origin + redactQuery(path),
-        'server.address': host,
-        'server.port': port,
-      };
-      const started = startSpan(method, { kind: SPAN_KIND.client, attributes }, frame);
-      return started && new HttpSpan(started.span, true, addable(traceHeadersOf(started.context), request));
+      const attributes = methodAttributes(method);
+      attributes['url.full'] = origin + redactQuery(path);
+      attributes['server.address'] = host;
+      attributes['server.port'] = port;
+      const started = startSpan(spanNameOf(method), { kind: SPAN_KIND.client, attributes }, frame);
+      if (!started) return undefined;
+      const headers = traceHeadersOf(started.context, path.length + sizeOfHeaders(request.headers()));
+      return new HttpSpan(started.span, true, addable(headers, request));
     });
   }
 

@@ -1,0 +1,78 @@
+// Express 4 and 5, and so Nest. A request shows only the text that its mounts matched, which may hold a user's
+// id, and loses even that on the way to an error handler. So the mounts' templates are followed as it descends.
+import { contain } from '../../faults.js';
+import { whenLoaded } from '../../package-hook.js';
+import { setRoute } from './route.js';
+
+const MOUNT = Symbol('stormgauge.mount');
+
+type Path = string | RegExp | Path[];
+type Request = { [MOUNT]?: string | undefined };
+type Handle = (this: Layer, request: Request, response: unknown, next: (...args: unknown[]) => void) => void;
+
+interface Layer {
+  [MOUNT]?: string;
+  readonly route?: { readonly path: Path };
+}
+
+interface Router {
+  readonly stack: Layer[];
+  use(...args: unknown[]): unknown;
+}
+
+export function watchExpress(): void {
+  whenLoaded<Router>('express/lib/router/index.js', markMounts);
+  whenLoaded<{ prototype: Record<string, Handle> }>('express/lib/router/layer.js', ({ prototype }) =>
+    followMounts(prototype, 'handle_request'),
+  );
+  // Express 5 has its router in a package of its own.
+  whenLoaded<{ prototype: Router }>('router/index.js', ({ prototype }) => markMounts(prototype));
+  whenLoaded<{ prototype: Record<string, Handle> }>('router/lib/layer.js', ({ prototype }) =>
+    followMounts(prototype, 'handleRequest' in prototype ? 'handleRequest' : 'handle_request'),
+  );
+}
+
+/** The route of an Express that is inside a bundle, where nothing can be patched, if no mount is part of it. */
+export function unmountedRoute(request: { url?: string | undefined }): string | undefined {
+  const { route, baseUrl, originalUrl } = request as {
+    route?: Layer['route'];
+    baseUrl?: string;
+    originalUrl?: string;
+  };
+  if (typeof route?.path !== 'string' || baseUrl || originalUrl === undefined) return undefined;
+  const depthOf = (path: string) => path.match(/\/[^/]/g)?.length ?? 0;
+  return depthOf(route.path) === depthOf(originalUrl.replace(/\?.*/s, '')) ? route.path : undefined;
+}
+
+function markMounts(prototype: Router): void {
+  const { use } = prototype;
+  prototype.use = function (...args) {
+    const before = this.stack.length;
+    const result = use.apply(this, args);
+    contain('route', () => {
+      const isMounted = typeof args.flat(Number.POSITIVE_INFINITY)[0] !== 'function';
+      const mount = isMounted ? String(args[0]).replace(/\/+$/, '') : '';
+      if (mount) for (const layer of this.stack.slice(before)) layer[MOUNT] = mount;
+    });
+    return result;
+  };
+}
+
+function followMounts(prototype: Record<string, Handle>, name: string): void {
+  const handle = prototype[name];
+  if (!handle) return;
+  prototype[name] = function (request, response, next) {
+    const outer = request[MOUNT];
+    if (this.route) {
+      const { path } = this.route;
+      setRoute(request, outer && path === '/' ? outer : (outer ?? '') + String(path));
+    }
+    const mount = this[MOUNT];
+    if (!mount) return handle.call(this, request, response, next);
+    request[MOUNT] = (outer ?? '') + mount;
+    return handle.call(this, request, response, (...args) => {
+      request[MOUNT] = outer;
+      return next(...args);
+    });
+  };
+}

@@ -1,0 +1,33 @@
+// Servers and proxies refuse a request whose head is too large, and nothing tells a client where the limit is.
+// Limits are round numbers, so what the agent adds never carries a request past one that it would have met.
+
+const KIB = 1024;
+/** The agent's own headers are small. Holding them back near low limits too would cut many traces for nothing. */
+const COMMON_LIMITS = [4, 8, 16, 32, 60, 64].map((size) => size * KIB);
+/** What a caller chose to send may be of any size. */
+const ANY_LIMITS = [2 * KIB, ...COMMON_LIMITS];
+/** For the headers that a client adds by itself, later: host, user agent, encodings, content length. */
+const UNSEEN_BYTES = 320;
+const FROM_CALLER = /^(?:baggage$|tracestate$|uberctx-)/;
+
+type Headers = Record<string, string>;
+
+export function sizeOfHeaders(pairs: Iterable<readonly [string, unknown]>): number {
+  let bytes = 0;
+  for (const [name, value] of pairs) bytes += name.length + String(value).length + ': \r\n'.length;
+  return bytes;
+}
+
+/** Those of `added` that a request of `headBytes` has room for. Baggage goes first, then the trace state. */
+export function withinHeaderLimits(added: Headers, headBytes: number): Headers | undefined {
+  const fits = (pairs: [string, string][], limits: number[]) => {
+    const limit = limits.find((each) => each >= headBytes) ?? Number.POSITIVE_INFINITY;
+    return headBytes + UNSEEN_BYTES + sizeOfHeaders(pairs) <= limit;
+  };
+  const all = Object.entries(added);
+  if (fits(all, ANY_LIMITS)) return added;
+  const own = all.filter(([name]) => !FROM_CALLER.test(name));
+  const withState = [...own, ...all.filter(([name]) => name === 'tracestate')];
+  if (fits(withState, ANY_LIMITS)) return Object.fromEntries(withState);
+  return fits(own, COMMON_LIMITS) ? Object.fromEntries(own) : undefined;
+}

@@ -1,0 +1,162 @@
+// An OTLP exporter that never holds the process open. The stock ones' sockets and retry timers keep a finished
+// script alive for ten seconds when the collector is down, and they lose what is buffered at `process.exit()`.
+import { setTimeout as wait } from 'node:timers/promises';
+import { type ExportResult, ExportResultCode } from '@opentelemetry/core';
+import type { ISerializer } from '@opentelemetry/otlp-transformer';
+import { contain } from '../../faults.js';
+import { asExporter } from '../../frame.js';
+import { messageOf, warnOnce } from '../../warn.js';
+import { sendAtExit } from './at-exit.js';
+import type { Destination } from './destination.js';
+import type * as Grpc from './grpc.js';
+import { httpTransport } from './http.js';
+import type { Result, Transport } from './transport.js';
+
+const MAX_UNSENT_BYTES = 4 * 2 ** 20;
+const RETRY_WAITS_MS = [1000, 3000];
+const MAX_RETRY_AFTER_MS = 300_000;
+/** Batches that waited out one `Retry-After` are spread over this long. */
+const SPREAD_MS = 500;
+
+const grpc = () => require('./grpc.js') as typeof Grpc;
+const zlib = () => require('node:zlib') as typeof import('node:zlib');
+
+interface Reply {
+  readonly partialSuccess?: { rejectedSpans?: number; rejectedDataPoints?: number; errorMessage?: string };
+}
+
+interface Batch {
+  readonly body: Uint8Array;
+  /** Whether it is with the collector, which has yet to answer. */
+  isWritten: boolean;
+}
+
+export class OtlpSender<Items> {
+  private readonly transport: Transport;
+  private readonly batches = new Set<Batch>();
+  private unsentBytes = 0;
+  /** A collector that asks for a pause gets it from every batch, not only the one that it refused. */
+  private pausedUntilMs = 0;
+  private isExiting = false;
+
+  constructor(
+    private readonly destination: Destination,
+    private readonly serializer: ISerializer<Items, Reply>,
+  ) {
+    this.transport = (destination.protocol === 'grpc' ? grpc().grpcTransport : httpTransport)(destination);
+  }
+
+  /** Answers at once: the span processor keeps a timer running, and the process alive, until it hears back. */
+  export(items: Items, done: (result: ExportResult) => void): void {
+    contain('export', () => this.enqueue(items));
+    done({ code: ExportResultCode.SUCCESS });
+  }
+
+  /** For a listener to `exit`. `flush` hands over whatever has not been exported yet. */
+  deliverBeforeExit(flush?: () => void): void {
+    contain('exit', () => {
+      this.isExiting = true;
+      flush?.();
+      const bodies = [...this.batches].filter((batch) => !batch.isWritten).map((batch) => batch.body);
+      const cause = bodies.length > 0 && sendAtExit(this.destination, bodies);
+      if (cause) this.warn(cause);
+    });
+  }
+
+  async forceFlush(): Promise<void> {}
+
+  async shutdown(): Promise<void> {}
+
+  private enqueue(items: Items): void {
+    if (this.unsentBytes >= MAX_UNSENT_BYTES) {
+      this.warn('it is too slow');
+      return;
+    }
+    const message = this.serializer.serializeRequest(items);
+    if (!message) return;
+    const { protocol, isCompressed } = this.destination;
+    const packed = isCompressed ? zlib().gzipSync(message) : message;
+    const batch = {
+      body: protocol === 'grpc' ? grpc().framed(packed, isCompressed) : packed,
+      isWritten: false,
+    };
+    this.batches.add(batch);
+    this.unsentBytes += batch.body.length;
+    if (this.isExiting) return;
+    asExporter(() => this.deliver(batch))
+      .catch((error) => this.warn(messageOf(error)))
+      .finally(() => {
+        this.batches.delete(batch);
+        this.unsentBytes -= batch.body.length;
+      });
+  }
+
+  private async deliver(batch: Batch): Promise<void> {
+    for (const waitMs of [...RETRY_WAITS_MS, undefined]) {
+      while (performance.now() < this.pausedUntilMs)
+        await pause(this.pausedUntilMs - performance.now() + Math.random() * SPREAD_MS);
+      const result = await this.send(batch);
+      if (result.kind === 'accepted') return this.reportPartialSuccess(result.reply);
+      if (result.kind === 'stale') continue;
+      this.warn(result.cause);
+      if (result.kind === 'rejected') return;
+      const untilMs = performance.now() + Math.min(result.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
+      this.pausedUntilMs = Math.max(this.pausedUntilMs, untilMs);
+      if (waitMs !== undefined) await pause(waitMs * (0.5 + Math.random()));
+    }
+  }
+
+  private async send(batch: Batch): Promise<Result> {
+    let isSettled = false;
+    const result = await this.transport(batch.body, () => {
+      batch.isWritten = !isSettled;
+    });
+    isSettled = true;
+    batch.isWritten = false;
+    return result;
+  }
+
+  /** What a collector rejects in this way must not be sent again. */
+  private reportPartialSuccess(reply: Buffer): void {
+    const { rejectedSpans, rejectedDataPoints, errorMessage } = this.read(reply)?.partialSuccess ?? {};
+    const rejected = Number(rejectedSpans ?? rejectedDataPoints ?? 0);
+    if (!rejected && !errorMessage) return;
+    const what = rejected ? `rejected ${rejected} of the ${this.items} in a batch` : `took the ${this.items}`;
+    const reason = errorMessage ? `, and said ${JSON.stringify(String(errorMessage).slice(0, 300))}` : '';
+    warnOnce(rejected ? 'export-rejected' : 'export-remark', `${this.address} ${what}${reason}.`);
+  }
+
+  private read(reply: Buffer): Reply | undefined {
+    try {
+      return this.serializer.deserializeResponse(reply);
+    } catch {
+      // The status has said that the batch arrived, whatever a proxy put in the body.
+      return undefined;
+    }
+  }
+
+  private get items(): string {
+    return this.destination.signal === 'traces' ? 'spans' : 'metrics';
+  }
+
+  /** Without credentials or a query. */
+  private get address(): string {
+    const { url, protocol, socketPath } = this.destination;
+    const { origin, pathname } = new URL(url);
+    return socketPath ?? (protocol === 'grpc' ? origin : origin + pathname);
+  }
+
+  private warn(cause: string): void {
+    const { signal } = this.destination;
+    const remedy = signal === 'traces' ? 'Start `stormgauge collect` or set' : 'Set';
+    warnOnce(
+      'export',
+      `cannot send ${this.items} to ${this.address}: ${cause}. The application is not affected. ${remedy} ` +
+        `OTEL_EXPORTER_OTLP_ENDPOINT, or turn this off with OTEL_${signal.toUpperCase()}_EXPORTER=none.`,
+    );
+  }
+}
+
+function pause(ms: number): Promise<void> {
+  return wait(ms, undefined, { ref: false });
+}

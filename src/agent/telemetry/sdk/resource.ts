@@ -1,0 +1,28 @@
+// What the agent's own SDK says of the process that it runs in.
+import * as resources from '@opentelemetry/resources';
+import { serviceName } from '../service.js';
+import { listedIn } from '../variables.js';
+
+/** None of these reaches for the network. */
+const DETECTORS = {
+  host: resources.hostDetector,
+  os: resources.osDetector,
+  serviceinstance: resources.serviceInstanceIdDetector,
+  process: resources.processDetector,
+  env: resources.envDetector,
+};
+
+export function detectResource(): resources.Resource {
+  // The process detector is not a default, since it exports the command line.
+  const names = listedIn('OTEL_NODE_RESOURCE_DETECTORS') ?? ['env', 'host', 'serviceinstance'];
+  const detected = Object.entries(DETECTORS)
+    .filter(([name]) => names.includes(name) || names.includes('all'))
+    .flatMap(([, detector]) => Object.entries(detector.detect().attributes ?? {}))
+    // An attribute that is still pending would keep the last spans from leaving at exit.
+    .filter(([, value]) => !(value instanceof Promise));
+  return resources
+    .defaultResource()
+    .merge(
+      resources.resourceFromAttributes({ ...Object.fromEntries(detected), 'service.name': serviceName() }),
+    );
+}
