@@ -1,15 +1,23 @@
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import type { IncidentsAnswer, ListedIncident, StatusAnswer } from '../collector/api-types.js';
-import { type Status, usePolled } from './api.js';
-import { Empty, Loading } from './elements.js';
+import { usePolled, useTrouble } from './api/polling.js';
+import { Awaiting, Empty } from './elements.js';
+import { useVisit } from './history.js';
 import { Notices } from './notices.js';
-import { type Route, useRoute } from './routes.js';
+import type { Route } from './routes.js';
+import { SearchBox } from './search/search-box.js';
+import { type Status, silenceMs } from './status.js';
 import { ChainsView } from './views/chains.js';
 import { FindingsView } from './views/findings.js';
+import { FleetView } from './views/fleet.js';
 import { IncidentView } from './views/incident.js';
 import { IncidentsView } from './views/incidents.js';
+import { InstancesView } from './views/instances.js';
 import { MapView } from './views/map.js';
+import { OrdersView } from './views/orders.js';
 import { ProtectionView } from './views/protection.js';
+import { SearchView } from './views/search.js';
+import { ServiceView } from './views/service.js';
 import { TraceView } from './views/trace.js';
 
 const TABS = {
@@ -18,6 +26,8 @@ const TABS = {
   findings: 'Findings',
   chains: 'Worst case',
   protection: 'Protection',
+  orders: 'Orders',
+  fleet: 'Fleet',
 };
 
 interface ViewProps {
@@ -31,7 +41,7 @@ function View({ route: { section, id }, status, incidents, connected }: ViewProp
   const [error] = useErrorBoundary();
   if (error) {
     return (
-      <Empty title="This view could not be drawn">
+      <Empty title="This view could not be drawn" isView>
         <p>Reload the page: the collector may have been upgraded. The error was: {String(error)}</p>
       </Empty>
     );
@@ -39,7 +49,11 @@ function View({ route: { section, id }, status, incidents, connected }: ViewProp
   switch (section) {
     case '':
     case 'services':
-      return <MapView service={id} status={status} incidents={incidents} connected={connected} />;
+      return id ? (
+        <ServiceView service={id} incidents={incidents} nowMs={status.nowMs} />
+      ) : (
+        <MapView status={status} incidents={incidents} connected={connected} />
+      );
     case 'incidents':
       return id ? (
         <IncidentView id={id} nowMs={status.nowMs} />
@@ -48,54 +62,68 @@ function View({ route: { section, id }, status, incidents, connected }: ViewProp
       );
     case 'traces':
       return <TraceView id={id} incidents={incidents} />;
+    case 'search':
+      return <SearchView query={id} incidents={incidents} />;
     case 'findings':
       return <FindingsView />;
     case 'chains':
       return <ChainsView />;
     case 'protection':
       return <ProtectionView />;
+    case 'orders':
+      return <OrdersView nowMs={status.nowMs} />;
+    case 'fleet':
+      return id ? <InstancesView service={id} /> : <FleetView />;
     default:
       return (
-        <Empty title="No such page">
+        <Empty title="No such page" isView>
           <a href="#/">Go to the map</a>
         </Empty>
       );
   }
 }
 
+function connectionOf(status: Status | undefined, inTrouble: boolean) {
+  if (inTrouble) return { word: 'Not live', tone: 'warning' };
+  if (!status) return { word: 'Connecting', tone: 'quiet' };
+  return silenceMs(status) > 0 ? { word: 'No spans', tone: 'warning' } : { word: 'Live', tone: 'good' };
+}
+
 export function App() {
-  const route = useRoute();
-  const { answer, problem } = usePolled<StatusAnswer>('status');
-  const listed = usePolled<IncidentsAnswer>('incidents');
-  const status = answer?.status;
-  const incidents = listed.answer?.incidents;
-  const trouble = problem ?? listed.problem;
-  const storms =
-    incidents?.filter(({ status, kind }) => status === 'firing' && kind !== 'contained').length ?? 0;
+  const { key, route } = useVisit();
+  const status = usePolled<StatusAnswer>('status').answer?.status;
+  const incidents = usePolled<IncidentsAnswer>('incidents').answer?.incidents;
+  const trouble = useTrouble();
+  const firing = incidents?.filter(({ status }) => status === 'firing') ?? [];
+  const isCritical = firing.some(({ severity }) => severity === 'critical');
+  const connection = connectionOf(status, trouble !== undefined);
   const tab = route.section === 'services' ? '' : route.section;
-  const place = `${route.section}/${route.id}`;
 
-  // Only the reader's own navigation moves the focus and the scroll position.
+  // Only the reader's own navigation moves the focus.
   const main = useRef<HTMLElement>(null);
-  const lastPlace = useRef(place);
+  const firstKey = useRef<number | null>(key);
   useLayoutEffect(() => {
-    if (lastPlace.current === place) return;
-    lastPlace.current = place;
-    main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [place]);
+    if (firstKey.current !== key) main.current?.focus({ preventScroll: true });
+    firstKey.current = null;
+  }, [key]);
 
+  const title = [
+    connection.tone === 'warning' && connection.word,
+    firing.length > 0 && `(${firing.length}) Open incident${firing.length > 1 ? 's' : ''}`,
+    'stormgauge',
+  ]
+    .filter(Boolean)
+    .join(' · ');
   useEffect(() => {
-    const state = trouble ? 'Disconnected · ' : storms > 0 ? `(${storms}) Retry storm · ` : '';
-    document.title = `${state}stormgauge`;
-  }, [storms, trouble]);
+    document.title = title;
+  }, [title]);
 
   return (
     <>
-      <button type="button" class="skip" onClick={() => main.current?.focus()}>
-        Skip to the content
-      </button>
       <header class="top">
+        <button type="button" class="skip" onClick={() => main.current?.focus()}>
+          Skip to the content
+        </button>
         <a class="brand" href="#/">
           <img src="icon.svg" alt="" width="22" height="22" />
           stormgauge
@@ -104,20 +132,21 @@ export function App() {
           {Object.entries(TABS).map(([section, title]) => (
             <a key={section} href={`#/${section}`} aria-current={section === tab ? 'page' : undefined}>
               {title}
-              {section === 'incidents' && storms > 0 && <span class="count">{storms}</span>}
+              {section === 'incidents' && firing.length > 0 && (
+                <span class={`count ${isCritical ? 'critical' : 'warning'}`}>{firing.length}</span>
+              )}
             </a>
           ))}
         </nav>
-        <span class={`connection ${trouble ? 'warning' : status ? 'good' : 'quiet'}`}>
-          {trouble ? 'Not live' : status ? 'Live' : 'Connecting'}
-        </span>
+        <SearchBox key={key} incidents={incidents ?? []} />
+        <span class={`connection ${connection.tone}`}>{connection.word}</span>
       </header>
       <main ref={main} tabIndex={-1} class={trouble ? 'stale' : undefined}>
-        <Notices problem={trouble} status={status} />
+        <Notices trouble={trouble} status={status} />
         {status && incidents ? (
-          <View key={place} route={route} status={status} incidents={incidents} connected={!trouble} />
+          <View key={key} route={route} status={status} incidents={incidents} connected={!trouble} />
         ) : (
-          !trouble && <Loading />
+          <Awaiting problem={trouble} />
         )}
       </main>
     </>

@@ -6,8 +6,12 @@ import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
+const common = { absWorkingDir: root, bundle: true, minify: true, target: 'es2022', logLevel: 'warning' };
+
+const styles = await build({ ...common, entryPoints: ['src/ui/styles/content.css'], write: false });
+
 const { metafile } = await build({
-  absWorkingDir: root,
+  ...common,
   entryPoints: [
     { in: 'src/ui/index.html', out: 'index' },
     { in: 'src/ui/icon.svg', out: 'icon' },
@@ -17,12 +21,9 @@ const { metafile } = await build({
   outdir: 'dist/ui',
   loader: { '.html': 'copy', '.svg': 'copy', '.woff2': 'file' },
   banner: { js: '/*! Third-party licences: licenses.txt */' },
-  bundle: true,
-  minify: true,
+  define: { EXPORT_STYLES: JSON.stringify(styles.outputFiles[0].text) },
   format: 'esm',
-  target: 'es2022',
   metafile: true,
-  logLevel: 'warning',
 });
 
 const bundled = Object.keys(metafile.inputs).flatMap(

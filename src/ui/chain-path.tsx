@@ -1,6 +1,6 @@
 import type { Hop } from '../collector/api-types.js';
+import { counted, formatTimes } from '../conventions/format.js';
 import { Badge, ServiceLink } from './elements.js';
-import { plural, times } from './format.js';
 
 interface Props {
   hops: Hop[];
@@ -11,8 +11,9 @@ interface Props {
 }
 
 const attempts = ({ maxAttempts }: Hop) =>
-  maxAttempts > 1 ? plural(maxAttempts, 'attempt') : 'no retry seen';
-const load = ({ amplification }: Hop) => (amplification === null ? '–' : `${times(amplification)} load`);
+  maxAttempts > 1 ? counted(maxAttempts, 'attempt') : 'no retry seen';
+const load = ({ amplification }: Hop) =>
+  amplification === null ? '–' : `${formatTimes(amplification)} load`;
 
 /** A chain of services, with each hop's attempts between them. */
 export function ChainPath({ hops, cut, failing }: Props) {

@@ -1,7 +1,6 @@
 // The small pieces that every view is made of.
 import type { ComponentChildren } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { count } from './format.js';
+import type { Problem } from './api/request.js';
 import { href } from './routes.js';
 
 export type Tone = 'critical' | 'warning' | 'info' | 'good' | 'quiet';
@@ -40,17 +39,24 @@ export function Card(
   );
 }
 
-export function Empty({ title, children }: Parent & { title: string }) {
+/** With `isView` it is all that the view holds, and so has the page's main heading. */
+export function Empty({ title, isView, children }: Parent & { title: string; isView?: boolean }) {
   return (
     <div class="empty">
-      <h2>{title}</h2>
+      {isView ? <h1>{title}</h1> : <h2>{title}</h2>}
       {children}
     </div>
   );
 }
 
-export function Loading() {
-  return <p class="loading">Loading…</p>;
+/** In place of a view that has no answer yet. The notice above it says what a problem is. */
+export function Awaiting({ problem }: { problem?: Problem }) {
+  if (!problem) return <p class="loading">Loading…</p>;
+  return (
+    <Empty title="This view could not be loaded" isView>
+      <p>It appears as soon as the collector answers for it.</p>
+    </Empty>
+  );
 }
 
 /** `bdi` keeps a name's own direction marks from reordering the text around it. */
@@ -68,28 +74,4 @@ export function EdgeName({ caller, callee }: { caller: string; callee: string })
       <ServiceLink name={caller} /> <span class="arrow">→</span> <ServiceLink name={callee} />
     </span>
   );
-}
-
-/** The first page of a long list, and a button for the next. */
-export function usePaged<Item>(items: Item[], pageSize: number): [Item[], ComponentChildren] {
-  const [limit, setLimit] = useState(pageSize);
-  const left = items.length - limit;
-  const more = left > 0 && (
-    <button type="button" class="more" onClick={() => setLimit(limit + 4 * pageSize)}>
-      Show more ({count(left)} left)
-    </button>
-  );
-  return [items.slice(0, limit), more];
-}
-
-/** A ref, and the width of its element: 0 until it is known. */
-export function useWidth() {
-  const ref = useRef<HTMLDivElement>(null);
-  const [width, setWidth] = useState(0);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => setWidth(Math.floor(entry?.contentRect.width ?? 0)));
-    if (ref.current) observer.observe(ref.current);
-    return () => observer.disconnect();
-  }, []);
-  return [ref, width] as const;
 }

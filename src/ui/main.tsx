@@ -1,14 +1,16 @@
 import { options, render } from 'preact';
+import { refresh } from './api/polling.js';
 import { App } from './app.js';
+import { takeTokenFromLink } from './control/operator.js';
+import { keepingFocus } from './focus.js';
 
-// A live update may reorder rows, and a browser drops the focus of an element that is moved.
-options.debounceRendering = (update) =>
-  queueMicrotask(() => {
-    const focused = document.activeElement;
-    update();
-    const canFocus = focused instanceof HTMLElement || focused instanceof SVGElement;
-    if (canFocus && document.activeElement === document.body) focused.focus({ preventScroll: true });
-  });
+options.debounceRendering = (redraw) => queueMicrotask(() => keepingFocus(redraw));
+
+takeTokenFromLink();
+addEventListener('hashchange', takeTokenFromLink);
+
+// A hidden tab asks less often.
+document.addEventListener('visibilitychange', refresh);
 
 // The map measures its labels, so the font comes first. Without it, the system's font will do.
 await document.fonts.load('1em Inter').catch(() => undefined);

@@ -1,5 +1,6 @@
-import type { Problem, Status } from './api.js';
-import { clock } from './format.js';
+import type { Trouble } from './api/polling.js';
+import { type Status, silenceMs } from './status.js';
+import { clock, dateAndClock } from './time.js';
 
 /** The collector puts the gravest first. The rest fold away, so that they do not push a storm off the screen. */
 function Warnings({ warnings: [first, ...rest] }: Pick<Status, 'warnings'>) {
@@ -17,26 +18,58 @@ function Warnings({ warnings: [first, ...rest] }: Pick<Status, 'warnings'>) {
   );
 }
 
-/** Whatever makes the rest of the page less than the whole truth. */
-export function Notices({ problem, status }: { problem?: Problem; status?: Status }) {
-  return (
-    <div class="notices" role="status">
-      {problem === 'unauthorized' && (
-        <p class="notice warning">
+function Explanation({ kind, reason, asOfMs }: Trouble) {
+  const age = asOfMs !== undefined && `What you see is from ${clock(asOfMs)}.`;
+  switch (kind) {
+    case 'unauthorized':
+      return (
+        <>
           <strong>This collector needs its read token.</strong> Give any user name, and the value of{' '}
           <code>STORMGAUGE_READ_TOKEN</code> as the password.{' '}
           <button type="button" onClick={() => location.reload()}>
             Sign in
           </button>
-        </p>
-      )}
-      {problem && problem !== 'unauthorized' && (
+        </>
+      );
+    case 'disconnected':
+      return (
+        <>
+          <strong>The collector is not answering.</strong> {age} The page reconnects by itself.
+        </>
+      );
+    case 'refused':
+      return (
+        <>
+          <strong>The collector answered with an error.</strong> {age} It said: {reason}
+        </>
+      );
+    case 'not-found':
+      return (
+        <>
+          <strong>The collector no longer has this.</strong> {age} It is lost when you reload the page.
+        </>
+      );
+  }
+}
+
+/** Whatever makes the rest of the page less than the whole truth. */
+export function Notices({ trouble, status }: { trouble?: Trouble; status?: Status }) {
+  const isCurrent = status && (!trouble || trouble.kind === 'not-found');
+  return (
+    <div class="notices" role="status">
+      {trouble && (
         <p class="notice warning">
-          <strong>The collector is not answering.</strong>{' '}
-          {status && `What you see is from ${clock(status.nowMs)}. `}The page reconnects by itself.
+          <Explanation {...trouble} />
         </p>
       )}
-      {!problem && status && <Warnings warnings={status.warnings} />}
+      {/* It gives a time of day, not a length: a screen reader reads this out at each change. */}
+      {isCurrent && silenceMs(status) > 0 && (
+        <p class="notice warning">
+          <strong>No spans since {dateAndClock(status.lastSpanAtMs ?? status.startedAtMs)}.</strong> A storm
+          would go unseen. If there is traffic, check the exporters of your services.
+        </p>
+      )}
+      {isCurrent && <Warnings warnings={status.warnings} />}
     </div>
   );
 }

@@ -1,7 +1,7 @@
 // The three questions that come before "what do I do?".
-import type { Incident } from '../../collector/api-types.js';
+import type { ShownIncident } from '../../collector/api-types.js';
+import { formatShare, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
-import { percent, times } from '../format.js';
 
 interface Answer {
   answer: string;
@@ -9,15 +9,18 @@ interface Answer {
   tone?: Tone;
 }
 
-function whatBroke({ rootCause, amplification, kind }: Incident): Answer {
+function whatBroke({ rootCause, amplification, kind }: ShownIncident): Answer {
   if (kind === 'suspected')
     return { answer: rootCause, detail: 'It is failing, and requests to it have surged.' };
   if (amplification === null) return { answer: rootCause, detail: 'The deepest failing callee.' };
   if (amplification < 1.05) return { answer: rootCause, detail: 'Retries have added next to no load.' };
-  return { answer: rootCause, detail: `At the peak, retries took it to ${times(amplification)} its load.` };
+  return {
+    answer: rootCause,
+    detail: `At the peak, retries took it to ${formatTimes(amplification)} its load.`,
+  };
 }
 
-function whoMultiplies({ hops, kind }: Incident): Answer {
+function whoMultiplies({ hops, kind }: ShownIncident): Answer {
   const retrying = hops.filter(({ maxAttempts }) => maxAttempts > 1);
   const [first] = retrying;
   if (kind === 'suspected')
@@ -34,17 +37,17 @@ function whoMultiplies({ hops, kind }: Incident): Answer {
   };
 }
 
-function usersHurt({ userFailureShare: share }: Incident): Answer {
+function usersHurt({ userFailureShare: share }: ShownIncident): Answer {
   if (share === null) return { answer: 'Not known', detail: 'No user request has been seen to end.' };
   if (share === 0) return { answer: 'No', detail: 'No user request has been seen to fail.', tone: 'good' };
   return {
-    answer: `Yes, ${percent(share)}`,
+    answer: `Yes, ${formatShare(share)}`,
     detail: 'of user requests failed at the peak.',
     tone: share < 0.05 ? 'warning' : 'critical',
   };
 }
 
-export function Answers({ incident }: { incident: Incident }) {
+export function Answers({ incident }: { incident: ShownIncident }) {
   const firing = incident.status === 'firing';
   const answers: [string, Answer][] = [
     ['What broke', whatBroke(incident)],

@@ -1,8 +1,10 @@
 import type { ListedIncident } from '../../collector/api-types.js';
-import { Badge, usePaged } from '../elements.js';
-import { dateAndClock, elapsed } from '../format.js';
+import { Badge } from '../elements.js';
+import { usePaged } from '../paging.js';
 import { href } from '../routes.js';
-import { stateOf, summaryOf, titleOf } from './wording.js';
+import { dateAndClock, elapsed } from '../time.js';
+import { mostUrgentFirst } from './urgency.js';
+import { severityOf, stateOf, summaryOf, titleOf } from './wording.js';
 
 interface Props {
   incident: ListedIncident;
@@ -10,11 +12,14 @@ interface Props {
 }
 
 export function IncidentState({ incident, nowMs }: Props) {
-  const { word, tone } = stateOf(incident);
+  const { word, tone } = severityOf(incident);
   const { startedAtMs, resolvedAtMs } = incident;
   return (
     <p class="state">
+      {incident.status === 'resolved' && <Badge tone="good">Resolved</Badge>}
       <Badge tone={tone}>{word}</Badge>
+      {incident.acknowledged && <Badge tone="info">Acknowledged</Badge>}
+      {incident.silenced && <Badge tone="info">Silenced</Badge>}
       <span>
         {resolvedAtMs === null
           ? `For ${elapsed(nowMs - startedAtMs)}, since ${dateAndClock(startedAtMs)}`
@@ -24,26 +29,35 @@ export function IncidentState({ incident, nowMs }: Props) {
   );
 }
 
-export function IncidentList({ incidents, nowMs }: { incidents: ListedIncident[]; nowMs: number }) {
-  const [shown, more] = usePaged(incidents, 10);
+interface ListProps {
+  incidents: ListedIncident[];
+  nowMs: number;
+  pageSize: number;
+}
+
+export function IncidentList({ incidents, nowMs, pageSize }: ListProps) {
+  const [shown, more] = usePaged('incidents', mostUrgentFirst(incidents), pageSize);
   if (incidents.length === 0) return null;
   return (
-    <div class="stack">
-      {shown.map((incident) => (
-        <a
-          key={incident.id}
-          href={href('incidents', incident.id)}
-          class={`card incident ${stateOf(incident).tone} ${incident.status}`}
-        >
-          <div>
-            <IncidentState incident={incident} nowMs={nowMs} />
-            <h2>{titleOf(incident)}</h2>
-            <p>{summaryOf(incident)}</p>
-          </div>
-          <span class="open">{incident.status === 'firing' ? 'See what to do' : 'Details'} →</span>
-        </a>
-      ))}
+    <>
+      {' '}
+      <div class="stack">
+        {shown.map((incident) => (
+          <a
+            key={incident.id}
+            href={href('incidents', incident.id)}
+            class={`card incident ${stateOf(incident).tone} ${incident.status}`}
+          >
+            <div>
+              <IncidentState incident={incident} nowMs={nowMs} />
+              <h2>{titleOf(incident)}</h2>
+              <p>{summaryOf(incident)}</p>
+            </div>
+            <span class="open">{incident.status === 'firing' ? 'See what to do' : 'Details'} →</span>
+          </a>
+        ))}
+      </div>
       {more}
-    </div>
+    </>
   );
 }

@@ -1,128 +1,193 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
-import uPlot from 'uplot';
-import type { Incident } from '../../collector/api-types.js';
-import { useWidth } from '../elements.js';
-import { clock, count } from '../format.js';
+// Drawn as SVG and not on a canvas, so that it follows the colour scheme and goes into an export as it is.
+import { scaleLinear, scaleTime } from 'd3-scale';
+import { area, curveStepAfter } from 'd3-shape';
+import { useContext, useState } from 'preact/hooks';
+import type { ShownIncident } from '../../collector/api-types.js';
+import { formatCount, formatList } from '../../conventions/format.js';
+import { Exported } from '../exported.js';
+import { clock } from '../time.js';
+import { useWidth } from '../width.js';
+import { attemptsOf, type Gap, gapsOf, type Mark, marksOf, type Point, runsOf } from './series.js';
 
-const HEIGHT = 220;
-const FONT = 'Inter, system-ui, sans-serif';
-const darkScheme = matchMedia('(prefers-color-scheme: dark)');
+const HEIGHT = 240;
+const EXPORT_WIDTH = 526;
+const MARGIN = { left: 48, right: 8, bottom: 24 };
+const TICK_SPACING = 110;
+const LABEL = { height: 15, letterWidth: 6.6, rows: 3 };
 
-type Series = Incident['series'];
+type Scale = (value: number) => number;
 
-/** uPlot does not stack, so the extra attempts are drawn as the total, behind the first attempts. */
-function columns(series: Series): uPlot.AlignedData {
-  return [
-    series.map(({ atMs }) => atMs / 1000),
-    series.map((point) => point.firstAttempts + point.extraAttempts),
-    series.map((point) => point.firstAttempts),
-    series.map((point) => point.denied || null),
+/** Each label takes the first row that has room. One that finds none is left to the timeline. */
+function placeLabels(marks: Mark[], x: Scale, width: number) {
+  const rowEnds: number[] = Array(LABEL.rows).fill(0);
+  return marks.map(({ atMs, label }) => {
+    const length = label.length * LABEL.letterWidth + 10;
+    const left = x(atMs) + length > width ? x(atMs) - length : x(atMs);
+    const row = rowEnds.findIndex((end) => end <= left);
+    if (row >= 0) rowEnds[row] = left + length;
+    return { atMs, label, row, centre: left + length / 2 };
+  });
+}
+
+function Gaps({ gaps, x, top, bottom }: { gaps: Gap[]; x: Scale; top: number; bottom: number }) {
+  return gaps.map(({ fromMs, toMs, label }) => {
+    const [left, width] = [x(fromMs), x(toMs) - x(fromMs)];
+    const turn = width < label.length * LABEL.letterWidth ? -90 : 0;
+    return (
+      <g class="gap" key={fromMs}>
+        <rect x={left} y={top} width={Math.max(1, width)} height={bottom - top} />
+        {width > LABEL.height && (
+          <text transform={`translate(${left + width / 2},${(top + bottom) / 2}) rotate(${turn})`}>
+            {label}
+          </text>
+        )}
+      </g>
+    );
+  });
+}
+
+interface PlotProps {
+  series: Point[];
+  stepMs: number;
+  gaps: Gap[];
+  marks: Mark[];
+  width: number;
+  cursorMs: number | null;
+  onCursor(atMs: number | null): void;
+}
+
+function Plot({ series, stepMs, gaps, marks, width, cursorMs, onCursor }: PlotProps) {
+  const times = [
+    ...series.flatMap(({ atMs }) => [atMs, atMs + stepMs]),
+    ...gaps.flatMap(({ fromMs, toMs }) => [fromMs, toMs]),
+    ...marks.map(({ atMs }) => atMs),
   ];
-}
+  const [right, bottom] = [width - MARGIN.right, HEIGHT - MARGIN.bottom];
+  const x = scaleTime([Math.min(...times), Math.max(...times)], [MARGIN.left, right]);
+  const labels = placeLabels(marks, x, width);
+  const top = LABEL.height * (Math.max(0, ...labels.map(({ row }) => row)) + 1) + 6;
+  const highest = Math.max(1, ...series.flatMap((point) => [attemptsOf(point), point.denied]));
+  const y = scaleLinear([0, highest], [bottom, top]).nice(4);
+  const xTicks = x
+    .ticks(Math.max(2, (right - MARGIN.left) / TICK_SPACING))
+    .map(Number)
+    .filter((atMs) => atMs % 1000 === 0 && x(atMs) < width - 28);
 
-/** The series reaches back before the onset, and may hold the end of an earlier storm. */
-function markOnset({ ctx, bbox }: uPlot, x: number, color: string): void {
-  if (x < bbox.left) return;
-  const pixel = uPlot.pxRatio;
-  const nearEnd = x > bbox.left + 0.8 * bbox.width;
-  ctx.save();
-  ctx.fillStyle = color;
-  ctx.fillRect(Math.round(x), 0, pixel, bbox.top + bbox.height);
-  ctx.font = `${12 * pixel}px ${FONT}`;
-  ctx.textAlign = nearEnd ? 'right' : 'left';
-  ctx.textBaseline = 'top';
-  ctx.fillText('began', x + (nearEnd ? -5 : 6) * pixel, 0);
-  ctx.restore();
-}
-
-function chartOptions(
-  width: number,
-  startedAtMs: number,
-  onCursor: (index: number | null) => void,
-): uPlot.Options {
-  // A canvas cannot follow CSS variables, so each colour is read at every draw.
-  const color = (name: string) => () => getComputedStyle(document.body).getPropertyValue(`--${name}`);
-  const axis = { stroke: color('muted'), font: `12px ${FONT}`, ticks: { show: false } };
-  const points = { show: false };
-  return {
-    width,
-    height: HEIGHT,
-    padding: [16, 26, 0, 0],
-    legend: { show: false },
-    cursor: { y: false, points, drag: { x: false, y: false } },
-    hooks: {
-      draw: [(chart) => markOnset(chart, chart.valToPos(startedAtMs / 1000, 'x', true), color('muted')())],
-      setCursor: [(chart) => onCursor(chart.cursor.idx ?? null)],
-    },
-    scales: { y: { range: (_chart, _min, max) => [0, Math.max(1, max * 1.05)] } },
-    axes: [
-      {
-        ...axis,
-        size: 28,
-        space: 84,
-        incrs: [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 21_600, 86_400],
-        grid: { show: false },
-        values: (_chart, ticks) => ticks.map((second) => clock(second * 1000)),
-      },
-      { ...axis, size: 52, space: 40, grid: { stroke: color('line'), width: 1 } },
-    ],
-    series: [
-      {},
-      { stroke: color('critical'), fill: color('extra-area'), width: 1.5, points },
-      { stroke: color('info'), fill: color('first-area'), width: 1.5, points },
-      { stroke: color('good'), dash: [5, 4], width: 2, points },
-    ],
+  // The last point of a run is repeated at its end, so that a run of one is as wide as any other step.
+  const runs = runsOf(series, stepMs).map((run) => [
+    ...run,
+    ...run.slice(-1).map((last) => ({ ...last, atMs: last.atMs + stepMs })),
+  ]);
+  const layer = (tone: string, low: (point: Point) => number, high: (point: Point) => number) => {
+    const shape = area<Point>(
+      ({ atMs }) => x(atMs),
+      (point) => y(low(point)),
+      (point) => y(high(point)),
+    ).curve(curveStepAfter);
+    return (
+      <g class={`layer ${tone}`}>
+        <path class="area" d={runs.map((run) => shape(run)).join('')} />
+        <path class="top" d={runs.map((run) => shape.lineY1()(run)).join('')} />
+      </g>
+    );
   };
+  const [none, first] = [() => 0, (point: Point) => point.firstAttempts];
+
+  return (
+    <svg
+      viewBox={`0 0 ${width} ${HEIGHT}`}
+      role="img"
+      aria-label={`First and extra attempts over time. ${marks.map(({ atMs, label }) => `${clock(atMs)}: ${label}.`).join(' ')}`}
+      onPointerMove={({ offsetX }) => onCursor(Number(x.invert(offsetX)))}
+      onPointerLeave={() => onCursor(null)}
+    >
+      {y.ticks(4).map((value) => (
+        <g class="grid" key={value} transform={`translate(0,${y(value)})`}>
+          <line x1={MARGIN.left} x2={right} />
+          <text x={MARGIN.left - 6}>{formatCount(value)}</text>
+        </g>
+      ))}
+      {xTicks.map((atMs) => (
+        <text key={atMs} x={x(atMs)} y={bottom + 14}>
+          {clock(atMs)}
+        </text>
+      ))}
+      <Gaps gaps={gaps} x={x} top={top} bottom={bottom} />
+      {layer('critical', first, attemptsOf)}
+      {layer('info', none, first)}
+      {series.some(({ denied }) => denied > 0) && layer('good', none, ({ denied }) => denied)}
+      {labels.map(({ atMs, label, row, centre }) => (
+        <g class="mark" key={`${atMs} ${label}`}>
+          <line x1={x(atMs)} x2={x(atMs)} y1={row < 0 ? top : row * LABEL.height} y2={bottom} />
+          {row >= 0 && (
+            <text x={centre} y={(row + 0.5) * LABEL.height}>
+              {label}
+            </text>
+          )}
+        </g>
+      ))}
+      {cursorMs !== null && <line class="cursor" x1={x(cursorMs)} x2={x(cursorMs)} y1={top} y2={bottom} />}
+    </svg>
+  );
 }
 
-export function LoadChart({ series, startedAtMs }: Pick<Incident, 'series' | 'startedAtMs'>) {
-  const [frame, width] = useWidth();
-  const chart = useRef<uPlot | null>(null);
-  const [cursor, setCursor] = useState<number | null>(null);
+function Reading({ when, point, hasDenials }: { when: string; point?: Point; hasDenials: boolean }) {
+  return (
+    <ul class="legend">
+      <li class="when">{when}</li>
+      <li class="info block">
+        <b>{formatCount(point?.firstAttempts)}</b> first
+      </li>
+      <li class="critical block">
+        <b>{formatCount(point?.extraAttempts)}</b> extra
+      </li>
+      {hasDenials && (
+        <li class="good dashed">
+          <b>{formatCount(point?.denied)}</b> denied
+        </li>
+      )}
+    </ul>
+  );
+}
 
-  useEffect(() => {
-    if (!frame.current || width === 0) return;
-    const created = new uPlot(chartOptions(width, startedAtMs, setCursor), columns(series), frame.current);
-    const repaint = () => created.redraw();
-    chart.current = created;
-    darkScheme.addEventListener('change', repaint);
-    return () => {
-      darkScheme.removeEventListener('change', repaint);
-      created.destroy();
-    };
-  }, [width, startedAtMs]);
-  useEffect(() => chart.current?.setData(columns(series)), [series]);
+export function LoadChart({ incident }: { incident: ShownIncident }) {
+  const { series, startedAtMs } = incident;
+  const stepMs = 1000;
+  const [frame, measured] = useWidth();
+  const width = useContext(Exported) ? EXPORT_WIDTH : measured;
+  const [cursorMs, setCursor] = useState<number | null>(null);
+  const gaps = gapsOf(series, stepMs, []);
 
-  const load = (point: Series[number]) => point.firstAttempts + point.extraAttempts;
-  const pointedAt = cursor === null ? undefined : series[cursor];
-  const since = series.filter(({ atMs }) => atMs >= startedAtMs);
-  const shown =
-    pointedAt ??
-    (since.length > 0 ? since : series).reduce((peak, point) => (load(point) > load(peak) ? point : peak));
+  // The series reaches back before the onset, and may hold the end of an earlier storm.
+  const since = series.filter(({ atMs }) => atMs + stepMs > startedAtMs);
+  const peak = (since.length > 0 ? since : series).reduce((most, point) =>
+    attemptsOf(point) > attemptsOf(most) ? point : most,
+  );
+  const reading =
+    cursorMs === null
+      ? { when: `Peak, at ${clock(peak.atMs)}`, point: peak }
+      : {
+          when: `At ${clock(cursorMs)}`,
+          point: series.find(({ atMs }) => atMs <= cursorMs && cursorMs < atMs + stepMs),
+        };
   return (
     <>
-      <div
-        class="chart"
-        ref={frame}
-        role="img"
-        aria-label="First and extra attempts over time. The peak is given below."
-      />
-      <ul class="legend">
-        <li class="when">
-          {pointedAt ? 'At' : 'Peak, at'} {clock(shown.atMs)}
-        </li>
-        <li class="info block">
-          <b>{count(shown.firstAttempts)}</b> first
-        </li>
-        <li class="critical block">
-          <b>{count(shown.extraAttempts)}</b> extra
-        </li>
-        {series.some(({ denied }) => denied > 0) && (
-          <li class="good dashed">
-            <b>{count(shown.denied)}</b> denied
-          </li>
+      <div class="chart" ref={frame}>
+        {width > 0 && (
+          <Plot
+            {...{ series, stepMs, gaps, width, cursorMs }}
+            marks={marksOf(incident)}
+            onCursor={setCursor}
+          />
         )}
-      </ul>
+      </div>
+      <Reading {...reading} hasDenials={series.some(({ denied }) => denied > 0)} />
+      {gaps.length > 0 && (
+        <p class="hint gaps">
+          Gaps:{' '}
+          {formatList(gaps.map(({ fromMs, toMs, label }) => `${clock(fromMs)}–${clock(toMs)} (${label})`))}.
+        </p>
+      )}
     </>
   );
 }

@@ -1,7 +1,8 @@
 // An incident as the start of a postmortem. Service names come from spans, so every string is escaped.
-import type { Incident } from '../../collector/api-types.js';
-import { duration, percent, times } from '../format.js';
-import { summaryOf, titleOf } from './wording.js';
+import type { ShownIncident } from '../../collector/api-types.js';
+import { formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
+import { utc } from '../time.js';
+import { severityOf, summaryOf, titleOf } from './wording.js';
 
 /** Text that no renderer turns into markup, a link or a mention. */
 function plain(text: string): string {
@@ -15,27 +16,25 @@ function plain(text: string): string {
     .replaceAll('@', '@&#8203;');
 }
 
-const utc = (atMs: number) => `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
-
 function section(title: string, lines: string[], header: string[] = []): string[] {
   return lines.length > 0 ? ['', `## ${title}`, '', ...header, ...lines] : [];
 }
 
-export function toMarkdown(incident: Incident, link: string): string {
+export function toMarkdown(incident: ShownIncident, link: string): string {
   const { startedAtMs, detectedAtMs, resolvedAtMs, userFailureShare, cutFirst } = incident;
   const edge = ({ caller, callee }: { caller: string; callee: string }) =>
     `${plain(caller)} → ${plain(callee)}`;
   const facts = {
-    Severity: incident.severity,
+    Severity: severityOf(incident).word.toLowerCase(),
     'Root cause': plain(incident.rootCause),
-    'Peak amplification': incident.amplification !== null && times(incident.amplification),
-    'User requests failing, at peak': userFailureShare === null ? 'unknown' : percent(userFailureShare),
+    'Peak amplification': incident.amplification !== null && formatTimes(incident.amplification),
+    'User requests failing, at peak': userFailureShare === null ? 'unknown' : formatShare(userFailureShare),
     Started: utc(startedAtMs),
-    Detected: `${utc(detectedAtMs)}, after ${duration(detectedAtMs - startedAtMs)}`,
+    Detected: `${utc(detectedAtMs)}, after ${formatDuration(detectedAtMs - startedAtMs)}`,
     Resolved:
       resolvedAtMs === null
         ? 'not yet'
-        : `${utc(resolvedAtMs)}, after ${duration(resolvedAtMs - startedAtMs)}`,
+        : `${utc(resolvedAtMs)}, after ${formatDuration(resolvedAtMs - startedAtMs)}`,
     'Cut first': cutFirst && edge(cutFirst),
     'Example trace': plain(incident.exampleTraceId),
     Incident: `<${link}>`,
@@ -48,7 +47,7 @@ export function toMarkdown(incident: Incident, link: string): string {
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : [])),
     ...section(
       'Path',
-      incident.hops.map((hop) => `| ${edge(hop)} | ${hop.maxAttempts} | ${times(hop.amplification)} |`),
+      incident.hops.map((hop) => `| ${edge(hop)} | ${hop.maxAttempts} | ${formatTimes(hop.amplification)} |`),
       ['| Edge | Most attempts | Amplification |', '| --- | --: | --: |'],
     ),
     ...section(

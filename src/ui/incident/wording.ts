@@ -12,10 +12,18 @@ export function titleOf({ kind, rootCause }: ListedIncident): string {
   return `${TITLES[kind]} ${rootCause}`;
 }
 
-export function stateOf({ status, kind, severity }: ListedIncident): { word: string; tone: Tone } {
-  if (status === 'resolved') return { word: 'Resolved', tone: 'good' };
-  if (kind === 'contained') return { word: 'Contained', tone: 'info' };
-  return { word: severity === 'critical' ? 'Critical' : 'Warning', tone: severity };
+interface Label {
+  word: string;
+  tone: Tone;
+}
+
+export function severityOf({ kind, severity }: ListedIncident): Label {
+  if (severity === 'critical') return { word: 'Critical', tone: 'critical' };
+  return kind === 'contained' ? { word: 'Contained', tone: 'info' } : { word: 'Warning', tone: 'warning' };
+}
+
+export function stateOf(incident: ListedIncident): Label {
+  return incident.status === 'resolved' ? { word: 'Resolved', tone: 'good' } : severityOf(incident);
 }
 
 /** The collector writes its summary in the present tense, which would alarm once the storm is over. */

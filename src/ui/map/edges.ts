@@ -1,5 +1,6 @@
 // Which edges matter most. The order rests on tiers and names, never on rates, so that nothing jumps about.
 import type { ListedIncident, LiveEdge } from '../../collector/api-types.js';
+import { formatTimes } from '../../conventions/format.js';
 
 const AMPLIFIED = 1.5;
 const FAILING_SHARE = 0.2;
@@ -8,7 +9,7 @@ const GLANCE = { services: 30, edges: 45 };
 
 export const byName = new Intl.Collator('en', { numeric: true }).compare;
 
-interface Ends {
+export interface Ends {
   caller: string;
   callee: string;
 }
@@ -17,6 +18,8 @@ type EdgeState = 'storm' | 'troubled' | 'healthy' | 'idle';
 
 export interface MapEdge extends LiveEdge {
   state: EdgeState;
+  /** The most urgent open incident that it is part of. */
+  incident?: ListedIncident;
 }
 
 export function edgeKey({ caller, callee }: Ends): string {
@@ -35,27 +38,37 @@ export function failingShare({ recent }: LiveEdge): number {
   return recent.attemptsPerSecond > 0 ? recent.failuresPerSecond / recent.attemptsPerSecond : 0;
 }
 
-function stateOf(edge: LiveEdge, stormKeys: Set<string>): EdgeState {
-  if (stormKeys.has(edgeKey(edge))) return 'storm';
+export function amplificationNow(edge: LiveEdge): string {
+  const { amplification } = edge.recent;
+  return amplification === null && isAmplified(edge) ? 'all extra' : formatTimes(amplification);
+}
+
+function stateOf(edge: LiveEdge, incident: ListedIncident | undefined): EdgeState {
+  if (incident) return incident.kind === 'contained' ? 'troubled' : 'storm';
   if (isAmplified(edge) || failingShare(edge) >= FAILING_SHARE) return 'troubled';
   return edge.recent.attemptsPerSecond > 0 ? 'healthy' : 'idle';
 }
 
-/** Storms from the users down, then other trouble, then the rest by name. */
+/** Each incident in turn from the users down, then other trouble, then the rest by name. */
 export function rankEdges(edges: LiveEdge[], firing: ListedIncident[]): MapEdge[] {
-  const stormKeys = new Set(firing.flatMap(({ hops, edges }) => [...hops, ...edges].map(edgeKey)));
-  const stormOrder = new Map([...stormKeys].map((key, index) => [key, index]));
+  const inIncident = new Map<string, { incident: ListedIncident; rank: number }>();
+  for (const incident of firing) {
+    for (const key of [...incident.hops, ...incident.edges].map(edgeKey))
+      if (!inIncident.has(key)) inIncident.set(key, { incident, rank: inIncident.size });
+  }
   return edges
     .map((edge) => {
-      const key = edgeKey(edge);
-      const state = stateOf(edge, stormKeys);
+      const { incident, rank } = inIncident.get(edgeKey(edge)) ?? {};
+      const state = stateOf(edge, incident);
       return {
-        edge: { ...edge, state },
-        key,
-        rank: stormOrder.get(key) ?? stormKeys.size + (state === 'troubled' ? 0 : 1),
+        edge: { ...edge, state, incident },
+        rank: rank ?? inIncident.size + (state === 'troubled' ? 0 : 1),
       };
     })
-    .sort((a, b) => a.rank - b.rank || byName(a.key, b.key))
+    .sort(
+      (a, b) =>
+        a.rank - b.rank || byName(a.edge.caller, b.edge.caller) || byName(a.edge.callee, b.edge.callee),
+    )
     .map(({ edge }) => edge);
 }
 
@@ -72,4 +85,14 @@ export function atAGlance(ranked: MapEdge[]): MapEdge[] {
     chosen.push(edge);
   }
   return chosen;
+}
+
+/** Every service: those in a storm, then those in other trouble, then the rest by name. */
+export function troubleFirst(edges: MapEdge[]): { name: string; tone?: 'critical' | 'warning' }[] {
+  const having = (wanted: EdgeState) => new Set(servicesOf(edges.filter(({ state }) => state === wanted)));
+  const [storm, troubled] = [having('storm'), having('troubled')];
+  return [...new Set([...storm, ...troubled, ...servicesOf(edges).sort(byName)])].map((name) => ({
+    name,
+    tone: storm.has(name) ? 'critical' : troubled.has(name) ? 'warning' : undefined,
+  }));
 }

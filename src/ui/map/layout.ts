@@ -1,28 +1,43 @@
 import { Graph, layout, type Point } from '@dagrejs/dagre';
 import { edgeKey, type MapEdge, servicesOf } from './edges.js';
 
-export const NODE_HEIGHT = 38;
-const LONGEST_LABEL = 26;
+export const LINE_HEIGHT = 17;
+const LETTERS_A_LINE = 22;
+const MOST_LINES = 4;
+
+type Direction = 'LR' | 'TB';
+
+export interface MapNode extends Point {
+  name: string;
+  lines: string[];
+  width: number;
+  height: number;
+}
 
 export interface Layout {
   width: number;
   height: number;
-  nodes: (Point & { name: string; label: string; width: number })[];
+  /** In reading order, which is also the order of the Tab key. */
+  nodes: MapNode[];
   /** Each edge's line and the place of its label, by key. */
   routes: Map<string, Point & { path: string }>;
 }
 
 const ruler = document.createElement('canvas').getContext('2d');
+/** As many letters as fit, up to a separator if there is one. */
+const LINE = new RegExp(
+  `.{1,${LETTERS_A_LINE}}$|.{8,${LETTERS_A_LINE - 1}}[-_./:\\s]|.{${LETTERS_A_LINE}}`,
+  'gsu',
+);
 
-/** Long names tend to differ at either end, so the middle goes. */
-function shorten(name: string): string {
-  const letters = [...name];
-  if (letters.length <= LONGEST_LABEL) return name;
-  return `${letters.slice(0, LONGEST_LABEL - 10).join('')}…${letters.slice(-9).join('')}`;
+/** Very long names tend to differ at either end, so the middle goes. The node's link leads to the whole name. */
+function wrap(name: string): string[] {
+  const lines = name.match(LINE) ?? [];
+  return lines.length > MOST_LINES ? [...lines.slice(0, 2), '…', ...lines.slice(-2)] : lines;
 }
 
 /** A smooth line through every point, level with the flow at each. */
-function curve(points: Point[], direction: 'LR' | 'TB'): string {
+function curve(points: Point[], direction: Direction): string {
   return points
     .map(({ x, y }, index) => {
       const from = points[index - 1];
@@ -35,7 +50,7 @@ function curve(points: Point[], direction: 'LR' | 'TB'): string {
     .join('');
 }
 
-export function layOut(edges: MapEdge[], direction: 'LR' | 'TB'): Layout {
+function layOutTowards(edges: MapEdge[], direction: Direction): Layout {
   const sorted = edges.toSorted((a, b) => (edgeKey(a) < edgeKey(b) ? 1 : -1));
   const names = servicesOf(sorted);
   // The graph keeps nodes in plain objects, where a service named __proto__ would not survive.
@@ -52,9 +67,9 @@ export function layOut(edges: MapEdge[], direction: 'LR' | 'TB'): Layout {
   });
   if (ruler) ruler.font = '600 14px Inter, system-ui, sans-serif';
   for (const name of names) {
-    const label = shorten(name);
-    const width = Math.max(84, (ruler?.measureText(label).width ?? 200) + 28);
-    graph.setNode(id(name), { label, width, height: NODE_HEIGHT });
+    const lines = wrap(name);
+    const width = Math.max(56, ...lines.map((line) => ruler?.measureText(line).width ?? 200)) + 28;
+    graph.setNode(id(name), { lines, width, height: 21 + lines.length * LINE_HEIGHT });
   }
   for (const { caller, callee, state } of sorted) {
     // Weight keeps the storm's path short and uncrossed.
@@ -69,16 +84,16 @@ export function layOut(edges: MapEdge[], direction: 'LR' | 'TB'): Layout {
 
   /** The middle of the side of a node that faces a point. */
   const port = (name: string, toward: Point): Point => {
-    const { x, y, width } = graph.node(id(name));
+    const { x, y, width, height } = graph.node(id(name));
     return direction === 'LR'
       ? { x: x + (Math.sign(toward.x - x) * width) / 2, y }
-      : { x, y: y + (Math.sign(toward.y - y) * NODE_HEIGHT) / 2 };
+      : { x, y: y + (Math.sign(toward.y - y) * height) / 2 };
   };
   const route = ({ caller, callee }: MapEdge) => {
     const { x, y, points } = graph.edge(id(caller), id(callee));
     if (caller === callee) {
       const node = graph.node(id(caller));
-      const [left, bottom] = [node.x - 14, node.y + NODE_HEIGHT / 2];
+      const [left, bottom] = [node.x - 14, node.y + node.height / 2];
       return direction === 'LR'
         ? { x: node.x, y: bottom + 28, path: `M${left},${bottom}c-20,38 48,38 28,0` }
         : {
@@ -94,7 +109,17 @@ export function layOut(edges: MapEdge[], direction: 'LR' | 'TB'): Layout {
   return {
     width: graph.graph().width,
     height: graph.graph().height,
-    nodes: names.map((name) => ({ name, ...graph.node(id(name)) })),
+    nodes: names
+      .map((name) => ({ name, ...graph.node(id(name)) }))
+      .sort((a, b) => (direction === 'LR' ? a.x - b.x || a.y - b.y : a.y - b.y || a.x - b.x)),
     routes: new Map(sorted.map((edge) => [edgeKey(edge), route(edge)])),
   };
+}
+
+/** Left to right if that fits in `width`, and otherwise whichever way is narrower. */
+export function layOut(edges: MapEdge[], width: number): Layout {
+  const across = layOutTowards(edges, 'LR');
+  if (across.width <= width) return across;
+  const down = layOutTowards(edges, 'TB');
+  return down.width < across.width ? down : across;
 }

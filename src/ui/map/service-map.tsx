@@ -1,10 +1,13 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import type { ListedIncident } from '../../collector/api-types.js';
-import { useWidth } from '../elements.js';
-import { count, percent, times } from '../format.js';
+import { formatCount, formatShare } from '../../conventions/format.js';
 import { href } from '../routes.js';
-import { edgeKey, failingShare, isAmplified, type MapEdge, servicesOf } from './edges.js';
-import { type Layout, layOut, NODE_HEIGHT } from './layout.js';
+import { useWidth } from '../width.js';
+import { amplificationNow, edgeKey, failingShare, type MapEdge, servicesOf } from './edges.js';
+import { type Layout, LINE_HEIGHT, layOut, type MapNode } from './layout.js';
+
+export const MAP_HINT =
+  'Each figure is amplification: the load on an edge now, over its load with no retries.';
 
 const STATES = ['idle', 'healthy', 'troubled', 'storm'] as const;
 /** Below this the names cannot be read, so the map scrolls instead. */
@@ -16,10 +19,15 @@ interface Props {
   selected: string;
 }
 
-export function amplificationNow(edge: MapEdge): string {
-  return edge.recent.amplification === null && isAmplified(edge)
-    ? 'all extra'
-    : times(edge.recent.amplification);
+export function Legend() {
+  return (
+    <ul class="legend">
+      <li class="critical">storm's path</li>
+      <li class="warning">retrying or failing</li>
+      <li class="quiet">healthy</li>
+      <li class="quiet dashed">idle</li>
+    </ul>
+  );
 }
 
 function Line({ edge, layout, faded }: { edge: MapEdge; layout: Layout; faded: boolean }) {
@@ -27,8 +35,8 @@ function Line({ edge, layout, faded }: { edge: MapEdge; layout: Layout; faded: b
   if (!route) return null;
   const label = amplificationNow(edge);
   const width = 16 + 7.5 * label.length;
-  const load = `${count(edge.recent.attemptsPerSecond)} attempts a second, ${percent(failingShare(edge))} failing`;
-  return (
+  const load = `${formatCount(edge.recent.attemptsPerSecond)} attempts a second, ${formatShare(failingShare(edge))} failing`;
+  const line = (
     <g class={`edge ${edge.state}${faded ? ' faded' : ''}`}>
       <title>{`${edge.caller} → ${edge.callee}: ${load}`}</title>
       <path
@@ -36,7 +44,7 @@ function Line({ edge, layout, faded }: { edge: MapEdge; layout: Layout; faded: b
         stroke-width={1.25 + Math.min(2.75, Math.log2(edge.recent.amplification ?? 1) / 2)}
         marker-end={`url(#arrow-${edge.state})`}
       />
-      {label !== '–' && (
+      {(label !== '–' || edge.incident) && (
         <g transform={`translate(${route.x},${route.y})`}>
           <rect x={-width / 2} y={-11} width={width} height={22} rx={11} />
           <text>{label}</text>
@@ -44,12 +52,39 @@ function Line({ edge, layout, faded }: { edge: MapEdge; layout: Layout; faded: b
       )}
     </g>
   );
+  if (!edge.incident) return line;
+  // The table of edges has the same link for the keyboard.
+  return (
+    <a href={href('incidents', edge.incident.id)} tabindex={-1}>
+      {line}
+    </a>
+  );
+}
+
+function Box({ node: { name, lines, x, y, width, height }, caption }: { node: MapNode; caption: string }) {
+  return (
+    <>
+      <title>{caption ? `${name}, ${caption}: open the incident` : name}</title>
+      <rect class="box" x={x - width / 2} y={y - height / 2} width={width} height={height} rx={8} />
+      <text>
+        {lines.map((line, index) => (
+          <tspan key={`${index} ${line}`} x={x} y={y + (index - (lines.length - 1) / 2) * LINE_HEIGHT}>
+            {line}
+          </tspan>
+        ))}
+      </text>
+      {caption && (
+        <text class="caption" x={x} y={y + height / 2 + 11}>
+          {caption}
+        </text>
+      )}
+    </>
+  );
 }
 
 export function ServiceMap({ edges, firing, selected }: Props) {
   const [frame, frameWidth] = useWidth();
   const [pointedAt, pointAt] = useState('');
-  const direction = frameWidth < 640 ? 'TB' : 'LR';
   // Layout is slow and moves things, so it waits for the shape to change. Rates alone never move a node.
   const shape =
     frameWidth > 0 &&
@@ -57,16 +92,23 @@ export function ServiceMap({ edges, firing, selected }: Props) {
       .map((edge) => edgeKey(edge) + (edge.state === 'storm'))
       .sort()
       .join();
-  const layout = useMemo(() => (shape ? layOut(edges, direction) : undefined), [shape, direction]);
+  const layout = useMemo(
+    () => (shape ? layOut(edges, frameWidth / SMALLEST_SCALE) : undefined),
+    [shape, frameWidth],
+  );
   const scale = layout ? Math.max(SMALLEST_SCALE, Math.min(1, frameWidth / layout.width)) : 1;
   const inStorm = new Set(servicesOf(edges.filter(({ state }) => state === 'storm')));
 
-  // A map that overflows opens on what matters. After that the scroll position is the reader's.
+  // A map that overflows opens on what matters. The scroll position is the reader's until that changes.
+  const causes = new Map(firing.toReversed().map((incident) => [incident.rootCause, incident]));
+  const centre = [selected, edges[0]?.incident?.rootCause, edges[0]?.caller]
+    .map((wanted) => layout?.nodes.find(({ name }) => name === wanted))
+    .find(Boolean);
   useLayoutEffect(() => {
-    const centre = layout?.nodes.find(({ name }) => name === (selected || firing[0]?.rootCause));
     const box = frame.current;
-    if (centre && box) box.scrollLeft = centre.x * scale - box.clientWidth / 2;
-  }, [layout === undefined]);
+    if (!centre || !box) return;
+    box.scrollTo(centre.x * scale - box.clientWidth / 2, centre.y * scale - box.clientHeight / 2);
+  }, [centre?.name, frameWidth]);
 
   return (
     <div class="map" ref={frame}>
@@ -102,40 +144,22 @@ export function ServiceMap({ edges, firing, selected }: Props) {
               faded={pointedAt !== '' && edge.caller !== pointedAt && edge.callee !== pointedAt}
             />
           ))}
-          {layout.nodes
-            .toSorted((a, b) => (direction === 'LR' ? a.x - b.x || a.y - b.y : a.y - b.y || a.x - b.x))
-            .map(({ name, label, x, y, width }) => {
-              const incident = firing.find(({ rootCause }) => rootCause === name);
-              const role = incident ? 'root' : inStorm.has(name) ? 'storm' : '';
-              return (
-                <a
-                  key={name}
-                  class={`node ${role}${name === selected ? ' selected' : ''}`}
-                  href={incident ? href('incidents', incident.id) : href('services', name)}
-                  aria-label={incident ? `${name}, root cause: open the incident` : name}
-                  onPointerEnter={() => pointAt(name)}
-                  onPointerLeave={() => pointAt('')}
-                >
-                  <title>{name}</title>
-                  <rect
-                    class="box"
-                    x={x - width / 2}
-                    y={y - NODE_HEIGHT / 2}
-                    width={width}
-                    height={NODE_HEIGHT}
-                    rx={8}
-                  />
-                  <text x={x} y={y}>
-                    {label}
-                  </text>
-                  {incident && (
-                    <text class="caption" x={x} y={y + NODE_HEIGHT / 2 + 11}>
-                      root cause
-                    </text>
-                  )}
-                </a>
-              );
-            })}
+          {layout.nodes.map((node) => {
+            const { name } = node;
+            const incident = causes.get(name);
+            const role = incident ? 'root' : inStorm.has(name) ? 'storm' : '';
+            return (
+              <a
+                key={name}
+                class={`node ${role}${name === selected ? ' selected' : ''}`}
+                href={incident ? href('incidents', incident.id) : href('services', name)}
+                onPointerEnter={() => pointAt(name)}
+                onPointerLeave={() => pointAt('')}
+              >
+                <Box node={node} caption={incident ? 'root cause' : ''} />
+              </a>
+            );
+          })}
         </svg>
       )}
     </div>

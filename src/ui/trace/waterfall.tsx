@@ -1,7 +1,8 @@
 import { useState } from 'preact/hooks';
 import type { ExampleTrace, TraceRow } from '../../collector/api-types.js';
-import { Badge, usePaged } from '../elements.js';
-import { count, duration, plural } from '../format.js';
+import { counted, formatCount, formatDuration } from '../../conventions/format.js';
+import { Badge } from '../elements.js';
+import { usePaged } from '../paging.js';
 import { type Branch, toBranches, unfolded } from './tree.js';
 
 const DEEPEST_INDENT = 12;
@@ -21,11 +22,11 @@ function outcome({ denied, failed, status }: TraceRow): string {
   return status ? String(status) : '';
 }
 
-/** With `foldRetries`, each retry starts folded: below it is the same work as below the first attempt. */
-export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRetries: boolean }) {
+/** With `isBrief`, each retry starts folded: below it is the same work as below the first attempt. */
+export function Waterfall({ trace, isBrief }: { trace: ExampleTrace; isBrief: boolean }) {
   const [toggled, setToggled] = useState<Record<string, boolean>>({});
-  const isFolded = ({ row }: Branch) => toggled[row.spanId] ?? (foldRetries && isRetry(row));
-  const [shown, more] = usePaged(unfolded(toBranches(trace.rows), isFolded), foldRetries ? 30 : 250);
+  const isFolded = ({ row }: Branch) => toggled[row.spanId] ?? (isBrief && isRetry(row));
+  const [shown, more] = usePaged('spans', unfolded(toBranches(trace.rows), isFolded), isBrief ? 30 : 250);
   const startMs = Math.min(...trace.rows.map((row) => row.startMs));
   const totalMs = Math.max(1, ...trace.rows.map((row) => row.startMs + row.durationMs - startMs));
   const along = (ms: number) => `${(100 * ms) / totalMs}%`;
@@ -41,8 +42,8 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
       <div class="span scale" aria-hidden="true">
         <span class="track">
           <span>0</span>
-          <span>{duration(totalMs / 2)}</span>
-          <span>{duration(totalMs)}</span>
+          <span>{formatDuration(totalMs / 2)}</span>
+          <span>{formatDuration(totalMs)}</span>
         </span>
       </div>
       <ol class="waterfall">
@@ -57,7 +58,7 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
                     type="button"
                     class="fold"
                     aria-expanded={!folded}
-                    aria-label={`${plural(descendants, 'span')} below ${row.service} ${row.operation}`}
+                    aria-label={`${counted(descendants, 'span')} below ${row.service} ${row.operation}`}
                     onClick={() => setToggled({ ...toggled, [row.spanId]: !folded })}
                   />
                 ) : (
@@ -81,7 +82,7 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
                 </span>
                 {isRetry(row) && <Badge tone="critical">retry {(row.attempt ?? 0) - 1}</Badge>}
                 {row.denied && <Badge tone="good">denied</Badge>}
-                {folded && <span class="hint">+{count(descendants)}</span>}
+                {folded && <span class="hint">+{formatCount(descendants)}</span>}
               </span>
               <span class="track">
                 <span
@@ -89,7 +90,7 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
                   style={{ left: along(row.startMs - startMs), width: along(row.durationMs) }}
                 />
               </span>
-              <span class="took">{duration(row.durationMs)}</span>
+              <span class="took">{formatDuration(row.durationMs)}</span>
               <span class={row.failed ? 'outcome failed' : 'outcome'}>{outcome(row)}</span>
             </li>
           );
@@ -98,7 +99,7 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
       {more}
       {trace.omitted > 0 && (
         <footer>
-          <p class="hint">{plural(trace.omitted, 'span')} left out to keep the example small.</p>
+          <p class="hint">{counted(trace.omitted, 'span')} left out to keep the example small.</p>
         </footer>
       )}
     </>
@@ -108,5 +109,5 @@ export function Waterfall({ trace, foldRetries }: { trace: ExampleTrace; foldRet
 export function describeTrace({ rows, omitted }: ExampleTrace): string {
   const attempts = rows.filter((row) => row.attempt !== null && !row.denied);
   const extra = attempts.filter((row) => row.extra).length;
-  return `One request made ${omitted > 0 ? 'at least ' : ''}${plural(attempts.length, 'attempt')}, ${count(extra)} of them extra.`;
+  return `One request made ${omitted > 0 ? 'at least ' : ''}${counted(attempts.length, 'attempt')}, ${formatCount(extra)} of them extra.`;
 }

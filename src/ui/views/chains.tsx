@@ -1,48 +1,66 @@
-import type { ChainsAnswer } from '../../collector/api-types.js';
-import { usePolled } from '../api.js';
+import type { Chain, ChainsAnswer } from '../../collector/api-types.js';
+import { counted, formatCount, formatTimes } from '../../conventions/format.js';
+import { usePolled } from '../api/polling.js';
 import { ChainPath } from '../chain-path.js';
-import { EdgeName, Empty, Heading, Loading, usePaged } from '../elements.js';
-import { plural, times } from '../format.js';
+import { Awaiting, EdgeName, Empty, Heading } from '../elements.js';
+import { Filters, matches, TextField } from '../filters.js';
+import { useRemembered } from '../history.js';
+import { usePaged } from '../paging.js';
+
+/** From this multiple up, a worst case is drawn in red. */
+const GRAVE = 10;
+
+function WorstCase({ chain: { path, hops, worstCase, bestCut } }: { chain: Chain }) {
+  return (
+    <article class="card worst">
+      <header>
+        <h2>
+          <span class={`answer figure ${worstCase >= GRAVE ? 'critical' : 'warning'}`}>
+            {formatTimes(worstCase)}
+          </span>{' '}
+          if <bdi>{path.at(-1)}</bdi> fails
+        </h2>
+        {bestCut && (
+          <p class="hint">
+            {formatTimes(bestCut.worstCase)} without retries on{' '}
+            <EdgeName caller={bestCut.caller} callee={bestCut.callee} />
+          </p>
+        )}
+      </header>
+      <ChainPath hops={hops} cut={bestCut} />
+    </article>
+  );
+}
 
 export function ChainsView() {
-  const chains = usePolled<ChainsAnswer>('chains', 3000).answer?.chains;
-  const risky = chains?.filter(({ worstCase }) => worstCase > 1) ?? [];
-  const [shown, more] = usePaged(risky, 10);
-  if (!chains) return <Loading />;
+  const { answer, problem } = usePolled<ChainsAnswer>('chains', 3000);
+  const [service, setService] = useRemembered('service', '');
+  const chains = answer?.chains ?? [];
+  const risky = chains.filter(({ worstCase }) => worstCase > 1);
+  const chosen = risky.filter(({ path }) => matches(service, ...path));
+  const [shown, more] = usePaged('chains', chosen, 10);
+  if (!answer) return <Awaiting problem={problem} />;
   return (
     <>
       <Heading title="Worst case">
         The load that an outage at the end of each chain would bring, from the most attempts seen on each hop.
+        Traces show a retry policy only when a call fails, so a healthy chain may still hide one.
       </Heading>
-      {shown.map(({ path, hops, worstCase, bestCut }) => (
-        <section class="card worst" key={JSON.stringify(path)} aria-label={path.join(' to ')}>
-          <header>
-            <h2>
-              <span class={`answer figure ${worstCase >= 10 ? 'critical' : 'warning'}`}>
-                {times(worstCase)}
-              </span>{' '}
-              if <bdi>{path.at(-1)}</bdi> fails
-            </h2>
-            {bestCut && (
-              <p class="hint">
-                {times(bestCut.worstCase)} without retries on{' '}
-                <EdgeName caller={bestCut.caller} callee={bestCut.callee} />
-              </p>
-            )}
-          </header>
-          <ChainPath hops={hops} cut={bestCut} />
-        </section>
-      ))}
-      {more}
       {risky.length === 0 ? (
         <Empty title="No chain has been seen to retry">
-          <p>Traces show a retry policy only when a call fails, so a healthy chain may still hide one.</p>
+          <p>A chain appears here once one of its calls has failed and been tried again.</p>
         </Empty>
       ) : (
-        risky.length < chains.length && (
-          <p class="hint">No retry was seen on {plural(chains.length - risky.length, 'other chain')}.</p>
-        )
+        <Filters shown={`${formatCount(chosen.length)} of ${counted(risky.length, 'chain')} with retries`}>
+          <TextField label="Service" value={service} onChange={setService} />
+        </Filters>
       )}
+      <div class="stack">
+        {shown.map((chain) => (
+          <WorstCase key={JSON.stringify(chain.path)} chain={chain} />
+        ))}
+      </div>
+      {more}
     </>
   );
 }

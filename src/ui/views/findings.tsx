@@ -1,7 +1,11 @@
 import type { Finding, FindingsAnswer } from '../../collector/api-types.js';
-import { usePolled } from '../api.js';
-import { Badge, EdgeName, Empty, Heading, Loading, usePaged } from '../elements.js';
+import { counted, formatCount } from '../../conventions/format.js';
+import { usePolled } from '../api/polling.js';
+import { Awaiting, Badge, EdgeName, Empty, Heading } from '../elements.js';
+import { Choice, Filters, matches, TextField } from '../filters.js';
+import { useRemembered } from '../history.js';
 import { edgeKey } from '../map/edges.js';
+import { usePaged } from '../paging.js';
 import { href } from '../routes.js';
 
 const TITLES: Record<Finding['rule'], string> = {
@@ -17,57 +21,73 @@ const TITLES: Record<Finding['rule'], string> = {
   'thundering-herd': 'Retries arrive in waves',
 };
 
-function RuleCard({ rule, findings }: { rule: Finding['rule']; findings: Finding[] }) {
-  const [shown, more] = usePaged(findings, 5);
+const SEVERITIES = { '': 'Any', critical: 'Critical', warning: 'Warning', info: 'Info' };
+
+function FindingEntry({ finding }: { finding: Finding }) {
   return (
-    <section class="card" aria-label={TITLES[rule]}>
-      <header>
-        <h2>{TITLES[rule]}</h2>
-        <code class="hint">{rule}</code>
-      </header>
-      {shown.map((finding) => (
-        <article class="finding" key={edgeKey(finding)}>
-          <div>
-            <h3>
-              <EdgeName caller={finding.caller} callee={finding.callee} />
-            </h3>
-            <Badge tone={finding.severity}>{finding.severity}</Badge>
-          </div>
-          <div>
-            <p>{finding.message}</p>
-            <p class="hint">
-              {finding.evidence}{' '}
-              {finding.exampleTraceId && <a href={href('traces', finding.exampleTraceId)}>Example trace</a>}
-            </p>
-            <p>
-              <strong>Fix: </strong>
-              {finding.fix}
-            </p>
-          </div>
-        </article>
-      ))}
-      {more}
-    </section>
+    <article class="finding">
+      <div>
+        <h2>{TITLES[finding.rule]}</h2>
+        <p>
+          <EdgeName caller={finding.caller} callee={finding.callee} />
+        </p>
+        <p>
+          <Badge tone={finding.severity}>{finding.severity}</Badge> <code>{finding.rule}</code>
+        </p>
+      </div>
+      <div>
+        <p>{finding.message}</p>
+        <p class="hint">
+          {finding.evidence}{' '}
+          {finding.exampleTraceId && <a href={href('traces', finding.exampleTraceId)}>Example trace</a>}
+        </p>
+        <p>
+          <strong>Fix: </strong>
+          {finding.fix}
+        </p>
+      </div>
+    </article>
   );
 }
 
 export function FindingsView() {
-  const findings = usePolled<FindingsAnswer>('findings', 3000).answer?.findings;
-  if (!findings) return <Loading />;
-  const rules = [...new Set(findings.map(({ rule }) => rule))];
+  const { answer, problem } = usePolled<FindingsAnswer>('findings', 3000);
+  const [severity, setSeverity] = useRemembered('severity', '');
+  const [rule, setRule] = useRemembered('rule', '');
+  const [service, setService] = useRemembered('service', '');
+  const findings = answer?.findings ?? [];
+  const chosen = findings.filter(
+    (finding) =>
+      (!severity || finding.severity === severity) &&
+      (!rule || finding.rule === rule) &&
+      matches(service, finding.caller, finding.callee),
+  );
+  const [shown, more] = usePaged('findings', chosen, 15);
+  if (!answer) return <Awaiting problem={problem} />;
   return (
     <>
       <Heading title="Findings">
-        Faults in retry policies that traces show before any outage. The most severe come first.
+        Faults in retry policies that traces show before any outage: the most severe first, then the largest.
       </Heading>
-      {rules.map((rule) => (
-        <RuleCard key={rule} rule={rule} findings={findings.filter((finding) => finding.rule === rule)} />
-      ))}
-      {findings.length === 0 && (
+      {findings.length === 0 ? (
         <Empty title="No findings">
           <p>A policy can be judged only once it has been seen to retry, and its traces have settled.</p>
         </Empty>
+      ) : (
+        <Filters shown={`${formatCount(chosen.length)} of ${counted(findings.length, 'finding')}`}>
+          <Choice label="Severity" options={SEVERITIES} value={severity} onChange={setSeverity} />
+          <Choice label="Rule" options={{ '': 'Any', ...TITLES }} value={rule} onChange={setRule} />
+          <TextField label="Service" value={service} onChange={setService} />
+        </Filters>
       )}
+      {shown.length > 0 && (
+        <div class="card entries">
+          {shown.map((finding) => (
+            <FindingEntry key={finding.rule + edgeKey(finding)} finding={finding} />
+          ))}
+        </div>
+      )}
+      {more}
     </>
   );
 }

@@ -1,18 +1,42 @@
 import type { ListedIncident } from '../../collector/api-types.js';
+import { counted, formatCount } from '../../conventions/format.js';
 import { Empty, Heading } from '../elements.js';
+import { Choice, Filters, matches, TextField } from '../filters.js';
+import { useRemembered } from '../history.js';
 import { IncidentList } from '../incident/list.js';
+import { severityOf } from '../incident/wording.js';
+
+const STATES = { '': 'Any', firing: 'Open', resolved: 'Resolved' };
+const SEVERITIES = { '': 'Any', Critical: 'Critical', Warning: 'Warning', Contained: 'Contained' };
 
 export function IncidentsView({ incidents, nowMs }: { incidents: ListedIncident[]; nowMs: number }) {
+  const [state, setState] = useRemembered('state', '');
+  const [severity, setSeverity] = useRemembered('severity', '');
+  const [service, setService] = useRemembered('service', '');
+  const chosen = incidents.filter(
+    (incident) =>
+      (!state || incident.status === state) &&
+      (!severity || severityOf(incident).word === severity) &&
+      matches(service, incident.rootCause, ...incident.path, ...incident.edges.map(({ caller }) => caller)),
+  );
   return (
     <>
-      <Heading title="Incidents">Each is one storm, from onset to recovery. Open ones come first.</Heading>
-      <IncidentList incidents={incidents} nowMs={nowMs} />
-      {incidents.length === 0 && (
+      <Heading title="Incidents">
+        Each is one fault, from onset to recovery. Open ones come first, the gravest at the top.
+      </Heading>
+      {incidents.length === 0 ? (
         <Empty title="No incidents">
           <p>One opens when a dependency fails and retries multiply its load.</p>
           <a href="#/chains">See what an outage would bring</a>
         </Empty>
+      ) : (
+        <Filters shown={`${formatCount(chosen.length)} of ${counted(incidents.length, 'incident')}`}>
+          <Choice label="State" options={STATES} value={state} onChange={setState} />
+          <Choice label="Severity" options={SEVERITIES} value={severity} onChange={setSeverity} />
+          <TextField label="Service" value={service} onChange={setService} />
+        </Filters>
       )}
+      <IncidentList incidents={chosen} nowMs={nowMs} pageSize={10} />
     </>
   );
 }

@@ -1,71 +1,58 @@
-import { useState } from 'preact/hooks';
 import type { EdgesAnswer, ListedIncident } from '../../collector/api-types.js';
-import { type Status, usePolled } from '../api.js';
-import { EdgeTable } from '../edge-table.js';
-import { Card, Empty, Heading, Loading } from '../elements.js';
-import { clock, count, elapsed, percent, plural } from '../format.js';
+import { counted, formatCount } from '../../conventions/format.js';
+import { usePolled } from '../api/polling.js';
+import { pageUrl } from '../api/request.js';
+import { Awaiting, Card, Empty, Heading } from '../elements.js';
+import { useRemembered } from '../history.js';
 import { IncidentList } from '../incident/list.js';
-import { atAGlance, failingShare, isAmplified, type MapEdge, rankEdges, servicesOf } from '../map/edges.js';
+import { mostUrgentFirst } from '../incident/urgency.js';
+import { EdgeList } from '../map/edge-list.js';
+import { atAGlance, type MapEdge, rankEdges, servicesOf, troubleFirst } from '../map/edges.js';
 import { ServiceGrid } from '../map/service-grid.js';
-import { amplificationNow, ServiceMap } from '../map/service-map.js';
-
-/** With no span for this long, "no storm" would be a guess. */
-const SILENCE_MS = 30_000;
+import { Legend, MAP_HINT, ServiceMap } from '../map/service-map.js';
+import { type Status, silenceMs } from '../status.js';
+import { clock, elapsed } from '../time.js';
 
 interface Props {
-  /** The one service to show with its neighbours, or empty for all. */
-  service: string;
   status: Status;
   incidents: ListedIncident[];
   connected: boolean;
 }
 
 function Verdict({ status, incidents, connected, edges }: Props & { edges: MapEdge[] }) {
-  const firing = incidents.filter((incident) => incident.status === 'firing');
-  const storms = firing.filter(({ kind }) => kind !== 'contained');
-  const silentMs = status.nowMs - (status.lastSpanAtMs ?? status.startedAtMs);
+  const storms = incidents.filter(({ kind }) => kind === 'storm').length;
+  const suspected = incidents.filter(({ kind }) => kind === 'suspected').length;
   const troubled = edges.filter(({ state }) => state === 'troubled').length;
-  if (storms.length > 0) {
-    return (
-      <Heading
-        title={
-          storms.length === 1 ? 'A retry storm is under way' : `${storms.length} retry storms are under way`
-        }
-      />
-    );
-  }
-  if (firing.length > 0) return <Heading title="A failure is being contained" />;
+  const some = (count: number, noun: string) =>
+    count === 1 ? `A ${noun} is` : `${counted(count, noun)} are`;
+  if (storms > 0) return <Heading title={`${some(storms, 'retry storm')} under way`} />;
+  if (suspected > 0) return <Heading title={`${some(suspected, 'retry storm')} suspected`} />;
+  if (incidents.length > 0) return <Heading title={`${some(incidents.length, 'failure')} being contained`} />;
   if (!connected) return <Heading title={`No storm as of ${clock(status.nowMs)}`} />;
-  if (silentMs > SILENCE_MS) {
-    return (
-      <Heading title={`No spans for ${elapsed(silentMs)}`}>
-        A storm would go unseen. If there is traffic, check the exporters of your services.
-      </Heading>
-    );
-  }
+  if (silenceMs(status) > 0) return <Heading title={`No spans for ${elapsed(silenceMs(status))}`} />;
   return (
     <Heading title="No retry storm">
-      Watching {plural(servicesOf(edges).length, 'service')} and {plural(edges.length, 'edge')}.
+      Watching {counted(servicesOf(edges).length, 'service')} and {counted(edges.length, 'edge')}.
       {troubled > 0 &&
-        ` ${plural(troubled, 'edge')} ${troubled === 1 ? 'is' : 'are'} retrying or failing, short of an incident.`}
+        ` ${counted(troubled, 'edge is', 'edges are')} retrying or failing, short of an incident.`}
     </Heading>
   );
 }
 
-function NoEdges({ status }: { status: Status }) {
+function NoEdges({ status, isView }: { status: Status; isView: boolean }) {
   if (status.spansReceived > 0) {
     return (
-      <Empty title="No calls between services yet">
+      <Empty title="No calls between services yet" isView={isView}>
         <p>
-          {plural(status.spansReceived, 'span')} arrived, but none lately shows one service calling another.
+          {counted(status.spansReceived, 'span')} arrived, but none lately shows one service calling another.
           Check that outbound calls are traced.
         </p>
       </Empty>
     );
   }
-  const endpoint = new URL('.', location.origin + location.pathname).href.replace(/\/$/, '');
+  const endpoint = new URL('.', pageUrl()).href.replace(/\/$/, '');
   return (
-    <Empty title="Waiting for the first spans">
+    <Empty title="Waiting for the first spans" isView={isView}>
       <p>Start a Node service with the agent, or point any OpenTelemetry exporter at this address.</p>
       <pre>{`export OTEL_SERVICE_NAME=my-service\nexport OTEL_EXPORTER_OTLP_ENDPOINT=${endpoint}\nnode --import stormgauge/register app.js`}</pre>
       <p>
@@ -75,112 +62,56 @@ function NoEdges({ status }: { status: Status }) {
   );
 }
 
-function Legend() {
+function EstateMap({ edges, firing }: { edges: MapEdge[]; firing: ListedIncident[] }) {
+  const [isListed, setListed] = useRemembered('services listed', false);
+  const drawn = atAGlance(edges);
+  if (drawn.length === 0) {
+    return (
+      <Card
+        title="Service map"
+        hint="Too many to draw, and none is in trouble. Pick a service to see its callers and dependencies."
+      >
+        <ServiceGrid services={troubleFirst(edges)} />
+      </Card>
+    );
+  }
+  const isPart = drawn.length < edges.length;
   return (
-    <ul class="legend">
-      <li class="critical">storm's path</li>
-      <li class="warning">retrying or failing</li>
-      <li class="quiet">healthy</li>
-      <li class="quiet dashed">idle</li>
-    </ul>
+    <Card title="Service map" hint={MAP_HINT}>
+      <ServiceMap edges={drawn} firing={firing} selected="" />
+      <footer>
+        <Legend />
+        {isPart && (
+          <p class="hint">
+            The map shows {formatCount(drawn.length)} of {counted(edges.length, 'edge')}.{' '}
+            <button type="button" aria-expanded={isListed} onClick={() => setListed(!isListed)}>
+              {isListed ? 'Hide the list' : `List all ${counted(servicesOf(edges).length, 'service')}`}
+            </button>
+          </p>
+        )}
+      </footer>
+      {isPart && isListed && <ServiceGrid services={troubleFirst(edges)} />}
+    </Card>
   );
 }
 
-export function MapView(props: Props) {
-  const { service, status, incidents } = props;
-  const { answer } = usePolled<EdgesAnswer>('edges');
-  const [search, setSearch] = useState('');
-  const [showAll, setShowAll] = useState(false);
-  if (!answer) return <Loading />;
-
-  const firing = incidents.filter((incident) => incident.status === 'firing');
-  const all = rankEdges(answer.edges, firing);
-  const sought = search.trim().toLowerCase();
-  const edges = all
-    .filter(({ caller, callee }) => !service || caller === service || callee === service)
-    .filter(
-      ({ caller, callee }) => caller.toLowerCase().includes(sought) || callee.toLowerCase().includes(sought),
-    );
-  const drawn = atAGlance(edges);
-
+export function MapView({ status, incidents, connected }: Props) {
+  const { answer, problem } = usePolled<EdgesAnswer>('edges');
+  const firing = mostUrgentFirst(incidents.filter((incident) => incident.status === 'firing'));
+  if (!answer && firing.length === 0) return <Awaiting problem={problem} />;
+  const edges = rankEdges(answer?.edges ?? [], firing);
+  const hasVerdict = edges.length > 0 || firing.length > 0;
   return (
     <>
-      {service ? (
-        <Heading title={service}>
-          Its callers and its dependencies. <a href="#/">Show every service</a>
-        </Heading>
+      {hasVerdict && <Verdict status={status} incidents={firing} connected={connected} edges={edges} />}
+      <IncidentList incidents={firing} nowMs={status.nowMs} pageSize={3} />
+      {edges.length > 0 ? (
+        <>
+          <EstateMap edges={edges} firing={firing} />
+          <EdgeList edges={edges} />
+        </>
       ) : (
-        (all.length > 0 || firing.length > 0) && <Verdict {...props} edges={all} />
-      )}
-      <IncidentList
-        incidents={firing.filter(({ path }) => !service || path.includes(service))}
-        nowMs={status.nowMs}
-      />
-      {all.length === 0 ? (
-        <NoEdges status={status} />
-      ) : (
-        <Card
-          title="Service map"
-          hint={
-            drawn.length === 0 && edges.length > 0
-              ? 'Too many to draw, and none is in trouble. Pick a service to see its callers and dependencies.'
-              : 'Each figure is amplification: the load on an edge now, over its load with no retries.'
-          }
-          action={
-            <input
-              type="search"
-              placeholder="Find a service"
-              aria-label="Find a service"
-              value={search}
-              onInput={(event) => setSearch(event.currentTarget.value)}
-            />
-          }
-        >
-          {edges.length === 0 && (
-            <p class="nothing">No service that was seen lately matches “{search || service}”.</p>
-          )}
-          {drawn.length > 0 && (
-            <>
-              <ServiceMap key={sought} edges={drawn} firing={firing} selected={service} />
-              <footer>
-                <Legend />
-                {drawn.length < edges.length && (
-                  <p class="hint">
-                    The map shows {count(drawn.length)} of {plural(edges.length, 'edge')}.{' '}
-                    <button type="button" aria-expanded={showAll} onClick={() => setShowAll(!showAll)}>
-                      {showAll ? 'Hide the list' : `List all ${plural(servicesOf(edges).length, 'service')}`}
-                    </button>
-                  </p>
-                )}
-              </footer>
-            </>
-          )}
-          {drawn.length < edges.length && (showAll || drawn.length === 0) && <ServiceGrid edges={edges} />}
-        </Card>
-      )}
-      {edges.length > 0 && (
-        <Card title="Edges" hint="The last few seconds, trouble first.">
-          <EdgeTable
-            edges={edges}
-            columns={{
-              Amplification: (edge) => (
-                <span
-                  class={
-                    isAmplified(edge)
-                      ? `figure ${edge.state === 'storm' ? 'critical' : 'warning'}`
-                      : undefined
-                  }
-                >
-                  {amplificationNow(edge)}
-                </span>
-              ),
-              'Attempts/s': ({ recent }) => count(recent.attemptsPerSecond),
-              'Extra/s': ({ recent }) => count(recent.extraAttemptsPerSecond),
-              Failing: (edge) => (edge.recent.attemptsPerSecond > 0 ? percent(failingShare(edge)) : '–'),
-              'Most attempts': (edge) => edge.recent.maxAttempts || '–',
-            }}
-          />
-        </Card>
+        answer && <NoEdges status={status} isView={!hasVerdict} />
       )}
     </>
   );

@@ -1,14 +1,14 @@
 import type { ListedIncident, TraceAnswer } from '../../collector/api-types.js';
-import { usePolled } from '../api.js';
-import { Card, Empty, Heading, Loading } from '../elements.js';
+import { usePolled } from '../api/polling.js';
+import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { titleOf } from '../incident/wording.js';
-import { href } from '../routes.js';
+import { encoded, href } from '../routes.js';
 import { describeTrace, Waterfall } from '../trace/waterfall.js';
 
 export function TraceView({ id, incidents }: { id: string; incidents: ListedIncident[] }) {
-  const { answer, problem } = usePolled<TraceAnswer>(`traces/${encodeURIComponent(id)}`, 3000);
+  const { answer, problem } = usePolled<TraceAnswer>(`traces/${encoded(id)}`, 3000);
   const incident = incidents.find(({ exampleTraceId }) => exampleTraceId === id);
-  if (!answer && problem !== 'not-found') return <Loading />;
+  if (!answer && problem?.kind !== 'not-found') return <Awaiting problem={problem} />;
   return (
     <>
       <Heading title="Trace">
@@ -17,13 +17,13 @@ export function TraceView({ id, incidents }: { id: string; incidents: ListedInci
       </Heading>
       {answer ? (
         <Card title="Waterfall" hint={describeTrace(answer.trace)}>
-          <Waterfall trace={answer.trace} foldRetries={false} />
+          <Waterfall trace={answer.trace} isBrief={false} />
         </Card>
       ) : (
         <Empty title="This trace is not held">
           <p>
-            The collector keeps spans only briefly, apart from each incident's example. Look the id up in your
-            tracing backend.
+            The collector keeps spans only briefly, apart from the examples of incidents and findings. Look
+            the id up in your tracing backend.
           </p>
         </Empty>
       )}

@@ -3,7 +3,7 @@ import { useRef, useState } from 'preact/hooks';
 const CONFIRM_MS = 2500;
 
 /** Browsers keep the clipboard from pages on plain HTTP, as collectors often are. There it offers the text, selected. */
-export function CopyButton({ text }: { text: () => string }) {
+export function CopyButton({ label, text }: { label: string; text: () => string }) {
   const [copied, setCopied] = useState(false);
   const dialog = useRef<HTMLDialogElement>(null);
   const area = useRef<HTMLTextAreaElement>(null);
@@ -24,13 +24,15 @@ export function CopyButton({ text }: { text: () => string }) {
   return (
     <>
       <button type="button" class="copy" onClick={copy} aria-live="polite">
-        {copied ? 'Copied' : 'Copy as Markdown'}
+        {copied ? 'Copied' : label}
       </button>
-      <dialog ref={dialog} aria-label="The incident as Markdown">
+      <dialog ref={dialog} aria-label={label}>
         <form method="dialog">
           <p>This browser keeps the clipboard from the page. The text is selected: copy it yourself.</p>
-          <textarea ref={area} readOnly rows={16} aria-label="Markdown" />
-          <button type="submit">Close</button>
+          <textarea ref={area} readOnly rows={16} aria-label="Text to copy" />
+          <div class="actions">
+            <button type="submit">Close</button>
+          </div>
         </form>
       </dialog>
     </>

@@ -1,0 +1,108 @@
+// Polls the collector. The last good answer stays on show through a failure, since it is the reader's only evidence.
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { type Problem, request } from './request.js';
+
+const POLL_MS = 1000;
+const HIDDEN_TAB_SLOWDOWN = 10;
+const ANSWERS_KEPT = 50;
+
+export interface Polled<Answer> {
+  answer?: Answer;
+  answeredAtMs?: number;
+  problem?: Problem;
+}
+
+/** The last answer at each path, oldest first, so that Back draws at once and works with the collector down. */
+const lastAnswers = new Map<string, Polled<unknown>>();
+/** The polls in trouble, of those that the page now shows. */
+const failing = new Map<object, Polled<unknown>>();
+const events = new EventTarget();
+
+/** Has every poll ask again now. */
+export function refresh(): void {
+  events.dispatchEvent(new Event('refresh'));
+}
+
+function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => {
+    const resume = () => {
+      clearTimeout(timer);
+      events.removeEventListener('refresh', resume);
+      resolve();
+    };
+    const timer = setTimeout(resume, document.hidden ? ms * HIDDEN_TAB_SLOWDOWN : ms);
+    events.addEventListener('refresh', resume);
+  });
+}
+
+async function ask(path: string, last: Polled<unknown> | undefined): Promise<Polled<unknown>> {
+  const { answer, problem } = await request(path);
+  if (problem) return { ...last, problem };
+  const polled = { answer, answeredAtMs: Date.now() };
+  lastAnswers.delete(path);
+  lastAnswers.set(path, polled);
+  for (const oldest of [...lastAnswers.keys()].slice(0, -ANSWERS_KEPT)) lastAnswers.delete(oldest);
+  return polled;
+}
+
+function report(poll: object, polled?: Polled<unknown>): void {
+  // Asking for what was never there is the view's to explain, and makes nothing on show out of date.
+  const isTrouble = polled?.problem && (polled.problem.kind !== 'not-found' || polled.answer);
+  if (isTrouble) failing.set(poll, polled);
+  else if (!failing.delete(poll)) return;
+  events.dispatchEvent(new Event('trouble'));
+}
+
+/** The latest answer at `path`. One request is in flight at most. */
+export function usePolled<Answer>(path: string, everyMs = POLL_MS): Polled<Answer> {
+  const [latest, setLatest] = useState<{ path: string; polled: Polled<unknown> }>();
+  // A layout effect, so that the request does not wait for a frame to be painted.
+  useLayoutEffect(() => {
+    const poll = { active: true };
+    (async () => {
+      let polled = lastAnswers.get(path);
+      while (poll.active) {
+        polled = await ask(path, polled);
+        if (!poll.active) return;
+        setLatest({ path, polled });
+        report(poll, polled);
+        // Asking again would reopen the browser's sign-in prompt every second.
+        if (polled.problem?.kind === 'unauthorized') return;
+        await pause(everyMs);
+      }
+    })();
+    return () => {
+      poll.active = false;
+      report(poll);
+    };
+  }, [path, everyMs]);
+  return (latest?.path === path ? latest.polled : (lastAnswers.get(path) ?? {})) as Polled<Answer>;
+}
+
+export interface Trouble extends Problem {
+  /** When the oldest of the answers on show arrived. */
+  asOfMs?: number;
+}
+
+const GRAVEST_FIRST: Problem['kind'][] = ['unauthorized', 'disconnected', 'refused', 'not-found'];
+
+function currentTrouble(): Trouble | undefined {
+  const polls = [...failing.values()];
+  const [problem] = GRAVEST_FIRST.flatMap(
+    (kind) => polls.find((poll) => poll.problem?.kind === kind)?.problem ?? [],
+  );
+  const times = polls.flatMap(({ answeredAtMs }) => answeredAtMs ?? []);
+  return problem && { ...problem, asOfMs: times.length > 0 ? Math.min(...times) : undefined };
+}
+
+/** Why something on show is not live, if anything is not. */
+export function useTrouble(): Trouble | undefined {
+  const [trouble, setTrouble] = useState(currentTrouble);
+  useEffect(() => {
+    const update = () => setTrouble(currentTrouble());
+    update();
+    events.addEventListener('trouble', update);
+    return () => events.removeEventListener('trouble', update);
+  }, []);
+  return trouble;
+}

@@ -1,0 +1,64 @@
+// The controls that narrow a list.
+import type { ComponentChildren } from 'preact';
+
+interface Control<Value> {
+  label: string;
+  value: Value;
+  onChange(value: NoInfer<Value>): void;
+}
+
+export function Filters({ shown, children }: { shown?: string; children: ComponentChildren }) {
+  return (
+    <div class="filters">
+      {children}
+      <p class="hint" role="status">
+        {shown}
+      </p>
+    </div>
+  );
+}
+
+/** `options` has each option's text, by its value. */
+export function Choice<Value extends string>(
+  props: Control<Value> & { options: Record<NoInfer<Value>, string> },
+) {
+  return (
+    <label class="field">
+      {props.label}
+      <select value={props.value} onChange={(event) => props.onChange(event.currentTarget.value as Value)}>
+        {Object.entries<string>(props.options).map(([value, text]) => (
+          <option key={value} value={value}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+interface TextOptions {
+  type?: 'password';
+  required?: boolean;
+  maxLength?: number;
+  autocomplete?: string;
+  pattern?: string;
+  title?: string;
+}
+
+export function TextField({ label, value, onChange, ...rest }: Control<string> & TextOptions) {
+  return (
+    <label class="field">
+      {label}
+      <input {...(rest as object)} value={value} onInput={(event) => onChange(event.currentTarget.value)} />
+    </label>
+  );
+}
+
+/** Whether every word of `query` is somewhere in `texts`, in any letter case. */
+export function matches(query: string, ...texts: string[]): boolean {
+  const text = texts.join('\n').toLowerCase();
+  return query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}

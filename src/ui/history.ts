@@ -1,0 +1,53 @@
+// What the reader did in each entry of the browser's history, so that Back finds a view as it was left.
+import { useLayoutEffect, useState } from 'preact/hooks';
+import { type Route, routeOf } from './routes.js';
+
+export interface Visit {
+  key: number;
+  route: Route;
+  scrollY: number;
+  state: Map<string, unknown>;
+}
+
+const visits = new Map<number, Visit>();
+
+function currentVisit(): Visit {
+  const known = visits.get(history.state?.key);
+  if (known) return known;
+  // Random, since entries from before a reload keep their keys.
+  const visit = { key: Math.random(), route: routeOf(location.hash), scrollY: 0, state: new Map() };
+  history.replaceState({ key: visit.key }, '');
+  visits.set(visit.key, visit);
+  return visit;
+}
+
+/** The entry on show. Whatever uses `useRemembered` must be keyed by it. */
+export function useVisit(): Visit {
+  const [visit, setVisit] = useState(currentVisit);
+  useLayoutEffect(() => {
+    history.scrollRestoration = 'manual';
+    // By the next frame, the parts that measure their width have taken their height.
+    const frame = requestAnimationFrame(() => scrollTo(0, visit.scrollY));
+    const follow = () => {
+      visit.scrollY = scrollY;
+      setVisit(currentVisit());
+    };
+    addEventListener('hashchange', follow);
+    return () => {
+      cancelAnimationFrame(frame);
+      removeEventListener('hashchange', follow);
+    };
+  }, [visit]);
+  return visit;
+}
+
+/** State that comes back with its entry. `name` tells it from the view's other state. */
+export function useRemembered<Value>(name: string, initial: Value): [Value, (value: Value) => void] {
+  const [{ state }] = useState(currentVisit);
+  const [value, setValue] = useState((state.get(name) as Value | undefined) ?? initial);
+  const remember = (next: Value) => {
+    state.set(name, next);
+    setValue(next);
+  };
+  return [value, remember];
+}

@@ -1,0 +1,110 @@
+// All that is known of an incident, as the page and its export both show it.
+import type { ComponentChildren } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { ShownIncident } from '../../collector/api-types.js';
+import { ChainPath } from '../chain-path.js';
+import { Card } from '../elements.js';
+import { Exported } from '../exported.js';
+import { href } from '../routes.js';
+import { Timeline } from '../timeline.js';
+import { describeTrace, Waterfall } from '../trace/waterfall.js';
+import { Answers } from './answers.js';
+import { IncidentState } from './list.js';
+import { LoadChart } from './load-chart.js';
+import { summaryOf, titleOf } from './wording.js';
+
+function Advice({ incident: { advice, notes, status } }: { incident: ShownIncident }) {
+  return (
+    <Card title={status === 'firing' ? 'What to do' : 'What was advised'}>
+      <ol class="advice">
+        {advice.map((text) => (
+          <li key={text}>{text}</li>
+        ))}
+      </ol>
+      {notes.length > 0 && (
+        <>
+          <h3>Also worth knowing</h3>
+          <ul class="notes">
+            {notes.map((text) => (
+              <li key={text}>{text}</li>
+            ))}
+          </ul>
+        </>
+      )}
+    </Card>
+  );
+}
+
+function Example({ exampleTrace: trace }: Pick<ShownIncident, 'exampleTrace'>) {
+  const isExported = useContext(Exported);
+  if (!trace) {
+    return (
+      <Card title="Example trace">
+        <p class="nothing">No trace has been kept for this incident.</p>
+      </Card>
+    );
+  }
+  return (
+    <Card
+      title="Example trace"
+      hint={describeTrace(trace)}
+      action={
+        isExported ? (
+          <code>{trace.traceId}</code>
+        ) : (
+          <a href={href('traces', trace.traceId)}>Open the whole trace</a>
+        )
+      }
+    >
+      <Waterfall trace={trace} isBrief={!isExported} />
+    </Card>
+  );
+}
+
+interface Props {
+  incident: ShownIncident;
+  nowMs: number;
+  /** Beside the title. */
+  actions?: ComponentChildren;
+  /** Below the overview. */
+  children?: ComponentChildren;
+}
+
+export function IncidentDetails({ incident, nowMs, actions, children }: Props) {
+  return (
+    <>
+      <header class="heading with-action">
+        <div>
+          <IncidentState incident={incident} nowMs={nowMs} />
+          <h1>{titleOf(incident)}</h1>
+          <p>{summaryOf(incident)}</p>
+        </div>
+        {actions && <div class="actions">{actions}</div>}
+      </header>
+      <section class="card overview" aria-label="Overview">
+        <Answers incident={incident} />
+        {incident.hops.length > 0 && (
+          <ChainPath hops={incident.hops} cut={incident.cutFirst} failing={incident.rootCause} />
+        )}
+      </section>
+      {children}
+      <div class="columns">
+        <Advice incident={incident} />
+        <Card
+          title={`Load on ${incident.rootCause}`}
+          hint="Attempts a second. Extra attempts are retries, or are made on behalf of one."
+        >
+          {incident.series.length > 0 ? (
+            <LoadChart incident={incident} />
+          ) : (
+            <p class="nothing">Too little data for a chart.</p>
+          )}
+        </Card>
+      </div>
+      <Card title="Timeline">
+        <Timeline entries={incident.timeline} />
+      </Card>
+      <Example exampleTrace={incident.exampleTrace} />
+    </>
+  );
+}

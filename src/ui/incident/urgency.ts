@@ -1,0 +1,12 @@
+import type { ListedIncident } from '../../collector/api-types.js';
+
+function urgency({ status, kind, severity }: ListedIncident): number {
+  if (status === 'resolved') return 0;
+  if (severity === 'critical') return 3;
+  return kind === 'contained' ? 1 : 2;
+}
+
+/** Open before resolved, the gravest of the open first, and then the newest. No figure counts, so nothing jumps about. */
+export function mostUrgentFirst(incidents: ListedIncident[]): ListedIncident[] {
+  return incidents.toSorted((a, b) => urgency(b) - urgency(a) || b.startedAtMs - a.startedAtMs);
+}

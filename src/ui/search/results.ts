@@ -1,0 +1,79 @@
+// One search over everything that has a name.
+import type { ListedIncident } from '../../collector/api-types.js';
+import { matches } from '../filters.js';
+import { stateOf, titleOf } from '../incident/wording.js';
+import { byName, type Ends, servicesOf } from '../map/edges.js';
+import { href } from '../routes.js';
+import { dateAndClock } from '../time.js';
+
+/** Of equally good matches, the kind that is listed first wins. */
+const KINDS = ['Open incident', 'Service', 'Dependency', 'Route', 'Past incident'] as const;
+
+export interface SearchResult {
+  kind: (typeof KINDS)[number];
+  title: string;
+  detail: string;
+  link: string;
+  /** What it is mainly known by. */
+  name: string;
+  /** What else finds it. */
+  aliases: string[];
+}
+
+export interface Estate {
+  edges: Ends[];
+  routes: { service: string; route: string }[];
+  incidents: ListedIncident[];
+}
+
+function everythingIn({ edges, routes, incidents }: Estate): SearchResult[] {
+  const callers = new Set(edges.map(({ caller }) => caller));
+  return [
+    ...incidents.map(
+      (incident): SearchResult => ({
+        kind: incident.status === 'firing' ? 'Open incident' : 'Past incident',
+        title: titleOf(incident),
+        detail: `${stateOf(incident).word}, ${dateAndClock(incident.startedAtMs)}`,
+        link: href('incidents', incident.id),
+        name: incident.rootCause,
+        aliases: [incident.id, ...incident.path, ...servicesOf(incident.edges)],
+      }),
+    ),
+    ...servicesOf(edges)
+      .sort(byName)
+      .map(
+        (name): SearchResult => ({
+          kind: callers.has(name) ? 'Service' : 'Dependency',
+          title: name,
+          detail: '',
+          link: href('services', name),
+          name,
+          aliases: [],
+        }),
+      ),
+    ...routes.map(
+      ({ service, route }): SearchResult => ({
+        kind: 'Route',
+        title: route,
+        detail: service,
+        link: href('services', service),
+        name: route,
+        aliases: [service],
+      }),
+    ),
+  ];
+}
+
+/** Whole names first, then names that begin with the query, then names that hold it, then the rest. */
+export function search(query: string, estate: Estate): SearchResult[] {
+  const sought = query.trim().toLowerCase();
+  if (!sought) return [];
+  const rank = (result: SearchResult) => {
+    const name = result.name.toLowerCase();
+    const fit = [name === sought, name.startsWith(sought), name.includes(sought), true].indexOf(true);
+    return fit * KINDS.length + KINDS.indexOf(result.kind);
+  };
+  return everythingIn(estate)
+    .filter(({ title, aliases }) => matches(sought, title, ...aliases))
+    .sort((a, b) => rank(a) - rank(b));
+}

@@ -1,0 +1,30 @@
+import { useMemo } from 'preact/hooks';
+import type { EdgesAnswer, ListedIncident, RoutesAnswer } from '../../collector/api-types.js';
+import { usePolled } from '../api/polling.js';
+import { type SearchResult, search } from './results.js';
+
+const POLL_MS = 10_000;
+
+/** Undefined until the names have come. If they cannot, it searches the incidents alone. */
+export function useSearch(query: string, incidents: ListedIncident[]): SearchResult[] | undefined {
+  const edges = usePolled<EdgesAnswer>('edges', POLL_MS);
+  const routes = usePolled<RoutesAnswer>('routes', POLL_MS);
+  const results = useMemo(
+    () => search(query, { edges: edges.answer?.edges ?? [], routes: routes.answer?.routes ?? [], incidents }),
+    [query, edges.answer, routes.answer, incidents],
+  );
+  return [edges, routes].every(({ answer, problem }) => answer || problem) ? results : undefined;
+}
+
+export function ResultText({ result: { kind, title, detail } }: { result: SearchResult }) {
+  return (
+    <>
+      <bdi class="title">{title}</bdi>{' '}
+      <span class="hint">
+        {kind}
+        {detail && ' · '}
+        <bdi>{detail}</bdi>
+      </span>
+    </>
+  );
+}

@@ -1,0 +1,21 @@
+// Times of day, in the browser's zone.
+import { formatDuration } from '../conventions/format.js';
+
+// Made once: toLocaleString builds a formatter at each call, which shows in a list of hundreds.
+const CLOCK = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' });
+const CLOCK_WITH_ZONE = new Intl.DateTimeFormat('en-GB', { timeStyle: 'long' });
+const DAY = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short' });
+const DATE = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium' });
+
+/** A length of time that ticks on screen, in whole seconds. */
+export function elapsed(ms: number): string {
+  return formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000);
+}
+
+export const clock = (atMs: number) => CLOCK.format(atMs);
+
+export const day = (atMs: number) => DAY.format(atMs);
+
+export const dateAndClock = (atMs: number) => `${DATE.format(atMs)}, ${CLOCK_WITH_ZONE.format(atMs)}`;
+
+export const utc = (atMs: number) => `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;

@@ -1,0 +1,115 @@
+import type { FleetAnswer, FleetService } from '../../collector/control/api-types.js';
+import { counted, formatCount } from '../../conventions/format.js';
+import { usePolled } from '../api/polling.js';
+import { modeOf } from '../control/mode.js';
+import { Awaiting, Badge, Card, EdgeName, Heading } from '../elements.js';
+import { Filters, matches, TextField } from '../filters.js';
+import { useRemembered } from '../history.js';
+import { byName, edgeKey } from '../map/edges.js';
+import { ServiceGrid } from '../map/service-grid.js';
+import { href } from '../routes.js';
+import { Lines, Table } from '../table.js';
+import { clock } from '../time.js';
+
+const needsALook = ({ silent, faults }: FleetService) => Number(silent > 0 || faults.length > 0);
+
+/** Says on how many instances something holds, unless that is all of them. */
+const share = (text: string, instances: number, { connected }: FleetService) =>
+  instances === connected ? text : `${text} (${formatCount(instances)} of ${formatCount(connected)})`;
+
+function Services({ services }: { services: FleetService[] }) {
+  return (
+    <Table
+      title="Service"
+      cells="words"
+      rows={services}
+      keyOf={({ service }) => service}
+      nameOf={({ service }) => (
+        <a href={href('fleet', service)}>
+          <bdi>{service}</bdi>
+        </a>
+      )}
+      columns={{
+        Instances: ({ connected, silent }) => (
+          <>
+            {formatCount(connected)}{' '}
+            {silent > 0 && <Badge tone="warning">{formatCount(silent)} silent</Badge>}
+          </>
+        ),
+        Agent: (row) => (
+          <Lines lines={row.versions.map(({ version, instances }) => share(version, instances, row))} />
+        ),
+        Mode: (row) => (
+          <Lines
+            lines={[
+              ...row.modes.map(({ mode, instances }) => share(mode, instances, row)),
+              ...row.dependencies.map((dependency) => share(modeOf(dependency), dependency.instances, row)),
+            ]}
+          />
+        ),
+        Orders: (row) => (
+          <Lines lines={row.orders.map(({ instances }) => share('applied', instances, row))} />
+        ),
+        Faults: (row) => (
+          <Lines
+            tone="warning"
+            lines={row.faults.map(({ text, instances }) => share(text, instances, row))}
+          />
+        ),
+      }}
+    />
+  );
+}
+
+export function FleetView() {
+  const { answer, problem } = usePolled<FleetAnswer>('fleet', 2000);
+  const [name, setName] = useRemembered('service', '');
+  if (!answer) return <Awaiting problem={problem} />;
+
+  const services = answer.services
+    .filter(({ service }) => matches(name, service))
+    .sort((a, b) => needsALook(b) - needsALook(a) || byName(a.service, b.service));
+  const unconnected = answer.servicesWithoutAgent.filter((service) => matches(name, service)).sort(byName);
+  const instances = services.reduce((sum, { connected }) => sum + connected, 0);
+  return (
+    <>
+      <Heading title="Fleet">
+        The agents that are connected to this collector, and so would obey an order.
+      </Heading>
+      <Filters shown={`${counted(instances, 'instance')} of ${counted(services.length, 'service')}`}>
+        <TextField label="Service" value={name} onChange={setName} />
+      </Filters>
+      {answer.outages.length > 0 && (
+        <Card
+          title="Told to hold"
+          hint="The collector sees an outage here, so agents in protect hold and probe as one."
+        >
+          <Table
+            title="Caller → callee"
+            rows={answer.outages}
+            keyOf={edgeKey}
+            nameOf={(outage) => <EdgeName {...outage} />}
+            columns={{ Since: ({ sinceMs }) => clock(sinceMs) }}
+          />
+        </Card>
+      )}
+      <Card title="Connected" hint="Those with faults or silent instances come first.">
+        {services.length > 0 ? (
+          <Services services={services} />
+        ) : (
+          <p class="nothing">
+            None. An agent connects when <code>STORMGAUGE_CONTROL_URL</code> is set to this collector.
+          </p>
+        )}
+      </Card>
+      {unconnected.length > 0 && (
+        <Card
+          title={`${counted(unconnected.length, 'service')} with no connected agent`}
+          hint="They send spans, but no order can reach them."
+        >
+          <ServiceGrid services={unconnected.map((name) => ({ name }))} />
+        </Card>
+      )}
+    </>
+  );
+}

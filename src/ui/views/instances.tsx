@@ -1,0 +1,62 @@
+import type { AgentInstance, AgentsAnswer, OrdersAnswer } from '../../collector/control/api-types.js';
+import { usePolled } from '../api/polling.js';
+import { queryOf } from '../control/change.js';
+import { modeOf } from '../control/mode.js';
+import { Awaiting, Badge, Card, Heading } from '../elements.js';
+import { byName } from '../map/edges.js';
+import { href } from '../routes.js';
+import { Lines, Table } from '../table.js';
+import { clock } from '../time.js';
+
+const needsALook = ({ status, faults }: AgentInstance) => Number(status === 'silent' || faults.length > 0);
+
+function modesOf({ mode, dependencies }: AgentInstance): string[] {
+  const each = dependencies.map((dependency) => {
+    const { mode, configuredMode } = dependency;
+    return modeOf(dependency) + (mode === configuredMode ? '' : ` (${configuredMode} in its file)`);
+  });
+  return [mode ?? 'not a stormgauge agent', ...each];
+}
+
+export function InstancesView({ service }: { service: string }) {
+  const { answer, problem } = usePolled<AgentsAnswer>(`agents${queryOf({ service })}`, 3000);
+  const orders = usePolled<OrdersAnswer>('orders', 3000).answer?.orders;
+  if (!answer) return <Awaiting problem={problem} />;
+  const agents = answer.agents.toSorted(
+    (a, b) => needsALook(b) - needsALook(a) || byName(a.instance, b.instance),
+  );
+  const summaryOf = (id: string) => orders?.find((order) => order.id === id)?.summary ?? id;
+  return (
+    <>
+      <Heading title={service}>
+        <a href={href('services', service)}>Its callers and dependencies</a> ·{' '}
+        <a href="#/fleet">The whole fleet</a>
+      </Heading>
+      <Card title="Instances" hint="Those that are silent or have faults come first.">
+        {agents.length === 0 ? (
+          <p class="nothing">No agent of this service is connected.</p>
+        ) : (
+          <Table
+            title="Instance"
+            cells="words"
+            rows={agents}
+            keyOf={({ id }) => id}
+            nameOf={({ instance }) => <bdi>{instance}</bdi>}
+            columns={{
+              Status: ({ status, lastSeenAtMs }) =>
+                status === 'silent' ? (
+                  <Badge tone="warning">silent since {clock(lastSeenAtMs)}</Badge>
+                ) : (
+                  status
+                ),
+              Agent: ({ version }) => version ?? '–',
+              Mode: (agent) => <Lines lines={modesOf(agent)} />,
+              Orders: (agent) => <Lines lines={agent.orders.map(summaryOf)} />,
+              Faults: ({ faults }) => <Lines tone="warning" lines={faults} />,
+            }}
+          />
+        )}
+      </Card>
+    </>
+  );
+}
