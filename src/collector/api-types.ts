@@ -4,6 +4,7 @@ import type { Chain, Edge, ExampleTrace, Finding } from '../analysis/results.js'
 
 export type { Incident } from '../analysis/incident.js';
 export type { Chain, Edge, ExampleTrace, Finding, Hop, TraceRow } from '../analysis/results.js';
+export type * from './control/api-types.js';
 
 /** An edge's last few seconds, from provisional counts: a late span can still change them. */
 export interface RecentLoad {
@@ -78,6 +79,13 @@ export type ListedIncident = Omit<ShownIncident, 'series' | 'exampleTrace'>;
 /** `GET /api/v1/incidents`: firing ones first, then the newest. */
 export interface IncidentsAnswer {
   incidents: ListedIncident[];
+}
+
+export type BriefIncident = Omit<ListedIncident, 'timeline' | 'advice' | 'notes'>;
+
+/** `GET /api/v1/incidents?brief`, for those who poll. */
+export interface BriefIncidentsAnswer {
+  incidents: BriefIncident[];
 }
 
 /** `GET /api/v1/incidents/:id`, and `POST /api/v1/incidents/:id/acknowledge` with `{by?, reason?}`. */
@@ -167,6 +175,8 @@ export interface StatusAnswer {
     spansHeld: number;
     /** Null until the first span arrives. */
     lastSpanAtMs: number | null;
+    /** Whether acknowledging and silencing need the control token. */
+    changesNeedToken: boolean;
     /** Whether counts are partial at present. */
     partial: boolean;
     /** One sentence for each thing that the reader should know: why counts are partial, a failing store, alerts that wait. */

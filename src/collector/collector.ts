@@ -2,6 +2,7 @@
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isIgnored } from '../analysis/incidents/thresholds.js';
 import { Access } from './access.js';
 import { GrpcReceiver } from './ingest/grpc.js';
 import { Intake } from './ingest/intake.js';
@@ -9,8 +10,10 @@ import { listen } from './listen.js';
 import { type Log, SILENT } from './log.js';
 import { Alerting } from './notify/alerting.js';
 import { receiversOf } from './notify/receivers.js';
+import { thresholdsOf } from './notify/settings.js';
 import { liveAnalysis } from './observer.js';
 import { Api } from './serve/api.js';
+import { EdgeSeries } from './serve/edge-series.js';
 import { createHttpServer } from './serve/http-server.js';
 import { Metrics } from './serve/metrics.js';
 import { type Settings, settingsSchema } from './settings.js';
@@ -72,8 +75,9 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const flags = { webhook: options.webhooks, alertmanager: options.alertmanagers };
   const receivers = receiversOf(settings.notify, flags, env);
   const store = new Store(options.data, log, Date.now());
+  const thresholds = thresholdsOf(settings.incidents);
   const metrics = new Metrics(
-    limits.series,
+    new EdgeSeries(limits.series, (edge) => isIgnored(thresholds, edge)),
     receivers.map(({ name }) => name),
   );
   const analysis = liveAnalysis(settings);
@@ -86,7 +90,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     onDelivery: (receiver, result) => metrics.add('deliveries', { receiver, result }),
   });
   const watch = new Watch(analysis, alerting, log);
-  const api = new Api(analysis, alerting, watch, store, settings.accepted);
+  const api = new Api(analysis, alerting, watch, store, settings.accepted, access.changesNeedToken);
   const intake = new Intake({
     limits,
     access,
@@ -101,7 +105,9 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     access,
     certificate,
     intake,
+    alerting,
     api,
+    store,
     log,
     metrics: {
       contentType: metrics.contentType,

@@ -37,6 +37,12 @@ export const COLLECTOR_METRICS = {
     labels,
     help: 'Tries that an agent kept off the network: load prevented.',
   },
+  edgeIgnored: {
+    name: 'stormgauge_edge_ignored',
+    type: 'gauge',
+    labels,
+    help: '1 for an edge that incidents.ignore matches.',
+  },
   incidentActive: {
     name: 'stormgauge_incident_active',
     type: 'gauge',

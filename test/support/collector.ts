@@ -73,6 +73,19 @@ export async function launchCollector({
     logs,
     stderr: () => stderr,
     get: async (path: string) => (await read(path)).json(),
+    /** Posts JSON to the API, with the control token if there is one. */
+    async post(path: string, body: object) {
+      const response = await fetch(url + path, {
+        method: 'POST',
+        body: JSON.stringify(body),
+        headers: {
+          'content-type': 'application/json',
+          authorization: `Bearer ${env.STORMGAUGE_CONTROL_TOKEN}`,
+        },
+      });
+      if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
+      return response.json();
+    },
     metrics,
     /** The sum of a metric's series that have these labels. */
     metric: async (name: string, labels: Record<string, string> = {}) => sumOf(await metrics(), name, labels),

@@ -10,11 +10,29 @@ const FRAMING_BYTES = 5;
 /** Holds a usual batch several times over. */
 const SCRATCH_BYTES = 2 ** 20;
 
+/** An export arrives in milliseconds. One that has taken this long keeps its memory only while nobody else needs it. */
+const STALLED_MS = 1000;
+/** Uploads that send nothing hold no bytes, but each holds a socket or a stream. */
+const MAX_UPLOADS = 4096;
+
+/** A body that is still arriving. */
+interface Upload {
+  readonly sinceMs: number;
+  bytes: number;
+  refuse(refusal: Refusal): void;
+}
+
 /** A request's bytes, in the pieces in which they came. */
 export interface Body {
   chunks: Buffer[];
   bytes: number;
 }
+
+const DISPLACED = new Refusal(
+  'stalled',
+  'The request was slow to arrive, and its memory was needed for others. Retry shortly.',
+  'uploadTime',
+);
 
 export class Bodies {
   private readonly scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
@@ -22,7 +40,11 @@ export class Bodies {
   private readonly tooLarge: Refusal;
   private readonly full: Refusal;
   private readonly slow: Refusal;
+  /** Oldest first. */
+  private readonly uploads = new Set<Upload>();
   private bytesHeld = 0;
+  /** Of those, the bytes of whole bodies that wait for their turn. */
+  private bytesWaiting = 0;
 
   constructor(limits: Limits) {
     this.limits = limits;
@@ -33,7 +55,7 @@ export class Bodies {
       'inflightBytes',
     );
     this.slow = new Refusal(
-      'shed',
+      'stalled',
       `The request took longer to arrive than limits.uploadTime (${limits.uploadMs / 1000} s).`,
       'uploadTime',
     );
@@ -45,25 +67,29 @@ export class Bodies {
 
   /** A body stays on the budget until it is given to `release`. */
   read(stream: Readable, declaredBytes: number): Promise<Body | Refusal> {
-    const early = this.refusalAt(declaredBytes, declaredBytes);
-    if (early) return Promise.resolve(early);
+    if (this.isTooLarge(declaredBytes)) return Promise.resolve(this.tooLarge);
+    if (!this.fits(this.bytesWaiting + declaredBytes)) return Promise.resolve(this.full);
+    if (this.uploads.size >= MAX_UPLOADS) this.uploads.values().next().value?.refuse(DISPLACED);
     return new Promise((resolve) => {
       const chunks: Buffer[] = [];
-      let bytes = 0;
       const finish = (outcome: Body | Refusal) => {
         clearTimeout(timer);
         stream.off('data', onData).off('end', onEnd).off('close', onClose);
-        if (outcome instanceof Refusal) this.bytesHeld -= bytes;
+        this.uploads.delete(upload);
+        if (outcome instanceof Refusal) this.bytesHeld -= upload.bytes;
+        else this.bytesWaiting += upload.bytes;
         resolve(outcome);
       };
+      const upload: Upload = { sinceMs: performance.now(), bytes: 0, refuse: finish };
+      this.uploads.add(upload);
       const onData = (chunk: Buffer) => {
-        const refusal = this.refusalAt(bytes + chunk.length, chunk.length);
-        if (refusal) return finish(refusal);
+        if (this.isTooLarge(upload.bytes + chunk.length)) return finish(this.tooLarge);
+        if (!this.makeRoom(upload, chunk.length)) return finish(this.full);
         chunks.push(chunk);
-        bytes += chunk.length;
+        upload.bytes += chunk.length;
         this.bytesHeld += chunk.length;
       };
-      const onEnd = () => finish({ chunks, bytes });
+      const onEnd = () => finish({ chunks, bytes: upload.bytes });
       const onClose = () =>
         finish(new Refusal('invalid', 'The sender hung up before the end of its request.'));
       const timer = setTimeout(finish, this.limits.uploadMs, this.slow);
@@ -79,6 +105,7 @@ export class Bodies {
 
   release(body: Body): void {
     this.bytesHeld -= body.bytes;
+    this.bytesWaiting -= body.bytes;
   }
 
   /** The body in one piece, which lasts until the next is joined. Fresh memory for each would bring on full collections. */
@@ -89,9 +116,27 @@ export class Bodies {
     return this.scratch.subarray(0, bytes);
   }
 
-  private refusalAt(requestBytes: number, addedBytes: number): Refusal | null {
-    if (requestBytes > this.limits.requestBytes + FRAMING_BYTES) return this.tooLarge;
-    return this.bytesHeld + addedBytes > this.limits.inflightBytes + FRAMING_BYTES ? this.full : null;
+  private isTooLarge(bytes: number): boolean {
+    return bytes > this.limits.requestBytes + FRAMING_BYTES;
+  }
+
+  private fits(bytes: number): boolean {
+    return bytes <= this.limits.inflightBytes + FRAMING_BYTES;
+  }
+
+  /** Turns away stalled uploads, oldest first, and then one that is larger than the upload that needs the room. */
+  private makeRoom(needy: Upload, addedBytes: number): boolean {
+    if (this.fits(this.bytesHeld + addedBytes)) return true;
+    const stalledBeforeMs = Math.min(needy.sinceMs, performance.now() - STALLED_MS);
+    let largest = needy;
+    for (const upload of this.uploads) {
+      if (upload.sinceMs < stalledBeforeMs && upload.bytes > 0) upload.refuse(DISPLACED);
+      else if (upload.bytes > largest.bytes) largest = upload;
+      if (this.fits(this.bytesHeld + addedBytes)) return true;
+    }
+    if (largest.bytes <= needy.bytes + addedBytes) return false;
+    largest.refuse(this.full);
+    return true;
   }
 }
 

@@ -13,6 +13,7 @@ const FORMATS = new Map<string, Format>([
 
 const REFUSAL_HEADERS: Partial<Record<Refusal['kind'], Record<string, string>>> = {
   shed: { 'retry-after': String(RETRY_AFTER_SECONDS) },
+  stalled: { 'retry-after': String(RETRY_AFTER_SECONDS), connection: 'close' },
   unauthorized: { 'www-authenticate': 'Bearer' },
   'wrong-method': { allow: 'POST' },
 };

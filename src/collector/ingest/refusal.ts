@@ -1,14 +1,26 @@
+/** gRPC's status codes. */
+const GRPC = {
+  invalidArgument: 3,
+  permissionDenied: 7,
+  resourceExhausted: 8,
+  unimplemented: 12,
+  internal: 13,
+  unavailable: 14,
+  unauthenticated: 16,
+} as const;
+
 /** Each way to turn an export away, with the answer that OTLP prescribes on each transport. */
 export const REFUSALS = {
-  invalid: { http: 400, grpc: 3, result: 'invalid' },
-  unauthorized: { http: 401, grpc: 16, result: 'unauthorized' },
-  'unknown-host': { http: 403, grpc: 7, result: 'unauthorized' },
-  'wrong-method': { http: 405, grpc: 12, result: 'invalid' },
-  'too-large': { http: 413, grpc: 8, result: 'too-large' },
-  unsupported: { http: 415, grpc: 12, result: 'invalid' },
-  fault: { http: 500, grpc: 13, result: 'failed' },
-  /** The only kind that senders retry. */
-  shed: { http: 503, grpc: 14, result: 'shed' },
+  invalid: { http: 400, grpc: GRPC.invalidArgument, result: 'invalid' },
+  unauthorized: { http: 401, grpc: GRPC.unauthenticated, result: 'unauthorized' },
+  'unknown-host': { http: 403, grpc: GRPC.permissionDenied, result: 'unauthorized' },
+  'wrong-method': { http: 405, grpc: GRPC.unimplemented, result: 'invalid' },
+  'too-large': { http: 413, grpc: GRPC.resourceExhausted, result: 'too-large' },
+  unsupported: { http: 415, grpc: GRPC.unimplemented, result: 'invalid' },
+  fault: { http: 500, grpc: GRPC.internal, result: 'failed' },
+  /** Senders retry only these two. The first is our overload, and the second is the sender's slowness. */
+  shed: { http: 503, grpc: GRPC.unavailable, result: 'shed' },
+  stalled: { http: 503, grpc: GRPC.unavailable, result: 'shed' },
 } as const;
 
 export const RETRY_AFTER_SECONDS = 1;

@@ -34,7 +34,7 @@ function status({ kind, message }: Refusal): Writer {
   const writer = Writer.create();
   writer.uint32(varint(1)).int32(REFUSALS[kind].grpc);
   writer.uint32(delimited(2)).string(message);
-  if (kind !== 'shed') return writer;
+  if (REFUSALS[kind].result !== 'shed') return writer;
   // details: [Any { type_url, value: RetryInfo { retry_delay: Duration { seconds } } }]
   writer.uint32(delimited(3)).fork().uint32(delimited(1)).string(RETRY_INFO);
   writer.uint32(delimited(2)).fork().uint32(delimited(1)).fork();

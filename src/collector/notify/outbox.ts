@@ -2,6 +2,7 @@
  * Sends one receiver's undelivered alerts. Those about one root cause share labels, so they go in order.
  * Those about different root causes never wait for each other.
  */
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
 import type { Log } from '../log.js';
@@ -55,6 +56,8 @@ export class Outbox {
     private readonly options: OutboxOptions,
   ) {
     this.pacing = new Pacing(receiver.rateLimit);
+    // Each request in flight listens, and the pacing bounds those.
+    setMaxListeners(Infinity, this.stopping.signal);
   }
 
   /** Oldest first. */

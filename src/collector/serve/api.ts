@@ -13,6 +13,8 @@ const { version } = require('../../../package.json') as { version: string };
 
 const MAX_CHAINS = 1000;
 
+export const NO_SUCH_INCIDENT = 'No incident has this id. It may have passed its retention.';
+
 const LOSSES: Record<Loss, string> = {
   shedding: 'Counts are partial: the collector is overloaded and has turned exports away.',
   evicting: 'Counts are partial: limits.spans was reached, so traces settle before all their spans are in.',
@@ -29,6 +31,7 @@ export class Api {
     private readonly watch: Watch,
     private readonly store: Store,
     private readonly accepted: Acceptance[],
+    private readonly changesNeedToken: boolean,
   ) {}
 
   readonly edges = rationed(
@@ -54,6 +57,10 @@ export class Api {
         return { ...listed, ...this.handlingOf(incident, silences) };
       }),
     };
+  }
+
+  briefIncidents(): Answers.BriefIncidentsAnswer {
+    return { incidents: this.incidents().incidents.map(({ timeline, advice, notes, ...brief }) => brief) };
   }
 
   incident(id: string): Answers.IncidentAnswer | null {
@@ -99,6 +106,7 @@ export class Api {
         spansReceived: spans,
         spansHeld: held,
         lastSpanAtMs: this.watch.lastSpanAtMs,
+        changesNeedToken: this.changesNeedToken,
         partial: losses.length > 0,
         warnings: [
           ...(this.watch.working ? [] : ["Detection is failing. The collector's log says why."]),

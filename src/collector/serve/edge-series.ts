@@ -6,8 +6,9 @@
 import { edgeKey } from '../../analysis/edge.js';
 import type { Edge } from '../../analysis/results.js';
 import { COLLECTOR_METRICS } from '../../conventions/collector-metrics.js';
+import type { Metric } from '../../conventions/metric.js';
 
-export const EDGE_COUNTERS = [
+const EDGE_COUNTERS = [
   [COLLECTOR_METRICS.edgeCalls, 'calls'],
   [COLLECTOR_METRICS.edgeAttempts, 'attempts'],
   [COLLECTOR_METRICS.edgeExtraAttempts, 'extraAttempts'],
@@ -15,11 +16,17 @@ export const EDGE_COUNTERS = [
   [COLLECTOR_METRICS.edgeDenied, 'denied'],
 ] as const;
 
+/** The metrics that `EdgeSeries` writes. */
+export const EDGE_METRICS = [...EDGE_COUNTERS.map(([metric]) => metric), COLLECTOR_METRICS.edgeIgnored];
+
 export class EdgeSeries {
   private readonly maxEdges: number;
   private labels = new Map<string, string>();
 
-  constructor(maxSeries: number) {
+  constructor(
+    maxSeries: number,
+    private readonly isIgnored: (edge: Edge) => boolean,
+  ) {
     this.maxEdges = Math.floor(maxSeries / EDGE_COUNTERS.length);
   }
 
@@ -34,12 +41,20 @@ export class EdgeSeries {
     this.labels = new Map(shown.map(({ key, labels }) => [key, labels]));
 
     let text = '';
-    for (const [{ name, help, type }, count] of EDGE_COUNTERS) {
-      text += `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`;
-      for (const { edge, labels } of shown) text += `${name}${labels} ${edge[count]}\n`;
+    for (const [metric, count] of EDGE_COUNTERS) {
+      text += headerOf(metric);
+      for (const { edge, labels } of shown) text += `${metric.name}${labels} ${edge[count]}\n`;
     }
+    const { edgeIgnored } = COLLECTOR_METRICS;
+    text += headerOf(edgeIgnored);
+    for (const { edge, labels } of shown)
+      if (this.isIgnored(edge)) text += `${edgeIgnored.name}${labels} 1\n`;
     return { text, edgesLeftOut: edges.length - shown.length };
   }
+}
+
+function headerOf({ name, help, type }: Metric): string {
+  return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`;
 }
 
 function labelsOf({ caller, callee }: Edge): string {

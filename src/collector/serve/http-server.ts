@@ -1,13 +1,14 @@
 /** The HTTP port: OTLP behind the ingest token, what people read behind the read token, and probes behind neither. */
-import { createServer } from 'node:http';
+import { createServer, maxHeaderSize } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import { type FastifyInstance, fastify } from 'fastify';
-import type { Access } from '../access.js';
 import { addOtlpRoutes } from '../ingest/http.js';
 import type { Intake } from '../ingest/intake.js';
 import type { Log } from '../log.js';
 import type { Certificate } from '../tls.js';
-import type { Api } from './api.js';
+import { NO_SUCH_INCIDENT } from './api.js';
+import { addChangeRoutes, type ChangeParts } from './changes.js';
+import { gzipLargeAnswers } from './compression.js';
 import { addPageRoutes } from './page.js';
 
 export interface Readiness {
@@ -16,11 +17,9 @@ export interface Readiness {
   degraded: string[];
 }
 
-export interface HttpParts {
-  access: Access;
+export interface HttpParts extends ChangeParts {
   certificate: Certificate | undefined;
   intake: Intake;
-  api: Api;
   log: Log;
   metrics: { contentType: string; render(): Promise<string> };
   readiness(): Readiness;
@@ -32,6 +31,8 @@ const TIMEOUTS = { keepAliveTimeout: 72_000, requestTimeout: 120_000 };
 export function createHttpServer(parts: HttpParts): FastifyInstance {
   const { access, certificate, intake, log, readiness } = parts;
   const app = fastify({
+    // However long an id is, its own route answers that it is unknown.
+    routerOptions: { maxParamLength: maxHeaderSize },
     serverFactory: (handler) =>
       certificate
         ? createSecureServer({ ...TIMEOUTS, ...certificate }, handler)
@@ -57,6 +58,7 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
       return reply.code(answer.status === 'ready' ? 200 : 503).send(answer);
     });
     site.register(async (reading) => addReadRoutes(reading, parts));
+    site.register(async (changing) => addChangeRoutes(changing, parts));
     site.removeAllContentTypeParsers();
     site.setNotFoundHandler((_, reply) =>
       reply.code(404).send({ error: 'Nothing is here. Send spans to /v1/traces, or open / in a browser.' }),
@@ -66,6 +68,7 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
 }
 
 function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts): void {
+  app.addHook('onSend', gzipLargeAnswers);
   app.addHook('onRequest', async (request, reply) => {
     if (access.grants('read', request.headers.authorization)) return;
     return reply.code(401).header('www-authenticate', 'Basic realm="stormgauge", charset="UTF-8"').send({
@@ -73,13 +76,16 @@ function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts
     });
   });
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
-  for (const name of ['edges', 'chains', 'findings', 'incidents', 'silences', 'status'] as const)
+  for (const name of ['edges', 'chains', 'findings', 'silences', 'status'] as const)
     app.get(`/api/v1/${name}`, async () => api[name]());
+  app.get<{ Querystring: { brief?: string } }>('/api/v1/incidents', async ({ query }) =>
+    query.brief === undefined ? api.incidents() : api.briefIncidents(),
+  );
   for (const [name, error] of [
-    ['incident', 'No incident has this id. It may have passed its retention.'],
+    ['incident', NO_SUCH_INCIDENT],
     ['trace', 'No such trace is held. Spans are kept only briefly, unless an incident cites them.'],
   ] as const)
-    app.get<{ Params: { id: string } }>(`/api/v1/${name}s/:id`, (request, reply) => {
+    app.get<{ Params: { id: string } }>(`/api/v1/${name}s/:id`, async (request, reply) => {
       const answer = api[name](request.params.id);
       return reply.code(answer ? 200 : 404).send(answer ?? { error });
     });

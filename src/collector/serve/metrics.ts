@@ -6,7 +6,7 @@ import type { Metric } from '../../conventions/metric.js';
 import { REFUSALS } from '../ingest/refusal.js';
 import type { Alerting } from '../notify/alerting.js';
 import type { Store } from '../store/store.js';
-import { EDGE_COUNTERS, EdgeSeries } from './edge-series.js';
+import { EDGE_METRICS, type EdgeSeries } from './edge-series.js';
 
 type Name = keyof typeof COLLECTOR_METRICS;
 type Labels = Record<string, string>;
@@ -35,11 +35,12 @@ export class Metrics {
   private readonly metrics = Object.fromEntries(
     Object.entries(COLLECTOR_METRICS).map(([name, metric]) => [name, this.create(metric)]),
   ) as Record<Name, Counter | Gauge>;
-  private readonly edges: EdgeSeries;
 
-  constructor(maxSeries: number, receivers: string[]) {
-    this.edges = new EdgeSeries(maxSeries);
-    for (const [{ name }] of EDGE_COUNTERS) this.registry.removeSingleMetric(name);
+  constructor(
+    private readonly edges: EdgeSeries,
+    receivers: string[],
+  ) {
+    for (const { name } of EDGE_METRICS) this.registry.removeSingleMetric(name);
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 20 });
     // These gauges are named like counters, which Prometheus's linter rejects.
     for (const kind of ['handles', 'requests', 'resources'])

@@ -87,18 +87,22 @@ it.each([false, true])(
   },
 );
 
-it('sheds with UNAVAILABLE and RetryInfo, on the same budget as HTTP', async () => {
+it.each([
+  ['gRPC', async () => expect(await call(one())).toHaveLength(0)],
+  ['HTTP', async () => expect((await collector.send(one())).status).toBe(200)],
+])('sheds a stalled call with UNAVAILABLE and RetryInfo, for an export over %s', async (_, exportOne) => {
   const inflight = () => collector.metric('stormgauge_collector_inflight_bytes');
   const hog = rawCall();
+  const answered = once(hog, 'response');
   hog.write(Buffer.alloc(LIMIT));
   await expect.poll(inflight, { timeout: 20_000 }).toBe(LIMIT);
 
-  const error = await call(one());
-  expect(error.code).toBe(status.UNAVAILABLE);
-  const [detail] = Status.decode(error.metadata.get('grpc-status-details-bin')[0]).details;
+  await exportOne();
+  const [headers] = await answered;
+  expect(Number(headers['grpc-status'])).toBe(status.UNAVAILABLE);
+  const [detail] = Status.decode(Buffer.from(headers['grpc-status-details-bin'], 'base64')).details;
   expect(detail.typeUrl).toBe('type.googleapis.com/google.rpc.RetryInfo');
   expect(RetryInfo.decode(detail.value).toJSON()).toEqual({ retryDelay: { seconds: '1' } });
-  expect((await collector.send(one())).status).toBe(503);
 
   hog.session.destroy();
   await expect.poll(inflight, { timeout: 20_000 }).toBe(0);

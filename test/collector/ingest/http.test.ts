@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { gzipSync } from 'node:zlib';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { launchCollector } from '../../support/collector.js';
 import { attributesOf, exportOf, randomId, spanWith } from '../../support/exports.js';
 import { toProtobuf } from '../../support/otlp-protobuf.js';
@@ -111,29 +111,42 @@ describe('limits', () => {
     );
   });
 
-  it('sheds while other requests fill the memory budget, and recovers when their senders hang up', async () => {
-    const hog = request(`${collector.url}/v1/traces`, {
+  it('turns a stalled upload away, and not the export that needs its memory', async () => {
+    const stalled = request(`${collector.url}/v1/traces`, {
       method: 'POST',
       headers: { 'content-type': 'application/json' },
     });
-    hog.write(Buffer.alloc(16 * MIB - 10));
+    const answered = once(stalled, 'response');
+    stalled.write(Buffer.alloc(16 * MIB - 10));
     await expect
       .poll(() => collector.metric('stormgauge_collector_inflight_bytes'), { timeout: 20_000 })
       .toBe(16 * MIB - 10);
 
-    const shed = await collector.send(one());
-    expect([shed.status, shed.headers.get('retry-after')]).toEqual([503, '1']);
+    expect((await collector.send(one())).status).toBe(200);
+    const [response] = await answered;
+    expect([response.statusCode, response.headers['retry-after']]).toEqual([503, '1']);
+    expect(await collector.metric('stormgauge_collector_inflight_bytes')).toBe(0);
+    stalled.on('error', () => {}).destroy();
+  });
+
+  it('sheds while whole requests fill the memory budget, and says that counts are partial', async () => {
+    const small = await launchCollector({
+      settings: { limits: { requestBytes: '64KiB', inflightBytes: '64KiB' } },
+    });
+    onTestFinished(() => small.stop());
+    const body = exportOf({ orders: [spanWith({ note: 'x'.repeat(30_000) })] });
+    const burst = async () => Promise.all(Array.from({ length: 20 }, () => small.send(body)));
+    const shed = await vi.waitUntil(async () => (await burst()).find(({ status }) => status === 503), {
+      timeout: 20_000,
+    });
+    expect(shed.headers.get('retry-after')).toBe('1');
     expect((await shed.json()).message).toContain('limits.inflightBytes');
-    expect(await hits('inflightBytes')).toBe(1);
-    expect((await collector.get('/api/v1/status')).status).toMatchObject({
+    expect((await small.get('/api/v1/status')).status).toMatchObject({
       partial: true,
       warnings: expect.arrayContaining([expect.stringContaining('Counts are partial')]),
     });
-    expect(await collector.get('/readyz')).toEqual({ status: 'ready', degraded: ['shedding'] });
-
-    await once(hog.destroy(), 'error');
-    await expect.poll(async () => (await collector.send(one())).status, { timeout: 20_000 }).toBe(200);
-    expect(await collector.metric('stormgauge_collector_inflight_bytes')).toBe(0);
+    expect(await small.get('/readyz')).toEqual({ status: 'ready', degraded: ['shedding'] });
+    expect((await small.send(body)).status).toBe(200);
   });
 
   it('refuses deep attributes, cuts long ones, and counts both', async () => {

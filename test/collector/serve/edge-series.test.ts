@@ -12,12 +12,12 @@ const edgeFrom = (caller) => ({
 });
 
 it("keeps a service's name inside its label", () => {
-  const { text } = new EdgeSeries(5).render([edgeFrom('a\\"} 9\nup')]);
+  const { text } = new EdgeSeries(5, () => false).render([edgeFrom('a\\"} 9\nup')]);
   expect(text).toContain('\nstormgauge_edge_attempts_total{caller="a\\\\\\"} 9\\nup",callee="db"} 4\n');
 });
 
 it('gives a newcomer series only once an older edge has expired', () => {
-  const series = new EdgeSeries(5);
+  const series = new EdgeSeries(5, () => false);
   series.render([edgeFrom('old')]);
   expect(series.render([edgeFrom('new'), edgeFrom('old')])).toEqual({
     text: expect.not.stringContaining('"new"'),
@@ -27,4 +27,14 @@ it('gives a newcomer series only once an older edge has expired', () => {
     text: expect.stringContaining('"new"'),
     edgesLeftOut: 0,
   });
+});
+
+it('marks the edges that incidents ignore, and no others', () => {
+  const { text } = new EdgeSeries(10, ({ caller }) => caller === 'cron').render([
+    edgeFrom('cron'),
+    edgeFrom('web'),
+  ]);
+  expect(text.match(/^stormgauge_edge_ignored.*/gm)).toEqual([
+    'stormgauge_edge_ignored{caller="cron",callee="db"} 1',
+  ]);
 });

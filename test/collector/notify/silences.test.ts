@@ -1,0 +1,98 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { startReceiver } from '../../support/receiver.js';
+import { startAlerting, temporaryFolder } from './fixtures.js';
+
+async function start(options = {}) {
+  const receiver = await startReceiver();
+  onTestFinished(() => receiver.stop());
+  const started = startAlerting(onTestFinished, { flags: { webhook: [receiver.url] }, ...options });
+  const signature = () => ({ by: 'on-call', reason: 'planned failover', atMs: started.nowMs() });
+  return {
+    ...started,
+    signature,
+    silence: (name, seconds) => started.alerting.silences.add(name, seconds * 1000, signature()),
+    /** What the receiver heard, without the updates that repeat it. */
+    async heard() {
+      await started.close();
+      return receiver.accepted
+        .flatMap(({ body }) => body.alerts.map(({ status, labels }) => `${status} ${labels.severity}`))
+        .filter((text, index, all) => text !== all[index - 1]);
+    },
+  };
+}
+
+it('records an incident that begins and ends under a silence, and tells nobody', async () => {
+  const { alerting, play, silence, heard } = await start();
+  silence('DB', 30);
+  play('outage', 8);
+  expect(alerting.active()).toEqual([]);
+  play('healthy', 90);
+  expect(alerting.incidents()).toMatchObject([{ rootCause: 'db', status: 'resolved' }]);
+  expect(await heard()).toEqual([]);
+});
+
+it('pages about another dependency', async () => {
+  const { play, silence, heard } = await start();
+  silence('db-replica', 600);
+  play('outage', 8);
+  expect(await heard()).toEqual(['firing critical']);
+});
+
+it('pages when the incident outlasts the silence, also over a restart', async () => {
+  const dataDir = temporaryFolder(onTestFinished);
+  const first = await start({ dataDir });
+  first.silence('db', 20);
+  first.play('outage', 10);
+  expect(await first.heard()).toEqual([]);
+
+  const { alerting, play, heard, nowMs } = await start({ dataDir, startMs: first.nowMs() });
+  play('outage', 5);
+  expect(alerting.active()).toEqual([]);
+  play('outage', 10);
+  expect(await heard()).toEqual(['firing critical']);
+  expect(alerting.silences.timelineOf(alerting.incidents()[0], nowMs()).map(({ text }) => text)).toEqual([
+    'on-call silenced db for 20 s: planned failover',
+    'The silence lapsed.',
+  ]);
+});
+
+it('withholds an escalation, and still ends the warning that was sent', async () => {
+  const { play, silence, heard } = await start();
+  play('brownout', 16);
+  silence('db', 600);
+  play('outage', 8);
+  play('healthy', 90);
+  expect(await heard()).toEqual(['firing warning', 'resolved warning']);
+});
+
+it('sends the withheld escalation when the silence is lifted', async () => {
+  const { alerting, play, silence, signature, heard } = await start();
+  play('brownout', 16);
+  const { id } = silence('db', 600);
+  play('outage', 8);
+  alerting.silences.lift(id, signature());
+  play('outage', 1);
+  expect(await heard()).toEqual(['firing warning', 'firing critical', 'resolved warning']);
+});
+
+it('tells PagerDuty and Slack of the first acknowledgement', async () => {
+  const receiver = await startReceiver();
+  onTestFinished(() => receiver.stop());
+  const receivers = [
+    { type: 'pagerduty', url: `${receiver.url}/pagerduty`, routingKeyEnv: 'KEY' },
+    { type: 'slack', urlEnv: 'HOOK' },
+  ];
+  const env = { KEY: 'key', HOOK: `${receiver.url}/slack` };
+  const { alerting, play, signature, close } = await start({ settings: { notify: { receivers } }, env });
+  play('outage', 8);
+  for (const by of ['<!here>', 'second'])
+    alerting.acknowledge(alerting.incidents()[0], { ...signature(), by });
+  await close();
+  const sent = (path) =>
+    receiver.accepted.flatMap((request) => (request.path === path ? [request.body] : []));
+  const [{ dedup_key }, ...later] = sent('/pagerduty');
+  expect(later.filter(({ payload }) => !payload)).toMatchObject([{ event_action: 'acknowledge', dedup_key }]);
+  expect(sent('/slack').slice(1)).toMatchObject([
+    { text: expect.stringMatching(/^&lt;!here&gt; acknowledged the incident at db: planned failover http/) },
+  ]);
+});
