@@ -18,7 +18,7 @@ export function Table<Row>({ title, rows, keyOf, nameOf, columns, cells = 'figur
   const [shown, more] = usePaged(title, rows, 15);
   return (
     <>
-      <table class={cells}>
+      <table class={cells === 'words' ? 'words' : undefined}>
         <thead>
           <tr>
             {[title, ...Object.keys(columns)].map((heading) => (

@@ -5,7 +5,6 @@ import { formatDuration } from '../conventions/format.js';
 const CLOCK = new Intl.DateTimeFormat('en-GB', { timeStyle: 'medium' });
 const CLOCK_WITH_ZONE = new Intl.DateTimeFormat('en-GB', { timeStyle: 'long' });
 const DAY = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short' });
-const DATE = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium' });
 
 /** A length of time that ticks on screen, in whole seconds. */
 export function elapsed(ms: number): string {
@@ -16,6 +15,9 @@ export const clock = (atMs: number) => CLOCK.format(atMs);
 
 export const day = (atMs: number) => DAY.format(atMs);
 
-export const dateAndClock = (atMs: number) => `${DATE.format(atMs)}, ${CLOCK_WITH_ZONE.format(atMs)}`;
+export const dateAndClock = (atMs: number) => `${day(atMs)}, ${CLOCK_WITH_ZONE.format(atMs)}`;
 
 export const utc = (atMs: number) => `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+
+/** Such as `Europe/Berlin`. */
+export const zone = () => CLOCK.resolvedOptions().timeZone;

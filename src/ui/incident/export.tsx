@@ -2,7 +2,7 @@
 import { render } from 'preact';
 import type { ShownIncident } from '../../collector/api-types.js';
 import { Exported } from '../exported.js';
-import { dateAndClock } from '../time.js';
+import { utc, zone } from '../time.js';
 import { IncidentDetails } from './details.js';
 import { titleOf } from './wording.js';
 
@@ -31,7 +31,7 @@ function toHtml({ incident, nowMs, link }: Export): string {
         <main>
           <IncidentDetails incident={incident} nowMs={nowMs} />
           <p class="hint">
-            As stormgauge showed it on {dateAndClock(nowMs)}. Every time is in that zone. From{' '}
+            Exported from stormgauge at {utc(nowMs)}. Other times are in {zone()}. The incident is at{' '}
             <a href={link}>{link}</a>
           </p>
         </main>

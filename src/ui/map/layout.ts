@@ -2,10 +2,23 @@ import { Graph, layout, type Point } from '@dagrejs/dagre';
 import { edgeKey, type MapEdge, servicesOf } from './edges.js';
 
 export const LINE_HEIGHT = 17;
-const LETTERS_A_LINE = 22;
-const MOST_LINES = 4;
+const MOST_LINES = 7;
 
 type Direction = 'LR' | 'TB';
+
+interface Style {
+  direction: Direction;
+  /** Between one column or row of services and the next. */
+  gap: number;
+  lettersALine: number;
+}
+
+/** From the easiest to read to the one that needs the least room. */
+const STYLES: Style[] = [
+  { direction: 'LR', gap: 84, lettersALine: 24 },
+  { direction: 'TB', gap: 56, lettersALine: 24 },
+  { direction: 'LR', gap: 16, lettersALine: 12 },
+];
 
 export interface MapNode extends Point {
   name: string;
@@ -24,16 +37,12 @@ export interface Layout {
 }
 
 const ruler = document.createElement('canvas').getContext('2d');
-/** As many letters as fit, up to a separator if there is one. */
-const LINE = new RegExp(
-  `.{1,${LETTERS_A_LINE}}$|.{8,${LETTERS_A_LINE - 1}}[-_./:\\s]|.{${LETTERS_A_LINE}}`,
-  'gsu',
-);
 
-/** Very long names tend to differ at either end, so the middle goes. The node's link leads to the whole name. */
-function wrap(name: string): string[] {
-  const lines = name.match(LINE) ?? [];
-  return lines.length > MOST_LINES ? [...lines.slice(0, 2), '…', ...lines.slice(-2)] : lines;
+/** Breaks after a separator where it can. A very long name loses its middle; its link leads to the whole. */
+function wrap(name: string, letters: number): string[] {
+  const line = new RegExp(`.{1,${letters}}$|.{3,${letters - 1}}[-_./:\\s]|.{${letters}}`, 'gsu');
+  const lines = name.match(line) ?? [];
+  return lines.length > MOST_LINES ? [...lines.slice(0, 3), '…', ...lines.slice(-3)] : lines;
 }
 
 /** A smooth line through every point, level with the flow at each. */
@@ -50,7 +59,7 @@ function curve(points: Point[], direction: Direction): string {
     .join('');
 }
 
-function layOutTowards(edges: MapEdge[], direction: Direction): Layout {
+function layOutIn(edges: MapEdge[], { direction, gap, lettersALine }: Style): Layout {
   const sorted = edges.toSorted((a, b) => (edgeKey(a) < edgeKey(b) ? 1 : -1));
   const names = servicesOf(sorted);
   // The graph keeps nodes in plain objects, where a service named __proto__ would not survive.
@@ -59,16 +68,16 @@ function layOutTowards(edges: MapEdge[], direction: Direction): Layout {
   const graph = new Graph();
   graph.setGraph({
     rankdir: direction,
-    nodesep: 22,
+    nodesep: 26,
     edgesep: 8,
-    ranksep: direction === 'LR' ? 84 : 56,
+    ranksep: gap,
     marginx: 12,
     marginy: 26,
   });
   if (ruler) ruler.font = '600 14px Inter, system-ui, sans-serif';
   for (const name of names) {
-    const lines = wrap(name);
-    const width = Math.max(56, ...lines.map((line) => ruler?.measureText(line).width ?? 200)) + 28;
+    const lines = wrap(name, lettersALine);
+    const width = Math.max(40, ...lines.map((line) => ruler?.measureText(line).width ?? 200)) + 28;
     graph.setNode(id(name), { lines, width, height: 21 + lines.length * LINE_HEIGHT });
   }
   for (const { caller, callee, state } of sorted) {
@@ -116,10 +125,13 @@ function layOutTowards(edges: MapEdge[], direction: Direction): Layout {
   };
 }
 
-/** Left to right if that fits in `width`, and otherwise whichever way is narrower. */
+/** In the first style that fits in `width`, or else the narrowest. */
 export function layOut(edges: MapEdge[], width: number): Layout {
-  const across = layOutTowards(edges, 'LR');
-  if (across.width <= width) return across;
-  const down = layOutTowards(edges, 'TB');
-  return down.width < across.width ? down : across;
+  const tried: Layout[] = [];
+  for (const style of STYLES) {
+    const layout = layOutIn(edges, style);
+    if (layout.width <= width) return layout;
+    tried.push(layout);
+  }
+  return tried.reduce((narrowest, layout) => (layout.width < narrowest.width ? layout : narrowest));
 }
