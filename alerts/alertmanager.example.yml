@@ -31,7 +31,7 @@ inhibit_rules:
   # A storm's symptoms. Whoever has been paged for it needs no word of these.
   - source_matchers: ['alertname=~"RetryStorm.*"', 'severity="critical"']
     target_matchers:
-      - alertname=~"RetryRatioHigh|RetryBudgetExhausted|CircuitBreaker.*|DeadlinesExhausted|LoadShedding|StormgaugeSpans.*|StormgaugeAlertsUndelivered"
+      - alertname=~"RetryRatioHigh|RetryBudgetExhausted|CircuitBreaker.*|DeadlinesExhausted|HeldCallsDenied|LoadShedding|StormgaugeSpans.*|StormgaugeAlerts.*"
   - source_matchers: ['alertname="StormgaugeCollectorDown"']
     target_matchers: ['alertname=~"StormgaugeCollectorSilent|StormgaugeSpans.*"']
 

@@ -4,54 +4,44 @@ groups:
     rules:
       - record: edge:stormgauge_edge_attempts:increase1m
         expr: |-
-          sum by (caller, callee) (
-            (
-              stormgauge_edge_attempts_total
-              unless last_over_time(stormgauge_edge_attempts_total[10m] offset 1m)
-              unless count_over_time(stormgauge_edge_attempts_total[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
-            )
-            or increase(stormgauge_edge_attempts_total[1m])
+          sum by (caller, callee) ((
+            last_over_time(stormgauge_edge_attempts_total[1m])
+            unless last_over_time(stormgauge_edge_attempts_total[10m] offset 1m)
+            unless count_over_time(stormgauge_edge_attempts_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or increase(stormgauge_edge_attempts_total[1m]))
       - record: edge:stormgauge_edge_extra_attempts:increase1m
         expr: |-
-          sum by (caller, callee) (
-            (
-              stormgauge_edge_extra_attempts_total
-              unless last_over_time(stormgauge_edge_extra_attempts_total[10m] offset 1m)
-              unless count_over_time(stormgauge_edge_extra_attempts_total[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
-            )
-            or increase(stormgauge_edge_extra_attempts_total[1m])
+          sum by (caller, callee) ((
+            last_over_time(stormgauge_edge_extra_attempts_total[1m])
+            unless last_over_time(stormgauge_edge_extra_attempts_total[10m] offset 1m)
+            unless count_over_time(stormgauge_edge_extra_attempts_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or increase(stormgauge_edge_extra_attempts_total[1m]))
       - record: edge:stormgauge_edge_failures:increase1m
         expr: |-
-          sum by (caller, callee) (
-            (
-              stormgauge_edge_failures_total
-              unless last_over_time(stormgauge_edge_failures_total[10m] offset 1m)
-              unless count_over_time(stormgauge_edge_failures_total[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
-            )
-            or increase(stormgauge_edge_failures_total[1m])
+          sum by (caller, callee) ((
+            last_over_time(stormgauge_edge_failures_total[1m])
+            unless last_over_time(stormgauge_edge_failures_total[10m] offset 1m)
+            unless count_over_time(stormgauge_edge_failures_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or increase(stormgauge_edge_failures_total[1m]))
       - record: edge:stormgauge_edge_denied:increase1m
         expr: |-
-          sum by (caller, callee) (
-            (
-              stormgauge_edge_denied_total
-              unless last_over_time(stormgauge_edge_denied_total[10m] offset 1m)
-              unless count_over_time(stormgauge_edge_denied_total[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
-            )
-            or increase(stormgauge_edge_denied_total[1m])
+          sum by (caller, callee) ((
+            last_over_time(stormgauge_edge_denied_total[1m])
+            unless last_over_time(stormgauge_edge_denied_total[10m] offset 1m)
+            unless count_over_time(stormgauge_edge_denied_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or increase(stormgauge_edge_denied_total[1m]))
       - record: result:stormgauge_collector_requests:increase1m
         expr: |-
-          sum by (result) (
-            (
-              stormgauge_collector_requests_total
-              unless last_over_time(stormgauge_collector_requests_total[10m] offset 1m)
-              unless count_over_time(stormgauge_collector_requests_total[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
-            )
-            or increase(stormgauge_collector_requests_total[1m])
+          sum by (result) ((
+            last_over_time(stormgauge_collector_requests_total[1m])
+            unless last_over_time(stormgauge_collector_requests_total[10m] offset 1m)
+            unless count_over_time(stormgauge_collector_requests_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or increase(stormgauge_collector_requests_total[1m]))
       - record: edge:stormgauge_extra_attempt_share:ratio1m
         expr: edge:stormgauge_edge_extra_attempts:increase1m / (edge:stormgauge_edge_attempts:increase1m > 0)
       - record: edge:stormgauge_storming:ratio1m
@@ -61,6 +51,12 @@ groups:
           and edge:stormgauge_edge_extra_attempts:increase1m >= 30
           and edge:stormgauge_edge_attempts:increase1m - edge:stormgauge_edge_extra_attempts:increase1m >= 5
           unless edge:stormgauge_edge_denied:increase1m >= 0.1 * edge:stormgauge_edge_extra_attempts:increase1m
+      - record: edge:stormgauge_storming_not_ignored:ratio1m
+        expr: edge:stormgauge_storming:ratio1m unless on (caller, callee) stormgauge_edge_ignored
+      - record: root_cause:stormgauge_storming:ratio1m
+        expr: |-
+          max by (root_cause) (label_replace(edge:stormgauge_storming_not_ignored:ratio1m unless on (callee) label_replace(edge:stormgauge_storming_not_ignored:ratio1m, "callee", "$1", "caller", "(.*)"), "root_cause", "$1", "callee", "(.*)"))
+          unless on (root_cause) stormgauge_dependency_silenced
       - alert: RetryStorm
         expr: |-
           max by (root_cause, severity) (stormgauge_incident_active) > 0
@@ -71,10 +67,7 @@ groups:
           runbook_url: docs/runbooks.md#retrystorm
       - alert: RetryStormOnEdges
         expr: |-
-          max by (root_cause) (label_replace(
-            edge:stormgauge_storming:ratio1m unless on (callee) label_replace(edge:stormgauge_storming:ratio1m, "callee", "$1", "caller", "(.*)"),
-            "root_cause", "$1", "callee", "(.*)"
-          ))
+          root_cause:stormgauge_storming:ratio1m
           unless on (root_cause) max_over_time(stormgauge_incident_active[5m]) > 0
           unless on () max_over_time(stormgauge_incident_active{severity="critical"}[5m]) > 0
         for: 15s
@@ -135,6 +128,20 @@ groups:
           summary: "Storm alerts are not reaching {{ $labels.receiver }}: {{ $value }} waiting."
           description: There may be a storm that nobody has heard of. Open the collector's page.
           runbook_url: docs/runbooks.md#stormgaugealertsundelivered
+      - alert: StormgaugeAlertsRejected
+        expr: |-
+          sum by (receiver) ((
+            last_over_time(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m])
+            unless last_over_time(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m] offset 10m)
+            unless count_over_time(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
+          )
+          or increase(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: A storm alert for {{ $labels.receiver }} was rejected or given up.
+          description: There may be a storm that nobody has heard of. Open the collector's page.
+          runbook_url: docs/runbooks.md#stormgaugealertsrejected
       - alert: StormgaugeStoreFailing
         expr: stormgauge_collector_store_healthy == 0
         for: 1m

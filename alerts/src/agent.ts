@@ -2,14 +2,15 @@
 import { AGENT_METRICS as M } from '../../src/conventions/agent-metrics.js';
 import { COLLECTOR_METRICS } from '../../src/conventions/collector-metrics.js';
 import { BREAKER_STATES, type DenialReason, type RefusalReason } from '../../src/conventions/reasons.js';
-import { storming } from './collector.js';
-import { alert, lastMinute, record } from './rule.js';
+import { rootCauses, storming } from './collector.js';
+import { alert, copyLabel, lastMinute, record } from './rule.js';
 
 const PAIR = 'service, dependency';
 const EDGE = '{{ $labels.service }} → {{ $labels.dependency }}';
 const calls = lastMinute('dependency', M.calls, PAIR);
 const retries = lastMinute('dependency', M.retries, PAIR);
 const denied = lastMinute('dependency', M.denied, `${PAIR}, reason`);
+const heldAndDenied = lastMinute('dependency', M.held, `${PAIR}, outcome`, '{outcome="denied"}');
 const refused = lastMinute('service', M.refused, 'service, reason', '{enforced="true"}');
 
 /** The agent's own ratio gauge cannot be averaged: a quiet instance would weigh as much as a busy one. */
@@ -18,6 +19,26 @@ const ratio = record(
   `${retries.record} / (${calls.record} > 0)`,
 );
 const tripped = record('instance:stormgauge_breaker_tripped:bool', `${M.breakerState.name} > bool 0`);
+
+const { edgeIgnored, incidentActive, silenced } = COLLECTOR_METRICS;
+const ignoredPairs = copyLabel(copyLabel(edgeIgnored.name, 'caller', 'service'), 'callee', 'root_cause');
+/** Agents may know `stock` as `stock:8080` or `stock.shop.svc:8080`, so a dependency is looked up by both names. */
+const mutedAs = (pattern: string) => {
+  const named = `label_replace(${calls.record}, "root_cause", "$1", "dependency", "${pattern}")`;
+  return `(${named} and on (root_cause) ${silenced.name}) or (${named} and on (service, root_cause) ${ignoredPairs})`;
+};
+const muted = record(
+  'dependency:stormgauge_muted:bool',
+  `group by (${PAIR}) (
+        ${mutedAs('(.*)')}
+        or ${mutedAs('([^.:]*).*')}
+      )`,
+);
+
+/** An alert on a service and its dependency, which `incidents.ignore` and silences hold back. */
+function dependencyAlert(name: string, spec: Parameters<typeof alert>[1]) {
+  return alert(name, { ...spec, expr: `(${spec.expr})\nunless on (${PAIR}) ${muted.record}` });
+}
 
 const usual = ({ record }: { record: string }) => `avg_over_time(${record}[5m])`;
 const deniedFor = (reason: DenialReason) => `sum by (${PAIR}) (${denied.record}{reason="${reason}"})`;
@@ -29,21 +50,24 @@ export const agentRules = [
   calls,
   retries,
   denied,
+  heldAndDenied,
   refused,
   ratio,
   tripped,
-  alert('RetryStormAtAgents', {
+  muted,
+  dependencyAlert('RetryStormAtAgents', {
     expr: `${ratio.record} >= 0.9
       and ${calls.record} >= 20
-      unless on () max_over_time(${COLLECTOR_METRICS.incidentActive.name}[5m]) > 0
-      unless on () max_over_time(${storming.record}[5m])`,
+      unless on () max_over_time(${incidentActive.name}[5m]) > 0
+      unless on () max_over_time(${rootCauses.record}[5m])
+      unless on (service) ${copyLabel(`max_over_time(${storming.record}[5m])`, 'caller', 'service')}`,
     for: '30s',
     severity: 'critical',
     summary: `${EDGE} makes {{ $value | printf "%.1f" }} retries for each call.`,
     description:
       'Agents see a storm that no collector does. The last dependency in the chain of these alerts is the likely cause.',
   }),
-  alert('RetryRatioHigh', {
+  dependencyAlert('RetryRatioHigh', {
     expr: `${usual(retries)} / (${usual(calls)} > 0) > 0.2
       and ${usual(retries)} >= 4`,
     for: '2m',
@@ -51,15 +75,16 @@ export const agentRules = [
     summary: `${EDGE} has a retry ratio of {{ $value | humanizePercentage }}.`,
     description: 'Retries are hiding a fault, and an outage would multiply the load.',
   }),
-  alert('RetryBudgetExhausted', {
+  dependencyAlert('RetryBudgetExhausted', {
     expr: `${deniedFor('budget-exhausted')} >= 3
       or (count by (${PAIR}) (${M.budgetTokens.name} < 1) ${unlessIdle})`,
     for: '2m',
     severity: 'warning',
     summary: `${EDGE} has spent its retry budget.`,
-    description: 'Retries have stopped working. Under protect they are denied; under observe they go on.',
+    description:
+      'Retries have stopped working. Under protect they are held, then denied; under observe they go on.',
   }),
-  alert('CircuitBreakerOpen', {
+  dependencyAlert('CircuitBreakerOpen', {
     expr: `count by (${PAIR}) (
         min_over_time(${M.breakerState.name}[1m]) > 0
         and max_over_time(${M.breakerState.name}[1m]) == ${BREAKER_STATES.indexOf('open')}
@@ -69,27 +94,42 @@ export const agentRules = [
     for: '1m',
     severity: 'warning',
     summary: `The breaker of ${EDGE} is open in {{ $value }} instance(s).`,
-    description: 'Next to no attempt succeeds. Under protect, calls fail at once.',
+    description: 'Next to no attempt succeeds. Under protect, calls are held, then fail.',
   }),
-  alert('CircuitBreakerFlapping', {
+  dependencyAlert('CircuitBreakerFlapping', {
     expr: `max by (${PAIR}) (changes(${tripped.record}[10m])) >= 6`,
     severity: 'warning',
     summary: `The breaker of ${EDGE} opened or closed {{ $value }} times in 10 minutes.`,
     description: 'The dependency answers probes, and fails again under its full load.',
   }),
-  alert('DeadlinesExhausted', {
+  dependencyAlert('DeadlinesExhausted', {
     expr: `(${deniedFor('deadline')} >= 5) / (${calls.record} > 0) > 0.05`,
     for: '2m',
     severity: 'warning',
     summary: `${EDGE} runs out of time for {{ $value | humanizePercentage }} of its calls.`,
     description: 'The deadline has passed, or is too near, when an attempt is due.',
   }),
+  dependencyAlert('HeldCallsDenied', {
+    expr: `sum by (${PAIR}) (${heldAndDenied.record}) >= 10`,
+    for: '2m',
+    severity: 'warning',
+    summary: `${EDGE} fails {{ $value | printf "%.0f" }} held calls a minute.`,
+    description: "The dependency's trouble has outlasted the hold, so users see errors.",
+  }),
   alert('LoadShedding', {
-    expr: `sum by (service) (${refusedFor('overloaded')}) >= 10`,
+    expr: `sum by (service) (${refusedFor('overloaded')}) >= 10
+      unless on (service) ${copyLabel(silenced.name, 'root_cause', 'service')}`,
     for: '2m',
     severity: 'warning',
     summary: '{{ $labels.service }} sheds {{ $value | printf "%.0f" }} requests a minute.',
     description: 'It is over its capacity, and is defending itself.',
+  }),
+  alert('StormgaugeConfigFaults', {
+    expr: `count by (service) (${M.configFaults.name} > 0)`,
+    for: '2m',
+    severity: 'warning',
+    summary: "The agent's file has mistakes in {{ $value }} instance(s) of {{ $labels.service }}.",
+    description: 'What the mistakes touch runs in observe, or on its last valid settings.',
   }),
   alert('StormgaugeAgentSilent', {
     expr: `group by (service) (last_over_time(${M.info.name}[1h]) or last_over_time(${calls.record}[1h]))

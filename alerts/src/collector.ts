@@ -1,6 +1,7 @@
 /** Rules on what collectors export. Every figure is summed first, so that shards read as one. */
 import { COLLECTOR_METRICS as M } from '../../src/conventions/collector-metrics.js';
-import { alert, lastMinute, record } from './rule.js';
+import { gained } from './gained.js';
+import { alert, copyLabel, lastMinute, record } from './rule.js';
 
 const EDGE = 'caller, callee';
 const attempts = lastMinute('edge', M.edgeAttempts, EDGE);
@@ -23,6 +24,23 @@ export const storming = record(
       unless ${denied.record} >= 0.1 * ${extra.record}`,
 );
 
+const watched = record(
+  'edge:stormgauge_storming_not_ignored:ratio1m',
+  `${storming.record} unless on (${EDGE}) ${M.edgeIgnored.name}`,
+);
+
+/** The deepest callee of each storm, unless it is silenced. */
+export const rootCauses = record(
+  'root_cause:stormgauge_storming:ratio1m',
+  `max by (root_cause) (${copyLabel(
+    `${watched.record} unless on (callee) ${copyLabel(watched.record, 'caller', 'callee')}`,
+    'callee',
+    'root_cause',
+  )})
+      unless on (root_cause) ${M.silenced.name}`,
+);
+
+// The span counters exist from a collector's start, so they have no first burst to miss.
 const rate = ({ name }: { name: string }) => `sum(rate(${name}[5m]))`;
 
 export const collectorRules = [
@@ -33,6 +51,8 @@ export const collectorRules = [
   requests,
   extraShare,
   storming,
+  watched,
+  rootCauses,
   alert('RetryStorm', {
     expr: `max by (root_cause, severity) (${M.incidentActive.name}) > 0
       unless on (root_cause, severity) label_replace(${M.incidentActive.name}{severity="critical"} > 0, "severity", "warning", "", "")`,
@@ -40,10 +60,7 @@ export const collectorRules = [
     description: "The collector's page shows the chain, the effect on users, and whose retries to cut first.",
   }),
   alert('RetryStormOnEdges', {
-    expr: `max by (root_cause) (label_replace(
-        ${storming.record} unless on (callee) label_replace(${storming.record}, "callee", "$1", "caller", "(.*)"),
-        "root_cause", "$1", "callee", "(.*)"
-      ))
+    expr: `${rootCauses.record}
       unless on (root_cause) max_over_time(${M.incidentActive.name}[5m]) > 0
       unless on () max_over_time(${M.incidentActive.name}{severity="critical"}[5m]) > 0`,
     for: '15s',
@@ -91,6 +108,12 @@ export const collectorRules = [
     for: '2m',
     severity: 'critical',
     summary: 'Storm alerts are not reaching {{ $labels.receiver }}: {{ $value }} waiting.',
+    description: "There may be a storm that nobody has heard of. Open the collector's page.",
+  }),
+  alert('StormgaugeAlertsRejected', {
+    expr: `sum by (receiver) (${gained(`${M.deliveries.name}{result=~"rejected|dropped"}`, '10m')}) > 0`,
+    severity: 'critical',
+    summary: 'A storm alert for {{ $labels.receiver }} was rejected or given up.',
     description: "There may be a storm that nobody has heard of. Open the collector's page.",
   }),
   alert('StormgaugeStoreFailing', {

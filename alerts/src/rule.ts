@@ -1,5 +1,6 @@
 /** The two kinds of Prometheus rule, and the expressions that they share. */
 import type { Metric } from '../../src/conventions/metric.js';
+import { gained } from './gained.js';
 
 export type Rule = Record<string, unknown>;
 
@@ -26,23 +27,17 @@ export function record(name: string, expr: string): { record: string; expr: stri
   return { record: name, expr: tidy(expr) };
 }
 
-/**
- * What a counter gained in the last minute, summed over instances. `increase` misses all that a
- * series is born with, so a new series counts whole, unless it is only its target that is new to Prometheus.
- */
+/** What a counter gained in the last minute, summed over instances. */
 export function lastMinute(level: string, { name }: Metric, by: string, matchers = '') {
-  const series = name + matchers;
   return record(
     `${level}:${name.replace(/_total$/, '')}:increase1m`,
-    `sum by (${by}) (
-        (
-          ${series}
-          unless last_over_time(${series}[10m] offset 1m)
-          unless count_over_time(${series}[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
-        )
-        or increase(${series}[1m])
-      )`,
+    `sum by (${by}) (${gained(name + matchers, '1m')})`,
   );
+}
+
+/** A PromQL `label_replace` that copies one label to another. */
+export function copyLabel(expr: string, from: string, to: string): string {
+  return `label_replace(${expr}, "${to}", "$1", "${from}", "(.*)")`;
 }
 
 /** Removes the source's own indentation from an expression's later lines. */

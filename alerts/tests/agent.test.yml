@@ -226,3 +226,35 @@ tests:
         eval_time: 7m
         exp_samples:
           - { labels: '{alertname="StormgaugeAgentSilent", service="db", severity="warning"}', value: 1 }
+
+  - name: held calls fire when they fail, and not when they are released
+    interval: 15s
+    input_series:
+      - series: stormgauge_held_total{service="orders", dependency="db", outcome="denied", instance="a"}
+        values: 0+10x20
+      - series: stormgauge_held_total{service="orders", dependency="mail", outcome="released", instance="a"}
+        values: 0+500x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - {
+              labels: '{alertname="HeldCallsDenied", severity="warning", service="orders", dependency="db"}',
+              value: 1,
+            }
+
+  - name: a mistake in one instance's file fires until it is corrected
+    interval: 15s
+    input_series:
+      - series: stormgauge_config_faults{service="orders", instance="a"}
+        values: 2x12 0x8
+      - series: stormgauge_config_faults{service="orders", instance="b"}
+        values: 0x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - { labels: '{alertname="StormgaugeConfigFaults", severity="warning", service="orders"}', value: 1 }
+      - expr: *firing
+        eval_time: 4m
+        exp_samples: []

@@ -116,3 +116,24 @@ tests:
               labels: '{alertname="StormgaugeStoreFailing", severity="warning", job="collector", instance="a"}',
               value: 1,
             }
+
+  - name: one rejected alert pages, though its series is born with it
+    interval: 15s
+    input_series:
+      - series: up{job="collector", instance="a"}
+        values: 1x80
+      - series: stormgauge_collector_deliveries_total{job="collector", instance="a", receiver="slack", result="rejected"}
+        values: _x8 1x72
+      - series: stormgauge_collector_deliveries_total{job="collector", instance="a", receiver="pagerduty", result="failed"}
+        values: 0x8 3x72
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {
+              labels: '{alertname="StormgaugeAlertsRejected", severity="critical", receiver="slack"}',
+              value: 1,
+            }
+      - expr: *firing
+        eval_time: 13m
+        exp_samples: []

@@ -1,7 +1,7 @@
 import { COLLECTOR_METRICS as metrics } from '../../src/conventions/collector-metrics.js';
 import { finish, frame, row } from './frame.js';
 import { chart, stat } from './panels.js';
-import { COLLECTORS_UP, gauge, perSecond, spanLoss, zeroWhileUp } from './promql.js';
+import { COLLECTORS_UP, gauge, increase, perSecond, spanLoss, zeroWhileUp } from './promql.js';
 
 const orZero = (query: string) => zeroWhileUp(query, COLLECTORS_UP);
 
@@ -88,9 +88,25 @@ export const collector = finish(
     .withRow(row('Notifying'))
     .withPanel(
       chart({
-        title: 'Deliveries',
+        title: 'Failed deliveries',
         description:
-          'Tries to deliver an alert, by receiver and result. For rejected ones, check the address and secret of the receiver.',
+          'Tries that a receiver failed or rejected, and alerts that were given up, in each rate window.',
+        unit: 'none',
+        queries: {
+          '{{receiver}} {{result}}': orZero(
+            `${increase(metrics.deliveries, { where: 'result!="delivered"', by: ['receiver', 'result'] })} > 0`,
+          ),
+        },
+        thresholds: ['green', [1, 'red']],
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Deliveries',
+        width: 8,
+        description:
+          'Tries to deliver an alert, by receiver and result. For failed or rejected ones, check the address and secret of the receiver. A dropped alert was given up.',
         unit: 'ops',
         queries: {
           '{{receiver}} {{result}}': orZero(perSecond(metrics.deliveries, { by: ['receiver', 'result'] })),
@@ -100,6 +116,7 @@ export const collector = finish(
     .withPanel(
       chart({
         title: 'Alerts waiting by receiver',
+        width: 8,
         description:
           'A line that stays above zero is a receiver that is down. It does not hold up the others.',
         unit: 'none',

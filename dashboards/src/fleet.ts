@@ -2,7 +2,17 @@ import { AGENT_METRICS as agent } from '../../src/conventions/agent-metrics.js';
 import { COLLECTOR_METRICS as collector } from '../../src/conventions/collector-metrics.js';
 import { finish, frame, row, serviceLink } from './frame.js';
 import { chart, stat, timeline } from './panels.js';
-import { agentsUp, amplification, COLLECTORS_UP, gauge, perSecond, ratio, zeroWhileUp } from './promql.js';
+import {
+  agentsUp,
+  amplification,
+  COLLECTORS_UP,
+  gauge,
+  highest,
+  increase,
+  perSecond,
+  ratio,
+  zeroWhileUp,
+} from './promql.js';
 
 const EDGE = '{{caller}} → {{callee}}';
 const byEdge = { by: ['caller', 'callee'] } as const;
@@ -10,7 +20,8 @@ const byDependency = { by: ['service', 'dependency'] } as const;
 
 const attempts = perSecond(collector.edgeAttempts);
 const extraAttempts = perSecond(collector.edgeExtraAttempts);
-const incidents = (where?: string) => gauge('max', collector.incidentActive, { where, by: ['root_cause'] });
+const byRootCause = { by: ['root_cause'] } as const;
+const incidents = (where?: string) => highest(collector.incidentActive, { where, ...byRootCause });
 const top = (query: string) => `topk(10, ${query})`;
 
 export const fleet = finish(
@@ -22,7 +33,12 @@ export const fleet = finish(
         description:
           'Root causes with an open incident, in any collector. No data means that no collector is scraped.',
         unit: 'none',
-        queries: { incidents: zeroWhileUp(`count(${incidents()} > 0)`, COLLECTORS_UP) },
+        queries: {
+          incidents: zeroWhileUp(
+            `count(${gauge('max', collector.incidentActive, byRootCause)} > 0)`,
+            COLLECTORS_UP,
+          ),
+        },
         thresholds: ['green', [1, 'red']],
       }),
     )
@@ -41,7 +57,7 @@ export const fleet = finish(
         title: 'Extra attempts',
         description: 'The share of all attempts that are retries, or were made on behalf of one.',
         unit: 'percentunit',
-        queries: { extra: ratio(extraAttempts, attempts) },
+        queries: { extra: ratio(increase(collector.edgeExtraAttempts), increase(collector.edgeAttempts)) },
         thresholds: ['green', [0.1, 'orange'], [0.33, 'red']],
       }),
     )
@@ -83,6 +99,17 @@ export const fleet = finish(
         stacked: true,
       }),
     )
+    .withPanel(
+      timeline({
+        title: 'Silences',
+        description:
+          'Incidents that begin while their root cause is silenced page nobody, and are left out above.',
+        unit: 'none',
+        queries: { '{{root_cause}}': zeroWhileUp(highest(collector.silenced, byRootCause), COLLECTORS_UP) },
+        states: { 0: ['none', 'green'], 1: ['silenced', 'orange'] },
+        width: 24,
+      }).height(4),
+    )
     .withRow(row('Where?'))
     .withPanel(
       chart({
@@ -102,7 +129,7 @@ export const fleet = finish(
         unit: 'percentunit',
         queries: {
           [EDGE]: top(
-            ratio(perSecond(collector.edgeFailures, byEdge), perSecond(collector.edgeAttempts, byEdge)),
+            ratio(increase(collector.edgeFailures, byEdge), increase(collector.edgeAttempts, byEdge)),
           ),
         },
         link: serviceLink('caller'),
@@ -115,9 +142,7 @@ export const fleet = finish(
           'Attempts per call, from traces. Above 1, this caller multiplies the load itself; at 1 it only passes it on.',
         unit: 'none',
         queries: {
-          [EDGE]: top(
-            ratio(perSecond(collector.edgeAttempts, byEdge), perSecond(collector.edgeCalls, byEdge)),
-          ),
+          [EDGE]: top(ratio(increase(collector.edgeAttempts, byEdge), increase(collector.edgeCalls, byEdge))),
         },
         link: serviceLink('caller'),
       }),
@@ -130,7 +155,7 @@ export const fleet = finish(
         unit: 'percentunit',
         queries: {
           '{{service}} → {{dependency}}': top(
-            ratio(perSecond(agent.retries, byDependency), perSecond(agent.calls, byDependency)),
+            ratio(increase(agent.retries, byDependency), increase(agent.calls, byDependency)),
           ),
         },
         thresholds: ['green', [0.2, 'orange']],
@@ -138,6 +163,34 @@ export const fleet = finish(
       }),
     )
     .withRow(row('What is holding it down?'))
+    .withPanel(
+      chart({
+        title: 'Tries held by callers',
+        description:
+          'Tries that waited for a dependency in trouble. Released ones were sent later; denied ones outlasted the hold and failed.',
+        unit: 'reqps',
+        queries: {
+          '{{outcome}} {{service}}': zeroWhileUp(
+            top(perSecond(agent.held, { by: ['service', 'outcome'] })),
+            agentsUp(),
+          ),
+        },
+        link: serviceLink('service'),
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Configuration faults',
+        description:
+          "Mistakes in each service's agent file. What they touch runs in observe, or on its last valid settings.",
+        unit: 'none',
+        queries: {
+          '{{service}}': zeroWhileUp(`${highest(agent.configFaults, { by: ['service'] })} > 0`, agentsUp()),
+        },
+        thresholds: ['green', [1, 'orange']],
+        link: serviceLink('service'),
+      }),
+    )
     .withPanel(
       chart({
         title: 'Tries denied by callers',

@@ -2,7 +2,7 @@
 import * as dashboard from '@grafana/grafana-foundation-sdk/dashboard';
 import { COLLECTOR_METRICS } from '../../src/conventions/collector-metrics.js';
 import { DATASOURCE } from './panels.js';
-import { gauge } from './promql.js';
+import { highest } from './promql.js';
 
 const TAG = 'stormgauge';
 
@@ -32,7 +32,7 @@ export function frame(name: Name, description: string): dashboard.DashboardBuild
         .datasource(DATASOURCE)
         .enable(true)
         .iconColor('red')
-        .expr(`${gauge('max', COLLECTOR_METRICS.incidentActive, { by: ['root_cause'] })} > 0`)
+        .expr(`${highest(COLLECTOR_METRICS.incidentActive, { by: ['root_cause'] })} > 0`)
         .titleFormat('Retry storm on {{root_cause}}'),
     );
 }

@@ -1,4 +1,5 @@
 // Every query aggregates counters before it divides, so it holds for one instance or a hundred.
+import { gained } from '../../alerts/src/gained.js';
 import { AGENT_METRICS } from '../../src/conventions/agent-metrics.js';
 import { COLLECTOR_METRICS } from '../../src/conventions/collector-metrics.js';
 import type { Metric } from '../../src/conventions/metric.js';
@@ -25,18 +26,33 @@ export function gauge<M extends Metric>(
   return aggregate(operator, by, select(metric.name, where));
 }
 
-export function perSecond<M extends Metric>(metric: M, { where, by = [] }: Scope<M> = {}): string {
-  return aggregate('sum', by, `rate(${select(metric.name, where)}[$__rate_interval])`);
+/** The highest value since the chart's last point, so that a short incident still shows in a week's view. */
+export function highest<M extends Metric>(metric: M, { where, by = [] }: Scope<M> = {}): string {
+  const series = select(metric.name, where);
+  return aggregate('max', by, `max_over_time(${series}[$__interval]) or ${series}`);
 }
 
-/** The rate of one of a histogram's three series. */
-export function histogramRate<M extends Metric>(
+const WINDOW = '$__rate_interval';
+/** A clock gains the window's length. Prometheus 2 cannot use a duration as a number. */
+const WINDOW_SECONDS = `scalar(increase(vector(time())[${WINDOW}:1s]))`;
+
+/** What a counter gained in the rate window. A ratio needs no more than this. */
+export function increase<M extends Metric>(metric: M, { where, by = [] }: Scope<M> = {}): string {
+  return aggregate('sum', by, gained(select(metric.name, where), WINDOW));
+}
+
+export function perSecond<M extends Metric>(metric: M, scope: Scope<M> = {}): string {
+  return `(${increase(metric, scope)} / ${WINDOW_SECONDS})`;
+}
+
+/** The increase of one of a histogram's three series. */
+export function histogram<M extends Metric>(
   metric: M,
   part: 'sum' | 'count' | 'bucket',
   { where, by = [] }: Scope<M>,
 ): string {
   const series: Metric = { ...metric, name: `${metric.name}_${part}` };
-  return perSecond(series, { where, by: part === 'bucket' ? [...by, 'le'] : by });
+  return increase(series, { where, by: part === 'bucket' ? [...by, 'le'] : by });
 }
 
 /** Leaves a gap, not NaN, where there is no traffic. */
@@ -47,8 +63,8 @@ export function ratio(part: string, whole: string): string {
 /** Attempts over ordinary attempts. An edge with no ordinary attempt has no value. */
 export function amplification(where?: string): string {
   const scope = { where, by: ['caller', 'callee'] } as const;
-  const attempts = perSecond(COLLECTOR_METRICS.edgeAttempts, scope);
-  return ratio(attempts, `(${attempts} - ${perSecond(COLLECTOR_METRICS.edgeExtraAttempts, scope)})`);
+  const attempts = increase(COLLECTOR_METRICS.edgeAttempts, scope);
+  return ratio(attempts, `(${attempts} - ${increase(COLLECTOR_METRICS.edgeExtraAttempts, scope)})`);
 }
 
 /**
@@ -61,12 +77,15 @@ export function zeroWhileUp(query: string, heartbeat: string): string {
 
 export const COLLECTORS_UP = gauge('count', COLLECTOR_METRICS.spansHeld);
 
+/** The info series that stands for the agent itself, and not for one of its dependencies. */
+export const AGENT_ITSELF = 'dependency=""';
+
 export function agentsUp(where?: string): string {
-  return gauge('count', AGENT_METRICS.info, { where });
+  return gauge('count', AGENT_METRICS.info, { where: where ? `${where}, ${AGENT_ITSELF}` : AGENT_ITSELF });
 }
 
 /** Spans that never arrived, as a share of those that should have. */
 export function spanLoss(): string {
-  const missing = perSecond(COLLECTOR_METRICS.spansMissing);
-  return ratio(missing, `(${missing} + ${perSecond(COLLECTOR_METRICS.spansReceived)})`);
+  const missing = increase(COLLECTOR_METRICS.spansMissing);
+  return ratio(missing, `(${missing} + ${increase(COLLECTOR_METRICS.spansReceived)})`);
 }

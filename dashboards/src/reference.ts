@@ -16,6 +16,7 @@ const DENIALS: Record<DenialReason, string> = {
   'caller-left': 'The caller of the inbound request hung up.',
   'breaker-open': "The dependency's breaker is open.",
   'budget-exhausted': 'The retry budget has too few tokens.',
+  order: 'An [order](control.md) has stopped the retries to this dependency.',
 };
 
 const REFUSALS: Record<RefusalReason, string> = {

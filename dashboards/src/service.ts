@@ -2,7 +2,17 @@ import { BigValueTextMode } from '@grafana/grafana-foundation-sdk/common';
 import { AGENT_METRICS as agent } from '../../src/conventions/agent-metrics.js';
 import { finish, frame, labelVariable, row } from './frame.js';
 import { chart, stat, timeline } from './panels.js';
-import { agentsUp, gauge, histogramRate, perSecond, ratio, zeroWhileUp } from './promql.js';
+import {
+  AGENT_ITSELF,
+  agentsUp,
+  gauge,
+  highest,
+  histogram,
+  increase,
+  perSecond,
+  ratio,
+  zeroWhileUp,
+} from './promql.js';
 
 const SERVICE = 'service="$service"';
 const DEPENDENCIES = `${SERVICE}, dependency=~"$dependency"`;
@@ -19,8 +29,9 @@ const denied = (enforced: boolean) =>
   );
 const refused = (enforced: boolean) =>
   orZero(perSecond(agent.refused, { where: `${SERVICE}, enforced="${enforced}"`, by: ['reason'] }));
-const deadline = (quantile: number) =>
-  `histogram_quantile(${quantile}, ${histogramRate(agent.deadlineRemaining, 'bucket', each)})`;
+/** A window with no observation gives NaN, which the comparison drops. */
+const quantile = (metric: typeof agent.deadlineRemaining | typeof agent.heldSeconds, share: number) =>
+  `histogram_quantile(${share}, ${histogram(metric, 'bucket', each)}) >= 0`;
 
 export const service = finish(
   frame('service', 'One service and its dependencies, as its agents count them.')
@@ -38,7 +49,7 @@ export const service = finish(
         title: 'Retry ratio',
         description: 'Retries over calls, across the chosen dependencies.',
         unit: 'percentunit',
-        queries: { ratio: ratio(perSecond(agent.retries, all), perSecond(agent.calls, all)) },
+        queries: { ratio: ratio(increase(agent.retries, all), increase(agent.calls, all)) },
         thresholds: ['green', [0.2, 'orange'], [1, 'red']],
       }),
     )
@@ -56,7 +67,9 @@ export const service = finish(
         description:
           'Under observe the agent only counts. Under protect it enforces budgets, breakers and deadlines.',
         unit: 'none',
-        queries: { '{{mode}}': gauge('sum', agent.info, { where: SERVICE, by: ['mode'] }) },
+        queries: {
+          '{{mode}}': gauge('sum', agent.info, { where: `${SERVICE}, ${AGENT_ITSELF}`, by: ['mode'] }),
+        },
       }).textMode(BigValueTextMode.ValueAndName),
     )
     .withPanel(
@@ -67,6 +80,18 @@ export const service = finish(
         unit: 'none',
         queries: { faults: orZero(gauge('sum', agent.faults, { where: SERVICE })) },
         thresholds: ['green', [1, 'orange']],
+        width: 3,
+      }),
+    )
+    .withPanel(
+      stat({
+        title: 'File faults',
+        description:
+          "Mistakes in the agent's file, in the instance that has most. `stormgauge doctor` names them.",
+        unit: 'none',
+        queries: { faults: orZero(gauge('max', agent.configFaults, { where: SERVICE })) },
+        thresholds: ['green', [1, 'orange']],
+        width: 3,
       }),
     )
     .withRow(row('Retries'))
@@ -86,7 +111,7 @@ export const service = finish(
         description:
           'Retries over calls, whichever library made them. At 300%, every call makes four attempts.',
         unit: 'percentunit',
-        queries: { '{{dependency}}': ratio(perSecond(agent.retries, each), perSecond(agent.calls, each)) },
+        queries: { '{{dependency}}': ratio(increase(agent.retries, each), increase(agent.calls, each)) },
         thresholds: ['green', [0.2, 'orange'], [1, 'red']],
         width: 8,
       }),
@@ -99,8 +124,8 @@ export const service = finish(
         unit: 'none',
         queries: {
           '{{dependency}}': ratio(
-            histogramRate(agent.attemptsPerCall, 'sum', each),
-            histogramRate(agent.attemptsPerCall, 'count', each),
+            histogram(agent.attemptsPerCall, 'sum', each),
+            histogram(agent.attemptsPerCall, 'count', each),
           ),
         },
         thresholds: ['green', [2, 'red']],
@@ -114,7 +139,7 @@ export const service = finish(
         description:
           'The most open breaker among the instances. Under observe it runs in shadow and denies nothing.',
         unit: 'none',
-        queries: { '{{dependency}}': gauge('max', agent.breakerState, each) },
+        queries: { '{{dependency}}': highest(agent.breakerState, each) },
         states: { 0: ['closed', 'green'], 1: ['half-open', 'orange'], 2: ['open', 'red'] },
         width: 8,
       }),
@@ -123,7 +148,7 @@ export const service = finish(
       chart({
         title: 'Retry budget',
         description:
-          'Tokens left in the instance that has fewest. Below 1, protect denies retries until successes refill it.',
+          'Tokens left in the instance that has fewest. Below 1, protect holds retries until successes or time refill it.',
         unit: 'none',
         queries: { '{{dependency}}': gauge('min', agent.budgetTokens, each) },
         thresholds: ['red', [1, 'green']],
@@ -136,7 +161,10 @@ export const service = finish(
         description:
           'Time left when an attempt starts. Near zero, callers leave before the answer can arrive. Empty if no call has a deadline.',
         unit: 's',
-        queries: { '{{dependency}} median': deadline(0.5), '{{dependency}} lowest 5%': deadline(0.05) },
+        queries: {
+          '{{dependency}} median': quantile(agent.deadlineRemaining, 0.5),
+          '{{dependency}} lowest 5%': quantile(agent.deadlineRemaining, 0.05),
+        },
         thresholds: ['red', [0.05, 'green']],
         width: 8,
       }).noValue('No call has a deadline'),
@@ -158,6 +186,48 @@ export const service = finish(
         unit: 'reqps',
         queries: { '{{dependency}} {{reason}}': denied(false) },
         stacked: true,
+      }),
+    )
+    .withRow(row('Holding'))
+    .withPanel(
+      chart({
+        title: 'Held',
+        description:
+          'Tries that waited, by how the wait ended: released, denied, or abandoned by the application. Observed ones would have waited under protect.',
+        unit: 'reqps',
+        queries: {
+          '{{dependency}} {{outcome}}': orZero(
+            perSecond(agent.held, { ...all, by: ['dependency', 'outcome'] }),
+          ),
+        },
+        stacked: true,
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Time held',
+        description: 'How long held tries waited. It adds to the latency that users see.',
+        unit: 's',
+        queries: {
+          '{{dependency}} median': orZero(quantile(agent.heldSeconds, 0.5)),
+          '{{dependency}} p99': orZero(quantile(agent.heldSeconds, 0.99)),
+        },
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Mode by dependency',
+        description: 'Instances in each mode. The file or an order can set a mode for one dependency.',
+        unit: 'none',
+        queries: {
+          '{{dependency}} {{mode}}': gauge('sum', agent.info, {
+            where: `${DEPENDENCIES}, dependency!=""`,
+            by: ['dependency', 'mode'],
+          }),
+        },
+        width: 8,
       }),
     )
     .withRow(row('Defending itself'))

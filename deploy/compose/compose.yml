@@ -7,11 +7,15 @@ services:
     build: { context: ../.., dockerfile: deploy/Dockerfile }
     # Before you publish these ports beyond loopback, set both tokens and drop the last flag.
     command: collect --host 0.0.0.0 --data /data --config /etc/stormgauge/collector.yml --allow-unauthenticated
+    # Set it in your shell to turn orders on.
+    environment: [STORMGAUGE_CONTROL_TOKEN]
     ports: ["127.0.0.1:4317:4317", "127.0.0.1:4318:4318"]
     volumes:
       - ./collector.yml:/etc/stormgauge/collector.yml:ro
       - collector:/data
     mem_limit: 1g
+    # Time to finish the exports under way, and to try each undelivered alert once more.
+    stop_grace_period: 30s
     restart: unless-stopped
 
   prometheus:
@@ -19,7 +23,8 @@ services:
     ports: ["127.0.0.1:9090:9090"]
     volumes:
       - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
-      - ../../alerts:/etc/prometheus/alerts:ro
+      - ../../alerts/agent.rules.yml:/etc/prometheus/alerts/agent.rules.yml:ro
+      - ../../alerts/collector.rules.yml:/etc/prometheus/alerts/collector.rules.yml:ro
       - prometheus:/prometheus
     restart: unless-stopped
 
@@ -39,7 +44,10 @@ services:
     volumes:
       - ../../dashboards/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro
       - ../../dashboards/provisioning/datasources:/etc/grafana/provisioning/datasources:ro
-      - ../../dashboards:/var/lib/grafana/dashboards/stormgauge:ro
+      # File by file: Grafana takes every JSON file that it finds for a dashboard.
+      - ../../dashboards/fleet.json:/var/lib/grafana/dashboards/stormgauge/fleet.json:ro
+      - ../../dashboards/service.json:/var/lib/grafana/dashboards/stormgauge/service.json:ro
+      - ../../dashboards/collector.json:/var/lib/grafana/dashboards/stormgauge/collector.json:ro
     restart: unless-stopped
 
 volumes:

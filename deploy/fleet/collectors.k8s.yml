@@ -13,15 +13,36 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 45
+      # The pause below, then 5 s for exports under way, then lingerTime.
+      terminationGracePeriodSeconds: 75
       containers:
         - name: collector
           image: stormgauge
-          args: [collect, --host, 0.0.0.0, --grpc-port, "4317", --config, /etc/stormgauge/collector.yml]
-          envFrom: [{ secretRef: { name: stormgauge-tokens } }]
+          args:
+            [
+              collect,
+              --host,
+              0.0.0.0,
+              --grpc-port,
+              "4317",
+              --data,
+              /data,
+              --config,
+              /etc/stormgauge/collector.yml,
+            ]
+          env:
+            - name: STORMGAUGE_INGEST_TOKEN
+              valueFrom:
+                secretKeyRef: { name: stormgauge-tokens, key: STORMGAUGE_INGEST_TOKEN }
+            - name: STORMGAUGE_READ_TOKEN
+              valueFrom:
+                secretKeyRef: { name: stormgauge-tokens, key: STORMGAUGE_READ_TOKEN }
           ports:
             - { name: grpc, containerPort: 4317 }
             - { name: http, containerPort: 4318 }
+          # Routers go on sending here until their DNS answer (30 s at most) and their next lookup (5 s) drop this pod.
+          lifecycle:
+            preStop: { sleep: { seconds: 40 } }
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 5
@@ -39,8 +60,12 @@ spec:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
             seccompProfile: { type: RuntimeDefault }
-          volumeMounts: [{ name: config, mountPath: /etc/stormgauge }]
-      volumes: [{ name: config, configMap: { name: stormgauge-collector } }]
+          volumeMounts:
+            - { name: config, mountPath: /etc/stormgauge }
+            - { name: data, mountPath: /data }
+      volumes:
+        - { name: config, configMap: { name: stormgauge-collector } }
+        - { name: data, emptyDir: {} }
 ---
 # Headless, so that the routers learn each ready collector's own address.
 apiVersion: v1

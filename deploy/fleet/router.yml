@@ -3,8 +3,8 @@
 receivers:
   otlp:
     protocols:
-      grpc: { endpoint: "0.0.0.0:4317" }
-      http: { endpoint: "0.0.0.0:4318" }
+      grpc: { endpoint: "0.0.0.0:4317", auth: { authenticator: bearertokenauth } }
+      http: { endpoint: "0.0.0.0:4318", auth: { authenticator: bearertokenauth } }
 
 processors:
   memory_limiter: { check_interval: 1s, limit_percentage: 80, spike_limit_percentage: 20 }
@@ -27,10 +27,12 @@ exporters:
   nop:
 
 extensions:
+  # The routers hold the collectors' ingest token, so they must ask for it too.
+  bearertokenauth: { token: "${env:STORMGAUGE_INGEST_TOKEN}" }
   health_check: { endpoint: "0.0.0.0:13133" }
 
 service:
-  extensions: [health_check]
+  extensions: [bearertokenauth, health_check]
   pipelines:
     traces:
       receivers: [otlp]

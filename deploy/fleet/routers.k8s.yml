@@ -11,9 +11,11 @@ spec:
       labels: { app: stormgauge-router }
     spec:
       automountServiceAccountToken: false
+      # The pause below, then the 30 s for which router.yml retries an export.
+      terminationGracePeriodSeconds: 50
       containers:
         - name: router
-          image: otel/opentelemetry-collector-contrib:0.120.0
+          image: otel/opentelemetry-collector-contrib:0.166.0
           args: [--config, /etc/router/router.yml]
           env:
             - name: STORMGAUGE_INGEST_TOKEN
@@ -22,6 +24,9 @@ spec:
           ports:
             - { name: grpc, containerPort: 4317 }
             - { name: http, containerPort: 4318 }
+          # Services go on sending here until every node has dropped this pod from the Service.
+          lifecycle:
+            preStop: { sleep: { seconds: 10 } }
           readinessProbe:
             httpGet: { path: /, port: 13133 }
           resources:
@@ -36,7 +41,7 @@ spec:
           volumeMounts: [{ name: config, mountPath: /etc/router }]
       volumes: [{ name: config, configMap: { name: stormgauge-router } }]
 ---
-# Services send here: OTEL_EXPORTER_OTLP_ENDPOINT=http://stormgauge-router.stormgauge:4318
+# Services send here, with the ingest token: OTEL_EXPORTER_OTLP_ENDPOINT=http://stormgauge-router.stormgauge:4318
 apiVersion: v1
 kind: Service
 metadata:
@@ -46,3 +51,12 @@ spec:
   ports:
     - { name: grpc, port: 4317 }
     - { name: http, port: 4318 }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: stormgauge-router
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: { app: stormgauge-router }

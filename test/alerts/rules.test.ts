@@ -27,7 +27,7 @@ it('links every alert to a runbook that exists', () => {
 });
 
 it('lists every alert, with its severity, in the manual', () => {
-  const manual = read('../docs/alerting.md');
+  const manual = read('../docs/prometheus-rules.md');
   for (const { alert, labels } of alerts)
     expect(manual).toContain(`| \`${alert}\` | ${labels?.severity ?? ''}`);
 });

@@ -4,6 +4,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { AGENT_METRICS } from '../../src/conventions/agent-metrics.js';
+import { COLLECTOR_METRICS } from '../../src/conventions/collector-metrics.js';
 import { dashboardQueries } from '../support/dashboard-queries.js';
 import { findProgram } from '../support/programs.js';
 
@@ -15,12 +17,16 @@ const gauge = (series, value) => ({ series: `stormgauge_${series}`, values: `${v
 
 /** `expected` maps a query's name to its value by label set. */
 function evaluate(series, expected) {
-  const folder = mkdtempSync(join(tmpdir(), 'stormgauge-dashboards-'));
   const checks = Object.entries(expected).map(([name, samples]) => ({
     expr: `round(1000 * (${queries.find((query) => query.name === `stormgauge-${name}`).expr})) / 1000`,
     eval_time: '5m',
     exp_samples: Object.entries(samples).map(([labels, value]) => ({ labels, value })),
   }));
+  return run(series, checks);
+}
+
+function run(series, checks) {
+  const folder = mkdtempSync(join(tmpdir(), 'stormgauge-dashboards-'));
   const file = join(folder, 'test.json');
   writeFileSync(
     file,
@@ -71,6 +77,7 @@ describe.skipIf(!promtool)('dashboard queries', () => {
         gauge(`retry_budget_tokens${db(instance)}`, tokens),
         gauge(`concurrency_limit{${own(instance)}}`, limit),
         gauge(`agent_info{${own(instance)},mode="protect"}`, 1),
+        gauge(`agent_info{${own(instance)},mode="observe",dependency="db"}`, 1),
       ]),
       counter('calls_total{service="other",dependency="db"}', 100),
     ];
@@ -84,7 +91,62 @@ describe.skipIf(!promtool)('dashboard queries', () => {
         'service/Would have been refused/A': { '{}': 0 },
         'service/Concurrency limit/A': { '{}': 24 },
         'service/Concurrency limit/B': { '{}': 4 },
+        'service/Instances by mode/A': { '{mode="protect"}': 2 },
+        'service/Mode by dependency/A': { '{dependency="db",mode="observe"}': 2 },
         'fleet/Open breakers/A': { '{}': 1 },
+      }),
+    ).toBe('as expected');
+  });
+
+  it('show the burst that a series is born with, in every panel that reads a counter', () => {
+    const counters = [...Object.values(AGENT_METRICS), ...Object.values(COLLECTOR_METRICS)].filter(
+      ({ type }) => type !== 'gauge',
+    );
+    const LABELS = { service: ['orders'], enforced: ['true', 'false'] };
+    const series = counters.flatMap(({ name, type, labels }) => {
+      const sets = labels.reduce(
+        (sets, label) =>
+          sets.flatMap((set) => (LABELS[label] ?? ['x']).map((value) => `${set},${label}="${value}"`)),
+        ['job="j",instance="a"'],
+      );
+      const parts =
+        type === 'counter' ? ['{'] : ['_sum{', '_count{', '_bucket{le="1",', '_bucket{le="+Inf",'];
+      // Amplification has no value where every attempt is extra.
+      const values = name.includes('extra') ? '_x4 60x1' : '_x4 120x1';
+      return sets.flatMap((set) => parts.map((part) => ({ series: `${name}${part}${set}}`, values })));
+    });
+    const readers = queries.filter(
+      ({ name, expr }) =>
+        !name.includes('/variable') && counters.some((metric) => expr.includes(metric.name)),
+    );
+    expect(readers.length).toBeGreaterThan(25);
+    const checks = readers.map(({ expr }) => ({
+      expr: `min(${expr}) > bool 0`,
+      eval_time: '5m',
+      exp_samples: [{ labels: '{}', value: 1 }],
+    }));
+    expect(run([{ series: 'up{job="j",instance="a"}', values: '1x5' }, ...series], checks)).toBe(
+      'as expected',
+    );
+  });
+
+  it('give a first burst its true rate, and take no old total of a new target for one', () => {
+    const retries = (instance) => `stormgauge_retries_total{job="j",instance="${instance}",service="orders"}`;
+    const series = [
+      { series: 'up{job="j",instance="a"}', values: '1x5' },
+      { series: retries('a'), values: '_x4 240x1' },
+      { series: 'up{job="j",instance="b"}', values: '_x4 1x1' },
+      { series: retries('b'), values: '_x4 9000x1' },
+    ];
+    expect(evaluate(series, { 'service/Calls and retries/B': { '{}': 2 } })).toBe('as expected');
+  });
+
+  it("show an incident that began and ended between two of a chart's points", () => {
+    const incident = 'stormgauge_incident_active{root_cause="db",severity="critical"}';
+    expect(
+      evaluate([{ series: incident, values: '_x4 1 stale' }], {
+        'fleet/Incidents by root cause/A': { '{root_cause="db"}': 2 },
+        'fleet/annotation Incidents': { '{root_cause="db"}': 1 },
       }),
     ).toBe('as expected');
   });

@@ -14,6 +14,7 @@ export function dashboardQueries({ service, rateInterval = '1m' }) {
   const fill = (expr) =>
     expr
       .replaceAll('$__rate_interval', rateInterval)
+      .replaceAll('$__interval', rateInterval)
       .replaceAll('$service', service)
       .replaceAll('$dependency', '.*');
   return readDashboards().flatMap(({ uid, panels, annotations, templating }) =>

@@ -14,6 +14,8 @@ export interface Wait {
 }
 
 const MAX_ATTEMPT_SHOWN = 8;
+/** A hang-up can reach the proxy this long after the retry that followed it. */
+const LATE_HANG_UP_MS = 50;
 
 /** False if healthy requests already look like each other, so that a repeat proves nothing. */
 export function canTellCallsApart(healthy: Attempt[]): boolean {
@@ -23,18 +25,24 @@ export function canTellCallsApart(healthy: Attempt[]): boolean {
   );
 }
 
-/** A wait runs from an attempt's failure to the next attempt of the same call. */
+/**
+ * A wait runs from an attempt's failure to the next attempt of the same call. Once a call's attempts overlap, several
+ * retry loops are at work on it, and the gaps between their attempts are nobody's waits.
+ */
 export function waitsBetween(attempts: Attempt[], callOf = (attempt: Attempt) => attempt.identity): Wait[] {
   const latest = new Map<string, { attempt: Attempt; number: number }>();
   const byNumber = new Map<number, { waitMs: number; early: boolean }[]>();
+  const overlapping = new Set<string>();
   for (const attempt of attempts) {
     const previous = latest.get(callOf(attempt));
+    const gapMs = previous ? attempt.startMs - (previous.attempt.endMs ?? Infinity) : 0;
+    if (gapMs < -LATE_HANG_UP_MS) overlapping.add(callOf(attempt));
+    if (overlapping.has(callOf(attempt))) continue;
     const isRetry = previous?.attempt.outcome === 'failed' || previous?.attempt.outcome === 'abandoned';
     const number = isRetry ? previous.number + 1 : 1;
     latest.set(callOf(attempt), { attempt, number });
     if (!isRetry || number > MAX_ATTEMPT_SHOWN) continue;
-    // A hang-up can reach the proxy just after the retry that followed it.
-    const waitMs = Math.max(0, attempt.startMs - (previous.attempt.endMs ?? Infinity));
+    const waitMs = Math.max(0, gapMs);
     const waits = byNumber.get(number) ?? [];
     waits.push({ waitMs, early: waitMs < 0.95 * (previous.attempt.retryAfterMs ?? 0) });
     byNumber.set(number, waits);

@@ -1,5 +1,5 @@
 /** A drill's result as one HTML page. */
-import { formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
+import { counted, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { formatRecovery } from '../recovery.js';
 import { bandsOf, chart } from '../report/chart.js';
 import { type Content, html } from '../report/html.js';
@@ -27,7 +27,9 @@ const VERDICTS: Record<DrillResult['verdict'], { text: string; tone: Tone }> = {
 
 export function renderDrillReport(result: DrillResult): string {
   const { header, rows } = phaseTable(result);
-  const outcomes = Object.entries(result.outcomes).map(([outcome, users]) => `${outcome} (${users})`);
+  const outcomes = Object.entries(result.outcomes).map(
+    ([outcome, users]) => `${outcome} (${counted(users, 'user')})`,
+  );
   return renderPage({
     kind: `stormgauge drill · ${new Date(result.startedAtMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
     title: result.name,
@@ -105,7 +107,7 @@ function charts({ timeline, faults, phases, users, counted }: DrillResult): Cont
   const values = (figure: (second: Second) => number | null) => timeline.map(figure);
   const shared = {
     seconds: timeline.map(({ second }) => second + 0.5),
-    bands: bandsOf(faults.map((fault) => ({ ...fault, label: fault.kind }))),
+    bands: bandsOf(faults.map((fault) => ({ ...fault, label: `fault: ${fault.kind}` }))),
   };
   return [
     chart({

@@ -63,7 +63,7 @@ function describeTimeouts({ timeouts }: DrillResult): string {
 function describeWaits({ waits }: DrillResult): string {
   if (!waits)
     return 'Unknown, because all calls look alike at the proxy. Add "solo: 5s" to the file, to time one user alone.';
-  if (waits.length === 0) return 'None: no call was retried.';
+  if (waits.length === 0) return 'None seen: no attempt followed the failure of another.';
   const early = waits.reduce((sum, wait) => sum + wait.ignoredRetryAfter, 0);
   const medians = waits.map(({ p50Ms }) => formatDuration(p50Ms)).join(', ');
   return `Medians, from the first retry on: ${medians}.${early ? ` ${early} came sooner than Retry-After asked.` : ''}`;

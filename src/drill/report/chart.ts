@@ -26,7 +26,9 @@ export function bandsOf(faults: (Period & { label: string })[]): NonNullable<Cha
   return edgesMs.flatMap((atMs, i) => {
     const labels = faults.filter((fault) => includes(fault, atMs)).map(({ label }) => label);
     const toSecond = (edgesMs[i + 1] ?? atMs) / 1000;
-    return labels.length ? [{ fromSecond: atMs / 1000, toSecond, label: labels.join(', ') }] : [];
+    return labels.length
+      ? [{ fromSecond: atMs / 1000, toSecond, label: [...new Set(labels)].join(', ') }]
+      : [];
   });
 }
 

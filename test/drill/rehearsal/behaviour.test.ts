@@ -30,6 +30,13 @@ describe('waits between attempts', () => {
     ]);
   });
 
+  it('takes no gap between the attempts of two loops for a wait', () => {
+    const timedOut = (startMs) => attempt('a', startMs, startMs + 1000, 'abandoned');
+    expect(waitsBetween([0, 1100, 1105, 2205, 2300].map(timedOut))).toMatchObject([
+      { beforeAttempt: 2, p50Ms: 100 },
+    ]);
+  });
+
   it('cannot be measured when healthy calls look alike', () => {
     const healthy = (identities) => [...identities].map((identity) => attempt(identity, 0, 1, 'answered'));
     expect([canTellCallsApart(healthy('abcd')), canTellCallsApart(healthy('aaaa'))]).toEqual([true, false]);
