@@ -7,18 +7,10 @@ import type { Alerting } from '../notify/alerting.js';
 import { MAX_SILENCES } from '../notify/silences.js';
 import type { Store } from '../store/store.js';
 import { type Api, NO_SUCH_INCIDENT } from './api.js';
+import { acceptJson, line, parse, signed } from './request-body.js';
 
-const MAX_BODY_BYTES = 16 * 1024;
 const LONGEST_SILENCE_MS = 7 * 86_400_000;
 
-/** One line, so that it cannot pass for another entry in a log or a message. */
-const line = (limit: number) =>
-  z
-    .string()
-    .max(limit)
-    .transform((text) => text.replace(/[\s\p{Cc}\p{Cs}\p{Bidi_Control}]+/gu, ' ').trim());
-
-const signed = z.strictObject({ by: line(100).optional(), reason: line(1000).optional() });
 const silence = signed.extend({
   dependency: line(1000).refine((name) => name !== '', "expected the name of an incident's root cause"),
   forMs: z
@@ -40,14 +32,7 @@ export function addChangeRoutes(app: FastifyInstance, { access, alerting, api, s
     const refusal = access.changeRefusal(request.headers);
     if (refusal) return reply.code(refusal.status).send({ error: refusal.error });
   });
-  // A form on another site can send any type but this one.
-  app.removeAllContentTypeParsers();
-  const parseJson = app.getDefaultJsonParser('error', 'error');
-  app.addContentTypeParser<string>(
-    'application/json',
-    { parseAs: 'string', bodyLimit: MAX_BODY_BYTES },
-    (request, body, done) => (body === '' ? done(null) : parseJson(request, body, done)),
-  );
+  acceptJson(app);
 
   app.post<{ Params: { id: string } }>('/api/v1/incidents/:id/acknowledge', (request, reply) => {
     const signature = signatureOf(parse(signed, request.body));
@@ -74,13 +59,6 @@ export function addChangeRoutes(app: FastifyInstance, { access, alerting, api, s
     store.flush(Date.now());
     return reply.send(lifted);
   });
-}
-
-function parse<Schema extends z.ZodType>(schema: Schema, body: unknown): z.output<Schema> {
-  const { data, error } = schema.safeParse(body ?? {});
-  if (!error) return data;
-  const mistakes = error.issues.map(({ path, message }) => [...path, message].join(': '));
-  throw Object.assign(new Error(mistakes.join('; ')), { statusCode: 400 });
 }
 
 function signatureOf({ by, reason = '' }: z.output<typeof signed>): Signature {

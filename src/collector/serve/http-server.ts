@@ -10,6 +10,7 @@ import { NO_SUCH_INCIDENT } from './api.js';
 import { addChangeRoutes, type ChangeParts } from './changes.js';
 import { gzipLargeAnswers } from './compression.js';
 import { addPageRoutes } from './page.js';
+import { readGuard } from './read-guard.js';
 
 export interface Readiness {
   status: 'ready' | 'draining' | 'failing';
@@ -69,12 +70,7 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
 
 function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts): void {
   app.addHook('onSend', gzipLargeAnswers);
-  app.addHook('onRequest', async (request, reply) => {
-    if (access.grants('read', request.headers.authorization)) return;
-    return reply.code(401).header('www-authenticate', 'Basic realm="stormgauge", charset="UTF-8"').send({
-      error: 'Send the read token as a bearer token, or in a browser as the password for any name.',
-    });
-  });
+  app.addHook('onRequest', readGuard(access));
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
   for (const name of ['edges', 'chains', 'findings', 'silences', 'status'] as const)
     app.get(`/api/v1/${name}`, async () => api[name]());
