@@ -1,5 +1,5 @@
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
-import type { IncidentsAnswer, ListedIncident, StatusAnswer } from '../collector/api-types.js';
+import type { BriefIncident, BriefIncidentsAnswer, StatusAnswer } from '../collector/api-types.js';
 import { usePolled, useTrouble } from './api/polling.js';
 import { Awaiting, Empty } from './elements.js';
 import { useVisit } from './history.js';
@@ -33,7 +33,7 @@ const TABS = {
 interface ViewProps {
   route: Route;
   status: Status;
-  incidents: ListedIncident[];
+  incidents: BriefIncident[];
   connected: boolean;
 }
 
@@ -92,7 +92,7 @@ function connectionOf(status: Status | undefined, inTrouble: boolean) {
 export function App() {
   const { key, route } = useVisit();
   const status = usePolled<StatusAnswer>('status').answer?.status;
-  const incidents = usePolled<IncidentsAnswer>('incidents').answer?.incidents;
+  const incidents = usePolled<BriefIncidentsAnswer>('incidents?brief').answer?.incidents;
   const trouble = useTrouble();
   const firing = incidents?.filter(({ status }) => status === 'firing') ?? [];
   const isCritical = firing.some(({ severity }) => severity === 'critical');

@@ -26,10 +26,11 @@ export async function openTab(browser, url, options = {}) {
   page.on('console', (line) => /Content Security Policy/i.test(line.text()) && faults.push(line.text()));
   page.on('request', (sent) => new URL(sent.url()).origin === new URL(url).origin || faults.push(sent.url()));
   await page.goto(url);
-  return { page, faults, [Symbol.asyncDispose]: () => page.close() };
+  return { page, faults };
 }
 
 export const heading = (page, name) => page.getByRole('heading', { name }).first().waitFor();
+export const focusedText = (page) => page.evaluate(() => document.activeElement.textContent);
 export const card = (page, name) => page.getByRole('region', { name, exact: true });
 export const goTo = (page, name) => page.getByRole('navigation').getByRole('link', { name }).click();
 

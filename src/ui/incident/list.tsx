@@ -1,4 +1,4 @@
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 import { Badge } from '../elements.js';
 import { usePaged } from '../paging.js';
 import { href } from '../routes.js';
@@ -7,7 +7,7 @@ import { mostUrgentFirst } from './urgency.js';
 import { severityOf, stateOf, summaryOf, titleOf } from './wording.js';
 
 interface Props {
-  incident: ListedIncident;
+  incident: BriefIncident;
   nowMs: number;
 }
 
@@ -30,7 +30,7 @@ export function IncidentState({ incident, nowMs }: Props) {
 }
 
 interface ListProps {
-  incidents: ListedIncident[];
+  incidents: BriefIncident[];
   nowMs: number;
   pageSize: number;
 }

@@ -1,12 +1,12 @@
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 
-function urgency({ status, kind, severity }: ListedIncident): number {
+function urgency({ status, kind, severity }: BriefIncident): number {
   if (status === 'resolved') return 0;
   if (severity === 'critical') return 3;
   return kind === 'contained' ? 1 : 2;
 }
 
 /** Open before resolved, the gravest of the open first, and then the newest. No figure counts, so nothing jumps about. */
-export function mostUrgentFirst(incidents: ListedIncident[]): ListedIncident[] {
+export function mostUrgentFirst(incidents: BriefIncident[]): BriefIncident[] {
   return incidents.toSorted((a, b) => urgency(b) - urgency(a) || b.startedAtMs - a.startedAtMs);
 }

@@ -1,5 +1,5 @@
 // What the page and the Markdown copy both say about an incident.
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 import type { Tone } from '../elements.js';
 
 const TITLES = {
@@ -8,7 +8,7 @@ const TITLES = {
   contained: 'Contained failure of',
 };
 
-export function titleOf({ kind, rootCause }: ListedIncident): string {
+export function titleOf({ kind, rootCause }: BriefIncident): string {
   return `${TITLES[kind]} ${rootCause}`;
 }
 
@@ -17,16 +17,16 @@ interface Label {
   tone: Tone;
 }
 
-export function severityOf({ kind, severity }: ListedIncident): Label {
+export function severityOf({ kind, severity }: BriefIncident): Label {
   if (severity === 'critical') return { word: 'Critical', tone: 'critical' };
   return kind === 'contained' ? { word: 'Contained', tone: 'info' } : { word: 'Warning', tone: 'warning' };
 }
 
-export function stateOf(incident: ListedIncident): Label {
+export function stateOf(incident: BriefIncident): Label {
   return incident.status === 'resolved' ? { word: 'Resolved', tone: 'good' } : severityOf(incident);
 }
 
 /** The collector writes its summary in the present tense, which would alarm once the storm is over. */
-export function summaryOf({ status, summary }: ListedIncident): string {
+export function summaryOf({ status, summary }: BriefIncident): string {
   return status === 'resolved' ? `At the time: ${summary}` : summary;
 }

@@ -1,5 +1,5 @@
 // Which edges matter most. The order rests on tiers and names, never on rates, so that nothing jumps about.
-import type { ListedIncident, LiveEdge } from '../../collector/api-types.js';
+import type { BriefIncident, LiveEdge } from '../../collector/api-types.js';
 import { formatTimes } from '../../conventions/format.js';
 
 const AMPLIFIED = 1.5;
@@ -19,7 +19,7 @@ type EdgeState = 'storm' | 'troubled' | 'healthy' | 'idle';
 export interface MapEdge extends LiveEdge {
   state: EdgeState;
   /** The most urgent open incident that it is part of. */
-  incident?: ListedIncident;
+  incident?: BriefIncident;
 }
 
 export function edgeKey({ caller, callee }: Ends): string {
@@ -43,15 +43,15 @@ export function amplificationNow(edge: LiveEdge): string {
   return amplification === null && isAmplified(edge) ? 'all extra' : formatTimes(amplification);
 }
 
-function stateOf(edge: LiveEdge, incident: ListedIncident | undefined): EdgeState {
+function stateOf(edge: LiveEdge, incident: BriefIncident | undefined): EdgeState {
   if (incident) return incident.kind === 'contained' ? 'troubled' : 'storm';
   if (isAmplified(edge) || failingShare(edge) >= FAILING_SHARE) return 'troubled';
   return edge.recent.attemptsPerSecond > 0 ? 'healthy' : 'idle';
 }
 
 /** Each incident in turn from the users down, then other trouble, then the rest by name. */
-export function rankEdges(edges: LiveEdge[], firing: ListedIncident[]): MapEdge[] {
-  const inIncident = new Map<string, { incident: ListedIncident; rank: number }>();
+export function rankEdges(edges: LiveEdge[], firing: BriefIncident[]): MapEdge[] {
+  const inIncident = new Map<string, { incident: BriefIncident; rank: number }>();
   for (const incident of firing) {
     for (const key of [...incident.hops, ...incident.edges].map(edgeKey))
       if (!inIncident.has(key)) inIncident.set(key, { incident, rank: inIncident.size });

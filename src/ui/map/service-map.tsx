@@ -1,5 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 import { formatCount, formatShare } from '../../conventions/format.js';
 import { href } from '../routes.js';
 import { useWidth } from '../width.js';
@@ -15,7 +15,7 @@ const SMALLEST_SCALE = 0.72;
 
 interface Props {
   edges: MapEdge[];
-  firing: ListedIncident[];
+  firing: BriefIncident[];
   selected: string;
 }
 

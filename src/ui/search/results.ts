@@ -1,5 +1,5 @@
 // One search over everything that has a name.
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 import { matches } from '../filters.js';
 import { stateOf, titleOf } from '../incident/wording.js';
 import { byName, type Ends, servicesOf } from '../map/edges.js';
@@ -23,7 +23,7 @@ export interface SearchResult {
 export interface Estate {
   edges: Ends[];
   routes: { service: string; route: string }[];
-  incidents: ListedIncident[];
+  incidents: BriefIncident[];
 }
 
 function everythingIn({ edges, routes, incidents }: Estate): SearchResult[] {

@@ -1,7 +1,7 @@
 // The combobox pattern of the ARIA Authoring Practices: the focus stays in the field, and arrows move through the list.
 import type { RefObject } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 import { counted } from '../../conventions/format.js';
 import { useRemembered } from '../history.js';
 import { href } from '../routes.js';
@@ -12,7 +12,7 @@ const LIST_ID = 'suggestions';
 
 interface SuggestionsProps {
   query: string;
-  incidents: ListedIncident[];
+  incidents: BriefIncident[];
   field: RefObject<HTMLInputElement | null>;
 }
 
@@ -82,7 +82,7 @@ function Suggestions({ query, incidents, field }: SuggestionsProps) {
   );
 }
 
-export function SearchBox({ incidents }: { incidents: ListedIncident[] }) {
+export function SearchBox({ incidents }: { incidents: BriefIncident[] }) {
   const [query, setQuery] = useRemembered('search', '');
   const [isActive, setActive] = useState(false);
   const field = useRef<HTMLInputElement>(null);

@@ -1,12 +1,12 @@
 import { useMemo } from 'preact/hooks';
-import type { EdgesAnswer, ListedIncident, RoutesAnswer } from '../../collector/api-types.js';
+import type { BriefIncident, EdgesAnswer, RoutesAnswer } from '../../collector/api-types.js';
 import { usePolled } from '../api/polling.js';
 import { type SearchResult, search } from './results.js';
 
 const POLL_MS = 10_000;
 
 /** Undefined until the names have come. If they cannot, it searches the incidents alone. */
-export function useSearch(query: string, incidents: ListedIncident[]): SearchResult[] | undefined {
+export function useSearch(query: string, incidents: BriefIncident[]): SearchResult[] | undefined {
   const edges = usePolled<EdgesAnswer>('edges', POLL_MS);
   const routes = usePolled<RoutesAnswer>('routes', POLL_MS);
   const results = useMemo(

@@ -1,4 +1,4 @@
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { Empty, Heading } from '../elements.js';
 import { Choice, Filters, matches, TextField } from '../filters.js';
@@ -9,7 +9,7 @@ import { severityOf } from '../incident/wording.js';
 const STATES = { '': 'Any', firing: 'Open', resolved: 'Resolved' };
 const SEVERITIES = { '': 'Any', Critical: 'Critical', Warning: 'Warning', Contained: 'Contained' };
 
-export function IncidentsView({ incidents, nowMs }: { incidents: ListedIncident[]; nowMs: number }) {
+export function IncidentsView({ incidents, nowMs }: { incidents: BriefIncident[]; nowMs: number }) {
   const [state, setState] = useRemembered('state', '');
   const [severity, setSeverity] = useRemembered('severity', '');
   const [service, setService] = useRemembered('service', '');

@@ -1,4 +1,4 @@
-import type { EdgesAnswer, ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident, EdgesAnswer } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { pageUrl } from '../api/request.js';
@@ -15,7 +15,7 @@ import { clock, elapsed } from '../time.js';
 
 interface Props {
   status: Status;
-  incidents: ListedIncident[];
+  incidents: BriefIncident[];
   connected: boolean;
 }
 
@@ -62,7 +62,7 @@ function NoEdges({ status, isView }: { status: Status; isView: boolean }) {
   );
 }
 
-function EstateMap({ edges, firing }: { edges: MapEdge[]; firing: ListedIncident[] }) {
+function EstateMap({ edges, firing }: { edges: MapEdge[]; firing: BriefIncident[] }) {
   const [isListed, setListed] = useRemembered('services listed', false);
   const drawn = atAGlance(edges);
   if (drawn.length === 0) {

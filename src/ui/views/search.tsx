@@ -1,10 +1,10 @@
-import type { ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident } from '../../collector/api-types.js';
 import { counted } from '../../conventions/format.js';
 import { Awaiting, Heading } from '../elements.js';
 import { usePaged } from '../paging.js';
 import { ResultText, useSearch } from '../search/use-search.js';
 
-export function SearchView({ query, incidents }: { query: string; incidents: ListedIncident[] }) {
+export function SearchView({ query, incidents }: { query: string; incidents: BriefIncident[] }) {
   const results = useSearch(query, incidents);
   const [shown, more] = usePaged('results', results ?? [], 25);
   if (!results) return <Awaiting />;

@@ -1,4 +1,4 @@
-import type { EdgesAnswer, ListedIncident } from '../../collector/api-types.js';
+import type { BriefIncident, EdgesAnswer } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
@@ -12,7 +12,7 @@ const EDGES_A_PAGE = 12;
 
 interface Props {
   service: string;
-  incidents: ListedIncident[];
+  incidents: BriefIncident[];
   nowMs: number;
 }
 

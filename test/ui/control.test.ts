@@ -1,0 +1,143 @@
+import { describe, expect, it } from 'vitest';
+import { busyAnswers, evidence, incident, LONG_NAME, order, preview, withIncidents } from './answers.js';
+import { accessibilityFaults, CHROMIUM, card, clippedText, goTo, PHONE } from './browser.js';
+import { eventually, useChromium } from './suite.js';
+
+const TOKEN = 'a+control/token=';
+
+/** A storm on a collector that takes orders with `TOKEN`. */
+function takingOrders() {
+  const orders = [];
+  const guarded = (change) => (request) => {
+    if (request.authorization !== `Bearer ${TOKEN}`) return 401;
+    change(request);
+    return order();
+  };
+  return {
+    ...withIncidents(incident()),
+    orders: { enabled: true, orders },
+    'orders/preview': ({ query }) => ({
+      preview: { ...preview, warnings: query.service ? [`${query.service} has an old agent.`] : [] },
+    }),
+    'POST orders': guarded(({ body }) => orders.push(order(body))),
+    'DELETE orders/order-1': guarded(() => orders.pop()),
+  };
+}
+
+const changes = ({ requests }) => requests.filter(({ method }) => method !== 'GET');
+
+describe.skipIf(!CHROMIUM)('acting from the page', () => {
+  const { openScripted } = useChromium();
+
+  it('shows the effect, stops retries with one click, counts the instances, and undoes with one more', async () => {
+    await using tab = await openScripted(
+      `incidents/on-db?control-token=${encodeURIComponent(TOKEN)}`,
+      takingOrders(),
+    );
+    const { page, collector } = tab;
+    await page
+      .getByText('6 instances, on gateway → orders and orders → db. It lapses after 30 min.')
+      .waitFor();
+    expect(await card(page, 'Act').textContent()).toContain(
+      `${preview.effects.load}Users${preview.effects.users}`,
+    );
+    expect(page.url()).toBe(`${collector.url}/#/incidents/on-db`);
+
+    await page.getByRole('button', { name: 'Stop retries to db' }).dblclick();
+    await page.getByText('Applied by 4 of 6 instances').waitFor();
+    await page.getByRole('button', { name: /^Undo/ }).press('Enter');
+    await page.getByText('Applied by').waitFor({ state: 'detached' });
+    expect(await page.evaluate(() => document.activeElement.ariaLabel)).toBe('Act');
+    expect(changes(collector).map(({ method, body }) => [method, body])).toEqual([
+      ['POST', { action: 'stop-retries', dependency: 'db' }],
+      ['DELETE', {}],
+    ]);
+    const reads = collector.requests.filter(({ method }) => method === 'GET');
+    expect(reads.filter(({ authorization }) => authorization)).toEqual([]);
+  });
+
+  it('previews any other order, and asks for the token until it is right', async () => {
+    await using tab = await openScripted('incidents/on-db', takingOrders(), PHONE);
+    const { page, collector } = tab;
+    await page.getByRole('button', { name: 'Another order' }).click();
+    await page.getByRole('combobox', { name: 'Order', exact: true }).selectOption('observe');
+    await page.getByRole('combobox', { name: 'To', exact: true }).selectOption('orders');
+    await page.getByRole('combobox', { name: 'For', exact: true }).selectOption('2 h');
+    await page.getByLabel('Your name').fill('on call');
+    await page.getByLabel('Reason').fill('a drill');
+    await page.getByText('orders has an old agent.').waitFor();
+    expect([...(await accessibilityFaults(page)), ...(await clippedText(page))]).toEqual([]);
+    await page.getByRole('button', { name: 'Give the order' }).click();
+
+    const field = page.getByRole('textbox', { name: 'Control token' });
+    await field.fill('wrong');
+    await field.press('Enter');
+    await page.getByText('The collector refused that token.').waitFor();
+    await field.fill(` ${TOKEN} `);
+    await field.press('Enter');
+    await page.getByText('Applied by 4 of 6 instances').waitFor();
+    await eventually(() => page.getByRole('dialog').count()).toBe(0);
+    expect(changes(collector).map(({ authorization }) => authorization)).toEqual([
+      undefined,
+      'Bearer wrong',
+      `Bearer ${TOKEN}`,
+    ]);
+    expect(changes(collector).at(-1).body).toEqual({
+      action: 'observe',
+      dependency: 'db',
+      service: 'orders',
+      forMs: 7_200_000,
+      by: 'on call',
+      reason: 'a drill',
+    });
+  });
+
+  it('tells an order that was refused from one whose answer was lost', async () => {
+    await using tab = await openScripted('incidents/on-db', { ...takingOrders(), 'POST orders': 400 });
+    const { page, collector } = tab;
+    const stop = page.getByRole('button', { name: 'Stop retries to db' });
+    await stop.click();
+    await page.getByText('Nothing was changed. The collector said: Error 400.').waitFor();
+    collector.answers['POST orders'] = 504;
+    await stop.click();
+    await page.getByText('Check whether this took effect').waitFor();
+  });
+
+  it('shows the fleet down to an instance, and the audit', async () => {
+    await using tab = await openScripted('fleet', busyAnswers());
+    const { page } = tab;
+    const firstRow = (name) => card(page, name).locator('tbody tr').first().textContent();
+    expect(await firstRow('Connected')).toMatch(
+      /^orders4 1 silent0.2.0observe.*protect, retries stopped \(3 of 4\).*budjet/,
+    );
+    await card(page, '1 service with no connected agent').getByRole('link', { name: 'mailer' }).waitFor();
+    await card(page, 'Connected').getByRole('link', { name: 'orders' }).click();
+    expect(await firstRow('Instances')).toMatch(/^pod-b:1silent since 03:05:00/);
+    await page.getByRole('row', { name: /pod-a:1.*switch every service to protect/ }).waitFor();
+    await goTo(page, 'Orders');
+    expect(await card(page, 'Audit').textContent()).toContain('2 Jan 03:05:40on call switched');
+  });
+
+  it('answers "is it safe?" for each period, for servers and safe dependencies too', async () => {
+    const day = busyAnswers().protection;
+    const protection = ({ query }) =>
+      query.period === 'day' ? day : { ...day, rows: [evidence(query.period, 'db')] };
+    await using tab = await openScripted(
+      'protection',
+      { protection },
+      { permissions: ['clipboard-read', 'clipboard-write'] },
+    );
+    const { page } = tab;
+    expect(await page.getByRole('article').first().textContent()).toMatch(
+      /^Requests to ordersWould cost users.*Would refuse540 \(54%\).*overloaded: 540 .* 540 in fact succeeded/,
+    );
+    await page.getByLabel('Verdict').selectOption('Safe to protect (1)');
+    await eventually(() => page.getByRole('article').getByRole('heading').allTextContents()).toEqual([
+      `orders → ${LONG_NAME}`,
+    ]);
+    await page.getByRole('button', { name: 'Copy configuration' }).click();
+    await eventually(() => page.evaluate(() => navigator.clipboard.readText())).toBe(day.rows[1].config);
+    await page.getByLabel('Period').selectOption('Last week');
+    await page.getByRole('heading', { name: 'week → db' }).waitFor();
+  });
+});
