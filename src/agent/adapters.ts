@@ -1,25 +1,34 @@
 // Every client and server that the agent hooks. An adapter translates; it holds no policy.
 import { contain } from './faults.js';
-import { installGrpcServer } from './inbound/grpc.js';
 import { installHttpServers } from './inbound/http/install.js';
 import { installFetch } from './outbound/fetch/install.js';
-import { installGrpcClient } from './outbound/grpc/install.js';
-import { installIoredis } from './outbound/ioredis/install.js';
 import { installNodeHttp } from './outbound/node-http/install.js';
-import { installPg } from './outbound/pg/install.js';
-import { installUndici } from './outbound/undici/install.js';
+import { findPostgresJs } from './outbound/postgres-js/find.js';
+import { whenPackageLoads } from './package-hook.js';
 
-const ADAPTERS: Record<string, () => void> = {
+const AT_START: Record<string, () => void> = {
   'http-server': installHttpServers,
   fetch: installFetch,
   'node-http': installNodeHttp,
-  undici: installUndici,
-  grpc: installGrpcClient,
-  'grpc-server': installGrpcServer,
-  pg: installPg,
-  ioredis: installIoredis,
+  'postgres-js': findPostgresJs,
+};
+
+/** An adapter's code loads with its package, so a service pays at start-up only for what it uses. */
+const BY_PACKAGE: Record<string, () => void> = {
+  undici: () => require('./outbound/undici/install.js').installUndici(),
+  '@grpc/grpc-js': () => {
+    require('./outbound/grpc/install.js').installGrpcClient();
+    require('./inbound/grpc.js').installGrpcServer();
+  },
+  pg: () => require('./outbound/pg/install.js').installPg(),
+  mysql2: () => require('./outbound/mysql2/install.js').installMysql2(),
+  mongodb: () => require('./outbound/mongodb/install.js').installMongodb(),
+  ioredis: () => require('./outbound/ioredis/install.js').installIoredis(),
+  '@redis/client': () => require('./outbound/node-redis/install.js').installNodeRedis(),
 };
 
 export function installAdapters(): void {
-  for (const [name, install] of Object.entries(ADAPTERS)) contain(name, install);
+  for (const [name, install] of Object.entries(AT_START)) contain(name, install);
+  for (const [name, install] of Object.entries(BY_PACKAGE))
+    contain(name, () => whenPackageLoads(name, install));
 }

@@ -1,19 +1,20 @@
 // ioredis: every command passes through `sendCommand`, a cluster's and a sentinel's too. None is ever sent twice.
-import { beforeCall } from '../../before-call.js';
 import { contain } from '../../faults.js';
-import { currentFrame } from '../../frame.js';
+import { currentFrame, type Frame } from '../../frame.js';
 import { whenLoaded } from '../../package-hook.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { beginOperation, type Operation } from '../operation.js';
-import { digestOf } from '../variant.js';
-import { endingOf } from './ending.js';
+import type { Callback } from '../carry-out.js';
+import { companionOf } from '../database/connection.js';
+import { namingOfCommand, RedisConnection } from '../database/redis-connection.js';
+import { endingOf } from '../database/redis-ending.js';
+import type { Database } from '../database/request.js';
 
 interface Command {
   readonly name: string;
   readonly args: readonly unknown[];
   readonly promise: Promise<unknown>;
   resolve(value: unknown): unknown;
-  reject(error: Error): unknown;
+  reject(error: unknown): unknown;
 }
 
 interface Queue {
@@ -35,115 +36,109 @@ interface Redis {
     readonly enableAutoPipelining?: boolean;
   };
   connect(...args: unknown[]): unknown;
+  disconnect(...args: unknown[]): unknown;
+  setStatus(status: string, ...rest: unknown[]): unknown;
   sendCommand(command: Command, pipeline?: unknown, ...rest: unknown[]): unknown;
 }
 
-interface CommandTable {
-  exists(name: string): boolean;
-  hasFlag(name: string, flag: string): boolean;
-}
-
-const words = (list: string) => new Set(list.split(/\s+/));
-/** ioredis sends these itself to set a connection up or keep it alive. They are not calls. */
-const HOUSEKEEPING = words('auth hello select client info readonly readwrite cluster asking sentinel quit');
-/** These change the connection's state, or wait by design. */
-const MUST_PROCEED =
-  words(`multi exec discard watch unwatch reset monitor script subscribe psubscribe ssubscribe
-  unsubscribe punsubscribe sunsubscribe blpop brpop brpoplpush blmove blmpop bzpopmin bzpopmax bzmpop xread
-  xreadgroup wait waitaof`);
-const OPENS_TRANSACTION = words('multi watch');
-const ENDS_TRANSACTION = words('exec discard reset');
-
 const hostInstrumentation = new HostInstrumentation('ioredis');
-/** A command that waited for a connection passes through again. */
-const seen = new WeakSet<Command>();
-/** The command that opened each connection's transaction. */
-const transactions = new WeakMap<Redis, string>();
-let commandTable: CommandTable | undefined;
+const connectionOf = companionOf((_: Redis) => new RedisConnection());
+/** A command passes through again after waiting for a connection, and that is the same attempt. */
+const withClient = new WeakSet<Command>();
+/** A cluster sends a command to another node from a timer that many commands share. */
+const framesOfFailed = new WeakMap<Command, Frame>();
 
 export function installIoredis(): void {
   hostInstrumentation.watch();
-  whenLoaded<CommandTable>('@ioredis/commands/built/index.js', (table) => {
-    commandTable = table;
-  });
   // The second is where version 4 keeps it.
   for (const file of ['ioredis/built/Redis.js', 'ioredis/built/redis/index.js'])
     whenLoaded<{ default: { prototype: Redis } }>(file, (module) => patch(module.default.prototype));
 }
 
 function patch(prototype: Redis): void {
-  const { connect, sendCommand } = prototype;
+  const { connect, disconnect, setStatus, sendCommand } = prototype;
   prototype.connect = function (...args) {
     hostInstrumentation.takeSpan();
     return connect.apply(this, args);
   };
+  prototype.disconnect = function (...args) {
+    connectionOf(this).releaseHeld();
+    return disconnect.apply(this, args);
+  };
+  prototype.setStatus = function (...args) {
+    const wasReady = this.status === 'ready';
+    const result = setStatus.apply(this, args);
+    if (args[0] === 'close') contain('ioredis', () => closed(connectionOf(this), wasReady));
+    return result;
+  };
+
   prototype.sendCommand = function (...args) {
     const [command, pipeline] = args;
     const hostSpan = hostInstrumentation.takeSpan();
-    const operation = contain('ioredis', () => begin(this, command, Boolean(pipeline)));
-    if (!operation) return sendCommand.apply(this, args);
-    operation.trace(hostSpan, () => {
-      const name = command.name.toUpperCase();
-      const namespace = String(this.options.db ?? 0);
-      return {
-        name,
-        attributes: { 'db.system.name': 'redis', 'db.namespace': namespace, 'db.operation.name': name },
-      };
+    if (withClient.has(command)) return sendCommand.apply(this, args);
+    withClient.add(command);
+    const connection = connectionOf(this);
+    const begun = contain('ioredis', () => begin(this, command, Boolean(pipeline)));
+    if (!begun) {
+      // Between `connect` and `ready` the client is setting the connection up, ahead of everything.
+      if (this.status !== 'connect') connection.releaseHeld();
+      return sendCommand.apply(this, args);
+    }
+
+    const { operation, at, frame } = begun;
+    const { resolve, reject } = command;
+    const settle: Callback = (error, value) => {
+      if (!error) return void resolve.call(command, value);
+      // A cluster takes the error, and may send the command anew. One that timed out is still in a queue.
+      if (contain('ioredis', () => endingOf(error).outcome.kind) !== 'timeout') {
+        Object.assign(command, { resolve, reject });
+        withClient.delete(command);
+        framesOfFailed.set(command, frame);
+      }
+      reject.call(command, error);
+    };
+    operation.trace(hostSpan, namingOfCommand(at, command.name));
+    connection.carryOut(operation, settle, {
+      hook: 'ioredis',
+      endingOf,
+      send: (answer) => {
+        command.resolve = (value) => answer?.(undefined, value);
+        command.reject = (error) => answer?.(error);
+        if (this.status !== 'ready') connection.queuedOffline(operation);
+        return sendCommand.apply(this, args);
+      },
+      settled: () => connection.answered(operation),
+      stopped: () => {
+        connection.answered(operation);
+        if (operation.isTimedOut) unqueue(this.offlineQueue, command);
+      },
     });
-    contain('ioredis', () => follow(this, command, operation));
-    return operation.tried.denial ? command.promise : sendCommand.apply(this, args);
+    // The offline queue is a place to wait already, and keeps its own order.
+    if (this.status !== 'ready') connection.releaseHeld();
+    return command.promise;
   };
 }
 
-function begin(redis: Redis, command: Command, isPipelined: boolean): Operation | undefined {
-  if (seen.has(command)) return undefined;
-  seen.add(command);
-  const name = command.name.toLowerCase();
-  const isInTransaction = followTransaction(redis, name);
+function begin(redis: Redis, command: Command, isBatched: boolean) {
   // A client that has ended refuses every command by itself.
-  if (HOUSEKEEPING.has(name) || redis.status === 'end') return undefined;
-
+  if (redis.status === 'end') return undefined;
   const { options } = redis;
-  const host = options.path || (options.sentinels && options.name) || options.host;
-  const { port } = options;
-  const mustProceed = MUST_PROCEED.has(name);
-  const frame = currentFrame();
-  // An automatic pipeline mixes many requests' commands, and is sent in the frame of just one.
-  const isShared = isPipelined && options.enableAutoPipelining;
+  const host = String(options.path || (options.sentinels && options.name) || options.host);
+  const at: Database = { host, port: options.port, database: String(options.db ?? 0) };
+  const name = command.name.toLowerCase();
   // ioredis rewrites a script's first argument as it sends it.
   const args = name === 'evalsha' ? [...command.args] : command.args;
-  return beginOperation(
-    {
-      host: String(host),
-      port,
-      path: '',
-      route: name,
-      identity: mustProceed ? undefined : `${host}:${port}/${options.db} ${name}`,
-      variant: () => digestOf(args),
-      write: !(commandTable?.exists(name) && commandTable.hasFlag(name, 'readonly')),
-      // A pipeline is written only when all its commands are in, so one that is held back would stall the rest.
-      exempt: mustProceed || isPipelined || isInTransaction,
-    },
-    isShared ? {} : frame,
-  );
+  // An automatic pipeline mixes many requests' commands, and is sent in the frame of just one.
+  const isShared = isBatched && options.enableAutoPipelining;
+  const frame = isShared ? {} : (framesOfFailed.get(command) ?? currentFrame());
+  const operation = connectionOf(redis).begin(at, { name, args, isBatched }, frame);
+  return operation && { operation, at, frame };
 }
 
-/** Whether the command is sent inside a transaction. */
-function followTransaction(redis: Redis, name: string): boolean {
-  const openedBy = transactions.get(redis);
-  if (OPENS_TRANSACTION.has(name) && openedBy !== 'multi') transactions.set(redis, name);
-  else if (ENDS_TRANSACTION.has(name) || (name === 'unwatch' && openedBy === 'watch'))
-    transactions.delete(redis);
-  return openedBy !== undefined;
-}
-
-function follow(redis: Redis, command: Command, operation: Operation): void {
-  operation.whenStopped((error) => {
-    if (operation.isTimedOut) contain('ioredis', () => unqueue(redis.offlineQueue, command));
-    command.reject(error);
-  });
-  beforeCall('ioredis', command, 'resolve', () => operation.end(() => endingOf(undefined)));
-  beforeCall('ioredis', command, 'reject', ([error]) => operation.end(() => endingOf(error as Error)));
+function closed(connection: RedisConnection, wasReady: boolean): void {
+  connection.releaseHeld();
+  if (wasReady) connection.transactionEnded();
+  else connection.connectFailed();
 }
 
 /** Nobody waits for the command any more, so it should not be among those that flood a server as it returns. */

@@ -1,15 +1,18 @@
 // A pg Client that the application holds, its own or one from a pool. No statement is ever sent twice.
 import { contain } from '../../faults.js';
+import { currentFrame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { type Callback, callbackIn, carryOut } from '../carry-out.js';
 import { beginOperation, type Operation } from '../operation.js';
-import { endingOf } from './ending.js';
-import { describeConnect, describeQuery, naming, type QueryConfig, statementOf } from './request.js';
+import { endingOf } from '../database/postgres-ending.js';
+import { describeConnect } from '../database/request.js';
+import { describeQuery, naming, type QueryConfig, statementOf } from './request.js';
 import { type Client, sessionOf } from './session.js';
 
 interface ClientMethods {
   connect(this: Client, callback?: Callback): unknown;
   query(this: Client, ...args: unknown[]): unknown;
+  end(this: Client, ...args: unknown[]): unknown;
 }
 
 export const hostInstrumentation = new HostInstrumentation('pg');
@@ -21,7 +24,12 @@ export const forPool: { isConnecting: boolean; query: Operation | undefined } = 
 };
 
 export function patchClient({ prototype }: { prototype: ClientMethods }): void {
-  const { connect, query } = prototype;
+  const { connect, query, end } = prototype;
+
+  prototype.end = function (...args) {
+    contain('pg', () => sessionOf(this).releaseHeld());
+    return end.apply(this, args);
+  };
 
   prototype.connect = function (callback) {
     const hostSpan = hostInstrumentation.takeSpan();
@@ -51,21 +59,19 @@ export function patchClient({ prototype }: { prototype: ClientMethods }): void {
     forPool.query = undefined;
     if (hostSpan) counted?.trace(hostSpan, naming(this, args[0]));
     const begun = counted ? undefined : contain('pg', () => begin(this, args));
-    if (!begun) return query.apply(this, args);
+    if (!begun) {
+      contain('pg', () => sessionOf(this).releaseHeld());
+      return query.apply(this, args);
+    }
 
-    const { operation, session, mayOpenTransaction } = begun;
+    const { operation, session, statement } = begun;
     const { callback, withCallback } = callbackOf(args);
     operation.trace(hostSpan, naming(this, args[0]));
-    if (mayOpenTransaction) session.unsettled++;
-    let isUnsettled = mayOpenTransaction;
-    return carryOut(operation, callback, {
+    return session.carryOut(operation, callback, {
       hook: 'pg',
       endingOf,
       send: (answer) => query.apply(this, withCallback(answer)),
-      settled: () => {
-        if (isUnsettled) session.unsettled--;
-        isUnsettled = false;
-      },
+      settled: session.expect(statement),
     });
   };
 }
@@ -74,14 +80,17 @@ function begin(client: Client, args: unknown[]) {
   const [query] = args;
   if (query == null) return undefined;
   const session = sessionOf(client);
-  const mayOpenTransaction = statementOf(query).kind === 'session';
+  const statement = statementOf(query);
   // A cursor or a stream speaks the protocol by itself, and has no common way to report its end.
   const isSelfDriven = typeof (query as QueryConfig).submit === 'function';
   const operation = isSelfDriven
     ? undefined
     : beginOperation(describeQuery(client, args, session.mustProceed));
-  if (!operation && mayOpenTransaction) session.doubt();
-  return operation && { operation, session, mayOpenTransaction };
+  if (statement.kind === 'session') {
+    session.opener = currentFrame();
+    if (!operation) session.doubt();
+  }
+  return operation && { operation, session, statement };
 }
 
 /** A Client also takes its callback inside the query's configuration. */

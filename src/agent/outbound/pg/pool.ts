@@ -1,15 +1,12 @@
 // A pg Pool. `pool.query` is one call from the wait for a connection to the answer, so that its retry is known
 // for one wherever it failed. `pool.connect` is where a transaction can be refused before it has begun.
-import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
-import { currentFrame } from '../../frame.js';
 import { type Callback, callbackIn, carryOut } from '../carry-out.js';
-import { dependencyOf } from '../dependencies.js';
 import { beginOperation, type Operation } from '../operation.js';
-import { mayBeRepeat } from '../recognise.js';
 import { forPool, hostInstrumentation } from './client.js';
-import { endingOf } from './ending.js';
-import { type Database, describeConnect, describeQuery, naming, type QueryConfig } from './request.js';
+import { endingOf } from '../database/postgres-ending.js';
+import { beginCheckout, type Database } from '../database/request.js';
+import { describeQuery, naming, type QueryConfig } from './request.js';
 import { type Client, sessionOf } from './session.js';
 
 interface Pool {
@@ -101,7 +98,7 @@ export function patchPool({ prototype }: { prototype: PoolMethods }): void {
       });
     }
 
-    const begun = contain('pg', () => beginCheckout(this));
+    const begun = contain('pg', () => beginConnect(this));
     if (!begun) return connect.call(this, callback);
     begun.operation.trace(hostSpan, naming(begun.at));
     return carryOut(begun.operation, callback && withRelease(callback), {
@@ -123,17 +120,9 @@ function beginQuery(pool: Pool, args: unknown[]) {
   return operation && { operation, query, at };
 }
 
-/** Taking an idle client does not reach for the network, so it is a call only where it may be denied. */
-function beginCheckout(pool: Pool) {
+function beginConnect(pool: Pool) {
   const at = databaseOf(pool);
-  if (!at) return undefined;
-  const request = describeConnect(at);
-  const frame = currentFrame();
-  if (pool.idleCount > pool.waitingCount && !mayBeRepeat(request.identity, frame)) {
-    const { guard } = dependencyOf(request);
-    if (guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
-  }
-  const operation = beginOperation(request, frame);
+  const operation = at && beginCheckout(at, pool.idleCount > pool.waitingCount);
   return operation && { operation, at };
 }
 

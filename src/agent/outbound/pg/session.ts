@@ -1,6 +1,9 @@
 // Follows each connection's transaction state, as the server reports it, to know when a statement must go through.
 import type { EventEmitter } from 'node:events';
-import type { Database } from './request.js';
+import type { Frame } from '../../frame.js';
+import { companionOf } from '../database/connection.js';
+import type { Database } from '../database/request.js';
+import { SqlConnection } from '../database/sql-connection.js';
 
 export interface Client extends Database {
   readonly connection: EventEmitter & { readonly stream?: { destroy(error: Error): void } };
@@ -9,33 +12,27 @@ export interface Client extends Database {
   _errorAllQueries?(error: Error): void;
 }
 
-class Session {
+class Session extends SqlConnection {
   isPooled = false;
-  /** Statements that are not yet answered and may open a transaction. What is queued behind them is inside it. */
-  unsettled = 0;
-  private isIdle = false;
+  /** Whoever last sent a statement that may open a transaction. */
+  opener: Frame | undefined;
 
   constructor(private readonly client: Client) {
+    super({ isIdle: false });
     client.connection?.prependListener('readyForQuery', (message?: { status?: string }) => {
-      this.isIdle = message?.status === 'I';
+      const isIdle = message?.status === 'I';
+      this.reported(isIdle);
+      if (isIdle) this.transactionEnded();
+      else if (this.opener) this.transactionBegan(this.opener);
+      if (!super.mustProceed) this.opener = undefined;
     });
-  }
-
-  /** Until the server next answers, assume a transaction. */
-  doubt(): void {
-    this.isIdle = false;
+    client.connection?.once('end', () => this.transactionEnded());
   }
 
   /** Inside a transaction, or being set up by its pool's `connect` listeners. */
-  get mustProceed(): boolean {
-    return !this.isIdle || this.unsettled > 0 || (this.isPooled && !this.client.release);
+  override get mustProceed(): boolean {
+    return super.mustProceed || (this.isPooled && !this.client.release);
   }
 }
 
-const sessions = new WeakMap<Client, Session>();
-
-export function sessionOf(client: Client): Session {
-  const session = sessions.get(client) ?? new Session(client);
-  sessions.set(client, session);
-  return session;
-}
+export const sessionOf = companionOf((client: Client) => new Session(client));

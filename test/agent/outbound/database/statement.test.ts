@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { readStatement } from '../../../../src/agent/outbound/pg/statement.js';
+import { readStatement } from '../../../../src/agent/outbound/database/statement.js';
 
 it.each([
   ['select count(*) from items where id in (1, 2);', 'read'],
@@ -18,11 +18,11 @@ it.each([
   [`insert into items values ('${'x'.repeat(20_000)}'); begin`, 'session'],
   ['', 'session'],
 ])('tells what refusing a statement could break: case %#', (text, kind) => {
-  expect(readStatement(text).kind).toBe(kind);
+  expect(readStatement(text, 'postgresql').kind).toBe(kind);
 });
 
 it('keeps names and parameters in the shape', () => {
-  const { shape, operation } = readStatement(`update "it's" set a1 = 1.5e3, b = $2 where c = 'x''y' -- why`);
+  const { shape, operation } = readStatement(`update "it's" set a1 = 1.5e3, b = $2 where c = 'x''y' -- why`, 'postgresql');
   expect([operation, shape]).toEqual(['UPDATE', `update "it's" set a1 = ?, b = $2 where c = ?`]);
 });
 
@@ -36,8 +36,18 @@ it('never leaves a literal in the shape, however it is quoted or cut off', () =>
   fc.assert(
     fc.property(noise, quotings, fc.nat(3), (text, quote, cut) => {
       const sql = `select ${quote(text)}, ${quote(`${text}secret${text}`)}`;
-      expect(readStatement(sql.slice(0, sql.length - cut)).shape).not.toContain('sec');
+      expect(readStatement(sql.slice(0, sql.length - cut), 'postgresql').shape).not.toContain('sec');
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+it.each([
+  ['select ifnull(`a`, 0) from t where b = "x; \\" y" # why', 'read', 'select ifnull(`a`, ?) from t where b = ?'],
+  ["replace into t values ('it\\'s', 0x1F)", 'write', 'replace into t values (?, ?)'],
+  ['select release_lock(?)', 'session', 'select release_lock(?)'],
+  ['select @n := 1--2', 'session', 'select @n := ?--?'],
+  ['lock tables t write', 'session', 'lock tables t write'],
+])("reads MySQL's quotes, comments and session state: %s", (text, kind, shape) => {
+  expect(readStatement(text, 'mysql')).toMatchObject({ kind, shape });
 });

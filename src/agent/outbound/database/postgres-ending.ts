@@ -1,15 +1,13 @@
-// What a pg error says about the database. Most errors are the statement's own: a constraint, a typo, a conflict.
-import { outcomeOfError } from '../../../policy/classification.js';
-import { type Outcome, SUCCESS } from '../../../policy/outcome.js';
-import { errorTypeOf } from '../errors.js';
+// What an error from pg or postgres.js says about the database.
+// Most errors are the statement's own: a constraint, a typo, a conflict.
+import type { Outcome } from '../../../policy/outcome.js';
 import type { Ending } from '../operation.js';
+import { endingOfClientError, endingOfReply, SUCCEEDED } from './ending.js';
 
-interface PgError {
+interface PostgresError {
   readonly code?: unknown;
   readonly message?: unknown;
   readonly severity?: unknown;
-  readonly errno?: unknown;
-  readonly syscall?: unknown;
 }
 
 /** By SQLSTATE, or by its class. `throttled` opens no breaker, which suits a fault that leaves reads working. */
@@ -38,19 +36,21 @@ const BY_MESSAGE = new Map<unknown, Outcome['kind']>([
   ['Client has encountered a connection error and is not queryable', 'cancelled'],
 ]);
 
+/** postgres.js's own errors. */
+const BY_CODE = new Map<unknown, Outcome['kind']>([
+  ['CONNECTION_CLOSED', 'reset'],
+  ['CONNECT_TIMEOUT', 'timeout'],
+  ['QUERY_TIMEOUT', 'timeout'],
+  ['QUEUE_TIMEOUT', 'timeout'],
+  ['CONNECTION_ENDED', 'cancelled'],
+  ['CONNECTION_DESTROYED', 'cancelled'],
+]);
+
 export function endingOf(error: unknown): Ending {
-  if (!error) return { outcome: SUCCESS };
-  const { code, severity, message, syscall } = error as PgError;
-  if (severity !== undefined && typeof code === 'string') {
-    const outcome = { kind: kindOfState(code, severity) };
-    return { outcome, errorType: code, attributes: { 'db.response.status_code': code } };
-  }
-  const kind = BY_MESSAGE.get(message);
-  if (kind) return { outcome: { kind }, errorType: kind };
-  const outcome = outcomeOfError(error, Date.now);
-  // What is neither the server's nor the network's is the application's: a bad value, a missing password.
-  const otherwise: Outcome = { kind: syscall === 'connect' ? 'unreachable' : 'rejected' };
-  return { outcome: outcome.kind === 'error' ? otherwise : outcome, errorType: errorTypeOf(error) };
+  if (!error) return SUCCEEDED;
+  const { code, severity, message } = error as PostgresError;
+  if (severity !== undefined && typeof code === 'string') return endingOfReply(code, kindOfState(code, severity));
+  return endingOfClientError(error, BY_MESSAGE.get(message) ?? BY_CODE.get(code));
 }
 
 function kindOfState(state: string, severity: unknown): Outcome['kind'] {

@@ -1,0 +1,71 @@
+// How connects and SQL statements are described to the core, whichever driver sends them.
+import { systemClock } from '../../../policy/clock.js';
+import { currentFrame } from '../../frame.js';
+import { dependencyOf } from '../dependencies.js';
+import { beginOperation, type Naming, type Operation } from '../operation.js';
+import { mayBeRepeat } from '../recognise.js';
+import type { OutboundRequest } from '../request.js';
+import { digestOf } from '../variant.js';
+import type { Statement } from './statement.js';
+
+export interface Database {
+  readonly host: string;
+  readonly port: number;
+  readonly database?: string | undefined;
+}
+
+const LONGEST_SHAPE = 1000;
+
+/** `sent` is the text and its values, which tell a repeat from another statement of the same shape. */
+export function describeStatement(
+  at: Database,
+  { kind, shape }: Statement,
+  sent: readonly unknown[],
+  mustProceed: boolean,
+): OutboundRequest {
+  const route = shape.slice(0, LONGEST_SHAPE);
+  return {
+    host: at.host,
+    port: at.port,
+    path: '',
+    route,
+    identity: kind === 'session' ? undefined : `${at.host}:${at.port}/${at.database} ${route}`,
+    variant: () => digestOf(sent),
+    write: kind !== 'read',
+    exempt: mustProceed || kind === 'session',
+    isEvidence: kind !== 'session',
+  };
+}
+
+export function describeConnect({ host, port, database }: Database): OutboundRequest {
+  // Nothing shows yet what the connection is for, so it may be a write.
+  const identity = `${host}:${port}/${database} connect`;
+  return { host, port, path: '', route: '', identity, variant: () => '', write: true };
+}
+
+/** Taking an idle connection from a pool does not reach for the network, so it is a call only where it may be stopped. */
+export function beginCheckout(at: Database, hasIdleConnection: boolean): Operation | undefined {
+  const request = describeConnect(at);
+  const frame = currentFrame();
+  if (hasIdleConnection && !mayBeRepeat(request.identity, frame)) {
+    const { guard } = dependencyOf(request);
+    if (guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
+  }
+  return beginOperation(request, frame);
+}
+
+/** With no statement, names a connect. */
+export function namingOf(system: string, { database }: Database, statement?: Statement): Naming {
+  return () => {
+    const operation = statement?.operation ?? 'connect';
+    return {
+      name: `${operation} ${database ?? system}`,
+      attributes: {
+        'db.system.name': system,
+        'db.namespace': database,
+        'db.operation.name': operation,
+        'db.query.text': statement?.shape.slice(0, LONGEST_SHAPE),
+      },
+    };
+  };
+}

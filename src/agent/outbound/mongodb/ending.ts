@@ -1,0 +1,56 @@
+// What a MongoDB driver's error says about the deployment. Most are the operation's own: a duplicate key, a conflict.
+import type { Outcome } from '../../../policy/outcome.js';
+import { endingOfClientError, endingOfReply, SUCCEEDED } from '../database/ending.js';
+import { outcomeOfAbort } from '../errors.js';
+import type { Ending } from '../operation.js';
+
+interface MongoError {
+  readonly name: string;
+  readonly code?: unknown;
+  readonly errorLabels?: readonly string[];
+}
+
+/** `throttled` opens no breaker, which suits a fault that leaves reads working. */
+const BY_CODE = new Map<unknown, Outcome['kind']>([
+  [1, 'error'], // InternalError
+  [6, 'unavailable'], // HostUnreachable
+  [7, 'unavailable'], // HostNotFound
+  [50, 'timeout'], // MaxTimeMSExpired
+  [64, 'timeout'], // WriteConcernTimeout
+  [89, 'timeout'], // NetworkTimeout
+  [91, 'unavailable'], // ShutdownInProgress
+  [133, 'unavailable'], // FailedToSatisfyReadPreference
+  [134, 'unavailable'], // ReadConcernMajorityNotAvailableYet
+  [189, 'unavailable'], // PrimarySteppedDown
+  [262, 'timeout'], // ExceededTimeLimit
+  [9001, 'reset'], // SocketException
+  [10107, 'unavailable'], // NotWritablePrimary
+  [11600, 'reset'], // InterruptedAtShutdown
+  [11602, 'reset'], // InterruptedDueToReplStateChange
+  [13435, 'unavailable'], // NotPrimaryNoSecondaryOk
+  [13436, 'unavailable'], // NotPrimaryOrSecondary
+  [14031, 'throttled'], // OutOfDiskSpace
+  [16500, 'throttled'], // Azure Cosmos DB's rate limit
+]);
+
+const BY_NAME = new Map<string, Outcome['kind']>([
+  ['MongoServerSelectionError', 'unreachable'],
+  ['MongoPoolClearedError', 'unreachable'],
+  ['PoolClearedOnNetworkError', 'reset'],
+  ['MongoNetworkError', 'reset'],
+  ['MongoNetworkTimeoutError', 'timeout'],
+  ['MongoOperationTimeoutError', 'timeout'],
+  ['MongoWaitQueueTimeoutError', 'timeout'],
+  ['MongoClientClosedError', 'cancelled'],
+  ['MongoTopologyClosedError', 'cancelled'],
+]);
+
+/** The driver fails an aborted operation with the signal's reason, which may be anything. */
+export function endingOf(error: unknown, signal?: AbortSignal): Ending {
+  if (!error) return SUCCEEDED;
+  if (error === signal?.reason) return endingOfClientError(error, outcomeOfAbort(error).kind);
+  const { name, code, errorLabels } = error as MongoError;
+  if (typeof code !== 'number') return endingOfClientError(error, BY_NAME.get(name));
+  const isShed = errorLabels?.includes('SystemOverloadedError');
+  return endingOfReply(String(code), isShed ? 'throttled' : BY_CODE.get(code));
+}

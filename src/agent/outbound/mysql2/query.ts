@@ -1,0 +1,69 @@
+// How the arguments of mysql2's `query` and `execute` are read, on a connection and on a pool alike.
+import { EventEmitter } from 'node:events';
+import { type Callback, callbackIn } from '../carry-out.js';
+import type { Database } from '../database/request.js';
+import { readStatement } from '../database/statement.js';
+
+export interface Config {
+  readonly host: string;
+  readonly port: number;
+  readonly socketPath?: string;
+  readonly database?: string;
+}
+
+/** Options, or a command that `createQuery` has made. */
+interface QueryObject {
+  readonly sql?: unknown;
+  readonly values?: unknown;
+  onResult?: Callback;
+}
+
+export type Query = ReturnType<typeof readQuery>;
+
+export function databaseOf({ socketPath, host, port, database }: Config): Database {
+  return { host: socketPath ?? host, port, database };
+}
+
+export function readQuery(args: unknown[]) {
+  const [first, second] = args;
+  const object = (typeof first === 'string' ? { sql: first } : Object(first)) as QueryObject;
+  const text = typeof object.sql === 'string' ? object.sql : '';
+  const command = first instanceof EventEmitter ? object : undefined;
+  const found = callbackIn(args);
+  return {
+    statement: readStatement(text, 'mysql'),
+    sent: [text, typeof second === 'function' ? undefined : second, object.values],
+    /** A query without one is read as a stream. */
+    callback: command ? command.onResult : found.callback,
+    withCallback(callback?: Callback): unknown[] {
+      if (!command) return found.withCallback(callback);
+      command.onResult = callback;
+      return args;
+    },
+    /** mysql2 returns its command, on which libraries listen for the end. A call that is held or denied has none yet. */
+    standIn: () => (command ?? Object.assign(new EventEmitter(), { sql: text })) as EventEmitter,
+  };
+}
+
+/** Runs `carry` with the query's callback, and gives what mysql2 would have returned. */
+export function returningCommand(
+  query: Query,
+  carry: (callback: Callback, send: (sendNow: () => unknown) => unknown) => unknown,
+): unknown {
+  let standIn: EventEmitter | undefined;
+  let command: unknown;
+  let isSent = false;
+  carry(
+    function (this: unknown, ...results) {
+      query.callback?.apply(this, results);
+      if (standIn !== command) standIn?.emit('end');
+    },
+    (sendNow) => {
+      isSent = true;
+      command = sendNow();
+    },
+  );
+  if (isSent) return command;
+  standIn = query.standIn();
+  return standIn;
+}

@@ -1,0 +1,154 @@
+// postgres.js: a query is handed to its `handler` when it is first awaited, and ends in `resolve` or `reject`.
+// Its diagnostics channels cannot delay or refuse a query, and serve only to follow transactions.
+import { subscribe } from 'node:diagnostics_channel';
+import { contain } from '../../faults.js';
+import { currentFrame } from '../../frame.js';
+import { type Callback, carryOut, type Steps } from '../carry-out.js';
+import { Connection, companionOf } from '../database/connection.js';
+import { endingOf } from '../database/postgres-ending.js';
+import { type Database, describeConnect, describeStatement, namingOf } from '../database/request.js';
+import { SqlConnection } from '../database/sql-connection.js';
+import { readStatement } from '../database/statement.js';
+import { beginOperation } from '../operation.js';
+
+interface Options {
+  readonly host: readonly string[];
+  readonly port: readonly number[];
+  readonly path?: string | false;
+  readonly database?: string;
+  readonly max: number;
+}
+
+interface Handler {
+  (query: Query): void;
+  readonly options: Options;
+  readonly cancel?: (query: Query) => unknown;
+}
+
+interface Query {
+  handler: Handler;
+  readonly executed: boolean;
+  readonly strings: readonly string[];
+  readonly text: string;
+  readonly parameters: readonly unknown[];
+  /** Set on a batch, a cursor and a stream. */
+  readonly parts?: unknown;
+  readonly cursorFn?: unknown;
+  readonly streaming?: boolean;
+  handle(): void;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** What the driver publishes of `sql.begin`. */
+interface Transaction {
+  readonly database?: string;
+  /** Null until the pool has given one. */
+  readonly connection: unknown;
+  readonly error?: { readonly address?: string; readonly port?: number };
+}
+
+const patched = new WeakSet<Query>();
+/** Only a pool of one keeps its queries in order, and lets a plain `BEGIN` open a transaction. */
+const onlyConnectionOf = companionOf((_: Options) => new SqlConnection({ isIdle: true }));
+const connectionOf = companionOf((_: Transaction) => new Connection());
+/** A transaction that gets no connection runs no query, and names only its database. */
+const serversByDatabase = new Map<string | undefined, Database>();
+
+const databaseOf = companionOf(({ host, port, path, database }: Options): Database => {
+  const at = { host: path || (host[0] ?? 'localhost'), port: Number(port[0]), database };
+  serversByDatabase.set(database, at);
+  return at;
+});
+
+subscribe('tracing:postgres:transaction:start', (message) => {
+  contain('postgres-js', () => connectionOf(message as Transaction).transactionBegan(currentFrame()));
+});
+subscribe('tracing:postgres:transaction:asyncStart', (message) => {
+  contain('postgres-js', () => transactionEnded(message as Transaction));
+});
+
+export function installPostgresJs({ Query: { prototype } }: { Query: { prototype: Query } }): void {
+  if (patched.has(prototype)) return;
+  patched.add(prototype);
+  const { handle } = prototype;
+  prototype.handle = function () {
+    if (!this.executed) contain('postgres-js', () => intercept(this));
+    return handle.call(this);
+  };
+}
+
+function intercept(query: Query): void {
+  const { handler } = query;
+  const intercepting = () => {
+    query.handler = handler;
+    govern(query);
+  };
+  query.handler = Object.assign(intercepting, handler);
+}
+
+function govern(query: Query): void {
+  const { handler, resolve, reject } = query;
+  const begun = contain('postgres-js', () => begin(query));
+  if (!begun) return handler(query);
+
+  const { operation, connection, statement, at } = begun;
+  const settle: Callback = (error, value) => (error ? reject.call(query, error) : resolve.call(query, value));
+  const steps: Steps = {
+    hook: 'postgres-js',
+    endingOf,
+    send: (answer) => {
+      query.resolve = (value) => answer?.(undefined, value);
+      query.reject = (error) => answer?.(error);
+      handler(query);
+    },
+  };
+  operation.trace(undefined, namingOf('postgresql', at, statement));
+  if (connection) connection.carryOut(operation, settle, steps);
+  else carryOut(operation, settle, steps);
+}
+
+function begin(query: Query) {
+  const { name, options } = query.handler;
+  const at = databaseOf(options);
+  const connection = options.max === 1 ? onlyConnectionOf(options) : undefined;
+  const text = textOf(query);
+  const statement = readStatement(text, 'postgresql');
+  // The handlers of transactions and reserved connections are nameless.
+  const isLeased = name !== 'handler';
+  const mustProceed = isLeased || connection?.mustProceed || query.cursorFn || query.streaming;
+  if (connection && !isLeased) followTransaction(connection, statement.shape);
+  const sent = [text, text && query.parameters];
+  const operation = beginOperation(describeStatement(at, statement, sent, Boolean(mustProceed)));
+  return operation && { operation, connection, statement, at };
+}
+
+/** A batch and a file have no text yet. The driver reports a query that cannot be built when it runs it. */
+function textOf(query: Query): string {
+  try {
+    return query.strings.length > 0 ? query.text : '';
+  } catch {
+    return '';
+  }
+}
+
+function followTransaction(connection: SqlConnection, shape: string): void {
+  const last = shape.match(/(?<=^|;)\s*(?:begin|start|commit|end|abort|rollback(?!\s+to))\b/gi)?.at(-1);
+  if (!last) return;
+  const isOpen = /begin|start/i.test(last);
+  connection.reported(!isOpen);
+  if (isOpen) connection.transactionBegan(currentFrame());
+  else connection.transactionEnded();
+}
+
+function transactionEnded(transaction: Transaction): void {
+  connectionOf(transaction).transactionEnded();
+  const { connection, error, database } = transaction;
+  if (connection !== null || !error) return;
+  const named = error.address ? { host: error.address, port: error.port ?? 0, database } : undefined;
+  const at = serversByDatabase.get(database) ?? named;
+  const operation = at && beginOperation({ ...describeConnect(at), exempt: true, isEvidence: true });
+  if (!at || !operation) return;
+  operation.trace(undefined, namingOf('postgresql', at));
+  operation.end(() => endingOf(error));
+}
