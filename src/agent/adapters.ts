@@ -25,6 +25,10 @@ const BY_PACKAGE: Record<string, () => void> = {
   mongodb: () => require('./outbound/mongodb/install.js').installMongodb(),
   ioredis: () => require('./outbound/ioredis/install.js').installIoredis(),
   '@redis/client': () => require('./outbound/node-redis/install.js').installNodeRedis(),
+  bullmq: () => require('./queues/bullmq.js').installBullmq(),
+  amqplib: () => require('./queues/amqplib.js').installAmqplib(),
+  kafkajs: () => require('./queues/kafkajs.js').installKafkajs(),
+  '@aws-sdk/client-sqs': () => require('./queues/sqs.js').installSqs(),
 };
 
 export function installAdapters(): void {

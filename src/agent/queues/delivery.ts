@@ -1,0 +1,126 @@
+// One delivery of a message to a worker: a scope for the calls that it makes, and a consumer span.
+// The agent only watches a queue. Acknowledging, rejecting and ordering messages stay with the application.
+import type { Attributes, Context, Span } from '@opentelemetry/api';
+import { ATTRIBUTE } from '../../conventions/attributes.js';
+import { systemClock } from '../../policy/clock.js';
+import { settings } from '../config/settings.js';
+import { contain } from '../faults.js';
+import { type Frame, inFrame } from '../frame.js';
+import { errorTypeOf } from '../outbound/errors.js';
+import { Scope } from '../scope.js';
+import { noteActivity } from '../telemetry/activity.js';
+import { SPAN_KIND } from '../telemetry/api.js';
+import { inHostContext } from '../telemetry/host.js';
+import { markFailed, startRemoteChild } from '../telemetry/tracing.js';
+
+export interface Message {
+  readonly system: 'bullmq' | 'rabbitmq' | 'kafka' | 'aws_sqs';
+  readonly queue: string;
+  readonly id?: string | undefined;
+  /** Which delivery of the message this is, from 1. */
+  readonly delivery: number;
+  /** The most deliveries that it may get, where the client knows. */
+  readonly limit?: number | undefined;
+  /** How long from now the broker leaves the message with this worker. */
+  readonly lockMs: number;
+  /** They may carry the producer's trace. Values are text or bytes. */
+  readonly headers?: Readonly<Record<string, unknown>> | undefined;
+  readonly attributes?: Attributes;
+  /** The application's own instrumentation makes the span. Pass that to `describeOn`. */
+  readonly isTracedByHost?: boolean;
+}
+
+/** Calls may be held for this share of a lock. The rest is left for the work and its acknowledgement. */
+const HOLDABLE_SHARE = 0.5;
+
+/** Undefined means that the message is to be handled untouched: the mode is off, or the agent faulted. */
+export function beginDelivery(hook: string, read: () => Message): Delivery | undefined {
+  return contain(hook, () => (settings().mode === 'off' ? undefined : new Delivery(read())));
+}
+
+export class Delivery {
+  readonly frame: Frame;
+  private readonly scope: Scope;
+  private own: { span: Span; context: Context } | undefined;
+
+  constructor(readonly message: Message) {
+    // A job has no caller to answer quickly, and failing fast would only use up its deliveries.
+    this.scope = new Scope({ isRetry: message.delivery > 1, patient: true });
+    this.lockRenewed(message.lockMs);
+    noteActivity();
+    if (!message.isTracedByHost) this.own = contain('span', () => this.startSpan());
+    const context = () => this.own?.context;
+    this.frame = {
+      scope: this.scope,
+      // A poller may go on in this frame after the delivery has ended.
+      get trace() {
+        return context();
+      },
+    };
+  }
+
+  run<T>(work: () => T): T {
+    return inFrame(this.frame, () => inHostContext(this.own?.context, work));
+  }
+
+  /** For a queue that takes the handler's result as its verdict. */
+  async runToEnd<T>(work: () => T, isFailure = (_error: unknown) => true): Promise<Awaited<T>> {
+    try {
+      const result = await this.run(work);
+      this.end();
+      return result;
+    } catch (error) {
+      this.end(contain('span', () => (isFailure(error) ? errorTypeOf(error) : undefined)));
+      throw error;
+    }
+  }
+
+  lockRenewed(lockMs: number): void {
+    this.scope.holdUntilMs = systemClock.nowMs() + lockMs * HOLDABLE_SHARE;
+  }
+
+  describeOn(hostSpan: Span | undefined): void {
+    contain('span', () => isOpenConsumer(hostSpan) && hostSpan?.setAttributes(this.deliveryAttributes()));
+  }
+
+  /** Only the first call counts. */
+  end(errorType?: string): void {
+    const span = this.own?.span;
+    this.own = undefined;
+    contain('job', () => this.scope.finish());
+    contain('span', () => {
+      if (span && errorType) markFailed(span, errorType);
+      span?.end();
+    });
+  }
+
+  private startSpan() {
+    const { queue, headers = {} } = this.message;
+    const carrier = Object.fromEntries(
+      Object.entries(headers)
+        .filter(([, value]) => typeof value === 'string' || value instanceof Buffer)
+        .map(([name, value]) => [name.toLowerCase(), String(value)]),
+    );
+    const options = { kind: SPAN_KIND.consumer, attributes: this.deliveryAttributes() };
+    return startRemoteChild(`process ${queue}`, options, carrier);
+  }
+
+  private deliveryAttributes(): Attributes {
+    const { system, queue, id, delivery, limit, attributes } = this.message;
+    return {
+      'messaging.system': system,
+      'messaging.operation.type': 'process',
+      'messaging.operation.name': 'process',
+      'messaging.destination.name': queue,
+      'messaging.message.id': id,
+      [ATTRIBUTE.mode]: settings().mode,
+      [ATTRIBUTE.delivery]: delivery,
+      [ATTRIBUTE.deliveryLimit]: limit,
+      ...attributes,
+    };
+  }
+}
+
+export function isOpenConsumer(span: Span | undefined): boolean {
+  return span?.isRecording() === true && (span as { kind?: number }).kind === SPAN_KIND.consumer;
+}

@@ -1,0 +1,116 @@
+// kafkajs: a consumer's runner calls `eachMessage` or `eachBatch`. Kafka counts no deliveries: after a failure, a
+// restart or a seek, the consumer just reads the same offset again. So the last offset of each partition is kept here.
+import { contain } from '../faults.js';
+import { whenLoaded } from '../package-hook.js';
+import { isWrappedByHost } from '../telemetry/host.js';
+import { HostInstrumentation } from '../telemetry/host-instrumentation.js';
+import { beginDelivery, type Delivery, type Message } from './delivery.js';
+
+interface KafkaMessage {
+  readonly offset: string;
+  readonly headers?: Readonly<Record<string, unknown>>;
+}
+
+interface Batch {
+  readonly topic: string;
+  readonly partition: number;
+  readonly messages: readonly KafkaMessage[];
+}
+
+type Payload = { readonly batch: Batch } | (Omit<Batch, 'messages'> & { readonly message: KafkaMessage });
+type Handler = (payload: Payload) => unknown;
+
+interface Runner {
+  eachMessage: Handler | null;
+  eachBatch: Handler | null;
+  readonly consumerGroup: {
+    readonly groupId: string;
+    readonly sessionTimeout: number;
+    readonly rebalanceTimeout: number;
+    /** When the last heartbeat was sent, by `Date.now`. */
+    readonly lastRequest: number;
+  };
+  start(): unknown;
+  heartbeat(): Promise<unknown>;
+}
+
+interface Position {
+  readonly first: bigint;
+  readonly last: bigint;
+  readonly delivery: number;
+}
+
+const hostInstrumentation = new HostInstrumentation('kafkajs');
+/** By group, topic and partition. It outlives a runner, which is made anew when a consumer crashes. */
+const positions = new Map<string, Position>();
+const inProgress = new WeakMap<Runner, Set<Delivery>>();
+
+export function installKafkajs(): void {
+  hostInstrumentation.watch();
+  whenLoaded<{ prototype: Runner }>('kafkajs/src/consumer/runner.js', ({ prototype }) => patch(prototype));
+}
+
+function patch(prototype: Runner): void {
+  const { start, heartbeat } = prototype;
+  prototype.start = function () {
+    if (!inProgress.has(this)) {
+      const deliveries = new Set<Delivery>();
+      inProgress.set(this, deliveries);
+      this.eachMessage &&= watched(this, this.eachMessage, deliveries);
+      this.eachBatch &&= watched(this, this.eachBatch, deliveries);
+    }
+    return start.call(this);
+  };
+  prototype.heartbeat = async function () {
+    await heartbeat.call(this);
+    contain('kafkajs', () => {
+      for (const delivery of inProgress.get(this) ?? []) delivery.lockRenewed(sessionLeftMs(this));
+    });
+  };
+}
+
+function watched(runner: Runner, handler: Handler, deliveries: Set<Delivery>): Handler {
+  return (payload) => {
+    const delivery = beginDelivery('kafkajs', () => ({
+      ...messageOf(runner, payload),
+      isTracedByHost: isWrappedByHost(handler),
+    }));
+    if (!delivery) return handler.call(runner, payload);
+    deliveries.add(delivery);
+    const handled = delivery.runToEnd(() => handler.call(runner, payload));
+    delivery.describeOn(hostInstrumentation.takeSpan());
+    return handled.finally(() => deliveries.delete(delivery));
+  };
+}
+
+function messageOf(runner: Runner, payload: Payload): Message {
+  const isBatch = 'batch' in payload;
+  const { topic, partition, messages } = isBatch ? payload.batch : { ...payload, messages: [payload.message] };
+  const { groupId } = runner.consumerGroup;
+  const first = BigInt(messages[0]?.offset ?? 0);
+  const last = BigInt(messages.at(-1)?.offset ?? 0);
+  const key = `${groupId} ${topic} ${partition}`;
+  const previous = positions.get(key);
+  // A batch that failed halfway comes back without the messages that were resolved.
+  const isAgain = previous !== undefined && previous.first <= first && first <= previous.last;
+  const delivery = isAgain ? previous.delivery + 1 : 1;
+  positions.set(key, { first, last, delivery });
+  return {
+    system: 'kafka',
+    queue: topic,
+    delivery,
+    lockMs: sessionLeftMs(runner),
+    headers: isBatch ? undefined : payload.message.headers,
+    attributes: {
+      'messaging.consumer.group.name': groupId,
+      'messaging.destination.partition.id': String(partition),
+      'messaging.kafka.offset': Number(first),
+      'messaging.batch.message_count': isBatch ? messages.length : undefined,
+    },
+  };
+}
+
+/** kafkajs sends no heartbeat while a handler runs, unless the handler asks for one. */
+function sessionLeftMs({ consumerGroup: { sessionTimeout, rebalanceTimeout, lastRequest } }: Runner): number {
+  return Math.min(sessionTimeout, rebalanceTimeout) - (Date.now() - lastRequest);
+}
