@@ -6,6 +6,7 @@ export interface DoctorFlags {
   /** `true` stands for the address that the environment gives. */
   agent?: string | true;
   collector?: string | true;
+  app?: string | true;
   json?: true;
 }
 
@@ -14,16 +15,22 @@ export function addDoctor(program: Command): void {
     .command('doctor')
     .summary('find out why you see nothing, and whether protect is safe to switch on')
     .description(
-      'Validate a configuration file and print the policy that it gives each dependency, check that the collector answers, and ask a running agent what protect would have denied.\n\nIt checks what you name. With nothing named it checks everything, reading the STORMGAUGE_* and OTEL_* variables as the agent does.\n\nIt exits 1 if a check fails, and 2 if a file or address that you named cannot be read.',
+      "Validate a configuration file and print the policy that it gives each dependency, list the application's network clients as protected, seen or neither, check that the collector answers, and ask a running agent what protect would have denied.\n\nIt checks what you name. With nothing named it checks everything, reading the STORMGAUGE_* and OTEL_* variables as the agent does.\n\nIt exits 1 if a check fails, and 2 if a file or address that you named cannot be read.",
     )
     .argument('[file]', "the agent's configuration file")
     .option('--config <file>', 'the same as the argument')
+    .option('--app [folder]', "the application's folder, with its package.json and node_modules")
     .option('--agent [address]', "a running agent's metrics port, as a port, host:port or URL")
     .option('--collector [url]', "the collector's address, as in OTEL_EXPORTER_OTLP_ENDPOINT")
     .option('--json', 'print the result as JSON')
     .addHelpText(
       'after',
-      examples('stormgauge doctor', 'stormgauge doctor stormgauge.yaml', 'stormgauge doctor --agent 9465'),
+      examples(
+        'stormgauge doctor',
+        'stormgauge doctor stormgauge.yaml',
+        'stormgauge doctor --app services/orders',
+        'stormgauge doctor --agent 9465',
+      ),
     )
     .action(async (file: string | undefined, flags: DoctorFlags) =>
       (await import('./doctor/run.js')).doctor(file, flags),

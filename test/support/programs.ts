@@ -1,11 +1,18 @@
 import { accessSync, constants, existsSync, readdirSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
 // Debian keeps the PostgreSQL server off the path.
 const POSTGRES = '/usr/lib/postgresql';
+/** Where install-servers.sh puts what Debian does not package. */
+export const SERVERS =
+  process.env.STORMGAUGE_TEST_SERVERS ??
+  join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'stormgauge-test-servers');
 const folders = [
   ...(process.env.PATH ?? '').split(delimiter),
   ...(existsSync(POSTGRES) ? readdirSync(POSTGRES).map((version) => join(POSTGRES, version, 'bin')) : []),
+  '/usr/sbin',
+  join(SERVERS, 'mongodb/bin'),
 ];
 
 function isExecutable(path) {
@@ -23,8 +30,11 @@ function isExecutable(path) {
  */
 export function findProgram(...names) {
   const path = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(isExecutable);
-  if (path) return path;
-  if (process.env.CI === 'true') throw new Error(`${names[0]} is not installed, and CI=true needs it.`);
-  console.warn(`Skipping the tests that need ${names[0]}: it is not installed.`);
+  return path ?? missing(names[0]);
+}
+
+export function missing(name) {
+  if (process.env.CI === 'true') throw new Error(`${name} is not installed, and CI=true needs it.`);
+  console.warn(`Skipping the tests that need ${name}: it is not installed.`);
   return undefined;
 }

@@ -70,7 +70,7 @@ class Handling {
 }
 
 export function installAmqplib(): void {
-  hostInstrumentation.watch('amqplib.js');
+  hostInstrumentation.watch();
   type Exports = { Channel: { prototype: Channel } };
   whenLoaded<Exports>('amqplib/lib/channel.js', ({ Channel }) => patchSettling(Channel.prototype));
   for (const file of ['amqplib/lib/channel_model.js', 'amqplib/lib/callback_model.js'])
@@ -134,7 +134,9 @@ function patchSettling(prototype: Channel): void {
     return sendImmediately.call(this, method, fields);
   };
   prototype.toClosed = function (...args) {
-    contain('amqplib', () => settle(this, { deliveryTag: 0, multiple: true, requeue: true }, 'channel-closed'));
+    contain('amqplib', () =>
+      settle(this, { deliveryTag: 0, multiple: true, requeue: true }, 'channel-closed'),
+    );
     return toClosed.apply(this, args);
   };
 }

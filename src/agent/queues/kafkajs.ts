@@ -85,7 +85,9 @@ function watched(runner: Runner, handler: Handler, deliveries: Set<Delivery>): H
 
 function messageOf(runner: Runner, payload: Payload): Message {
   const isBatch = 'batch' in payload;
-  const { topic, partition, messages } = isBatch ? payload.batch : { ...payload, messages: [payload.message] };
+  const { topic, partition, messages } = isBatch
+    ? payload.batch
+    : { ...payload, messages: [payload.message] };
   const { groupId } = runner.consumerGroup;
   const first = BigInt(messages[0]?.offset ?? 0);
   const last = BigInt(messages.at(-1)?.offset ?? 0);

@@ -116,7 +116,10 @@ export class Receipt {
       limit: this.queue.maxReceiveCount,
       lockMs: this.hiddenForMs() ?? 0,
       headers: Object.fromEntries(
-        Object.entries(this.message.MessageAttributes ?? {}).map(([name, value]) => [name, value.StringValue]),
+        Object.entries(this.message.MessageAttributes ?? {}).map(([name, value]) => [
+          name,
+          value.StringValue,
+        ]),
       ),
     }));
     const frame = currentFrame();

@@ -31,9 +31,7 @@ interface Client {
 
 type CommandClass = new (input: Input) => Command;
 type CommandName =
-  | 'ReceiveMessage'
-  | 'GetQueueAttributes'
-  | `${'DeleteMessage' | 'ChangeMessageVisibility'}${'' | 'Batch'}`;
+  'ReceiveMessage' | 'GetQueueAttributes' | `${'DeleteMessage' | 'ChangeMessageVisibility'}${'' | 'Batch'}`;
 type Sdk = Record<`${CommandName}Command`, CommandClass> & { readonly SQSClient: { prototype: Client } };
 
 const RECEIVE_COUNT = 'ApproximateReceiveCount';
@@ -53,14 +51,16 @@ function patch(sdk: Sdk): void {
     const send = (...args: unknown[]) => Object.getPrototypeOf(prototype).send.apply(this, args);
     const is = (name: CommandName) => command instanceof sdk[`${name}Command`];
     // Stopping a poll or an acknowledgement halfway would have a message delivered twice.
-    const sendExempt = (...args: unknown[]) => inFrame({ ...currentFrame(), exempt: true }, () => send(...args));
+    const sendExempt = (...args: unknown[]) =>
+      inFrame({ ...currentFrame(), exempt: true }, () => send(...args));
 
     if (is('ReceiveMessage')) {
       const poll = contain('sqs', () => beginPoll(sdk, this, command));
       if (!poll) return send(command, ...rest);
       const { callback, withCallback } = callbackIn(rest);
       if (!callback) return (sendExempt(poll.command, ...rest) as Promise<unknown>).then(poll.received);
-      const answer = (error: unknown, output?: unknown) => (error ? callback(error) : callback(error, poll.received(output)));
+      const answer = (error: unknown, output?: unknown) =>
+        error ? callback(error) : callback(error, poll.received(output));
       return sendExempt(poll.command, ...withCallback(answer));
     }
     const isDelete = is('DeleteMessage') || is('DeleteMessageBatch');
@@ -93,10 +93,17 @@ function beginPoll(sdk: Sdk, client: Client, command: Command) {
     const count = Number(message.Attributes?.[RECEIVE_COUNT]) || 1;
     if (asked.length === 0) delete message.Attributes;
     else if (!isCountAsked) delete message.Attributes?.[RECEIVE_COUNT];
-    new Receipt(message, queue, count, VisibilityTimeout === undefined ? undefined : VisibilityTimeout * 1000).watch();
+    new Receipt(
+      message,
+      queue,
+      count,
+      VisibilityTimeout === undefined ? undefined : VisibilityTimeout * 1000,
+    ).watch();
   };
   return {
-    command: isCountAsked ? command : Object.assign(Object.create(Object.getPrototypeOf(command)), command, { input }),
+    command: isCountAsked
+      ? command
+      : Object.assign(Object.create(Object.getPrototypeOf(command)), command, { input }),
     received(output: unknown) {
       contain('sqs', () => (output as { Messages?: SqsMessage[] }).Messages?.forEach(watch));
       return output;

@@ -2,7 +2,7 @@ import { UsageError } from '../usage-error.js';
 
 /** One line of the diagnosis. Anything but `ok` says what to do. */
 export interface Check {
-  readonly subject: 'environment' | 'configuration' | 'collector' | 'agent';
+  readonly subject: 'environment' | 'configuration' | 'clients' | 'collector' | 'agent';
   readonly result: 'ok' | 'warn' | 'fail';
   readonly message: string;
 }

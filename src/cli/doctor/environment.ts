@@ -1,5 +1,6 @@
 // The variables that most often explain an agent that shows nothing.
 import { MODES, type Mode } from '../../agent/config/settings.js';
+import { formatShare } from '../../conventions/format.js';
 import { type Check, checksOn, variable } from './check.js';
 
 const check = checksOn('environment');
@@ -36,7 +37,7 @@ export function checkEnvironment(): Check[] {
     [
       share < 1,
       'warn',
-      `OTEL_TRACES_SAMPLER keeps ${Number((share * 100).toPrecision(3))}% of traces, and the collector sees only those. Metrics count every call.`,
+      `OTEL_TRACES_SAMPLER keeps ${formatShare(share)} of traces, and the collector sees only those. Metrics count every call.`,
     ],
     [
       written('STORMGAUGE_METRICS_PORT') === 'off',

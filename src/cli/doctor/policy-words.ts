@@ -1,5 +1,6 @@
 // A policy in the words and units of the configuration file.
 import type { Match } from '../../agent/config/match.js';
+import { formatShare } from '../../conventions/format.js';
 import type { BudgetSettings } from '../../policy/budget.js';
 import type { PolicySettings } from '../../policy/settings.js';
 import type { Fact } from '../screen.js';
@@ -10,8 +11,6 @@ function duration(ms: number | null): string {
   return ms >= 1000 ? `${ms / 1000}s` : `${ms}ms`;
 }
 
-const percent = (share: number) => `${Number((share * 100).toFixed(1))}%`;
-
 export function budgetWords(budget: BudgetSettings): string {
   switch (budget.type) {
     case 'off':
@@ -19,7 +18,7 @@ export function budgetWords(budget: BudgetSettings): string {
     case 'adaptive':
       return `adaptive, ${budget.tokens} tokens`;
     case 'ratio':
-      return `${percent(budget.ratio)} of ${budget.of}, ${budget.tokens} tokens`;
+      return `${formatShare(budget.ratio)} of ${budget.of}, ${budget.tokens} tokens`;
     case 'token-bucket':
       return `${budget.tokens} tokens, refilled at ${budget.refillPerSecond} a second`;
   }
@@ -30,7 +29,7 @@ function breakerWords(breaker: PolicySettings['breaker']): string {
   const { failureRate, minimumAttempts, windowMs, stretch, openMs, maxOpenMs } = breaker;
   const wait = openMs === maxOpenMs ? duration(openMs) : `${duration(openMs)} to ${duration(maxOpenMs)}`;
   const window = `${duration(windowMs)}${stretch ? ' or more' : ''}`;
-  return `opens when ${percent(failureRate)} of at least ${minimumAttempts} attempts fail in ${window}; probes after ${wait}`;
+  return `opens when ${formatShare(failureRate)} of at least ${minimumAttempts} attempts fail in ${window}; probes after ${wait}`;
 }
 
 export function policyFacts(policy: PolicySettings): Fact[] {
@@ -45,7 +44,7 @@ export function policyFacts(policy: PolicySettings): Fact[] {
     ['budget', budgetWords(policy.budget)],
     ['breaker', breakerWords(policy.breaker)],
     ['timeout', duration(policy.timeoutMs)],
-    ['deadline', `${duration(policy.deadlineMs)}; keeps back ${percent(policy.reserve)} of a caller's`],
+    ['deadline', `${duration(policy.deadlineMs)}; keeps back ${formatShare(policy.reserve)} of a caller's`],
   ];
 }
 

@@ -1,24 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import type { AgentStatus, DependencyStatus } from '../../agent/telemetry/status.js';
-import { formatCount } from '../../drill/format.js';
+import { formatCount, formatDuration, formatList } from '../../conventions/format.js';
 import type { Fact, Screen } from '../screen.js';
 import type { Check } from './check.js';
+import type { NetworkClient } from './clients.js';
 import { budgetWords, matchWords, policyFacts } from './policy-words.js';
 
 export interface Diagnosis {
   readonly checks: Check[];
   readonly configuration?: AgentSettings | undefined;
+  readonly clients?: NetworkClient[] | undefined;
   readonly agent?: AgentStatus | undefined;
 }
 
-export function printDiagnosis(screen: Screen, { checks, configuration, agent }: Diagnosis): void {
+export function printDiagnosis(screen: Screen, { checks, configuration, clients, agent }: Diagnosis): void {
   const { green, yellow, red } = screen.colors;
   const paints = { ok: green, warn: yellow, fail: red };
   for (const [key, group] of groupsOf(checks)) {
     screen.line(`${paints[key.result](key.result.padEnd(4))}  ${screen.colors.bold(key.subject)}`);
     for (const { message } of group) screen.say(message, String, '      ');
   }
+  if (clients?.length) printClients(screen, clients);
   if (configuration) printFile(screen, configuration);
   if (agent) printAgent(screen, agent);
 }
@@ -32,6 +35,15 @@ function groupsOf(checks: Check[]): [Check, Check[]][] {
     else groups.push([check, [check]]);
   }
   return groups;
+}
+
+function printClients(screen: Screen, clients: NetworkClient[]): void {
+  screen.heading('Network clients');
+  const facts = clients.map(({ name, version = '', coverage, note, usedBy }): Fact => {
+    const details = [note, usedBy.length > 0 && `used by ${formatList(usedBy)}`].filter(Boolean).join('; ');
+    return [`${name} ${version}`, details ? `${coverage} (${details})` : coverage];
+  });
+  screen.facts(facts, '  ');
 }
 
 function printFile(screen: Screen, { mode, defaults, dependencies, overallBudget }: AgentSettings): void {
@@ -63,7 +75,7 @@ function printAgent(
 
   const called = dependencies.filter(({ calls }) => calls > 0);
   if (called.length === 0) return;
-  screen.heading(`What ${service} has called in ${formatCount(uptimeSeconds)} s`);
+  screen.heading(`What ${service} has called in ${formatDuration(uptimeSeconds * 1000)}`);
   screen.table(
     ['dependency', 'calls', 'attempts', 'retries', 'denied', 'breaker'],
     called.map(({ name, calls, attempts, retries, denied, breaker }) => [

@@ -3,6 +3,7 @@ import { printJson, Screen } from '../screen.js';
 import { UsageError } from '../usage-error.js';
 import { checkAgent } from './agent.js';
 import { variable } from './check.js';
+import { checkClients, hasApp } from './clients.js';
 import { checkCollector } from './collector.js';
 import { checkConfiguration, checkConfiguredFile } from './configuration.js';
 import { checkEnvironment, isTracingOff } from './environment.js';
@@ -12,7 +13,11 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
   if (file !== undefined && flags.config !== undefined)
     throw new UsageError('Give the configuration file once: as the argument, or with --config.');
   const named = file ?? flags.config;
-  const isEverything = named === undefined && flags.agent === undefined && flags.collector === undefined;
+  const isEverything =
+    named === undefined &&
+    flags.agent === undefined &&
+    flags.collector === undefined &&
+    flags.app === undefined;
   const asksCollector = isEverything ? !isTracingOff() : flags.collector !== undefined;
   const asksAgent = isEverything
     ? variable('STORMGAUGE_METRICS_PORT')?.toLowerCase() !== 'off'
@@ -24,6 +29,9 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
     : named === undefined
       ? undefined
       : checkConfiguration(named);
+  const app = (isEverything ? hasApp() : flags.app !== undefined)
+    ? checkClients(given(flags.app))
+    : undefined;
   const [collector, agent] = await Promise.all([
     asksCollector ? checkCollector(given(flags.collector)) : [],
     asksAgent ? checkAgent(given(flags.agent)) : undefined,
@@ -32,10 +40,12 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
     checks: [
       isEverything ? checkEnvironment() : [],
       configuration?.checks ?? [],
+      app?.checks ?? [],
       collector,
       agent?.checks ?? [],
     ].flat(),
     configuration: configuration?.settings,
+    clients: app?.clients,
     agent: agent?.status,
   };
   if (flags.json) printJson(diagnosis);

@@ -1,7 +1,8 @@
 // What the agent must respect on one connection to a database: the order of its commands, and its transaction.
+
+import { type Frame, scopeOf } from '../../frame.js';
 import { type Callback, carryOut, type Steps } from '../carry-out.js';
 import type { Operation } from '../operation.js';
-import { type Frame, scopeOf } from '../../frame.js';
 
 export class Connection {
   /** Oldest first. */

@@ -49,7 +49,8 @@ const BY_CODE = new Map<unknown, Outcome['kind']>([
 export function endingOf(error: unknown): Ending {
   if (!error) return SUCCEEDED;
   const { code, severity, message } = error as PostgresError;
-  if (severity !== undefined && typeof code === 'string') return endingOfReply(code, kindOfState(code, severity));
+  if (severity !== undefined && typeof code === 'string')
+    return endingOfReply(code, kindOfState(code, severity));
   return endingOfClientError(error, BY_MESSAGE.get(message) ?? BY_CODE.get(code));
 }
 

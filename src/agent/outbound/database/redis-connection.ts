@@ -14,7 +14,8 @@ const MUST_PROCEED =
   unsubscribe punsubscribe sunsubscribe blpop brpop brpoplpush blmove blmpop bzpopmin bzpopmax bzmpop xread
   xreadgroup wait waitaof pipeline`);
 /** Any other command may be a write. */
-const READS = words(`get mget getrange getbit bitcount bitpos strlen exists type ttl pttl keys scan dbsize hget hmget
+const READS =
+  words(`get mget getrange getbit bitcount bitpos strlen exists type ttl pttl keys scan dbsize hget hmget
   hgetall hkeys hvals hlen hexists hstrlen hscan lindex llen lpos lrange scard sismember smismember smembers
   srandmember sscan sdiff sinter sunion zcard zcount zscore zmscore zrank zrevrank zrange zrevrange zrangebyscore
   zrevrangebyscore zrangebylex zscan xlen xrange xrevrange pfcount geodist geopos geosearch eval_ro evalsha_ro

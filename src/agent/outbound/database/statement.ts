@@ -46,7 +46,9 @@ const HARMLESS = new Set(
   `select from join on where and or not in any all as by over filter using values exists union lateral when then
   else having distinct array row cast coalesce nullif count sum avg min max lower upper length round now extract
   date_trunc row_number unnest array_agg string_agg json_agg jsonb_agg json_build_object jsonb_build_object
-  to_json to_jsonb row_to_json if ifnull concat group_concat json_object json_arrayagg json_extract`.split(/\s+/),
+  to_json to_jsonb row_to_json if ifnull concat group_concat json_object json_arrayagg json_extract`.split(
+    /\s+/,
+  ),
 );
 
 const remembered: Record<Dialect, Map<string, Statement>> = { postgresql: new Map(), mysql: new Map() };

@@ -90,13 +90,24 @@ function govern(send: () => Promise<unknown>, describe: () => Call | undefined):
   if (!call || !operation) return send();
   const inside = { ...frame };
   running.set(inside, { ...call, frame, latest: operation, hasFailed: false });
-  return attempt(call, operation, () => inFrame(inside, send), () => running.delete(inside));
+  return attempt(
+    call,
+    operation,
+    () => inFrame(inside, send),
+    () => running.delete(inside),
+  );
 }
 
 function attempt(call: Call, operation: Operation, send: () => unknown, settled?: () => void) {
   const { signal } = call;
   operation.trace(undefined, call.naming);
-  const steps = { hook: 'mongodb', endingOf: (error: unknown) => endingOf(error, signal), send, settled, signal };
+  const steps = {
+    hook: 'mongodb',
+    endingOf: (error: unknown) => endingOf(error, signal),
+    send,
+    settled,
+    signal,
+  };
   return carryOut(operation, undefined, steps) as Promise<unknown>;
 }
 

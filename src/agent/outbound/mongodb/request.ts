@@ -27,7 +27,13 @@ export interface MongoOperation {
 
 const READS = new Set(['find', 'aggregate', 'count', 'distinct', 'listCollections', 'listIndexes']);
 /** These carry on with, or clear up after, what has begun. */
-const MUST_PROCEED = new Set(['getMore', 'killCursors', 'endSessions', 'commitTransaction', 'abortTransaction']);
+const MUST_PROCEED = new Set([
+  'getMore',
+  'killCursors',
+  'endSessions',
+  'commitTransaction',
+  'abortTransaction',
+]);
 /** Where the operations keep what the application asked for. */
 const FIELDS = ['filter', 'query', 'key', 'pipeline', 'statements', 'doc', 'command', 'cmdBase', 'indexes'];
 const OPTIONS = ['skip', 'limit', 'sort', 'projection'];

@@ -83,7 +83,8 @@ function begin(connection: MysqlConnection, args: unknown[]) {
   const at = databaseOf(connection.config);
   const frame = currentFrame();
   const operation =
-    query.callback && beginOperation(describeStatement(at, query.statement, query.sent, session.mustProceed), frame);
+    query.callback &&
+    beginOperation(describeStatement(at, query.statement, query.sent, session.mustProceed), frame);
   if (!operation && query.statement.kind === 'session') session.doubt();
   return operation && { operation, session, query, at, frame };
 }

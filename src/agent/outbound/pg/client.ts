@@ -3,9 +3,9 @@ import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { type Callback, callbackIn, carryOut } from '../carry-out.js';
-import { beginOperation, type Operation } from '../operation.js';
 import { endingOf } from '../database/postgres-ending.js';
 import { describeConnect } from '../database/request.js';
+import { beginOperation, type Operation } from '../operation.js';
 import { describeQuery, naming, type QueryConfig, statementOf } from './request.js';
 import { type Client, sessionOf } from './session.js';
 

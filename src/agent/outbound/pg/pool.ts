@@ -2,10 +2,10 @@
 // for one wherever it failed. `pool.connect` is where a transaction can be refused before it has begun.
 import { contain } from '../../faults.js';
 import { type Callback, callbackIn, carryOut } from '../carry-out.js';
-import { beginOperation, type Operation } from '../operation.js';
-import { forPool, hostInstrumentation } from './client.js';
 import { endingOf } from '../database/postgres-ending.js';
 import { beginCheckout, type Database } from '../database/request.js';
+import { beginOperation, type Operation } from '../operation.js';
+import { forPool, hostInstrumentation } from './client.js';
 import { describeQuery, naming, type QueryConfig } from './request.js';
 import { type Client, sessionOf } from './session.js';
 

@@ -31,6 +31,10 @@ function findPublisher(): void {
   queueMicrotask(() => unsubscribe(QUERY_STARTED, findPublisher));
   contain('postgres-js', () => {
     const url = /file:\/\/\S*\/postgres\/src\/query\.js/.exec(new Error().stack ?? '')?.[0];
-    if (url) import(url).then((module) => contain('postgres-js', () => adapter().installPostgresJs(module)), () => {});
+    if (url)
+      import(url).then(
+        (module) => contain('postgres-js', () => adapter().installPostgresJs(module)),
+        () => {},
+      );
   });
 }

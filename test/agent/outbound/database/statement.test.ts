@@ -22,7 +22,10 @@ it.each([
 });
 
 it('keeps names and parameters in the shape', () => {
-  const { shape, operation } = readStatement(`update "it's" set a1 = 1.5e3, b = $2 where c = 'x''y' -- why`, 'postgresql');
+  const { shape, operation } = readStatement(
+    `update "it's" set a1 = 1.5e3, b = $2 where c = 'x''y' -- why`,
+    'postgresql',
+  );
   expect([operation, shape]).toEqual(['UPDATE', `update "it's" set a1 = ?, b = $2 where c = ?`]);
 });
 
@@ -43,7 +46,11 @@ it('never leaves a literal in the shape, however it is quoted or cut off', () =>
 });
 
 it.each([
-  ['select ifnull(`a`, 0) from t where b = "x; \\" y" # why', 'read', 'select ifnull(`a`, ?) from t where b = ?'],
+  [
+    'select ifnull(`a`, 0) from t where b = "x; \\" y" # why',
+    'read',
+    'select ifnull(`a`, ?) from t where b = ?',
+  ],
   ["replace into t values ('it\\'s', 0x1F)", 'write', 'replace into t values (?, ?)'],
   ['select release_lock(?)', 'session', 'select release_lock(?)'],
   ['select @n := 1--2', 'session', 'select @n := ?--?'],

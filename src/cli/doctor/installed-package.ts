@@ -1,0 +1,69 @@
+// Reads an application's installed packages from disk. None of their code is run.
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+
+export interface Manifest {
+  readonly name?: string;
+  readonly version?: string;
+  readonly dependencies?: Record<string, string>;
+  readonly optionalDependencies?: Record<string, string>;
+}
+
+export interface Installed {
+  readonly folder: string;
+  readonly manifest: Manifest;
+}
+
+export type Transport = 'sockets' | 'http';
+
+const NOT_SHIPPED =
+  /^(?:node_modules|\..*|tests?|__tests__|spec|examples?|docs?|bench(?:marks?)?|bin|scripts)$/;
+const MOST_FILES = 500;
+const loads = (modules: string) =>
+  new RegExp(`(?:require\\(|import\\(|from )\\s*['"](?:node:)?(?:${modules})['"]`);
+const SIGNS: [Transport, RegExp[]][] = [
+  [
+    'sockets',
+    [loads('net|tls|http2'), /\b(?:net|tls|http2)\w*\.(?:connect|createConnection)\b|new (?:\w+\.)?Socket\(/],
+  ],
+  ['sockets', [loads('dgram'), /createSocket\b/]],
+  ['http', [loads('https?'), /\bhttps?\w*\.(?:request|get)\b/]],
+  ['http', [/(?:await|return|=) (?:globalThis\.)?fetch\(/]],
+];
+
+export function dependenciesOf({ dependencies, optionalDependencies }: Manifest): string[] {
+  return Object.keys({ ...dependencies, ...optionalDependencies });
+}
+
+/** The copy of `name` that code in `from` would load. */
+export function findInstalled(name: string, from: string): Installed | undefined {
+  // The path keeps a package that is named like a built-in module from being taken for it.
+  const folders = createRequire(join(from, 'package.json')).resolve.paths(`${name}/package.json`) ?? [];
+  const found = folders
+    .map((each) => join(each, name))
+    .find((each) => existsSync(join(each, 'package.json')));
+  if (!found) return undefined;
+  const text = new TextDecoder().decode(readFileSync(join(found, 'package.json')));
+  return { folder: realpathSync(found), manifest: JSON.parse(text) };
+}
+
+/** How a package that is not known by name seems to reach the network, by its source. */
+export function transportOf({ folder }: Installed): Transport | undefined {
+  let transport: Transport | undefined;
+  let files = 0;
+  for (const file of scriptsIn(folder)) {
+    const source = readFileSync(file, 'utf8');
+    transport = SIGNS.find(([, signs]) => signs.every((sign) => sign.test(source)))?.[0] ?? transport;
+    if (transport === 'sockets' || ++files === MOST_FILES) break;
+  }
+  return transport;
+}
+
+function* scriptsIn(folder: string): Generator<string> {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory() && !NOT_SHIPPED.test(entry.name)) yield* scriptsIn(path);
+    else if (entry.isFile() && /(?<!\.test|\.spec)\.[cm]?js$/.test(entry.name)) yield path;
+  }
+}
