@@ -87,7 +87,7 @@ function intercept(query: Query): void {
   query.handler = Object.assign(intercepting, handler);
 }
 
-function govern(query: Query): void {
+function govern(query: Query): unknown {
   const { handler, resolve, reject } = query;
   const begun = contain('postgres-js', () => begin(query));
   if (!begun) return handler(query);
@@ -104,8 +104,7 @@ function govern(query: Query): void {
     },
   };
   operation.trace(undefined, namingOf('postgresql', at, statement));
-  if (connection) connection.carryOut(operation, settle, steps);
-  else carryOut(operation, settle, steps);
+  return connection ? connection.carryOut(operation, settle, steps) : carryOut(operation, settle, steps);
 }
 
 function begin(query: Query) {

@@ -1,0 +1,176 @@
+// What every database driver must show, against its real server.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { MongoClient } from 'mongodb';
+import mysql from 'mysql2/promise';
+import pg from 'pg';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { PATIENCE, startService } from '../../../support/agent-process.js';
+import { mariadbProgram, startMariadb } from '../../../support/mariadb.js';
+import { startDependency, startSpanSink } from '../../../support/mock-dependency.js';
+import { mongodbProgram, startMongodb } from '../../../support/mongodb.js';
+import { postgresProgram, startPostgres } from '../../../support/postgres.js';
+import { redisProgram, startRedis } from '../../../support/redis.js';
+import { postgresTap as startTap } from '../clients/servers.js';
+
+const SERVERS = {
+  postgresql: postgresProgram && preparedPostgres,
+  mysql: mariadbProgram && preparedMariadb,
+  mongodb: mongodbProgram && preparedMongodb,
+  redis: redisProgram && startRedis,
+};
+const DRIVERS = [
+  { name: 'pg', system: 'postgresql', isOrdered: true, stock: 'pg' },
+  { name: 'postgres.js', system: 'postgresql' },
+  { name: 'postgres.js of one', system: 'postgresql', isOrdered: true },
+  { name: 'mysql2 pool', system: 'mysql', stock: 'mysql2' },
+  { name: 'mysql2 connection', system: 'mysql', isOrdered: true, stock: 'mysql2' },
+  { name: 'mongodb', system: 'mongodb', stock: 'mongodb' },
+  { name: 'ioredis', system: 'redis', isOrdered: true, stock: 'ioredis' },
+  { name: 'node-redis', system: 'redis', isOrdered: true, stock: 'redis' },
+];
+const BREAKER = { minimumAttempts: 2, failureRate: '20%', open: '60s', perRoute: false };
+const POLICIES = {
+  single: { retry: { limit: 1 } },
+  broken: { breaker: BREAKER },
+};
+
+const PRELUDE = `
+globalThis.drivers = require('./drivers.cjs');
+globalThis.told = (promise) => promise.then(() => 'ok', (error) => error.code === 'ERR_STORMGAUGE_DENIED' ? error.reason : 'error');
+`;
+const STOCK_SDK = `new (require('@opentelemetry/sdk-node').NodeSDK)({
+  instrumentations: ['pg', 'mysql2', 'mongodb', 'ioredis', 'redis'].map((name) => {
+    const exports = require('@opentelemetry/instrumentation-' + name);
+    return new exports[Object.keys(exports).find((key) => key.endsWith('Instrumentation'))]();
+  }),
+}).start();`;
+
+async function preparedPostgres() {
+  const server = await startPostgres();
+  const client = new pg.Client(server.url);
+  await client.connect();
+  await client.query(`create table notes (value text);
+    create function fail(text) returns int language plpgsql as $$ begin raise using errcode = '53300'; end $$`);
+  await client.end();
+  return server;
+}
+
+async function preparedMariadb() {
+  const server = await startMariadb();
+  const connection = await mysql.createConnection({ host: server.host, port: server.port });
+  await connection.query('create table shop.notes (value text)');
+  await connection.end();
+  return server;
+}
+
+async function preparedMongodb() {
+  const server = await startMongodb();
+  const client = new MongoClient(`mongodb://${server.host}:${server.port}`);
+  const data = { failCommands: ['distinct'], errorCode: 1 };
+  await client.db('admin').command({ configureFailPoint: 'failCommand', mode: 'alwaysOn', data });
+  await client.db('shop').createCollection('notes');
+  await client.close();
+  return server;
+}
+
+const servers = {};
+const taps = {};
+let deadService;
+let sink;
+let service;
+let stockService;
+
+beforeAll(async () => {
+  [sink, deadService] = await Promise.all([startSpanSink(), startDependency(503)]);
+  await Promise.all(
+    Object.entries(SERVERS).map(async ([system, start]) => {
+      if (start) servers[system] = await start();
+    }),
+  );
+  const dependencies = { dead: { match: deadService.name, ...POLICIES.broken } };
+  for (const { name, system } of DRIVERS.filter(({ system }) => servers[system]))
+    for (const [policy, settings] of Object.entries(POLICIES)) {
+      const tap = await startTap(servers[system]);
+      taps[`${name} ${policy}`] = tap;
+      dependencies[`${name} ${policy}`] = { match: `127.0.0.1:${tap.port}`, ...settings };
+    }
+  const options = {
+    files: { 'drivers.cjs': readFileSync(join(__dirname, 'drivers.cjs'), 'utf8') },
+    config: JSON.stringify({ mode: 'protect', dependencies }),
+    collector: sink.url,
+    env: { OTEL_BSP_SCHEDULE_DELAY: '50' },
+  };
+  [service, stockService] = await Promise.all(
+    [PRELUDE, STOCK_SDK + PRELUDE].map((prelude) => startService({ prelude, ...options })),
+  );
+});
+
+afterAll(async () => {
+  await Promise.all([service.stop(), stockService.stop()]);
+  await Promise.all(
+    [sink, deadService, ...Object.values(taps), ...Object.values(servers)].map((each) => each.close()),
+  );
+});
+
+/** Runs the handler in a trace of its own, and gives its value with the trace's client spans. */
+async function traced(app, handler, input) {
+  const traceId = crypto.randomUUID().replaceAll('-', '');
+  const value = await app.run(handler, input, {
+    headers: { traceparent: `00-${traceId}-b7ad6b7169203331-01` },
+  });
+  const spans = () => sink.spans().filter((span) => span.traceId === traceId);
+  await vi.waitUntil(() => spans().some(({ kind }) => kind === 2), PATIENCE);
+  return { value, spans: spans().filter(({ kind }) => kind === 3) };
+}
+
+async function open(app, name, port) {
+  await app.run(
+    async ([name, port]) => {
+      globalThis.db = await drivers[name](port);
+      await db.read('warm');
+      await told(db.fail('warm'));
+    },
+    [name, port],
+  );
+}
+
+const sixCalls = async () => {
+  const results = [];
+  for (const call of ['read a', 'wrong a', 'wrong a', 'fail a', 'fail b', 'fail a']) {
+    const [method, value] = call.split(' ');
+    results.push(await told(db[method](`secret-${value}`)));
+  }
+  return results;
+};
+const SIX_RESULTS = ['ok', 'error', 'error', 'error', 'error', 'retry-limit'];
+
+describe.for(DRIVERS)('$name', ({ name, system, stock }) => {
+  const test = it.skipIf(!SERVERS[system]);
+
+  test("takes a repeat for a retry only after the server's own failure, with the same values", async () => {
+    const tap = taps[`${name} single`];
+    await open(service, name, tap.port);
+    const { value, spans } = await traced(service, sixCalls);
+    expect(value).toEqual(SIX_RESULTS);
+    expect(
+      spans.map(({ attributes, status }) => [Number(attributes['stormgauge.attempt']), status.code ?? 0]),
+    ).toEqual([[1, 0], ...Array(4).fill([1, 2]), [2, 2]]);
+    expect(spans[0].attributes).toMatchObject({ 'db.system.name': system, 'server.port': tap.port });
+    expect(JSON.stringify(spans)).not.toContain('secret');
+    expect(service.warnings()).toEqual([]);
+  });
+
+  if (stock)
+    test("makes no second span beside the application's own instrumentation", async () => {
+      await open(stockService, name, taps[`${name} single`].port);
+      const { value, spans } = await traced(stockService, sixCalls);
+      expect(value).toEqual(SIX_RESULTS);
+      expect(spans.map(({ attributes }) => Number(attributes['stormgauge.attempt']))).toEqual([
+        1, 1, 1, 1, 1, 2,
+      ]);
+      expect(spans.slice(0, 5).map(({ scope }) => scope)).toEqual(
+        Array(5).fill(`@opentelemetry/instrumentation-${stock}`),
+      );
+    });
+});

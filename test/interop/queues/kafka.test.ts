@@ -1,0 +1,78 @@
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import {
+  deliveriesOf,
+  expectRedeliveriesCounted,
+  startWorkerService,
+  told,
+} from '../../agent/queues/worker-service.js';
+import { hasKafka, startKafka } from '../../support/kafka.js';
+import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+
+const STOCK_SDK = `new (require('@opentelemetry/sdk-node').NodeSDK)({
+  instrumentations: [new (require('@opentelemetry/instrumentation-kafkajs').KafkaJsInstrumentation)()],
+}).start();`;
+
+describe.skipIf(!hasKafka)('Kafka through kafkajs', () => {
+  let broker;
+  let sink;
+  let service;
+
+  beforeAll(async () => {
+    [broker, sink] = await Promise.all([startKafka(), startSpanSink()]);
+    service = await startWorkerService({ collector: sink.url, mode: 'protect' });
+  });
+  afterAll(() => Promise.all([service.stop(), broker.close(), sink.close()]));
+
+  it('counts redeliveries as retries, and like messages as new', async () => {
+    const spans = await expectRedeliveriesCounted(service, sink, {
+      system: 'kafka',
+      port: broker.port,
+      queue: 'mail',
+    });
+    expect(spans.map(({ attributes }) => attributes['messaging.kafka.offset'])).toEqual([0, 0, 0, 0, 1, 2]);
+  });
+
+  it('goes on counting when the consumer crashes and restarts', async () => {
+    await expectRedeliveriesCounted(service, sink, {
+      system: 'kafka',
+      port: broker.port,
+      queue: 'crash',
+      deliveries: 2,
+    });
+  });
+
+  it('knows a batch that comes back without its resolved messages', async () => {
+    await service.run(async (port) => {
+      const { Kafka } = require('kafkajs');
+      const kafka = new Kafka({ brokers: [`127.0.0.1:${port}`], logLevel: 0 });
+      const producer = kafka.producer();
+      await producer.connect();
+      await producer.send({ topic: 'batch', messages: [{ value: 'a' }, { value: 'b' }, { value: 'c' }] });
+      const consumer = kafka.consumer({ groupId: 'batch', maxWaitTimeInMs: 20 });
+      await consumer.subscribe({ topic: 'batch', fromBeginning: true });
+      await consumer.run({
+        eachBatch: async ({ batch, resolveOffset }) => {
+          if (batch.firstOffset() !== '0') return;
+          resolveOffset('0');
+          throw new Error();
+        },
+      });
+    }, broker.port);
+    const spans = await deliveriesOf(sink, 'batch', 2);
+    expect(told(spans)).toEqual(['1 failed', '2 ok']);
+    expect(spans.map(({ attributes }) => attributes['messaging.batch.message_count'])).toEqual([3, 2]);
+  });
+
+  it("adds its count to the spans of the application's instrumentation, and makes none of its own", async ({
+    onTestFinished,
+  }) => {
+    const traced = await startWorkerService({ collector: sink.url, prelude: STOCK_SDK });
+    const dependency = await startDependency((_, index) => (index < 6 ? 503 : 200));
+    onTestFinished(() => Promise.all([traced.stop(), dependency.close()]));
+    const settings = { system: 'kafka', port: broker.port, queue: 'stock', url: dependency.url };
+    await (await traced.startWorker(settings)).publish(['a']);
+    const spans = await deliveriesOf(sink, 'stock', 3);
+    expect(told(spans)).toEqual(['1 failed', '2 failed', '3 ok']);
+    expect(spans[0].scope).toBe('@opentelemetry/instrumentation-kafkajs');
+  });
+});
