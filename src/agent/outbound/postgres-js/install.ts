@@ -3,8 +3,8 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { type Callback, carryOut, type Steps } from '../carry-out.js';
-import { Connection, companionOf } from '../database/connection.js';
+import { type Callback, carryOut } from '../carry-out.js';
+import { Connection, companionOf, type Steps } from '../database/connection.js';
 import { endingOf } from '../database/postgres-ending.js';
 import { type Database, describeConnect, describeStatement, namingOf } from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
