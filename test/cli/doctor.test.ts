@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, it } from 'vitest';
@@ -71,7 +71,7 @@ it.concurrent('fails a file with mistakes, naming each line and its fix', async 
   expect(words).toMatch(/^fail configuration bad.yaml:3: .*timeuot.*timeout/);
 });
 
-it.concurrent.for([[['absent.yaml']], [['--agent', 'ftp://x']]])(
+it.concurrent.for([[['absent.yaml']], [['--agent', 'ftp://x']], [['--app', 'absent']]])(
   'exits 2 with one line for %j',
   async ([args], { expect }) => {
     const { code, stderr } = await doctor(args);
@@ -144,4 +144,50 @@ it('counts a missing STORMGAUGE_CONFIG as a failed check, and goes on', async ({
     /warn environment .* fail configuration STORMGAUGE_CONFIG names absent\.yaml: no such file/,
   );
   expect(code).toBe(1);
+});
+
+it.concurrent('lists each network client of an application as protected, seen or neither', async ({
+  expect,
+}) => {
+  const installed = {
+    'own-driver': [{}, "const net = require('node:net'); exports.open = (to) => net.connect(to);"],
+    'own-sdk': [{}, 'export const get = async (url) => await fetch(url);'],
+    'left-pad': [{}, 'module.exports = (text) => text;'],
+    orm: [{ dependencies: { mysql2: '3', 'left-pad': '1' } }],
+    mysql2: [{ version: '3.9.0' }],
+    mysql: [{ version: '2.18.1' }],
+    '@opentelemetry/instrumentation-mysql': [{}],
+    mongodb: [{ version: '4.17.0' }],
+    cache: [{ name: 'ioredis', version: '5.4.0' }],
+    bull: [{}],
+    axios: [{}],
+    nats: [{}],
+  };
+  for (const [name, [manifest, source = '']] of Object.entries(installed)) {
+    mkdirSync(join(folder, 'app/node_modules', name), { recursive: true });
+    file(`app/node_modules/${name}/package.json`, JSON.stringify({ name, version: '1.0.0', ...manifest }));
+    file(`app/node_modules/${name}/index.js`, source);
+  }
+  const direct = [...Object.keys(installed), 'absent'].filter((name) => !['mysql2', 'nats'].includes(name));
+  const dependencies = Object.fromEntries(direct.map((name) => [name, '*']));
+  file('app/package.json', `\ufeff${JSON.stringify({ dependencies, devDependencies: { nats: '*' } })}\r\n`);
+
+  const [json, text] = await Promise.all([
+    doctor(['--app', 'app', '--json']),
+    doctor(['--app', 'app/package.json']),
+  ]);
+  expect(JSON.parse(json.stdout).clients.map(({ name, coverage }) => `${name} ${coverage}`)).toEqual([
+    'axios protected',
+    'bull neither',
+    'cache neither',
+    'mongodb neither',
+    'mysql seen',
+    'mysql2 protected',
+    'own-driver neither',
+    'own-sdk protected',
+  ]);
+  expect(text.code).toBe(0);
+  expect(text.words).toMatch(/warn clients Not installed, and so not looked at: absent\./);
+  expect(text.words).toContain('mysql2 3.9.0 protected (used by orm)');
+  expect(text.words).toContain('mongodb 4.17.0 neither (the agent needs version 6 or later');
 });

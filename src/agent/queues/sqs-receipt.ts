@@ -30,10 +30,9 @@ const pollers = new WeakMap<Frame, Frame>();
 
 export const receiptOf = (handle: string | undefined) => byHandle.get(handle ?? '');
 
-/** A loop that handled a message is still in that message's frame when it comes round to poll again. */
-export function returnToPoller(): void {
-  const frame = pollers.get(currentFrame());
-  if (frame) enterFrame(frame);
+/** Code that has read a message stays in that message's frame, even when it comes round to poll again. */
+export function pollerOf(frame: Frame): Frame {
+  return pollers.get(frame) ?? frame;
 }
 
 export class Receipt {
@@ -124,7 +123,7 @@ export class Receipt {
     }));
     const frame = currentFrame();
     if (!this.delivery || frame === this.delivery.frame) return;
-    pollers.set(this.delivery.frame, pollers.get(frame) ?? frame);
+    pollers.set(this.delivery.frame, pollerOf(frame));
     enterFrame(this.delivery.frame);
   }
 }

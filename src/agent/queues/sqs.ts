@@ -2,11 +2,11 @@
 import { systemClock } from '../../policy/clock.js';
 import { settings } from '../config/settings.js';
 import { contain } from '../faults.js';
-import { asExporter, currentFrame, inFrame } from '../frame.js';
+import { asExporter, currentFrame, enterFrame, inFrame } from '../frame.js';
 import { callbackIn } from '../outbound/carry-out.js';
 import { whenLoaded } from '../package-hook.js';
 import { messageOf, warnOnce } from '../warn.js';
-import { type Queue, Receipt, receiptOf, returnToPoller, type SqsMessage } from './sqs-receipt.js';
+import { pollerOf, type Queue, Receipt, receiptOf, type SqsMessage } from './sqs-receipt.js';
 
 interface Entry {
   readonly ReceiptHandle?: string;
@@ -52,7 +52,7 @@ function patch(sdk: Sdk): void {
     const is = (name: CommandName) => command instanceof sdk[`${name}Command`];
     // Stopping a poll or an acknowledgement halfway would have a message delivered twice.
     const sendExempt = (...args: unknown[]) =>
-      inFrame({ ...currentFrame(), exempt: true }, () => send(...args));
+      inFrame({ ...pollerOf(currentFrame()), exempt: true }, () => send(...args));
 
     if (is('ReceiveMessage')) {
       const poll = contain('sqs', () => beginPoll(sdk, this, command));
@@ -78,7 +78,8 @@ function patch(sdk: Sdk): void {
 
 /** SQS tells the number of a delivery only if asked. What the application did not ask for is taken out again. */
 function beginPoll(sdk: Sdk, client: Client, command: Command) {
-  returnToPoller();
+  const poller = pollerOf(currentFrame());
+  if (poller !== currentFrame()) enterFrame(poller);
   const { mode } = settings();
   if (mode === 'off') return undefined;
   const { QueueUrl = '', VisibilityTimeout, AttributeNames, MessageSystemAttributeNames } = command.input;

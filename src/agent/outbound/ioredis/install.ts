@@ -8,6 +8,7 @@ import { companionOf } from '../database/connection.js';
 import { namingOfCommand, RedisConnection } from '../database/redis-connection.js';
 import { endingOf } from '../database/redis-ending.js';
 import type { Database } from '../database/request.js';
+import type { Operation } from '../operation.js';
 
 interface Command {
   readonly name: string;
@@ -39,6 +40,12 @@ interface Redis {
   disconnect(...args: unknown[]): unknown;
   setStatus(status: string, ...rest: unknown[]): unknown;
   sendCommand(command: Command, pipeline?: unknown, ...rest: unknown[]): unknown;
+}
+
+interface Begun {
+  readonly operation: Operation;
+  readonly at: Database;
+  readonly frame: Frame;
 }
 
 const hostInstrumentation = new HostInstrumentation('ioredis');
@@ -85,41 +92,56 @@ function patch(prototype: Redis): void {
       return sendCommand.apply(this, args);
     }
 
-    const { operation, at, frame } = begun;
-    const { resolve, reject } = command;
-    const settle: Callback = (error, value) => {
-      if (!error) return void resolve.call(command, value);
-      // A cluster takes the error, and may send the command anew. One that timed out is still in a queue.
-      if (contain('ioredis', () => endingOf(error).outcome.kind) !== 'timeout') {
-        Object.assign(command, { resolve, reject });
-        withClient.delete(command);
-        framesOfFailed.set(command, frame);
-      }
-      reject.call(command, error);
-    };
-    operation.trace(hostSpan, namingOfCommand(at, command.name));
-    connection.carryOut(operation, settle, {
-      hook: 'ioredis',
-      endingOf,
-      send: (answer) => {
-        command.resolve = (value) => answer?.(undefined, value);
-        command.reject = (error) => answer?.(error);
-        if (this.status !== 'ready') connection.queuedOffline(operation);
-        return sendCommand.apply(this, args);
-      },
-      settled: () => connection.answered(operation),
-      stopped: () => {
-        connection.answered(operation);
-        if (operation.isTimedOut) unqueue(this.offlineQueue, command);
-      },
-    });
+    begun.operation.trace(hostSpan, namingOfCommand(begun.at, command.name));
+    carryOutCommand(this, command, begun, () => sendCommand.apply(this, args));
     // The offline queue is a place to wait already, and keeps its own order.
     if (this.status !== 'ready') connection.releaseHeld();
     return command.promise;
   };
 }
 
-function begin(redis: Redis, command: Command, isBatched: boolean) {
+function carryOutCommand(
+  redis: Redis,
+  command: Command,
+  { operation, frame }: Begun,
+  send: () => unknown,
+): void {
+  const connection = connectionOf(redis);
+  const { resolve, reject } = command;
+  const settle: Callback = (error, value) => {
+    if (!error) return void resolve.call(command, value);
+    // A cluster takes the error, and may send the command anew. One that timed out is still in a queue.
+    if (contain('ioredis', () => endingOf(error).outcome.kind) !== 'timeout') {
+      Object.assign(command, { resolve, reject });
+      withClient.delete(command);
+      framesOfFailed.set(command, frame);
+    }
+    reject.call(command, error);
+  };
+  let answer: Callback | undefined;
+  let stop: Error | undefined;
+  // The application's instrumentation wraps these two next, and must hear of a denial as of any other error.
+  command.resolve = (value) => answer?.(undefined, value);
+  command.reject = (error) => (error === stop ? reject.call(command, error) : answer?.(error));
+
+  connection.carryOut(operation, (error, value) => (stop ? command.reject(stop) : settle(error, value)), {
+    hook: 'ioredis',
+    endingOf,
+    send: (given) => {
+      answer = given;
+      if (redis.status !== 'ready') connection.queuedOffline(operation);
+      return send();
+    },
+    settled: () => connection.answered(operation),
+    stopped: (error) => {
+      stop = error;
+      connection.answered(operation);
+      if (operation.isTimedOut) unqueue(redis.offlineQueue, command);
+    },
+  });
+}
+
+function begin(redis: Redis, command: Command, isBatched: boolean): Begun | undefined {
   // A client that has ended refuses every command by itself.
   if (redis.status === 'end') return undefined;
   const { options } = redis;

@@ -55,7 +55,11 @@ function governed(method: Method): Method {
     forPool.query = undefined;
     if (hostSpan) counted?.operation.trace(hostSpan, counted.naming);
     const begun = counted ? undefined : contain('mysql2', () => begin(this, args));
-    if (!begun) return method.apply(this, args);
+    if (!begun) {
+      const command = method.apply(this, args);
+      if (!counted) contain('mysql2', () => followUncounted(this, args, command));
+      return command;
+    }
 
     const { operation, session, query, at, frame } = begun;
     operation.trace(hostSpan, namingOf('mysql', at, query.statement));
@@ -85,8 +89,18 @@ function begin(connection: MysqlConnection, args: unknown[]) {
   const operation =
     query.callback &&
     beginOperation(describeStatement(at, query.statement, query.sent, session.mustProceed), frame);
-  if (!operation && query.statement.kind === 'session') session.doubt();
   return operation && { operation, session, query, at, frame };
+}
+
+/** A statement with no callback is not counted, but may open a transaction all the same. */
+function followUncounted(connection: MysqlConnection, args: unknown[], command: unknown): void {
+  const { statement } = readQuery(args);
+  if (statement.kind !== 'session') return;
+  const session = sessionOf(connection);
+  const frame = currentFrame();
+  (command as EventEmitter)
+    .on('result', (result) => contain('mysql2', () => session.answered(result, frame)))
+    .once('end', session.expect(statement));
 }
 
 /** A connection dials in its constructor, so a connect can be seen but not stopped. A pool's is part of its checkout. */

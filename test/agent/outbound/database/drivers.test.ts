@@ -166,11 +166,10 @@ describe.for(DRIVERS)('$name', ({ name, system, stock }) => {
       await open(stockService, name, taps[`${name} single`].port);
       const { value, spans } = await traced(stockService, sixCalls);
       expect(value).toEqual(SIX_RESULTS);
-      expect(spans.map(({ attributes }) => Number(attributes['stormgauge.attempt']))).toEqual([
-        1, 1, 1, 1, 1, 2,
-      ]);
-      expect(spans.slice(0, 5).map(({ scope }) => scope)).toEqual(
-        Array(5).fill(`@opentelemetry/instrumentation-${stock}`),
-      );
+      const attempts = spans.map(({ attributes }) => Number(attributes['stormgauge.attempt']));
+      expect(attempts.sort()).toEqual([1, 1, 1, 1, 1, 2]);
+      expect(
+        spans.filter(({ attributes }) => !attributes['stormgauge.denied']).map(({ scope }) => scope),
+      ).toEqual(Array(5).fill(`@opentelemetry/instrumentation-${stock}`));
     });
 });
