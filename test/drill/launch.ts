@@ -20,6 +20,7 @@ export function launch(args, onTestFinished, options = {}) {
   onTestFinished(() => void signalGroup('SIGKILL'));
   return {
     child,
+    output,
     finished: once(child, 'close').then(([code]) => ({ code, ...output })),
     pressCtrlC: () => signalGroup('SIGINT'),
     anyProcessLeft: () => signalGroup(0),

@@ -4,9 +4,10 @@ import type { ClientName } from './clients.js';
 
 export type Role = { kind: 'caller'; client: ClientName } | { kind: 'db'; seed: number };
 
-export type Order = { kind: 'call'; url: string } | { kind: 'faults'; faults: Fault[] } | { kind: 'report' };
+export type Command =
+  { kind: 'call'; url: string } | { kind: 'faults'; faults: Fault[] } | { kind: 'report' };
 
-/** Sent once on listening, and then in answer to each order. */
+/** Sent once on listening, and then in answer to each command. */
 export interface Reply {
   port: number;
   /** Since the last reply. */

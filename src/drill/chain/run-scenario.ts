@@ -17,7 +17,6 @@ interface RunOptions {
   startMs?: number;
   /** Ends the run early. What has happened so far is scored. */
   signal?: AbortSignal;
-  onPhase?(phase: 'fault' | 'recovery', atMs: number): void;
   onResult?(result: SentResult): void;
 }
 
@@ -34,11 +33,10 @@ export async function runScenario(
   const faultStartMs = startMs + scenario.baselineMs;
   const faultEndMs = faultStartMs + scenario.faultMs;
   const endMs = faultEndMs + scenario.recoveryMs;
-  const enter = async (phase: 'fault' | 'recovery', atMs: number, faults: Fault[]) => {
+  const enter = async (atMs: number, faults: Fault[]) => {
     await sleepUntil(atMs, signal);
     if (signal?.aborted) return;
     await db.order({ kind: 'faults', faults });
-    options.onPhase?.(phase, atMs);
   };
 
   const users: SentResult[] = [];
@@ -56,7 +54,7 @@ export async function runScenario(
         options.onResult?.(result);
       },
     }),
-    enter('fault', faultStartMs, scenario.fault).then(() => enter('recovery', faultEndMs, scenario.normal)),
+    enter(faultStartMs, scenario.fault).then(() => enter(faultEndMs, scenario.normal)),
   ]);
   await chain.refresh();
   const seen = { users, unfinishedMs, arrivalsMs: db.arrivalsMs, startMs, faultStartMs, faultEndMs, endMs };

@@ -1,13 +1,13 @@
 /** The parent's handle on one service process. */
 import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
-import type { Order, Reply, Role } from './messages.js';
+import type { Command, Reply, Role } from './messages.js';
 
 /** Named from the package's root, so that it is also found when this file runs from source. */
 export const DIST = join(__dirname, '../../../dist');
 
 export class ServiceProcess {
-  /** When each request arrived, up to the last order. */
+  /** When each request arrived, up to the last command. */
   readonly arrivalsMs: number[] = [];
   /** Resolves once it listens. */
   readonly ready: Promise<void>;
@@ -40,13 +40,9 @@ export class ServiceProcess {
     this.ready = this.#reply();
   }
 
-  get pid(): number | undefined {
-    return this.#child.pid;
-  }
-
-  /** Resolves once the order is in force. */
-  order(order: Order): Promise<void> {
-    this.#child.send(order, () => {});
+  /** Resolves once the process has carried it out. */
+  order(command: Command): Promise<void> {
+    this.#child.send(command, () => {});
     return this.#reply();
   }
 

@@ -7,7 +7,7 @@ import { FaultInjector } from '../faults.js';
 import { httpExchange } from '../http-exchange.js';
 import { seededRandom } from '../random.js';
 import { loadClient } from './clients.js';
-import type { Order, Reply, Role } from './messages.js';
+import type { Command, Reply, Role } from './messages.js';
 
 async function serve(role: Role): Promise<void> {
   const client = role.kind === 'caller' ? await loadClient(role.client) : undefined;
@@ -31,9 +31,9 @@ async function serve(role: Role): Promise<void> {
 
   const { port } = server.address() as AddressInfo;
   const reply = () => process.send?.({ port, arrivalsMs: arrivalsMs.splice(0) } satisfies Reply, () => {});
-  process.on('message', (order: Order) => {
-    if (order.kind === 'call') nextUrl = order.url;
-    if (order.kind === 'faults') injector.set(order.faults);
+  process.on('message', (command: Command) => {
+    if (command.kind === 'call') nextUrl = command.url;
+    if (command.kind === 'faults') injector.set(command.faults);
     reply();
   });
   reply();
