@@ -4,6 +4,7 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isIgnored } from '../analysis/incidents/thresholds.js';
 import { Access } from './access.js';
+import { startControl } from './control/start.js';
 import { GrpcReceiver } from './ingest/grpc.js';
 import { Intake } from './ingest/intake.js';
 import { listen } from './listen.js';
@@ -91,6 +92,14 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   });
   const watch = new Watch(analysis, alerting, log);
   const api = new Api(analysis, alerting, watch, store, settings.accepted, access.changesNeedToken);
+  const { control, opamp, stopControl } = startControl({
+    access,
+    store,
+    traffic: { activity: () => watch.activity, addressesOf: () => [] },
+    retentionMs: settings.store.retention,
+    log,
+  });
+  api.timelineSources.push((incident) => control.timelineOf(incident, Date.now()));
   const intake = new Intake({
     limits,
     access,
@@ -105,13 +114,16 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     access,
     certificate,
     intake,
+    control,
+    opamp,
     alerting,
     api,
     store,
     log,
     metrics: {
       contentType: metrics.contentType,
-      render: () => metrics.render({ analysis, alerting, store, inflightBytes: intake.inflightBytes }),
+      render: () =>
+        metrics.render({ analysis, alerting, control, store, inflightBytes: intake.inflightBytes }),
     },
     readiness: () => ({
       status: closing ? 'draining' : watch.working ? 'ready' : 'failing',
@@ -122,6 +134,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   async function drain(lingerMs: number): Promise<void> {
     await Promise.race([intake.drain(), sleep(DRAIN_MS, undefined, { ref: false })]);
     watch.stop();
+    stopControl();
     // Settled now, the last spans reach the counters in time for one more scrape.
     if (lingerMs > 0) analysis.finish();
     await Promise.all([sleep(lingerMs), alerting.close()]);

@@ -98,6 +98,18 @@ export const COLLECTOR_METRICS = {
     labels: ['receiver'],
     help: 'Alerts that wait for a receiver.',
   },
+  agents: {
+    name: 'stormgauge_collector_agents',
+    type: 'gauge',
+    labels: ['status'],
+    help: 'Instances known over OpAMP, by status: connected or silent.',
+  },
+  ordersActive: {
+    name: 'stormgauge_collector_orders_active',
+    type: 'gauge',
+    labels: ['action'],
+    help: 'Orders in force, by action: stop-retries, protect or observe.',
+  },
   storeHealthy: {
     name: 'stormgauge_collector_store_healthy',
     type: 'gauge',

@@ -1,7 +1,7 @@
 /** What the JSON API takes and answers about orders and agents. Types only, so that the page can import them. */
+import type { AgentMode, AgentReport, OrderAction } from '../../conventions/control/documents.js';
 
-export type OrderAction = 'stop-retries' | 'protect' | 'observe';
-export type AgentMode = 'off' | 'observe' | 'protect';
+export type { AgentMode, OrderAction };
 
 /** The body of `POST /api/v1/orders`, and the query of `GET /api/v1/orders/preview`. */
 export interface OrderRequest {
@@ -26,7 +26,7 @@ export interface OrderHop {
 }
 
 /** Who did something, when and why. `from` is the address that the request came from. */
-export interface Signature {
+export interface OrderSignature {
   atMs: number;
   by: string | null;
   from: string;
@@ -39,14 +39,14 @@ export interface OrderRecord {
   action: OrderAction;
   dependency: string;
   service: string | null;
-  given: Signature;
+  given: OrderSignature;
   expiresAtMs: number;
-  undone: Signature | null;
+  undone: OrderSignature | null;
   /** `sinceMs` is later than `given.atMs` for a hop that spans showed only afterwards. */
   hops: (OrderHop & { sinceMs: number })[];
 }
 
-/** Also the whole answer of `POST /api/v1/orders` (201) and of `DELETE /api/v1/orders/:id?by=&reason=`. */
+/** Also the whole answer of `POST /api/v1/orders` (201) and of `DELETE /api/v1/orders/:id`. */
 export interface Order extends OrderRecord {
   status: 'active' | 'lapsed' | 'undone';
   /** One phrase, such as "stop the retries of every service to db". */
@@ -109,8 +109,7 @@ export interface AgentInstance {
   version: string | null;
   /** Null for an OpAMP client that is not a stormgauge agent. */
   mode: AgentMode | null;
-  /** `mode` is the one in force, and `configuredMode` the one without orders. */
-  dependencies: { name: string; mode: AgentMode; configuredMode: AgentMode; retriesStopped: boolean }[];
+  dependencies: AgentReport['dependencies'];
   /** Mistakes in its configuration, and orders that it rejected. */
   faults: string[];
   /** The ids of the orders in force there. */

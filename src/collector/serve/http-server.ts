@@ -2,6 +2,9 @@
 import { createServer, maxHeaderSize } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import { type FastifyInstance, fastify } from 'fastify';
+import type { Control } from '../control/control.js';
+import type { OpampServer } from '../control/opamp-server.js';
+import { addControlRoutes } from '../control/routes.js';
 import { addOtlpRoutes } from '../ingest/http.js';
 import type { Intake } from '../ingest/intake.js';
 import type { Log } from '../log.js';
@@ -21,6 +24,8 @@ export interface Readiness {
 export interface HttpParts extends ChangeParts {
   certificate: Certificate | undefined;
   intake: Intake;
+  control: Control;
+  opamp: OpampServer;
   log: Log;
   metrics: { contentType: string; render(): Promise<string> };
   readiness(): Readiness;
@@ -47,6 +52,7 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
   });
 
   app.register(async (otlp) => addOtlpRoutes(otlp, intake));
+  app.register(async (agents) => parts.opamp.addRoutes(agents));
   app.register(async (site) => {
     site.addHook('onRequest', async (request, reply) => {
       reply.headers({ 'x-content-type-options': 'nosniff', 'cache-control': 'no-store' });
@@ -60,6 +66,7 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
     });
     site.register(async (reading) => addReadRoutes(reading, parts));
     site.register(async (changing) => addChangeRoutes(changing, parts));
+    addControlRoutes(site, parts.control, access);
     site.removeAllContentTypeParsers();
     site.setNotFoundHandler((_, reply) =>
       reply.code(404).send({ error: 'Nothing is here. Send spans to /v1/traces, or open / in a browser.' }),

@@ -3,6 +3,7 @@ import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import type { Analysis } from '../../analysis/analysis.js';
 import { COLLECTOR_METRICS, DELIVERY_RESULTS } from '../../conventions/collector-metrics.js';
 import type { Metric } from '../../conventions/metric.js';
+import type { Control } from '../control/control.js';
 import { REFUSALS } from '../ingest/refusal.js';
 import type { Alerting } from '../notify/alerting.js';
 import type { Store } from '../store/store.js';
@@ -25,6 +26,7 @@ const LIMITS = [
 export interface Sources {
   analysis: Analysis;
   alerting: Alerting;
+  control: Control;
   store: Store;
   inflightBytes: number;
 }
@@ -57,7 +59,7 @@ export class Metrics {
     this.metrics[name].inc(labels, amount);
   }
 
-  async render({ analysis, alerting, store, inflightBytes }: Sources): Promise<string> {
+  async render({ analysis, alerting, control, store, inflightBytes }: Sources): Promise<string> {
     const { text, edgesLeftOut } = this.edges.render(analysis.edges());
     this.add('limitHits', { limit: 'series' }, edgesLeftOut);
 
@@ -84,6 +86,15 @@ export class Metrics {
     this.replace(
       'deliveriesPending',
       alerting.dispatcher.pending().map(({ receiver, count }) => [{ receiver }, count]),
+    );
+    const { agents, orders } = control.counts(Date.now());
+    this.replace(
+      'agents',
+      agents.map(({ status, count }) => [{ status }, count]),
+    );
+    this.replace(
+      'ordersActive',
+      orders.map(({ action, count }) => [{ action }, count]),
     );
     this.replace('storeHealthy', [[{}, store.problem() === null ? 1 : 0]]);
     return text + (await this.registry.metrics());

@@ -1,0 +1,33 @@
+/** Sums the instances of each service, so that a fleet of thousands fits on a page. */
+import type { AgentInstance, FleetService } from './api-types.js';
+
+export function byService(agents: AgentInstance[]): FleetService[] {
+  const groups = new Map<string, AgentInstance[]>();
+  for (const agent of agents) {
+    if (!groups.has(agent.service)) groups.set(agent.service, []);
+    groups.get(agent.service)?.push(agent);
+  }
+  return [...groups].map(([service, all]) => {
+    const connected = all.filter(({ status }) => status === 'connected');
+    const tally = <Item extends object>(itemsOf: (agent: AgentInstance) => Item[]) => {
+      const counts = new Map<string, Item & { instances: number }>();
+      for (const item of connected.flatMap(itemsOf)) {
+        const key = JSON.stringify(item);
+        counts.set(key, { ...item, instances: (counts.get(key)?.instances ?? 0) + 1 });
+      }
+      return [...counts].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, item]) => item);
+    };
+    return {
+      service,
+      connected: connected.length,
+      silent: all.length - connected.length,
+      versions: tally(({ version }) => (version === null ? [] : [{ version }])),
+      modes: tally(({ mode }) => (mode === null ? [] : [{ mode }])),
+      dependencies: tally(({ dependencies }) =>
+        dependencies.map(({ configuredMode, ...inForce }) => inForce),
+      ),
+      faults: tally(({ faults }) => faults.map((text) => ({ text }))),
+      orders: tally(({ orders }) => orders.map((id) => ({ id }))),
+    };
+  });
+}

@@ -1,0 +1,185 @@
+/** The agents that have connected, and OpAMP's exchange with them, whatever the transport. */
+import { randomBytes } from 'node:crypto';
+import { MAX_OUTAGE_MS, OUTAGES, type OutagesDocument } from '../../conventions/control/documents.js';
+import {
+  type AgentToServer,
+  ERROR_TYPE,
+  INSTANCE_UID_BYTES,
+  REPORT_FULL_STATE,
+  REQUEST_INSTANCE_UID,
+  SERVER_CAPABILITY,
+  type ServerToAgent,
+} from '../../conventions/control/opamp.js';
+import type { OrderHop, OrderRecord } from './api-types.js';
+import { type Connection, Member } from './member.js';
+import { type Offer, offerFor, remoteConfigOf } from './offer.js';
+
+export const MAX_AGENTS = 20_000;
+const MAX_REPORT_BYTES = 64 * 1024 * 1024;
+/** How long an instance that has gone silent stays in the list. */
+const KEEP_SILENT_MS = 15 * 60_000;
+/** Twice within an outage's life, so that one late renewal lets none lapse. */
+const RENEW_OUTAGES_MS = 2000;
+const RETRY_AFTER_NS = 30e9;
+
+const GREETING: ServerToAgent = {
+  capabilities:
+    SERVER_CAPABILITY.acceptsStatus |
+    SERVER_CAPABILITY.offersRemoteConfig |
+    SERVER_CAPABILITY.acceptsEffectiveConfig,
+  customCapabilities: { capabilities: [OUTAGES.capability] },
+};
+
+export function badRequest(problem: string, instanceUid?: Uint8Array): ServerToAgent {
+  const errorMessage = `This is not an AgentToServer message: ${problem}.`;
+  return { instanceUid, errorResponse: { type: ERROR_TYPE.badRequest, errorMessage } };
+}
+
+export class Fleet {
+  private readonly byId = new Map<string, Member>();
+  private readonly byConnection = new Map<Connection, Set<Member>>();
+  private reportBytes = 0;
+  private orders: OrderRecord[] = [];
+  /** By the names of a service, since all its instances get the same. */
+  private readonly offers = new Map<string, Offer>();
+  private outages = { key: '[]', sentAtMs: 0 };
+
+  members(): Member[] {
+    return [...this.byId.values()];
+  }
+
+  connected(nowMs: number): Member[] {
+    return this.members().filter((member) => member.isConnected(nowMs));
+  }
+
+  /** Answers one message. An agent that polls has no connection. */
+  receive(message: AgentToServer, connection: Connection | undefined, nowMs: number): ServerToAgent {
+    const { instanceUid, flags = 0 } = message;
+    if (instanceUid?.length !== INSTANCE_UID_BYTES) return badRequest('instance_uid is not 16 bytes long');
+    const known = this.byId.get(idOf(instanceUid));
+    if (message.agentDisconnect) {
+      if (known && known.connection === connection) this.forget(known);
+      return { instanceUid };
+    }
+    // An agent that reconnects describes itself anew, and replaces its old connection, which may be half open.
+    // If the old one speaks again, two agents share the id, as cloned machines do.
+    const isTaken = !!known?.connection && known.connection !== connection && !message.agentDescription;
+    const newInstanceUid =
+      isTaken || flags & REQUEST_INSTANCE_UID ? randomBytes(INSTANCE_UID_BYTES) : undefined;
+    const member = known && !newInstanceUid ? known : this.admit(newInstanceUid ?? instanceUid, nowMs);
+    if (!member) return unavailable(instanceUid);
+
+    const isNew = member.lastSeenAtMs === 0 || member.connection !== connection;
+    if (isNew) this.attach(member, connection);
+    this.reportBytes -= member.reportBytes;
+    const lacksState = member.update(message, nowMs);
+    this.reportBytes += member.reportBytes;
+    if (this.reportBytes > MAX_REPORT_BYTES) {
+      this.forget(member);
+      return unavailable(instanceUid);
+    }
+    // A socket delivers what was sent on it. Otherwise only the agent's word tells what it has.
+    const heldHash = (connection && member.offer?.hash) ?? member.acknowledgedHash;
+    return {
+      instanceUid,
+      ...(isNew && GREETING),
+      ...(newInstanceUid && { agentIdentification: { newInstanceUid } }),
+      // An offer made before its service is known would take away the orders that it holds.
+      ...(lacksState ? { flags: REPORT_FULL_STATE } : this.offerIfChanged(member, heldHash, nowMs)),
+    };
+  }
+
+  /** The connection has closed. Agents that said goodbye are gone already. */
+  disconnect(connection: Connection): void {
+    for (const member of this.byConnection.get(connection) ?? []) member.cutOff();
+    this.byConnection.delete(connection);
+  }
+
+  /** Takes the orders in force, oldest first, and tells each agent that they change anything for. */
+  setOrders(orders: OrderRecord[], nowMs: number): void {
+    if (orders.length === this.orders.length && orders.every((order, i) => order === this.orders[i])) return;
+    this.orders = orders;
+    this.offers.clear();
+    for (const member of this.byId.values()) {
+      if (!member.connection || !member.offer) continue;
+      const message = this.offerIfChanged(member, member.offer.hash, nowMs);
+      if (message) member.connection.send({ instanceUid: member.uid, ...message });
+    }
+  }
+
+  /** Tells the agents in `protect` at once of a change, and otherwise renews what they were told. */
+  setOutages(outages: OrderHop[], nowMs: number): void {
+    const key = JSON.stringify(outages);
+    const isDue = outages.length > 0 && nowMs - this.outages.sentAtMs >= RENEW_OUTAGES_MS;
+    if (key === this.outages.key && !isDue) return;
+    this.outages = { key, sentAtMs: nowMs };
+    for (const member of this.byId.values()) {
+      if (!member.connection || !member.acceptsOutages) continue;
+      const own = member.protects ? outages.filter(({ caller }) => member.names.includes(caller)) : [];
+      if (own.length === 0 && !member.knowsOutages) continue;
+      member.knowsOutages = own.length > 0;
+      const document: OutagesDocument = {
+        dependencies: own.flatMap(({ callee, addresses }) => [callee, ...addresses]),
+        remainingMs: MAX_OUTAGE_MS,
+      };
+      const customMessage = { ...OUTAGES, data: Buffer.from(JSON.stringify(document)) };
+      member.connection.send({ instanceUid: member.uid, customMessage });
+    }
+  }
+
+  expire(nowMs: number): void {
+    for (const member of this.byId.values())
+      if (nowMs - member.lastSeenAtMs > KEEP_SILENT_MS) this.forget(member);
+    this.offers.clear();
+  }
+
+  private offerIfChanged(member: Member, heldHash: Uint8Array | undefined, nowMs: number) {
+    if (!member.acceptsOrders) return undefined;
+    const key = JSON.stringify(member.names);
+    const offer = this.offers.get(key) ?? offerFor(member.names, this.orders);
+    this.offers.set(key, offer);
+    member.offer = offer;
+    return heldHash && offer.hash.equals(heldHash)
+      ? undefined
+      : { remoteConfig: remoteConfigOf(offer, nowMs) };
+  }
+
+  private admit(uid: Uint8Array, nowMs: number): Member | undefined {
+    if (this.byId.size >= MAX_AGENTS) {
+      for (const member of this.byId.values()) if (!member.isConnected(nowMs)) this.forget(member);
+      if (this.byId.size >= MAX_AGENTS) return undefined;
+    }
+    const member = new Member(idOf(uid), uid);
+    this.byId.set(member.id, member);
+    return member;
+  }
+
+  private attach(member: Member, connection: Connection | undefined): void {
+    if (member.connection) this.byConnection.get(member.connection)?.delete(member);
+    member.connection = connection;
+    member.offer = undefined;
+    if (connection)
+      this.byConnection.set(connection, (this.byConnection.get(connection) ?? new Set<Member>()).add(member));
+  }
+
+  private forget(member: Member): void {
+    this.byId.delete(member.id);
+    this.reportBytes -= member.reportBytes;
+    if (member.connection) this.byConnection.get(member.connection)?.delete(member);
+  }
+}
+
+function unavailable(instanceUid: Uint8Array): ServerToAgent {
+  const errorResponse = {
+    type: ERROR_TYPE.unavailable,
+    errorMessage: 'This collector holds as many agents as it can.',
+    retryInfo: { retryAfterNanoseconds: RETRY_AFTER_NS },
+  };
+  return { instanceUid, errorResponse };
+}
+
+function idOf(uid: Uint8Array): string {
+  return Buffer.from(uid)
+    .toString('hex')
+    .replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}

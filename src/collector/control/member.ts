@@ -1,0 +1,170 @@
+/** One agent, as its OpAMP messages describe it. A message leaves out whatever has not changed. */
+import { z } from 'zod';
+import { type AgentReport, CONFIG_FILE, OUTAGES } from '../../conventions/control/documents.js';
+import {
+  AGENT_CAPABILITY,
+  type AgentToServer,
+  CONFIG_STATUS,
+  configText,
+  HEARTBEAT_MS,
+  type ServerToAgent,
+} from '../../conventions/control/opamp.js';
+import type { AgentInstance } from './api-types.js';
+import type { Offer } from './offer.js';
+
+/** The way back to an agent that keeps a WebSocket open. */
+export interface Connection {
+  send(message: ServerToAgent): void;
+}
+
+/** OpAMP's default for heartbeats and for polling, which other clients keep. */
+const DEFAULT_HEARTBEAT_MS = 30_000;
+const MISSED_HEARTBEATS = 3;
+
+/** Cut, and copied so that the cut does not keep the whole alive: what an agent says must fit in memory 20,000 times. */
+const cut = (text: string, length: number) => Buffer.from(text.slice(0, length)).toString();
+const text = (length: number) => z.string().transform((value) => cut(value, length));
+const list = <Item extends z.ZodType>(item: Item, length: number) =>
+  z.preprocess((value) => (Array.isArray(value) ? value.slice(0, length) : value), z.array(item));
+const NAME_LENGTH = 256;
+const FAULT_LENGTH = 500;
+const mode = z.enum(['off', 'observe', 'protect']);
+
+const reportSchema = z.object({
+  mode,
+  dependencies: list(
+    z.object({ name: text(NAME_LENGTH), mode, configuredMode: mode, retriesStopped: z.boolean() }),
+    500,
+  ),
+  faults: list(text(FAULT_LENGTH), 20),
+  orders: list(text(64), 200),
+}) satisfies z.ZodType<AgentReport>;
+
+export class Member {
+  /** The names that spans may give its service: the plain one first. */
+  names: string[] = ['unknown_service'];
+  report: AgentReport | undefined;
+  /** Undefined for an agent that polls, and once the connection has closed. */
+  connection: Connection | undefined;
+  /** The last one sent. */
+  offer: Offer | undefined;
+  /** The hash of the last offer that it says it has read. */
+  acknowledgedHash: Uint8Array | undefined;
+  /** Whether the last outages that it was told of were any. */
+  knowsOutages = false;
+  acceptsOrders = false;
+  acceptsOutages = false;
+  /** What its report takes in memory, roughly. */
+  reportBytes = 0;
+  lastSeenAtMs = 0;
+  private instance: string;
+  private version: string | null = null;
+  private rejection: string | undefined;
+  private acknowledgedOrders: string[] = [];
+  private sequence: number | undefined;
+  private isDescribed = false;
+  private isCutOff = false;
+
+  constructor(
+    readonly id: string,
+    readonly uid: Uint8Array,
+  ) {
+    this.instance = id;
+  }
+
+  get service(): string {
+    return this.names[0] as string;
+  }
+
+  /** A client that is not our agent sends no report, and is believed when it says that it applied an offer. */
+  get appliedOrders(): string[] {
+    return this.report?.orders ?? this.acknowledgedOrders;
+  }
+
+  get protects(): boolean {
+    return (
+      this.report?.mode === 'protect' || !!this.report?.dependencies.some(({ mode }) => mode === 'protect')
+    );
+  }
+
+  isConnected(nowMs: number): boolean {
+    const heartbeatMs = this.report ? HEARTBEAT_MS : DEFAULT_HEARTBEAT_MS;
+    return !this.isCutOff && nowMs - this.lastSeenAtMs <= MISSED_HEARTBEATS * heartbeatMs;
+  }
+
+  cutOff(): void {
+    this.connection = undefined;
+    this.isCutOff = true;
+  }
+
+  /** Returns whether something that it said earlier is missing here, so that it has to say everything again. */
+  update(message: AgentToServer, nowMs: number): boolean {
+    const { sequenceNum = 0, capabilities, agentDescription, effectiveConfig, remoteConfigStatus } = message;
+    const isNext = this.sequence !== undefined && sequenceNum === this.sequence + 1;
+    const isFirst = this.sequence === undefined;
+    this.sequence = sequenceNum;
+    this.lastSeenAtMs = nowMs;
+    this.isCutOff = false;
+    if (capabilities) this.acceptsOrders = (capabilities & AGENT_CAPABILITY.acceptsRemoteConfig) !== 0;
+    if (message.customCapabilities)
+      this.acceptsOutages = !!message.customCapabilities.capabilities?.includes(OUTAGES.capability);
+    if (agentDescription) this.describe(agentDescription);
+    if (effectiveConfig) this.readReport(configText(effectiveConfig.configMap, CONFIG_FILE));
+    if (remoteConfigStatus) this.acknowledge(remoteConfigStatus);
+    return isNext || isFirst ? !this.isDescribed : !agentDescription;
+  }
+
+  view(nowMs: number): AgentInstance {
+    const { id, service, instance, version, report, rejection, lastSeenAtMs } = this;
+    return {
+      id,
+      service,
+      instance,
+      version,
+      mode: report?.mode ?? null,
+      dependencies: report?.dependencies ?? [],
+      faults: [...(report?.faults ?? []), ...(rejection ? [rejection] : [])],
+      orders: this.appliedOrders,
+      status: this.isConnected(nowMs) ? 'connected' : 'silent',
+      lastSeenAtMs,
+    };
+  }
+
+  private describe(description: NonNullable<AgentToServer['agentDescription']>): void {
+    const all = [
+      ...(description.identifyingAttributes ?? []),
+      ...(description.nonIdentifyingAttributes ?? []),
+    ];
+    const read = (name: string) => {
+      const value = all.find(({ key }) => key === name)?.value?.stringValue;
+      return value ? cut(value, NAME_LENGTH) : undefined;
+    };
+    const service = read('service.name') ?? 'unknown_service';
+    const namespace = read('service.namespace');
+    this.names = namespace ? [service, `${namespace}/${service}`] : [service];
+    this.instance = read('service.instance.id') ?? read('host.name') ?? this.id;
+    this.version = read('telemetry.distro.version') ?? read('service.version') ?? null;
+    this.isDescribed = true;
+  }
+
+  private readReport(json: string | undefined): void {
+    try {
+      this.report = reportSchema.parse(JSON.parse(json ?? ''));
+    } catch {
+      this.report = undefined;
+    }
+    this.reportBytes = this.report ? JSON.stringify(this.report).length : 0;
+  }
+
+  private acknowledge(status: NonNullable<AgentToServer['remoteConfigStatus']>): void {
+    const hash = status.lastRemoteConfigHash?.slice(0, NAME_LENGTH) ?? new Uint8Array();
+    this.acknowledgedHash = hash;
+    const hasFailed = status.status === CONFIG_STATUS.failed;
+    this.rejection = hasFailed
+      ? cut(status.errorMessage || 'It rejected its orders.', FAULT_LENGTH)
+      : undefined;
+    if (hasFailed) this.acknowledgedOrders = [];
+    if (status.status === CONFIG_STATUS.applied && this.offer?.hash.equals(hash))
+      this.acknowledgedOrders = this.offer.orders.map(({ id }) => id);
+  }
+}

@@ -1,0 +1,125 @@
+/** OpAMP's two transports on the collector's HTTP port: WebSocket, which our agent uses, and polling. */
+import { type IncomingMessage, STATUS_CODES } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { gunzipSync } from 'node:zlib';
+import type { FastifyInstance } from 'fastify';
+import { type WebSocket, WebSocketServer } from 'ws';
+import {
+  AgentToServer,
+  fromFrame,
+  MAX_MESSAGE_BYTES,
+  OPAMP_PATH,
+  ServerToAgent,
+  toFrame,
+} from '../../conventions/control/opamp.js';
+import { decode, encode } from '../../conventions/control/protobuf.js';
+import type { Access, AccessRefusal } from '../access.js';
+import { badRequest, type Fleet, MAX_AGENTS } from './fleet.js';
+import type { Connection } from './member.js';
+
+const PROTOBUF = 'application/x-protobuf';
+/** Four of OpAMP's default heartbeats. */
+const IDLE_MS = 120_000;
+
+export class OpampServer {
+  private readonly sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES });
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly access: Access,
+  ) {}
+
+  addRoutes(app: FastifyInstance): void {
+    app.server.on('upgrade', (request, socket, head) => this.upgrade(app, request, socket, head));
+    app.removeAllContentTypeParsers();
+    app.addContentTypeParser(PROTOBUF, { parseAs: 'buffer' }, (_, body, done) => done(null, body));
+    app.addHook('onRequest', async (request, reply) => {
+      const refusal = this.refusal(request.raw);
+      if (refusal) return reply.code(refusal.status).send({ error: refusal.error });
+    });
+    app.post<{ Body?: Buffer }>(OPAMP_PATH, { bodyLimit: MAX_MESSAGE_BYTES }, (request, reply) => {
+      const { body = Buffer.alloc(0), headers } = request;
+      const isPacked = headers['content-encoding']?.toLowerCase() === 'gzip';
+      const answer = this.answer(undefined, () =>
+        decode(AgentToServer, isPacked ? gunzipSync(body, { maxOutputLength: MAX_MESSAGE_BYTES }) : body),
+      );
+      return reply.type(PROTOBUF).send(encode(ServerToAgent, answer));
+    });
+  }
+
+  close(): void {
+    this.sockets.close();
+    for (const socket of this.sockets.clients) socket.terminate();
+  }
+
+  private refusal({ headers }: IncomingMessage): AccessRefusal | null {
+    // Any web page may open a WebSocket to any address, and says so only in this header.
+    if (headers.origin !== undefined) return { status: 403, error: 'A browser may not connect as an agent.' };
+    const error = this.access.hostProblem(headers.host);
+    if (error) return { status: 403, error };
+    if (this.access.grants('ingest', headers.authorization)) return null;
+    return { status: 401, error: 'Send the ingest token as a bearer token.' };
+  }
+
+  private upgrade(app: FastifyInstance, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    if (request.url?.split('?')[0] !== OPAMP_PATH || request.headers.upgrade?.toLowerCase() !== 'websocket') {
+      serveWithoutUpgrade(app, request, socket, head);
+      return;
+    }
+    const status =
+      this.refusal(request)?.status ?? (this.sockets.clients.size >= MAX_AGENTS ? 503 : undefined);
+    if (status === undefined) {
+      this.sockets.handleUpgrade(request, socket, head, (opened) => this.serve(opened));
+      // After the handshake, which clears the timeout.
+      request.socket.setTimeout(IDLE_MS, () => socket.destroy());
+      return;
+    }
+    socket.on('error', () => {});
+    socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n`, () =>
+      socket.destroy(),
+    );
+  }
+
+  private serve(socket: WebSocket): void {
+    const connection: Connection = {
+      send(message) {
+        if (socket.bufferedAmount > MAX_MESSAGE_BYTES) socket.terminate();
+        else socket.send(toFrame(ServerToAgent, message));
+      },
+    };
+    socket.on('message', (frame: Buffer) =>
+      connection.send(this.answer(connection, () => fromFrame(AgentToServer, frame))),
+    );
+    socket.on('error', () => socket.terminate());
+    socket.on('close', () => this.fleet.disconnect(connection));
+  }
+
+  private answer(connection: Connection | undefined, read: () => AgentToServer): ServerToAgent {
+    let message: AgentToServer;
+    try {
+      message = read();
+    } catch (error) {
+      return badRequest((error as Error).message);
+    }
+    return this.fleet.receive(message, connection, Date.now());
+  }
+}
+
+/**
+ * Once anything listens for upgrades, Node hands it every request that offers one, such as the `h2c` with which
+ * Java's HTTP client sends spans. Those go back to the server, without the offer.
+ */
+function serveWithoutUpgrade(
+  app: FastifyInstance,
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+): void {
+  const { method, url, httpVersion, headersDistinct } = request;
+  const lines = Object.entries(headersDistinct)
+    .filter(([name]) => name !== 'upgrade')
+    .flatMap(([name, values = []]) => values.map((value) => `${name}: ${value}\r\n`));
+  const start = Buffer.from(`${method} ${url} HTTP/${httpVersion}\r\n${lines.join('')}\r\n`, 'latin1');
+  socket.unshift(Buffer.concat([start, head]));
+  app.server.emit('encrypted' in socket ? 'secureConnection' : 'connection', socket);
+}

@@ -1,0 +1,163 @@
+/** What an order would touch, and what the last few seconds of spans say it would do to load and to users. */
+import type { Flow, FlowSecond } from '../../analysis/activity.js';
+import { edgeKey } from '../../analysis/edge.js';
+import { formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
+import { nearest } from '../../conventions/nearest.js';
+import type { OrderHop, OrderPreview } from './api-types.js';
+import { summaryOf } from './audit.js';
+import type { Member } from './member.js';
+import { flowsAbove, hopsCovered, type OrderScope } from './reach.js';
+import { recentRates, type Traffic } from './traffic.js';
+
+/** Whether the order is meant for this agent, as opposed to merely sent to it in case it calls the dependency. */
+export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, report }: Member): boolean {
+  if (order.service !== null) return names.includes(order.service);
+  return (
+    order.hops.some(({ caller }) => names.includes(caller)) ||
+    !!report?.dependencies.some(({ name }) => name === order.dependency)
+  );
+}
+
+export function previewOf(
+  scope: OrderScope,
+  forMs: number,
+  { traffic, connected, nowMs }: { traffic: Traffic; connected: Member[]; nowMs: number },
+): OrderPreview {
+  const { flows, arrivals } = traffic.activity();
+  const covered = hopsCovered(scope, traffic, nowMs);
+  const concerned = connected.filter((member) => concerns({ ...scope, hops: covered }, member));
+  const sum = (some: Flow[], count: keyof FlowSecond) =>
+    some.reduce((total, flow) => total + recentRates(flow, nowMs)(count), 0);
+  const hops = covered.map((hop) => ({
+    ...hop,
+    instances: concerned.filter(({ names }) => names.includes(hop.caller)).length,
+    retriesPerSecond: sum(
+      flows.filter((flow) => edgeKey(flow) === edgeKey(hop)),
+      'retries',
+    ),
+  }));
+  const obeying = new Set(hops.filter(({ instances }) => instances > 0).map(edgeKey));
+  const ordered = flows.filter((flow) => obeying.has(edgeKey(flow)));
+  const direct = flows.filter(({ callee }) => callee === scope.dependency);
+
+  const nowPerSecond = sum(direct, 'attempts');
+  const withoutRetriesPerSecond = nowPerSecond - sum(direct, 'extraAttempts');
+  const expectedPerSecond = {
+    'stop-retries': () => loadWithoutRetriesOf(new Set(ordered), direct, flows, nowMs),
+    protect: () => nowPerSecond - sum(ordered, 'wouldDeny'),
+    observe: () => nowPerSecond + sum(ordered, 'denied'),
+  }[scope.action]();
+  const load = nowPerSecond > 0 ? { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } : null;
+
+  const requestsPerSecond = arrivals.reduce((total, each) => total + recentRates(each, nowMs)('requests'), 0);
+  const lost = ({ 'stop-retries': 'retries', protect: 'wouldDeny', observe: undefined } as const)[
+    scope.action
+  ];
+  const savedPerSecond = ordered.reduce((total, flow) => {
+    const rate = recentRates(flow, nowMs);
+    return lost && rate('attempts') > 0
+      ? total + rate(lost) * (1 - rate('failures') / rate('attempts'))
+      : total;
+  }, 0);
+  const users =
+    load && requestsPerSecond > 0
+      ? { requestsPerSecond, wouldFailPerSecond: Math.min(requestsPerSecond, savedPerSecond) }
+      : null;
+
+  return {
+    summary: summaryOf(scope),
+    forMs,
+    hops,
+    instances: concerned.length,
+    load,
+    users,
+    effects: { load: loadEffect(scope, load), users: usersEffect(scope, users) },
+    warnings: warningsOf(scope, hops, concerned, flows),
+  };
+}
+
+/** Each flow's load is its load with no retries anywhere, times the retries that remain on it and above it. */
+function loadWithoutRetriesOf(stopped: Set<Flow>, direct: Flow[], flows: Flow[], nowMs: number): number {
+  const above = flowsAbove(flows);
+  const factors = new Map<Flow, number>();
+  const ordinary = (flow: Flow) => {
+    const rate = recentRates(flow, nowMs);
+    return rate('attempts') - rate('extraAttempts');
+  };
+  const factorOf = (flow: Flow): number => {
+    const known = factors.get(flow);
+    if (known !== undefined) return known;
+    // Where calls go round in a circle, the way back adds nothing.
+    factors.set(flow, 1);
+    const rate = recentRates(flow, nowMs);
+    const calls = rate('attempts') - rate('retries');
+    const own = stopped.has(flow) || calls <= 0 ? 1 : rate('attempts') / calls;
+    const uppers = above.get(flow.id) ?? [];
+    const weight = uppers.reduce((total, upper) => total + ordinary(upper), 0);
+    const weighted = uppers.reduce((total, upper) => total + ordinary(upper) * factorOf(upper), 0);
+    const factor = own * (weight > 0 ? weighted / weight : 1);
+    factors.set(flow, factor);
+    return factor;
+  };
+  return direct.reduce((total, flow) => {
+    const attempts = recentRates(flow, nowMs)('attempts');
+    return total + (stopped.size > 0 ? Math.min(attempts, ordinary(flow) * factorOf(flow)) : attempts);
+  }, 0);
+}
+
+function loadEffect({ action, dependency }: OrderScope, load: OrderPreview['load']): string {
+  if (!load) return `No recent spans show calls to ${dependency}, so the effect on its load is unknown.`;
+  const { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } = load;
+  const [now, expected] = [formatCount(nowPerSecond), formatCount(expectedPerSecond)];
+  if (now === expected) return `Load on ${dependency} should stay at about ${now} attempts a second.`;
+  if (action === 'observe')
+    return `Load on ${dependency} should rise from ${now} to at least ${expected} attempts a second, and more if retries multiply.`;
+  const times = (rate: number) => formatTimes(rate / withoutRetriesPerSecond);
+  const relative =
+    withoutRetriesPerSecond > 0
+      ? `: from ${times(nowPerSecond)} to ${times(expectedPerSecond)} its load without retries`
+      : '';
+  return `Load on ${dependency} should fall from ${now} to about ${expected} attempts a second${relative}.`;
+}
+
+function usersEffect({ action }: OrderScope, users: OrderPreview['users']): string {
+  if (action === 'observe')
+    return 'Nothing will be held or denied: the application retries as it was written to.';
+  const otherwise =
+    action === 'protect'
+      ? 'While the dependency fails, calls may wait for it and then fail fast.'
+      : 'First attempts still go, but until the order ends no failed one is tried again.';
+  if (!users) return `No recent spans show how many users a retry saves. ${otherwise}`;
+  const { requestsPerSecond, wouldFailPerSecond } = users;
+  if (wouldFailPerSecond === 0)
+    return `No user is being saved by the attempts that this takes away. ${otherwise}`;
+  const share = formatShare(wouldFailPerSecond / requestsPerSecond);
+  return `Retries are saving users: about ${formatCount(wouldFailPerSecond)} more requests a second (${share} of all) would fail. ${otherwise}`;
+}
+
+function warningsOf(
+  { dependency, service }: OrderScope,
+  hops: OrderPreview['hops'],
+  concerned: Member[],
+  flows: Flow[],
+): string[] {
+  const warnings: string[] = [];
+  const isReported = concerned.some(({ report }) =>
+    report?.dependencies.some(({ name }) => name === dependency),
+  );
+  if (hops.length === 0 && !isReported) {
+    const callees = new Set(
+      flows.filter(({ caller }) => !service || caller === service).map(({ callee }) => callee),
+    );
+    const meant = nearest(dependency, [...callees]);
+    warnings.push(
+      `Neither spans nor agents show ${service ?? 'any service'} calling ${dependency}.${meant ? ` Did you mean ${meant}?` : ''}`,
+    );
+  }
+  const unreached = new Set(hops.filter(({ instances }) => instances === 0).map(({ caller }) => caller));
+  if (unreached.size > 0)
+    warnings.push(`No agent of ${formatList([...unreached])} is connected, so nothing changes there.`);
+  else if (concerned.length === 0)
+    warnings.push('No connected agent is concerned. One that connects later will obey.');
+  return warnings;
+}

@@ -1,0 +1,67 @@
+/**
+ * Which hops an order covers. Retries multiply at every hop above a failing dependency, so stopping only
+ * those of its own callers would leave most of the storm: 16× of 64× on a chain of three.
+ */
+import type { Flow } from '../../analysis/activity.js';
+import { edgeKey } from '../../analysis/edge.js';
+import type { OrderHop, OrderRecord } from './api-types.js';
+import { latestFailureShare, type Traffic } from './traffic.js';
+
+export type OrderScope = Pick<OrderRecord, 'action' | 'dependency' | 'service'>;
+
+/** Below this share of failed attempts a flow is taken for healthy. */
+const FAILING_SHARE = 0.1;
+
+/** Flows by the flow that they lead to. */
+export function flowsAbove(flows: Flow[]): Map<number, Flow[]> {
+  const above = new Map<number, Flow[]>();
+  for (const flow of flows)
+    for (const id of flow.downstream) {
+      if (!above.has(id)) above.set(id, []);
+      above.get(id)?.push(flow);
+    }
+  return above;
+}
+
+/**
+ * Nearest the users first. An order in force passes `onlyFailing`, so that it spreads to a further hop above
+ * only when the dependency's failure does.
+ */
+export function hopsCovered(
+  { action, dependency, service }: OrderScope,
+  traffic: Traffic,
+  nowMs: number,
+  { onlyFailing = false } = {},
+): OrderHop[] {
+  const { flows } = traffic.activity();
+  const covered = new Set(
+    flows.filter(({ caller, callee }) => callee === dependency && (service === null || caller === service)),
+  );
+  if (action === 'stop-retries' && service === null) {
+    const above = flowsAbove(flows);
+    // A Set's iteration reaches what is added on the way, and each flow once, so a cycle ends.
+    for (const flow of covered) {
+      const isFailing = (latestFailureShare(flow, nowMs) ?? 0) >= FAILING_SHARE;
+      for (const upper of above.get(flow.id) ?? []) {
+        const upperShare = latestFailureShare(upper, nowMs);
+        // A service that answers all the same, from a cache or a default, gives its callers nothing to retry.
+        const isShielded = isFailing && upperShare === 0 && keepsUp(upper, flow);
+        if (onlyFailing ? isFailing && upperShare : !isShielded) covered.add(upper);
+      }
+    }
+  }
+  const edges = new Map([...covered].reverse().map((flow) => [edgeKey(flow), flow]));
+  return [...edges.values()].map(({ caller, callee }) => hopOf(caller, callee, traffic));
+}
+
+export function hopOf(caller: string, callee: string, traffic: Traffic): OrderHop {
+  const known = traffic.addressesOf(callee).filter((each) => each.caller === caller);
+  return { caller, callee, addresses: [...new Set(known.map(({ address }) => address))] };
+}
+
+/** A hop that is still waiting on the retries below it has reported no failure yet, and nothing recent either. */
+function keepsUp(upper: Flow, lower: Flow): boolean {
+  const newest = ({ seconds }: Flow) => seconds.at(-1)?.second ?? 0;
+  const failingSince = lower.seconds.findLast(({ failures }) => failures === 0)?.second ?? 0;
+  return newest(upper) >= newest(lower) - 1 && newest(upper) > failingSince + 1;
+}

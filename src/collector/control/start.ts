@@ -1,0 +1,52 @@
+/** Gives control its clock, its part of the store and its OpAMP server. */
+import type { Activity } from '../../analysis/activity.js';
+import type { Access } from '../access.js';
+import { type Log, sparingly } from '../log.js';
+import type { Store } from '../store/store.js';
+import type { OrderRecord } from './api-types.js';
+import { Control } from './control.js';
+import { OpampServer } from './opamp-server.js';
+import type { Traffic } from './traffic.js';
+
+const POLL_MS = 50;
+
+export interface ControlParts {
+  access: Access;
+  store: Store;
+  traffic: Traffic;
+  retentionMs: number;
+  log: Log;
+}
+
+export function startControl({ access, store, traffic, retentionMs, log }: ControlParts) {
+  const control = new Control(
+    {
+      enabled: access.controlEnabled,
+      store: store.collection<OrderRecord>('orders'),
+      flush: () => store.flush(Date.now()),
+      traffic,
+      retentionMs,
+      log,
+    },
+    Date.now(),
+  );
+  const opamp = new OpampServer(control.fleet, access);
+  const faults = sparingly(log);
+  let seen: Activity | undefined;
+  // It follows the pace at which the traffic is read, which slows down when that is costly.
+  const timer = setInterval(() => {
+    if (seen === traffic.activity()) return;
+    seen = traffic.activity();
+    try {
+      control.tick(Date.now());
+    } catch (error) {
+      faults.error({ error: (error as Error).stack }, 'control failed');
+    }
+  }, POLL_MS).unref();
+
+  function stopControl(): void {
+    clearInterval(timer);
+    opamp.close();
+  }
+  return { control, opamp, stopControl };
+}

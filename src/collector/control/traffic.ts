@@ -1,0 +1,40 @@
+/** What control knows of the system: recent flows, and the addresses behind a callee's name. */
+import { type Activity, EXTRA_LAG_SECONDS, type FlowSecond } from '../../analysis/activity.js';
+
+export interface Traffic {
+  activity(): Activity;
+  addressesOf(callee: string): { caller: string; address: string }[];
+}
+
+const WINDOW_SECONDS = 5;
+/** A stock SDK exports every 5 s, and an attempt is exported only when it ends. */
+const IDLE_MS = 15_000;
+
+interface Series<Second> {
+  seconds: Second[];
+  addedAtMs: number;
+}
+
+/**
+ * Rates a second over the last few seconds that spans cover, leaving out the newest, which are still filling.
+ * The window ends where the spans do, so a service with a wrong clock reads the same.
+ */
+export function recentRates<Second extends { second: number }>(
+  { seconds, addedAtMs }: Series<Second>,
+  nowMs: number,
+): (count: keyof Second) => number {
+  const [first, last] = [seconds[0]?.second, seconds.at(-1)?.second];
+  if (first === undefined || last === undefined || nowMs - addedAtMs > IDLE_MS) return () => 0;
+  const end = Math.max(first, last - 1);
+  const start = Math.max(first, end - WINDOW_SECONDS + 1);
+  const window = seconds.filter(({ second }) => second >= start && second <= end);
+  return (count) => window.reduce((sum, second) => sum + Number(second[count]), 0) / (end - start + 1);
+}
+
+/** The share of the latest attempts that failed, the newest second included. Null with none. */
+export function latestFailureShare({ seconds, addedAtMs }: Series<FlowSecond>, nowMs: number): number | null {
+  if (nowMs - addedAtMs > IDLE_MS) return null;
+  const latest = seconds.slice(-EXTRA_LAG_SECONDS);
+  const attempts = latest.reduce((sum, second) => sum + second.attempts, 0);
+  return attempts > 0 ? latest.reduce((sum, second) => sum + second.failures, 0) / attempts : null;
+}

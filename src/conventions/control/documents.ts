@@ -1,0 +1,45 @@
+/** The three JSON documents that travel over OpAMP: orders and outages down, and the agent's report up. */
+
+export const ORDER_ACTIONS = ['stop-retries', 'protect', 'observe'] as const;
+export type OrderAction = (typeof ORDER_ACTIONS)[number];
+
+export const DEFAULT_ORDER_MS = 30 * 60_000;
+export const MAX_ORDER_MS = 24 * 3_600_000;
+export const MAX_ACTIVE_ORDERS = 100;
+export const MAX_OUTAGE_MS = 5000;
+
+/** The name of our file in the remote configuration, and in the effective configuration. */
+export const CONFIG_FILE = 'stormgauge';
+/** Outages are renewed too often to be configuration, so they are a custom message. */
+export const OUTAGES = { capability: 'stormgauge.outages/v1', type: 'outages' } as const;
+
+/** The remote configuration: all the orders in force for this service, oldest first. */
+export interface OrdersDocument {
+  orders: {
+    id: string;
+    action: OrderAction;
+    /** Names in the agent's file, or `host:port`. */
+    dependencies: string[];
+    /** A duration, so that the two clocks need not agree. */
+    remainingMs: number;
+  }[];
+}
+
+/** Replaces the one before, so an empty list lifts every outage. */
+export interface OutagesDocument {
+  dependencies: string[];
+  remainingMs: number;
+}
+
+export type AgentMode = 'off' | 'observe' | 'protect';
+
+/** The effective configuration. */
+export interface AgentReport {
+  mode: AgentMode;
+  /** `mode` is the one in force, and `configuredMode` the one without orders. */
+  dependencies: { name: string; mode: AgentMode; configuredMode: AgentMode; retriesStopped: boolean }[];
+  /** Mistakes in its configuration. */
+  faults: string[];
+  /** The ids of the orders in force. */
+  orders: string[];
+}

@@ -1,0 +1,281 @@
+// Control on a fake clock, with made traffic and agents that are only a list of what they were sent.
+import { describe, expect, it } from 'vitest';
+import { blankSecond } from '../../../src/analysis/activity.js';
+import { Control } from '../../../src/collector/control/control.js';
+import { SILENT } from '../../../src/collector/log.js';
+import { Collection } from '../../../src/collector/store/collection.js';
+import { introduction, ordersIn } from '../../support/control.js';
+
+const HEALTHY = { attempts: 10 };
+/** A hop that makes four attempts for each of `calls`, of which 10 are not extra. */
+const storming = (calls) => ({
+  attempts: 4 * calls,
+  retries: 3 * calls,
+  extraAttempts: 4 * calls - 10,
+  failures: 4 * calls,
+});
+const STORM = { 'web>orders': storming(10), 'orders>stock': storming(40), 'stock>db': storming(160) };
+
+function world({ enabled = true } = {}) {
+  const flows = [];
+  const users = { seconds: [], addedAtMs: 0 };
+  const deployments = [];
+  const ports = { db: 5432 };
+  const traffic = {
+    activity: () => ({ flows, arrivals: [users], deployments }),
+    addressesOf: (name) =>
+      flows
+        .filter(({ callee }) => callee === name)
+        .map(({ caller }) => ({ caller, address: `${name}.local:${ports[name] ?? 80}` })),
+  };
+  let nowMs = 1_000_000;
+  const options = {
+    enabled,
+    traffic,
+    store: new Collection(),
+    flush() {},
+    retentionMs: 86_400_000,
+    log: SILENT,
+  };
+  const control = new Control(options, nowMs);
+
+  /** Lets seconds pass, in each of which the edges have these counts. */
+  function play(seconds, edges = {}) {
+    for (let i = 0; i < seconds; i++) {
+      const second = nowMs / 1000;
+      nowMs += 1000;
+      for (const [edge, counts] of Object.entries(edges)) {
+        const [caller, callee] = edge.split('>');
+        if (!flows.some((flow) => flow.edge === edge))
+          flows.push({ id: flows.length, edge, caller, callee, seconds: [] });
+        const flow = flows.find((each) => each.edge === edge);
+        flow.seconds.push({ ...blankSecond(second), ...counts });
+        flow.addedAtMs = nowMs;
+      }
+      for (const flow of flows)
+        flow.downstream = flows.filter(({ caller }) => caller === flow.callee).map(({ id }) => id);
+      users.seconds.push({ second, requests: 10, failures: 0 });
+      users.addedAtMs = nowMs;
+      control.tick(nowMs);
+    }
+  }
+
+  function connect(service, report = {}, more = {}) {
+    const sent = [];
+    const connection = { send: (message) => sent.push(message) };
+    const first = { ...introduction(service, report), ...more };
+    let sequenceNum = 0;
+    const say = (message = {}) => {
+      const whole = { instanceUid: first.instanceUid, sequenceNum: sequenceNum++, ...message };
+      sent.push(control.fleet.receive(whole, connection, nowMs));
+      return sent.at(-1);
+    };
+    say(first);
+    const outages = () => sent.filter(({ customMessage }) => customMessage);
+    return {
+      sent,
+      say,
+      connection,
+      instanceUid: first.instanceUid,
+      orders: () => ordersIn(sent.findLast(({ remoteConfig }) => remoteConfig)),
+      outages: () => outages().map(({ customMessage }) => JSON.parse(customMessage.data).dependencies),
+    };
+  }
+
+  const request = (order) => ({ action: 'stop-retries', dependency: 'db', ...order });
+  return {
+    control,
+    deployments,
+    ports,
+    play,
+    connect,
+    nowMs: () => nowMs,
+    give: (order = {}) => control.give(request(order), '10.0.0.7', nowMs),
+    preview: (order = {}) => control.preview(request(order), nowMs).preview,
+  };
+}
+
+const edgesOf = ({ hops }) => hops.map(({ caller, callee }) => `${caller}>${callee}`);
+
+describe('an order', () => {
+  it('covers every hop above the dependency, each at its own address, and no sibling', () => {
+    const { play, connect, give } = world();
+    play(8, { ...STORM, 'orders>mail': HEALTHY });
+    const orders = connect('orders');
+    expect(edgesOf(give())).toEqual(['web>orders', 'orders>stock', 'stock>db']);
+    expect(orders.orders()).toMatchObject([
+      { dependencies: ['db', 'stock', 'stock.local:80'], remainingMs: 1_800_000 },
+    ]);
+  });
+
+  it('leaves out the hops above a service that hides the failure, until it stops hiding it', () => {
+    const { control, play, give, nowMs } = world();
+    const hidden = { 'web>search': HEALTHY, 'search>db': storming(10) };
+    play(8, hidden);
+    expect(edgesOf(give())).toEqual(['search>db']);
+    play(8, { 'web>search': HEALTHY, 'search>db': HEALTHY });
+    play(8, hidden);
+    expect(edgesOf(control.list(nowMs()).orders[0])).toEqual(['search>db']);
+    play(1, { ...hidden, 'web>search': storming(10) });
+    expect(control.audit(nowMs()).audit[0].text).toContain('now also covers web → search');
+  });
+
+  it('covers a hop that is still waiting on the retries below it, and ends on a circle of calls', () => {
+    const { play, give } = world();
+    play(5, { 'web>a': HEALTHY, 'a>b': HEALTHY, 'b>a': HEALTHY, 'b>db': HEALTHY });
+    play(4, { 'b>db': storming(10) });
+    expect(edgesOf(give()).sort()).toEqual(['a>b', 'b>a', 'b>db', 'web>a']);
+  });
+
+  it('for one service reaches only that one, and follows the dependency to a new address', () => {
+    const { play, connect, give, ports } = world();
+    play(8, STORM);
+    const [orders, stock] = [connect('orders'), connect('stock')];
+    give({ service: 'stock' });
+    ports.db = 6000;
+    play(1);
+    expect(orders.orders()).toEqual([]);
+    expect(stock.orders()[0].dependencies).toEqual(['db', 'db.local:5432', 'db.local:6000']);
+  });
+
+  it('to observe lifts an earlier stop on every hop, for as long as it lasts', () => {
+    const { play, connect, give } = world();
+    play(8, STORM);
+    const web = connect('web');
+    give();
+    give({ action: 'observe', forMs: 1500 });
+    expect(web.orders().map(({ action }) => action)).toEqual(['observe']);
+    play(2);
+    expect(web.orders().map(({ action }) => action)).toEqual(['stop-retries']);
+  });
+
+  it('reaches a later instance with the time that is left, counts those that applied it, lapses and is pruned', () => {
+    const { control, play, connect, give, nowMs } = world();
+    play(8, STORM);
+    const { id } = give({ forMs: 10_000, by: 'on call', reason: 'db is down' });
+    play(4);
+    const late = connect('stock');
+    connect('stock', { orders: [id] });
+    connect('unrelated', { orders: [id] });
+    expect(late.orders()).toMatchObject([{ id, remainingMs: 6000 }]);
+    expect(control.list(nowMs()).orders[0].instances).toEqual({ connected: 2, applied: 1 });
+    play(6);
+    expect(late.orders()).toEqual([]);
+    expect(control.audit(nowMs()).audit).toMatchObject([
+      { event: 'lapsed' },
+      { event: 'given', by: 'on call', from: '10.0.0.7', reason: 'db is down' },
+    ]);
+    control.tick(nowMs() + 86_400_001);
+    expect(control.list(nowMs()).orders).toEqual([]);
+  });
+});
+
+describe('a preview', () => {
+  it.each([
+    [['web', 'orders', 'stock'], {}, 10],
+    [['web', 'orders', 'stock'], { service: 'stock' }, 160],
+    [['orders', 'stock'], {}, 40],
+    [[], {}, 640],
+  ])('with agents in %j and %j expects %i attempts a second', (services, order, expectedPerSecond) => {
+    const { play, connect, preview } = world();
+    play(8, STORM);
+    for (const service of services) connect(service);
+    const { load, users, warnings } = preview(order);
+    expect(load).toEqual({ nowPerSecond: 640, expectedPerSecond, withoutRetriesPerSecond: 10 });
+    expect(users.wouldFailPerSecond).toBe(0);
+    expect(warnings).toEqual(services.length < 3 ? [expect.stringMatching(/No agent of web/)] : []);
+  });
+
+  it('says what it costs when retries are saving users', () => {
+    const { play, connect, preview } = world();
+    play(8, { 'web>db': { attempts: 16, retries: 6, extraAttempts: 6, failures: 6 } });
+    connect('web');
+    expect(preview().effects.users).toContain('about 3.8 more requests a second (37.5% of all) would fail');
+  });
+
+  it('suggests a name for a slip, and claims no effect', () => {
+    const { play, preview } = world();
+    play(8, STORM);
+    const { load, warnings } = preview({ dependency: 'stokc' });
+    expect([load, warnings[0]]).toEqual([null, expect.stringContaining('Did you mean stock?')]);
+  });
+});
+
+describe('an outage', () => {
+  const DOWN = { attempts: 20, retries: 10, failures: 20 };
+
+  it('is told only to the callers in protect, renewed, and lifted by the first success', () => {
+    const { play, connect } = world();
+    const protecting = connect('web', { mode: 'protect' });
+    const others = [connect('web'), connect('jobs', { mode: 'protect' })];
+    play(3, { 'web>db': HEALTHY, 'jobs>db': HEALTHY });
+    play(5, { 'web>db': DOWN, 'jobs>db': HEALTHY });
+    play(1, { 'web>db': { attempts: 20, failures: 19 } });
+    const told = ['db', 'db.local:5432'];
+    expect(protecting.outages()).toEqual([told, told, told, []]);
+    expect(others.flatMap((agent) => agent.outages())).toEqual([]);
+  });
+
+  it('is seen in the calls of many quiet services together, and ends when they say no more', () => {
+    const { play, connect } = world();
+    const agent = connect('s0', { mode: 'protect' });
+    const edges = Object.fromEntries(
+      [0, 1, 2, 3, 4, 5].map((i) => [`s${i}>db`, { attempts: 2, failures: 2 }]),
+    );
+    play(3, edges);
+    expect(agent.outages()).toEqual([['db', 'db.local:5432']]);
+    play(11);
+    expect(agent.outages().at(-1)).toEqual([]);
+  });
+
+  it.each([
+    ['a brownout', { attempts: 100, retries: 60, failures: 90 }, {}],
+    ['a callee that sheds', { ...DOWN, refused: 20 }, {}],
+    ["one request's loop", { attempts: 30, retries: 30, failures: 30 }, {}],
+    ['a collector with no control token', DOWN, { enabled: false }],
+  ])('is not declared for %s', (_, counts, options) => {
+    const { play, connect } = world(options);
+    const agent = connect('web', { mode: 'protect' });
+    play(10, { 'web>db': counts });
+    expect(agent.outages()).toEqual([]);
+  });
+});
+
+describe('the fleet', () => {
+  it('lists who is connected, who fell silent, and who sends spans with no agent', () => {
+    const { control, play, connect, deployments, nowMs } = world();
+    deployments.push({ service: 'web' }, { service: 'legacy' });
+    const alive = connect('web', { faults: ['line 3: unknown key'] });
+    const [, killed, leaving] = [connect('web'), connect('web'), connect('web')];
+    control.fleet.disconnect(killed.connection);
+    leaving.say({ agentDisconnect: {} });
+    expect(control.services(nowMs()).services).toMatchObject([{ connected: 2, silent: 1 }]);
+    play(31);
+    alive.say();
+    expect(control.services(nowMs())).toMatchObject({
+      services: [
+        { service: 'web', connected: 1, silent: 2, faults: [{ text: 'line 3: unknown key', instances: 1 }] },
+      ],
+      servicesWithoutAgent: ['legacy'],
+    });
+    control.tick(nowMs() + 16 * 60_000);
+    expect(control.agents(nowMs()).agents).toEqual([]);
+  });
+
+  it('asks for everything again after a gap, and offers nothing until it knows the service', () => {
+    const { connect } = world();
+    expect(connect('web').say({ sequenceNum: 5 }).flags).toBe(1);
+    const [answer] = connect('web', {}, { agentDescription: undefined, sequenceNum: 9 }).sent;
+    expect([answer.flags, answer.remoteConfig]).toEqual([1, undefined]);
+  });
+
+  it('lets an agent replace its half-open connection, and gives a clone an id of its own', () => {
+    const { control, connect, nowMs } = world();
+    const first = connect('web');
+    connect('web', {}, { instanceUid: first.instanceUid });
+    expect(control.agents(nowMs()).agents).toHaveLength(1);
+    expect(first.say().agentIdentification.newInstanceUid).toHaveLength(16);
+    control.fleet.disconnect(first.connection);
+    expect(control.agents(nowMs()).agents.map(({ status }) => status)).toEqual(['silent', 'connected']);
+  });
+});
