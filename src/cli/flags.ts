@@ -19,3 +19,13 @@ export function oneOf<Word extends string>(
     throw new InvalidArgumentError(meant ? `Did you mean "${meant}"?` : advice);
   };
 }
+
+export const COLLECTOR_OPTION = [
+  '--collector <url>',
+  "the collector's address (default: STORMGAUGE_CONTROL_URL, or http://127.0.0.1:4318)",
+] as const;
+
+export function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Give a number up to 65535, or 0 for any free port.');
+}

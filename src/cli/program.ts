@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { addAgents } from './agents.js';
 import { addAnalyze } from './analyze.js';
 import { addCollect } from './collect.js';
 import { addDemo } from './demo.js';
@@ -6,6 +7,7 @@ import { addDoctor } from './doctor.js';
 import { addDrill } from './drill.js';
 import { examples, HELP_LAYOUT } from './help.js';
 import { printError } from './messages.js';
+import { addOrder } from './order.js';
 import { addReplay } from './replay.js';
 import { addSimulate } from './simulate.js';
 import { UsageError } from './usage-error.js';
@@ -16,6 +18,8 @@ const COMMANDS: ((program: Command) => void)[] = [
   addAnalyze,
   addReplay,
   addCollect,
+  addOrder,
+  addAgents,
   addDrill,
   addSimulate,
   addDoctor,

@@ -14,7 +14,7 @@ const stormgauge = (...args) =>
   });
 
 describe.concurrent('every command', () => {
-  it.each(['', 'demo', 'analyze', 'collect', 'drill', 'simulate', 'doctor'])(
+  it.each(['', 'demo', 'analyze', 'collect', 'drill', 'simulate', 'doctor', 'order', 'agents'])(
     'has help with an example: %s',
     async (name) => {
       const { code, stdout } = await stormgauge(...(name ? [name] : []), '--help');
