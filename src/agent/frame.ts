@@ -26,7 +26,6 @@ export interface Fetching {
   readonly signalHeaders: Readonly<Record<string, string>> | undefined;
   /** More than one means a redirect, or a dispatcher that retries. */
   requests: number;
-  latest: UndiciRequest | undefined;
   /** Connections outlive the fetch that opened them, and keep its frame. */
   ended: boolean;
   /** The dispatcher is retrying by itself. Ends this attempt as given, and begins the next. */
@@ -37,9 +36,6 @@ export interface Fetching {
 export interface UndiciRequest {
   readonly origin: unknown;
   readonly headers: unknown[];
-  /** Set once the request has a connection. Until then, an `error` aborts it when it gets one. */
-  readonly abort?: ((reason: Error) => void) | null;
-  error?: Error | null;
 }
 
 const store = new AsyncLocalStorage<Frame>();

@@ -1,47 +1,62 @@
 // What the agent knows about one inbound request or job. A caller's headers end up here and nowhere else,
 // so they can cut the work done for that request but cannot move anything that other callers share.
-import type { DenialReason } from '../conventions/reasons.js';
+import type { Caller } from '../policy/caller.js';
 import type { HeaderReader } from '../policy/classification.js';
 import { systemClock } from '../policy/clock.js';
 import { contain } from './faults.js';
 import { FailedCalls } from './outbound/failed-calls.js';
 
 interface ScopeOptions {
+  /** A job by default. A timer's scope has no end that the agent can see. */
+  readonly kind?: 'request' | 'job' | 'timer';
   /** How long the caller will wait. */
   readonly timeoutMs?: number | undefined;
+  /** A hop further up is retrying this work. */
   readonly insideRetry?: boolean | undefined;
+  /** The job has been delivered before, so each of its calls counts as a retry. */
+  readonly isRetry?: boolean | undefined;
+  readonly patient?: boolean | undefined;
+  /** On `systemClock`. */
+  readonly holdUntilMs?: number | undefined;
   readonly header?: HeaderReader | undefined;
 }
 
 /** A timer that a handler started keeps the scope for ever, so an abandoned request must end by itself. */
 const ABANDONED_FOR_MS = 30_000;
-/**
- * Hops often share one timeout, so a caller hangs up just before our own would fire. Waiting lets it fire,
- * and only a timeout of our own may count against the dependency.
- */
-const GRACE_MS = 250;
-/** The other denials concern this one request, and the hop above may well succeed by trying again. */
-const HOPELESS: readonly (DenialReason | undefined)[] = [
-  'breaker-open',
-  'budget-exhausted',
-  'told-not-to-retry',
-];
 
-export class Scope {
+/** Unanswered requests with no call of their own under way. They may be waiting for another request's. */
+let idleRequests = 0;
+
+export class Scope implements Caller {
   state: 'open' | 'caller-left' | 'finished' = 'open';
+  readonly kind: NonNullable<ScopeOptions['kind']>;
   readonly startedAtMs = systemClock.nowMs();
   deadlineAtMs: number;
+  leftAtMs = Infinity;
+  holdUntilMs: number;
   readonly insideRetry: boolean;
+  readonly isRetry: boolean;
+  readonly patient: boolean;
+  hasWritten = false;
+  openTransactions = 0;
   header: HeaderReader | undefined;
-  readonly failures = new FailedCalls();
-  private reads: Set<() => void> | undefined;
+  /** Undefined until a call fails. */
+  failures: FailedCalls | undefined;
+  private openCalls = 0;
+  private isUnanswered: boolean;
   private leaving: AbortController | undefined;
   private lapse: NodeJS.Timeout | undefined;
 
-  constructor({ timeoutMs = Number.POSITIVE_INFINITY, insideRetry = false, header }: ScopeOptions) {
-    this.deadlineAtMs = this.startedAtMs + timeoutMs;
-    this.insideRetry = insideRetry;
-    this.header = header;
+  constructor(options: ScopeOptions) {
+    this.kind = options.kind ?? 'job';
+    this.deadlineAtMs = this.startedAtMs + (options.timeoutMs ?? Infinity);
+    this.holdUntilMs = options.holdUntilMs ?? Infinity;
+    this.insideRetry = options.insideRetry ?? false;
+    this.isRetry = options.isRetry ?? false;
+    this.patient = options.patient ?? false;
+    this.header = options.header;
+    this.isUnanswered = this.kind === 'request';
+    if (this.isUnanswered) idleRequests++;
   }
 
   get callerSignal(): AbortSignal {
@@ -50,46 +65,65 @@ export class Scope {
     return this.leaving.signal;
   }
 
+  get inTransaction(): boolean {
+    return this.openTransactions > 0;
+  }
+
+  mayBeShared(): boolean {
+    return idleRequests > 0;
+  }
+
+  callBegan(): void {
+    if (this.openCalls++ === 0 && this.isUnanswered) idleRequests--;
+  }
+
+  callEnded(): void {
+    if (--this.openCalls === 0 && this.isUnanswered) idleRequests++;
+  }
+
+  keepFailures(): FailedCalls {
+    this.failures ??= new FailedCalls();
+    return this.failures;
+  }
+
   /** The answer has begun to go out. What remains may be a stream, which the deadline was not meant for. */
   answerBegan(): void {
-    this.deadlineAtMs = Number.POSITIVE_INFINITY;
+    this.deadlineAtMs = Infinity;
+    this.stopWaiting();
   }
 
   /** The caller hung up before the answer was complete. */
   callerLeft(): void {
     if (this.state !== 'open') return;
     this.state = 'caller-left';
+    this.leftAtMs = systemClock.nowMs();
+    this.stopWaiting();
     this.leaving?.abort();
-    this.lapse = setTimeout(() => {
-      this.lapse = setTimeout(() => contain('scope', () => this.finish()), ABANDONED_FOR_MS).unref();
-      for (const stop of this.reads ?? []) contain('scope', stop);
-    }, GRACE_MS).unref();
+    this.lapse = setTimeout(() => contain('scope', () => this.finish()), ABANDONED_FOR_MS).unref();
   }
 
-  /** `stop` is called if the caller leaves while the read is in flight. */
-  addRead(stop: () => void): void {
-    this.reads ??= new Set();
-    this.reads.add(stop);
-  }
-
-  removeRead(stop: () => void): void {
-    this.reads?.delete(stop);
-  }
-
-  /** Whatever runs after this is background work, and inherits nothing. */
-  finish(): void {
+  /** Whatever runs after this is background work, and inherits nothing. `wasServed` is for a request that was answered. */
+  finish(wasServed?: boolean): void {
     this.state = 'finished';
-    this.deadlineAtMs = Number.POSITIVE_INFINITY;
+    this.answerBegan();
+    this.leftAtMs = Infinity;
     this.header = undefined;
-    clearTimeout(this.lapse);
-    this.failures.expire(Number.POSITIVE_INFINITY);
+    if (this.lapse) clearTimeout(this.lapse);
+    const { failures } = this;
+    if (!failures) return;
+    if (wasServed !== undefined)
+      for (const call of failures.calls()) call.noteGivenUp(wasServed, systemClock.nowMs());
+    failures.expire(Infinity);
   }
 
-  /** Whether a call has ended badly where retrying has stopped working. */
+  /** Whether a call has ended badly where waiting and retrying have stopped working. */
   retriesAreFailing(nowMs: number): boolean {
-    return this.failures.all.some(({ call: { dependency, route, previous, denial } }) => {
-      if (dependency.mode !== 'protect' || previous === 'rejected') return false;
-      return previous?.final || HOPELESS.includes(denial) || dependency.guard.retriesAreFailing(route, nowMs);
-    });
+    for (const call of this.failures?.calls() ?? []) if (call.tellsCallersNotToRetry(nowMs)) return true;
+    return false;
+  }
+
+  private stopWaiting(): void {
+    if (this.isUnanswered && this.openCalls === 0) idleRequests--;
+    this.isUnanswered = false;
   }
 }

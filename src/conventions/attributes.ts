@@ -18,6 +18,8 @@ export const ATTRIBUTE = {
   wouldDeny: 'stormgauge.would_deny',
   /** How long the try waited in the caller. The span began before the wait, so the attempt began this much later. */
   heldMs: 'stormgauge.held_ms',
+  /** The same, on a span that the application's instrumentation began only after the wait. */
+  heldBeforeMs: 'stormgauge.held_before_ms',
   /** Under `observe`: the reason for which the try would have waited. It was sent at once all the same. */
   wouldHold: 'stormgauge.would_hold',
   /** On a consumer span: which delivery of its message this is, from 1. It may be a lower bound. */

@@ -1,24 +1,17 @@
 /** The one reader of the YAML and JSON files that users write, so that every mistake is reported alike. */
 import { type Document, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument } from 'yaml';
 import { z } from 'zod';
+import { DURATION, millisecondsOf } from './duration.js';
 import { nearest } from './nearest.js';
 
 /** Holds one line for each mistake: `file:line: key: what is wrong`. */
 export class SettingsError extends Error {}
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const DURATION = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/;
 const DURATION_HINT = 'expected a duration with its unit, such as 250ms, 1.5s or 2m';
 const SHARE_HINT = 'expected a share from 0 to 1, or a percentage such as 10%';
 
 /** Reads `250ms`, `1.5s`, `2m`, `1h` or `7d` as milliseconds. */
-export const duration = z
-  .string(DURATION_HINT)
-  .regex(DURATION, DURATION_HINT)
-  .transform((text) => {
-    const [, amount, unit = ''] = DURATION.exec(text) ?? [];
-    return Number(amount) * (UNIT_MS[unit] ?? 0);
-  });
+export const duration = z.string(DURATION_HINT).regex(DURATION, DURATION_HINT).transform(millisecondsOf);
 
 /** Reads `0.1` or `10%` as 0.1. */
 export const share = z

@@ -1,6 +1,6 @@
 /** One attempt of a function that `createPolicy` wraps, and what its result means. */
 import { outcomeOfError, outcomeOfStatus } from './classification.js';
-import { type Outcome, SUCCESS } from './outcome.js';
+import { CANCELLED, type Outcome, SUCCESS } from './outcome.js';
 
 /** What the wrapped function is told about its attempt. */
 export interface Attempt {
@@ -34,11 +34,22 @@ export class LazyAttempt implements Attempt {
 }
 
 export function outcomeOfResult(result: AttemptResult): Outcome {
-  if ('error' in result) return outcomeOfError(result.error, Date.now);
+  if ('error' in result) return isBug(result.error) ? CANCELLED : outcomeOfError(result.error, Date.now);
   const { value } = result;
   return isResponse(value)
     ? outcomeOfStatus(value.status, (name) => value.headers.get(name), Date.now)
     : SUCCESS;
+}
+
+/** Running a bug again does not mend it, and the dependency is not to blame. `fetch` fails with a TypeError too. */
+function isBug(error: unknown): boolean {
+  if (!(error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError))
+    return false;
+  const isNetwork = /^(?:fetch failed|failed to fetch|terminated|network)/i.test(error.message);
+  return (
+    !isNetwork &&
+    (error.cause === undefined || (error.cause as { code?: unknown })?.code === 'ERR_INVALID_URL')
+  );
 }
 
 /** Frees the connection behind a response that nobody will read. */
@@ -47,7 +58,7 @@ export function discard(result: AttemptResult): void {
 }
 
 /** By tag, so that a Response from any copy of undici counts. */
-function isResponse(value: unknown): value is Response {
+export function isResponse(value: unknown): value is Response {
   return (
     typeof value === 'object' &&
     (value as Record<symbol, unknown> | null)?.[Symbol.toStringTag] === 'Response'

@@ -1,5 +1,6 @@
 /** One breaker, and the only owner of its transitions. */
 import type { BreakerState } from '../conventions/reasons.js';
+import { FailureRun } from './failure-run.js';
 import { FailureWindow, type WindowSettings } from './failure-window.js';
 import { isFailure, type Outcome } from './outcome.js';
 
@@ -20,8 +21,8 @@ export interface BreakerSettings extends WindowSettings {
 }
 
 /**
- * The state in which an attempt was let through. A result counts only while that state lasts, so a
- * slow attempt from before the breaker opened can neither close it nor open it again.
+ * The state in which an attempt was let through. A failure counts only while that state lasts, so a slow
+ * attempt from before the breaker opened can neither close it nor open it again.
  */
 export type Phase =
   | { readonly state: 'closed'; readonly window: FailureWindow }
@@ -34,19 +35,29 @@ export type Phase =
       successes: number;
     };
 
-/** A probe that has not ended by now may never end, and loses its slot. Its result still counts. */
-const PROBE_PATIENCE_MS = 5000;
 /** With no call for this long, what opened the breaker is no longer evidence. */
 const FORGET_MS = 60_000;
+const LONGEST_PROBE_PATIENCE_MS = 5000;
+/** When nobody has probed for this many of the longest waits, the dependency may have been well for some time. */
+const STALE_AFTER_WAITS = 3;
 
 export class Breaker {
+  /** When it opened. Infinite while it is closed. */
+  openSinceMs = Infinity;
+  /** Until then a probe is out that is the first in a long time, and is worth waiting for. */
+  recheckUntilMs = -Infinity;
+  readonly run: FailureRun;
   private phase: Phase;
+  private probeLapsesAtMs = 0;
+  private probedAtMs = 0;
 
   constructor(
     private readonly settings: BreakerSettings,
     private readonly startedAtMs: number,
+    holdMs: number,
   ) {
     this.phase = this.closed();
+    this.run = new FailureRun(holdMs);
   }
 
   state(nowMs: number): BreakerState {
@@ -58,31 +69,45 @@ export class Breaker {
     return phase.state === 'closed' || (phase.state === 'half-open' && phase.inFlight < this.settings.probes);
   }
 
-  /** Lets an attempt through, after `allows`. Its result goes to `record` with the phase returned here. */
-  enter(nowMs: number): Phase {
+  /**
+   * Lets an attempt through. Its result goes to `record` with the phase returned here. A probe that is silent
+   * for `patienceMs` may never end, and loses its slot; its result still counts.
+   */
+  enter(nowMs: number, patienceMs: number): Phase {
     const { phase } = this;
-    if (phase.state === 'half-open') {
-      phase.inFlight++;
-      phase.probedAtMs = nowMs;
-    }
+    if (phase.state !== 'half-open' || phase.inFlight >= this.settings.probes) return phase;
+    const { maxOpenMs } = this.settings;
+    phase.inFlight++;
+    phase.probedAtMs = nowMs;
+    this.probeLapsesAtMs = nowMs + Math.min(Math.max(patienceMs, maxOpenMs), LONGEST_PROBE_PATIENCE_MS);
+    if (nowMs - this.probedAtMs > STALE_AFTER_WAITS * maxOpenMs) this.recheckUntilMs = this.probeLapsesAtMs;
+    this.probedAtMs = nowMs;
     return phase;
   }
 
-  record(phase: Phase, outcome: Outcome, nowMs: number): void {
-    if (phase !== this.phase) return;
-    if (phase.state === 'half-open' && phase.inFlight > 0) phase.inFlight--;
+  record(entered: Phase, outcome: Outcome, isRetry: boolean, nowMs: number): void {
+    const { settings, phase } = this;
+    if (entered === phase && phase.state === 'half-open' && phase.inFlight > 0) phase.inFlight--;
     if (outcome.kind === 'cancelled' || outcome.kind === 'throttled') return;
-    const { settings } = this;
     const failed = isOwnFailure(outcome);
+    if (!failed) this.run.succeeded();
+    else if (settings.stretch) this.run.failed(isRetry, nowMs);
     if (phase.state === 'closed') {
+      if (entered !== phase) return;
       const weight = outcome.kind === 'timeout' ? settings.timeoutWeight : 1;
       for (let count = 0; count < weight; count++) phase.window.record(failed, nowMs);
       const mayOpen = failed && nowMs - this.startedAtMs >= settings.graceMs;
-      if (mayOpen && phase.window.failureRate() >= settings.failureRate) this.open(nowMs, settings.openMs);
-    } else if (phase.state === 'half-open') {
+      if (!mayOpen || phase.window.failureRate() < settings.failureRate) return;
+      this.openSinceMs = nowMs;
+      this.probedAtMs = nowMs;
+      this.open(nowMs, settings.openMs);
+    } else if (entered.state === 'closed') return;
+    else if (!failed) {
+      if ((phase.state === 'half-open' ? ++phase.successes : 1) >= settings.successesToClose) this.close();
+    } else if (entered === phase && phase.state === 'half-open') {
+      this.recheckUntilMs = -Infinity;
       // Probes are paced from start to start: one that timed out has already waited.
-      if (failed) this.open(phase.probedAtMs, Math.min(phase.waitMs * 2, settings.maxOpenMs));
-      else if (++phase.successes >= settings.successesToClose) this.phase = this.closed();
+      this.open(phase.probedAtMs, Math.min(phase.waitMs * 2, settings.maxOpenMs));
     }
   }
 
@@ -91,7 +116,7 @@ export class Breaker {
     const { phase } = this;
     if (phase.state === 'closed') return phase;
     const sinceMs = phase.state === 'open' ? phase.untilMs : phase.probedAtMs;
-    if (nowMs - sinceMs >= FORGET_MS) this.phase = this.closed();
+    if (nowMs - sinceMs >= FORGET_MS) this.close();
     else if (phase.state === 'open' && nowMs >= sinceMs)
       this.phase = {
         state: 'half-open',
@@ -100,12 +125,18 @@ export class Breaker {
         inFlight: 0,
         successes: 0,
       };
-    else if (phase.state === 'half-open' && nowMs - sinceMs >= PROBE_PATIENCE_MS) phase.inFlight = 0;
+    else if (phase.state === 'half-open' && nowMs >= this.probeLapsesAtMs) phase.inFlight = 0;
     return this.phase;
   }
 
   private open(fromMs: number, waitMs: number): void {
     this.phase = { state: 'open', untilMs: fromMs + waitMs, waitMs };
+  }
+
+  private close(): void {
+    this.phase = this.closed();
+    this.openSinceMs = Infinity;
+    this.recheckUntilMs = -Infinity;
   }
 
   private closed(): Phase {

@@ -1,236 +1,281 @@
-/** The retry loop for one call. It runs attempts and waits; the guard makes every decision. */
-import type { Alarm, Alarms } from './alarms.js';
-import { type Attempt, type AttemptResult, discard, LazyAttempt, outcomeOfResult } from './attempt.js';
-import { isIdempotent } from './classification.js';
-import type { Clock } from './clock.js';
-import { DeniedError } from './denied-error.js';
-import type { Guard, Permit, StopReason } from './guard.js';
+/**
+ * The life of one call, for the library, the agent and the simulator alike. They tell it what happened and
+ * when, and carry out its verdicts. It has no clock, socket or span.
+ *
+ *     idle ──ask──▶ in flight ──end──▶ idle (to be asked again, if it failed)
+ *       │              ▲
+ *       └────▶ held ───┘ released, or else denied or abandoned, and idle again
+ */
+import type { DenialReason, HoldOutcome } from '../conventions/reasons.js';
+import { backoffMs } from './backoff.js';
+import { type Caller, goneReason } from './caller.js';
+import { isRetriable } from './classification.js';
+import type { Traits } from './failure-profile.js';
+import type { Guard, Obstacle, Permit, Try } from './guard.js';
+import type { Waiter } from './hold-queue.js';
 import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
-import type { StaleCache } from './stale-cache.js';
 
-export type Decision = { readonly dependency: string; readonly attempt: number } & (
-  | { readonly action: 'retry'; readonly reason: Failure['kind']; readonly waitMs: number }
-  | { readonly action: 'stop'; readonly reason: StopReason }
-);
+export type Verdict =
+  | { readonly action: 'send' }
+  | { readonly action: 'hold'; readonly reason: DenialReason }
+  | { readonly action: 'deny'; readonly reason: DenialReason };
 
-export interface ExecuteOptions<T> {
-  /** Ends the call at once, in any phase, with the signal's reason. */
-  signal?: AbortSignal | undefined;
-  /** Each name has a budget and a breaker of its own. */
-  dependency?: string;
-  /** Names a part of the dependency that can fail alone. */
-  route?: string;
-  /** The request's HTTP method. With none, the function is taken to be safe to repeat. */
-  method?: string;
-  /** Its presence makes a POST or PATCH safe to repeat. Sending it is up to the function. */
-  idempotencyKey?: string | undefined;
-  /** The time that this call's own caller will wait. The policy keeps back its `reserve`. */
-  remainingMs?: number | undefined;
-  /** Each success is kept under this key, and served when a later call fails or is denied. */
-  cacheKey?: string;
-  /** The answer when the call fails or is denied and nothing is cached. A function receives the error, or the failed response. */
-  fallback?: T | ((failure: unknown) => T | PromiseLike<T>);
+export type StopReason = DenialReason | 'not-retriable' | 'attempts-used' | 'retry-after-too-long';
+export type RetryPlan =
+  { readonly retry: true; readonly waitMs: number } | { readonly retry: false; readonly reason: StopReason };
+
+export interface CallRequest {
+  /** From `routeOf`, or empty when the dependency has no routes. */
+  readonly route: string;
+  /** It changes something. */
+  readonly write?: boolean | undefined;
+  /** What may tell this request's tenant from another's. It is asked for only when calls are failing. */
+  readonly traits?: (() => Traits) | undefined;
 }
 
-export interface CallHooks {
-  /** Overrides how an attempt's result is judged. Return `undefined` to keep the usual judgement. */
-  classify?: ((result: AttemptResult) => Outcome | undefined) | undefined;
-  /** Hears of each retry and each stop, with its reason. */
-  onDecision?: ((decision: Decision) => void) | undefined;
+/** Whoever drives the call. */
+export interface Owner {
+  /** Told once how a hold ended, unless the owner ended it with `abandon`. It must not throw. */
+  onRelease(verdict: Verdict, outcome: HoldOutcome): void;
 }
 
-/** What all the calls of one policy share. */
-export interface CallContext extends CallHooks {
-  clock: Clock;
-  alarms: Alarms;
-  cache: StaleCache;
-}
+type State =
+  | { readonly phase: 'idle' }
+  | { readonly phase: 'held'; readonly owner: Owner }
+  | { readonly phase: 'in-flight'; readonly permit: Permit | undefined; readonly sentAtMs: number };
 
-interface Failed<T> {
-  result: AttemptResult<T>;
-  failure: Failure;
-  waitMs: number;
-}
+const IDLE: State = { phase: 'idle' };
+const SEND: Verdict = { action: 'send' };
+/** "Do not retry" speaks of the present. A retry that has waited this long may find things changed. */
+const DO_NOT_RETRY_LASTS_MS = 1000;
 
-const TIMEOUT: Failure = { kind: 'timeout' };
-
-export class Call<T> {
-  private readonly ownDeadlineAtMs: number;
-  private readonly deadlineAtMs: number;
-  private last: Failed<T> | undefined;
+export class Call implements Try, Waiter {
+  /** Tries that were sent. */
+  attempts = 0;
+  /** How the last attempt failed. */
+  previous: Failure | undefined;
+  /** How long the present try waited. */
+  heldMs = 0;
+  /** The wait between the last try and this one. */
+  backoffMs = 0;
+  /** The present try is sent at once where another would be held, as when waiting would reorder it. */
+  cannotWait = false;
+  private state = IDLE;
+  private tries = 0;
+  /** Holds that ran out the try's time. To a retry loop, each was an attempt. */
+  private abandonedHolds = 0;
+  private askedAtMs: number;
+  private endedAtMs: number;
+  private failedAtMs = 0;
+  private plannedWaitMs = 0;
 
   constructor(
-    private readonly run: (attempt: Attempt) => T | PromiseLike<T>,
-    private readonly options: ExecuteOptions<T>,
-    private readonly guard: Guard,
-    private readonly context: CallContext,
-    nowMs: number,
+    public guard: Guard,
+    readonly request: CallRequest,
+    public caller: Caller | undefined,
+    readonly startedAtMs: number,
   ) {
-    const { remainingMs = Number.POSITIVE_INFINITY } = options;
-    this.ownDeadlineAtMs = nowMs + guard.settings.deadlineMs;
-    this.deadlineAtMs = Math.min(this.ownDeadlineAtMs, nowMs + guard.usableMs(remainingMs));
+    this.askedAtMs = startedAtMs;
+    this.endedAtMs = startedAtMs;
   }
 
-  attempt(number: number, nowMs: number): Promise<T> {
-    const { guard, last } = this;
-    const { signal, route = '' } = this.options;
-    if (signal?.aborted) {
-      if (last) discard(last.result);
-      return Promise.reject(signal.reason);
+  get isHeld(): boolean {
+    return this.state.phase === 'held';
+  }
+
+  /** Whether `end` needs the exact time after a success. Reading a clock is a tenth of a successful call. */
+  get isTimed(): boolean {
+    return this.state.phase === 'in-flight' && this.state.permit?.isTimed === true;
+  }
+
+  /** A try. After `send` comes `end`. After `hold` comes `onRelease`, or `abandon`. */
+  ask(nowMs: number, owner: Owner): Verdict {
+    const verdict = this.consider(nowMs);
+    if (verdict.action === 'send') this.send(nowMs);
+    else if (verdict.action === 'hold') {
+      this.state = { phase: 'held', owner };
+      this.guard.hold(this, nowMs);
+    } else this.endedAtMs = nowMs;
+    return verdict;
+  }
+
+  /** A try that is sent whatever the verdict, as under `observe`. `end` follows. */
+  askInShadow(nowMs: number): Verdict {
+    const verdict = this.consider(nowMs);
+    if (verdict.action === 'send') this.send(nowMs);
+    else this.sendUngoverned(nowMs, verdict.action === 'hold');
+    return verdict;
+  }
+
+  /** A try that the policy has no say in, such as a rollback. With `isEvidence`, its outcome moves the breaker. */
+  sendUngoverned(nowMs: number, isEvidence: boolean): void {
+    this.askedAtMs = nowMs;
+    this.heldMs = 0;
+    const permit = isEvidence ? this.guard.watch(this, nowMs) : undefined;
+    this.attempts++;
+    this.state = { phase: 'in-flight', permit, sentAtMs: nowMs };
+  }
+
+  /** The application has given up on a held try. */
+  abandon(nowMs: number): void {
+    if (this.state.phase !== 'held') return;
+    this.leaveHold(nowMs, false);
+    this.abandonedHolds++;
+    this.guard.abandon(this, nowMs);
+  }
+
+  /** Sends a held try now, whatever the policy thinks. */
+  release(nowMs: number): void {
+    const { state } = this;
+    if (state.phase !== 'held') return;
+    this.guard.forget(this);
+    this.leaveHold(nowMs, true);
+    state.owner.onRelease(SEND, 'released');
+  }
+
+  /**
+   * `isCallers`: the caller's own haste may be the cause, so the dependency does not answer for it.
+   * `stalledMs`: how long this process stood still during the try.
+   */
+  end(outcome: Outcome, nowMs: number, isCallers = false, stalledMs = 0): void {
+    const { state, caller } = this;
+    if (state.phase !== 'in-flight') return;
+    this.state = IDLE;
+    this.endedAtMs = nowMs;
+    this.previous = isFailure(outcome) ? outcome : undefined;
+    this.failedAtMs = nowMs;
+    // After a timeout or a reset, nobody knows that the write did not happen.
+    const { kind } = outcome;
+    if (caller && this.request.write && (kind === 'success' || kind === 'timeout' || kind === 'reset'))
+      caller.hasWritten = true;
+    const { permit } = state;
+    if (!permit) return;
+    // A try that lost most of its time to a hold or a stall gave the dependency no fair chance.
+    const isUnfair =
+      kind === 'timeout' && stalledMs + (permit.isProbe ? 0 : this.heldMs) > (nowMs - this.askedAtMs) / 2;
+    const elapsedMs = Math.max(0, nowMs - state.sentAtMs - stalledMs);
+    this.guard.settle(this, permit, isCallers || isUnfair ? CANCELLED : outcome, elapsedMs, nowMs);
+  }
+
+  /** Whether the engine itself should try again, and after what wait. It spends nothing: `ask` follows the wait. */
+  planRetry(failure: Failure, idempotent: boolean, nowMs: number, deadlineAtMs = Infinity): RetryPlan {
+    const { retry, backoff } = this.guard.settings;
+    const { retryAfterMs = 0 } = failure;
+    const made = this.attempts + this.abandonedHolds;
+    // A try that timed out in its hold was never sent, so even a write may follow it.
+    if (this.previous && !isRetriable(this.previous, idempotent)) return stop('not-retriable');
+    if (made >= retry.attempts) return stop('attempts-used');
+    if (failure.final) return stop('told-not-to-retry');
+    this.askedAtMs = nowMs;
+    this.backoffMs = 0;
+    const verdict = this.decide(nowMs, true);
+    if (verdict.action === 'deny') return stop(verdict.reason);
+    if (retryAfterMs > backoff.maxMs) return stop('retry-after-too-long');
+    // Jitter goes on top of Retry-After, or all who were told the same would return together.
+    const waitMs = retryAfterMs + backoffMs(backoff, made, this.plannedWaitMs, this.guard.random);
+    const thenMs = nowMs + waitMs;
+    if (thenMs >= Math.min(deadlineAtMs, this.deadlineAtMs)) return stop('deadline');
+    const reason = this.goneReason(thenMs);
+    if (reason) return stop(reason);
+    this.plannedWaitMs = waitMs;
+    return { retry: true, waitMs };
+  }
+
+  /** The end of the call's own `deadline`. Infinite when it has none. */
+  get deadlineAtMs(): number {
+    return this.startedAtMs + this.guard.settings.deadlineMs;
+  }
+
+  /** When a try's time is up, its answer may lie unread behind this process's own stall. That much is given back, once. */
+  graceMs(stalledMs: number, nowMs: number): number {
+    return Math.min(stalledMs, this.guard.settings.timeoutMs, this.deadlineAtMs - nowMs);
+  }
+
+  /** Whether callers further up should be told not to retry, now that this call has failed. */
+  isHopeless(nowMs: number): boolean {
+    return this.previous?.final === true || this.guard.hasOutlastedHold(this.request.route, nowMs);
+  }
+
+  review(nowMs: number, isEvicted: boolean): (() => void) | undefined {
+    const { state } = this;
+    if (state.phase !== 'held') return () => {};
+    let verdict = this.decide(nowMs, this.tries > 1);
+    if (verdict.action === 'hold') {
+      if (!isEvicted) return undefined;
+      verdict = this.caller?.patient ? SEND : { action: 'deny', reason: verdict.reason };
     }
-    const permit = guard.admit(
-      { route, attempt: number, previous: last?.failure, remainingMs: this.deadlineAtMs - nowMs },
-      nowMs,
-    );
-    if (!permit.allowed)
-      return this.stop(
-        number,
-        permit.reason,
-        last?.result ?? { error: new DeniedError(this.dependency, permit.reason) },
-      );
-    if (last) discard(last.result);
+    this.leaveHold(nowMs, verdict.action === 'send');
+    const outcome = verdict.action === 'send' ? 'released' : this.goneReason(nowMs) ? 'abandoned' : 'denied';
+    if (outcome === 'abandoned') this.guard.fallbacks.callerGone(this.request.route);
+    return () => state.owner.onRelease(verdict, outcome);
+  }
 
-    const attempt = new LazyAttempt(number);
-    const limitAtMs = Math.min(nowMs + guard.settings.timeoutMs, this.deadlineAtMs);
-    // Ending with no result is an interruption: by the time limit, or by the caller's signal.
-    let end!: (result?: AttemptResult<T>) => void;
-    const ended = new Promise<AttemptResult<T> | undefined>((resolve) => {
-      end = resolve;
-    });
-    let alarm: Alarm | undefined;
-    if (limitAtMs < Number.POSITIVE_INFINITY) alarm = this.context.alarms.set(limitAtMs, nowMs, end);
-    const stopListening = signal && onAbort(signal, end);
-    try {
-      Promise.resolve(this.run(attempt)).then(
-        (value) => (attempt.aborted ? discard({ value }) : end({ value })),
-        (error) => end({ error }),
-      );
-    } catch (error) {
-      end({ error });
+  private consider(nowMs: number): Verdict {
+    this.backoffMs = nowMs - this.endedAtMs;
+    this.askedAtMs = nowMs;
+    this.heldMs = 0;
+    return this.decide(nowMs, ++this.tries > 1 || this.attempts > 0);
+  }
+
+  private decide(nowMs: number, isRepeat: boolean): Verdict {
+    const objection = isRepeat ? this.objection(nowMs) : undefined;
+    if (objection) return { action: 'deny', reason: objection };
+    const obstacle = this.guard.obstacle(this, nowMs);
+    return obstacle ? this.meet(obstacle, nowMs) : SEND;
+  }
+
+  /** Reasons against a repeat that no wait would remove. */
+  private objection(nowMs: number): DenialReason | undefined {
+    const { guard, attempts } = this;
+    const { hold, retry } = guard.settings;
+    if (attempts > 0) {
+      if (guard.stopsRetries) return 'order';
+      if (attempts >= retry.limit) return 'retry-limit';
+      const isFresh = hold === 'off' || nowMs - this.failedAtMs < DO_NOT_RETRY_LASTS_MS;
+      if (this.previous?.final && isFresh && !this.caller?.patient) return 'told-not-to-retry';
+      if (this.caller?.insideRetry && (hold === 'off' || this.isHopeless(nowMs)) && this.isQuick())
+        return 'inside-retry';
     }
-    return ended.then((result) => {
-      if (alarm) this.context.alarms.cancel(alarm);
-      stopListening?.();
-      return result
-        ? this.judge(number, permit, result, nowMs)
-        : this.interrupt(attempt, permit, nowMs, limitAtMs);
-    });
+    return nowMs >= this.deadlineAtMs ? 'deadline' : this.goneReason(nowMs);
   }
 
-  private judge(
-    number: number,
-    permit: Permit,
-    result: AttemptResult<T>,
-    startedAtMs: number,
-  ): T | Promise<T> {
-    const { classify, clock, cache } = this.context;
-    let outcome = CANCELLED;
-    try {
-      outcome = classify?.(result) ?? outcomeOfResult(result);
-    } finally {
-      // Only a failure needs the exact time, and reading the clock is a tenth of a successful call.
-      this.guard.settle(permit, outcome, isFailure(outcome) ? clock.nowMs() : startedAtMs);
-    }
-    if (isFailure(outcome)) return this.retry(number + 1, result, outcome, this.deadlineAtMs);
-    if ('error' in result) throw result.error;
-    const { dependency, cacheKey } = this.options;
-    if (cacheKey !== undefined && outcome.kind === 'success')
-      cache.set(dependency, cacheKey, result.value, clock.nowMs());
-    return result.value;
+  private isQuick(): boolean {
+    return this.guard.settings.hold === 'off' || this.backoffMs < DO_NOT_RETRY_LASTS_MS;
   }
 
-  private interrupt(
-    attempt: LazyAttempt,
-    permit: Permit,
-    startedAtMs: number,
-    limitAtMs: number,
-  ): Promise<T> {
-    const { signal } = this.options;
-    const message = `stormgauge ended an attempt on ${this.dependency} after ${Math.round(limitAtMs - startedAtMs)} ms.`;
-    const error = signal?.aborted ? signal.reason : new DOMException(message, 'TimeoutError');
-    const atDeadline = limitAtMs === this.deadlineAtMs;
-    // A caller's short deadline says nothing about the dependency, and must not open its breaker.
-    const isCallers = signal?.aborted || (atDeadline && this.deadlineAtMs < this.ownDeadlineAtMs);
-    this.guard.settle(permit, isCallers ? CANCELLED : TIMEOUT, this.context.clock.nowMs());
-    attempt.abort(error);
-    if (signal?.aborted) throw error;
-    // A timer can fire a little early, which must not leave room for a sliver of a retry.
-    return this.retry(attempt.attempt + 1, { error }, TIMEOUT, atDeadline ? startedAtMs : this.deadlineAtMs);
+  private meet({ reason, waitUntilMs }: Obstacle, nowMs: number): Verdict {
+    const { caller, askedAtMs } = this;
+    const { hold } = this.guard.settings;
+    if (hold === 'off') return { action: 'deny', reason };
+    const longestMs = Math.min(askedAtMs + hold.maxMs, caller?.holdUntilMs ?? Infinity);
+    const cannotWait = this.cannotWait || caller?.inTransaction;
+    if (caller?.patient) return nowMs < longestMs && !cannotWait ? { action: 'hold', reason } : SEND;
+    // Once calls fail fast, a retry may still wait as long again as its own backoff. The next probe then
+    // carries a loop that outlasts the fault only just, and a quick loop still fails quickly.
+    const untilMs = Math.min(longestMs, Math.max(waitUntilMs, askedAtMs + this.backoffMs));
+    if (cannotWait) return nowMs < waitUntilMs ? SEND : { action: 'deny', reason };
+    const isWanted = (this.request.write && this.tries === 1) || !this.goneReason(nowMs);
+    return { action: nowMs < untilMs && isWanted ? 'hold' : 'deny', reason };
   }
 
-  private async retry(
-    number: number,
-    result: AttemptResult<T>,
-    failure: Failure,
-    deadlineAtMs: number,
-  ): Promise<T> {
-    const { route = '', method = 'GET', idempotencyKey, signal } = this.options;
-    const { clock } = this.context;
-    const nowMs = clock.nowMs();
-    const next = { route, attempt: number, previous: failure, remainingMs: deadlineAtMs - nowMs };
-    const idempotent = isIdempotent(method.toUpperCase(), Boolean(idempotencyKey));
-    const plan = this.guard.planRetry(next, idempotent, this.last?.waitMs ?? 0, nowMs);
-    if (!plan.retry) return this.stop(number, plan.reason, result);
-    const { waitMs } = plan;
-    this.last = { result, failure, waitMs };
-    this.report({
-      dependency: this.dependency,
-      attempt: number,
-      action: 'retry',
-      reason: failure.kind,
-      waitMs,
-    });
-    await sleep(clock, waitMs, signal);
-    return this.attempt(number, clock.nowMs());
+  private goneReason(nowMs: number): DenialReason | undefined {
+    return this.caller && goneReason(this.caller, this.guard.settings.reserve, this.startedAtMs, nowMs);
   }
 
-  /** Ends a call that failed or was denied: with a stale value, or the fallback, or its last result. */
-  private async stop(number: number, reason: StopReason, result: AttemptResult<T>): Promise<T> {
-    this.report({ dependency: this.dependency, attempt: number, action: 'stop', reason });
-    const { options } = this;
-    const { cache, clock } = this.context;
-    const { dependency, cacheKey, fallback } = options;
-    const stale = cacheKey === undefined ? undefined : cache.get(dependency, cacheKey, clock.nowMs());
-    if (!stale && typeof fallback === 'function')
-      return (fallback as (failure: unknown) => T)('error' in result ? result.error : result.value);
-    if (stale || 'fallback' in options) {
-      discard(result);
-      return (stale ? stale.value : fallback) as T;
-    }
-    if ('error' in result) throw result.error;
-    return result.value;
+  private send(nowMs: number): void {
+    const permit = this.guard.enter(this, nowMs);
+    this.attempts++;
+    this.state = { phase: 'in-flight', permit, sentAtMs: nowMs };
   }
 
-  private report(decision: Decision): void {
-    try {
-      this.context.onDecision?.(decision);
-    } catch {
-      // A broken listener must not change the call.
-    }
-  }
-
-  private get dependency(): string {
-    return this.options.dependency ?? 'the dependency';
+  private leaveHold(nowMs: number, isSent: boolean): void {
+    this.heldMs = nowMs - this.askedAtMs;
+    this.endedAtMs = nowMs;
+    if (isSent) this.send(nowMs);
+    else this.state = IDLE;
   }
 }
 
-/** Returns the function that stops listening. */
-function onAbort(signal: AbortSignal, react: () => void): () => void {
-  const listener = () => react();
-  signal.addEventListener('abort', listener);
-  return () => signal.removeEventListener('abort', listener);
-}
-
-/** Ends early when the signal fires. */
-function sleep(clock: Clock, waitMs: number, signal: AbortSignal | undefined): Promise<void> | undefined {
-  if (signal?.aborted) return undefined;
-  return new Promise((resolve) => {
-    const wake = () => {
-      clock.clearTimer(timer);
-      stopListening?.();
-      resolve();
-    };
-    const timer = clock.setTimer(waitMs, wake);
-    const stopListening = signal && onAbort(signal, wake);
-  });
+function stop(reason: StopReason): RetryPlan {
+  return { retry: false, reason };
 }

@@ -2,10 +2,16 @@ import type { BreakerState } from '../conventions/reasons.js';
 import { Alarms } from './alarms.js';
 import type { Attempt } from './attempt.js';
 import { Budget } from './budget.js';
-import { Call, type CallHooks, type ExecuteOptions } from './call.js';
 import { type Clock, type Random, systemClock } from './clock.js';
+import { type CallHooks, type ExecuteOptions, Execution } from './execution.js';
 import { Guard } from './guard.js';
-import { type BudgetOptions, type PolicyOptions, resolveBudget, resolveSettings } from './settings.js';
+import {
+  type BudgetOptions,
+  type PolicyOptions,
+  refuseUnknown,
+  resolveBudget,
+  resolveSettings,
+} from './settings.js';
 import { StaleCache, type StaleCacheSettings } from './stale-cache.js';
 
 export interface CreatePolicyOptions extends PolicyOptions, CallHooks {
@@ -27,10 +33,28 @@ export interface Policy {
 }
 
 const MOST_DEPENDENCIES = 1000;
+const OPTIONS: readonly (keyof CreatePolicyOptions)[] = [
+  'retry',
+  'backoff',
+  'budget',
+  'breaker',
+  'hold',
+  'timeoutMs',
+  'deadlineMs',
+  'reserve',
+  'overallBudget',
+  'staleCache',
+  'classify',
+  'onDecision',
+  'clock',
+  'random',
+];
 const NO_OPTIONS: ExecuteOptions<never> = {};
 
-/** Makes a policy: by default 3 attempts with full jitter, the adaptive budget and a breaker. */
+/** Makes a policy: by default 3 attempts with full jitter, the adaptive budget, a breaker and holding. */
 export function createPolicy(options: CreatePolicyOptions = {}): Policy {
+  refuseUnknown(options, OPTIONS);
+  refuseUnknown(options.staleCache ?? {}, ['maxEntries', 'maxAgeMs'], 'staleCache.');
   const { clock = systemClock, random = Math.random, classify, onDecision } = options;
   const settings = resolveSettings({ retry: { attempts: 3 } }, options);
   const startedAtMs = clock.nowMs();
@@ -39,7 +63,7 @@ export function createPolicy(options: CreatePolicyOptions = {}): Policy {
   const cache = new StaleCache({ maxEntries: 1000, maxAgeMs: 300_000, ...options.staleCache });
   const context = { clock, alarms: new Alarms(clock), cache, classify, onDecision };
   const guards = new Map<string, Guard>();
-  const newGuard = () => new Guard(settings, { random, startedAtMs, overallBudget });
+  const newGuard = () => new Guard(settings, { clock, random, startedAtMs, overallBudget });
   const unnamed = newGuard();
 
   function guardOf(dependency: string | undefined): Guard {
@@ -56,7 +80,7 @@ export function createPolicy(options: CreatePolicyOptions = {}): Policy {
   return {
     execute(run, call = NO_OPTIONS) {
       const nowMs = clock.nowMs();
-      return new Call(run, call, guardOf(call.dependency), context, nowMs).attempt(1, nowMs);
+      return new Execution(run, call, guardOf(call.dependency), context, nowMs).try(nowMs);
     },
     state(dependency) {
       const guard = guardOf(dependency);

@@ -30,4 +30,9 @@ export class DeniedError extends Error {
     );
     this.setting = setting;
   }
+
+  /** The AWS SDK gives up on an error that lacks this, though its loop might outlast the fault. */
+  get $retryable(): object {
+    return {};
+  }
 }

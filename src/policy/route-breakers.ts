@@ -16,21 +16,27 @@ interface Route {
 }
 
 /** What `record` needs to know of an attempt that was let through. */
-export interface Passage {
+export interface BreakerPermit {
   readonly route: string;
   readonly sharedPhase: Phase;
   readonly routePhase: Phase | undefined;
 }
 
 export class RouteBreakers {
-  private readonly shared: Breaker;
+  readonly shared: Breaker;
   private readonly routes = new Map<string, Route>();
 
   constructor(
     private readonly settings: BreakerSettings,
     private readonly startedAtMs: number,
+    private readonly holdMs: number,
   ) {
-    this.shared = new Breaker(settings, startedAtMs);
+    this.shared = new Breaker(settings, startedAtMs, holdMs);
+  }
+
+  /** The route's own breaker, if it has ever failed. */
+  of(route: string): Breaker | undefined {
+    return this.find(route)?.breaker;
   }
 
   /** The state that this route meets, or with no route the worst of them all. */
@@ -44,35 +50,32 @@ export class RouteBreakers {
     return worst;
   }
 
-  allows(route: string, nowMs: number): boolean {
-    return this.shared.allows(nowMs) && this.find(route)?.breaker.allows(nowMs) !== false;
-  }
-
-  enter(route: string, nowMs: number): Passage {
+  enter(route: string, nowMs: number, patienceMs: number): BreakerPermit {
     return {
       route,
-      sharedPhase: this.shared.enter(nowMs),
-      routePhase: this.find(route)?.breaker.enter(nowMs),
+      sharedPhase: this.shared.enter(nowMs, patienceMs),
+      routePhase: this.of(route)?.enter(nowMs, patienceMs),
     };
   }
 
-  record(passage: Passage, outcome: Outcome, nowMs: number): void {
+  record(permit: BreakerPermit, outcome: Outcome, isRetry: boolean, nowMs: number): void {
     const blamesRoute = isOwnFailure(outcome) && outcome.kind !== 'unreachable';
-    const route = this.find(passage.route) ?? (blamesRoute ? this.add(passage.route, nowMs) : undefined);
+    const route = this.find(permit.route) ?? (blamesRoute ? this.add(permit.route, nowMs) : undefined);
     let sharedOutcome = outcome;
     if (route) {
-      const phase = passage.routePhase ?? this.closedPhaseOf(route, nowMs);
-      if (phase) route.breaker.record(phase, outcome.kind === 'unreachable' ? CANCELLED : outcome, nowMs);
+      const phase = permit.routePhase ?? this.closedPhaseOf(route, nowMs);
+      const routeOutcome = outcome.kind === 'unreachable' ? CANCELLED : outcome;
+      if (phase) route.breaker.record(phase, routeOutcome, isRetry, nowMs);
       if (outcome.kind === 'success') route.failuresInARow = 0;
       const isKnownBad = blamesRoute && ++route.failuresInARow > SHARED_FAILURES_IN_A_ROW;
-      if (isKnownBad && passage.sharedPhase.state === 'closed') sharedOutcome = CANCELLED;
+      if (isKnownBad && permit.sharedPhase.state === 'closed') sharedOutcome = CANCELLED;
     }
-    this.shared.record(passage.sharedPhase, sharedOutcome, nowMs);
+    this.shared.record(permit.sharedPhase, sharedOutcome, isRetry, nowMs);
   }
 
   /** An attempt that began before its route had a breaker counts while that is closed, and is no probe. */
   private closedPhaseOf({ breaker }: Route, nowMs: number): Phase | undefined {
-    return breaker.state(nowMs) === 'closed' ? breaker.enter(nowMs) : undefined;
+    return breaker.state(nowMs) === 'closed' ? breaker.enter(nowMs, 0) : undefined;
   }
 
   private find(name: string): Route | undefined {
@@ -86,7 +89,7 @@ export class RouteBreakers {
       if (!spare) return undefined;
       this.routes.delete(spare[0]);
     }
-    const route = { breaker: new Breaker(this.settings, this.startedAtMs), failuresInARow: 0 };
+    const route = { breaker: new Breaker(this.settings, this.startedAtMs, this.holdMs), failuresInARow: 0 };
     this.routes.set(name, route);
     return route;
   }

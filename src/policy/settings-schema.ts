@@ -66,7 +66,20 @@ export const policySchema = z
     breaker: z
       .union([z.enum(['default', 'classic', 'off']), breakerSchema])
       .describe('When to stop calling.'),
-    timeout: span.describe('For each attempt.'),
+    hold: z
+      .union([
+        z.enum(['off']),
+        z
+          .strictObject({
+            max: span.describe(
+              'The longest that a try waits. Trouble that lasts longer makes calls fail fast.',
+            ),
+            calls: count.describe('The most tries that wait for one dependency.'),
+          })
+          .partial(),
+      ])
+      .describe('Let a try wait for a dependency in trouble, in place of denying it.'),
+    timeout: span.describe('For each attempt, with any hold before it.'),
     deadline: span.describe('Across all attempts and waits of a call.'),
     reserve: share
       .refine((kept) => kept < 1, 'expected a share below 100%')
@@ -75,12 +88,13 @@ export const policySchema = z
   .partial();
 
 export function optionsOf(file: z.output<typeof policySchema>): PolicyOptions {
-  const { retry, backoff, budget, breaker, timeout, deadline, reserve } = file;
+  const { retry, backoff, budget, breaker, hold, timeout, deadline, reserve } = file;
   return {
     retry,
     backoff: { baseMs: backoff?.base, maxMs: backoff?.max, jitter: backoff?.jitter },
     budget,
     breaker: typeof breaker === 'object' ? breakerOptionsOf(breaker) : breaker,
+    hold,
     timeoutMs: timeout,
     deadlineMs: deadline,
     reserve,

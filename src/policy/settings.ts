@@ -1,18 +1,28 @@
 /** A policy's settings, their defaults, and how layers of options override them. */
+import { millisecondsOf } from '../conventions/duration.js';
+import { nearest } from '../conventions/nearest.js';
 import { type BackoffSettings, JITTERS } from './backoff.js';
 import type { BreakerSettings } from './breaker.js';
 import type { BudgetSettings } from './budget.js';
+
+export interface HoldSettings {
+  /** The longest that a try waits. When the trouble has lasted this long, calls fail fast. */
+  maxMs: number;
+  /** The most tries that wait for one dependency. */
+  calls: number;
+}
 
 export interface PolicySettings {
   retry: {
     /** The most attempts that the engine itself makes of one call, the first included. */
     attempts: number;
-    /** The most attempts of one call from every source. */
+    /** The most attempts of one call from every source. Infinite unless someone has set it. */
     limit: number;
   };
   backoff: BackoffSettings;
   budget: BudgetSettings;
   breaker: BreakerSettings | 'off';
+  hold: HoldSettings | 'off';
   /** For each attempt. Infinite when there is none. */
   timeoutMs: number;
   /** Across all attempts and waits. Infinite when there is none. */
@@ -31,6 +41,8 @@ export interface PolicyOptions extends Loose<Pick<PolicySettings, 'timeoutMs' | 
   budget?: BudgetOptions | undefined;
   /** `classic` opens at 50% of at least 20 attempts in 10 s, and probes after 5 s. */
   breaker?: 'off' | 'default' | 'classic' | Loose<BreakerSettings> | undefined;
+  /** `max` is milliseconds, or a duration such as `'5s'` as in the agent's file. `maxMs` says the same. */
+  hold?: 'off' | Loose<HoldSettings & { max: number | string }> | undefined;
 }
 
 const BUDGETS: { [Type in BudgetSettings['type']]: BudgetSettings & { type: Type } } = {
@@ -70,11 +82,15 @@ const BREAKERS = {
   },
 } as const;
 
+/** Long enough for a restart or a failover, and for the retry loops that would ride one out. */
+const DEFAULT_HOLD: HoldSettings = { maxMs: 8000, calls: 1000 };
+
 const DEFAULTS: PolicySettings = {
-  retry: { attempts: 1, limit: 5 },
+  retry: { attempts: 1, limit: Number.POSITIVE_INFINITY },
   backoff: { baseMs: 100, maxMs: 10_000, jitter: 'full' },
   budget: BUDGETS.adaptive,
   breaker: DEFAULT_BREAKER,
+  hold: DEFAULT_HOLD,
   timeoutMs: Number.POSITIVE_INFINITY,
   deadlineMs: Number.POSITIVE_INFINITY,
   reserve: 0.1,
@@ -83,25 +99,20 @@ const DEFAULTS: PolicySettings = {
 /** Lays each set of options over the defaults in turn. Throws a RangeError that names a bad value. */
 export function resolveSettings(...layers: (PolicyOptions | undefined)[]): PolicySettings {
   let settings = DEFAULTS;
-  for (const { retry, backoff, budget, breaker, timeoutMs, deadlineMs, reserve } of layers.map(
+  for (const { retry, backoff, budget, breaker, hold, timeoutMs, deadlineMs, reserve } of layers.map(
     (layer) => layer ?? {},
   )) {
     settings = {
-      retry: overlay(settings.retry, retry),
-      backoff: overlay(settings.backoff, backoff),
+      retry: overlay(settings.retry, retry, 'retry'),
+      backoff: overlay(settings.backoff, backoff, 'backoff'),
       budget: budget === undefined ? settings.budget : resolveBudget(budget, settings.budget),
       breaker: breaker === undefined ? settings.breaker : resolveBreaker(breaker, settings.breaker),
+      hold: hold === undefined ? settings.hold : resolveHold(hold, settings.hold),
       timeoutMs: timeoutMs ?? settings.timeoutMs,
       deadlineMs: deadlineMs ?? settings.deadlineMs,
       reserve: reserve ?? settings.reserve,
     };
   }
-  // Asking for more attempts than the default limit should not be silently ignored.
-  if (!layers.some((layer) => layer?.retry?.limit !== undefined))
-    settings = {
-      ...settings,
-      retry: { ...settings.retry, limit: Math.max(settings.retry.limit, settings.retry.attempts) },
-    };
   check(settings);
   return settings;
 }
@@ -110,7 +121,7 @@ export function resolveBudget(options: BudgetOptions, below?: BudgetSettings): B
   const type = typeof options === 'string' ? options : options.type;
   demand(Object.hasOwn(BUDGETS, type), 'budget', `one of ${Object.keys(BUDGETS).join(', ')}`);
   if (typeof options === 'string') return BUDGETS[type];
-  const budget = overlay<BudgetSettings>(below?.type === type ? below : BUDGETS[type], options);
+  const budget = overlay<BudgetSettings>(below?.type === type ? below : BUDGETS[type], options, 'budget');
   for (const [key, value] of Object.entries(budget))
     if (key !== 'type' && key !== 'of') demand(Number(value) >= 0, `budget.${key}`, 'at least 0');
   return budget;
@@ -128,11 +139,40 @@ function resolveBreaker(
     );
     return BREAKERS[options];
   }
-  const breaker = overlay(below === 'off' ? DEFAULT_BREAKER : below, options);
+  const breaker = overlay(below === 'off' ? DEFAULT_BREAKER : below, options, 'breaker');
   return { ...breaker, maxOpenMs: Math.max(breaker.openMs, breaker.maxOpenMs) };
 }
 
-function overlay<T extends object>(below: T, above: Loose<T> | undefined): T {
+function resolveHold(
+  options: NonNullable<PolicyOptions['hold']>,
+  below: HoldSettings | 'off',
+): HoldSettings | 'off' {
+  if (options === 'off') return options;
+  demand(typeof options === 'object', 'hold', "an object or 'off'");
+  const { max, ...rest } = options;
+  const maxMs = rest.maxMs ?? (typeof max === 'string' ? millisecondsOf(max) : max);
+  const hold = overlay(below === 'off' ? DEFAULT_HOLD : below, { ...rest, maxMs }, 'hold');
+  demand(
+    Number.isFinite(hold.maxMs) && hold.maxMs > 0,
+    'hold.max',
+    "milliseconds above 0, or a duration such as '5s'",
+  );
+  demand(Number.isInteger(hold.calls) && hold.calls >= 1, 'hold.calls', 'a whole number of at least 1');
+  return hold;
+}
+
+/** A misspelt option would otherwise leave its default in force, unnoticed. */
+export function refuseUnknown(options: object, known: readonly string[], prefix = ''): void {
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown === undefined) return;
+  const meant = nearest(unknown, known);
+  const hint = meant ? `Did you mean ${prefix}${meant}?` : `Use one of: ${known.join(', ')}.`;
+  throw new RangeError(`stormgauge: there is no policy option ${prefix}${unknown}. ${hint}`);
+}
+
+function overlay<T extends object>(below: T, above: Loose<T> | undefined, name: string): T {
+  demand(above === undefined || typeof above === 'object', name, 'an object');
+  refuseUnknown(above ?? {}, Object.keys(below), `${name}.`);
   return {
     ...below,
     ...Object.fromEntries(Object.entries(above ?? {}).filter(([, value]) => value !== undefined)),
@@ -140,7 +180,8 @@ function overlay<T extends object>(below: T, above: Loose<T> | undefined): T {
 }
 
 function check({ retry, backoff, breaker, timeoutMs, deadlineMs, reserve }: PolicySettings): void {
-  const counts: Record<string, number> = { 'retry.attempts': retry.attempts, 'retry.limit': retry.limit };
+  const counts: Record<string, number> = { 'retry.attempts': retry.attempts };
+  if (retry.limit !== Number.POSITIVE_INFINITY) counts['retry.limit'] = retry.limit;
   const spans: Record<string, number> = { timeoutMs, deadlineMs };
   if (breaker !== 'off') {
     for (const key of ['minimumAttempts', 'timeoutWeight', 'probes', 'successesToClose'] as const)

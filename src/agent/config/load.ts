@@ -21,6 +21,11 @@ export function fileStatus(): FileStatus | undefined {
   return status;
 }
 
+/** One line for each mistake in the file as it now stands. */
+export function configurationFaults(): string[] {
+  return status?.error?.split('\n') ?? [];
+}
+
 function modeFromEnvironment(): Mode {
   const written = process.env.STORMGAUGE_MODE?.trim().toLowerCase() || 'observe';
   const mode = MODES.find((each) => each === written);

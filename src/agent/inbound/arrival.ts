@@ -8,7 +8,7 @@ import { settings } from '../config/settings.js';
 import { countRefusal } from '../defences/counts.js';
 import { admitInbound } from '../defences/gate.js';
 import { contain } from '../faults.js';
-import { isPrivateHost } from '../own-network.js';
+import { isOwnCaller } from '../own-network.js';
 import { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
 import type { InboundRequest } from './request.js';
@@ -37,6 +37,7 @@ export class Arrival {
   ) {
     const { header } = request;
     this.scope = new Scope({
+      kind: 'request',
       header,
       timeoutMs: Math.min(request.timeoutMs ?? Number.POSITIVE_INFINITY, statedTimeoutMsOf(header)),
       insideRetry: isInsideRetry(header),
@@ -52,7 +53,8 @@ export class Arrival {
   /** Whether a failure that is about to be answered should tell the caller not to retry. */
   shouldSayNoRetry(): boolean {
     const say = () =>
-      this.scope.retriesAreFailing(systemClock.nowMs()) && isPrivateHost(this.request.peer() ?? '');
+      this.scope.retriesAreFailing(systemClock.nowMs()) &&
+      isOwnCaller(this.request.peer(), this.request.header);
     return contain('inbound', say) ?? false;
   }
 
@@ -60,7 +62,7 @@ export class Arrival {
   end(outcome: Outcome): void {
     contain('inbound', () => {
       if (outcome.kind === 'cancelled') this.scope.callerLeft();
-      else this.scope.finish();
+      else this.scope.finish(outcome.kind === 'rejected' ? undefined : outcome.kind === 'success');
       noteActivity();
     });
     contain('gate', () => this.admission?.release(outcome, systemClock.nowMs()));

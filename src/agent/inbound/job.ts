@@ -1,4 +1,5 @@
 // A scope for work that no inbound request started: a queue message, a scheduled job.
+import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { settings } from '../config/settings.js';
 import { contain } from '../faults.js';
 import { inFrame } from '../frame.js';
@@ -10,9 +11,9 @@ import { markFailed, startRemoteChild, startSpan } from '../telemetry/tracing.js
 export interface JobOptions {
   /** The name of the job's span. Keep ids out of it. */
   readonly name?: string;
-  /** Like a caller's deadline: it stops retries and reads, but never the first attempt of a write. */
+  /** Like a caller's deadline: once it has passed, the job's calls are not retried. */
   readonly timeoutMs?: number;
-  /** True for a redelivered message. Under `protect`, nothing then retries inside it. */
+  /** True for a redelivered message. Each of its calls then counts as a retry. */
   readonly isRetry?: boolean;
   /** The message's headers, to continue its producer's trace. */
   readonly headers?: Readonly<Record<string, unknown>>;
@@ -21,8 +22,8 @@ export interface JobOptions {
 export async function runJob<T>(work: () => T, options: JobOptions): Promise<Awaited<T>> {
   if (settings().mode === 'off') return await work();
   const { name = 'job', timeoutMs, isRetry, headers } = options;
-  const scope = new Scope({ timeoutMs, insideRetry: isRetry });
-  const kind = { kind: SPAN_KIND.consumer };
+  const scope = new Scope({ timeoutMs, isRetry });
+  const kind = { kind: SPAN_KIND.consumer, attributes: { [ATTRIBUTE.delivery]: isRetry ? 2 : 1 } };
   const started = contain('span', () =>
     headers ? startRemoteChild(name, kind, headers) : startSpan(name, kind, {}),
   );

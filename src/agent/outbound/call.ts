@@ -1,24 +1,46 @@
-// One logical request, across its tries.
-import type { DenialReason } from '../../conventions/reasons.js';
-import type { Failure } from '../../policy/outcome.js';
+// One logical request, across its tries: the policy's state machine, with what the agent adds to it.
+import { Call, type CallRequest } from '../../policy/call.js';
+import type { Caller } from '../../policy/caller.js';
 import { recordAttemptsPerCall } from '../telemetry/otel-metrics.js';
 import type { Dependency } from './dependencies.js';
 
-export interface Call {
-  readonly dependency: Dependency;
-  readonly route: string;
-  readonly startedAtMs: number;
-  attempts: number;
-  /** How its last attempt ended. `rejected` is kept only for a client that marks its retries. */
-  previous: Failure | 'rejected' | undefined;
-  /** The inherited deadline leaves too little for another attempt. */
-  isOutOfTime: boolean;
-  /** Why its last try was denied, if it was. */
-  denial: DenialReason | undefined;
+interface CallScope extends Caller {
+  callBegan(): void;
+  callEnded(): void;
 }
 
-export function finishCall({ dependency, attempts }: Call): void {
-  if (attempts === 0) return;
-  dependency.tally.attemptsPerCall.observe(attempts);
-  recordAttemptsPerCall(dependency.name, attempts);
+export class OutboundCall extends Call {
+  /** Its last answer was a 4xx, which only a client that marks its retries is believed to repeat. */
+  wasRejected = false;
+  /** Its last attempt was aborted with no stated reason. */
+  wasAborted = false;
+  private isFinished = false;
+
+  constructor(
+    readonly dependency: Dependency,
+    request: CallRequest,
+    private readonly scope: CallScope | undefined,
+    nowMs: number,
+  ) {
+    super(dependency.guard, request, scope, nowMs);
+    scope?.callBegan();
+  }
+
+  tellsCallersNotToRetry(nowMs: number): boolean {
+    return this.dependency.mode === 'protect' && !this.wasRejected && this.isHopeless(nowMs);
+  }
+
+  noteGivenUp(wasServed: boolean, nowMs: number): void {
+    if (!this.wasRejected) this.guard.fallbacks.givenUp(this.request.route, wasServed, nowMs);
+  }
+
+  /** No further try will be taken for this call's. */
+  finish(): void {
+    if (this.isFinished) return;
+    this.isFinished = true;
+    this.scope?.callEnded();
+    if (this.attempts === 0) return;
+    this.dependency.tally.attemptsPerCall.observe(this.attempts);
+    recordAttemptsPerCall(this.dependency.name, this.attempts);
+  }
 }

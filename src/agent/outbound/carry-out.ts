@@ -1,15 +1,18 @@
 // Runs an operation through a client's method that returns a promise, or takes a callback.
+import { onAbort } from '../../policy/abort.js';
 import { contain } from '../faults.js';
 import type { Ending, Operation } from './operation.js';
 
 export type Callback = (error: unknown, ...results: unknown[]) => void;
 
-interface Steps {
+export interface Steps {
   /** Names the adapter in a fault. */
   readonly hook: string;
+  /** The application's own, which ends a hold. */
+  readonly signal?: AbortSignal | undefined;
   /** What the client's error, or the lack of one, says about the dependency. */
   endingOf(error: unknown): Ending;
-  /** Calls the client, with this in place of the application's callback if it gave one. */
+  /** Calls the client, with this in place of the application's callback if it gave one. After a hold, that is later. */
   send(callback?: Callback): unknown;
   /** The client has answered, in time or not, or has thrown. */
   settled?(): void;
@@ -20,6 +23,37 @@ interface Steps {
 }
 
 export function carryOut(operation: Operation, callback: Callback | undefined, steps: Steps): unknown {
+  if (!operation.isHeld) return run(operation, callback, steps);
+  if (callback) return hold(operation, steps, () => run(operation, callback, steps), callback);
+  return new Promise((resolve, reject) =>
+    hold(operation, steps, () => resolve(run(operation, undefined, steps)), reject),
+  );
+}
+
+function hold(
+  operation: Operation,
+  steps: Steps,
+  send: () => void,
+  fail: (error: unknown) => void,
+): undefined {
+  const { signal } = steps;
+  const stopListening = signal && onAbort(signal, () => operation.abandon(signal.reason));
+  operation.whenReleased((stopped) => {
+    stopListening?.();
+    if (!stopped)
+      try {
+        return send();
+      } catch (error) {
+        return void setImmediate(fail, error);
+      }
+    contain(steps.hook, () => steps.stopped?.(stopped));
+    setImmediate(fail, stopped);
+  });
+  if (signal?.aborted) operation.abandon(signal.reason);
+  return undefined;
+}
+
+function run(operation: Operation, callback: Callback | undefined, steps: Steps): unknown {
   const { denial, timeoutMs } = operation.tried;
   const end = (error: unknown, result?: unknown) => {
     operation.end(() => steps.endingOf(error));

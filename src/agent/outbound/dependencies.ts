@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Budget } from '../../policy/budget.js';
 import { systemClock } from '../../policy/clock.js';
-import { Guard } from '../../policy/guard.js';
+import { Guard, type Override } from '../../policy/guard.js';
 import { type PolicySettings, resolveSettings } from '../../policy/settings.js';
 import { bySpecificity, type Match, matchesAddress, matchesPath } from '../config/match.js';
 import { type AgentSettings, type DependencySettings, type Mode, settings } from '../config/settings.js';
@@ -16,8 +16,14 @@ export interface Dependency {
   readonly name: string;
   readonly tally: Tally;
   mode: Mode;
+  /** False when only an order has put it in `protect`: an order must not switch on the agent's own retries. */
+  makesRetries: boolean;
   guard: Guard;
   usedAtMs: number;
+}
+
+export interface DependencyOverride extends Override {
+  readonly mode?: 'observe' | 'protect' | undefined;
 }
 
 export const MOST_DEPENDENCIES = 200;
@@ -40,6 +46,7 @@ const addresses = new Map<string, Address[]>();
 let addressCount = 0;
 let applied: AgentSettings | undefined;
 let overallBudget: Budget | undefined;
+let overrides: ReadonlyMap<string, DependencyOverride> = new Map();
 let sweptAtMs = 0;
 
 export function allDependencies(): Dependency[] {
@@ -92,7 +99,15 @@ function add(name: string, current: AgentSettings): Dependency {
   const known = dependencies.get(name);
   if (known) return known;
   const { mode, policy } = settingsOf(name, current);
-  const dependency = { name, mode, guard: newGuard(policy), tally: new Tally(), usedAtMs: 0 };
+  const dependency = {
+    name,
+    mode,
+    makesRetries: true,
+    guard: newGuard(policy),
+    tally: new Tally(),
+    usedAtMs: 0,
+  };
+  applyMode(dependency, mode);
   dependencies.set(name, dependency);
   return dependency;
 }
@@ -107,9 +122,25 @@ export function settingsOf(name: string, current: AgentSettings): { mode: Mode; 
   };
 }
 
+/** Replaces all that the collector has asked for, by dependency name. The caller sees to it that orders lapse. */
+export function setOverrides(next: ReadonlyMap<string, DependencyOverride>): void {
+  overrides = next;
+  const current = refresh();
+  for (const dependency of dependencies.values())
+    applyMode(dependency, settingsOf(dependency.name, current).mode);
+}
+
+function applyMode(dependency: Dependency, configured: Mode): void {
+  const override = (configured === 'off' ? undefined : overrides.get(dependency.name)) ?? {};
+  dependency.mode = override.mode ?? configured;
+  dependency.makesRetries = configured === 'protect';
+  const downUntilMs = dependency.mode === 'protect' ? override.downUntilMs : undefined;
+  dependency.guard.setOverride({ stopRetries: override.stopRetries, downUntilMs }, systemClock.nowMs());
+}
+
 /** The clock starts with the process. */
 function newGuard(policy: PolicySettings): Guard {
-  return new Guard(policy, { random: Math.random, startedAtMs: 0, overallBudget });
+  return new Guard(policy, { clock: systemClock, random: Math.random, startedAtMs: 0, overallBudget });
 }
 
 /** Follows a reload. A dependency whose policy is unchanged keeps its breaker and budget. */
@@ -122,9 +153,9 @@ function refresh(): AgentSettings {
   addresses.clear();
   for (const dependency of dependencies.values()) {
     const { mode, policy } = settingsOf(dependency.name, current);
-    dependency.mode = mode;
     if (!isSameBudget || !isDeepStrictEqual(policy, dependency.guard.settings))
       dependency.guard = newGuard(policy);
+    applyMode(dependency, mode);
   }
   return current;
 }

@@ -1,4 +1,5 @@
 // One try of a gRPC or database call, with its span and its timer.
+import { AsyncResource } from 'node:async_hooks';
 import type { Attributes, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
@@ -6,6 +7,7 @@ import { contain } from '../faults.js';
 import { currentFrame, type Frame, inFrame } from '../frame.js';
 import { SPAN_KIND } from '../telemetry/api.js';
 import { markFailed, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
+import { errorTypeOf } from './errors.js';
 import type { OutboundRequest } from './request.js';
 import { beginTry, type Try } from './try.js';
 
@@ -26,6 +28,8 @@ export function beginOperation(request: OutboundRequest, frame = currentFrame())
 export class Operation {
   isTimedOut = false;
   private own: ReturnType<typeof startSpan>;
+  private hostSpan: Span | undefined;
+  private onHoldEnd: ((error?: Error) => void) | undefined;
 
   constructor(
     readonly tried: Try,
@@ -37,6 +41,7 @@ export class Operation {
   trace(hostSpan: Span | undefined, naming: Naming): void {
     contain('span', () => {
       if (hostSpan) {
+        this.hostSpan = hostSpan;
         hostSpan.setAttributes(this.tried.attributes());
         // A span that never ends is never exported.
         this.own = undefined;
@@ -53,6 +58,36 @@ export class Operation {
 
   traceHeaders(): Record<string, string> | undefined {
     return this.own && traceHeadersOf(this.own.context);
+  }
+
+  get isHeld(): boolean {
+    return this.tried.isHeld;
+  }
+
+  /** For a held try. `proceed` runs once, in the caller's context: with no error to send, and with one to fail. */
+  whenReleased(proceed: (error?: Error) => void): void {
+    const asCaller = AsyncResource.bind(proceed);
+    this.onHoldEnd = (error) => {
+      this.onHoldEnd = undefined;
+      contain('span', () => {
+        (this.hostSpan ?? this.own?.span)?.setAttributes(this.tried.attributes());
+        if (error) this.endSpan(errorTypeOf(error));
+      });
+      asCaller(error);
+    };
+    this.tried.whenReleased(this.onHoldEnd);
+  }
+
+  /** Sends a held try now. */
+  release(): void {
+    if (this.isHeld) this.tried.release();
+  }
+
+  /** Fails a held try with the application's own error. */
+  abandon(error: Error): void {
+    if (!this.isHeld) return;
+    this.tried.abandon();
+    this.onHoldEnd?.(error);
   }
 
   /** Calls `fail` if the policy stops the try: on the next turn for a denial, or when its time is up. */

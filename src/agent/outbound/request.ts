@@ -1,3 +1,5 @@
+import type { Traits } from '../../policy/failure-profile.js';
+
 /** What an adapter tells the core about a request, in terms that hold for any protocol. */
 export interface OutboundRequest {
   /** A name, an address without brackets, or a socket's path. */
@@ -14,11 +16,17 @@ export interface OutboundRequest {
    * Undefined as its answer means that there is no telling, and then the request is no retry.
    */
   readonly variant: () => string | undefined;
-  /** It changes something, so no deadline or hang-up from above stops its first attempt. */
+  /** It changes something. Once it has, no deadline or hang-up from above stops the rest of the work. */
   readonly write: boolean;
+  /** What may name its tenant: path segments, headers, parameters. It is asked for only when calls are failing. */
+  readonly traits?: (() => Traits) | undefined;
+  /** The client's own timeout, which also ends a hold. */
+  readonly timeoutMs?: number | undefined;
+  /** It is sent at once where another would be held, since waiting would reorder it. */
+  readonly unholdable?: boolean | undefined;
   /** The attempt that the client itself says this is, from 1. */
   readonly markedAttempt?: number | undefined;
-  /** It is counted, but never denied or timed out: a rollback, a stream. */
+  /** It is counted, but never held, denied or timed out: a rollback, a stream. */
   readonly exempt?: boolean | undefined;
   /** Though exempt, its outcome moves the breaker: a statement inside a transaction. */
   readonly isEvidence?: boolean | undefined;

@@ -1,22 +1,23 @@
-// The one way by which an adapter begins and ends a try. It recognises a retry, asks the dependency's guard,
-// enforces or shadows the answer, and keeps the counts.
+// The one way by which an adapter begins and ends a try. The call decides; this enforces or shadows its verdicts,
+// and keeps the counts, the timer and the memory of failures.
 import type { Attributes } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
-import { HEADER } from '../../conventions/headers.js';
-import type { DenialReason } from '../../conventions/reasons.js';
+import type { DenialReason, HoldOutcome } from '../../conventions/reasons.js';
+import type { Owner, Verdict } from '../../policy/call.js';
+import { usableDeadlineAtMs } from '../../policy/caller.js';
 import { systemClock } from '../../policy/clock.js';
 import { DeniedError } from '../../policy/denied-error.js';
-import type { Guard, Permit, Try as Wish } from '../../policy/guard.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { currentFrame, type Frame, scopeOf } from '../frame.js';
-import type { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { isExporting } from '../telemetry/host.js';
-import { recordDeadlineRemaining } from '../telemetry/otel-metrics.js';
-import { type Call, finishCall } from './call.js';
+import { recordDeadlineRemaining, recordHeld } from '../telemetry/otel-metrics.js';
+import { isUnscopedTransactionOpen } from '../transactions.js';
+import { OutboundCall } from './call.js';
+import { cooperationHeaders } from './cooperation.js';
 import { findDependency } from './dependencies.js';
-import { type FailedCall, unscopedFailures } from './failed-calls.js';
+import { unscopedFailures } from './failed-calls.js';
 import { judge } from './judge.js';
 import { recognise } from './recognise.js';
 import type { OutboundRequest } from './request.js';
@@ -34,104 +35,150 @@ export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()
     if (dependency.mode === 'off') return undefined;
     const scope = scopeOf(frame);
     dependency.tally.advance(nowMs);
-    const { call, expiresAtMs } = recognise(request, dependency, scope, nowMs);
-    return new Try(request, call, scope, cooperates, nowMs, expiresAtMs);
+    const failed = recognise(request, scope, nowMs);
+    const call = failed?.call ?? new OutboundCall(dependency, request, scope, nowMs);
+    if (!failed) {
+      call.attempts = (request.markedAttempt ?? 1) - 1;
+      if (call.attempts === 0 && !(scope?.isRetry && !frame.exempt)) dependency.tally.calls++;
+    }
+    return new Try(request, call, frame, cooperates, nowMs, failed?.expiresAtMs).ask();
   });
 }
 
-export interface Replay {
-  readonly idempotent: boolean;
-  readonly lastWaitMs: number;
-}
-
-export class Try {
-  /** From 1. Denied tries do not count. */
+export class Try implements Owner {
+  /** From 1. Tries that were never sent do not count. */
   readonly attempt: number;
-  /** When set, the try is already over: send nothing, and fail with this on a later turn of the event loop. */
-  readonly denial: DeniedError | undefined;
+  /** When set, the try is over: send nothing, and fail with this on a later turn of the event loop. */
+  denial: DeniedError | undefined;
   /** Cooperation headers to send. */
-  readonly headers: Record<string, string> | undefined;
+  headers: Record<string, string> | undefined;
   /** When finite, the attempt must be cut off after this long: see `onTimeout`. */
-  readonly timeoutMs: number = Number.POSITIVE_INFINITY;
+  timeoutMs = Infinity;
 
-  private readonly guard: Guard;
-  private readonly enforced: boolean;
-  private readonly permit: Permit | undefined;
-  private readonly objection: DenialReason | undefined;
+  private phase: 'held' | 'sent' | 'over' = 'over';
+  private readonly isEnforced: boolean;
   private readonly limit: TimeLimit;
-  private isOver = false;
-  private stop: (() => void) | undefined;
+  private inheritedMs = Infinity;
+  /** What the policy said against the try, whether or not it was enforced. */
+  private objection: Exclude<Verdict, { action: 'send' }> | undefined;
+  private heldMs: number | undefined;
+  private hasSpanFromBeforeHold = false;
+  private onHoldEnd: ((error?: Error) => void) | undefined;
   private isRepeatExpected = false;
 
   constructor(
     private readonly request: OutboundRequest,
-    private readonly call: Call,
-    private readonly scope: Scope | undefined,
+    private readonly call: OutboundCall,
+    private readonly frame: Frame,
     private readonly cooperates: boolean,
-    private readonly startedAtMs: number,
-    expiresAtMs?: number,
+    nowMs: number,
+    /** A denial does not renew the memory of a failure, or a patient poller would be denied for ever. */
+    private readonly forgetAtMs = nowMs + REMEMBER_MS,
   ) {
-    const { guard, mode, tally, name } = call.dependency;
-    this.guard = guard;
-    this.enforced = mode === 'protect';
+    call.guard = call.dependency.guard;
     this.attempt = call.attempts + 1;
-    const limit = new TimeLimit(call, guard, scope, request.write, startedAtMs);
-    this.limit = limit;
-    noteActivity();
-
-    const isExempt = request.exempt || call.previous === 'rejected';
-    const decision = isExempt && !request.isEvidence ? undefined : guard.admit(this.wish(limit), startedAtMs);
-    if (decision?.allowed) this.permit = decision;
-    else if (!isExempt) this.objection = decision?.reason;
-    if (this.objection) tally.denialsFor(this.objection)[this.enforced ? 'enforced' : 'shadow']++;
-    call.denial = this.enforced ? this.objection : undefined;
-    if (call.denial) {
-      this.denial = new DeniedError(name, call.denial);
-      this.isOver = true;
-      // A denial does not renew the memory, or a patient poller would be denied for ever.
-      this.remember(expiresAtMs ?? startedAtMs + REMEMBER_MS);
-      return;
-    }
-
-    call.attempts++;
-    tally.attempts++;
-    if (this.attempt > 1) tally.retries++;
-    if (Number.isFinite(limit.remainingMs)) {
-      const seconds = Math.max(0, limit.remainingMs) / 1000;
-      tally.deadlineRemaining.observe(seconds);
-      recordDeadlineRemaining(name, seconds);
-    }
-    if (!this.enforced || request.exempt) return;
-    this.timeoutMs = limit.timeoutMs;
-    if (cooperates) this.headers = this.cooperationHeaders();
+    this.isEnforced = call.dependency.mode === 'protect';
+    this.limit = new TimeLimit(call, call.dependency.name, nowMs);
   }
 
-  /** For the try's span. Ask before `end`. */
+  ask(): this {
+    const { call, request, frame, limit } = this;
+    const nowMs = limit.startedAtMs;
+    const { caller, guard, dependency } = call;
+    noteActivity();
+    if (caller) this.inheritedMs = Math.floor(usableDeadlineAtMs(caller, guard.settings.reserve) - nowMs);
+    if (request.exempt || frame.exempt) {
+      call.sendUngoverned(nowMs, request.isEvidence === true);
+      this.countAttempt();
+      return this;
+    }
+    call.cannotWait = request.unholdable === true || (!caller && isUnscopedTransactionOpen());
+    const isOrdered = guard.stopsRetries && call.attempts > 0;
+    const verdict = this.isEnforced || isOrdered ? call.ask(nowMs, this) : call.askInShadow(nowMs);
+    if (verdict.action !== 'send') this.objection = verdict;
+    if (this.isEnforced) {
+      this.timeoutMs = limit.leftMs(nowMs);
+      if (this.cooperates)
+        this.headers = cooperationHeaders(call, this.attempt, this.timeoutMs, this.inheritedMs);
+    }
+    if (call.isHeld) this.phase = 'held';
+    else if (verdict.action === 'deny' && (this.isEnforced || isOrdered)) this.deny(verdict.reason);
+    else {
+      if (verdict.action === 'deny') dependency.tally.denialsFor(verdict.reason).shadow++;
+      if (verdict.action === 'hold') dependency.tally.held.observed++;
+      this.countAttempt();
+    }
+    return this;
+  }
+
+  /** When true, send nothing yet: follow with `whenReleased`. */
+  get isHeld(): boolean {
+    return this.phase === 'held';
+  }
+
+  /**
+   * `proceed` is called once, in no particular async context, unless `abandon` comes first. With no error the
+   * request is to be sent. With one, a denial or a timeout, the try is over.
+   */
+  whenReleased(proceed: (error?: Error) => void): void {
+    this.onHoldEnd = proceed;
+    this.limit.start((error) => {
+      this.abandon();
+      proceed(error);
+    }, this.request.timeoutMs);
+  }
+
+  /** The application has stopped waiting for a held try. */
+  abandon(): void {
+    if (this.phase !== 'held') return;
+    contain('hold', () => {
+      const nowMs = systemClock.nowMs();
+      this.call.abandon(nowMs);
+      this.endHold('abandoned');
+      this.remember(nowMs + REMEMBER_MS);
+    });
+  }
+
+  /** Lets a held try go now, as when a later command on its connection must not overtake it. */
+  release(): void {
+    this.call.release(systemClock.nowMs());
+  }
+
+  onRelease(verdict: Verdict, outcome: HoldOutcome): void {
+    contain('hold', () => {
+      this.endHold(outcome);
+      if (verdict.action !== 'send') return this.deny(verdict.reason);
+      this.objection = undefined;
+      this.countAttempt();
+    });
+    contain('hold', () => this.onHoldEnd?.(this.denial));
+  }
+
+  /** For the try's span. Ask before `end`, and for a held try both as its hold begins and as it ends. */
   attributes(): Attributes {
-    const { guard, limit, startedAtMs, objection } = this;
+    const { call, limit, objection, heldMs } = this;
+    const { startedAtMs } = limit;
     const attributes: Attributes = {
       [ATTRIBUTE.attempt]: this.attempt,
-      [ATTRIBUTE.mode]: this.enforced ? 'protect' : 'observe',
-      [ATTRIBUTE.breakerState]: guard.breakerState(startedAtMs, this.request.route),
+      [ATTRIBUTE.mode]: this.isEnforced ? 'protect' : 'observe',
+      [ATTRIBUTE.breakerState]: call.guard.breakerState(startedAtMs, this.request.route),
     };
-    const tokens = guard.budgetTokens(startedAtMs);
+    const tokens = call.guard.budgetTokens(startedAtMs);
     if (Number.isFinite(tokens)) attributes[ATTRIBUTE.budgetTokens] = Math.round(tokens * 10) / 10;
-    if (Number.isFinite(limit.remainingMs)) attributes[ATTRIBUTE.deadlineRemainingMs] = limit.remainingMs;
-    if (objection) attributes[this.enforced ? ATTRIBUTE.denied : ATTRIBUTE.wouldDeny] = objection;
+    if (this.remainingMs < Infinity) attributes[ATTRIBUTE.deadlineRemainingMs] = this.remainingMs;
+    if (this.isHeld) this.hasSpanFromBeforeHold = true;
+    else if (objection) {
+      const shadow = objection.action === 'hold' ? ATTRIBUTE.wouldHold : ATTRIBUTE.wouldDeny;
+      attributes[this.isEnforced || this.denial ? ATTRIBUTE.denied : shadow] = objection.reason;
+    }
+    if (heldMs !== undefined)
+      attributes[this.hasSpanFromBeforeHold ? ATTRIBUTE.heldMs : ATTRIBUTE.heldBeforeMs] = Math.round(heldMs);
     return attributes;
-  }
-
-  /** `abort` is called if this is a read whose answer nobody waits for any more. End with `cancelled`. */
-  onCallerLeft(abort: (error: Error) => void): void {
-    if (!this.enforced || this.request.write || this.request.exempt) return;
-    const stop = () => abort(new DeniedError(this.call.dependency.name, 'caller-left'));
-    this.stop = stop;
-    this.scope?.addRead(stop);
   }
 
   /** `abort` is called if time runs out before `end`. End with a `timeout`. */
   onTimeout(abort: (error: Error) => void): void {
-    this.limit.start(abort, this.timeoutMs);
+    if (this.timeoutMs < Infinity) this.limit.start(abort);
   }
 
   timeoutError(): Error {
@@ -140,46 +187,50 @@ export class Try {
 
   /**
    * Only the first call counts. An abort whose reason is unknown is `cancelled`. An adapter that can send the
-   * request again passes `replay`; if a wait comes back, it must follow with `again` or `giveUp`.
+   * request again says whether it is `idempotent`; if a wait comes back, it must follow with `again` or `giveUp`.
    */
-  end(outcome: Outcome, replay?: Replay): number | undefined {
-    if (this.isOver) return undefined;
-    this.isOver = true;
+  end(ending: Outcome, idempotent?: boolean): number | undefined {
+    this.abandon();
+    if (this.phase === 'over') return undefined;
+    this.phase = 'over';
     return contain('end', () => {
       const nowMs = systemClock.nowMs();
-      const { call, objection } = this;
-      this.limit.stop();
-      if (this.stop) this.scope?.removeRead(this.stop);
-      const evidence = { outcome, elapsedMs: nowMs - this.startedAtMs, inheritedMs: this.limit.inheritedMs };
-      const { failure, forGuard, isOutOfTime } = judge(evidence, call, this.scope);
-      if (this.permit) this.guard.settle(this.permit, forGuard, nowMs);
-      if (objection && outcome.kind === 'success')
-        call.dependency.tally.denialsFor(objection).shadowSucceeded++;
+      const { call, objection, limit } = this;
+      limit.stop();
+      const { outcome, isCallers } = judge({
+        outcome: ending,
+        elapsedMs: nowMs - limit.startedAtMs,
+        inheritedMs: this.inheritedMs,
+        wasAborted: call.wasAborted,
+        hasCallerLeft: this.frame.scope !== undefined && this.frame.scope.state !== 'open',
+      });
+      call.end(outcome, nowMs, isCallers, limit.stalledMs(nowMs));
+      call.wasAborted = ending.kind === 'cancelled';
+      call.wasRejected = outcome.kind === 'rejected';
+      if (objection?.action === 'deny' && outcome.kind === 'success')
+        call.dependency.tally.denialsFor(objection.reason).shadowSucceeded++;
       noteActivity();
 
-      call.isOutOfTime = isOutOfTime;
-      const mayBeRepeated = outcome.kind === 'rejected' && this.request.markedAttempt !== undefined;
-      call.previous = failure ?? (mayBeRepeated ? 'rejected' : undefined);
-      if (replay && this.mayRetry && isFailure(outcome)) {
-        const limit = new TimeLimit(call, this.guard, this.scope, this.request.write, nowMs);
-        const next = { ...this.wish(limit), previous: outcome };
-        const plan = this.guard.planRetry(next, replay.idempotent, replay.lastWaitMs, nowMs);
+      if (idempotent !== undefined && this.mayRetry && isFailure(ending)) {
+        const plan = call.planRetry(ending, idempotent, nowMs);
         if (plan.retry) return plan.waitMs;
       }
-      if (call.previous) this.remember(nowMs + REMEMBER_MS + (failure?.retryAfterMs ?? 0));
-      else finishCall(call);
+      if (isFailure(outcome)) this.remember(nowMs + REMEMBER_MS + (outcome.retryAfterMs ?? 0));
+      else if (call.wasRejected && this.request.markedAttempt !== undefined)
+        this.remember(nowMs + REMEMBER_MS);
+      else call.finish();
       return undefined;
     });
   }
 
   /** Whether the settings leave room for a retry of the agent's own after this try. */
   get mayRetry(): boolean {
-    return this.enforced && this.attempt < this.guard.settings.retry.attempts;
+    const { guard, dependency } = this.call;
+    return this.isEnforced && dependency.makesRetries && this.attempt < guard.settings.retry.attempts;
   }
 
   again(): Try {
-    const scope = this.scope?.state === 'finished' ? undefined : this.scope;
-    return new Try(this.request, this.call, scope, this.cooperates, systemClock.nowMs());
+    return new Try(this.request, this.call, this.frame, this.cooperates, systemClock.nowMs()).ask();
   }
 
   /** Before `end`: the client may retry by itself, so the call is kept open even outside any scope. */
@@ -189,8 +240,7 @@ export class Try {
 
   /** After `end`: the next try, where the adapter has seen the client itself retry this very one. */
   repeat(): Try {
-    const isThisCall = ({ call }: FailedCall) => call === this.call;
-    if (!this.scope?.failures.take(isThisCall)) unscopedFailures.take(isThisCall);
+    if (!this.frame.scope?.failures?.remove(this.call)) unscopedFailures.remove(this.call);
     return this.again();
   }
 
@@ -198,37 +248,47 @@ export class Try {
     this.remember(systemClock.nowMs() + REMEMBER_MS);
   }
 
-  private wish({ remainingMs }: TimeLimit): Wish {
-    const { call, scope, request } = this;
-    return {
-      route: request.route,
-      attempt: call.attempts + 1,
-      previous: call.previous === 'rejected' ? undefined : call.previous,
-      remainingMs,
-      insideRetry: scope?.insideRetry ?? false,
-      callerLeft: scope?.state === 'caller-left',
-      write: request.write,
-    };
+  /** What was left of the nearer of the inherited deadline and the call's own, when the try began. */
+  private get remainingMs(): number {
+    return Math.min(this.inheritedMs, Math.floor(this.call.deadlineAtMs - this.limit.startedAtMs));
   }
 
-  private cooperationHeaders(): Record<string, string> | undefined {
-    const waitMs = this.limit.statedMs;
-    const isRetry = this.attempt > 1 || this.scope?.insideRetry;
-    if (!isRetry && !Number.isFinite(waitMs)) return undefined;
-    const headers: Record<string, string> = {};
-    if (Number.isFinite(waitMs)) headers[HEADER.timeoutMs] = String(Math.max(0, Math.floor(waitMs)));
-    if (isRetry) headers[HEADER.retry] = '1';
-    return headers;
+  private countAttempt(): void {
+    const { call, frame, remainingMs } = this;
+    const { tally, name } = call.dependency;
+    this.phase = 'sent';
+    tally.attempts++;
+    if (this.attempt > 1 || (frame.scope?.isRetry && !frame.exempt)) tally.retries++;
+    if (remainingMs === Infinity) return;
+    const seconds = Math.max(0, remainingMs) / 1000;
+    tally.deadlineRemaining.observe(seconds);
+    recordDeadlineRemaining(name, seconds);
+  }
+
+  private deny(reason: DenialReason): void {
+    const { name, tally } = this.call.dependency;
+    this.objection = { action: 'deny', reason };
+    this.denial = new DeniedError(name, reason);
+    tally.denialsFor(reason).enforced++;
+    this.remember(this.forgetAtMs);
+  }
+
+  private endHold(outcome: HoldOutcome): void {
+    const { heldMs, dependency } = this.call;
+    this.phase = 'over';
+    this.heldMs = heldMs;
+    this.limit.stop();
+    dependency.tally.held[outcome]++;
+    dependency.tally.heldSeconds.observe(heldMs / 1000);
+    recordHeld(dependency.name, heldMs / 1000);
   }
 
   private remember(expiresAtMs: number): void {
-    const { call, request, scope } = this;
-    const variant = () => (request.identity === undefined ? undefined : request.variant());
-    const identity = request.identity ?? '';
-    if (scope && scope.state !== 'finished')
-      scope.failures.add({ call, identity, variant: variant(), expiresAtMs });
-    else if (request.markedAttempt || this.isRepeatExpected)
-      unscopedFailures.add({ call, identity, variant: variant(), expiresAtMs });
-    else finishCall(call);
+    const { call, request } = this;
+    const isExpected = request.markedAttempt !== undefined || this.isRepeatExpected;
+    const memory = scopeOf(this.frame)?.keepFailures() ?? (isExpected ? unscopedFailures : undefined);
+    const variant = memory && request.identity !== undefined ? request.variant() : undefined;
+    if (memory) memory.add({ call, identity: request.identity ?? '', variant, expiresAtMs });
+    else call.finish();
   }
 }

@@ -24,6 +24,12 @@ export function lastingHeaders(headers: HeaderPairs): string[] {
     .sort();
 }
 
+export function headerTraits(headers: HeaderPairs): Record<string, string> {
+  return Object.fromEntries(
+    lastingHeaders(headers).map((line) => [line.slice(0, line.indexOf(':') + 1), line]),
+  );
+}
+
 /** Stands for a call's arguments, so that a repeat is recognised without keeping them. Undefined if they cannot be read. */
 export function digestOf(values: readonly unknown[]): string | undefined {
   const hash = createHash('sha256');

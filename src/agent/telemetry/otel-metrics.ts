@@ -47,3 +47,7 @@ export function recordAttemptsPerCall(dependency: string, attempts: number): voi
 export function recordDeadlineRemaining(dependency: string, seconds: number): void {
   histograms.deadlineRemaining?.record(seconds, { service, dependency });
 }
+
+export function recordHeld(dependency: string, seconds: number): void {
+  histograms.heldSeconds?.record(seconds, { service, dependency });
+}

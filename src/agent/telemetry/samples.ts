@@ -1,7 +1,8 @@
 // Reads this process's counts as samples, and adds up those of several processes.
 import { AGENT_METRICS } from '../../conventions/agent-metrics.js';
-import { BREAKER_STATES } from '../../conventions/reasons.js';
+import { BREAKER_STATES, HOLD_OUTCOMES } from '../../conventions/reasons.js';
 import { systemClock } from '../../policy/clock.js';
+import { configurationFaults } from '../config/load.js';
 import { settings } from '../config/settings.js';
 import { defenceSamples } from '../defences/counts.js';
 import { faultsByHook } from '../faults.js';
@@ -9,19 +10,20 @@ import { allDependencies, type Dependency, MOST_DEPENDENCIES } from '../outbound
 import { unscopedFailures } from '../outbound/failed-calls.js';
 import type { MetricKey, Sample } from './sample.js';
 
-const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 25;
+const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 35;
 
 export function localSamples(): Sample[] {
   const nowMs = systemClock.nowMs();
   unscopedFailures.expire(nowMs);
   const samples: Sample[] = [{ metric: 'info', labels: { mode: settings().mode }, values: [1] }];
+  samples.push({ metric: 'configFaults', labels: {}, values: [configurationFaults().length] });
   for (const dependency of allDependencies()) samples.push(...samplesOf(dependency, nowMs));
   for (const [hook, count] of faultsByHook)
     samples.push({ metric: 'faults', labels: { hook }, values: [count] });
   return samples.concat(defenceSamples());
 }
 
-function samplesOf({ name: dependency, tally, guard }: Dependency, nowMs: number): Sample[] {
+function samplesOf({ name: dependency, tally, guard, mode }: Dependency, nowMs: number): Sample[] {
   const sample = (metric: MetricKey, ...values: number[]): Sample => ({
     metric,
     labels: { dependency },
@@ -35,8 +37,12 @@ function samplesOf({ name: dependency, tally, guard }: Dependency, nowMs: number
     sample('retryRatio', retries / Math.max(1, calls), retries, calls),
     sample('attemptsPerCall', tally.attemptsPerCall.sum, ...tally.attemptsPerCall.counts),
     sample('deadlineRemaining', tally.deadlineRemaining.sum, ...tally.deadlineRemaining.counts),
+    sample('heldSeconds', tally.heldSeconds.sum, ...tally.heldSeconds.counts),
     sample('breakerState', BREAKER_STATES.indexOf(guard.breakerState(nowMs))),
   ];
+  samples.push({ metric: 'info', labels: { mode, dependency }, values: [1] });
+  for (const outcome of HOLD_OUTCOMES)
+    samples.push({ metric: 'held', labels: { dependency, outcome }, values: [tally.held[outcome]] });
   const tokens = guard.budgetTokens(nowMs);
   if (Number.isFinite(tokens)) samples.push(sample('budgetTokens', Math.round(tokens * 1000) / 1000));
   for (const [reason, { enforced, shadow, shadowSucceeded }] of tally.denials) {
@@ -61,7 +67,8 @@ export function mergeSamples(samples: readonly Sample[]): Sample[] {
 }
 
 function combine(metric: MetricKey, a: readonly number[], b: readonly number[]): number[] {
-  if (metric === 'breakerState' || metric === 'info') return [Math.max(...a, ...b)];
+  if (metric === 'breakerState' || metric === 'info' || metric === 'configFaults')
+    return [Math.max(...a, ...b)];
   if (metric === 'budgetTokens') return [Math.min(...a, ...b)];
   const sums = a.map((value, index) => value + (b[index] ?? 0));
   const [, retries = 0, calls = 0] = sums;

@@ -1,7 +1,7 @@
 // One dependency's counts. They are plain numbers, read only when metrics are collected, because a
 // labelled increment in a metrics library costs more than the whole policy decision.
 import { AGENT_METRICS } from '../../conventions/agent-metrics.js';
-import type { DenialReason } from '../../conventions/reasons.js';
+import type { DenialReason, HoldOutcome } from '../../conventions/reasons.js';
 
 class Distribution {
   /** One count for each bound, not cumulative, and a last one for what lies above them all. */
@@ -36,6 +36,8 @@ export class Tally {
   retries = 0;
   readonly attemptsPerCall = new Distribution(AGENT_METRICS.attemptsPerCall.buckets);
   readonly deadlineRemaining = new Distribution(AGENT_METRICS.deadlineRemaining.buckets);
+  readonly held: Record<HoldOutcome, number> = { released: 0, denied: 0, abandoned: 0, observed: 0 };
+  readonly heldSeconds = new Distribution(AGENT_METRICS.heldSeconds.buckets);
   readonly denials = new Map<DenialReason, Denials>();
   /** The totals as each recent slice of time began. */
   private marks: { atMs: number; calls: number; retries: number }[] = [];

@@ -3,7 +3,7 @@ import { matchesAddress, parseMatch } from '../../agent/config/match.js';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import { Budget } from '../../policy/budget.js';
 import { Guard } from '../../policy/guard.js';
-import type { Caller, World } from './model.js';
+import type { Process, World } from './model.js';
 import type { Topology } from './topology.js';
 
 /** The configured dependency that a service is: by name, or else by its address. */
@@ -26,7 +26,8 @@ export function newAgent(
   settings: AgentSettings,
   topology: Topology,
   { clock, random }: World,
-): Caller['guardFor'] {
+  onGuard: (guard: Guard, dependency: string) => void,
+): Process['guardFor'] {
   const startedAtMs = clock.nowMs;
   const overallBudget = settings.overallBudget && new Budget(settings.overallBudget, startedAtMs);
   const guards = new Map<string, Guard | undefined>();
@@ -36,10 +37,10 @@ export function newAgent(
         mode: settings.mode,
         policy: settings.defaults,
       };
-      guards.set(
-        name,
-        mode === 'protect' ? new Guard(policy, { random, startedAtMs, overallBudget }) : undefined,
-      );
+      const options = { clock: clock.forPolicy, random, startedAtMs, overallBudget };
+      const guard = mode === 'protect' ? new Guard(policy, options) : undefined;
+      guards.set(name, guard);
+      if (guard) onGuard(guard, name);
     }
     return guards.get(name);
   };

@@ -24,7 +24,7 @@ export interface World {
 }
 
 /** One process of a service, as its outbound calls see it. */
-export interface Caller {
+export interface Process {
   /** Undefined where no agent enforces a policy on that dependency. */
   guardFor(dependency: string): Guard | undefined;
   readonly readyAtMs: number;

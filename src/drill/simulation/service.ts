@@ -1,7 +1,8 @@
 /** A simulated service: instances that each have workers behind a queue, and finish work whose caller has left. */
+import type { Caller } from '../../policy/caller.js';
 import { type Failure, type Outcome, SUCCESS } from '../../policy/outcome.js';
-import type { Caller, Request, World } from './model.js';
-import { OutboundCall } from './outbound-call.js';
+import type { Process, Request, World } from './model.js';
+import { OutboundCall, ROUTE } from './outbound-call.js';
 import type { CallSpec, Condition, EventSpec, ServiceSpec } from './topology.js';
 
 const UNAVAILABLE: Failure = { kind: 'unavailable' };
@@ -21,7 +22,7 @@ interface Job {
   readonly arrivedAtMs: number;
 }
 
-interface Instance extends Caller {
+interface Instance extends Process {
   busy: number;
   readonly waiting: Job[];
 }
@@ -37,7 +38,7 @@ export class Service {
   constructor(
     private readonly world: World,
     private readonly spec: ServiceSpec,
-    private readonly newAgent: () => Caller['guardFor'],
+    private readonly newAgent: () => Process['guardFor'],
   ) {
     this.update();
   }
@@ -92,11 +93,24 @@ export class Service {
       instance.busy--;
       this.startWaiting(instance);
     };
+    const caller: Caller = {
+      startedAtMs: arrivedAtMs,
+      deadlineAtMs: arrivedAtMs + request.timeoutMs,
+      leftAtMs: request.leavesAtMs,
+      holdUntilMs: Infinity,
+      insideRetry: request.insideRetry,
+      patient: false,
+      inTransaction: false,
+      hasWritten: false,
+      mayBeShared: () => false,
+    };
     const next = (index: number) => {
       const call = calls[index];
       if (!call) finish(SUCCESS);
       else
-        new OutboundCall(world, instance, call, request, arrivedAtMs, (result) => {
+        new OutboundCall(world, instance, call, caller, (result) => {
+          if (result !== 'ok')
+            instance.guardFor(call.to)?.fallbacks.givenUp(ROUTE, call.optional, world.clock.nowMs);
           if (result === 'ok' || call.optional) next(index + 1);
           else finish(result === 'hopeless' ? HOPELESS : UNAVAILABLE);
         }).try();

@@ -1,5 +1,6 @@
 /** Runs one variant of a topology on a virtual clock, and scores it as a real run is scored. */
 import type { AgentSettings } from '../../agent/config/settings.js';
+import type { Guard } from '../../policy/guard.js';
 import { seededRandom } from '../random.js';
 import { newAgent } from './agents.js';
 import { NETWORK_MS, type World } from './model.js';
@@ -15,6 +16,8 @@ export interface Variant {
   only?: string[] | undefined;
   shared?: boolean;
   events?: EventSpec[];
+  /** Shown each guard as a process makes it, to play the collector's part. */
+  onGuard?(guard: Guard, service: string, dependency: string, clock: VirtualClock): void;
 }
 
 export interface VariantResult extends RunScore {
@@ -44,7 +47,8 @@ export function simulate(topology: Topology, variant: Variant, seed: number): Va
   };
   for (const [name, spec] of Object.entries(topology.services)) {
     const settings = variant.only?.includes(name) === false ? undefined : variant.agent;
-    const create = () => (settings ? newAgent(settings, topology, world) : () => undefined);
+    const onGuard = (guard: Guard, dependency: string) => variant.onGuard?.(guard, name, dependency, clock);
+    const create = () => (settings ? newAgent(settings, topology, world, onGuard) : () => undefined);
     const shared = variant.shared ? create() : undefined;
     services.set(name, new Service(world, spec, () => shared ?? create()));
   }

@@ -1,4 +1,6 @@
-interface Timer {
+import type { Clock } from '../../policy/clock.js';
+
+export interface Timer {
   readonly atMs: number;
   readonly order: number;
   readonly act: () => void;
@@ -13,6 +15,12 @@ export class VirtualClock {
   nowMs = 0;
   private readonly heap: Timer[] = [];
   private timersSet = 0;
+  /** The same time, as the policy engine asks for it. */
+  readonly forPolicy: Clock = {
+    nowMs: () => this.nowMs,
+    setTimer: (delayMs, fire) => this.after(delayMs, fire),
+    clearTimer: (timer) => this.cancel(timer as Timer),
+  };
 
   after(delayMs: number, act: () => void): Timer {
     const timer = { atMs: this.nowMs + Math.max(0, delayMs), order: this.timersSet++, act, index: -1 };

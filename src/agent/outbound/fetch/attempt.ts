@@ -1,16 +1,17 @@
 // One trip of a `fetch` to the network, with its span and its timer. It ends when the response's headers arrive.
 
+import { onAbort } from '../../../policy/abort.js';
 import { isIdempotent, outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
 import { CANCELLED, type Outcome, REJECTED } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { type Fetching, type Frame, inFrame } from '../../frame.js';
 import { contextReportingSpan, inHostContext } from '../../telemetry/host.js';
 import { outcomeOfAbort } from '../errors.js';
-import { addable, idempotencyKeyOf } from '../http/request.js';
+import { idempotencyKeyOf, signalsFor } from '../http/request.js';
 import { HttpSpan } from '../http/span.js';
-import type { Replay, Try } from '../try.js';
+import type { Try } from '../try.js';
 import { isMistake, isUndiciTracedByHost } from '../undici/core.js';
-import { type FetchArguments, type FetchRequest, withSignal } from './request.js';
+import { type FetchArguments, type FetchRequest, withController } from './request.js';
 
 export type Send = (...args: FetchArguments) => Promise<Response>;
 export type Result = { readonly response: Response } | { readonly error: unknown };
@@ -18,6 +19,7 @@ export type Result = { readonly response: Response } | { readonly error: unknown
 export class FetchAttempt {
   private span: HttpSpan | undefined;
   private fetching: Fetching | undefined;
+  private controlled: ReturnType<typeof withController>;
   /** The error with which the agent itself cut the attempt short. */
   stoppedWith: Error | undefined;
 
@@ -27,17 +29,42 @@ export class FetchAttempt {
     private readonly frame: Frame,
   ) {}
 
+  /** Waits out a hold. Gives the error to fail with, if the try is not to be sent. */
+  async hold(): Promise<{ error: unknown } | undefined> {
+    const { tried, request, frame } = this;
+    const { signal } = request;
+    if (!isUndiciTracedByHost()) this.adopt(HttpSpan.start(request, frame));
+    let stopListening: (() => void) | undefined;
+    const stopped = await new Promise<{ error: unknown } | undefined>((resolve) => {
+      const abandon = () => {
+        tried.abandon();
+        resolve({ error: signal?.reason });
+      };
+      tried.whenReleased((error) => resolve(error && { error }));
+      if (signal?.aborted) abandon();
+      else stopListening = signal && contain('fetch', () => onAbort(signal, abandon));
+    });
+    stopListening?.();
+    if (stopped) this.endUnsent(stopped.error);
+    else this.span?.describe(tried, request);
+    return stopped;
+  }
+
+  endUnsent(error: unknown): void {
+    this.adopt(this.span ?? HttpSpan.start(this.request, this.frame));
+    this.span?.end({ error });
+  }
+
   send(send: Send): Promise<Response> {
     const { tried, request, frame } = this;
     const args = contain('fetch', () => this.arm()) ?? request.args;
     const isTracedByHost = isUndiciTracedByHost();
-    if (!isTracedByHost) this.adopt(HttpSpan.start(request, frame));
+    if (!isTracedByHost && !this.span) this.adopt(HttpSpan.start(request, frame));
     const fetching: Fetching = {
       origin: request.origin,
       traceHeaders: this.span?.traceHeaders,
-      signalHeaders: contain('fetch', () => addable(tried.headers, request)),
+      signalHeaders: contain('fetch', () => signalsFor(tried, request)),
       requests: 0,
-      latest: undefined,
       ended: false,
       handOver: (result, outcome) => {
         this.span?.end(result, outcome);
@@ -47,7 +74,10 @@ export class FetchAttempt {
       },
     };
     this.fetching = fetching;
-    const run = () => inFrame({ scope: frame.scope, trace: frame.trace, fetching }, () => send(...args));
+    const run = () =>
+      inFrame({ scope: frame.scope, trace: frame.trace, exempt: frame.exempt, fetching }, () =>
+        send(...args),
+      );
     if (!isTracedByHost) return run();
     // Only the first span is the attempt; any others follow redirects.
     const watch = () => contextReportingSpan((span) => this.span ?? this.adopt(HttpSpan.borrow(span)));
@@ -55,29 +85,28 @@ export class FetchAttempt {
   }
 
   /** Gives the wait before a retry of the agent's own, if there is to be one. */
-  end(result: Result, lastWaitMs: number): number | undefined {
+  end(result: Result): number | undefined {
     const { tried, request } = this;
-    if (this.fetching) {
-      this.fetching.ended = true;
-      this.fetching.latest = undefined;
-    }
+    if (this.fetching) this.fetching.ended = true;
+    this.controlled?.ended('response' in result ? result.response?.body : undefined);
     const isAborted = 'error' in result && request.signal?.aborted === true;
     const outcome = contain('fetch', () => this.outcomeOf(result, isAborted)) ?? CANCELLED;
     const isAbandoned = isAborted || this.stoppedWith !== undefined;
     this.span?.end('response' in result ? { status: result.response.status } : result, outcome, isAbandoned);
     return tried.end(
       outcome,
-      isAborted || !tried.mayRetry ? undefined : contain('fetch', () => this.replay(lastWaitMs)),
+      isAborted || !tried.mayRetry ? undefined : contain('fetch', () => this.isIdempotent()),
     );
   }
 
-  private replay(lastWaitMs: number): Replay | undefined {
+  /** Undefined if the request cannot be sent again at all. */
+  private isIdempotent(): boolean | undefined {
     const { request } = this;
     if (!request.isReplayable()) return undefined;
     const idempotent = isIdempotent(request.method, idempotencyKeyOf(request.header) !== undefined);
     // A write that was answered with a redirect has been processed, whatever happened at the next address.
     const wasRedirected = (this.fetching?.requests ?? 0) > 1;
-    return wasRedirected && !idempotent ? undefined : { idempotent, lastWaitMs };
+    return wasRedirected && !idempotent ? undefined : idempotent;
   }
 
   private adopt(span: HttpSpan | undefined): void {
@@ -87,25 +116,15 @@ export class FetchAttempt {
 
   private arm(): FetchArguments {
     const { tried, request } = this;
-    tried.onCallerLeft((error) => this.stop(error));
     if (tried.mayRetry) request.keepBody();
     if (!Number.isFinite(tried.timeoutMs)) return request.args;
     const controller = new AbortController();
-    const args = withSignal(request, controller.signal);
+    this.controlled = withController(request, controller);
     tried.onTimeout((error) => {
       this.stoppedWith = error;
       controller.abort(error);
     });
-    return args;
-  }
-
-  /** Through undici's own request, since a signal for every fetch would cost more than all the rest of the agent. */
-  private stop(error: Error): void {
-    const sent = this.fetching?.latest;
-    if (!sent) return;
-    this.stoppedWith = error;
-    if (sent.abort) sent.abort(error);
-    else sent.error = error;
+    return this.controlled?.args ?? request.args;
   }
 
   private outcomeOf(result: Result, isAborted: boolean): Outcome {

@@ -1,10 +1,10 @@
 // Wraps the global `fetch`. The application's arguments reach the real one unchanged, unless a timeout needs a signal.
 import { subscribe } from 'node:diagnostics_channel';
 import { setImmediate as nextTurn, setTimeout as wait } from 'node:timers/promises';
+import { DeniedError } from '../../../policy/denied-error.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, type UndiciRequest } from '../../frame.js';
 import { describeHttp } from '../http/request.js';
-import { HttpSpan } from '../http/span.js';
 import { mayBeRepeat } from '../recognise.js';
 import { beginTry, type Try } from '../try.js';
 import { FetchAttempt, type Result, type Send } from './attempt.js';
@@ -28,7 +28,6 @@ function addHeaders(message: unknown): void {
   if (!fetching || fetching.ended) return;
   fetching.requests++;
   const { request } = message as { request: UndiciRequest };
-  fetching.latest = request;
   if (fetching.traceHeaders) setHeaders(request.headers, fetching.traceHeaders);
   if (fetching.signalHeaders && String(request.origin).replace(/\/$/, '') === fetching.origin)
     setHeaders(request.headers, fetching.signalHeaders);
@@ -50,33 +49,47 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
     await request.bodyRead;
   let tried = described && beginTry(described, frame);
   if (!tried) return send(...request.args);
-  if (tried.denial) {
-    traceDenial(tried, request, frame);
-    // A loop that never waits would starve the event loop if this were only a microtask.
-    await nextTurn();
-    throw tried.denial;
-  }
 
-  for (let lastWaitMs = 0; ; ) {
+  for (let failed: Result | undefined; ; ) {
     const attempt = new FetchAttempt(tried, request, frame);
+    if (tried.denial) attempt.endUnsent(tried.denial);
+    // A copy is taken first, since the application may change its arguments while the try waits.
+    if (tried.isHeld) contain('fetch', () => request.keepBody());
+    const stopped = tried.isHeld ? await attempt.hold() : tried.denial && { error: tried.denial };
+    if (stopped && !(failed && tried.denial)) {
+      if (failed) discard(failed);
+      // A loop that never waits would starve the event loop if this were only a microtask.
+      await nextTurn();
+      throw tried.denial && request.base ? asNetworkError(tried.denial) : stopped.error;
+    }
+    if (stopped && failed) return settle(failed);
+    if (failed) discard(failed);
+
     let result: Result;
     try {
       result = { response: await attempt.send(send) };
     } catch (error) {
       result = { error: attempt.stoppedWith ?? error };
     }
-    const waitMs = attempt.end(result, lastWaitMs);
-    const next: Try | undefined =
-      waitMs === undefined ? undefined : await retryAfter(waitMs, tried, request, result);
-    if (next?.denial) traceDenial(next, request, frame);
-    if (!next || next.denial) {
-      if ('response' in result) return result.response;
-      throw result.error;
-    }
-    discard(result);
-    tried = next;
-    lastWaitMs = waitMs ?? 0;
+    const waitMs = attempt.end(result);
+    tried = waitMs === undefined ? undefined : await retryAfter(waitMs, tried, request, result);
+    if (!tried) return settle(result);
+    failed = result;
   }
+}
+
+function settle(result: Result): Response {
+  if ('response' in result) return result.response;
+  throw result.error;
+}
+
+/**
+ * Wrappers such as ky call `fetch` with a Request, and go on retrying only after what `fetch` itself throws for
+ * a network failure. This is that, and still a DeniedError with its code and reason.
+ */
+function asNetworkError(denial: DeniedError): DeniedError {
+  const error = new DeniedError(denial.dependency, denial.reason, { cause: denial });
+  return Object.assign(error, { name: 'TypeError', message: 'fetch failed' });
 }
 
 /** The failed response is kept through the wait, since it is the answer if the retry is denied. */
@@ -93,10 +106,4 @@ async function retryAfter(waitMs: number, tried: Try, { signal }: FetchRequest, 
 
 function discard(result: Result): void {
   if ('response' in result) result.response.body?.cancel().catch(() => {});
-}
-
-function traceDenial(tried: Try, request: FetchRequest, frame: Frame): void {
-  const span = HttpSpan.start(request, frame);
-  span?.describe(tried, request);
-  span?.end({ error: tried.denial });
 }

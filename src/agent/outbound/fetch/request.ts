@@ -1,4 +1,5 @@
 // Reads the arguments of `fetch` without building a Request, which is slow and would use up a body.
+import { onAbort } from '../../../policy/abort.js';
 import type { Frame } from '../../frame.js';
 import { scopeOf } from '../../frame.js';
 import { addressOf, type Body, type HttpRequest } from '../http/request.js';
@@ -63,6 +64,8 @@ export class FetchRequest implements HttpRequest {
     if (body == null) return this.base?.body ? this.copiedBody : null;
     if (typeof body === 'string' || body instanceof URLSearchParams) return String(body);
     if (ArrayBuffer.isView(body)) return new Uint8Array(body.buffer, body.byteOffset, body.byteLength);
+    if (body instanceof FormData) return outlineOf(body);
+    if (body instanceof Blob) return idOf(body);
     return body instanceof ArrayBuffer ? new Uint8Array(body) : undefined;
   };
 
@@ -72,7 +75,7 @@ export class FetchRequest implements HttpRequest {
     const [input, init] = this.args;
     const body = init?.body;
     const isFixed = body == null ? !this.base?.body : typeof body === 'string' || body instanceof Blob;
-    const bytes = isFixed || body == null ? undefined : this.body();
+    const bytes = isFixed || body == null || body instanceof FormData ? undefined : this.body();
     // A stream can be read once, and a form gets a new boundary each time.
     if (!isFixed && bytes == null) return;
     const kept = copyInit(init, this.base);
@@ -117,6 +120,22 @@ export class FetchRequest implements HttpRequest {
   }
 }
 
+/** A form gets a new boundary each time, and its files cannot be read without waiting. */
+function outlineOf(form: FormData): string {
+  return JSON.stringify(
+    [...form].map(([name, value]) => [name, typeof value === 'string' ? value : [value.name, value.size]]),
+  );
+}
+
+const blobIds = new WeakMap<Blob, string>();
+let blobs = 0;
+
+/** A Blob cannot change, so the same one is the same body. */
+function idOf(blob: Blob): string {
+  if (!blobIds.has(blob)) blobIds.set(blob, `blob ${blobs++}`);
+  return blobIds.get(blob) ?? '';
+}
+
 function readHeaders(headers: RequestInit['headers']) {
   if (typeof headers !== 'object' || headers === null) return undefined;
   if (typeof (headers as Headers).has === 'function') return headers as Headers;
@@ -134,13 +153,16 @@ function copyInit(init: RequestInit | undefined, base: Request | undefined): Req
   return isFirstOption ? { referrer: base.referrer, referrerPolicy: base.referrerPolicy } : copy;
 }
 
-/** A combined signal holds its sources weakly, and one from `AbortSignal.timeout` may have no other holder. */
-const sources = new WeakMap<AbortSignal, AbortSignal>();
+/** The application's signal also governs the reading of the body, so it is followed until that can no longer happen. */
+const following = new FinalizationRegistry<() => void>((stop) => stop());
 
-/** The application's signal stays in force, since it also governs the reading of the body. */
-export function withSignal({ args, base, signal }: FetchRequest, ours: AbortSignal): FetchArguments {
-  if (signal && !(signal instanceof AbortSignal)) return args;
-  const combined = signal ? AbortSignal.any([signal, ours]) : ours;
-  if (signal) sources.set(combined, signal);
-  return [args[0], { ...copyInit(args[1], base), signal: combined }];
+/** `AbortSignal.any` would leave something behind, for each call, on a signal that lives as long as the process. */
+export function withController({ args, base, signal }: FetchRequest, controller: AbortController) {
+  if (signal && !(signal instanceof AbortSignal)) return undefined;
+  const stop = signal && onAbort(signal, () => controller.abort(signal.reason));
+  if (signal?.aborted) controller.abort(signal.reason);
+  return {
+    args: [args[0], { ...copyInit(args[1], base), signal: controller.signal }] as FetchArguments,
+    ended: (body: object | null | undefined) => (body && stop ? following.register(body, stop) : stop?.()),
+  };
 }

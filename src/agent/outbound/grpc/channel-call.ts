@@ -1,11 +1,12 @@
 // One call on a gRPC channel, below the application's interceptors, with each attempt that grpc-js makes of it.
 import type { Span } from '@opentelemetry/api';
+import { DeniedError } from '../../../policy/denied-error.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { inHostContext, registered } from '../../telemetry/host.js';
 import { beginOperation, Operation } from '../operation.js';
 import type { OutboundRequest } from '../request.js';
-import { digestOf, lastingHeaders } from '../variant.js';
+import { digestOf, headerTraits, lastingHeaders } from '../variant.js';
 import {
   CODE,
   isRead,
@@ -30,6 +31,7 @@ export interface ResolvingCall {
   runDeadlineTimer(): void;
   start(metadata: Metadata, listener: Listener): void;
   sendMessageWithContext(context: unknown, message: Buffer): void;
+  addStatusWatcher(watcher: (status: Status) => void): void;
   cancelWithStatus(code: number, details: string): void;
 }
 
@@ -44,6 +46,16 @@ const calls = new WeakMap<object, ChannelCall>();
 
 export function callCarrying(metadata: Metadata): ChannelCall | undefined {
   return calls.get(metadata.getOptions());
+}
+
+/** grpc-js has ended a held call by itself. */
+class Ended extends Error {
+  readonly code: string;
+
+  constructor(readonly status: Status) {
+    super(status.details);
+    this.code = nameOfCode(status.code);
+  }
 }
 
 export class ChannelCall {
@@ -62,7 +74,7 @@ export class ChannelCall {
     private readonly hostSpan: Span | undefined,
   ) {}
 
-  /** A unary call is held until its message comes, a moment later, since that is what tells a repeat. */
+  /** A unary call waits until its message comes, a moment later, since that is what tells a repeat. */
   attach(): void {
     const { call, method } = this;
     const { start, sendMessageWithContext } = call;
@@ -71,21 +83,25 @@ export class ChannelCall {
       release?.(message);
       sendMessageWithContext.call(call, context, message);
     };
-    const hold: ResolvingCall['start'] = (metadata, listener) => {
+    const defer: ResolvingCall['start'] = (metadata, listener) => {
       // An interceptor may start a call that was cancelled in the meantime.
       if (call.ended) return start.call(call, metadata, listener);
       release = (message) => {
         release = undefined;
         const begun = contain('grpc', () => this.begin(metadata, message));
-        const denial = this.operation?.tried.denial;
-        if (denial) this.refuse(denial, metadata, listener);
-        else start.call(call, begun ?? metadata, this.watch(listener));
+        const { operation } = this;
+        const proceed = (error?: Error) => {
+          if (error) this.refuse(error, metadata, listener);
+          else start.call(call, begun ?? metadata, this.watch(listener));
+        };
+        if (operation?.isHeld) this.hold(operation, proceed);
+        else proceed(operation?.tried.denial);
       };
       if (method.requestStream || method.responseStream) return release();
       call.sendMessageWithContext = send;
       process.nextTick(() => release?.());
     };
-    call.start = hold;
+    call.start = defer;
   }
 
   /** An attempt has ended, of a call that has a retry policy. */
@@ -105,19 +121,34 @@ export class ChannelCall {
     }));
   }
 
-  /** grpc-js is about to retry. Gives the metadata to send, or the status to stop with. */
-  retry(metadata: Metadata): { metadata: Metadata } | { status: Status } {
+  /** grpc-js is about to retry. `proceed` gets the metadata to send or the status to stop with, now or after a hold. */
+  retry(metadata: Metadata, proceed: (next: { metadata: Metadata } | { status: Status }) => void): void {
     const { request, lastStatus, frame } = this;
     this.attempts++;
-    if (!request || !lastStatus || !this.operation) return { metadata };
-    const operation = new Operation(this.operation.tried.repeat(), request, frame);
+    const tried = request && lastStatus && contain('grpc', () => this.operation?.tried.repeat());
+    if (!tried) {
+      proceed({ metadata });
+      return;
+    }
+    const operation = new Operation(tried, request, frame);
     this.operation = operation;
-    this.cancelWithCaller(operation);
     // The application's instrumentation has one span for all the attempts.
     if (!this.hostSpan) this.trace(operation);
-    return operation.tried.denial
-      ? { status: lastStatus }
-      : { metadata: this.withHeaders(metadata, operation) };
+    const go = (error?: Error) => {
+      if (error instanceof Ended) return;
+      const sent = error
+        ? undefined
+        : (contain('grpc', () => this.withHeaders(metadata, operation)) ?? metadata);
+      proceed(sent ? { metadata: sent } : { status: lastStatus });
+    };
+    if (operation.isHeld) this.hold(operation, go);
+    else go(tried.denial);
+  }
+
+  private hold(operation: Operation, proceed: (error?: Error) => void): void {
+    operation.whenReleased(proceed);
+    // A call that is not running tells no listener of its deadline or its cancellation.
+    this.call.addStatusWatcher((status) => operation.abandon(new Ended(status)));
   }
 
   private begin(metadata: Metadata, message: Buffer | undefined): Metadata | undefined {
@@ -132,6 +163,7 @@ export class ChannelCall {
       route: path,
       identity: message && `${host}:${port}${path}`,
       variant: () => digestOf([message, lastingHeaders(Object.entries(given))]),
+      traits: () => ({ ...headerTraits(Object.entries(given)), message: message?.toString('base64', 0, 12) }),
       write: !isRead(path),
       exempt: requestStream || responseStream,
     };
@@ -141,7 +173,6 @@ export class ChannelCall {
     this.trace(operation);
     if (operation.tried.denial) return undefined;
 
-    this.cancelWithCaller(operation);
     const deadline = Date.now() + operation.tried.timeoutMs;
     if (deadline < Number(this.call.deadline)) {
       // As grpc-js applies a service config's timeout. It then sends grpc-timeout and ends the call by itself.
@@ -152,11 +183,6 @@ export class ChannelCall {
     sent.setOptions({ ...sent.getOptions() });
     calls.set(sent.getOptions(), this);
     return sent;
-  }
-
-  private cancelWithCaller({ tried }: Operation): void {
-    if (!tried.denial)
-      tried.onCallerLeft(({ message }) => this.call.cancelWithStatus(CODE.cancelled, message));
   }
 
   private trace(operation: Operation): void {
@@ -185,12 +211,14 @@ export class ChannelCall {
     };
   }
 
-  private refuse(denial: Error & { reason: string }, like: Metadata, listener: Listener): void {
-    const code = denial.reason === 'deadline' ? CODE.deadlineExceeded : CODE.unavailable;
+  private refuse(error: Error, like: Metadata, listener: Listener): void {
+    const reason = error instanceof DeniedError ? error.reason : undefined;
+    const code = !reason || reason === 'deadline' ? CODE.deadlineExceeded : CODE.unavailable;
     const metadata = new (like.constructor as new () => Metadata)();
-    metadata.set('stormgauge-denied', denial.reason);
+    if (reason) metadata.set('stormgauge-denied', reason);
+    const status = error instanceof Ended ? error.status : { code, details: error.message, metadata };
     // The call has no listener yet, so this only frees its timer and its place on the channel.
-    this.call.cancelWithStatus(code, denial.message);
-    setImmediate(() => listener.onReceiveStatus({ code, details: denial.message, metadata }));
+    this.call.cancelWithStatus(status.code, status.details);
+    setImmediate(() => listener.onReceiveStatus(status));
   }
 }

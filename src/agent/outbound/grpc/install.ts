@@ -69,17 +69,18 @@ function patchRetries(prototype: RetryingCall): void {
     handleProcessedStatus.call(this, status, ...rest);
   };
   prototype.startNewAttempt = function () {
-    const next = contain('grpc', () => {
-      const call = this.state === 'RETRY' ? callCarrying(this.initialMetadata) : undefined;
-      return call && this.attempts > call.attempts ? call.retry(this.initialMetadata) : undefined;
-    });
-    if (next && 'status' in next) {
+    const call =
+      this.state === 'RETRY' ? contain('grpc', () => callCarrying(this.initialMetadata)) : undefined;
+    if (!call || this.attempts <= call.attempts) return startNewAttempt.call(this);
+    call.retry(this.initialMetadata, (next) => {
+      if ('metadata' in next) {
+        this.initialMetadata = next.metadata;
+        return startNewAttempt.call(this);
+      }
       // As when the library's own throttle refuses a retry.
       this.commitCall(this.underlyingCalls.length - 1);
-      return this.reportStatus(next.status);
-    }
-    if (next) this.initialMetadata = next.metadata;
-    startNewAttempt.call(this);
+      this.reportStatus(next.status);
+    });
   };
 }
 

@@ -1,11 +1,13 @@
 // How an HTTP request, from any client, is described to the core: what makes two the same, and retry markers.
 
 import { type HeaderReader, isSafeMethod } from '../../../policy/classification.js';
+import type { Traits } from '../../../policy/failure-profile.js';
 import { routeOf } from '../../../policy/route.js';
 import type { Frame } from '../../frame.js';
 import { SDK_MARKERS } from '../../sdk-markers.js';
+import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.js';
 import type { OutboundRequest } from '../request.js';
-import { digestOf, type HeaderPairs, lastingHeaders } from '../variant.js';
+import { digestOf, type HeaderPairs, headerTraits, lastingHeaders } from '../variant.js';
 
 /** `null` for no body, and `undefined` for one that cannot be seen whole, such as a stream. */
 export type Body = string | Uint8Array | null | undefined;
@@ -19,8 +21,8 @@ export interface HttpRequest {
   /** With its query. */
   readonly path: string;
   readonly header: HeaderReader;
-  /** These two are asked for only after a failure. */
   readonly headers: () => HeaderPairs;
+  /** Asked for only after a failure. */
   readonly body: () => Body;
 }
 
@@ -81,6 +83,35 @@ function variantOf({ method, header, headers, body }: HttpRequest, isMarked: boo
   return digestOf([lasting, typeof sent === 'string' ? Buffer.from(sent) : sent]);
 }
 
+/** Only a small JSON body is worth opening for a tenant's id. */
+const LARGEST_READ_BODY = 4096;
+
+function traitsOf({ path, headers, body }: HttpRequest): Traits {
+  const [segments = '', query] = path.split('?', 2);
+  const traits: Record<string, unknown> = {};
+  for (const [at, segment] of segments.split('/').entries()) traits[`/${at}`] = segment;
+  for (const [name, value] of new URLSearchParams(query)) traits[`?${name}`] = value;
+  Object.assign(traits, headerTraits(headers()));
+  const content = body();
+  if (!content || content.length > LARGEST_READ_BODY) return traits;
+  try {
+    const { variables, ...fields } = JSON.parse(Buffer.from(content).toString());
+    return { ...traits, ...fields, ...variables };
+  } catch {
+    return traits;
+  }
+}
+
+/** The cooperation headers that a request has room for, and can take. */
+export function signalsFor(
+  { headers }: { headers: Record<string, string> | undefined },
+  request: HttpRequest,
+) {
+  const fitting =
+    headers && withinHeaderLimits(headers, request.path.length + sizeOfHeaders(request.headers()));
+  return addable(fitting, request);
+}
+
 export function describeHttp(request: HttpRequest, frame: Frame): OutboundRequest {
   const { method, host, port, path } = request;
   const markedAttempt = markedAttemptOf(request.header, frame);
@@ -91,6 +122,7 @@ export function describeHttp(request: HttpRequest, frame: Frame): OutboundReques
     route: routeOf(method, path),
     identity: `${method} ${host}:${port}${path}`,
     variant: () => variantOf(request, markedAttempt !== undefined),
+    traits: () => traitsOf(request),
     write: !isSafeMethod(method),
     markedAttempt,
   };

@@ -1,12 +1,13 @@
 // One request that is handed to an undici dispatcher. It ends when the response's headers arrive.
 import type { Span } from '@opentelemetry/api';
+import { onAbort } from '../../../policy/abort.js';
 import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
 import { isFailure, type Outcome, REJECTED } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
 import { contextReportingSpan, inHostContext, registered } from '../../telemetry/host.js';
 import { outcomeOfAbort } from '../errors.js';
-import { addable, describeHttp } from '../http/request.js';
+import { describeHttp, signalsFor } from '../http/request.js';
 import { type HttpResult, HttpSpan } from '../http/span.js';
 import { beginTry, type Try } from '../try.js';
 import { isMistake, isUndiciTracedByHost } from './core.js';
@@ -56,22 +57,29 @@ export function prepareDispatch(
   const request = readRequest(dispatcher, options);
   if (!request) return undefined;
   const isTracedByHost = isUndiciTracedByHost();
-  const tried = repeat?.() ?? beginTry(describeHttp(request, frame), frame);
+  const tried =
+    repeat?.() ??
+    beginTry({ ...describeHttp(request, frame), timeoutMs: options.headersTimeout || undefined }, frame);
   if (!tried) return (send) => send(marked, handler);
 
-  const { denial } = tried;
-  let span = isTracedByHost && !denial ? undefined : HttpSpan.start(request, frame);
+  let span = isTracedByHost && !tried.denial ? undefined : HttpSpan.start(request, frame);
   span?.describe(tried, request);
-  if (denial) {
-    span?.end({ error: denial });
-    setImmediate(failHandler, handler, denial);
+  const failUnsent = (error: Error) => {
+    span ??= HttpSpan.start(request, frame);
+    span?.describe(tried, request);
+    span?.end({ error });
+    asCaller(() => setImmediate(failHandler, handler, error));
+    return true;
+  };
+  if (tried.denial) {
+    failUnsent(tried.denial);
     return () => true;
   }
 
-  const standIn = standInFor(tried, handler, asCaller, (result, outcome, isAbandoned) => {
+  const ended: Ended = (result, outcome, isAbandoned) => {
     span?.end(result, outcome, isAbandoned);
     if (isFailure(outcome)) failed.set(owner, () => tried.repeat());
-  });
+  };
   const borrow = (hostSpan: Span) => {
     if (span) return;
     span = HttpSpan.borrow(hostSpan);
@@ -79,14 +87,41 @@ export function prepareDispatch(
   };
   // With no `fetching` in the frame, the fetch adapter leaves this request's headers alone.
   const asSender = within(
-    { scope: frame.scope, trace: frame.trace },
+    { scope: frame.scope, trace: frame.trace, exempt: frame.exempt },
     isTracedByHost ? contextReportingSpan(borrow) : undefined,
   );
   marked[DISPATCHED] = asSender;
-  const added = { ...span?.traceHeaders, ...addable(tried.headers, request) };
+  const added = { ...span?.traceHeaders, ...signalsFor(tried, request) };
   if (Object.keys(added).length > 0)
     marked.headers = contain('undici', () => withHeaders(options.headers, added)) ?? options.headers;
-  return (send) => asSender(() => send(marked, standIn.handler));
+  const sendNow = (send: Dispatch) =>
+    asSender(() => send(marked, standInFor(tried, handler, asCaller, ended).handler));
+  if (!tried.isHeld) return sendNow;
+  return (send) => {
+    const stopListening = whenAborted(options.signal, (error) => {
+      if (!tried.isHeld) return;
+      tried.abandon();
+      failUnsent(error);
+    });
+    tried.whenReleased((error) => {
+      stopListening?.();
+      if (error) return void failUnsent(error);
+      span?.describe(tried, request);
+      sendNow(send);
+    });
+    return true;
+  };
+}
+
+/** undici hears of an abort only once a request has a connection. It takes an EventEmitter for a signal too. */
+function whenAborted(signal: DispatchOptions['signal'], react: (error: Error) => void) {
+  if (signal instanceof AbortSignal) {
+    if (signal.aborted) queueMicrotask(() => react(signal.reason));
+    return onAbort(signal, () => react(signal.reason));
+  }
+  const abort = () => react(new DOMException('This operation was aborted', 'AbortError'));
+  signal?.once?.('abort', abort);
+  return () => signal?.off?.('abort', abort);
 }
 
 /** Ends the try with its request, and stops the request when the policy says so. */
@@ -101,7 +136,6 @@ function standInFor(tried: Try, handler: Handler, asCaller: Within, ended: Ended
     contain('undici', () => watching.failed(error, true));
     standIn.stop(error);
   };
-  tried.onCallerLeft(stop);
   tried.onTimeout(stop);
   return standIn;
 }

@@ -1,4 +1,5 @@
 // Reads the options that undici's dispatchers take, and adds headers to a copy of them.
+import type { EventEmitter } from 'node:events';
 import { type ParsedUrlQueryInput, stringify } from 'node:querystring';
 import { addressOf, type Body, type HttpRequest, pairsOf } from '../http/request.js';
 
@@ -10,6 +11,8 @@ export interface DispatchOptions {
   readonly headers?: unknown;
   readonly body?: unknown;
   readonly upgrade?: unknown;
+  readonly signal?: AbortSignal | Partial<EventEmitter> | null;
+  readonly headersTimeout?: number | null;
 }
 
 const origins = new WeakMap<object, URL | undefined>();

@@ -1,0 +1,291 @@
+/** One run of `policy.execute`: it runs the function, keeps the timers, and carries out what its `Call` decides. */
+import type { DenialReason } from '../conventions/reasons.js';
+import { onAbort } from './abort.js';
+import type { Alarm, Alarms } from './alarms.js';
+import { type Attempt, type AttemptResult, discard, LazyAttempt, outcomeOfResult } from './attempt.js';
+import { Call, type CallRequest, type Owner, type StopReason, type Verdict } from './call.js';
+import { isIdempotent } from './classification.js';
+import type { Clock } from './clock.js';
+import { DeniedError } from './denied-error.js';
+import type { Guard } from './guard.js';
+import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
+import type { StaleCache } from './stale-cache.js';
+
+export type Decision = { readonly dependency: string; readonly attempt: number } & (
+  | { readonly action: 'retry'; readonly reason: Failure['kind']; readonly waitMs: number }
+  | { readonly action: 'hold'; readonly reason: StopReason }
+  | { readonly action: 'stop'; readonly reason: StopReason }
+);
+
+export interface ExecuteOptions<T> {
+  /** Ends the call at once, in any phase, with the signal's reason. */
+  signal?: AbortSignal | undefined;
+  /** Each name has a budget and a breaker of its own. */
+  dependency?: string;
+  /** Names a part of the dependency that can fail alone. */
+  route?: string;
+  /** The request's HTTP method. With none, the function is taken to be safe to repeat. */
+  method?: string;
+  /** Its presence makes a POST or PATCH safe to repeat. Sending it is up to the function. */
+  idempotencyKey?: string | undefined;
+  /** The time that this call's own caller will wait. The policy keeps back its `reserve`. */
+  remainingMs?: number | undefined;
+  /** Each success is kept under this key, and served when a later call fails or is denied. */
+  cacheKey?: string;
+  /** The answer when the call fails or is denied and nothing is cached. A function receives the error, or the failed response. */
+  fallback?: T | ((failure: unknown) => T | PromiseLike<T>);
+}
+
+export interface CallHooks {
+  /** Overrides how an attempt's result is judged. Return `undefined` to keep the usual judgement. */
+  classify?: ((result: AttemptResult) => Outcome | undefined) | undefined;
+  /** Hears of each retry, hold and stop, with its reason. */
+  onDecision?: ((decision: Decision) => void) | undefined;
+}
+
+/** What all the calls of one policy share. */
+export interface CallContext extends CallHooks {
+  clock: Clock;
+  alarms: Alarms;
+  cache: StaleCache;
+}
+
+const TIMEOUT: Failure = { kind: 'timeout' };
+const NO_ROUTE: CallRequest = { route: '' };
+
+export class Execution<T> implements Owner {
+  private readonly call: Call;
+  private readonly deadlineAtMs: number;
+  /** The last failure, which is the answer if no further attempt is made. */
+  private last: AttemptResult<T> | undefined;
+  private wake: ((verdict?: Verdict) => void) | undefined;
+  private askedAtMs = 0;
+  private limitAtMs = 0;
+  private stalledBeforeMs = 0;
+
+  constructor(
+    private readonly run: (attempt: Attempt) => T | PromiseLike<T>,
+    private readonly options: ExecuteOptions<T>,
+    guard: Guard,
+    private readonly context: CallContext,
+    nowMs: number,
+  ) {
+    const { remainingMs = Infinity, route } = options;
+    this.call = new Call(guard, route === undefined ? NO_ROUTE : { route }, undefined, nowMs);
+    this.deadlineAtMs = Math.min(this.call.deadlineAtMs, nowMs + remainingMs * (1 - guard.settings.reserve));
+  }
+
+  try(nowMs: number): Promise<T> {
+    const { call, last } = this;
+    const { signal } = this.options;
+    if (signal?.aborted) {
+      if (last) discard(last);
+      return Promise.reject(signal.reason);
+    }
+    if (nowMs >= this.deadlineAtMs) return this.deny('deadline');
+    this.askedAtMs = nowMs;
+    this.limitAtMs = Math.min(nowMs + call.guard.settings.timeoutMs, this.deadlineAtMs);
+    this.stalledBeforeMs = this.context.clock.stalledMs?.(nowMs) ?? 0;
+    const verdict = call.ask(nowMs, this);
+    if (verdict.action === 'send') return this.attempt(nowMs);
+    if (verdict.action === 'hold' && !(verdict.reason === 'breaker-open' && this.hasOtherAnswer(nowMs)))
+      return this.hold(verdict.reason, nowMs);
+    call.abandon(nowMs);
+    return this.deny(verdict.reason);
+  }
+
+  /** A call with a fallback or a cached value has no need to wait for a dependency that is down. */
+  private hasOtherAnswer(nowMs: number): boolean {
+    const { fallback, dependency, cacheKey } = this.options;
+    return (
+      fallback !== undefined ||
+      (cacheKey !== undefined && this.context.cache.get(dependency, cacheKey, nowMs) !== undefined)
+    );
+  }
+
+  onRelease(verdict: Verdict): void {
+    this.wake?.(verdict);
+  }
+
+  private async hold(reason: StopReason, nowMs: number): Promise<T> {
+    const { call } = this;
+    const { clock } = this.context;
+    const verdict = await new Promise<Verdict | undefined>((resolve) => {
+      const stopWatching = this.watch(nowMs, () => {
+        call.abandon(clock.nowMs());
+        this.wake?.();
+      });
+      this.wake = (released) => {
+        stopWatching();
+        resolve(released);
+      };
+      this.report({ dependency: this.dependency, attempt: call.attempts + 1, action: 'hold', reason });
+    });
+    if (verdict?.action === 'send') return this.attempt(clock.nowMs());
+    if (verdict) return this.deny(verdict.reason);
+    if (this.last) discard(this.last);
+    return this.interrupted(this.interruption());
+  }
+
+  /** Calls `interrupt` at the time limit, or on the caller's signal. Returns the function that stops watching. */
+  private watch(nowMs: number, interrupt: () => void): () => void {
+    const { alarms } = this.context;
+    const { signal } = this.options;
+    let alarm: Alarm | undefined;
+    if (this.limitAtMs < Infinity) {
+      const ring = () => {
+        const ringsAtMs = this.context.clock.nowMs();
+        const extraMs = Math.min(
+          this.call.graceMs(this.stalledMs(ringsAtMs), ringsAtMs),
+          this.deadlineAtMs - ringsAtMs,
+        );
+        if (extraMs > 0) alarm = alarms.set(ringsAtMs + extraMs, ringsAtMs, interrupt);
+        else interrupt();
+      };
+      alarm = alarms.set(this.limitAtMs, nowMs, ring);
+    }
+    const stopListening = signal && onAbort(signal, interrupt);
+    return () => {
+      if (alarm) alarms.cancel(alarm);
+      stopListening?.();
+    };
+  }
+
+  private attempt(nowMs: number): Promise<T> {
+    if (this.last) discard(this.last);
+    this.last = undefined;
+    const attempt = new LazyAttempt(this.call.attempts);
+    // Ending with no result is an interruption.
+    let end!: (result?: AttemptResult<T>) => void;
+    const ended = new Promise<AttemptResult<T> | undefined>((resolve) => {
+      end = resolve;
+    });
+    const stopWatching = this.watch(nowMs, end);
+    // The signal may have fired in the moment between a release and now.
+    if (this.options.signal?.aborted) end();
+    else
+      try {
+        Promise.resolve(this.run(attempt)).then(
+          (value) => (attempt.aborted ? discard({ value }) : end({ value })),
+          (error) => end({ error }),
+        );
+      } catch (error) {
+        end({ error });
+      }
+    return ended.then((result) => {
+      stopWatching();
+      return result ? this.judge(result, nowMs) : this.cutShort(attempt);
+    });
+  }
+
+  private judge(result: AttemptResult<T>, startedAtMs: number): T | Promise<T> {
+    const { call } = this;
+    const { classify, clock, cache } = this.context;
+    let outcome = CANCELLED;
+    try {
+      outcome = classify?.(result) ?? outcomeOfResult(result);
+    } finally {
+      const nowMs = isFailure(outcome) || call.isTimed ? clock.nowMs() : startedAtMs;
+      call.end(outcome, nowMs, false, nowMs === startedAtMs ? 0 : this.stalledMs(nowMs));
+    }
+    if (isFailure(outcome)) return this.retry(result, outcome, this.deadlineAtMs);
+    if ('error' in result) throw result.error;
+    const { dependency, cacheKey } = this.options;
+    if (cacheKey !== undefined && outcome.kind === 'success')
+      cache.set(dependency, cacheKey, result.value, clock.nowMs());
+    return result.value;
+  }
+
+  private cutShort(attempt: LazyAttempt): Promise<T> {
+    const { call, deadlineAtMs } = this;
+    const error = this.interruption();
+    const nowMs = this.context.clock.nowMs();
+    // A caller's short deadline says nothing about the dependency, and must not open its breaker.
+    const isCallers =
+      this.options.signal?.aborted || (this.limitAtMs === deadlineAtMs && deadlineAtMs < call.deadlineAtMs);
+    call.end(TIMEOUT, nowMs, isCallers, this.stalledMs(nowMs));
+    attempt.abort(error);
+    return this.interrupted(error);
+  }
+
+  private interruption(): unknown {
+    const { signal } = this.options;
+    const message = `stormgauge ended an attempt on ${this.dependency} after ${Math.round(this.limitAtMs - this.askedAtMs)} ms.`;
+    return signal?.aborted ? signal.reason : new DOMException(message, 'TimeoutError');
+  }
+
+  private interrupted(error: unknown): Promise<T> {
+    if (this.options.signal?.aborted) throw error;
+    // A timer can fire a little early, which must not leave room for a sliver of a retry.
+    return this.retry(
+      { error },
+      TIMEOUT,
+      this.limitAtMs === this.deadlineAtMs ? this.askedAtMs : this.deadlineAtMs,
+    );
+  }
+
+  private async retry(result: AttemptResult<T>, failure: Failure, deadlineAtMs: number): Promise<T> {
+    const { method = 'GET', idempotencyKey, signal } = this.options;
+    const { clock } = this.context;
+    const idempotent = isIdempotent(method.toUpperCase(), Boolean(idempotencyKey));
+    const plan = this.call.planRetry(failure, idempotent, clock.nowMs(), deadlineAtMs);
+    this.last = result;
+    if (!plan.retry) return this.stop(plan.reason, result);
+    const { waitMs } = plan;
+    const attempt = this.call.attempts + 1;
+    this.report({ dependency: this.dependency, attempt, action: 'retry', reason: failure.kind, waitMs });
+    await sleep(clock, waitMs, signal);
+    return this.try(clock.nowMs());
+  }
+
+  private deny(reason: DenialReason): Promise<T> {
+    return this.stop(reason, this.last ?? { error: new DeniedError(this.dependency, reason) });
+  }
+
+  /** Ends a call that failed or was denied: with a stale value, or the fallback, or its last result. */
+  private async stop(reason: StopReason, result: AttemptResult<T>): Promise<T> {
+    const { call, options } = this;
+    this.report({ dependency: this.dependency, attempt: call.attempts + 1, action: 'stop', reason });
+    const { cache, clock } = this.context;
+    const { dependency, cacheKey, fallback } = options;
+    const stale = cacheKey === undefined ? undefined : cache.get(dependency, cacheKey, clock.nowMs());
+    if (!stale && typeof fallback === 'function')
+      return (fallback as (failure: unknown) => T)('error' in result ? result.error : result.value);
+    if (stale || fallback !== undefined) {
+      discard(result);
+      return (stale ? stale() : fallback) as T;
+    }
+    if ('error' in result) throw result.error;
+    return result.value;
+  }
+
+  private stalledMs(nowMs: number): number {
+    return (this.context.clock.stalledMs?.(nowMs) ?? 0) - this.stalledBeforeMs;
+  }
+
+  private report(decision: Decision): void {
+    try {
+      this.context.onDecision?.(decision);
+    } catch {
+      // A broken listener must not change the call.
+    }
+  }
+
+  private get dependency(): string {
+    return this.options.dependency ?? 'the dependency';
+  }
+}
+
+/** Ends early when the signal fires. */
+function sleep(clock: Clock, waitMs: number, signal: AbortSignal | undefined): Promise<void> | undefined {
+  if (signal?.aborted) return undefined;
+  return new Promise((resolve) => {
+    const wake = () => {
+      clock.clearTimer(timer);
+      stopListening?.();
+      resolve();
+    };
+    const timer = clock.setTimer(waitMs, wake);
+    const stopListening = signal && onAbort(signal, wake);
+  });
+}
