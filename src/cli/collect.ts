@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LOG_LEVELS, type LogFormat, type LogLevel } from '../collector/log.js';
-import { oneOf } from './flags.js';
+import { oneOf, parsePort } from './flags.js';
 import { examples } from './help.js';
 
 export interface CollectFlags {
@@ -33,7 +33,7 @@ export function addCollect(program: Command): void {
       address,
       '127.0.0.1',
     )
-    .option('--port <port>', 'port for OTLP/HTTP, the page, the API and /metrics', port, 4318)
+    .option('--port <port>', 'port for OTLP/HTTP, the page, the API and /metrics', parsePort, 4318)
     .option('--grpc-port <port>', 'port for OTLP/gRPC, or "off" (default: 4317 if it is free)', portOrOff)
     .option('--data <dir>', "keep the database here (default: under the platform's folder for state)", folder)
     .addOption(
@@ -76,13 +76,8 @@ function folder(text: string): string {
   return text;
 }
 
-function port(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError('Give a number up to 65535, or 0 for any free port.');
-}
-
 function portOrOff(text: string): number | 'off' {
-  return text.toLowerCase() === 'off' ? 'off' : port(text);
+  return text.toLowerCase() === 'off' ? 'off' : parsePort(text);
 }
 
 function appended(value: string, earlier: string[] = []): string[] {

@@ -31,14 +31,18 @@ export interface EdgesAnswer {
   edges: LiveEdge[];
 }
 
+/** `lastSeenAtMs` is set on one that is remembered, from before a restart or from an edge that has gone quiet. */
+export type ShownChain = Chain & { lastSeenAtMs?: number };
+export type ShownFinding = Finding & { lastSeenAtMs?: number };
+
 /** `GET /api/v1/chains` */
 export interface ChainsAnswer {
-  chains: Chain[];
+  chains: ShownChain[];
 }
 
 /** `GET /api/v1/findings` */
 export interface FindingsAnswer {
-  findings: Finding[];
+  findings: ShownFinding[];
 }
 
 /** Who did something, when and why. `by` is the name that they gave. */
@@ -160,7 +164,7 @@ export interface RoutesAnswer {
   routes: { service: string; route: string }[];
 }
 
-/** `GET /api/v1/traces/:traceId`: a trace that is still held, or that an incident keeps as evidence. */
+/** `GET /api/v1/traces/:traceId`: a trace that is still held, or that an incident or a finding keeps as evidence. */
 export interface TraceAnswer {
   trace: ExampleTrace;
 }

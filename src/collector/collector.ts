@@ -5,6 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isIgnored } from '../analysis/incidents/thresholds.js';
 import { Access } from './access.js';
 import { startControl } from './control/start.js';
+import { Evidence } from './history/evidence.js';
+import { History } from './history/history.js';
 import { GrpcReceiver } from './ingest/grpc.js';
 import { Intake } from './ingest/intake.js';
 import { listen } from './listen.js';
@@ -17,6 +19,7 @@ import { Api } from './serve/api.js';
 import { EdgeSeries } from './serve/edge-series.js';
 import { createHttpServer } from './serve/http-server.js';
 import { Metrics } from './serve/metrics.js';
+import { pathPrefixOf } from './serve/path-prefix.js';
 import { type Settings, settingsSchema } from './settings.js';
 import { Store } from './store/store.js';
 import type { Certificate } from './tls.js';
@@ -81,17 +84,27 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     new EdgeSeries(limits.series, (edge) => isIgnored(thresholds, edge)),
     receivers.map(({ name }) => name),
   );
+  const evidence = new Evidence(store, Date.now());
   const analysis = liveAnalysis(settings);
+  const history = new History({
+    analysis,
+    evidence,
+    store,
+    settings: settings.store,
+    log,
+    onLimit: () => metrics.add('limitHits', { limit: 'historySize' }),
+  });
   const alerting = new Alerting({
     settings,
     receivers,
     store,
-    externalUrl: () => externalUrl?.replace(/\/+$/, '') ?? urlOf(everywhere ? hostname() : host),
+    externalUrl: () =>
+      externalUrl ??
+      urlOf(everywhere ? (settings.allowedHosts[0]?.replace(/:\d+$/, '') ?? hostname()) : host),
     log,
     onDelivery: (receiver, result) => metrics.add('deliveries', { receiver, result }),
   });
   const watch = new Watch(analysis, alerting, log);
-  const api = new Api(analysis, alerting, watch, store, settings.accepted, access.changesNeedToken);
   const { control, opamp, stopControl } = startControl({
     access,
     store,
@@ -99,7 +112,16 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     retentionMs: settings.store.retention,
     log,
   });
-  api.timelineSources.push((incident) => control.timelineOf(incident, Date.now()));
+  const api = new Api({
+    analysis,
+    alerting,
+    history,
+    watch,
+    store,
+    ordersTimeline: (incident) => control.timelineOf(incident, Date.now()),
+    accepted: settings.accepted,
+    changesNeedToken: access.changesNeedToken,
+  });
   const intake = new Intake({
     limits,
     access,
@@ -120,6 +142,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     api,
     store,
     log,
+    pathPrefix: pathPrefixOf(externalUrl),
     metrics: {
       contentType: metrics.contentType,
       render: () =>
@@ -135,8 +158,9 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     await Promise.race([intake.drain(), sleep(DRAIN_MS, undefined, { ref: false })]);
     watch.stop();
     stopControl();
-    // Settled now, the last spans reach the counters in time for one more scrape.
-    if (lingerMs > 0) analysis.finish();
+    // Settled now, the last spans reach the store, and the counters in time for one more scrape.
+    analysis.finish();
+    history.close(Date.now());
     await Promise.all([sleep(lingerMs), alerting.close()]);
     grpc.close();
     app.server.close();
@@ -145,6 +169,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   }
 
   try {
+    history.start();
     await app.ready();
     port = await listen(app.server, host, port, '--port');
     const grpcPort = await listenForGrpc(grpc, host, options.grpcPort ?? 'off', log);

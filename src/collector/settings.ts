@@ -8,7 +8,11 @@ import { alertingSections } from './notify/settings.js';
 
 export const settingsSchema = z
   .strictObject({
-    externalUrl: z.url({ protocol: /^https?$/ }).optional(),
+    // An address copied from the open page ends in the view that was on show.
+    externalUrl: z
+      .url({ protocol: /^https?$/ })
+      .transform((url) => url.replace(/\/*([?#].*)?$/, ''))
+      .optional(),
     allowedHosts: z.array(z.string().min(1)).default([]),
     settleTime: duration.default(DEFAULT_OPTIONS.settleMs),
     lingerTime: duration.default(0),

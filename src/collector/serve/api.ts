@@ -2,6 +2,7 @@
 import type { Analysis } from '../../analysis/analysis.js';
 import { type Acceptance, accepts } from '../../conventions/accepted-findings.js';
 import type * as Answers from '../api-types.js';
+import type { History } from '../history/history.js';
 import type { Alerting } from '../notify/alerting.js';
 import { covers, sentenceOf } from '../notify/silences.js';
 import type { Store } from '../store/store.js';
@@ -20,39 +21,51 @@ const LOSSES: Record<Loss, string> = {
   evicting: 'Counts are partial: limits.spans was reached, so traces settle before all their spans are in.',
 };
 
-export class Api {
-  /** Each adds its own entries to an incident's timeline as it is read. */
-  readonly timelineSources: ((incident: Answers.Incident) => Answers.TimelineEntry[])[] = [];
-  private readonly startedAtMs = Date.now();
+export interface ApiSources {
+  analysis: Analysis;
+  alerting: Alerting;
+  history: History;
+  watch: Watch;
+  store: Store;
+  ordersTimeline(incident: Answers.Incident): Answers.TimelineEntry[];
+  accepted: Acceptance[];
+  changesNeedToken: boolean;
+}
 
-  constructor(
-    private readonly analysis: Analysis,
-    private readonly alerting: Alerting,
-    private readonly watch: Watch,
-    private readonly store: Store,
-    private readonly accepted: Acceptance[],
-    private readonly changesNeedToken: boolean,
-  ) {}
+export class Api {
+  private readonly startedAtMs = Date.now();
+  private readonly protectionByPeriod = new Map<Answers.Period, () => Answers.ProtectionAnswer>();
+
+  constructor(private readonly sources: ApiSources) {}
 
   readonly edges = rationed(
     (): Answers.EdgesAnswer => ({
-      edges: liveEdges(this.analysis.edges(), this.watch.activity.flows, Date.now()),
+      edges: liveEdges(this.sources.analysis.edges(), this.sources.watch.activity.flows, Date.now()),
     }),
   );
 
   readonly chains = rationed(
-    (): Answers.ChainsAnswer => ({ chains: this.analysis.chains().slice(0, MAX_CHAINS) }),
+    (): Answers.ChainsAnswer => ({ chains: this.sources.history.chains().slice(0, MAX_CHAINS) }),
   );
 
   readonly findings = rationed((): Answers.FindingsAnswer => {
-    const isOpen = (finding: Answers.Finding) => !this.accepted.some((entry) => accepts(entry, finding));
-    return { findings: this.analysis.findings().filter(isOpen) };
+    const isOpen = (finding: Answers.Finding) =>
+      !this.sources.accepted.some((entry) => accepts(entry, finding));
+    return { findings: this.sources.history.findings().filter(isOpen) };
   });
 
+  protection(period: Answers.Period): Answers.ProtectionAnswer {
+    const answer =
+      this.protectionByPeriod.get(period) ??
+      rationed(() => this.sources.history.protection(period, Date.now()));
+    this.protectionByPeriod.set(period, answer);
+    return answer();
+  }
+
   incidents(): Answers.IncidentsAnswer {
-    const silences = this.alerting.silences.active(Date.now());
+    const silences = this.sources.alerting.silences.active(Date.now());
     return {
-      incidents: this.alerting.incidents().map((incident) => {
+      incidents: this.sources.alerting.incidents().map((incident) => {
         const { series, exampleTrace, ...listed } = incident;
         return { ...listed, ...this.handlingOf(incident, silences) };
       }),
@@ -64,14 +77,14 @@ export class Api {
   }
 
   incident(id: string): Answers.IncidentAnswer | null {
-    const incident = this.alerting.incident(id);
+    const incident = this.sources.alerting.incident(id);
     if (!incident) return null;
     const nowMs = Date.now();
-    const handling = this.handlingOf(incident, this.alerting.silences.active(nowMs));
+    const handling = this.handlingOf(incident, this.sources.alerting.silences.active(nowMs));
     const timeline: Answers.TimelineEntry[] = [
       ...incident.timeline,
-      ...this.alerting.silences.timelineOf(incident, nowMs),
-      ...this.timelineSources.flatMap((source) => source(incident)),
+      ...this.sources.alerting.silences.timelineOf(incident, nowMs),
+      ...this.sources.ordersTimeline(incident),
     ];
     if (handling.acknowledged) {
       const text = sentenceOf(handling.acknowledged, 'acknowledged the incident');
@@ -81,23 +94,25 @@ export class Api {
   }
 
   silences(): Answers.SilencesAnswer {
-    return { silences: this.alerting.silences.active(Date.now()) };
+    return { silences: this.sources.alerting.silences.active(Date.now()) };
   }
 
   trace(id: string): Answers.TraceAnswer | null {
     if (!/^[0-9a-f]{32}$/i.test(id)) return null;
     const traceId = id.toLowerCase();
     const trace =
-      this.analysis.exampleTrace(traceId) ??
-      this.alerting.incidents().find(({ exampleTrace }) => exampleTrace?.traceId === traceId)?.exampleTrace;
+      this.sources.analysis.exampleTrace(traceId) ??
+      this.sources.history.exampleTrace(traceId) ??
+      this.sources.alerting.incidents().find(({ exampleTrace }) => exampleTrace?.traceId === traceId)
+        ?.exampleTrace;
     return trace ? { trace } : null;
   }
 
   status(): Answers.StatusAnswer {
-    const { spans, held, caveats } = this.analysis.stats();
-    const losses = this.watch.losses();
-    const storeProblem = this.store.problem();
-    const waiting = this.alerting.dispatcher.pending().filter(({ count }) => count > 0);
+    const { spans, held, caveats } = this.sources.analysis.stats();
+    const losses = this.sources.watch.losses();
+    const storeProblem = this.sources.store.problem();
+    const waiting = this.sources.alerting.dispatcher.pending().filter(({ count }) => count > 0);
     return {
       status: {
         version,
@@ -105,11 +120,11 @@ export class Api {
         startedAtMs: this.startedAtMs,
         spansReceived: spans,
         spansHeld: held,
-        lastSpanAtMs: this.watch.lastSpanAtMs,
-        changesNeedToken: this.changesNeedToken,
+        lastSpanAtMs: this.sources.watch.lastSpanAtMs,
+        changesNeedToken: this.sources.changesNeedToken,
         partial: losses.length > 0,
         warnings: [
-          ...(this.watch.working ? [] : ["Detection is failing. The collector's log says why."]),
+          ...(this.sources.watch.working ? [] : ["Detection is failing. The collector's log says why."]),
           ...losses.map((loss) => LOSSES[loss]),
           ...(storeProblem ? [storeProblem] : []),
           ...waiting.map(({ receiver, count }) => `Alerts not yet delivered to ${receiver}: ${count}.`),
@@ -121,6 +136,6 @@ export class Api {
 
   private handlingOf(incident: Answers.Incident, silences: Answers.Silence[]) {
     const silence = silences.find((each) => incident.status === 'firing' && covers(each, incident.rootCause));
-    return { acknowledged: this.alerting.acknowledgementOf(incident), silenced: silence };
+    return { acknowledged: this.sources.alerting.acknowledgementOf(incident), silenced: silence };
   }
 }

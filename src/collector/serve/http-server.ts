@@ -2,6 +2,7 @@
 import { createServer, maxHeaderSize } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import { type FastifyInstance, fastify } from 'fastify';
+import { z } from 'zod';
 import type { Control } from '../control/control.js';
 import type { OpampServer } from '../control/opamp-server.js';
 import { addControlRoutes } from '../control/routes.js';
@@ -13,7 +14,9 @@ import { NO_SUCH_INCIDENT } from './api.js';
 import { addChangeRoutes, type ChangeParts } from './changes.js';
 import { gzipLargeAnswers } from './compression.js';
 import { addPageRoutes } from './page.js';
+import { withoutPrefix } from './path-prefix.js';
 import { readGuard } from './read-guard.js';
+import { parse } from './request-body.js';
 
 export interface Readiness {
   status: 'ready' | 'draining' | 'failing';
@@ -27,6 +30,7 @@ export interface HttpParts extends ChangeParts {
   control: Control;
   opamp: OpampServer;
   log: Log;
+  pathPrefix: string;
   metrics: { contentType: string; render(): Promise<string> };
   readiness(): Readiness;
 }
@@ -34,11 +38,14 @@ export interface HttpParts extends ChangeParts {
 /** Idle connections outlast the 60 s of common load balancers, which would otherwise reuse one as it closes. */
 const TIMEOUTS = { keepAliveTimeout: 72_000, requestTimeout: 120_000 };
 
+const protectionQuery = z.object({ period: z.enum(['hour', 'day', 'week']).default('day') });
+
 export function createHttpServer(parts: HttpParts): FastifyInstance {
-  const { access, certificate, intake, log, readiness } = parts;
+  const { access, certificate, intake, log, pathPrefix, readiness } = parts;
   const app = fastify({
     // However long an id is, its own route answers that it is unknown.
     routerOptions: { maxParamLength: maxHeaderSize },
+    rewriteUrl: ({ url = '/' }) => withoutPrefix(url, pathPrefix),
     serverFactory: (handler) =>
       certificate
         ? createSecureServer({ ...TIMEOUTS, ...certificate }, handler)
@@ -59,6 +66,9 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
       const error = access.hostProblem(request.headers.host);
       if (error) return reply.code(403).send({ error });
     });
+    // The page's own links are relative, so its address must end in a slash.
+    if (pathPrefix)
+      site.get(pathPrefix.replaceAll(':', '::'), (_, reply) => reply.redirect(`${pathPrefix}/`));
     site.get('/healthz', async () => ({ status: 'alive' }));
     site.get('/readyz', (_, reply) => {
       const answer = readiness();
@@ -84,9 +94,13 @@ function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts
   app.get<{ Querystring: { brief?: string } }>('/api/v1/incidents', async ({ query }) =>
     query.brief === undefined ? api.incidents() : api.briefIncidents(),
   );
+  app.get('/api/v1/protection', async ({ query }) => api.protection(parse(protectionQuery, query).period));
   for (const [name, error] of [
     ['incident', NO_SUCH_INCIDENT],
-    ['trace', 'No such trace is held. Spans are kept only briefly, unless an incident cites them.'],
+    [
+      'trace',
+      'No such trace is held. Spans are kept only briefly, unless an incident or a finding cites them.',
+    ],
   ] as const)
     app.get<{ Params: { id: string } }>(`/api/v1/${name}s/:id`, async (request, reply) => {
       const answer = api[name](request.params.id);

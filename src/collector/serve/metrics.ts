@@ -21,6 +21,7 @@ const LIMITS = [
   'attributeDepth',
   'attributeLength',
   'series',
+  'historySize',
 ];
 
 export interface Sources {

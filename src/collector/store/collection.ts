@@ -7,9 +7,16 @@ export interface StoredRecord {
 export class Collection<T extends StoredRecord> {
   private readonly records = new Map<T['id'], T>();
   private readonly unsaved = new Set<T['id']>();
+  private readonly sizes = new Map<T['id'], number>();
+  private totalBytes = 0;
 
   get size(): number {
     return this.records.size;
+  }
+
+  /** The size of the records as JSON, as they were last written. */
+  get bytes(): number {
+    return this.totalBytes;
   }
 
   get(id: T['id']): T | undefined {
@@ -29,16 +36,25 @@ export class Collection<T extends StoredRecord> {
 
   delete(id: T['id']): void {
     if (this.records.delete(id)) this.unsaved.add(id);
+    this.totalBytes -= this.sizes.get(id) ?? 0;
+    this.sizes.delete(id);
   }
 
   /** Takes a record from the database, unless memory has newer word of it. */
-  load(record: T): void {
-    if (!this.unsaved.has(record.id)) this.records.set(record.id, record);
+  load(json: string): void {
+    const record: T = JSON.parse(json);
+    if (this.unsaved.has(record.id)) return;
+    this.records.set(record.id, record);
+    this.measure(record.id, json);
   }
 
-  /** A change with no record is a deletion. */
-  changes(): { id: T['id']; record: T | undefined }[] {
-    return [...this.unsaved].map((id) => ({ id, record: this.records.get(id) }));
+  /** A change with no JSON is a deletion. */
+  changes(): { id: T['id']; json: string | undefined }[] {
+    return [...this.unsaved].map((id) => {
+      const json = this.records.has(id) ? JSON.stringify(this.records.get(id)) : undefined;
+      if (json) this.measure(id, json);
+      return { id, json };
+    });
   }
 
   markSaved(): void {
@@ -47,5 +63,11 @@ export class Collection<T extends StoredRecord> {
 
   markAllUnsaved(): void {
     for (const id of this.records.keys()) this.unsaved.add(id);
+  }
+
+  private measure(id: T['id'], json: string): void {
+    const bytes = Buffer.byteLength(json);
+    this.totalBytes += bytes - (this.sizes.get(id) ?? 0);
+    this.sizes.set(id, bytes);
   }
 }

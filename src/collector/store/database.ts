@@ -8,11 +8,11 @@ import { MIGRATIONS } from './migrations.js';
 /** The write-ahead log is cut back to this after a large transaction. */
 const LOG_BYTES = 4 * 2 ** 20;
 
-/** A row to write, or to delete if it has no record. */
+/** A row to write, or to delete if it has no JSON. */
 export interface Write {
   collection: string;
   id: StoredRecord['id'];
-  record: StoredRecord | undefined;
+  json: string | undefined;
 }
 
 export class Database {
@@ -29,21 +29,23 @@ export class Database {
   }
 
   /** Yields every row that can be read, and only then throws if one could not. */
-  *read(): Iterable<{ collection: string; record: StoredRecord }> {
-    const rows = this.sqlite.prepare('SELECT collection, body FROM records WHERE json_valid(body)').all();
-    for (const { collection, body } of rows as { collection: string; body: string }[])
-      yield { collection, record: JSON.parse(body) };
+  *read(): Iterable<{ collection: string; json: string }> {
+    const rows = this.sqlite
+      .prepare('SELECT collection, body AS json FROM records WHERE json_valid(body)')
+      .all();
+    yield* rows as { collection: string; json: string }[];
     const { total } = this.sqlite.prepare('SELECT count(*) AS total FROM records').get() as { total: number };
     if (total > rows.length) throw new SyntaxError('A row is not JSON.');
   }
 
   /** All or nothing, so that an incident and the alerts about it are saved together. */
   write(writes: Write[]): void {
+    if (writes.length === 0) return;
     const replace = this.sqlite.prepare('REPLACE INTO records (collection, id, body) VALUES (?, ?, ?)');
     const remove = this.sqlite.prepare('DELETE FROM records WHERE collection = ? AND id = ?');
     this.transact(() => {
-      for (const { collection, id, record } of writes) {
-        if (record) replace.run([collection, String(id), JSON.stringify(record)]);
+      for (const { collection, id, json } of writes) {
+        if (json) replace.run([collection, String(id), json]);
         else remove.run([collection, String(id)]);
       }
     });

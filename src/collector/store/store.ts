@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import type { Log } from '../log.js';
 import { SetupError } from '../setup-error.js';
 import { Collection, type StoredRecord } from './collection.js';
-import { Database, isDamage, setAside } from './database.js';
+import { Database, isDamage, setAside, type Write } from './database.js';
 import { lockFolder } from './folder-lock.js';
 
 const RETRY_MS = 5000;
@@ -79,32 +79,31 @@ export class Store {
   }
 
   private write(nowMs: number): void {
+    const writes = this.changes();
     if (this.folder !== undefined) {
       this.unlock ??= lockFolder(this.folder);
       const path = join(this.folder, 'stormgauge.db');
       try {
-        this.writeTo(path);
+        (this.database ?? this.load(path)).write(writes);
       } catch (error) {
         if (!isDamage(error)) throw error;
         this.startAfresh(path, nowMs);
-        this.writeTo(path);
+        this.load(path).write(this.changes());
       }
     }
     for (const collection of this.collections.values()) collection.markSaved();
   }
 
-  private writeTo(path: string): void {
-    const database = this.database ?? this.load(path);
-    const writes = [...this.collections].flatMap(([name, collection]) =>
+  private changes(): Write[] {
+    return [...this.collections].flatMap(([name, collection]) =>
       collection.changes().map((change) => ({ collection: name, ...change })),
     );
-    if (writes.length > 0) database.write(writes);
   }
 
   private load(path: string): Database {
     const database = new Database(path);
     try {
-      for (const { collection, record } of database.read()) this.collection(collection).load(record);
+      for (const { collection, json } of database.read()) this.collection(collection).load(json);
     } catch (error) {
       database.close();
       throw error;

@@ -30,14 +30,14 @@ async function startProxy(atEnd) {
   const [, location] = /```nginx\n(.*?)```/s.exec(
     readFileSync(join(__dirname, '../../../docs/collector.md'), 'utf8'),
   );
-  let upstreamPort = 0;
+  let upstream = '';
   const server = await startDatabaseServer({
     program: NGINX,
     args(port) {
       const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
         (name) => `${name}_temp_path ${name};`,
       );
-      const routes = upstreamPort ? location.replace('4318', String(upstreamPort)) : '';
+      const routes = upstream ? location.replace('4318/', upstream) : '';
       writeFileSync(
         join(folder, 'nginx.conf'),
         `daemon off; master_process off; pid pid; error_log stderr notice; events {}
@@ -51,8 +51,8 @@ async function startProxy(atEnd) {
   atEnd(() => server.stop());
   return {
     url: `http://127.0.0.1:${server.port}${PREFIX}`,
-    async proxyTo(port) {
-      upstreamPort = port;
+    async proxyTo(port, { keepsPrefix = false } = {}) {
+      upstream = keepsPrefix ? `${port}` : `${port}/`;
       await server.stop();
       await server.start();
     },
@@ -111,15 +111,23 @@ describe.skipIf(!CHROMIUM)('the link in a notification', () => {
 
     const signIn = proxy && { httpCredentials: { username: 'any', password: 'read-token' } };
     const { page, faults } = await openTab(browser, `${proxy?.url ?? collector.url}/`, signIn);
-    for (const [kind, name] of wanted) {
-      const link = linkOf([kind, name]);
+    const links = new Map(
+      wanted.map(([kind, name]) => [`${name} ${linkOf([kind, name])}`, [name, linkOf([kind, name])]]),
+    );
+    for (const [name, link] of links.values()) {
       expect(link).toContain(`${proxy?.url ?? collector.url}/#/incidents/`);
       expect(link).not.toContain('read-token');
       await page.goto('about:blank');
       await page.goto(link);
       await page.getByRole('heading', { level: 1, name: new RegExp(` ${name}$`) }).waitFor();
     }
-    if (proxy) expect((await fetch(linkOf(wanted[0]))).status).toBe(401);
+    if (proxy) {
+      expect((await fetch(linkOf(wanted[0]))).status).toBe(401);
+      await page.goto('about:blank');
+      await proxy.proxyTo(collector.port, { keepsPrefix: true });
+      await page.goto(linkOf(wanted[0]).replace('/#', '#'));
+      await page.getByRole('heading', { level: 1, name: / db$/ }).waitFor();
+    }
     expect(faults).toEqual([]);
   });
 });

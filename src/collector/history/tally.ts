@@ -1,0 +1,68 @@
+/** Counts of what `protect` did or would have done, kept in buckets of time. */
+import type { Period, ReasonCount } from '../api-types.js';
+
+const MINUTE_MS = 60_000;
+const HOUR_MS = 60 * MINUTE_MS;
+
+/** A period reaches back to the start of a bucket, so it is up to one bucket longer than its name. */
+export const PERIODS: Record<Period, { lengthMs: number; bucketMs: number }> = {
+  hour: { lengthMs: HOUR_MS, bucketMs: 5 * MINUTE_MS },
+  day: { lengthMs: 24 * HOUR_MS, bucketMs: HOUR_MS },
+  week: { lengthMs: 7 * 24 * HOUR_MS, bucketMs: 6 * HOUR_MS },
+};
+
+export type ReasonKey = `${ReasonCount['action']}:${string}`;
+
+export type Counter =
+  // Under `observe`.
+  | 'calls'
+  | 'attempts'
+  | 'failures'
+  /** Tries and requests that would have been turned away, at once or at the end of a hold. */
+  | 'stopped'
+  /** Calls that succeeded, and would have failed. */
+  | 'lost'
+  | `would:${ReasonKey}`
+  | `succeeded:${ReasonKey}`
+  // Under `protect`.
+  | 'protectedAttempts'
+  | 'held'
+  | 'denied'
+  | 'refused';
+
+/** A counter that is absent is zero, which keeps a healthy dependency's buckets small. */
+export type Tally = Partial<Record<Counter, number>>;
+
+export interface Bucket {
+  startMs: number;
+  tally: Tally;
+}
+
+export function count(tally: Tally, counter: Counter, amount: number): void {
+  tally[counter] = (tally[counter] ?? 0) + amount;
+}
+
+export function addTally(sum: Tally, more: Tally): Tally {
+  for (const [counter, amount = 0] of Object.entries(more)) count(sum, counter as Counter, amount);
+  return sum;
+}
+
+export function periodStartMs(period: Period, nowMs: number): number {
+  const { lengthMs, bucketMs } = PERIODS[period];
+  return Math.floor((nowMs - lengthMs) / bucketMs) * bucketMs;
+}
+
+export function bucketsWithin(buckets: Bucket[], period: Period, nowMs: number): Bucket[] {
+  const fromMs = periodStartMs(period, nowMs);
+  return buckets.filter(({ startMs }) => startMs >= fromMs);
+}
+
+/** Adds to the newest bucket of each period, and lets the oldest go. */
+export function addToBuckets(all: Record<Period, Bucket[]>, tally: Tally, nowMs: number): void {
+  for (const period of Object.keys(PERIODS) as Period[]) {
+    const startMs = nowMs - (nowMs % PERIODS[period].bucketMs);
+    const newest = all[period].at(-1);
+    if (newest && newest.startMs >= startMs) addTally(newest.tally, tally);
+    else all[period] = [...bucketsWithin(all[period], period, nowMs), { startMs, tally: { ...tally } }];
+  }
+}

@@ -1,0 +1,77 @@
+/** Whether `protect` is safe for one row of evidence, and why, in a sentence or three. */
+import { counted, formatCount, formatShare } from '../../conventions/format.js';
+import type { ProtectionRow, Verdict } from '../api-types.js';
+import type { Tally } from './tally.js';
+
+/** With none lost in this many calls, the true share is under 3% (at 95% confidence). */
+const MIN_CALLS = 100;
+/** The end of an outage costs the few calls that come before the next probe. More than that is a policy at fault. */
+const COSTLY = { lostCalls: 3, shareOfStopped: 0.02 };
+
+const REMEDIES: Record<string, string> = {
+  'budget-exhausted': 'Its retries work, so give it a larger budget',
+  'breaker-open': 'It still serves some calls when its breaker opens, so loosen the breaker',
+  'retry-limit': 'Its later retries work, so raise retry.limit',
+  deadline: 'It answers after the deadline, so lengthen that',
+  overloaded: 'It served them, so raise inbound.shedding or make it adaptive',
+  'client-concurrency': 'It served them, so raise inbound.clients.concurrency',
+  'client-retries': 'It served them, so raise inbound.clients.retries',
+};
+
+type Figures = Omit<ProtectionRow, 'verdict' | 'config'>;
+
+/** Each bucket is judged alone, so that a week of health cannot dilute an hour of harm. */
+export function verdictOf(row: Figures, buckets: Tally[]): Verdict {
+  const isInbound = row.dependency === null;
+  const noun = isInbound ? 'request' : 'call';
+  if (row.attempts === 0) return { kind: 'protected', text: enforcedText(row) };
+  const stopped = isInbound
+    ? `refused ${shareOf(row.wouldRefuse, row.attempts, 'request')}`
+    : `denied ${shareOf(row.wouldDeny, row.attempts, 'attempt')}`;
+  const cost = `${counted(row.usersCost, noun)} that succeeded would have failed`;
+  if (buckets.some(isCostly) || isCostly({ lost: row.usersCost, stopped: row.loadSaved }))
+    return {
+      kind: 'costly',
+      text: `Not safe: protect would have ${stopped}, and ${cost}. ${remedyFor(row)}`,
+    };
+  if (row.calls < MIN_CALLS)
+    return {
+      kind: 'too-little-traffic',
+      text: `Too early to say: ${counted(row.calls, noun)} under observe, and a verdict needs ${MIN_CALLS}.`,
+    };
+  if (row.loadSaved > 0)
+    return {
+      kind: 'safe',
+      text: `Safe: protect would have ${stopped}, and ${row.usersCost === 0 ? 'none of those succeeded' : cost}.`,
+    };
+  if (row.wouldHold > 0)
+    return {
+      kind: 'safe',
+      text: `Safe: protect would have delayed ${counted(row.wouldHold, 'attempt')}, and denied none.`,
+    };
+  const untested = row.failures === 0 && !isInbound ? ' None failed, so this says nothing of an outage.' : '';
+  return {
+    kind: 'safe',
+    text: `Safe: protect would have changed none of ${counted(row.calls, noun)}.${untested}`,
+  };
+}
+
+function isCostly({ lost = 0, stopped = 0 }: Tally): boolean {
+  return lost >= COSTLY.lostCalls && lost >= stopped * COSTLY.shareOfStopped;
+}
+
+function shareOf(part: number, whole: number, noun: string): string {
+  return `${formatCount(part)} of ${counted(whole, noun)} (${formatShare(part / whole)})`;
+}
+
+function remedyFor({ reasons }: Figures): string {
+  const [worst] = reasons.filter(({ action }) => action !== 'hold').sort((a, b) => b.succeeded - a.succeeded);
+  const remedy = REMEDIES[worst?.reason ?? ''];
+  return remedy ? `${remedy}, and observe again.` : 'Keep it under observe.';
+}
+
+function enforcedText({ dependency, enforced: { attempts, held, denied, refused } }: Figures): string {
+  if (dependency === null)
+    return `Under protect: it refused ${shareOf(refused, refused + attempts, 'request')}.`;
+  return `Under protect: ${counted(attempts, 'attempt')} sent, ${formatCount(held)} held and ${formatCount(denied)} denied.`;
+}
