@@ -28,28 +28,37 @@ describe.skipIf(!go)('opamp-go', () => {
     return { child, lines };
   }
 
-  it.each(['ws', 'http'])("as a client over %s takes the collector's order, and its undoing", async (scheme) => {
-    const collector = await launchCollector({ env: { ...CONTROL, STORMGAUGE_INGEST_TOKEN: 'for-spans' } });
-    onTestFinished(() => collector.stop());
-    const operator = operatorOf(collector);
-    const { child, lines } = startPeer('client', `${collector.url.replace('http', scheme)}/v1/opamp`, 'for-spans');
-    await soon(() => expect(lines).toHaveLength(1));
-    expect(await operator.connected()).toMatchObject([{ service: 'gopher', mode: null }]);
+  it.each(['ws', 'http'])(
+    "as a client over %s takes the collector's order, and its undoing",
+    async (scheme) => {
+      const collector = await launchCollector({ env: { ...CONTROL, STORMGAUGE_INGEST_TOKEN: 'for-spans' } });
+      onTestFinished(() => collector.stop());
+      const operator = operatorOf(collector);
+      const { child, lines } = startPeer(
+        'client',
+        `${collector.url.replace('http', scheme)}/v1/opamp`,
+        'for-spans',
+      );
+      await soon(() => expect(lines).toHaveLength(1));
+      expect(await operator.connected()).toMatchObject([{ service: 'gopher', mode: null }]);
 
-    const { id } = await operator.give({ dependency: 'db', service: 'gopher' });
-    await soon(async () => expect((await operator.order(id)).instances).toEqual({ connected: 1, applied: 1 }));
-    await operator.undo(id);
-    await soon(async () => expect((await operator.connected())[0].orders).toEqual([]));
-    expect(lines).toMatchObject([
-      { orders: [] },
-      { orders: [{ id, action: 'stop-retries', dependencies: ['db'] }] },
-      { orders: [] },
-    ]);
+      const { id } = await operator.give({ dependency: 'db', service: 'gopher' });
+      await soon(async () =>
+        expect((await operator.order(id)).instances).toEqual({ connected: 1, applied: 1 }),
+      );
+      await operator.undo(id);
+      await soon(async () => expect((await operator.connected())[0].orders).toEqual([]));
+      expect(lines).toMatchObject([
+        { orders: [] },
+        { orders: [{ id, action: 'stop-retries', dependencies: ['db'] }] },
+        { orders: [] },
+      ]);
 
-    child.stdin.end();
-    expect(await once(child, 'exit')).toEqual([0, null]);
-    if (scheme === 'ws') await soon(async () => expect((await operator.get('agents')).agents).toEqual([]));
-  });
+      child.stdin.end();
+      expect(await once(child, 'exit')).toEqual([0, null]);
+      if (scheme === 'ws') await soon(async () => expect((await operator.get('agents')).agents).toEqual([]));
+    },
+  );
 
   it('as a server reads the agent, which applies an allowed order and rejects another', async () => {
     const { child, lines } = startPeer('server');
@@ -66,17 +75,25 @@ describe.skipIf(!go)('opamp-go', () => {
       ['protect', 'RemoteConfigStatuses_APPLIED', ['protect']],
       ['run-code', 'RemoteConfigStatuses_FAILED', []],
     ]) {
-      const offer = JSON.stringify({ orders: [{ id: action, action, dependencies: ['db'], remainingMs: 60_000 }] });
+      const offer = JSON.stringify({
+        orders: [{ id: action, action, dependencies: ['db'], remainingMs: 60_000 }],
+      });
       const lastRemoteConfigHash = createHash('sha256').update(offer).digest('base64');
       child.stdin.write(`${offer}\n`);
       const answer = await soon(() => {
-        const found = lines.find((line) => line.remoteConfigStatus?.lastRemoteConfigHash === lastRemoteConfigHash);
+        const found = lines.find(
+          (line) => line.remoteConfigStatus?.lastRemoteConfigHash === lastRemoteConfigHash,
+        );
         expect(found).toBeDefined();
         return found;
       });
       expect(answer.remoteConfigStatus.status).toBe(status);
-      expect(JSON.parse(atob(answer.effectiveConfig.configMap.configMap.stormgauge.body)).orders).toEqual(inForce);
+      expect(JSON.parse(atob(answer.effectiveConfig.configMap.configMap.stormgauge.body)).orders).toEqual(
+        inForce,
+      );
     }
-    expect(lines.slice(1).map(({ sequenceNum = 0 }) => Number(sequenceNum))).toEqual([...lines.slice(1).keys()]);
+    expect(lines.slice(1).map(({ sequenceNum = 0 }) => Number(sequenceNum))).toEqual([
+      ...lines.slice(1).keys(),
+    ]);
   });
 });

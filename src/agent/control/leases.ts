@@ -1,0 +1,66 @@
+// The orders and outages that this agent holds. Each is a lease that ends on the agent's own clock.
+import type { OutagesDocument } from '../../conventions/control/documents.js';
+import type { DependencyOverride } from '../outbound/dependencies.js';
+import type { Order } from './check.js';
+
+/** The monotonic clock stands still while a machine is suspended, and the wall clock can be set back. */
+export interface Now {
+  readonly monotonicMs: number;
+  readonly wallMs: number;
+}
+
+const after = (now: Now, ms: number): Now => ({ monotonicMs: now.monotonicMs + ms, wallMs: now.wallMs + ms });
+const leftMs = (end: Now, now: Now) => Math.min(end.monotonicMs - now.monotonicMs, end.wallMs - now.wallMs);
+
+export class Leases {
+  /** Rises whenever the collector has sent something. */
+  revision = 0;
+  /** A lapsed order stays while it is offered, so that offering it again does not revive it. */
+  private orders: (Order & { end: Now })[] = [];
+  private outages: { dependencies: string[]; end: Now } | undefined;
+
+  /** Replaces all orders. One that is known already can be shortened, but never extended. */
+  setOrders(orders: Order[], now: Now): void {
+    this.revision++;
+    this.orders = orders.map((order) => {
+      const known = this.orders.find(({ id }) => id === order.id);
+      const remainingMs = Math.min(order.remainingMs, known ? leftMs(known.end, now) : Infinity);
+      return { ...order, end: after(now, remainingMs) };
+    });
+  }
+
+  setOutages({ dependencies, remainingMs }: OutagesDocument, now: Now): void {
+    this.revision++;
+    this.outages = { dependencies, end: after(now, remainingMs) };
+  }
+
+  /** Oldest first. */
+  inForce(now: Now): Order[] {
+    return this.orders.filter(({ end }) => leftMs(end, now) > 0);
+  }
+
+  /** Infinite when no order is in force. An outage carries its own end. */
+  nextLapseMs(now: Now): number {
+    return Math.min(...this.orders.map(({ end }) => leftMs(end, now)).filter((ms) => ms > 0));
+  }
+
+  /** `resolve` gives the agent's own names for a name or an address of the collector's. The newest order wins. */
+  overrides(resolve: (name: string) => string[], now: Now): Map<string, DependencyOverride> {
+    const overrides = new Map<string, DependencyOverride>();
+    const add = (dependencies: string[], override: DependencyOverride) => {
+      for (const name of dependencies.flatMap(resolve))
+        overrides.set(name, { ...overrides.get(name), ...override });
+    };
+    for (const { action, dependencies } of this.inForce(now)) add(dependencies, OVERRIDES[action]);
+    if (this.outages && leftMs(this.outages.end, now) > 0)
+      add(this.outages.dependencies, { downUntilMs: this.outages.end.monotonicMs });
+    return overrides;
+  }
+}
+
+/** Everything that an order can do. */
+const OVERRIDES: Record<Order['action'], DependencyOverride> = {
+  'stop-retries': { stopRetries: true },
+  protect: { mode: 'protect' },
+  observe: { mode: 'observe', stopRetries: false },
+};

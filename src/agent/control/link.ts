@@ -1,0 +1,164 @@
+// The WebSocket to the collector. It reconnects by itself, never keeps the process alive, and hangs up on a
+// collector that is silent, does not read, or sends more than control can need.
+import type { ClientRequest } from 'node:http';
+import { suppressTracing } from '@opentelemetry/core';
+import { type ClientOptions, WebSocket } from 'ws';
+import {
+  AgentToServer,
+  ERROR_TYPE,
+  fromFrame,
+  HEARTBEAT_MS,
+  MAX_MESSAGE_BYTES,
+  ServerToAgent,
+  toFrame,
+} from '../../conventions/control/opamp.js';
+import { contain } from '../faults.js';
+import { asExporter } from '../frame.js';
+import { inHostContext, registered } from '../telemetry/host.js';
+import { releaseSocket } from '../telemetry/otlp/transport.js';
+import { messageOf } from '../warn.js';
+import type { Target } from './target.js';
+
+const FIRST_WAIT_MS = 250;
+/** Short, so that a collector that restarts in a storm soon has its fleet back. */
+const LONGEST_WAIT_MS = 3000;
+/** The specification's advice for a server that is overloaded. */
+const THROTTLED_MS = 30_000;
+const LONGEST_THROTTLE_MS = 300_000;
+const SILENCE_MS = 3 * HEARTBEAT_MS;
+
+/** What the collector may make the process read, across connections. */
+const ALLOWANCE = { burstBytes: 2 * MAX_MESSAGE_BYTES, bytesPerMs: 64, bytesPerEvent: 2048 };
+
+export interface LinkEvents {
+  onOpen(): void;
+  onMessage(message: ServerToAgent): void;
+  onFailure(cause: string): void;
+}
+
+export class Link {
+  private socket: WebSocket | undefined;
+  private silence: NodeJS.Timeout | undefined;
+  private failures = 0;
+  private openedAtMs = Infinity;
+  private allowance = { bytes: ALLOWANCE.burstBytes, atMs: 0 };
+
+  constructor(
+    private readonly target: Target,
+    private readonly events: LinkEvents,
+  ) {}
+
+  get isOpen(): boolean {
+    return this.socket?.readyState === WebSocket.OPEN;
+  }
+
+  connectIn(waitMs: number): void {
+    setTimeout(() => contain('control', () => untraced(() => this.connect())), waitMs).unref();
+  }
+
+  send(message: AgentToServer): void {
+    const { socket } = this;
+    if (!socket || !this.isOpen) return;
+    // A write that cannot finish would keep the process alive.
+    socket.send(toFrame(AgentToServer, message));
+    if (socket.bufferedAmount > 0) this.dropUnlessDrained(socket);
+  }
+
+  private connect(): void {
+    const { url, headers, tls } = this.target;
+    const socket = new WebSocket(url, {
+      ...tls,
+      headers,
+      maxPayload: MAX_MESSAGE_BYTES,
+      perMessageDeflate: false,
+      allowSynchronousEvents: false,
+      // Its timer for the closing handshake would keep the process alive.
+      closeTimeout: 1,
+      finishRequest: (request: ClientRequest) => request.on('socket', releaseSocket).end(),
+    } as ClientOptions);
+    this.socket = socket;
+    this.silence = setTimeout(() => this.drop(socket, 'it does not answer'), SILENCE_MS).unref();
+    const guarded =
+      <Argument>(work: (argument: Argument) => void) =>
+      (argument: Argument) => {
+        if (socket === this.socket) contain('control', () => work(argument));
+      };
+    socket.on('upgrade', ({ socket: stream }) =>
+      // Listening before the WebSocket does would take its first bytes away.
+      socket.once('open', () => stream.on('data', (chunk: Buffer) => this.spend(socket, chunk.length))),
+    );
+    socket.on('unexpected-response', (_, { statusCode, headers }) =>
+      this.drop(socket, `it answered ${statusCode}`, Number(headers['retry-after']) * 1000 || 0),
+    );
+    socket.on(
+      'open',
+      guarded(() => {
+        this.openedAtMs = performance.now();
+        this.events.onOpen();
+      }),
+    );
+    socket.on(
+      'message',
+      guarded((frame: Buffer) => this.spend(socket, 0) && this.read(socket, frame)),
+    );
+    for (const event of ['ping', 'pong']) socket.on(event, () => this.spend(socket, 0));
+    socket.on('error', (error) => this.drop(socket, messageOf(error)));
+    socket.on('close', () => this.drop(socket, 'it closed the connection'));
+  }
+
+  private read(socket: WebSocket, frame: Buffer): void {
+    let message: ServerToAgent;
+    try {
+      message = fromFrame(ServerToAgent, frame);
+    } catch {
+      this.drop(socket, 'it does not speak OpAMP', THROTTLED_MS);
+      return;
+    }
+    this.silence?.refresh();
+    const { errorResponse } = message;
+    if (!errorResponse) this.events.onMessage(message);
+    else if (errorResponse.type === ERROR_TYPE.unavailable)
+      this.drop(
+        socket,
+        'it is overloaded',
+        (errorResponse.retryInfo?.retryAfterNanoseconds ?? 0) / 1e6 || THROTTLED_MS,
+      );
+  }
+
+  private spend(socket: WebSocket, bytes: number): boolean {
+    if (socket !== this.socket) return false;
+    const atMs = performance.now();
+    const earned = (atMs - this.allowance.atMs) * ALLOWANCE.bytesPerMs;
+    const held = Math.min(ALLOWANCE.burstBytes, this.allowance.bytes + earned);
+    this.allowance = { bytes: held - bytes - ALLOWANCE.bytesPerEvent, atMs };
+    if (this.allowance.bytes < 0) this.drop(socket, 'it sends too much', THROTTLED_MS);
+    return this.allowance.bytes >= 0;
+  }
+
+  private dropUnlessDrained(socket: WebSocket): void {
+    const check = () => socket.bufferedAmount > 0 && this.drop(socket, 'it does not read');
+    setTimeout(() => setImmediate(check), 1000).unref();
+  }
+
+  private drop(socket: WebSocket, cause: string, throttledMs = 0): void {
+    if (socket !== this.socket) return;
+    this.socket = undefined;
+    clearTimeout(this.silence);
+    socket.terminate();
+    // A connection that lasted was no failure: collectors restart, and proxies close old connections.
+    this.failures = performance.now() - this.openedAtMs > HEARTBEAT_MS ? 0 : this.failures + 1;
+    this.openedAtMs = Infinity;
+    if (this.failures > 0) this.events.onFailure(cause);
+    const backoffMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** this.failures);
+    // Spread out, or a whole fleet would come back in the same instant.
+    this.connectIn(
+      Math.min(Math.max(0, throttledMs), LONGEST_THROTTLE_MS) + backoffMs * (0.5 + Math.random() / 2),
+    );
+  }
+}
+
+/** The handshake is an HTTP request, which the agent's hooks and the application's own SDK would see. */
+function untraced(work: () => void): void {
+  const context = registered()?.context?.active();
+  asExporter(() => inHostContext(context && suppressTracing(context), work));
+}

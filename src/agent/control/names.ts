@@ -1,0 +1,17 @@
+// Spans show the collector addresses. The agent knows an address by its name in the file, if it has one.
+import { bySpecificity, matchesAddress, parseMatch } from '../config/match.js';
+import type { DependencySettings } from '../config/settings.js';
+
+/** The dependencies that a request to this address, or under this name, can belong to. */
+export function dependenciesNamed(name: string, configured: readonly DependencySettings[]): string[] {
+  const { host, port } = parseMatch(name) ?? {};
+  if (host === undefined || port === undefined) return [name];
+  const candidates = configured
+    .flatMap((dependency) => dependency.matches.map((match) => ({ match, name: dependency.name })))
+    .filter(({ match }) => matchesAddress(match, host, port))
+    .sort((a, b) => bySpecificity(a.match, b.match));
+  // The first match for every path takes all that is left, so a wider one behind it is about other addresses.
+  const last = candidates.findIndex(({ match }) => match.pathPrefix === '');
+  const reached = last < 0 ? candidates : candidates.slice(0, last + 1);
+  return [name, name.toLowerCase(), ...reached.map((each) => each.name)];
+}

@@ -1,0 +1,129 @@
+// Connects the agent to its collector, and keeps the dependencies' overrides in step with what it holds.
+import type { AgentReport } from '../../conventions/control/documents.js';
+import { systemClock } from '../../policy/clock.js';
+import { configurationFaults } from '../config/load.js';
+import { type AgentSettings, settings } from '../config/settings.js';
+import { contain } from '../faults.js';
+import {
+  allDependencies,
+  type DependencyOverride,
+  setOverrides,
+  settingsOf,
+} from '../outbound/dependencies.js';
+import { messageOf, say, warnOnce } from '../warn.js';
+import { identity } from './identity.js';
+import { Leases, type Now } from './leases.js';
+import { Link } from './link.js';
+import { dependenciesNamed } from './names.js';
+import { Session } from './session.js';
+import { controlTarget, type Target } from './target.js';
+
+const CHECK_EVERY_MS = 1000;
+/** A collector that changes its orders without end must not fill the host's log. */
+const LOG_AT_MOST_EVERY_MS = 1000;
+
+const now = (): Now => ({ monotonicMs: systemClock.nowMs(), wallMs: Date.now() });
+
+class Controlled {
+  private readonly leases = new Leases();
+  private readonly session = new Session(this.leases);
+  private readonly link: Link;
+  private overrides = new Map<string, DependencyOverride>();
+  private applied: { revision: number; orders: string; settings: AgentSettings } | undefined;
+  private logged = { orders: '', atMs: -Infinity };
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(target: Target) {
+    this.link = new Link(target, {
+      onOpen: () => {
+        this.session.restart();
+        this.step();
+      },
+      onMessage: (message) => {
+        this.session.receive(message, now());
+        const [rejection] = this.session.rejections;
+        if (rejection) warnOnce('control-rejection', rejection);
+        this.step();
+      },
+      onFailure: (cause) =>
+        warnOnce(
+          'control',
+          `cannot take orders from ${target.url.origin}: ${cause}. The application is not affected, and the agent keeps trying.`,
+        ),
+    });
+  }
+
+  start(): void {
+    // Not in this turn, so that a script that is done at once exits without connecting.
+    this.link.connectIn(0);
+    process.once('exit', () => contain('control', () => this.link.send(this.session.goodbye())));
+  }
+
+  private step(): void {
+    const at = now();
+    // First, so that no fault below can keep an order from lapsing.
+    clearTimeout(this.timer);
+    const waitMs = Math.min(CHECK_EVERY_MS, this.leases.nextLapseMs(at));
+    this.timer = setTimeout(() => contain('control', () => this.step()), waitMs).unref();
+
+    this.apply(at);
+    if (!this.link.isOpen) return;
+    const message = this.session.next(identity(), this.report(at), at.monotonicMs);
+    if (message) this.link.send(message);
+  }
+
+  private apply(at: Now): void {
+    const orders = this.leases
+      .inForce(at)
+      .map(({ id, action }) => `${id} (${action})`)
+      .join(', ');
+    const next = { revision: this.leases.revision, orders, settings: settings() };
+    const { applied } = this;
+    if (
+      applied?.revision !== next.revision ||
+      applied.orders !== orders ||
+      applied.settings !== next.settings
+    ) {
+      this.overrides = this.leases.overrides(
+        (name) => dependenciesNamed(name, next.settings.dependencies),
+        at,
+      );
+      setOverrides(this.overrides);
+      this.applied = next;
+    }
+    if (orders === this.logged.orders || at.monotonicMs - this.logged.atMs < LOG_AT_MOST_EVERY_MS) return;
+    this.logged = { orders, atMs: at.monotonicMs };
+    say(orders ? `orders in force: ${orders}.` : 'no order is in force any more.');
+  }
+
+  private report(at: Now): AgentReport {
+    const current = settings();
+    const names = new Set([...current.dependencies, ...allDependencies()].map(({ name }) => name));
+    return {
+      mode: current.mode,
+      dependencies: [...names].map((name) => {
+        const configuredMode = settingsOf(name, current).mode;
+        const override = configuredMode === 'off' ? undefined : this.overrides.get(name);
+        return {
+          name,
+          mode: override?.mode ?? configuredMode,
+          configuredMode,
+          retriesStopped: !!override?.stopRetries,
+        };
+      }),
+      faults: configurationFaults(),
+      orders: this.leases.inForce(at).map(({ id }) => id),
+    };
+  }
+}
+
+export function startControl(): void {
+  let target: Target;
+  try {
+    target = controlTarget();
+  } catch (error) {
+    warnOnce('control', `${messageOf(error)}, so this agent takes no orders.`);
+    return;
+  }
+  new Controlled(target).start();
+}
