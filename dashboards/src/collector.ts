@@ -123,5 +123,17 @@ export const collector = finish(
         queries: { '{{receiver}}': orZero(gauge('sum', metrics.deliveriesPending, { by: ['receiver'] })) },
         thresholds: ['green', [1, 'orange']],
       }),
+    )
+    .withRow(row('Control'))
+    .withPanel(
+      chart({
+        title: 'Agents',
+        description:
+          'Instances that have connected for orders. A silent one has stopped answering, and gets no new order.',
+        unit: 'none',
+        queries: { '{{status}}': orZero(gauge('sum', metrics.agents, { by: ['status'] })) },
+        stacked: true,
+        width: 24,
+      }),
     ),
 );

@@ -107,8 +107,18 @@ export const fleet = finish(
         unit: 'none',
         queries: { '{{root_cause}}': zeroWhileUp(highest(collector.silenced, byRootCause), COLLECTORS_UP) },
         states: { 0: ['none', 'green'], 1: ['silenced', 'orange'] },
-        width: 24,
-      }).height(4),
+      }).height(5),
+    )
+    .withPanel(
+      chart({
+        title: 'Orders in force',
+        description: "By action. The collector's page says who gave each, and when it lapses.",
+        unit: 'none',
+        queries: {
+          '{{action}}': zeroWhileUp(highest(collector.ordersActive, { by: ['action'] }), COLLECTORS_UP),
+        },
+        stacked: true,
+      }).height(5),
     )
     .withRow(row('Where?'))
     .withPanel(

@@ -6,7 +6,7 @@ import { ATTRIBUTE } from '../../src/conventions/attributes.js';
 import { COLLECTOR_METRICS } from '../../src/conventions/collector-metrics.js';
 import { HEADER } from '../../src/conventions/headers.js';
 import type { Metric } from '../../src/conventions/metric.js';
-import type { DenialReason, RefusalReason } from '../../src/conventions/reasons.js';
+import type { DenialReason, HoldOutcome, RefusalReason } from '../../src/conventions/reasons.js';
 
 const DENIALS: Record<DenialReason, string> = {
   'retry-limit': 'The call has made as many attempts as `retry.limit` allows, from all sources.',
@@ -17,6 +17,13 @@ const DENIALS: Record<DenialReason, string> = {
   'breaker-open': "The dependency's breaker is open.",
   'budget-exhausted': 'The retry budget has too few tokens.',
   order: 'An [order](control.md) has stopped the retries to this dependency.',
+};
+
+const HOLD_OUTCOMES: Record<HoldOutcome, string> = {
+  released: 'The try was sent after its wait.',
+  denied: 'The wait ended in a denial.',
+  abandoned: 'The application or its caller gave up first.',
+  observed: 'Under `observe`: the try would have waited, and was sent at once.',
 };
 
 const REFUSALS: Record<RefusalReason, string> = {
@@ -62,15 +69,15 @@ function commentTable(title: string, names: Record<string, string>, file: string
   return table([title, 'Meaning'], rows);
 }
 
-function reasonTable(reasons: Record<string, string>): string {
+function reasonTable(reasons: Record<string, string>, title = 'Reason'): string {
   return table(
-    ['Reason', 'Meaning'],
+    [title, 'Meaning'],
     Object.entries(reasons).map(([reason, meaning]) => [code(reason), meaning]),
   );
 }
 
 export function reference(): string {
-  const { retries, calls, retryRatio, denied, refused } = AGENT_METRICS;
+  const { retries, calls, retryRatio, denied, held, refused } = AGENT_METRICS;
   const { edgeAttempts, edgeExtraAttempts } = COLLECTOR_METRICS;
   const byEdge = (metric: Metric) => `sum by (caller, callee) (rate(${metric.name}[1m]))`;
   return `<!-- Generated from src/conventions by \`npm run generate\`. Edit dashboards/src/reference.ts, not this file. -->
@@ -116,6 +123,12 @@ Why a caller kept a try off the network: the \`reason\` label of \`${denied.name
 \`${ATTRIBUTE.denied}\` and \`${ATTRIBUTE.wouldDeny}\`.
 
 ${reasonTable(DENIALS)}
+
+## Hold outcomes
+
+How a try's wait in the caller ended: the \`outcome\` label of \`${held.name}\`.
+
+${reasonTable(HOLD_OUTCOMES, 'Outcome')}
 
 ## Refusal reasons
 

@@ -172,7 +172,7 @@ export const service = finish(
     .withPanel(
       chart({
         title: 'Denied',
-        description: 'Tries that protect kept off the network, by reason.',
+        description: 'Tries that protect, or an order, kept off the network, by reason.',
         unit: 'reqps',
         queries: { '{{dependency}} {{reason}}': denied(true) },
         stacked: true,

@@ -1,6 +1,6 @@
 title: A rolling deployment
 lesson: >
-  A new instance that cannot reach its dependency for a second opens a classic breaker, and then fails its users for five more.
+  A new instance that cannot reach its dependency for a second opens a classic breaker, which then keeps its calls back for five more.
   A start-up grace period, or a breaker that probes sooner, keeps the damage to the warm-up itself.
 duration: 45s
 users: { to: api, perSecond: 200 }

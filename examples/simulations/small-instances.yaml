@@ -1,7 +1,7 @@
 title: 2,000 small instances
 lesson: >
-  An instance that makes one call in ten seconds takes a minute to spend its own 20 tokens, so a fleet of them storms as if it had no budget.
-  Give such a fleet a small bucket, and let successes fill it.
+  An instance that makes one call in ten seconds learns of an outage alone, so each sends one call's retries before it holds back.
+  The fleet's first seconds look like the storm, and from then on the database gets little more than first attempts.
 duration: 100s
 users: { to: api, perSecond: 200 }
 services:
@@ -13,7 +13,5 @@ events:
   - { at: 30s, for: 60s, service: db, failures: 100% }
 variants:
   - name: no agent
-  - name: protect, 20 tokens each
+  - name: protect
     agent: { mode: protect }
-  - name: protect, 2 tokens each
-    agent: { mode: protect, defaults: { budget: { type: adaptive, tokens: 2 } } }
