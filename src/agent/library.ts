@@ -1,16 +1,21 @@
 // What an application may import from the agent. Nothing is hooked, or even loaded, until it is used.
 import type { MeterProvider, TracerProvider } from '@opentelemetry/api';
-import type { Instrumentation, InstrumentationConfig } from '@opentelemetry/instrumentation';
+import type { Instrumentation } from '@opentelemetry/instrumentation';
 import type { JobOptions } from './inbound/job.js';
 import { sharedAgent } from './shared.js';
 import type { MetricsRegistry } from './telemetry/prometheus.js';
 import { VERSION } from './version.js';
 
+// No public type names one of OpenTelemetry's, so they suit every version of it, and a service that has none.
+interface InstrumentationConfig {
+  enabled?: boolean;
+}
+
 /**
  * The agent, for the `instrumentations` list of your own OpenTelemetry SDK. It reads the same STORMGAUGE_MODE
  * and STORMGAUGE_CONFIG, and starts no SDK. It serves metrics only if STORMGAUGE_METRICS_PORT is set.
  */
-export class StormgaugeInstrumentation implements Instrumentation {
+export class StormgaugeInstrumentation {
   readonly instrumentationName = 'stormgauge';
   readonly instrumentationVersion: string = VERSION;
   private config: InstrumentationConfig = {};
@@ -30,13 +35,14 @@ export class StormgaugeInstrumentation implements Instrumentation {
     sharedAgent()?.pause(true);
   }
 
-  setTracerProvider(provider: TracerProvider): void {
+  setTracerProvider(provider: object): void {
     // The API's stand-in leads to the global provider, which the agent finds by itself.
-    if (!('getDelegate' in provider)) sharedAgent()?.useTracerProvider(provider);
+    if (!('getDelegate' in provider)) sharedAgent()?.useTracerProvider(provider as TracerProvider);
   }
 
-  setMeterProvider(provider: MeterProvider): void {
-    if (provider.constructor.name !== 'NoopMeterProvider') sharedAgent()?.useMeterProvider(provider);
+  setMeterProvider(provider: object): void {
+    if (provider.constructor.name !== 'NoopMeterProvider')
+      sharedAgent()?.useMeterProvider(provider as MeterProvider);
   }
 
   setConfig(config: InstrumentationConfig): void {
@@ -47,6 +53,7 @@ export class StormgaugeInstrumentation implements Instrumentation {
     return this.config;
   }
 }
+StormgaugeInstrumentation satisfies new () => Instrumentation;
 
 /**
  * Runs one job or message as the agent would an inbound request, so that its retries are recognised and

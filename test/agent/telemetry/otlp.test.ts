@@ -19,12 +19,18 @@ beforeAll(async () => {
 });
 afterAll(() => db.close());
 
-/** Calls until it is stopped, and exports each span at once. */
+/** Makes a call now, and another for each `callAgain()`. It exports each span at once. */
 function startCaller({ onTestFinished }, collector, env = {}) {
-  const files = { 'app.cjs': `setInterval(() => fetch('${db.url}'), 100);` };
+  const files = {
+    'app.cjs': `const call = () => fetch('${db.url}'); call(); process.stdin.on('data', call);`,
+  };
   const app = launch({ files, collector, env: { OTEL_BSP_SCHEDULE_DELAY: '1', ...env } });
   onTestFinished(app.stop);
-  return app;
+  const callAgain = async () => {
+    await app.printed(/(cannot send|rejected)/, 'stderr');
+    app.child.stdin.write('again');
+  };
+  return { ...app, callAgain };
 }
 
 /** grpc-js's own server. `answer(index)` gives an error or a reply. */
@@ -60,7 +66,7 @@ describe.concurrent('over HTTP', () => {
       return index === 0 ? [429, { 'retry-after': '2' }] : 200;
     });
     test.onTestFinished(sink.close);
-    startCaller(test, sink.url, { OTEL_BSP_SCHEDULE_DELAY: '600' });
+    await startCaller(test, sink.url).callAgain();
     const repeats = () => sink.requests.filter(({ body }) => body.equals(sink.requests[0].body));
     await vi.waitFor(() => test.expect(repeats()).toHaveLength(2), PATIENCE);
     test.expect(timesMs[1] - timesMs[0]).toBeGreaterThanOrEqual(2000);
@@ -74,10 +80,12 @@ describe.concurrent('over HTTP', () => {
     });
     test.onTestFinished(sink.close);
     const app = startCaller(test, sink.url);
-    await vi.waitFor(() => test.expect(sink.requests.length).toBeGreaterThan(3), PATIENCE);
-    await app.printed(/(rejected)/, 'stderr');
+    await app.callAgain();
+    await vi.waitFor(() => test.expect(sink.requests).toHaveLength(2), PATIENCE);
+    app.child.stdin.end();
+    await app.exited;
     test.expect(app.warnings()).toEqual([test.expect.stringMatching(/rejected 2 of the spans.*"too old"/)]);
-    test.expect(new Set(sink.requests.map(({ body }) => `${body}`)).size).toBe(sink.requests.length);
+    test.expect(sink.requests).toHaveLength(2);
   });
 
   it('a bundle, with no file of the package near it, delivers its spans at exit', async (test) => {
@@ -120,10 +128,10 @@ describe.concurrent('over gRPC', () => {
     );
     const app = startCaller(test, sink.url, {
       ...GRPC,
-      OTEL_BSP_SCHEDULE_DELAY: '600',
       OTEL_EXPORTER_OTLP_COMPRESSION: 'gzip',
       OTEL_EXPORTER_OTLP_HEADERS: 'X-Team=core',
     });
+    await app.callAgain();
     const { calls } = sink;
     const repeats = () => calls.filter(({ request }) => request.equals(calls[0].request));
     await vi.waitFor(() => test.expect(repeats()).toHaveLength(2), PATIENCE);

@@ -26,8 +26,14 @@ export interface Destination {
   readonly tls: Readonly<Record<'ca' | 'cert' | 'key', string | undefined>>;
 }
 
+interface Variable {
+  readonly name: string;
+  readonly value: string | undefined;
+  readonly isOwn: boolean;
+}
+
 /** The signal's own variable if it is set, and otherwise the one for all signals. */
-function variable(signal: Signal, suffix: string) {
+function variable(signal: Signal, suffix: string): Variable {
   const own = `OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_${suffix}`;
   const name = getStringFromEnv(own) ? own : `OTEL_EXPORTER_OTLP_${suffix}`;
   return { name, value: getStringFromEnv(name)?.trim(), isOwn: name === own };
@@ -45,15 +51,14 @@ function checkedUrl(name: string, text: string, example: string): URL {
   throw new Error(`${name} is not an HTTP URL, such as ${example}`);
 }
 
-function httpAddress(signal: Signal) {
-  const { name, value = 'http://localhost:4318', isOwn } = variable(signal, 'ENDPOINT');
+function httpAddress(signal: Signal, endpoint: Variable) {
+  const { name, value = 'http://localhost:4318', isOwn } = endpoint;
   const url = checkedUrl(name, value, 'http://collector:4318');
   if (!isOwn) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/${signal}`;
   return { url: url.href, socketPath: undefined };
 }
 
-function grpcAddress(signal: Signal) {
-  const { name, value = 'http://localhost:4317' } = variable(signal, 'ENDPOINT');
+function grpcAddress(signal: Signal, { name, value = 'http://localhost:4317' }: Variable) {
   const socketPath = /^unix:\/\/(.+)/.exec(value)?.[1];
   const scheme = variable(signal, 'INSECURE').value?.toLowerCase() === 'true' ? 'http' : 'https';
   const origin = socketPath ? 'http://localhost' : value.includes('://') ? value : `${scheme}://${value}`;
@@ -84,27 +89,39 @@ function fileNamedBy(signal: Signal, suffix: string): string | undefined {
   }
 }
 
+/** Throws for settings that cannot be followed. `baseUrl` takes the place of OTEL_EXPORTER_OTLP_ENDPOINT. */
+export function readDestination(signal: Signal, baseUrl?: string): Destination {
+  const protocol = protocolOf(signal);
+  const endpoint = baseUrl ? { name: baseUrl, value: baseUrl, isOwn: false } : variable(signal, 'ENDPOINT');
+  const isCompressed = variable(signal, 'COMPRESSION').value?.toLowerCase() === 'gzip';
+  const timeoutMs = Number(variable(signal, 'TIMEOUT').value);
+  return {
+    signal,
+    protocol,
+    ...(protocol === 'grpc' ? grpcAddress : httpAddress)(signal, endpoint),
+    headers: headersOf(signal, protocol, isCompressed),
+    isCompressed,
+    timeoutMs: timeoutMs > 0 ? Math.min(timeoutMs, 2 ** 31 - 1) : DEFAULT_TIMEOUT_MS,
+    tls: {
+      ca: fileNamedBy(signal, 'CERTIFICATE'),
+      cert: fileNamedBy(signal, 'CLIENT_CERTIFICATE'),
+      key: fileNamedBy(signal, 'CLIENT_KEY'),
+    },
+  };
+}
+
 /** Undefined, after a warning, for settings that cannot be followed: no other address is used in their place. */
 export function destinationOf(signal: Signal): Destination | undefined {
   try {
-    const protocol = protocolOf(signal);
-    const isCompressed = variable(signal, 'COMPRESSION').value?.toLowerCase() === 'gzip';
-    const timeoutMs = Number(variable(signal, 'TIMEOUT').value);
-    return {
-      signal,
-      protocol,
-      ...(protocol === 'grpc' ? grpcAddress(signal) : httpAddress(signal)),
-      headers: headersOf(signal, protocol, isCompressed),
-      isCompressed,
-      timeoutMs: timeoutMs > 0 ? Math.min(timeoutMs, 2 ** 31 - 1) : DEFAULT_TIMEOUT_MS,
-      tls: {
-        ca: fileNamedBy(signal, 'CERTIFICATE'),
-        cert: fileNamedBy(signal, 'CLIENT_CERTIFICATE'),
-        key: fileNamedBy(signal, 'CLIENT_KEY'),
-      },
-    };
+    return readDestination(signal);
   } catch (error) {
     warnOnce('export', `${messageOf(error)}, so no ${signal} are sent.`);
     return undefined;
   }
+}
+
+/** Without credentials or a query. */
+export function addressOf({ url, protocol, socketPath }: Destination): string {
+  const { origin, pathname } = new URL(url);
+  return socketPath ?? (protocol === 'grpc' ? origin : origin + pathname);
 }

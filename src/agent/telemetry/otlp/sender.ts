@@ -7,9 +7,8 @@ import { contain } from '../../faults.js';
 import { asExporter } from '../../frame.js';
 import { messageOf, warnOnce } from '../../warn.js';
 import { sendAtExit } from './at-exit.js';
-import type { Destination } from './destination.js';
-import type * as Grpc from './grpc.js';
-import { httpTransport } from './http.js';
+import { bodyFor, transportTo } from './channel.js';
+import { addressOf, type Destination } from './destination.js';
 import type { Result, Transport } from './transport.js';
 
 const MAX_UNSENT_BYTES = 4 * 2 ** 20;
@@ -17,9 +16,6 @@ const RETRY_WAITS_MS = [1000, 3000];
 const MAX_RETRY_AFTER_MS = 300_000;
 /** Batches that waited out one `Retry-After` are spread over this long. */
 const SPREAD_MS = 500;
-
-const grpc = () => require('./grpc.js') as typeof Grpc;
-const zlib = () => require('node:zlib') as typeof import('node:zlib');
 
 interface Reply {
   readonly partialSuccess?: { rejectedSpans?: number; rejectedDataPoints?: number; errorMessage?: string };
@@ -43,7 +39,7 @@ export class OtlpSender<Items> {
     private readonly destination: Destination,
     private readonly serializer: ISerializer<Items, Reply>,
   ) {
-    this.transport = (destination.protocol === 'grpc' ? grpc().grpcTransport : httpTransport)(destination);
+    this.transport = transportTo(destination);
   }
 
   /** Answers at once: the span processor keeps a timer running, and the process alive, until it hears back. */
@@ -74,12 +70,7 @@ export class OtlpSender<Items> {
     }
     const message = this.serializer.serializeRequest(items);
     if (!message) return;
-    const { protocol, isCompressed } = this.destination;
-    const packed = isCompressed ? zlib().gzipSync(message) : message;
-    const batch = {
-      body: protocol === 'grpc' ? grpc().framed(packed, isCompressed) : packed,
-      isWritten: false,
-    };
+    const batch = { body: bodyFor(this.destination, message), isWritten: false };
     this.batches.add(batch);
     this.unsentBytes += batch.body.length;
     if (this.isExiting) return;
@@ -123,7 +114,10 @@ export class OtlpSender<Items> {
     if (!rejected && !errorMessage) return;
     const what = rejected ? `rejected ${rejected} of the ${this.items} in a batch` : `took the ${this.items}`;
     const reason = errorMessage ? `, and said ${JSON.stringify(String(errorMessage).slice(0, 300))}` : '';
-    warnOnce(rejected ? 'export-rejected' : 'export-remark', `${this.address} ${what}${reason}.`);
+    warnOnce(
+      rejected ? 'export-rejected' : 'export-remark',
+      `${addressOf(this.destination)} ${what}${reason}.`,
+    );
   }
 
   private read(reply: Buffer): Reply | undefined {
@@ -139,19 +133,12 @@ export class OtlpSender<Items> {
     return this.destination.signal === 'traces' ? 'spans' : 'metrics';
   }
 
-  /** Without credentials or a query. */
-  private get address(): string {
-    const { url, protocol, socketPath } = this.destination;
-    const { origin, pathname } = new URL(url);
-    return socketPath ?? (protocol === 'grpc' ? origin : origin + pathname);
-  }
-
   private warn(cause: string): void {
     const { signal } = this.destination;
     const remedy = signal === 'traces' ? 'Start `stormgauge collect` or set' : 'Set';
     warnOnce(
       'export',
-      `cannot send ${this.items} to ${this.address}: ${cause}. The application is not affected. ${remedy} ` +
+      `cannot send ${this.items} to ${addressOf(this.destination)}: ${cause}. The application is not affected. ${remedy} ` +
         `OTEL_EXPORTER_OTLP_ENDPOINT, or turn this off with OTEL_${signal.toUpperCase()}_EXPORTER=none.`,
     );
   }
