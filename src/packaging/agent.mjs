@@ -1,0 +1,137 @@
+// Writes stormgauge-agent-VERSION.tgz from dist/: the agent and the library, with no dependencies to install.
+// Our code is one file, since finding and opening files is most of a start-up. Each package that it uses is a
+// file of its own in vendor/, which is read only when a feature needs it.
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { build } from 'esbuild';
+import { noticesFor, ROOT } from './licenses.mjs';
+
+const ENTRIES = ['index', 'register', 'fastify'];
+/** The application's own, used only if it has them. A range would make npm refuse a service with another major. */
+const PEERS = { fastify: '*', ioredis: '*' };
+/** Native add-ons that `ws` looks for. */
+const OPTIONAL = ['bufferutil', 'utf-8-validate'];
+
+const stage = mkdtempSync(join(tmpdir(), 'stormgauge-agent-'));
+const write = (file, text) => {
+  mkdirSync(dirname(join(stage, file)), { recursive: true });
+  writeFileSync(join(stage, file), text);
+};
+const vendorFileOf = (name) => `${name.replace('@', '').replaceAll('/', '-')}.js`;
+
+/** `placeOf(name)` gives the path from which an import is to be required, or nothing to take it in. */
+async function bundle(contents, file, placeOf, options = {}) {
+  const place = ({ path }) => {
+    const placed = !isBuiltin(path) && placeOf(path);
+    return placed ? { path: placed, external: true } : null;
+  };
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    stdin: { contents, resolveDir: ROOT },
+    outfile: join(stage, file),
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    metafile: true,
+    logLevel: 'warning',
+    plugins: [{ name: 'place', setup: ({ onResolve }) => onResolve({ filter: /./ }, place) }],
+    ...options,
+  });
+  return metafile;
+}
+
+/** Gives the packages that our code imports. */
+async function bundleOwnCode() {
+  const vendors = new Set();
+  const loaders = ENTRIES.map((entry) => `exports.${entry} = () => require('./dist/${entry}.js');`);
+  await bundle(loaders.join('\n'), 'stormgauge.js', (name) => {
+    if (name.endsWith('/package.json')) return './package.json';
+    if (name.startsWith('.')) return undefined;
+    if (name in PEERS) return name;
+    vendors.add(name);
+    return `./vendor/${vendorFileOf(name)}`;
+  });
+  return [...vendors];
+}
+
+function bundleVendor(vendor, vendors) {
+  const placeOf = (name) => name !== vendor && vendors.includes(name) && `./${vendorFileOf(name)}`;
+  return bundle(`module.exports = require('${vendor}');`, `vendor/${vendorFileOf(vendor)}`, placeOf, {
+    // From ES modules esbuild can drop what is unused, such as ten megabytes of attribute names.
+    mainFields: ['esnext', 'module', 'main'],
+    external: OPTIONAL,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    legalComments: 'none',
+  });
+}
+
+async function writeEntries() {
+  write('register.js', `require('./stormgauge.js').register();\n`);
+  write('fastify.js', `module.exports = require('./stormgauge.js').fastify();\n`);
+  // An ES module can import only the names that Node finds in the text.
+  const names = Object.keys((await import(new URL('../../dist/index.js', import.meta.url))).default);
+  const lines = names.map((name) => `exports.${name} = library.${name};\n`);
+  write('index.js', `const library = require('./stormgauge.js').index();\n${lines.join('')}`);
+}
+
+/** Copies a declaration file, and those that it imports. */
+function copyTypes(file, copied = new Set()) {
+  if (copied.has(file)) return;
+  copied.add(file);
+  const text = readFileSync(join(ROOT, 'dist', file), 'utf8');
+  write(file, text);
+  for (const [, name] of text.matchAll(/(?:from |import\(|import )["']([^"']+)["']/g)) {
+    if (name.startsWith('.')) copyTypes(join(dirname(file), name.replace(/\.js$/, '.d.ts')), copied);
+    else if (!isBuiltin(name) && !(name in PEERS))
+      throw new Error(
+        `The public types reach ${name}, which a service may not have: ${[...copied].join(', ')}`,
+      );
+  }
+}
+
+function writeManifest() {
+  const whole = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  const subpaths = ENTRIES.filter((entry) => entry !== 'index');
+  const manifest = {
+    name: 'stormgauge-agent',
+    version: whole.version,
+    description: 'The stormgauge agent and library, which see and stop retry storms in a Node service',
+    keywords: whole.keywords,
+    license: whole.license,
+    type: 'commonjs',
+    engines: whole.engines,
+    main: './index.js',
+    types: './index.d.ts',
+    exports: {
+      '.': './index.js',
+      ...Object.fromEntries(subpaths.map((entry) => [`./${entry}`, `./${entry}.js`])),
+      './package.json': './package.json',
+    },
+    typesVersions: { '*': Object.fromEntries(subpaths.map((entry) => [entry, [`./${entry}.d.ts`]])) },
+    peerDependencies: PEERS,
+    peerDependenciesMeta: Object.fromEntries(Object.keys(PEERS).map((name) => [name, { optional: true }])),
+  };
+  write('package.json', `${JSON.stringify(manifest, null, 2)}\n`);
+}
+
+try {
+  const vendors = await bundleOwnCode();
+  const metafiles = await Promise.all(vendors.map((vendor) => bundleVendor(vendor, vendors)));
+  write('vendor/licenses.txt', noticesFor(...metafiles));
+  await writeEntries();
+  for (const entry of ENTRIES) copyTypes(`${entry}.d.ts`);
+  writeManifest();
+  cpSync(join(ROOT, 'LICENSE'), join(stage, 'LICENSE'));
+  cpSync(join(ROOT, 'schema/stormgauge.schema.json'), join(stage, 'schema/stormgauge.schema.json'));
+  cpSync(join(ROOT, 'src/packaging/agent-readme.md'), join(stage, 'README.md'));
+  execFileSync('npm', ['pack', '--loglevel=warn', '--pack-destination', resolve(process.argv[2] ?? ROOT)], {
+    cwd: stage,
+    stdio: 'inherit',
+  });
+} finally {
+  rmSync(stage, { recursive: true });
+}
