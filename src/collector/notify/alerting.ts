@@ -14,6 +14,8 @@ import { Silences } from './silences.js';
 
 /** A change of state is saved at once. The evidence that gathers in between is saved this often. */
 const SAVE_EVERY_MS = 5000;
+/** Hundreds of open incidents are saved over several looks, so that no write holds up spans. */
+const SAVES_PER_LOOK = 20;
 
 export interface AlertingOptions {
   settings: AlertingSettings;
@@ -31,6 +33,7 @@ export class Alerting {
   private readonly stored: StoredIncidents;
   private readonly acknowledgements: Collection<{ id: string; signature: Signature }>;
   private readonly detector: IncidentDetector;
+  private unsavedIds: string[] = [];
   private savedAtMs = Number.NEGATIVE_INFINITY;
   private closing: Promise<void> | undefined;
 
@@ -63,7 +66,10 @@ export class Alerting {
       this.dispatcher.notify(change, incident, nowMs);
     }
     if (Math.abs(nowMs - this.savedAtMs) >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
-    this.dispatcher.dispatch(this.detector.firing(), nowMs);
+    const firing = this.detector.firing();
+    const dueIds = this.unsavedIds.splice(0, SAVES_PER_LOOK);
+    for (const incident of firing) if (dueIds.includes(incident.id)) this.stored.put(incident);
+    this.dispatcher.dispatch(firing, nowMs);
   }
 
   /** Firing first, then newest first. */
@@ -106,7 +112,7 @@ export class Alerting {
   private saveAndPrune(nowMs: number): void {
     const limits = this.options.settings.store;
     this.savedAtMs = nowMs;
-    for (const incident of this.detector.firing()) this.stored.put(incident);
+    if (this.unsavedIds.length === 0) this.unsavedIds = this.detector.firing().map(({ id }) => id);
     this.stored.prune(limits, nowMs);
     this.silences.prune(limits.retention, nowMs);
     for (const { id } of this.acknowledgements.values())

@@ -141,11 +141,8 @@ export class Outbox {
       const [delivery] = queue as [Delivery];
       const progress = this.progressOf(delivery);
       if (progress.sending) return [];
-      if (
-        progress.rejectedAtMs !== null &&
-        queue.some((later) => later !== delivery && !later.acknowledgement)
-      ) {
-        this.drop(delivery, 'the receiver refuses it, and a newer one is waiting');
+      if (progress.rejectedAtMs !== null && queue.slice(1).some(changesState)) {
+        this.drop(delivery, 'the receiver refuses it, and its incident has since escalated or ended');
         return [];
       }
       const urgent = queue.some(isPage) && queue.at(-1)?.notification.incident.status === 'firing';
@@ -270,4 +267,8 @@ function isPage({ notification: { change }, acknowledgement }: Content): boolean
 
 function isUpdate({ notification, acknowledgement }: Content): boolean {
   return !acknowledgement && notification.change === 'updated';
+}
+
+function changesState(content: Content): boolean {
+  return !content.acknowledgement && !isUpdate(content);
 }

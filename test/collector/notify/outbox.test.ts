@@ -102,7 +102,8 @@ it('keeps a page that is refused in both forms until its incident ends, and coun
   receiver.answer = (response, { body }) => response.writeHead(body.payload ? 400 : 202).end();
   notify('opened', 'db');
   await until(() => results.length === 2);
-  expect(outbox.pending()).toHaveLength(1);
+  notify('updated', 'db');
+  expect(outbox.pending()).toHaveLength(2);
   expect(log.lines.at(-1)).toMatch(/^error .*answered 400.*The alert is kept/);
   notify('resolved', 'db');
   await until(() => outbox.pending().length === 0);
