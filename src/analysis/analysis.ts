@@ -1,25 +1,40 @@
 import type { Resource, Span } from '../traces/span.js';
 import type { Activity } from './activity.js';
 import { caveatsOf } from './caveats.js';
-import { exampleOf } from './example-trace.js';
+import { Counter } from './counting/counter.js';
+import { ProvisionalCounts } from './counting/provisional.js';
+import { Settlement } from './counting/settlement.js';
+import { exampleOf } from './examples/example-trace.js';
+import { Examples } from './examples/examples.js';
 import { findingsOf } from './findings/findings.js';
 import { rankRoutes } from './graph/chains.js';
 import { Graph } from './graph/graph.js';
 import { profileOf, wastedWorkOf } from './graph/profile.js';
-import { Settlement } from './graph/settle.js';
 import { HeldTraces } from './held/held-traces.js';
 import { NONE } from './held/records.js';
 import { Schedule } from './held/schedule.js';
 import { Names } from './names/names.js';
+import { OTHER } from './names/service.js';
 import { type AnalysisOptions, DEFAULT_OPTIONS, OFFLINE_MAX_SPANS } from './options.js';
 import { Recent } from './recent/recent.js';
-import type { Chain, Edge, EdgeProfile, ExampleTrace, Finding, LimitHits, Retry, Stats } from './results.js';
-import { TraceReading } from './trace-reading.js';
+import type {
+  CallerAddress,
+  Chain,
+  Edge,
+  EdgeProfile,
+  ExampleTrace,
+  Finding,
+  LimitHits,
+  Retry,
+  ServiceRoute,
+  Stats,
+} from './results.js';
 
 /** A trace is read in one go, so a live one is cut at the size that would stall the event loop. */
 const MAX_LIVE_TRACE_SPANS = 40_000;
 /** Reading keeps pace with arrival, so that a burst leaves no backlog for `activity` to work through. */
 const READ_EVERY_SPANS = 2048;
+const MAX_EXAMPLE_ROWS = 400;
 const MAX_SWEEP_INTERVAL_MS = 60_000;
 
 /**
@@ -41,8 +56,9 @@ export class Analysis {
   private readonly schedule: Schedule;
   private readonly graph: Graph;
   private readonly settlement: Settlement;
-  private readonly recent: Recent;
-  private readonly reading: TraceReading;
+  private readonly recent = new Recent();
+  private readonly examples: Examples;
+  private readonly counter: Counter;
   private readonly seen = { spans: 0, sampledSpans: 0, firstStartMs: Infinity, lastEndMs: -Infinity };
   private nowMs = 0;
   private sweptAtMs = -Infinity;
@@ -53,13 +69,18 @@ export class Analysis {
     this.options = { ...DEFAULT_OPTIONS, ...(given.offline && { maxSpans: OFFLINE_MAX_SPANS }), ...defined };
     this.names = new Names(this.options.maxServices, this.limitHits);
     this.held = new HeldTraces(this.names, this.options.maxSpans);
-    this.graph = new Graph(this.options, this.limitHits);
-    this.settlement = new Settlement(this.graph, this.options.explain);
-    this.recent = new Recent(this.graph);
-    this.reading = new TraceReading(this.held, this.names);
+    const { offline } = this.options;
+    this.graph = new Graph(this.names.services.other.endpoint(OTHER), this.options, this.limitHits);
+    this.examples = new Examples(this.graph, this.names, !offline);
+    this.settlement = new Settlement(this.examples, this.options);
+    const provisional = offline ? null : new ProvisionalCounts(this.recent, this.graph);
+    this.counter = new Counter(this.held, this.names, this.graph, this.settlement, provisional);
     this.schedule = new Schedule(
       this.held,
-      { read: (trace) => this.count(trace, false), settle: (trace) => this.count(trace, true) },
+      {
+        read: (trace, nowMs) => this.counter.count(trace, false, nowMs),
+        settle: (trace, nowMs) => this.counter.count(trace, true, nowMs),
+      },
       this.options,
     );
   }
@@ -78,7 +99,7 @@ export class Analysis {
       if (span.startMs < seen.firstStartMs && span.startMs > 0) seen.firstStartMs = span.startMs;
       if (span.endMs > seen.lastEndMs) seen.lastEndMs = span.endMs;
       if (offline) continue;
-      if (span.resource !== resource) this.recent.deployments.note(span.resource, nowMs);
+      if (span.resource !== resource) this.noteInstance(span, nowMs);
       resource = span.resource;
       if (held.size(trace) >= MAX_LIVE_TRACE_SPANS) this.cutLargeTrace(trace);
       if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readSmall(nowMs);
@@ -110,14 +131,31 @@ export class Analysis {
     return rankRoutes(this.graph).map((route) => route.chain);
   }
 
-  /** Most severe first. */
+  /** By severity, and then by size. `exampleTrace` has each one's example. */
   findings(): Finding[] {
-    return findingsOf(this.graph);
+    return findingsOf(this.graph).map((finding) =>
+      this.examples.show(finding.exampleTraceId, this.nowMs) ? finding : { ...finding, exampleTraceId: '' },
+    );
   }
 
   /** Empty without `explain`. */
   retries(): Retry[] {
     return this.settlement.retries;
+  }
+
+  /** Empty without `explain`. */
+  redeliveries(): Retry[] {
+    return this.settlement.redeliveries;
+  }
+
+  /** The operations of every service, lately. */
+  routes(): ServiceRoute[] {
+    return this.names.routes();
+  }
+
+  /** The addresses by which callers reach a dependency, which is named as on an edge. */
+  addressesOf(dependency: string): CallerAddress[] {
+    return this.names.addressesOf(dependency, this.nowMs);
   }
 
   profiles(): EdgeProfile[] {
@@ -131,10 +169,18 @@ export class Analysis {
     return this.recent.snapshot(nowMs);
   }
 
-  /** Null once the trace is no longer held. */
+  /** Null once the trace is no longer held, unless it is a finding's example. It changes no count. */
   exampleTrace(traceId: string): ExampleTrace | null {
-    const trace = this.held.find(traceId);
-    return trace === NONE ? null : exampleOf(this.reading.read(trace, false, this.nowMs));
+    const { held, names, nowMs } = this;
+    const kept = this.examples.find(traceId);
+    const trace = held.find(traceId);
+    // What is held may be only the last part of a trace that was counted in parts.
+    if (trace === NONE || (kept && held.size(trace) < kept.rows.length + kept.omitted)) return kept;
+    return exampleOf(this.counter.inspect(trace, nowMs), {
+      traceId: held.infoOf(trace).id,
+      maxRows: MAX_EXAMPLE_ROWS,
+      calleeName: (site) => names.calleeName(site, nowMs),
+    });
   }
 
   stats(): Stats {
@@ -148,7 +194,7 @@ export class Analysis {
       missingParents: this.settlement.missingParents,
       lostParents: this.settlement.lostParents,
       sampledSpans: seen.sampledSpans,
-      services: this.names.tracedServices,
+      services: this.names.services.tracedCount,
       limitHits: { ...this.limitHits },
       wastedWork: wastedWorkOf(this.graph),
       firstStartMs: Number.isFinite(seen.firstStartMs) ? seen.firstStartMs : null,
@@ -157,18 +203,14 @@ export class Analysis {
     return { ...stats, caveats: caveatsOf(stats) };
   }
 
-  /** Returns whether the trace is whole. */
-  private count(trace: number, settling: boolean): boolean {
-    const tree = this.reading.read(trace, settling, this.nowMs);
-    if (!this.options.offline) this.recent.update(tree, this.nowMs);
-    if (settling) this.settlement.add(tree, this.nowMs);
-    this.held.saveProgress(tree);
-    return tree.missingParents === 0;
+  private noteInstance(span: Span, nowMs: number): void {
+    const service = this.names.siteOf(span, nowMs).service.name;
+    this.recent.deployments.note({ ...span.resource, service }, nowMs);
   }
 
   private withAllRead(work: () => void): void {
     if (this.options.offline)
-      this.reading.together((visit) => this.schedule.forEachUnsettled(visit), this.nowMs, work);
+      this.counter.withAllRead((visit) => this.schedule.forEachUnsettled(visit), this.nowMs, work);
     else {
       while (this.schedule.readSlice(this.nowMs));
       work();
@@ -188,7 +230,9 @@ export class Analysis {
   }
 
   private cutLargeTrace(trace: number): void {
-    if (this.reading.distinctSpans(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
+    this.counter.count(trace, false, this.nowMs);
+    // Reading has removed the spans that were sent twice.
+    if (this.held.size(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
     this.schedule.release(trace, this.nowMs);
     this.limitHits['trace-spans']++;
   }
@@ -199,6 +243,8 @@ export class Analysis {
     this.graph.expire(nowMs - idleMs);
     this.names.expire(nowMs - Math.max(idleMs, 5 * holdMs + settleMs));
     this.recent.expire(nowMs);
+    this.counter.expire(nowMs);
+    this.examples.expire(nowMs);
     this.evidenceSinceMs ??= nowMs;
     if (nowMs - this.evidenceSinceMs < idleMs) return;
     this.graph.renewEvidence();

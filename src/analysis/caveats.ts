@@ -1,5 +1,5 @@
+import { formatCount } from '../conventions/format.js';
 import type { Limit, Stats } from './results.js';
-import { count } from './wording.js';
 
 /** Less than this share of missing parents is the usual ragged edge of an export. */
 const NOTABLE_LOSS = 0.01;
@@ -23,11 +23,11 @@ export function caveatsOf(stats: Omit<Stats, 'caveats'>): string[] {
 
   if (stats.sampledSpans > 0)
     caveats.push(
-      `${count(stats.sampledSpans)} of ${count(stats.spans)} spans were kept by probability sampling. Counts are estimates, weighted by the sampling threshold, and rare retries may be missed.`,
+      `${formatCount(stats.sampledSpans)} of ${formatCount(stats.spans)} spans were kept by probability sampling. Counts are estimates, weighted by the sampling threshold, and rare retries may be missed.`,
     );
   if (stats.missingParents > stats.spans * NOTABLE_LOSS)
     caveats.push(
-      `Parent spans missing: ${count(stats.missingParents)} (spans read: ${count(stats.spans)}). They were dropped, or belong to a service that is not traced. Retries and amplification may be higher than shown.`,
+      `Parent spans missing: ${formatCount(stats.missingParents)} (spans read: ${formatCount(stats.spans)}). They were dropped, or belong to a service that is not traced. Retries and amplification may be higher than shown.`,
     );
   for (const [limit, caveat] of Object.entries(LIMITS))
     if (stats.limitHits[limit as Limit] > 0) caveats.push(caveat);

@@ -1,3 +1,5 @@
+import type { SettledRequest, SettledTry } from './results.js';
+
 export interface AnalysisOptions {
   /** Past this many spans held, the oldest traces are settled early and dropped. */
   maxSpans: number;
@@ -15,6 +17,9 @@ export interface AnalysisOptions {
   offline: boolean;
   /** Keep every retry with its evidence. This takes memory in proportion to the retries. */
   explain: boolean;
+  /** Each is called once for a span, however often it is sent. */
+  onSettledTry?: (settled: SettledTry) => void;
+  onSettledRequest?: (settled: SettledRequest) => void;
 }
 
 export const DEFAULT_OPTIONS: AnalysisOptions = {

@@ -1,9 +1,15 @@
 import type { Rule, Severity } from '../conventions/rules.js';
+import type { Span } from '../traces/span.js';
+
+/** A service calls another, publishes to a queue, or is handed a queue's messages. */
+export type EdgeKind = 'call' | 'publish' | 'delivery';
 
 /** Settled totals for one caller and callee. They never fall. */
 export interface Edge {
   caller: string;
   callee: string;
+  /** On a `delivery` edge, calls are messages and attempts are deliveries. */
+  kind: EdgeKind;
   calls: number;
   attempts: number;
   extraAttempts: number;
@@ -12,6 +18,10 @@ export interface Edge {
   denied: number;
   /** Attempts that an agent would have denied under `protect`. */
   wouldDeny: number;
+  /** Tries that an agent made wait, whether or not they were sent in the end. */
+  held: number;
+  /** Attempts that an agent would have made wait under `protect`. */
+  wouldHold: number;
   /** Attempts that the callee turned away to defend itself. */
   refused: number;
   /** The most attempts that one call made, lately. */
@@ -27,24 +37,33 @@ export interface Hop {
   amplification: number | null;
 }
 
+export interface ChainHop extends Hop {
+  kind: EdgeKind;
+  /** All its recent attempts were made by an agent under `protect`. */
+  protected: boolean;
+}
+
 export interface Chain {
   path: string[];
-  hops: Hop[];
+  hops: ChainHop[];
   /** That of its last edge. */
   amplification: number | null;
   worstCase: number;
-  /** The one hop whose retries, if removed, cut the worst case most. Null if no hop retries. */
+  /** The unprotected hop whose retries, if removed, cut the worst case most. Null unless several hops retry. */
   bestCut: { caller: string; callee: string; worstCase: number } | null;
 }
 
 export interface Finding {
   rule: Rule;
   severity: Severity;
+  /** How many attempts it concerns. */
+  size: number;
   caller: string;
   callee: string;
   message: string;
   evidence: string;
   fix: string;
+  /** Empty if no example could be kept. */
   exampleTraceId: string;
 }
 
@@ -62,14 +81,26 @@ export interface TraceRow {
   service: string;
   operation: string;
   kind: string;
+  /** Whom an attempt asked, even if that sent no spans. Null on any span but the caller's own. */
+  callee: string | null;
   startMs: number;
+  /** With `heldMs`, which comes first. */
   durationMs: number;
+  heldMs: number;
   failed: boolean;
+  /** The caller timed out or gave up. */
+  timedOut: boolean;
   status: number | null;
   /** From 1 on an attempt, and null on any other span. */
   attempt: number | null;
+  /** From 1 on the handling of a message, and null on any other span. */
+  delivery: number | null;
+  /** Retries that an SDK made within this span, and only counted. */
+  unseenRetries: number;
   extra: boolean;
   denied: boolean;
+  /** Spans under it that are left out. */
+  folded: number;
 }
 
 export interface ExampleTrace {
@@ -78,6 +109,43 @@ export interface ExampleTrace {
   rows: TraceRow[];
   /** Spans left out to keep the example small. */
   omitted: number;
+}
+
+/** A try by a service with the agent, once its trace has settled. */
+export interface SettledTry
+  extends Pick<
+    Span,
+    'peer' | 'peerService' | 'mode' | 'startMs' | 'endMs' | 'weight' | 'intervention' | 'reason' | 'heldMs'
+  > {
+  caller: string;
+  callee: string;
+  /** From 1. */
+  attempt: number;
+  failed: boolean;
+  /** The last attempt of its call did not fail. */
+  callSucceeded: boolean;
+  /** `protect` would have denied an earlier try of its call. */
+  afterWouldDeny: boolean;
+}
+
+/** An inbound request of a service with the agent, once its trace has settled. */
+export interface SettledRequest
+  extends Pick<Span, 'mode' | 'startMs' | 'weight' | 'intervention' | 'reason'> {
+  service: string;
+  failed: boolean;
+}
+
+/** One address by which a caller reaches a dependency. */
+export interface CallerAddress {
+  caller: string;
+  /** The caller's `service.name`, which `caller` may qualify. */
+  service: string;
+  address: string;
+}
+
+export interface ServiceRoute {
+  service: string;
+  route: string;
 }
 
 export type Limit = 'spans' | 'trace-spans' | 'services' | 'edges' | 'flows' | 'operations';

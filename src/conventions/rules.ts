@@ -10,6 +10,7 @@ export const RULES = [
   'no-retry-budget',
   'retry-after-ignored',
   'thundering-herd',
+  'poison-message',
 ] as const;
 export type Rule = (typeof RULES)[number];
 

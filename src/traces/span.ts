@@ -32,14 +32,23 @@ export interface Span {
   requestHash: number;
   /** The query was redacted or not recorded, so equal hashes do not prove equal requests. */
   queryHidden: boolean;
-  /** Hash of the application's own attributes, which may be all that tells a retry from a loop's next item. 0 if none. */
+  /** Set on a span that publishes to a queue or handles one of its messages. */
+  queue: Queue | null;
+  /**
+   * Hash of the application's own attributes, which may be all that tells a retry from a loop's next item.
+   * With a `queue`, hash of the message's identity instead. 0 if none.
+   */
   detailHash: number;
   result: Result;
   /** The HTTP status or gRPC code, or -1. */
   status: number;
-  /** The attempt number that a marker claims, from 1, or 0 with no marker. */
+  /** The attempt or delivery number that a marker claims, from 1, or 0 with no marker. */
   markedAttempt: number;
   marker: Marker;
+  /** Retries that an SDK says it made within this span. */
+  innerRetries: number;
+  /** How long an agent made the try wait. The request left at `startMs + heldMs`. */
+  heldMs: number;
   /** The wait that the response asked for, or 0. */
   retryAfterMs: number;
   /** How many spans this one stands for under probability sampling. 1 if unknown. */
@@ -47,7 +56,9 @@ export interface Span {
   /** Whether a write carried an idempotency key. Only our agent can say `absent`. */
   idempotencyKey: 'present' | 'absent' | 'unknown';
   /** What an agent did to this try or inbound request, or would have done under `protect`. */
-  intervention: 'none' | 'denied' | 'would-deny' | 'refused' | 'would-refuse';
+  intervention: 'none' | 'denied' | 'would-deny' | 'would-hold' | 'refused' | 'would-refuse';
+  /** The agent's reason for that, or empty. */
+  reason: string;
   /** The mode of the agent that made the span, or `none` without our agent. */
   mode: 'none' | 'observe' | 'protect';
 }
@@ -55,8 +66,16 @@ export interface Span {
 /** Shared by all the spans of one process in a batch. Unknown fields are empty, and the service is then `unknown_service`. */
 export interface Resource {
   readonly service: string;
+  readonly namespace: string;
+  readonly environment: string;
   readonly version: string;
   readonly instance: string;
+}
+
+export interface Queue {
+  /** `messaging.system` in lower case, such as `kafka`, or empty. */
+  readonly system: string;
+  readonly name: string;
 }
 
 export type SpanKind = 'internal' | 'server' | 'client' | 'producer' | 'consumer';
@@ -77,4 +96,4 @@ export type Result =
   | 'abandoned';
 
 /** Where `markedAttempt` came from. Redirects and authentication challenges raise `resend-count` too. */
-export type Marker = 'none' | 'agent' | 'resend-count' | 'envoy' | 'grpc' | 'sdk';
+export type Marker = 'none' | 'agent' | 'resend-count' | 'envoy' | 'grpc' | 'sdk' | 'delivery-count';

@@ -41,7 +41,7 @@ export class MadeTrace {
       idLow: ++lastId,
       parentHigh: parent?.idHigh ?? 0,
       parentLow: parent?.idLow ?? 0,
-      resource: { service, version: '1', instance: 'a' },
+      resource: { service, namespace: '', environment: '', version: '1', instance: 'a' },
       kind: 'server',
       startMs: EPOCH_MS + this.offsetMs + fromMs,
       endMs: EPOCH_MS + this.offsetMs + toMs,

@@ -1,7 +1,9 @@
-/** What the reading of a trace hands to whatever keeps counts. The records are reused: copy what you keep. */
+/** What the reading of a trace hands to whatever keeps counts. A record is valid only during the call. */
 import type { Result } from '../../traces/span.js';
 import type { GraphFlow } from '../graph/graph.js';
+import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint } from '../names/service.js';
+import type { Attempt } from '../reading/reading.js';
 
 /** One attempt, one delivery of a message, or one try that an agent denied. */
 export interface CountedAttempt {
@@ -61,7 +63,16 @@ export interface CountedRequest {
  * with a `sign` of -1, exactly as it was given, and the new one is added with 1.
  */
 export interface Counts {
-  /** `trace.id` is made when first read, so read it only to keep it. */
-  countAttempt(attempt: CountedAttempt, sign: 1 | -1, trace: { readonly id: string }, nowMs: number): void;
-  countRequest(request: CountedRequest, sign: 1 | -1, trace: { readonly id: string }, nowMs: number): void;
+  countAttempt(attempt: CountedAttempt, sign: 1 | -1, trace: TraceInfo, nowMs: number): void;
+  countRequest(request: CountedRequest, sign: 1 | -1, trace: TraceInfo, nowMs: number): void;
+  /**
+   * Follows each reading of a trace in which an attempt failed, was denied or was held, and replaces the last.
+   * `flows` are those of the `attempts`, in their order.
+   */
+  noteFailingTrace?(
+    trace: TraceInfo,
+    attempts: readonly Attempt[],
+    flows: readonly GraphFlow[],
+    nowMs: number,
+  ): void;
 }

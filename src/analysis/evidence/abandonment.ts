@@ -1,5 +1,4 @@
-import type { Node } from '../attempts/node.js';
-import type { Tree } from '../attempts/tree.js';
+import type { Attempt, SpanNode } from '../reading/reading.js';
 import { Sample } from './sample.js';
 
 /** A callee needs a moment to notice that its caller has gone. */
@@ -10,35 +9,49 @@ const KEPT = 32;
 export class Abandonment {
   readonly timeoutsMs = new Sample<number>(KEPT);
   /** Abandoned attempts for which the callee's spans are in the trace. */
-  witnessed = 0;
-  readonly overruns = new Sample<{ traceId: string; timeoutMs: number; overrunMs: number }>(KEPT);
+  answered = 0;
+  readonly overruns = new Sample<{ timeoutMs: number; overrunMs: number }>(KEPT);
   /** Weighted by sampling. */
   readonly wasted = { requests: 0, workMs: 0, calls: 0 };
 
-  observe(node: Node, tree: Tree): void {
-    if (this.timeoutsMs.wants(node)) this.timeoutsMs.add(node, node.durationMs);
-    const { server } = node;
-    if (!server) return;
-    this.witnessed++;
+  /** Returns whether it joined the sample of overruns. */
+  observe(attempt: Attempt): boolean {
+    const { span, server } = attempt;
+    const timeoutMs = timeoutOf(attempt);
+    if (Number.isNaN(timeoutMs)) return false;
+    if (this.timeoutsMs.wants(span)) this.timeoutsMs.add(span, timeoutMs);
+    if (!server) return false;
+    this.answered++;
     // Each side's durations come from its own clock, so skew between them cancels.
-    const leftAtMs = server.startMs + node.durationMs;
-    const overrunMs = server.workEndMs - leftAtMs;
-    if (overrunMs < GRACE_MS) return;
-    if (this.overruns.wants(node))
-      this.overruns.add(node, { traceId: tree.traceId, timeoutMs: node.durationMs, overrunMs });
-    this.wasted.requests += node.weight;
-    this.wasted.workMs += Math.round(overrunMs) * node.weight;
-    this.wasted.calls += attemptsAfter(server, leftAtMs) * node.weight;
+    const leftAtMs = server.span.startMs + timeoutMs;
+    const { endMs, attemptsAfter } = workUnder(server, leftAtMs);
+    const overrunMs = endMs - leftAtMs;
+    if (overrunMs < GRACE_MS) return false;
+    this.wasted.requests += span.weight;
+    this.wasted.workMs += Math.round(overrunMs) * span.weight;
+    this.wasted.calls += attemptsAfter * span.weight;
+    if (!this.overruns.wants(span)) return false;
+    this.overruns.add(span, { timeoutMs, overrunMs });
+    return true;
   }
 }
 
-function attemptsAfter(server: Node, timeMs: number): number {
-  let attempts = 0;
+/** A server that did not notice the hang-up shows only that it came before the next attempt. NaN if nothing shows it. */
+function timeoutOf({ span, seenAtCallee, next }: Attempt): number {
+  if (!seenAtCallee || span.result === 'abandoned') return span.durationMs;
+  const untilNextMs = (next?.span.startMs ?? Number.NaN) - span.startMs;
+  return untilNextMs > 0 && untilNextMs < span.durationMs ? untilNextMs : Number.NaN;
+}
+
+/** When the last span of the server's own service ended, and how many attempts it began after `timeMs`. */
+function workUnder(server: SpanNode, timeMs: number): { endMs: number; attemptsAfter: number } {
+  const work = { endMs: -Infinity, attemptsAfter: 0 };
   const stack = [server];
   for (let node = stack.pop(); node; node = stack.pop()) {
-    if (node.attempt > 0 && !node.denied && node.startMs > timeMs) attempts++;
+    work.endMs = Math.max(work.endMs, node.span.endMs);
+    if (node.attempt && !node.attempt.denied && node.span.sentAtMs > timeMs) work.attemptsAfter++;
     for (let child = node.firstChild; child; child = child.nextSibling)
       if (child.role !== 'entry') stack.push(child);
   }
-  return attempts;
+  return work;
 }

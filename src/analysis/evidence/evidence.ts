@@ -1,17 +1,20 @@
 /** What one edge's settled attempts show of its policy, in bounded memory. The finding rules read this. */
+import type { Rule } from '../../conventions/rules.js';
 import type { Result, Span } from '../../traces/span.js';
-import type { Node } from '../attempts/node.js';
-import type { Tree } from '../attempts/tree.js';
+import type { Attempt, RetryEvidence } from '../reading/reading.js';
 import { Abandonment } from './abandonment.js';
 import { Rates } from './rates.js';
 import { Sample } from './sample.js';
 import { Timeline } from './timeline.js';
 
 export interface SeenRetry {
-  traceId: string;
   attempt: number;
-  /** NaN where the spans do not show it. */
+  /** The queue, and not the client, chose to repeat it and when. `attempt` is then the delivery's number. */
+  byRedelivery: boolean;
+  /** The wait that the client chose. NaN where the spans do not show it. */
   waitMs: number;
+  /** How much longer an agent made it wait. */
+  heldMs: number;
   /** The wait that the answer before it asked for, or 0. */
   askedWaitMs: number;
   afterResult: Result;
@@ -26,46 +29,76 @@ export interface SeenRetry {
   bySdk: boolean;
 }
 
+/** What an attempt has added to the samples, and so may be an example of. */
+export interface Sighting {
+  retry: SeenRetry | null;
+  /** The callee worked on after the caller had left. */
+  overran: boolean;
+  /** A message failed yet again, after many deliveries. */
+  stuck: boolean;
+}
+
+export interface Example {
+  traceId: string;
+  rank: number;
+}
+
 const RETRIES_KEPT = 192;
+/** No queue's default allows this many deliveries, unless it has no limit. */
+export const MANY_DELIVERIES = 10;
 
 export class Evidence {
   readonly rates = new Rates();
   readonly timeline = new Timeline();
   readonly abandonment = new Abandonment();
   readonly retries = new Sample<SeenRetry>(RETRIES_KEPT);
-  /** Tries that an agent denied. */
-  denials = 0;
+  /** Tries that an agent denied or held. */
+  restrained = 0;
+  /** On a queue's edge: the failed deliveries of messages that had come `MANY_DELIVERIES` times, and the most. */
+  readonly stuck = { deliveries: 0, most: 0 };
+  readonly examples = new Map<Rule, Example>();
 
-  observe(node: Node, tree: Tree): void {
-    if (node.denied) {
-      this.denials++;
-      return;
+  /** `traceKey` tells its trace from others. */
+  observe(attempt: Attempt, traceKey: number): Sighting | null {
+    const { span, retry, denied } = attempt;
+    if (denied || attempt.marks.heldMs > 0) this.restrained++;
+    if (denied) return null;
+    this.rates.observe(attempt);
+    this.timeline.observe(attempt, traceKey);
+    const overran = attempt.result === 'abandoned' && this.abandonment.observe(attempt);
+    const seen = retry && this.retries.wants(span) ? seenRetry(attempt, retry) : null;
+    if (seen) this.retries.add(span, seen);
+    const stuck = attempt.kind === 'delivery' && attempt.failed && attempt.number >= MANY_DELIVERIES;
+    if (stuck) {
+      this.stuck.deliveries++;
+      this.stuck.most = Math.max(this.stuck.most, attempt.number);
     }
-    this.rates.observe(node, tree);
-    this.timeline.observe(node, tree);
-    if (node.result === 'abandoned') this.abandonment.observe(node, tree);
-    if (node.isRetry && this.retries.wants(node)) this.retries.add(node, seenRetry(node, tree));
+    return seen || overran || stuck ? { retry: seen, overran, stuck } : null;
   }
 }
 
-function seenRetry(node: Node, tree: Tree): SeenRetry {
-  const { site } = node;
+function seenRetry(attempt: Attempt, retry: RetryEvidence): SeenRetry {
+  const { site, marks, previous, node } = attempt;
+  const byRedelivery = retry.basis === 'redelivery';
   return {
-    traceId: tree.traceId,
-    attempt: node.attempt,
-    waitMs: node.waitMs,
-    askedWaitMs: node.previous?.retryAfterMs || (node.previous?.answer?.retryAfterMs ?? 0),
-    afterResult: node.afterResult,
-    afterStatus: node.afterStatus,
-    result: node.result,
-    status: node.status,
+    attempt: byRedelivery ? (attempt.above?.number ?? 2) : attempt.number,
+    byRedelivery,
+    waitMs: retry.waitMs,
+    heldMs: marks.heldMs,
+    askedWaitMs: previous?.marks.retryAfterMs || (previous?.node.answer?.span.retryAfterMs ?? 0),
+    afterResult: retry.afterResult,
+    afterStatus: retry.afterStatus,
+    result: attempt.result,
+    status: attempt.status,
     protocol: site.protocol,
     method: site.method,
-    operation: node.to?.operation ?? site.operation,
+    operation: attempt.to?.operation ?? site.operation,
     idempotencyKey:
-      node.idempotencyKey === 'unknown' ? (node.answer?.idempotencyKey ?? 'unknown') : node.idempotencyKey,
+      marks.idempotencyKey === 'unknown'
+        ? (node.answer?.span.idempotencyKey ?? 'unknown')
+        : marks.idempotencyKey,
     bySdk:
-      node.marker === 'sdk' ||
+      marks.marker === 'sdk' ||
       (node.enclosingClient !== null && node.enclosingClient.site.protocol !== 'http'),
   };
 }

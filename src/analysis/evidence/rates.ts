@@ -1,5 +1,4 @@
-import type { Node } from '../attempts/node.js';
-import type { Tree } from '../attempts/tree.js';
+import type { Attempt } from '../reading/reading.js';
 import { Latencies } from './latencies.js';
 
 /** An edge's ordinary rates and latencies. Counts are weighted by sampling. */
@@ -13,21 +12,21 @@ export class Rates {
   lastStartMs = -Infinity;
   readonly successLatencies = new Latencies();
   readonly failureLatencies = new Latencies();
-  private reading = 0;
-  private lastRequest: Node | null = null;
+  /** Part of the id of the last inbound request's span. The calls of one request come together in a reading. */
+  private lastRequest = 0;
 
-  observe(node: Node, tree: Tree): void {
-    this.attempts += node.weight;
-    if (node.failed) this.failures += node.weight;
-    (node.failed ? this.failureLatencies : this.successLatencies).add(node.durationMs);
-    if (node.isRetry) return;
-    this.calls += node.weight;
-    if (node.startMs > 0 && node.startMs < this.firstStartMs) this.firstStartMs = node.startMs;
-    if (node.startMs > this.lastStartMs) this.lastStartMs = node.startMs;
-    // The attempts of one inbound request come together in a reading.
-    const request = node.role === 'entry' ? (node.parent?.top ?? node) : node.top;
-    if (tree.reading !== this.reading || request !== this.lastRequest) this.requests += node.weight;
-    this.reading = tree.reading;
+  observe(attempt: Attempt): void {
+    const { span, failed, unseenRetries } = attempt;
+    const { weight, startMs } = span;
+    this.attempts += weight * (1 + unseenRetries);
+    this.failures += weight * (Number(failed) + unseenRetries);
+    if (unseenRetries === 0) (failed ? this.failureLatencies : this.successLatencies).add(span.durationMs);
+    if (attempt.retry) return;
+    this.calls += weight;
+    if (startMs > 0 && startMs < this.firstStartMs) this.firstStartMs = startMs;
+    if (startMs > this.lastStartMs) this.lastStartMs = startMs;
+    const request = (attempt.inbound ?? attempt.node).span.idLow;
+    if (request !== this.lastRequest) this.requests += weight;
     this.lastRequest = request;
   }
 }

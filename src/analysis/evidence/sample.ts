@@ -1,5 +1,5 @@
-import type { Node } from '../attempts/node.js';
 import { mix } from '../hash.js';
+import type { HeldSpan } from '../held/held-span.js';
 
 /** A fair sample of bounded size. It keeps the spans whose ids hash lowest, so the order of arrival does not matter. */
 export class Sample<Item> {
@@ -12,14 +12,14 @@ export class Sample<Item> {
   constructor(private readonly size: number) {}
 
   /** Counts the span, and says whether to `add` an item for it. */
-  wants(node: Node): boolean {
+  wants(span: HeldSpan): boolean {
     this.seen++;
-    return rankOf(node) < this.cutoff;
+    return rankOf(span) < this.cutoff;
   }
 
-  add(node: Node, item: Item): void {
+  add(span: HeldSpan, item: Item): void {
     this.ordered = null;
-    if (this.kept.push({ rank: rankOf(node), item }) >= this.size * 1.5) this.trim();
+    if (this.kept.push({ rank: rankOf(span), item }) >= this.size * 1.5) this.trim();
   }
 
   items(): readonly Item[] {
@@ -27,6 +27,11 @@ export class Sample<Item> {
     this.trim();
     this.ordered = this.kept.map(({ item }) => item);
     return this.ordered;
+  }
+
+  /** How many of all that were offered this many of the items stand for. */
+  estimate(items: number): number {
+    return Math.round((items * this.seen) / Math.max(1, this.items().length));
   }
 
   private trim(): void {
@@ -37,6 +42,6 @@ export class Sample<Item> {
   }
 }
 
-function rankOf(node: Node): number {
-  return mix(mix(node.idHigh, node.idLow), 1);
+export function rankOf(span: HeldSpan): number {
+  return mix(mix(span.idHigh, span.idLow), 1);
 }

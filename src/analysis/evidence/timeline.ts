@@ -1,10 +1,9 @@
-import type { Node } from '../attempts/node.js';
-import type { Tree } from '../attempts/tree.js';
+import type { Attempt } from '../reading/reading.js';
 
 export const WINDOW_MS = 10_000;
-export const BEAT_MS = 100;
+export const SLOT_MS = 100;
 const MAX_WINDOWS = 64;
-const MAX_BEATS = 1200;
+const MAX_SLOTS = 1200;
 
 /** The calls that began in one window, and what became of them. */
 export interface Window {
@@ -20,22 +19,28 @@ export interface Window {
 export class Timeline {
   /** By time over `WINDOW_MS`. Those with the most failures are kept. */
   readonly windows = new Map<number, Window>();
-  /** The number of traces that retried in each beat, by time over `BEAT_MS`. The latest are kept. */
-  readonly beats = new Map<number, { traces: number; reading: number; traceId: string }>();
-  private firstBeatKept = -Infinity;
+  /** The number of traces that retried in each slot, by time over `SLOT_MS`. The latest are kept. */
+  readonly slots = new Map<number, { traces: number; lastTrace: number }>();
+  private firstSlotKept = -Infinity;
+  private latest: { key: number; window: Window } | null = null;
 
-  observe(node: Node, tree: Tree): void {
-    const window = this.windowAt(Math.floor(node.startMs / WINDOW_MS));
-    if (node.isRetry) {
+  observe(attempt: Attempt, traceKey: number): void {
+    const { sentAtMs } = attempt.span;
+    const key = Math.floor(sentAtMs / WINDOW_MS);
+    if (this.latest?.key !== key) this.latest = { key, window: this.windowAt(key) };
+    const { window } = this.latest;
+    if (attempt.retry) {
+      // A retry budget does not govern redeliveries, and their timing is the queue's.
+      if (attempt.retry.basis === 'redelivery') return;
       window.retries++;
-      if (node.failed) window.failedRetries++;
-      this.noteRetry(Math.floor(node.startMs / BEAT_MS), tree);
+      if (attempt.failed) window.failedRetries++;
+      this.noteRetry(Math.floor(sentAtMs / SLOT_MS), traceKey);
       return;
     }
     window.calls++;
-    if (!node.failed) return;
+    if (!attempt.failed) return;
     window.failedCalls++;
-    if (node.next) window.retriedCalls++;
+    if (attempt.next) window.retriedCalls++;
   }
 
   private windowAt(key: number): Window {
@@ -53,20 +58,19 @@ export class Timeline {
     return window;
   }
 
-  private noteRetry(key: number, tree: Tree): void {
-    if (key < this.firstBeatKept) return;
-    const beat = this.beats.get(key);
-    if (!beat) this.beats.set(key, { traces: 1, reading: tree.reading, traceId: tree.traceId });
-    else if (beat.reading !== tree.reading) {
-      beat.traces++;
-      beat.reading = tree.reading;
-      if (tree.traceId < beat.traceId) beat.traceId = tree.traceId;
+  private noteRetry(key: number, traceKey: number): void {
+    if (key < this.firstSlotKept) return;
+    const slot = this.slots.get(key);
+    if (!slot) this.slots.set(key, { traces: 1, lastTrace: traceKey });
+    else if (slot.lastTrace !== traceKey) {
+      slot.traces++;
+      slot.lastTrace = traceKey;
     }
-    if (this.beats.size <= MAX_BEATS) return;
-    const older = Float64Array.from(this.beats.keys())
+    if (this.slots.size <= MAX_SLOTS) return;
+    const older = Float64Array.from(this.slots.keys())
       .sort()
-      .subarray(0, MAX_BEATS / 2);
-    for (const old of older) this.beats.delete(old);
-    this.firstBeatKept = (older.at(-1) as number) + 1;
+      .subarray(0, MAX_SLOTS / 2);
+    for (const old of older) this.slots.delete(old);
+    this.firstSlotKept = (older.at(-1) as number) + 1;
   }
 }

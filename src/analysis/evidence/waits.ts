@@ -10,11 +10,21 @@ const MIN_WAITS = 10;
 /** Fewer random waits than this can lie close together by chance. */
 const MIN_STEADY_WAITS = 20;
 
-/** The retries whose wait the client chose. After throttling the server may have, in a header that no span recorded. */
+/** After throttling the server may have chosen the wait, in a header that no span recorded. */
+export function isTimed(retry: SeenRetry | null): retry is SeenRetry {
+  return retry !== null && retry.waitMs >= 0 && retry.askedWaitMs === 0 && retry.afterResult !== 'throttled';
+}
+
+/** The retries whose wait the client chose. If it makes none of its own, those whose wait its queue chose. */
 export function timedRetries(evidence: Evidence): SeenRetry[] {
-  return evidence.retries
-    .items()
-    .filter((retry) => retry.waitMs >= 0 && retry.askedWaitMs === 0 && retry.afterResult !== 'throttled');
+  const timed = evidence.retries.items().filter(isTimed);
+  const own = timed.filter((retry) => !retry.byRedelivery);
+  return own.length > 0 ? own : timed;
+}
+
+/** Where the waits of these retries are set, to begin a sentence. */
+export function whereSet(retries: SeenRetry[], caller: string): string {
+  return retries[0]?.byRedelivery ? `In the redelivery settings of ${caller}'s jobs` : `In ${caller}`;
 }
 
 /** The waits before attempt 2, 3… as far as each has any. */

@@ -1,6 +1,6 @@
-import { isSteady, NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import { formatDuration } from '../../conventions/format.js';
+import { isSteady, isTimed, NO_WAIT_MS, timedRetries, waitsByAttempt, whereSet } from '../evidence/waits.js';
 import { median } from '../lists.js';
-import { duration } from '../wording.js';
 import type { EdgeRule } from './rule.js';
 
 /** The slowest growth in common use is 1.3 times for each attempt. */
@@ -10,6 +10,8 @@ const MIN_RANDOM_WAITS = 30;
 
 export const fixedBackoff: EdgeRule = {
   name: 'fixed-backoff',
+  edges: ['call'],
+  isExample: ({ retry }) => isTimed(retry) && retry.attempt > 2,
   judge(evidence, { caller, callee }) {
     const retries = timedRetries(evidence);
     const [first = [], ...rest] = waitsByAttempt(retries);
@@ -23,10 +25,10 @@ export const fixedBackoff: EdgeRule = {
     if (grows) return null;
     return {
       severity: 'info',
+      size: evidence.retries.seen,
       message: `${caller} waits no longer before each further retry of ${callee}.`,
-      evidence: `The median wait is ${duration(median(first))} before attempt 2 (${first.length} retries) and ${duration(median(later))} before later ones (${later.length}).`,
-      fix: `In ${caller}, double the wait after each attempt, so that ${callee} gets more room the longer it fails.`,
-      exampleTraceId: retries.find((retry) => retry.attempt > 2)?.traceId ?? '',
+      evidence: `The median wait is ${formatDuration(median(first))} before attempt 2 (${first.length} retries) and ${formatDuration(median(later))} before later ones (${later.length}).`,
+      fix: `${whereSet(retries, caller)}, double the wait after each attempt, so that ${callee} gets more room the longer it fails.`,
     };
   },
 };

@@ -1,13 +1,16 @@
-import { NO_WAIT_MS, timedRetries, waitsByAttempt } from '../evidence/waits.js';
+import { formatDuration } from '../../conventions/format.js';
+import { isTimed, NO_WAIT_MS, timedRetries, waitsByAttempt, whereSet } from '../evidence/waits.js';
 import { median, quantile } from '../lists.js';
-import { duration } from '../wording.js';
+import { redeliveryAdvice } from './redelivery-advice.js';
 import type { EdgeRule } from './rule.js';
 
 const MIN_RETRIES = 10;
 
 export const noBackoff: EdgeRule = {
   name: 'no-backoff',
-  judge(evidence, { caller, callee }) {
+  edges: ['call', 'delivery'],
+  isExample: ({ retry }) => isTimed(retry) && retry.waitMs < NO_WAIT_MS,
+  judge(evidence, { caller, callee, kind, queueSystem }) {
     const retries = timedRetries(evidence);
     const waitsMs = retries.map((retry) => retry.waitMs);
     // A busy process stretches some waits, but leaves many next to nothing.
@@ -19,10 +22,16 @@ export const noBackoff: EdgeRule = {
     if (later.some((level) => level.length >= 3 && median(level) >= grownMs)) return null;
     return {
       severity: 'warning',
-      message: `${caller} retries ${callee} with no delay.`,
-      evidence: `The median wait over ${retries.length} retries is ${duration(median(waitsMs))}.`,
-      fix: `In ${caller}, wait a random time before each retry, up to a limit that starts near 100 ms and doubles.`,
-      exampleTraceId: retries.find((retry) => retry.waitMs < NO_WAIT_MS)?.traceId ?? '',
+      size: evidence.retries.seen,
+      message:
+        kind === 'delivery'
+          ? `${caller} redelivers failed messages to ${callee} with no delay.`
+          : `${caller} retries ${callee} with no delay.`,
+      evidence: `The median wait over ${retries.length} retries is ${formatDuration(median(waitsMs))}.`,
+      fix:
+        kind === 'delivery'
+          ? `In ${callee}, ${redeliveryAdvice(queueSystem)}.`
+          : `${whereSet(retries, caller)}, wait a random time before each retry, up to a limit that starts near 100 ms and doubles.`,
     };
   },
 };

@@ -1,6 +1,5 @@
 import type { SeenRetry } from '../evidence/evidence.js';
-import { listDistinct } from '../wording.js';
-import type { EdgeRule } from './rule.js';
+import { type EdgeRule, listDistinct } from './rule.js';
 
 const MIN_RETRIES = 3;
 /** An API that takes every operation at one URL sends its reads by POST too. */
@@ -8,6 +7,8 @@ const ONE_URL_FOR_ALL = /^POST (\/|.*\/graphql)$/i;
 
 export const nonIdempotentRetry: EdgeRule = {
   name: 'non-idempotent-retry',
+  edges: ['call'],
+  isExample: ({ retry }) => retry !== null && mayRepeatWrite(retry),
   judge(evidence, { caller, callee }) {
     const sample = evidence.retries.items();
     const unsafe = sample.filter(mayRepeatWrite);
@@ -19,12 +20,12 @@ export const nonIdempotentRetry: EdgeRule = {
       : 'These traces do not show whether an idempotency key was sent.';
     return {
       severity: proven ? 'critical' : 'warning',
+      size: evidence.retries.estimate(unsafe.length),
       message: proven
         ? `${caller} repeats ${methods} requests with no idempotency key, which ${callee} may already have applied.`
         : `${caller} repeats ${methods} requests that ${callee} may already have applied. That is unsafe unless they carry an idempotency key.`,
       evidence: `${unsafe.length} of ${sample.length} retries examined repeat ${listDistinct(unsafe.map((retry) => retry.operation))} after ${listDistinct(unsafe.map(cause))}. ${key}`,
       fix: `Send an Idempotency-Key that ${callee} honours, or retry these only after a refused connection, a 429 or a 503.`,
-      exampleTraceId: (proven ?? unsafe[0])?.traceId ?? '',
     };
   },
 };

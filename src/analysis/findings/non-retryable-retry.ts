@@ -1,6 +1,5 @@
 import type { SeenRetry } from '../evidence/evidence.js';
-import { listDistinct } from '../wording.js';
-import type { EdgeRule } from './rule.js';
+import { type EdgeRule, listDistinct } from './rule.js';
 
 const MIN_RETRIES = 5;
 /** Some APIs answer 400 when they throttle, and there a retry does help. */
@@ -11,6 +10,8 @@ const HOPELESS_RPC = new Set([3, 5, 7, 16]);
 
 export const nonRetryableRetry: EdgeRule = {
   name: 'non-retryable-retry',
+  edges: ['call'],
+  isExample: ({ retry }) => retry !== null && followsRejection(retry) && retry.status === retry.afterStatus,
   judge(evidence, { caller, callee }) {
     const retries = evidence.retries.items().filter(followsRejection);
     const futile = retries.filter((retry) => retry.status === retry.afterStatus);
@@ -22,10 +23,10 @@ export const nonRetryableRetry: EdgeRule = {
     );
     return {
       severity: 'warning',
+      size: evidence.retries.estimate(futile.length),
       message: `${caller} retries requests that ${callee} has rejected with ${statuses}, which cannot succeed unchanged.`,
       evidence: `${futile.length} of ${retries.length} such retries of ${listDistinct(futile.map((retry) => retry.operation))} got the same answer again.`,
       fix: `In ${caller}, retry only connection failures, timeouts, 408, 429 and 5xx, or their gRPC equivalents.`,
-      exampleTraceId: futile[0]?.traceId ?? '',
     };
   },
 };

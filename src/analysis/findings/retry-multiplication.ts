@@ -1,6 +1,8 @@
-import { policyOf, type Route } from '../graph/chains.js';
-import type { Finding } from '../results.js';
-import { count } from '../wording.js';
+import { formatCount, formatTimes } from '../../conventions/format.js';
+import type { Route } from '../graph/chains.js';
+import type { GraphEdge } from '../graph/graph.js';
+import type { Chain, Finding } from '../results.js';
+import { redeliveryAdvice } from './redelivery-advice.js';
 
 const MAX_SAFE = 5;
 const CRITICAL = 25;
@@ -21,33 +23,45 @@ export function retryMultiplication(routes: Route[]): Finding[] {
 function judge({ chain, flows }: Route): Finding | null {
   const retrying = flows.filter((flow) => flow.maxAttempts.value > 1);
   const [first] = retrying;
-  const leaf = chain.path.at(-1);
-  const { bestCut, worstCase } = chain;
-  if (!first || !leaf || !bestCut) return null;
-  const lone = retrying.length === 1;
-  if (
-    lone
-      ? first.edge.attempts - first.edge.calls < MIN_LONE_RETRIES
-      : retrying.every((flow) => policyOf(flow).cooperates)
-  )
-    return null;
-  const hops = retrying.map(
-    ({ edge, maxAttempts }) => `${maxAttempts.value} on ${edge.caller} → ${edge.callee}`,
-  );
+  const last = flows.at(-1);
+  if (!first || !last) return null;
+  const isLone = retrying.length === 1;
+  if (isLone && first.edge.attempts - first.edge.calls < MIN_LONE_RETRIES) return null;
+  if (!isLone && retrying.every((flow) => flow.cooperates)) return null;
+  // A job that calls nothing loads nobody else, and `poison-message` covers its redeliveries.
+  if (isLone && first === last && first.edge.kind === 'delivery') return null;
+  const { worstCase } = chain;
+  const leaf = last.edge.callee;
+  const hops = retrying.map(({ edge, maxAttempts }) => {
+    const what = edge.kind === 'delivery' ? ' deliveries' : '';
+    return `${maxAttempts.value}${what} on ${edge.caller} → ${edge.callee}`;
+  });
   const seen =
     (chain.amplification ?? 1) > 1
-      ? ` These traces show ${Number(chain.amplification?.toFixed(1))}× at ${leaf}.`
+      ? ` These traces show ${formatTimes(chain.amplification)} at ${leaf}.`
       : '';
+  const unit = first.edge.kind === 'delivery' ? 'message' : 'call';
   return {
     rule: 'retry-multiplication',
     severity: worstCase >= CRITICAL ? 'critical' : 'warning',
+    size: Math.round(last.edge.extraAttempts),
     caller: first.edge.caller,
     callee: leaf,
-    message: `If ${leaf} fails, each call from ${first.edge.caller} can reach it ${count(worstCase)} times.`,
+    message: `If ${leaf} fails, each ${unit} from ${first.edge.caller} can reach it ${formatCount(worstCase)} times.`,
     evidence: `Most attempts seen in one call: ${hops.join(', ')}.${seen}`,
-    fix: lone
-      ? `Lower the attempts that ${first.edge.caller} makes to ${first.edge.callee} to 3.`
-      : `Retry on one hop only. Removing the retries of ${bestCut.caller} → ${bestCut.callee} cuts the worst case from ${count(worstCase)}× to ${count(bestCut.worstCase)}×. Under protect, attempts add instead of multiplying.`,
-    exampleTraceId: first.exampleTraceId,
+    fix: fixFor(
+      chain,
+      retrying.map(({ edge }) => edge),
+    ),
+    exampleTraceId: first.example?.traceId ?? '',
   };
+}
+
+function fixFor({ bestCut, worstCase }: Chain, retrying: GraphEdge[]): string {
+  const queue = retrying.find(({ kind }) => kind === 'delivery');
+  const forQueue = queue ? `For ${queue.caller}, ${redeliveryAdvice(queue.queueSystem)}.` : '';
+  const [{ caller, callee }] = retrying as [GraphEdge];
+  if (!bestCut) return forQueue || `Lower the attempts that ${caller} makes to ${callee} to 3.`;
+  const cut = `Removing the retries of ${bestCut.caller} → ${bestCut.callee} cuts the worst case from ${formatTimes(worstCase)} to ${formatTimes(bestCut.worstCase)}.`;
+  return `Retry on one hop only. ${cut} Under protect, attempts add instead of multiplying. ${forQueue}`.trim();
 }

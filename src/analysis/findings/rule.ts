@@ -1,12 +1,24 @@
+import { formatList } from '../../conventions/format.js';
 import type { Rule } from '../../conventions/rules.js';
-import type { Evidence } from '../evidence/evidence.js';
-import type { Finding } from '../results.js';
+import type { Evidence, Sighting } from '../evidence/evidence.js';
+import type { EdgeKind, Finding } from '../results.js';
 
-export type Verdict = Omit<Finding, 'rule' | 'caller' | 'callee'>;
+export type Verdict = Omit<Finding, 'rule' | 'caller' | 'callee' | 'exampleTraceId'>;
 
 /** A policy fault that one edge's evidence can show. */
 export interface EdgeRule {
   name: Rule;
+  edges: readonly EdgeKind[];
+  /** Whether a trace with this in it would show the fault to a reader. */
+  isExample(sighting: Sighting): boolean;
   /** Null when the fault is absent, or there is too little evidence to be sure of it. */
-  judge(evidence: Evidence, edge: { caller: string; callee: string }): Verdict | null;
+  judge(
+    evidence: Evidence,
+    edge: { caller: string; callee: string; kind: EdgeKind; queueSystem: string },
+  ): Verdict | null;
+}
+
+/** `a, b and c`, for items that repeat and come in no order. */
+export function listDistinct(items: readonly (string | number)[]): string {
+  return formatList([...new Set(items.map(String))].sort());
 }

@@ -1,8 +1,8 @@
 import { UNTRACED } from '../names/service.js';
-import type { Chain } from '../results.js';
+import type { Chain, ChainHop } from '../results.js';
 import { compareText, type Graph, type GraphEdge, type GraphFlow } from './graph.js';
 import { heaviestPaths } from './paths.js';
-import { bestCut, type HopPolicy, worstCase } from './worst-case.js';
+import { type HopPolicy, worstCase } from './worst-case.js';
 
 /** A chain, with the flows behind its hops. */
 export interface Route {
@@ -37,8 +37,8 @@ export function rankRoutes(graph: Graph): Route[] {
   });
 }
 
-export function policyOf(flow: GraphFlow): HopPolicy {
-  return { maxAttempts: flow.maxAttempts.value, cooperates: flow.ungovernedAtMs === -Infinity };
+function policyOf(flow: GraphFlow): HopPolicy {
+  return { maxAttempts: flow.maxAttempts.value, cooperates: flow.cooperates };
 }
 
 function namesOf(flows: GraphFlow[]): string[] {
@@ -46,19 +46,30 @@ function namesOf(flows: GraphFlow[]): string[] {
 }
 
 function chainOf(flows: GraphFlow[]): Chain {
-  const policies = flows.map((flow) => ({ ...policyOf(flow), edge: flow.edge }));
-  const hops = flows.map(({ edge, maxAttempts }) => ({
+  const policies = flows.map(policyOf);
+  const hops = flows.map(({ edge, maxAttempts, cooperates }) => ({
     caller: edge.caller,
     callee: edge.callee,
+    kind: edge.kind,
     maxAttempts: maxAttempts.value,
     amplification: edge.amplification,
+    // The agent never stops a redelivery.
+    protected: cooperates && edge.kind !== 'delivery',
   }));
-  const cut = bestCut(policies);
   return {
     path: namesOf(flows),
     hops,
     amplification: hops.at(-1)?.amplification ?? null,
     worstCase: worstCase(policies),
-    bestCut: cut && { caller: cut.hop.edge.caller, callee: cut.hop.edge.callee, worstCase: cut.worstCase },
+    bestCut: bestCutOf(hops, policies),
   };
+}
+
+/** With one retrying hop nothing multiplies, and a protected hop has been dealt with. Of equals, the first. */
+function bestCutOf(hops: ChainHop[], policies: HopPolicy[]): Chain['bestCut'] {
+  if (hops.filter((hop) => hop.maxAttempts > 1).length < 2) return null;
+  const cuts = hops.flatMap(({ caller, callee, maxAttempts, protected: isProtected }, index) =>
+    maxAttempts > 1 && !isProtected ? [{ caller, callee, worstCase: worstCase(policies, index) }] : [],
+  );
+  return cuts.sort((a, b) => a.worstCase - b.worstCase)[0] ?? null;
 }

@@ -1,9 +1,12 @@
-import { amplification, edgeKey } from '../edge.js';
-import { Evidence } from '../evidence/evidence.js';
-import { type Endpoint, OTHER, Service, UNTRACED } from '../names/service.js';
+import { amplification } from '../edge.js';
+import { Evidence, type Example } from '../evidence/evidence.js';
+import { type Endpoint, OTHER, type Service, UNTRACED } from '../names/service.js';
 import type { AnalysisOptions } from '../options.js';
-import type { Edge, LimitHits } from '../results.js';
+import type { Edge, EdgeKind, LimitHits } from '../results.js';
 import { RecentMaximum } from './recent-maximum.js';
+
+/** A hop is protected once no instance has called without `protect` for this long. */
+const ROLLOUT_MS = 120_000;
 
 /** The settled totals of one caller and callee. */
 export class GraphEdge {
@@ -13,6 +16,8 @@ export class GraphEdge {
   failures = 0;
   denied = 0;
   wouldDeny = 0;
+  held = 0;
+  wouldHold = 0;
   refused = 0;
   readonly maxAttempts = new RecentMaximum();
   evidence = new Evidence();
@@ -21,9 +26,27 @@ export class GraphEdge {
   usedAtMs = -Infinity;
 
   constructor(
-    readonly caller: string,
-    readonly callee: string,
+    private readonly from: Service,
+    private readonly to: Service,
   ) {}
+
+  /** It changes when a service of the same name appears elsewhere. */
+  get caller(): string {
+    return this.from.name;
+  }
+
+  get callee(): string {
+    return this.to.name;
+  }
+
+  get kind(): EdgeKind {
+    return this.from.queueSystem !== null ? 'delivery' : this.to.queueSystem !== null ? 'publish' : 'call';
+  }
+
+  /** The `messaging.system` of the queue at either end, or empty. */
+  get queueSystem(): string {
+    return this.from.queueSystem ?? this.to.queueSystem ?? '';
+  }
 
   /** Every request from outside has an untraced caller. That is an edge only once it is seen to retry. */
   get shown(): boolean {
@@ -38,12 +61,15 @@ export class GraphEdge {
     return {
       caller: this.caller,
       callee: this.callee,
+      kind: this.kind,
       calls: Math.round(this.calls),
       attempts: Math.round(this.attempts),
       extraAttempts: Math.round(this.extraAttempts),
       failures: Math.round(this.failures),
       denied: Math.round(this.denied),
       wouldDeny: Math.round(this.wouldDeny),
+      held: Math.round(this.held),
+      wouldHold: Math.round(this.wouldHold),
       refused: Math.round(this.refused),
       maxAttempts: this.maxAttempts.value,
       amplification: this.amplification,
@@ -57,10 +83,11 @@ export class GraphFlow {
   settled = false;
   readonly maxAttempts = new RecentMaximum();
   /** A settled trace with the most attempts. */
-  exampleTraceId = '';
-  /** When an attempt was last made with no agent under `protect` to stop retries inside retries. */
-  ungovernedAtMs = -Infinity;
+  example: (Example & { attempts: number }) | null = null;
   usedAtMs = -Infinity;
+  /** When an attempt last began under `protect`, and without it. */
+  private protectedAtMs = -Infinity;
+  private unprotectedAtMs = -Infinity;
 
   constructor(
     readonly id: number,
@@ -68,6 +95,16 @@ export class GraphFlow {
     readonly to: Endpoint,
     readonly edge: GraphEdge,
   ) {}
+
+  /** Whether all its recent attempts were made under `protect`, which stops retries inside retries. */
+  get cooperates(): boolean {
+    return this.protectedAtMs - this.unprotectedAtMs > ROLLOUT_MS;
+  }
+
+  noteMode(isProtected: boolean, startMs: number): void {
+    if (isProtected) this.protectedAtMs = Math.max(this.protectedAtMs, startMs);
+    else this.unprotectedAtMs = Math.max(this.unprotectedAtMs, startMs);
+  }
 }
 
 /** Who calls whom, within limits. */
@@ -75,11 +112,12 @@ export class Graph {
   readonly edges = new Map<string, GraphEdge>();
   readonly flows = new Map<number, GraphFlow>();
   private readonly outbound = new Map<Endpoint, Map<Endpoint, GraphFlow>>();
-  private readonly other = new Service(OTHER, false).endpoint(OTHER);
   private nextFlowId = 1;
   private edgesFromOutside = 0;
 
   constructor(
+    /** Stands for both ends of the edges past the limit. */
+    private readonly other: Endpoint,
     private readonly options: AnalysisOptions,
     private readonly limitHits: LimitHits,
   ) {}
@@ -102,7 +140,6 @@ export class Graph {
       if (flow.usedAtMs < beforeMs) this.remove(flow);
       else {
         flow.maxAttempts.expire(beforeMs);
-        if (flow.ungovernedAtMs < beforeMs) flow.ungovernedAtMs = -Infinity;
         for (const end of [flow.from, flow.to]) end.usedAtMs = Math.max(end.usedAtMs, flow.usedAtMs);
       }
     }
@@ -138,7 +175,7 @@ export class Graph {
     const flows = this.outbound.get(from) ?? new Map<Endpoint, GraphFlow>();
     const known = flows.get(to);
     if (known) return known;
-    const edge = this.edges.get(keyOf(from, to)) ?? new GraphEdge(from.service.name, to.service.name);
+    const edge = this.edges.get(keyOf(from, to)) ?? new GraphEdge(from.service, to.service);
     const flow = new GraphFlow(this.nextFlowId++, from, to, edge);
     if (edge.caller === UNTRACED && !this.edges.has(keyOf(from, to))) this.edgesFromOutside++;
     this.edges.set(keyOf(from, to), edge);
@@ -156,7 +193,7 @@ export class Graph {
 }
 
 function keyOf(from: Endpoint, to: Endpoint): string {
-  return edgeKey({ caller: from.service.name, callee: to.service.name });
+  return `${from.service.id} ${to.service.id}`;
 }
 
 export function compareText(a: string, b: string): number {

@@ -1,10 +1,40 @@
 import type { Span } from '../../traces/span.js';
-import type { Tree } from '../attempts/tree.js';
 import type { Names } from '../names/names.js';
-import { NONE } from './records.js';
-import { SpanStore } from './span-store.js';
+import { HeldSpan, NEXT, SITE, WORDS, writeSpan } from './held-span.js';
+import { NONE, Records } from './records.js';
 import { QUEUE, TraceQueues } from './trace-queues.js';
 import { TRACE, TraceTable } from './trace-table.js';
+
+/** Valid while its trace is held. */
+export interface TraceInfo {
+  /** In hex. It is made when first read, which that of a healthy trace never is. */
+  readonly id: string;
+  /** A hash of the id. */
+  readonly key: number;
+  readonly firstArrivalMs: number;
+}
+
+class LazyTraceInfo implements TraceInfo {
+  private hexId = '';
+
+  constructor(
+    private readonly table: TraceTable,
+    private readonly trace: number,
+  ) {}
+
+  get id(): string {
+    this.hexId ||= this.table.hexId(this.trace);
+    return this.hexId;
+  }
+
+  get key(): number {
+    return this.table.hashOfId(this.trace);
+  }
+
+  get firstArrivalMs(): number {
+    return this.table.records.float(this.trace, TRACE.firstArrivalMs);
+  }
+}
 
 /** The spans in memory, by trace. A trace is known by the number of its record. */
 export class HeldTraces {
@@ -12,20 +42,23 @@ export class HeldTraces {
   duplicates = 0;
   readonly queues: TraceQueues;
   private readonly table: TraceTable;
-  private readonly store: SpanStore;
+  /** The spans of each trace are linked into one list. */
+  private readonly store = new Records(WORDS, NEXT);
 
-  constructor(names: Names, maxSpans: number) {
+  constructor(
+    private readonly names: Names,
+    maxSpans: number,
+  ) {
     this.table = new TraceTable(maxSpans);
     this.queues = new TraceQueues(this.table.records);
-    this.store = new SpanStore(names);
   }
 
   get spans(): number {
-    return this.store.records.used;
+    return this.store.used;
   }
 
   get bytes(): number {
-    return this.store.records.bytes + this.table.bytes;
+    return this.store.bytes + this.table.bytes;
   }
 
   /** Stores a span, queues its trace to be read, and returns the trace. */
@@ -39,10 +72,13 @@ export class HeldTraces {
     }
     const ints = records.ints(trace);
     const at = records.offset(trace);
-    const slot = this.store.append(ints[at + TRACE.lastSpan] as number, span, nowMs);
+    const { store } = this;
+    const slot = store.allocate();
+    writeSpan(store.ints(slot), store.floats(slot), store.offset(slot), span, this.names.siteOf(span, nowMs));
     const spans = (ints[at + TRACE.spans] as number) + 1;
     const unread = (ints[at + TRACE.unread] as number) + 1;
     if (spans === 1) ints[at + TRACE.firstSpan] = slot;
+    else store.setInt(ints[at + TRACE.lastSpan] as number, NEXT, slot);
     ints[at + TRACE.lastSpan] = slot;
     ints[at + TRACE.spans] = spans;
     ints[at + TRACE.unread] = unread;
@@ -57,8 +93,8 @@ export class HeldTraces {
     return this.table.findByHex(traceId);
   }
 
-  idOf(trace: number): string {
-    return this.table.hexId(trace);
+  infoOf(trace: number): TraceInfo {
+    return new LazyTraceInfo(this.table, trace);
   }
 
   size(trace: number): number {
@@ -73,36 +109,43 @@ export class HeldTraces {
     return this.table.records.float(trace, TRACE.lastArrivalMs);
   }
 
-  /** Fills the tree with the trace's spans, and frees those that repeat an earlier span's id. */
-  load(trace: number, tree: Tree): void {
-    const { store } = this;
-    const { records } = this.table;
-    tree.begin(this.size(trace), this, trace);
-    let last = NONE;
-    for (let slot = records.int(trace, TRACE.firstSpan); slot !== NONE; slot = store.next(last)) {
-      const node = tree.blank();
-      store.load(slot, node);
-      if (tree.add(node)) last = slot;
-      else {
-        store.link(last, store.next(slot));
-        store.records.free(slot);
-        this.duplicates++;
-      }
+  /** In the order of their arrival, with any that were sent twice. */
+  spansOf(trace: number): HeldSpan[] {
+    const { store, names } = this;
+    const spans: HeldSpan[] = [];
+    for (let slot = this.table.records.int(trace, TRACE.firstSpan); slot !== NONE; ) {
+      const ints = store.ints(slot);
+      const at = store.offset(slot);
+      spans.push(new HeldSpan(names.site(ints[at + SITE] as number), slot, ints, store.floats(slot), at));
+      slot = ints[at + NEXT] as number;
     }
-    records.setInt(trace, TRACE.lastSpan, last);
-    records.setInt(trace, TRACE.spans, tree.nodes.length);
-    records.setInt(trace, TRACE.unread, 0);
-    tree.link();
+    return spans;
   }
 
-  saveProgress(tree: Tree): void {
-    for (const node of tree.nodes) this.store.saveProgress(node);
+  /** Notes that all of a trace's spans have been read, and frees the duplicates that the reading found. */
+  markRead(trace: number, duplicates: readonly HeldSpan[]): void {
+    const { records } = this.table;
+    records.setInt(trace, TRACE.unread, 0);
+    if (duplicates.length === 0) return;
+    const { store } = this;
+    const unwanted = new Set(duplicates.map(({ slot }) => slot));
+    // The first span is never a duplicate.
+    let last = records.int(trace, TRACE.firstSpan);
+    for (let slot = store.int(last, NEXT); slot !== NONE; slot = store.int(last, NEXT)) {
+      if (unwanted.has(slot)) {
+        store.setInt(last, NEXT, store.int(slot, NEXT));
+        store.free(slot);
+      } else last = slot;
+    }
+    records.setInt(trace, TRACE.lastSpan, last);
+    records.setInt(trace, TRACE.spans, this.size(trace) - unwanted.size);
+    this.duplicates += unwanted.size;
   }
 
   drop(trace: number): void {
     const { records } = this.table;
     const [first, last] = [records.int(trace, TRACE.firstSpan), records.int(trace, TRACE.lastSpan)];
-    this.store.records.freeList(first, last, this.size(trace));
+    this.store.freeList(first, last, this.size(trace));
     this.queues.remove(trace);
     this.table.remove(trace);
   }

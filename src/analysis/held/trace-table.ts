@@ -94,6 +94,14 @@ export class TraceTable {
     return hexOf(records.int(trace, 0), records.int(trace, 1), records.int(trace, 2), records.int(trace, 3));
   }
 
+  hashOfId(trace: number): number {
+    const ints = this.records.ints(trace);
+    const at = this.records.offset(trace);
+    let hash = 0;
+    for (let word = 0; word < 4; word++) hash = mix(hash, ints[at + word] as number);
+    return hash;
+  }
+
   private bucketOf(a: number, b: number, c: number, d: number): number {
     return mix(mix(mix(mix(TABLE_SEED, a), b), c), d) & (this.buckets.length - 1);
   }

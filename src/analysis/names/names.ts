@@ -1,197 +1,179 @@
-import type { Span } from '../../traces/span.js';
-import type { LimitHits } from '../results.js';
+import type { Queue, Resource, Span } from '../../traces/span.js';
+import type { CallerAddress, LimitHits, ServiceRoute } from '../results.js';
 import { Peer } from './peer.js';
-import { type Endpoint, OTHER, Service, type SiteIndex, UNTRACED } from './service.js';
+import { type Endpoint, OTHER, type Service } from './service.js';
+import { Services } from './services.js';
 import { type Shape, Site } from './site.js';
 
 /** For each service and kind of span, so that a flood of names crowds out nothing else. */
 const MAX_SITES_PER_KIND = 1000;
 const MAX_SITES = 100_000;
-const NO_PEER = new Peer('');
-const OTHER_PEER = new Peer(OTHER);
+/** A queue has this one operation, so every publisher leads to every consumer. */
+const QUEUE_OPERATION = 'messages';
+
+/** The sites of one service and one kind of span, by operation and then by peer. */
+interface SiteIndex {
+  count: number;
+  readonly byOperation: Map<string, Map<string, Site[]>>;
+}
 
 /** Keeps one copy of each service, operation and peer that spans name, within limits. */
 export class Names {
-  readonly untraced = new Service(UNTRACED, false);
-  private readonly other = new Service(OTHER, false);
-  private readonly services = new Map<string, Service>();
+  readonly services: Services;
+  private readonly indexes = new Map<Service, Map<string, SiteIndex>>();
   private readonly peers = new Map<string, Peer>();
   private readonly sites: (Site | null)[] = [];
   private readonly freeIds: number[] = [];
-  tracedServices = 0;
+  /** Spans come in runs from one process, and often from one site. */
+  private latest: { resource: Resource; site: Site } | null = null;
 
   constructor(
-    private readonly maxServices: number,
+    maxServices: number,
     private readonly limitHits: LimitHits,
-  ) {}
+  ) {
+    this.services = new Services(maxServices, limitHits);
+  }
 
   site(id: number): Site {
     return this.sites[id] as Site;
   }
 
   siteOf(span: Span, nowMs: number): Site {
-    const service = this.tracedService(span.resource.service || 'unknown_service');
-    let index = service.sites.get(span.kind);
-    if (!index) {
-      index = { count: 0, byOperation: new Map() };
-      service.sites.set(span.kind, index);
-    }
+    const { latest } = this;
+    const { resource } = span;
     // A server's peer is its client, of which there are any number.
     const peer = span.kind === 'server' || span.kind === 'consumer' ? '' : span.peer;
-    const site =
-      findSite(index, span.operation, peer, span.peerService, span) ?? this.admit(service, index, peer, span);
-    site.usedAtMs = nowMs;
-    return site;
+    if (latest?.resource !== resource) {
+      const site = this.findOrAdmit(this.services.traced(resource), peer, span);
+      this.latest = { resource, site };
+      site.usedAtMs = nowMs;
+      return site;
+    }
+    const { site } = latest;
+    const isSame = site.kind === span.kind && site.operation === span.operation && site.peer.address === peer;
+    if (!isSame || !site.matches(span)) latest.site = this.findOrAdmit(site.service, peer, span);
+    latest.site.usedAtMs = nowMs;
+    return latest.site;
   }
 
-  /** The callee of an attempt that has no server span: whoever has answered there before, or else its address. */
-  calleeOf(site: Site, nowMs: number): Endpoint {
-    const endpoint = site.answers.endpoint(nowMs);
-    if (endpoint) return endpoint;
-    const service =
-      this.answererOf(site, nowMs) ??
-      this.namedService(
-        statedCallee(site) ||
-          site.peer.address ||
-          (site.protocol === 'other' ? '(unknown)' : `(unknown ${site.protocol})`),
+  /** The callee of a site at which no server has been seen to answer. */
+  statedCalleeOf(site: Site): Endpoint {
+    const service = this.services.named(site.statedCallee, site.service.scope);
+    return service.endpoint(service.hasRoom ? site.operation : OTHER);
+  }
+
+  /** The name under which a site's attempts are counted when no server span says. It adds nothing. */
+  calleeName(site: Site, nowMs: number): string {
+    const service = site.answerer(nowMs) ?? this.services.find(site.statedCallee, site.service.scope);
+    return service?.name ?? site.statedCallee;
+  }
+
+  addressesOf(dependency: string, nowMs: number): CallerAddress[] {
+    const found = new Map<string, CallerAddress>();
+    for (const site of this.sites) {
+      if (site?.kind !== 'client' || !site.peer.isKnown) continue;
+      if (this.calleeName(site, nowMs) !== dependency) continue;
+      const { service, peer } = site;
+      const entry = { caller: service.name, service: service.plainName, address: peer.address };
+      found.set(`${service.id} ${peer.address}`, entry);
+    }
+    return [...found.values()];
+  }
+
+  routes(): ServiceRoute[] {
+    return this.services
+      .all()
+      .filter((service) => service.queueSystem === null)
+      .flatMap(({ name, endpoints }) =>
+        [...endpoints.keys()].flatMap((route) =>
+          route && route !== OTHER ? [{ service: name, route }] : [],
+        ),
       );
-    return service.endpoint(service.endpoints.size < MAX_SITES_PER_KIND * 2 ? site.operation : OTHER);
-  }
-
-  answererOf(site: Site, nowMs: number): Service | null {
-    return site.answers.service(nowMs) ?? site.peer.answers.service(nowMs);
-  }
-
-  noteAnswer(site: Site, endpoint: Endpoint, nowMs: number): void {
-    if (site.peer === OTHER_PEER) return;
-    site.answers.note(endpoint, nowMs);
-    if (site.peer !== NO_PEER) site.peer.answers.note(endpoint, nowMs);
   }
 
   /** Forgets what was last used before this time. No held span may be that old. */
   expire(beforeMs: number): void {
+    this.latest = null;
     this.peers.clear();
     for (const site of this.sites) {
       if (!site) continue;
       if (site.usedAtMs < beforeMs) this.removeSite(site);
       else {
         site.keep();
-        this.peers.set(site.peer.address, site.peer);
+        this.peers.set(peerKey(site.service, site.peer.address), site.peer);
       }
     }
-    for (const service of this.services.values()) {
-      for (const endpoint of service.endpoints.values())
-        if (endpoint.usedAtMs < beforeMs) service.endpoints.delete(endpoint.operation);
-      if (service.endpoints.size > 0 || service.sites.size > 0) continue;
-      this.services.delete(service.name);
-      if (service.traced) this.tracedServices--;
-    }
-  }
-
-  private tracedService(name: string): Service {
-    const known = this.services.get(name);
-    if (known?.traced) return known;
-    if (this.tracedServices >= this.maxServices) return this.overflow();
-    const service = known ?? new Service(name, true);
-    service.traced = true;
-    this.services.set(name, service);
-    this.tracedServices++;
-    return service;
-  }
-
-  private namedService(name: string): Service {
-    if (name === OTHER) return this.other;
-    const known = this.services.get(name);
-    if (known) return known;
-    if (this.services.size - this.tracedServices >= this.maxServices) return this.overflow();
-    const service = new Service(name, false);
-    this.services.set(name, service);
-    return service;
-  }
-
-  private overflow(): Service {
-    this.limitHits.services++;
-    return this.other;
+    this.services.expire(beforeMs, (service) => this.indexes.has(service));
   }
 
   /** Past the limit a span loses its operation's name, and past twice the limit its peer's too. */
-  private admit(service: Service, index: SiteIndex, peer: string, span: Span): Site {
+  private findOrAdmit(service: Service, peer: string, shape: Shape): Site {
+    const index = this.indexOf(service, shape.kind);
+    const known = findSite(index, peer, shape);
+    if (known) return known;
     const fullness = Math.max(
       index.count / MAX_SITES_PER_KIND,
       (this.sites.length - this.freeIds.length) / MAX_SITES,
     );
-    if (fullness < 1) return this.addSite(service, index, span.operation, peer, span.peerService, span);
+    if (fullness < 1) return this.addSite(service, index, peer, shape);
     this.limitHits.operations++;
-    const unnamed = findSite(index, OTHER, peer, span.peerService, span);
-    if (unnamed) return unnamed;
-    if (fullness < 2) return this.addSite(service, index, OTHER, peer, span.peerService, span);
-    const method = span.method === 'GET' ? 'GET' : '';
-    const shape = { kind: span.kind, protocol: span.protocol, method, queryHidden: span.queryHidden };
+    const { kind, protocol, method, queryHidden, peerService, queue } = shape;
+    const unnamed = { operation: OTHER, kind, protocol, method, queryHidden, peerService, queue };
+    const site = findSite(index, peer, unnamed);
+    if (site || fullness < 2) return site ?? this.addSite(service, index, peer, unnamed);
+    const bare = { ...unnamed, method: method === 'GET' ? 'GET' : '', peerService: '', queue: null };
     const anyPeer = peer && OTHER;
-    return (
-      findSite(index, OTHER, anyPeer, '', shape) ?? this.addSite(service, index, OTHER, anyPeer, '', shape)
-    );
+    return findSite(index, anyPeer, bare) ?? this.addSite(service, index, anyPeer, bare);
   }
 
-  private addSite(
-    service: Service,
-    index: SiteIndex,
-    operation: string,
-    peer: string,
-    peerService: string,
-    shape: Shape,
-  ): Site {
+  private indexOf(service: Service, kind: string): SiteIndex {
+    const known = this.indexes.get(service)?.get(kind);
+    if (known) return known;
+    const index = { count: 0, byOperation: new Map() };
+    this.indexes.set(service, (this.indexes.get(service) ?? new Map()).set(kind, index));
+    return index;
+  }
+
+  private addSite(service: Service, index: SiteIndex, address: string, shape: Shape): Site {
     const id = this.freeIds.pop() ?? this.sites.length;
-    const site = new Site(id, service, operation, this.peerAt(peer), peerService, shape);
-    const byPeer = index.byOperation.get(operation) ?? new Map<string, Site[]>();
-    index.byOperation.set(operation, byPeer.set(peer, [...(byPeer.get(peer) ?? []), site]));
+    const peer = this.peers.get(peerKey(service, address)) ?? new Peer(address);
+    this.peers.set(peerKey(service, address), peer);
+    const site = new Site(id, service, peer, shape.queue ? this.queueOf(shape.queue, service) : null, shape);
+    const byPeer = index.byOperation.get(site.operation) ?? new Map<string, Site[]>();
+    index.byOperation.set(site.operation, byPeer.set(address, [...(byPeer.get(address) ?? []), site]));
     index.count++;
     this.sites[id] = site;
     return site;
   }
 
+  private queueOf({ name, system }: Queue, user: Service): Endpoint {
+    const queue = this.services.named(`${name} (queue)`, user.scope);
+    if (queue !== this.services.other) queue.queueSystem ||= system;
+    return queue.endpoint(QUEUE_OPERATION);
+  }
+
   private removeSite(site: Site): void {
-    const index = site.service.sites.get(site.kind) as SiteIndex;
+    const byKind = this.indexes.get(site.service) as Map<string, SiteIndex>;
+    const index = byKind.get(site.kind) as SiteIndex;
     const byPeer = index.byOperation.get(site.operation) as Map<string, Site[]>;
     const rest = byPeer.get(site.peer.address)?.filter((other) => other !== site) ?? [];
     if (rest.length > 0) byPeer.set(site.peer.address, rest);
     else byPeer.delete(site.peer.address);
     if (byPeer.size === 0) index.byOperation.delete(site.operation);
-    if (--index.count === 0) site.service.sites.delete(site.kind);
+    if (--index.count === 0) byKind.delete(site.kind);
+    if (byKind.size === 0) this.indexes.delete(site.service);
     this.sites[site.id] = null;
     this.freeIds.push(site.id);
   }
-
-  private peerAt(address: string): Peer {
-    if (address === '') return NO_PEER;
-    if (address === OTHER) return OTHER_PEER;
-    const peer = this.peers.get(address) ?? new Peer(address);
-    this.peers.set(address, peer);
-    return peer;
-  }
 }
 
-/** A database often bears the name of the service that owns it. */
-function statedCallee({ peerService, protocol, service }: Site): string {
-  return protocol === 'db' && peerService === service.name ? `${peerService} (db)` : peerService;
+/** One address means different things in staging and in production. */
+function peerKey(caller: Service, address: string): string {
+  return `${caller.scope.environment}\n${address}`;
 }
 
-function findSite(
-  index: SiteIndex,
-  operation: string,
-  peer: string,
-  peerService: string,
-  shape: Shape,
-): Site | null {
-  const sites = index.byOperation.get(operation)?.get(peer);
-  if (sites)
-    for (const site of sites)
-      if (
-        site.protocol === shape.protocol &&
-        site.method === shape.method &&
-        site.queryHidden === shape.queryHidden &&
-        site.peerService === peerService
-      )
-        return site;
+function findSite(index: SiteIndex, peer: string, shape: Shape): Site | null {
+  const sites = index.byOperation.get(shape.operation)?.get(peer);
+  if (sites) for (const site of sites) if (site.matches(shape)) return site;
   return null;
 }

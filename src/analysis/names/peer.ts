@@ -1,5 +1,5 @@
 import { hashText } from '../../traces/hash.js';
-import type { Endpoint, Service } from './service.js';
+import { type Endpoint, OTHER, type Service } from './service.js';
 
 /** An address that answered as two services is trusted again after this long, since addresses are reused. */
 const CONFLICT_MS = 600_000;
@@ -10,13 +10,16 @@ export class Answers {
   private serviceChangedAtMs = -Infinity;
   private operationChangedAtMs = -Infinity;
 
-  note(endpoint: Endpoint, nowMs: number): void {
-    if (endpoint === this.latest) return;
+  /** Returns whether this is the first answer. */
+  note(endpoint: Endpoint, nowMs: number): boolean {
+    if (endpoint === this.latest) return false;
+    const isFirst = this.latest === null;
     if (this.latest) {
       this.operationChangedAtMs = nowMs;
       if (this.latest.service !== endpoint.service) this.serviceChangedAtMs = nowMs;
     }
     this.latest = endpoint;
+    return isFirst;
   }
 
   /** Null unless it has always been the same one. */
@@ -39,9 +42,12 @@ export class Peer {
   readonly hash: number;
   /** Equal for addresses that look like instances of one service, such as `db-1:5432` and `db-2:5432`. */
   readonly family: string;
+  /** False where the span gave no address, or it is past a limit. */
+  readonly isKnown: boolean;
   readonly answers = new Answers();
 
   constructor(readonly address: string) {
+    this.isKnown = address !== '' && address !== OTHER;
     this.hash = hashText(address);
     this.family = address.replace(/:\d+$|\d+/g, (digits) => (digits.startsWith(':') ? digits : '#'));
   }

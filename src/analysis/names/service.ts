@@ -1,9 +1,9 @@
-import type { Site } from './site.js';
-
 /** Stands for everything past a limit. */
 export const OTHER = '(other)';
 /** The caller of a server span that has no client span. */
 export const UNTRACED = '(untraced)';
+
+const MAX_ENDPOINTS = 2000;
 
 /** One operation of one service. Each exists once, so they are compared by identity. */
 export interface Endpoint {
@@ -15,21 +15,36 @@ export interface Endpoint {
   usedAtMs: number;
 }
 
-/** The sites of one service and one kind of span, by operation and then by peer. */
-export interface SiteIndex {
-  count: number;
-  readonly byOperation: Map<string, Map<string, Site[]>>;
+/** Where a service runs. Either part may be empty. */
+export interface Scope {
+  readonly namespace: string;
+  readonly environment: string;
 }
 
+export const NO_SCOPE: Scope = { namespace: '', environment: '' };
+
+/** A node of the graph: a traced service, a callee known only by name or address, or a queue. */
 export class Service {
+  /** What people are shown: the plain name, with as much of the scope as tells it from its namesakes. */
+  name: string;
+  /** Whether it has sent spans, and is not only the name of a callee. */
+  traced = false;
+  /** Set on a queue: its `messaging.system`, which may be empty. */
+  queueSystem: string | null = null;
   readonly endpoints = new Map<string, Endpoint>();
-  readonly sites = new Map<string, SiteIndex>();
 
   constructor(
-    readonly name: string,
-    /** Whether it has sent spans, and is not only the name of a callee. */
-    public traced: boolean,
-  ) {}
+    readonly id: number,
+    readonly plainName: string,
+    public scope: Scope,
+  ) {
+    this.name = plainName;
+  }
+
+  /** Whether a caller's name for a request may still become one of its operations. */
+  get hasRoom(): boolean {
+    return this.endpoints.size < MAX_ENDPOINTS;
+  }
 
   endpoint(operation: string): Endpoint {
     let endpoint = this.endpoints.get(operation);

@@ -1,48 +1,52 @@
 import { hashText } from '../../traces/hash.js';
 import type { Protocol, Span, SpanKind } from '../../traces/span.js';
-import { Habits } from './habits.js';
+import { ClientProfile } from '../clients/client-profile.js';
 import { Answers, type Peer } from './peer.js';
-import { Routine } from './routine.js';
 import type { Endpoint, Service } from './service.js';
 
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
-const MAX_LOOPS = 64;
-const MAX_HABITS = 16;
 
-/** What tells two sites of one operation and peer apart. */
-export type Shape = Pick<Span, 'kind' | 'protocol' | 'method' | 'queryHidden'>;
+/** What tells two sites of one service and peer apart. */
+export type Shape = Pick<
+  Span,
+  'operation' | 'kind' | 'protocol' | 'method' | 'queryHidden' | 'peerService' | 'queue'
+>;
 
-/** All the text that spans from one place in the code share. A held span stores only its site's id. */
+/** A call site: all the text that the spans from one place in the code share. A held span stores only its id. */
 export class Site {
+  readonly operation: string;
   readonly kind: SpanKind;
   readonly protocol: Protocol;
   readonly method: string;
   readonly queryHidden: boolean;
+  readonly peerService: string;
   /** Two different requests can look the same, because they differ in a body or in parameters that no span records. */
   readonly opaque: boolean;
   /** Ignores digits, so that `attempt 1` and `attempt 2` agree. */
   readonly nameHash: number;
   readonly answers = new Answers();
-  readonly routine = new Routine();
+  readonly profile = new ClientProfile();
   usedAtMs = -Infinity;
-  private loopGapsMs: Map<number, number> | null = null;
-  private habits: Habits[] | null = null;
+  private readonly queueName: string | undefined;
   private ownEndpoint: Endpoint | null = null;
 
   constructor(
     readonly id: number,
     readonly service: Service,
-    readonly operation: string,
     readonly peer: Peer,
-    readonly peerService: string,
-    span: Shape,
+    /** The queue that it publishes to or consumes from. */
+    readonly queue: Endpoint | null,
+    shape: Shape,
   ) {
-    this.kind = span.kind;
-    this.protocol = span.protocol;
-    this.method = span.method;
-    this.queryHidden = span.queryHidden;
-    this.opaque = span.protocol !== 'http' || span.queryHidden || BODY_MATTERS.has(span.method);
-    this.nameHash = hashText(operation.replace(/\d+/g, ''));
+    this.operation = shape.operation;
+    this.kind = shape.kind;
+    this.protocol = shape.protocol;
+    this.method = shape.method;
+    this.queryHidden = shape.queryHidden;
+    this.peerService = shape.peerService;
+    this.queueName = shape.queue?.name;
+    this.opaque = shape.protocol !== 'http' || shape.queryHidden || BODY_MATTERS.has(shape.method);
+    this.nameHash = hashText(shape.operation.replace(/\d+/g, ''));
   }
 
   /** The operation that a span of this site serves, when it begins its service's part of a trace. */
@@ -51,29 +55,34 @@ export class Site {
     return this.ownEndpoint;
   }
 
-  /** The soonest that this request has been seen to be sent again after a success, as in a loop. Infinity if never. */
-  loopGapMs(requestHash: number): number {
-    return this.loopGapsMs?.get(requestHash) ?? Infinity;
+  /** For a shape whose operation and kind are known to be this site's. */
+  matches(shape: Shape): boolean {
+    return (
+      this.protocol === shape.protocol &&
+      this.method === shape.method &&
+      this.queryHidden === shape.queryHidden &&
+      this.peerService === shape.peerService &&
+      this.queueName === shape.queue?.name
+    );
   }
 
-  noteLoop(requestHash: number, gapMs: number): void {
-    if (gapMs >= this.loopGapMs(requestHash)) return;
-    this.loopGapsMs ??= new Map();
-    if (this.loopGapsMs.size < MAX_LOOPS || this.loopGapsMs.has(requestHash))
-      this.loopGapsMs.set(requestHash, gapMs);
+  /** The service that has always answered its requests, or else those of anyone to the same address. */
+  answerer(nowMs: number): Service | null {
+    return this.answers.service(nowMs) ?? this.peer.answers.service(nowMs);
   }
 
-  /** Requests share a fixed number of these, so that memory is bounded whichever comes first. */
-  habitsOf(requestHash: number): Habits {
-    const slot = (requestHash >>> 0) % MAX_HABITS;
-    this.habits ??= [];
-    this.habits[slot] ??= new Habits();
-    return this.habits[slot];
+  /** The name of its callee when none has answered. */
+  get statedCallee(): string {
+    const { peerService, protocol } = this;
+    // A database often bears the name of the service that owns it.
+    if (protocol === 'db' && peerService === this.service.plainName) return `${peerService} (db)`;
+    return peerService || this.peer.address || (protocol === 'other' ? '(unknown)' : `(unknown ${protocol})`);
   }
 
   /** Stops what it refers to from expiring. */
   keep(): void {
-    if (this.ownEndpoint) this.ownEndpoint.usedAtMs = Math.max(this.ownEndpoint.usedAtMs, this.usedAtMs);
+    for (const endpoint of [this.ownEndpoint, this.queue])
+      if (endpoint) endpoint.usedAtMs = Math.max(endpoint.usedAtMs, this.usedAtMs);
     this.answers.keep(this.usedAtMs);
     this.peer.answers.keep(this.usedAtMs);
   }

@@ -1,10 +1,9 @@
 import type { Flow, FlowSecond } from '../activity.js';
 import { blankSecond } from '../activity.js';
-import type { Node } from '../attempts/node.js';
-import type { Tree } from '../attempts/tree.js';
-import type { Graph, GraphFlow } from '../graph/graph.js';
+import type { CountedAttempt } from '../counting/counted.js';
+import type { GraphFlow } from '../graph/graph.js';
+import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint } from '../names/service.js';
-import { ARRIVAL_BITS, COUNTED } from './counted.js';
 import { isCurrent, Seconds, secondOf } from './seconds.js';
 
 /** An example with a retry gives way to one with only a failure after this long. */
@@ -15,9 +14,6 @@ class RecentFlow {
   exampleTraceId = '';
   exampleAttempts = 0;
   exampleAtMs = -Infinity;
-  /** The earliest retry in the trace being read. */
-  firstRetry: Node | null = null;
-  reading = 0;
 
   constructor(readonly flow: GraphFlow) {}
 }
@@ -26,31 +22,16 @@ class RecentFlow {
 export class RecentFlows {
   private readonly flows = new Map<number, RecentFlow>();
 
-  constructor(private readonly graph: Graph) {}
-
-  update(tree: Tree, nowMs: number): void {
-    for (const node of tree.attempts)
-      if (node.isRetry && counts(node, nowMs)) this.noteRetry(node, tree, nowMs);
-    for (const node of tree.nodes) {
-      const recent = counts(node, nowMs) ? this.flowOf(node, nowMs) : null;
-      const before = node.counted & ~ARRIVAL_BITS;
-      const counted = recent
-        ? countedAs(node, recent.reading === tree.reading && recent.firstRetry === node)
-        : 0;
-      const flowId = recent?.flow.id ?? 0;
-      if (counted === before && flowId === node.countedFlow && !node.isRetry) continue;
-      const second = secondOf(node.startMs);
-      const stale = before === 0 ? null : this.flows.get(node.countedFlow)?.seconds.find(second);
-      if (stale) add(stale, before, node.weight, -1);
-      node.counted = (node.counted & ARRIVAL_BITS) | counted;
-      node.countedFlow = flowId;
-      if (!recent) continue;
-      const fresh = recent.seconds.findOrAdd(second, nowMs);
-      add(fresh, counted, node.weight, 1);
-      if (node.denied) continue;
-      fresh.maxAttempts = Math.max(fresh.maxAttempts, node.attempt);
-      if (node.isRetry || node.failed) offerExample(recent, node, tree, nowMs);
-    }
+  count(attempt: CountedAttempt, sign: 1 | -1, trace: TraceInfo, nowMs: number): void {
+    if (!isCurrent(attempt.startMs, nowMs)) return;
+    const recent = this.flowOf(attempt.flow);
+    const second = secondOf(attempt.startMs);
+    const counts = sign > 0 ? recent.seconds.findOrAdd(second, nowMs) : recent.seconds.find(second);
+    if (!counts) return;
+    add(counts, attempt, sign);
+    if (sign < 0 || attempt.denied) return;
+    counts.maxAttempts = Math.max(counts.maxAttempts, attempt.number);
+    if (attempt.retry || attempt.failed) offerExample(recent, attempt, trace, nowMs);
   }
 
   /** The counts in it are live: they change with the next spans. */
@@ -89,8 +70,7 @@ export class RecentFlows {
     }
   }
 
-  private flowOf(node: Node, nowMs: number): RecentFlow {
-    const flow = this.graph.flow(node.from as Endpoint, node.to as Endpoint, nowMs);
+  private flowOf(flow: GraphFlow): RecentFlow {
     let recent = this.flows.get(flow.id);
     if (!recent) {
       recent = new RecentFlow(flow);
@@ -98,52 +78,27 @@ export class RecentFlows {
     }
     return recent;
   }
+}
 
-  private noteRetry(node: Node, tree: Tree, nowMs: number): void {
-    const recent = this.flowOf(node, nowMs);
-    if (recent.reading !== tree.reading || node.startMs < (recent.firstRetry?.startMs ?? 0))
-      recent.firstRetry = node;
-    recent.reading = tree.reading;
+function add(counts: FlowSecond, attempt: CountedAttempt, sign: 1 | -1): void {
+  const amount = sign * attempt.weight;
+  if (attempt.denied) {
+    counts.denied += amount;
+    return;
   }
+  counts.attempts += amount;
+  if (attempt.retry) counts.retries += amount;
+  if (attempt.extra) counts.extraAttempts += amount;
+  if (attempt.failed) counts.failures += amount;
+  if (attempt.result === 'abandoned') counts.abandoned += amount;
+  if (attempt.wouldDeny) counts.wouldDeny += amount;
+  if (attempt.refused) counts.refused += amount;
+  if (attempt.firstRetryOfTrace) counts.retryingTraces += sign;
 }
 
-/** A server span with no caller in sight is an arrival, and counts here only as part of a retried call. */
-function counts(node: Node, nowMs: number): boolean {
-  if (node.attempt === 0 || !isCurrent(node.startMs, nowMs)) return false;
-  return node.role !== 'entry' || node.parent !== null || node.isRetry || node.next !== null;
-}
-
-function countedAs(node: Node, firstRetry: boolean): number {
-  if (node.denied) return COUNTED.denied;
-  return (
-    COUNTED.attempt |
-    (node.isRetry ? COUNTED.retry : 0) |
-    (node.extra ? COUNTED.extra : 0) |
-    (node.failed ? COUNTED.failure : 0) |
-    (node.result === 'abandoned' ? COUNTED.abandoned : 0) |
-    (node.intervention === 'would-deny' ? COUNTED.wouldDeny : 0) |
-    (node.server?.intervention === 'refused' ? COUNTED.refused : 0) |
-    (firstRetry ? COUNTED.retryingTrace : 0)
-  );
-}
-
-function add(counts: FlowSecond, counted: number, weight: number, sign: 1 | -1): void {
-  const amount = sign * weight;
-  if (counted & COUNTED.attempt) counts.attempts += amount;
-  if (counted === COUNTED.attempt) return;
-  if (counted & COUNTED.retry) counts.retries += amount;
-  if (counted & COUNTED.extra) counts.extraAttempts += amount;
-  if (counted & COUNTED.failure) counts.failures += amount;
-  if (counted & COUNTED.abandoned) counts.abandoned += amount;
-  if (counted & COUNTED.denied) counts.denied += amount;
-  if (counted & COUNTED.wouldDeny) counts.wouldDeny += amount;
-  if (counted & COUNTED.refused) counts.refused += amount;
-  if (counted & COUNTED.retryingTrace) counts.retryingTraces += sign;
-}
-
-function offerExample(recent: RecentFlow, node: Node, tree: Tree, nowMs: number): void {
-  if (node.attempt <= recent.exampleAttempts && nowMs - recent.exampleAtMs < EXAMPLE_MS) return;
-  recent.exampleTraceId = tree.traceId;
-  recent.exampleAttempts = node.attempt;
+function offerExample(recent: RecentFlow, attempt: CountedAttempt, trace: TraceInfo, nowMs: number): void {
+  if (attempt.number <= recent.exampleAttempts && nowMs - recent.exampleAtMs < EXAMPLE_MS) return;
+  recent.exampleTraceId = trace.id;
+  recent.exampleAttempts = attempt.number;
   recent.exampleAtMs = nowMs;
 }

@@ -1,23 +1,22 @@
 import type { Activity } from '../activity.js';
-import type { Tree } from '../attempts/tree.js';
-import type { Graph } from '../graph/graph.js';
+import type { CountedAttempt, CountedRequest, Counts } from '../counting/counted.js';
+import type { TraceInfo } from '../held/held-traces.js';
 import { Deployments } from './deployments.js';
 import { RecentArrivals } from './recent-arrivals.js';
 import { RecentFlows } from './recent-flows.js';
 
 /** The provisional view of the last two minutes. */
-export class Recent {
+export class Recent implements Counts {
   readonly deployments = new Deployments();
   private readonly arrivals = new RecentArrivals();
-  private readonly flows: RecentFlows;
+  private readonly flows = new RecentFlows();
 
-  constructor(graph: Graph) {
-    this.flows = new RecentFlows(graph);
+  countAttempt(attempt: CountedAttempt, sign: 1 | -1, trace: TraceInfo, nowMs: number): void {
+    this.flows.count(attempt, sign, trace, nowMs);
   }
 
-  update(tree: Tree, nowMs: number): void {
-    this.flows.update(tree, nowMs);
-    this.arrivals.update(tree, nowMs);
+  countRequest(request: CountedRequest, sign: 1 | -1, trace: TraceInfo, nowMs: number): void {
+    this.arrivals.count(request, sign, trace, nowMs);
   }
 
   snapshot(nowMs: number): Activity {

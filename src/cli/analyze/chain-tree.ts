@@ -1,6 +1,6 @@
 /** Chains as trees. Those with one entry, one worst case and one remedy share a tree, so that no hop is read twice. */
 import type { Chain, Edge, Hop } from '../../analysis/results.js';
-import { formatTimes } from '../../drill/format.js';
+import { formatTimes } from '../../conventions/format.js';
 import type { Screen } from '../screen.js';
 import * as say from './phrases.js';
 

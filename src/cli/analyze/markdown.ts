@@ -1,7 +1,7 @@
 /** The report for a pull request. */
 
 import type { Finding } from '../../analysis/results.js';
-import { formatTimes } from '../../drill/format.js';
+import { formatTimes } from '../../conventions/format.js';
 import { inert } from '../messages.js';
 import * as say from './phrases.js';
 import type { Report } from './report.js';

@@ -1,7 +1,7 @@
 /** The sentences that the terminal report and the Markdown report share. */
 import type { Chain, Edge, Hop } from '../../analysis/results.js';
+import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { RULES, SEVERITIES } from '../../conventions/rules.js';
-import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../drill/format.js';
 import type { Report } from './report.js';
 
 export const LEGEND =

@@ -2,7 +2,7 @@
 
 import { Analysis } from '../../analysis/analysis.js';
 import type { AnalysisOptions } from '../../analysis/options.js';
-import { counted } from '../../drill/format.js';
+import { counted } from '../../conventions/format.js';
 import { DecodeError } from '../../traces/batch.js';
 import { TraceReader } from '../../traces/files/trace-reader.js';
 import { NotTraces } from '../../traces/formats/documents.js';

@@ -3,9 +3,9 @@
 import type { Finding } from '../../analysis/results.js';
 import { settingsSchema } from '../../collector/settings.js';
 import type { Acceptance } from '../../conventions/accepted-findings.js';
+import { counted } from '../../conventions/format.js';
 import { type Rule, SEVERITIES, type Severity } from '../../conventions/rules.js';
 import { parseSettings } from '../../conventions/settings-file.js';
-import { counted } from '../../drill/format.js';
 import type { AnalyzeFlags } from '../analyze.js';
 import { readSettingsFile } from '../files.js';
 import { printWarning } from '../messages.js';

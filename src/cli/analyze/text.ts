@@ -1,7 +1,7 @@
 /** The report for a terminal or a pipe. */
 
 import type { Finding } from '../../analysis/results.js';
-import { counted } from '../../drill/format.js';
+import { counted } from '../../conventions/format.js';
 import type { Screen } from '../screen.js';
 import { printChains } from './chain-tree.js';
 import * as say from './phrases.js';

@@ -15,6 +15,10 @@ export interface StreamSummary {
   warning: string | undefined;
 }
 
+/** A log line may start with a bracket, a digit or a quote too, so a plain value must end where JSON's would. */
+const STARTS_LIKE_JSON =
+  /^\s*($|\{|\[\s*($|[[\]{"]|(null|true|false|-?\d[\d.eE+-]*)\s*[,\]]\s*($|[[\]{"\dntf-]))|(null|true|false|-?\d[\d.eE+-]*|"[^\n]*")\s*$)/;
+
 interface Splitter {
   readonly place: string;
   write(chunk: Buffer): void;
@@ -66,7 +70,7 @@ export class TraceReader {
     const framing = framingOf(head);
     if (framing) return new ProtobufSplitter(framing, (request) => accept(decodeOtlpProtobuf(request)));
     if (head.length === 0) throw new NotTraces('it is empty, so it holds no traces');
-    if (!/^\s*($|\{|\[\s*($|[[\]{]))/.test(head.toString()))
+    if (!STARTS_LIKE_JSON.test(head.toString()))
       throw new NotTraces('line 1: it is neither JSON nor OTLP protobuf, so it holds no traces');
     return new JsonSplitter((document) => {
       const decoded = decodeDocument(document);

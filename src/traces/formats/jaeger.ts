@@ -4,7 +4,7 @@ import { type JsonObject, listAt, objectAt, padId, readId, textAt, timeAt } from
 import { SLOT } from '../meaning/attributes.js';
 import { type Draft, PARENT_ID, SPAN_ID, TRACE_ID, type Value } from '../meaning/draft.js';
 import { resourceOf } from '../meaning/resource.js';
-import { isMarkedFailed } from '../meaning/result.js';
+import { hasTellingEvents } from '../meaning/result.js';
 import { describesException } from '../otlp/enums.js';
 import type { Resource } from '../span.js';
 import type { JsonFormat } from './format.js';
@@ -39,7 +39,7 @@ function fill(draft: Draft, span: JsonObject): void {
   draft.endMs = msOfMicros(startMicros + timeAt(span.duration, '"duration"'));
   for (const [key, value] of tags(span.tags)) draft.setByKey(key, value);
   draft.kind = kindNamed(draft.text(SLOT.kindTag));
-  if (!isMarkedFailed(draft)) return;
+  if (!hasTellingEvents(draft)) return;
   for (const log of listAt(span.logs, '"logs"'))
     for (const [key, value] of tags(objectAt(log, 'a log').fields))
       if (describesException(key) || key === 'error.kind' || key === 'error.object')

@@ -1,5 +1,6 @@
 /** Every attribute spelling that we know, old and new, and the slot of a draft that it fills. */
 import { ATTRIBUTE } from '../../conventions/attributes.js';
+import { RETRY_MARKERS } from '../../conventions/outcomes.js';
 import { hashText } from '../hash.js';
 import { memo } from '../memo.js';
 
@@ -13,6 +14,7 @@ const header = (side: 'request' | 'response', name: string) =>
 /** Where a span has several spellings of one thing, the first listed wins. */
 const SPELLINGS = {
   method: ['http.request.method', 'http.method'],
+  originalMethod: ['http.request.method_original'],
   url: ['url.full', 'http.url'],
   path: ['url.path', 'http.target'],
   query: ['url.query'],
@@ -24,7 +26,7 @@ const SPELLINGS = {
   bareStatus: ['status'],
   host: ['server.address', 'net.peer.name', 'peer.hostname'],
   port: ['server.port', 'net.peer.port', 'peer.port'],
-  hostHeader: ['http.host'],
+  hostHeader: ['http.host', 'http.request.header.host'],
   socketHost: ['network.peer.address', 'net.sock.peer.addr', 'net.peer.ip', 'peer.ipv4', 'peer.ipv6'],
   socketPort: ['network.peer.port', 'net.sock.peer.port'],
   socketAddress: ['upstream_address', 'peer.address'],
@@ -55,15 +57,15 @@ const SPELLINGS = {
   envoyFlags: ['response_flags'],
   envoyCanceled: ['canceled'],
   envoyRetries: ['retry.count'],
-  envoyAttempt: header('request', 'x-envoy-attempt-count'),
+  envoyAttempt: header('request', RETRY_MARKERS.envoy.header),
   resends: [ATTRIBUTE.resendCount, 'http.resend_count', 'http.retry_count'],
   grpcRetries: [
     'previous-rpc-attempts',
     'grpc.previous-rpc-attempts',
-    ...header('request', 'grpc-previous-rpc-attempts'),
+    ...header('request', RETRY_MARKERS.grpc.header),
   ],
-  awsRequest: header('request', 'amz-sdk-request'),
-  stainlessRetries: header('request', 'x-stainless-retry-count'),
+  awsRequest: header('request', RETRY_MARKERS.aws.header),
+  stainlessRetries: header('request', RETRY_MARKERS.stainless.header),
   retryAfterMs: [
     ATTRIBUTE.retryAfterMs,
     ...header('response', 'retry-after-ms'),
@@ -72,12 +74,52 @@ const SPELLINGS = {
   retryAfter: header('response', 'retry-after'),
   idempotencyKey: [...header('request', 'idempotency-key'), ...header('request', 'x-idempotency-key')],
   invocationId: header('request', 'amz-sdk-invocation-id'),
+  sdkRetries: ['retry_attempts'],
+  queueSystem: ['messaging.system'],
+  queueName: [
+    'messaging.destination.name',
+    'messaging.destination',
+    'messaging.source.name',
+    'bullmq.queue.name',
+  ],
+  queueIsTemporary: ['messaging.destination.temporary', 'messaging.destination.anonymous'],
+  routingKey: ['messaging.rabbitmq.destination.routing_key', 'messaging.rabbitmq.routing_key'],
+  queueOperation: ['messaging.operation.type', 'messaging.operation'],
+  bullmqOperation: ['bullmq.queue.operation'],
+  consumerGroup: [
+    'messaging.consumer.group.name',
+    'messaging.kafka.consumer.group',
+    'messaging.destination.subscription.name',
+  ],
+  messageId: ['messaging.message.id', 'messaging.message_id', 'bullmq.job.id'],
+  partition: [
+    'messaging.destination.partition.id',
+    'messaging.kafka.destination.partition',
+    'messaging.kafka.source.partition',
+    'messaging.kafka.partition',
+  ],
+  offset: ['messaging.kafka.offset', 'messaging.kafka.message.offset'],
+  deliveries: [
+    ATTRIBUTE.delivery,
+    'bullmq.job.attempts_made',
+    'bullmq.job.attempts.made',
+    'messaging.servicebus.message.delivery_count',
+    'messaging.gcp_pubsub.message.delivery_attempt',
+  ],
+  redeliveries: ['celery.retries', 'messaging.message.retry.count'],
+  /** Read before the job runs, when BullMQ 5 has not counted the attempt yet and older versions have. */
+  deliveriesAtLeast: ['messaging.bullmq.job.attempts'],
+  celeryAction: ['celery.action'],
+  celeryState: ['celery.state'],
   agentMode: [ATTRIBUTE.mode],
   agentAttempt: [ATTRIBUTE.attempt],
   agentIdempotencyKey: [ATTRIBUTE.idempotencyKey],
   abandoned: [ATTRIBUTE.abandoned],
   denied: [ATTRIBUTE.denied],
   wouldDeny: [ATTRIBUTE.wouldDeny],
+  heldMs: [ATTRIBUTE.heldMs],
+  heldBeforeMs: [ATTRIBUTE.heldBeforeMs],
+  wouldHold: [ATTRIBUTE.wouldHold],
   refused: [ATTRIBUTE.refused],
   wouldRefuse: [ATTRIBUTE.wouldRefuse],
 };
@@ -99,7 +141,7 @@ const KNOWN = new Map<string, Use>(
 
 /** Standard attributes that say which piece of work this is. */
 const NAMES_THE_WORK =
-  /^(db\.(namespace$|name$|.*(key|param|args|values))|messaging\.(destination|message[._]id|kafka\.message\.key)|(http|rpc|grpc)\.request\.(body|payload)(\.content)?$)/;
+  /^(db\.(namespace$|name$|.*(key|param|args|values))|messaging\.kafka\.message\.key|(http|rpc|grpc)\.request\.(body|payload)(\.content)?$)/;
 /** The rest of these namespaces describe the transport, the runtime or the tracer. */
 const PLUMBING =
   /^(https?|url|net|network|server|client|peer|rpc|grpc|db|messaging|tls|dns|error|exception|thread|code|process|host|otel|telemetry|internal|sampler|sampling|span|user_agent|stormgauge|pyroscope|guid|upstream|downstream|node_id|zone|component|cassandra)([._:]|$)/;

@@ -3,6 +3,7 @@ import type { Batch, DecodeLimits } from '../batch.js';
 import type { Resource, Span } from '../span.js';
 import { Draft } from './draft.js';
 import { describeMarkers } from './markers.js';
+import { describeMessage } from './message.js';
 import { describePeer } from './peer.js';
 import { describeRequest } from './request.js';
 import { describeResult } from './result.js';
@@ -33,6 +34,7 @@ export class BatchBuilder {
       describePeer(draft, span);
       describeResult(draft, span);
       describeMarkers(draft, span);
+      if (span.kind === 'consumer' || span.kind === 'producer') describeMessage(draft, span);
       this.spans.push(span);
     }
     draft.reset();
@@ -66,15 +68,19 @@ function blankSpan(draft: Draft, resource: Resource): Span {
     peerService: '',
     requestHash: 0,
     queryHidden: false,
+    queue: null,
     detailHash: draft.detailHash,
     result: 'ok',
     status: -1,
     markedAttempt: 0,
     marker: 'none',
+    innerRetries: 0,
+    heldMs: 0,
     retryAfterMs: 0,
     weight: 1,
     idempotencyKey: 'unknown',
     intervention: 'none',
+    reason: '',
     mode: 'none',
   };
 }

@@ -1,30 +1,42 @@
 /** What a span says outright about retrying: attempt numbers, waits, idempotency keys and the agent's verdicts. */
+import { RETRY_MARKERS } from '../../conventions/outcomes.js';
 import { hashText } from '../hash.js';
 import { memo } from '../memo.js';
 import type { Marker, Span } from '../span.js';
 import { SLOT } from './attributes.js';
 import type { Draft } from './draft.js';
 
-/** The most trustworthy first. `first` is the value that the marker has on a first attempt. */
-const COUNTERS: { slot: number; marker: Marker; first: 0 | 1 }[] = [
-  { slot: SLOT.agentAttempt, marker: 'agent', first: 1 },
-  { slot: SLOT.grpcRetries, marker: 'grpc', first: 0 },
-  { slot: SLOT.awsRequest, marker: 'sdk', first: 1 },
-  { slot: SLOT.stainlessRetries, marker: 'sdk', first: 0 },
-  { slot: SLOT.envoyRetries, marker: 'envoy', first: 0 },
-  { slot: SLOT.envoyAttempt, marker: 'envoy', first: 1 },
-  { slot: SLOT.resends, marker: 'resend-count', first: 0 },
+const { aws, envoy, grpc, stainless } = RETRY_MARKERS;
+const afterRetries = (value: string) => Number(value) + 1;
+
+/** The most trustworthy first. */
+const COUNTERS: { slot: number; source: Marker; attemptOf(value: string): number }[] = [
+  { slot: SLOT.agentAttempt, source: 'agent', attemptOf: Number },
+  { slot: SLOT.grpcRetries, source: grpc.source, attemptOf: grpc.attemptOf },
+  { slot: SLOT.awsRequest, source: aws.source, attemptOf: aws.attemptOf },
+  { slot: SLOT.stainlessRetries, source: stainless.source, attemptOf: stainless.attemptOf },
+  { slot: SLOT.envoyRetries, source: 'envoy', attemptOf: afterRetries },
+  { slot: SLOT.envoyAttempt, source: envoy.source, attemptOf: envoy.attemptOf },
+  { slot: SLOT.resends, source: 'resend-count', attemptOf: afterRetries },
+];
+
+const INTERVENTIONS: { slot: number; intervention: Span['intervention'] }[] = [
+  { slot: SLOT.denied, intervention: 'denied' },
+  { slot: SLOT.refused, intervention: 'refused' },
+  { slot: SLOT.wouldDeny, intervention: 'would-deny' },
+  { slot: SLOT.wouldHold, intervention: 'would-hold' },
+  { slot: SLOT.wouldRefuse, intervention: 'would-refuse' },
 ];
 
 export function describeMarkers(draft: Draft, span: Span): void {
-  for (const { slot, marker, first } of COUNTERS) {
+  for (const { slot, source, attemptOf } of COUNTERS) {
     // Applications also put `retry.count` on a span that wraps all the attempts, where it is a total.
     if (!draft.has(slot) || (slot === SLOT.envoyRetries && span.kind !== 'client')) continue;
-    const value =
-      slot === SLOT.awsRequest ? Number(/attempt=(\d{1,6})/.exec(draft.text(slot))?.[1]) : draft.count(slot);
-    if (!(value >= first)) continue;
-    span.markedAttempt = value + 1 - first;
-    span.marker = marker;
+    const count = draft.count(slot);
+    const attempt = attemptOf(count >= 0 ? `${count}` : draft.text(slot));
+    if (!(attempt >= 1)) continue;
+    span.markedAttempt = Math.min(attempt, 2 ** 30) | 0;
+    span.marker = source;
     break;
   }
   span.retryAfterMs = retryAfterMs(draft);
@@ -35,12 +47,28 @@ export function describeMarkers(draft: Draft, span: Span): void {
   // Either one stays the same over a call's attempts, and differs between calls.
   const callId = draft.text(SLOT.idempotencyKey) || draft.text(SLOT.invocationId);
   if (callId) span.detailHash = hashText(callId, span.detailHash);
+  // An SDK's own calls to a queue differ only in these.
+  if (draft.has(SLOT.queueName))
+    span.detailHash = hashText(
+      draft.text(SLOT.messageId),
+      hashText(draft.text(SLOT.queueName), span.detailHash),
+    );
 
   if (draft.has(SLOT.agentMode)) span.mode = draft.text(SLOT.agentMode) === 'protect' ? 'protect' : 'observe';
-  if (draft.flag(SLOT.denied)) span.intervention = 'denied';
-  else if (draft.flag(SLOT.refused)) span.intervention = 'refused';
-  else if (draft.flag(SLOT.wouldDeny)) span.intervention = 'would-deny';
-  else if (draft.flag(SLOT.wouldRefuse)) span.intervention = 'would-refuse';
+  for (const { slot, intervention } of INTERVENTIONS) {
+    if (!draft.flag(slot)) continue;
+    span.intervention = intervention;
+    span.reason = draft.text(slot);
+    break;
+  }
+  if (draft.has(SLOT.heldMs))
+    span.heldMs = Math.min(Math.max(0, draft.count(SLOT.heldMs)), Math.floor(span.endMs - span.startMs));
+  else if (draft.has(SLOT.heldBeforeMs)) {
+    // The span began after the hold. Moving its start back lets every held span be read alike.
+    span.heldMs = Math.max(0, draft.count(SLOT.heldBeforeMs));
+    span.startMs -= span.heldMs;
+  }
+  if (draft.has(SLOT.sdkRetries)) span.innerRetries = Math.max(0, draft.count(SLOT.sdkRetries));
 
   const traceState = draft.traceState || draft.text(SLOT.traceState);
   if (traceState) span.weight = weightOf(traceState);

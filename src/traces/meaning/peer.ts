@@ -29,19 +29,27 @@ function authorityEnd(url: string, from: number): number {
   return url.length;
 }
 
+/** `DB.internal.` and `db.internal` are one name in DNS. */
+function hostName(text: string): string {
+  return labelOf(text)
+    .toLowerCase()
+    .replace(/\.(?=(:\d+)?$)/, '');
+}
+
 const peerOfOrigin = memo((origin) => {
   const [, scheme = '', rest = ''] = /^(?:([\w+.-]+):\/\/)?(.*)$/s.exec(origin) ?? [];
-  const host = labelOf(rest.slice(rest.lastIndexOf('@') + 1)).toLowerCase();
+  const host = hostName(rest.slice(rest.lastIndexOf('@') + 1));
   const port = Object.hasOwn(DEFAULT_PORTS, scheme) ? DEFAULT_PORTS[scheme] : '';
   return !host || /:\d+$/.test(host) ? host : host + port;
 });
 
 /** A host is nearly always seen with one port, so the last answer is kept. */
 const hostOf = memo((text) => {
-  const name = labelOf(text).toLowerCase();
+  const name = hostName(text);
   const bareIpv6 = /^[\da-f]*:[\da-f]*:[\da-f:.]*$/.test(name);
   return {
     name: bareIpv6 ? `[${name}]` : name,
+    isIp: bareIpv6 || /^(\[|\d+\.\d+\.\d+\.\d+(:|$))/.test(name),
     hasPort: !bareIpv6 && /:\d+$/.test(name),
     port: -1,
     joined: '',
@@ -76,15 +84,19 @@ export function describePeer(draft: Draft, span: Span): void {
     span.peerService = serviceOfCluster(draft.text(SLOT.envoyCluster));
 }
 
+/** A name wins over an IP address, wherever each stands, so that the instances behind one name are one dependency. */
 function calleeAddress(draft: Draft): string {
   const host = draft.text(SLOT.host);
   const port = draft.count(SLOT.port);
-  if (host && port > 0) return join(host, port);
+  const stated = host && port > 0 ? join(host, port) : '';
+  if (stated && !hostOf(host).isIp) return stated;
   const url = draft.text(SLOT.url);
   const fromUrl = url && peerOfOrigin(url.slice(0, pathStart(url)));
-  if (fromUrl) return fromUrl;
-  const socketPort = port > 0 ? port : draft.count(SLOT.socketPort);
-  const nearest =
-    host || draft.text(SLOT.hostHeader) || draft.text(SLOT.socketHost) || draft.text(SLOT.socketAddress);
-  return nearest && join(nearest, socketPort);
+  if (fromUrl && !hostOf(fromUrl).isIp) return fromUrl;
+  const header = draft.text(SLOT.hostHeader);
+  const knownPort = port > 0 ? port : draft.count(SLOT.socketPort);
+  const name = host && !hostOf(host).isIp ? host : header && !hostOf(header).isIp ? header : '';
+  if (name) return join(name, knownPort > 0 ? knownPort : Number(/:(\d+)$/.exec(fromUrl)?.[1] ?? -1));
+  const nearest = host || header || draft.text(SLOT.socketHost) || draft.text(SLOT.socketAddress);
+  return stated || fromUrl || (nearest && join(nearest, knownPort));
 }

@@ -28,6 +28,8 @@ const named = memo((name) => ({
 export function describeRequest(draft: Draft, span: Span): void {
   if (draft.has(SLOT.method)) span.method = methodOf(draft.text(SLOT.method));
   else if (draft.has(SLOT.bareMethod)) describeBareMethod(draft, span);
+  if (span.method === '_OTHER' && draft.has(SLOT.originalMethod))
+    span.method = methodOf(draft.text(SLOT.originalMethod));
   if (draft.has(SLOT.dbSystem) || draft.has(SLOT.dbStatement)) describeQuery(draft, span);
   else if (draft.has(SLOT.rpcSystem) || draft.has(SLOT.rpcMethod)) describeRpc(draft, span);
   else if (span.method || draft.has(SLOT.url) || draft.has(SLOT.httpStatus) || draft.has(SLOT.zipkinPath))

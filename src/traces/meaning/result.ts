@@ -1,32 +1,37 @@
-/** How a span ended. Instrumentations disagree on where they say so, so the most exact witness is asked first. */
+/** How a span ended. Instrumentations disagree on where they say so, so the most exact source is read first. */
+import {
+  AWS_THROTTLING,
+  ERROR_CODES,
+  GRPC_STATUSES,
+  type OutcomeKind,
+  outcomeOfHttpStatus,
+} from '../../conventions/outcomes.js';
 import type { Result, Span } from '../span.js';
 import { SLOT } from './attributes.js';
 import type { Draft } from './draft.js';
 
-/** In the order of their codes. */
-const GRPC: [name: string, result: Result][] = [
-  ['OK', 'ok'],
-  ['CANCELLED', 'abandoned'],
-  ['UNKNOWN', 'error'],
-  ['INVALIDARGUMENT', 'rejected'],
-  ['DEADLINEEXCEEDED', 'abandoned'],
-  ['NOTFOUND', 'rejected'],
-  ['ALREADYEXISTS', 'rejected'],
-  ['PERMISSIONDENIED', 'rejected'],
-  ['RESOURCEEXHAUSTED', 'throttled'],
-  ['FAILEDPRECONDITION', 'rejected'],
-  ['ABORTED', 'error'],
-  ['OUTOFRANGE', 'rejected'],
-  ['UNIMPLEMENTED', 'error'],
-  ['INTERNAL', 'error'],
-  ['UNAVAILABLE', 'error'],
-  ['DATALOSS', 'error'],
-  ['UNAUTHENTICATED', 'rejected'],
-];
-const GRPC_CODES = new Map([...GRPC.map(([name], code) => [name, code] as const), ['CANCELED', 1]]);
+/** A span seldom tells a timeout from a cancellation, or a reset from any other error. */
+const RESULTS: Record<OutcomeKind, Result> = {
+  success: 'ok',
+  rejected: 'rejected',
+  cancelled: 'abandoned',
+  timeout: 'abandoned',
+  unreachable: 'unreachable',
+  throttled: 'throttled',
+  unavailable: 'error',
+  reset: 'error',
+  error: 'error',
+};
 
-const NO_CONNECTION =
-  /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|connection.?refused|no such host|UnknownHost|ConnectException|ConnectError|connection_error|connect.?time(d.?)?out|connect ETIMEDOUT|no connection established|failed to (connect|establish)|name.?resolution/i;
+/** Each language spells them its own way: `DEADLINE_EXCEEDED`, `DeadlineExceeded`, `Canceled`. */
+const spelling = (name: string) => name.replaceAll('_', '').toUpperCase().replace('CANCELED', 'CANCELLED');
+const GRPC_CODES = new Map(GRPC_STATUSES.map(([name], code) => [spelling(name), code]));
+
+const UNREACHABLE_CODES = [...ERROR_CODES].flatMap(([code, kind]) => (kind === 'unreachable' ? [code] : []));
+const NO_CONNECTION = new RegExp(
+  `${UNREACHABLE_CODES.join('|')}|connection.?refused|no such host|UnknownHost|ConnectException|ConnectError|connection_error|connect.?time(d.?)?out|connect ETIMEDOUT|no connection established|failed to (connect|establish)|name.?resolution`,
+  'i',
+);
 const GAVE_UP =
   /time(d.?)?out|deadline|cancel|AbortError|ABORT_ERR|ERR_ABORTED|ECONNABORTED|(was|request) aborted/i;
 /** Bad data, a broken constraint or bad syntax, by SQLSTATE class or in words: the database is well. */
@@ -35,9 +40,7 @@ const BAD_STATEMENT =
 /** Drivers that report an empty answer as an error. */
 const NO_ROWS = /no rows in result set|record not found|no documents in result|redis: nil\b/;
 /** The driver is to ask again in another way, or at another node. */
-const DETOUR = /driver: skip fast-path|\b(MOVED|ASK) \d+ |\bNOSCRIPT\b/;
-/** AWS answers these with a 400. */
-const THROTTLING = /Throttl|ThroughputExceeded|RequestLimitExceeded/;
+const DETOUR = /driver: skip fast-path|\b(MOVED|ASK)( \d+ |\s*$| {2})|\bNOSCRIPT\b/;
 
 export function describeResult(draft: Draft, span: Span): void {
   const code = draft.has(SLOT.rpcStatus) ? grpcCode(draft) : -1;
@@ -47,8 +50,12 @@ export function describeResult(draft: Draft, span: Span): void {
   span.result = resultOf(draft, span, code);
 }
 
-/** Whether the span's exception events are worth reading. */
-export function isMarkedFailed(draft: Draft): boolean {
+/** BullMQ's own tracing says that a job failed only in an event. */
+export function hasTellingEvents(draft: Draft): boolean {
+  return isMarkedFailed(draft) || draft.has(SLOT.bullmqOperation);
+}
+
+function isMarkedFailed(draft: Draft): boolean {
   return (
     draft.status === 'error' ||
     draft.has(SLOT.errorType) ||
@@ -59,8 +66,8 @@ export function isMarkedFailed(draft: Draft): boolean {
 
 function grpcCode(draft: Draft): number {
   const code = draft.count(SLOT.rpcStatus);
-  if (code >= 0) return code < GRPC.length ? code : -1;
-  return GRPC_CODES.get(draft.text(SLOT.rpcStatus).replaceAll('_', '').toUpperCase()) ?? -1;
+  if (code >= 0) return code < GRPC_STATUSES.length ? code : -1;
+  return GRPC_CODES.get(spelling(draft.text(SLOT.rpcStatus))) ?? -1;
 }
 
 function resultOf(draft: Draft, span: Span, code: number): Result {
@@ -71,12 +78,12 @@ function resultOf(draft: Draft, span: Span, code: number): Result {
     if (kind === 'client' && /\b(UF|UH)\b/.test(flags)) return 'unreachable';
     if (/\bDC\b/.test(flags) || (kind === 'client' && /\bUT\b/.test(flags))) return 'abandoned';
   }
-  if (code === 14 && kind !== 'server' && NO_CONNECTION.test(errorText(draft))) return 'unreachable';
-  if (code >= 0) return GRPC[code]?.[1] ?? 'error';
-  if (status >= 500 || status === 408) return 'error';
-  if (status === 429 || (status === 400 && THROTTLING.test(errorText(draft)))) return 'throttled';
-  if (status === 499) return 'abandoned';
-  if (status >= 400) return 'rejected';
+  const outcome = code >= 0 ? GRPC_STATUSES[code]?.[1] : undefined;
+  if (outcome === 'unavailable' && kind !== 'server' && NO_CONNECTION.test(errorText(draft)))
+    return 'unreachable';
+  if (outcome) return RESULTS[outcome];
+  if (status === 400 && AWS_THROTTLING.test(errorText(draft))) return 'throttled';
+  if (status >= 400) return RESULTS[outcomeOfHttpStatus(status)];
   if (status >= 300) return status === 304 ? 'ok' : 'redirect';
   if (isMarkedFailed(draft)) return kind === 'server' ? 'error' : failureOf(draft, span);
   return status < 0 && kind === 'client' && span.protocol === 'http' && expectsStatus(draft)

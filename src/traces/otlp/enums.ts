@@ -12,7 +12,14 @@ export const KINDS: readonly SpanKind[] = [
 ];
 export const STATUSES: readonly Draft['status'][] = ['unset', 'ok', 'error'];
 
-/** The attributes of a span event that say what went wrong. */
+const FAILURE_KEYS = new Set<unknown>([
+  'exception.type',
+  'exception.message',
+  'bullmq.job.failed.reason',
+  'bullmq.job.failed_reason',
+]);
+
+/** Whether this attribute of a span event says what went wrong. */
 export function describesException(key: unknown): boolean {
-  return key === 'exception.type' || key === 'exception.message';
+  return FAILURE_KEYS.has(key);
 }

@@ -15,7 +15,7 @@ import { useOf } from '../meaning/attributes.js';
 import { BatchBuilder } from '../meaning/builder.js';
 import { type Draft, PARENT_ID, SPAN_ID, TRACE_ID, type Value } from '../meaning/draft.js';
 import { RESOURCE_KEYS, resourceOf } from '../meaning/resource.js';
-import { isMarkedFailed } from '../meaning/result.js';
+import { hasTellingEvents } from '../meaning/result.js';
 import { describesException, KINDS, STATUSES } from './enums.js';
 
 export function decodeOtlpJson(
@@ -64,7 +64,7 @@ function fill(draft: Draft, span: JsonObject): void {
   const status = objectAt(span.status, '"status"');
   draft.status = member(STATUSES, status.code, 'STATUS_CODE_') ?? 'unset';
   if (status.message) draft.addErrorText(textAt(status.message, 'a status\'s "message"'));
-  if (!span.events || !isMarkedFailed(draft)) return;
+  if (!span.events || !hasTellingEvents(draft)) return;
   for (const event of listAt(span.events, '"events"')) {
     for (const item of listAt(objectAt(event, 'an event').attributes, '"attributes"')) {
       const { key, value } = objectAt(item, 'an attribute');

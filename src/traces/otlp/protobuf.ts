@@ -8,7 +8,7 @@ import { SLOT, useOf } from '../meaning/attributes.js';
 import { BatchBuilder } from '../meaning/builder.js';
 import { type Draft, PARENT_ID, SPAN_ID, TRACE_ID, type Value } from '../meaning/draft.js';
 import { RESOURCE_KEYS, resourceOf } from '../meaning/resource.js';
-import { isMarkedFailed } from '../meaning/result.js';
+import { hasTellingEvents } from '../meaning/result.js';
 import type { Resource } from '../span.js';
 import { ByteCache } from './byte-cache.js';
 import { describesException, KINDS, STATUSES } from './enums.js';
@@ -89,7 +89,7 @@ class Walk {
       }
     }
     this.close(end);
-    if (firstEvent >= 0 && isMarkedFailed(draft)) this.exceptions(firstEvent, end);
+    if (firstEvent >= 0 && hasTellingEvents(draft)) this.exceptions(firstEvent, end);
     this.builder.add(resource);
   }
 

@@ -18,6 +18,7 @@ const TITLES: Record<Finding['rule'], string> = {
   'timeout-inversion': 'The caller gives up before its callee does',
   'no-retry-budget': 'Retries have no budget',
   'retry-after-ignored': 'Retry-After is ignored',
+  'poison-message': 'A message that never stops coming back',
   'thundering-herd': 'Retries arrive in waves',
 };
 

@@ -7,9 +7,7 @@ import type { Result } from '../../traces/span.js';
 import { mix } from '../hash.js';
 import { median } from '../lists.js';
 import type { Site } from '../names/site.js';
-import type { Node } from './node.js';
-import { CLOCK_GRAIN_MS } from './roles.js';
-import type { Tree } from './tree.js';
+import { type Attempt, CLOCK_GRAIN_MS, type Reading, type RetryEvidence } from './reading.js';
 
 const MAX_WAIT_MS = 10_000;
 const MAX_ATTEMPTS = 10;
@@ -20,34 +18,40 @@ const MIN_MATCHES = 5;
 const MIN_SHARE = 0.3;
 const MIN_CONTRAST = 3;
 
-interface Match {
-  attempt: number;
-  afterResult: Result;
-  afterStatus: number;
-  waitMs: number;
-}
+type Match = RetryEvidence & { number: number };
 
 /** What can follow a request: one that belongs to no inbound request, or one already known for a retry. */
 const LOOSE = 1;
 const RETRY = 2;
+/** A marker is believed over any match. */
+const MARKED = 3;
 
 /** Numbers for each attempt, in one flat array, since there may be millions. */
-const ROW = { start: 0, end: 1, request: 2, slot: 3, status: 4, result: 5, follows: 6, size: 7 } as const;
+const ROW = {
+  start: 0,
+  end: 1,
+  request: 2,
+  slot: 3,
+  status: 4,
+  result: 5,
+  follows: 6,
+  number: 7,
+  size: 8,
+} as const;
 const RESULTS: Result[] = ['ok', 'error', 'abandoned', 'unreachable', 'throttled'];
 
 export class AcrossTraces {
   private readonly rowsBySite = new Map<Site, number[]>();
   private readonly looseSites = new Set<Site>();
   private readonly failingSites = new Set<Site>();
-  private readonly matches = new Map<number, Match>();
-
   private rows = 0;
 
   /** First pass: finds out whether there is anything to match. */
-  survey(tree: Tree): void {
-    for (const node of tree.attempts) {
-      if (isLoose(node)) this.looseSites.add(node.site);
-      if (node.failed && !node.next) this.failingSites.add(node.site);
+  survey({ attempts }: Reading): void {
+    for (const attempt of attempts) {
+      if (attempt.kind !== 'call') continue;
+      if (isLoose(attempt)) this.looseSites.add(attempt.site);
+      if (attempt.failed && !attempt.next) this.failingSites.add(attempt.site);
     }
   }
 
@@ -56,53 +60,40 @@ export class AcrossTraces {
   }
 
   /** Second pass. */
-  collect(tree: Tree): void {
-    for (const node of tree.attempts) {
-      const { site } = node;
-      if (node.denied || !this.looseSites.has(site) || !this.failingSites.has(site)) continue;
-      if (node.role === 'entry' && !node.isRoot) continue;
+  collect({ attempts }: Reading): void {
+    for (const attempt of attempts) {
+      const { site, span, retry } = attempt;
+      if (attempt.denied || !this.looseSites.has(site) || !this.failingSites.has(site)) continue;
+      if (attempt.seenAtCallee && !span.isRoot) continue;
       if (++this.rows > MAX_ROWS) return;
       const rows = this.rowsBySite.get(site) ?? [];
       this.rowsBySite.set(site, rows);
-      const request = mix(mix(node.requestHash, node.peerHash), site.opaque ? node.detailHash : 0);
-      const follows = isLoose(node) ? LOOSE : node.isRetry ? RETRY : 0;
-      const result = node.failed ? RESULTS.indexOf(node.result) : 0;
-      rows.push(node.startMs, node.endMs, request, node.slot, node.status, result, follows);
+      const request = mix(mix(span.requestHash, span.peerHash), site.opaque ? span.detailHash : 0);
+      const follows = retry?.basis === 'marker' ? MARKED : isLoose(attempt) ? LOOSE : retry ? RETRY : 0;
+      const result = attempt.failed ? RESULTS.indexOf(attempt.result) : 0;
+      rows.push(
+        span.startMs,
+        span.endMs,
+        request,
+        span.slot,
+        attempt.status,
+        result,
+        follows,
+        attempt.number,
+      );
     }
   }
 
-  match(): void {
-    for (const rows of this.rowsBySite.values())
-      for (const [slot, match] of matchRows(rows)) this.matches.set(slot, match);
-    this.rowsBySite.clear();
-  }
-
-  /** Overrides what the trace alone suggested, since its spans may belong to other requests. */
-  apply(tree: Tree): void {
-    if (this.matches.size === 0) return;
-    for (const node of tree.attempts) {
-      const match = this.matches.get(node.slot);
-      if (
-        !match ||
-        node.basis === 'marker' ||
-        (node.isRetry && node.attempt === match.attempt && !isLoose(node))
-      )
-        continue;
-      node.attempt = match.attempt;
-      node.afterResult = match.afterResult;
-      node.afterStatus = match.afterStatus;
-      node.basis = 'other-trace';
-      node.previous = null;
-      node.waitMs = match.waitMs;
-    }
+  /** By the slot of the retry's span. */
+  matches(): Map<number, Match> {
+    return new Map([...this.rowsBySite.values()].flatMap((rows) => [...matchRows(rows)]));
   }
 }
 
 /** It belongs to no inbound request: it begins its trace, or began after the request above it had ended. */
-function isLoose(node: Node): boolean {
-  if (node.role === 'entry') return node.isRoot;
-  const { top } = node;
-  return top.role === 'entry' ? node.startMs > top.endMs + CLOCK_GRAIN_MS : top.isRoot;
+function isLoose({ span, node: { role, top } }: Attempt): boolean {
+  if (role === 'entry') return span.isRoot;
+  return top.role === 'entry' ? span.startMs > top.span.endMs + CLOCK_GRAIN_MS : top.span.isRoot;
 }
 
 function matchRows(rows: number[]): Map<number, Match> {
@@ -131,12 +122,14 @@ function matchRows(rows: number[]): Map<number, Match> {
       same && (failed ? waitMs > -CLOCK_GRAIN_MS && waitMs < MAX_WAIT_MS : waitMs < MAX_WAIT_MS + failureMs);
     const follows = soon ? cell(next, ROW.follows) : 0;
     const outcomes = failed ? failures : successes;
-    if (follows !== RETRY) outcomes.seen++;
+    if (follows !== RETRY && follows !== MARKED) outcomes.seen++;
     if (follows === LOOSE) outcomes.repeated++;
     attempt = failed && follows > 0 && attempt < MAX_ATTEMPTS ? attempt + 1 : 1;
-    if (attempt > 1)
+    const isKnown = follows === MARKED || (follows === RETRY && cell(next, ROW.number) === attempt);
+    if (attempt > 1 && !isKnown)
       matches.set(cell(next, ROW.slot), {
-        attempt,
+        basis: 'other-trace',
+        number: attempt,
         afterResult: RESULTS[cell(row, ROW.result)] ?? 'error',
         afterStatus: cell(row, ROW.status),
         waitMs: Math.max(0, waitMs),

@@ -1,0 +1,82 @@
+/** The one path by which a trace changes any count: read it, learn from it, and count what is new. */
+import { DeliveryLog } from '../clients/delivery-log.js';
+import type { Graph, GraphFlow } from '../graph/graph.js';
+import type { HeldTraces } from '../held/held-traces.js';
+import type { Names } from '../names/names.js';
+import { AcrossTraces } from '../reading/across-traces.js';
+import { type Known, readTrace } from '../reading/read-trace.js';
+import type { Attempt, Reading } from '../reading/reading.js';
+import { learnFrom } from './learn.js';
+import type { ProvisionalCounts } from './provisional.js';
+import type { Settlement } from './settlement.js';
+
+/** Deliveries of failed messages that are remembered, at about 300 bytes each. */
+const MAX_DELIVERIES = { live: 100_000, offline: 1_000_000 };
+
+export class Counter {
+  private known: Known;
+
+  /** Files have no `provisional` counts. */
+  constructor(
+    private readonly held: HeldTraces,
+    private readonly names: Names,
+    private readonly graph: Graph,
+    private readonly settlement: Settlement,
+    private readonly provisional: ProvisionalCounts | null,
+  ) {
+    const deliveries = new DeliveryLog(provisional ? MAX_DELIVERIES.live : MAX_DELIVERIES.offline);
+    this.known = { deliveries, retriesAcrossTraces: new Map() };
+  }
+
+  /** Reads a trace without counting it or learning from it. */
+  inspect(trace: number, nowMs: number): Reading {
+    return readTrace(this.held.spansOf(trace), this.known, false, nowMs);
+  }
+
+  /** With `settling`, no more spans are expected. Returns whether the trace is whole. */
+  count(trace: number, settling: boolean, nowMs: number): boolean {
+    const reading = this.readAndLearn(trace, settling, nowMs);
+    const flows = this.flowsOf(reading.attempts, nowMs);
+    const info = this.held.infoOf(trace);
+    this.provisional?.update(reading, flows, info, nowMs);
+    if (settling) this.settlement.add(reading, flows, info, nowMs);
+    return reading.missingParents === 0;
+  }
+
+  /** Reads all the traces first, since one can name the callee of another or hold its retry, and then runs `work`. */
+  withAllRead(forEachTrace: (visit: (trace: number) => void) => void, nowMs: number, work: () => void): void {
+    const across = new AcrossTraces();
+    forEachTrace((trace) => across.survey(this.readAndLearn(trace, true, nowMs)));
+    if (across.promising) forEachTrace((trace) => across.collect(this.readAndLearn(trace, true, nowMs)));
+    const { known } = this;
+    this.known = { ...known, retriesAcrossTraces: across.matches() };
+    work();
+    this.known = known;
+  }
+
+  expire(nowMs: number): void {
+    this.known.deliveries.expire(nowMs);
+  }
+
+  private readAndLearn(trace: number, complete: boolean, nowMs: number): Reading {
+    const { held, known } = this;
+    const reading = readTrace(held.spansOf(trace), known, complete, nowMs);
+    held.markRead(trace, reading.duplicates);
+    if (!learnFrom(reading, known.deliveries, nowMs) || reading.attempts.every(({ to }) => to))
+      return reading;
+    return readTrace(held.spansOf(trace), known, complete, nowMs);
+  }
+
+  private flowsOf(attempts: readonly Attempt[], nowMs: number): GraphFlow[] {
+    const { names, graph } = this;
+    const flows: GraphFlow[] = [];
+    let flow: GraphFlow | undefined;
+    for (const attempt of attempts) {
+      const from = attempt.from ?? names.services.untraced.endpoint('');
+      const to = attempt.to ?? names.statedCalleeOf(attempt.site);
+      if (flow?.from !== from || flow.to !== to) flow = graph.flow(from, to, nowMs);
+      flows.push(flow);
+    }
+    return flows;
+  }
+}

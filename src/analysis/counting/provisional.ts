@@ -1,0 +1,99 @@
+/** Brings the provisional counts into line with the latest reading of a trace. */
+import type { Graph, GraphFlow } from '../graph/graph.js';
+import type { HeldSpan } from '../held/held-span.js';
+import type { TraceInfo } from '../held/held-traces.js';
+import type { Attempt, Reading } from '../reading/reading.js';
+import type { Counts } from './counted.js';
+import {
+  AttemptFacts,
+  innerFacts,
+  packAttempt,
+  packRequest,
+  unpackRequest,
+  unseenRetriesIn,
+} from './facts.js';
+import { countedFacts, countedFlow, requestFacts, setCounted } from './ledger.js';
+
+export class ProvisionalCounts {
+  constructor(
+    private readonly counts: Counts,
+    private readonly graph: Graph,
+  ) {}
+
+  /** `flows` are those of the reading's attempts, in their order. */
+  update(reading: Reading, flows: readonly GraphFlow[], trace: TraceInfo, nowMs: number): void {
+    const { attempts, failing } = reading;
+    const firstRetries = firstRetriesOf(attempts, flows);
+    let isTroubled = false;
+    for (let i = 0; i < attempts.length; i++) {
+      const attempt = attempts[i] as Attempt;
+      const flow = flows[i] as GraphFlow;
+      const { span } = attempt;
+      isTroubled ||= attempt.failed || attempt.denied || span.heldMs > 0;
+      // A server span with no caller in sight is a request, and an attempt only as part of a retried call.
+      if (!attempt.from && !attempt.retry && !attempt.next) this.replace(span, null, 0, trace, nowMs);
+      else {
+        const isFirstRetry = firstRetries !== null && attempt.isRepeat && firstRetries.get(flow) === attempt;
+        this.replace(span, flow, packAttempt(attempt, isFirstRetry, failing), trace, nowMs);
+      }
+    }
+    for (const { span, attempt, request } of reading.nodes) {
+      if (!attempt) this.replace(span, null, 0, trace, nowMs);
+      const before = requestFacts.of(span);
+      const after = request ? packRequest(request, failing) : 0;
+      if (before === after) continue;
+      requestFacts.set(span, after);
+      if (before !== 0) this.counts.countRequest(unpackRequest(span, before), -1, trace, nowMs);
+      if (after !== 0) this.counts.countRequest(unpackRequest(span, after), 1, trace, nowMs);
+    }
+    if (isTroubled) this.counts.noteFailingTrace?.(trace, attempts, flows, nowMs);
+  }
+
+  private replace(
+    span: HeldSpan,
+    flow: GraphFlow | null,
+    facts: number,
+    trace: TraceInfo,
+    nowMs: number,
+  ): void {
+    const oldFlowId = countedFlow(span);
+    const oldFacts = countedFacts(span);
+    if (oldFlowId === (flow ? flow.id : 0) && oldFacts === facts) return;
+    const oldFlow = oldFlowId === 0 ? undefined : this.graph.flows.get(oldFlowId);
+    if (oldFlow) this.give(span, oldFlow, oldFacts, -1, trace, nowMs);
+    setCounted(span, flow ? flow.id : 0, facts);
+    if (flow) this.give(span, flow, facts, 1, trace, nowMs);
+  }
+
+  private give(
+    span: HeldSpan,
+    flow: GraphFlow,
+    facts: number,
+    sign: 1 | -1,
+    trace: TraceInfo,
+    nowMs: number,
+  ): void {
+    const unseen = unseenRetriesIn(facts);
+    for (let index = 0; index <= unseen; index++) {
+      const record = new AttemptFacts(span, flow, unseen === 0 ? facts : innerFacts(facts, index));
+      this.counts.countAttempt(record, sign, trace, nowMs);
+    }
+  }
+}
+
+/** Null if the trace has no retry. */
+function firstRetriesOf(
+  attempts: readonly Attempt[],
+  flows: readonly GraphFlow[],
+): Map<GraphFlow, Attempt> | null {
+  let firsts: Map<GraphFlow, Attempt> | null = null;
+  for (let i = 0; i < attempts.length; i++) {
+    const attempt = attempts[i] as Attempt;
+    // A retry that follows another on its flow cannot be the first.
+    if (!attempt.isRepeat || attempt.denied || attempt.previous?.retry) continue;
+    firsts ??= new Map();
+    const first = firsts.get(flows[i] as GraphFlow);
+    if (!first || attempt.span.startMs < first.span.startMs) firsts.set(flows[i] as GraphFlow, attempt);
+  }
+  return firsts;
+}

@@ -1,0 +1,168 @@
+/** Adds a trace to the totals. They never fall, so a trace that is settled again adds only what is new. */
+import type { Examples } from '../examples/examples.js';
+import type { GraphFlow } from '../graph/graph.js';
+import { mix } from '../hash.js';
+import type { TraceInfo } from '../held/held-traces.js';
+import type { AnalysisOptions } from '../options.js';
+import { explainRetry } from '../reading/explain.js';
+import { type Attempt, isFailure, type Reading, type SpanNode } from '../reading/reading.js';
+import { isFromOutside } from '../reading/requests.js';
+import type { Retry, SettledRequest, SettledTry } from '../results.js';
+import { settledAs } from './ledger.js';
+
+/** What a span has been settled as. */
+const SEEN = 1;
+const AS_ATTEMPT = 2;
+const AS_CALL = 4;
+const AS_EXTRA = 8;
+
+export class Settlement {
+  missingParents = 0;
+  lostParents = 0;
+  readonly retries: Retry[] = [];
+  readonly redeliveries: Retry[] = [];
+
+  constructor(
+    private readonly examples: Examples,
+    private readonly options: AnalysisOptions,
+  ) {}
+
+  /** `flows` are those of the reading's attempts, in their order. */
+  add(reading: Reading, flows: readonly GraphFlow[], trace: TraceInfo, nowMs: number): void {
+    const { attempts } = reading;
+    for (let i = 0; i < attempts.length; i++) {
+      const attempt = attempts[i] as Attempt;
+      const flow = flows[i] as GraphFlow;
+      const { span } = attempt;
+      let settled = settledAs.of(span);
+      // Its own client span is late, or was counted before the server showed several attempts under it.
+      if (settled === SEEN && attempt.seenAtCallee) continue;
+      if (!(settled & AS_ATTEMPT)) {
+        this.count(attempt, flow, trace, nowMs);
+        this.gatherEvidence(attempt, flow, reading, trace, nowMs);
+        settled |= attempt.retry || attempt.denied ? AS_ATTEMPT : AS_ATTEMPT | AS_CALL;
+      }
+      if (attempt.node.extra && !attempt.denied && !(settled & AS_EXTRA)) {
+        flow.edge.extraAttempts += span.weight;
+        settled |= AS_EXTRA;
+      }
+      settledAs.set(span, settled);
+    }
+    this.markSeen(reading);
+  }
+
+  private count(attempt: Attempt, flow: GraphFlow, trace: TraceInfo, nowMs: number): void {
+    const { edge } = flow;
+    const { span, marks, unseenRetries, retry } = attempt;
+    const { weight } = span;
+    flow.settled = true;
+    if (marks.mode !== 'none' && !attempt.seenAtCallee)
+      this.options.onSettledTry?.(settledTry(attempt, flow));
+    if (marks.heldMs > 0) edge.held += weight;
+    if (attempt.denied) {
+      edge.denied += weight;
+      return;
+    }
+    edge.attempts += weight * (1 + unseenRetries);
+    edge.extraAttempts += weight * unseenRetries;
+    edge.failures += weight * (Number(attempt.failed) + unseenRetries);
+    if (marks.intervention === 'would-deny') edge.wouldDeny += weight;
+    else if (marks.intervention === 'would-hold') edge.wouldHold += weight;
+    if (attempt.refused) edge.refused += weight;
+    flow.noteMode(attempt.kind === 'delivery' ? marks.mode === 'protect' : attempt.isProtected, span.startMs);
+    if (!retry && !callWasCounted(attempt)) edge.calls += weight;
+    if (retry && this.options.explain)
+      (attempt.kind === 'delivery' ? this.redeliveries : this.retries).push(
+        explainRetry(attempt, retry, trace.id),
+      );
+    const attempts = attempt.number + unseenRetries;
+    if (attempts === 1) return;
+    flow.maxAttempts.note(attempts, nowMs);
+    edge.maxAttempts.note(attempts, nowMs);
+  }
+
+  private gatherEvidence(
+    attempt: Attempt,
+    flow: GraphFlow,
+    reading: Reading,
+    trace: TraceInfo,
+    nowMs: number,
+  ): void {
+    const { evidence } = flow.edge;
+    const sighting = evidence.observe(attempt, trace.key);
+    if (sighting) this.examples.offerToRules(evidence, sighting, { attempt, reading, trace }, nowMs);
+    if (attempt.number + attempt.unseenRetries > 1 && !attempt.next && !attempt.denied)
+      this.examples.offerToFlow(flow, { attempt, reading, trace }, nowMs);
+  }
+
+  private markSeen({ nodes, missingParents }: Reading): void {
+    const { onSettledRequest } = this.options;
+    let settledBefore = false;
+    for (const node of nodes) {
+      const settled = settledAs.of(node.span);
+      if (settled & SEEN) {
+        settledBefore = true;
+        continue;
+      }
+      settledAs.set(node.span, settled | SEEN);
+      if (onSettledRequest && node.site.kind === 'server' && hasAgentMarks(node))
+        onSettledRequest(settledRequest(node));
+    }
+    if (settledBefore || missingParents === 0) return;
+    this.missingParents += missingParents;
+    const orphans = nodes.filter((node) => !node.parent && !node.span.isRoot && !isExpectedOrphan(node));
+    this.lostParents += new Set(orphans.map(({ span }) => mix(span.parentHigh, span.parentLow))).size;
+  }
+}
+
+/** The publisher of a message may have been dropped long before a delivery. */
+function isExpectedOrphan(node: SpanNode): boolean {
+  return node.site.kind === 'consumer' || isFromOutside(node);
+}
+
+/** When a first attempt arrives late, one of its retries has already been counted as the call. */
+function callWasCounted(first: Attempt): boolean {
+  for (let later = first.next; later; later = later.next) if (settledAs.of(later.span) & AS_CALL) return true;
+  return false;
+}
+
+function settledTry(attempt: Attempt, { edge }: GraphFlow): SettledTry {
+  const { span, site, marks } = attempt;
+  let afterWouldDeny = false;
+  for (let earlier = attempt.previous; earlier && !afterWouldDeny; earlier = earlier.previous)
+    afterWouldDeny = earlier.marks.intervention === 'would-deny';
+  return {
+    caller: edge.caller,
+    callee: edge.callee,
+    peer: site.peer.address,
+    peerService: site.peerService,
+    mode: marks.mode,
+    startMs: span.startMs,
+    endMs: span.endMs,
+    weight: span.weight,
+    attempt: attempt.denied ? Math.max(1, marks.markedAttempt) : attempt.number,
+    failed: attempt.failed,
+    intervention: marks.intervention,
+    reason: marks.reason,
+    heldMs: marks.heldMs,
+    callSucceeded: !attempt.denied && !attempt.last.failed,
+    afterWouldDeny,
+  };
+}
+
+function hasAgentMarks({ span }: SpanNode): boolean {
+  return span.mode !== 'none' || span.intervention !== 'none';
+}
+
+function settledRequest({ site, span }: SpanNode): SettledRequest {
+  const { mode, startMs, weight, intervention, reason } = span;
+  return {
+    service: site.service.name,
+    mode,
+    startMs,
+    weight,
+    failed: isFailure(span.result),
+    intervention,
+    reason,
+  };
+}

@@ -1,0 +1,27 @@
+import { counted, formatShare } from '../../conventions/format.js';
+import { MANY_DELIVERIES } from '../evidence/evidence.js';
+import { MAX_NUMBER } from '../held/held-span.js';
+import { redeliveryAdvice } from './redelivery-advice.js';
+import type { EdgeRule } from './rule.js';
+
+/** A limit of 10 or 20 deliveries is generous, but a limit. Past this the queue shows no sign of one. */
+const ENDLESS = 2 * MANY_DELIVERIES + 5;
+
+export const poisonMessage: EdgeRule = {
+  name: 'poison-message',
+  edges: ['delivery'],
+  isExample: ({ stuck }) => stuck,
+  judge({ stuck, rates }, { caller, callee, queueSystem }) {
+    // In an outage every message comes back, and then the fault is not in any one of them.
+    const othersSucceed = rates.attempts - rates.failures >= rates.calls / 2;
+    if (stuck.most < (othersSucceed ? MANY_DELIVERIES + 1 : ENDLESS)) return null;
+    const most = `${stuck.most >= MAX_NUMBER ? 'at least ' : ''}${counted(stuck.most, 'time')}`;
+    return {
+      severity: 'warning',
+      size: stuck.deliveries,
+      message: `${caller} keeps redelivering a message that ${callee} cannot handle.`,
+      evidence: `One message was delivered ${most} and failed again. ${formatShare(rates.failures / rates.attempts)} of ${counted(rates.attempts, 'delivery', 'deliveries')} failed.`,
+      fix: `In ${callee}, ${redeliveryAdvice(queueSystem)}.`,
+    };
+  },
+};

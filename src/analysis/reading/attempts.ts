@@ -1,0 +1,112 @@
+/**
+ * Finds the spans that are attempts, and their two ends. That is usually each client span, but an SDK may put one
+ * client span around several, and gRPC or a proxy may send several requests under one, which only the server records.
+ */
+import { type Endpoint, OTHER } from '../names/service.js';
+import type { Site } from '../names/site.js';
+import type { EdgeKind } from '../results.js';
+import { Attempt, isFailure, type SpanNode } from './reading.js';
+
+export interface FoundAttempts {
+  attempts: Attempt[];
+  /** Client spans under which the server saw several requests. They stand in for those while retries are matched. */
+  outer: Attempt[];
+}
+
+export function findAttempts(nodes: readonly SpanNode[], nowMs: number): FoundAttempts {
+  const found: FoundAttempts = { attempts: [], outer: [] };
+  for (const node of nodes) {
+    const kind = kindOf(node);
+    if (!kind) continue;
+    const attempt = new Attempt(node, kind, node.answers > 1 ? -1 : found.attempts.length);
+    nameEnds(attempt, nowMs);
+    if (node.role === 'client') {
+      inheritFromServer(attempt);
+      inheritFromWrapper(attempt);
+    }
+    if (node.answers > 1) found.outer.push(attempt);
+    else {
+      node.attempt = attempt;
+      found.attempts.push(attempt);
+    }
+  }
+  return found;
+}
+
+function kindOf(node: SpanNode): EdgeKind | null {
+  const { role, site, parent } = node;
+  if (role === 'client') return 'call';
+  if (site.kind === 'producer') return site.queue && !isRequeue(node) ? 'publish' : null;
+  if (role !== 'entry') return null;
+  if (site.kind === 'consumer') return site.queue && !isBatch(node) ? 'delivery' : null;
+  if (node.enclosingClient) return node.enclosingClient.answers > 1 ? 'call' : null;
+  const isCalled = parent
+    ? parent.site.kind !== 'producer' && parent.site.service !== site.service
+    : site.kind === 'server';
+  return isCalled ? 'call' : null;
+}
+
+/** Celery retries a task by publishing it again. That is the queue's retry, and no call of the worker's. */
+function isRequeue({ span, top }: SpanNode): boolean {
+  return top.site.kind === 'consumer' && span.detailHash !== 0 && span.detailHash === top.span.detailHash;
+}
+
+/** A span around the deliveries of a batch is not a delivery itself. */
+function isBatch(node: SpanNode): boolean {
+  if (node.span.detailHash !== 0) return false;
+  for (let child = node.firstChild; child; child = child.nextSibling)
+    if (child.role === 'entry' && child.site.queue === node.site.queue) return true;
+  return false;
+}
+
+function nameEnds(attempt: Attempt, nowMs: number): void {
+  const { node, site, kind, inbound } = attempt;
+  if (kind === 'delivery') attempt.from = site.queue;
+  else if (kind === 'publish' && node.role === 'entry') attempt.from = site.endpoint;
+  else if (inbound)
+    attempt.from = inbound.role === 'entry' ? inbound.site.endpoint : inbound.site.service.endpoint('');
+
+  if (kind === 'publish') attempt.to = site.queue;
+  else attempt.to = attempt.server?.site.endpoint ?? unansweredCallee(node, nowMs);
+}
+
+function unansweredCallee({ site, top }: SpanNode, nowMs: number): Endpoint | null {
+  // Some tracers report a call to a cache or database under the callee's service name.
+  if (site.service !== top.site.service && site.peer.address === '' && site.peerService === '')
+    return site.endpoint;
+  return site.answers.endpoint(nowMs) ?? usualAnswerer(site, nowMs);
+}
+
+function usualAnswerer(site: Site, nowMs: number): Endpoint | null {
+  const service = site.answerer(nowMs);
+  return service?.endpoint(service.hasRoom ? site.operation : OTHER) ?? null;
+}
+
+/** A client span may record no outcome, or only the HTTP 200 that carries a failed RPC. */
+function inheritFromServer(attempt: Attempt): void {
+  const { answer, answers } = attempt.node;
+  if (attempt.result !== 'ok' || answers !== 1 || !answer) return;
+  const { result, status } = answer.span;
+  if (!isFailure(result) || result === 'abandoned') return;
+  const carriesRpc = attempt.site.protocol === 'http' && answer.site.protocol === 'rpc';
+  if (!carriesRpc && (attempt.status >= 0 || status < 0)) return;
+  attempt.result = result;
+  attempt.status = -1;
+}
+
+/** Two spans of one attempt, as from two layers of instrumentation, may each know only a part. */
+function inheritFromWrapper(attempt: Attempt): void {
+  const wrapper = attempt.node.enclosingClient;
+  if (wrapper?.role !== 'wrapper' || wrapper.innerClients > 1) return;
+  const { span } = attempt;
+  if (attempt.result === 'ok' && wrapper.span.result !== 'ok' && wrapper.site.protocol !== 'http') {
+    attempt.result = wrapper.span.result;
+    attempt.status = -1;
+  }
+  const isBare = span.markedAttempt === 0 && span.mode === 'none' && span.intervention === 'none';
+  if (
+    isBare &&
+    (wrapper.span.markedAttempt > 0 || wrapper.span.mode !== 'none' || wrapper.span.intervention !== 'none')
+  )
+    attempt.marks = wrapper.span;
+}

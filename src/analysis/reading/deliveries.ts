@@ -1,0 +1,144 @@
+/**
+ * Finds the deliveries that are redeliveries, and the calls in them that repeat a failed one. A queue's own count is
+ * believed. Without one, a message is redelivered if it comes to the same consumer again after its handling failed.
+ */
+import { SINGLE } from '../clients/client-profile.js';
+import { type DeliveryLog, type FailedCall, type PastDelivery, placeOf } from '../clients/delivery-log.js';
+import { mix } from '../hash.js';
+import { byStart, MAX_NUMBER } from '../held/held-span.js';
+import { groupBy } from '../lists.js';
+import { type Attempt, CLOCK_GRAIN_MS, type Reading, type SpanNode } from './reading.js';
+
+const MAX_FAILED_CALLS = 8;
+/** The next delivery may go to another host, whose clock differs, or come while the last is still being reported. */
+const OVERLAP_MS = 25 * CLOCK_GRAIN_MS;
+
+export function followDeliveries(attempts: readonly Attempt[], log: DeliveryLog): Reading['deliveries'] {
+  const sorted = attempts.toSorted((a, b) => byStart(a.span, b.span));
+  const calls = groupBy(
+    sorted.filter(({ kind }) => kind === 'call'),
+    (call) => call.inbound,
+  );
+  const byMessage = groupBy(
+    sorted.filter(({ kind }) => kind === 'delivery'),
+    (delivery) => messageOf(delivery, log),
+  );
+  return [...byMessage].flatMap(([message, deliveries]) => {
+    const history = message === null ? [] : [...log.deliveriesOf(message)];
+    const inTrace = new Map<PastDelivery, Attempt>();
+    return deliveries.flatMap((attempt) => {
+      const own = calls.get(attempt.node) ?? [];
+      const delivery = recordOf(attempt, own, history);
+      const place = placeOf(history, delivery);
+      const before = history[place - 1];
+      attempt.number = numberOf(attempt, delivery, history, place);
+      const isCopy = before !== undefined && !follows(delivery, before);
+      attempt.observed = isCopy ? { kind: 'fan-out' } : delivery.failed ? null : SINGLE;
+      if (attempt.number > 1) {
+        markRedelivery(attempt, before, before && inTrace.get(before));
+        markRepeatedCalls(own, before);
+      }
+      if (message === null) return [];
+      history.splice(place, history[place]?.id === delivery.id ? 1 : 0, delivery);
+      inTrace.set(delivery, attempt);
+      return [{ message, delivery }];
+    });
+  });
+}
+
+/** A message with no id is known by the span that published it, whose context comes with each delivery. */
+function messageOf({ span, site, node }: Attempt, log: DeliveryLog): number | null {
+  const consumer = mix(site.service.id, site.queue?.service.id ?? 0);
+  if (span.detailHash !== 0) return mix(consumer, span.detailHash);
+  if (span.isRoot) return null;
+  const message = mix(mix(consumer, span.parentHigh), span.parentLow);
+  const isKnown = node.parent ? node.parent.site.kind === 'producer' : log.deliveriesOf(message).length > 0;
+  return isKnown ? message : null;
+}
+
+function recordOf(
+  attempt: Attempt,
+  calls: readonly Attempt[],
+  history: readonly PastDelivery[],
+): PastDelivery {
+  const { span, node } = attempt;
+  const record = {
+    id: mix(span.idHigh, span.idLow),
+    parent: mix(span.parentHigh, span.parentLow),
+    startMs: span.startMs,
+    endMs: span.endMs,
+    failed: attempt.failed || (calls.at(-1)?.failed ?? false),
+    statedNumber: span.markedAttempt,
+    failedCalls: calls
+      .filter((call) => call.result !== 'ok' && call.result !== 'redirect' && !call.next)
+      .slice(-MAX_FAILED_CALLS)
+      .map(({ span: { requestHash, endMs }, result, status }) => ({ requestHash, endMs, result, status })),
+  };
+  // A repeating job may use one id for ever, but each run is published anew.
+  if (record.statedNumber === 0 && isFreshPublish(node.parent))
+    if (history[placeOf(history, record) - 1]?.parent !== record.parent) record.statedNumber = 1;
+  return record;
+}
+
+function isFreshPublish(parent: SpanNode | null): boolean {
+  const isWhole = parent?.top.role === 'entry' || parent?.top.span.isRoot === true;
+  return parent?.site.kind === 'producer' && isWhole && parent.top.site.kind !== 'consumer';
+}
+
+function follows(delivery: PastDelivery, before: PastDelivery): boolean {
+  const overlapMs = before.endMs - delivery.startMs;
+  return before.failed && overlapMs <= Math.min(OVERLAP_MS, (before.endMs - before.startMs) / 2 + 0.5);
+}
+
+/** A stated number may be a lower bound, as RabbitMQ's is, so the deliveries before it are counted too. */
+function numberOf(
+  { site }: Attempt,
+  delivery: PastDelivery,
+  history: readonly PastDelivery[],
+  place: number,
+): number {
+  if (delivery.statedNumber === 0 && site.profile.getsCopies) return 1;
+  let number = 1;
+  let current = delivery;
+  for (let back = 0; back < MAX_NUMBER; back++) {
+    number = Math.max(number, Math.max(1, current.statedNumber) + back);
+    const before = history[place - back - 1];
+    if (!before || current.statedNumber === 1) break;
+    if (current.statedNumber === 0 && !follows(current, before)) break;
+    current = before;
+  }
+  return Math.min(number, MAX_NUMBER);
+}
+
+function markRedelivery(
+  attempt: Attempt,
+  before: PastDelivery | undefined,
+  previous: Attempt | undefined,
+): void {
+  attempt.retry = {
+    basis: attempt.span.markedAttempt > 1 ? 'marker' : 'repeat',
+    afterResult: before?.failed ? 'error' : 'ok',
+    afterStatus: -1,
+    waitMs: before ? Math.max(0, attempt.span.startMs - before.endMs) : Number.NaN,
+  };
+  if (!previous) return;
+  attempt.previous = previous;
+  previous.next = attempt;
+}
+
+/** If the delivery before was not seen, a lone call, or one that fails now, is taken to have failed then. */
+function markRepeatedCalls(calls: readonly Attempt[], before: PastDelivery | undefined): void {
+  const firsts = calls.filter((call) => !call.retry && !call.denied);
+  const unmatched: FailedCall[] = [...(before?.failedCalls ?? [])];
+  for (const call of firsts) {
+    const index = unmatched.findIndex(({ requestHash }) => requestHash === call.span.requestHash);
+    const failed = index < 0 ? undefined : unmatched.splice(index, 1)[0];
+    if (!failed && (before || !(call.failed || firsts.length === 1))) continue;
+    call.retry = {
+      basis: 'redelivery',
+      afterResult: failed?.result ?? 'ok',
+      afterStatus: failed?.status ?? -1,
+      waitMs: failed ? Math.max(0, call.span.startMs - failed.endMs) : Number.NaN,
+    };
+  }
+}

@@ -1,0 +1,86 @@
+/**
+ * A poll, a loop and a fan-out also send the same request again, whether or not the last one failed.
+ * They show themselves in the gaps that follow a success, and a retry must stand out from those.
+ */
+import type { Pace } from '../clients/client-profile.js';
+import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
+
+/** Below this a gap is scheduling noise, and not a wait that someone chose. */
+export const NOISE_MS = 15;
+
+export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0 };
+
+/** `alike` are requests that look the same, by start. `parallel` if some were in flight together. */
+export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } {
+  const pace = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
+  for (let i = 1; i < alike.length; i++) {
+    const before = alike[i - 1] as Attempt;
+    const attempt = alike[i] as Attempt;
+    const gapMs = gapBetween(before, attempt);
+    if (gapMs === null) pace.parallel = true;
+    else if (before.result === 'ok' && attempt.marks.markedAttempt < 2) {
+      pace.shortestGapMs = Math.min(pace.shortestGapMs, gapMs);
+      pace.longestGapMs = Math.max(pace.longestGapMs, gapMs);
+    }
+  }
+  return pace;
+}
+
+/** Whether parallel requests went on being started with no failure to account for them, as in a pool or in batches. */
+export function isPool(alike: readonly Attempt[]): boolean {
+  const byEnd = alike.toSorted((a, b) => a.span.endMs - b.span.endMs);
+  const firstStartMs = (alike[0] as Attempt).span.startMs;
+  let ended = 0;
+  let failures = 0;
+  for (const attempt of alike) {
+    const { startMs } = attempt.span;
+    for (
+      let done = byEnd[ended];
+      done && done !== attempt && done.span.endMs <= startMs + 1;
+      done = byEnd[++ended]
+    )
+      if (done.result !== 'ok') failures++;
+    // The first requests may take a while to go out, so that one is over before the last has started.
+    const isLate = ended > 0 && startMs - firstStartMs > NOISE_MS;
+    if (isLate && --failures < 0) return true;
+  }
+  return false;
+}
+
+/** Whether a request that came this long after a failure would have come after a success too. */
+export function keepsPace(pace: Pace, gapMs: number): boolean {
+  if (pace.shortestGapMs === Infinity) return false;
+  return !(gapMs < pace.shortestGapMs * 0.75 - NOISE_MS || gapMs > pace.longestGapMs * 1.25 + NOISE_MS);
+}
+
+/**
+ * The time from one request's outcome until the client asked for another, so without any hold. Null if the second
+ * began before the first had an outcome, and NaN if it began afterwards but the spans do not say how long.
+ */
+export function gapBetween(before: Attempt, attempt: Attempt): number | null {
+  if (before.span.startMs === 0) return null;
+  const gapMs = attempt.span.startMs - before.span.endMs;
+  return gapMs >= 0 ? gapMs : gapDespiteOverlap(before, attempt, -gapMs);
+}
+
+function gapDespiteOverlap(before: Attempt, attempt: Attempt, overlapMs: number): number | null {
+  const [first, second] = [before.span, attempt.span];
+  const sinceSentMs = second.startMs - first.sentAtMs;
+  // A request that is cancelled once a later one has succeeded has lost to a hedge.
+  const hasWon = attempt.result === 'ok' && overlapMs > CLOCK_GRAIN_MS && second.endMs < first.endMs + 1;
+  if (before.result === 'abandoned' && hasWon) return null;
+  // A span can end a moment after the timer that gave up on it.
+  const slackMs = before.result === 'abandoned' ? NOISE_MS : CLOCK_GRAIN_MS;
+  if (overlapMs <= slackMs && sinceSentMs >= Math.min(overlapMs, first.durationMs - 1)) return 0;
+  if (before.result === 'ok' || before.result === 'abandoned' || before.status < 0) return null;
+  // A client that never reads a failed response leaves its span open, long after the server is done.
+  const answer = before.node.answer?.span;
+  if (answer) {
+    const leftOpen = first.endMs > second.endMs || first.durationMs > 2 * answer.durationMs + 10 * NOISE_MS;
+    const answered = (attempt.node.answer?.span.startMs ?? Infinity) >= answer.endMs - CLOCK_GRAIN_MS;
+    const waited = sinceSentMs >= answer.durationMs + (attempt.site.opaque ? NOISE_MS : 0);
+    return leftOpen && answered && waited ? sinceSentMs - answer.durationMs : null;
+  }
+  const leftOpen = !before.seenAtCallee && before.site.protocol === 'http' && overlapMs > NOISE_MS;
+  return leftOpen && sinceSentMs > (attempt.site.opaque ? 3 : 1) * NOISE_MS ? Number.NaN : null;
+}

@@ -1,0 +1,102 @@
+/**
+ * Attempts that lie under one client span: an SDK's requests under its operation, or the server spans of requests
+ * that a library, gRPC or a proxy sent unseen. The span is one call, so a repeat under it needs no other sign.
+ */
+import { byStart } from '../held/held-span.js';
+import { gapBetween, paceOf } from './gaps.js';
+import { type Attempt, CLOCK_GRAIN_MS, type SpanNode } from './reading.js';
+import { matchRepeats, sameCallee } from './repeats.js';
+
+/** Copies that a proxy sends to several servers arrive closer together than this. */
+const MIN_TIMEOUT_MS = 45;
+
+/** `alike` are the requests under one SDK operation that look the same, by start. */
+export function matchSdkAttempts(alike: readonly Attempt[]): void {
+  if (paceOf(alike).parallel) {
+    matchRepeats(alike);
+    return;
+  }
+  for (let i = 1; i < alike.length; i++) {
+    const [before, attempt] = [alike[i - 1] as Attempt, alike[i] as Attempt];
+    if (!attempt.retry && !before.next && callsForRetry(before) && sameCallee(before, attempt))
+      attempt.follow(before, 'repeat', gapBetween(before, attempt) ?? Number.NaN);
+  }
+}
+
+/** `alike` are the server spans under one client span that look the same, by start. */
+export function matchServerSpans(alike: readonly Attempt[], client: SpanNode): void {
+  const hasTrueClocks = alike.every(({ span }) => isDuring(span.startMs, client));
+  // Where the servers' clocks disagree, a success can only have come last.
+  const ordered = hasTrueClocks
+    ? alike
+    : alike.toSorted((a, b) => Number(a.result === 'ok') - Number(b.result === 'ok'));
+  for (let i = 1; i < ordered.length; i++) {
+    const [before, attempt] = [ordered[i - 1] as Attempt, ordered[i] as Attempt];
+    if (attempt.retry || before.next || !sameCallee(before, attempt)) continue;
+    const gapMs = gapBetween(before, attempt);
+    if (before.result === 'ok' && timedOut(before, attempt, client)) {
+      before.result = 'abandoned';
+      attempt.follow(before, 'repeat', Number.NaN);
+    } else if (callsForRetry(before) && (gapMs !== null || before.failed))
+      attempt.follow(before, 'repeat', gapMs ?? Number.NaN);
+  }
+  const last = ordered.at(-1) as Attempt;
+  if (last.retry?.afterResult === 'abandoned' && last.result === 'ok' && gaveUp(client))
+    last.result = 'abandoned';
+}
+
+function isDuring(timeMs: number, { span }: SpanNode): boolean {
+  return timeMs >= span.startMs - CLOCK_GRAIN_MS && timeMs <= span.endMs + CLOCK_GRAIN_MS;
+}
+
+/** A challenge is answered with credentials, which makes it another request. */
+function callsForRetry({ result, status }: Attempt): boolean {
+  return result !== 'ok' && result !== 'redirect' && status !== 401 && status !== 407;
+}
+
+/** A server that is too slow reports success, to nobody. The sign is that the request comes again. */
+function timedOut(before: Attempt, attempt: Attempt, client: SpanNode): boolean {
+  const [first, second] = [before.span, attempt.span];
+  if (Math.min(first.durationMs, second.startMs - first.startMs) < MIN_TIMEOUT_MS) return false;
+  if (first.requestHash === client.span.requestHash || client.span.innerRetries > 0) return true;
+  // The client asked for something else, so a service that is not traced may lie between, and have its reasons.
+  return !before.site.opaque && second.startMs < first.endMs;
+}
+
+function gaveUp({ span }: SpanNode): boolean {
+  return span.result !== 'ok' && (span.status < 0 || span.status === 504);
+}
+
+/**
+ * The application may retry a client span under which the server saw several requests. All are attempts of one
+ * call, so each such span in `outer` gives its place in the call to those.
+ */
+export function spliceInnerAttempts(attempts: readonly Attempt[], outer: readonly Attempt[]): void {
+  const firstUnder = new Map<SpanNode, Attempt>();
+  for (const attempt of attempts) {
+    const client = attempt.seenAtCallee && !attempt.previous ? attempt.node.enclosingClient : null;
+    const known = client && firstUnder.get(client);
+    if (client && (!known || byStart(attempt.span, known.span) < 0)) firstUnder.set(client, attempt);
+  }
+  for (const call of outer) {
+    const first = firstUnder.get(call.node);
+    if (first) replace(call, first);
+  }
+  for (const first of attempts) {
+    if (first.previous) continue;
+    for (let attempt = first; attempt.next; attempt = attempt.next)
+      attempt.next.number = Math.max(attempt.next.number, attempt.number + 1);
+  }
+}
+
+function replace(call: Attempt, first: Attempt): void {
+  let last = first;
+  while (last.next) last = last.next;
+  last.next = call.next;
+  if (call.next) call.next.previous = last;
+  if (!call.retry) return;
+  first.previous = call.previous;
+  if (call.previous) call.previous.next = first;
+  first.number = call.number;
+  first.retry = call.retry;
+}

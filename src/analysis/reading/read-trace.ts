@@ -1,0 +1,83 @@
+/** Reads one trace: spans in, attempts and their outcomes out. It changes nothing that it is given. */
+import type { DeliveryLog } from '../clients/delivery-log.js';
+import type { HeldSpan } from '../held/held-span.js';
+import { findAttempts } from './attempts.js';
+import { followDeliveries } from './deliveries.js';
+import { type Attempt, isFailure, type Reading, type RetryEvidence, type SpanNode } from './reading.js';
+import { findRequests } from './requests.js';
+import { findRetries } from './retries.js';
+import { assignRoles } from './roles.js';
+import { buildTree } from './tree.js';
+
+/** What other traces have shown. What is known of each client, and of who answers it, comes with each span's site. */
+export interface Known {
+  readonly deliveries: DeliveryLog;
+  /** By a span's slot: retries whose earlier attempt is in another trace. */
+  readonly retriesAcrossTraces: ReadonlyMap<number, RetryEvidence & { number: number }>;
+}
+
+const NO_DELIVERIES: Reading['deliveries'] = [];
+
+/** With `complete`, no more spans are expected. */
+export function readTrace(
+  spans: readonly HeldSpan[],
+  known: Known,
+  complete: boolean,
+  nowMs: number,
+): Reading {
+  const { nodes, duplicates, missingParents } = buildTree(spans);
+  assignRoles(nodes);
+  const found = findAttempts(nodes, nowMs);
+  const { attempts } = found;
+  findRetries(found, complete && missingParents > 1 && !hasTracedCaller(attempts));
+  if (known.retriesAcrossTraces.size > 0) for (const attempt of attempts) applyMatch(attempt, known);
+  let hasDeliveries = false;
+  for (const attempt of attempts) {
+    hasDeliveries ||= attempt.kind === 'delivery';
+    if (attempt.previous) shareCallee(attempt.previous, attempt);
+  }
+  const deliveries = hasDeliveries ? followDeliveries(attempts, known.deliveries) : NO_DELIVERIES;
+  for (const attempt of attempts) if (attempt.previous && !attempt.next) markFinal(attempt);
+  const failing = markExtra(nodes);
+  const requests = findRequests(nodes, attempts);
+  return { nodes, attempts, requests, deliveries, duplicates, missingParents, failing };
+}
+
+/** Whether the trace holds a client of any service whose server spans have no parent. */
+function hasTracedCaller(attempts: readonly Attempt[]): boolean {
+  const orphaned = new Set(attempts.filter(({ from }) => !from).map(({ to }) => to?.service));
+  return attempts.some(({ from, to }) => from && orphaned.has(to?.service));
+}
+
+/** Overrides what the trace alone suggested, since its spans may belong to other requests. */
+function applyMatch(attempt: Attempt, { retriesAcrossTraces }: Known): void {
+  const match = retriesAcrossTraces.get(attempt.span.slot);
+  if (!match) return;
+  attempt.number = match.number;
+  attempt.retry = match;
+  if (attempt.previous) attempt.previous.next = null;
+  attempt.previous = null;
+}
+
+/** An instance that never answered is named by the one that did. */
+function shareCallee(previous: Attempt, attempt: Attempt): void {
+  attempt.to ??= previous.to;
+  if (attempt.to) for (let at: Attempt | null = previous; at && !at.to; at = at.previous) at.to = attempt.to;
+}
+
+function markFinal(last: Attempt): void {
+  for (let earlier = last.previous; earlier; earlier = earlier.previous) earlier.final = last;
+}
+
+/** Marks retries and all that they caused, and returns whether any span failed. */
+function markExtra(nodes: readonly SpanNode[]): boolean {
+  let failing = false;
+  for (const node of nodes) {
+    const { attempt, parent } = node;
+    // A message is work of its own: a job that schedules its next run must not stay extra for ever.
+    const inherited = parent?.extra === true && attempt?.kind !== 'delivery';
+    node.extra = inherited || (attempt !== null && attempt.retry !== null);
+    failing ||= isFailure(attempt ? attempt.result : node.span.result);
+  }
+  return failing;
+}

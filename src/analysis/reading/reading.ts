@@ -1,0 +1,184 @@
+/** What reading a trace gives: its spans as a tree, the attempts among them, and the requests that began it. */
+import type { Result } from '../../traces/span.js';
+import type { Observation } from '../clients/client-profile.js';
+import type { PastDelivery } from '../clients/delivery-log.js';
+import type { HeldSpan } from '../held/held-span.js';
+import type { Endpoint } from '../names/service.js';
+import type { Site } from '../names/site.js';
+import type { EdgeKind } from '../results.js';
+
+export interface Reading {
+  /** Parents come before their children. */
+  readonly nodes: readonly SpanNode[];
+  /** Attempts, deliveries and denied tries, parents first. */
+  readonly attempts: readonly Attempt[];
+  readonly requests: readonly Request[];
+  /** The deliveries of messages that could come again, for the log that later traces are read with. */
+  readonly deliveries: readonly { message: number; delivery: PastDelivery }[];
+  /** Spans that repeat the id of an earlier one. They are in no other list. */
+  readonly duplicates: readonly HeldSpan[];
+  readonly missingParents: number;
+  /** Whether any span failed. */
+  readonly failing: boolean;
+}
+
+export type Role =
+  /** Work inside a service. */
+  | 'work'
+  /** It begins a service's part of the trace. */
+  | 'entry'
+  /** A request to a dependency. */
+  | 'client'
+  /** A client span around the real requests, as an SDK's operation is. */
+  | 'wrapper';
+
+/** A span's place in its trace. */
+export interface SpanNode {
+  readonly span: HeldSpan;
+  readonly site: Site;
+  parent: SpanNode | null;
+  firstChild: SpanNode | null;
+  nextSibling: SpanNode | null;
+  role: Role;
+  /** The entry under which it runs, which is itself for an entry, or the highest ancestor that has arrived. */
+  top: SpanNode;
+  /** The nearest client span above, if only work lies between. */
+  enclosingClient: SpanNode | null;
+  /** On a client: how many entries answered it, and one of them. */
+  answers: number;
+  answer: SpanNode | null;
+  innerClients: number;
+  attempt: Attempt | null;
+  /** Set if no traced caller waits for it. */
+  request: Request | null;
+  /** It is a retry, or has one among its ancestors. */
+  extra: boolean;
+  /** It runs for a job or a message, with no user waiting. */
+  background: boolean;
+}
+
+/** A request from outside, a job or the handling of a message. */
+export interface Request {
+  readonly node: SpanNode;
+  /** Includes a user who hung up, though the span says 200. */
+  failed: boolean;
+}
+
+/** Why an attempt is taken for a retry, and what it followed. */
+export interface RetryEvidence {
+  readonly basis: 'marker' | 'repeat' | 'other-trace' | 'redelivery';
+  /** How the attempt before it ended. `ok` and -1 if that is not known. */
+  readonly afterResult: Result;
+  readonly afterStatus: number;
+  /** The wait that the client chose, without any hold. NaN if the spans do not show it. */
+  readonly waitMs: number;
+}
+
+/** One request to a dependency, one delivery of a message, or one try that an agent denied. */
+export class Attempt {
+  readonly span: HeldSpan;
+  readonly site: Site;
+  /** The span that has the agent's or the SDK's attributes: its own, or that of a second layer of instrumentation. */
+  marks: HeldSpan;
+  /** The span's own, unless the callee's span or a wrapper's knows better. */
+  result: Result;
+  status: number;
+  /** Null when the caller is not traced. */
+  from: Endpoint | null = null;
+  /** Null when no server span, in this trace or an earlier one, has shown who the callee is. */
+  to: Endpoint | null = null;
+  /** From 1, within one inbound request or delivery. On a delivery, which delivery it is. */
+  number = 1;
+  retry: RetryEvidence | null = null;
+  /** The attempts of its call before and after it, where the trace holds them. */
+  previous: Attempt | null = null;
+  next: Attempt | null = null;
+  /** The end of the chain of `next`, once all retries are matched. Null on the last attempt itself. */
+  final: Attempt | null = null;
+  /** What it shows of its client's behaviour. */
+  observed: Observation | null = null;
+
+  constructor(
+    readonly node: SpanNode,
+    readonly kind: EdgeKind,
+    /** Its place among the reading's attempts. */
+    readonly index: number,
+  ) {
+    this.span = this.marks = node.span;
+    this.site = node.site;
+    this.result = node.span.result;
+    this.status = node.span.status;
+  }
+
+  get failed(): boolean {
+    return isFailure(this.result);
+  }
+
+  get denied(): boolean {
+    return this.marks.intervention === 'denied';
+  }
+
+  /** The callee turned it away to defend itself. */
+  get refused(): boolean {
+    return this.server?.span.intervention === 'refused';
+  }
+
+  /** Its caller runs the agent under `protect`. */
+  get isProtected(): boolean {
+    return !this.seenAtCallee && this.marks.mode === 'protect';
+  }
+
+  /** It is a retry, or stands for some. */
+  get isRepeat(): boolean {
+    return this.retry !== null || this.unseenRetries > 0;
+  }
+
+  /** The last attempt of its call that the trace holds. */
+  get last(): Attempt {
+    return this.final ?? this;
+  }
+
+  /** Whether its span is the callee's, because the caller has none for it. */
+  get seenAtCallee(): boolean {
+    return this.node.role === 'entry';
+  }
+
+  /** The callee's span. */
+  get server(): SpanNode | null {
+    return this.seenAtCallee ? this.node : this.node.answer;
+  }
+
+  /** The inbound request or job of the caller, or the highest of the caller's spans that has arrived. */
+  get inbound(): SpanNode | null {
+    const { node } = this;
+    return this.seenAtCallee && this.kind !== 'delivery' ? (node.parent?.top ?? null) : node.top;
+  }
+
+  /** The attempt or delivery whose callee made this one. Null at the top, or where a span between has not arrived. */
+  get above(): Attempt | null {
+    const { inbound } = this;
+    if (this.kind === 'delivery' || inbound?.role !== 'entry') return null;
+    return inbound.attempt ?? inbound.enclosingClient?.attempt ?? null;
+  }
+
+  /** Retries that only a count on its span shows. They came before it, and failed. */
+  get unseenRetries(): number {
+    return this.seenAtCallee ? 0 : this.marks.innerRetries;
+  }
+
+  /** Makes this the next attempt of the call that `previous` belongs to. */
+  follow(previous: Attempt, basis: RetryEvidence['basis'], waitMs: number): void {
+    this.previous = previous;
+    previous.next = this;
+    this.number = previous.number + 1;
+    this.retry = { basis, afterResult: previous.result, afterStatus: previous.status, waitMs };
+  }
+}
+
+/** A rejection, such as a 404, is no failure of the callee. */
+export function isFailure(result: Result): boolean {
+  return result !== 'ok' && result !== 'redirect' && result !== 'rejected';
+}
+
+/** Start times are often whole milliseconds. */
+export const CLOCK_GRAIN_MS = 2;

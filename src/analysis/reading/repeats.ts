@@ -1,0 +1,188 @@
+/** Infers retries that carry no marker: the same request to the same callee, after a failure. */
+import type { Pace } from '../clients/client-profile.js';
+import { MAX_RUN, outcomeClassOf } from '../clients/wait-counts.js';
+import { gapBetween, isPool, keepsPace, NO_PACE, NOISE_MS, paceOf } from './gaps.js';
+import type { Attempt } from './reading.js';
+
+/** A longer silence is a schedule, and not a backoff. */
+const MAX_WAIT_MS = 65_000;
+/** More requests than this under one missing parent come from a tool that sends a fixed trace context. */
+const MAX_UNTRACED_ATTEMPTS = 100;
+const MAX_LOOP_BODY_MS = 1000;
+/** Beyond this a gap is a wait, whatever the client usually does. */
+const LONGEST_NOISE_MS = 100;
+/** Failures that are compared with each request, which keeps the cost per span constant. */
+const MAX_CANDIDATES = 32;
+/** A repeat after these has new credentials or is waiting for something to appear, unless it fares no better. */
+const EXPECTED_REJECTIONS = { http: [401, 403, 404, 407], rpc: [5, 7, 16] };
+/** A repeat after these lost a race: it has read the new state, or waits for a lock. */
+const CONFLICTS = { http: [409, 412, 423], rpc: [10] };
+
+/** What the requests around a repeat say of it. */
+interface Context {
+  readonly parallel: boolean;
+  readonly pace: Pace;
+}
+
+/** For a client that is known to retry here, however short the gap. */
+const KNOWN_TO_RETRY: Context = { parallel: false, pace: NO_PACE };
+
+/** `alike` are the requests of one inbound request that look the same, by start. There are at least two. */
+export function matchRepeats(alike: readonly Attempt[]): void {
+  const first = alike[0] as Attempt;
+  const { opaque, profile } = first.site;
+  const isOrphan = first.seenAtCallee && !first.node.parent;
+  if (isOrphan && alike.length > MAX_UNTRACED_ATTEMPTS) return;
+  const ownPace = paceOf(alike);
+  const { parallel } = ownPace;
+  if (parallel && opaque && isPool(alike)) return;
+  const allOk = alike.every((attempt) => attempt.result === 'ok');
+  if (!parallel) {
+    if (opaque) first.observed = { kind: 'loop', gapMs: ownPace.shortestGapMs };
+    else if (allOk) first.observed = { kind: 'series', length: alike.length, pace: ownPace };
+    if (!isOrphan && !(opaque && allOk)) observeGaps(alike);
+  }
+  if (allOk || (!opaque && !parallel && profile.pollsThroughFailures)) return;
+  const hasOwnPace = parallel || ownPace.shortestGapMs < Infinity;
+  linkRetries(alike, { parallel, pace: hasOwnPace ? ownPace : usualPace(first, alike.length) });
+}
+
+/** A loop in which everything fails shows its pace only in other traces. */
+function usualPace({ site: { opaque, profile }, span }: Attempt, length: number): Pace {
+  if (!opaque) return profile.oftenRepeats(length) ? profile.pace : NO_PACE;
+  const gapMs = profile.loopGapMs(span.requestHash);
+  return gapMs === Infinity ? NO_PACE : { shortestGapMs: gapMs, longestGapMs: gapMs };
+}
+
+function observeGaps(series: readonly Attempt[]): void {
+  let run = 0;
+  for (let i = 1; i < series.length; i++) {
+    const before = series[i - 1] as Attempt;
+    const attempt = series[i] as Attempt;
+    const gapMs = gapBetween(before, attempt) ?? Number.NaN;
+    run = isAnswered(before) ? 0 : run + 1;
+    if (Number.isNaN(gapMs)) continue;
+    if (!attempt.site.opaque) attempt.observed = { kind: 'interval', afterFailure: run > 0, gapMs };
+    else if (run <= MAX_RUN) {
+      const after = outcomeClassOf(before.result, before.status);
+      attempt.observed = { kind: 'wait', after, run: Math.max(1, run), gapMs };
+    }
+  }
+}
+
+function linkRetries(alike: readonly Attempt[], context: Context): void {
+  const failures: Attempt[] = [];
+  for (const attempt of alike) {
+    if (!attempt.retry && failures.length > 0) {
+      const usually = usualReaction(attempt);
+      // With no loop in sight, a short gap is a retry already.
+      const movesOn = usually === 'moves-on' && context.pace !== NO_PACE;
+      if (!movesOn) retryOne(failures, attempt, usually === 'retries' ? KNOWN_TO_RETRY : context);
+    }
+    if (!attempt.retry && attempt.result === 'ok') forgiveWaiting(failures.at(-1), attempt);
+    if (!context.parallel) dropEarlier(failures, attempt);
+    else if (attempt.site.opaque && !attempt.retry) dropReplaced(failures, attempt);
+    if (!isAnswered(attempt) && failures.push(attempt) > MAX_CANDIDATES) failures.shift();
+  }
+}
+
+function isAnswered({ result }: Attempt): boolean {
+  return result === 'ok' || result === 'redirect';
+}
+
+/** What a gap this short has meant in the client's other traces. */
+function usualReaction({ observed, site, span }: Attempt): 'retries' | 'moves-on' | 'unclear' {
+  if (observed?.kind !== 'wait' || observed.after === 'ok' || observed.gapMs > LONGEST_NOISE_MS)
+    return 'unclear';
+  return site.profile.after(span.requestHash, observed.after, observed.run);
+}
+
+/** Prefers a failure at the same address. Parallel calls retry in the order in which they failed. */
+function retryOne(failures: Attempt[], attempt: Attempt, context: Context): void {
+  let best = -1;
+  for (let i = 0; i < failures.length; i++) {
+    const at = context.parallel ? i : failures.length - 1 - i;
+    const failure = failures[at] as Attempt;
+    if (failure.next || !couldRetry(failure, attempt, context)) continue;
+    const sameAddress = failure.span.peerHash === attempt.span.peerHash;
+    if (best < 0 || sameAddress) best = at;
+    if (sameAddress) break;
+  }
+  if (best < 0) return;
+  const failure = (best === failures.length - 1 ? failures.pop() : failures.splice(best, 1)[0]) as Attempt;
+  attempt.follow(
+    failure,
+    'repeat',
+    context.parallel ? Number.NaN : (gapBetween(failure, attempt) ?? Number.NaN),
+  );
+}
+
+/** In a series, only the latest request to a callee can be the one that is retried. */
+function dropEarlier(failures: Attempt[], attempt: Attempt): void {
+  const last = failures.at(-1);
+  if (!last) return;
+  if (last.span.peerHash === attempt.span.peerHash || (attempt.result === 'ok' && sameCallee(last, attempt)))
+    failures.pop();
+}
+
+/** A request that starts the moment another fails has taken over its place in a pool of workers. */
+function dropReplaced(failures: Attempt[], attempt: Attempt): void {
+  const replaced = failures.findIndex((failure) => (gapBetween(failure, attempt) ?? Infinity) <= NOISE_MS);
+  if (replaced >= 0) failures.splice(replaced, 1);
+}
+
+function couldRetry(failure: Attempt, attempt: Attempt, context: Context): boolean {
+  const { parallel, pace } = context;
+  const gapMs = gapBetween(failure, attempt);
+  if (gapMs === null || gapMs > MAX_WAIT_MS + failure.span.retryAfterMs || !sameCallee(failure, attempt))
+    return false;
+  const isRejected = failure.result === 'rejected';
+  if (isRejected && !repeatsRejection(failure, attempt, context === KNOWN_TO_RETRY ? Infinity : gapMs))
+    return false;
+  if (attempt.site.opaque) {
+    // These have seen the request itself, and say that it is a first attempt.
+    if (attempt.marks.markedAttempt === 1 && !isRejected && attempt.marks.marker !== 'envoy') return false;
+    // The attempts of one call shared a parent, so a request elsewhere is another call.
+    const { parent } = failure.node;
+    if (failure.previous?.node.parent === parent && attempt.node.parent !== parent) return false;
+    if (parallel && !(gapMs > NOISE_MS)) return false;
+    // A loop skips the rest of its body after a failure, and so comes round sooner than usual.
+    if (!parallel && gapMs < NOISE_MS && pace.shortestGapMs < MAX_LOOP_BODY_MS) return false;
+  }
+  return parallel || !keepsPace(pace, gapMs);
+}
+
+export function sameCallee(a: Attempt, b: Attempt): boolean {
+  if (!a.seenAtCallee && a.span.peerHash === b.span.peerHash && !(a.server && b.server)) return true;
+  if (a.to && b.to) return a.to.service === b.to.service;
+  if (a.site.peerService && b.site.peerService) return a.site.peerService === b.site.peerService;
+  return a.site.peer !== b.site.peer && a.site.peer.family === b.site.peer.family;
+}
+
+function repeatsRejection(rejected: Attempt, attempt: Attempt, gapMs: number): boolean {
+  // With one idempotency key it is the very same request, and the conflict was with its own earlier attempt.
+  if (hasStatus(rejected, CONFLICTS)) return attempt.marks.idempotencyKey === 'present';
+  if (hasStatus(rejected, EXPECTED_REJECTIONS) && attempt.status !== rejected.status) return false;
+  if (isMissing(rejected) && attempt.site.profile.awaitsMissing) return false;
+  return !attempt.site.opaque || gapMs > NOISE_MS || attempt.status === rejected.status;
+}
+
+function hasStatus({ site, status }: Attempt, statuses: { http: number[]; rpc: number[] }): boolean {
+  return (site.protocol === 'rpc' ? statuses.rpc : statuses.http).includes(status);
+}
+
+function isMissing({ site, status }: Attempt): boolean {
+  return site.protocol === 'http' && status === 404;
+}
+
+/** A run of 404s that ends in success was a poll for something to appear. */
+function forgiveWaiting(last: Attempt | undefined, success: Attempt): void {
+  if (last?.previous && isMissing(last) && !last.site.opaque) success.observed = { kind: 'appeared' };
+  for (let attempt = last; attempt?.previous && attempt.retry?.basis === 'repeat'; ) {
+    const { previous } = attempt;
+    if (!hasStatus(previous, EXPECTED_REJECTIONS)) return;
+    previous.next = attempt.previous = attempt.retry = null;
+    attempt.number = 1;
+    attempt = previous;
+  }
+}

@@ -1,0 +1,38 @@
+/** Finds the work that no traced caller waits for: users' requests, jobs and the handling of messages. */
+import { type Attempt, CLOCK_GRAIN_MS, isFailure, type Request, type SpanNode } from './reading.js';
+
+/** A request that ends sooner, with a call still running, has left that call to finish in the background. */
+const MIN_PATIENCE_MS = 250;
+
+export function findRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): Request[] {
+  const requests: Request[] = [];
+  for (const node of nodes) {
+    if (node.parent ? node.attempt?.kind !== 'delivery' : !beginsTrace(node)) continue;
+    node.request = { node, failed: isFailure(node.attempt?.result ?? node.span.result) };
+    requests.push(node.request);
+  }
+  for (const attempt of attempts) {
+    const { request } = attempt.node.top;
+    if (request && !request.failed && attempt.failed && outlasts(attempt, request.node))
+      request.failed = true;
+  }
+  return requests;
+}
+
+/** A browser or load balancer may send a trace context and no span, so a request from outside need not be a root. */
+export function isFromOutside({ parent, site }: SpanNode): boolean {
+  return !parent && site.kind === 'server' && !site.endpoint.called;
+}
+
+function beginsTrace(node: SpanNode): boolean {
+  if (!node.span.isRoot) return isFromOutside(node) || node.attempt?.kind === 'delivery';
+  if (node.role !== 'entry') return node.answers + node.innerClients > 0;
+  return node.site.kind !== 'internal' || node.firstChild !== null;
+}
+
+/** Stock instrumentation reports 200 when the client hangs up. The sign is a call that was still failing at that moment. */
+function outlasts(first: Attempt, request: SpanNode): boolean {
+  const { endMs } = request.span;
+  if (first.previous || first.node === request || first.span.startMs > endMs - MIN_PATIENCE_MS) return false;
+  return first.last.span.endMs > endMs + CLOCK_GRAIN_MS;
+}

@@ -1,0 +1,117 @@
+/** Decides which attempts of a trace are retries, by grouping those that could belong to one call. */
+import { SINGLE } from '../clients/client-profile.js';
+import { mix } from '../hash.js';
+import { byStart } from '../held/held-span.js';
+import type { FoundAttempts } from './attempts.js';
+import { NOISE_MS } from './gaps.js';
+import { matchSdkAttempts, matchServerSpans, spliceInnerAttempts } from './inner-attempts.js';
+import { followMarkers, isMarkedResend } from './markers.js';
+import { ABSENT, PairIndex } from './pair-index.js';
+import type { Attempt, SpanNode } from './reading.js';
+import { matchRepeats } from './repeats.js';
+import { startsAfter } from './roles.js';
+
+const SHORT_LIST = 8;
+/** How many spans above a request are searched for the application's attributes. */
+const MAX_PATH = 16;
+/** Scratch space, cleared before each use. */
+const index = new PairIndex();
+
+/** With `serversOnly`, server spans under different missing parents may be one client's attempts. */
+export function findRetries({ attempts, outer }: FoundAttempts, serversOnly: boolean): void {
+  const calls: Attempt[] = [];
+  let hasMarkers = false;
+  for (const attempt of outer.length > 0 ? [...attempts, ...outer] : attempts) {
+    if (attempt.kind !== 'call' || attempt.denied) continue;
+    calls.push(attempt);
+    hasMarkers ||= isMarkedResend(attempt);
+  }
+  if (hasMarkers) for (const inScope of group(calls, serversOnly, false)) followMarkers(sortByStart(inScope));
+  for (const alike of group(calls, serversOnly, true)) matchAlike(alike);
+  if (outer.length > 0) spliceInnerAttempts(attempts, outer);
+}
+
+function matchAlike(alike: Attempt[]): void {
+  const first = alike[0] as Attempt;
+  const client = first.node.enclosingClient;
+  if (alike.length === 1) first.observed = first.result === 'ok' ? SINGLE : null;
+  else if (client && first.seenAtCallee) matchServerSpans(sortByStart(alike), client);
+  else if (sdkOperationOf(first)) matchSdkAttempts(sortByStart(alike));
+  else if (isWorthMatching(alike)) matchRepeats(sortByStart(alike));
+}
+
+/** Groups the attempts of one inbound request, or with `byRequest` only those that look the same. */
+function group(calls: readonly Attempt[], serversOnly: boolean, byRequest: boolean): Attempt[][] {
+  const groups: Attempt[][] = [];
+  index.clear(calls.length);
+  for (const call of calls) {
+    // A server sees a fan-out arrive one by one, so this is safe only for a request that its URL identifies.
+    const scope = serversOnly && !call.node.parent && !call.site.opaque ? 0 : scopeOf(call);
+    const known = byRequest
+      ? index.claim(mix(scope, detailOf(call)), call.span.requestHash, groups.length)
+      : index.claim(scope, 0, groups.length);
+    if (known === ABSENT) groups.push([call]);
+    else (groups[known] as Attempt[]).push(call);
+  }
+  return groups;
+}
+
+/** The inbound request, or the missing span under which it must lie. Server spans are compared under their parent. */
+function scopeOf(call: Attempt): number {
+  const { node } = call;
+  if (call.seenAtCallee && node.enclosingClient) return ~idHash(node.enclosingClient);
+  const top = call.inbound ?? node;
+  return top.role === 'entry' && top !== node ? idHash(top) : mix(top.span.parentHigh, top.span.parentLow);
+}
+
+function idHash({ span }: SpanNode): number {
+  return mix(span.idHigh, span.idLow);
+}
+
+/** The client span of an SDK's operation that made several requests. */
+function sdkOperationOf({ node: { enclosingClient } }: Attempt): SpanNode | null {
+  return enclosingClient?.role === 'wrapper' && enclosingClient.innerClients > 1 ? enclosingClient : null;
+}
+
+/** Where the request itself says little, the application's attributes on it and around it tell calls apart. */
+function detailOf(call: Attempt): number {
+  const { node, span, site } = call;
+  if (call.seenAtCallee) return site.opaque && !node.enclosingClient ? mix(1, span.detailHash) : 1;
+  if (!site.opaque) return 0;
+  const operation = sdkOperationOf(call);
+  return mix(operation ? idHash(operation) : pathHash(node), span.detailHash);
+}
+
+/** Hash of the spans between a request and its entry. */
+function pathHash(node: SpanNode): number {
+  let hash = 0;
+  let below = node;
+  for (let depth = 0; depth < MAX_PATH && below !== node.top; depth++) {
+    const above = below.parent;
+    if (!above || above.role === 'entry') break;
+    if (above.role === 'work') hash = mix(mix(hash, above.site.nameHash), above.span.detailHash);
+    else if (!startsAfter(below, above)) hash = mix(mix(hash, above.span.requestHash), above.span.detailHash);
+    below = above;
+  }
+  return hash;
+}
+
+/** Requests that all succeeded hold no retry, but may show that their site is a loop. */
+function isWorthMatching(alike: readonly Attempt[]): boolean {
+  const { site, span } = alike[0] as Attempt;
+  if (!site.opaque || site.profile.loopGapMs(span.requestHash) >= NOISE_MS) return true;
+  return alike.some((attempt) => attempt.result !== 'ok');
+}
+
+/** Nearly all of these lists are short, and the built-in sort costs more to start than to run on them. */
+function sortByStart(attempts: Attempt[]): Attempt[] {
+  if (attempts.length > SHORT_LIST) return attempts.sort((a, b) => byStart(a.span, b.span));
+  for (let i = 1; i < attempts.length; i++) {
+    const attempt = attempts[i] as Attempt;
+    let at = i;
+    for (; at > 0 && byStart((attempts[at - 1] as Attempt).span, attempt.span) > 0; at--)
+      attempts[at] = attempts[at - 1] as Attempt;
+    attempts[at] = attempt;
+  }
+  return attempts;
+}
