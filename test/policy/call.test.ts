@@ -16,7 +16,11 @@ const CALLER = {
 /** A dependency on a virtual clock. `answer()` gives each attempt's outcome and how long it takes. */
 function setUp(options, answer = () => ['error', 0]) {
   const clock = new VirtualClock();
-  const guard = new Guard(resolveSettings(options), { clock: clock.forPolicy, random: () => 0.5, startedAtMs: 0 });
+  const guard = new Guard(resolveSettings(options), {
+    clock: clock.forPolicy,
+    random: () => 0.5,
+    startedAtMs: 0,
+  });
   const world = { clock, guard, answer, inFlight: 0, mostInFlight: 0, sentAtMs: [] };
   /** One try. Its `result` is an outcome or a denial's reason, and `atMs` when it came. */
   world.ask = (call = world.call(), then = () => {}) => {
@@ -37,7 +41,8 @@ function setUp(options, answer = () => ['error', 0]) {
     carryOut(call.ask(clock.nowMs, { onRelease: (verdict) => ++tried.releases && carryOut(verdict) }));
     return tried;
   };
-  world.call = (caller, request) => new Call(guard, { route: '', ...request }, caller && { ...CALLER, ...caller }, clock.nowMs);
+  world.call = (caller, request) =>
+    new Call(guard, { route: '', ...request }, caller && { ...CALLER, ...caller }, clock.nowMs);
   world.advance = (spanMs) => {
     clock.after(spanMs, () => {});
     clock.runUntil(clock.nowMs + spanMs);
@@ -73,12 +78,22 @@ describe('behind an open breaker', () => {
     world.advance(1900);
     expect([oldest.result, oldest.call.isHopeless(1900)]).toEqual([undefined, false]);
     world.advance(150);
-    expect([oldest.result, oldest.call.isHopeless(2050), world.ask().result]).toEqual(['breaker-open', true, 'breaker-open']);
+    expect([oldest.result, oldest.call.isHopeless(2050), world.ask().result]).toEqual([
+      'breaker-open',
+      true,
+      'breaker-open',
+    ]);
   });
 
   it('a full hold denies the oldest', () => {
     const world = withBreakerOpen({ hold: { calls: 3 } });
-    expect(times(5, () => world.ask()).map(({ result }) => result)).toEqual(['breaker-open', 'breaker-open', undefined, undefined, undefined]);
+    expect(times(5, () => world.ask()).map(({ result }) => result)).toEqual([
+      'breaker-open',
+      'breaker-open',
+      undefined,
+      undefined,
+      undefined,
+    ]);
   });
 
   it.each([
@@ -169,42 +184,59 @@ describe('a retry', () => {
   it('heeds "do not retry" unless it has waited long enough for things to change', () => {
     const final = { kind: 'error', final: true };
     const world = setUp({}, () => [final, 0]);
-    expect([retried(world, undefined, 100), retried(world, undefined, 1500)]).toEqual(['told-not-to-retry', final]);
+    expect([retried(world, undefined, 100), retried(world, undefined, 1500)]).toEqual([
+      'told-not-to-retry',
+      final,
+    ]);
   });
 });
 
 it('whatever happens: never more attempts than tries, every waiter ends once and in time, and the counts add up', () => {
-  const kind = fc.constantFrom('error', 'error', 'timeout', 'unreachable', 'throttled', 'success', 'cancelled');
+  const kind = fc.constantFrom(
+    'error',
+    'error',
+    'timeout',
+    'unreachable',
+    'throttled',
+    'success',
+    'cancelled',
+  );
   const plan = fc.record({
     atMs: fc.nat(3000),
     tries: fc.integer({ min: 1, max: 6 }),
     waitMs: fc.nat(300),
     patienceMs: fc.option(fc.nat(800)),
     route: fc.constantFrom('', 'a', 'b'),
-    caller: fc.option(fc.record({ leftAtMs: fc.nat(6000), patient: fc.boolean(), insideRetry: fc.boolean() }), { nil: undefined }),
+    caller: fc.option(
+      fc.record({ leftAtMs: fc.nat(6000), patient: fc.boolean(), insideRetry: fc.boolean() }),
+      { nil: undefined },
+    ),
   });
-  const hold = fc.record({ maxMs: fc.integer({ min: 1, max: 2000 }), calls: fc.integer({ min: 1, max: 30 }) });
+  const hold = fc.record({
+    maxMs: fc.integer({ min: 1, max: 2000 }),
+    calls: fc.integer({ min: 1, max: 30 }),
+  });
   const answers = fc.array(fc.tuple(kind, fc.nat(200)), { minLength: 1 });
   let held = 0;
   fc.assert(
-    fc.property(fc.array(plan, { size: 'large' }), answers, hold, (plans, answers, hold) => {
+    fc.property(fc.array(plan, { size: 'max', maxLength: 80 }), answers, hold, (plans, answers, hold) => {
       let turn = 0;
       const options = { hold, breaker: { minimumAttempts: 4 }, budget: { type: 'adaptive', tokens: 3 } };
       const world = setUp(options, () => answers[turn++ % answers.length]);
-      const [tries, calls] = [[], []];
+      const [tries, calls, most] = [[], [], { heldMs: 0, waiters: 0 }];
       for (const { atMs, waitMs, patienceMs, route, caller, ...loop } of plans)
         world.clock.after(atMs, () => {
           const call = world.call(caller, { route });
           calls.push(call);
           const attempt = (left) => {
             const next = ({ result }) => {
-              expect(call.heldMs).toBeLessThanOrEqual(hold.maxMs + 20);
+              most.heldMs = Math.max(most.heldMs, call.heldMs);
               if (result !== 'success' && left > 1) world.clock.after(waitMs, () => attempt(left - 1));
             };
             const tried = world.ask(call, next);
             tries.push(tried);
             held += Number(call.isHeld);
-            expect(calls.filter(({ isHeld }) => isHeld).length).toBeLessThanOrEqual(hold.calls);
+            most.waiters = Math.max(most.waiters, calls.filter(({ isHeld }) => isHeld).length);
             world.clock.after(patienceMs ?? Infinity, () => {
               if (!call.isHeld || tried.result || tried.releases) return;
               call.abandon(world.clock.nowMs);
@@ -214,6 +246,8 @@ it('whatever happens: never more attempts than tries, every waiter ends once and
           attempt(loop.tries);
         });
       world.advance(60_000);
+      expect(most.heldMs).toBeLessThanOrEqual(hold.maxMs + 20);
+      expect(most.waiters).toBeLessThanOrEqual(hold.calls);
       expect(tries.filter(({ result, releases }) => result === undefined || releases > 1)).toEqual([]);
       const unsent = tries.filter(({ result }) => !answers.some(([each]) => each === result)).length;
       expect(world.sentAtMs.length + unsent).toBe(tries.length);
