@@ -82,7 +82,11 @@ export function parseSettings<Schema extends z.ZodType>(
   const lines = mistakes.map(({ path, text }) =>
     report(offsetOf(document, path), `${path.join('.') || 'the file'}: ${text}`),
   );
-  throw new SettingsError(lines.join('\n'), mistakes.map(({ path }) => path), read());
+  throw new SettingsError(
+    lines.join('\n'),
+    mistakes.map(({ path }) => path),
+    read(),
+  );
 }
 
 /** Of a union's complaints, keeps those of the alternative whose shape the user chose. */

@@ -121,9 +121,11 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
 
   it("a callee that fails because of a stranger's short deadline opens no breaker", async () => {
     const db = await dependency(
-      ({ headers }) => new Promise((resolve) => setTimeout(resolve, Number(headers['stormgauge-timeout-ms'] ?? 0), 503)),
+      ({ headers }) =>
+        new Promise((resolve) => setTimeout(resolve, Number(headers['stormgauge-timeout-ms'] ?? 0), 503)),
     );
-    for (let request = 0; request < 25; request++) await protecting.handle(loop, { client, url: db.url }, within(30));
+    for (let request = 0; request < 25; request++)
+      await protecting.handle(loop, { client, url: db.url }, within(30));
     expect(await protecting.metric('breaker_state', { dependency: db.name })).toBe(0);
   });
 
@@ -155,27 +157,41 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
   async function afterHangUp(db, work) {
     const caller = new AbortController();
     const handler = async ({ client, url, source }, { response }) => {
-      const send = (path, options) => globalThis.loop({ client, url: url + path, ...options }).catch((error) => error.reason);
+      const send = (path, options) =>
+        globalThis.loop({ client, url: url + path, ...options }).catch((error) => error.reason);
       const left = require('node:events').once(response, 'close');
       // biome-ignore lint/security/noGlobalEval: the work travels as text, like the handler
       const result = await eval(source)(send, left);
       await send(`/result?${result}`);
     };
-    protecting.handle(handler, { client, url: db.url, source: `${work}` }, { signal: caller.signal }).catch(() => {});
+    protecting
+      .handle(handler, { client, url: db.url, source: `${work}` }, { signal: caller.signal })
+      .catch(() => {});
     await vi.waitFor(() => expect(db.requests).not.toEqual([]), PATIENCE);
     caller.abort();
-    const { url } = await vi.waitUntil(() => db.requests.find((each) => each.url.startsWith('/result')), PATIENCE);
+    const { url } = await vi.waitUntil(
+      () => db.requests.find((each) => each.url.startsWith('/result')),
+      PATIENCE,
+    );
     return url.split('?')[1];
   }
   const failsOnce = () => {
     let failures = 0;
     return dependency(({ url }) =>
-      url === '/slow' ? new Promise((resolve) => setTimeout(resolve, 500, 200)) : url === '/flaky' && failures++ === 0 ? 503 : 200,
+      url === '/slow'
+        ? new Promise((resolve) => setTimeout(resolve, 500, 200))
+        : url === '/flaky' && failures++ === 0
+          ? 503
+          : 200,
     );
   };
 
   it('a caller that hangs up stops retries, but no first attempt, in flight or to come', async () => {
-    const work = async (send, left) => [(await Promise.all([send('/slow'), left]))[0], await send('/read'), await send('/flaky', { tries: 2 })];
+    const work = async (send, left) => [
+      (await Promise.all([send('/slow'), left]))[0],
+      await send('/read'),
+      await send('/flaky', { tries: 2 }),
+    ];
     expect(await afterHangUp(await failsOnce(), work)).toBe('1,1,caller-left');
   });
 
@@ -188,7 +204,9 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
   });
 
   it('a caller that hangs up stops no retry that another request may be waiting for', async () => {
-    const sharing = protecting.run(() => new Promise((resolve) => Object.assign(globalThis, { share: resolve })));
+    const sharing = protecting.run(
+      () => new Promise((resolve) => Object.assign(globalThis, { share: resolve })),
+    );
     await vi.waitUntil(() => protecting.run(() => globalThis.share !== undefined), PATIENCE);
     const work = async (send, left) => {
       await Promise.all([send('/read'), left]);
@@ -257,7 +275,9 @@ it('leaves next to nothing on a signal that many calls share', async () => {
   const left = await protecting.run(async (url) => {
     const { signal } = new AbortController();
     for (let call = 0; call < 50; call++) await (await fetch(url, { signal })).text();
-    const dependants = Object.getOwnPropertySymbols(signal).find((key) => key.description === 'kDependantSignals');
+    const dependants = Object.getOwnPropertySymbols(signal).find(
+      (key) => key.description === 'kDependantSignals',
+    );
     return require('node:events').getEventListeners(signal, 'abort').length + (signal[dependants]?.size ?? 0);
   }, `${db.url}/impatient`);
   expect(left).toBeLessThanOrEqual(1);
@@ -274,7 +294,9 @@ it.each([
   [{ 'x-real-ip': '198.51.100.4' }, null],
 ])('answers a request with %j with x-should-retry: %s', async (headers, expected) => {
   const db = await dependency([503, { 'x-should-retry': 'false' }]);
-  expect((await protecting.handle(loop, { url: db.url }, { headers })).headers.get('x-should-retry')).toBe(expected);
+  expect((await protecting.handle(loop, { url: db.url }, { headers })).headers.get('x-should-retry')).toBe(
+    expected,
+  );
 });
 
 it('reports under observe what protect would have denied, and how much of it succeeded', async () => {

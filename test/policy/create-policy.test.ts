@@ -190,7 +190,9 @@ describe('failing fast', () => {
 
 describe('by default', () => {
   const open = async (policy, clock) => {
-    const failing = Array.from({ length: 25 }, () => policy.execute(fail, { method: 'POST' }).catch(() => {}));
+    const failing = Array.from({ length: 25 }, () =>
+      policy.execute(fail, { method: 'POST' }).catch(() => {}),
+    );
     await clock.advance(0);
     await Promise.all(failing);
     expect(policy.state().breaker).toBe('open');
@@ -200,7 +202,9 @@ describe('by default', () => {
     const { policy, clock, decisions } = setUp();
     await open(policy, clock);
     const store = new AsyncLocalStorage();
-    const calls = ['a', 'b', 'c'].map((name) => store.run(name, () => policy.execute(() => store.getStore())));
+    const calls = ['a', 'b', 'c'].map((name) =>
+      store.run(name, () => policy.execute(() => store.getStore())),
+    );
     await clock.advance(200);
     expect(await Promise.all(calls)).toEqual(['a', 'b', 'c']);
     expect(decisions.at(-1)).toMatchObject({ action: 'hold', reason: 'breaker-open' });
@@ -210,7 +214,9 @@ describe('by default', () => {
     const { policy, clock } = setUp();
     await open(policy, clock);
     const controller = new AbortController();
-    const calls = Array.from({ length: 50 }, () => policy.execute(fail, { signal: controller.signal }).catch((error) => error));
+    const calls = Array.from({ length: 50 }, () =>
+      policy.execute(fail, { signal: controller.signal }).catch((error) => error),
+    );
     expect(getEventListeners(controller.signal, 'abort')).toHaveLength(1);
     controller.abort('enough');
     expect(new Set(await Promise.all(calls))).toEqual(new Set(['enough']));
@@ -248,7 +254,9 @@ describe('by default', () => {
   it('runs a bug once and blames nobody, but retries a network failure of fetch', async () => {
     const { finish } = setUp();
     const bug = vi.fn(() => null.field);
-    const offline = vi.fn(() => Promise.reject(new TypeError('fetch failed', { cause: new Error('closed') })));
+    const offline = vi.fn(() =>
+      Promise.reject(new TypeError('fetch failed', { cause: new Error('closed') })),
+    );
     await finish(bug);
     await finish(offline);
     expect([bug.mock.calls.length, offline.mock.calls.length]).toEqual([1, 3]);

@@ -11,7 +11,12 @@ import { fakeClock } from '../support/fake-clock.js';
 const FIRST = { route: '', attempts: 0 };
 const RETRY = { ...FIRST, attempts: 1, previous: { kind: 'error' } };
 const guardWith = (options, more) =>
-  new Guard(resolveSettings({ hold: 'off' }, options), { clock: fakeClock(), random: () => 0.5, startedAtMs: 0, ...more });
+  new Guard(resolveSettings({ hold: 'off' }, options), {
+    clock: fakeClock(),
+    random: () => 0.5,
+    startedAtMs: 0,
+    ...more,
+  });
 
 /** Gives the call, with the reason for its denial if there was one. */
 function begin(guard, { route, traits, attempts, previous }, nowMs) {
@@ -57,7 +62,9 @@ describe('budgets', () => {
 
   it("keeps retries after a 429 from spending what others' retries need", () => {
     const guard = guardWith();
-    expect(allowedOf(50, () => play(guard, 'throttled', 0, { ...RETRY, previous: { kind: 'throttled' } }))).toBe(20);
+    expect(
+      allowedOf(50, () => play(guard, 'throttled', 0, { ...RETRY, previous: { kind: 'throttled' } })),
+    ).toBe(20);
     expect(guard.budgetTokens(0)).toBe(20);
   });
 
@@ -80,7 +87,10 @@ describe('budgets', () => {
       (n) => 3 + 0.1 * (n.firstSuccesses + n.retrySuccesses),
     ],
     [{ type: 'token-bucket', tokens: 3, refillPerSecond: 2 }, (n) => 3 + n.nowMs / 500],
-    [{ type: 'adaptive', tokens: 3 }, (n) => 3 + 0.2 * n.firstSuccesses + 7 * n.retrySuccesses + (3 * n.nowMs) / 40_000],
+    [
+      { type: 'adaptive', tokens: 3 },
+      (n) => 3 + 0.2 * n.firstSuccesses + 7 * n.retrySuccesses + (3 * n.nowMs) / 40_000,
+    ],
   ])('never lets retries exceed %o', (budget, allowance) => {
     const steps = fc.array(
       fc.tuple(fc.boolean(), fc.constantFrom('success', 'error', 'timeout'), fc.nat(300)),
@@ -221,20 +231,28 @@ describe('breaker', () => {
 });
 
 describe('one tenant in trouble', () => {
-  const of = (attempt, tenant, id) => ({ ...attempt, route: 'GET /orders/*', traits: () => ({ tenant, id }) });
+  const of = (attempt, tenant, id) => ({
+    ...attempt,
+    route: 'GET /orders/*',
+    traits: () => ({ tenant, id }),
+  });
 
   it.each([[['a']], [['a', 'b', 'c']]])('%j opens and uses up nothing for the others', (noisy) => {
     const guard = guardWith();
     const fail = (attempt) => (id) => play(guard, 'error', 0, of(attempt, noisy[id % noisy.length], id));
     expect(allowedOf(200, fail(RETRY))).toBe(20);
-    expect(allowedOf(50, (id) => play(guard, 'success', 0, of(id % 2 ? FIRST : RETRY, `healthy ${id}`, id)))).toBe(50);
+    expect(
+      allowedOf(50, (id) => play(guard, 'success', 0, of(id % 2 ? FIRST : RETRY, `healthy ${id}`, id))),
+    ).toBe(50);
     expect(allowedOf(200, fail(FIRST))).toBe(0);
   });
 
   it('is an outage after all when the others fail too', () => {
     const guard = guardWith();
     allowedOf(100, (id) => play(guard, 'error', 0, of(FIRST, 'a', id)));
-    expect(allowedOf(500, (id) => play(guard, 'error', 0, of(FIRST, `other ${id}`, id)))).toBeLessThanOrEqual(6);
+    expect(allowedOf(500, (id) => play(guard, 'error', 0, of(FIRST, `other ${id}`, id)))).toBeLessThanOrEqual(
+      6,
+    );
   });
 });
 

@@ -79,7 +79,9 @@ export function loadSettings(): void {
 
 /** Gives the sentence that says what is in force. */
 function salvage(error: unknown, mode: Mode): string {
-  const saved = contain('config', () => (require('./salvage.js') as typeof Salvage).salvageSettings(error, mode));
+  const saved = contain('config', () =>
+    (require('./salvage.js') as typeof Salvage).salvageSettings(error, mode),
+  );
   applySettings(saved ?? defaultSettings('observe'));
   return saved
     ? 'The rest of the file is in force. A dependency with a mistake runs under observe until it is mended.'

@@ -41,7 +41,8 @@ export function salvageSettings(error: unknown, fallbackMode: Mode): AgentSettin
 function drop(tree: Tree, [key = '', ...rest]: readonly PropertyKey[]): void {
   const child = tree[key];
   const [next] = rest;
-  if (next !== undefined && Array.isArray(child) && rest.length === 1) tree[key] = child.filter((_, at) => at !== next);
+  if (next !== undefined && Array.isArray(child) && rest.length === 1)
+    tree[key] = child.filter((_, at) => at !== next);
   else if (next !== undefined && isTree(child) && next in child) drop(child, rest);
   else {
     delete tree[key];

@@ -24,8 +24,12 @@ const READ = `return redis.call('HMGET', KEYS[1], 'tokens', 'at')`;
 /** Each script touches one key, as Redis Cluster demands. */
 export function spendInRedis(redis: RedisClient, { current, former }: RedisPrefix): SharedSpend {
   return async (client, { tokens, refillPerSecond }) => {
-    const before = former ? ((await redis.eval(READ, 1, `${former}retries:${client}`)) as (string | null)[]) : [];
+    const before = former
+      ? ((await redis.eval(READ, 1, `${former}retries:${client}`)) as (string | null)[])
+      : [];
     const start = before.filter((field) => field !== null);
-    return Number(await redis.eval(SPEND, 1, `${current}retries:${client}`, tokens, refillPerSecond, ...start));
+    return Number(
+      await redis.eval(SPEND, 1, `${current}retries:${client}`, tokens, refillPerSecond, ...start),
+    );
   };
 }

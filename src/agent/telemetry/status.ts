@@ -1,5 +1,10 @@
 // What `stormgauge doctor` reads from a running agent, at /status.
-import { BREAKER_STATES, type BreakerState, type DenialReason, type HoldOutcome } from '../../conventions/reasons.js';
+import {
+  BREAKER_STATES,
+  type BreakerState,
+  type DenialReason,
+  type HoldOutcome,
+} from '../../conventions/reasons.js';
 import type { PolicySettings } from '../../policy/settings.js';
 import { type FileStatus, fileStatus } from '../config/load.js';
 import { type Mode, settings } from '../config/settings.js';
@@ -85,7 +90,9 @@ function dependencyStatus(name: string, samples: Sample[]): DependencyStatus {
     retries: read('retries'),
     breaker: BREAKER_STATES[read('breakerState')] ?? 'closed',
     held: Object.fromEntries(
-      samples.filter(({ metric }) => metric === 'held').map(({ labels, values }) => [labels.outcome, values[0]]),
+      samples
+        .filter(({ metric }) => metric === 'held')
+        .map(({ labels, values }) => [labels.outcome, values[0]]),
     ),
     denied: denials('true').map(({ reason, tries }) => ({ reason, tries })),
     wouldDeny: denials('false'),

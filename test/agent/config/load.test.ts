@@ -67,13 +67,19 @@ dependencies:
     });
     expect(await service.metric('config_faults')).toBeGreaterThanOrEqual(5);
     writeFileSync(service.path, 'mode: protect');
-    await vi.waitFor(async () => expect(await service.metric('config_faults')).toBe(0), { ...PATIENCE, interval: 200 });
+    await vi.waitFor(async () => expect(await service.metric('config_faults')).toBe(0), {
+      ...PATIENCE,
+      interval: 200,
+    });
   });
 
-  it.for(['mode: [', 'mode: obsrve'])('runs under observe after %j at start-up', async (config, { expect, onTestFinished }) => {
-    const service = await start({ mode: 'protect', config }, onTestFinished);
-    expect([(await service.status()).mode, await service.metric('config_faults')]).toEqual(['observe', 1]);
-  });
+  it.for(['mode: [', 'mode: obsrve'])(
+    'runs under observe after %j at start-up',
+    async (config, { expect, onTestFinished }) => {
+      const service = await start({ mode: 'protect', config }, onTestFinished);
+      expect([(await service.status()).mode, await service.metric('config_faults')]).toEqual(['observe', 1]);
+    },
+  );
 
   it('keeps the last good settings when it goes wrong or missing', async ({ expect, onTestFinished }) => {
     const service = await start({ config: 'mode: protect' }, onTestFinished);

@@ -21,7 +21,12 @@ await redis.ping();
 console.log('at', await app.listen({ host: '127.0.0.1', port: 0 }));`;
 
 /** As version 0.1.0 stored the answer to this request. */
-const VERSION_1 = {"key":"stormgauge:idempotency:mnXscOw5JQBU5rFJYJvb4SpG0Xt9sMhizI11-wxTFhE","record":"{\"state\":\"finished\",\"fingerprint\":\"tV70u2dS6palX4bJ1llyyFNbXonh3Bz1s89T0DT0mI4\",\"answer\":{\"status\":200,\"headers\":{\"content-type\":\"text/plain; charset=utf-8\"},\"body\":\"cGFpZCBiZWZvcmUgdGhlIHVwZ3JhZGU=\"}}","body":"paid before the upgrade"};
+const VERSION_1 = {
+  key: 'stormgauge:idempotency:mnXscOw5JQBU5rFJYJvb4SpG0Xt9sMhizI11-wxTFhE',
+  record:
+    '{"state":"finished","fingerprint":"tV70u2dS6palX4bJ1llyyFNbXonh3Bz1s89T0DT0mI4","answer":{"status":200,"headers":{"content-type":"text/plain; charset=utf-8"},"body":"cGFpZCBiZWZvcmUgdGhlIHVwZ3JhZGU="}}',
+  body: 'paid before the upgrade',
+};
 
 describe.skipIf(!redisProgram)('two processes that share Redis', () => {
   let redis;
@@ -54,12 +59,20 @@ describe.skipIf(!redisProgram)('two processes that share Redis', () => {
     expect((await pay(apps[1], 'many', { 'x-api-key': 'two' })).body).toContain('for two');
   });
 
-  it("do not share keys with another service", async ({ onTestFinished }) => {
-    const others = [{ env: { OTEL_SERVICE_NAME: 'refunds' } }, ...['mail', 'post'].map((name) => ({ env: { OTEL_SERVICE_NAME: '' }, name }))].map(({ env, name }) =>
-      launch({ files: { 'app.mjs': APP, 'package.json': JSON.stringify({ name }) }, flags: [], env: { REDIS: redis.url, ...env } }),
+  it('do not share keys with another service', async ({ onTestFinished }) => {
+    const others = [
+      { env: { OTEL_SERVICE_NAME: 'refunds' } },
+      ...['mail', 'post'].map((name) => ({ env: { OTEL_SERVICE_NAME: '' }, name })),
+    ].map(({ env, name }) =>
+      launch({
+        files: { 'app.mjs': APP, 'package.json': JSON.stringify({ name }) },
+        flags: [],
+        env: { REDIS: redis.url, ...env },
+      }),
     );
     onTestFinished(() => Promise.all(others.map((app) => app.stop())));
-    for (const app of [apps[0], ...others]) expect((await pay(app, 'same')).body).toContain(`paid by ${app.child.pid} `);
+    for (const app of [apps[0], ...others])
+      expect((await pay(app, 'same')).body).toContain(`paid by ${app.child.pid} `);
   });
 
   it('honour keys and retry buckets of format version 1', async ({ onTestFinished }) => {

@@ -49,7 +49,9 @@ beforeAll(async () => {
   sink = await startSpanSink();
   const traced = { collector: sink.url, env: { OTEL_BSP_SCHEDULE_DELAY: '50' } };
   [service, stuck, brief] = await Promise.all(
-    [CONFIG, STUCK, BRIEF].map((config) => startService({ mode: 'protect', prelude: PRELUDE, config, ...traced })),
+    [CONFIG, STUCK, BRIEF].map((config) =>
+      startService({ mode: 'protect', prelude: PRELUDE, config, ...traced }),
+    ),
   );
 });
 afterAll(async () => {
@@ -64,7 +66,15 @@ const openBreaker = (app, url) =>
   }, url);
 const held = (app, db, outcome) => app.metric('held_total', { dependency: db.name, outcome });
 const spanWith = (db, attribute) =>
-  vi.waitUntil(() => sink.spans().find(({ attributes }) => attributes['url.full']?.startsWith(`${db.url}/`) && attribute in attributes), PATIENCE);
+  vi.waitUntil(
+    () =>
+      sink
+        .spans()
+        .find(
+          ({ attributes }) => attributes['url.full']?.startsWith(`${db.url}/`) && attribute in attributes,
+        ),
+    PATIENCE,
+  );
 
 describe.each(['fetch', 'node:http', 'axios', 'got', 'undici'])('%s', (client) => {
   it('waits behind an open breaker, and is served when the dependency is back', async () => {
@@ -83,14 +93,17 @@ describe.each(['fetch', 'node:http', 'axios', 'got', 'undici'])('%s', (client) =
     expect(await service.metric('attempts_total', { dependency: db.name })).toBe(6);
     const span = await spanWith(db, 'stormgauge.held_ms');
     expect(span.attributes).not.toHaveProperty(['stormgauge.denied']);
-    expect((span.endTimeUnixNano - span.startTimeUnixNano) / 1e6).toBeGreaterThan(span.attributes['stormgauge.held_ms'] - 5);
+    expect((span.endTimeUnixNano - span.startTimeUnixNano) / 1e6).toBeGreaterThan(
+      span.attributes['stormgauge.held_ms'] - 5,
+    );
   });
 
   it.each(['signal', 'timeout'])('stops waiting on its own %s, and sends nothing', async (how) => {
     const db = await dependency(503);
     await openBreaker(stuck, db.url);
     const { error } = await stuck.handle(
-      ({ client, url, how }) => clients[client](url, how === 'signal' ? { signal: AbortSignal.timeout(50) } : { timeoutMs: 50 }),
+      ({ client, url, how }) =>
+        clients[client](url, how === 'signal' ? { signal: AbortSignal.timeout(50) } : { timeoutMs: 50 }),
       { client, url: db.url, how },
     );
     expect(`${error.name} ${error.message}`).toMatch(/abort|cancel|timeout/i);
@@ -103,14 +116,19 @@ describe('gRPC', () => {
   async function failingStock(app) {
     const stock = Object.assign(await grpcServer(), { failing: true, failed: 0 });
     opened.push(stock);
-    await app.handle(async (port) => Promise.reject(await Promise.all([askStock(port), askStock(port)])), stock.port);
+    await app.handle(
+      async (port) => Promise.reject(await Promise.all([askStock(port), askStock(port)])),
+      stock.port,
+    );
     return Object.assign(stock, { name: `127.0.0.1:${stock.port}` });
   }
 
   it('waits behind an open breaker, and is served when the dependency is back', async () => {
     const stock = await failingStock(service);
     stock.failing = false;
-    expect(await service.run((port) => Promise.all([1, 2, 3].map(() => askStock(port))), stock.port)).toEqual(['ok', 'ok', 'ok']);
+    expect(await service.run((port) => Promise.all([1, 2, 3].map(() => askStock(port))), stock.port)).toEqual(
+      ['ok', 'ok', 'ok'],
+    );
     expect(await held(service, stock, 'released')).toBeGreaterThanOrEqual(2);
   });
 
@@ -134,7 +152,8 @@ describe('gRPC', () => {
 it('stops waiting when the caller leaves', async () => {
   const db = await dependency(503);
   await openBreaker(stuck, db.url);
-  const handler = (url) => fetch(url, console.log('asked')).catch((error) => console.log('ended', error.reason));
+  const handler = (url) =>
+    fetch(url, console.log('asked')).catch((error) => console.log('ended', error.reason));
   const caller = new AbortController();
   stuck.handle(handler, db.url, { signal: caller.signal }).catch(() => {});
   await stuck.printed(/(asked)/);
@@ -148,11 +167,19 @@ it('holds nothing under observe, and counts what it would have', async () => {
   await openBreaker(service, `${db.url}/observed`);
   await service.run((url) => fetch(url), `${db.url}/observed`);
   expect([db.requests.length, await held(service, { name: 'observed' }, 'observed')]).toEqual([3, 1]);
-  expect((await spanWith(db, 'stormgauge.would_hold')).attributes['stormgauge.would_hold']).toBe('breaker-open');
+  expect((await spanWith(db, 'stormgauge.would_hold')).attributes['stormgauge.would_hold']).toBe(
+    'breaker-open',
+  );
 });
 
 it.each([
-  ['got', (url) => require('got').default(url, { retry: { limit: 30, calculateDelay: (next) => next.computedValue && 100 } }).then(() => 'ok')],
+  [
+    'got',
+    (url) =>
+      require('got')
+        .default(url, { retry: { limit: 30, calculateDelay: (next) => next.computedValue && 100 } })
+        .then(() => 'ok'),
+  ],
   [
     'a wrapper that retries only what fetch throws for a network failure',
     async (url) => {
@@ -194,16 +221,26 @@ it("takes neither its own stall nor the answers behind it for the dependency's t
 
 it("spares one tenant another's open breaker, wherever the request names the tenant", async () => {
   for (const place of ['path', 'query', 'header', 'body']) {
-    const db = await dependency((request) => (JSON.stringify([request.url, request.headers['x-tenant'], `${request.body}`]).includes('t7') ? 500 : 200));
+    const db = await dependency((request) =>
+      JSON.stringify([request.url, request.headers['x-tenant'], `${request.body}`]).includes('t7')
+        ? 500
+        : 200,
+    );
     const statuses = await stuck.run(
       async ({ url, place }) => {
         const send = (tenant, id) =>
-          fetch(`${url}/${place === 'path' ? tenant : 'all'}/orders/${id}?${place === 'query' ? `for=${tenant}` : ''}`, {
-            method: 'POST',
-            headers: place === 'header' ? { 'x-tenant': tenant } : {},
-            body: JSON.stringify({ id, tenant: place === 'body' ? tenant : undefined }),
-            signal: AbortSignal.timeout(tenant === 't7' && id > 4 ? 50 : 10_000),
-          }).then(({ status }) => status, ({ name }) => name);
+          fetch(
+            `${url}/${place === 'path' ? tenant : 'all'}/orders/${id}?${place === 'query' ? `for=${tenant}` : ''}`,
+            {
+              method: 'POST',
+              headers: place === 'header' ? { 'x-tenant': tenant } : {},
+              body: JSON.stringify({ id, tenant: place === 'body' ? tenant : undefined }),
+              signal: AbortSignal.timeout(tenant === 't7' && id > 4 ? 50 : 10_000),
+            },
+          ).then(
+            ({ status }) => status,
+            ({ name }) => name,
+          );
         await Promise.all([1, 2, 3, 4].map((id) => send('t7', id)));
         return [await send('t8', 5), await send('t7', 6)];
       },

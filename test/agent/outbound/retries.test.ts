@@ -22,7 +22,9 @@ beforeAll(async () => {
   [observing, protecting, retrying] = await Promise.all([
     startService({ config: LIMITED, ...traced }),
     startService({ mode: 'protect', config: LIMITED, ...traced }),
-    startService({ config: 'mode: protect\ndefaults: {retry: {attempts: 3, limit: 5}, backoff: {base: 1ms}}' }),
+    startService({
+      config: 'mode: protect\ndefaults: {retry: {attempts: 3, limit: 5}, backoff: {base: 1ms}}',
+    }),
   ]);
 });
 afterAll(async () => {
@@ -246,7 +248,9 @@ it.each([
     (url) =>
       new Promise((resolve, reject) => {
         const headers = { expect: '100-continue', 'content-length': 4 };
-        const request = require('node:http').request(url, { method: 'POST', headers }, (each) => resolve(each.resume()));
+        const request = require('node:http').request(url, { method: 'POST', headers }, (each) =>
+          resolve(each.resume()),
+        );
         request.on('error', reject).on('continue', () => request.end('data'));
       }),
   ],
