@@ -2,6 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import type { Problem } from './api/request.js';
 import { href } from './routes.js';
+import { dateAndClock } from './time.js';
 
 export type Tone = 'critical' | 'warning' | 'info' | 'good' | 'quiet';
 
@@ -57,6 +58,11 @@ export function Awaiting({ problem }: { problem?: Problem }) {
       <p>It appears as soon as the collector answers for it.</p>
     </Empty>
   );
+}
+
+/** For what the collector remembers but does not see now. */
+export function LastSeen({ atMs }: { atMs?: number }) {
+  return atMs === undefined ? null : <p class="hint">Last seen {dateAndClock(atMs)}</p>;
 }
 
 /** `bdi` keeps a name's own direction marks from reordering the text around it. */

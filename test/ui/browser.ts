@@ -24,7 +24,10 @@ export async function openTab(browser, url, options = {}) {
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('dialog', (dialog) => faults.push(`dialog: ${dialog.message()}`));
   page.on('console', (line) => /Content Security Policy/i.test(line.text()) && faults.push(line.text()));
-  page.on('request', (sent) => new URL(sent.url()).origin === new URL(url).origin || faults.push(sent.url()));
+  page.on('request', (sent) => {
+    const isOwn = sent.isNavigationRequest() || new URL(sent.url()).origin === new URL(page.url()).origin;
+    if (!isOwn) faults.push(sent.url());
+  });
   await page.goto(url);
   return { page, faults };
 }
@@ -33,6 +36,12 @@ export const heading = (page, name) => page.getByRole('heading', { name }).first
 export const focusedText = (page) => page.evaluate(() => document.activeElement.textContent);
 export const card = (page, name) => page.getByRole('region', { name, exact: true });
 export const goTo = (page, name) => page.getByRole('navigation').getByRole('link', { name }).click();
+
+export async function copiedMarkdown(page): Promise<string> {
+  await page.getByRole('button', { name: 'Copy as Markdown' }).press('Enter');
+  await page.getByRole('button', { name: 'Copied' }).waitFor();
+  return page.evaluate(() => navigator.clipboard.readText());
+}
 
 /** What axe-core finds wrong, a line for each element. It takes a page of Playwright or of Puppeteer. */
 export async function accessibilityFaults(page): Promise<string[]> {

@@ -122,11 +122,7 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     const day = busyAnswers().protection;
     const protection = ({ query }) =>
       query.period === 'day' ? day : { ...day, rows: [evidence(query.period, 'db')] };
-    await using tab = await openScripted(
-      'protection',
-      { protection },
-      { permissions: ['clipboard-read', 'clipboard-write'] },
-    );
+    await using tab = await openScripted('protection', { protection });
     const { page } = tab;
     expect(await page.getByRole('article').first().textContent()).toMatch(
       /^Requests to ordersWould cost users.*Would refuse540 \(54%\).*overloaded: 540 .* 540 in fact succeeded/,

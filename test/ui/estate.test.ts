@@ -3,6 +3,7 @@ import {
   at,
   BUSY_VIEWS,
   busyAnswers,
+  chain,
   edge,
   finding,
   hop,
@@ -63,7 +64,7 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
     const findings = [
       finding('a', 'db', { severity: 'critical' }),
       finding('b', 'db', { severity: 'critical', rule: 'no-jitter' }),
-      finding('c', 'cache'),
+      finding('c', 'cache', { lastSeenAtMs: at(0) }),
     ];
     await using tab = await openScripted('findings', { findings: { findings } });
     const { page } = tab;
@@ -73,6 +74,7 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
     await eventually(listed).toEqual(['a → db', 'c → cache']);
     await page.getByLabel('Severity').selectOption('warning');
     await eventually(listed).toEqual(['c → cache']);
+    await page.getByText('Last seen 2 Jan, 03:04:00 UTC').waitFor();
     await page.getByLabel('Service', { exact: true }).fill('DB');
     await page.getByText('0 of 3 findings').waitFor();
   });
@@ -111,6 +113,24 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
     );
     await page.locator('.edge.storm text').click();
     await card(page, 'Overview').waitFor();
+  });
+
+  it('marks protected hops and queues in a chain, and says "cut first" only where there is a choice', async () => {
+    const [single, upper] = [hop('cron', 'db'), hop('gateway', 'orders')];
+    const chains = [
+      chain([single], { ...single, worstCase: 1 }),
+      chain([upper, hop('orders', 'db', { protected: true })], { ...upper, worstCase: 3 }),
+      busyAnswers().chains.chains[0],
+    ];
+    await using tab = await openScripted('chains', { ...busyAnswers(), chains: { chains } });
+    const { page } = tab;
+    await eventually(() => page.locator('.chain').allTextContents()).toEqual([
+      'cron3 attemptsdb',
+      'gateway3 attemptscut firstorders3 attemptsprotecteddb',
+      `ordersno retry seenmails (queue)5 deliveriesmailer3 attemptsprotected${LONG_NAME}`,
+    ]);
+    await page.locator('.stop.queue a').click();
+    expect(await page.locator('.node.queue > title').textContent()).toBe('mails (queue)');
   });
 
   it('puts the one critical incident above 199 newer warnings, and keeps the map within reach', async () => {
@@ -164,7 +184,7 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
   });
 
   it.each([
-    ['a desktop, light', {}],
+    ['a desktop, light', undefined],
     ['320 px, dark', PHONE],
   ])(
     'cuts no text and passes the accessibility check in every view, on %s',

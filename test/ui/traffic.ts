@@ -8,12 +8,15 @@ const text = (key, stringValue) => ({ key, value: { stringValue } });
 const number = (key, intValue) => ({ key, value: { intValue } });
 const nanos = (ms) => `${ms}000000`;
 
-/** One request along `path`. With `attempts` above 1 the last service fails, and each hop tries that often. */
-function request({ path, attempts = 1, retryAttributes = {}, refused = false }, startMs, record) {
+/** One request along `path`. With `attempts` above 1 the last service fails, and each hop tries that often, after `goodCalls` that succeed. */
+function request(
+  { path, attempts = 1, retryAttributes = {}, refused = false, goodCalls = 0 },
+  startMs,
+  record,
+) {
   const traceId = randomBytes(16).toString('hex');
-  const failing = attempts > 1;
 
-  function span(service, kind, parentSpanId, fromMs, attributes, work) {
+  function span(service, kind, parentSpanId, fromMs, attributes, failing, work) {
     const spanId = randomBytes(8).toString('hex');
     const toMs = work(spanId, fromMs + 1) + 1;
     record(service, {
@@ -34,11 +37,11 @@ function request({ path, attempts = 1, retryAttributes = {}, refused = false }, 
     return toMs;
   }
 
-  function serve(depth, parentId, fromMs) {
+  function serve(depth, parentId, fromMs, failing) {
     const last = depth === path.length - 1;
     const attributes = [text('http.route', '/stock'), text('url.path', '/stock')];
     if (last && refused) attributes.push(text('stormgauge.refused', 'overloaded'));
-    return span(path[depth], 'server', parentId, fromMs, attributes, (id, nowMs) =>
+    return span(path[depth], 'server', parentId, fromMs, attributes, failing, (id, nowMs) =>
       last ? nowMs : call(depth, id, nowMs),
     );
   }
@@ -47,23 +50,25 @@ function request({ path, attempts = 1, retryAttributes = {}, refused = false }, 
     const host = `${Buffer.from(path[depth + 1])
       .toString('hex')
       .slice(0, 60)}.test`;
-    const target = [
-      text('url.full', `http://${host}/stock`),
-      text('server.address', host),
-      number('server.port', 80),
-    ];
+    const send = (atMs, url, marks, failing) => {
+      const target = [
+        text('url.full', `http://${host}${url}`),
+        text('server.address', host),
+        number('server.port', 80),
+      ];
+      return span(path[depth], 'client', parentId, atMs, [...target, ...marks], failing, (id, sentMs) =>
+        serve(depth + 1, id, sentMs, failing),
+      );
+    };
     const marks = Object.entries(retryAttributes).map(([key, value]) => text(key, value));
     let nowMs = fromMs;
-    for (let attempt = 1; attempt <= attempts; attempt++) {
-      const attributes = attempt > 1 ? [...target, ...marks] : target;
-      nowMs =
-        WAIT_MS +
-        span(path[depth], 'client', parentId, nowMs, attributes, (id, atMs) => serve(depth + 1, id, atMs));
-    }
+    for (let item = 0; item < goodCalls; item++) nowMs = send(nowMs, `/stock?item=${item}`, [], false);
+    for (let attempt = 1; attempt <= attempts; attempt++)
+      nowMs = WAIT_MS + send(nowMs, '/stock', attempt > 1 ? marks : [], attempts > 1);
     return nowMs;
   }
 
-  serve(0, '', startMs);
+  serve(0, '', startMs, attempts > 1);
 }
 
 /** Sends one request along each of `flows` every `everyMs`, until the returned function is called. */

@@ -56,8 +56,8 @@ export class Operation {
     });
   }
 
-  traceHeaders(headBytes: number): Record<string, string> | undefined {
-    return this.own && traceHeadersOf(this.own.context, headBytes);
+  traceHeaders(): Record<string, string> | undefined {
+    return this.own && traceHeadersOf(this.own.context);
   }
 
   get isHeld(): boolean {

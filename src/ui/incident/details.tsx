@@ -56,7 +56,7 @@ function Example({ exampleTrace: trace }: Pick<ShownIncident, 'exampleTrace'>) {
         )
       }
     >
-      <Waterfall trace={trace} isBrief={!isExported} />
+      <Waterfall trace={trace} isBrief />
     </Card>
   );
 }
@@ -84,7 +84,12 @@ export function IncidentDetails({ incident, nowMs, actions, children }: Props) {
       <section class="card overview" aria-label="Overview">
         <Answers incident={incident} />
         {incident.hops.length > 0 && (
-          <ChainPath hops={incident.hops} cut={incident.cutFirst} failing={incident.rootCause} />
+          <ChainPath
+            hops={incident.hops}
+            cut={incident.cutFirst}
+            failing={incident.rootCause}
+            showsLoad={incident.kind !== 'suspected'}
+          />
         )}
       </section>
       {children}

@@ -24,10 +24,13 @@ export function toMarkdown(incident: ShownIncident, link: string): string {
   const { startedAtMs, detectedAtMs, resolvedAtMs, userFailureShare, cutFirst } = incident;
   const edge = ({ caller, callee }: { caller: string; callee: string }) =>
     `${plain(caller)} → ${plain(callee)}`;
+  // No trace of a suspected storm shows a retry, so its edges all read 1×.
+  const isMeasured = incident.kind !== 'suspected';
   const facts = {
     Severity: severityOf(incident).word.toLowerCase(),
     'Root cause': plain(incident.rootCause),
-    'Peak amplification': incident.amplification !== null && formatTimes(incident.amplification),
+    'Peak amplification':
+      isMeasured && incident.amplification !== null && formatTimes(incident.amplification),
     'User requests failing, at peak': userFailureShare === null ? 'unknown' : formatShare(userFailureShare),
     Started: utc(startedAtMs),
     Detected: `${utc(detectedAtMs)}, after ${formatDuration(detectedAtMs - startedAtMs)}`,
@@ -47,7 +50,10 @@ export function toMarkdown(incident: ShownIncident, link: string): string {
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : [])),
     ...section(
       'Path',
-      incident.hops.map((hop) => `| ${edge(hop)} | ${hop.maxAttempts} | ${formatTimes(hop.amplification)} |`),
+      incident.hops.map(
+        (hop) =>
+          `| ${edge(hop)} | ${hop.maxAttempts} | ${formatTimes(isMeasured ? hop.amplification : null)} |`,
+      ),
       ['| Edge | Most attempts | Amplification |', '| --- | --: | --: |'],
     ),
     ...section(

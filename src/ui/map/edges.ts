@@ -30,6 +30,14 @@ export function servicesOf(edges: Ends[]): string[] {
   return [...new Set(edges.flatMap(({ caller, callee }) => [caller, callee]))];
 }
 
+export function queuesOf(edges: (Ends & Partial<Pick<LiveEdge, 'kind'>>)[]): Set<string> {
+  return new Set(
+    edges.flatMap(
+      ({ kind = 'call', caller, callee }) => ({ call: [], publish: [callee], delivery: [caller] })[kind],
+    ),
+  );
+}
+
 export function isAmplified({ recent }: LiveEdge): boolean {
   return recent.extraAttemptsPerSecond > 0 && (recent.amplification ?? Number.POSITIVE_INFINITY) >= AMPLIFIED;
 }

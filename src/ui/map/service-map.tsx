@@ -3,7 +3,7 @@ import type { BriefIncident } from '../../collector/api-types.js';
 import { formatCount, formatShare } from '../../conventions/format.js';
 import { href } from '../routes.js';
 import { useWidth } from '../width.js';
-import { amplificationNow, edgeKey, failingShare, type MapEdge, servicesOf } from './edges.js';
+import { amplificationNow, edgeKey, failingShare, type MapEdge, queuesOf, servicesOf } from './edges.js';
 import { type Layout, LINE_HEIGHT, layOut, type MapNode } from './layout.js';
 
 export const MAP_HINT =
@@ -35,7 +35,8 @@ function Line({ edge, layout, faded }: { edge: MapEdge; layout: Layout; faded: b
   if (!route) return null;
   const label = amplificationNow(edge);
   const width = 16 + 7.5 * label.length;
-  const load = `${formatCount(edge.recent.attemptsPerSecond)} attempts a second, ${formatShare(failingShare(edge))} failing`;
+  const unit = edge.kind === 'delivery' ? 'deliveries' : 'attempts';
+  const load = `${formatCount(edge.recent.attemptsPerSecond)} ${unit} a second, ${formatShare(failingShare(edge))} failing`;
   const line = (
     <g class={`edge ${edge.state}${faded ? ' faded' : ''}`}>
       <title>{`${edge.caller} → ${edge.callee}: ${load}`}</title>
@@ -61,11 +62,19 @@ function Line({ edge, layout, faded }: { edge: MapEdge; layout: Layout; faded: b
   );
 }
 
-function Box({ node: { name, lines, x, y, width, height }, caption }: { node: MapNode; caption: string }) {
+function Box({ node, isQueue, isCause }: { node: MapNode; isQueue: boolean; isCause: boolean }) {
+  const { name, lines, x, y, width, height } = node;
   return (
     <>
-      <title>{caption ? `${name}, ${caption}: open the incident` : name}</title>
-      <rect class="box" x={x - width / 2} y={y - height / 2} width={width} height={height} rx={8} />
+      <title>{isCause ? `${name}, root cause: open the incident` : name}</title>
+      <rect
+        class="box"
+        x={x - width / 2}
+        y={y - height / 2}
+        width={width}
+        height={height}
+        rx={isQueue ? 19 : 8}
+      />
       <text>
         {lines.map((line, index) => (
           <tspan key={`${index} ${line}`} x={x} y={y + (index - (lines.length - 1) / 2) * LINE_HEIGHT}>
@@ -73,9 +82,9 @@ function Box({ node: { name, lines, x, y, width, height }, caption }: { node: Ma
           </tspan>
         ))}
       </text>
-      {caption && (
+      {isCause && (
         <text class="caption" x={x} y={y + height / 2 + 11}>
-          {caption}
+          root cause
         </text>
       )}
     </>
@@ -97,6 +106,7 @@ export function ServiceMap({ edges, firing, selected }: Props) {
     [shape, frameWidth],
   );
   const scale = layout ? Math.max(SMALLEST_SCALE, Math.min(1, frameWidth / layout.width)) : 1;
+  const queues = queuesOf(edges);
   const inStorm = new Set(servicesOf(edges.filter(({ state }) => state === 'storm')));
 
   // A map that overflows opens on what matters. The scroll position is the reader's until that changes.
@@ -151,12 +161,12 @@ export function ServiceMap({ edges, firing, selected }: Props) {
             return (
               <a
                 key={name}
-                class={`node ${role}${name === selected ? ' selected' : ''}`}
+                class={`node ${role}${queues.has(name) ? ' queue' : ''}${name === selected ? ' selected' : ''}`}
                 href={incident ? href('incidents', incident.id) : href('services', name)}
                 onPointerEnter={() => pointAt(name)}
                 onPointerLeave={() => pointAt('')}
               >
-                <Box node={node} caption={incident ? 'root cause' : ''} />
+                <Box node={node} isQueue={queues.has(name)} isCause={incident !== undefined} />
               </a>
             );
           })}

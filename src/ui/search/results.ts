@@ -1,13 +1,13 @@
 // One search over everything that has a name.
-import type { BriefIncident } from '../../collector/api-types.js';
+import type { BriefIncident, LiveEdge } from '../../collector/api-types.js';
 import { matches } from '../filters.js';
 import { stateOf, titleOf } from '../incident/wording.js';
-import { byName, type Ends, servicesOf } from '../map/edges.js';
+import { byName, queuesOf, servicesOf } from '../map/edges.js';
 import { href } from '../routes.js';
 import { dateAndClock } from '../time.js';
 
 /** Of equally good matches, the kind that is listed first wins. */
-const KINDS = ['Open incident', 'Service', 'Dependency', 'Route', 'Past incident'] as const;
+const KINDS = ['Open incident', 'Service', 'Queue', 'Dependency', 'Route', 'Past incident'] as const;
 
 export interface SearchResult {
   kind: (typeof KINDS)[number];
@@ -21,13 +21,14 @@ export interface SearchResult {
 }
 
 export interface Estate {
-  edges: Ends[];
+  edges: LiveEdge[];
   routes: { service: string; route: string }[];
   incidents: BriefIncident[];
 }
 
 function everythingIn({ edges, routes, incidents }: Estate): SearchResult[] {
   const callers = new Set(edges.map(({ caller }) => caller));
+  const queues = queuesOf(edges);
   return [
     ...incidents.map(
       (incident): SearchResult => ({
@@ -43,7 +44,7 @@ function everythingIn({ edges, routes, incidents }: Estate): SearchResult[] {
       .sort(byName)
       .map(
         (name): SearchResult => ({
-          kind: callers.has(name) ? 'Service' : 'Dependency',
+          kind: queues.has(name) ? 'Queue' : callers.has(name) ? 'Service' : 'Dependency',
           title: name,
           detail: '',
           link: href('services', name),

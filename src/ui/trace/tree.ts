@@ -5,9 +5,22 @@ export interface Branch {
   depth: number;
   /** How many of the branches that follow are below this one. */
   descendants: number;
-  /** For a call, the service that answered it, where that is traced. */
-  callee?: string;
+  /** Whether it, or a span below it, failed, was retried or was held back. */
+  isEventful: boolean;
 }
+
+/** Spans in a row of which none is eventful. */
+export interface Run {
+  first: Branch;
+  spans: number;
+}
+
+const SHORTEST_RUN = 4;
+
+export const isRetry = (row: TraceRow) => !row.denied && (row.attempt ?? row.delivery ?? 1) > 1;
+
+const isEvent = (row: TraceRow) =>
+  row.failed || row.denied || isRetry(row) || row.heldMs > 0 || row.unseenRetries > 0;
 
 /** Depth first, with siblings by start. A span whose parent is missing is a root. It does not recurse: traces can be deep. */
 export function toBranches(rows: TraceRow[]): Branch[] {
@@ -20,16 +33,17 @@ export function toBranches(rows: TraceRow[]): Branch[] {
   const take = (parent: string | null, depth: number): Branch[] => {
     const taken = children.get(parent) ?? [];
     children.delete(parent);
-    return taken.map((row) => ({ row, depth, descendants: 0 })).reverse();
+    return taken.map((row) => ({ row, depth, descendants: 0, isEventful: isEvent(row) })).reverse();
   };
   const branches: Branch[] = [];
   const ancestors: Branch[] = [];
   const pending = take(null, 0);
   for (let branch = pending.pop(); branch; branch = pending.pop()) {
     ancestors.length = branch.depth;
-    for (const ancestor of ancestors) ancestor.descendants++;
-    const parent = ancestors.at(-1);
-    if (parent?.row.kind === 'client' && branch.row.kind === 'server') parent.callee = branch.row.service;
+    for (const ancestor of ancestors) {
+      ancestor.descendants++;
+      ancestor.isEventful ||= branch.isEventful;
+    }
     ancestors.push(branch);
     branches.push(branch);
     pending.push(...take(branch.row.spanId, branch.depth + 1));
@@ -44,4 +58,20 @@ export function unfolded(branches: Branch[], isFolded: (branch: Branch) => boole
     if (isFolded(branch)) next = index + branch.descendants + 1;
     return true;
   });
+}
+
+/** Puts a count in place of each long run of uneventful spans, unless the trace has nothing else. `opened` names runs by their first span. */
+export function withUneventfulRuns(branches: Branch[], opened: string[]): (Branch | Run)[] {
+  if (!branches.some(({ isEventful }) => isEventful)) return branches;
+  const groups: [Branch, ...Branch[]][] = [];
+  for (const branch of branches) {
+    const group = groups.at(-1);
+    if (group && !group[0].isEventful && !branch.isEventful) group.push(branch);
+    else groups.push([branch]);
+  }
+  return groups.flatMap<Branch | Run>((group) =>
+    group.length < SHORTEST_RUN || opened.includes(group[0].row.spanId)
+      ? group
+      : { first: group[0], spans: group.length },
+  );
 }

@@ -1,44 +1,132 @@
-import { useState } from 'preact/hooks';
+import { useContext } from 'preact/hooks';
 import type { ExampleTrace, TraceRow } from '../../collector/api-types.js';
 import { counted, formatCount, formatDuration } from '../../conventions/format.js';
 import { Badge } from '../elements.js';
-import { usePaged } from '../paging.js';
-import { type Branch, toBranches, unfolded } from './tree.js';
+import { Exported } from '../exported.js';
+import { useRemembered } from '../history.js';
+import { type Branch, isRetry, toBranches, unfolded, withUneventfulRuns } from './tree.js';
 
 const DEEPEST_INDENT = 12;
+/** A trace of more spans than this shows only its trouble at first. */
+const SHORT_TRACE = 30;
 
-const isRetry = (row: TraceRow) => !row.denied && (row.attempt ?? 1) > 1;
-
-function barClass(row: TraceRow): string {
+function toneOf(row: TraceRow): string {
   if (row.denied) return 'good';
-  if (row.attempt === null) return 'quiet';
-  return row.extra ? 'critical' : 'info';
+  if (row.attempt === null && row.delivery === null) return 'quiet';
+  return row.extra || isRetry(row) ? 'critical striped' : 'info';
 }
 
-function outcome({ denied, failed, status }: TraceRow): string {
+function outcome({ denied, failed, timedOut, status }: TraceRow): string {
   if (denied) return '';
-  // A caller that gives up leaves a failed span whose status, if any, looks like success.
+  if (timedOut) return '✕ timed out';
+  // A span can fail after its status, as when the body breaks off.
   if (failed) return status && status !== 200 ? `✕ ${status}` : '✕ failed';
   return status ? String(status) : '';
 }
 
+/** Everything that a bar's colour says, in words. */
+function Marks({ row }: { row: TraceRow }) {
+  const attempt = row.attempt ?? 0;
+  const delivery = row.delivery ?? 0;
+  return (
+    <>
+      {attempt > 1 && <Badge tone="critical">retry {attempt - 1}</Badge>}
+      {attempt === 1 && row.extra && <Badge tone="critical">extra</Badge>}
+      {delivery > 1 && <Badge tone="critical">delivery {delivery}</Badge>}
+      {row.unseenRetries > 0 && (
+        <Badge tone="critical">{counted(row.unseenRetries, 'retry', 'retries')} inside</Badge>
+      )}
+      {row.heldMs > 0 && <Badge tone="good">held {formatDuration(row.heldMs)}</Badge>}
+      {row.denied && <Badge tone="good">denied</Badge>}
+    </>
+  );
+}
+
+const indent = (depth: number) => ({ '--depth': Math.min(depth, DEEPEST_INDENT) });
+
+interface SpanProps {
+  branch: Branch;
+  /** A bar's place and length, from its start and duration. */
+  place(startMs: number, durationMs: number): { left: string; width: string };
+  isFolded: boolean;
+  /** Left out where nothing can be folded. */
+  onToggle?(): void;
+}
+
+function Span({ branch: { row, depth, descendants }, place, isFolded, onToggle }: SpanProps) {
+  const heldMs = Math.min(row.heldMs, row.durationMs);
+  return (
+    <li class="span">
+      <span class="label" style={indent(depth)}>
+        {descendants > 0 && onToggle ? (
+          <button
+            type="button"
+            class="fold"
+            aria-expanded={!isFolded}
+            aria-label={`${counted(descendants, 'span')} below ${row.service} ${row.operation}`}
+            onClick={onToggle}
+          />
+        ) : (
+          <span class="leaf" />
+        )}
+        <span class="name">
+          <span>
+            <bdi class="who">{row.service}</bdi>{' '}
+            {row.callee !== null && (
+              <>
+                {row.kind === 'producer' ? 'publishes to' : 'calls'} <bdi class="who">{row.callee}</bdi>{' '}
+              </>
+            )}
+            <bdi>{row.operation}</bdi>
+          </span>
+          <Marks row={row} />
+          {descendants > 0 && isFolded && <span>+{formatCount(descendants)}</span>}
+          {row.folded > 0 && <span>({counted(row.folded, 'more span')} below, not kept)</span>}
+        </span>
+      </span>
+      <span class="track">
+        {heldMs > 0 && <span class="bar good hollow" style={place(row.startMs, heldMs)} />}
+        <span class={`bar ${toneOf(row)}`} style={place(row.startMs + heldMs, row.durationMs - heldMs)} />
+      </span>
+      <span class="took">{formatDuration(row.durationMs - heldMs)}</span>
+      <span class={row.failed ? 'outcome failed' : 'outcome'}>{outcome(row)}</span>
+    </li>
+  );
+}
+
+function Legend({ rows }: Pick<ExampleTrace, 'rows'>) {
+  return (
+    <ul class="legend">
+      <li class="info block">first attempt</li>
+      <li class="critical block striped">extra attempt</li>
+      {rows.some(({ heldMs }) => heldMs > 0) && <li class="good block hollow">held by the agent</li>}
+      {rows.some(({ denied }) => denied) && <li class="good block">denied</li>}
+      <li class="quiet block">other work</li>
+    </ul>
+  );
+}
+
 /** With `isBrief`, each retry starts folded: below it is the same work as below the first attempt. */
 export function Waterfall({ trace, isBrief }: { trace: ExampleTrace; isBrief: boolean }) {
-  const [toggled, setToggled] = useState<Record<string, boolean>>({});
-  const isFolded = ({ row }: Branch) => toggled[row.spanId] ?? (isBrief && isRetry(row));
-  const [shown, more] = usePaged('spans', unfolded(toBranches(trace.rows), isFolded), isBrief ? 30 : 250);
-  const startMs = Math.min(...trace.rows.map((row) => row.startMs));
-  const totalMs = Math.max(1, ...trace.rows.map((row) => row.startMs + row.durationMs - startMs));
+  const isExported = useContext(Exported);
+  const [toggled, setToggled] = useRemembered<Record<string, boolean>>('folds', {});
+  const [openedRuns, setOpenedRuns] = useRemembered<string[]>('runs', []);
+  const isFolded = ({ row }: Branch) => !isExported && (toggled[row.spanId] ?? (isBrief && isRetry(row)));
+  const visible = unfolded(toBranches(trace.rows), isFolded);
+  const lines =
+    isExported || trace.rows.length <= SHORT_TRACE ? visible : withUneventfulRuns(visible, openedRuns);
+
+  const firstMs = Math.min(...trace.rows.map((row) => row.startMs));
+  const totalMs = Math.max(1, ...trace.rows.map((row) => row.startMs + row.durationMs - firstMs));
   const along = (ms: number) => `${(100 * ms) / totalMs}%`;
+  const place = (startMs: number, durationMs: number) => ({
+    left: along(startMs - firstMs),
+    width: along(durationMs),
+  });
 
   return (
     <>
-      <ul class="legend">
-        <li class="info block">first attempt</li>
-        <li class="critical block">extra attempt</li>
-        {trace.rows.some(({ denied }) => denied) && <li class="good block">denied</li>}
-        <li class="quiet block">other work</li>
-      </ul>
+      <Legend rows={trace.rows} />
       <div class="span scale" aria-hidden="true">
         <span class="track">
           <span>0</span>
@@ -47,59 +135,37 @@ export function Waterfall({ trace, isBrief }: { trace: ExampleTrace; isBrief: bo
         </span>
       </div>
       <ol class="waterfall">
-        {shown.map((branch) => {
-          const { row, depth, descendants, callee } = branch;
-          const folded = descendants > 0 && isFolded(branch);
-          return (
-            <li class="span" key={row.spanId}>
-              <span class="label" style={{ '--depth': Math.min(depth, DEEPEST_INDENT) }}>
-                {descendants > 0 ? (
-                  <button
-                    type="button"
-                    class="fold"
-                    aria-expanded={!folded}
-                    aria-label={`${counted(descendants, 'span')} below ${row.service} ${row.operation}`}
-                    onClick={() => setToggled({ ...toggled, [row.spanId]: !folded })}
-                  />
-                ) : (
-                  <span class="leaf" />
-                )}
-                <span class="name" title={`${row.service} ${row.operation} (${row.kind})`}>
-                  <bdi>{row.service}</bdi>{' '}
-                  <span class="hint">
-                    {row.kind === 'client' && (
-                      <>
-                        calls{' '}
-                        {callee && (
-                          <>
-                            <bdi>{callee}</bdi>{' '}
-                          </>
-                        )}
-                      </>
-                    )}
-                    <bdi>{row.operation}</bdi>
-                  </span>
-                </span>
-                {isRetry(row) && <Badge tone="critical">retry {(row.attempt ?? 0) - 1}</Badge>}
-                {row.denied && <Badge tone="good">denied</Badge>}
-                {folded && <span class="hint">+{formatCount(descendants)}</span>}
+        {lines.map((line) =>
+          'spans' in line ? (
+            <li class="span" key={line.first.row.spanId}>
+              <span class="label" style={indent(line.first.depth)}>
+                <button
+                  type="button"
+                  class="run"
+                  onClick={() => setOpenedRuns([...openedRuns, line.first.row.spanId])}
+                >
+                  Show {counted(line.spans, 'span')} with no failure or retry
+                </button>
               </span>
-              <span class="track">
-                <span
-                  class={`bar ${barClass(row)}`}
-                  style={{ left: along(row.startMs - startMs), width: along(row.durationMs) }}
-                />
-              </span>
-              <span class="took">{formatDuration(row.durationMs)}</span>
-              <span class={row.failed ? 'outcome failed' : 'outcome'}>{outcome(row)}</span>
             </li>
-          );
-        })}
+          ) : (
+            <Span
+              key={line.row.spanId}
+              branch={line}
+              place={place}
+              isFolded={isFolded(line)}
+              onToggle={
+                isExported ? undefined : () => setToggled({ ...toggled, [line.row.spanId]: !isFolded(line) })
+              }
+            />
+          ),
+        )}
       </ol>
-      {more}
       {trace.omitted > 0 && (
         <footer>
-          <p class="hint">{counted(trace.omitted, 'span')} left out to keep the example small.</p>
+          <p class="hint">
+            {counted(trace.omitted, 'span')} in all were not kept, so that the example stays small.
+          </p>
         </footer>
       )}
     </>
@@ -108,6 +174,7 @@ export function Waterfall({ trace, isBrief }: { trace: ExampleTrace; isBrief: bo
 
 export function describeTrace({ rows, omitted }: ExampleTrace): string {
   const attempts = rows.filter((row) => row.attempt !== null && !row.denied);
-  const extra = attempts.filter((row) => row.extra).length;
-  return `One request made ${omitted > 0 ? 'at least ' : ''}${counted(attempts.length, 'attempt')}, ${formatCount(extra)} of them extra.`;
+  const unseen = rows.reduce((sum, row) => sum + row.unseenRetries, 0);
+  const extra = attempts.filter((row) => row.extra).length + unseen;
+  return `This trace has ${omitted > 0 ? 'at least ' : ''}${counted(attempts.length + unseen, 'attempt')}, ${formatCount(extra)} of them extra.`;
 }

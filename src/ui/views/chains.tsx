@@ -1,8 +1,8 @@
-import type { Chain, ChainsAnswer } from '../../collector/api-types.js';
+import type { ChainsAnswer, ShownChain } from '../../collector/api-types.js';
 import { counted, formatCount, formatTimes } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { ChainPath } from '../chain-path.js';
-import { Awaiting, EdgeName, Empty, Heading } from '../elements.js';
+import { Awaiting, EdgeName, Empty, Heading, LastSeen } from '../elements.js';
 import { Filters, matches, TextField } from '../filters.js';
 import { useRemembered } from '../history.js';
 import { usePaged } from '../paging.js';
@@ -10,7 +10,7 @@ import { usePaged } from '../paging.js';
 /** From this multiple up, a worst case is drawn in red. */
 const GRAVE = 10;
 
-function WorstCase({ chain: { path, hops, worstCase, bestCut } }: { chain: Chain }) {
+function WorstCase({ chain: { path, hops, worstCase, bestCut, lastSeenAtMs } }: { chain: ShownChain }) {
   return (
     <article class="card worst">
       <header>
@@ -26,7 +26,13 @@ function WorstCase({ chain: { path, hops, worstCase, bestCut } }: { chain: Chain
             <EdgeName caller={bestCut.caller} callee={bestCut.callee} />
           </p>
         )}
+        <LastSeen atMs={lastSeenAtMs} />{' '}
       </header>
+      {hops.some((hop) => hop.protected) && (
+        <p class="hint">
+          The figure is for retries left alone. On a protected hop the agent cuts them in an outage.
+        </p>
+      )}
       <ChainPath hops={hops} cut={bestCut} />
     </article>
   );

@@ -1,14 +1,14 @@
-import type { Finding, FindingsAnswer } from '../../collector/api-types.js';
+import type { FindingsAnswer, ShownFinding } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { Awaiting, Badge, EdgeName, Empty, Heading } from '../elements.js';
+import { Awaiting, Badge, EdgeName, Empty, Heading, LastSeen } from '../elements.js';
 import { Choice, Filters, matches, TextField } from '../filters.js';
 import { useRemembered } from '../history.js';
 import { edgeKey } from '../map/edges.js';
 import { usePaged } from '../paging.js';
 import { href } from '../routes.js';
 
-const TITLES: Record<Finding['rule'], string> = {
+const TITLES: Record<ShownFinding['rule'], string> = {
   'retry-multiplication': 'Retries multiply along a chain',
   'no-backoff': 'Retries with no wait',
   'fixed-backoff': 'The wait between retries never grows',
@@ -24,7 +24,7 @@ const TITLES: Record<Finding['rule'], string> = {
 
 const SEVERITIES = { '': 'Any', critical: 'Critical', warning: 'Warning', info: 'Info' };
 
-function FindingEntry({ finding }: { finding: Finding }) {
+function FindingEntry({ finding }: { finding: ShownFinding }) {
   return (
     <article class="finding">
       <div>
@@ -35,6 +35,7 @@ function FindingEntry({ finding }: { finding: Finding }) {
         <p>
           <Badge tone={finding.severity}>{finding.severity}</Badge> <code>{finding.rule}</code>
         </p>
+        <LastSeen atMs={finding.lastSeenAtMs} />
       </div>
       <div>
         <p>{finding.message}</p>

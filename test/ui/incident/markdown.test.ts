@@ -33,7 +33,7 @@ stock-db is failing.
 - **Severity:** critical
 - **Root cause:** stock-db
 - **Peak amplification:** 4×
-- **User requests failing, at peak:** 99%
+- **User requests failing, at peak:** 99.8%
 - **Started:** 2026-01-02 03:04:05 UTC
 - **Detected:** 2026-01-02 03:04:08 UTC, after 3 s
 - **Resolved:** 2026-01-02 03:05:40 UTC, after 1 min 35 s

@@ -14,12 +14,3 @@ it('hides only what is below a folded span', () => {
   const shown = unfolded(toBranches(ROWS), ({ row }) => row.spanId === 'b');
   expect(outline(shown)).toEqual(['a+3', '.b+1', '.c+0', 'e+0']);
 });
-
-it('names the service that answered a call', () => {
-  const rows = [
-    { ...row('a', null, 0), kind: 'client', service: 'orders' },
-    { ...row('b', 'a', 1), kind: 'server', service: 'stock' },
-    { ...row('c', 'b', 2), kind: 'client', service: 'stock' },
-  ];
-  expect(toBranches(rows).map(({ callee }) => callee)).toEqual(['stock', undefined, undefined]);
-});

@@ -3,7 +3,6 @@ import type { Span } from '@opentelemetry/api';
 import { DeniedError } from '../../../policy/denied-error.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.js';
 import { inHostContext, registered } from '../../telemetry/host.js';
 import { beginOperation, Operation } from '../operation.js';
 import type { OutboundRequest } from '../request.js';
@@ -194,9 +193,7 @@ export class ChannelCall {
 
   private withHeaders(metadata: Metadata, operation: Operation): Metadata {
     const copy = metadata.clone();
-    const bytes = this.method.path.length + sizeOfHeaders(Object.entries(metadata.getMap()));
-    const signals = operation.tried.headers && withinHeaderLimits(operation.tried.headers, bytes);
-    for (const [name, value] of Object.entries({ ...operation.traceHeaders(bytes), ...signals }))
+    for (const [name, value] of Object.entries({ ...operation.traceHeaders(), ...operation.tried.headers }))
       copy.set(name, value);
     return copy;
   }
