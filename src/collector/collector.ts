@@ -85,7 +85,10 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     receivers.map(({ name }) => name),
   );
   const evidence = new Evidence(store, Date.now());
-  const analysis = liveAnalysis(settings);
+  const analysis = liveAnalysis(settings, {
+    onSettledTry: (settled) => evidence.addTry(settled),
+    onSettledRequest: (settled) => evidence.addRequest(settled),
+  });
   const history = new History({
     analysis,
     evidence,

@@ -1,6 +1,7 @@
 /** What the detector is shown at each look. Time is an argument, so that `collect` and `replay` share it. */
 import { Analysis } from '../analysis/analysis.js';
 import type { Observation } from '../analysis/incidents/detector.js';
+import type { AnalysisOptions } from '../analysis/options.js';
 import type { Settings } from './settings.js';
 
 export const LOOK_EVERY_MS = 500;
@@ -10,8 +11,12 @@ const PARTIAL_MS = 30_000;
 /** `shedding`: exports were turned away. `evicting`: spans were let go before their time. */
 export type Loss = 'shedding' | 'evicting';
 
-export function liveAnalysis({ settleMs, limits }: Settings): Analysis {
+export function liveAnalysis(
+  { settleMs, limits }: Settings,
+  listeners: Pick<AnalysisOptions, 'onSettledTry' | 'onSettledRequest'> = {},
+): Analysis {
   return new Analysis({
+    ...listeners,
     settleMs: Math.min(settleMs, limits.holdMs),
     holdMs: limits.holdMs,
     idleMs: limits.idleMs,

@@ -1,4 +1,5 @@
 /** Gathers, for each service and dependency, what `protect` would have done and what that would have cost. */
+import type { SettledRequest, SettledTry } from '../../analysis/results.js';
 import { DENIAL_REASONS, REFUSAL_REASONS } from '../../conventions/reasons.js';
 import type { Period, ProtectionRow } from '../api-types.js';
 import type { Collection } from '../store/collection.js';
@@ -13,24 +14,6 @@ const QUIET_SAVE_MS_PER_ROW = 60;
 const REASONS = new Set<string>([...DENIAL_REASONS, ...REFUSAL_REASONS]);
 /** The reasons for which a try is first held. */
 const AFTER_HOLD = new Set<string>(['breaker-open', 'budget-exhausted']);
-
-interface SettledRequest {
-  service: string;
-  mode: string;
-  weight: number;
-  failed: boolean;
-  intervention: string;
-  reason: string;
-}
-interface SettledTry extends Omit<SettledRequest, 'service'> {
-  caller: string;
-  callee: string;
-  peer: string;
-  startMs: number;
-  attempt: number;
-  heldMs: number;
-  afterWouldDeny: boolean;
-}
 
 export interface EvidenceRecord extends Pick<ProtectionRow, 'service' | 'dependency' | 'mode'> {
   id: string;

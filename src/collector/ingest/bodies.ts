@@ -1,6 +1,7 @@
 /** Reads request bodies into memory, under one budget that all connections share. */
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { formatDuration } from '../../conventions/format.js';
 import { type Limits, sizeText } from '../limits.js';
 import { Refusal } from './refusal.js';
 
@@ -56,7 +57,7 @@ export class Bodies {
     );
     this.slow = new Refusal(
       'stalled',
-      `The request took longer to arrive than limits.uploadTime (${limits.uploadMs / 1000} s).`,
+      `The request took longer to arrive than limits.uploadTime (${formatDuration(limits.uploadMs)}).`,
       'uploadTime',
     );
   }

@@ -48,7 +48,7 @@ export class GrpcReceiver {
       session.on('close', () => this.sessions.delete(session));
     });
     this.server.on('stream', async (stream, headers) => {
-      // A reset stream also closes, and the intake hears of that.
+      // A reset stream also closes, which the intake handles.
       stream.on('error', () => {});
       respond(stream, await answerTo(stream, headers, intake));
     });

@@ -1,5 +1,6 @@
 /** The one way in for both transports: admit, read, wait for a turn, inflate, decode, and only then store. */
 import type { Readable } from 'node:stream';
+import { formatDuration } from '../../conventions/format.js';
 import type { Span } from '../../traces/span.js';
 import type { Access } from '../access.js';
 import type { Limits } from '../limits.js';
@@ -10,7 +11,7 @@ import { inflate } from './inflate.js';
 import { ACCEPTED, REFUSALS, type Receipt, Refusal } from './refusal.js';
 import { Turns } from './turns.js';
 
-/** An SDK sends all three to one endpoint by default. The last two are thanked for and dropped. */
+/** An SDK sends all three to one endpoint by default. The last two are answered with success and dropped. */
 export const SIGNALS = ['traces', 'metrics', 'logs'] as const;
 export type Signal = (typeof SIGNALS)[number];
 export type Transport = 'http' | 'grpc';
@@ -58,7 +59,7 @@ export class Intake {
     this.options = options;
     this.log = sparingly(options.log);
     this.bodies = new Bodies(options.limits);
-    const waited = `the request waited longer than limits.queueTime (${options.limits.queueMs / 1000} s)`;
+    const waited = `the request waited longer than limits.queueTime (${formatDuration(options.limits.queueMs)})`;
     this.late = new Refusal('shed', `Overloaded: ${waited}. Retry shortly.`, 'queueTime');
   }
 

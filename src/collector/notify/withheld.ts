@@ -1,5 +1,5 @@
 /**
- * What a silence has kept from receivers. They hear of the end of any alert that they were sent,
+ * What a silence has kept from receivers. Any alert that they were sent is still resolved,
  * and an incident that outlasts its silence is announced then.
  */
 import type { Incident } from '../../analysis/incident.js';
@@ -9,7 +9,7 @@ import type { Store } from '../store/store.js';
 
 interface WithheldIncident {
   id: string;
-  /** The severity at which receivers know it, or null if they never heard of it. */
+  /** The severity at which receivers know it, or null if it was never sent. */
   announced: Incident['severity'] | null;
 }
 

@@ -54,6 +54,8 @@ export class Api {
     return { findings: this.sources.history.findings().filter(isOpen) };
   });
 
+  readonly routes = rationed((): Answers.RoutesAnswer => ({ routes: this.sources.analysis.routes() }));
+
   protection(period: Answers.Period): Answers.ProtectionAnswer {
     const answer =
       this.protectionByPeriod.get(period) ??

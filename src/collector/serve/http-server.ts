@@ -89,7 +89,7 @@ function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts
   app.addHook('onSend', gzipLargeAnswers);
   app.addHook('onRequest', readGuard(access));
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
-  for (const name of ['edges', 'chains', 'findings', 'silences', 'status'] as const)
+  for (const name of ['edges', 'chains', 'findings', 'routes', 'silences', 'status'] as const)
     app.get(`/api/v1/${name}`, async () => api[name]());
   app.get<{ Querystring: { brief?: string } }>('/api/v1/incidents', async ({ query }) =>
     query.brief === undefined ? api.incidents() : api.briefIncidents(),

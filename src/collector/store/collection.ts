@@ -40,7 +40,7 @@ export class Collection<T extends StoredRecord> {
     this.sizes.delete(id);
   }
 
-  /** Takes a record from the database, unless memory has newer word of it. */
+  /** Takes a record from the database, unless memory has a newer one. */
   load(json: string): void {
     const record: T = JSON.parse(json);
     if (this.unsaved.has(record.id)) return;

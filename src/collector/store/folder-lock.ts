@@ -9,7 +9,7 @@ export class FolderInUseError extends SetupError {}
 /** Returns the function that unlocks. A full disk throws a plain error, since it may pass. */
 export function lockFolder(folder: string): () => void {
   try {
-    mkdirSync(folder, { recursive: true });
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
     accessSync(folder, constants.W_OK);
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;

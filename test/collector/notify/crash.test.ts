@@ -8,7 +8,7 @@ import { temporaryFolder } from './fixtures.js';
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 90_000, interval: 250 });
 
-it('ignores a real flaky spell, catches a real metastable storm, and delivers its alert after kill -9', {
+it('ignores a real flaky dependency, catches a real metastable storm, and delivers its alert after kill -9', {
   timeout: 240_000,
 }, async ({ onTestFinished }) => {
   const receiver = await startReceiver();

@@ -11,8 +11,8 @@ async function start(options = {}) {
     ...started,
     signature,
     silence: (name, seconds) => started.alerting.silences.add(name, seconds * 1000, signature()),
-    /** What the receiver heard, without the updates that repeat it. */
-    async heard() {
+    /** What the receiver received, without the updates that repeat it. */
+    async received() {
       await started.close();
       return receiver.accepted
         .flatMap(({ body }) => body.alerts.map(({ status, labels }) => `${status} ${labels.severity}`))
@@ -22,20 +22,20 @@ async function start(options = {}) {
 }
 
 it('records an incident that begins and ends under a silence, and tells nobody', async () => {
-  const { alerting, play, silence, heard } = await start();
+  const { alerting, play, silence, received } = await start();
   silence('DB', 30);
   play('outage', 8);
   expect(alerting.active()).toEqual([]);
   play('healthy', 90);
   expect(alerting.incidents()).toMatchObject([{ rootCause: 'db', status: 'resolved' }]);
-  expect(await heard()).toEqual([]);
+  expect(await received()).toEqual([]);
 });
 
 it('pages about another dependency', async () => {
-  const { play, silence, heard } = await start();
+  const { play, silence, received } = await start();
   silence('db-replica', 600);
   play('outage', 8);
-  expect(await heard()).toEqual(['firing critical']);
+  expect(await received()).toEqual(['firing critical']);
 });
 
 it('pages when the incident outlasts the silence, also over a restart', async () => {
@@ -43,13 +43,13 @@ it('pages when the incident outlasts the silence, also over a restart', async ()
   const first = await start({ dataDir });
   first.silence('db', 20);
   first.play('outage', 10);
-  expect(await first.heard()).toEqual([]);
+  expect(await first.received()).toEqual([]);
 
-  const { alerting, play, heard, nowMs } = await start({ dataDir, startMs: first.nowMs() });
+  const { alerting, play, received, nowMs } = await start({ dataDir, startMs: first.nowMs() });
   play('outage', 5);
   expect(alerting.active()).toEqual([]);
   play('outage', 10);
-  expect(await heard()).toEqual(['firing critical']);
+  expect(await received()).toEqual(['firing critical']);
   expect(alerting.silences.timelineOf(alerting.incidents()[0], nowMs()).map(({ text }) => text)).toEqual([
     'on-call silenced db for 20 s: planned failover',
     'The silence lapsed.',
@@ -57,22 +57,22 @@ it('pages when the incident outlasts the silence, also over a restart', async ()
 });
 
 it('withholds an escalation, and still ends the warning that was sent', async () => {
-  const { play, silence, heard } = await start();
+  const { play, silence, received } = await start();
   play('brownout', 16);
   silence('db', 600);
   play('outage', 8);
   play('healthy', 90);
-  expect(await heard()).toEqual(['firing warning', 'resolved warning']);
+  expect(await received()).toEqual(['firing warning', 'resolved warning']);
 });
 
 it('sends the withheld escalation when the silence is lifted', async () => {
-  const { alerting, play, silence, signature, heard } = await start();
+  const { alerting, play, silence, signature, received } = await start();
   play('brownout', 16);
   const { id } = silence('db', 600);
   play('outage', 8);
   alerting.silences.lift(id, signature());
   play('outage', 1);
-  expect(await heard()).toEqual(['firing warning', 'firing critical', 'resolved warning']);
+  expect(await received()).toEqual(['firing warning', 'firing critical', 'resolved warning']);
 });
 
 it('tells PagerDuty and Slack of the first acknowledgement', async () => {
