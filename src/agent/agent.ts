@@ -3,6 +3,7 @@ import type { MeterProvider } from '@opentelemetry/api';
 import { installAdapters } from './adapters.js';
 import { loadSettings } from './config/load.js';
 import { pause, settings } from './config/settings.js';
+import type * as Control from './control/start.js';
 import { reportRefusal, watchLimit } from './defences/counts.js';
 import { contain } from './faults.js';
 import { asExporter, currentFrame } from './frame.js';
@@ -51,6 +52,8 @@ function install(): void {
   loadSettings();
   installAdapters();
   contain('route', watchRoutes);
+  if (process.env.STORMGAUGE_CONTROL_URL?.trim())
+    contain('control', () => (require('./control/start.js') as typeof Control).startControl());
   if (process.env.STORMGAUGE_METRICS_PORT) openEndpoint();
   onNextActivity(() => {
     followMeterProvider();
