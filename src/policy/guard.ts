@@ -90,7 +90,7 @@ export class Guard {
   private inFlight = 0;
   private attempts = 0;
   private sentAtMs = -Infinity;
-  private succeededAtMs = -Infinity;
+  succeededAtMs = -Infinity;
   private failedAtMs = -Infinity;
 
   constructor(
