@@ -60,6 +60,10 @@ export class Breaker {
     this.run = new FailureRun(holdMs);
   }
 
+  get isClosed(): boolean {
+    return this.phase.state === 'closed';
+  }
+
   state(nowMs: number): BreakerState {
     return this.current(nowMs).state;
   }

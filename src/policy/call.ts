@@ -11,9 +11,10 @@ import { backoffMs } from './backoff.js';
 import { type Caller, goneReason } from './caller.js';
 import { isRetriable } from './classification.js';
 import type { Traits } from './failure-profile.js';
-import type { Guard, Obstacle, Permit, Try } from './guard.js';
+import type { Guard, Permit } from './guard.js';
 import type { Waiter } from './hold-queue.js';
 import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
+import type { Obstacle, Try } from './try.js';
 
 export type Verdict =
   | { readonly action: 'send' }
@@ -85,7 +86,15 @@ export class Call implements Try, Waiter {
 
   /** Whether `end` needs the exact time after a success. Reading a clock is a tenth of a successful call. */
   get isTimed(): boolean {
-    return this.state.phase === 'in-flight' && this.state.permit?.isTimed === true;
+    const permit = this.state.phase === 'in-flight' ? this.state.permit : undefined;
+    return (
+      !permit ||
+      permit.isSampled ||
+      permit.isRetry ||
+      permit.isProbe ||
+      permit.isPaced ||
+      this.guard.queue.size > 0
+    );
   }
 
   /** A try. After `send` comes `end`. After `hold` comes `onRelease`, or `abandon`. */
@@ -94,7 +103,7 @@ export class Call implements Try, Waiter {
     if (verdict.action === 'send') this.send(nowMs);
     else if (verdict.action === 'hold') {
       this.state = { phase: 'held', owner };
-      this.guard.hold(this, nowMs);
+      this.guard.queue.add(this, nowMs);
     } else this.endedAtMs = nowMs;
     return verdict;
   }
@@ -128,7 +137,7 @@ export class Call implements Try, Waiter {
   release(nowMs: number): void {
     const { state } = this;
     if (state.phase !== 'held') return;
-    this.guard.forget(this);
+    this.guard.queue.remove(this);
     this.leaveHold(nowMs, true);
     state.owner.onRelease(SEND, 'released');
   }
@@ -193,7 +202,7 @@ export class Call implements Try, Waiter {
 
   /** Whether callers further up should be told not to retry, now that this call has failed. */
   isHopeless(nowMs: number): boolean {
-    return this.previous?.final === true || this.guard.hasOutlastedHold(this.request.route, nowMs);
+    return this.previous?.final === true || this.guard.hasOutlastedHold(this, nowMs);
   }
 
   review(nowMs: number, isEvicted: boolean): (() => void) | undefined {

@@ -6,6 +6,7 @@
 import { BREAKER_STATES, type BreakerState } from '../conventions/reasons.js';
 import { Breaker, type BreakerSettings, isOwnFailure, type Phase } from './breaker.js';
 import { CANCELLED, type Outcome } from './outcome.js';
+import type { Obstacle, Try } from './try.js';
 
 const MOST_ROUTES = 100;
 const SHARED_FAILURES_IN_A_ROW = 3;
@@ -18,12 +19,13 @@ interface Route {
 /** What `record` needs to know of an attempt that was let through. */
 export interface BreakerPermit {
   readonly route: string;
+  readonly isProbe: boolean;
   readonly sharedPhase: Phase;
   readonly routePhase: Phase | undefined;
 }
 
 export class RouteBreakers {
-  readonly shared: Breaker;
+  private readonly shared: Breaker;
   private readonly routes = new Map<string, Route>();
 
   constructor(
@@ -34,9 +36,33 @@ export class RouteBreakers {
     this.shared = new Breaker(settings, startedAtMs, holdMs);
   }
 
-  /** The route's own breaker, if it has ever failed. */
-  of(route: string): Breaker | undefined {
-    return this.find(route)?.breaker;
+  /** The dependency's breaker, and the route's own if it has ever failed. */
+  along(route: string): Breaker[] {
+    const own = this.find(route)?.breaker;
+    return own ? [this.shared, own] : [this.shared];
+  }
+
+  isClosed(route: string): boolean {
+    return this.shared.isClosed && this.find(route)?.breaker.isClosed !== false;
+  }
+
+  obstacle({ request, attempts }: Try, nowMs: number): Obstacle | undefined {
+    for (const breaker of this.along(request.route)) {
+      if (!breaker.allows(nowMs))
+        return {
+          reason: 'breaker-open',
+          waitUntilMs: Math.max(breaker.openSinceMs + this.holdMs, breaker.recheckUntilMs),
+        };
+      if (attempts > 0 && nowMs < breaker.run.retryAtMs)
+        return { reason: 'breaker-open', waitUntilMs: -Infinity };
+    }
+    return undefined;
+  }
+
+  /** Infinite when the route is in no trouble. */
+  troubleSinceMs(route: string, nowMs: number): number {
+    const sinceMs = ({ run, openSinceMs }: Breaker) => (nowMs < run.retryAtMs ? run.sinceMs : openSinceMs);
+    return Math.min(...this.along(route).map(sinceMs));
   }
 
   /** The state that this route meets, or with no route the worst of them all. */
@@ -51,11 +77,11 @@ export class RouteBreakers {
   }
 
   enter(route: string, nowMs: number, patienceMs: number): BreakerPermit {
-    return {
-      route,
-      sharedPhase: this.shared.enter(nowMs, patienceMs),
-      routePhase: this.of(route)?.enter(nowMs, patienceMs),
-    };
+    const sharedPhase = this.shared.enter(nowMs, patienceMs);
+    const routePhase = this.find(route)?.breaker.enter(nowMs, patienceMs);
+    const isProbe =
+      sharedPhase.state !== 'closed' || (routePhase !== undefined && routePhase.state !== 'closed');
+    return { route, isProbe, sharedPhase, routePhase };
   }
 
   record(permit: BreakerPermit, outcome: Outcome, isRetry: boolean, nowMs: number): void {
