@@ -1,6 +1,7 @@
 // Every client and server that the agent hooks. An adapter translates; it holds no policy.
 import { contain } from './faults.js';
 import { installHttpServers } from './inbound/http/install.js';
+import { installTimers } from './inbound/timers.js';
 import { installFetch } from './outbound/fetch/install.js';
 import { installNodeHttp } from './outbound/node-http/install.js';
 import { findPostgresJs } from './outbound/postgres-js/find.js';
@@ -8,6 +9,7 @@ import { whenPackageLoads } from './package-hook.js';
 
 const AT_START: Record<string, () => void> = {
   'http-server': installHttpServers,
+  timers: installTimers,
   fetch: installFetch,
   'node-http': installNodeHttp,
   'postgres-js': findPostgresJs,

@@ -56,8 +56,9 @@ it.concurrent("prints each dependency's policy from a file as people save it, an
   expect(code).toBe(0);
   expect(words).toMatch(/\(observe\) match pay.internal:8080\/charge retry at most 1 attempt .* timeout 1s/);
   expect(words).toContain(
-    'Every other dependency (protect) retry at most 5 attempts a call; the agent makes up to 3',
+    "Every other dependency (protect) retry no limit on a call's attempts; the agent makes up to 3",
   );
+  expect(words).toMatch(/hold up to 1,000 calls wait, each for at most \d+s/);
   expect(words).toContain('retry.limit (1) cuts retry.attempts (3) short');
   expect(words).not.toContain('\u001b');
 });

@@ -40,13 +40,12 @@ export function beginDelivery(hook: string, read: () => Message): Delivery | und
 
 export class Delivery {
   readonly frame: Frame;
-  holdUntilMs = 0;
   private readonly scope: Scope;
   private own: { span: Span; context: Context } | undefined;
 
   constructor(readonly message: Message) {
     // A job has no caller to answer quickly, and failing fast would only use up its deliveries.
-    this.scope = new Scope({});
+    this.scope = new Scope({ isRetry: message.delivery > 1, patient: true });
     this.lockRenewed(message.lockMs);
     noteActivity();
     if (!message.isTracedByHost) this.own = contain('span', () => this.startSpan());
@@ -77,7 +76,7 @@ export class Delivery {
   }
 
   lockRenewed(lockMs: number): void {
-    this.holdUntilMs = systemClock.nowMs() + lockMs * HOLDABLE_SHARE;
+    this.scope.holdUntilMs = systemClock.nowMs() + lockMs * HOLDABLE_SHARE;
   }
 
   describeOn(hostSpan: Span | undefined): void {

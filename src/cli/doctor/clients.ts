@@ -100,12 +100,11 @@ function verdictByName(installedAs: string, { manifest }: Installed, app: string
   if (UNHOOKED_QUEUES.has(name))
     return { coverage: 'neither', note: 'its redeliveries are not seen; run each job in withScope' };
   if (UNHOOKED.has(name)) return unhooked('the agent has no adapter for it', UNHOOKED.get(name), app);
-  // From version 4 `redis` is a wrapper, and goes by the same major version as its client from 5.
-  const client = name === 'redis' ? '@redis/client' : name;
-  const oldest = HOOKED.get(client);
+  const oldest = HOOKED.get(name);
   if (oldest === undefined) return undefined;
-  const instrumentation = INSTRUMENTATION_OF_OLD.get(client);
+  const instrumentation = INSTRUMENTATION_OF_OLD.get(name);
   if (major < oldest) return unhooked(`the agent needs version ${oldest} or later`, instrumentation, app);
+  // `redis` only wraps `@redis/client`, which keeps its name.
   if (installedAs !== name && name !== 'redis')
     return { coverage: 'neither', note: `it is ${name} installed under another name` };
   return { coverage: 'protected', note: '' };

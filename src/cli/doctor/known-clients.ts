@@ -9,7 +9,8 @@ export const HOOKED = new Map([
   ['mysql2', 3],
   ['mongodb', 6],
   ['ioredis', 4],
-  ['@redis/client', 5],
+  ['redis', 4],
+  ['@redis/client', 1],
   ['bullmq', 5],
   ['amqplib', 0],
   ['kafkajs', 2],
@@ -43,7 +44,7 @@ export const INSTRUMENTATION_OF_OLD = new Map([
   ['mysql2', 'mysql2'],
   ['mongodb', 'mongodb'],
   ['ioredis', 'ioredis'],
-  ['@redis/client', 'redis'],
+  ['redis', 'redis'],
 ]);
 
 /** Queues whose jobs the agent does not see, though it may see the client that they are built on. */

@@ -1,6 +1,6 @@
 // A policy in the words and units of the configuration file.
 import type { Match } from '../../agent/config/match.js';
-import { formatShare } from '../../conventions/format.js';
+import { counted, formatShare } from '../../conventions/format.js';
 import type { BudgetSettings } from '../../policy/budget.js';
 import type { PolicySettings } from '../../policy/settings.js';
 import type { Fact } from '../screen.js';
@@ -32,17 +32,26 @@ function breakerWords(breaker: PolicySettings['breaker']): string {
   return `opens when ${formatShare(failureRate)} of at least ${minimumAttempts} attempts fail in ${window}; probes after ${wait}`;
 }
 
+function holdWords(hold: PolicySettings['hold']): string {
+  if (hold === 'off') return 'off: what cannot be sent is denied at once';
+  return `up to ${counted(hold.calls, 'call')} wait, each for at most ${duration(hold.maxMs)}`;
+}
+
 export function policyFacts(policy: PolicySettings): Fact[] {
   const { retry, backoff } = policy;
   const own =
     retry.attempts === 1
       ? 'the agent adds no retries'
-      : `the agent makes up to ${Math.min(retry.attempts, retry.limit)}`;
+      : `the agent makes up to ${counted(Math.min(retry.attempts, retry.limit ?? Infinity), 'attempt')}`;
+  const limit = Number.isFinite(retry.limit)
+    ? `at most ${counted(retry.limit, 'attempt')} a call`
+    : "no limit on a call's attempts";
   return [
-    ['retry', `at most ${retry.limit} ${retry.limit === 1 ? 'attempt' : 'attempts'} a call; ${own}`],
+    ['retry', `${limit}; ${own}`],
     ['backoff', `${duration(backoff.baseMs)} to ${duration(backoff.maxMs)}, ${backoff.jitter} jitter`],
     ['budget', budgetWords(policy.budget)],
     ['breaker', breakerWords(policy.breaker)],
+    ['hold', holdWords(policy.hold)],
     ['timeout', duration(policy.timeoutMs)],
     ['deadline', `${duration(policy.deadlineMs)}; keeps back ${formatShare(policy.reserve)} of a caller's`],
   ];

@@ -23,7 +23,7 @@ describe.skipIf(!redisProgram)('BullMQ', () => {
     expect(spans[0].attributes).toMatchObject({
       'messaging.message.id': '1',
       'stormgauge.delivery.limit': 5,
-      'error.type': 'RangeError',
+      'error.type': 'EMAIL',
     });
   });
 

@@ -14,7 +14,7 @@ globalThis.getWithRetries = async (url, attempts) => {
     const response = await fetch(url);
     await response.text();
     if (response.ok) return;
-    if (attempt === attempts) throw new RangeError('The service failed');
+    if (attempt === attempts) throw Object.assign(new Error('The service failed'), { code: 'EMAIL' });
     await sleep(10);
   }
 };

@@ -1,19 +1,52 @@
 // What the agent must respect on one connection to a database: the order of its commands, and its transaction.
 
 import type { Frame } from '../../frame.js';
-import { type Callback, carryOut } from '../carry-out.js';
+import { beginTransaction } from '../../transactions.js';
+import { type Callback, carryOut, type Steps } from '../carry-out.js';
 import type { Operation } from '../operation.js';
 
-export type Steps = Parameters<typeof carryOut>[2] & { signal?: AbortSignal | undefined };
-
-/** Nothing is held yet, so there is no order to restore. */
 export class Connection {
+  /** Oldest first. */
+  private readonly held = new Set<Operation>();
+  private endTransaction: (() => void) | undefined;
+
+  /** `carryOut`, except that a command which is sent takes along every held one that came before it. */
   carryOut(operation: Operation, callback: Callback | undefined, steps: Steps): unknown {
-    return carryOut(operation, callback, steps);
+    let wasHeld = false;
+    const result = carryOut(operation, callback, {
+      ...steps,
+      send: (answer) => {
+        if (!wasHeld || this.held.has(operation)) this.releaseHeld(operation);
+        return steps.send(answer);
+      },
+      stopped: (error) => {
+        this.held.delete(operation);
+        steps.stopped?.(error);
+      },
+    });
+    wasHeld = operation.isHeld;
+    if (wasHeld) this.held.add(operation);
+    return result;
   }
-  releaseHeld(): void {}
-  transactionBegan(_frame: Frame): void {}
-  transactionEnded(): void {}
+
+  /** Sends what is held, up to `last`. Call it before any command that bypasses `carryOut`, and before closing. */
+  releaseHeld(last?: Operation): void {
+    for (const operation of this.held) {
+      this.held.delete(operation);
+      if (operation === last) return;
+      operation.release();
+    }
+  }
+
+  /** From now until `transactionEnded`, nothing that the frame's request or job calls is held. */
+  transactionBegan(frame: Frame): void {
+    this.endTransaction ??= beginTransaction(frame);
+  }
+
+  transactionEnded(): void {
+    this.endTransaction?.();
+    this.endTransaction = undefined;
+  }
 }
 
 /** Gives each of a driver's objects one companion, made when it is first asked for. */

@@ -27,6 +27,8 @@ export interface RedisCommand {
   readonly args: readonly unknown[];
   /** It is one of several that are written together, so stopping it would stall or split the rest. */
   readonly isBatched?: boolean;
+  /** The client's own timeout for it. */
+  readonly timeoutMs?: number | undefined;
 }
 
 export class RedisConnection extends Connection {
@@ -36,7 +38,7 @@ export class RedisConnection extends Connection {
 
   /** Undefined if the command is no call. */
   begin({ host, port, database }: Database, command: RedisCommand, frame: Frame): Operation | undefined {
-    const { name, args, isBatched } = command;
+    const { name, args, isBatched, timeoutMs } = command;
     // `ASKING` holds for the next command only, whichever that is.
     const isTied = this.isAsking || this.openedBy !== undefined;
     this.isAsking = name === 'asking';
@@ -51,6 +53,8 @@ export class RedisConnection extends Connection {
         route: name,
         identity: mustProceed ? undefined : `${host}:${port}/${database} ${name}`,
         variant: () => digestOf(args),
+        traits: () => Object.fromEntries(String(args[0]).split(':').entries()),
+        timeoutMs: timeoutMs || undefined,
         write: !READS.has(name),
         exempt: mustProceed || isBatched || isTied,
       },

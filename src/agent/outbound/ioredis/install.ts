@@ -32,6 +32,7 @@ interface Redis {
     readonly port: number;
     readonly path?: string | null;
     readonly db?: number;
+    readonly commandTimeout?: number;
     readonly sentinels?: unknown;
     readonly name?: string | null;
     readonly enableAutoPipelining?: boolean;
@@ -153,7 +154,11 @@ function begin(redis: Redis, command: Command, isBatched: boolean): Begun | unde
   // An automatic pipeline mixes many requests' commands, and is sent in the frame of just one.
   const isShared = isBatched && options.enableAutoPipelining;
   const frame = isShared ? {} : (framesOfFailed.get(command) ?? currentFrame());
-  const operation = connectionOf(redis).begin(at, { name, args, isBatched }, frame);
+  const operation = connectionOf(redis).begin(
+    at,
+    { name, args, isBatched, timeoutMs: options.commandTimeout },
+    frame,
+  );
   return operation && { operation, at, frame };
 }
 

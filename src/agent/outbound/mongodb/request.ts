@@ -65,6 +65,8 @@ export function describeOperation({ host, port }: Database, operation: MongoOper
     route,
     identity: mustProceed ? undefined : `${host}:${port} ${route}`,
     variant: () => variantOf(operation),
+    traits: () => ({ ...Object(operation.filter ?? operation.query) }),
+    timeoutMs: Number(operation.options.timeoutMS) || undefined,
     write: !READS.has(name) || operation.hasWriteStage === true,
     exempt: mustProceed || operation.session?.inTransaction(),
     isEvidence: !mustProceed,

@@ -87,8 +87,7 @@ function begin(connection: MysqlConnection, args: unknown[]) {
   const at = databaseOf(connection.config);
   const frame = currentFrame();
   const operation =
-    query.callback &&
-    beginOperation(describeStatement(at, query.statement, query.sent, session.mustProceed), frame);
+    query.callback && beginOperation(describeStatement(at, query, session.mustProceed), frame);
   return operation && { operation, session, query, at, frame };
 }
 

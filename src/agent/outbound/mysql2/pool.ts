@@ -2,7 +2,13 @@
 // for one wherever it failed. `pool.getConnection` is where a transaction can be stopped before it has begun.
 import { contain } from '../../faults.js';
 import { type Callback, carryOut } from '../carry-out.js';
-import { beginCheckout, describeStatement, namingOf } from '../database/request.js';
+import {
+  beginCheckout,
+  describeConnect,
+  describeStatement,
+  inPoolOf,
+  namingOf,
+} from '../database/request.js';
 import { beginOperation } from '../operation.js';
 import { forPool } from './connection.js';
 import { endingOf } from './ending.js';
@@ -12,7 +18,7 @@ import { type Reporting, sessionOf } from './session.js';
 type Method = (this: Pool, ...args: unknown[]) => unknown;
 
 export interface Pool {
-  readonly config: { readonly connectionConfig: Config };
+  readonly config: { readonly connectionConfig: Config; readonly connectionLimit: number };
   readonly _closed: boolean;
   readonly _freeConnections: { readonly length: number; peekBack(): Reporting | undefined };
   getConnection(this: Pool, callback: Callback): unknown;
@@ -91,7 +97,8 @@ function governed(method: Method): Method {
 
 function beginConnect(pool: Pool) {
   const at = databaseOf(pool.config.connectionConfig);
-  const operation = pool._closed ? undefined : beginCheckout(at, pool._freeConnections.length > 0);
+  const request = inPoolOf(pool.config.connectionLimit, describeConnect(at));
+  const operation = pool._closed ? undefined : beginCheckout(request, pool._freeConnections.length > 0);
   return operation && { operation, at };
 }
 
@@ -103,6 +110,7 @@ function beginQuery(pool: Pool, args: unknown[]) {
   // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle connection.
   const next = pool._freeConnections.peekBack();
   const mayJoinTransaction = next !== undefined && sessionOf(next).mustProceed;
-  const operation = beginOperation(describeStatement(at, query.statement, query.sent, mayJoinTransaction));
+  const request = describeStatement(at, query, mayJoinTransaction);
+  const operation = beginOperation(inPoolOf(pool.config.connectionLimit, request));
   return operation && { operation, query, naming: namingOf('mysql', at, query.statement) };
 }

@@ -15,6 +15,7 @@ export interface Config {
 interface QueryObject {
   readonly sql?: unknown;
   readonly values?: unknown;
+  readonly timeout?: number;
   onResult?: Callback;
 }
 
@@ -32,7 +33,9 @@ export function readQuery(args: unknown[]) {
   const found = callbackIn(args);
   return {
     statement: readStatement(text, 'mysql'),
-    sent: [text, typeof second === 'function' ? undefined : second, object.values],
+    text,
+    values: (typeof second === 'function' ? undefined : second) ?? object.values,
+    timeoutMs: object.timeout,
     /** A query without one is read as a stream. */
     callback: command ? command.onResult : found.callback,
     withCallback(callback?: Callback): unknown[] {

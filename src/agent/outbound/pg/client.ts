@@ -2,7 +2,7 @@
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { type Callback, callbackIn, carryOut } from '../carry-out.js';
+import { type Callback, callbackIn } from '../carry-out.js';
 import { endingOf } from '../database/postgres-ending.js';
 import { describeConnect } from '../database/request.js';
 import { beginOperation, type Operation } from '../operation.js';
@@ -37,11 +37,11 @@ export function patchClient({ prototype }: { prototype: ClientMethods }): void {
     forPool.isConnecting = false;
     const operation = contain('pg', () => {
       sessionOf(this).isPooled = isPooled;
-      return isPooled ? undefined : beginOperation(describeConnect(this));
+      return isPooled ? undefined : beginOperation(describeConnect(this, this._connectionTimeoutMillis));
     });
     if (!operation) return connect.call(this, callback);
     operation.trace(hostSpan, naming(this));
-    return carryOut(operation, callback, {
+    return sessionOf(this).carryOut(operation, callback, {
       hook: 'pg',
       endingOf,
       send: (answer) => connect.call(this, answer),
@@ -85,7 +85,9 @@ function begin(client: Client, args: unknown[]) {
   const isSelfDriven = typeof (query as QueryConfig).submit === 'function';
   const operation = isSelfDriven
     ? undefined
-    : beginOperation(describeQuery(client, args, session.mustProceed));
+    : beginOperation(
+        describeQuery(client, args, session.mustProceed, client.connectionParameters?.query_timeout),
+      );
   if (statement.kind === 'session') {
     session.opener = currentFrame();
     if (!operation) session.doubt();

@@ -3,14 +3,18 @@
 import { contain } from '../../faults.js';
 import { type Callback, callbackIn, carryOut } from '../carry-out.js';
 import { endingOf } from '../database/postgres-ending.js';
-import { beginCheckout, type Database } from '../database/request.js';
+import { beginCheckout, type Database, describeConnect, inPoolOf } from '../database/request.js';
 import { beginOperation, type Operation } from '../operation.js';
 import { forPool, hostInstrumentation } from './client.js';
 import { describeQuery, naming, type QueryConfig } from './request.js';
 import { type Client, sessionOf } from './session.js';
 
 interface Pool {
-  readonly options: object;
+  readonly options: {
+    readonly max?: number;
+    readonly query_timeout?: number;
+    readonly connectionTimeoutMillis?: number;
+  };
   readonly ending: boolean;
   readonly idleCount: number;
   readonly waitingCount: number;
@@ -116,13 +120,18 @@ function beginQuery(pool: Pool, args: unknown[]) {
   if (!at || query == null || typeof query === 'function' || (query as QueryConfig).submit) return undefined;
   // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle client.
   const mayJoinTransaction = pool._idle.some(({ client }) => sessionOf(client).mustProceed);
-  const operation = beginOperation(describeQuery(at, args, mayJoinTransaction));
+  const { max, query_timeout, connectionTimeoutMillis } = pool.options;
+  const request = describeQuery(at, args, mayJoinTransaction, query_timeout || connectionTimeoutMillis);
+  const operation = beginOperation(inPoolOf(max, request));
   return operation && { operation, query, at };
 }
 
 function beginConnect(pool: Pool) {
   const at = databaseOf(pool);
-  const operation = at && beginCheckout(at, pool.idleCount > pool.waitingCount);
+  if (!at) return undefined;
+  const { max, connectionTimeoutMillis } = pool.options;
+  const request = inPoolOf(max, describeConnect(at, connectionTimeoutMillis));
+  const operation = beginCheckout(request, pool.idleCount > pool.waitingCount);
   return operation && { operation, at };
 }
 

@@ -10,6 +10,7 @@ export interface QueryConfig {
   readonly values?: unknown;
   readonly callback?: unknown;
   readonly submit?: unknown;
+  readonly query_timeout?: number;
 }
 
 export function statementOf(query: unknown): Statement {
@@ -17,11 +18,22 @@ export function statementOf(query: unknown): Statement {
   return readStatement(typeof text === 'string' ? text : '', 'postgresql');
 }
 
-export function describeQuery(at: Database, args: unknown[], mustProceed: boolean): OutboundRequest {
+/** `timeoutMs` is the connection's `query_timeout`. */
+export function describeQuery(
+  at: Database,
+  args: unknown[],
+  mustProceed: boolean,
+  timeoutMs?: number,
+): OutboundRequest {
   const [query, values] = args;
   const config: QueryConfig = typeof query === 'string' ? { text: query } : (query as QueryConfig);
-  const sent = [config.text, config.name, Array.isArray(values) ? values : config.values];
-  return describeStatement(at, statementOf(query), sent, mustProceed);
+  const sent = {
+    statement: statementOf(query),
+    text: config.text ?? config.name,
+    values: Array.isArray(values) ? values : config.values,
+    timeoutMs: config.query_timeout ?? timeoutMs,
+  };
+  return describeStatement(at, sent, mustProceed);
 }
 
 /** With no statement, names a connect. */

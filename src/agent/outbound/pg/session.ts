@@ -7,6 +7,8 @@ import { SqlConnection } from '../database/sql-connection.js';
 
 export interface Client extends Database {
   readonly connection: EventEmitter & { readonly stream?: { destroy(error: Error): void } };
+  readonly connectionParameters?: { readonly query_timeout?: number };
+  readonly _connectionTimeoutMillis?: number;
   /** A pool sets this when it first hands the client out. */
   readonly release?: unknown;
   _errorAllQueries?(error: Error): void;

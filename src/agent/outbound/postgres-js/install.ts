@@ -3,13 +3,13 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { type Callback, carryOut } from '../carry-out.js';
-import { Connection, companionOf, type Steps } from '../database/connection.js';
+import { type Callback, carryOut, type Steps } from '../carry-out.js';
+import { Connection, companionOf } from '../database/connection.js';
 import { endingOf } from '../database/postgres-ending.js';
 import { type Database, describeConnect, describeStatement, namingOf } from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
 import { readStatement } from '../database/statement.js';
-import { beginOperation } from '../operation.js';
+import { beginOperation, type Operation } from '../operation.js';
 
 interface Options {
   readonly host: readonly string[];
@@ -17,12 +17,13 @@ interface Options {
   readonly path?: string | false;
   readonly database?: string;
   readonly max: number;
+  /** In seconds. */
+  readonly query_timeout?: number;
 }
 
 interface Handler {
   (query: Query): void;
   readonly options: Options;
-  readonly cancel?: (query: Query) => unknown;
 }
 
 interface Query {
@@ -36,6 +37,7 @@ interface Query {
   readonly cursorFn?: unknown;
   readonly streaming?: boolean;
   handle(): void;
+  cancel(): Promise<void>;
   resolve(value: unknown): void;
   reject(error: unknown): void;
 }
@@ -104,7 +106,18 @@ function govern(query: Query): unknown {
     },
   };
   operation.trace(undefined, namingOf('postgresql', at, statement));
+  if (operation.isHeld) endHoldOnCancel(query, operation);
   return connection ? connection.carryOut(operation, settle, steps) : carryOut(operation, settle, steps);
+}
+
+/** A query's `signal` ends in `cancel` too. */
+function endHoldOnCancel(query: Query, operation: Operation): void {
+  const { cancel } = query;
+  query.cancel = async () => {
+    if (!operation.isHeld) return cancel.call(query);
+    const message = '57014: canceling statement due to user request';
+    operation.abandon(Object.assign(new Error(message), { code: '57014' }));
+  };
 }
 
 function begin(query: Query) {
@@ -117,8 +130,13 @@ function begin(query: Query) {
   const isLeased = name !== 'handler';
   const mustProceed = isLeased || connection?.mustProceed || query.cursorFn || query.streaming;
   if (connection && !isLeased) followTransaction(connection, statement.shape);
-  const sent = [text, text && query.parameters];
-  const operation = beginOperation(describeStatement(at, statement, sent, Boolean(mustProceed)));
+  const sent = {
+    statement,
+    text,
+    values: text && query.parameters,
+    timeoutMs: (options.query_timeout ?? 0) * 1000,
+  };
+  const operation = beginOperation(describeStatement(at, sent, Boolean(mustProceed)));
   return operation && { operation, connection, statement, at };
 }
 

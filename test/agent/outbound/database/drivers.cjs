@@ -115,8 +115,10 @@ exports.ioredis = (port) => {
   return redisDriver(client, (value) => client.eval(BUSY, 0, value));
 };
 
-exports['node-redis'] = async (port) => {
-  const client = require('redis').createClient({ url: `redis://${host}:${port}` });
+exports['node-redis'] = async (port, name = 'redis') => {
+  const client = require(name).createClient({ url: `redis://${host}:${port}` });
   await client.on('error', () => {}).connect();
   return redisDriver(client, (value) => client.eval(BUSY, { arguments: [value] }));
 };
+
+exports['node-redis 4'] = (port) => exports['node-redis'](port, 'redis4');

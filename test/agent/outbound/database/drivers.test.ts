@@ -28,11 +28,13 @@ const DRIVERS = [
   { name: 'mongodb', system: 'mongodb', stock: 'mongodb' },
   { name: 'ioredis', system: 'redis', isOrdered: true, stock: 'ioredis' },
   { name: 'node-redis', system: 'redis', isOrdered: true, stock: 'redis' },
+  { name: 'node-redis 4', system: 'redis', isOrdered: true },
 ];
 const BREAKER = { minimumAttempts: 2, failureRate: '20%', open: '60s', perRoute: false };
 const POLICIES = {
   single: { retry: { limit: 1 } },
-  broken: { breaker: BREAKER },
+  broken: { breaker: BREAKER, hold: 'off' },
+  holding: { breaker: BREAKER, hold: { max: '60s' } },
 };
 
 const PRELUDE = `
@@ -88,7 +90,7 @@ beforeAll(async () => {
       if (start) servers[system] = await start();
     }),
   );
-  const dependencies = { dead: { match: deadService.name, ...POLICIES.broken } };
+  const dependencies = { dead: { match: deadService.name, ...POLICIES.holding } };
   for (const { name, system } of DRIVERS.filter(({ system }) => servers[system]))
     for (const [policy, settings] of Object.entries(POLICIES)) {
       const tap = await startTap(servers[system]);
@@ -104,6 +106,8 @@ beforeAll(async () => {
   [service, stockService] = await Promise.all(
     [PRELUDE, STOCK_SDK + PRELUDE].map((prelude) => startService({ prelude, ...options })),
   );
+  while ((await service.metric('breaker_state', { dependency: 'dead' })) !== 2)
+    await service.run((url) => fetch(url).then((response) => response.text()), deadService.url);
 });
 
 afterAll(async () => {
@@ -129,10 +133,14 @@ async function open(app, name, port) {
     async ([name, port]) => {
       globalThis.db = await drivers[name](port);
       await db.read('warm');
-      await told(db.fail('warm'));
     },
     [name, port],
   );
+}
+
+async function breakOpen(dependency) {
+  while ((await service.metric('breaker_state', { dependency })) !== 2)
+    await service.run(() => told(db.fail('x')));
 }
 
 const sixCalls = async () => {
@@ -145,7 +153,7 @@ const sixCalls = async () => {
 };
 const SIX_RESULTS = ['ok', 'error', 'error', 'error', 'error', 'retry-limit'];
 
-describe.for(DRIVERS)('$name', ({ name, system, stock }) => {
+describe.for(DRIVERS)('$name', ({ name, system, stock, isOrdered }) => {
   const test = it.skipIf(!SERVERS[system]);
 
   test("takes a repeat for a retry only after the server's own failure, with the same values", async () => {
@@ -160,6 +168,45 @@ describe.for(DRIVERS)('$name', ({ name, system, stock }) => {
     expect(JSON.stringify(spans)).not.toContain('secret');
     expect(service.warnings()).toEqual([]);
   });
+
+  test('with the breaker open, denies a call but lets a transaction finish', async () => {
+    await open(service, name, taps[`${name} broken`].port);
+    await breakOpen(`${name} broken`);
+    const results = await service.run(async () => [
+      await told(db.read('a')),
+      await told(db.transaction(() => {})),
+    ]);
+    expect(results).toEqual(['breaker-open', 'ok']);
+  });
+
+  test('holds no call to another dependency while a transaction is open, and holds them again afterwards', async () => {
+    await open(service, name, taps[`${name} single`].port);
+    const results = await service.run(async (url) => {
+      const call = (waitMs) =>
+        fetch(url, { signal: AbortSignal.timeout(waitMs) }).then(
+          (response) => response.status,
+          (error) => (error.name === 'TimeoutError' ? 'held' : error.reason),
+        );
+      const results = [];
+      await db.transaction(async () => results.push(await call(10_000)));
+      return [...results, await call(30)];
+    }, deadService.url);
+    expect(results).toEqual([503, 'held']);
+  });
+
+  if (isOrdered)
+    test('sends held commands, in order, ahead of one that must go', async () => {
+      const tap = taps[`${name} holding`];
+      await open(service, name, tap.port);
+      await breakOpen(`${name} holding`);
+      await service.run(() => {
+        globalThis.writes = Promise.all(['first', 'second'].map((value) => told(db.write(value))));
+        return sleep(30);
+      });
+      expect(tap.received.join()).not.toMatch(/first|second/);
+      expect(await service.run(() => db.transaction(() => {}).then(() => writes))).toEqual(['ok', 'ok']);
+      expect(tap.received.join().match(/first|second|before/g)).toEqual(['first', 'second', 'before']);
+    });
 
   if (stock)
     test("makes no second span beside the application's own instrumentation", async () => {

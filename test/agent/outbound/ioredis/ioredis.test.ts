@@ -11,7 +11,7 @@ globalThis.told = (promise) => promise.then(() => 'ok', (error) => error.reason 
 `;
 const POLICIES = {
   single: { retry: { limit: 1 } },
-  broken: { breaker: { minimumAttempts: 2, failureRate: '50%', open: '60s', perRoute: false } },
+  broken: { breaker: { minimumAttempts: 2, failureRate: '50%', open: '60s', perRoute: false }, hold: 'off' },
   hasty: { timeout: '300ms' },
 };
 

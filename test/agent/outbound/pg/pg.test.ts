@@ -14,7 +14,7 @@ globalThis.raise = (code) => 'call raise($$' + code + '$$)';
 const POLICIES = {
   plain: {},
   single: { retry: { limit: 1 } },
-  broken: { breaker: { minimumAttempts: 2, failureRate: '50%', open: '60s', perRoute: false } },
+  broken: { breaker: { minimumAttempts: 2, failureRate: '50%', open: '60s', perRoute: false }, hold: 'off' },
   hasty: { timeout: '300ms' },
 };
 
