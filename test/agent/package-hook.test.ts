@@ -13,14 +13,19 @@ Promise.allSettled([
   undici.request('http://127.0.0.1:' + port),
   new pg.Pool({ host, port }).query('select 1'),
   new Redis(port, host, { retryStrategy: null }).on('error', () => {}).get('a'),
+  mysql.createPool({ host, port }).query('select 1'),
+  postgres({ host, port, connect_timeout: 0.05 }).unsafe('select 1'),
+  new mongodb.MongoClient('mongodb://' + host + ':' + port, { serverSelectionTimeoutMS: 20 }).connect(),
   new Promise((done) => new Stock(host + ':' + port, grpc.credentials.createInsecure()).get('a', done)),
 ]).then(() => console.log('done'));
 setInterval(() => {}, 1000);`;
 
-const REQUIRED = `const undici = require('undici'), pg = require('pg'), Redis = require('ioredis'), grpc = require('@grpc/grpc-js');`;
-const IMPORTED = `import undici from 'undici'; import * as pg from 'pg'; import Redis from 'ioredis'; import grpc from '@grpc/grpc-js';`;
-const DYNAMIC = `const [undici, pg, { Redis }, grpc] = await Promise.all(
-  ['undici', 'pg', 'ioredis', '@grpc/grpc-js'].map((name) => import(name)));`;
+const REQUIRED = `const undici = require('undici'), pg = require('pg'), Redis = require('ioredis'), grpc = require('@grpc/grpc-js'),
+  mysql = require('mysql2/promise'), mongodb = require('mongodb'), postgres = require('postgres').default;`;
+const IMPORTED = `import undici from 'undici'; import * as pg from 'pg'; import Redis from 'ioredis'; import grpc from '@grpc/grpc-js';
+  import mysql from 'mysql2/promise'; import * as mongodb from 'mongodb'; import postgres from 'postgres';`;
+const DYNAMIC = `const [undici, pg, { Redis }, grpc, mysql, mongodb, { default: postgres }] = await Promise.all(
+  ['undici', 'pg', 'ioredis', '@grpc/grpc-js', 'mysql2/promise', 'mongodb', 'postgres'].map((name) => import(name)));`;
 const AGENT = ['--import', 'stormgauge/register'];
 
 let server;
@@ -41,5 +46,15 @@ it.concurrent.for([
   const app = launch({ files, flags, env: { PORT: new URL(server.url).port } });
   onTestFinished(app.stop);
   await app.printed(/done/);
-  expect([await app.metric('calls_total'), app.warnings()]).toEqual([4, []]);
+  expect([await app.metric('calls_total'), app.warnings()]).toEqual([7, []]);
+});
+
+it("loads an adapter's code only with its package", async ({ expect }) => {
+  const app = `const loaded = () => Object.keys(require.cache).filter((file) => /agent.(outbound.(grpc|pg|mysql2|mongodb|ioredis|node-redis)|queues)/.test(file));
+    const before = loaded().length;
+    require('mysql2');
+    console.log(before, loaded().every((file) => file.includes('mysql2')) && loaded().length > 0);`;
+  const { exited, output } = launch({ files: { 'app.cjs': app } });
+  await exited;
+  expect(output.stdout).toBe('0 true\n');
 });

@@ -1,6 +1,7 @@
 // The two ways in which any driver's call goes wrong: the server says no, or the client gets no answer.
 import { outcomeOfError } from '../../../policy/classification.js';
-import { type Outcome, REJECTED, SUCCESS } from '../../../policy/outcome.js';
+import { DeniedError } from '../../../policy/denied-error.js';
+import { CANCELLED, type Outcome, REJECTED, SUCCESS } from '../../../policy/outcome.js';
 import { errorTypeOf } from '../errors.js';
 import type { Ending } from '../operation.js';
 
@@ -13,6 +14,8 @@ export function endingOfReply(code: string, kind: Outcome['kind'] = 'rejected'):
 
 /** `kind` is given for an error of the driver's own that the adapter knows. */
 export function endingOfClientError(error: unknown, kind: Outcome['kind'] | undefined): Ending {
+  // A denied connect fails the statements that were queued behind it.
+  if (error instanceof DeniedError) return { outcome: CANCELLED };
   if (kind) return { outcome: { kind }, errorType: kind };
   const outcome = outcomeOfError(error, Date.now);
   // What is neither the server's nor the network's is the application's: a bad value, a missing password.

@@ -6,7 +6,13 @@ import { currentFrame } from '../../frame.js';
 import { type Callback, carryOut, type Steps } from '../carry-out.js';
 import { Connection, companionOf } from '../database/connection.js';
 import { endingOf } from '../database/postgres-ending.js';
-import { type Database, describeConnect, describeStatement, namingOf } from '../database/request.js';
+import {
+  type Database,
+  describeConnect,
+  describeStatement,
+  inPoolOf,
+  namingOf,
+} from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
 import { readStatement } from '../database/statement.js';
 import { beginOperation, type Operation } from '../operation.js';
@@ -51,7 +57,7 @@ interface Transaction {
 }
 
 const patched = new WeakSet<Query>();
-/** Only a pool of one keeps its queries in order, and lets a plain `BEGIN` open a transaction. */
+/** Only a pool of one lets a plain `BEGIN` open a transaction. */
 const onlyConnectionOf = companionOf((_: Options) => new SqlConnection({ isIdle: true }));
 const connectionOf = companionOf((_: Transaction) => new Connection());
 /** A transaction that gets no connection runs no query, and names only its database. */
@@ -94,7 +100,7 @@ function govern(query: Query): unknown {
   const begun = contain('postgres-js', () => begin(query));
   if (!begun) return handler(query);
 
-  const { operation, connection, statement, at } = begun;
+  const { operation, statement, at } = begun;
   const settle: Callback = (error, value) => (error ? reject.call(query, error) : resolve.call(query, value));
   const steps: Steps = {
     hook: 'postgres-js',
@@ -107,7 +113,7 @@ function govern(query: Query): unknown {
   };
   operation.trace(undefined, namingOf('postgresql', at, statement));
   if (operation.isHeld) endHoldOnCancel(query, operation);
-  return connection ? connection.carryOut(operation, settle, steps) : carryOut(operation, settle, steps);
+  return carryOut(operation, settle, steps);
 }
 
 /** A query's `signal` ends in `cancel` too. */
@@ -136,8 +142,8 @@ function begin(query: Query) {
     values: text && query.parameters,
     timeoutMs: (options.query_timeout ?? 0) * 1000,
   };
-  const operation = beginOperation(describeStatement(at, sent, Boolean(mustProceed)));
-  return operation && { operation, connection, statement, at };
+  const operation = beginOperation(inPoolOf(options.max, describeStatement(at, sent, Boolean(mustProceed))));
+  return operation && { operation, statement, at };
 }
 
 /** A batch and a file have no text yet. The driver reports a query that cannot be built when it runs it. */

@@ -27,9 +27,9 @@ exports.pg = async (port) => {
   return driver;
 };
 
-exports['postgres.js'] = async (port, max = 2) => {
+exports['postgres.js'] = async (port) => {
   const { default: postgres } = await import('postgres');
-  const sql = postgres({ host, port, user: 'postgres', max });
+  const sql = postgres({ host, port, user: 'postgres' });
   return sqlDriver(
     (text, value) => sql.unsafe(text, [value]).execute(),
     (work) =>
@@ -40,8 +40,6 @@ exports['postgres.js'] = async (port, max = 2) => {
       }),
   );
 };
-
-exports['postgres.js of one'] = (port) => exports['postgres.js'](port, 1);
 
 const mysqlDriver = (run, slow, connection) => ({
   read: (value) => run('select ?', [value]),
@@ -63,6 +61,7 @@ exports['mysql2 pool'] = async (port) => {
     require('mysql2/promise').createPool({ host, port, database: 'shop' }),
   );
   hasty.on('connection', (connection) => connection.query(HASTY));
+  await hasty.query('do 1');
   return mysqlDriver(pool.execute.bind(pool), hasty.query.bind(hasty), await pool.getConnection());
 };
 

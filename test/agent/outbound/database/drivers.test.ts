@@ -22,7 +22,6 @@ const SERVERS = {
 const DRIVERS = [
   { name: 'pg', system: 'postgresql', isOrdered: true, stock: 'pg' },
   { name: 'postgres.js', system: 'postgresql' },
-  { name: 'postgres.js of one', system: 'postgresql', isOrdered: true },
   { name: 'mysql2 pool', system: 'mysql', stock: 'mysql2' },
   { name: 'mysql2 connection', system: 'mysql', isOrdered: true, stock: 'mysql2' },
   { name: 'mongodb', system: 'mongodb', stock: 'mongodb' },
@@ -30,7 +29,8 @@ const DRIVERS = [
   { name: 'node-redis', system: 'redis', isOrdered: true, stock: 'redis' },
   { name: 'node-redis 4', system: 'redis', isOrdered: true },
 ];
-const BREAKER = { minimumAttempts: 2, failureRate: '20%', open: '60s', perRoute: false };
+// It stays open, however many statements succeed inside a transaction.
+const BREAKER = { successesToClose: 2, minimumAttempts: 2, failureRate: '20%', open: '60s', perRoute: false };
 const POLICIES = {
   single: { retry: { limit: 1 } },
   broken: { breaker: BREAKER, hold: 'off' },
@@ -90,7 +90,9 @@ beforeAll(async () => {
       if (start) servers[system] = await start();
     }),
   );
-  const dependencies = { dead: { match: deadService.name, ...POLICIES.holding } };
+  const dependencies = {};
+  for (const [index, { name }] of DRIVERS.entries())
+    dependencies[`${name} dead`] = { match: `${deadService.name}/${index}`, ...POLICIES.holding };
   for (const { name, system } of DRIVERS.filter(({ system }) => servers[system]))
     for (const [policy, settings] of Object.entries(POLICIES)) {
       const tap = await startTap(servers[system]);
@@ -106,8 +108,6 @@ beforeAll(async () => {
   [service, stockService] = await Promise.all(
     [PRELUDE, STOCK_SDK + PRELUDE].map((prelude) => startService({ prelude, ...options })),
   );
-  while ((await service.metric('breaker_state', { dependency: 'dead' })) !== 2)
-    await service.run((url) => fetch(url).then((response) => response.text()), deadService.url);
 });
 
 afterAll(async () => {
@@ -138,9 +138,8 @@ async function open(app, name, port) {
   );
 }
 
-async function breakOpen(dependency) {
-  while ((await service.metric('breaker_state', { dependency })) !== 2)
-    await service.run(() => told(db.fail('x')));
+async function breakOpen(dependency, fail = () => told(db.fail('x')), input = undefined) {
+  while ((await service.metric('breaker_state', { dependency })) !== 2) await service.run(fail, input);
 }
 
 const sixCalls = async () => {
@@ -181,6 +180,8 @@ describe.for(DRIVERS)('$name', ({ name, system, stock, isOrdered }) => {
 
   test('holds no call to another dependency while a transaction is open, and holds them again afterwards', async () => {
     await open(service, name, taps[`${name} single`].port);
+    const url = `${deadService.url}/${DRIVERS.findIndex((each) => each.name === name)}`;
+    await breakOpen(`${name} dead`, (url) => fetch(url).then((response) => response.text()), url);
     const results = await service.run(async (url) => {
       const call = (waitMs) =>
         fetch(url, { signal: AbortSignal.timeout(waitMs) }).then(
@@ -190,7 +191,7 @@ describe.for(DRIVERS)('$name', ({ name, system, stock, isOrdered }) => {
       const results = [];
       await db.transaction(async () => results.push(await call(10_000)));
       return [...results, await call(30)];
-    }, deadService.url);
+    }, url);
     expect(results).toEqual([503, 'held']);
   });
 
@@ -219,4 +220,50 @@ describe.for(DRIVERS)('$name', ({ name, system, stock, isOrdered }) => {
         spans.filter(({ attributes }) => !attributes['stormgauge.denied']).map(({ scope }) => scope),
       ).toEqual(Array(5).fill(`@opentelemetry/instrumentation-${stock}`));
     });
+});
+
+describe.skipIf(!mongodbProgram)("MongoDB's own retry", () => {
+  const failOnce = async ([port, command]) => {
+    const { client, read, write } = await drivers.mongodb(port);
+    const data = { failCommands: [command], errorCode: 262, errorLabels: ['RetryableWriteError'] };
+    await client.db('admin').command({ configureFailPoint: 'failCommand', mode: { times: 1 }, data });
+    return told(command === 'find' ? read('a') : write('a'));
+  };
+
+  it.for([
+    ['find', 'retry-limit'],
+    ['insert', 'ok'],
+  ])('of %s is a second attempt, which a limit of one ends with %s', async ([command, result]) => {
+    const { value, spans } = await traced(service, failOnce, [taps['mongodb single'].port, command]);
+    const attempts = spans
+      .filter(({ name }) => name === `${command} notes`)
+      .map(({ attributes }) => attributes);
+    expect(value).toBe(result);
+    expect(attempts).toMatchObject([
+      { 'stormgauge.attempt': 1, 'error.type': '262' },
+      { 'stormgauge.attempt': 2 },
+    ]);
+  });
+});
+
+it.for([
+  ['mysql2 connection', (port) => drivers['mysql2 connection'](port)],
+  ['mysql2 pool', (port) => drivers['mysql2 pool'](port)],
+  ['postgres.js', async (port) => (await drivers['postgres.js'](port)).read('a')],
+  ['a postgres.js transaction', async (port) => (await drivers['postgres.js'](port)).transaction(() => {})],
+  [
+    'mongodb',
+    (port) =>
+      require('mongodb').MongoClient.connect(`mongodb://127.0.0.1:${port}?serverSelectionTimeoutMS=50`),
+  ],
+])('sees a server that is down, and the retry, with %s', async ([, connect]) => {
+  const twice = `async (port) => [await told((${connect})(port)), await told((${connect})(port))]`;
+  const stopped = await startDependency();
+  stopped.close();
+  const { value, spans } = await traced(service, twice, Number(new URL(stopped.url).port));
+  expect(value).toEqual(['error', 'error']);
+  expect(spans.map(({ attributes, status }) => [attributes['stormgauge.attempt'], status.code])).toEqual([
+    [1, 2],
+    [2, 2],
+  ]);
 });

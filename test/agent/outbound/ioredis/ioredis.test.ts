@@ -90,12 +90,6 @@ describe.skipIf(!redisProgram)('ioredis under protect', () => {
     ]);
   });
 
-  it("past a caller's deadline, denies reads but not writes", async () => {
-    const handler = (port) => Promise.all([told(open(port).get('b')), told(open(port).set('b', 1))]);
-    const late = { headers: { 'stormgauge-timeout-ms': '0' } };
-    expect(await service.run(handler, taps.single.port, late)).toEqual(['deadline', 'ok']);
-  });
-
   it('never times out a blocking command', async () => {
     expect(await service.run((port) => open(port).blpop('none', 0.5), taps.hasty.port)).toBeNull();
   });

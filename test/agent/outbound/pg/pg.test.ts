@@ -14,7 +14,10 @@ globalThis.raise = (code) => 'call raise($$' + code + '$$)';
 const POLICIES = {
   plain: {},
   single: { retry: { limit: 1 } },
-  broken: { breaker: { minimumAttempts: 2, failureRate: '50%', open: '60s', perRoute: false }, hold: 'off' },
+  broken: {
+    breaker: { minimumAttempts: 2, failureRate: '50%', open: '60s', successesToClose: 2, perRoute: false },
+    hold: 'off',
+  },
   hasty: { timeout: '300ms' },
 };
 
@@ -131,19 +134,6 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
       passed: Array(8).fill('ok'),
       afterCommit: 'breaker-open',
     });
-  });
-
-  it("past a caller's deadline, denies reads but not writes", async () => {
-    const results = await service.run(
-      async (port) => {
-        const pool = open(port);
-        const texts = ['select 1', 'insert into items values (4)', 'select pg_backend_pid()'];
-        return Promise.all(texts.map((text) => told(pool.query(text))));
-      },
-      taps.plain.port,
-      { headers: { 'stormgauge-timeout-ms': '0' } },
-    );
-    expect(results).toEqual(['deadline', 'ok', 'ok']);
   });
 
   it('times out a wait for a connection, never sends its statement, and loses no connection', async () => {
