@@ -25,6 +25,7 @@ const contenders: Record<string, () => Promise<unknown>> = {
   'bare await': work,
   [OURS]: () => ours.execute(work),
   'the same, reading its signal': () => ours.execute(readsSignal),
+  'a new AbortSignal alone': async () => new AbortController().signal.aborted,
   [PEER]: () => cockatiel.execute(work),
   'opossum: breaker, timeout': () => opossum.fire(),
 };
@@ -48,5 +49,8 @@ printTable(
   ['Successful call', 'CPU ns', 'To cockatiel'],
   Object.keys(contenders).map((name) => [name, Math.round(median(costsNs[name])), ratioOf(name).toFixed(2)]),
 );
-const limit = Number.parseInt(process.versions.node, 10) <= 20 ? 0.7 : 1;
-target(`at most ${limit} of cockatiel's retry plus breaker`, ratioOf(OURS) <= limit);
+target("at most half of cockatiel's time", ratioOf(OURS) <= 0.5);
+target(
+  'no more than cockatiel when the function reads its signal',
+  ratioOf('the same, reading its signal') <= 1,
+);

@@ -2,9 +2,10 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
+import { formatShare } from '../dist/conventions/format.js';
 import { nowMs } from '../dist/drill/clock.js';
-import { formatRecovery, formatShare } from '../dist/drill/format.js';
 import { type LoadPlan, type SentResult, sendLoad } from '../dist/drill/load.js';
+import { formatRecovery } from '../dist/drill/recovery.js';
 import { score } from '../dist/drill/score.js';
 import { printMachine, printTable, target } from './report.mts';
 

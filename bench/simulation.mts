@@ -1,7 +1,8 @@
 /** Sets the simulator beside real runs of the four scenarios, and times a million simulated attempts. */
 import { Command } from 'commander';
 import { defaultSettings } from '../dist/agent/config/settings.js';
-import { formatRecovery, formatShare } from '../dist/drill/format.js';
+import { formatShare } from '../dist/conventions/format.js';
+import { formatRecovery } from '../dist/drill/recovery.js';
 import { failing, SCENARIOS } from '../dist/drill/scenarios.js';
 import { simulate } from '../dist/drill/simulation/simulate.js';
 import { median, printMachine, printTable, target } from './report.mts';

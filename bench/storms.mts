@@ -1,6 +1,7 @@
 /** Real storms through four processes: `protect` beside no retries, a bare loop, cockatiel and opossum. */
 import { Command } from 'commander';
-import { formatRecovery, formatShare, formatTimes } from '../dist/drill/format.js';
+import { formatShare, formatTimes } from '../dist/conventions/format.js';
+import { formatRecovery } from '../dist/drill/recovery.js';
 import { median, printMachine, printTable, target } from './report.mts';
 import { CASES } from './storms/cases.mts';
 import { namesFrom, whole } from './storms/flags.mts';
@@ -65,13 +66,19 @@ check('outage', 'protect', () => [
 ]);
 for (const bare of rows.filter((row) => row.scenario.startsWith('brownout') && row.client === 'no-retries'))
   check(bare.scenario, 'protect', (row) => [
-    'success at most 5 points below no retries',
-    row.success >= bare.success - 0.05,
+    'success no lower than with no retries',
+    row.success >= bare.success,
   ]);
-check('bad-route', 'protect', (row) => [
-  `other routes keep 99% success (${formatShare(row.otherRoutesSuccess)})`,
-  row.otherRoutesSuccess >= 0.99,
-]);
+for (const bare of rows.filter((row) => row.scenario.startsWith('brownout') && row.client === 'loop'))
+  check(bare.scenario, 'protect', (row) => [
+    'success within 2 points of no agent',
+    row.success >= bare.success - 0.02,
+  ]);
+for (const scenario of ['bad-route', 'tenth-of-routes'])
+  check(scenario, 'protect', (row) => [
+    `other routes keep 99% success (${formatShare(row.otherRoutesSuccess)})`,
+    row.otherRoutesSuccess >= 0.99,
+  ]);
 check('outage', 'protect-no-middle', (row) => ['load at most 1×', row.load <= 1]);
 check('metastable', 'protect-no-middle', (row) => ['recovers', row.recoveryMs < Infinity]);
 targets.push({ description: UNDISTURBED, met: runs.every((run) => !run.disturbed) });

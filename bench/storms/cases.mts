@@ -50,6 +50,17 @@ const oneBadRoute: Scenario = {
   fault: [...SCENARIOS.brownout.normal, { kind: 'status', status: 500, path: BAD_ROUTE }],
 };
 
+/** Forty routes with equal traffic, four of them under the bad path. */
+const tenthOfRoutes: Scenario = {
+  ...SCENARIOS.brownout,
+  faultMs: 40_000,
+  routes: Array.from({ length: 40 }, (_, index) => ({
+    path: `${index < 4 ? BAD_ROUTE : '/stock'}/${'abcdefgh'[index % 8]}${'vwxyz'[index >> 3]}`,
+    weight: 1,
+  })),
+  fault: oneBadRoute.fault,
+};
+
 export const CASES: Case[] = [
   ...Object.entries(SCENARIOS).flatMap(([name, scenario]) =>
     cases(name, scenario, { 'no-retries': 1, loop: 1, cockatiel: 1, opossum: 1, protect: 5 }),
@@ -62,6 +73,8 @@ export const CASES: Case[] = [
   ...varied('5x', (scenario, name) => (name === 'metastable' ? metastable(5) : scaled(scenario, 5))),
   ...varied('after-a-minute', (scenario) => ({ ...scenario, baselineMs: 60_000 })),
   ...cases('brownout-20', failing(0.2, 20, 20_000), { 'no-retries': 1, protect: 1 }),
-  ...cases('brownout-70', failing(0.7, 20, 20_000), { 'no-retries': 3, protect: 3 }),
+  ...cases('brownout-70', failing(0.7, 20, 20_000), { 'no-retries': 3, loop: 3, protect: 3 }),
   ...cases('bad-route', oneBadRoute, { protect: 3 }),
+  ...cases('tenth-of-routes', tenthOfRoutes, { loop: 1, protect: 3 }),
+  ...cases('brownout-starved', SCENARIOS.brownout, { 'no-retries': 1, loop: 2, protect: 2 }),
 ];

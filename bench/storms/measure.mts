@@ -1,9 +1,13 @@
 /** Runs cases with real processes, several at once. */
+import { spawn } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import { formatShare, formatTimes } from '../../dist/conventions/format.js';
 import { startChain } from '../../dist/drill/chain/chain.js';
-import { runScenario } from '../../dist/drill/chain/run-scenario.js';
+import { runScenario, type ScenarioRun } from '../../dist/drill/chain/run-scenario.js';
 import { startWatch } from '../../dist/drill/demo/watch.js';
-import { formatRecovery, formatShare, formatTimes } from '../../dist/drill/format.js';
 import { MAX_LAG_MS } from '../../dist/drill/load.js';
+import { formatRecovery } from '../../dist/drill/recovery.js';
+import type { Scenario } from '../../dist/drill/scenarios.js';
 import { scorePeriod } from '../../dist/drill/score.js';
 import { BAD_ROUTE, type Case, CLIENTS } from './cases.mts';
 
@@ -16,6 +20,30 @@ export type Run = Awaited<ReturnType<typeof measure>>;
 // Starting four processes is the busiest moment of most runs, so they take turns at it.
 let starting: Promise<unknown> = Promise.resolve();
 
+const isStarved = (name: string) => name.endsWith('-starved');
+const BUSY_LOOPS_PER_CORE = 12;
+
+/** Busy processes take most of every core, and end by themselves with the scenario. */
+function starveCpus({ baselineMs, faultMs, recoveryMs }: Scenario): () => void {
+  const source = `const endMs = Date.now() + ${baselineMs + faultMs + recoveryMs}; while (Date.now() < endMs);`;
+  const loops = Array.from({ length: BUSY_LOOPS_PER_CORE * availableParallelism() }, () =>
+    spawn(process.execPath, ['-e', source], { stdio: 'ignore' }),
+  );
+  return () => {
+    for (const loop of loops) loop.kill();
+  };
+}
+
+/** Each user of a healthy route makes one arrival, and the rest are the failing routes'. */
+function loadOnBadRoutes(
+  { users, arrivalsMs, faultStartMs, faultEndMs }: ScenarioRun,
+  otherUsers: number,
+): number {
+  const inFault = (timesMs: number[]) =>
+    timesMs.filter((atMs) => atMs >= faultStartMs && atMs < faultEndMs).length;
+  return (inFault(arrivalsMs) - otherUsers) / (inFault(users.map(({ startMs }) => startMs)) - otherUsers);
+}
+
 async function measure({ name, scenario, client }: Case, seed: number) {
   const watch = name === 'outage' && client === 'protect' ? await startWatch() : undefined;
   const started = starting.then(() =>
@@ -23,23 +51,24 @@ async function measure({ name, scenario, client }: Case, seed: number) {
   );
   starting = started;
   const chain = await started;
+  const stopStarving = isStarved(name) ? starveCpus(scenario) : undefined;
   try {
     const run = await runScenario(chain, scenario, { seed });
     const onOtherRoutes = run.users.filter(
       ({ url, startMs }) =>
-        startMs >= run.faultStartMs && startMs < run.faultEndMs && !url.endsWith(BAD_ROUTE),
+        startMs >= run.faultStartMs && startMs < run.faultEndMs && !url.includes(BAD_ROUTE),
     );
     return {
       scenario: name,
       client,
       seed,
-      load: run.phases.fault.load,
+      load: name === 'tenth-of-routes' ? loadOnBadRoutes(run, onOtherRoutes.length) : run.phases.fault.load,
       success: run.phases.fault.success,
       otherRoutesSuccess: scorePeriod(onOtherRoutes, 0).success,
       recoveryMs: run.recoveryMs,
       lagP99Ms: run.lagP99Ms,
       // Starved services fail users before any fault, even while the generator keeps time.
-      disturbed: run.lagP99Ms > MAX_LAG_MS || (run.phases.baseline.success ?? 1) < 0.95,
+      disturbed: !isStarved(name) && (run.lagP99Ms > MAX_LAG_MS || (run.phases.baseline.success ?? 1) < 0.95),
       detection: watch && {
         criticalAlerts: watch.alerts.filter((alert) => alert.labels.severity === 'critical').length,
         contained: watch.collector.api.incidents().incidents.some(({ kind }) => kind === 'contained'),
@@ -47,6 +76,7 @@ async function measure({ name, scenario, client }: Case, seed: number) {
       timeline: run.timeline,
     };
   } finally {
+    stopStarving?.();
     await chain.stop();
     await watch?.close();
   }
@@ -64,7 +94,11 @@ async function measureUndisturbed(test: Case, seed: number): Promise<Run> {
 
 /** A storm that nothing holds back, or five times the traffic, can fill a core by itself. */
 function isBusy({ name, scenario, client }: Case): boolean {
-  return scenario.usersPerSecond > 50 || (client === 'loop' && (name === 'outage' || name === 'metastable'));
+  return (
+    (name === 'tenth-of-routes' && client === 'loop') ||
+    scenario.usersPerSecond > 50 ||
+    (client === 'loop' && (name === 'outage' || name === 'metastable'))
+  );
 }
 
 export async function measureAll(jobs: { test: Case; seed: number }[], parallel: number): Promise<Run[]> {
@@ -76,7 +110,7 @@ export async function measureAll(jobs: { test: Case; seed: number }[], parallel:
           runs.push(await measureUndisturbed(job.test, job.seed));
       }),
     );
-  const light = jobs.filter(({ test }) => !isBusy(test));
+  const light = jobs.filter(({ test }) => !isBusy(test) && !isStarved(test.name));
   await drain(
     light.sort((a, b) => b.test.scenario.baselineMs - a.test.scenario.baselineMs),
     parallel,
@@ -84,6 +118,10 @@ export async function measureAll(jobs: { test: Case; seed: number }[], parallel:
   await drain(
     jobs.filter(({ test }) => isBusy(test)),
     Math.ceil(parallel / 4),
+  );
+  await drain(
+    jobs.filter(({ test }) => isStarved(test.name)),
+    1,
   );
   return runs;
 }

@@ -12,7 +12,7 @@ processors:
   batch: { timeout: 500ms, send_batch_size: 8192, send_batch_max_size: 16384 }
 
 exporters:
-  loadbalancing:
+  load_balancing:
     routing_key: traceID
     resolver:
       dns: { hostname: stormgauge-collector, port: "4317" }
@@ -37,6 +37,6 @@ service:
     traces:
       receivers: [otlp]
       processors: [memory_limiter, batch]
-      exporters: [loadbalancing]
+      exporters: [load_balancing]
     metrics: { receivers: [otlp], exporters: [nop] }
     logs: { receivers: [otlp], exporters: [nop] }

@@ -4,6 +4,8 @@ export const ATTRIBUTE = {
   resendCount: 'http.request.resend_count',
   /** Which attempt of its call this client span is, from 1. Its presence shows that the agent made the span. */
   attempt: 'stormgauge.attempt',
+  /** The name that the agent's file gives the dependency, if it gives one. */
+  dependency: 'stormgauge.dependency',
   /** `observe` or `protect`. */
   mode: 'stormgauge.mode',
   /** `closed`, `half-open` or `open`, when the attempt was decided. */

@@ -5,7 +5,17 @@ import { DURATION, millisecondsOf } from './duration.js';
 import { nearest } from './nearest.js';
 
 /** Holds one line for each mistake: `file:line: key: what is wrong`. */
-export class SettingsError extends Error {}
+export class SettingsError extends Error {
+  constructor(
+    message: string,
+    /** The keys at fault. Empty when the file as a whole cannot be read. */
+    readonly paths: readonly Path[] = [],
+    /** What the file holds, mistakes and all. */
+    readonly data?: unknown,
+  ) {
+    super(message);
+  }
+}
 
 const DURATION_HINT = 'expected a duration with its unit, such as 250ms, 1.5s or 2m';
 const SHARE_HINT = 'expected a share from 0 to 1, or a percentage such as 10%';
@@ -66,11 +76,17 @@ export function parseSettings<Schema extends z.ZodType>(
     result = schema.safeParse(read(), { reportInput: true });
   if (result.success) return result.data;
 
-  const lines = result.error.issues
+  const mistakes = result.error.issues
     .flatMap((issue) => narrow(issue))
-    .flatMap((issue) => describe(issue, schema, document))
-    .map(({ path, text }) => report(offsetOf(document, path), `${path.join('.') || 'the file'}: ${text}`));
-  throw new SettingsError(lines.join('\n'));
+    .flatMap((issue) => describe(issue, schema, document));
+  const lines = mistakes.map(({ path, text }) =>
+    report(offsetOf(document, path), `${path.join('.') || 'the file'}: ${text}`),
+  );
+  throw new SettingsError(
+    lines.join('\n'),
+    mistakes.map(({ path }) => path),
+    read(),
+  );
 }
 
 /** Of a union's complaints, keeps those of the alternative whose shape the user chose. */

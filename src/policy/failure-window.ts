@@ -1,9 +1,11 @@
 const BUCKETS = 10;
+/** Attempts from before a silence this long are not stretched to: an hourly job starts afresh. */
+const FORGET_MS = 60_000;
 
 export interface WindowSettings {
   windowMs: number;
   minimumAttempts: number;
-  /** When the window holds too few attempts, judge the last `minimumAttempts` however old they are. */
+  /** When the window holds too few attempts, judge the last `minimumAttempts` as long as calls keep coming. */
   stretch: boolean;
 }
 
@@ -46,6 +48,10 @@ export class FailureWindow {
   }
 
   private roll(nowMs: number): void {
+    if (nowMs - this.bucketEndsAtMs > FORGET_MS) {
+      this.latestNext = 0;
+      this.latestIsFull = false;
+    }
     const steps = Math.floor((nowMs - this.bucketEndsAtMs) / this.bucketMs) + 1;
     for (let step = 0; step < Math.min(steps, BUCKETS); step++) {
       this.bucket = (this.bucket + 1) % BUCKETS;

@@ -12,6 +12,7 @@ async function dependency(answer) {
 }
 
 const CONFIG = `
+defaults: { hold: { max: 200ms } }
 dependencies:
   impatient: { match: 127.0.0.1/impatient, timeout: 200ms }
   third-party: { match: 127.0.0.1/third-party, cooperate: false }
@@ -87,7 +88,7 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
     expect(db.requests).toHaveLength(25);
   });
 
-  it('an outage opens the breaker, and only then or with the budget low is the caller told not to retry', async () => {
+  it('an outage opens the breaker, and only when it has outlasted the hold is the caller told not to retry', async () => {
     const db = await dependency(503);
     const answers = [];
     for (let request = 0; request < 30; request++)
@@ -112,24 +113,19 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
     expect(await protecting.metric('breaker_state', { dependency: db.name })).toBeGreaterThan(0);
   });
 
-  it("a stranger's short deadline stops its reads, and moves neither breaker nor budget", async () => {
-    const db = await dependency('hang');
-    const many = (input) =>
-      Promise.all(Array.from({ length: 25 }, () => globalThis.loop(input).catch((error) => error.reason)));
-    const reasons = await protecting.run(many, { client, url: db.url, tries: 2 }, within(200));
-    expect(new Set(reasons)).toEqual(new Set(['deadline']));
-    expect(await protecting.metric('breaker_state', { dependency: db.name })).toBe(0);
-    expect(await protecting.metric('retry_budget_tokens', { dependency: db.name })).toBe(20);
+  it("a stranger's short deadline cuts no first attempt", async () => {
+    const db = await dependency(() => new Promise((resolve) => setTimeout(resolve, 150, 200)));
+    const twice = async (input) => [await globalThis.loop(input), await globalThis.loop(input)];
+    expect(await protecting.run(twice, { client, url: db.url }, within(20))).toEqual([1, 1]);
   });
 
-  it('a callee that gives up just before that deadline is not blamed, and not retried', async () => {
+  it("a callee that fails because of a stranger's short deadline opens no breaker", async () => {
     const db = await dependency(
       ({ headers }) =>
-        new Promise((resolve) => setTimeout(resolve, headers['stormgauge-timeout-ms'] * 0.7, 503)),
+        new Promise((resolve) => setTimeout(resolve, Number(headers['stormgauge-timeout-ms'] ?? 0), 503)),
     );
-    const many = (input) => Promise.allSettled(Array.from({ length: 25 }, () => globalThis.loop(input)));
-    await protecting.run(many, { client, url: db.url, tries: 2 }, within(600));
-    expect(await protecting.metric('retries_total', { dependency: db.name })).toBe(0);
+    for (let request = 0; request < 25; request++)
+      await protecting.handle(loop, { client, url: db.url }, within(30));
     expect(await protecting.metric('breaker_state', { dependency: db.name })).toBe(0);
   });
 
@@ -157,40 +153,68 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
     expect(whole.value).toBe(1);
   });
 
-  it('a caller that hangs up stops reads, but not a write or the work after the answer', async () => {
-    const db = await dependency();
+  /** Hangs up once the handler's first request has arrived, and gives what the handler then returns. */
+  async function afterHangUp(db, work) {
     const caller = new AbortController();
-    const handler = async ({ client, url }, { response }) => {
-      await Promise.all([fetch(`${url}/started`), require('node:events').once(response, 'close')]);
-      const reason = await globalThis.loop({ client, url: `${url}/read` }).catch((error) => error.reason);
-      await globalThis.loop({ client, url: `${url}/write?${reason}`, method: 'POST' });
-      response.end();
-      await globalThis.loop({ client, url: `${url}/after` });
+    const handler = async ({ client, url, source }, { response }) => {
+      const send = (path, options) =>
+        globalThis.loop({ client, url: url + path, ...options }).catch((error) => error.reason);
+      const left = require('node:events').once(response, 'close');
+      // biome-ignore lint/security/noGlobalEval: the work travels as text, like the handler
+      const result = await eval(source)(send, left);
+      await send(`/result?${result}`);
     };
-    protecting.handle(handler, { client, url: db.url }, { signal: caller.signal }).catch(() => {});
-    await vi.waitFor(() => expect(db.requests).toHaveLength(1), PATIENCE);
+    protecting
+      .handle(handler, { client, url: db.url, source: `${work}` }, { signal: caller.signal })
+      .catch(() => {});
+    await vi.waitFor(() => expect(db.requests).not.toEqual([]), PATIENCE);
     caller.abort();
-    await vi.waitFor(() => {
-      expect(db.requests.map(({ url }) => url)).toEqual(['/started', '/write?caller-left', '/after']);
-    }, PATIENCE);
+    const { url } = await vi.waitUntil(
+      () => db.requests.find((each) => each.url.startsWith('/result')),
+      PATIENCE,
+    );
+    return url.split('?')[1];
+  }
+  const failsOnce = () => {
+    let failures = 0;
+    return dependency(({ url }) =>
+      url === '/slow'
+        ? new Promise((resolve) => setTimeout(resolve, 500, 200))
+        : url === '/flaky' && failures++ === 0
+          ? 503
+          : 200,
+    );
+  };
+
+  it('a caller that hangs up stops retries, but no first attempt, in flight or to come', async () => {
+    const work = async (send, left) => [
+      (await Promise.all([send('/slow'), left]))[0],
+      await send('/read'),
+      await send('/flaky', { tries: 2 }),
+    ];
+    expect(await afterHangUp(await failsOnce(), work)).toBe('1,1,caller-left');
   });
 
-  it('a caller that hangs up has its reads in flight aborted, and its writes left alone', async () => {
-    const [reads, writes] = [await dependency('hang'), await dependency('hang')];
-    const caller = new AbortController();
-    const handler = async ({ client, read, write }) => {
-      globalThis.loop({ client, url: write, method: 'POST' }).catch(() => {});
-      const reason = await globalThis.loop({ client, url: read }).catch((error) => error.reason);
-      await globalThis.loop({ client, url: `${write}/${reason}`, method: 'POST' });
+  it('a caller that hangs up stops nothing after a write', async () => {
+    const work = async (send, left) => {
+      await Promise.all([send('/charge', { method: 'POST' }), left]);
+      return send('/flaky', { tries: 2 });
     };
-    const input = { client, read: reads.url, write: writes.url };
-    protecting.handle(handler, input, { signal: caller.signal }).catch(() => {});
-    await vi.waitFor(() => expect(reads.requests.length + writes.requests.length).toBe(2), PATIENCE);
-    caller.abort();
-    await vi.waitFor(() => {
-      expect([reads.requests[0].isClosed, writes.requests[1].url]).toEqual([true, '/caller-left']);
-    }, PATIENCE);
-    expect(writes.requests[0].isClosed).toBe(false);
+    expect(await afterHangUp(await failsOnce(), work)).toBe('2');
+  });
+
+  it('a caller that hangs up stops no retry that another request may be waiting for', async () => {
+    const sharing = protecting.run(
+      () => new Promise((resolve) => Object.assign(globalThis, { share: resolve })),
+    );
+    await vi.waitUntil(() => protecting.run(() => globalThis.share !== undefined), PATIENCE);
+    const work = async (send, left) => {
+      await Promise.all([send('/read'), left]);
+      globalThis.share(await send('/flaky', { tries: 2 }));
+      globalThis.share = undefined;
+    };
+    await afterHangUp(await failsOnce(), work);
+    expect(await sharing).toBe(2);
   });
 
   it('a read still in flight when the response finishes outlives the deadline', async () => {
@@ -240,11 +264,39 @@ it("lets a body outlast the timeout, while the application's signal still stops 
   const result = await protecting.run(async (url) => {
     const controller = new AbortController();
     const response = await fetch(url, { signal: controller.signal });
-    const listeners = require('node:events').getEventListeners(controller.signal, 'abort').length;
     setTimeout(() => controller.abort(), 400);
-    return { listeners, error: await response.text().catch((error) => error.name) };
+    return response.text().catch((error) => error.name);
   }, `${db.url}/impatient`);
-  expect(result).toEqual({ listeners: 0, error: 'AbortError' });
+  expect(result).toBe('AbortError');
+});
+
+it('leaves next to nothing on a signal that many calls share', async () => {
+  const db = await dependency();
+  const left = await protecting.run(async (url) => {
+    const { signal } = new AbortController();
+    for (let call = 0; call < 50; call++) await (await fetch(url, { signal })).text();
+    const dependants = Object.getOwnPropertySymbols(signal).find(
+      (key) => key.description === 'kDependantSignals',
+    );
+    return require('node:events').getEventListeners(signal, 'abort').length + (signal[dependants]?.size ?? 0);
+  }, `${db.url}/impatient`);
+  expect(left).toBeLessThanOrEqual(1);
+});
+
+it.each([
+  [{ 'x-forwarded-for': '10.1.2.3, 172.16.0.9' }, 'false'],
+  [{ forwarded: 'for="[fd00::1]:4711";proto=http' }, 'false'],
+  [{ 'x-forwarded-for': '203.0.113.7, 10.1.2.3' }, null],
+  [{ 'x-forwarded-for': '203.0.113.7:50123' }, null],
+  [{ 'x-forwarded-for': 'unknown' }, null],
+  [{ forwarded: 'For="[2001:db8::17]:4711"' }, null],
+  [{ forwarded: 'for=_hidden' }, null],
+  [{ 'x-real-ip': '198.51.100.4' }, null],
+])('answers a request with %j with x-should-retry: %s', async (headers, expected) => {
+  const db = await dependency([503, { 'x-should-retry': 'false' }]);
+  expect((await protecting.handle(loop, { url: db.url }, { headers })).headers.get('x-should-retry')).toBe(
+    expected,
+  );
 });
 
 it('reports under observe what protect would have denied, and how much of it succeeded', async () => {
@@ -257,7 +309,7 @@ it('reports under observe what protect would have denied, and how much of it suc
     attempts: 3,
     denied: [],
     wouldDeny: [{ reason: 'told-not-to-retry', tries: 2, succeeded: 1 }],
-    policy: { retry: { limit: 5 } },
+    policy: { retry: { limit: null } },
   });
 });
 

@@ -17,7 +17,7 @@ const PLANTS = [
   ['agent/scope', 'Scope.prototype.finish'],
   ['agent/scope', 'Scope.prototype.answerBegan'],
   ['agent/outbound/fetch/request', 'readFetch'],
-  ['agent/outbound/fetch/request', 'withSignal'],
+  ['agent/outbound/fetch/request', 'withController'],
   ['agent/outbound/fetch/request', 'FetchRequest.prototype.keepBody'],
   ['agent/outbound/fetch/request', 'FetchRequest.prototype.isReplayable'],
   ['agent/outbound/http/request', 'describeHttp'],
@@ -39,9 +39,9 @@ const PLANTS = [
   ['agent/telemetry/host', 'isExporting'],
   ['agent/telemetry/otel-metrics', 'recordAttemptsPerCall'],
   ['policy/classification', 'outcomeOfStatus'],
-  ['policy/guard', 'Guard.prototype.admit'],
+  ['policy/guard', 'Guard.prototype.obstacle'],
   ['policy/guard', 'Guard.prototype.settle'],
-  ['policy/guard', 'Guard.prototype.planRetry'],
+  ['policy/call', 'Call.prototype.planRetry'],
 ];
 
 let service;

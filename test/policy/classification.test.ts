@@ -9,7 +9,7 @@ it.each([
   [200, 'success'],
   [304, 'success'],
   [400, 'rejected'],
-  [408, 'rejected'],
+  [408, 'error'],
   [409, 'rejected'],
   [429, 'throttled'],
   [500, 'error'],

@@ -169,7 +169,7 @@ describe('time', () => {
 
 describe('failing fast', () => {
   it('denies with an error that names the dependency, reason and setting, and spares the others', async () => {
-    const { policy } = setUp({ retry: { attempts: 1 } });
+    const { policy } = setUp({ retry: { attempts: 1 }, hold: 'off' });
     for (let count = 0; count < 20; count++) await policy.execute(fail, { dependency: 'stock', fallback: 0 });
     const error = await policy.execute(fail, { dependency: 'stock' }).catch((each) => each);
     expect(error).toBeInstanceOf(DeniedError);
@@ -185,5 +185,80 @@ describe('failing fast', () => {
     expect((await finish(fail, { cacheKey: 'a', fallback })).value).toBe('fallback after down');
     await clock.advance(200_000);
     expect((await finish(fail, { cacheKey: 'c', fallback: null })).value).toBe(null);
+  });
+});
+
+describe('by default', () => {
+  const open = async (policy, clock) => {
+    const failing = Array.from({ length: 25 }, () =>
+      policy.execute(fail, { method: 'POST' }).catch(() => {}),
+    );
+    await clock.advance(0);
+    await Promise.all(failing);
+    expect(policy.state().breaker).toBe('open');
+  };
+
+  it('holds a call through a short outage, in its own async context', async () => {
+    const { policy, clock, decisions } = setUp();
+    await open(policy, clock);
+    const store = new AsyncLocalStorage();
+    const calls = ['a', 'b', 'c'].map((name) =>
+      store.run(name, () => policy.execute(() => store.getStore())),
+    );
+    await clock.advance(200);
+    expect(await Promise.all(calls)).toEqual(['a', 'b', 'c']);
+    expect(decisions.at(-1)).toMatchObject({ action: 'hold', reason: 'breaker-open' });
+  });
+
+  it('ends every hold at once on a shared signal, with one listener on it and none left', async () => {
+    const { policy, clock } = setUp();
+    await open(policy, clock);
+    const controller = new AbortController();
+    const calls = Array.from({ length: 50 }, () =>
+      policy.execute(fail, { signal: controller.signal }).catch((error) => error),
+    );
+    expect(getEventListeners(controller.signal, 'abort')).toHaveLength(1);
+    controller.abort('enough');
+    expect(new Set(await Promise.all(calls))).toEqual(new Set(['enough']));
+    expect([getEventListeners(controller.signal, 'abort').length, clock.timers.size]).toEqual([0, 0]);
+  });
+
+  it('does not hold a call that has a fallback', async () => {
+    const { policy, clock } = setUp();
+    await open(policy, clock);
+    expect(await policy.execute(fail, { fallback: 'spare' })).toBe('spare');
+  });
+
+  it('takes an undefined fallback for none', async () => {
+    expect((await setUp().finish(fail, { fallback: undefined })).error.message).toBe('down');
+  });
+
+  it.each([
+    [{ retries: 9 }, /no policy option retries\./],
+    [{ retry: { atempts: 9 } }, /Did you mean retry\.attempts\?/],
+    [{ hold: { max: 'soon' } }, /hold\.max must be/],
+    [{ retry: 3 }, /retry must be an object/],
+  ])('refuses %j', (options, message) => {
+    expect(() => createPolicy(options)).toThrow(message);
+  });
+
+  it('serves a cached Response whole, as often as it is needed', async () => {
+    const { finish } = setUp();
+    await (await finish(respond(200), { cacheKey: 'k' })).value.text();
+    for (let use = 0; use < 2; use++) {
+      const { value } = await finish(respond(503), { cacheKey: 'k' });
+      expect([value.status, await value.text()]).toEqual([200, 'body']);
+    }
+  });
+
+  it('runs a bug once and blames nobody, but retries a network failure of fetch', async () => {
+    const { finish } = setUp();
+    const bug = vi.fn(() => null.field);
+    const offline = vi.fn(() =>
+      Promise.reject(new TypeError('fetch failed', { cause: new Error('closed') })),
+    );
+    await finish(bug);
+    await finish(offline);
+    expect([bug.mock.calls.length, offline.mock.calls.length]).toEqual([1, 3]);
   });
 });

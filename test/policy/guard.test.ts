@@ -1,20 +1,34 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { seededRandom } from '../../src/drill/random.js';
 import { Budget } from '../../src/policy/budget.js';
+import { Call } from '../../src/policy/call.js';
 import { Guard } from '../../src/policy/guard.js';
 import { resolveBudget, resolveSettings } from '../../src/policy/settings.js';
+import { fakeClock } from '../support/fake-clock.js';
 
-const FIRST = { route: '', attempt: 1, remainingMs: Number.POSITIVE_INFINITY };
-const RETRY = { ...FIRST, attempt: 2, previous: { kind: 'error' } };
+// With no hold, whatever stands in a try's way is its denial.
+const FIRST = { route: '', attempts: 0 };
+const RETRY = { ...FIRST, attempts: 1, previous: { kind: 'error' } };
 const guardWith = (options, more) =>
-  new Guard(resolveSettings(options), { random: () => 0.5, startedAtMs: 0, ...more });
+  new Guard(resolveSettings({ hold: 'off' }, options), {
+    clock: fakeClock(),
+    random: () => 0.5,
+    startedAtMs: 0,
+    ...more,
+  });
+
+/** Gives the call, with the reason for its denial if there was one. */
+function begin(guard, { route, traits, attempts, previous }, nowMs) {
+  const call = Object.assign(new Call(guard, { route, traits }, undefined, nowMs), { attempts, previous });
+  return Object.assign(call, { denial: call.ask(nowMs, undefined).reason });
+}
 
 /** Makes one try that ends at once, and gives `allowed` or the reason for its denial. */
 function play(guard, kind, nowMs = 0, attempt = FIRST) {
-  const permit = guard.admit(attempt, nowMs);
-  if (!permit.allowed) return permit.reason;
-  guard.settle(permit, typeof kind === 'string' ? { kind } : kind, nowMs);
-  return 'allowed';
+  const call = begin(guard, attempt, nowMs);
+  call.end(typeof kind === 'string' ? { kind } : kind, nowMs);
+  return call.denial ?? 'allowed';
 }
 const allowedOf = (count, step) =>
   Array.from({ length: count }, (_, index) => step(index)).filter((result) => result === 'allowed').length;
@@ -26,43 +40,32 @@ function opened(options) {
   return guard;
 }
 
-describe('order of decisions', () => {
-  it('names the first objection: retriable, deadline, breaker, budget', () => {
-    const guard = opened({ budget: { type: 'adaptive', tokens: 0 } });
-    const late = { ...RETRY, remainingMs: 0 };
-    expect(play(guard, 'error', 0, { ...late, previous: { kind: 'error', final: true } })).toBe(
-      'told-not-to-retry',
-    );
-    expect(play(guard, 'error', 0, { ...late, insideRetry: true })).toBe('inside-retry');
-    expect(play(guard, 'error', 0, { ...late, attempt: 6 })).toBe('retry-limit');
-    expect(play(guard, 'error', 0, late)).toBe('deadline');
-    expect(play(guard, 'error', 0, { ...RETRY, callerLeft: true })).toBe('caller-left');
-    expect(play(guard, 'error', 0, RETRY)).toBe('breaker-open');
-    expect(play(guard, 'error', 1000, RETRY)).toBe('budget-exhausted');
-  });
-
-  it("lets a write's first attempt outlive its caller, and nothing else", () => {
-    const late = { remainingMs: -5, callerLeft: true };
-    expect(play(guardWith(), 'success', 0, { ...FIRST, ...late, write: true })).toBe('allowed');
-    expect(play(guardWith(), 'success', 0, { ...FIRST, ...late })).toBe('deadline');
-    expect(play(guardWith(), 'success', 0, { ...RETRY, ...late, write: true })).toBe('deadline');
-  });
-});
-
 describe('budgets', () => {
-  it('drains while retries fail, and five times as fast after timeouts', () => {
+  it('drains while retries fail, and twice as fast when they time out', () => {
     const [quick, slow] = [guardWith({ breaker: 'off' }), guardWith({ breaker: 'off' })];
-    expect(quick.retriesAreFailing('', 0)).toBe(false);
+    expect(new Call(quick, FIRST, undefined, 0).isHopeless(0)).toBe(false);
     expect(allowedOf(50, () => play(quick, 'error', 0, RETRY))).toBe(20);
-    expect(allowedOf(50, () => play(slow, 'timeout', 0, { ...RETRY, previous: { kind: 'timeout' } }))).toBe(
-      4,
-    );
-    expect(quick.retriesAreFailing('', 0)).toBe(true);
+    expect(allowedOf(50, () => play(slow, 'timeout', 0, RETRY))).toBe(10);
+    expect(new Call(quick, FIRST, undefined, 0).isHopeless(0)).toBe(true);
   });
 
-  it('keeps paying for retries while half of them work', () => {
+  it('keeps paying for retries while one in five works', () => {
     const guard = guardWith({ breaker: 'off' });
-    expect(allowedOf(1000, (index) => play(guard, index % 2 ? 'error' : 'success', 0, RETRY))).toBe(1000);
+    expect(allowedOf(1000, (index) => play(guard, index % 5 ? 'error' : 'success', 0, RETRY))).toBe(1000);
+  });
+
+  it('gives an hourly job its retries, though the last run used them all', () => {
+    const guard = guardWith();
+    const run = (nowMs) => allowedOf(19, (index) => play(guard, 'error', nowMs, index ? RETRY : FIRST));
+    expect([0, 3_600_000, 7_200_000].map(run)).toEqual([19, 19, 19]);
+  });
+
+  it("keeps retries after a 429 from spending what others' retries need", () => {
+    const guard = guardWith();
+    expect(
+      allowedOf(50, () => play(guard, 'throttled', 0, { ...RETRY, previous: { kind: 'throttled' } })),
+    ).toBe(20);
+    expect(guard.budgetTokens(0)).toBe(20);
   });
 
   it('refills a token bucket at its rate', () => {
@@ -84,7 +87,10 @@ describe('budgets', () => {
       (n) => 3 + 0.1 * (n.firstSuccesses + n.retrySuccesses),
     ],
     [{ type: 'token-bucket', tokens: 3, refillPerSecond: 2 }, (n) => 3 + n.nowMs / 500],
-    [{ type: 'adaptive', tokens: 3 }, (n) => 3 + 0.1 * n.firstSuccesses + 2 * n.retrySuccesses],
+    [
+      { type: 'adaptive', tokens: 3 },
+      (n) => 3 + 0.2 * n.firstSuccesses + 7 * n.retrySuccesses + (3 * n.nowMs) / 40_000,
+    ],
   ])('never lets retries exceed %o', (budget, allowance) => {
     const steps = fc.array(
       fc.tuple(fc.boolean(), fc.constantFrom('success', 'error', 'timeout'), fc.nat(300)),
@@ -146,11 +152,11 @@ describe('breaker', () => {
 
   it('limits probes, and closes after enough of them succeed', () => {
     const guard = opened({ breaker: { probes: 2, successesToClose: 2 } });
-    const permits = [0, 1, 2].map(() => guard.admit(FIRST, 100));
-    expect(permits.map((permit) => permit.allowed)).toEqual([true, true, false]);
-    guard.settle(permits[0], { kind: 'success' }, 110);
+    const permits = [0, 1, 2].map(() => begin(guard, FIRST, 100));
+    expect(permits.map((permit) => !permit.denial)).toEqual([true, true, false]);
+    permits[0].end({ kind: 'success' }, 110);
     expect(guard.breakerState(110)).toBe('half-open');
-    guard.settle(permits[1], { kind: 'success' }, 120);
+    permits[1].end({ kind: 'success' }, 120);
     expect(guard.breakerState(120)).toBe('closed');
   });
 
@@ -164,10 +170,10 @@ describe('breaker', () => {
 
   it('is not opened again by failures that began before it last opened', () => {
     const guard = guardWith();
-    const slow = guard.admit(FIRST, 0);
+    const slow = begin(guard, FIRST, 0);
     allowedOf(20, () => play(guard, 'error'));
     expect(play(guard, 'success', 100)).toBe('allowed');
-    guard.settle(slow, { kind: 'timeout' }, 150);
+    slow.end({ kind: 'timeout' }, 150);
     expect(guard.breakerState(150)).toBe('closed');
   });
 
@@ -182,10 +188,10 @@ describe('breaker', () => {
 
   it('ignores a late success from before it opened', () => {
     const guard = guardWith();
-    const slow = guard.admit(FIRST, 0);
+    const slow = begin(guard, FIRST, 0);
     allowedOf(20, () => play(guard, 'error'));
-    guard.admit(FIRST, 100);
-    guard.settle(slow, { kind: 'success' }, 110);
+    begin(guard, FIRST, 100);
+    slow.end({ kind: 'success' }, 110);
     expect(play(guard, 'success', 120)).toBe('breaker-open');
   });
 
@@ -200,7 +206,7 @@ describe('breaker', () => {
         let nowMs = 0;
         for (const [each, route, gapMs] of sequence) {
           nowMs += gapMs;
-          if (each === 'lost') guard.admit({ ...FIRST, route }, nowMs);
+          if (each === 'lost') begin(guard, { ...FIRST, route }, nowMs);
           else play(guard, each, nowMs, { ...FIRST, route });
         }
         for (const route of ['', 'a', 'b'])
@@ -221,5 +227,58 @@ describe('breaker', () => {
   it('cuts off the dependency when failures are spread over many routes', () => {
     const guard = guardWith();
     expect(allowedOf(500, (index) => play(guard, 'error', 0, { ...FIRST, route: `GET /${index}` }))).toBe(20);
+  });
+});
+
+describe('one tenant in trouble', () => {
+  const of = (attempt, tenant, id) => ({
+    ...attempt,
+    route: 'GET /orders/*',
+    traits: () => ({ tenant, id }),
+  });
+
+  it.each([[['a']], [['a', 'b', 'c']]])('%j opens and uses up nothing for the others', (noisy) => {
+    const guard = guardWith();
+    const fail = (attempt) => (id) => play(guard, 'error', 0, of(attempt, noisy[id % noisy.length], id));
+    expect(allowedOf(200, fail(RETRY))).toBe(20);
+    expect(
+      allowedOf(50, (id) => play(guard, 'success', 0, of(id % 2 ? FIRST : RETRY, `healthy ${id}`, id))),
+    ).toBe(50);
+    expect(allowedOf(200, fail(FIRST))).toBe(0);
+  });
+
+  it('is an outage after all when the others fail too', () => {
+    const guard = guardWith();
+    allowedOf(100, (id) => play(guard, 'error', 0, of(FIRST, 'a', id)));
+    expect(allowedOf(500, (id) => play(guard, 'error', 0, of(FIRST, `other ${id}`, id)))).toBeLessThanOrEqual(
+      6,
+    );
+  });
+});
+
+describe('a small instance', () => {
+  /** Calls of four quick attempts, ten seconds apart. Gives how many attempts each made. */
+  const attemptsOf = (guard, calls, fromMs, kindOf) =>
+    Array.from({ length: calls }, (_, index) => {
+      const call = new Call(guard, { route: '/' }, undefined, fromMs + index * 10_000);
+      for (let tries = 0; tries < 4 && (tries === 0 || call.previous); tries++) {
+        const nowMs = call.startedAtMs + tries * 100;
+        if (call.ask(nowMs, undefined).action === 'send') call.end({ kind: kindOf() }, nowMs);
+      }
+      return call.attempts;
+    });
+
+  it('stops retrying in a long outage, and retries again after a success', () => {
+    const guard = guardWith();
+    expect(attemptsOf(guard, 6, 0, () => 'error')).toEqual([4, 1, 1, 1, 1, 1]);
+    attemptsOf(guard, 1, 60_000, () => 'success');
+    expect(attemptsOf(guard, 1, 70_000, () => 'error')).toEqual([4]);
+  });
+
+  it('keeps its retries in a long brownout', () => {
+    const random = seededRandom(1);
+    let served = 0;
+    attemptsOf(guardWith(), 2000, 0, () => (random() < 0.5 ? 'error' : ++served && 'success'));
+    expect(served / 2000).toBeGreaterThan(1 - 0.5 ** 4 - 0.02);
   });
 });

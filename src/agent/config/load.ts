@@ -3,8 +3,10 @@
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { contain } from '../faults.js';
 import { messageOf, say } from '../warn.js';
 import type * as Parse from './parse.js';
+import type * as Salvage from './salvage.js';
 import { applySettings, defaultSettings, MODES, type Mode, settings } from './settings.js';
 
 const READ_EVERY_MS = 1000;
@@ -16,20 +18,22 @@ export interface FileStatus {
 }
 
 let status: FileStatus | undefined;
+let modeFault: string | undefined;
 
 export function fileStatus(): FileStatus | undefined {
   return status;
 }
 
-/** One line for each mistake in the file as it now stands. */
+/** One line for each mistake in the environment, and in the file as it now stands. */
 export function configurationFaults(): string[] {
-  return status?.error?.split('\n') ?? [];
+  return [...(modeFault ? [modeFault] : []), ...(status?.error?.split('\n') ?? [])];
 }
 
 function modeFromEnvironment(): Mode {
   const written = process.env.STORMGAUGE_MODE?.trim().toLowerCase() || 'observe';
   const mode = MODES.find((each) => each === written);
-  if (!mode) say(`STORMGAUGE_MODE is "${written}"; use off, observe or protect. Running under observe.`);
+  modeFault = mode ? undefined : `STORMGAUGE_MODE is "${written}"; use off, observe or protect.`;
+  if (modeFault) say(`${modeFault} Running under observe.`);
   return mode ?? 'observe';
 }
 
@@ -43,20 +47,23 @@ export function loadSettings(): void {
   const file: FileStatus = { path: resolve(name) };
   status = file;
 
-  function apply(content: Buffer | Error, otherwise: string): void {
+  let hasBeenValid = false;
+
+  function apply(content: Buffer | Error): void {
     try {
       if (content instanceof Error) throw new Error(`cannot read STORMGAUGE_CONFIG: ${content.message}`);
       const { parseAgentSettings } = require('./parse.js') as typeof Parse;
       applySettings(parseAgentSettings(decode(content), file.path, mode));
       file.error = undefined;
+      hasBeenValid = true;
     } catch (error) {
       file.error = messageOf(error);
-      say(`${file.error}\n${otherwise}`);
+      say(`${file.error}\n${hasBeenValid ? 'The last good settings stay in force.' : salvage(error, mode)}`);
     }
   }
 
   let applied = readNow(file.path);
-  apply(applied, 'Running under observe with default settings until the file is mended.');
+  apply(applied);
   let seen = applied;
   setInterval(async () => {
     const content = await readFile(file.path).catch((error: Error) => error);
@@ -65,9 +72,20 @@ export function loadSettings(): void {
     seen = content;
     if (!isSettled || same(content, applied)) return;
     applied = content;
-    apply(content, 'The last good settings stay in force.');
+    apply(content);
     if (!file.error) say(`reloaded ${file.path}; the mode is ${settings().mode}.`);
   }, READ_EVERY_MS).unref();
+}
+
+/** Gives the sentence that says what is in force. */
+function salvage(error: unknown, mode: Mode): string {
+  const saved = contain('config', () =>
+    (require('./salvage.js') as typeof Salvage).salvageSettings(error, mode),
+  );
+  applySettings(saved ?? defaultSettings('observe'));
+  return saved
+    ? 'The rest of the file is in force. A dependency with a mistake runs under observe until it is mended.'
+    : 'Running under observe with default settings until the file is mended.';
 }
 
 function readNow(path: string): Buffer | Error {

@@ -13,6 +13,7 @@ import type { Scope } from '../scope.js';
 import { serviceName } from '../telemetry/service.js';
 import { messageOf, warnOnce } from '../warn.js';
 import { spendInRedis } from './redis-buckets.js';
+import { defaultPrefix } from './redis-prefix.js';
 import type { InboundSettings } from './schema.js';
 import { clientOf, isMarkedRetry, isNewConnection, NODE_RUNTIME } from './visit.js';
 
@@ -91,7 +92,7 @@ function sharedSpendOf(variable: string): SharedSpend | undefined {
       commandTimeout: 1000,
     });
     redis.on('error', warn).on('connect', () => redis.stream.unref());
-    const spend = spendInRedis(redis, `stormgauge:${serviceName()}:`);
+    const spend = spendInRedis(redis, defaultPrefix(`stormgauge:${serviceName()}:`));
     let connectAtMs = 0;
     const connect = () => {
       if ((redis.status !== 'wait' && redis.status !== 'end') || systemClock.nowMs() < connectAtMs) return;

@@ -23,6 +23,10 @@ export function admitInbound(request: InboundRequest, scope: Scope) {
   return configured?.admit(request, scope);
 }
 
+export function isDefended(): boolean {
+  return configured !== undefined;
+}
+
 export function gateLimit(): number {
   return configured?.defences.limit(systemClock.nowMs()) ?? Number.POSITIVE_INFINITY;
 }

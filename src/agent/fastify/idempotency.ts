@@ -60,7 +60,8 @@ export class Idempotency {
     );
     const text = JSON.stringify({ state: 'running', fingerprint, owner: randomUUID() } satisfies KeyRecord);
     try {
-      const held = await this.store.swap(key, text, text, this.leaseMs);
+      const held =
+        (await this.store.formerly?.(key)) ?? (await this.store.swap(key, text, text, this.leaseMs));
       if (held !== null) return judgeDuplicate(JSON.parse(held) as KeyRecord, fingerprint);
     } catch (error) {
       request.log.error({ err: error }, 'stormgauge could not reach its store of idempotency keys');

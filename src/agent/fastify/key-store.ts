@@ -1,6 +1,7 @@
 // Where idempotency keys live: in this process, or in Redis. A key holds one text, which changes only by compare-and-set.
 import { LRUCache } from 'lru-cache';
 import type { RedisClient } from '../defences/redis-buckets.js';
+import type { RedisPrefix } from '../defences/redis-prefix.js';
 
 export interface KeyStore {
   /**
@@ -8,6 +9,8 @@ export interface KeyStore {
    * A lifetime of 0 frees the key.
    */
   swap(key: string, expected: string, next: string, lifetimeMs: number): Promise<string | null>;
+  /** What the key holds in format version 1. */
+  readonly formerly?: ((key: string) => Promise<string | null>) | undefined;
 }
 
 const MOST_BYTES = 64 * 1024 * 1024;
@@ -40,18 +43,23 @@ return false`;
 /** ioredis queues commands while it reconnects, and a request must not wait for that. */
 const PATIENCE_MS = 2000;
 
-export function redisStore(redis: RedisClient, prefix: string): KeyStore {
+const READ = `return redis.call('GET', KEYS[1])`;
+
+export function redisStore(redis: RedisClient, { current, former }: RedisPrefix): KeyStore {
+  const run = (script: string, key: string, ...args: (string | number)[]) =>
+    new Promise<string | null>((resolve, reject) => {
+      const timer = setTimeout(
+        () => reject(new Error(`Redis did not answer within ${PATIENCE_MS} ms`)),
+        PATIENCE_MS,
+      );
+      redis
+        .eval(script, 1, key, ...args)
+        .then((held) => resolve(held as string | null), reject)
+        .finally(() => clearTimeout(timer));
+    });
   return {
     swap: (key, expected, next, lifetimeMs) =>
-      new Promise((resolve, reject) => {
-        const timer = setTimeout(
-          () => reject(new Error(`Redis did not answer within ${PATIENCE_MS} ms`)),
-          PATIENCE_MS,
-        );
-        redis
-          .eval(SWAP, 1, `${prefix}idempotency:${key}`, expected, next, Math.ceil(lifetimeMs))
-          .then((held) => resolve(held as string | null), reject)
-          .finally(() => clearTimeout(timer));
-      }),
+      run(SWAP, `${current}idempotency:${key}`, expected, next, Math.ceil(lifetimeMs)),
+    formerly: former ? (key) => run(READ, `${former}idempotency:${key}`) : undefined,
   };
 }

@@ -29,7 +29,7 @@ export interface PluginOptions {
   };
   /** An ioredis client, to share idempotency keys and retry buckets between instances. */
   redis?: RedisClient;
-  /** Begins each Redis key. Services that share a Redis need different ones. Default: `stormgauge:`. */
+  /** Begins each Redis key. Default: `stormgauge:NAME:`, with the service's name, or else its package's. */
   redisPrefix?: string;
 }
 

@@ -6,6 +6,7 @@ import { DEFAULT_BUCKET, Defences } from '../../policy/inbound/defences.js';
 import { PROBLEM_TYPE, problemOf, type Refusal, refuse } from '../../policy/inbound/refusal.js';
 import { CANCELLED } from '../../policy/outcome.js';
 import { spendInRedis } from '../defences/redis-buckets.js';
+import { defaultPrefix, type RedisPrefix } from '../defences/redis-prefix.js';
 import { clientOf, isMarkedRetry, isNewConnection, NODE_RUNTIME } from '../defences/visit.js';
 import { statedTimeoutMsOf } from '../inbound/signals.js';
 import { sharedAgent } from '../shared.js';
@@ -57,12 +58,16 @@ function addCallerSignal(app: FastifyInstance): void {
   });
 }
 
+function prefixOf({ redisPrefix }: PluginOptions): RedisPrefix {
+  return redisPrefix === undefined ? defaultPrefix('stormgauge:') : { current: redisPrefix };
+}
+
 function addLimits(app: FastifyInstance, options: PluginOptions): void {
-  const { shedding, clientConcurrency, clientRetries, redis, redisPrefix = 'stormgauge:' } = options;
+  const { shedding, clientConcurrency, clientRetries, redis } = options;
   const bucket = clientRetries
     ? { ...DEFAULT_BUCKET, ...(clientRetries !== true && clientRetries) }
     : undefined;
-  const runtime = { ...NODE_RUNTIME, spendShared: redis && spendInRedis(redis, redisPrefix) };
+  const runtime = { ...NODE_RUNTIME, spendShared: redis && spendInRedis(redis, prefixOf(options)) };
   const defences = new Defences({ shedding, clientConcurrency, clientRetries: bucket }, runtime);
   const stopWatching = sharedAgent()?.watchLimit(() => defences.limit(systemClock.nowMs()));
   app.addHook('onClose', async () => stopWatching?.());
@@ -99,9 +104,9 @@ function addLimits(app: FastifyInstance, options: PluginOptions): void {
 }
 
 function addIdempotency(app: FastifyInstance, options: PluginOptions): void {
-  const { redis, redisPrefix = 'stormgauge:', client, mode = 'protect' } = options;
+  const { redis, client, mode = 'protect' } = options;
   const idempotency = new Idempotency(
-    redis ? redisStore(redis, redisPrefix) : memoryStore(),
+    redis ? redisStore(redis, prefixOf(options)) : memoryStore(),
     options.idempotency,
   );
   const guarded = new WeakSet<object>();

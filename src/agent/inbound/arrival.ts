@@ -1,12 +1,13 @@
 // The one way by which a server adapter opens and closes an inbound request, whatever its protocol.
 import type { Attributes } from '@opentelemetry/api';
+import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { systemClock } from '../../policy/clock.js';
 import type { Admission } from '../../policy/inbound/defences.js';
 import type { Refusal } from '../../policy/inbound/refusal.js';
 import type { Outcome } from '../../policy/outcome.js';
 import { settings } from '../config/settings.js';
 import { countRefusal } from '../defences/counts.js';
-import { admitInbound } from '../defences/gate.js';
+import { admitInbound, isDefended } from '../defences/gate.js';
 import { contain } from '../faults.js';
 import { isOwnCaller } from '../own-network.js';
 import { Scope } from '../scope.js';
@@ -44,8 +45,10 @@ export class Arrival {
     });
     noteActivity();
     const verdict = contain('gate', () => admitInbound(request, this.scope));
+    // The collector needs to know of the requests that the defences let in, too.
+    if (isDefended()) this.attributes = { [ATTRIBUTE.mode]: enforced ? 'protect' : 'observe' };
     if (verdict && 'reason' in verdict) {
-      this.attributes = countRefusal(verdict.reason, enforced);
+      this.attributes = { ...this.attributes, ...countRefusal(verdict.reason, enforced) };
       if (enforced) this.refusal = verdict;
     } else this.admission = verdict;
   }

@@ -15,6 +15,8 @@ export interface Dependency {
   /** Its name in the configuration file, or `host:port`. */
   readonly name: string;
   readonly tally: Tally;
+  /** The file names it. */
+  isConfigured: boolean;
   mode: Mode;
   /** False when only an order has put it in `protect`: an order must not switch on the agent's own retries. */
   makesRetries: boolean;
@@ -62,6 +64,7 @@ export function findDependency(host: string, port: number, path: string, nowMs: 
   const name = configured?.name ?? address.name;
   const dependency = dependencies.get(name) ?? add(configured || hasRoom(nowMs) ? name : OVERFLOW, current);
   dependency.usedAtMs = nowMs;
+  dependency.isConfigured = configured !== undefined;
   return { dependency, cooperates: configured?.cooperate ?? address.isOwn };
 }
 
@@ -102,6 +105,7 @@ function add(name: string, current: AgentSettings): Dependency {
   const dependency = {
     name,
     mode,
+    isConfigured: false,
     makesRetries: true,
     guard: newGuard(policy),
     tally: new Tally(),

@@ -56,8 +56,8 @@ export class Operation {
     });
   }
 
-  traceHeaders(): Record<string, string> | undefined {
-    return this.own && traceHeadersOf(this.own.context);
+  traceHeaders(headBytes: number): Record<string, string> | undefined {
+    return this.own && traceHeadersOf(this.own.context, headBytes);
   }
 
   get isHeld(): boolean {

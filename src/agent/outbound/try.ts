@@ -163,6 +163,7 @@ export class Try implements Owner {
       [ATTRIBUTE.mode]: this.isEnforced ? 'protect' : 'observe',
       [ATTRIBUTE.breakerState]: call.guard.breakerState(startedAtMs, this.request.route),
     };
+    if (call.dependency.isConfigured) attributes[ATTRIBUTE.dependency] = call.dependency.name;
     const tokens = call.guard.budgetTokens(startedAtMs);
     if (Number.isFinite(tokens)) attributes[ATTRIBUTE.budgetTokens] = Math.round(tokens * 10) / 10;
     if (this.remainingMs < Infinity) attributes[ATTRIBUTE.deadlineRemainingMs] = this.remainingMs;

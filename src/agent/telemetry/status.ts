@@ -1,5 +1,10 @@
 // What `stormgauge doctor` reads from a running agent, at /status.
-import { BREAKER_STATES, type BreakerState, type DenialReason } from '../../conventions/reasons.js';
+import {
+  BREAKER_STATES,
+  type BreakerState,
+  type DenialReason,
+  type HoldOutcome,
+} from '../../conventions/reasons.js';
 import type { PolicySettings } from '../../policy/settings.js';
 import { type FileStatus, fileStatus } from '../config/load.js';
 import { type Mode, settings } from '../config/settings.js';
@@ -19,6 +24,8 @@ export interface DependencyStatus {
   readonly attempts: number;
   readonly retries: number;
   readonly breaker: BreakerState;
+  /** Tries that waited, by how the wait ended. Under `observe`, those that would have are `observed`. */
+  readonly held: Partial<Record<HoldOutcome, number>>;
   readonly denied: { reason: DenialReason; tries: number }[];
   /** Tries that `protect` would have denied, and how many of them succeeded. */
   readonly wouldDeny: { reason: DenialReason; tries: number; succeeded: number }[];
@@ -75,12 +82,18 @@ function dependencyStatus(name: string, samples: Sample[]): DependencyStatus {
   const { mode, policy } = settingsOf(name, settings());
   return {
     name,
-    mode,
+    // An order may have changed it.
+    mode: (samples.find(({ metric }) => metric === 'info')?.labels.mode as Mode | undefined) ?? mode,
     policy,
     calls: read('calls'),
     attempts: read('attempts'),
     retries: read('retries'),
     breaker: BREAKER_STATES[read('breakerState')] ?? 'closed',
+    held: Object.fromEntries(
+      samples
+        .filter(({ metric }) => metric === 'held')
+        .map(({ labels, values }) => [labels.outcome, values[0]]),
+    ),
     denied: denials('true').map(({ reason, tries }) => ({ reason, tries })),
     wouldDeny: denials('false'),
   };

@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { DIST } from '../dist-folder.js';
 import type { ClientName } from './clients.js';
 import type { Role } from './messages.js';
-import { DIST, ServiceProcess } from './service-process.js';
+import { ServiceProcess } from './service-process.js';
 
 export const SERVICES = ['gateway', 'orders', 'inventory', 'db'] as const;
 export type Service = (typeof SERVICES)[number];

@@ -1,10 +1,8 @@
 /** The parent's handle on one service process. */
 import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
+import { DIST } from '../dist-folder.js';
 import type { Command, Reply, Role } from './messages.js';
-
-/** Named from the package's root, so that it is also found when this file runs from source. */
-export const DIST = join(__dirname, '../../../dist');
 
 export class ServiceProcess {
   /** When each request arrived, up to the last command. */

@@ -1,8 +1,13 @@
 /** The shell of an HTML report: one file that opens offline and can be attached to a CI run. */
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DIST } from '../dist-folder.js';
 import { CHART_SCRIPT } from './chart.js';
 import { type Content, Html, html } from './html.js';
 import { STYLE } from './style.js';
+
+/** The build copies it here, so that it is no dependency of the package. */
+const UPLOT = join(DIST, 'drill/report/uplot');
 
 export type Tone = 'good' | 'bad' | 'neutral';
 
@@ -16,7 +21,7 @@ interface Page {
 }
 
 export function renderPage({ kind, title, lead, verdict, body }: Page): string {
-  const uPlot = (file: string) => new Html(readFileSync(require.resolve(`uplot/dist/${file}`), 'utf8'));
+  const uPlot = (file: string) => new Html(readFileSync(join(UPLOT, file), 'utf8'));
   return html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -44,14 +44,42 @@ describe.concurrent('the configuration file', () => {
     }
   });
 
-  it('leaves a service under observe if it is wrong at start-up', async ({ expect, onTestFinished }) => {
-    const service = await start({ mode: 'protect', config: 'mode: protect\ndefalts: {}' }, onTestFinished);
+  it('keeps what is valid of a file with typos at start-up', async ({ expect, onTestFinished }) => {
+    const config = `mode: protect
+defalts: {}
+defaults: { timeout: 2s, retry: { atempts: 3 } }
+dependencies:
+  stock: { match: stock.internal, retry: { limit: 2 } }
+  payments: { match: pay.internal, timeout: soon }
+  mail: { mach: mail.internal }
+  search: { match: [search.internal, 'not a host'], mode: off }`;
+    const service = await start({ config }, onTestFinished);
     expect(await service.status()).toMatchObject({
-      mode: 'observe',
+      mode: 'protect',
+      defaults: { timeoutMs: 2000 },
       configuration: { error: expect.stringContaining(':2: defalts: unknown key. Did you mean "defaults"?') },
+      dependencies: [
+        { name: 'stock', mode: 'protect', policy: { retry: { limit: 2 } } },
+        { name: 'payments', mode: 'observe' },
+        { name: 'mail', mode: 'observe' },
+        { name: 'search', mode: 'off' },
+      ],
     });
-    expect(service.warnings()).toHaveLength(1);
+    expect(await service.metric('config_faults')).toBeGreaterThanOrEqual(5);
+    writeFileSync(service.path, 'mode: protect');
+    await vi.waitFor(async () => expect(await service.metric('config_faults')).toBe(0), {
+      ...PATIENCE,
+      interval: 200,
+    });
   });
+
+  it.for(['mode: [', 'mode: obsrve'])(
+    'runs under observe after %j at start-up',
+    async (config, { expect, onTestFinished }) => {
+      const service = await start({ mode: 'protect', config }, onTestFinished);
+      expect([(await service.status()).mode, await service.metric('config_faults')]).toEqual(['observe', 1]);
+    },
+  );
 
   it('keeps the last good settings when it goes wrong or missing', async ({ expect, onTestFinished }) => {
     const service = await start({ config: 'mode: protect' }, onTestFinished);

@@ -1,4 +1,7 @@
+import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { spendInRedis } from '../../../src/agent/defences/redis-buckets.js';
+import { defaultPrefix } from '../../../src/agent/defences/redis-prefix.js';
 import { launch, PATIENCE } from '../../support/agent-process.js';
 import { redisProgram, startRedis } from '../../support/redis.js';
 
@@ -16,6 +19,14 @@ app.post('/pay', { config: { stormgauge: { idempotency: 'required' } } }, async 
 });
 await redis.ping();
 console.log('at', await app.listen({ host: '127.0.0.1', port: 0 }));`;
+
+/** As version 0.1.0 stored the answer to this request. */
+const VERSION_1 = {
+  key: 'stormgauge:idempotency:mnXscOw5JQBU5rFJYJvb4SpG0Xt9sMhizI11-wxTFhE',
+  record:
+    '{"state":"finished","fingerprint":"tV70u2dS6palX4bJ1llyyFNbXonh3Bz1s89T0DT0mI4","answer":{"status":200,"headers":{"content-type":"text/plain; charset=utf-8"},"body":"cGFpZCBiZWZvcmUgdGhlIHVwZ3JhZGU="}}',
+  body: 'paid before the upgrade',
+};
 
 describe.skipIf(!redisProgram)('two processes that share Redis', () => {
   let redis;
@@ -46,6 +57,35 @@ describe.skipIf(!redisProgram)('two processes that share Redis', () => {
     expect(await Promise.all(apps.map((app) => pay(app, 'many')))).toEqual([served[0], served[0]]);
     expect(runsOf('many')).toBe(1);
     expect((await pay(apps[1], 'many', { 'x-api-key': 'two' })).body).toContain('for two');
+  });
+
+  it('do not share keys with another service', async ({ onTestFinished }) => {
+    const others = [
+      { env: { OTEL_SERVICE_NAME: 'refunds' } },
+      ...['mail', 'post'].map((name) => ({ env: { OTEL_SERVICE_NAME: '' }, name })),
+    ].map(({ env, name }) =>
+      launch({
+        files: { 'app.mjs': APP, 'package.json': JSON.stringify({ name }) },
+        flags: [],
+        env: { REDIS: redis.url, ...env },
+      }),
+    );
+    onTestFinished(() => Promise.all(others.map((app) => app.stop())));
+    for (const app of [apps[0], ...others])
+      expect((await pay(app, 'same')).body).toContain(`paid by ${app.child.pid} `);
+  });
+
+  it('honour keys and retry buckets of format version 1', async ({ onTestFinished }) => {
+    const client = new Redis(redis.url);
+    onTestFinished(() => client.disconnect());
+    await client.set(VERSION_1.key, VERSION_1.record);
+    expect(await pay(apps[0], 'before-upgrade')).toEqual({ status: 200, body: VERSION_1.body });
+    expect(runsOf('before-upgrade')).toBe(0);
+
+    await client.hset('stormgauge:retries:one', { tokens: -7, at: (await client.time())[0] });
+    const spend = spendInRedis(client, defaultPrefix('stormgauge:'));
+    expect(await spend('one', { tokens: 100, refillPerSecond: 0.001 })).toBeCloseTo(-8, 1);
+    expect(await spend('one', { tokens: 100, refillPerSecond: 0.001 })).toBeCloseTo(-9, 1);
   });
 
   it('answer 409 after one dies mid-request, until its lease ends, and then run the handler again', async () => {

@@ -27,7 +27,7 @@ fastify.ready().then(() => {
     https: require('node:https').createServer(tls, plain),
     http2: require('node:http2').createServer(plain),
     stream: require('node:http2').createServer().on('stream', async (stream, headers) => {
-      if (headers.hang) return stream.respond(), fetch(headers.hang).catch((error) => console.log('stopped', error.reason));
+      if (headers.hang) return stream.respond(), require('node:events').once(stream, 'close').then(async () => console.log('stopped', await work(headers.hang)));
       const reason = await work(headers.db);
       stream.respond({ ':status': 503 });
       stream.end(reason);
@@ -108,7 +108,7 @@ it.each(['http', 'https', 'http2', 'stream', 'express', 'fastify'])(
       const spans = sink.spans().filter((span) => span.traceId === traceId);
       const server = spans.find((span) => span.kind === 2);
       expect(server).toMatchObject({
-        name: kind === 'express' ? 'POST /orders/:id' : 'POST',
+        name: kind === 'express' || kind === 'fastify' ? 'POST /orders/:id' : 'POST',
         parentSpanId: '00000000000000aa',
         status: { code: 2 },
         attributes: { 'url.path': '/orders/7', 'http.response.status_code': 503 },
@@ -119,8 +119,8 @@ it.each(['http', 'https', 'http2', 'stream', 'express', 'fastify'])(
   },
 );
 
-it('a caller that resets an HTTP/2 stream has its reads stopped', async ({ onTestFinished }) => {
-  const silent = await startDependency('hang');
+it('a caller that resets an HTTP/2 stream has its retries stopped', async ({ onTestFinished }) => {
+  const silent = await startDependency(503);
   const session = http2.connect(`http://127.0.0.1:${await portOf('stream')}`);
   onTestFinished(() => [silent, session].forEach((each) => void each.close()));
   const stream = session.request({ hang: silent.url });

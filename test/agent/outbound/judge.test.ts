@@ -1,38 +1,33 @@
 import { expect, it } from 'vitest';
 import { judge } from '../../../src/agent/outbound/judge.js';
 
-const ending = (kind, elapsedMs, inheritedMs = Number.POSITIVE_INFINITY) => ({
-  outcome: { kind },
-  elapsedMs,
-  inheritedMs,
-});
-const kindsOf = ({ failure, forGuard }) => [failure?.kind, forGuard.kind];
+const CALM = { inheritedMs: Infinity, wasAborted: false, hasCallerLeft: false };
 
 it.each([
-  ['a prompt abort is no failure', ending('cancelled', 5), 'open', [undefined, 'cancelled']],
+  ['a prompt abort is no failure', 'cancelled', 5, {}, ['cancelled', false]],
+  ['a quick abort may be retried, but blames nobody', 'cancelled', 100, {}, ['timeout', true]],
   [
-    'a quick abort may be retried, but blames nobody',
-    ending('cancelled', 100),
-    'open',
-    ['timeout', 'cancelled'],
+    'a second quick abort of one call is a timeout',
+    'cancelled',
+    100,
+    { wasAborted: true },
+    ['timeout', false],
   ],
-  ['a late abort is a timeout', ending('cancelled', 2000), 'open', ['timeout', 'timeout']],
+  ['a late abort is a timeout', 'cancelled', 2000, {}, ['timeout', false]],
   [
     'an abort that follows a hang-up blames nobody',
-    ending('cancelled', 2000),
-    'caller-left',
-    ['timeout', 'cancelled'],
+    'cancelled',
+    2000,
+    { hasCallerLeft: true },
+    ['timeout', true],
   ],
-  ['a stated timeout counts after a hang-up', ending('timeout', 1000), 'caller-left', ['timeout', 'timeout']],
-  ['a timeout well within the deadline counts', ending('timeout', 600, 900), 'open', ['timeout', 'timeout']],
-  ['a timeout at the deadline does not', ending('timeout', 899, 900), 'open', ['timeout', 'cancelled']],
-  ['a prompt 500 counts under a deadline', ending('error', 10, 900), 'open', ['error', 'error']],
-  ['a refused connection always counts', ending('unreachable', 1, 0), 'open', ['unreachable', 'unreachable']],
-])('%s', (_, ended, state, kinds) => {
-  expect(kindsOf(judge(ended, {}, { state }))).toEqual(kinds);
-});
-
-it('a second quick abort of one call is a timeout', () => {
-  const { failure } = judge(ending('cancelled', 100), {}, undefined);
-  expect(judge(ending('cancelled', 100), { previous: failure }, undefined).forGuard.kind).toBe('timeout');
+  ['a stated timeout counts after a hang-up', 'timeout', 1000, { hasCallerLeft: true }, ['timeout', false]],
+  ['a timeout well within the deadline counts', 'timeout', 200, { inheritedMs: 300 }, ['timeout', false]],
+  ['a timeout at a short deadline does not', 'timeout', 299, { inheritedMs: 300 }, ['timeout', true]],
+  ['a long timeout counts whatever the deadline', 'timeout', 1000, { inheritedMs: 900 }, ['timeout', false]],
+  ['a prompt 500 counts under a deadline', 'error', 10, { inheritedMs: 300 }, ['error', false]],
+  ['a refused connection always counts', 'unreachable', 9, { inheritedMs: 1 }, ['unreachable', false]],
+])('%s', (_, kind, elapsedMs, circumstances, expected) => {
+  const { outcome, isCallers } = judge({ outcome: { kind }, elapsedMs, ...CALM, ...circumstances });
+  expect([outcome.kind, isCallers]).toEqual(expected);
 });

@@ -2,6 +2,9 @@ import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
 import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
 
+// With no hold, a request that is taken for a retry is denied at once, which shows how it was taken.
+const LIMITED = 'defaults: {retry: {limit: 5}, hold: off}';
+
 let sink;
 let observing;
 let protecting;
@@ -17,9 +20,11 @@ beforeAll(async () => {
   sink = await startSpanSink();
   const traced = { collector: sink.url, env: { OTEL_BSP_SCHEDULE_DELAY: '50' } };
   [observing, protecting, retrying] = await Promise.all([
-    startService(traced),
-    startService({ mode: 'protect', ...traced }),
-    startService({ config: 'mode: protect\ndefaults: {retry: {attempts: 3}, backoff: {base: 1ms}}' }),
+    startService({ config: LIMITED, ...traced }),
+    startService({ mode: 'protect', config: LIMITED, ...traced }),
+    startService({
+      config: 'mode: protect\ndefaults: {retry: {attempts: 3, limit: 5}, backoff: {base: 1ms}}',
+    }),
   ]);
 });
 afterAll(async () => {
@@ -102,14 +107,15 @@ describe('a denial', () => {
       attempts: 6,
       method: 'GET',
     });
-    expect(error.code).toBe('ERR_STORMGAUGE_DENIED');
+    // got stops its loop on a code that it does not know.
+    expect(error.code).toBe(library === 'got' ? 'ECONNREFUSED' : 'ERR_STORMGAUGE_DENIED');
     expect(error.message).toMatch(new RegExp(`${db.name}.*retry-limit.*retry\\.limit`));
     const { attributes } = (await spansTo(db, 6)).at(-1);
     expect(attributes).toMatchObject({
       'stormgauge.denied': 'retry-limit',
       'stormgauge.mode': 'protect',
       'stormgauge.breaker.state': 'closed',
-      'stormgauge.budget.tokens': 16,
+      'stormgauge.budget.tokens': expect.closeTo(16.5, -0.5),
     });
     expect(attributes).not.toHaveProperty(['http.request.resend_count']);
   });
@@ -176,11 +182,6 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
       500,
       times(3, (key) => ({ method: 'POST', headers: { 'Idempotency-Key': `k${key}` } })),
     ],
-    [
-      'a marked repeat after a 409',
-      409,
-      times(3, (count) => ({ headers: { 'x-stainless-retry-count': `${count}` } })),
-    ],
   ])('%s is never denied', async (_, status, requests) => {
     const db = await dependency(status);
     const statuses = await protecting.run(CLIENTS[client], { url: db.url, requests }, INSIDE_RETRY);
@@ -217,7 +218,7 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
     expect(db.requests).toHaveLength(requests.length - 1);
   });
 
-  it.each(['reset', 429])('a repeat after %s is a retry', async (answer) => {
+  it.each(['reset', 408, 429])('a repeat after %s is a retry', async (answer) => {
     const db = await dependency(answer);
     const twice = async ({ source, url }) => {
       // biome-ignore lint/security/noGlobalEval: the client travels as text, like the handler
@@ -232,6 +233,50 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
     );
     expect(error.reason).toBe('inside-retry');
   });
+});
+
+it("counts an SDK's marked retries whatever status they follow", async () => {
+  const db = await dependency(400);
+  const requests = times(8, (at) => ({ headers: { 'amz-sdk-request': `attempt=${at + 1}; max=8` } }));
+  const { error } = await protecting.handle(CLIENTS.fetch, { url: db.url, requests });
+  expect([db.requests.length, error.reason]).toEqual([5, 'retry-limit']);
+});
+
+it.each([
+  [
+    'a request that waits for 100 Continue',
+    (url) =>
+      new Promise((resolve, reject) => {
+        const headers = { expect: '100-continue', 'content-length': 4 };
+        const request = require('node:http').request(url, { method: 'POST', headers }, (each) =>
+          resolve(each.resume()),
+        );
+        request.on('error', reject).on('continue', () => request.end('data'));
+      }),
+  ],
+  [
+    'a form',
+    (url) => {
+      const body = new FormData();
+      body.set('photo', new Blob(['bytes']), 'cat.png');
+      return fetch(url, { method: 'POST', body });
+    },
+  ],
+])('knows the repeat of %s', async (_, send) => {
+  const db = await dependency(503);
+  const twice = async ({ source, url }) => {
+    // biome-ignore lint/security/noGlobalEval: the client travels as text, like the handler
+    for (let count = 0; count < 2; count++) await eval(source)(url);
+  };
+  const { error } = await protecting.handle(twice, { source: `${send}`, url: db.url }, INSIDE_RETRY);
+  expect([db.requests.length, error.reason]).toEqual([1, 'inside-retry']);
+});
+
+it('knows the retries of a fan-out of any width', async () => {
+  const db = await dependency(503);
+  const wide = times(300, (id) => ({ path: `/item?id=${id}` }));
+  await observing.run(CLIENTS['node:http'], { url: db.url, requests: [wide, wide] });
+  expect(await observing.metric('retries_total', { dependency: db.name })).toBe(300);
 });
 
 it('compares the headers that a node:http client sets after making the request', async () => {

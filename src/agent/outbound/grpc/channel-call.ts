@@ -3,6 +3,7 @@ import type { Span } from '@opentelemetry/api';
 import { DeniedError } from '../../../policy/denied-error.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
+import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.js';
 import { inHostContext, registered } from '../../telemetry/host.js';
 import { beginOperation, Operation } from '../operation.js';
 import type { OutboundRequest } from '../request.js';
@@ -193,7 +194,9 @@ export class ChannelCall {
 
   private withHeaders(metadata: Metadata, operation: Operation): Metadata {
     const copy = metadata.clone();
-    for (const [name, value] of Object.entries({ ...operation.traceHeaders(), ...operation.tried.headers }))
+    const bytes = this.method.path.length + sizeOfHeaders(Object.entries(metadata.getMap()));
+    const signals = operation.tried.headers && withinHeaderLimits(operation.tried.headers, bytes);
+    for (const [name, value] of Object.entries({ ...operation.traceHeaders(bytes), ...signals }))
       copy.set(name, value);
     return copy;
   }

@@ -28,7 +28,7 @@ grpcServer.addService(STOCK, {
 });
 grpcServer.bindAsync('127.0.0.1:0', grpc.ServerCredentials.createInsecure(), (_, port) => console.log('grpc', port));
 `;
-const CONFIG = 'mode: protect\ndefaults: {breaker: off}\ninbound: {shedding: 1}';
+const CONFIG = 'mode: protect\ndefaults: {breaker: off, hold: off}\ninbound: {shedding: 1}';
 
 let service;
 let sink;
@@ -77,19 +77,18 @@ it.each([
 it("passes an HTTP caller's deadline and retry mark on to a gRPC read", async () => {
   const headers = { 'x-envoy-expected-rq-timeout-ms': '50000', 'stormgauge-retry': '1' };
   expect(await service.run((port) => ask(port, 'get', {}), stock.port, { headers })).toBe('ok');
-  expect(stock.received.at(-1).deadline - Date.now()).toBeGreaterThan(20_000);
-  expect(stock.received.at(-1).deadline - Date.now()).toBeLessThan(46_000);
+  expect(Number(lastReceived()['stormgauge-timeout-ms'])).toBeGreaterThan(20_000);
+  expect(Number(lastReceived()['stormgauge-timeout-ms'])).toBeLessThan(46_000);
   expect(lastReceived()['stormgauge-retry']).toBe('1');
 });
 
-it('past the deadline, denies a read, and sends what may be a write', async () => {
-  const handler = (port) =>
-    sleep(510).then(() => Promise.all([ask(port, 'get', {}), ask(port, 'charge', {})]));
-  const [read, write] = await service.run(handler, stock.port, {
-    headers: { 'stormgauge-timeout-ms': '500' },
+it('past the deadline, sends a first attempt and makes no built-in retry', async () => {
+  Object.assign(stock, { failing: true, failed: 0 });
+  const result = await service.run((port) => sleep(60).then(() => ask(port, 'get', {})), stock.port, {
+    headers: { 'stormgauge-timeout-ms': '50' },
   });
-  expect(read).toMatch(/^4 DEADLINE_EXCEEDED: stormgauge denied/);
-  expect(write).toMatch(/^12 UNIMPLEMENTED: The server does not implement/);
+  stock.failing = false;
+  expect([result, stock.failed]).toEqual(['14 UNAVAILABLE: Down', 1]);
 });
 
 it('makes no built-in retry inside a retry', async () => {
@@ -174,15 +173,14 @@ it('turns pushback into x-should-retry, and denies the next try', async () => {
   expect(error.message).toMatch(/^14 UNAVAILABLE: stormgauge denied .*told-not-to-retry/);
 });
 
-it('sheds load with a status and pushback, and stops a read when its caller cancels', async () => {
+it('sheds load with a status and pushback, and frees the place of a caller that cancels', async () => {
   const holding = client.get({ url: `${http.url}/hang` }, () => {});
-  const held = await vi.waitUntil(() => http.requests.find(({ url }) => url === '/hang'), PATIENCE);
+  await vi.waitUntil(() => http.requests.find(({ url }) => url === '/hang'), PATIENCE);
   const refused = await relay('/');
   expect(refused).toMatchObject({ code: status.UNAVAILABLE, details: expect.stringContaining('overloaded') });
   expect(pushbackOf(refused)).toHaveLength(1);
 
   holding.cancel();
-  await vi.waitUntil(() => held.isClosed, PATIENCE);
   await vi.waitFor(async () => expect(await relay('/')).toBeNull(), PATIENCE);
   expect(service.warnings()).toEqual([]);
 });

@@ -1,0 +1,251 @@
+// Holding, through the real clients. The policy's own decisions are tested on a fake clock, in test/policy.
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { PATIENCE, startService } from '../../support/agent-process.js';
+import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { grpcServer } from './clients/servers.js';
+
+/** Each sends one request. `timeoutMs` is the client's own kind of timeout. */
+const PRELUDE = `
+const grpc = require('@grpc/grpc-js');
+const { STOCK, BUILT_IN_RETRIES } = require(${JSON.stringify(join(__dirname, 'clients/stock-service.cjs'))});
+const Stock = grpc.makeGenericClientConstructor(STOCK);
+globalThis.askStock = (port, options = {}, channel) => new Promise((done) =>
+  new Stock('127.0.0.1:' + port, grpc.credentials.createInsecure(), channel && BUILT_IN_RETRIES).get({}, options, (error) => done(error?.code ?? 'ok')));
+const [axios, got, undici, http] = ['axios', 'got', 'undici', 'node:http'].map((name) => require(name));
+globalThis.clients = {
+  fetch: (url, { signal, timeoutMs }) => fetch(url, { signal: signal ?? (timeoutMs && AbortSignal.timeout(timeoutMs)) }).then((response) => response.status),
+  'node:http': (url, { signal, timeoutMs }) => new Promise((resolve, reject) => {
+    const request = http.get(url, { signal, timeout: timeoutMs }, (response) => resolve(response.resume().statusCode));
+    request.on('error', reject).on('timeout', () => timeoutMs && request.destroy(new Error('timeout')));
+  }),
+  axios: (url, { signal, timeoutMs }) => axios(url, { signal, timeout: timeoutMs, validateStatus: null }).then(({ status }) => status),
+  got: (url, { signal, timeoutMs }) =>
+    got.default(url, { signal, timeout: { request: timeoutMs }, retry: { limit: 0 }, throwHttpErrors: false }).then(({ statusCode }) => statusCode),
+  undici: (url, { signal, timeoutMs }) => undici.request(url, { signal, headersTimeout: timeoutMs }).then(({ statusCode, body }) => body.dump().then(() => statusCode)),
+};`;
+
+/** The path picks the policy. Two failures open a breaker. */
+const CONFIG = `
+defaults: { breaker: { minimumAttempts: 2, open: 300ms }, hold: { max: 60s } }
+dependencies:
+  observed: { match: 127.0.0.1/observed, mode: observe, breaker: { open: 50s } }
+  hasty: { match: 127.0.0.1/hasty, timeout: 300ms }`;
+const STUCK = 'defaults: { breaker: { minimumAttempts: 2, open: 50s }, hold: { max: 60s } }';
+const BRIEF = 'defaults: { breaker: { minimumAttempts: 2, open: 1s }, hold: { max: 1ms } }';
+
+let sink;
+let service;
+let stuck;
+let brief;
+const opened = [];
+
+async function dependency(answer) {
+  opened.push(await startDependency(answer));
+  return opened.at(-1);
+}
+
+beforeAll(async () => {
+  sink = await startSpanSink();
+  const traced = { collector: sink.url, env: { OTEL_BSP_SCHEDULE_DELAY: '50' } };
+  [service, stuck, brief] = await Promise.all(
+    [CONFIG, STUCK, BRIEF].map((config) =>
+      startService({ mode: 'protect', prelude: PRELUDE, config, ...traced }),
+    ),
+  );
+});
+afterAll(async () => {
+  await Promise.all([service, stuck, brief].map((each) => each.stop()));
+  for (const server of [sink, ...opened]) server.close();
+});
+
+const openBreaker = (app, url) =>
+  app.handle(async (url) => {
+    await Promise.all([fetch(url), fetch(url)]);
+    throw new Error('failed');
+  }, url);
+const held = (app, db, outcome) => app.metric('held_total', { dependency: db.name, outcome });
+const spanWith = (db, attribute) =>
+  vi.waitUntil(
+    () =>
+      sink
+        .spans()
+        .find(
+          ({ attributes }) => attributes['url.full']?.startsWith(`${db.url}/`) && attribute in attributes,
+        ),
+    PATIENCE,
+  );
+
+describe.each(['fetch', 'node:http', 'axios', 'got', 'undici'])('%s', (client) => {
+  it('waits behind an open breaker, and is served when the dependency is back', async () => {
+    const db = await dependency((_, index) => (index < 2 ? 503 : 200));
+    const statuses = await service.run(
+      async ({ client, url }) => {
+        await Promise.all([fetch(url), fetch(url)]);
+        return Promise.all([1, 2, 3, 4].map(() => clients[client](`${url}/?again`, {})));
+      },
+      { client, url: db.url },
+    );
+    expect(statuses).toEqual([200, 200, 200, 200]);
+    const released = await held(service, db, 'released');
+    expect(released).toBeGreaterThanOrEqual(3);
+    expect(await service.metric('held_seconds_count', { dependency: db.name })).toBe(released);
+    expect(await service.metric('attempts_total', { dependency: db.name })).toBe(6);
+    const span = await spanWith(db, 'stormgauge.held_ms');
+    expect(span.attributes).not.toHaveProperty(['stormgauge.denied']);
+    expect((span.endTimeUnixNano - span.startTimeUnixNano) / 1e6).toBeGreaterThan(
+      span.attributes['stormgauge.held_ms'] - 5,
+    );
+  });
+
+  it.each(['signal', 'timeout'])('stops waiting on its own %s, and sends nothing', async (how) => {
+    const db = await dependency(503);
+    await openBreaker(stuck, db.url);
+    const { error } = await stuck.handle(
+      ({ client, url, how }) =>
+        clients[client](url, how === 'signal' ? { signal: AbortSignal.timeout(50) } : { timeoutMs: 50 }),
+      { client, url: db.url, how },
+    );
+    expect(`${error.name} ${error.message}`).toMatch(/abort|cancel|timeout/i);
+    expect([db.requests.length, await held(stuck, db, 'abandoned')]).toEqual([2, 1]);
+    expect((await spanWith(db, 'stormgauge.held_ms')).attributes['stormgauge.denied']).toBe('breaker-open');
+  });
+});
+
+describe('gRPC', () => {
+  async function failingStock(app) {
+    const stock = Object.assign(await grpcServer(), { failing: true, failed: 0 });
+    opened.push(stock);
+    await app.handle(
+      async (port) => Promise.reject(await Promise.all([askStock(port), askStock(port)])),
+      stock.port,
+    );
+    return Object.assign(stock, { name: `127.0.0.1:${stock.port}` });
+  }
+
+  it('waits behind an open breaker, and is served when the dependency is back', async () => {
+    const stock = await failingStock(service);
+    stock.failing = false;
+    expect(await service.run((port) => Promise.all([1, 2, 3].map(() => askStock(port))), stock.port)).toEqual(
+      ['ok', 'ok', 'ok'],
+    );
+    expect(await held(service, stock, 'released')).toBeGreaterThanOrEqual(2);
+  });
+
+  it('stops waiting at its own deadline', async () => {
+    const stock = await failingStock(stuck);
+    expect(await stuck.run((port) => askStock(port, { deadline: Date.now() + 200 }), stock.port)).toBe(4);
+    expect([stock.failed, await held(stuck, stock, 'abandoned')]).toEqual([2, 1]);
+  });
+
+  it('holds a built-in retry', async () => {
+    const stock = Object.assign(await grpcServer(), { failing: true, failed: 0 });
+    opened.push(stock);
+    const answer = service.run((port) => askStock(port, {}, true), stock.port);
+    await vi.waitUntil(() => stock.failed >= 2, { ...PATIENCE, interval: 2 });
+    stock.failing = false;
+    expect(await answer).toBe('ok');
+    expect(await held(service, { name: `127.0.0.1:${stock.port}` }, 'released')).toBeGreaterThan(0);
+  });
+});
+
+it('stops waiting when the caller leaves', async () => {
+  const db = await dependency(503);
+  await openBreaker(stuck, db.url);
+  const handler = (url) =>
+    fetch(url, console.log('asked')).catch((error) => console.log('ended', error.reason));
+  const caller = new AbortController();
+  stuck.handle(handler, db.url, { signal: caller.signal }).catch(() => {});
+  await stuck.printed(/(asked)/);
+  caller.abort();
+  expect(await stuck.printed(/ended (\S+)/)).toBe('breaker-open');
+  expect([db.requests.length, await held(stuck, db, 'abandoned')]).toEqual([2, 1]);
+});
+
+it('holds nothing under observe, and counts what it would have', async () => {
+  const db = await dependency(503);
+  await openBreaker(service, `${db.url}/observed`);
+  await service.run((url) => fetch(url), `${db.url}/observed`);
+  expect([db.requests.length, await held(service, { name: 'observed' }, 'observed')]).toEqual([3, 1]);
+  expect((await spanWith(db, 'stormgauge.would_hold')).attributes['stormgauge.would_hold']).toBe(
+    'breaker-open',
+  );
+});
+
+it.each([
+  [
+    'got',
+    (url) =>
+      require('got')
+        .default(url, { retry: { limit: 30, calculateDelay: (next) => next.computedValue && 100 } })
+        .then(() => 'ok'),
+  ],
+  [
+    'a wrapper that retries only what fetch throws for a network failure',
+    async (url) => {
+      for (;;) {
+        const result = await fetch(new Request(url)).catch((error) => error);
+        if (result.ok) return 'ok';
+        if (result instanceof Error && !require('is-network-error').default(result)) throw result;
+        await sleep(100);
+      }
+    },
+  ],
+  [
+    'the AWS SDK',
+    (endpoint) => {
+      const { DynamoDBClient, ListTablesCommand } = require('@aws-sdk/client-dynamodb');
+      const credentials = { accessKeyId: 'test', secretAccessKey: 'test' };
+      const client = new DynamoDBClient({ endpoint, region: 'eu-west-1', credentials, maxAttempts: 20 });
+      return client.send(new ListTablesCommand({})).then(() => 'ok');
+    },
+  ],
+])('a denial does not end the loop of %s', async (_, call) => {
+  const db = await dependency((_request, index, response) => {
+    response.writeHead(index < 2 ? 503 : 200).end('{}');
+    return 'hang';
+  });
+  expect(await brief.run(call, db.url)).toBe('ok');
+  expect(await brief.metric('denied_total', { dependency: db.name })).toBeGreaterThan(0);
+});
+
+it("takes neither its own stall nor the answers behind it for the dependency's timeouts", async () => {
+  const db = await dependency(200);
+  const statuses = await service.run(async (url) => {
+    const during = Promise.all([1, 2, 3, 4].map(() => clients['node:http'](url, {})));
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 700);
+    return during;
+  }, `${db.url}/hasty`);
+  expect(statuses).toEqual([200, 200, 200, 200]);
+});
+
+it("spares one tenant another's open breaker, wherever the request names the tenant", async () => {
+  for (const place of ['path', 'query', 'header', 'body']) {
+    const db = await dependency((request) =>
+      JSON.stringify([request.url, request.headers['x-tenant'], `${request.body}`]).includes('t7')
+        ? 500
+        : 200,
+    );
+    const statuses = await stuck.run(
+      async ({ url, place }) => {
+        const send = (tenant, id) =>
+          fetch(
+            `${url}/${place === 'path' ? tenant : 'all'}/orders/${id}?${place === 'query' ? `for=${tenant}` : ''}`,
+            {
+              method: 'POST',
+              headers: place === 'header' ? { 'x-tenant': tenant } : {},
+              body: JSON.stringify({ id, tenant: place === 'body' ? tenant : undefined }),
+              signal: AbortSignal.timeout(tenant === 't7' && id > 4 ? 50 : 10_000),
+            },
+          ).then(
+            ({ status }) => status,
+            ({ name }) => name,
+          );
+        await Promise.all([1, 2, 3, 4].map((id) => send('t7', id)));
+        return [await send('t8', 5), await send('t7', 6)];
+      },
+      { url: db.url, place },
+    );
+    expect([place, ...statuses]).toEqual([place, 200, 'TimeoutError']);
+  }
+});
