@@ -42,6 +42,8 @@ it('serves the incidents of format 1, sends its waiting alerts, and leaves one f
 
   const [resolved, firing] = released('incidents');
   expect((await collector.get(`/api/v1/incidents/${resolved.id}`)).incident).toMatchObject(resolved);
+  const { trace } = await collector.get(`/api/v1/traces/${resolved.exampleTraceId}`);
+  expect(trace.rows[0]).toMatchObject({ heldMs: 0, folded: 0 });
   const { id, rootCause, startedAtMs, exampleTrace } = firing;
   expect((await collector.get(`/api/v1/incidents/${id}`)).incident).toMatchObject({
     status: 'firing',
@@ -69,17 +71,15 @@ const DIE_IN_MIGRATION = `
     const exec = sqlite.exec.bind(sqlite);
     exec('PRAGMA cache_size = 1; PRAGMA cache_spill = 1');
     sqlite.exec = (script) => {
-      for (const statement of script.split(';').filter((text) => text.trim())) {
-        exec(statement);
-        if (statement.includes(lastStatement)) process.kill(process.pid, 'SIGKILL');
-      }
+      exec(script);
+      if (script.includes(lastStatement)) process.kill(process.pid, 'SIGKILL');
     };
     migrate(sqlite);
   };
   new (require(dist + '/store.js').Store)(folder, console, Date.now());`;
 
 it.for([
-  ['FROM incidents', 1],
+  ['CREATE TABLE records', 1],
   ['DROP TABLE incidents', 1],
   ['PRAGMA user_version', 1],
   ['COMMIT', 2],
