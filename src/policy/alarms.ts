@@ -4,11 +4,13 @@
  */
 import type { Clock } from './clock.js';
 
+/** Its owner is the alarm, so that setting one allocates nothing. */
 export interface Alarm {
-  readonly atMs: number;
-  readonly ring: () => void;
-  previous: Alarm | undefined;
-  next: Alarm | undefined;
+  readonly ringsAtMs: number;
+  /** Runs in no particular async context. */
+  ring(): void;
+  earlier: Alarm | undefined;
+  later: Alarm | undefined;
   /** Only on an alarm that is due before the last in the queue, which has a timer of its own. */
   timer: unknown;
 }
@@ -25,26 +27,25 @@ export class Alarms {
 
   constructor(private readonly clock: Clock) {}
 
-  /** `ring` runs in no particular async context. */
-  set(atMs: number, nowMs: number, ring: () => void): Alarm {
-    const alarm: Alarm = { atMs, ring, previous: undefined, next: undefined, timer: undefined };
+  set(alarm: Alarm, nowMs: number): void {
     const { last } = this;
-    if (last && atMs < last.atMs) {
-      alarm.timer = this.clock.setTimer(atMs - nowMs, ring);
-      return alarm;
+    const { ringsAtMs } = alarm;
+    if (last && ringsAtMs < last.ringsAtMs) {
+      this.setAlone(alarm, nowMs);
+      return;
     }
-    if (last) last.next = alarm;
+    if (last) last.later = alarm;
     else this.first = alarm;
-    alarm.previous = last;
+    alarm.earlier = last;
     this.last = alarm;
-    if (atMs < this.timerAtMs) this.wakeAt(atMs, nowMs);
-    return alarm;
+    if (ringsAtMs < this.timerAtMs) this.wakeAt(ringsAtMs, nowMs);
   }
 
   /** Harmless on an alarm that has rung. */
   cancel(alarm: Alarm): void {
     if (alarm.timer !== undefined) this.clock.clearTimer(alarm.timer);
-    if (!alarm.previous && alarm !== this.first) return;
+    alarm.timer = undefined;
+    if (!alarm.earlier && alarm !== this.first) return;
     this.unlink(alarm);
     if (this.first || this.isLingering) return;
     const nowMs = this.clock.nowMs();
@@ -52,14 +53,18 @@ export class Alarms {
     this.isLingering = true;
   }
 
+  private setAlone(alarm: Alarm, nowMs: number): void {
+    alarm.timer = this.clock.setTimer(alarm.ringsAtMs - nowMs, () => alarm.ring());
+  }
+
   private unlink(alarm: Alarm): void {
-    const { previous, next } = alarm;
-    if (previous) previous.next = next;
-    else this.first = next;
-    if (next) next.previous = previous;
-    else this.last = previous;
-    alarm.previous = undefined;
-    alarm.next = undefined;
+    const { earlier, later } = alarm;
+    if (earlier) earlier.later = later;
+    else this.first = later;
+    if (later) later.earlier = earlier;
+    else this.last = earlier;
+    alarm.earlier = undefined;
+    alarm.later = undefined;
   }
 
   private wakeAt(atMs: number, nowMs: number): void {
@@ -73,10 +78,10 @@ export class Alarms {
     this.timer = undefined;
     this.timerAtMs = Number.POSITIVE_INFINITY;
     this.isLingering = false;
-    for (let alarm = this.first; alarm && alarm.atMs <= nowMs; alarm = this.first) {
+    for (let alarm = this.first; alarm && alarm.ringsAtMs <= nowMs; alarm = this.first) {
       this.unlink(alarm);
       alarm.ring();
     }
-    if (this.first) this.wakeAt(this.first.atMs, nowMs);
+    if (this.first) this.wakeAt(this.first.ringsAtMs, nowMs);
   }
 }

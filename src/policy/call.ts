@@ -55,7 +55,8 @@ export class Call implements Try, Waiter {
   attempts = 0;
   /** How the last attempt failed. */
   previous: Failure | undefined;
-  /** How long the present try waited. */
+  /** When the present try was made, and how long it waited. */
+  askedAtMs: number;
   heldMs = 0;
   /** The wait between the last try and this one. */
   backoffMs = 0;
@@ -65,7 +66,6 @@ export class Call implements Try, Waiter {
   private tries = 0;
   /** Holds that ran out the try's time. To a retry loop, each was an attempt. */
   private abandonedHolds = 0;
-  private askedAtMs: number;
   private endedAtMs: number;
   private failedAtMs = 0;
   private plannedWaitMs = 0;

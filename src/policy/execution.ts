@@ -53,15 +53,19 @@ export interface CallContext extends CallHooks {
 const TIMEOUT: Failure = { kind: 'timeout' };
 const NO_ROUTE: CallRequest = { route: '' };
 
-export class Execution<T> implements Owner {
+export class Execution<T> implements Owner, Alarm {
+  ringsAtMs = Infinity;
+  earlier: Alarm | undefined;
+  later: Alarm | undefined;
+  timer: unknown;
   private readonly call: Call;
-  private readonly deadlineAtMs: number;
   /** The last failure, which is the answer if no further attempt is made. */
   private last: AttemptResult<T> | undefined;
-  private wake: ((verdict?: Verdict) => void) | undefined;
-  private askedAtMs = 0;
-  private limitAtMs = 0;
+  /** Ends the present hold or attempt. With nothing, it is an interruption: by the time limit, or the caller's signal. */
+  private wake: ((ending?: never) => void) | undefined;
+  private stopListening: (() => void) | undefined;
   private stalledBeforeMs = 0;
+  private hasHadGrace = false;
 
   constructor(
     private readonly run: (attempt: Attempt) => T | PromiseLike<T>,
@@ -70,21 +74,20 @@ export class Execution<T> implements Owner {
     private readonly context: CallContext,
     nowMs: number,
   ) {
-    const { remainingMs = Infinity, route } = options;
+    const { route } = options;
     this.call = new Call(guard, route === undefined ? NO_ROUTE : { route }, undefined, nowMs);
-    this.deadlineAtMs = Math.min(this.call.deadlineAtMs, nowMs + remainingMs * (1 - guard.settings.reserve));
   }
 
   try(nowMs: number): Promise<T> {
-    const { call, last } = this;
+    const { call, last, deadlineAtMs } = this;
     const { signal } = this.options;
     if (signal?.aborted) {
       if (last) discard(last);
       return Promise.reject(signal.reason);
     }
-    if (nowMs >= this.deadlineAtMs) return this.deny('deadline');
-    this.askedAtMs = nowMs;
-    this.limitAtMs = Math.min(nowMs + call.guard.settings.timeoutMs, this.deadlineAtMs);
+    if (nowMs >= deadlineAtMs) return this.deny('deadline');
+    this.ringsAtMs = Math.min(nowMs + call.guard.settings.timeoutMs, deadlineAtMs);
+    this.hasHadGrace = false;
     this.stalledBeforeMs = this.context.clock.stalledMs?.(nowMs) ?? 0;
     const verdict = call.ask(nowMs, this);
     if (verdict.action === 'send') return this.attempt(nowMs);
@@ -94,73 +97,73 @@ export class Execution<T> implements Owner {
     return this.deny(verdict.reason);
   }
 
+  onRelease(verdict: Verdict): void {
+    this.wake?.(verdict as never);
+  }
+
+  ring(): void {
+    const nowMs = this.context.clock.nowMs();
+    const graceMs = this.hasHadGrace ? 0 : this.call.graceMs(this.stalledMs(nowMs), nowMs);
+    if (graceMs <= 0) {
+      this.interrupt();
+      return;
+    }
+    this.hasHadGrace = true;
+    this.ringsAtMs = Math.min(nowMs + graceMs, this.deadlineAtMs);
+    this.context.alarms.set(this, nowMs);
+  }
+
+  /** The nearer of the call's own deadline and its caller's. */
+  private get deadlineAtMs(): number {
+    const { call } = this;
+    const { remainingMs = Infinity } = this.options;
+    return Math.min(call.deadlineAtMs, call.startedAtMs + remainingMs * (1 - call.guard.settings.reserve));
+  }
+
+  private interrupt(): void {
+    this.call.abandon(this.context.clock.nowMs());
+    this.wake?.();
+  }
+
   /** A call with a fallback or a cached value has no need to wait for a dependency that is down. */
   private hasOtherAnswer(nowMs: number): boolean {
     const { fallback, dependency, cacheKey } = this.options;
-    return (
-      fallback !== undefined ||
-      (cacheKey !== undefined && this.context.cache.get(dependency, cacheKey, nowMs) !== undefined)
-    );
-  }
-
-  onRelease(verdict: Verdict): void {
-    this.wake?.(verdict);
+    if (fallback !== undefined) return true;
+    return cacheKey !== undefined && this.context.cache.get(dependency, cacheKey, nowMs) !== undefined;
   }
 
   private async hold(reason: StopReason, nowMs: number): Promise<T> {
-    const { call } = this;
-    const { clock } = this.context;
-    const verdict = await new Promise<Verdict | undefined>((resolve) => {
-      const stopWatching = this.watch(nowMs, () => {
-        call.abandon(clock.nowMs());
-        this.wake?.();
-      });
-      this.wake = (released) => {
-        stopWatching();
-        resolve(released);
-      };
-      this.report({ dependency: this.dependency, attempt: call.attempts + 1, action: 'hold', reason });
-    });
-    if (verdict?.action === 'send') return this.attempt(clock.nowMs());
+    const released = this.watch<Verdict>(nowMs);
+    this.report({ dependency: this.dependency, attempt: this.call.attempts + 1, action: 'hold', reason });
+    const verdict = await released;
+    this.stopWatching();
+    if (verdict?.action === 'send') return this.attempt(this.context.clock.nowMs());
     if (verdict) return this.deny(verdict.reason);
     if (this.last) discard(this.last);
     return this.interrupted(this.interruption());
   }
 
-  /** Calls `interrupt` at the time limit, or on the caller's signal. Returns the function that stops watching. */
-  private watch(nowMs: number, interrupt: () => void): () => void {
-    const { alarms } = this.context;
+  /** What follows this promise runs in the caller's async context, whoever wakes it. */
+  private watch<Ending>(nowMs: number): Promise<Ending | undefined> {
     const { signal } = this.options;
-    let alarm: Alarm | undefined;
-    if (this.limitAtMs < Infinity) {
-      const ring = () => {
-        const ringsAtMs = this.context.clock.nowMs();
-        const extraMs = Math.min(
-          this.call.graceMs(this.stalledMs(ringsAtMs), ringsAtMs),
-          this.deadlineAtMs - ringsAtMs,
-        );
-        if (extraMs > 0) alarm = alarms.set(ringsAtMs + extraMs, ringsAtMs, interrupt);
-        else interrupt();
-      };
-      alarm = alarms.set(this.limitAtMs, nowMs, ring);
-    }
-    const stopListening = signal && onAbort(signal, interrupt);
-    return () => {
-      if (alarm) alarms.cancel(alarm);
-      stopListening?.();
-    };
+    if (this.ringsAtMs < Infinity) this.context.alarms.set(this, nowMs);
+    if (signal) this.stopListening = onAbort(signal, this.interrupt.bind(this));
+    return new Promise((resolve) => {
+      this.wake = resolve;
+    });
+  }
+
+  private stopWatching(): void {
+    this.context.alarms.cancel(this);
+    this.stopListening?.();
   }
 
   private attempt(nowMs: number): Promise<T> {
     if (this.last) discard(this.last);
     this.last = undefined;
     const attempt = new LazyAttempt(this.call.attempts);
-    // Ending with no result is an interruption.
-    let end!: (result?: AttemptResult<T>) => void;
-    const ended = new Promise<AttemptResult<T> | undefined>((resolve) => {
-      end = resolve;
-    });
-    const stopWatching = this.watch(nowMs, end);
+    const ended = this.watch<AttemptResult<T>>(nowMs);
+    const end = this.wake as (result?: AttemptResult<T>) => void;
     // The signal may have fired in the moment between a release and now.
     if (this.options.signal?.aborted) end();
     else
@@ -173,20 +176,20 @@ export class Execution<T> implements Owner {
         end({ error });
       }
     return ended.then((result) => {
-      stopWatching();
-      return result ? this.judge(result, nowMs) : this.cutShort(attempt);
+      this.stopWatching();
+      return result ? this.judge(result) : this.cutShort(attempt);
     });
   }
 
-  private judge(result: AttemptResult<T>, startedAtMs: number): T | Promise<T> {
+  private judge(result: AttemptResult<T>): T | Promise<T> {
     const { call } = this;
     const { classify, clock, cache } = this.context;
     let outcome = CANCELLED;
     try {
       outcome = classify?.(result) ?? outcomeOfResult(result);
     } finally {
-      const nowMs = isFailure(outcome) || call.isTimed ? clock.nowMs() : startedAtMs;
-      call.end(outcome, nowMs, false, nowMs === startedAtMs ? 0 : this.stalledMs(nowMs));
+      if (isFailure(outcome) || call.isTimed) this.end(outcome, false);
+      else call.end(outcome, call.askedAtMs);
     }
     if (isFailure(outcome)) return this.retry(result, outcome, this.deadlineAtMs);
     if ('error' in result) throw result.error;
@@ -199,18 +202,22 @@ export class Execution<T> implements Owner {
   private cutShort(attempt: LazyAttempt): Promise<T> {
     const { call, deadlineAtMs } = this;
     const error = this.interruption();
-    const nowMs = this.context.clock.nowMs();
     // A caller's short deadline says nothing about the dependency, and must not open its breaker.
     const isCallers =
-      this.options.signal?.aborted || (this.limitAtMs === deadlineAtMs && deadlineAtMs < call.deadlineAtMs);
-    call.end(TIMEOUT, nowMs, isCallers, this.stalledMs(nowMs));
+      this.options.signal?.aborted || (this.ringsAtMs === deadlineAtMs && deadlineAtMs < call.deadlineAtMs);
+    this.end(TIMEOUT, isCallers);
     attempt.abort(error);
     return this.interrupted(error);
   }
 
+  private end(outcome: Outcome, isCallers: boolean): void {
+    const nowMs = this.context.clock.nowMs();
+    this.call.end(outcome, nowMs, isCallers, this.stalledMs(nowMs));
+  }
+
   private interruption(): unknown {
     const { signal } = this.options;
-    const message = `stormgauge ended an attempt on ${this.dependency} after ${Math.round(this.limitAtMs - this.askedAtMs)} ms.`;
+    const message = `stormgauge ended an attempt on ${this.dependency} after ${Math.round(this.ringsAtMs - this.call.askedAtMs)} ms.`;
     return signal?.aborted ? signal.reason : new DOMException(message, 'TimeoutError');
   }
 
@@ -220,7 +227,7 @@ export class Execution<T> implements Owner {
     return this.retry(
       { error },
       TIMEOUT,
-      this.limitAtMs === this.deadlineAtMs ? this.askedAtMs : this.deadlineAtMs,
+      this.ringsAtMs === this.deadlineAtMs ? this.call.askedAtMs : this.deadlineAtMs,
     );
   }
 
