@@ -13,7 +13,7 @@ Promise.allSettled([
   undici.request('http://127.0.0.1:' + port),
   new pg.Pool({ host, port }).query('select 1'),
   new Redis(port, host, { retryStrategy: null }).on('error', () => {}).get('a'),
-  mysql.createPool({ host, port }).query('select 1'),
+  mysql.createPool({ host, port, connectTimeout: 20 }).query('select 1'),
   postgres({ host, port, connect_timeout: 0.05 }).unsafe('select 1'),
   new mongodb.MongoClient('mongodb://' + host + ':' + port, { serverSelectionTimeoutMS: 20 }).connect(),
   new Promise((done) => new Stock(host + ':' + port, grpc.credentials.createInsecure()).get('a', done)),

@@ -7,6 +7,7 @@ import {
 } from '../../agent/queues/worker-service.js';
 import { hasKafka, startKafka } from '../../support/kafka.js';
 import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { expectOneAlert, expectProtection } from './storm.js';
 
 const STOCK_SDK = `new (require('@opentelemetry/sdk-node').NodeSDK)({
   instrumentations: [new (require('@opentelemetry/instrumentation-kafkajs').KafkaJsInstrumentation)()],
@@ -75,4 +76,10 @@ describe.skipIf(!hasKafka)('Kafka through kafkajs', () => {
     expect(told(spans)).toEqual(['1 failed', '2 failed', '3 ok']);
     expect(spans[0].scope).toBe('@opentelemetry/instrumentation-kafkajs');
   });
+
+  it('gives one alert for a worker that calls a dead service', () =>
+    expectOneAlert({ system: 'kafka', port: broker.port, queue: 'invoices' }, /retry\.retries/));
+
+  it('under protect, spares a dead service and completes every job', () =>
+    expectProtection({ system: 'kafka', port: broker.port, queue: 'receipts', backoffMs: 50 }));
 });

@@ -8,6 +8,7 @@ import {
 import { launch } from '../../support/agent-process.js';
 import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
 import { rabbitmqProgram, startRabbitmq } from '../../support/rabbitmq.js';
+import { expectOneAlert, expectProtection } from './storm.js';
 
 const STOCK_SDK = `new (require('@opentelemetry/sdk-node').NodeSDK)({
   instrumentations: [new (require('@opentelemetry/instrumentation-amqplib').AmqplibInstrumentation)()],
@@ -84,4 +85,10 @@ describe.skipIf(!rabbitmqProgram)('RabbitMQ through amqplib', () => {
     expect(told(spans)).toEqual(['1 failed', '2 failed', '3 ok']);
     expect(spans[0].scope).toBe('@opentelemetry/instrumentation-amqplib');
   });
+
+  it('gives one alert for a worker that calls a dead service', () =>
+    expectOneAlert({ system: 'rabbitmq', port: broker.port, queue: 'invoices' }, /x-delivery-limit/));
+
+  it('under protect, spares a dead service and completes every job', () =>
+    expectProtection({ system: 'rabbitmq', port: broker.port, queue: 'receipts', backoffMs: 50 }));
 });

@@ -4,7 +4,8 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
-import { contain } from '../../faults.js';
+import { pathToFileURL } from 'node:url';
+import { contain, reportFault } from '../../faults.js';
 import type * as Adapter from './install.js';
 
 const QUERY_STARTED = 'tracing:postgres:query:start';
@@ -19,22 +20,25 @@ export function findPostgresJs(): void {
   const source = folders
     .map((folder) => join(folder, 'postgres/src'))
     .find((folder) => existsSync(join(folder, 'diagnostics.js')));
-  if (source) adapter().installPostgresJs(require(realpathSync(join(source, 'query.js'))));
+  if (!source) return;
+  const file = realpathSync(join(source, 'query.js'));
+  adapter().installPostgresJs(require(file));
+  // A TypeScript loader gives `import` another copy than `require`.
+  installImported(pathToFileURL(file).href);
 }
 
-/**
- * A copy that only a workspace package depends on, or that a TypeScript loader keeps apart from `require`,
- * shows itself when it publishes its first query.
- */
+/** A copy that only a workspace package depends on shows itself when it publishes its first query. */
 function findPublisher(): void {
   // The channel is in use further up the stack.
   queueMicrotask(() => unsubscribe(QUERY_STARTED, findPublisher));
   contain('postgres-js', () => {
     const url = /file:\/\/\S*\/postgres\/src\/query\.js/.exec(new Error().stack ?? '')?.[0];
-    if (url)
-      import(url).then(
-        (module) => contain('postgres-js', () => adapter().installPostgresJs(module)),
-        () => {},
-      );
+    if (url) installImported(url);
   });
+}
+
+function installImported(url: string): void {
+  import(url)
+    .then((module) => adapter().installPostgresJs(module))
+    .catch((error) => reportFault('postgres-js', error));
 }
