@@ -86,7 +86,7 @@ it.concurrent('reports what protect would have denied, and how much of that succ
   const { code, words } = await doctor(['--agent', agentUrl]);
   expect(code).toBe(0);
   expect(words).toContain('In force for stock (observe) retry at most 2 attempts');
-  expect(words).toContain('stock 2 8 6 0 closed');
+  expect(words).toContain('stock 2 8 6 0 0 closed');
   expect(words).toContain(
     'stock retry-limit 4 1 Protect would have denied 4 of 8 attempts. 1 of them succeeded',
   );

@@ -10,7 +10,7 @@ const check = checksOn('agent');
 const looksLikeStatus = z.object({
   service: z.string(),
   mode: z.string(),
-  defaults: z.object({ retry: z.object({ limit: z.number() }) }),
+  defaults: z.object({ hold: z.union([z.literal('off'), z.object({})]) }),
   dependencies: z.array(z.object({ name: z.string(), wouldDeny: z.array(z.unknown()) })),
   faults: z.record(z.string(), z.number()),
 });
@@ -49,7 +49,8 @@ export async function checkAgent(
   }
   const status = parseStatus(answers[0]);
   if (status && answers[1].includes('stormgauge_')) return { status, checks: diagnose(status, where) };
-  const advice = 'If another program holds the port, give the agent a free one in STORMGAUGE_METRICS_PORT.';
+  const advice =
+    "If another program holds the port, give the agent a free one in STORMGAUGE_METRICS_PORT. If it is an older agent, use that version's doctor.";
   return { checks: [check('fail', `${where} answers, but not as an agent does. ${advice}`)] };
 }
 
@@ -66,7 +67,8 @@ function diagnose(status: AgentStatus, where: string): Check[] {
   const { service, mode, tracing, configuration, dependencies, faults, warnings = [] } = status;
   const checks = [check('ok', `${where}/metrics serves ${service}, in ${mode} mode.`)];
   const add = (result: Check['result'], message: string) => checks.push(check(result, message));
-  if (configuration?.error) add('fail', `Its configuration file is not in force: ${configuration.error}`);
+  if (configuration?.error)
+    add('fail', `Its configuration file is not wholly in force: ${configuration.error}`);
   if (mode === 'off') add('warn', 'Its mode is off, so it counts nothing. Set the mode to observe.');
   if (tracing === 'off') add('warn', 'Its tracing is off, so the collector hears nothing from it.');
   if (tracing === 'application')

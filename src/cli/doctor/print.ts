@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import type { AgentStatus, DependencyStatus } from '../../agent/telemetry/status.js';
-import { formatCount, formatDuration, formatList } from '../../conventions/format.js';
+import { counted, formatCount, formatDuration, formatList } from '../../conventions/format.js';
 import type { Fact, Screen } from '../screen.js';
 import type { Check } from './check.js';
 import type { NetworkClient } from './clients.js';
@@ -77,10 +77,10 @@ function printAgent(
   if (called.length === 0) return;
   screen.heading(`What ${service} has called in ${formatDuration(uptimeSeconds * 1000)}`);
   screen.table(
-    ['dependency', 'calls', 'attempts', 'retries', 'denied', 'breaker'],
-    called.map(({ name, calls, attempts, retries, denied, breaker }) => [
+    ['dependency', 'calls', 'attempts', 'retries', 'held', 'denied', 'breaker'],
+    called.map(({ name, calls, attempts, retries, held, denied, breaker }) => [
       name,
-      ...[calls, attempts, retries, sum(denied, 'tries')].map(formatCount),
+      ...[calls, attempts, retries, heldTries(held), sum(denied, 'tries')].map(formatCount),
       breaker,
     ]),
   );
@@ -92,6 +92,10 @@ function printAgent(
 
 function sum<Key extends string>(rows: Record<Key, number>[], key: Key): number {
   return rows.reduce((total, row) => total + row[key], 0);
+}
+
+function heldTries({ released = 0, denied = 0, abandoned = 0 }: DependencyStatus['held']): number {
+  return released + denied + abandoned;
 }
 
 function printShadow(screen: Screen, observed: DependencyStatus[]): void {
@@ -113,6 +117,9 @@ function printShadow(screen: Screen, observed: DependencyStatus[]): void {
         : `${formatCount(succeeded)} of them succeeded, and would have failed under protect. If that is too many, loosen that dependency's policy first.`;
     screen.say(`Protect would have denied ${formatCount(tries)} of ${attempts} attempts. ${cost}`);
   }
+  const wouldHold = observed.reduce((total, { held }) => total + (held.observed ?? 0), 0);
+  if (wouldHold > 0)
+    screen.say(`It would have made ${counted(wouldHold, 'other attempt')} wait for a dependency in trouble.`);
   if (observed.some(({ policy }) => Number.isFinite(policy.timeoutMs) || Number.isFinite(policy.deadlineMs)))
     screen.say('Attempts that a timeout or a deadline would have cut short are not counted here.');
 }

@@ -1,9 +1,9 @@
 // A service that runs queue workers, and the behaviour that every queue must show in it.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
-import { startDependency } from '../../support/mock-dependency.js';
+import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
 
 const PRELUDE = `
 globalThis.workers = require('./workers.cjs');
@@ -98,4 +98,25 @@ export async function expectRedeliveriesCounted(service, sink, settings) {
   expect(await service.metric('retries_total', { dependency: dependency.name })).toBe(9);
   expect(service.warnings()).toEqual([]);
   return spans;
+}
+
+/** With a breaker that stays open and a hold of a minute, a job's call waits, and then goes before its lock ends. */
+export async function expectHoldWithin(lockMs, settings) {
+  const [sink, dependency] = await Promise.all([
+    startSpanSink(),
+    startDependency((_, index) => (index < 2 ? 503 : 200)),
+  ]);
+  const policy = { breaker: { minimumAttempts: 2, open: '60s' }, hold: { max: '60s' } };
+  const config = JSON.stringify({
+    mode: 'protect',
+    dependencies: { slow: { match: dependency.name, ...policy } },
+  });
+  const service = await startWorkerService({ collector: sink.url, config });
+  onTestFinished(() => Promise.all([service.stop(), dependency.close(), sink.close()]));
+  await (await service.startWorker({ ...settings, url: dependency.url })).publish(['a']);
+
+  expect(told(await deliveriesOf(sink, settings.queue, 1))).toEqual(['1 ok']);
+  const holds = sink.spans().flatMap(({ attributes }) => attributes['stormgauge.held_ms'] ?? []);
+  expect(holds).toHaveLength(1);
+  expect(Number(holds[0])).toBeLessThan(lockMs);
 }

@@ -4,10 +4,10 @@ const { setTimeout: sleep } = require('node:timers/promises');
 
 const host = '127.0.0.1';
 
-exports.bullmq = ({ port, queue, deliveries, backoffMs, concurrency }, handle) => {
+exports.bullmq = ({ port, queue, deliveries, backoffMs, concurrency, workerOptions }, handle) => {
   const { Queue, Worker } = require('bullmq');
   const connection = { host, port };
-  new Worker(queue, (job) => handle(job.data), { connection, concurrency });
+  new Worker(queue, (job) => handle(job.data), { connection, concurrency, ...workerOptions });
   const jobs = new Queue(queue, {
     connection,
     defaultJobOptions: { attempts: deliveries, backoff: backoffMs },

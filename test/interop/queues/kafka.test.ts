@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import {
   deliveriesOf,
+  expectHoldWithin,
   expectRedeliveriesCounted,
   startWorkerService,
   told,
@@ -77,8 +78,11 @@ describe.skipIf(!hasKafka)('Kafka through kafkajs', () => {
     expect(spans[0].scope).toBe('@opentelemetry/instrumentation-kafkajs');
   });
 
+  it("ends a hold before the consumer's session does", () =>
+    expectHoldWithin(3000, { system: 'kafka', port: broker.port, queue: 'session', sessionTimeout: 3000 }));
+
   it('gives one alert for a worker that calls a dead service', () =>
-    expectOneAlert({ system: 'kafka', port: broker.port, queue: 'invoices' }, /retry\.retries/));
+    expectOneAlert({ system: 'kafka', port: broker.port, queue: 'invoices' }));
 
   it('under protect, spares a dead service and completes every job', () =>
     expectProtection({ system: 'kafka', port: broker.port, queue: 'receipts', backoffMs: 50 }));

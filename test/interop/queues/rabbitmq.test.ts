@@ -87,7 +87,7 @@ describe.skipIf(!rabbitmqProgram)('RabbitMQ through amqplib', () => {
   });
 
   it('gives one alert for a worker that calls a dead service', () =>
-    expectOneAlert({ system: 'rabbitmq', port: broker.port, queue: 'invoices' }, /x-delivery-limit/));
+    expectOneAlert({ system: 'rabbitmq', port: broker.port, queue: 'invoices' }));
 
   it('under protect, spares a dead service and completes every job', () =>
     expectProtection({ system: 'rabbitmq', port: broker.port, queue: 'receipts', backoffMs: 50 }));

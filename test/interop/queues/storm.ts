@@ -19,8 +19,10 @@ async function startLoad(settings, options) {
   const jobs = [];
   let isPublishing = true;
   const publishing = (async () => {
-    for (; isPublishing; await sleep(JOB_EVERY_MS))
-      await worker.publish([`orders/${jobs.push(`orders/${jobs.length + 1}`)}`]);
+    for (; isPublishing; await sleep(JOB_EVERY_MS)) {
+      jobs.push(`orders/${jobs.length + 1}`);
+      await worker.publish(jobs.slice(-1));
+    }
   })();
   const stopPublishing = () => {
     isPublishing = false;
@@ -34,8 +36,8 @@ async function startLoad(settings, options) {
   return { state, dependency, worker, jobs, stopPublishing };
 }
 
-/** Gives the annotations of the one alert, once they say `expected`. */
-export async function expectOneAlert(settings, setting) {
+/** The alert names the queue, its deliveries, the client's attempts and the dead service. */
+export async function expectOneAlert(settings) {
   const receiver = await startReceiver();
   const collector = await launchCollector({
     settings: { notify: { receivers: [{ type: 'webhook', url: receiver.url }] } },
@@ -51,13 +53,13 @@ export async function expectOneAlert(settings, setting) {
   await vi.waitUntil(() => alerts().length > 0, LONG_WAIT);
   await sleep(3000);
 
-  console.log(JSON.stringify(alerts(), null, 1));
   expect(alerts().map(({ status, labels }) => [status, labels.root_cause])).toEqual([
     ['firing', dependency.name],
   ]);
-  const words = Object.values(alerts()[0].annotations).join(' ');
-  expect(words).toContain(settings.queue);
-  expect(words).toMatch(setting);
+  const chain = new RegExp(
+    `^${settings.queue} .* mailer \\(\\d+ \\w+\\) → ${dependency.name} \\(3 attempts\\)$`,
+  );
+  expect(alerts()[0].annotations.chain).toMatch(chain);
 }
 
 /** The same outage under `observe` and `protect`, side by side. */

@@ -12,6 +12,7 @@ import { mongodbProgram, startMongodb } from '../../../support/mongodb.js';
 import { postgresProgram, startPostgres } from '../../../support/postgres.js';
 import { redisProgram, startRedis } from '../../../support/redis.js';
 import { postgresTap as startTap } from '../clients/servers.js';
+import features from './features.cjs';
 
 const SERVERS = {
   postgresql: postgresProgram && preparedPostgres,
@@ -100,7 +101,9 @@ beforeAll(async () => {
       dependencies[`${name} ${policy}`] = { match: `127.0.0.1:${tap.port}`, ...settings };
     }
   const options = {
-    files: { 'drivers.cjs': readFileSync(join(__dirname, 'drivers.cjs'), 'utf8') },
+    files: Object.fromEntries(
+      ['drivers.cjs', 'features.cjs'].map((name) => [name, readFileSync(join(__dirname, name), 'utf8')]),
+    ),
     config: JSON.stringify({ mode: 'protect', dependencies }),
     collector: sink.url,
     env: { OTEL_BSP_SCHEDULE_DELAY: '50' },
@@ -221,6 +224,18 @@ describe.for(DRIVERS)('$name', ({ name, system, stock, isOrdered }) => {
       ).toEqual(Array(5).fill(`@opentelemetry/instrumentation-${stock}`));
     });
 });
+
+it.for(Object.keys(features))(
+  'changes nothing that the less usual uses of a %s driver show',
+  async (system, { skip }) => {
+    skip(!SERVERS[system]);
+    const { port } = servers[system];
+    const bare = JSON.parse(JSON.stringify(await features[system](port)));
+    const use = ([system, port]) => require('./features.cjs')[system](port);
+    expect(await service.run(use, [system, port])).toEqual(bare);
+    expect(service.warnings()).toEqual([]);
+  },
+);
 
 describe.skipIf(!mongodbProgram)("MongoDB's own retry", () => {
   const failOnce = async ([port, command]) => {
