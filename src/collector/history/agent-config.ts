@@ -1,4 +1,5 @@
 /** The lines of an agent's file that follow a verdict. Written by hand, since there may be thousands to an answer. */
+import { OTHER } from '../../analysis/names/service.js';
 import type { ProtectionRow } from '../api-types.js';
 
 type Judged = Pick<ProtectionRow, 'service' | 'dependency' | 'mode' | 'verdict'> & { addresses: string[] };
@@ -23,7 +24,7 @@ export function agentConfig(row: Judged, all: Judged[]): string | null {
 function dependencies(rows: Judged[], mode: ProtectionRow['mode']): string | null {
   const entries = rows.flatMap(({ dependency, addresses }) => {
     const match = addresses.filter((address) => ADDRESS.test(address)).sort();
-    if (match.length === 0) return [];
+    if (match.length === 0 || dependency === OTHER) return [];
     return `  ${scalar(dependency ?? '')}:\n    match: [${match.map(scalar).join(', ')}]\n    mode: ${mode}\n`;
   });
   if (entries.length === 0) return null;

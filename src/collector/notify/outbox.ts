@@ -90,10 +90,12 @@ export class Outbox {
     const waiting = new Set(this.pending().map(rootCauseOf));
     const reminders = standing().filter(({ incident }) => !waiting.has(incident.rootCause));
     this.reminder = new AbortController();
-    void this.sendOnce(reminders, this.reminder.signal).then(() => {
-      if (this.reminder?.signal.aborted) this.remindedAtMs = Number.NEGATIVE_INFINITY;
-      this.reminder = undefined;
-    });
+    void this.sendOnce(reminders, this.reminder.signal)
+      .catch((error: Error) => this.options.log.error({ error: error.stack }, 'A reminder failed.'))
+      .then(() => {
+        if (this.reminder?.signal.aborted) this.remindedAtMs = Number.NEGATIVE_INFINITY;
+        this.reminder = undefined;
+      });
   }
 
   /** A single try, outside the queue. Returns what went wrong, if anything. */
@@ -153,7 +155,11 @@ export class Outbox {
     );
     for (const { delivery, progress, urgent } of heads) {
       const finish = this.pacing.begin({ urgent, isRetry: progress.notBeforeMs > 0 }, nowMs);
-      if (finish) void this.send(delivery, progress, finish);
+      if (!finish) continue;
+      this.send(delivery, progress, finish).catch((error: Error) => {
+        finish({ result: 'rejected', problem: error.message }, performance.now());
+        this.drop(delivery, `the collector could not write it (${error.message})`);
+      });
     }
     if (queues.length > 0) this.timer = setTimeout(() => this.sendDue(), POLL_MS).unref();
   }

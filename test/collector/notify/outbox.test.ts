@@ -110,6 +110,16 @@ it('keeps a page that is refused in both forms until its incident ends, and coun
   expect(results).toEqual(['rejected', 'rejected', 'dropped', 'delivered']);
 });
 
+it('goes on, and counts the loss, when a stored alert cannot be written out', async () => {
+  const { receiver, notify, results, outbox } = await startOutbox('webhook');
+  notify('opened', 'db');
+  notify('resolved', 'db');
+  outbox.pending()[1].notification.incident.startedAtMs = 1e99;
+  notify('opened', 'db');
+  await until(() => outbox.pending().length === 0);
+  expect([results, receiver.accepted.length]).toEqual([['delivered', 'dropped', 'delivered'], 2]);
+});
+
 it.for(['界'.repeat(400_000), '"'.repeat(400_000), ' '])(
   "stays within PagerDuty's sizes (%#)",
   async (text) => {
