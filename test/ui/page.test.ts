@@ -11,7 +11,7 @@ const MENTION = '<!channel>';
 const STORM = {
   path: ['gateway', MENTION, '__proto__', IMAGE],
   attempts: 4,
-  retryAttributes: { 'stormgauge.would_deny': 'budget-exhausted' },
+  retryAttributes: { 'stormgauge.mode': 'observe', 'stormgauge.would_deny': 'budget-exhausted' },
 };
 const SHEDDING = { path: ['partner', 'search'], attempts: 2, refused: true };
 const SETTINGS = { settleTime: '1s' };
@@ -127,8 +127,8 @@ describe.skipIf(!CHROMIUM)("the collector's page", () => {
   });
 
   it('shows the failing call after 210 good ones, from a link that outlives the spans', async () => {
-    const collector = await collectorWith({});
-    const stop = playTraffic(collector.url, [{ path: ['report', 'db'], attempts: 4, goodCalls: 210 }], 100);
+    const collector = await collectorWith({ settings: { ...SETTINGS, limits: { holdTime: '2s' } } });
+    const stop = playTraffic(collector.url, [{ path: ['report', 'db'], attempts: 4, goodCalls: 210 }], 200);
     cleanups.push(stop);
     await using tab = await open(`${collector.url}/#/findings`);
     const link = tab.page.getByRole('link', { name: 'Example trace' }).first();
