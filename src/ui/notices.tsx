@@ -37,6 +37,7 @@ function Explanation({ kind, reason, asOfMs }: Trouble) {
           <strong>The collector is not answering.</strong> {age} The page reconnects by itself.
         </>
       );
+    case 'forbidden':
     case 'refused':
       return (
         <>

@@ -9,7 +9,7 @@ const TOKEN = 'a+control/token=';
 function takingOrders() {
   const orders = [];
   const guarded = (change) => (request) => {
-    if (request.authorization !== `Bearer ${TOKEN}`) return 401;
+    if (request.authorization !== `Bearer ${TOKEN}`) return 403;
     change(request);
     return order();
   };

@@ -21,7 +21,7 @@ it.skipIf(!executablePath)(
     await using collector = await scriptedCollector({
       ...busyAnswers(),
       'POST orders': ({ body, authorization }) => {
-        if (authorization !== 'Bearer token') return 401;
+        if (authorization !== 'Bearer token') return 403;
         collector.answers.orders.orders = [order({ ...body, instances: { connected: 6, applied: 6 } })];
         return order();
       },

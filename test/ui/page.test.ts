@@ -131,11 +131,10 @@ describe.skipIf(!CHROMIUM)("the collector's page", () => {
     const stop = playTraffic(collector.url, [{ path: ['report', 'db'], attempts: 4, goodCalls: 210 }], 200);
     cleanups.push(stop);
     await using tab = await open(`${collector.url}/#/findings`);
-    const link = tab.page.getByRole('link', { name: 'Example trace' }).first();
-    await link.waitFor();
+    const link = await tab.page.getByRole('link', { name: 'Example trace' }).first().getAttribute('href');
     stop();
     await eventually(async () => (await collector.get('/api/v1/status')).status.spansHeld).toBe(0);
-    await link.click();
+    await tab.page.goto(`${collector.url}/${link}`);
     await tab.page.getByText('retry 3').waitFor();
     await tab.page.getByText(/more spans below, not kept/).waitFor();
   });
@@ -185,8 +184,13 @@ describe.skipIf(!CHROMIUM)("the collector's page", () => {
     await page.getByRole('button', { name: 'Acknowledge…' }).click();
     await page.getByLabel('Your name').fill('on call');
     await page.keyboard.press('Enter');
-    await page.getByRole('textbox', { name: 'Control token' }).fill(env.STORMGAUGE_CONTROL_TOKEN);
-    await page.keyboard.press('Enter');
+    // A wrong token must not make the browser forget the read token.
+    const field = page.getByRole('textbox', { name: 'Control token' });
+    await field.fill('wrong');
+    await field.press('Enter');
+    await page.getByText('The collector refused that token.').waitFor();
+    await field.fill(env.STORMGAUGE_CONTROL_TOKEN);
+    await field.press('Enter');
     await page.getByText('Acknowledged by on call at').waitFor();
 
     await page.getByRole('button', { name: 'Silence…' }).click();

@@ -84,7 +84,13 @@ export interface Trouble extends Problem {
   asOfMs?: number;
 }
 
-const GRAVEST_FIRST: Problem['kind'][] = ['unauthorized', 'disconnected', 'refused', 'not-found'];
+const GRAVEST_FIRST: Problem['kind'][] = [
+  'unauthorized',
+  'forbidden',
+  'disconnected',
+  'refused',
+  'not-found',
+];
 
 function currentTrouble(): Trouble | undefined {
   const polls = [...failing.values()];

@@ -4,7 +4,7 @@ import type { ErrorAnswer } from '../../collector/api-types.js';
 const TIMEOUT_MS = 8000;
 
 export interface Problem {
-  kind: 'disconnected' | 'unauthorized' | 'not-found' | 'refused';
+  kind: 'disconnected' | 'unauthorized' | 'forbidden' | 'not-found' | 'refused';
   /** The collector's own words, if it gave any. */
   reason?: string;
 }
@@ -16,6 +16,7 @@ export const pageUrl = () => location.origin + location.pathname;
 
 function kindOf(status: number): Problem['kind'] {
   if (status === 401) return 'unauthorized';
+  if (status === 403) return 'forbidden';
   // An id too long for the collector, or for a proxy before it, names nothing either.
   if ([404, 414, 431].includes(status)) return 'not-found';
   return [502, 503, 504].includes(status) ? 'disconnected' : 'refused';

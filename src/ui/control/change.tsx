@@ -1,6 +1,7 @@
 // Requests that change something. The control token is asked for only when the collector wants it.
 import type { ComponentChildren } from 'preact';
 import { useRef, useState } from 'preact/hooks';
+import type { OrdersAnswer } from '../../collector/control/api-types.js';
 import { refresh } from '../api/polling.js';
 import { type Problem, request } from '../api/request.js';
 import { TextField } from '../filters.js';
@@ -30,6 +31,11 @@ async function send({ method, path, fields }: Change): Promise<Problem | undefin
   });
   refresh();
   return problem;
+}
+
+/** A change is also forbidden when control is off, and then no token would help. */
+async function lacksToken(problem: Problem | undefined): Promise<boolean> {
+  return problem?.kind === 'forbidden' && (await request<OrdersAnswer>('orders')).answer?.enabled === true;
 }
 
 function TokenDialog({ wasRefused, onDone }: { wasRefused: boolean; onDone(isGiven: boolean): void }) {
@@ -93,10 +99,10 @@ export function useChange(): [(change: Change) => Promise<boolean>, ComponentChi
     if (isBusy.current) return false;
     isBusy.current = true;
     let problem = await send(change);
-    while (problem?.kind === 'unauthorized' && (await askForToken())) problem = await send(change);
+    while ((await lacksToken(problem)) && (await askForToken())) problem = await send(change);
     isBusy.current = false;
     setFeedback(
-      problem && problem.kind !== 'unauthorized' && (
+      problem && (
         <p class="notice warning" role="alert">
           {explain(problem)}
         </p>
