@@ -120,3 +120,17 @@ export async function expectHoldWithin(lockMs, settings) {
   expect(holds).toHaveLength(1);
   expect(Number(holds[0])).toBeLessThan(lockMs);
 }
+
+export async function expectStockSpansCounted(sink, settings, client, className) {
+  const scope = `@opentelemetry/instrumentation-${client}`;
+  const prelude = `new (require('@opentelemetry/sdk-node').NodeSDK)({
+    instrumentations: [new (require('${scope}').${className})()],
+  }).start();`;
+  const service = await startWorkerService({ collector: sink.url, prelude });
+  const dependency = await startDependency((_, index) => (index < 6 ? 503 : 200));
+  onTestFinished(() => Promise.all([service.stop(), dependency.close()]));
+  await (await service.startWorker({ ...settings, url: dependency.url })).publish(['a']);
+  const spans = await deliveriesOf(sink, settings.queue, 3);
+  expect(told(spans)).toEqual(['1 failed', '2 failed', '3 ok']);
+  expect(spans.map((span) => span.scope)).toEqual([scope, scope, scope]);
+}

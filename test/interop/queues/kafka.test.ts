@@ -3,16 +3,13 @@ import {
   deliveriesOf,
   expectHoldWithin,
   expectRedeliveriesCounted,
+  expectStockSpansCounted,
   startWorkerService,
   told,
 } from '../../agent/queues/worker-service.js';
 import { hasKafka, startKafka } from '../../support/kafka.js';
-import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { startSpanSink } from '../../support/mock-dependency.js';
 import { expectOneAlert, expectProtection } from './storm.js';
-
-const STOCK_SDK = `new (require('@opentelemetry/sdk-node').NodeSDK)({
-  instrumentations: [new (require('@opentelemetry/instrumentation-kafkajs').KafkaJsInstrumentation)()],
-}).start();`;
 
 describe.skipIf(!hasKafka)('Kafka through kafkajs', () => {
   let broker;
@@ -65,18 +62,13 @@ describe.skipIf(!hasKafka)('Kafka through kafkajs', () => {
     expect(spans.map(({ attributes }) => attributes['messaging.batch.message_count'])).toEqual([3, 2]);
   });
 
-  it("adds its count to the spans of the application's instrumentation, and makes none of its own", async ({
-    onTestFinished,
-  }) => {
-    const traced = await startWorkerService({ collector: sink.url, prelude: STOCK_SDK });
-    const dependency = await startDependency((_, index) => (index < 6 ? 503 : 200));
-    onTestFinished(() => Promise.all([traced.stop(), dependency.close()]));
-    const settings = { system: 'kafka', port: broker.port, queue: 'stock', url: dependency.url };
-    await (await traced.startWorker(settings)).publish(['a']);
-    const spans = await deliveriesOf(sink, 'stock', 3);
-    expect(told(spans)).toEqual(['1 failed', '2 failed', '3 ok']);
-    expect(spans[0].scope).toBe('@opentelemetry/instrumentation-kafkajs');
-  });
+  it("adds its count to the spans of the application's instrumentation, and makes none of its own", () =>
+    expectStockSpansCounted(
+      sink,
+      { system: 'kafka', port: broker.port, queue: 'stock' },
+      'kafkajs',
+      'KafkaJsInstrumentation',
+    ));
 
   it("ends a hold before the consumer's session does", () =>
     expectHoldWithin(3000, { system: 'kafka', port: broker.port, queue: 'session', sessionTimeout: 3000 }));

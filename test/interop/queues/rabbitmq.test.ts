@@ -2,17 +2,14 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import {
   deliveriesOf,
   expectRedeliveriesCounted,
+  expectStockSpansCounted,
   startWorkerService,
   told,
 } from '../../agent/queues/worker-service.js';
 import { launch } from '../../support/agent-process.js';
-import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { startSpanSink } from '../../support/mock-dependency.js';
 import { rabbitmqProgram, startRabbitmq } from '../../support/rabbitmq.js';
 import { expectOneAlert, expectProtection } from './storm.js';
-
-const STOCK_SDK = `new (require('@opentelemetry/sdk-node').NodeSDK)({
-  instrumentations: [new (require('@opentelemetry/instrumentation-amqplib').AmqplibInstrumentation)()],
-}).start();`;
 
 describe.skipIf(!rabbitmqProgram)('RabbitMQ through amqplib', () => {
   let broker;
@@ -73,18 +70,13 @@ describe.skipIf(!rabbitmqProgram)('RabbitMQ through amqplib', () => {
     expect((await launch({ files: { 'app.mjs': app } }).exited).code).toBe(code);
   });
 
-  it("adds its count to the spans of the application's instrumentation, and makes none of its own", async ({
-    onTestFinished,
-  }) => {
-    const traced = await startWorkerService({ collector: sink.url, prelude: STOCK_SDK });
-    const dependency = await startDependency((_, index) => (index < 6 ? 503 : 200));
-    onTestFinished(() => Promise.all([traced.stop(), dependency.close()]));
-    const settings = { system: 'rabbitmq', port: broker.port, queue: 'stock', url: dependency.url };
-    await (await traced.startWorker(settings)).publish(['a']);
-    const spans = await deliveriesOf(sink, 'stock', 3);
-    expect(told(spans)).toEqual(['1 failed', '2 failed', '3 ok']);
-    expect(spans[0].scope).toBe('@opentelemetry/instrumentation-amqplib');
-  });
+  it("adds its count to the spans of the application's instrumentation, and makes none of its own", () =>
+    expectStockSpansCounted(
+      sink,
+      { system: 'rabbitmq', port: broker.port, queue: 'stock' },
+      'amqplib',
+      'AmqplibInstrumentation',
+    ));
 
   it('gives one alert for a worker that calls a dead service', () =>
     expectOneAlert({ system: 'rabbitmq', port: broker.port, queue: 'invoices' }));

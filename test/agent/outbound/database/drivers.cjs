@@ -42,6 +42,7 @@ exports['postgres.js'] = async (port) => {
 };
 
 const mysqlDriver = (run, slow, connection) => ({
+  run,
   read: (value) => run('select ?', [value]),
   write: (value) => run('insert into notes values (?)', [value]),
   wrong: (value) => run('select ? from absent', [value]),
@@ -97,6 +98,7 @@ exports.mongodb = async (port) => {
 };
 
 const redisDriver = (client, fail) => ({
+  client,
   read: (value) => client.get(value),
   write: (value) => client.set('note', value),
   wrong: (value) => client.expire('note', value),

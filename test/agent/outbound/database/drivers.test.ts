@@ -35,6 +35,7 @@ const BREAKER = { successesToClose: 2, minimumAttempts: 2, failureRate: '20%', o
 const POLICIES = {
   single: { retry: { limit: 1 } },
   broken: { breaker: BREAKER, hold: 'off' },
+  impatient: { breaker: BREAKER, hold: { max: '60s' } },
   holding: { breaker: BREAKER, hold: { max: '60s' } },
 };
 
@@ -224,6 +225,32 @@ describe.for(DRIVERS)('$name', ({ name, system, stock, isOrdered }) => {
       ).toEqual(Array(5).fill(`@opentelemetry/instrumentation-${stock}`));
     });
 });
+
+it.for([
+  [
+    'mongodb',
+    'mongodb',
+    () =>
+      db.client
+        .db('shop')
+        .collection('notes')
+        .findOne({ value: 'late' }, { signal: AbortSignal.timeout(20) }),
+  ],
+  ['node-redis', 'redis', () => db.client.withAbortSignal(AbortSignal.timeout(20)).set('note', 'late')],
+  ['postgres.js', 'postgresql', () => db.write('late').signal(AbortSignal.timeout(20))],
+  ['mysql2 pool', 'mysql', () => db.run({ sql: "select 'late'", timeout: 20 })],
+])(
+  "ends a hold at the application's own signal or timeout, and sends nothing, with %s",
+  async ([name, system, call], { skip }) => {
+    skip(!SERVERS[system]);
+    const dependency = `${name} impatient`;
+    await open(service, name, taps[dependency].port);
+    await breakOpen(dependency);
+    expect(await service.run(`() => told((${call})())`)).toBe('error');
+    expect(await service.metric('held_total', { dependency, outcome: 'abandoned' })).toBe(1);
+    expect(taps[dependency].received.join()).not.toMatch(/\blate\b/);
+  },
+);
 
 it.for(Object.keys(features))(
   'changes nothing that the less usual uses of a %s driver show',
