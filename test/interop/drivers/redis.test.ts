@@ -1,9 +1,9 @@
 // What ioredis and node-redis must show alike: a cluster's redirects, and a server that is down.
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { PATIENCE, startService } from '../../../support/agent-process.js';
-import { startSpanSink } from '../../../support/mock-dependency.js';
-import { redisProgram, startRedis } from '../../../support/redis.js';
-import { startRedisCluster } from '../../../support/redis-cluster.js';
+import { PATIENCE, startService } from '../../support/agent-process.js';
+import { startSpanSink } from '../../support/mock-dependency.js';
+import { redisProgram, startRedis } from '../../support/redis.js';
+import { startRedisCluster } from '../../support/redis-cluster.js';
 
 const PRELUDE = `
 const host = '127.0.0.1';
