@@ -75,7 +75,9 @@ export class Access {
     if (!this.controlEnabled)
       return { status: 403, error: `Control is off. Start the collector with ${CONTROL_VARIABLE} set.` };
     if (this.hasControlToken(headers.authorization)) return null;
-    return { status: 401, error: `Send the control token (${CONTROL_VARIABLE}) as a bearer token.` };
+    // A browser takes any 401 to mean that its saved read token is wrong, and signs its user out.
+    const status = headers.origin === undefined ? 401 : 403;
+    return { status, error: `Send the control token (${CONTROL_VARIABLE}) as a bearer token.` };
   }
 
   /** Acknowledging and silencing need the control token too, except on a loopback collector that has no tokens. */

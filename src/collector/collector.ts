@@ -111,7 +111,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const { control, opamp, stopControl } = startControl({
     access,
     store,
-    traffic: { activity: () => watch.activity, addressesOf: () => [] },
+    traffic: { activity: () => watch.activity, addressesOf: (callee) => analysis.addressesOf(callee) },
     retentionMs: settings.store.retention,
     log,
   });

@@ -12,6 +12,8 @@ export type Order = OrdersDocument['orders'][number];
 
 /** In all the orders together, since each is matched against the configuration file. */
 const MAX_NAMES = 20_000;
+/** Fewer, since each is looked at several times a second. */
+const MAX_OUTAGE_NAMES = 2000;
 const ORDER_FIELDS = ['id', 'action', 'dependencies', 'remainingMs'];
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
@@ -68,7 +70,7 @@ function problemWith(order: unknown, roomForNames: number): string | undefined {
 /** Anything unreadable lifts the outages. */
 export function checkOutages(json: string): OutagesDocument {
   const { dependencies, remainingMs } = parsed(json);
-  return isNames(dependencies) && typeof remainingMs === 'number'
+  return isNames(dependencies) && dependencies.length <= MAX_OUTAGE_NAMES && typeof remainingMs === 'number'
     ? { dependencies, remainingMs: Math.min(remainingMs, MAX_OUTAGE_MS) }
     : { dependencies: [], remainingMs: 0 };
 }

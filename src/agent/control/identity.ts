@@ -35,6 +35,9 @@ export function identity(): Identity {
   return {
     'service.name': attributes['service.name']?.toString() ?? serviceName(),
     'service.namespace': attributes['service.namespace']?.toString(),
+    'deployment.environment.name': (
+      attributes['deployment.environment.name'] ?? attributes['deployment.environment']
+    )?.toString(),
     'service.instance.id': INSTANCE,
     'telemetry.distro.name': 'stormgauge',
     'telemetry.distro.version': VERSION,

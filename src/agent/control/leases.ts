@@ -1,5 +1,6 @@
 // The orders and outages that this agent holds. Each is a lease that ends on the agent's own clock.
 import type { OutagesDocument } from '../../conventions/control/documents.js';
+import type { Random } from '../../policy/clock.js';
 import type { DependencyOverride } from '../outbound/dependencies.js';
 import type { Order } from './check.js';
 
@@ -9,6 +10,9 @@ export interface Now {
   readonly wallMs: number;
 }
 
+/** An outage that is lifted ends at a random time within this, so that a fleet's held retries do not go as one. */
+const RELEASE_OVER_MS = 300;
+
 const after = (now: Now, ms: number): Now => ({ monotonicMs: now.monotonicMs + ms, wallMs: now.wallMs + ms });
 const leftMs = (end: Now, now: Now) => Math.min(end.monotonicMs - now.monotonicMs, end.wallMs - now.wallMs);
 
@@ -17,7 +21,9 @@ export class Leases {
   revision = 0;
   /** A lapsed order stays while it is offered, so that offering it again does not revive it. */
   private orders: (Order & { end: Now })[] = [];
-  private outages: { dependencies: string[]; end: Now } | undefined;
+  private readonly outages = new Map<string, { end: Now; quietSinceMs: number }>();
+
+  constructor(private readonly random: Random = Math.random) {}
 
   /** Replaces all orders. One that is known already can be shortened, but never extended. */
   setOrders(orders: Order[], now: Now): void {
@@ -31,7 +37,28 @@ export class Leases {
 
   setOutages({ dependencies, remainingMs }: OutagesDocument, now: Now): void {
     this.revision++;
-    this.outages = { dependencies, end: after(now, remainingMs) };
+    const before = this.outagesInForce(now);
+    const releaseMs = this.random() * RELEASE_OVER_MS;
+    this.outages.clear();
+    for (const [name, { end, quietSinceMs }] of before)
+      this.outages.set(name, { end: after(now, Math.min(releaseMs, leftMs(end, now))), quietSinceMs });
+    for (const name of dependencies) {
+      const quietSinceMs = this.outages.get(name)?.quietSinceMs ?? now.monotonicMs;
+      this.outages.set(name, { end: after(now, remainingMs), quietSinceMs });
+    }
+  }
+
+  hasOutage(now: Now): boolean {
+    return this.outagesInForce(now).length > 0;
+  }
+
+  /** The names in an outage at which an attempt has succeeded. Each success is given once. */
+  takeRecovered(succeededAtMs: (name: string) => number, now: Now): string[] {
+    const recovered = this.outagesInForce(now).filter(
+      ([name, outage]) => succeededAtMs(name) > outage.quietSinceMs,
+    );
+    for (const [, outage] of recovered) outage.quietSinceMs = now.monotonicMs;
+    return recovered.map(([name]) => name);
   }
 
   /** Oldest first. */
@@ -52,9 +79,12 @@ export class Leases {
         overrides.set(name, { ...overrides.get(name), ...override });
     };
     for (const { action, dependencies } of this.inForce(now)) add(dependencies, OVERRIDES[action]);
-    if (this.outages && leftMs(this.outages.end, now) > 0)
-      add(this.outages.dependencies, { downUntilMs: this.outages.end.monotonicMs });
+    for (const [name, { end }] of this.outagesInForce(now)) add([name], { downUntilMs: end.monotonicMs });
     return overrides;
+  }
+
+  private outagesInForce(now: Now) {
+    return [...this.outages].filter(([, { end }]) => leftMs(end, now) > 0);
   }
 }
 

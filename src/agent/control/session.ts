@@ -1,6 +1,6 @@
 // The agent's side of OpAMP's exchange, apart from the socket: what it says, and what it does with each answer.
 import { randomBytes } from 'node:crypto';
-import { type AgentReport, CONFIG_FILE, OUTAGES } from '../../conventions/control/documents.js';
+import { type AgentReport, CONFIG_FILE, OUTAGES, RECOVERED } from '../../conventions/control/documents.js';
 import {
   AGENT_CAPABILITY,
   type AgentToServer,
@@ -9,6 +9,8 @@ import {
   HEARTBEAT_MS,
   INSTANCE_UID_BYTES,
   jsonConfig,
+  jsonMessage,
+  messageText,
   REPORT_FULL_STATE,
   type ServerToAgent,
 } from '../../conventions/control/opamp.js';
@@ -43,8 +45,8 @@ export class Session {
       this.instanceUid = agentIdentification.newInstanceUid;
     if (flags & REPORT_FULL_STATE) this.restart();
     if (remoteConfig) this.takeOffer(remoteConfig, now);
-    if (customMessage?.capability === OUTAGES.capability && customMessage.type === OUTAGES.type)
-      this.leases.setOutages(checkOutages(Buffer.from(customMessage.data ?? []).toString()), now);
+    const outages = messageText(customMessage, OUTAGES);
+    if (outages !== undefined) this.leases.setOutages(checkOutages(outages), now);
   }
 
   /** What has changed since the last message, or a heartbeat. Undefined if neither is due. */
@@ -68,6 +70,12 @@ export class Session {
       }),
       ...(told?.status !== status && { remoteConfigStatus: status }),
     };
+  }
+
+  /** Spans would tell the collector too, but seconds later, and not at all when they are sampled out. */
+  recovery(succeededAtMs: (name: string) => number, now: Now): AgentToServer | undefined {
+    const names = this.leases.takeRecovered(succeededAtMs, now);
+    return names.length > 0 ? { ...this.header(), customMessage: jsonMessage(RECOVERED, names) } : undefined;
   }
 
   goodbye(): AgentToServer {

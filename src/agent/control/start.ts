@@ -19,6 +19,7 @@ import { Session } from './session.js';
 import { controlTarget, type Target } from './target.js';
 
 const CHECK_EVERY_MS = 1000;
+const CHECK_IN_OUTAGE_MS = 100;
 /** A collector that changes its orders without end must not fill the host's log. */
 const LOG_AT_MOST_EVERY_MS = 1000;
 
@@ -29,6 +30,7 @@ class Controlled {
   private readonly session = new Session(this.leases);
   private readonly link: Link;
   private overrides = new Map<string, DependencyOverride>();
+  private readonly resolved = new Map<string, string[]>();
   private applied: { revision: number; orders: string; settings: AgentSettings } | undefined;
   private logged = { orders: '', atMs: -Infinity };
   private timer: NodeJS.Timeout | undefined;
@@ -63,13 +65,28 @@ class Controlled {
     const at = now();
     // First, so that no fault below can keep an order from lapsing.
     clearTimeout(this.timer);
-    const waitMs = Math.min(CHECK_EVERY_MS, this.leases.nextLapseMs(at));
+    const hasOutage = this.leases.hasOutage(at);
+    const waitMs = Math.min(hasOutage ? CHECK_IN_OUTAGE_MS : CHECK_EVERY_MS, this.leases.nextLapseMs(at));
     this.timer = setTimeout(() => contain('control', () => this.step()), waitMs).unref();
 
     this.apply(at);
     if (!this.link.isOpen) return;
     const message = this.session.next(identity(), this.report(at), at.monotonicMs);
     if (message) this.link.send(message);
+    const recovery = hasOutage && this.session.recovery(this.latestSuccesses(), at);
+    if (recovery) this.link.send(recovery);
+  }
+
+  /** When an attempt last succeeded, by a name of the collector's. */
+  private latestSuccesses(): (name: string) => number {
+    const own = new Map(allDependencies().map(({ name, guard }) => [name, guard.succeededAtMs]));
+    return (name) => Math.max(...this.ownNames(name).map((each) => own.get(each) ?? -Infinity));
+  }
+
+  private ownNames(name: string): string[] {
+    const names = this.resolved.get(name) ?? dependenciesNamed(name, settings().dependencies);
+    this.resolved.set(name, names);
+    return names;
   }
 
   private apply(at: Now): void {
@@ -84,10 +101,8 @@ class Controlled {
       applied.orders !== orders ||
       applied.settings !== next.settings
     ) {
-      this.overrides = this.leases.overrides(
-        (name) => dependenciesNamed(name, next.settings.dependencies),
-        at,
-      );
+      this.resolved.clear();
+      this.overrides = this.leases.overrides((name) => this.ownNames(name), at);
       setOverrides(this.overrides);
       this.applied = next;
     }

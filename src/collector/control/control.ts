@@ -9,8 +9,8 @@ import { Fleet } from './fleet.js';
 import { byService } from './fleet-view.js';
 import { type OrderStore, Orders, statusOf } from './orders.js';
 import { type Outage, OutageDetector } from './outages.js';
-import { concerns, previewOf } from './preview.js';
-import { hopOf, hopsCovered, type OrderScope } from './reach.js';
+import { previewOf } from './preview.js';
+import { concerns, hasApplied, hopOf, hopsCovered, type OrderScope } from './reach.js';
 import type { Traffic } from './traffic.js';
 
 const PRUNE_EVERY_MS = 60_000;
@@ -29,9 +29,13 @@ export interface ControlOptions {
 }
 
 export class Control {
-  readonly fleet = new Fleet();
+  readonly fleet = new Fleet((outage, nowMs) => {
+    this.detector.noteSuccess(outage, nowMs);
+    this.publishOutages(nowMs);
+  });
   private readonly orders: Orders;
-  private detector = new OutageDetector();
+  private readonly detector = new OutageDetector();
+  private readonly protecting = new Set<string>();
   private outages: Outage[] = [];
   private prunedAtMs = Number.NEGATIVE_INFINITY;
 
@@ -61,6 +65,7 @@ export class Control {
       );
     }
     this.publishOrders(nowMs);
+    this.detectOutages(nowMs);
     this.publishOutages(nowMs);
   }
 
@@ -159,15 +164,24 @@ export class Control {
     this.fleet.setOrders(this.activeOrders(nowMs), nowMs);
   }
 
-  private publishOutages(nowMs: number): void {
-    const { traffic } = this.options;
-    const protecting = new Set<string>();
+  /** Only the callees of services that protect are read, so that a fleet in `observe` costs nothing here. */
+  private detectOutages(nowMs: number): void {
+    this.protecting.clear();
     for (const member of this.fleet.members())
-      if (member.connection && member.protects) for (const name of member.names) protecting.add(name);
-    if (protecting.size === 0) this.detector = new OutageDetector();
-    const all = protecting.size === 0 ? [] : this.detector.evaluate(traffic.activity().flows, nowMs);
-    this.outages = all.filter(({ caller }) => protecting.has(caller));
-    const hops = this.outages.map(({ caller, callee }) => hopOf(caller, callee, traffic));
+      if (member.connection && member.protects) for (const name of member.names) this.protecting.add(name);
+    const { flows } = this.options.traffic.activity();
+    const callees = new Set(
+      flows.filter(({ caller }) => this.protecting.has(caller)).map(({ callee }) => callee),
+    );
+    this.detector.evaluate(
+      flows.filter(({ callee }) => callees.has(callee)),
+      nowMs,
+    );
+  }
+
+  private publishOutages(nowMs: number): void {
+    this.outages = this.detector.outages(nowMs).filter(({ caller }) => this.protecting.has(caller));
+    const hops = this.outages.map(({ caller, callee }) => hopOf(caller, callee, this.options.traffic));
     this.fleet.setOutages(hops, nowMs);
   }
 
@@ -176,7 +190,7 @@ export class Control {
     return (order) => {
       const status = statusOf(order, nowMs);
       const concerned = status === 'active' ? connected.filter((member) => concerns(order, member)) : [];
-      const applied = concerned.filter(({ appliedOrders }) => appliedOrders.includes(order.id)).length;
+      const applied = concerned.filter((member) => hasApplied(member, order)).length;
       return {
         ...order,
         status,

@@ -1,17 +1,25 @@
 /** The agents that have connected, and OpAMP's exchange with them, whatever the transport. */
 import { randomBytes } from 'node:crypto';
-import { MAX_OUTAGE_MS, OUTAGES, type OutagesDocument } from '../../conventions/control/documents.js';
+import { z } from 'zod';
+import {
+  MAX_OUTAGE_MS,
+  OUTAGES,
+  type OutagesDocument,
+  RECOVERED,
+} from '../../conventions/control/documents.js';
 import {
   type AgentToServer,
   ERROR_TYPE,
   INSTANCE_UID_BYTES,
+  jsonMessage,
+  messageText,
   REPORT_FULL_STATE,
   REQUEST_INSTANCE_UID,
   SERVER_CAPABILITY,
   type ServerToAgent,
 } from '../../conventions/control/opamp.js';
 import type { OrderHop, OrderRecord } from './api-types.js';
-import { type Connection, Member } from './member.js';
+import { type Connection, Member, parsedJson } from './member.js';
 import { type Offer, offerFor, remoteConfigOf } from './offer.js';
 
 export const MAX_AGENTS = 20_000;
@@ -42,7 +50,10 @@ export class Fleet {
   private orders: OrderRecord[] = [];
   /** By the names of a service, since all its instances get the same. */
   private readonly offers = new Map<string, Offer>();
-  private outages = { key: '[]', sentAtMs: 0 };
+  private outages = { hops: [] as OrderHop[], key: '[]', sentAtMs: 0 };
+
+  /** `onRecovered` is told of an outage in which an agent's attempt has succeeded. */
+  constructor(private readonly onRecovered: (outage: OrderHop, nowMs: number) => void) {}
 
   members(): Member[] {
     return [...this.byId.values()];
@@ -78,6 +89,7 @@ export class Fleet {
       this.forget(member);
       return unavailable(instanceUid);
     }
+    this.readRecoveries(member, messageText(message.customMessage, RECOVERED), nowMs);
     // A socket delivers what was sent on it. Otherwise only the agent's word tells what it has.
     const heldHash = (connection && member.offer?.hash) ?? member.acknowledgedHash;
     return {
@@ -112,7 +124,7 @@ export class Fleet {
     const key = JSON.stringify(outages);
     const isDue = outages.length > 0 && nowMs - this.outages.sentAtMs >= RENEW_OUTAGES_MS;
     if (key === this.outages.key && !isDue) return;
-    this.outages = { key, sentAtMs: nowMs };
+    this.outages = { hops: outages, key, sentAtMs: nowMs };
     for (const member of this.byId.values()) {
       if (!member.connection || !member.acceptsOutages) continue;
       const own = member.protects ? outages.filter(({ caller }) => member.names.includes(caller)) : [];
@@ -122,8 +134,7 @@ export class Fleet {
         dependencies: own.flatMap(({ callee, addresses }) => [callee, ...addresses]),
         remainingMs: MAX_OUTAGE_MS,
       };
-      const customMessage = { ...OUTAGES, data: Buffer.from(JSON.stringify(document)) };
-      member.connection.send({ instanceUid: member.uid, customMessage });
+      member.connection.send({ instanceUid: member.uid, customMessage: jsonMessage(OUTAGES, document) });
     }
   }
 
@@ -131,6 +142,15 @@ export class Fleet {
     for (const member of this.byId.values())
       if (nowMs - member.lastSeenAtMs > KEEP_SILENT_MS) this.forget(member);
     this.offers.clear();
+  }
+
+  private readRecoveries(member: Member, json: string | undefined, nowMs: number): void {
+    const names = json === undefined ? [] : (parsedJson(z.array(z.string()), json) ?? []);
+    if (names.length === 0) return;
+    for (const outage of this.outages.hops) {
+      const isMeant = [outage.callee, ...outage.addresses].some((name) => names.includes(name));
+      if (isMeant && member.names.includes(outage.caller)) this.onRecovered(outage, nowMs);
+    }
   }
 
   private offerIfChanged(member: Member, heldHash: Uint8Array | undefined, nowMs: number) {

@@ -40,6 +40,18 @@ const reportSchema = z.object({
   orders: list(text(64), 200),
 }) satisfies z.ZodType<AgentReport>;
 
+/** Undefined if it is not JSON of this shape. */
+export function parsedJson<Schema extends z.ZodType>(
+  schema: Schema,
+  json: string,
+): z.output<Schema> | undefined {
+  try {
+    return schema.parse(JSON.parse(json));
+  } catch {
+    return undefined;
+  }
+}
+
 export class Member {
   /** The names that spans may give its service: the plain one first. */
   names: string[] = ['unknown_service'];
@@ -141,18 +153,16 @@ export class Member {
     };
     const service = read('service.name') ?? 'unknown_service';
     const namespace = read('service.namespace');
-    this.names = namespace ? [service, `${namespace}/${service}`] : [service];
+    const environment = read('deployment.environment.name');
+    const names = namespace ? [service, `${namespace}/${service}`] : [service];
+    this.names = environment ? [...names, ...names.map((name) => `${name} (${environment})`)] : names;
     this.instance = read('service.instance.id') ?? read('host.name') ?? this.id;
     this.version = read('telemetry.distro.version') ?? read('service.version') ?? null;
     this.isDescribed = true;
   }
 
   private readReport(json: string | undefined): void {
-    try {
-      this.report = reportSchema.parse(JSON.parse(json ?? ''));
-    } catch {
-      this.report = undefined;
-    }
+    this.report = parsedJson(reportSchema, json ?? '');
     this.reportBytes = this.report ? JSON.stringify(this.report).length : 0;
   }
 

@@ -68,11 +68,8 @@ export class OutageDetector {
   private edges = new Map<string, EdgeState>();
   private callees = new Map<string, FailureRun>();
 
-  /**
-   * An edge is down on its own calls, since a partition or a wrong password may be one caller's alone, or when
-   * the callee fails for all its callers together.
-   */
-  evaluate(flows: Flow[], nowMs: number): Outage[] {
+  /** Reads what has arrived since the last time. */
+  evaluate(flows: Flow[], nowMs: number): void {
     const edges = new Map<string, EdgeState>();
     const arrivedByCallee = new Map<string, Counts>();
     for (const [key, { caller, callee, bySecond }] of countsByEdge(flows)) {
@@ -91,8 +88,21 @@ export class OutageDetector {
     }
     this.edges = edges;
     this.callees = callees;
-    return [...edges.values()].flatMap(({ caller, callee, run }) => {
-      const down = [run, callees.get(callee)].find((each) => each?.isOutage(nowMs));
+  }
+
+  /** A success that an agent has told of, ahead of its span. */
+  noteSuccess(edge: { caller: string; callee: string }, nowMs: number): void {
+    for (const run of [this.edges.get(edgeKey(edge))?.run, this.callees.get(edge.callee)])
+      run?.add({ ...blank(), successes: 1 }, nowMs);
+  }
+
+  /**
+   * An edge is down on its own calls, since a partition or a wrong password may be one caller's alone, or when
+   * the callee fails for all its callers together.
+   */
+  outages(nowMs: number): Outage[] {
+    return [...this.edges.values()].flatMap(({ caller, callee, run }) => {
+      const down = [run, this.callees.get(callee)].find((each) => each?.isOutage(nowMs));
       return down && run.failures > 0 ? { caller, callee, sinceMs: down.beganAtMs } : [];
     });
   }

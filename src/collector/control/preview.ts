@@ -6,17 +6,8 @@ import { nearest } from '../../conventions/nearest.js';
 import type { OrderHop, OrderPreview } from './api-types.js';
 import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
-import { flowsAbove, hopsCovered, type OrderScope } from './reach.js';
+import { concerns, flowsAbove, hopsCovered, knowsCallee, type OrderScope } from './reach.js';
 import { recentRates, type Traffic } from './traffic.js';
-
-/** Whether the order is meant for this agent, as opposed to merely sent to it in case it calls the dependency. */
-export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, report }: Member): boolean {
-  if (order.service !== null) return names.includes(order.service);
-  return (
-    order.hops.some(({ caller }) => names.includes(caller)) ||
-    !!report?.dependencies.some(({ name }) => name === order.dependency)
-  );
-}
 
 export function previewOf(
   scope: OrderScope,
@@ -30,7 +21,8 @@ export function previewOf(
     some.reduce((total, flow) => total + recentRates(flow, nowMs)(count), 0);
   const hops = covered.map((hop) => ({
     ...hop,
-    instances: concerned.filter(({ names }) => names.includes(hop.caller)).length,
+    instances: concerned.filter((member) => member.names.includes(hop.caller) && knowsCallee(member, hop))
+      .length,
     retriesPerSecond: sum(
       flows.filter((flow) => edgeKey(flow) === edgeKey(hop)),
       'retries',
@@ -154,7 +146,13 @@ function warningsOf(
       `Neither spans nor agents show ${service ?? 'any service'} calling ${dependency}.${meant ? ` Did you mean ${meant}?` : ''}`,
     );
   }
-  const unreached = new Set(hops.filter(({ instances }) => instances === 0).map(({ caller }) => caller));
+  const unreached = new Set<string>();
+  for (const { caller, callee } of hops.filter(({ instances }) => instances === 0))
+    if (concerned.some(({ names }) => names.includes(caller)))
+      warnings.push(
+        `Spans do not show at which address ${caller} reaches ${callee}, so nothing changes there. Give the order for its host:port.`,
+      );
+    else unreached.add(caller);
   if (unreached.size > 0)
     warnings.push(`No agent of ${formatList([...unreached])} is connected, so nothing changes there.`);
   else if (concerned.length === 0)

@@ -5,6 +5,7 @@
 import type { Flow } from '../../analysis/activity.js';
 import { edgeKey } from '../../analysis/edge.js';
 import type { OrderHop, OrderRecord } from './api-types.js';
+import type { Member } from './member.js';
 import { latestFailureShare, type Traffic } from './traffic.js';
 
 export type OrderScope = Pick<OrderRecord, 'action' | 'dependency' | 'service'>;
@@ -57,6 +58,27 @@ export function hopsCovered(
 export function hopOf(caller: string, callee: string, traffic: Traffic): OrderHop {
   const known = traffic.addressesOf(callee).filter((each) => each.caller === caller);
   return { caller, callee, addresses: [...new Set(known.map(({ address }) => address))] };
+}
+
+/** Whether the order is meant for this agent, as opposed to merely sent to it in case it calls the dependency. */
+export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, report }: Member): boolean {
+  if (order.service !== null) return names.includes(order.service);
+  return (
+    order.hops.some(({ caller }) => names.includes(caller)) ||
+    !!report?.dependencies.some(({ name }) => name === order.dependency)
+  );
+}
+
+/** Whether the agent can tell which of its calls the hop stands for. A client that sends no report is believed. */
+export function knowsCallee({ report }: Member, { callee, addresses }: OrderHop): boolean {
+  return addresses.length > 0 || !report || report.dependencies.some(({ name }) => name === callee);
+}
+
+export function hasApplied(member: Member, { id, hops }: OrderRecord): boolean {
+  const own = hops.filter(({ caller }) => member.names.includes(caller));
+  return (
+    member.appliedOrders.includes(id) && (own.length === 0 || own.some((hop) => knowsCallee(member, hop)))
+  );
 }
 
 /** A hop that is still waiting on the retries below it has reported no failure yet, and nothing recent either. */

@@ -1,4 +1,4 @@
-/** The three JSON documents that travel over OpAMP: orders and outages down, and the agent's report up. */
+/** The JSON documents that travel over OpAMP: orders and outages down, the agent's report and recoveries up. */
 
 export const ORDER_ACTIONS = ['stop-retries', 'protect', 'observe'] as const;
 export type OrderAction = (typeof ORDER_ACTIONS)[number];
@@ -12,6 +12,8 @@ export const MAX_OUTAGE_MS = 5000;
 export const CONFIG_FILE = 'stormgauge';
 /** Outages are renewed too often to be configuration, so they are a custom message. */
 export const OUTAGES = { capability: 'stormgauge.outages/v1', type: 'outages' } as const;
+/** The answer to that: the names in an outage at which an attempt has just succeeded, as a JSON list. */
+export const RECOVERED = { capability: OUTAGES.capability, type: 'recovered' } as const;
 
 /** The remote configuration: all the orders in force for this service, oldest first. */
 export interface OrdersDocument {

@@ -31,6 +31,7 @@ const KeyValue = { key: [1, 'string'], value: [2, { stringValue: [1, 'string'] }
 const ConfigFile = { body: [1, 'bytes'], contentType: [2, 'string'] } as const;
 const ConfigMap = { configMap: [1, { key: [1, 'string'], value: [2, ConfigFile] }, 'repeated'] } as const;
 const CustomCapabilities = { capabilities: [1, 'string', 'repeated'] } as const;
+const CustomMessage = { capability: [1, 'string'], type: [2, 'string'], data: [3, 'bytes'] } as const;
 
 export const AgentToServer = {
   instanceUid: [1, 'bytes'],
@@ -48,6 +49,7 @@ export const AgentToServer = {
   agentDisconnect: [9, {}],
   flags: [10, 'uint'],
   customCapabilities: [12, CustomCapabilities],
+  customMessage: [13, CustomMessage],
 } as const;
 export type AgentToServer = Message<typeof AgentToServer>;
 
@@ -66,7 +68,7 @@ export const ServerToAgent = {
   capabilities: [7, 'uint'],
   agentIdentification: [8, { newInstanceUid: [1, 'bytes'] }],
   customCapabilities: [10, CustomCapabilities],
-  customMessage: [11, { capability: [1, 'string'], type: [2, 'string'], data: [3, 'bytes'] }],
+  customMessage: [11, CustomMessage],
 } as const;
 export type ServerToAgent = Message<typeof ServerToAgent>;
 
@@ -80,6 +82,19 @@ export function jsonConfig(name: string, content: unknown): ConfigMap {
 export function configText(config: ConfigMap | undefined, name: string): string | undefined {
   const body = config?.configMap?.find(({ key }) => key === name)?.value?.body;
   return body && Buffer.from(body).toString();
+}
+
+type CustomMessage = Message<typeof CustomMessage>;
+type CustomKind = { capability: string; type: string };
+
+export function jsonMessage(kind: CustomKind, content: unknown): CustomMessage {
+  return { ...kind, data: Buffer.from(JSON.stringify(content)) };
+}
+
+/** Undefined for a message of another kind. */
+export function messageText(message: CustomMessage | undefined, kind: CustomKind): string | undefined {
+  if (message?.capability !== kind.capability || message.type !== kind.type) return undefined;
+  return Buffer.from(message.data ?? []).toString();
 }
 
 /** Over WebSocket, each message follows a header that is zero in this version of the protocol. */

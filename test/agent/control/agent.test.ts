@@ -1,6 +1,8 @@
 // A real agent, against a server that sends what no collector of ours would.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { OUTAGES } from '../../../src/conventions/control/documents.js';
+import { OUTAGES, RECOVERED } from '../../../src/conventions/control/documents.js';
+import { jsonMessage, messageText } from '../../../src/conventions/control/opamp.js';
 import { launch, PATIENCE, startService } from '../../support/agent-process.js';
 import { startOpampServer } from '../../support/control.js';
 import { startDependency } from '../../support/mock-dependency.js';
@@ -15,6 +17,7 @@ describe('an agent under control', () => {
     server = await startOpampServer();
     for (const name of ['stock', 'eager', 'untouched', 'unnamed'])
       dependencies[name] = await startDependency(503);
+    dependencies.recovering = await startDependency((_, index) => (index === 0 ? 503 : 200));
     const { stock, eager, untouched } = dependencies;
     app = await startService({
       config: `dependencies:
@@ -53,6 +56,8 @@ describe('an agent under control', () => {
     remainingMs: 60_000,
     ...more,
   });
+  const outageAt = (name) =>
+    server.send({ customMessage: jsonMessage(OUTAGES, { dependencies: [name], remainingMs: 5000 }) });
   const inForce = (...ids) => soon(() => expect(server.report().orders).toEqual(ids));
 
   it('signs in with the ingest token alone, and is no dependency of its own application', async () => {
@@ -109,11 +114,27 @@ describe('an agent under control', () => {
   });
 
   it('is not affected by an outage while it observes', async () => {
-    const data = Buffer.from(JSON.stringify({ dependencies: ['stock'], remainingMs: 5000 }));
-    server.send({ customMessage: { ...OUTAGES, data } });
+    outageAt('stock');
     server.offer([]);
     await inForce();
     expect(await attemptsAt('stock')).toBe(3);
+    expect(await app.metric('held_total', { dependency: 'stock', outcome: 'released' })).toBe(0);
+  });
+
+  it('under protect holds its retry through an outage, and tells of its first success', async () => {
+    const { url, name, requests } = dependencies.recovering;
+    outageAt(name);
+    server.offer([order('hold', 'protect', [name])]);
+    await inForce('hold');
+    const retrying = attemptsAt('recovering', 2);
+    await soon(() => expect(requests).toHaveLength(1));
+    await sleep(500);
+    await attemptsAt('recovering', 1);
+    await retrying;
+    expect(await app.metric('held_total', { dependency: name, outcome: 'released' })).toBe(1);
+    const recoveries = () =>
+      server.received.flatMap(({ customMessage }) => messageText(customMessage, RECOVERED) ?? []);
+    await soon(() => expect(recoveries()[0]).toBe(JSON.stringify([name])));
   });
 
   it('hangs up on a flood, and still lets its order lapse', async () => {

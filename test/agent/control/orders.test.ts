@@ -70,6 +70,15 @@ describe('a lease', () => {
     expect(leases.inForce(at(2000))).toEqual([]);
   });
 
+  it('on an outage tells of each success once, and when lifted ends a moment later', () => {
+    const leases = new Leases(() => 0.5);
+    leases.setOutages({ dependencies: ['db', 'cache'], remainingMs: 5000 }, at(100));
+    const succeededAtMs = (name) => (name === 'db' ? 150 : 50);
+    expect([200, 300].map((nowMs) => leases.takeRecovered(succeededAtMs, at(nowMs)))).toEqual([['db'], []]);
+    leases.setOutages({ dependencies: ['cache'], remainingMs: 5000 }, at(400));
+    expect(overridesOf(leases, at(400))).toEqual({ db: { downUntilMs: 550 }, cache: { downUntilMs: 5400 } });
+  });
+
   it('gives way to a newer order, and returns when that one lapses', () => {
     const leases = new Leases();
     const newer = order({ id: 'c', action: 'observe', remainingMs: 100 });

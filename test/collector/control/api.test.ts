@@ -32,6 +32,7 @@ describe('a collector with all three tokens', () => {
     ['the ingest token', { authorization: 'Bearer for-spans' }, 401],
     ['the read token', { authorization: 'Bearer for-people' }, 401],
     ['a password that a browser adds by itself', { authorization: `Basic ${btoa('x:for-orders')}` }, 401],
+    ['no token, from its own page', { origin: 'http://localhost', 'sec-fetch-site': 'same-origin' }, 403],
     ['another site', { ...OPERATOR, 'sec-fetch-site': 'cross-site' }, 403],
     ['another port of this site', { ...OPERATOR, 'sec-fetch-site': 'same-site' }, 403],
     ['another origin', { ...OPERATOR, origin: 'http://elsewhere.example' }, 403],

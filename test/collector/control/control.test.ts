@@ -4,6 +4,8 @@ import { blankSecond } from '../../../src/analysis/activity.js';
 import { Control } from '../../../src/collector/control/control.js';
 import { SILENT } from '../../../src/collector/log.js';
 import { Collection } from '../../../src/collector/store/collection.js';
+import { RECOVERED } from '../../../src/conventions/control/documents.js';
+import { jsonMessage } from '../../../src/conventions/control/opamp.js';
 import { introduction, ordersIn } from '../../support/control.js';
 
 const HEALTHY = { attempts: 10 };
@@ -25,7 +27,7 @@ function world({ enabled = true } = {}) {
     activity: () => ({ flows, arrivals: [users], deployments }),
     addressesOf: (name) =>
       flows
-        .filter(({ callee }) => callee === name)
+        .filter(({ callee }) => callee === name && name !== 'nowhere')
         .map(({ caller }) => ({ caller, address: `${name}.local:${ports[name] ?? 80}` })),
   };
   let nowMs = 1_000_000;
@@ -138,6 +140,20 @@ describe('an order', () => {
     expect(stock.orders()[0].dependencies).toEqual(['db', 'db.local:5432', 'db.local:6000']);
   });
 
+  it('reaches a service that spans name by its namespace and environment, and not its namesake', () => {
+    const { play, connect, give } = world();
+    play(8, { 'shop/web (prod)>db': storming(10) });
+    const [prod, staging] = ['prod', 'staging'].map((name) =>
+      connect(
+        'web',
+        {},
+        introduction('web', {}, { 'service.namespace': 'shop', 'deployment.environment.name': name }),
+      ),
+    );
+    give({ service: 'shop/web (prod)' });
+    expect([prod.orders().length, staging.orders().length]).toEqual([1, 0]);
+  });
+
   it('to observe lifts an earlier stop on every hop, for as long as it lasts', () => {
     const { play, connect, give } = world();
     play(8, STORM);
@@ -193,6 +209,18 @@ describe('a preview', () => {
     expect(preview().effects.users).toContain('about 3.8 more requests a second (37.5% of all) would fail');
   });
 
+  it('claims nothing for a callee whose address is unknown, and neither does the order', () => {
+    const { control, play, connect, preview, give, nowMs } = world();
+    play(8, { 'web>nowhere': storming(10) });
+    const { id } = give({ dependency: 'nowhere' });
+    connect('web', { orders: [id] });
+    expect(preview({ dependency: 'nowhere' })).toMatchObject({
+      load: { expectedPerSecond: 40 },
+      warnings: [expect.stringContaining('at which address web reaches nowhere')],
+    });
+    expect(control.list(nowMs()).orders[0].instances).toEqual({ connected: 1, applied: 0 });
+  });
+
   it('suggests a name for a slip, and claims no effect', () => {
     const { play, preview } = world();
     play(8, STORM);
@@ -214,6 +242,17 @@ describe('an outage', () => {
     const told = ['db', 'db.local:5432'];
     expect(protecting.outages()).toEqual([told, told, told, []]);
     expect(others.flatMap((agent) => agent.outages())).toEqual([]);
+  });
+
+  it("is lifted at once by a caller's word that an attempt succeeded, and by nobody else's", () => {
+    const { play, connect } = world();
+    const [first, second] = [0, 1].map(() => connect('web', { mode: 'protect' }));
+    const customMessage = jsonMessage(RECOVERED, ['db.local:5432']);
+    play(3, { 'web>db': DOWN });
+    connect('jobs', { mode: 'protect' }).say({ customMessage });
+    expect(second.outages().at(-1)).toContain('db');
+    first.say({ customMessage });
+    expect(second.outages().at(-1)).toEqual([]);
   });
 
   it('is seen in the calls of many quiet services together, and ends when they say no more', () => {
