@@ -3,7 +3,7 @@ import type { Flow, FlowSecond } from '../../analysis/activity.js';
 import { edgeKey } from '../../analysis/edge.js';
 import { formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
 import { nearest } from '../../conventions/nearest.js';
-import type { OrderHop, OrderPreview } from './api-types.js';
+import type { OrderPreview } from './api-types.js';
 import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
 import { concerns, flowsAbove, hopsCovered, knowsCallee, type OrderScope } from './reach.js';

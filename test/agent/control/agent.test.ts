@@ -122,7 +122,7 @@ describe('an agent under control', () => {
   });
 
   it('under protect holds its retry through an outage, and tells of its first success', async () => {
-    const { url, name, requests } = dependencies.recovering;
+    const { name, requests } = dependencies.recovering;
     outageAt(name);
     server.offer([order('hold', 'protect', [name])]);
     await inForce('hold');
