@@ -227,7 +227,9 @@ function headersOf(request: ClientRequest, { headers }: RequestOptions): HeaderP
 }
 
 /** A request through a forward proxy names its true destination in its path. */
-function destinationOf({ path, host }: ClientRequest, options: RequestOptions) {
+function destinationOf({ method, path, host }: ClientRequest, options: RequestOptions) {
+  if (method === 'CONNECT' && URL.canParse(`http://${path}`))
+    return { ...addressOf(new URL(`http://${path}`)), path };
   if (path.startsWith('http') && URL.canParse(path)) {
     const url = new URL(path);
     return { ...addressOf(url), path: url.pathname + url.search };

@@ -7,6 +7,7 @@ import { currentFrame } from '../../frame.js';
 import { whenLoaded } from '../../package-hook.js';
 import { isExporting } from '../../telemetry/host.js';
 import { Exchange } from './exchange.js';
+import { findingSocket, isAgentsTunnel } from './tunnels.js';
 
 /** It also shows that a request has been seen, when one agent hands it to another. */
 const EXCHANGE = Symbol('stormgauge.exchange');
@@ -25,6 +26,11 @@ export function installNodeHttp(): void {
   patch(http.Agent.prototype as unknown as Agent);
   // Up to version 6, this base of most proxy agents stands in for Node's and does not extend it.
   whenLoaded<{ prototype: Agent }>('agent-base/dist/src/index.js', ({ prototype }) => patch(prototype));
+  // Nor do these two, which keep their class to themselves.
+  for (const file of ['tunnel/lib/tunnel.js', 'tunnel-agent/index.js'])
+    whenLoaded<{ httpOverHttp(): Agent }>(file, (tunnel) =>
+      patch(Object.getPrototypeOf(tunnel.httpOverHttp())),
+    );
 }
 
 function patch(prototype: Agent): void {
@@ -36,13 +42,17 @@ function patch(prototype: Agent): void {
       // A `fetch` that is built on this module has been counted already.
       if (frame.fetching?.ended === false) return false;
       if (request[EXCHANGE] || isExporting(frame) || isOtlpExport(request)) return false;
+      if (request.method === 'CONNECT' && isAgentsTunnel(request.path)) return false;
       request[EXCHANGE] = new Exchange(request, options, frame);
       // Unless told, proxy agents look for `node:https` on the stack, and by then would send in plain text.
       const connectLater = () =>
-        original.call(this, request, { secureEndpoint: request.protocol === 'https:', ...options });
+        findingSocket(original, this, [
+          request,
+          { secureEndpoint: request.protocol === 'https:', ...options },
+        ]);
       return request[EXCHANGE].open(connectLater);
     });
-    if (!isHeld) original.apply(this, args);
+    if (!isHeld) findingSocket(original, this, args);
   };
 }
 

@@ -10,6 +10,9 @@ interface Dispatcher {
   dispatch(options: DispatchOptions, handler: Handler): boolean;
 }
 
+/** From undici 8, and so Node 26, the first holds only a wrapper that hides the Agent in the second. */
+const GLOBAL_DISPATCHERS = [1, 2].map((version) => Symbol.for(`undici.globalDispatcher.${version}`));
+
 const patched = new WeakSet<Dispatcher>();
 
 export function installUndici(): void {
@@ -17,9 +20,10 @@ export function installUndici(): void {
     patch(prototype),
   );
   // If Node's built-in copy of undici was used first, the package sends its requests through that copy's Agent.
-  whenLoaded<{ getGlobalDispatcher(): object }>('undici/lib/global.js', ({ getGlobalDispatcher }) => {
-    for (let link = getGlobalDispatcher(); link; link = Object.getPrototypeOf(link))
-      if (Object.hasOwn(link, 'dispatch') && Object.hasOwn(link, 'destroyed')) patch(link as Dispatcher);
+  whenLoaded('undici/lib/global.js', () => {
+    for (const key of GLOBAL_DISPATCHERS)
+      for (let link = Reflect.get(globalThis, key); link; link = Object.getPrototypeOf(link))
+        if (Object.hasOwn(link, 'dispatch') && Object.hasOwn(link, 'destroyed')) patch(link);
   });
 }
 

@@ -31,15 +31,19 @@ export function readRequest(dispatcher: object, options: DispatchOptions): HttpR
   const { origin, method, path, query, body } = options;
   if (typeof method !== 'string' || typeof path !== 'string' || method === 'CONNECT' || options.upgrade)
     return undefined;
-  const url = originOf(dispatcher) ?? (URL.canParse(String(origin)) ? new URL(String(origin)) : undefined);
+  // A request to a forward proxy names its true destination in its path.
+  const target = !path.startsWith('/') && URL.canParse(path) ? new URL(path) : undefined;
+  const url =
+    target ?? originOf(dispatcher) ?? (URL.canParse(String(origin)) ? new URL(String(origin)) : undefined);
   if (!url) return undefined;
+  const ownPath = target ? target.pathname + target.search : path;
   const headers = new Map(
     entriesOf(options.headers).map(([name, value]) => [String(name).toLowerCase(), value]),
   );
   return {
     method: method.toUpperCase(),
     ...addressOf(url),
-    path: query ? `${path}?${stringify(query as ParsedUrlQueryInput)}` : path,
+    path: query ? `${ownPath}?${stringify(query as ParsedUrlQueryInput)}` : ownPath,
     header: (name) => headers.get(name)?.toString(),
     headers: () => headers,
     body: (): Body =>
