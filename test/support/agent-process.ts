@@ -17,13 +17,16 @@ import { vi } from 'vitest';
 export const ROOT = resolve(__dirname, '../..');
 export const PATIENCE = { timeout: 30_000, interval: 20 };
 
-/** A project folder with these files. The caller removes it. */
-export function makeProject(files) {
+/** A project folder with these files. Packages installed in `project` come before ours. The caller removes it. */
+export function makeProject(files, project = ROOT) {
   const folder = mkdtempSync(join(tmpdir(), 'stormgauge-'));
-  const modules = realpathSync(join(ROOT, 'node_modules'));
   mkdirSync(join(folder, 'node_modules'));
-  for (const name of readdirSync(modules))
-    if (name !== 'stormgauge') symlinkSync(join(modules, name), join(folder, 'node_modules', name));
+  const packages = [ROOT, project].flatMap((each) => {
+    const modules = realpathSync(join(each, 'node_modules'));
+    return readdirSync(modules).map((name) => [name, join(modules, name)] as const);
+  });
+  for (const [name, path] of new Map(packages))
+    if (name !== 'stormgauge') symlinkSync(path, join(folder, 'node_modules', name));
   symlinkSync(ROOT, join(folder, 'node_modules/stormgauge'));
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
@@ -43,9 +46,11 @@ export function launch({
   collector = undefined,
   env = {},
   flags = ['--import', 'stormgauge/register'],
+  project = ROOT,
+  node = process.execPath,
 }) {
-  const folder = makeProject(config === undefined ? files : { ...files, 'stormgauge.yaml': config });
-  const child = spawn(process.execPath, [...flags, Object.keys(files)[0]], {
+  const folder = makeProject(config === undefined ? files : { ...files, 'stormgauge.yaml': config }, project);
+  const child = spawn(node, [...flags, Object.keys(files)[0]], {
     cwd: folder,
     env: {
       PATH: process.env.PATH,

@@ -1,0 +1,3 @@
+export default function item(_request, response) {
+  response.end('ok');
+}
