@@ -1,14 +1,38 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parsePort } from './flags.js';
 import { examples } from './help.js';
+
+export interface DemoFlags {
+  keep?: true;
+  port: number;
+  /** In milliseconds. */
+  wait: number;
+}
 
 export function addDemo(program: Command): void {
   program
     .command('demo')
     .summary('watch a real retry storm get caught, then stopped')
     .description(
-      'Start four small services and a collector on loopback, break the database, and watch the storm and its alert. Then see the same fault with protection on. It takes under a minute and leaves nothing behind.',
+      'Start four small services and a collector on loopback, break the database, watch the storm and its alert, and stop it with one click. Then see the same outage, and a short pause, with protection on. It takes a minute and a half and leaves nothing behind.',
     )
     .option('--keep', "keep the collector's page up afterwards, until Ctrl-C")
-    .addHelpText('after', examples('stormgauge demo', 'stormgauge demo --keep'))
-    .action(async (flags: { keep?: true }) => (await import('./demo/run.js')).demo(flags));
+    .addOption(
+      new Option('--port <port>', "port of the collector's page")
+        .argParser(parsePort)
+        .default(0, 'any free one'),
+    )
+    .addOption(
+      new Option('--wait <seconds>', 'how long the storm waits for your click')
+        .argParser(parseWait)
+        .default(20_000, '20'),
+    )
+    .addHelpText('after', examples('stormgauge demo', 'stormgauge demo --keep --port 4318 --wait 300'))
+    .action(async (flags: DemoFlags) => (await import('./demo/run.js')).demo(flags));
+}
+
+function parseWait(text: string): number {
+  const seconds = Number(/^(\d+)s?$/i.exec(text)?.[1]);
+  if (seconds <= 600) return seconds * 1000;
+  throw new InvalidArgumentError('Give a whole number of seconds, up to 600.');
 }

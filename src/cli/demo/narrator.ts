@@ -1,91 +1,143 @@
 /** Everything that the demo says. It is written for a reader who has read nothing else. */
 
+import type { Order } from '../../collector/control/api-types.js';
 import { formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { SERVICES } from '../../drill/chain/chain.js';
 import { WAITS_MS } from '../../drill/chain/clients.js';
-import type { ScenarioRun } from '../../drill/chain/run-scenario.js';
-import { LIBRARIES, type Moment, OUTAGE } from '../../drill/demo/act.js';
+import { type Figures, LIBRARIES, type Moment, USERS_PER_SECOND } from '../../drill/demo/act.js';
 import type { Alert } from '../../drill/demo/watch.js';
 import { MAX_LAG_MS } from '../../drill/load.js';
-import { formatRecovery } from '../../drill/recovery.js';
-import type { Phase } from '../../drill/score.js';
 import { bar, type Screen } from '../screen.js';
 
 const ATTEMPTS = WAITS_MS.length + 1;
 const WORST_CASE = ATTEMPTS ** 3;
+/** While the storm waits for a click, fewer rows keep the link on the screen. */
+const SECONDS_PER_ROW_WAITING = 4;
 
-const SCRIPT = {
-  observe: {
-    title: 'Act 1: the storm',
+const SCENES = {
+  storm: {
+    title: 'Act 1: the storm, and one order to stop it',
     setting:
       'The agent only watches (STORMGAUGE_MODE=observe, the default). While all is well, one user means one request to the db.',
-    fault: `The db breaks. Retries multiply: ${ATTEMPTS} × ${ATTEMPTS} × ${ATTEMPTS} = ${WORST_CASE} requests for each user.`,
-    recovery: 'The db is healed.',
+    down: `The db breaks. Retries multiply: ${ATTEMPTS} × ${ATTEMPTS} × ${ATTEMPTS} = ${WORST_CASE} requests for each user.`,
+    up: 'The db is healed.',
   },
-  protect: {
-    title: 'Act 2: the same fault, with protection',
-    setting: 'The same code and retry libraries, restarted with STORMGAUGE_MODE=protect.',
-    fault: 'The db breaks. The agents see that retries do not help, and stop them.',
-    recovery: 'The db is healed. A probe notices, and traffic flows again.',
+  outage: {
+    title: 'Act 2: the same outage, with protection',
+    setting: 'The same code and retry libraries, restarted with STORMGAUGE_MODE=protect. Nobody has to act.',
+    down: 'The db breaks. The agents hold calls back, and send only a few probes.',
+    up: 'The db is healed. A probe notices, and traffic flows again.',
+  },
+  pause: {
+    title: 'Act 3: a short pause, with protection',
+    setting: 'Most faults are brief, like a restart or a failover. Protection must not fail a user for one.',
+    down: 'The db pauses. Calls wait in their callers.',
+    up: 'The db is back, and the calls that waited go on.',
   },
 };
 
-interface Outcome {
-  run: ScenarioRun;
-  alerts: Alert[];
+type Scene = keyof typeof SCENES;
+
+export interface Results {
+  /** `ordered` is null if the order was undone before it could be measured. */
+  observe: { storm: Figures; ordered: Figures | null; criticalAlerts: number; lagP99Ms: number };
+  protect: {
+    outage: Figures;
+    pause: Figures;
+    recoveryMs: number | null;
+    criticalAlerts: number;
+    lagP99Ms: number;
+  };
 }
 
 export class Narrator {
   readonly #screen: Screen;
-  #script = SCRIPT.observe;
-  #phase: Phase = 'baseline';
+  readonly #controlToken: string;
+  #pageUrl = '';
   #fault = { startMs: 0, endMs: 0 };
   #needsHeader = true;
+  #secondsPerRow = 1;
   #muted = false;
 
-  constructor(screen: Screen) {
+  constructor(screen: Screen, controlToken: string) {
     this.#screen = screen;
+    this.#controlToken = controlToken;
   }
 
   introduce(pageUrl: string): void {
     const screen = this.#screen;
-    screen.say('stormgauge demo: a real retry storm, in under a minute', screen.colors.bold);
+    this.#pageUrl = pageUrl;
+    screen.say('stormgauge demo: a real retry storm, in a minute and a half', screen.colors.bold);
     screen.line();
     screen.say(`users → ${SERVICES.join(' → ')}`, screen.colors.cyan, '  ');
     screen.line();
     const libraries = [...new Set(Object.values(LIBRARIES))].join(' or ');
     screen.say(
-      `Four processes on this machine serve ${OUTAGE.usersPerSecond} users a second. Each service tries the next up to ${ATTEMPTS} times, with ${libraries}. Each runs under the stormgauge agent, which sends traces to a collector. Every figure below is measured.`,
+      `Four processes on this machine serve ${USERS_PER_SECOND} users a second. Each service tries the next up to ${ATTEMPTS} times, with ${libraries}. Each runs under the stormgauge agent, which sends traces to a collector. Every figure below is measured.`,
     );
     screen.line();
-    screen.say(`Watch it in a browser too: ${pageUrl}/`);
+    screen.say(`Open this now, to watch and to stop the storm yourself: ${this.#link('')}`);
   }
 
-  beginAct(mode: keyof typeof SCRIPT): void {
-    this.#script = SCRIPT[mode];
-    this.#screen.heading(this.#script.title);
-    this.#screen.say(this.#script.setting);
-  }
-
-  start(startMs: number, endMs: number): void {
-    this.#fault = { startMs, endMs };
-    this.#phase = 'baseline';
+  beginAct(scene: Scene): void {
+    this.#screen.heading(SCENES[scene].title);
+    this.#screen.say(SCENES[scene].setting);
     this.#needsHeader = true;
   }
 
-  second({ second, nextPhase, arrivals, success }: Moment): void {
+  dbDown(scene: Scene, atMs: number): void {
+    this.#fault.startMs = atMs;
+    this.#note(SCENES[scene].down);
+  }
+
+  dbUp(scene: Scene, atMs: number): void {
+    this.#fault.endMs = atMs;
+    this.#note(SCENES[scene].up);
+  }
+
+  invite({ annotations }: Alert, waitMs: number): void {
+    const { bold, cyan } = this.#screen.colors;
+    this.#screen.say('Your turn. Open the incident, and click "Stop retries to db":', bold, '  ▸  ');
+    this.#screen.line(`     ${cyan(this.#link(`incidents/${annotations.incident_id}`))}`);
+    this.#screen.say(
+      `Or do nothing, and the demo gives that order in ${formatDuration(waitMs)}.`,
+      String,
+      '     ',
+    );
+    this.#screen.line();
+    this.#secondsPerRow = SECONDS_PER_ROW_WAITING;
+  }
+
+  ownOrder(): void {
+    this.#secondsPerRow = 1;
+    this.#note('The demo orders the agents to stop retries to the db. Nothing restarts.');
+  }
+
+  order({ action, dependency, status }: Order, staysDownMs: number): void {
+    this.#secondsPerRow = 1;
+    const what = {
+      active: `Your order is in force: ${action}, for ${dependency}. Try Undo too.`,
+      undone: "The order is undone, and the services' own retries are back.",
+      lapsed: "The order has lapsed, and the services' own retries are back.",
+    };
+    this.#note(what[status]);
+    this.#note(`The db stays down for ${formatDuration(staysDownMs)} more.`);
+  }
+
+  second({ second, arrivals, success }: Moment): void {
+    if (second % this.#secondsPerRow !== 0) return;
     const screen = this.#screen;
-    const { dim, green, red, yellow } = screen.colors;
+    const { dim, green, red } = screen.colors;
     const shown = screen.width < 72 ? (['db'] as const) : SERVICES;
     const lay = (time: string, ok: string, cells: string[]) =>
-      `${time.padStart(4)} ${ok.padStart(9)}${shown.map((name, i) => cells[i]?.padStart(Math.max(name.length, 3) + 2)).join('')}  `;
+      `${time.padStart(5)} ${ok.padStart(8)}${shown.map((name, i) => cells[i]?.padStart(Math.max(name.length, 3) + 2)).join('')}  `;
     if (this.#needsHeader) {
       screen.line();
       screen.line(dim(`${' '.repeat(16)}requests a second at`));
       screen.line(dim(`${lay('time', 'users ok', [...shown])}db load per user`));
       this.#needsHeader = false;
     }
-    const load = arrivals.db / OUTAGE.usersPerSecond;
+    const load = arrivals.db / USERS_PER_SECOND;
     const figures = lay(
       `${second} s`,
       success === null ? 'waiting' : formatShare(success),
@@ -94,19 +146,16 @@ export class Narrator {
     const paint = load >= 2 ? red : green;
     const drawn = bar(load / WORST_CASE, screen.width - figures.length - 7);
     screen.line(figures + paint(`${formatTimes(load).padStart(5)} ${drawn}`));
-    if (nextPhase !== this.#phase && nextPhase !== 'baseline')
-      screen.say(this.#script[nextPhase], yellow, '  ▸  ');
-    this.#phase = nextPhase;
   }
 
   alert({ status, labels, annotations, receivedAtMs }: Alert): void {
     if (this.#muted) return;
     const screen = this.#screen;
-    const { bold, green, red, yellow } = screen.colors;
+    const { bold, green, red } = screen.colors;
     const name = `${labels.alertname}, ${labels.severity}, root cause ${labels.root_cause}`;
     const sinceFault = `${formatDuration(receivedAtMs - this.#fault.startMs)} after the db broke`;
     if (labels.severity !== 'critical') {
-      if (status === 'firing') screen.say(`Webhook, ${sinceFault}: ${name}.`, yellow, '  ▸  ');
+      if (status === 'firing') this.#note(`Webhook, ${sinceFault}: ${name}.`);
       return;
     }
     const paint = status === 'firing' ? red : green;
@@ -139,42 +188,54 @@ export class Narrator {
     this.#muted = true;
   }
 
-  conclude(before: Outcome, after: Outcome, contained?: { summary: string }): void {
+  conclude({ observe, protect }: Results): void {
     this.mute();
     const screen = this.#screen;
-    const row = (label: string, figure: (outcome: Outcome) => string | number) => [
+    const row = (label: string, figure: (figures: Figures) => string) => [
       label,
-      `${figure(before)}`,
-      `${figure(after)}`,
+      ...[observe.storm, observe.ordered, protect.outage].map((figures) => (figures ? figure(figures) : '–')),
     ];
-    screen.heading(`Before and after, over the ${formatDuration(OUTAGE.faultMs)} outage`);
+    const { recoveryMs } = protect;
+    const recovery =
+      recoveryMs === 0
+        ? 'as soon as'
+        : recoveryMs === null
+          ? 'only slowly after'
+          : `${formatDuration(recoveryMs)} after`;
+    screen.heading('Before and after, with the db down');
     screen.table(
-      ['', 'observe', 'protect'],
+      ['', 'observe', 'with the order', 'protect'],
       [
-        row('Requests sent to the broken db', ({ run }) => formatCount(run.phases.fault.arrivals)),
-        row('  per user', ({ run }) => formatTimes(run.phases.fault.load)),
-        row('  in the worst second', ({ run }) => Math.max(...run.timeline.map(({ arrivals }) => arrivals))),
-        row("A user's wait (median)", ({ run }) => formatDuration(run.phases.fault.p50Ms)),
-        row('Users served', ({ run }) => formatShare(run.phases.fault.success)),
-        row('Recovery once the db healed', ({ run }) => formatRecovery(run.recoveryMs)),
-        row(
-          'Critical alerts',
-          ({ alerts }) =>
-            alerts.filter((one) => one.status === 'firing' && one.labels.severity === 'critical').length,
-        ),
+        row('Requests to the db, per user', ({ load }) => formatTimes(load)),
+        row('  in the worst second', ({ peakPerSecond }) => formatCount(peakPerSecond)),
+        row("A user's wait (median)", ({ p50Ms }) => formatDuration(p50Ms)),
+        row('Measured over', ({ durationMs }) => formatDuration(durationMs)),
+        ['Critical alerts', formatCount(observe.criticalAlerts), '', formatCount(protect.criticalAlerts)],
       ],
     );
     screen.line();
     screen.say(
-      'Nobody is served while the db is down. Those counted as served came late, and were still retrying when it healed. And this db heals on cue: a real one, under the load of act 1, may never get back up.',
+      `Nobody can be served while the db is down, and a real one, under the load of act 1, may never get back up. Under protect, users were served again ${recovery} it healed.`,
     );
     screen.line();
-    if (contained) screen.say(`The collector shows act 2 as contained: ${contained.summary}`);
-    if (Math.max(before.run.lagP99Ms, after.run.lagP99Ms) > MAX_LAG_MS)
+    const { durationMs, succeeded, users, load } = protect.pause;
+    screen.say(
+      `Through the ${formatDuration(durationMs)} pause, protect served ${succeeded} of ${users} users, and sent the db ${formatTimes(load)} its usual load.`,
+    );
+    if (Math.max(observe.lagP99Ms, protect.lagP99Ms) > MAX_LAG_MS)
       screen.say('This machine was busy, so the timings are rough.', screen.colors.yellow);
     screen.heading('Try it on your own services');
     screen.line('  npx stormgauge analyze traces.json');
     screen.line('  npx stormgauge collect');
     screen.line('  node --import stormgauge/register app.js');
+  }
+
+  #note(text: string): void {
+    this.#screen.say(text, this.#screen.colors.yellow, '  ▸  ');
+  }
+
+  /** A browser sends no fragment to the server, and the page takes the token out of the address. */
+  #link(route: string): string {
+    return `${this.#pageUrl}/#/${route}?control-token=${this.#controlToken}`;
   }
 }

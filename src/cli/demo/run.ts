@@ -1,26 +1,36 @@
-/** The `demo` command: two acts on one collector. */
-
+/** The `demo` command: a collector with control on, and three acts. */
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { playAct } from '../../drill/demo/act.js';
-import { startWatch, type Watch } from '../../drill/demo/watch.js';
+import { SetupError } from '../../collector/setup-error.js';
+import { Orders } from '../../drill/demo/orders.js';
+import { startWatch } from '../../drill/demo/watch.js';
+import type { DemoFlags } from '../demo.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
 import { printError } from '../messages.js';
 import { Screen } from '../screen.js';
+import { UsageError } from '../usage-error.js';
 import { Narrator } from './narrator.js';
+import { playDemo } from './script.js';
 
-export async function demo({ keep }: { keep?: true }): Promise<void> {
+export async function demo({ keep, port, wait }: DemoFlags): Promise<void> {
   // The collector runs in this process, and its webhook must not go through the user's proxy.
   process.env.no_proxy = '*';
   const signal = interruptSignal();
   const screen = new Screen(process.stdout);
-  const narrator = new Narrator(screen);
-  const watch = await startWatch((alert) => narrator.alert(alert));
+  const controlToken = randomBytes(12).toString('base64url');
+  const narrator = new Narrator(screen, controlToken);
+  const watch = await startWatch((alert) => narrator.alert(alert), { port, controlToken }).catch((error) => {
+    throw error instanceof SetupError ? new UsageError(error.message) : error;
+  });
+  const { url } = watch.collector;
   try {
-    await playBothActs(narrator, watch, signal);
+    narrator.introduce(url);
+    const orders = new Orders(url, controlToken);
+    narrator.conclude(await playDemo({ narrator, watch, orders, signal, waitMs: wait }));
     if (keep) {
       screen.line();
-      screen.say(`The collector's page is still at ${watch.collector.url}/ until you press Ctrl-C.`);
-      await once(signal, 'abort');
+      screen.say(`The collector's page is still at ${url}/ until you press Ctrl-C.`);
+      if (!signal.aborted) await once(signal, 'abort');
     }
   } catch (error) {
     narrator.mute();
@@ -30,36 +40,4 @@ export async function demo({ keep }: { keep?: true }): Promise<void> {
   } finally {
     await watch.close();
   }
-}
-
-async function playBothActs(
-  narrator: Narrator,
-  { collector, alerts }: Watch,
-  signal: AbortSignal,
-): Promise<void> {
-  const play = async (mode: 'observe' | 'protect', isOver: () => boolean) => {
-    narrator.beginAct(mode);
-    const run = await playAct({
-      mode,
-      collectorUrl: collector.url,
-      signal,
-      isOver,
-      onStart: (faultStartMs, faultEndMs) => narrator.start(faultStartMs, faultEndMs),
-      onSecond: (moment) => narrator.second(moment),
-    });
-    signal.throwIfAborted();
-    return { run, alerts: alerts.splice(0) };
-  };
-  const count = (status: string) => alerts.filter((alert) => alert.status === status).length;
-  const allResolved = () => count('resolved') >= count('firing');
-
-  narrator.introduce(collector.url);
-  const before = await play('observe', () => alerts.length > 0 && allResolved());
-  if (!before.alerts.some(({ status, labels }) => status === 'resolved' && labels.severity === 'critical'))
-    throw new Error(
-      'The alert or its resolution did not arrive in time. If this machine is busy, try again.',
-    );
-  const after = await play('protect', () => true);
-  const contained = collector.api.incidents().incidents.find(({ kind }) => kind === 'contained');
-  narrator.conclude(before, after, contained);
 }

@@ -1,79 +1,124 @@
-/** One act of the demo: the chain under the agent, through an outage, reported second by second. */
-import { type AgentMode, SERVICES, type Service, startChain } from '../chain/chain.js';
-import { runScenario, type ScenarioRun } from '../chain/run-scenario.js';
+/** The chain under the agent, with users arriving, played one second at a time by the demo's script. */
+import { type AgentMode, type Chain, SERVICES, type Service, startChain } from '../chain/chain.js';
 import { nowMs, sleepUntil } from '../clock.js';
-import { failing } from '../scenarios.js';
-import { type Phase, phaseAt, type UserResult } from '../score.js';
+import { sendLoad } from '../load.js';
+import type { Period } from '../periods.js';
+import { USER_TIMEOUT_MS } from '../scenarios.js';
+import { type PeriodScore, Scorer, type UserResult } from '../score.js';
 
 export const LIBRARIES = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' } as const;
 
 /** Light enough for a small laptop to carry 64 times over. */
-export const OUTAGE = { ...failing(1, 5, 10_000), baselineMs: 3000, recoveryMs: 25_000 };
-
-/** Users must be seen to be well for a while before an act may end. */
-const MIN_RECOVERY_MS = 4000;
+export const USERS_PER_SECOND = 5;
+const LONGEST_ACT_MS = 30 * 60_000;
 
 export interface Moment {
   /** From 1. */
   second: number;
-  /** That of the second which starts now. */
-  nextPhase: Phase;
   /** Requests that reached each service in the second just gone. */
   arrivals: Record<Service, number>;
   /** Of the users whose request ended in it. Null if none did. */
   success: number | null;
 }
 
-export interface Act {
+interface ActOptions {
   mode: AgentMode;
   collectorUrl: string;
   signal: AbortSignal;
-  /** Asked each second once the db has healed. */
-  isOver(): boolean;
-  onStart(faultStartMs: number, faultEndMs: number): void;
   onSecond(moment: Moment): void;
 }
 
-export async function playAct(act: Act): Promise<ScenarioRun> {
-  const chain = await startChain({
-    client: LIBRARIES,
-    agent: act.mode,
-    collectorUrl: act.collectorUrl,
-    warmUp: true,
-  });
+/** Runs the script against a fresh chain, which is gone when this settles. */
+export async function playAct<Result>(
+  options: ActOptions,
+  script: (act: Act) => Promise<Result>,
+): Promise<Result & { lagP99Ms: number }> {
+  const { mode, collectorUrl } = options;
+  const env = () => ({ STORMGAUGE_CONTROL_URL: collectorUrl });
+  const chain = await startChain({ client: LIBRARIES, agent: mode, collectorUrl, env, warmUp: true });
   const over = new AbortController();
-  const signal = AbortSignal.any([act.signal, over.signal]);
-  const startMs = nowMs();
-  const faultStartMs = startMs + OUTAGE.baselineMs;
-  const faultEndMs = faultStartMs + OUTAGE.faultMs;
-  const ended: UserResult[] = [];
-
-  const narrate = async () => {
-    for (let second = 1; !signal.aborted; second++) {
-      const toMs = startMs + second * 1000;
-      await sleepUntil(toMs, signal);
-      if (signal.aborted) return;
-      await chain.refresh();
-      const count = (name: Service) =>
-        chain.services[name].arrivalsMs.filter((ms) => ms >= toMs - 1000 && ms < toMs).length;
-      const users = ended.splice(0);
-      act.onSecond({
-        second,
-        nextPhase: phaseAt(toMs + 500, { faultStartMs, faultEndMs }),
-        arrivals: Object.fromEntries(SERVICES.map((name) => [name, count(name)])) as Moment['arrivals'],
-        success: users.length ? users.filter(({ ok }) => ok).length / users.length : null,
-      });
-      const healedMs = second * 1000 - OUTAGE.baselineMs - OUTAGE.faultMs;
-      if (healedMs >= OUTAGE.recoveryMs || (healedMs >= MIN_RECOVERY_MS && act.isOver())) over.abort();
-    }
-  };
-
+  const act = new Act(chain, options);
+  const load = sendLoad({
+    requests: [{ url: `${chain.services.gateway.url}/stock` }],
+    stages: [{ perSecond: USERS_PER_SECOND, durationMs: LONGEST_ACT_MS }],
+    timeoutMs: USER_TIMEOUT_MS,
+    seed: 1,
+    startMs: act.startMs,
+    signal: over.signal,
+    onResult: (user) => act.users.push(user),
+  });
   try {
-    act.onStart(faultStartMs, faultEndMs);
-    const running = runScenario(chain, OUTAGE, { startMs, signal, onResult: (user) => ended.push(user) });
-    return (await Promise.all([running, narrate()]))[0];
+    const result = await script(act).finally(() => over.abort());
+    return { ...result, lagP99Ms: (await load).lagP99Ms };
   } finally {
-    over.abort();
     await chain.stop();
   }
+}
+
+export class Act {
+  readonly startMs = nowMs();
+  readonly users: UserResult[] = [];
+  #second = 0;
+  #usersReported = 0;
+
+  constructor(
+    private readonly chain: Chain,
+    private readonly options: ActOptions,
+  ) {}
+
+  /** The end of the last second played. */
+  get atMs(): number {
+    return this.startMs + this.#second * 1000;
+  }
+
+  /** Throws if the demo is interrupted. */
+  async play(seconds: number): Promise<void> {
+    const { signal, onSecond } = this.options;
+    for (let played = 0; played < seconds; played++) {
+      const second = ++this.#second;
+      await sleepUntil(this.atMs, signal);
+      signal.throwIfAborted();
+      await this.chain.refresh();
+      const count = (name: Service) =>
+        this.chain.services[name].arrivalsMs.filter((ms) => ms >= this.atMs - 1000 && ms < this.atMs).length;
+      const ended = this.users.slice(this.#usersReported);
+      this.#usersReported = this.users.length;
+      onSecond({
+        second,
+        arrivals: Object.fromEntries(SERVICES.map((name) => [name, count(name)])) as Moment['arrivals'],
+        success: ended.length ? ended.filter(({ ok }) => ok).length / ended.length : null,
+      });
+    }
+  }
+
+  /** Plays until the condition holds, or the time is up. */
+  async playUntil(condition: () => boolean | Promise<boolean>, mostMs: number): Promise<void> {
+    const endMs = this.atMs + mostMs;
+    while (!(await condition()) && this.atMs < endMs) await this.play(1);
+  }
+
+  /** Returns the time of the change. */
+  async setDb(state: 'up' | 'down'): Promise<number> {
+    const faults = state === 'down' ? [{ kind: 'status', status: 503 } as const] : [];
+    await this.chain.services.db.order({ kind: 'faults', faults });
+    return this.atMs;
+  }
+
+  /** Users count once they have an answer, so ask when the period is well past. */
+  scorer(): Scorer {
+    return new Scorer({ users: this.users, arrivalsMs: this.chain.services.db.arrivalsMs });
+  }
+
+  figures(period: Period): Figures {
+    const scorer = this.scorer();
+    let peakPerSecond = 0;
+    for (let fromMs = period.fromMs; fromMs < period.toMs; fromMs += 1000)
+      peakPerSecond = Math.max(peakPerSecond, scorer.over({ fromMs, toMs: fromMs + 1000 }).arrivals);
+    return { ...scorer.over(period), peakPerSecond, durationMs: period.toMs - period.fromMs };
+  }
+}
+
+export interface Figures extends PeriodScore {
+  peakPerSecond: number;
+  durationMs: number;
 }

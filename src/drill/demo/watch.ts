@@ -1,4 +1,4 @@
-/** A real collector, and a real webhook for it to alert, both on free loopback ports. */
+/** A real collector, and a real webhook for it to alert, both on loopback. */
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -16,7 +16,10 @@ export interface Alert {
 
 export type Watch = Awaited<ReturnType<typeof startWatch>>;
 
-export async function startWatch(onAlert?: (alert: Alert) => void) {
+export async function startWatch(
+  onAlert?: (alert: Alert) => void,
+  { port = 0, controlToken }: { port?: number; controlToken?: string } = {},
+) {
   const alerts: Alert[] = [];
   const webhook = createServer(async (request, response) => {
     const body = (await json(request).catch(() => null)) as { alerts?: Alert[] } | null;
@@ -30,9 +33,13 @@ export async function startWatch(onAlert?: (alert: Alert) => void) {
   await once(webhook.listen(0, '127.0.0.1'), 'listening');
   const collector = await startCollector({
     host: '127.0.0.1',
-    port: 0,
+    port,
+    env: { STORMGAUGE_CONTROL_TOKEN: controlToken },
     grpcPort: 'off',
     webhooks: [`http://127.0.0.1:${(webhook.address() as AddressInfo).port}/`],
+  }).catch((error: unknown) => {
+    webhook.close();
+    throw error;
   });
   return {
     collector,
