@@ -1,24 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { LOG_LEVELS, type LogFormat, type LogLevel } from '../collector/log.js';
+import { LOG_LEVELS } from '../collector/log.js';
+import type { CollectFlags } from './collect/flags.js';
 import { oneOf, parsePort } from './flags.js';
 import { examples } from './help.js';
-
-export interface CollectFlags {
-  host: string;
-  port: number;
-  grpcPort?: number | 'off';
-  data?: string;
-  inMemory?: true;
-  webhook?: string[];
-  alertmanager?: string[];
-  config?: string;
-  tlsCert?: string;
-  tlsKey?: string;
-  allowUnauthenticated?: true;
-  logFormat?: LogFormat;
-  logLevel: LogLevel;
-  testAlert?: true;
-}
 
 export function addCollect(program: Command): void {
   program

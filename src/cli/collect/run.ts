@@ -7,9 +7,9 @@ import { SetupError } from '../../collector/setup-error.js';
 import { defaultFolder } from '../../collector/store/default-folder.js';
 import { readCertificate } from '../../collector/tls.js';
 import { parseSettings } from '../../conventions/settings-file.js';
-import type { CollectFlags } from '../collect.js';
 import { readSettingsFile } from '../files.js';
 import { UsageError } from '../usage-error.js';
+import type { CollectFlags } from './flags.js';
 import { sendTestAlert } from './test-alert.js';
 
 const GRPC_PORT = 4317;

@@ -4,8 +4,8 @@ import { Alerting } from '../../collector/notify/alerting.js';
 import { receiversOf } from '../../collector/notify/receivers.js';
 import type { Settings } from '../../collector/settings.js';
 import { Store } from '../../collector/store/store.js';
-import type { CollectFlags } from '../collect.js';
 import { UsageError } from '../usage-error.js';
+import type { CollectFlags } from './flags.js';
 
 export async function sendTestAlert(flags: CollectFlags, settings: Settings): Promise<void> {
   const alerting = new Alerting({
