@@ -65,7 +65,10 @@ function scoreCase(name: string) {
       .join(', ');
   const claimText = ({ rule, caller, callee }: Claim) => `${rule} ${caller} → ${callee}`;
   const raised = new Set(analysis.findings().map(claimText));
-  const [edges, trueEdges] = [edgeText(analysis.edges()), edgeText(truth.edges)];
+  const [edges, trueEdges] = [
+    edgeText(analysis.edges().filter(({ kind }) => kind === 'call')),
+    edgeText(truth.edges),
+  ];
   return {
     name,
     truth,

@@ -2,34 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SpanStatusCode, trace } from '@opentelemetry/api';
 import pRetry from 'p-retry';
-import { grpcClient, grpcMock, httpMock, type Listening } from './mocks.mts';
-import type { Kit } from './service.mts';
-
-interface Case {
-  description: string;
-  caller: string;
-  /** Absent when the callee is not traced. */
-  callee?: string;
-  instances?: number;
-  findings: string[];
-  notFindings: string[];
-  server(kit: Kit): Promise<Listening>;
-  /** Gives the handler of one user's request. */
-  client(kit: Kit): Promise<(user: number) => Promise<unknown>>;
-}
-
-const NEVER = ['retry-multiplication', 'non-retryable-retry'];
-const SAFE = [...NEVER, 'non-idempotent-retry', 'timeout-inversion'];
-const GOOD_BACKOFF = ['no-backoff', 'fixed-backoff', 'no-jitter'];
-const itemsOf = (user: number) => Array.from({ length: 1 + (user % 3) }, (_, n) => user * 10 + n);
-
-async function getOk(url: string) {
-  const response = await fetch(url);
-  await response.text();
-  if (!response.ok) throw new Error(`status ${response.status}`);
-}
+import { type Case, GOOD_BACKOFF, getOk, itemsOf, NEVER, SAFE } from './case.mts';
+import { grpcClient, grpcMock, httpMock } from './mocks.mts';
+import { QUEUE_CASES } from './queue-cases.mts';
+import { SDK_CASES } from './sdk-cases.mts';
 
 export const CASES: Record<string, Case> = {
+  ...SDK_CASES,
+  ...QUEUE_CASES,
   'grpc-built-in': {
     description:
       "grpc-js retries UNAVAILABLE by service config: up to 4 attempts after 100, 200, 400 ms, with gRPC's ±20% jitter. A call has one CLIENT span, so the retries are SERVER spans.",
@@ -77,53 +57,6 @@ export const CASES: Record<string, Case> = {
         for (const _ of itemsOf(user))
           await kit.call(() => pRetry(attempt, { retries: 2, minTimeout: 100, factor: 1 }));
       };
-    },
-  },
-  'aws-sdk': {
-    description:
-      "The AWS SDK's DynamoDB client with 3 attempts and its standard full jitter, against an untraced mock. Every operation is POST /. It retries 500, 503 and the throttling error, which is a 400.",
-    caller: 'profiles',
-    findings: [],
-    notFindings: [...NEVER, 'timeout-inversion', 'no-jitter'],
-    server: httpMock((luck) => {
-      if (luck < 0.1)
-        return [400, { __type: 'com.amazonaws.dynamodb.v20120810#ProvisionedThroughputExceededException' }];
-      return luck < 0.3 ? [luck < 0.2 ? 500 : 503, { __type: 'InternalServerError' }] : [200];
-    }),
-    async client(kit) {
-      const { DynamoDB } = kit.require('@aws-sdk/client-dynamodb');
-      const endpoint = `http://127.0.0.1:${kit.ports[0]}`;
-      const credentials = { accessKeyId: 'mock', secretAccessKey: 'mock' };
-      const db = new DynamoDB({
-        endpoint,
-        credentials,
-        region: 'local',
-        maxAttempts: 3,
-        defaultsMode: 'standard',
-      });
-      return async (user) => {
-        const key = { id: { N: `${user}` } };
-        await kit.call(() => db.getItem({ TableName: 'profiles', Key: key }));
-        await kit.call(() => db.putItem({ TableName: 'visits', Item: key }));
-      };
-    },
-  },
-  openai: {
-    description:
-      'The openai client with its defaults, against an untraced mock: up to 3 attempts of a POST after 0.5 and 1 s less 0-25% jitter, or after the retry-after-ms of a 429.',
-    caller: 'assistant',
-    findings: ['non-idempotent-retry'],
-    notFindings: [...NEVER, 'timeout-inversion', 'no-backoff', 'no-jitter'],
-    server: httpMock((luck) =>
-      luck < 0.1 ? [429, {}, { 'retry-after-ms': '300' }] : [luck < 0.45 ? 500 : luck < 0.5 ? 400 : 200],
-    ),
-    async client(kit) {
-      const { OpenAI } = kit.require('openai');
-      const client = new OpenAI({ apiKey: 'mock', baseURL: `http://127.0.0.1:${kit.ports[0]}/v1` });
-      return (user) =>
-        kit.call(() =>
-          client.chat.completions.create({ model: 'mock', messages: [{ role: 'user', content: `${user}` }] }),
-        );
     },
   },
   'ky-parallel': {

@@ -2,7 +2,20 @@
 import { once } from 'node:events';
 import type { RequestListener } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Kit } from './service.mts';
+
+/** What a case is given, in the process of its caller or of its callee. */
+export interface Kit {
+  instance: number;
+  ports: number[];
+  random(): number;
+  /** Libraries are loaded through this, after the instrumentation is on. */
+  require: NodeJS.Require;
+  /** Every HTTP, RPC or database request started inside is an attempt of one call, or of the call with this id. */
+  call<T>(work: () => Promise<T>, id?: string): Promise<T>;
+  /** The active server span is an attempt of this call. */
+  served(call: string): void;
+  atEnd(close: () => Promise<unknown>): void;
+}
 
 export interface Listening {
   port: number;

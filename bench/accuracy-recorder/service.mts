@@ -12,7 +12,7 @@ import { JsonTraceSerializer } from '@opentelemetry/otlp-transformer';
 import { NodeSDK, resources, tracing } from '@opentelemetry/sdk-node';
 import { seededRandom } from '../../dist/drill/random.js';
 import { CASES } from './cases.mts';
-import { listen } from './mocks.mts';
+import { type Kit, listen } from './mocks.mts';
 
 const { name, role, instance, ports } = JSON.parse(process.argv[2]);
 const recording = CASES[name];
@@ -39,7 +39,9 @@ const batches = new tracing.BatchSpanProcessor({
 const witness = Object.assign(new tracing.NoopSpanProcessor(), {
   onStart(span, parent) {
     const call = parent.getValue(CALL);
-    if (call && span.kind === SpanKind.CLIENT) attempts.push([call, span.spanContext().spanId]);
+    const isSdkOperation = span.instrumentationScope.name.endsWith('aws-sdk');
+    if (call && span.kind === SpanKind.CLIENT && !isSdkOperation)
+      attempts.push([call, span.spanContext().spanId]);
   },
 });
 if (service) {
@@ -55,28 +57,30 @@ if (service) {
     instrumentations: [
       new HttpInstrumentation(),
       new UndiciInstrumentation(),
-      new GrpcInstrumentation(),
-      new PgInstrumentation(),
-      new IORedisInstrumentation(),
+      ...(recording.instrumentations?.() ?? [
+        new GrpcInstrumentation(),
+        new PgInstrumentation(),
+        new IORedisInstrumentation(),
+      ]),
     ],
   }).start();
 }
 
-const kit = {
+const closers: (() => Promise<unknown>)[] = [];
+const kit: Kit = {
   instance,
   ports,
   random: seededRandom(instance + 1),
-  /** Libraries are loaded through this, after the instrumentation is on. */
   require: createRequire(import.meta.url),
-  /** Every client span started inside is an attempt of one call. */
-  call: <T,>(work: () => Promise<T>) => context.with(context.active().setValue(CALL, randomUUID()), work),
-  /** The active server span is an attempt of this call. */
-  served: (call: string) => attempts.push([call, trace.getActiveSpan().spanContext().spanId]),
+  call: (work, id = randomUUID()) => context.with(context.active().setValue(CALL, id), work),
+  served: (call) => attempts.push([call, trace.getActiveSpan().spanContext().spanId]),
+  atEnd: (close) => closers.push(close),
 };
-export type Kit = typeof kit;
 
 async function serveUsers() {
-  const handle = await context.with(suppressTracing(context.active()), () => recording.client(kit));
+  // A worker that is started here runs its jobs in this context, so a case with its own instrumentations keeps tracing.
+  const setUp = recording.instrumentations ? context.active() : suppressTracing(context.active());
+  const handle = await context.with(setUp, () => recording.client(kit));
   return listen(kit, async (request, response) => {
     const user = Number(request.url.split('=')[1]);
     response.statusCode = await handle(user).then(
@@ -94,6 +98,6 @@ process.on('message', async () => {
   process.send({ lines, attempts }, () => process.disconnect());
 });
 process.on('disconnect', async () => {
-  await server.close?.();
+  await Promise.all([server.close?.(), ...closers.map((close) => close())]);
   process.exit();
 });
