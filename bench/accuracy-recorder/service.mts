@@ -1,6 +1,7 @@
 /** One side of a case, as a process. It notes which call each attempt belongs to outside the traces. */
 import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { context, createContextKey, SpanKind, trace } from '@opentelemetry/api';
 import { suppressTracing } from '@opentelemetry/core';
 import { GrpcInstrumentation } from '@opentelemetry/instrumentation-grpc';
@@ -36,8 +37,11 @@ const batches = new tracing.BatchSpanProcessor({
   },
   shutdown: async () => {},
 });
+const open = new Set<string>();
 const witness = Object.assign(new tracing.NoopSpanProcessor(), {
+  onEnd: (span) => open.delete(span.spanContext().spanId),
   onStart(span, parent) {
+    if (span.kind === SpanKind.CLIENT) open.add(span.spanContext().spanId);
     const call = parent.getValue(CALL);
     const isSdkOperation = span.instrumentationScope.name.endsWith('aws-sdk');
     if (call && span.kind === SpanKind.CLIENT && !isSdkOperation)
@@ -94,6 +98,8 @@ async function serveUsers() {
 const server = await (role === 'caller' ? serveUsers() : recording.server(kit));
 process.send({ port: server.port });
 process.on('message', async () => {
+  // The span of a response that is never read ends only when its connection closes.
+  for (let waits = 0; open.size > 0 && waits < 100; waits++) await sleep(100);
   await batches.forceFlush();
   process.send({ lines, attempts }, () => process.disconnect());
 });

@@ -115,22 +115,20 @@ export interface ExampleTrace {
 export interface SettledTry
   extends Pick<
     Span,
-    'peer' | 'peerService' | 'mode' | 'startMs' | 'endMs' | 'weight' | 'intervention' | 'reason' | 'heldMs'
+    'peer' | 'configuredName' | 'mode' | 'startMs' | 'weight' | 'intervention' | 'reason' | 'heldMs'
   > {
   caller: string;
   callee: string;
   /** From 1. */
   attempt: number;
   failed: boolean;
-  /** The last attempt of its call did not fail. */
-  callSucceeded: boolean;
   /** `protect` would have denied an earlier try of its call. */
   afterWouldDeny: boolean;
 }
 
 /** An inbound request of a service with the agent, once its trace has settled. */
 export interface SettledRequest
-  extends Pick<Span, 'mode' | 'startMs' | 'weight' | 'intervention' | 'reason'> {
+  extends Pick<Span, 'mode' | 'weight' | 'intervention' | 'reason'> {
   service: string;
   failed: boolean;
 }

@@ -28,6 +28,8 @@ export interface Span {
   peer: string;
   /** The callee's name when the span states it, or empty. */
   peerService: string;
+  /** The callee's name in the agent's configuration file, or empty. It never names the callee. */
+  configuredName: string;
   /** Hash of what was asked, without the host: method, path and query, or RPC method, or statement. */
   requestHash: number;
   /** The query was redacted or not recorded, so equal hashes do not prove equal requests. */

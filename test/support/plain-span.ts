@@ -3,6 +3,7 @@ export const PLAIN_SPAN = {
   protocol: 'http',
   peer: '',
   peerService: '',
+  configuredName: '',
   queryHidden: false,
   queue: null,
   detailHash: 0,

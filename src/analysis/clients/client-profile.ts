@@ -9,7 +9,11 @@ import { type OutcomeClass, WAIT_CELLS, WaitCounts, waitCell } from './wait-coun
 export interface Pace {
   readonly shortestGapMs: number;
   readonly longestGapMs: number;
+  /** How long a success took, or 0. */
+  readonly answerMs: number;
 }
+
+export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0, answerMs: 0 };
 
 /** What one attempt shows of its client. */
 export type Observation =
@@ -21,8 +25,8 @@ export type Observation =
   | { kind: 'appeared' }
   /** A message was delivered again though it had been handled, or was being handled. */
   | { kind: 'fan-out' }
-  /** Requests that may differ unseen followed each other this soon after a success. */
-  | { kind: 'loop'; gapMs: number }
+  /** Requests that may differ unseen followed each other at this pace. */
+  | { kind: 'loop'; pace: Pace }
   /** The gap before such a request, after `run` failures in a row, or after a success. */
   | { kind: 'wait'; after: OutcomeClass; run: number; gapMs: number }
   /** The gap before a URL was asked for again. */
@@ -34,28 +38,43 @@ export const SINGLE: Observation = { kind: 'single' };
 const RECEIPT = { none: 0, single: 1, series: 2, appeared: 3, 'fan-out': 4, waits: 5 } as const;
 const FIRST_INTERVAL = RECEIPT.waits + WAIT_CELLS;
 
+/** A wait this long was chosen. */
+export const BACKOFF_MS = 100;
 const MIN_SERIES = 5;
 const USUALLY = 0.8;
 const MAX_LOOPS = 64;
 const MAX_WAIT_COUNTS = 16;
 
 export class ClientProfile {
-  readonly pace = { shortestGapMs: Infinity, longestGapMs: 0 };
+  readonly pace = { shortestGapMs: Infinity, longestGapMs: 0, answerMs: 0 };
+  /** Retries of a 5xx. Only the ratio matters, so reading a trace again does no harm. */
+  private readonly serverErrorRetries = { prompt: 0, backedOff: 0 };
   private readonly counts = [0, 0, 0, 0, 0];
   private longestSeries = 0;
-  private loopGapsMs: Map<number, number> | null = null;
+  private loops: Map<number, Pace> | null = null;
   private waits: WaitCounts[] | null = null;
   private intervals: PollIntervals | null = null;
 
   /** A later reading of a trace replaces what the last one showed: pass the receipt that was returned then. */
   learn(observation: Observation | null, requestHash: number, earlierReceipt: number): number {
     if (observation?.kind === 'series') this.noteSeries(observation.length, observation.pace);
-    else if (observation?.kind === 'loop') this.noteLoop(requestHash, observation.gapMs);
+    else if (observation?.kind === 'loop') this.noteLoop(requestHash, observation.pace);
     const receipt = receiptOf(observation);
     if (receipt === earlierReceipt) return receipt;
     this.count(earlierReceipt, requestHash, -1);
     this.count(receipt, requestHash, 1);
     return receipt;
+  }
+
+  noteServerErrorRetry(waitMs: number): void {
+    if (waitMs >= BACKOFF_MS) this.serverErrorRetries.backedOff++;
+    else this.serverErrorRetries.prompt++;
+  }
+
+  /** Whether it is known to retry a 5xx, after a wait of `BACKOFF_MS` or more. */
+  get backsOff(): boolean {
+    const { prompt, backedOff } = this.serverErrorRetries;
+    return backedOff > USUALLY * (backedOff + prompt);
   }
 
   /** Whether sending one URL this many times is nothing unusual. */
@@ -81,9 +100,9 @@ export class ClientProfile {
     return this.seen('fan-out') >= MIN_SERIES && this.seen('fan-out') >= this.seen('single') / 4;
   }
 
-  /** The soonest that this request has been seen to be sent again after a success, as in a loop. Infinity if never. */
-  loopGapMs(requestHash: number): number {
-    return this.loopGapsMs?.get(requestHash) ?? Infinity;
+  /** The quickest pace at which this request has been sent again after a success, as in a loop. */
+  loopPace(requestHash: number): Pace {
+    return this.loops?.get(requestHash) ?? NO_PACE;
   }
 
   /** What the client does with this request after `run` such failures in a row. */
@@ -108,17 +127,19 @@ export class ClientProfile {
     }
   }
 
-  private noteSeries(length: number, { shortestGapMs, longestGapMs }: Pace): void {
+  private noteSeries(length: number, { shortestGapMs, longestGapMs, answerMs }: Pace): void {
+    const { pace } = this;
     this.longestSeries = Math.max(this.longestSeries, length);
-    this.pace.shortestGapMs = Math.min(this.pace.shortestGapMs, shortestGapMs);
-    this.pace.longestGapMs = Math.max(this.pace.longestGapMs, longestGapMs);
+    pace.shortestGapMs = Math.min(pace.shortestGapMs, shortestGapMs);
+    pace.longestGapMs = Math.max(pace.longestGapMs, longestGapMs);
+    pace.answerMs = Math.max(pace.answerMs, answerMs);
   }
 
-  private noteLoop(requestHash: number, gapMs: number): void {
-    if (gapMs >= this.loopGapMs(requestHash)) return;
-    this.loopGapsMs ??= new Map();
-    if (this.loopGapsMs.size < MAX_LOOPS || this.loopGapsMs.has(requestHash))
-      this.loopGapsMs.set(requestHash, gapMs);
+  private noteLoop(requestHash: number, { shortestGapMs, answerMs }: Pace): void {
+    if (!(shortestGapMs < this.loopPace(requestHash).shortestGapMs)) return;
+    this.loops ??= new Map();
+    if (this.loops.size < MAX_LOOPS || this.loops.has(requestHash))
+      this.loops.set(requestHash, { shortestGapMs, longestGapMs: shortestGapMs, answerMs });
   }
 }
 

@@ -3,6 +3,7 @@
  * gap after a failure may be the next item or a short random wait, and only the spread of many gaps tells which.
  */
 import type { Result } from '../../traces/span.js';
+import { sumOf } from '../lists.js';
 
 /** Clients often retry some failures and not others, so each kind is counted apart. */
 const OUTCOMES = [
@@ -50,13 +51,24 @@ export class WaitCounts {
   /** `retries`: the shortest gaps are the low end of a random wait. `moves-on`: the few longer ones are noise. */
   after(outcome: OutcomeClass, run: number): 'retries' | 'moves-on' | 'unclear' {
     const [failure, success] = [this.bandsOf(outcome, run), this.bandsOf('ok', 1)];
-    if (failure.all < MIN_GAPS || success.all < MIN_GAPS || success.none < success.all / 2) return 'unclear';
+    if (success.all < MIN_GAPS || success.none < success.all / 2) return 'unclear';
+    if (failure.all < MIN_GAPS) return this.retriesLater(outcome, run) ? 'retries' : 'unclear';
     const waited = 1 - failure.none / failure.all;
     const noise = 1 - success.none / success.all;
     if (failure.short >= Math.max(2, failure.none / 3) && waited > 0.25 + 2 * noise) return 'retries';
-    // A random wait widens with each attempt, so that fewer of its gaps are short.
-    if (run > 1 && waited >= 2 / 3 && this.after(outcome, run - 1) === 'retries') return 'retries';
+    if (this.retriesLater(outcome, run)) return 'retries';
     return failure.all >= MIN_GAPS_TO_DISMISS && waited <= 0.1 + noise ? 'moves-on' : 'unclear';
+  }
+
+  /**
+   * A client that retries a first failure goes on until its attempts run out, which they do at the same point whatever
+   * the failure. So all kinds are pooled. A random wait widens with each attempt, and fewer of its gaps are short.
+   */
+  private retriesLater(outcome: OutcomeClass, run: number): boolean {
+    if (run === 1 || this.after(outcome, run - 1) !== 'retries') return false;
+    const pooled = OUTCOMES.map((other) => this.bandsOf(other, run));
+    const all = sumOf(pooled, (bands) => bands.all);
+    return all >= MIN_GAPS && sumOf(pooled, (bands) => bands.none) <= all / 2;
   }
 
   private bandsOf(outcome: OutcomeClass, run: number): { none: number; short: number; all: number } {

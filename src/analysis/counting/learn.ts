@@ -1,6 +1,7 @@
 /** Adds what a reading shows to what is known of each client, for the readings that follow. */
 import type { DeliveryLog } from '../clients/delivery-log.js';
 import { OTHER } from '../names/service.js';
+import { estimateGap } from '../reading/gaps.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import { receipt } from './ledger.js';
 
@@ -8,7 +9,8 @@ import { receipt } from './ledger.js';
 export function learnFrom({ attempts, deliveries }: Reading, log: DeliveryLog, nowMs: number): boolean {
   let hasNewAnswer = false;
   for (const attempt of attempts) {
-    const { span } = attempt;
+    const { span, previous } = attempt;
+    if (previous && previous.status >= 500) attempt.site.profile.noteServerErrorRetry(estimateGap(previous, attempt, 0) ?? 0);
     receipt.set(span, attempt.site.profile.learn(attempt.observed, span.requestHash, receipt.of(span)));
     if (attempt.kind === 'call' && noteAnswer(attempt, nowMs)) hasNewAnswer = true;
   }

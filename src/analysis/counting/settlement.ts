@@ -135,17 +135,15 @@ function settledTry(attempt: Attempt, { edge }: GraphFlow): SettledTry {
     caller: edge.caller,
     callee: edge.callee,
     peer: site.peer.address,
-    peerService: site.peerService,
+    configuredName: site.configuredName,
     mode: marks.mode,
     startMs: span.startMs,
-    endMs: span.endMs,
     weight: span.weight,
     attempt: attempt.denied ? Math.max(1, marks.markedAttempt) : attempt.number,
     failed: attempt.failed,
     intervention: marks.intervention,
     reason: marks.reason,
     heldMs: marks.heldMs,
-    callSucceeded: !attempt.denied && !attempt.last.failed,
     afterWouldDeny,
   };
 }
@@ -155,11 +153,10 @@ function hasAgentMarks({ span }: SpanNode): boolean {
 }
 
 function settledRequest({ site, span }: SpanNode): SettledRequest {
-  const { mode, startMs, weight, intervention, reason } = span;
+  const { mode, weight, intervention, reason } = span;
   return {
     service: site.service.name,
     mode,
-    startMs,
     weight,
     failed: isFailure(span.result),
     intervention,

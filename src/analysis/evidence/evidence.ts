@@ -13,6 +13,8 @@ export interface SeenRetry {
   byRedelivery: boolean;
   /** The wait that the client chose. NaN where the spans do not show it. */
   waitMs: number;
+  /** The wait was measured between the callee's spans, so it includes the network. */
+  atCallee: boolean;
   /** How much longer an agent made it wait. */
   heldMs: number;
   /** The wait that the answer before it asked for, or 0. */
@@ -84,6 +86,7 @@ function seenRetry(attempt: Attempt, retry: RetryEvidence): SeenRetry {
     attempt: byRedelivery ? (attempt.above?.number ?? 2) : attempt.number,
     byRedelivery,
     waitMs: retry.waitMs,
+    atCallee: attempt.seenAtCallee,
     heldMs: marks.heldMs,
     askedWaitMs: previous?.marks.retryAfterMs || (previous?.node.answer?.span.retryAfterMs ?? 0),
     afterResult: retry.afterResult,

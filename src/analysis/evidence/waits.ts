@@ -43,18 +43,20 @@ export function waitsByAttempt(retries: SeenRetry[]): number[][] {
  * Whether the waits are randomised, or null with too little to go on. A busy process only ever lengthens
  * a wait, so the shorter half shows the policy: without jitter it piles up just above the timer's setting.
  */
-export function hasJitter(levels: number[][]): boolean | null {
-  const telling = levels.filter((waitsMs) => waitsMs.length >= MIN_WAITS && median(waitsMs) >= NO_WAIT_MS);
+export function hasJitter(retries: SeenRetry[]): boolean | null {
+  const telling = waitsByAttempt(retries).filter((waitsMs) => waitsMs.length >= MIN_WAITS && median(waitsMs) >= NO_WAIT_MS);
   if (telling.length === 0) return null;
-  if (!telling.every(isSteady)) return true;
+  const noise = retries.some((retry) => retry.atCallee) ? 2 : 1;
+  if (!telling.every((waitsMs) => isSteady(waitsMs, noise))) return true;
   return telling.flat().length >= MIN_STEADY_WAITS ? false : null;
 }
 
-export function isSteady(waitsMs: number[]): boolean {
+/** `noise` scales what is allowed for timers and scheduling. */
+export function isSteady(waitsMs: number[], noise = 1): boolean {
   const middleMs = median(waitsMs);
   const belowMs = middleMs - quantile(waitsMs, 0.1);
   const noiseMs = Math.max(Math.min(3, middleMs * 0.06), Math.min(10, middleMs * 0.03));
   // Jitter spreads evenly and noise has a long tail, so a lopsided spread may be wider.
   const lopsided = waitsMs.length >= MIN_STEADY_WAITS && quantile(waitsMs, 0.9) - middleMs >= 2 * belowMs;
-  return belowMs <= noiseMs * (lopsided ? 1.75 : 1);
+  return belowMs <= noiseMs * Math.max(noise, lopsided ? 1.75 : 1);
 }

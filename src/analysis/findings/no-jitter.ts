@@ -10,7 +10,7 @@ export const noJitter: EdgeRule = {
   judge(evidence, { caller, callee }) {
     const retries = timedRetries(evidence);
     const levels = waitsByAttempt(retries);
-    if (hasJitter(levels) !== false) return null;
+    if (hasJitter(retries) !== false) return null;
     const index = Math.max(
       0,
       levels.findIndex((waitsMs) => median(waitsMs) >= NO_WAIT_MS),

@@ -17,7 +17,7 @@ export function profileOf({ caller, callee, evidence, maxAttempts }: GraphEdge):
     maxAttempts: maxAttempts.value,
     timeoutMs: abandonment.timeoutsMs.seen > 0 ? median(abandonment.timeoutsMs.items()) : null,
     backoffMs: waits.map(median),
-    jitter: hasJitter(waits),
+    jitter: hasJitter(timedRetries(evidence)),
   };
 }
 

@@ -117,11 +117,10 @@ export class Names {
     );
     if (fullness < 1) return this.addSite(service, index, peer, shape);
     this.limitHits.operations++;
-    const { kind, protocol, method, queryHidden, peerService, queue } = shape;
-    const unnamed = { operation: OTHER, kind, protocol, method, queryHidden, peerService, queue };
+    const unnamed = { ...shape, operation: OTHER };
     const site = findSite(index, peer, unnamed);
     if (site || fullness < 2) return site ?? this.addSite(service, index, peer, unnamed);
-    const bare = { ...unnamed, method: method === 'GET' ? 'GET' : '', peerService: '', queue: null };
+    const bare = { ...unnamed, method: shape.method === 'GET' ? 'GET' : '', peerService: '', configuredName: '', queue: null };
     const anyPeer = peer && OTHER;
     return findSite(index, anyPeer, bare) ?? this.addSite(service, index, anyPeer, bare);
   }

@@ -9,7 +9,7 @@ const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
 /** What tells two sites of one service and peer apart. */
 export type Shape = Pick<
   Span,
-  'operation' | 'kind' | 'protocol' | 'method' | 'queryHidden' | 'peerService' | 'queue'
+  'operation' | 'kind' | 'protocol' | 'method' | 'queryHidden' | 'peerService' | 'configuredName' | 'queue'
 >;
 
 /** A call site: all the text that the spans from one place in the code share. A held span stores only its id. */
@@ -20,6 +20,7 @@ export class Site {
   readonly method: string;
   readonly queryHidden: boolean;
   readonly peerService: string;
+  readonly configuredName: string;
   /** Two different requests can look the same, because they differ in a body or in parameters that no span records. */
   readonly opaque: boolean;
   /** Ignores digits, so that `attempt 1` and `attempt 2` agree. */
@@ -44,6 +45,7 @@ export class Site {
     this.method = shape.method;
     this.queryHidden = shape.queryHidden;
     this.peerService = shape.peerService;
+    this.configuredName = shape.configuredName;
     this.queueName = shape.queue?.name;
     this.opaque = shape.protocol !== 'http' || shape.queryHidden || BODY_MATTERS.has(shape.method);
     this.nameHash = hashText(shape.operation.replace(/\d+/g, ''));
@@ -62,6 +64,7 @@ export class Site {
       this.method === shape.method &&
       this.queryHidden === shape.queryHidden &&
       this.peerService === shape.peerService &&
+      this.configuredName === shape.configuredName &&
       this.queueName === shape.queue?.name
     );
   }

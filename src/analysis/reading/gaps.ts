@@ -8,11 +8,9 @@ import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
 /** Below this a gap is scheduling noise, and not a wait that someone chose. */
 export const NOISE_MS = 15;
 
-export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0 };
-
 /** `alike` are requests that look the same, by start. `parallel` if some were in flight together. */
 export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } {
-  const pace = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
+  const pace = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0, answerMs: 0 };
   for (let i = 1; i < alike.length; i++) {
     const before = alike[i - 1] as Attempt;
     const attempt = alike[i] as Attempt;
@@ -21,6 +19,7 @@ export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } 
     else if (before.result === 'ok' && attempt.marks.markedAttempt < 2) {
       pace.shortestGapMs = Math.min(pace.shortestGapMs, gapMs);
       pace.longestGapMs = Math.max(pace.longestGapMs, gapMs);
+      pace.answerMs = Math.max(pace.answerMs, before.span.durationMs);
     }
   }
   return pace;
@@ -61,6 +60,16 @@ export function gapBetween(before: Attempt, attempt: Attempt): number | null {
   if (before.span.startMs === 0) return null;
   const gapMs = attempt.span.startMs - before.span.endMs;
   return gapMs >= 0 ? gapMs : gapDespiteOverlap(before, attempt, -gapMs);
+}
+
+/**
+ * The gap, or an estimate where the failed span was left open and does not show when its answer came. That is taken
+ * to be no later than twice `answerMs`, the time of a success.
+ */
+export function estimateGap(before: Attempt, attempt: Attempt, answerMs: number): number | null {
+  const gapMs = gapBetween(before, attempt);
+  if (!Number.isNaN(gapMs)) return gapMs;
+  return Math.max(0, attempt.span.startMs - before.span.sentAtMs - 2 * answerMs - NOISE_MS);
 }
 
 function gapDespiteOverlap(before: Attempt, attempt: Attempt, overlapMs: number): number | null {

@@ -1,7 +1,7 @@
 /** Infers retries that carry no marker: the same request to the same callee, after a failure. */
-import type { Pace } from '../clients/client-profile.js';
+import { BACKOFF_MS, NO_PACE, type Pace } from '../clients/client-profile.js';
 import { MAX_RUN, outcomeClassOf } from '../clients/wait-counts.js';
-import { gapBetween, isPool, keepsPace, NO_PACE, NOISE_MS, paceOf } from './gaps.js';
+import { estimateGap, gapBetween, isPool, keepsPace, NOISE_MS, paceOf } from './gaps.js';
 import type { Attempt } from './reading.js';
 
 /** A longer silence is a schedule, and not a backoff. */
@@ -9,10 +9,9 @@ const MAX_WAIT_MS = 65_000;
 /** More requests than this under one missing parent come from a tool that sends a fixed trace context. */
 const MAX_UNTRACED_ATTEMPTS = 100;
 const MAX_LOOP_BODY_MS = 1000;
-/** Beyond this a gap is a wait, whatever the client usually does. */
-const LONGEST_NOISE_MS = 100;
 /** Failures that are compared with each request, which keeps the cost per span constant. */
 const MAX_CANDIDATES = 32;
+const MAX_SIBLINGS = 128;
 /** A repeat after these has new credentials or is waiting for something to appear, unless it fares no better. */
 const EXPECTED_REJECTIONS = { http: [401, 403, 404, 407], rpc: [5, 7, 16] };
 /** A repeat after these lost a race: it has read the new state, or waits for a lock. */
@@ -38,7 +37,7 @@ export function matchRepeats(alike: readonly Attempt[]): void {
   if (parallel && opaque && isPool(alike)) return;
   const allOk = alike.every((attempt) => attempt.result === 'ok');
   if (!parallel) {
-    if (opaque) first.observed = { kind: 'loop', gapMs: ownPace.shortestGapMs };
+    if (opaque) first.observed = { kind: 'loop', pace: ownPace };
     else if (allOk) first.observed = { kind: 'series', length: alike.length, pace: ownPace };
     if (!isOrphan && !(opaque && allOk)) observeGaps(alike);
   }
@@ -49,9 +48,8 @@ export function matchRepeats(alike: readonly Attempt[]): void {
 
 /** A loop in which everything fails shows its pace only in other traces. */
 function usualPace({ site: { opaque, profile }, span }: Attempt, length: number): Pace {
-  if (!opaque) return profile.oftenRepeats(length) ? profile.pace : NO_PACE;
-  const gapMs = profile.loopGapMs(span.requestHash);
-  return gapMs === Infinity ? NO_PACE : { shortestGapMs: gapMs, longestGapMs: gapMs };
+  if (opaque) return profile.loopPace(span.requestHash);
+  return profile.oftenRepeats(length) ? profile.pace : NO_PACE;
 }
 
 function observeGaps(series: readonly Attempt[]): void {
@@ -92,7 +90,7 @@ function isAnswered({ result }: Attempt): boolean {
 
 /** What a gap this short has meant in the client's other traces. */
 function usualReaction({ observed, site, span }: Attempt): 'retries' | 'moves-on' | 'unclear' {
-  if (observed?.kind !== 'wait' || observed.after === 'ok' || observed.gapMs > LONGEST_NOISE_MS)
+  if (observed?.kind !== 'wait' || observed.after === 'ok' || observed.gapMs > BACKOFF_MS)
     return 'unclear';
   return site.profile.after(span.requestHash, observed.after, observed.run);
 }
@@ -133,10 +131,11 @@ function dropReplaced(failures: Attempt[], attempt: Attempt): void {
 
 function couldRetry(failure: Attempt, attempt: Attempt, context: Context): boolean {
   const { parallel, pace } = context;
-  const gapMs = gapBetween(failure, attempt);
+  const gapMs = estimateGap(failure, attempt, pace.answerMs);
   if (gapMs === null || gapMs > MAX_WAIT_MS + failure.span.retryAfterMs || !sameCallee(failure, attempt))
     return false;
   const isRejected = failure.result === 'rejected';
+  if (isRejected && hasStatus(failure, CONFLICTS) && !retriesConflict(failure, attempt, gapMs)) return false;
   if (isRejected && !repeatsRejection(failure, attempt, context === KNOWN_TO_RETRY ? Infinity : gapMs))
     return false;
   if (attempt.site.opaque) {
@@ -159,9 +158,19 @@ export function sameCallee(a: Attempt, b: Attempt): boolean {
   return a.site.peer !== b.site.peer && a.site.peer.family === b.site.peer.family;
 }
 
+/** Some SDKs retry a conflict as they do a 5xx: the very same request, after a backoff, with nothing between. */
+function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): boolean {
+  if (attempt.marks.idempotencyKey === 'present') return true;
+  if (gapMs < BACKOFF_MS || !attempt.site.profile.backsOff) return false;
+  let siblings = 0;
+  for (let node = attempt.node.parent?.firstChild; node && siblings++ < MAX_SIBLINGS; node = node.nextSibling) {
+    const isBetween = node.span.startMs > conflict.span.startMs && node.span.startMs < attempt.span.startMs;
+    if (isBetween && node.role === 'client') return false;
+  }
+  return siblings <= MAX_SIBLINGS;
+}
+
 function repeatsRejection(rejected: Attempt, attempt: Attempt, gapMs: number): boolean {
-  // With one idempotency key it is the very same request, and the conflict was with its own earlier attempt.
-  if (hasStatus(rejected, CONFLICTS)) return attempt.marks.idempotencyKey === 'present';
   if (hasStatus(rejected, EXPECTED_REJECTIONS) && attempt.status !== rejected.status) return false;
   if (isMissing(rejected) && attempt.site.profile.awaitsMissing) return false;
   return !attempt.site.opaque || gapMs > NOISE_MS || attempt.status === rejected.status;

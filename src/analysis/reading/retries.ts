@@ -99,7 +99,7 @@ function pathHash(node: SpanNode): number {
 /** Requests that all succeeded hold no retry, but may show that their site is a loop. */
 function isWorthMatching(alike: readonly Attempt[]): boolean {
   const { site, span } = alike[0] as Attempt;
-  if (!site.opaque || site.profile.loopGapMs(span.requestHash) >= NOISE_MS) return true;
+  if (!site.opaque || site.profile.loopPace(span.requestHash).shortestGapMs >= NOISE_MS) return true;
   return alike.some((attempt) => attempt.result !== 'ok');
 }
 

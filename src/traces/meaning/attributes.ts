@@ -111,6 +111,7 @@ const SPELLINGS = {
   deliveriesAtLeast: ['messaging.bullmq.job.attempts'],
   celeryAction: ['celery.action'],
   celeryState: ['celery.state'],
+  configuredName: [ATTRIBUTE.dependency],
   agentMode: [ATTRIBUTE.mode],
   agentAttempt: [ATTRIBUTE.attempt],
   agentIdempotencyKey: [ATTRIBUTE.idempotencyKey],

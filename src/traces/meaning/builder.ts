@@ -66,6 +66,7 @@ function blankSpan(draft: Draft, resource: Resource): Span {
     method: '',
     peer: '',
     peerService: '',
+    configuredName: '',
     requestHash: 0,
     queryHidden: false,
     queue: null,

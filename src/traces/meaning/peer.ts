@@ -3,7 +3,7 @@ import { memo } from '../memo.js';
 import type { Span } from '../span.js';
 import { SLOT } from './attributes.js';
 import type { Draft } from './draft.js';
-import { labelOf } from './names.js';
+import { labelOf, printable } from './names.js';
 
 const DEFAULT_PORTS: Record<string, string> = { http: ':80', https: ':443', ws: ':80', wss: ':443' };
 
@@ -79,6 +79,7 @@ export function describePeer(draft: Draft, span: Span): void {
     const caller = draft.text(SLOT.client) || draft.text(SLOT.socketHost);
     if (caller) span.peer = hostOf(caller).name;
   } else span.peer = calleeAddress(draft);
+  if (draft.has(SLOT.configuredName)) span.configuredName = printable(draft.text(SLOT.configuredName));
   if (draft.has(SLOT.peerService)) span.peerService = labelOf(draft.text(SLOT.peerService));
   else if (span.kind === 'client' && draft.has(SLOT.envoyCluster))
     span.peerService = serviceOfCluster(draft.text(SLOT.envoyCluster));
