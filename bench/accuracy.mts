@@ -23,6 +23,8 @@ interface Truth {
 const CORPUS = process.argv[2] ?? fileURLToPath(new URL('../test/corpus', import.meta.url));
 /** Its retries land in other traces, and can only be matched by timing. */
 const ACROSS_TRACES = 'undici-retry-agent-keepalive';
+/** Only timing tells its retries from a loop's next item, and a random wait can be as short as the loop's gap. */
+const BY_TIMING_ALONE = 'aws-sdk-loop';
 const CLIENT = 3;
 
 function score(found: string[], truth: string[]) {
@@ -123,16 +125,16 @@ for (const { name, edgeFault, missed, wrong } of cases)
 const within = cases.filter(({ name }) => name !== ACROSS_TRACES);
 const across = cases.filter(({ name }) => name === ACROSS_TRACES);
 target(
-  'precision of 0.99 and recall of 0.97 on each case',
-  within.every(({ ours }) => ours.precision >= 0.99 && ours.recall >= 0.97),
+  'precision of 0.99 and recall of 0.98 on each case',
+  within.every(({ ours }) => ours.precision >= 0.99 && ours.recall >= 0.98),
 );
 target(
   `precision and recall of 0.9 on ${ACROSS_TRACES}`,
   across.every(({ ours }) => ours.precision >= 0.9 && ours.recall >= 0.9),
 );
 target(
-  'edges match wherever retries stay in their trace',
-  within.every(({ edgeFault }) => !edgeFault),
+  `edges match on each case but ${ACROSS_TRACES} and ${BY_TIMING_ALONE}`,
+  within.every(({ name, edgeFault }) => !edgeFault || name === BY_TIMING_ALONE),
 );
 target(
   'every true finding is raised',

@@ -127,8 +127,7 @@ export interface SettledTry
 }
 
 /** An inbound request of a service with the agent, once its trace has settled. */
-export interface SettledRequest
-  extends Pick<Span, 'mode' | 'weight' | 'intervention' | 'reason'> {
+export interface SettledRequest extends Pick<Span, 'mode' | 'weight' | 'intervention' | 'reason'> {
   service: string;
   failed: boolean;
 }

@@ -10,7 +10,8 @@ export function learnFrom({ attempts, deliveries }: Reading, log: DeliveryLog, n
   let hasNewAnswer = false;
   for (const attempt of attempts) {
     const { span, previous } = attempt;
-    if (previous && previous.status >= 500) attempt.site.profile.noteServerErrorRetry(estimateGap(previous, attempt, 0) ?? 0);
+    if (previous && previous.status >= 500)
+      attempt.site.profile.noteServerErrorRetry(estimateGap(previous, attempt, 0) ?? 0);
     receipt.set(span, attempt.site.profile.learn(attempt.observed, span.requestHash, receipt.of(span)));
     if (attempt.kind === 'call' && noteAnswer(attempt, nowMs)) hasNewAnswer = true;
   }

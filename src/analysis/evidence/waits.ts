@@ -44,7 +44,9 @@ export function waitsByAttempt(retries: SeenRetry[]): number[][] {
  * a wait, so the shorter half shows the policy: without jitter it piles up just above the timer's setting.
  */
 export function hasJitter(retries: SeenRetry[]): boolean | null {
-  const telling = waitsByAttempt(retries).filter((waitsMs) => waitsMs.length >= MIN_WAITS && median(waitsMs) >= NO_WAIT_MS);
+  const telling = waitsByAttempt(retries).filter(
+    (waitsMs) => waitsMs.length >= MIN_WAITS && median(waitsMs) >= NO_WAIT_MS,
+  );
   if (telling.length === 0) return null;
   const noise = retries.some((retry) => retry.atCallee) ? 2 : 1;
   if (!telling.every((waitsMs) => isSteady(waitsMs, noise))) return true;

@@ -120,7 +120,13 @@ export class Names {
     const unnamed = { ...shape, operation: OTHER };
     const site = findSite(index, peer, unnamed);
     if (site || fullness < 2) return site ?? this.addSite(service, index, peer, unnamed);
-    const bare = { ...unnamed, method: shape.method === 'GET' ? 'GET' : '', peerService: '', configuredName: '', queue: null };
+    const bare = {
+      ...unnamed,
+      method: shape.method === 'GET' ? 'GET' : '',
+      peerService: '',
+      configuredName: '',
+      queue: null,
+    };
     const anyPeer = peer && OTHER;
     return findSite(index, anyPeer, bare) ?? this.addSite(service, index, anyPeer, bare);
   }

@@ -90,8 +90,7 @@ function isAnswered({ result }: Attempt): boolean {
 
 /** What a gap this short has meant in the client's other traces. */
 function usualReaction({ observed, site, span }: Attempt): 'retries' | 'moves-on' | 'unclear' {
-  if (observed?.kind !== 'wait' || observed.after === 'ok' || observed.gapMs > BACKOFF_MS)
-    return 'unclear';
+  if (observed?.kind !== 'wait' || observed.after === 'ok' || observed.gapMs > BACKOFF_MS) return 'unclear';
   return site.profile.after(span.requestHash, observed.after, observed.run);
 }
 
@@ -163,7 +162,11 @@ function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): bo
   if (attempt.marks.idempotencyKey === 'present') return true;
   if (gapMs < BACKOFF_MS || !attempt.site.profile.backsOff) return false;
   let siblings = 0;
-  for (let node = attempt.node.parent?.firstChild; node && siblings++ < MAX_SIBLINGS; node = node.nextSibling) {
+  for (
+    let node = attempt.node.parent?.firstChild;
+    node && siblings++ < MAX_SIBLINGS;
+    node = node.nextSibling
+  ) {
     const isBetween = node.span.startMs > conflict.span.startMs && node.span.startMs < attempt.span.startMs;
     if (isBetween && node.role === 'client') return false;
   }

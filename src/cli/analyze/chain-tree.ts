@@ -1,5 +1,6 @@
 /** Chains as trees. Those with one entry, one worst case and one remedy share a tree, so that no hop is read twice. */
-import type { Chain, Edge, Hop } from '../../analysis/results.js';
+import { groupBy } from '../../analysis/lists.js';
+import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
 import { formatTimes } from '../../conventions/format.js';
 import type { Screen } from '../screen.js';
 import * as say from './phrases.js';
@@ -7,7 +8,7 @@ import * as say from './phrases.js';
 const MAX_INDENTS = 8;
 
 interface Row {
-  hop: Hop;
+  hop: ChainHop;
   /** The lines drawn before its name. */
   stem: string;
   /** Those drawn before any further text of its own. */
@@ -19,12 +20,12 @@ export function printChains(screen: Screen, chains: Chain[], edges: Edge[]): voi
   const trees = groupBy(chains, ({ path, worstCase, bestCut }) =>
     JSON.stringify([path[0], worstCase, bestCut]),
   );
-  for (const tree of trees) printTree(screen, tree, edgeOf);
+  for (const tree of trees.values()) printTree(screen, tree, edgeOf);
 }
 
-function printTree(screen: Screen, chains: Group<Chain>, edgeOf: (hop: Hop) => Edge | undefined): void {
+function printTree(screen: Screen, chains: Chain[], edgeOf: (hop: Hop) => Edge | undefined): void {
   const { bold, dim } = screen.colors;
-  const [first] = chains;
+  const first = chains[0] as Chain;
   const rows = rowsOf(chains).map(({ hop, stem, under }) => ({
     name: `  ${stem}${hop.callee}`,
     under: `  ${under}`,
@@ -49,25 +50,12 @@ function rowsOf(chains: Chain[], depth = 0, indent = ''): Row[] {
     chains.filter(({ hops }) => hops.length > depth),
     ({ hops }) => hops[depth]?.callee,
   );
-  return branches.flatMap((branch, index) => {
-    const isLast = index === branches.length - 1;
+  return [...branches.values()].flatMap((branch, index) => {
+    const isLast = index === branches.size - 1;
     const under = indent + (isLast ? '   ' : '│  ');
-    const row = { hop: branch[0].hops[depth] as Hop, stem: indent + (isLast ? '└─ ' : '├─ '), under };
+    const row = { hop: branch[0]?.hops[depth] as ChainHop, stem: indent + (isLast ? '└─ ' : '├─ '), under };
     // A very deep chain stops stepping to the right, where that cannot be taken for a fork.
     const staysLevel = depth >= MAX_INDENTS && isLast && branch.length === 1;
     return [row, ...rowsOf(branch, depth + 1, staysLevel ? indent : under)];
   });
-}
-
-type Group<Item> = [Item, ...Item[]];
-
-/** `Map.groupBy`, which Node 20 lacks. */
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => unknown): Group<Item>[] {
-  const groups = new Map<unknown, Group<Item>>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return [...groups.values()];
 }

@@ -1,13 +1,13 @@
 /** The report for a pull request. */
 
-import type { Finding } from '../../analysis/results.js';
+import type { Finding, Retry } from '../../analysis/results.js';
 import { formatTimes } from '../../conventions/format.js';
 import { inert } from '../messages.js';
 import * as say from './phrases.js';
 import type { Report } from './report.js';
 
 export function markdownReport(report: Report, maxChains: number): string {
-  const { findings, accepted, chains, retries = [] } = report;
+  const { findings, accepted, chains, retries = [], redeliveries = [] } = report;
   const blocks = [
     `## stormgauge: ${say.verdict(report)}`,
     say.overview(report),
@@ -34,11 +34,8 @@ export function markdownReport(report: Report, maxChains: number): string {
     ),
     ...list('Work done for callers who had left', report.wastedWork.map(say.wastedWork)),
     ...list('Limits of this answer', [...report.caveats, ...report.warnings]),
-    ...table(
-      'Retries',
-      ['Trace', 'Span', 'Attempt', 'Evidence'],
-      retries.map(({ traceId, spanId, attempt, evidence }) => [traceId, spanId, `${attempt}`, evidence]),
-    ),
+    ...table('Retries', ['Trace', 'Span', 'Attempt', 'Evidence'], retries.map(retryRow)),
+    ...table('Redeliveries', ['Trace', 'Span', 'Delivery', 'Evidence'], redeliveries.map(retryRow)),
   ];
   return `${blocks.join('\n\n')}\n`;
 }
@@ -60,6 +57,10 @@ function finding({
     `- **Fix:** ${plain(fix)}`,
     `- **Example trace:** \`${exampleTraceId}\``,
   ].join('\n');
+}
+
+function retryRow({ traceId, spanId, attempt, evidence }: Retry): string[] {
+  return [traceId, spanId, `${attempt}`, evidence];
 }
 
 function table(title: string, header: string[], rows: string[][]): string[] {

@@ -1,5 +1,6 @@
 /** The sentences that the terminal report and the Markdown report share. */
-import type { Chain, Edge, Hop } from '../../analysis/results.js';
+import { sumOf } from '../../analysis/lists.js';
+import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
 import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { RULES, SEVERITIES } from '../../conventions/rules.js';
 import type { Report } from './report.js';
@@ -7,11 +8,21 @@ import type { Report } from './report.js';
 export const LEGEND =
   "Each hop's amplification (×) is its load over the load with no retries. A chain's worst case is the amplification that an outage of its last service would bring.";
 
+const HOP_WORDS = {
+  call: { call: 'call', attempt: 'attempt', attempts: 'attempts', retries: 'retries' },
+  publish: { call: 'message', attempt: 'message', attempts: 'messages', retries: 'retries' },
+  delivery: { call: 'message', attempt: 'delivery', attempts: 'deliveries', retries: 'redeliveries' },
+};
+
 export function overview({ traces, spans, services, files, edges }: Report): string {
-  const calls = edges.reduce((sum, edge) => sum + edge.calls, 0);
-  const retries = edges.reduce((sum, edge) => sum + edge.attempts - edge.calls, 0);
+  const sent = edges.filter(({ kind }) => kind !== 'delivery');
+  const delivered = edges.filter(({ kind }) => kind === 'delivery');
+  const calls = sumOf(sent, (edge) => edge.calls);
+  const retries = sumOf(sent, (edge) => edge.attempts - edge.calls);
+  const redeliveries = sumOf(delivered, (edge) => edge.attempts - edge.calls);
+  const fromQueues = redeliveries > 0 ? ` and ${counted(redeliveries, 'redelivery', 'redeliveries')}` : '';
   const data = `${counted(traces, 'trace')} (${counted(spans, 'span')}, ${counted(services, 'service')})`;
-  return `Read ${data} from ${counted(files, 'file')}: ${counted(calls, 'call')} on ${counted(edges.length, 'edge')}, with ${counted(retries, 'retry', 'retries')}.`;
+  return `Read ${data} from ${counted(files, 'file')}: ${counted(calls, 'call')} on ${counted(edges.length, 'edge')}, with ${counted(retries, 'retry', 'retries')}${fromQueues}.`;
 }
 
 export function verdict({ findings, accepted }: Report): string {
@@ -42,11 +53,14 @@ export function edgeFinder(edges: Edge[]): (hop: Hop) => Edge | undefined {
   return (hop) => byEnds.get(`${hop.caller}\n${hop.callee}`);
 }
 
-export function hopFacts(hop: Hop, edge: Edge | undefined): string {
-  const most = hop.maxAttempts > 1 ? `up to ${hop.maxAttempts} a call` : 'no retries';
-  const facts = [counted(edge?.attempts ?? 0, 'attempt'), most];
+export function hopFacts(hop: ChainHop, edge: Edge | undefined): string {
+  const words = HOP_WORDS[hop.kind];
+  const most = hop.maxAttempts > 1 ? `up to ${hop.maxAttempts} a ${words.call}` : `no ${words.retries}`;
+  const facts = [counted(edge?.attempts ?? 0, words.attempt, words.attempts), most];
   if (edge?.failures) facts.push(`${formatShare(edge.failures / edge.attempts)} failed`);
   if (edge?.denied) facts.push(`${formatCount(edge.denied)} denied`);
+  if (edge?.held) facts.push(`${formatCount(edge.held)} held`);
+  if (hop.protected) facts.push('protected');
   return facts.join(', ');
 }
 

@@ -21,6 +21,7 @@ export interface Report {
   /** About the input. */
   warnings: string[];
   retries?: Retry[];
+  redeliveries?: Retry[];
 }
 
 export function reportOf(read: AnalyzedPaths, acceptances: Acceptance[], explain: boolean): Report {
@@ -51,6 +52,6 @@ export function reportOf(read: AnalyzedPaths, acceptances: Acceptance[], explain
     wastedWork,
     caveats,
     warnings: [...read.warnings, ...unused],
-    ...(explain && { retries: analysis.retries() }),
+    ...(explain && { retries: analysis.retries(), redeliveries: analysis.redeliveries() }),
   };
 }

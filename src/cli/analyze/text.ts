@@ -1,6 +1,6 @@
 /** The report for a terminal or a pipe. */
 
-import type { Finding } from '../../analysis/results.js';
+import type { Finding, Retry } from '../../analysis/results.js';
 import { counted } from '../../conventions/format.js';
 import type { Screen } from '../screen.js';
 import { printChains } from './chain-tree.js';
@@ -10,7 +10,7 @@ import type { Report } from './report.js';
 const SEVERITY_COLORS = { critical: 'red', warning: 'yellow', info: 'cyan' } as const;
 
 export function printReport(screen: Screen, report: Report, maxChains: number): void {
-  const { chains, findings, accepted, retries } = report;
+  const { chains, findings, accepted, retries = [], redeliveries = [] } = report;
   const { dim } = screen.colors;
   const list = (title: string, items: string[]) => {
     if (items.length === 0) return;
@@ -39,10 +39,15 @@ export function printReport(screen: Screen, report: Report, maxChains: number): 
   list('Work done for callers who had left', report.wastedWork.map(say.wastedWork));
   list('Limits of this answer', report.caveats);
 
-  if (retries?.length) screen.heading(counted(retries.length, 'retry', 'retries'));
+  printRetries(screen, counted(retries.length, 'retry', 'retries'), 'attempt', retries);
+  printRetries(screen, counted(redeliveries.length, 'redelivery', 'redeliveries'), 'delivery', redeliveries);
+}
+
+function printRetries(screen: Screen, heading: string, unit: string, retries: Retry[]): void {
+  if (retries.length > 0) screen.heading(heading);
   // Never wrapped, so that they can be searched line by line.
-  for (const { traceId, spanId, attempt, evidence } of retries ?? [])
-    screen.line(`  trace ${traceId} span ${spanId} attempt ${attempt}: ${evidence}`);
+  for (const { traceId, spanId, attempt, evidence } of retries)
+    screen.line(`  trace ${traceId} span ${spanId} ${unit} ${attempt}: ${evidence}`);
 }
 
 function printFinding(screen: Screen, finding: Finding): void {
