@@ -1,13 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { DemoFlags } from './demo/run.js';
 import { parsePort } from './flags.js';
 import { examples } from './help.js';
-
-export interface DemoFlags {
-  keep?: true;
-  port: number;
-  /** In milliseconds. */
-  wait: number;
-}
 
 export function addDemo(program: Command): void {
   program

@@ -1,14 +1,7 @@
 import type { Command } from 'commander';
+import type { DrillFlags } from './drill/run.js';
 import { parseSeed } from './flags.js';
 import { examples } from './help.js';
-
-export interface DrillFlags {
-  json?: true;
-  html?: string;
-  seed: number;
-  allowRemote?: true;
-  keep?: true;
-}
 
 export function addDrill(program: Command): void {
   program

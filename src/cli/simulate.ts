@@ -1,14 +1,7 @@
 import type { Command } from 'commander';
 import { parseSeed } from './flags.js';
 import { examples } from './help.js';
-
-export interface SimulateFlags {
-  config?: string;
-  from?: string[];
-  json?: true;
-  html?: string;
-  seed: number;
-}
+import type { SimulateFlags } from './simulate/run.js';
 
 export function addSimulate(program: Command): void {
   program

@@ -4,13 +4,19 @@ import { once } from 'node:events';
 import { SetupError } from '../../collector/setup-error.js';
 import { Orders } from '../../drill/demo/orders.js';
 import { startWatch } from '../../drill/demo/watch.js';
-import type { DemoFlags } from '../demo.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
 import { printError } from '../messages.js';
 import { Screen } from '../screen.js';
 import { UsageError } from '../usage-error.js';
 import { Narrator } from './narrator.js';
 import { playDemo } from './script.js';
+
+export interface DemoFlags {
+  keep?: true;
+  port: number;
+  /** In milliseconds. */
+  wait: number;
+}
 
 export async function demo({ keep, port, wait }: DemoFlags): Promise<void> {
   // The collector runs in this process, and its webhook must not go through the user's proxy.

@@ -1,5 +1,5 @@
 /** What happens in the demo, and when. */
-import { type Act, type Figures, playAct } from '../../drill/demo/act.js';
+import { type Act, type Figures, playAct, USERS_PER_SECOND } from '../../drill/demo/act.js';
 import type { Orders } from '../../drill/demo/orders.js';
 import type { Alert, Watch } from '../../drill/demo/watch.js';
 import type { Period } from '../../drill/periods.js';
@@ -9,8 +9,8 @@ import type { Narrator, Results } from './narrator.js';
 const HEALTHY_SECONDS = 3;
 const OUTAGE_SECONDS = 10;
 const PAUSE_SECONDS = 2;
-/** An order is promised to take effect within this time, so its figures start after it. */
-const ORDER_TAKES_MS = 3000;
+/** An order's figures cover its last seconds, since requests that were already queued outlive the storm. */
+const ORDER_MEASURED_MS = 3000;
 /** After someone's own order the db stays down this long, so that they can look, and undo it. */
 const TIME_TO_LOOK_MS = 20_000;
 const LONGEST_VISIT_MS = 10 * 60_000;
@@ -88,10 +88,10 @@ async function storm(act: Act, stage: Stage): Promise<{ storm: Figures; ordered:
   if (!isResolved()) throw new Error('The storm did not end in time. If this machine is busy, try again.');
   await orders.undoAll();
 
-  const inForce = { fromMs: ordered.fromMs + ORDER_TAKES_MS, toMs: ordered.toMs };
+  const inForce = { fromMs: ordered.toMs - ORDER_MEASURED_MS, toMs: ordered.toMs };
   return {
     storm: act.figures({ fromMs, toMs: Math.min(fromMs + OUTAGE_SECONDS * 1000, ordered.fromMs) }),
-    ordered: inForce.fromMs < inForce.toMs ? act.figures(inForce) : null,
+    ordered: inForce.fromMs > ordered.fromMs ? act.figures(inForce) : null,
   };
 }
 
@@ -114,7 +114,10 @@ async function stopStorm(act: Act, { narrator, orders }: Stage, waitMs: number):
   }
   await act.playUntil(async () => {
     if (await noticeChanges()) isVisited = true;
-    return act.atMs - Math.max(...changesMs) >= (isVisited ? TIME_TO_LOOK_MS : 2 * ORDER_TAKES_MS);
+    const sinceChangeMs = act.atMs - Math.max(...changesMs);
+    const lately = act.figures({ fromMs: act.atMs - ORDER_MEASURED_MS, toMs: act.atMs });
+    const hasSettled = sinceChangeMs > ORDER_MEASURED_MS && lately.peakPerSecond < 2 * USERS_PER_SECOND;
+    return sinceChangeMs >= TIME_TO_LOOK_MS || (hasSettled && !isVisited);
   }, LONGEST_VISIT_MS);
   return { fromMs: changesMs[0] ?? act.atMs, toMs: changesMs[1] ?? act.atMs };
 }

@@ -9,7 +9,6 @@ import { renderDrillReport } from '../../drill/rehearsal/report.js';
 import { type DrillResult, summarise } from '../../drill/rehearsal/result.js';
 import { NotReadyError, runDrill } from '../../drill/rehearsal/run-drill.js';
 import { receiveTraces } from '../../drill/rehearsal/traces.js';
-import type { DrillFlags } from '../drill.js';
 import { readSettingsFile, reportWriter } from '../files.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
 import { printJson, Screen } from '../screen.js';
@@ -22,6 +21,14 @@ const EXIT_CODES: Record<DrillResult['verdict'], number> = {
   failed: 1,
   interrupted: INTERRUPTED,
 };
+
+export interface DrillFlags {
+  json?: true;
+  html?: string;
+  seed: number;
+  allowRemote?: true;
+  keep?: true;
+}
 
 export async function drill(file: string, flags: DrillFlags): Promise<void> {
   const drill = readSettingsFile(file, parseDrill);

@@ -11,10 +11,17 @@ import { analyzePaths } from '../analyze/read.js';
 import { readSettingsFile, reportWriter } from '../files.js';
 import { printWarning } from '../messages.js';
 import { printJson, Screen } from '../screen.js';
-import type { SimulateFlags } from '../simulate.js';
 import { UsageError } from '../usage-error.js';
 import { findTopology, listExamples } from './examples.js';
 import { printComparison } from './print.js';
+
+export interface SimulateFlags {
+  config?: string;
+  from?: string[];
+  json?: true;
+  html?: string;
+  seed: number;
+}
 
 export async function simulate(file: string | undefined, flags: SimulateFlags): Promise<void> {
   const asksForResult = [flags.config, flags.json, flags.html].some((flag) => flag !== undefined);
