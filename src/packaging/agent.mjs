@@ -20,7 +20,7 @@ const write = (file, text) => {
   mkdirSync(dirname(join(stage, file)), { recursive: true });
   writeFileSync(join(stage, file), text);
 };
-const vendorFileOf = (name) => `${name.replace('@', '').replaceAll('/', '-')}.js`;
+const vendorFileOf = (name) => `${name.replace(/@|build\/src\/|\/index\.js$/g, '').replaceAll('/', '-')}.js`;
 
 /** `placeOf(name)` gives the path from which an import is to be required, or nothing to take it in. */
 async function bundle(contents, file, placeOf, options = {}) {

@@ -1,6 +1,5 @@
 // A meter provider that sends by OTLP, as `OTEL_METRICS_EXPORTER=otlp` asks.
 import { getNumberFromEnv } from '@opentelemetry/core';
-import { JsonMetricsSerializer, ProtobufMetricsSerializer } from '@opentelemetry/otlp-transformer';
 import {
   AggregationTemporality,
   InstrumentType,
@@ -9,6 +8,7 @@ import {
 } from '@opentelemetry/sdk-metrics';
 import { destinationOf } from '../otlp/destination.js';
 import { OtlpSender } from '../otlp/sender.js';
+import { metricsSerializer } from '../otlp/serializers.js';
 import { chosenBy } from '../variables.js';
 import { flushBeforeExit } from './flush.js';
 import { detectResource } from './resource.js';
@@ -31,8 +31,7 @@ function durationIn(variable: string, defaultMs: number): number {
 export function startMetrics(): MeterProvider | undefined {
   const destination = destinationOf('metrics');
   if (!destination) return undefined;
-  const isJson = destination.protocol === 'http/json';
-  const sender = new OtlpSender(destination, isJson ? JsonMetricsSerializer : ProtobufMetricsSerializer);
+  const sender = new OtlpSender(destination, metricsSerializer(destination));
   process.once('exit', () => sender.deliverBeforeExit());
   const [deltas = []] = chosenBy('OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE', DELTAS) ?? [];
   const exportIntervalMillis = durationIn('OTEL_METRIC_EXPORT_INTERVAL', EXPORT_EVERY_MS);

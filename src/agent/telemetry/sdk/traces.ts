@@ -2,7 +2,6 @@
 // and install every exporter and signal that there is.
 import { DiagConsoleLogger, diag } from '@opentelemetry/api';
 import { diagLogLevelFromString, getNumberFromEnv, getStringFromEnv } from '@opentelemetry/core';
-import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import {
   BasicTracerProvider,
   BatchSpanProcessor,
@@ -14,6 +13,7 @@ import {
 import { asExporter } from '../../frame.js';
 import { destinationOf } from '../otlp/destination.js';
 import { OtlpSender } from '../otlp/sender.js';
+import { traceSerializer } from '../otlp/serializers.js';
 import type { Sdk } from '../tracing.js';
 import { chosenBy } from '../variables.js';
 import { flushBeforeExit } from './flush.js';
@@ -30,8 +30,7 @@ function batching(exporter: SpanExporter): SpanProcessor {
 function otlp(): SpanProcessor | undefined {
   const destination = destinationOf('traces');
   if (!destination) return undefined;
-  const isJson = destination.protocol === 'http/json';
-  const sender = new OtlpSender(destination, isJson ? JsonTraceSerializer : ProtobufTraceSerializer);
+  const sender = new OtlpSender(destination, traceSerializer(destination));
   const processor = batching(sender);
   process.once('exit', () => sender.deliverBeforeExit(() => void processor.forceFlush()));
   return processor;
