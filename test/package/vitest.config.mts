@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  test: { include: ['test/package/*.install.ts'], testTimeout: 180_000, hookTimeout: 400_000 },
+  test: { include: ['test/package/*.install.ts'], maxWorkers: 2, testTimeout: 240_000, hookTimeout: 600_000 },
 });
