@@ -1,11 +1,18 @@
+import type { GraphFlow } from './graph/graph.js';
+import type { FailureLog } from './recent/failure-log.js';
+import type { Edge } from './results.js';
+
 /**
  * The provisional view that incidents read: what started in each recent second, as far as the spans
  * so far show. A late span can still change any of it.
  */
 export interface Activity {
-  flows: Flow[];
-  arrivals: Arrivals[];
-  deployments: Deployment[];
+  readonly flows: Flow[];
+  readonly arrivals: Arrivals[];
+  readonly deployments: Deployment[];
+  readonly failures: FailureLog;
+  secondsOf(flow: GraphFlow): readonly FlowSecond[];
+  deploymentsOf(services: Iterable<string>): Deployment[];
 }
 
 /** An attempt is known to be extra only once the retries above it have been reported, which takes about this long. */
@@ -14,6 +21,7 @@ export const EXTRA_LAG_SECONDS = 3;
 /** The attempts that one inbound operation of a caller makes to one callee. A route that fails among healthy ones is a flow of its own. */
 export interface Flow {
   id: number;
+  kind: Edge['kind'];
   caller: string;
   /** The caller's inbound operation, or empty while it is unknown. */
   operation: string;
@@ -40,6 +48,8 @@ export interface FlowSecond {
   /** Of the failures, those where the caller gave up waiting. */
   abandoned: number;
   denied: number;
+  /** Tries that an agent made wait. */
+  held: number;
   wouldDeny: number;
   refused: number;
   maxAttempts: number;
@@ -56,6 +66,7 @@ export function blankSecond(second: number): FlowSecond {
     failures: 0,
     abandoned: 0,
     denied: 0,
+    held: 0,
     wouldDeny: 0,
     refused: 0,
     maxAttempts: 0,

@@ -56,7 +56,7 @@ export class Analysis {
   private readonly schedule: Schedule;
   private readonly graph: Graph;
   private readonly settlement: Settlement;
-  private readonly recent = new Recent();
+  private readonly recent: Recent;
   private readonly examples: Examples;
   private readonly counter: Counter;
   private readonly seen = { spans: 0, sampledSpans: 0, firstStartMs: Infinity, lastEndMs: -Infinity };
@@ -67,6 +67,7 @@ export class Analysis {
   constructor(given: Partial<AnalysisOptions> = {}) {
     const defined = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
     this.options = { ...DEFAULT_OPTIONS, ...(given.offline && { maxSpans: OFFLINE_MAX_SPANS }), ...defined };
+    this.recent = new Recent(this.options.isIgnored);
     this.names = new Names(this.options.maxServices, this.limitHits);
     this.held = new HeldTraces(this.names, this.options.maxSpans);
     const { offline } = this.options;
@@ -181,6 +182,11 @@ export class Analysis {
       maxRows: MAX_EXAMPLE_ROWS,
       calleeName: (site) => names.calleeName(site, nowMs),
     });
+  }
+
+  /** Traces that were let go before their time, for lack of room. */
+  get evictions(): number {
+    return this.limitHits.spans;
   }
 
   stats(): Stats {

@@ -1,35 +1,120 @@
-import type { ExampleTrace, Hop } from './results.js';
+import type { Edge, ExampleTrace, Hop } from './results.js';
 
-/** One storm, from onset to recovery. Times are milliseconds since the epoch. */
+/** One fault, from its first failure to its root cause's recovery. Times are milliseconds since the epoch. */
 export interface Incident {
   id: string;
   status: 'firing' | 'resolved';
-  /** `suspected`: only arrivals show it. `contained`: agents or the server are holding it down. */
+  /** `suspected`: only arrivals show it. `contained`: agents or the server are holding the load down. */
   kind: 'storm' | 'suspected' | 'contained';
   severity: 'warning' | 'critical';
-  /** Fixed at the first notification. */
+  /** Whether it is an alert. A contained fault that no request fails of is only shown. */
+  alerting: boolean;
+  /** Fixed when it opens. */
   rootCause: string;
+  /** Where calls to the root cause failed, as `host:port`. */
+  addresses: string[];
   startedAtMs: number;
   detectedAtMs: number;
+  lastFailureAtMs: number;
+  /** The last failure, once there have been none for a while. The storm lasted until then. */
+  stoppedAtMs: number | null;
   resolvedAtMs: number | null;
-  /** One sentence: what broke, who multiplies it, and whether users are hurt. */
+  /** When the collector last looked at it. */
+  seenAtMs: number;
+  /** What broke, who multiplies it, and whether users are hurt. */
   summary: string;
-  /** From the users' entry to the root cause. */
+  /** The busiest way from an entry to the root cause. */
   path: string[];
-  hops: Hop[];
+  hops: IncidentHop[];
+  /** Every edge that retries, on that way or another, with the most retries first. Each has its own multiplier. */
+  callers: IncidentHop[];
   /** Every edge that the storm has touched. */
   edges: { caller: string; callee: string }[];
-  /** The peak at the root cause. */
+  /** The peak at the root cause. Null for a suspected storm. */
   amplification: number | null;
-  /** The peak share of user requests failing, from 0 to 1, or null if none was seen to end. */
+  /** The true figure may be higher, because traces are unfinished, dropped or sampled with a bias. */
+  amplificationIsFloor: boolean;
+  /** For a suspected storm: arrivals over their usual rate. */
+  growth: number | null;
+  /** Whose requests `userFailureShare` is about. */
+  affected: 'users' | 'jobs';
+  /** The peak share of them failing, from 0 to 1, or null if none was seen to end. */
   userFailureShare: number | null;
+  userFailureShareIsFloor: boolean;
+  /** Tries that agents kept from the root cause, and attempts that `protect` would have kept from it. */
+  denied: number;
+  wouldDeny: number;
+  /** Null where cutting retries would fail requests that now succeed. */
   cutFirst: { caller: string; callee: string } | null;
   advice: string[];
   /** Circumstances: a new version, callers that scaled up or ignore refusals, partial counts. */
   notes: string[];
-  timeline: { atMs: number; text: string }[];
-  /** Load on the root cause. */
-  series: { atMs: number; firstAttempts: number; extraAttempts: number; denied: number }[];
+  timeline: { atMs: number; kind: TimelineKind; text: string }[];
+  /** Load on the root cause, for each second that has data. */
+  series: { atMs: number; firstAttempts: number; extraAttempts: number; denied: number; held: number }[];
+  /** Why some stretches of `series` have no data. */
+  gaps: { fromMs: number; toMs: number; reason: 'collector-down' | 'not-kept' }[];
+  /** The root cause before the fault, so that a restarted collector knows a recovery when it sees one. */
+  baseline: Baseline | null;
   exampleTraceId: string;
   exampleTrace: ExampleTrace | null;
+}
+
+export interface IncidentHop extends Hop {
+  /** The attempts of a `delivery` are the deliveries of one message. */
+  kind: Edge['kind'];
+  /** The queue's `messaging.system`, or empty. */
+  queueSystem: string;
+}
+
+export type TimelineKind =
+  'began' | 'detected' | 'escalated' | 'protect' | 'stopped' | 'relapsed' | 'restart' | 'note' | 'resolved';
+
+/** A service's ordinary state: how many traces failed at it, beside how many successes, in how many seconds. */
+export interface Baseline {
+  failing: number;
+  repeating: number;
+  hurt: number;
+  ok: number;
+  seconds: number;
+}
+
+export function blankIncident(id: string, rootCause: string, atMs: number): Incident {
+  return {
+    id,
+    status: 'firing',
+    kind: 'storm',
+    severity: 'warning',
+    alerting: true,
+    rootCause,
+    addresses: [],
+    startedAtMs: atMs,
+    detectedAtMs: atMs,
+    lastFailureAtMs: atMs,
+    stoppedAtMs: null,
+    resolvedAtMs: null,
+    seenAtMs: atMs,
+    summary: '',
+    path: [],
+    hops: [],
+    callers: [],
+    edges: [],
+    amplification: null,
+    amplificationIsFloor: false,
+    growth: null,
+    affected: 'users',
+    userFailureShare: null,
+    userFailureShareIsFloor: false,
+    denied: 0,
+    wouldDeny: 0,
+    cutFirst: null,
+    advice: [],
+    notes: [],
+    timeline: [],
+    series: [],
+    gaps: [],
+    baseline: null,
+    exampleTraceId: '',
+    exampleTrace: null,
+  };
 }

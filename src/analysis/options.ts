@@ -17,6 +17,8 @@ export interface AnalysisOptions {
   offline: boolean;
   /** Keep every retry with its evidence. This takes memory in proportion to the retries. */
   explain: boolean;
+  /** The edges whose failures incidents do not see, if there are any. */
+  isIgnored: ((edge: { caller: string; callee: string }) => boolean) | null;
   /** Each is called once for a span, however often it is sent. */
   onSettledTry?: (settled: SettledTry) => void;
   onSettledRequest?: (settled: SettledRequest) => void;
@@ -32,6 +34,7 @@ export const DEFAULT_OPTIONS: AnalysisOptions = {
   idleMs: 3_600_000,
   offline: false,
   explain: false,
+  isIgnored: null,
 };
 
 /** A file may list a trace's spans far apart, so more are held: about what a gigabyte of terse JSON holds. */

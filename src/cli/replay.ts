@@ -1,10 +1,6 @@
 import type { Command } from 'commander';
 import { examples } from './help.js';
-
-export interface ReplayFlags {
-  json?: true;
-  config?: string;
-}
+import type { ReplayFlags } from './replay/run.js';
 
 export function addReplay(program: Command): void {
   program

@@ -1,10 +1,11 @@
 /** What the detector is shown at each look. Time is an argument, so that `collect` and `replay` share it. */
 import { Analysis } from '../analysis/analysis.js';
-import type { Observation } from '../analysis/incidents/detector.js';
+import type { Observation } from '../analysis/incidents/observation.js';
+import { isIgnored } from '../analysis/incidents/thresholds.js';
 import type { AnalysisOptions } from '../analysis/options.js';
 import type { Settings } from './settings.js';
 
-export const LOOK_EVERY_MS = 500;
+export const LOOK_EVERY_MS = 250;
 /** How long a loss goes on skewing the counts that incidents and the map read. */
 const PARTIAL_MS = 30_000;
 
@@ -12,7 +13,7 @@ const PARTIAL_MS = 30_000;
 export type Loss = 'shedding' | 'evicting';
 
 export function liveAnalysis(
-  { settleMs, limits }: Settings,
+  { settleMs, limits, incidents }: Settings,
   listeners: Pick<AnalysisOptions, 'onSettledTry' | 'onSettledRequest'> = {},
 ): Analysis {
   return new Analysis({
@@ -24,6 +25,7 @@ export function liveAnalysis(
     maxServices: limits.services,
     maxEdges: limits.edges,
     maxFlows: limits.flows,
+    isIgnored: incidents.ignore.length > 0 ? (edge) => isIgnored(incidents, edge) : null,
   });
 }
 
@@ -44,7 +46,7 @@ export class Observer {
 
   observe(nowMs: number): Observation {
     const { analysis } = this;
-    const evictions = analysis.stats().limitHits.spans;
+    const { evictions } = analysis;
     if (evictions > this.evictions) this.noteLoss('evicting', nowMs);
     this.evictions = evictions;
     return {

@@ -1,4 +1,4 @@
-/** Gives the analysis its clock: settles what is due, and shows incidents the recent activity twice a second. */
+/** Gives the analysis its clock: settles what is due, and shows incidents the recent activity four times a second. */
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../analysis/activity.js';
 import type { Analysis } from '../analysis/analysis.js';
@@ -14,7 +14,7 @@ const MAX_PAUSE_MS = 2000;
 export type { Loss };
 
 export class Watch {
-  activity: Activity = { flows: [], arrivals: [], deployments: [] };
+  activity: Activity;
   lastSpanAtMs: number | null = null;
   private readonly analysis: Analysis;
   private readonly alerting: Alerting;
@@ -25,6 +25,7 @@ export class Watch {
 
   constructor(analysis: Analysis, alerting: Alerting, log: Log) {
     this.analysis = analysis;
+    this.activity = analysis.activity(Date.now());
     this.observer = new Observer(analysis);
     this.alerting = alerting;
     this.log = sparingly(log);

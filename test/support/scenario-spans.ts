@@ -109,6 +109,7 @@ export function playScenario({ calls, users, faults = [], services = {}, duratio
         result,
         status: denied ? -1 : ({ ok: 200, error: 503 }[result] ?? -1),
         intervention: denied ? 'denied' : 'none',
+        mode: protect ? 'protect' : 'none',
       });
       if (result === 'ok' || attempt === attempts) return { endMs: endMs + 1, ok: result === 'ok' };
       startMs = endMs + 1 + waitMs * 2 ** (attempt - 1);

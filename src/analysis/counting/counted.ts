@@ -69,7 +69,7 @@ export interface Counts {
    * Follows each reading of a trace in which an attempt failed, was denied or was held, and replaces the last.
    * `flows` are those of the `attempts`, in their order.
    */
-  noteFailingTrace?(
+  noteFailingTrace(
     trace: TraceInfo,
     attempts: readonly Attempt[],
     flows: readonly GraphFlow[],

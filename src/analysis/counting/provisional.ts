@@ -46,7 +46,7 @@ export class ProvisionalCounts {
       if (before !== 0) this.counts.countRequest(unpackRequest(span, before), -1, trace, nowMs);
       if (after !== 0) this.counts.countRequest(unpackRequest(span, after), 1, trace, nowMs);
     }
-    if (isTroubled) this.counts.noteFailingTrace?.(trace, attempts, flows, nowMs);
+    if (isTroubled) this.counts.noteFailingTrace(trace, attempts, flows, nowMs);
   }
 
   private replace(

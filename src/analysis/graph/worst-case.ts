@@ -19,14 +19,3 @@ export function worstCase(hops: readonly HopPolicy[], cut = -1): number {
   }
   return Math.min(ordinary + flagged, Number.MAX_SAFE_INTEGER);
 }
-
-/** The hop whose retries, if removed, leave the lowest worst case. Of equals, the one furthest from the leaf. */
-export function bestCut<Hop extends HopPolicy>(hops: readonly Hop[]): { hop: Hop; worstCase: number } | null {
-  let best = null;
-  for (const [index, hop] of hops.entries()) {
-    if (hop.maxAttempts === 1) continue;
-    const left = worstCase(hops, index);
-    if (!best || left < best.worstCase) best = { hop, worstCase: left };
-  }
-  return best;
-}

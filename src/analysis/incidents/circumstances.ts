@@ -1,53 +1,59 @@
 /** Notes on what was going on around a storm. Each has a key, so that a later wording replaces an earlier one. */
+import { formatDuration, formatList } from '../../conventions/format.js';
 import type { Deployment } from '../activity.js';
 import type { Incident } from '../incident.js';
 import { groupBy, minOf } from '../lists.js';
-import { list } from '../wording.js';
-import type { Storm } from './storm.js';
-import { EXPORT_ROUND_MS } from './thresholds.js';
+import type { Evidence } from './evidence.js';
+import type { Details } from './figures.js';
+import type { Observation } from './observation.js';
+import { EXPORT_ROUND_SECONDS } from './thresholds.js';
 
 const RECENT_DEPLOYMENT_MS = 10 * 60_000;
 const LIVE_INSTANCE_MS = 15_000;
+const IGNORING_SHARE = 0.3;
+const BIASED_WEIGHT = 10;
 
 export type Note = [key: string, text: string];
 
 interface Scene {
   incident: Incident;
-  storm: Storm;
-  deployments: Deployment[];
-  partial: boolean;
+  evidence: Evidence;
+  details: Details;
+  observation: Observation;
   nowMs: number;
 }
 
 export function circumstances(scene: Scene): Note[] {
-  return [newVersions, scaledCallers, shedding, otherCause, partialCounts].flatMap((note) => note(scene));
+  return [newVersions, scaledCallers, shedding, otherCause, partialCounts, biasedSample].flatMap((note) =>
+    note(scene),
+  );
 }
 
-function newVersions({ incident, deployments }: Scene): Note[] {
+function newVersions({ incident, observation }: Scene): Note[] {
   const involved = new Set([
     ...incident.path,
     ...incident.edges.flatMap((edge) => [edge.caller, edge.callee]),
   ]);
   const firstSeenMs = ({ instances }: Deployment) => minOf(instances, (instance) => instance.firstSeenMs);
-  const versioned = deployments.filter(({ service, version }) => version && involved.has(service));
+  const versioned = observation.activity.deploymentsOf(involved).filter(({ version }) => version);
   return [...groupBy(versioned, ({ service }) => service)].flatMap(([service, versions]): Note[] => {
     const [latest, previous] = versions
-      .filter((version) => firstSeenMs(version) <= incident.startedAtMs + EXPORT_ROUND_MS)
+      .filter((version) => firstSeenMs(version) <= incident.startedAtMs + EXPORT_ROUND_SECONDS * 1000)
       .sort((a, b) => firstSeenMs(b) - firstSeenMs(a));
     // Versions that were both there when we began to watch say nothing of a deployment.
     if (!latest || !previous || firstSeenMs(latest) - firstSeenMs(previous) < 2000) return [];
     const leadMs = incident.startedAtMs - firstSeenMs(latest);
     if (leadMs > RECENT_DEPLOYMENT_MS) return [];
-    const lead = leadMs < 120_000 ? `${Math.round(leadMs / 1000)} s` : `${Math.round(leadMs / 60_000)} min`;
+    const lead = formatDuration(Math.round(leadMs / 1000) * 1000);
     const when = leadMs < 1000 ? 'as the storm began' : `${lead} before the storm began`;
     const change = `${service} went from version ${previous.version} to ${latest.version}`;
     return [[`version ${service}`, `${change} ${when}. Consider rolling it back.`]];
   });
 }
 
-function scaledCallers({ incident, deployments, nowMs }: Scene): Note[] {
+function scaledCallers({ incident, observation, nowMs }: Scene): Note[] {
   const callers = new Set(incident.edges.map((edge) => edge.caller));
-  const relevant = deployments.filter(({ service }) => callers.has(service));
+  const relevant = observation.activity.deploymentsOf(callers);
   return [...groupBy(relevant, ({ service }) => service)].flatMap(([service, versions]): Note[] => {
     const instances = versions.flatMap((version) => version.instances);
     const old = instances.filter(
@@ -68,25 +74,46 @@ function scaledCallers({ incident, deployments, nowMs }: Scene): Note[] {
   });
 }
 
-function shedding({ storm: { shedding, rootCause } }: Scene): Note[] {
-  if (!shedding) return [];
-  const notes: Note[] = [['shedding', `${rootCause} is defending itself by shedding load.`]];
-  if (shedding.ignoredBy.length > 0)
-    notes.push(['ignoring', `Callers that retry what ${rootCause} refuses: ${list(shedding.ignoredBy)}.`]);
+function shedding({ details: { symptom, cause }, evidence }: Scene): Note[] {
+  if (symptom !== 'shedding') return [];
+  const ignoring = [...evidence.failures.roots]
+    .filter(([, { retries, refused }]) => refused > 0 && retries >= IGNORING_SHARE * refused)
+    .map(([flow]) => flow.edge.caller);
+  const notes: Note[] = [['shedding', `${cause} is defending itself by shedding load.`]];
+  if (ignoring.length > 0)
+    notes.push([
+      'ignoring',
+      `Callers that retry what ${cause} refuses: ${formatList([...new Set(ignoring)])}.`,
+    ]);
   return notes;
 }
 
-function otherCause({ incident, storm, nowMs }: Scene): Note[] {
-  if (storm.rootCause !== incident.rootCause)
-    return incident.path.includes(storm.rootCause) || /:\d+$/.test(storm.rootCause)
-      ? []
-      : [['cause', `Later spans show ${storm.rootCause} as the deepest failing callee. Look there too.`]];
-  const silent = storm.below.filter(({ heardAtMs }) => nowMs - heardAtMs > EXPORT_ROUND_MS);
-  if (silent.length === 0) return [];
-  const calls = `No call from ${storm.rootCause} to ${list(silent.map(({ callee }) => callee))} has ended lately`;
-  return [['cause', `${calls}. Either it makes none, or they hang and the cause is further down.`]];
+function otherCause({ incident, details: { cause }, evidence }: Scene): Note[] {
+  if (cause !== incident.rootCause)
+    return [['cause', `Later spans show ${cause} as the deepest failing callee. Look there first.`]];
+  const { failing, unanswered, sent } = evidence.failures.traces;
+  const callees = evidence.group.root.log.callees();
+  if (callees.length === 0 || Math.min(unanswered, sent) <= failing / 2) return [];
+  const below = formatList(callees.map(({ service }) => service.name));
+  return [
+    [
+      'cause',
+      `${cause} does not answer in time, and no span shows why. If its calls to ${below} hang, the cause is further down.`,
+    ],
+  ];
 }
 
-function partialCounts({ partial }: Scene): Note[] {
-  return partial ? [['partial', 'The collector had to drop spans, so counts are partial.']] : [];
+function partialCounts({ observation }: Scene): Note[] {
+  return observation.partial ? [['partial', 'The collector had to drop spans, so counts are partial.']] : [];
+}
+
+function biasedSample({ evidence }: Scene): Note[] {
+  if (evidence.healthyWeight < BIASED_WEIGHT) return [];
+  const seen = 'More calls are seen since they began to fail, as when a sampler keeps errors.';
+  return [
+    [
+      'sampling',
+      `${seen} The figures are the least that the spans prove, and the chart overstates the rise.`,
+    ],
+  ];
 }

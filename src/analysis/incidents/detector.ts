@@ -1,170 +1,158 @@
 /**
- * Turns storms into incidents. As with a Prometheus alert, a root cause is inactive, pending or firing,
- * evaluation takes its time as an argument, and sending is someone else's step.
+ * Turns faults into incidents. As with a Prometheus alert, a service is inactive while it fails no more than usual,
+ * pending while it fails more, and firing from when that amounts to a storm until it has recovered. Evaluation
+ * takes its time as an argument, and sending is someone else's step.
  */
 import type { Activity } from '../activity.js';
 import type { Incident } from '../incident.js';
-import { markOptional } from './blame.js';
-import { seriesOf } from './load.js';
-import { OpenIncident, type Surroundings } from './open-incident.js';
-import { advance, isDue, type Pending } from './pending.js';
-import type { Storm } from './storm.js';
-import { suspectedStorms } from './suspected-storms.js';
-import { DEFAULT_THRESHOLDS, EXPORT_ROUND_MS, type Thresholds } from './thresholds.js';
-import { tracedStorms } from './traced-storms.js';
-import { Traffic } from './traffic.js';
+import { secondOf } from '../recent/seconds.js';
+import { Faults, type Group } from './faults.js';
+import { isAddress, isSameDependency } from './identity.js';
+import { type Assessment, assess, awaitsRedelivery, isCauseSettled, RANK, type Verdict } from './judge.js';
+import type { Observation } from './observation.js';
+import { OpenIncident } from './open-incident.js';
+import { suspect } from './suspected.js';
+import { DEFAULT_THRESHOLDS, type Thresholds } from './thresholds.js';
 
-/** Exporters need time to find a collector that has restarted. */
-const RESTART_GRACE_MS = 15_000;
-/** A storm that returns within this time is taken to come and go, and its next incident outlasts the lulls. */
-const RELAPSE_MS = 30_000;
-const MAX_FIRING = 100;
-const RANK = { critical: 0, warning: 1, fading: 2 };
-
-export interface Observation extends Omit<Surroundings, 'deployments'> {
-  activity: Activity;
-}
+/** A longer pause between two evaluations means that the collector itself has stalled. */
+const STALL_MS = 5000;
+/** Older failures open nothing. */
+const FRESH_MS = 30_000;
+/** A fault that returns within this many times `resolveAfter` of its last failure is the same incident. */
+const RELAPSE_FACTOR = 3;
+const MAX_FIRING = 1000;
 
 export interface Transition {
-  change: 'opened' | 'escalated' | 'resolved';
+  change: 'opened' | 'escalated' | 'updated' | 'resolved';
   incident: Incident;
 }
 
 export class IncidentDetector {
-  private readonly traffic: Traffic;
   private open: OpenIncident[] = [];
-  private pending = new Map<string, Pending>();
-  private readonly endedAtMs = new Map<string, number>();
+  private resolved: OpenIncident[] = [];
+  private readonly faults = new Faults(
+    (fault) => {
+      for (const open of this.open) open.lendBaseline(fault);
+    },
+    (fault) => this.open.some((open) => open.faults.has(fault)),
+  );
+  private evaluatedAtMs = Number.NEGATIVE_INFINITY;
   private opened = 0;
 
   /** `unfinished` are the incidents that were firing when the collector last stopped. */
   constructor(
     private readonly thresholds: Thresholds = DEFAULT_THRESHOLDS,
     private readonly unfinished: Incident[] = [],
-  ) {
-    this.traffic = new Traffic(thresholds);
-  }
+  ) {}
 
   firing(): Incident[] {
     return [...this.unfinished, ...this.open.map((open) => open.incident)];
   }
 
-  evaluate(nowMs: number, { activity, ...rest }: Observation): Transition[] {
-    for (const incident of this.unfinished.splice(0)) {
-      incident.timeline.push({ atMs: nowMs, text: 'The collector restarted.' });
-      this.open.push(
-        new OpenIncident(incident, nowMs, Math.max(RESTART_GRACE_MS, this.thresholds.resolveAfterMs)),
-      );
-    }
-    const surroundings = { ...rest, deployments: activity.deployments };
-    const storms = this.findStorms(activity, nowMs);
+  evaluate(nowMs: number, observation: Observation): Transition[] {
+    const { activity } = observation;
+    const isNewSecond = secondOf(nowMs) !== secondOf(this.evaluatedAtMs);
+    if (nowMs - this.evaluatedAtMs > STALL_MS) for (const open of this.open) open.noteStall(nowMs);
+    this.evaluatedAtMs = nowMs;
+    for (const incident of this.unfinished.splice(0)) this.open.push(OpenIncident.resume(incident, nowMs));
+
+    const changed = this.faults.update(activity.failures, nowMs);
+    if (!isNewSecond && changed.size === 0) return [];
     const transitions: Transition[] = [];
-    const before = this.pending;
-    this.pending = new Map();
-
-    for (const storm of storms) {
-      const pending = advance(before.get(keyOf(storm)), storm, nowMs);
-      if (pending) this.pending.set(keyOf(storm), pending);
-      const due = pending !== undefined && isDue(storm, pending, this.thresholds, nowMs);
-      const known = this.incidentOf(storm, storms);
-      const open = known ?? (due ? this.start(storm, nowMs) : undefined);
-      if (!open) continue;
-      open.absorb(storm, surroundings, nowMs);
-      if (!known) transitions.push({ change: 'opened', incident: open.incident });
-      else if (due && storm.level === 'critical' && open.incident.severity === 'warning') {
-        open.escalate(nowMs);
-        transitions.push({ change: 'escalated', incident: open.incident });
-      }
+    const assessed = this.faults
+      .groups(secondOf(nowMs))
+      .filter(({ root }) => isNewSecond || (changed.has(root) && !this.isPaged(root)))
+      .map((group) => ({ group, ...this.assess(group, activity, nowMs) }))
+      .sort((a, b) => urgencyOf(b) - urgencyOf(a));
+    for (const { group, ...assessment } of assessed) {
+      const transition = this.apply(group, assessment, observation, nowMs);
+      if (transition) transitions.push(transition);
     }
+    return isNewSecond ? [...transitions, ...this.follow(observation, nowMs)] : transitions;
+  }
 
+  private isPaged(root: Group['root']): boolean {
+    return this.open.some((open) => open.faults.has(root) && open.level === 'critical');
+  }
+
+  private assess(group: Group, activity: Activity, nowMs: number): Assessment {
+    if (nowMs - group.root.episode.lastSignAtMs > FRESH_MS)
+      return { verdict: null, harm: null, latest: null };
+    const background = this.faults.backgroundOf(group.root);
+    const assessment = assess(group, activity.failures, background, this.thresholds, nowMs);
+    assessment.verdict ??= assessment.harm && suspect(assessment.harm, activity, this.thresholds);
+    return assessment;
+  }
+
+  private apply(
+    group: Group,
+    assessment: Assessment,
+    observation: Observation,
+    nowMs: number,
+  ): Transition | null {
+    const { verdict } = assessment;
+    const known = this.incidentOf(group, assessment, nowMs);
+    if (known) {
+      const wasAlerting = known.incident.alerting;
+      const rose = known.absorb(group, assessment, observation, nowMs);
+      return rose ? { change: wasAlerting ? 'escalated' : 'opened', incident: known.incident } : null;
+    }
+    if (!verdict || this.open.length >= MAX_FIRING) return null;
+    if (!isCauseSettled(verdict.evidence, nowMs) || awaitsRedelivery(verdict.evidence, nowMs)) return null;
+    const open = this.relapseOf(verdict, nowMs) ?? OpenIncident.open(this.nextId(nowMs), verdict, nowMs);
+    this.open.push(open);
+    open.absorb(group, assessment, observation, nowMs);
+    open.noteTold(nowMs);
+    return { change: 'opened', incident: open.incident };
+  }
+
+  private incidentOf(
+    { root, echoes }: Group,
+    { verdict, harm }: Assessment,
+    nowMs: number,
+  ): OpenIncident | undefined {
+    const own = this.open.find((open) => open.isAbout(root));
+    if (own) return own;
+    const evidence = verdict?.evidence ?? harm;
+    if (!evidence) return undefined;
+    // A page names its own root cause, and does not take over the labels of some lesser incident nearby.
+    const peers = this.open.filter((open) => RANK[open.level] >= RANK[verdict?.level ?? 'quiet']);
+    const { sent, unreachable } = evidence.failures.traces;
+    const isCrash = unreachable > sent / 2;
+    return (
+      this.open.find((open) => isSameDependency(open.incident, evidence, open.isJustResumed(nowMs))) ??
+      peers.find((open) => echoes.some((echo) => open.isAbout(echo)) || (!isCrash && open.hasReached(root)))
+    );
+  }
+
+  private relapseOf(verdict: Verdict, nowMs: number): OpenIncident | undefined {
+    const { root } = verdict.evidence.group;
+    const last = this.resolved.find((open) => open.isAbout(root) && open.level === verdict.level);
+    this.resolved = this.resolved.filter((open) => !open.isAbout(root));
+    last?.reopen(nowMs);
+    return last;
+  }
+
+  private follow(observation: Observation, nowMs: number): Transition[] {
+    const transitions: Transition[] = [];
     for (const open of this.open) {
-      open.chart(this.loadOn(open), nowMs);
-      if (!open.isOver(rest.partial, nowMs)) continue;
-      open.resolve(nowMs);
-      this.endedAtMs.set(keyOf(open.incident), open.lastEvidenceAtMs);
-      transitions.push({ change: 'resolved', incident: open.incident });
+      const change = open.follow(observation, this.thresholds, nowMs);
+      if (change) transitions.push({ change, incident: open.incident });
+      if (change === 'resolved') this.resolved.push(open);
     }
     this.open = this.open.filter((open) => open.incident.status === 'firing');
-    for (const [key, atMs] of this.endedAtMs) if (nowMs - atMs > 4 * RELAPSE_MS) this.endedAtMs.delete(key);
+    this.resolved = this.resolved.filter(
+      (open) => nowMs - open.lastSignAtMs <= RELAPSE_FACTOR * this.thresholds.resolveAfterMs,
+    );
     return transitions;
   }
 
-  /** The storms with fresh evidence, one for each root cause, worst first. */
-  private findStorms(activity: Activity, nowMs: number): Storm[] {
-    const { traffic, thresholds } = this;
-    traffic.update(activity, nowMs);
-    markOptional(traffic);
-    const traced = tracedStorms(traffic, thresholds, nowMs);
-    // Clients that pile onto a storm which traces already show are part of that storm.
-    const suspected = suspectedStorms(traffic, thresholds).filter(
-      (storm) => !traced.some((other) => other.kind === 'storm' && other.rootCause === storm.rootCause),
-    );
-    const seen = new Set<string>();
-    return [...traced, ...suspected]
-      .filter((storm) => nowMs - storm.timing.lastAtMs < Math.max(EXPORT_ROUND_MS, thresholds.resolveAfterMs))
-      .filter(
-        (storm) => storm.timing.lastAtMs > (this.endedAtMs.get(keyOf(storm)) ?? Number.NEGATIVE_INFINITY),
-      )
-      .sort((a, b) => RANK[a.level] - RANK[b.level])
-      .filter((storm) => !seen.has(keyOf(storm)) && seen.add(keyOf(storm)));
-  }
-
-  private incidentOf(storm: Storm, storms: Storm[]): OpenIncident | undefined {
-    // Incidents that notify share one alert identity for each root cause, whatever their kind.
-    const peers = this.open.filter(({ incident }) => isContained(incident) === isContained(storm));
-    const same = peers.find(({ incident }) => incident.rootCause === storm.rootCause);
-    if (same && storm.kind === 'storm' && storm.level !== 'fading') same.incident.kind = 'storm';
-    return (
-      same ??
-      peers.find((open) => {
-        const { rootCause, severity } = open.incident;
-        if (storm.level === 'critical' && severity === 'warning') return false;
-        const isStillThere = storms.some(
-          (other) => other.rootCause === rootCause && other.level !== 'fading',
-        );
-        return hasMoved(open, storm, isStillThere);
-      })
-    );
-  }
-
-  private start(storm: Storm, nowMs: number): OpenIncident | undefined {
-    if (this.open.length >= MAX_FIRING) return undefined;
-    const lullMs = nowMs - (this.endedAtMs.get(keyOf(storm)) ?? Number.NEGATIVE_INFINITY);
-    const quietMs = Math.max(this.thresholds.resolveAfterMs, lullMs <= RELAPSE_MS ? 1.5 * lullMs : 0);
-    const id = `${Math.floor(nowMs).toString(36)}-${++this.opened}`;
-    const open = OpenIncident.open(id, storm, quietMs, nowMs);
-    this.open.push(open);
-    return open;
-  }
-
-  private loadOn({ incident, storm }: OpenIncident): Incident['series'] {
-    const flows = this.traffic.into(incident.rootCause);
-    const nodes = flows.length > 0 ? flows : this.traffic.entriesAt(storm?.rootCause ?? '');
-    return seriesOf(nodes.map((node) => node.history));
+  private nextId(nowMs: number): string {
+    return `${Math.floor(nowMs).toString(36)}-${++this.opened}`;
   }
 }
 
-const isContained = ({ kind }: Pick<Storm, 'kind'>) => kind === 'contained';
-
-function keyOf({ kind, rootCause }: Pick<Storm, 'kind' | 'rootCause'>): string {
-  return `${kind} ${rootCause}`;
-}
-
-/** Whether this is the incident's own storm, with its deepest failure now seen higher, lower or by another name. */
-function hasMoved(
-  { incident, storm: last, flowIds }: OpenIncident,
-  storm: Storm,
-  isStillThere: boolean,
-): boolean {
-  const isAbove = last
-    ? storm.rootFlowIds.some((id) => flowIds.has(id))
-    : incident.path.includes(storm.rootCause);
-  const isBelow = last
-    ? last.rootFlowIds.some((id) => storm.flowIds.includes(id))
-    : storm.path.includes(incident.rootCause);
-  // A callee goes by its address until its own spans arrive, as after a restart while it is down.
-  const isRenamed =
-    incident.path.at(-2) === storm.path.at(-2) &&
-    [incident.rootCause, storm.rootCause].some((name) => /:\d+$/.test(name));
-  return isAbove || (!isStillThere && (isBelow || isRenamed));
+/** Of two names for one dependency, the service's goes before an address. */
+function urgencyOf({ group, verdict }: Assessment & { group: Group }): number {
+  return verdict ? 2 * RANK[verdict.level] + Number(!isAddress(group.root.name)) : -1;
 }

@@ -1,189 +1,238 @@
-/** One firing incident: keeps its record up to date, and knows when its storm is over. */
+/** The life of one incident: when it gets worse, when it is worth an update, and when it is over. */
+import { formatDuration } from '../../conventions/format.js';
+import { blankIncident, type Incident, type TimelineKind } from '../incident.js';
+import { secondOf } from '../recent/seconds.js';
+import { chart, noteGap } from './chart.js';
+import type { Evidence } from './evidence.js';
+import type { Fault } from './fault.js';
+import type { Group } from './faults.js';
+import { type Assessment, RANK, type Verdict } from './judge.js';
+import type { Observation } from './observation.js';
+import { Report } from './report.js';
+import { EXPORT_ROUND_SECONDS, type Thresholds } from './thresholds.js';
+import { Updates } from './updates.js';
 
-import { type Deployment, EXTRA_LAG_SECONDS } from '../activity.js';
-import { bestCut } from '../graph/worst-case.js';
-import type { Incident } from '../incident.js';
-import type { ExampleTrace } from '../results.js';
-import { circumstances } from './circumstances.js';
-import type { Storm } from './storm.js';
-import { advice, summary } from './wording.js';
+/** Exporters need time to find a collector that has restarted. */
+const RECONNECT_MS = 15_000;
+/** After a restart, callees go by their addresses for up to this long. */
+const RESUME_MS = 30_000;
+/** A fault that has come back after a lull is given twice that lull to come back again, up to this long. */
+const MAX_WAIT_MS = 300_000;
+/** How much longer it waits where traffic has stopped, and where calls still fail now and then or spans are dropped. */
+const WAIT_FACTOR = { silent: 1.5, doubtful: 3 };
+const STOPPED_AFTER_MS = (EXPORT_ROUND_SECONDS + 1) * 1000;
+/** A service on the storm's way that begins to fail later than this after its last sign has a fault of its own. */
+const ECHO_DELAY_MS = 10_000;
 
-const SERIES_LEAD_MS = 30_000;
-/** A long incident keeps the first and the last half of this many seconds. */
-const MAX_SERIES = 900;
-const MAX_EDGES = 200;
-const MAX_NOTES = 20;
-const MAX_QUIET_MS = 60_000;
-
-/** What else an evaluation knows, beside the storms. */
-export interface Surroundings {
-  deployments: Deployment[];
-  partial: boolean;
-  exampleTrace(traceId: string): ExampleTrace | null;
+function hasStoppedRetrying({ failures, root }: Evidence): boolean {
+  return root.extra === 0 && failures.traces.unfinished === 0;
 }
 
 export class OpenIncident {
-  /** The last view of its storm. There is none just after a restart. */
-  storm: Storm | null = null;
-  /** Every flow that its storm has made fail. They recover one by one, and the last is no new storm. */
-  readonly flowIds = new Set<number>();
-  private readonly notes: Map<string, string>;
-  /** As it was when the share of users failing was at its peak. */
-  private worstEntry: Storm['worstEntry'] = null;
-  private clockOffsetMs: number | undefined;
+  /** The root cause under each of its names, and the services whose failures it accounts for. */
+  readonly faults = new Set<Fault>();
+  /** Time that the collector was down is added to it. */
+  lastSignAtMs: number;
+  private readonly roots = new Set<Fault>();
+  private readonly report: Report;
+  private readonly updates = new Updates();
+  private longestLullMs = 0;
+  private resumedAtMs = Number.NEGATIVE_INFINITY;
 
-  constructor(
+  private constructor(
     readonly incident: Incident,
-    public lastEvidenceAtMs: number,
-    private quietMs: number,
+    nowMs: number,
   ) {
-    this.notes = new Map(incident.notes.map((text) => [text, text]));
+    this.lastSignAtMs = nowMs;
+    this.report = new Report(incident);
   }
 
-  static open(id: string, storm: Storm, quietMs: number, nowMs: number): OpenIncident {
-    const { onsetMs, clockOffsetMs, lastAtMs } = storm.timing;
-    const startedAtMs = Math.min(nowMs, onsetMs + clockOffsetMs);
-    const severity = storm.level === 'critical' ? 'critical' : 'warning';
-    const detected = {
-      storm: `Retry storm detected (${severity}).`,
-      suspected: 'Retry storm suspected from arrivals (warning).',
-      contained: 'The storm is contained. Nobody is notified.',
-    }[storm.kind];
-    const incident: Incident = {
-      id,
-      status: 'firing',
-      kind: storm.kind,
-      severity,
-      rootCause: storm.rootCause,
-      startedAtMs,
-      detectedAtMs: nowMs,
-      resolvedAtMs: null,
-      summary: '',
-      path: [],
-      hops: [],
-      edges: [],
-      amplification: null,
-      userFailureShare: null,
-      cutFirst: null,
-      advice: [],
-      notes: [],
-      timeline: [
-        { atMs: startedAtMs, text: `Requests to ${storm.rootCause} begin to fail.` },
-        { atMs: nowMs, text: detected },
-      ],
-      series: [],
-      exampleTraceId: '',
-      exampleTrace: null,
-    };
-    return new OpenIncident(incident, lastAtMs, quietMs);
+  static open(id: string, { kind, level, evidence }: Verdict, nowMs: number): OpenIncident {
+    const { name, episode } = evidence.group.root;
+    const open = new OpenIncident(
+      { ...blankIncident(id, name, nowMs), kind, baseline: episode.baseline },
+      nowMs,
+    );
+    open.lastSignAtMs = episode.lastSignAtMs;
+    open.setLevel(level);
+    open.report.begin(evidence, nowMs);
+    open.note('began', `Requests to ${name} begin to fail.`, open.incident.startedAtMs);
+    const found = {
+      storm: 'Retry storm detected',
+      suspected: 'Retry storm suspected from arrivals',
+      contained: 'The storm is contained',
+    }[kind];
+    open.note(
+      'detected',
+      level === 'quiet' ? `${found}. Nobody is notified.` : `${found} (${level}).`,
+      nowMs,
+    );
+    return open;
   }
 
-  absorb(storm: Storm, surroundings: Surroundings, nowMs: number): void {
+  static resume(incident: Incident, nowMs: number): OpenIncident {
+    const open = new OpenIncident(incident, nowMs);
+    open.resumedAtMs = nowMs;
+    open.noteDowntime('The collector restarted', nowMs);
+    open.noteTold(nowMs);
+    return open;
+  }
+
+  get level(): Verdict['level'] {
+    return this.incident.alerting ? this.incident.severity : 'quiet';
+  }
+
+  isAbout(fault: Fault): boolean {
+    const { rootCause, addresses } = this.incident;
+    return this.roots.has(fault) || fault.name === rootCause || addresses.includes(fault.name);
+  }
+
+  /** A service that the storm has made fail may go on failing by itself: its breaker opens, or its queue fills. */
+  hasReached(fault: Group['root']): boolean {
+    const { name, episode } = fault;
+    if (this.faults.has(fault)) return true;
+    if (episode.onsetSecond * 1000 > this.lastSignAtMs + ECHO_DELAY_MS) return false;
+    return this.incident.edges.some(({ caller }) => caller === name);
+  }
+
+  isJustResumed(nowMs: number): boolean {
+    return nowMs - this.resumedAtMs < RESUME_MS;
+  }
+
+  lendBaseline(fault: Fault): void {
+    const { baseline } = this.incident;
+    if (baseline && this.resumedAtMs > 0 && this.isAbout(fault)) fault.restore({ ...baseline });
+  }
+
+  noteStall(nowMs: number): void {
+    this.lastSignAtMs = Math.min(nowMs, this.lastSignAtMs + nowMs - this.incident.seenAtMs);
+    this.noteDowntime('The collector stalled', nowMs);
+  }
+
+  noteTold(nowMs: number): void {
+    this.updates.noteTold(this.incident, nowMs);
+  }
+
+  /** Returns whether its level rose. */
+  absorb(
+    group: Group,
+    { verdict, harm, latest }: Assessment,
+    observation: Observation,
+    nowMs: number,
+  ): boolean {
     const { incident } = this;
-    const isNews = !this.storm || storm.timing.lastAtMs > this.lastEvidenceAtMs;
-    // News that is slow to come, from sparse traffic or a slow exporter, must not pass for a recovery.
-    const gapMs = this.storm ? storm.timing.lastAtMs - this.lastEvidenceAtMs : storm.timing.longestGapMs;
-    if (storm.level !== 'fading') this.quietMs = Math.max(this.quietMs, Math.min(MAX_QUIET_MS, 3 * gapMs));
-    this.lastEvidenceAtMs = Math.max(this.lastEvidenceAtMs, storm.timing.lastAtMs);
-    this.clockOffsetMs ??= storm.timing.clockOffsetMs;
-    const isSameCause = storm.rootCause === incident.rootCause;
-    if (isSameCause || !this.storm) this.storm = storm;
-    if (storm.level !== 'fading') for (const id of storm.flowIds) this.flowIds.add(id);
-    // A storm on its way out is a poor likeness of itself.
-    if (isNews && storm.level !== 'fading') {
-      if (isSameCause) this.describe(storm);
-      this.addEdges(storm);
-      this.addNotes(storm, surroundings, nowMs);
+    const { root, echoes } = group;
+    const isUpstream = !this.isAbout(root) && this.hasReached(root);
+    if (!isUpstream) this.roots.add(root);
+    for (const fault of [root, ...echoes]) this.faults.add(fault);
+    if (isUpstream) {
+      if (verdict) this.report.noteUpstream(verdict.evidence, nowMs);
+      return false;
     }
-    if (isSameCause) this.chooseExample(storm, surroundings);
-  }
-
-  /** Takes in the load on the root cause, which goes on after the storm has gone. */
-  chart(series: Incident['series'], nowMs: number): void {
-    const points = new Map(this.incident.series.map((point) => [point.atMs, point]));
-    for (const point of series) {
-      const atMs = point.atMs + (this.clockOffsetMs ?? 0);
-      if (atMs + 1000 > nowMs - EXTRA_LAG_SECONDS * 1000) continue;
-      if (atMs >= this.incident.startedAtMs - SERIES_LEAD_MS) points.set(atMs, { ...point, atMs });
+    if (!verdict) {
+      if (incident.kind === 'storm' && harm && harm === latest && hasStoppedRetrying(harm))
+        incident.kind = 'contained';
+      if (latest) this.report.describe({ kind: incident.kind, evidence: latest }, observation, nowMs);
+      return false;
     }
-    const all = [...points.values()].sort((a, b) => a.atMs - b.atMs);
-    all.splice(MAX_SERIES / 2, Math.max(0, all.length - MAX_SERIES));
-    this.incident.series = all;
+
+    const rose = RANK[verdict.level] > RANK[this.level];
+    if (rose) {
+      this.setLevel(verdict.level);
+      this.note('escalated', `It got worse (${verdict.level}).`, nowMs);
+    }
+    // The older seconds that a verdict may rest on say nothing of what kind of storm it is now.
+    const isCurrent = rose || nowMs - root.episode.lastSignAtMs < STOPPED_AFTER_MS;
+    if (isCurrent && (verdict.kind !== 'suspected' || incident.kind === 'contained'))
+      incident.kind = verdict.kind;
+    this.report.describe(verdict, observation, nowMs);
+    if (rose) this.noteTold(nowMs);
+    return rose;
   }
 
-  escalate(nowMs: number): void {
-    this.incident.severity = 'critical';
-    this.incident.timeline.push({ atMs: nowMs, text: 'The storm got worse (critical).' });
-  }
-
-  /** While spans are being dropped, silence proves less. */
-  isOver(partial: boolean, nowMs: number): boolean {
-    return nowMs - this.lastEvidenceAtMs >= this.quietMs * (partial ? 3 : 1);
-  }
-
-  resolve(nowMs: number): void {
-    const quiet = Math.round((nowMs - this.lastEvidenceAtMs) / 1000);
-    this.incident.status = 'resolved';
-    this.incident.resolvedAtMs = nowMs;
-    this.incident.timeline.push({ atMs: nowMs, text: `Resolved: no sign of the storm for ${quiet} s.` });
-  }
-
-  private describe(storm: Storm): void {
+  /** Call it once a second. */
+  follow(
+    observation: Observation,
+    { resolveAfterMs }: Thresholds,
+    nowMs: number,
+  ): 'updated' | 'resolved' | null {
     const { incident } = this;
-    if (storm.path.length >= incident.path.length) {
-      incident.hops = storm.hops.map((hop) => {
-        const before = incident.hops.find((old) => old.caller === hop.caller && old.callee === hop.callee);
-        return {
-          ...hop,
-          maxAttempts: Math.max(hop.maxAttempts, before?.maxAttempts ?? 0),
-          amplification: peak(hop.amplification, before?.amplification ?? null),
-        };
-      });
-      incident.path = storm.path;
-    }
-    incident.amplification = peak(incident.amplification, storm.amplification);
-    if ((storm.userFailureShare ?? -1) >= (incident.userFailureShare ?? 0))
-      this.worstEntry = storm.worstEntry;
-    incident.userFailureShare = peak(incident.userFailureShare, storm.userFailureShare);
-    const cut = incident.kind === 'storm' ? bestCut(incident.hops)?.hop : undefined;
-    incident.cutFirst = cut ? { caller: cut.caller, callee: cut.callee } : null;
-    incident.summary = summary(incident, { ...storm, worstEntry: this.worstEntry });
-    incident.advice = advice(incident, storm);
+    const roots = [...this.roots];
+    incident.seenAtMs = nowMs;
+    for (const { episode } of this.faults) if (episode) this.noteSign(episode.lastSignAtMs, nowMs);
+    this.report.follow(roots, [...this.faults], observation, nowMs);
+    chart(incident, roots, observation.activity, nowMs);
+
+    const quietMs = nowMs - this.lastSignAtMs;
+    const hasRecovered = this.hasRecovered(observation, nowMs);
+    const waitMs = Math.max(resolveAfterMs, Math.min(MAX_WAIT_MS, 2 * this.longestLullMs));
+    const isDoubtful = observation.partial || (!hasRecovered && roots.some((root) => root.hasFailedSince()));
+    const isOver =
+      quietMs >= waitMs * (isDoubtful ? WAIT_FACTOR.doubtful : hasRecovered ? 1 : WAIT_FACTOR.silent);
+    if (incident.stoppedAtMs === null && (isOver || (hasRecovered && quietMs >= STOPPED_AFTER_MS)))
+      this.stop();
+    if (isOver && (hasRecovered || nowMs - this.resumedAtMs >= RECONNECT_MS))
+      return this.resolve(hasRecovered, nowMs);
+    if (!incident.alerting || !this.updates.isDue(incident, nowMs)) return null;
+    this.noteTold(nowMs);
+    return 'updated';
   }
 
-  private addEdges(storm: Storm): void {
-    const { edges } = this.incident;
-    for (const edge of storm.edges) {
-      const isKnown = edges.some(({ caller, callee }) => caller === edge.caller && callee === edge.callee);
-      if (!isKnown && edges.length < MAX_EDGES) edges.push(edge);
-    }
+  reopen(nowMs: number): void {
+    Object.assign(this.incident, { status: 'firing', resolvedAtMs: null });
+    this.noteSign(nowMs, nowMs);
   }
 
-  private addNotes(storm: Storm, { deployments, partial }: Surroundings, nowMs: number): void {
-    const { incident, notes } = this;
-    for (const [key, text] of circumstances({ incident, storm, deployments, partial, nowMs })) {
-      // A note from before a restart is filed under its own text.
-      const isKnown = notes.delete(text) || notes.has(key);
-      if (!isKnown && notes.size >= MAX_NOTES) continue;
-      if (!isKnown) incident.timeline.push({ atMs: nowMs, text });
-      notes.set(key, text);
-    }
-    incident.notes = [...notes.values()];
+  /** With no failure seen since a restart, the root cause's successes have to be looked up by its name. */
+  private hasRecovered({ activity }: Observation, nowMs: number): boolean {
+    if (this.roots.size > 0) return [...this.roots].every((root) => root.hasRecovered(secondOf(nowMs)));
+    const { rootCause, addresses } = this.incident;
+    return activity.failures.named([rootCause, ...addresses]).some(({ volume }) => volume.total(0).ok > 0);
   }
 
-  /** The first example is followed while its spans come in. It gives way only if it is gone or shows no retry. */
-  private chooseExample(storm: Storm, { exampleTrace }: Surroundings): void {
+  private noteSign(atMs: number, nowMs: number): void {
+    if (atMs <= this.lastSignAtMs) return;
+    this.longestLullMs = Math.max(this.longestLullMs, atMs - this.lastSignAtMs);
+    this.lastSignAtMs = atMs;
+    if (this.incident.stoppedAtMs === null) return;
+    this.incident.stoppedAtMs = null;
+    this.note('relapsed', 'The failures are back.', nowMs);
+  }
+
+  private stop(): void {
     const { incident } = this;
-    const held = incident.exampleTraceId ? exampleTrace(incident.exampleTraceId) : null;
-    if (held && held.rows.length >= (incident.exampleTrace?.rows.length ?? 0)) incident.exampleTrace = held;
-    if (incident.exampleTrace?.rows.some((row) => row.extra || row.denied) || !storm.exampleTraceId) return;
-    const other = exampleTrace(storm.exampleTraceId);
-    if (incident.exampleTrace && !other?.rows.some((row) => row.extra || row.denied)) return;
-    incident.exampleTraceId = storm.exampleTraceId;
-    incident.exampleTrace = other;
+    incident.stoppedAtMs = incident.lastFailureAtMs;
+    const lasted = formatDuration(incident.stoppedAtMs - incident.startedAtMs);
+    this.note('stopped', `The last failure, after ${lasted}.`, incident.stoppedAtMs);
   }
-}
 
-function peak(a: number | null, b: number | null): number | null {
-  return a === null || b === null ? (a ?? b) : Math.max(a, b);
+  private resolve(hasRecovered: boolean, nowMs: number): 'resolved' {
+    const { incident } = this;
+    incident.status = 'resolved';
+    incident.resolvedAtMs = nowMs;
+    const quiet = formatDuration(Math.round((nowMs - incident.lastFailureAtMs) / 1000) * 1000);
+    const proof = hasRecovered ? 'calls succeed' : 'no call has been seen to succeed either';
+    this.note('resolved', `Resolved: no sign of the fault for ${quiet}, and ${proof}.`, nowMs);
+    this.report.conclude(hasRecovered);
+    for (const fault of this.faults) fault.endEpisode(true);
+    this.faults.clear();
+    this.roots.clear();
+    return 'resolved';
+  }
+
+  private noteDowntime(what: string, nowMs: number): void {
+    const { incident } = this;
+    noteGap(incident, { fromMs: incident.seenAtMs, toMs: nowMs, reason: 'collector-down' });
+    this.note('restart', `${what}, and saw nothing for ${formatDuration(nowMs - incident.seenAtMs)}.`, nowMs);
+    incident.seenAtMs = nowMs;
+  }
+
+  private setLevel(level: Verdict['level']): void {
+    this.incident.alerting = level !== 'quiet';
+    this.incident.severity = level === 'critical' ? 'critical' : 'warning';
+  }
+
+  private note(kind: TimelineKind, text: string, atMs: number): void {
+    this.report.addToTimeline({ atMs, kind, text });
+  }
 }

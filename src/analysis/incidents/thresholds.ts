@@ -4,13 +4,13 @@ export interface Thresholds {
   amplification: number;
   /** The share of an entry operation's requests that must fail for a storm to be critical. */
   userFailureShare: number;
-  /** Distinct traces that must retry within 30 s, so that one wild request opens nothing. */
+  /** Distinct traces that must retry, so that one wild request opens nothing. */
   minTraces: number;
   /** How many times over failing arrivals must climb for a storm to be suspected. */
   arrivalGrowth: number;
   /** How long a storm that spares the users must last before it is a warning. */
   warningAfterMs: number;
-  /** How long a storm must be absent before its incident resolves. Sparse traffic lengthens it. */
+  /** How long the root cause must be well before its incident resolves. A fault that comes and goes lengthens it. */
   resolveAfterMs: number;
   /** Edges that incidents do not see. `*` stands for any text. */
   ignore: readonly { caller: string; callee: string }[];
@@ -22,14 +22,17 @@ export const DEFAULT_THRESHOLDS: Thresholds = {
   minTraces: 4,
   arrivalGrowth: 1.75,
   warningAfterMs: 10_000,
-  resolveAfterMs: 7000,
+  resolveAfterMs: 35_000,
   ignore: [],
 };
 
 /** Every service has reported within this time, even with an SDK's default export delay of 5 s. */
-export const EXPORT_ROUND_MS = 5500;
+export const EXPORT_ROUND_SECONDS = 6;
 
-export function isIgnored({ ignore }: Thresholds, edge: { caller: string; callee: string }): boolean {
+export function isIgnored(
+  { ignore }: Pick<Thresholds, 'ignore'>,
+  edge: { caller: string; callee: string },
+): boolean {
   return ignore.some(({ caller, callee }) => matches(caller, edge.caller) && matches(callee, edge.callee));
 }
 

@@ -23,9 +23,13 @@ export class Deployments {
     }
   }
 
-  snapshot(): Deployment[] {
-    return [...this.services].flatMap(([service, versions]) =>
-      [...versions].map(([version, instances]) => ({ service, version, instances: [...instances.values()] })),
+  snapshot(services: Iterable<string> = this.services.keys()): Deployment[] {
+    return [...services].flatMap((service) =>
+      [...(this.services.get(service) ?? [])].map(([version, instances]) => ({
+        service,
+        version,
+        instances: [...instances.values()],
+      })),
     );
   }
 

@@ -2,7 +2,7 @@ import type { Arrivals } from '../activity.js';
 import type { CountedRequest } from '../counting/counted.js';
 import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint } from '../names/service.js';
-import { isCurrent, Seconds, secondOf } from './seconds.js';
+import { Seconds, secondOf } from './seconds.js';
 
 interface Door {
   seconds: Seconds<Arrivals['seconds'][number]>;
@@ -14,7 +14,6 @@ export class RecentArrivals {
   private readonly doors = new Map<Endpoint, Door>();
 
   count(request: CountedRequest, sign: 1 | -1, trace: TraceInfo, nowMs: number): void {
-    if (!isCurrent(request.startMs, nowMs)) return;
     const door = this.doorOf(request.endpoint);
     const second = secondOf(request.startMs);
     const counts = sign > 0 ? door.seconds.findOrAdd(second, nowMs) : door.seconds.find(second);

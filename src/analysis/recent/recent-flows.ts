@@ -4,7 +4,7 @@ import type { CountedAttempt } from '../counting/counted.js';
 import type { GraphFlow } from '../graph/graph.js';
 import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint } from '../names/service.js';
-import { isCurrent, Seconds, secondOf } from './seconds.js';
+import { Seconds, secondOf } from './seconds.js';
 
 /** An example with a retry gives way to one with only a failure after this long. */
 const EXAMPLE_MS = 10_000;
@@ -23,7 +23,6 @@ export class RecentFlows {
   private readonly flows = new Map<number, RecentFlow>();
 
   count(attempt: CountedAttempt, sign: 1 | -1, trace: TraceInfo, nowMs: number): void {
-    if (!isCurrent(attempt.startMs, nowMs)) return;
     const recent = this.flowOf(attempt.flow);
     const second = secondOf(attempt.startMs);
     const counts = sign > 0 ? recent.seconds.findOrAdd(second, nowMs) : recent.seconds.find(second);
@@ -50,6 +49,7 @@ export class RecentFlows {
       downstreamOf(flow.from).push(flow.id);
       flows.push({
         id: flow.id,
+        kind: flow.edge.kind,
         caller: flow.edge.caller,
         operation: flow.from.operation,
         callee: flow.edge.callee,
@@ -61,6 +61,10 @@ export class RecentFlows {
       });
     }
     return flows;
+  }
+
+  secondsOf(flow: GraphFlow): readonly FlowSecond[] {
+    return this.flows.get(flow.id)?.seconds.counts ?? [];
   }
 
   expire(nowMs: number): void {
@@ -82,6 +86,7 @@ export class RecentFlows {
 
 function add(counts: FlowSecond, attempt: CountedAttempt, sign: 1 | -1): void {
   const amount = sign * attempt.weight;
+  if (attempt.heldMs > 0) counts.held += amount;
   if (attempt.denied) {
     counts.denied += amount;
     return;

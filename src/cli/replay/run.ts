@@ -8,10 +8,14 @@ import { parseSettings } from '../../conventions/settings-file.js';
 import { readPaths } from '../analyze/read.js';
 import { readSettingsFile } from '../files.js';
 import { printWarning } from '../messages.js';
-import type { ReplayFlags } from '../replay.js';
 import { printJson, Screen } from '../screen.js';
 import { UsageError } from '../usage-error.js';
 import { printReplay, type ReplayReport } from './print.js';
+
+export interface ReplayFlags {
+  json?: true;
+  config?: string;
+}
 
 export async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   if (paths.length === 0 && process.stdin.isTTY)
@@ -41,7 +45,7 @@ async function play(paths: string[], replay: Replay): Promise<ReplayReport> {
     toMs = arrival.atMs;
   }
   replay.finish();
-  if (replay.analysis.stats().limitHits.spans > 0)
+  if (replay.analysis.evictions > 0)
     warnings.push(
       'a collector would have run out of room for spans, so counts are partial: raise limits.spans',
     );

@@ -1,5 +1,6 @@
 /** A notification as the alerts that every receiver starts from. Labels are an alert's identity. */
-import { percent, times } from '../../analysis/wording.js';
+import { amplificationOf, attemptsOf, failureShareOf } from '../../analysis/incidents/wording.js';
+import { formatDuration, formatTimes } from '../../conventions/format.js';
 import type { Notification } from '../store/records.js';
 
 export interface Alert {
@@ -32,16 +33,22 @@ export function alertsOf({ change, atMs, incident }: Notification, externalUrl: 
 }
 
 function annotationsOf(incident: Notification['incident']): Alert['annotations'] {
-  const { amplification, userFailureShare, cutFirst, hops, path } = incident;
-  const attempts = (count: number) => `${count} ${count === 1 ? 'attempt' : 'attempts'}`;
+  const { amplification, userFailureShare, cutFirst, hops, callers, path, stoppedAtMs } = incident;
+  const failing = incident.affected === 'jobs' ? 'Job runs failing' : 'User requests failing';
+  const multipliers = callers.map(
+    (edge) =>
+      `${edge.caller} → ${edge.callee} ${edge.amplification ? `${formatTimes(edge.amplification)} ` : ''}(up to ${attemptsOf(edge)})`,
+  );
   const facts: [key: string, title: string, value: string | false | null | undefined][] = [
+    ['chain', 'Chain', [path[0], ...hops.map((hop) => `${hop.callee} (${attemptsOf(hop)})`)].join(' → ')],
+    ['amplification', 'Amplification', amplification !== null && amplificationOf(incident)],
+    ['callers', 'Callers that retry', multipliers.join(', ')],
     [
-      'chain',
-      'Chain',
-      [path[0], ...hops.map((hop) => `${hop.callee} (${attempts(hop.maxAttempts)})`)].join(' → '),
+      incident.affected === 'jobs' ? 'job_failure_share' : 'user_failure_share',
+      failing,
+      userFailureShare !== null && failureShareOf(incident),
     ],
-    ['amplification', 'Amplification', amplification !== null && times(amplification)],
-    ['user_failure_share', 'User requests failing', userFailureShare !== null && percent(userFailureShare)],
+    ['duration', 'Lasted', stoppedAtMs !== null && formatDuration(stoppedAtMs - incident.startedAtMs)],
     ['cut_first', 'Cut retries first on', cutFirst && `${cutFirst.caller} → ${cutFirst.callee}`],
     ['example_trace_id', 'Example trace', incident.exampleTraceId],
   ];

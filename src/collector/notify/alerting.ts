@@ -1,6 +1,7 @@
 /** From provisional counts to an alert in someone's hand: detects incidents, stores them and dispatches them. */
 import type { Incident } from '../../analysis/incident.js';
-import { IncidentDetector, type Observation } from '../../analysis/incidents/detector.js';
+import { IncidentDetector } from '../../analysis/incidents/detector.js';
+import type { Observation } from '../../analysis/incidents/observation.js';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
 import type { Signature } from '../api-types.js';
 import type { Log } from '../log.js';
@@ -59,11 +60,10 @@ export class Alerting {
     if (this.closing) return;
     for (const { change, incident } of this.detector.evaluate(nowMs, observation)) {
       const { id, kind, rootCause, severity, summary } = incident;
-      const level = change === 'resolved' ? 'info' : 'warn';
+      const level = change === 'resolved' || change === 'updated' ? 'info' : 'warn';
       this.options.log[level]({ incident: id, kind, rootCause, severity, summary }, `Incident ${change}.`);
       this.stored.put(incident);
-      if (kind === 'contained') continue;
-      this.dispatcher.notify(change, incident, nowMs);
+      if (incident.alerting) this.dispatcher.notify(change, incident, nowMs);
     }
     if (Math.abs(nowMs - this.savedAtMs) >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
     const firing = this.detector.firing();
@@ -81,11 +81,11 @@ export class Alerting {
     return this.stored.get(id);
   }
 
-  /** The alerts that are firing, as receivers know them. A contained storm is none. */
+  /** The alerts that are firing, as receivers know them. */
   active(): Pick<Incident, 'rootCause' | 'severity'>[] {
     return this.detector
       .firing()
-      .filter((incident) => incident.kind !== 'contained')
+      .filter((incident) => incident.alerting)
       .flatMap((incident) => this.dispatcher.asAnnounced(incident) ?? [])
       .map(({ rootCause, severity }) => ({ rootCause, severity }));
   }

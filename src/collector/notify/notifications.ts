@@ -1,5 +1,5 @@
 /** What there is to tell receivers: a change, a reminder or a test. */
-import type { Incident } from '../../analysis/incident.js';
+import { blankIncident, type Incident } from '../../analysis/incident.js';
 import type { Notification } from '../store/records.js';
 
 const REPEAT_RESOLVED_MS = 5 * 60_000;
@@ -17,9 +17,9 @@ export function notificationOf(
 export function reminders(firingThenNewest: Incident[], nowMs: number): Notification[] {
   const latest = new Map<string, Notification>();
   for (const incident of firingThenNewest) {
-    const { kind, rootCause, resolvedAtMs } = incident;
+    const { alerting, rootCause, resolvedAtMs } = incident;
     const atMs = resolvedAtMs ?? nowMs;
-    if (kind === 'contained' || latest.has(rootCause) || nowMs - atMs > REPEAT_RESOLVED_MS) continue;
+    if (!alerting || latest.has(rootCause) || nowMs - atMs > REPEAT_RESOLVED_MS) continue;
     latest.set(rootCause, notificationOf(resolvedAtMs === null ? 'opened' : 'resolved', incident, atMs));
   }
   return [...latest.values()];
@@ -31,24 +31,13 @@ export function testNotification(
   startedAtMs: number,
   atMs: number,
 ): Notification {
-  const incident: Notification['incident'] = {
-    id: `test-${startedAtMs.toString(36)}`,
+  const incident: Incident = {
+    ...blankIncident(`test-${startedAtMs.toString(36)}`, 'test', startedAtMs),
     status,
-    kind: 'storm',
     severity,
-    rootCause: 'test',
-    startedAtMs,
-    detectedAtMs: startedAtMs,
     resolvedAtMs: status === 'resolved' ? atMs : null,
     summary: 'This is a test alert from stormgauge. Nothing is wrong.',
-    path: [],
-    hops: [],
-    amplification: null,
-    userFailureShare: null,
-    cutFirst: null,
-    advice: [],
     notes: ['Someone ran `stormgauge collect --test-alert` to check that alerts arrive here.'],
-    exampleTraceId: '',
   };
-  return { change: 'test', atMs, incident };
+  return notificationOf('test', incident, atMs);
 }

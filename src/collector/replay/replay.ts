@@ -12,7 +12,7 @@ import type { Notification } from '../store/records.js';
 /** By this long after its last span, a collector has nothing more to say. */
 const IDLE_AFTER_MS = 20 * 60_000;
 /** A storm in the last spans is given this long to be reported. */
-const RUN_OUT_MS = 5000;
+const RUN_OUT_MS = 15_000;
 
 export class Replay {
   readonly notifications: Notification[] = [];
@@ -21,6 +21,7 @@ export class Replay {
   readonly analysis: Analysis;
   private readonly observer: Observer;
   private readonly detector: IncidentDetector;
+  private cutOff = new Set<string>();
   private lastSpanAtMs = Number.NEGATIVE_INFINITY;
   private lookAtMs = Number.NEGATIVE_INFINITY;
 
@@ -44,8 +45,14 @@ export class Replay {
     this.lookAtMs = Math.max(this.lookAtMs, Math.ceil(untilMs / LOOK_EVERY_MS) * LOOK_EVERY_MS);
   }
 
+  /** Incidents whose recovery the recording shows go on to resolve. Its end says nothing of the others. */
   finish(): void {
     this.runUntil(this.lastSpanAtMs + RUN_OUT_MS);
+    const endMs = this.lastSpanAtMs + IDLE_AFTER_MS;
+    const recovered = this.detector.firing().filter(({ stoppedAtMs }) => stoppedAtMs !== null);
+    const unrecovered = this.detector.firing().filter(({ stoppedAtMs }) => stoppedAtMs === null);
+    this.cutOff = new Set(unrecovered.map((incident) => incident.id));
+    while (this.lookAtMs < endMs && recovered.some(({ status }) => status === 'firing')) this.look();
   }
 
   private look(): void {
@@ -53,8 +60,9 @@ export class Replay {
     this.lookAtMs += LOOK_EVERY_MS;
     while (this.analysis.advance(nowMs));
     for (const { change, incident } of this.detector.evaluate(nowMs, this.observer.observe(nowMs))) {
+      if (this.cutOff.has(incident.id)) continue;
       this.incidents.add(incident);
-      if (incident.kind !== 'contained') this.notifications.push(notificationOf(change, incident, nowMs));
+      if (incident.alerting) this.notifications.push(notificationOf(change, incident, nowMs));
     }
   }
 }

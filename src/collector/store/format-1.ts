@@ -1,5 +1,5 @@
 /** Records as version 0.1 wrote them, and how they read today. What it did not record is left empty. */
-import type { Incident } from '../../analysis/incident.js';
+import { blankIncident, type Incident } from '../../analysis/incident.js';
 import type { TraceRow } from '../../analysis/results.js';
 import type { Delivery } from './records.js';
 
@@ -48,8 +48,22 @@ interface Format1Delivery extends Pick<Delivery, 'id' | 'receiver'> {
 
 export function upgradeIncident(old: Format1Incident): Incident {
   const trace = old.exampleTrace;
+  const seenAtMs = old.resolvedAtMs ?? Math.max(old.detectedAtMs, old.series.at(-1)?.atMs ?? 0);
+  const quietSeconds = /no sign of the storm for (\d+) s/.exec(old.timeline.at(-1)?.text ?? '')?.[1] ?? 0;
+  const lastFailureAtMs = Math.max(old.startedAtMs, seenAtMs - Number(quietSeconds) * 1000);
+  const hops = old.hops.map((hop) => ({ ...hop, kind: 'call' as const, queueSystem: '' }));
   return {
+    ...blankIncident(old.id, old.rootCause, old.detectedAtMs),
     ...old,
+    alerting: old.kind !== 'contained',
+    seenAtMs,
+    lastFailureAtMs,
+    stoppedAtMs: old.resolvedAtMs === null ? null : lastFailureAtMs,
+    hops,
+    callers: hops.filter((hop) => hop.maxAttempts > 1).map((hop) => ({ ...hop, amplification: null })),
+    amplificationIsFloor: old.summary.includes('its load at least'),
+    timeline: old.timeline.map((entry) => ({ ...entry, kind: 'note' })),
+    series: old.series.map((point) => ({ ...point, held: 0 })),
     exampleTrace: trace && { ...trace, rows: trace.rows.map((row) => ({ ...ROW_FIELDS_SINCE, ...row })) },
   };
 }

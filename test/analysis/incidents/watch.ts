@@ -1,7 +1,8 @@
 // Feeds a scenario's spans through the real analysis and detector, on a fake clock.
-import { Analysis } from '../../../src/analysis/analysis.js';
 import { IncidentDetector } from '../../../src/analysis/incidents/detector.js';
-import { DEFAULT_THRESHOLDS } from '../../../src/analysis/incidents/thresholds.js';
+import { thresholdsOf } from '../../../src/collector/notify/settings.js';
+import { liveAnalysis } from '../../../src/collector/observer.js';
+import { settingsSchema } from '../../../src/collector/settings.js';
 import { chainOf, playScenario, START_MS } from '../../support/scenario-spans.js';
 
 export const FAULT = { fromMs: 6000, untilMs: 18_000 };
@@ -13,6 +14,8 @@ export function watch({
   partial = false,
   joinAtMs = 0,
   backlogUntilMs = 0,
+  stall = { fromMs: 0, untilMs: 0 },
+  keep = (exports) => exports,
   unfinished,
   ...changes
 }) {
@@ -23,12 +26,15 @@ export function watch({
     durationMs: 36_000,
     ...changes,
   };
-  const exports = playScenario(scenario).filter(({ atMs }) => atMs >= joinAtMs);
-  const analysis = new Analysis();
-  const detector = new IncidentDetector({ ...DEFAULT_THRESHOLDS, ...thresholds }, unfinished);
+  const exports = keep(playScenario(scenario)).filter(({ atMs }) => atMs >= joinAtMs);
+  // The wait for a resolution is short, so that there is less to play.
+  const settings = settingsSchema.parse({ incidents: { resolveAfter: '7s', ...thresholds } });
+  const analysis = liveAnalysis(settings);
+  const detector = new IncidentDetector(thresholdsOf(settings.incidents), unfinished);
   const changesSeen = [];
   const incidents = new Set();
   for (let atMs = Math.max(joinAtMs, backlogUntilMs), next = 0; atMs <= scenario.durationMs; atMs += 500) {
+    if (atMs >= stall.fromMs && atMs < stall.untilMs) continue;
     const nowMs = START_MS + atMs;
     const batch = [];
     while (exports[next]?.atMs <= atMs) batch.push(exports[next++].span);
@@ -44,10 +50,12 @@ export function watch({
       incidents.add(incident);
     }
   }
-  const alerts = changesSeen
-    .filter(({ incident }) => incident.kind !== 'contained')
+  const updates = changesSeen.filter(({ change }) => change === 'updated');
+  const others = changesSeen.filter(({ change }) => change !== 'updated');
+  const alerts = others
+    .filter(({ incident }) => incident.alerting)
     .map(({ change, incident }) => `${change} ${incident.severity} ${incident.rootCause}`);
-  return { alerts, changes: changesSeen, incidents: [...incidents] };
+  return { alerts, changes: others, updates, incidents: [...incidents] };
 }
 
 export const oneCritical = (rootCause) => [`opened critical ${rootCause}`, `resolved critical ${rootCause}`];

@@ -15,7 +15,11 @@ it('ignores a real flaky dependency, catches a real metastable storm, and delive
   onTestFinished(() => receiver.stop());
   const recover = receiver.answer;
   receiver.answer = (response) => response.destroy();
-  const options = { data: temporaryFolder(onTestFinished), args: ['--webhook', receiver.url] };
+  const options = {
+    data: temporaryFolder(onTestFinished),
+    args: ['--webhook', receiver.url],
+    settings: { incidents: { resolveAfter: '2s' } },
+  };
   let collector = await launchCollector(options);
   onTestFinished(() => collector.stop('SIGKILL'));
   const chain = await startChain({ agent: 'observe', collectorUrl: collector.url });
@@ -45,8 +49,9 @@ it('ignores a real flaky dependency, catches a real metastable storm, and delive
   collector = await launchCollector(options);
   expect(await incidents()).toMatchObject([{ id, status: 'firing', rootCause: 'db' }]);
   receiver.answer = recover;
-  await until(() => receiver.accepted.length === 2);
-  const [firing, resolved] = receiver.accepted.map(({ body }) => body.alerts[0]);
+  const alerts = () => receiver.accepted.map(({ body }) => body.alerts[0]);
+  await until(() => alerts().at(-1)?.status === 'resolved');
+  const [firing, resolved] = [alerts()[0], alerts().at(-1)];
   const labels = { alertname: 'RetryStorm', root_cause: 'db', severity: 'critical' };
   expect(firing).toMatchObject({ status: 'firing', labels, annotations: { incident_id: id } });
   expect(resolved).toMatchObject({

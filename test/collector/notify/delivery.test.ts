@@ -55,9 +55,8 @@ describe.concurrent('protocols', () => {
       endsAt: '0001-01-01T00:00:00Z',
       generatorURL: `http://collector.test:4318/#/incidents/${opened.commonAnnotations.incident_id}`,
       annotations: {
-        chain: 'orders → db (4 attempts)',
-        amplification: '2×',
-        cut_first: 'orders → db',
+        chain: 'orders → db (3 attempts)',
+        amplification: 'at least 2×',
         user_failure_share: '0%',
       },
     });

@@ -1,12 +1,15 @@
-// Counts that make a storm without any spans, and an `Alerting` on a fake clock to feed them to.
+// An `Alerting` on a fake clock, and the spans of a storm to feed it.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { Analysis } from '../../../src/analysis/analysis.js';
 import { Alerting } from '../../../src/collector/notify/alerting.js';
 import { receiversOf } from '../../../src/collector/notify/receivers.js';
 import { alertingSections } from '../../../src/collector/notify/settings.js';
+import { Observer } from '../../../src/collector/observer.js';
 import { Store } from '../../../src/collector/store/store.js';
+import { PLAIN_SPAN } from '../../support/plain-span.js';
 
 export const schema = z.strictObject(alertingSections);
 
@@ -22,18 +25,38 @@ export function recordingLog() {
   return { lines, info: write('info'), warn: write('warn'), error: write('error') };
 }
 
-const SECONDS = {
-  healthy: { attempts: 10, retries: 0, failures: 0, maxAttempts: 1, retryingTraces: 0 },
-  brownout: { attempts: 20, retries: 10, failures: 10, maxAttempts: 4, retryingTraces: 5 },
-  outage: { attempts: 40, retries: 30, failures: 40, maxAttempts: 4, retryingTraces: 10 },
-};
+/** How many attempts fail, for each of a second's requests. */
+const FAILURES = { healthy: [0, 0, 0, 0], brownout: [0, 1, 1, 2], outage: [4, 4, 4, 4] };
+const MAX_ATTEMPTS = 4;
+const RESOURCE = { service: 'orders', namespace: '', environment: '', version: '', instance: '' };
+let ids = 0;
+
+function request(callee, atMs, failures) {
+  const root = ++ids;
+  const span = (fields, isFailed) => ({
+    ...PLAIN_SPAN,
+    ...{ trace0: 1, trace1: 1, trace2: root, trace3: root, idHigh: 1, method: 'GET', requestHash: 1 },
+    resource: RESOURCE,
+    operation: 'GET /',
+    result: isFailed ? 'error' : 'ok',
+    status: isFailed ? 503 : 200,
+    ...fields,
+  });
+  const calls = Array.from({ length: Math.min(MAX_ATTEMPTS, failures + 1) }, (_, i) => {
+    const times = { startMs: atMs + 40 * i, endMs: atMs + 40 * i + 5 };
+    const links = { idLow: ++ids, parentHigh: 1, parentLow: root };
+    return span({ kind: 'client', peerService: callee, ...links, ...times }, i < failures);
+  });
+  const own = { kind: 'server', idLow: root, parentHigh: 0, parentLow: 0, startMs: atMs, endMs: atMs + 200 };
+  return [span(own, failures === MAX_ATTEMPTS), ...calls];
+}
 
 /** `play('outage', 5)` lets five seconds of it pass. The clock starts in the past, so that it ends there too. */
 export function startAlerting(
   onTestFinished,
   {
     settings = {},
-    parsed = schema.parse(settings),
+    parsed = schema.parse({ incidents: { resolveAfter: '7s' }, ...settings }),
     callee = 'db',
     startMs = Date.now() - 120_000,
     flags = {},
@@ -56,38 +79,17 @@ export function startAlerting(
   const close = () => alerting.close().then(() => store.close(Date.now()));
   onTestFinished(close);
   let second = Math.floor(startMs / 1000);
-  const names = { operation: 'GET /', exampleTraceId: 'ab'.repeat(16) };
-  const flow = {
-    ...names,
-    id: 1,
-    caller: 'orders',
-    callee,
-    calleeOperation: 'GET /',
-    downstream: [],
-    seconds: [],
-  };
-  const entry = { ...names, service: 'orders', seconds: [] };
+  const analysis = new Analysis();
+  const observer = new Observer(analysis);
 
   function play(state, seconds) {
     for (const end = second + seconds; second < end; second++) {
-      const counts = SECONDS[state];
-      flow.seconds.push({
-        second,
-        ...counts,
-        extraAttempts: counts.retries,
-        abandoned: 0,
-        denied: 0,
-        wouldDeny: 0,
-        refused: 0,
-      });
-      entry.seconds.push({ second, requests: 10, failures: counts.failures - counts.retries });
-      const addedAtMs = (second + 1) * 1000;
-      const activity = {
-        flows: [{ ...flow, addedAtMs }],
-        arrivals: [{ ...entry, addedAtMs }],
-        deployments: [],
-      };
-      alerting.evaluate(addedAtMs, { activity, exampleTrace: () => null, partial: false });
+      const nowMs = (second + 1) * 1000;
+      const spans = FAILURES[state].flatMap((failures, i) =>
+        request(callee, second * 1000 + 250 * i, failures),
+      );
+      analysis.ingest(spans, nowMs);
+      alerting.evaluate(nowMs, observer.observe(nowMs));
     }
   }
   return { alerting, store, play, close, log, results, nowMs: () => second * 1000 };

@@ -1,0 +1,70 @@
+/** Keeps an incident's series: the load on its root cause, second by second. */
+import { type Activity, EXTRA_LAG_SECONDS } from '../activity.js';
+import type { Incident } from '../incident.js';
+import { clockOffsetMs } from './clock.js';
+import type { Fault } from './fault.js';
+
+type Point = Incident['series'][number];
+
+const LEAD_MS = 30_000;
+/** Older points no longer change. */
+const OPEN_MS = 60_000;
+/** A long incident keeps the first and the last half of this many seconds. */
+const MAX_POINTS = 900;
+const MAX_GAPS = 50;
+
+export function chart(incident: Incident, roots: Fault[], activity: Activity, nowMs: number): void {
+  const { series } = incident;
+  const fromMs = Math.max(incident.startedAtMs - LEAD_MS, (series.at(-1)?.atMs ?? 0) - OPEN_MS);
+  // The newest seconds would show extra attempts as first ones.
+  const untilMs = nowMs - (EXTRA_LAG_SECONDS + 1) * 1000;
+  const points = loadOn(incident, roots, activity, fromMs, untilMs);
+  const place = series.findIndex(({ atMs }) => atMs >= fromMs);
+  for (const old of place < 0 ? [] : series.splice(place)) {
+    const fresh = points.get(old.atMs);
+    // After a restart, only what exporters send again is known of the seconds before it.
+    if (!fresh || triesAt(fresh) < triesAt(old)) points.set(old.atMs, old);
+  }
+  series.push(...[...points.values()].sort((a, b) => a.atMs - b.atMs));
+  if (series.length <= MAX_POINTS) return;
+  series.splice(MAX_POINTS / 2, series.length - MAX_POINTS);
+  const [before, after] = series.slice(MAX_POINTS / 2 - 1) as [Point, Point];
+  incident.gaps = incident.gaps.filter(({ reason }) => reason !== 'not-kept');
+  noteGap(incident, { fromMs: before.atMs + 1000, toMs: after.atMs, reason: 'not-kept' });
+}
+
+export function noteGap(incident: Incident, gap: Incident['gaps'][number]): void {
+  incident.gaps = [...incident.gaps, gap].sort((a, b) => a.fromMs - b.fromMs).slice(-MAX_GAPS);
+}
+
+const triesAt = ({ firstAttempts, extraAttempts, denied }: Point) => firstAttempts + extraAttempts + denied;
+
+function loadOn(incident: Incident, roots: Fault[], activity: Activity, fromMs: number, untilMs: number) {
+  const { failures } = activity;
+  const points = new Map<number, Point>();
+  const pointAt = (atMs: number) => {
+    if (atMs < fromMs || atMs > untilMs) return null;
+    if (!points.has(atMs)) points.set(atMs, { atMs, firstAttempts: 0, extraAttempts: 0, denied: 0, held: 0 });
+    return points.get(atMs);
+  };
+  const logs = roots.length > 0 ? roots.map(({ log }) => log) : failures.named([incident.rootCause]);
+  for (const flow of logs.flatMap(({ flowsIn }) => [...flowsIn.keys()])) {
+    const offsetMs = clockOffsetMs(failures.of(flow.from.service));
+    for (const { second, attempts, extraAttempts, denied, held } of activity.secondsOf(flow)) {
+      const point = attempts + denied > 0 && pointAt(second * 1000 + offsetMs);
+      if (!point) continue;
+      point.firstAttempts += Math.round(attempts - extraAttempts);
+      point.extraAttempts += Math.round(extraAttempts);
+      point.denied += Math.round(denied);
+      point.held += Math.round(held);
+    }
+  }
+  if (logs.some(({ flowsIn }) => flowsIn.size > 0)) return points;
+  // An entry service has no traced caller.
+  for (const { seconds } of activity.arrivals.filter(({ service }) => service === incident.rootCause))
+    for (const { second, requests } of seconds) {
+      const point = pointAt(second * 1000);
+      if (point) point.firstAttempts += Math.round(requests);
+    }
+  return points;
+}

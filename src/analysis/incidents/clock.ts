@@ -1,0 +1,36 @@
+/** Gives the times of a service's spans by the collector's clock. */
+import { groupBy, maxOf, minOf, sumOf } from '../lists.js';
+import type { FailureLog, FailureRow, ServiceLog } from '../recent/failure-log.js';
+
+/** Spans that come at least this promptly and no sooner are from a clock that can be believed. */
+const PLAUSIBLE_LAG_MS = { least: -1000, most: 10_000 };
+const USUAL_LAG_MS = 1000;
+
+/** What to add to the service's times, in whole seconds. */
+export function clockOffsetMs({ lagMs, earlierLagMs }: ServiceLog): number {
+  const lag = Math.min(lagMs, earlierLagMs);
+  if (!Number.isFinite(lag) || (lag >= PLAUSIBLE_LAG_MS.least && lag <= PLAUSIBLE_LAG_MS.most)) return 0;
+  return Math.round((lag - USUAL_LAG_MS / 2) / 1000) * 1000;
+}
+
+/** When the first and the last failing attempt in these rows began, by the caller that has the most of them. */
+export function failureTimes(
+  rows: FailureRow[],
+  log: FailureLog,
+): { firstMs: number; lastMs: number } | null {
+  const failing = rows.filter(({ traces }) => traces.failing > 0);
+  if (failing.length === 0) return null;
+  const heardMs = maxOf(failing, ({ grewAtMs }) => grewAtMs);
+  const firstHeardMs = minOf(failing, ({ second }) => second + 1) * 1000;
+  const flows = failing.flatMap(({ roots }) => [...roots]).filter(([, { traces }]) => traces > 0);
+  const [busiest] = [...groupBy(flows, ([flow]) => flow.from.service)].sort(
+    ([, a], [, b]) => sumOf(b, ([, { traces }]) => traces) - sumOf(a, ([, { traces }]) => traces),
+  );
+  if (!busiest) return { firstMs: firstHeardMs - USUAL_LAG_MS, lastMs: heardMs };
+  const [caller, own] = busiest;
+  const offsetMs = clockOffsetMs(log.of(caller));
+  return {
+    firstMs: Math.round(Math.min(heardMs, offsetMs + minOf(own, ([, { firstMs }]) => firstMs))),
+    lastMs: Math.round(Math.min(heardMs, offsetMs + maxOf(own, ([, { lastMs }]) => lastMs))),
+  };
+}

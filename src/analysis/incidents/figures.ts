@@ -1,0 +1,200 @@
+/** An incident's figures. Each is a peak, and is marked as a floor for as long as the spans may understate it. */
+import { worstCase } from '../graph/worst-case.js';
+import type { Incident, IncidentHop } from '../incident.js';
+import { sumOf } from '../lists.js';
+import { UNTRACED } from '../names/service.js';
+import { Evidence } from './evidence.js';
+import { isAddress } from './identity.js';
+import type { Verdict } from './judge.js';
+import { ceilingOf, failingEdges, mainHops, recoveryShareOf, retryingEdges, rounded } from './paths.js';
+
+/** Traces of this age have mostly ended, and peaks are taken over this many seconds of them. */
+const MATURE = { ageSeconds: 8, seconds: 10 };
+/** Fewer ordinary attempts than this make a ratio that is mostly noise. */
+const ENOUGH_ORDINARY = 10;
+const ENOUGH_TRACES = 3;
+const UNFINISHED_SHARE = 0.1;
+/** Retries that succeed this often are serving users, and cutting them would fail those. */
+const USEFUL_RECOVERY_SHARE = 0.15;
+const MAX_EDGES = 200;
+const MAX_CALLERS = 50;
+
+/** What the wording needs beside the incident. */
+export interface Details {
+  /** The deepest failing service, which later spans may show to be below the root cause. */
+  cause: string;
+  symptom: 'failing' | 'slow' | 'shedding';
+  /** The route that suffers most. */
+  worstEntry: { service: string; operation: string; share: number } | null;
+  /** The share of retries that succeed, if that is enough to matter. */
+  recoveryShare: number | null;
+}
+
+export class Figures {
+  private worstEntry: Details['worstEntry'] = null;
+  /** Whether the peaks come from whole traces, in numbers. Until then each estimate replaces the last. */
+  private isFirm: boolean;
+
+  constructor(private readonly incident: Incident) {
+    this.isFirm = incident.amplification !== null;
+  }
+
+  measure({ evidence, kind, growth }: Omit<Verdict, 'level'>, partial: boolean): Details {
+    const { incident } = this;
+    const { group } = evidence;
+    const mature = matureOf(evidence);
+    const measured = mature ?? wholeOf(evidence);
+    const lately = evidence.failures.traces.failing >= ENOUGH_TRACES ? evidence : measured;
+    const { root } = lately;
+    const isFirst = mature !== null && !this.isFirm;
+    const name = group.root.name;
+    const cause = isAddress(name) || isAddress(incident.rootCause) ? incident.rootCause : name;
+
+    for (const each of [measured, evidence])
+      this.addEdges(each, (service) => (service === name ? cause : service));
+    if (kind === 'suspected') incident.growth = Math.max(incident.growth ?? 0, growth ?? 0);
+    else if (mature || !this.isFirm) this.measureLoad(measured, partial);
+    if (mature || !this.isFirm || !incident.userFailureShare) this.measureHarm(measured, isFirst);
+    this.isFirm ||= mature !== null;
+
+    const recoveryShare = recoveryShareOf(lately);
+    const areUseful = recoveryShare >= USEFUL_RECOVERY_SHARE;
+    incident.cutFirst = incident.kind === 'storm' && !areUseful ? bestCut(incident) : null;
+    return {
+      cause,
+      symptom:
+        root.refused > root.failures / 2 ? 'shedding' : root.slow > root.failures / 2 ? 'slow' : 'failing',
+      worstEntry: this.worstEntry,
+      recoveryShare: areUseful ? recoveryShare : null,
+    };
+  }
+
+  private addEdges(evidence: Evidence, nameOf: (service: string) => string): void {
+    const { incident } = this;
+    const named = <Edge extends { caller: string; callee: string }>(edge: Edge) => ({
+      ...edge,
+      callee: nameOf(edge.callee),
+    });
+    const hops = mainHops(evidence).map(named);
+    if (hops.length >= incident.hops.length) {
+      incident.hops = hops.map((hop) => withPeaks(hop, incident.hops));
+      incident.path = [hops[0]?.caller ?? nameOf(evidence.group.root.name), ...hops.map((hop) => hop.callee)];
+    }
+    const callers = retryingEdges(evidence).map((edge) => withPeaks(named(edge), incident.callers));
+    // A caller passes for untraced until its own spans arrive.
+    const isNamed = (old: Incident['edges'][number]) =>
+      old.caller === UNTRACED && callers.length > 0 && !callers.some((caller) => isSameEdge(old, caller));
+    const earlier = incident.callers.filter(
+      (old) => !isNamed(old) && !callers.some((caller) => isSameEdge(old, caller)),
+    );
+    incident.edges = incident.edges.filter((old) => !isNamed(old));
+    incident.callers = [...callers, ...earlier].slice(0, MAX_CALLERS);
+    for (const { edge } of failingEdges(evidence)) {
+      const seen = named({ caller: edge.caller, callee: edge.callee });
+      if (incident.edges.length < MAX_EDGES && !incident.edges.some((old) => isSameEdge(old, seen)))
+        incident.edges.push(seen);
+    }
+  }
+
+  private measureLoad(evidence: Evidence, partial: boolean): void {
+    const { incident } = this;
+    const { failing, unfinished } = evidence.failures.traces;
+    const ceiling = ceilingOf(evidence);
+    // Where first attempts were lost, as in a restart, the retries that remain seem to multiply without bound.
+    const amplification = rounded(Math.min(ceiling, evidence.load.amplification));
+    const isUnfinished = evidence.isYoung || unfinished > UNFINISHED_SHARE * failing;
+    const isFloor = partial || evidence.healthyWeight > 1 || isUnfinished;
+    const peak = this.isFirm ? (incident.amplification ?? 0) : 0;
+    if (amplification >= peak) incident.amplificationIsFloor = isFloor;
+    incident.amplification = Math.max(peak, amplification);
+  }
+
+  /** Users come first. Jobs are spoken of only when no user is hurt. */
+  private measureHarm(evidence: Evidence, isFirst: boolean): void {
+    const { incident } = this;
+    const { entries } = evidence;
+    const hurt = entries.filter((entry) => entry.hurt > 0);
+    const isJobs = (hurt.length > 0 ? hurt : entries).every(({ background }) => background);
+    const affected = isJobs ? 'jobs' : 'users';
+    const own = entries.filter(({ background }) => background === isJobs);
+    if (own.length === 0 || (isJobs && incident.affected === 'users' && incident.userFailureShare)) return;
+
+    const services = new Set(own.map(({ endpoint }) => endpoint.service));
+    const volumes = [...services]
+      .flatMap((service) => [...evidence.log.of(service).entries.values()])
+      .filter(({ background }) => background === isJobs)
+      .map(({ volume }) => volume.total(evidence.first, evidence.last));
+    const requests = evidence.corrected({
+      all: sumOf(volumes, ({ all }) => all),
+      ok: sumOf(volumes, ({ ok }) => ok),
+    });
+    const share = Math.min(1, sumOf(own, (entry) => entry.hurt) / (requests || 1));
+    const isPeak =
+      !this.isFirm || isFirst || affected !== incident.affected || share >= (incident.userFailureShare ?? 0);
+    if (!isPeak) return;
+    const { failing, unfinished } = evidence.failures.traces;
+    const isUnfinished = evidence.isYoung || unfinished > UNFINISHED_SHARE * failing;
+    incident.affected = affected;
+    // Requests that are still running are the likeliest to fail, so that none has failed yet says nothing.
+    incident.userFailureShare = share === 0 && unfinished > failing / 2 ? null : Number(share.toPrecision(3));
+    incident.userFailureShareIsFloor = share > 0 && share < 1 && (isUnfinished || evidence.healthyWeight > 1);
+    const worst = own.reduce((most, entry) => (entry.hurt > most.hurt ? entry : most));
+    const { service, operation } = worst.endpoint;
+    this.worstEntry =
+      worst.hurtTraces >= ENOUGH_TRACES
+        ? { service: service.name, operation, share: evidence.hurtShareAt([worst]) }
+        : null;
+  }
+}
+
+/** Null while the storm is too young or too sparse for it. Its first and last seconds are a mix, so they are left out. */
+function matureOf({ group, log, background, last }: Evidence): Evidence | null {
+  const until = Math.min(last - MATURE.ageSeconds, group.root.episode.lastSignSecond - 1);
+  const onset = group.root.episode.onsetSecond + 1;
+  for (const seconds of [MATURE.seconds, 6 * MATURE.seconds]) {
+    const first = Math.max(onset, until - seconds + 1);
+    if (until - first < 2) return null;
+    const mature = new Evidence(group, log, background, first, until, false);
+    if (mature.load.ordinary >= ENOUGH_ORDINARY && mature.failures.traces.failing >= ENOUGH_TRACES)
+      return mature;
+    if (first === onset) break;
+  }
+  return null;
+}
+
+function wholeOf({ group, log, background, last }: Evidence): Evidence {
+  const { onsetSecond, lastSignSecond } = group.root.episode;
+  const isYoung = last - lastSignSecond < MATURE.ageSeconds;
+  const inner = new Evidence(
+    group,
+    log,
+    background,
+    onsetSecond + 1,
+    lastSignSecond - Number(!isYoung),
+    isYoung,
+  );
+  if (inner.hurtTraces >= ENOUGH_TRACES) return inner;
+  return new Evidence(group, log, background, onsetSecond, lastSignSecond, isYoung);
+}
+
+function isSameEdge(a: Incident['edges'][number], b: Incident['edges'][number]): boolean {
+  return a.caller === b.caller && a.callee === b.callee;
+}
+
+function withPeaks(hop: IncidentHop, earlier: IncidentHop[]): IncidentHop {
+  const before = earlier.find((old) => isSameEdge(old, hop));
+  return {
+    ...hop,
+    maxAttempts: Math.max(hop.maxAttempts, before?.maxAttempts ?? 0),
+    amplification: Math.max(hop.amplification ?? 0, before?.amplification ?? 0),
+  };
+}
+
+/** The hop whose retries, if removed, leave the lowest worst case. Of equals, the one furthest from the root cause. */
+function bestCut({ hops, callers }: Incident): Incident['cutFirst'] {
+  const cuts = hops.flatMap((hop, index) =>
+    hop.maxAttempts > 1 ? [{ hop, left: worstCase(hops, index) }] : [],
+  );
+  const best = cuts.sort((a, b) => a.left - b.left)[0]?.hop ?? callers[0];
+  return best ? { caller: best.caller, callee: best.callee } : null;
+}

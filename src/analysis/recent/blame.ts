@@ -1,0 +1,146 @@
+/**
+ * Follows each failure in one trace down to where it began. An error is explained by a call that failed for good
+ * while it was being served, and a timeout by a callee that took up most of the wait.
+ */
+import type { GraphFlow } from '../graph/graph.js';
+import { groupBy, maxOf, minOf, sumOf } from '../lists.js';
+import type { Service } from '../names/service.js';
+import { type Attempt, CLOCK_GRAIN_MS, isFailure, type Request, type SpanNode } from '../reading/reading.js';
+
+/** Chains of services are far shorter. A deeper one is blamed in parts. */
+const MAX_DEPTH = 64;
+const MOST_OF_THE_WAIT = 0.5;
+
+/** One attempt, and the attempt at which its trouble began. */
+export interface Link {
+  readonly attempt: Attempt;
+  readonly flow: GraphFlow;
+  /** Null unless it failed, or was too slow for a caller further up. It is the link itself if nothing below explains it. */
+  origin: Link | null;
+}
+
+export interface Blame {
+  /** One for each attempt, in their order. */
+  links: Link[];
+  /** The requests that have ended, each with the origin of its failure, if it failed. */
+  requests: Map<Request, Link | null>;
+}
+
+/** `isOptional`: callers are known to get by when this flow fails. */
+export function blame(
+  attempts: readonly Attempt[],
+  flows: readonly GraphFlow[],
+  isOptional: (flow: GraphFlow) => boolean,
+): Blame {
+  const links = attempts.map((attempt, i): Link => ({ attempt, flow: flows[i] as GraphFlow, origin: null }));
+  const requests: Blame['requests'] = new Map();
+  const callsIn = new Map<SpanNode | Service, Link[]>();
+  for (const link of links) {
+    const { attempt } = link;
+    const inbound = attempt.kind === 'delivery' ? null : attempt.inbound;
+    const request = inbound?.request ?? attempt.node.request;
+    if (request) requests.set(request, null);
+    if (!inbound) continue;
+    // Until the span of the request that made a call has ended, only its service is known.
+    const maker = inbound.role === 'entry' || request ? inbound : link.flow.from.service;
+    if (!callsIn.get(maker)?.push(link)) callsIn.set(maker, [link]);
+  }
+
+  function callsFor(server: SpanNode | null, service: Service): Link[] {
+    const known = (server && callsIn.get(server)) ?? [];
+    return callsIn.get(service)?.concat(known) ?? known;
+  }
+
+  function originOf(link: Link, depth: number): Link {
+    if (link.origin) return link.origin;
+    link.origin = link;
+    const { attempt, flow } = link;
+    if (depth > MAX_DEPTH || attempt.denied || attempt.result === 'unreachable') return link;
+    const calls = callsFor(attempt.server, flow.to.service);
+    const waitedMs = attempt.result === 'abandoned' || !attempt.failed ? attempt.span.durationMs : null;
+    link.origin = originAmong(calls, waitedMs, depth + 1) ?? link;
+    return link.origin;
+  }
+
+  function originAmong(calls: Link[], waitedMs: number | null, depth: number): Link | null {
+    if (calls.length === 0) return null;
+    const culprit = (waitedMs === null ? null : slowest(calls, waitedMs)) ?? lastFailed(calls, isOptional);
+    return culprit && originOf(culprit, depth);
+  }
+
+  for (const link of links) if (link.attempt.failed || link.attempt.denied) originOf(link, 0);
+  for (const link of links) {
+    const { attempt, flow } = link;
+    // A consumer that asks for a redelivery often reports no error.
+    if (attempt.kind === 'delivery' && !link.origin && attempt.number > 1)
+      link.origin = originAmong(callsFor(attempt.server, flow.to.service), null, 0);
+    const { request } = attempt.node;
+    if (request && link.origin && attempt.seenAtCallee) requests.set(request, link.origin);
+  }
+  for (const [request, origin] of requests) {
+    const { span, site } = request.node;
+    if (origin || !request.failed) continue;
+    const waitedMs = isFailure(span.result) && span.result !== 'abandoned' ? null : span.endMs - span.startMs;
+    requests.set(request, originAmong(callsFor(request.node, site.service), waitedMs, 0));
+  }
+  return { links, requests };
+}
+
+/** The call failed for good, and the request that made it went on to succeed. */
+export function isTolerated(attempt: Attempt): boolean {
+  const { inbound, span } = attempt;
+  if (!isLost(attempt) || inbound?.role !== 'entry' || isFailure(inbound.span.result)) return false;
+  return inbound.span.endMs >= span.endMs && !inbound.request?.failed && !attempt.above?.failed;
+}
+
+/** Whether the spans leave open that the trouble of this attempt began further down. */
+export function isUnsure(attempt: Attempt): boolean {
+  const { server } = attempt;
+  if (attempt.result === 'unreachable') return false;
+  if (!server || attempt.denied) return true;
+  // A server's span may end as its caller hangs up, while the calls that it made are still running.
+  return (
+    attempt.result === 'abandoned' && server.span.endMs - server.span.startMs <= 1.1 * durationOf(attempt)
+  );
+}
+
+const durationOf = ({ span }: Attempt) => span.endMs - span.startMs;
+
+const isLost = (attempt: Attempt) => (attempt.failed || attempt.denied) && !attempt.next;
+
+/** Of the callee that took the most time, if that was most of the wait, the attempt that took the longest. */
+function slowest(calls: Link[], waitedMs: number): Link | null {
+  let slowest: Link[] | null = null;
+  let longestMs = MOST_OF_THE_WAIT * waitedMs;
+  for (const same of groupBy(calls, ({ flow }) => flow.to.service).values()) {
+    const first = minOf(same, ({ attempt }) => attempt.span.startMs);
+    const extentMs = maxOf(same, ({ attempt }) => attempt.span.endMs) - first;
+    const busyMs = sumOf(same, ({ attempt }) => durationOf(attempt) + waitBefore(attempt));
+    if (Math.min(extentMs, busyMs) <= longestMs) continue;
+    longestMs = Math.min(extentMs, busyMs);
+    slowest = same;
+  }
+  const weight = ({ attempt }: Link) => durationOf(attempt) + (attempt.failed ? waitedMs : 0);
+  return slowest?.reduce((most, link) => (weight(link) > weight(most) ? link : most)) ?? null;
+}
+
+function waitBefore({ previous, span }: Attempt): number {
+  return previous ? span.startMs - previous.span.endMs : 0;
+}
+
+/** An optional call is blamed only if no other failed and nothing followed it, since then it is optional no more. */
+function lastFailed(calls: Link[], isOptional: (flow: GraphFlow) => boolean): Link | null {
+  let required: Link | null = null;
+  let optional: Link | null = null;
+  const later = (link: Link, other: Link | null) =>
+    other && other.attempt.span.endMs >= link.attempt.span.endMs ? other : link;
+  for (const link of calls) {
+    if (!isLost(link.attempt)) continue;
+    if (isOptional(link.flow)) optional = later(link, optional);
+    else required = later(link, required);
+  }
+  if (required || !optional) return required;
+  const { endMs } = optional.attempt.span;
+  const follows = (link: Link) => link !== optional && link.attempt.span.startMs > endMs - CLOCK_GRAIN_MS;
+  return calls.some(follows) ? null : optional;
+}

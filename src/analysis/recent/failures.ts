@@ -1,0 +1,140 @@
+/** The failures that are blamed on one service: those of one trace, or the sum of many. */
+import type { GraphFlow } from '../graph/graph.js';
+import type { Endpoint } from '../names/service.js';
+
+/** Numbers of traces. They are not weighted, because each is one observation however many it stands for. */
+export class TraceCounts {
+  failing = 0;
+  /** The sampling weights of the failing ones, added up. */
+  weight = 0;
+  /** It failed more than once, or was denied. */
+  repeating = 0;
+  /** A caller that nothing restrains retried. */
+  retrying = 0;
+  /** Its request failed of this. */
+  hurt = 0;
+  /** Its request has not been seen to end. */
+  unfinished = 0;
+  /** The service's own span is missing or cut short, so the cause may lie further down. */
+  unsure = 0;
+  /** Of the unsure ones, those in which the caller gave up waiting or sent nothing. */
+  unanswered = 0;
+  unreachable = 0;
+  /** Something was sent to the service, and not only denied. */
+  sent = 0;
+}
+
+/** The failing calls of one flow. All but `traces` are weighted. */
+export class FlowFailures {
+  traces = 0;
+  calls = 0;
+  /** Attempts that failed, or that were too slow for a caller further up. */
+  failures = 0;
+  /** Of those, the ones that were only slow. */
+  slow = 0;
+  retries = 0;
+  /** Retries that succeeded. */
+  recoveries = 0;
+  /** Attempts that this fault's retries caused, here or further up. */
+  extra = 0;
+  denied = 0;
+  deniedExtra = 0;
+  held = 0;
+  refused = 0;
+  /** Attempts that `protect` would have prevented, here or further up. */
+  wouldDeny = 0;
+  /** Ordinary tries and extra attempts in traces whose retries an agent restrains. */
+  restrainedOrdinary = 0;
+  restrainedExtra = 0;
+  maxAttempts = 1;
+  /** When the first and the last failing attempt began, by the caller's clock. */
+  firstMs = Number.POSITIVE_INFINITY;
+  lastMs = Number.NEGATIVE_INFINITY;
+}
+
+/** The requests at one entry that met the failure. */
+export interface EntryFailures {
+  hurtTraces: number;
+  hurt: number;
+  background: boolean;
+}
+
+export class Failures {
+  readonly traces = new TraceCounts();
+  /** The flows into the service. */
+  readonly roots = new Map<GraphFlow, FlowFailures>();
+  /** The flows further up that fail because of it. */
+  readonly hops = new Map<GraphFlow, FlowFailures>();
+  readonly entries = new Map<Endpoint, EntryFailures>();
+
+  /** Extremes are not taken back. */
+  add(other: Failures, sign: 1 | -1 = 1): void {
+    addTraces(this.traces, other.traces, sign);
+    for (const [flow, counts] of other.roots) addFlow(flowIn(this.roots, flow), counts, sign);
+    for (const [flow, counts] of other.hops) addFlow(flowIn(this.hops, flow), counts, sign);
+    this.addEntries(other, sign);
+  }
+
+  addEntries(other: Failures, sign: 1 | -1): void {
+    for (const [endpoint, { hurtTraces, hurt, background }] of other.entries) {
+      const entry = this.entry(endpoint, background);
+      entry.hurtTraces += sign * hurtTraces;
+      entry.hurt += sign * hurt;
+    }
+  }
+
+  entry(endpoint: Endpoint, background: boolean): EntryFailures {
+    const entry = this.entries.get(endpoint) ?? { hurtTraces: 0, hurt: 0, background };
+    this.entries.set(endpoint, entry);
+    return entry;
+  }
+}
+
+export function flowIn(flows: Map<GraphFlow, FlowFailures>, flow: GraphFlow): FlowFailures {
+  let counts = flows.get(flow);
+  if (!counts) {
+    counts = new FlowFailures();
+    flows.set(flow, counts);
+  }
+  return counts;
+}
+
+export function totalOf(flows: Iterable<FlowFailures>): FlowFailures {
+  const sum = new FlowFailures();
+  for (const counts of flows) addFlow(sum, counts, 1);
+  return sum;
+}
+
+function addTraces(sum: TraceCounts, counts: TraceCounts, sign: number): void {
+  sum.failing += sign * counts.failing;
+  sum.weight += sign * counts.weight;
+  sum.repeating += sign * counts.repeating;
+  sum.retrying += sign * counts.retrying;
+  sum.hurt += sign * counts.hurt;
+  sum.unfinished += sign * counts.unfinished;
+  sum.unsure += sign * counts.unsure;
+  sum.unanswered += sign * counts.unanswered;
+  sum.unreachable += sign * counts.unreachable;
+  sum.sent += sign * counts.sent;
+}
+
+function addFlow(sum: FlowFailures, counts: FlowFailures, sign: number): void {
+  if (counts.traces === 0) return;
+  sum.traces += sign * counts.traces;
+  sum.calls += sign * counts.calls;
+  sum.failures += sign * counts.failures;
+  sum.slow += sign * counts.slow;
+  sum.retries += sign * counts.retries;
+  sum.recoveries += sign * counts.recoveries;
+  sum.extra += sign * counts.extra;
+  sum.denied += sign * counts.denied;
+  sum.deniedExtra += sign * counts.deniedExtra;
+  sum.held += sign * counts.held;
+  sum.refused += sign * counts.refused;
+  sum.wouldDeny += sign * counts.wouldDeny;
+  sum.restrainedOrdinary += sign * counts.restrainedOrdinary;
+  sum.restrainedExtra += sign * counts.restrainedExtra;
+  sum.maxAttempts = Math.max(sum.maxAttempts, counts.maxAttempts);
+  sum.firstMs = Math.min(sum.firstMs, counts.firstMs);
+  sum.lastMs = Math.max(sum.lastMs, counts.lastMs);
+}

@@ -1,0 +1,127 @@
+/** Turns the blame in one trace into counts, for each service that is to blame. */
+import type { Service } from '../names/service.js';
+import type { Attempt } from '../reading/reading.js';
+import { type Blame, isUnsure, type Link } from './blame.js';
+import { Failures, flowIn } from './failures.js';
+
+/** One service's part in a trace. */
+interface Share {
+  origins: Link[];
+  /** The attempts further up that failed because of those. */
+  effects: Link[];
+}
+
+export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
+  const shares = new Map<Service, Share>();
+  for (const link of links) {
+    if (!link.origin) continue;
+    const { service } = link.origin.flow.to;
+    const share = shares.get(service) ?? { origins: [], effects: [] };
+    shares.set(service, share);
+    (link.origin === link ? share.origins : share.effects).push(link);
+  }
+  const all = new Map<Service, Failures>();
+  for (const [service, share] of shares) {
+    const failures = count(share);
+    failures.traces.unfinished = requests.size === 0 ? 1 : 0;
+    for (const [{ node }, origin] of requests) {
+      const entry = failures.entry(node.site.endpoint, node.background);
+      if (origin?.flow.to.service !== service) continue;
+      entry.hurt += node.span.weight;
+      entry.hurtTraces = failures.traces.hurt = 1;
+    }
+    all.set(service, failures);
+  }
+  return all;
+}
+
+function count({ origins, effects }: Share): Failures {
+  const failures = new Failures();
+  const retried = origins.concat(effects).filter(({ attempt }) => isRetried(attempt));
+  const isRestrained =
+    origins.some(({ attempt }) => attempt.denied || attempt.span.heldMs > 0) ||
+    (retried.length > 0 ? retried : origins).every(({ attempt }) => attempt.marks.mode === 'protect');
+  const isRetriedAbove = effects.some(({ attempt }) => isRetried(attempt));
+
+  for (const link of effects) if (hasCaller(link.attempt)) countAttempt(failures.hops, link);
+  for (const link of origins) {
+    const { attempt } = link;
+    if (!hasCaller(attempt)) continue;
+    const counts = countAttempt(failures.roots, link);
+    const { weight } = attempt.span;
+    // A passing failure inside the retries of some other fault is not the cause of those.
+    const isExtra = attempt.retry !== null || (isRetriedAbove && attempt.node.extra);
+    const extra =
+      weight * (Number(isExtra && !attempt.denied) + attempt.unseenRetries + Number(isRecovered(attempt)));
+    counts.extra += extra;
+    if (attempt.denied && isExtra) counts.deniedExtra += weight;
+    if (wouldBeDenied(attempt)) counts.wouldDeny += weight;
+    if (!isRestrained) continue;
+    counts.restrainedExtra += extra;
+    if (!isExtra) counts.restrainedOrdinary += weight;
+  }
+  // A retry further up that succeeds has reached the service too, by an attempt that did not fail.
+  for (const { attempt, origin } of effects) {
+    const counts = origin && isRecovered(attempt) && failures.roots.get(origin.flow);
+    if (!counts) continue;
+    counts.extra += attempt.span.weight;
+    if (isRestrained) counts.restrainedExtra += attempt.span.weight;
+  }
+
+  const { traces } = failures;
+  const sent = origins.filter(({ attempt }) => !attempt.denied);
+  traces.failing = 1;
+  traces.weight = (origins[0] as Link).attempt.span.weight;
+  traces.sent = Number(sent.length > 0);
+  traces.repeating = Number(origins.length > 1 || sent.length === 0 || sent[0]?.attempt.unseenRetries !== 0);
+  traces.retrying = Number(retried.length > 0 && !isRestrained);
+  traces.unreachable = Number(sent.some(({ attempt }) => attempt.result === 'unreachable'));
+  traces.unsure = Number(origins.every(({ attempt }) => isUnsure(attempt)));
+  traces.unanswered = traces.unsure * Number(sent.every(({ attempt }) => attempt.result === 'abandoned'));
+  return failures;
+}
+
+function countAttempt(flows: Failures['roots'], { attempt, flow }: Link) {
+  const counts = flowIn(flows, flow);
+  const { weight, startMs, sentAtMs, heldMs } = attempt.span;
+  const { unseenRetries } = attempt;
+  counts.traces = 1;
+  if (attempt.number === 1) counts.calls += weight;
+  if (heldMs > 0) counts.held += weight;
+  counts.firstMs = Math.min(counts.firstMs, startMs);
+  counts.lastMs = Math.max(counts.lastMs, sentAtMs);
+  if (attempt.denied) {
+    counts.denied += weight;
+    return counts;
+  }
+  const recovered = Number(isRecovered(attempt));
+  counts.failures += weight * (1 + unseenRetries);
+  counts.retries += weight * (Number(attempt.number > 1) + unseenRetries + recovered);
+  counts.recoveries += weight * recovered;
+  counts.maxAttempts = Math.max(counts.maxAttempts, attempt.number + unseenRetries + recovered);
+  if (!attempt.failed && !attempt.node.extra) counts.slow += weight;
+  if (attempt.server?.span.intervention === 'refused') counts.refused += weight;
+  return counts;
+}
+
+/** A server span with no caller in sight is a request, and an attempt only as part of a retried call. */
+function hasCaller({ from, retry, next }: Attempt): boolean {
+  return from !== null || retry !== null || next !== null;
+}
+
+function isRetried({ retry, next, denied, unseenRetries }: Attempt): boolean {
+  return (retry !== null && !denied) || (next !== null && !next.denied) || unseenRetries > 0;
+}
+
+function isRecovered({ next }: Attempt): boolean {
+  return next !== null && !next.failed && !next.denied;
+}
+
+const MAX_HOPS = 64;
+
+function wouldBeDenied(attempt: Attempt): boolean {
+  let hop: Attempt | null = attempt;
+  for (let hops = 0; hop && hops < MAX_HOPS; hops++, hop = hop.above)
+    if (hop.marks.intervention === 'would-deny') return true;
+  return false;
+}
