@@ -1,6 +1,6 @@
 /** The fleet as one client, and one collector for a whole fleet. `simulated` or `connected` runs one half. */
 import { formatCount, formatDuration, formatShare, formatTimes } from '../dist/conventions/format.js';
-import { runConnectedAgents, SPANS_PER_SECOND } from './fleet/connected-agents.mts';
+import { runConnectedAgents } from './fleet/connected-agents.mts';
 import { type Fault, type Protection, runSmallInstances } from './fleet/small-instances.mts';
 import { printMachine, printTable, target } from './report.mts';
 
@@ -71,13 +71,14 @@ async function connected(): Promise<void> {
   for (const storming of [false, true])
     for (const count of [0, AGENTS])
       runs.push({ storming, count, ...(await runConnectedAgents(count, storming)) });
-  console.log(`One collector that takes ${formatCount(SPANS_PER_SECOND)} spans a second.\n`);
+  console.log('One real collector, with the agents and the spans sent from this process.\n');
   printTable(
     [
       'Traffic',
       'Agents',
       'Outages declared',
-      'Spans accepted',
+      'Spans a second',
+      'Accepted',
       'CPU, of one core',
       'Peak memory',
       'Order applied by all in',
@@ -86,6 +87,7 @@ async function connected(): Promise<void> {
       run.storming ? 'storming' : 'healthy',
       formatCount(run.connected),
       run.outages,
+      formatCount(run.spansPerSecond),
       formatShare(run.acceptedShare),
       formatShare(run.cpuShare),
       megabytes(run.residentBytes),

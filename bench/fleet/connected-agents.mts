@@ -9,7 +9,7 @@ import { BATCH_SPANS, Reel } from '../collector/reel.mts';
 import { startMeasured } from '../collector/servers.mts';
 import { Instance } from './instance.mts';
 
-export const SPANS_PER_SECOND = 10_000;
+const SPANS_PER_SECOND = 10_000;
 const SERVICES = 40;
 const WARM_UP_MS = 5000;
 /** Two rounds of heartbeats. */
@@ -61,10 +61,12 @@ export async function runConnectedAgents(count: number, storming: boolean) {
       disconnects.push(...(await Promise.all(wave.map((index) => connectAgent(collector.url, index)))));
     }
     await sleep(WARM_UP_MS);
-    const before = { cpuSeconds: await collector.ask('cpuSeconds'), atMs: performance.now() };
+    const before = { cpuSeconds: await collector.ask('cpuSeconds'), atMs: performance.now(), ...batches };
     await sleep(MEASURE_MS);
     const cpuShare =
       (((await collector.ask('cpuSeconds')) - before.cpuSeconds) * 1000) / (performance.now() - before.atMs);
+    const spansPerSecond =
+      ((batches.accepted - before.accepted) * BATCH_SPANS * 1000) / (performance.now() - before.atMs);
 
     const givenAtMs = performance.now();
     let order = await operator.give({ dependency: 'cache' });
@@ -80,6 +82,7 @@ export async function runConnectedAgents(count: number, storming: boolean) {
       ...order.instances,
       appliedMs,
       cpuShare,
+      spansPerSecond,
       outages: outages.length,
       acceptedShare: batches.accepted / batches.sent,
       residentBytes: await collector.ask('peakResidentBytes'),

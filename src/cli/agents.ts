@@ -1,12 +1,7 @@
 import type { Command } from 'commander';
+import type { AgentsFlags } from './agents/run.js';
 import { COLLECTOR_OPTION } from './flags.js';
 import { examples } from './help.js';
-
-export interface AgentsFlags {
-  service?: string;
-  collector?: string;
-  json?: true;
-}
 
 export function addAgents(program: Command): void {
   program

@@ -2,22 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { OrderAction } from '../conventions/control/documents.js';
 import { COLLECTOR_OPTION } from './flags.js';
 import { examples } from './help.js';
-
-export interface CollectorFlags {
-  collector?: string;
-  json?: true;
-}
-
-export interface SignedFlags extends CollectorFlags {
-  reason?: string;
-}
-
-export interface OrderFlags extends SignedFlags {
-  dependency: string;
-  service?: string;
-  for: string;
-  yes?: true;
-}
+import type { CollectorFlags, OrderFlags, SignedFlags } from './order/run.js';
 
 const ACTIONS: Record<OrderAction, string> = {
   'stop-retries': 'stop the retries to a dependency, and with no --service those of the hops above it',

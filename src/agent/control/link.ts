@@ -66,7 +66,7 @@ export class Link {
 
   private connect(): void {
     const { url, headers, tls } = this.target;
-    const socket = new WebSocket(url, {
+    const socket: WebSocket = new WebSocket(url, {
       ...tls,
       headers,
       maxPayload: MAX_MESSAGE_BYTES,
@@ -74,7 +74,13 @@ export class Link {
       allowSynchronousEvents: false,
       // Its timer for the closing handshake would keep the process alive.
       closeTimeout: 1,
-      finishRequest: (request: ClientRequest) => request.on('socket', releaseSocket).end(),
+      finishRequest: (request: ClientRequest) => {
+        request.on('socket', (stream) => {
+          releaseSocket(stream);
+          stream.on('data', (chunk: Buffer) => this.spend(socket, chunk.length));
+        });
+        request.end();
+      },
     } as ClientOptions);
     this.socket = socket;
     this.silence = setTimeout(() => this.drop(socket, 'it does not answer'), SILENCE_MS).unref();
@@ -83,10 +89,6 @@ export class Link {
       (argument: Argument) => {
         if (socket === this.socket) contain('control', () => work(argument));
       };
-    socket.on('upgrade', ({ socket: stream }) =>
-      // Listening before the WebSocket does would take its first bytes away.
-      socket.once('open', () => stream.on('data', (chunk: Buffer) => this.spend(socket, chunk.length))),
-    );
     socket.on('unexpected-response', (_, { statusCode, headers }) =>
       this.drop(socket, `it answered ${statusCode}`, Number(headers['retry-after']) * 1000 || 0),
     );

@@ -20,6 +20,8 @@ import { controlTarget, type Target } from './target.js';
 
 const CHECK_EVERY_MS = 1000;
 const CHECK_IN_OUTAGE_MS = 100;
+const REST_FACTOR = 20;
+const LONGEST_REST_MS = 500;
 /** A collector that changes its orders without end must not fill the host's log. */
 const LOG_AT_MOST_EVERY_MS = 1000;
 
@@ -33,19 +35,20 @@ class Controlled {
   private readonly resolved = new Map<string, string[]>();
   private applied: { revision: number; orders: string; settings: AgentSettings } | undefined;
   private logged = { orders: '', atMs: -Infinity };
-  private timer: NodeJS.Timeout | undefined;
+  private due: { atMs: number; timer: NodeJS.Timeout } | undefined;
+  private restUntilMs = 0;
 
   constructor(target: Target) {
     this.link = new Link(target, {
       onOpen: () => {
         this.session.restart();
-        this.step();
+        this.stepIn(0);
       },
       onMessage: (message) => {
         this.session.receive(message, now());
         const [rejection] = this.session.rejections;
         if (rejection) warnOnce('control-rejection', rejection);
-        this.step();
+        this.stepIn(0);
       },
       onFailure: (cause) =>
         warnOnce(
@@ -61,16 +64,34 @@ class Controlled {
     process.once('exit', () => contain('control', () => this.link.send(this.session.goodbye())));
   }
 
-  private step(): void {
-    const at = now();
-    // First, so that no fault below can keep an order from lapsing.
-    clearTimeout(this.timer);
-    const hasOutage = this.leases.hasOutage(at);
-    const waitMs = Math.min(hasOutage ? CHECK_IN_OUTAGE_MS : CHECK_EVERY_MS, this.leases.nextLapseMs(at));
-    this.timer = setTimeout(() => contain('control', () => this.step()), waitMs).unref();
+  /** However much the collector sends, steps rest long enough to take a small part of the process's time. */
+  private stepIn(waitMs: number): void {
+    const nowMs = systemClock.nowMs();
+    const atMs = Math.max(nowMs + waitMs, this.restUntilMs);
+    if (this.due && this.due.atMs <= atMs) return;
+    clearTimeout(this.due?.timer);
+    const timer = setTimeout(() => {
+      this.due = undefined;
+      const beganMs = systemClock.nowMs();
+      // After a fault there is still a next step, so that orders lapse.
+      const nextInMs = contain('control', () => this.step()) ?? CHECK_EVERY_MS;
+      const endedMs = systemClock.nowMs();
+      this.restUntilMs = endedMs + Math.min((endedMs - beganMs) * REST_FACTOR, LONGEST_REST_MS);
+      this.stepIn(nextInMs);
+    }, atMs - nowMs).unref();
+    this.due = { atMs, timer };
+  }
 
+  /** Returns the time until the next one. */
+  private step(): number {
+    const at = now();
+    const hasOutage = this.leases.hasOutage(at);
     this.apply(at);
-    if (!this.link.isOpen) return;
+    if (this.link.isOpen) this.speak(at, hasOutage);
+    return Math.min(hasOutage ? CHECK_IN_OUTAGE_MS : CHECK_EVERY_MS, this.leases.nextLapseMs(at));
+  }
+
+  private speak(at: Now, hasOutage: boolean): void {
     const message = this.session.next(identity(), this.report(at), at.monotonicMs);
     if (message) this.link.send(message);
     const recovery = hasOutage && this.session.recovery(this.latestSuccesses(), at);

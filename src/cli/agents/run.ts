@@ -1,9 +1,14 @@
 import type { AgentInstance, AgentsAnswer, FleetService } from '../../collector/control/api-types.js';
 import { byService } from '../../collector/control/fleet-view.js';
 import { counted, formatCount, formatDuration, formatList } from '../../conventions/format.js';
-import type { AgentsFlags } from '../agents.js';
 import { CollectorApi } from '../collector-api.js';
 import { type Fact, printJson, Screen } from '../screen.js';
+
+export interface AgentsFlags {
+  service?: string;
+  collector?: string;
+  json?: true;
+}
 
 export async function agents({ service, collector, json }: AgentsFlags): Promise<void> {
   const answer = await new CollectorApi(collector).get<AgentsAnswer>('agents', { service });

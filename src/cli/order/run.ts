@@ -5,10 +5,25 @@ import type { Order, OrderAction, OrdersAnswer, PreviewAnswer } from '../../coll
 import { MAX_ORDER_MS } from '../../conventions/control/documents.js';
 import { duration } from '../../conventions/settings-file.js';
 import { CollectorApi } from '../collector-api.js';
-import type { CollectorFlags, OrderFlags, SignedFlags } from '../order.js';
 import { printJson, Screen } from '../screen.js';
 import { UsageError } from '../usage-error.js';
 import { printGiven, printOrders, printPreview } from './print.js';
+
+export interface CollectorFlags {
+  collector?: string;
+  json?: true;
+}
+
+export interface SignedFlags extends CollectorFlags {
+  reason?: string;
+}
+
+export interface OrderFlags extends SignedFlags {
+  dependency: string;
+  service?: string;
+  for: string;
+  yes?: true;
+}
 
 const APPLIED_WITHIN_MS = 3000;
 const ASK_EVERY_MS = 100;

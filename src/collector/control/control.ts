@@ -169,7 +169,7 @@ export class Control {
     this.protecting.clear();
     for (const member of this.fleet.members())
       if (member.connection && member.protects) for (const name of member.names) this.protecting.add(name);
-    const { flows } = this.options.traffic.activity();
+    const flows = this.protecting.size > 0 ? this.options.traffic.activity().flows : [];
     const callees = new Set(
       flows.filter(({ caller }) => this.protecting.has(caller)).map(({ callee }) => callee),
     );

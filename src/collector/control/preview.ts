@@ -36,7 +36,7 @@ export function previewOf(
   const withoutRetriesPerSecond = nowPerSecond - sum(direct, 'extraAttempts');
   const expectedPerSecond = {
     'stop-retries': () => loadWithoutRetriesOf(new Set(ordered), direct, flows, nowMs),
-    protect: () => nowPerSecond - sum(ordered, 'wouldDeny'),
+    protect: () => nowPerSecond - ordered.reduce((total, flow) => total + keptBackByProtect(flow, nowMs), 0),
     observe: () => nowPerSecond + sum(ordered, 'denied'),
   }[scope.action]();
   const load = nowPerSecond > 0 ? { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } : null;
@@ -66,6 +66,13 @@ export function previewOf(
     effects: { load: loadEffect(scope, load), users: usersEffect(scope, users) },
     warnings: warningsOf(scope, hops, concerned, flows),
   };
+}
+
+/** Spans mark a denial only once the trouble has outlasted the hold, but a dependency that is down gets only probes from the start. */
+function keptBackByProtect(flow: Flow, nowMs: number): number {
+  const rate = recentRates(flow, nowMs);
+  const isDown = rate('failures') === rate('attempts');
+  return Math.max(rate('wouldDeny'), isDown ? rate('extraAttempts') : 0);
 }
 
 /** Each flow's load is its load with no retries anywhere, times the retries that remain on it and above it. */
@@ -109,7 +116,7 @@ function loadEffect({ action, dependency }: OrderScope, load: OrderPreview['load
     withoutRetriesPerSecond > 0
       ? `: from ${times(nowPerSecond)} to ${times(expectedPerSecond)} its load without retries`
       : '';
-  return `Load on ${dependency} should fall from ${now} to about ${expected} attempts a second${relative}.`;
+  return `Load on ${dependency} should fall from ${now} to about ${expected} attempts a second${action === 'protect' ? ' or less' : ''}${relative}.`;
 }
 
 function usersEffect({ action }: OrderScope, users: OrderPreview['users']): string {

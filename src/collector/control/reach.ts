@@ -51,7 +51,12 @@ export function hopsCovered(
       }
     }
   }
-  const edges = new Map([...covered].reverse().map((flow) => [edgeKey(flow), flow]));
+  // A job that runs once an hour has no recent flow, but its address is remembered.
+  const callers = traffic
+    .addressesOf(dependency)
+    .filter(({ caller }) => service === null || caller === service);
+  const all = [...[...covered].reverse(), ...callers.map(({ caller }) => ({ caller, callee: dependency }))];
+  const edges = new Map(all.map((edge) => [edgeKey(edge), edge]));
   return [...edges.values()].map(({ caller, callee }) => hopOf(caller, callee, traffic));
 }
 

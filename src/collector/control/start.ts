@@ -19,12 +19,19 @@ export interface ControlParts {
 }
 
 export function startControl({ access, store, traffic, retentionMs, log }: ControlParts) {
+  // Each tick asks for the same callees once for every hop.
+  const addresses = new Map<string, ReturnType<Traffic['addressesOf']>>();
+  function addressesOf(callee: string) {
+    const known = addresses.get(callee) ?? traffic.addressesOf(callee);
+    addresses.set(callee, known);
+    return known;
+  }
   const control = new Control(
     {
       enabled: access.controlEnabled,
       store: store.collection<OrderRecord>('orders'),
       flush: () => store.flush(Date.now()),
-      traffic,
+      traffic: { ...traffic, addressesOf },
       retentionMs,
       log,
     },
@@ -37,6 +44,7 @@ export function startControl({ access, store, traffic, retentionMs, log }: Contr
   const timer = setInterval(() => {
     if (seen === traffic.activity()) return;
     seen = traffic.activity();
+    addresses.clear();
     try {
       control.tick(Date.now());
     } catch (error) {

@@ -26,6 +26,8 @@ const FIXED64 = 1;
 const DELIMITED = 2;
 const FIXED32 = 5;
 const MAX_VARINT_BYTES = 10;
+/** In a message and all that it holds. A megabyte of empty fields would stall its reader. */
+const MAX_FIELDS = 2000;
 
 export function encode<Type extends MessageType>(type: Type, message: Message<Type>): Buffer {
   const parts: Uint8Array[] = [];
@@ -51,6 +53,10 @@ export function encode<Type extends MessageType>(type: Type, message: Message<Ty
 
 /** Skips the fields that `type` leaves out, and throws on malformed bytes. Bytes are copied, so they can be kept. */
 export function decode<Type extends MessageType>(type: Type, bytes: Uint8Array): Message<Type> {
+  return decodeWithin({ fields: MAX_FIELDS }, type, bytes) as Message<Type>;
+}
+
+function decodeWithin(left: { fields: number }, type: MessageType, bytes: Uint8Array): object {
   const fields = Object.entries(type);
   const message: Record<string, unknown> = {};
   let at = 0;
@@ -76,6 +82,7 @@ export function decode<Type extends MessageType>(type: Type, bytes: Uint8Array):
   };
 
   while (at < bytes.length) {
+    if (--left.fields < 0) throw new RangeError(`it has over ${MAX_FIELDS} fields`);
     const tag = readVarint();
     const raw = readValue(tag % 8);
     const field = fields.find(([, [id]]) => id === Math.floor(tag / 8));
@@ -83,16 +90,16 @@ export function decode<Type extends MessageType>(type: Type, bytes: Uint8Array):
     const [name, [, fieldType, rule]] = field;
     if (tag % 8 !== (fieldType === 'uint' ? VARINT : DELIMITED))
       throw new RangeError(`${name} has the wrong wire type`);
-    const value = typeof raw === 'number' ? raw : delimited(fieldType, raw);
+    const value = typeof raw === 'number' ? raw : delimited(left, fieldType, raw);
     if (rule) message[name] ??= [];
     if (rule) (message[name] as unknown[]).push(value);
     else message[name] = value;
   }
-  return message as Message<Type>;
+  return message;
 }
 
-function delimited(type: Field[1], bytes: Uint8Array): unknown {
-  if (typeof type === 'object') return decode(type, bytes);
+function delimited(left: { fields: number }, type: Field[1], bytes: Uint8Array): unknown {
+  if (typeof type === 'object') return decodeWithin(left, type, bytes);
   return type === 'string' ? Buffer.from(bytes).toString() : new Uint8Array(bytes);
 }
 

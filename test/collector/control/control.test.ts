@@ -190,6 +190,7 @@ describe('a preview', () => {
   it.each([
     [['web', 'orders', 'stock'], {}, 10],
     [['web', 'orders', 'stock'], { service: 'stock' }, 160],
+    [['web', 'orders', 'stock'], { action: 'protect' }, 10],
     [['orders', 'stock'], {}, 40],
     [[], {}, 640],
   ])('with agents in %j and %j expects %i attempts a second', (services, order, expectedPerSecond) => {

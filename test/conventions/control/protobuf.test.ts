@@ -44,6 +44,7 @@ it.each([
   ['a cut string', [0x12, 5, 1], 'ends in the middle'],
   ['a cut number', [0x08, 0x80], 'does not end'],
   ['an endless number', [0x08, ...Array(11).fill(0x80), 1], 'does not end'],
+  ['a flood of empty fields', Array(2001).fill([0xa2, 1, 0]).flat(), 'over 2000 fields'],
   ['a group', [0x0b], 'wire type 3'],
   ['a number where bytes belong', [0x10, 1], 'data has the wrong wire type'],
 ])('refuses %s', (_, bytes, problem) => {

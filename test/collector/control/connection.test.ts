@@ -1,13 +1,18 @@
-// Real agents and real collectors, of which one is killed or there are two.
-import { mkdtempSync, rmSync } from 'node:fs';
+// Real agents and real collectors, of which one is killed, there are two, or one has TLS.
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { get } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { expect, it, vi } from 'vitest';
 import { startCollector } from '../../../dist/collector/collector.js';
 import { PATIENCE, startService } from '../../support/agent-process.js';
+import { makeCertificate } from '../../support/certificate.js';
 import { launchCollector } from '../../support/collector.js';
 import { CONTROL, operatorOf } from '../../support/control.js';
 import { startDependency } from '../../support/mock-dependency.js';
+import { findProgram } from '../../support/programs.js';
 
 const soon = (check) => vi.waitFor(check, { ...PATIENCE, interval: 100 });
 
@@ -80,3 +85,32 @@ it.concurrent('with several collectors, an agent obeys the one it names, whereve
   await operatorOf(named).give({ dependency: db.name });
   await soon(async () => expect(await attemptsAt(db)).toBe(1));
 });
+
+const openssl = findProgram('openssl');
+
+it.skipIf(!openssl).concurrent(
+  'an agent connects over TLS as it would to send spans',
+  async ({ onTestFinished }) => {
+    const folder = mkdtempSync(join(tmpdir(), 'stormgauge-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const { certFile, keyFile, cert } = makeCertificate(openssl, folder);
+    const certificate = { cert, key: readFileSync(keyFile) };
+    const collector = await startCollector({
+      port: 0,
+      certificate,
+      env: { STORMGAUGE_INGEST_TOKEN: 'for-spans' },
+    });
+    onTestFinished(() => collector.close());
+    const env = { STORMGAUGE_CONTROL_URL: collector.url, STORMGAUGE_INGEST_TOKEN: 'for-spans' };
+    const [trusting, wary] = await Promise.all([
+      startService({ env: { ...env, OTEL_EXPORTER_OTLP_CERTIFICATE: certFile } }),
+      startService({ env }),
+    ]);
+    onTestFinished(() => Promise.all([trusting.stop(), wary.stop()]));
+    await wary.printed(/cannot take orders from https:.*(self.signed)/, 'stderr');
+    await soon(async () => {
+      const [response] = await once(get(`${collector.url}/api/v1/agents`, { ca: cert }), 'response');
+      expect((await json(response)).agents).toHaveLength(1);
+    });
+  },
+);
