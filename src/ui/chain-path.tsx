@@ -1,25 +1,17 @@
-import type { Chain, Hop } from '../collector/api-types.js';
-import { counted, formatTimes } from '../conventions/format.js';
+import type { Hop, LiveEdge } from '../collector/api-types.js';
+import { formatTimes } from '../conventions/format.js';
 import { Badge, ServiceLink } from './elements.js';
+import { attemptsOf } from './incident/wording.js';
 import { queuesOf } from './map/edges.js';
 
-/** An incident's hops may not say their kind, nor whether they are protected. */
-type AnyHop = Hop & Partial<Chain['hops'][number]>;
-
 interface Props {
-  hops: AnyHop[];
+  hops: (Hop & { kind: LiveEdge['kind']; protected?: boolean })[];
   /** The hop to take retries out of first. */
   cut: { caller: string; callee: string } | null;
   /** The root cause, in an incident. */
   failing?: string;
   /** Whether each hop also shows the load that it carried. */
   showsLoad?: boolean;
-}
-
-export function attemptsOf({ kind, maxAttempts }: Pick<AnyHop, 'kind' | 'maxAttempts'>): string {
-  if (kind === 'delivery')
-    return maxAttempts > 1 ? counted(maxAttempts, 'delivery', 'deliveries') : 'no redelivery seen';
-  return maxAttempts > 1 ? counted(maxAttempts, 'attempt') : 'no retry seen';
 }
 
 /** A chain of services and queues, with each hop's attempts between them. */

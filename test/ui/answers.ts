@@ -89,13 +89,21 @@ export function incident(rootCause = 'db', changes = {}) {
     rootCause,
     startedAtMs: at(0),
     detectedAtMs: at(3),
+    lastFailureAtMs: at(119),
+    stoppedAtMs: null,
     resolvedAtMs: null,
     summary: `${rootCause} is failing.`,
     path: ['gateway', 'orders', rootCause],
     hops,
+    callers: hops.toReversed(),
     edges: hops,
     amplification: 9,
+    amplificationIsFloor: false,
+    growth: null,
+    affected: 'users',
     userFailureShare: 0.5,
+    userFailureShareIsFloor: false,
+    gaps: [],
     cutFirst: hops[0],
     advice: [`Restore ${rootCause}.`],
     notes: [],
@@ -234,6 +242,7 @@ export function busyAnswers() {
   ];
   const storm = incident(LONG_NAME, {
     id: 'storm',
+    callers: [hop('orders', LONG_NAME), ...queue.slice(1)],
     exampleTrace: trace(
       [
         span('first', 'root', { callee: LONG_NAME, durationMs: 500, failed: true, timedOut: true }),

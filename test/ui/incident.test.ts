@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { at, incident, many, point, span, status, trace, withIncidents } from './answers.js';
+import { at, hop, incident, many, point, span, status, trace, withIncidents } from './answers.js';
 import { accessibilityFaults, CHROMIUM, card, copiedMarkdown, goTo, heading } from './browser.js';
 import { eventually, useChromium } from './suite.js';
 
@@ -18,7 +18,18 @@ describe.skipIf(!CHROMIUM)("an incident's page", () => {
     const series = many(120, point).filter(
       (_, second) => second < 20 || (second >= 40 && second < 60) || second >= 80,
     );
-    await using tab = await openIncident({ series });
+    await using tab = await openIncident({
+      series,
+      gaps: [{ fromMs: at(20), toMs: at(40), reason: 'collector-down' }],
+      timeline: [
+        { atMs: at(45), kind: 'protect', text: 'Agents begin to hold.' },
+        { atMs: at(47), kind: 'order', text: 'An order is given.' },
+        { atMs: at(1847), kind: 'order', text: 'The order lapses.' },
+      ],
+      status: 'resolved',
+      stoppedAtMs: at(100),
+      resolvedAtMs: at(120),
+    });
     const { page } = tab;
     await page.locator('.chart svg').waitFor();
     const drawnAt = await page.locator('.chart .critical .area').evaluate((area: SVGPathElement) => {
@@ -28,6 +39,37 @@ describe.skipIf(!CHROMIUM)("an incident's page", () => {
       );
     });
     expect(drawnAt).toEqual([true, false, true, false, true]);
+    expect(await page.locator('.gap text').allTextContents()).toEqual(['collector down', 'no data']);
+    expect(await page.locator('.mark text').allTextContents()).toEqual([
+      'began',
+      'protect',
+      'order',
+      'stopped',
+    ]);
+    expect(await page.locator('.state').textContent()).toContain('Lasted 1 min 40 s');
+  });
+
+  it('gives every caller its own figure, says "at least" of a floor, and does not call jobs users', async () => {
+    const callers = [
+      hop('billing', 'db', { maxAttempts: 5, amplification: 5 }),
+      hop('mails (queue)', 'mailer', { kind: 'delivery', maxAttempts: 4, amplification: 3.5 }),
+    ];
+    await using tab = await openIncident({
+      callers,
+      amplificationIsFloor: true,
+      affected: 'jobs',
+      userFailureShareIsFloor: true,
+    });
+    expect(await card(tab.page, 'Overview').textContent()).toMatch(
+      /at least 9× its load.*billing, mails \(queue\).*Are jobs hurtYes, at least 50%of background jobs/,
+    );
+    expect(await card(tab.page, 'Callers that retry').locator('tbody tr').allTextContents()).toEqual([
+      'billing → db5 attempts5×',
+      'mails (queue) → mailer4 deliveries3.5×',
+    ]);
+    expect(await copiedMarkdown(tab.page)).toMatch(
+      /at least 9×.*background jobs.*at least 50%.*billing → db \| 5 attempts/s,
+    );
   });
 
   it('says in words who was called, what timed out, what was held and what is extra', async () => {
@@ -117,8 +159,15 @@ describe.skipIf(!CHROMIUM)("an incident's page", () => {
 
   it('gives no multiple for a storm that is only suspected', async () => {
     const hops = incident().hops.map((hop) => ({ ...hop, maxAttempts: 1, amplification: 1 }));
-    await using tab = await openIncident({ kind: 'suspected', severity: 'warning', amplification: 1, hops });
+    await using tab = await openIncident({
+      kind: 'suspected',
+      severity: 'warning',
+      amplification: 1,
+      growth: 4,
+      hops,
+    });
     expect(await card(tab.page, 'Overview').textContent()).not.toContain('1×');
+    expect(await card(tab.page, 'Overview').textContent()).toContain('4× their usual rate');
     expect(await copiedMarkdown(tab.page)).not.toContain('1×');
   });
 

@@ -70,7 +70,7 @@ describe.skipIf(!CHROMIUM)("the collector's page", () => {
     await page.locator('.chart svg').waitFor();
     expect(await page.locator('.answer').allTextContents()).toEqual([
       IMAGE,
-      `gateway, ${MENTION}, __proto__`,
+      `__proto__, ${MENTION}, gateway`,
       'Yes, 100%',
     ]);
     expect(await card(page, 'What to do').textContent()).toContain(`gateway → ${MENTION}`);

@@ -1,7 +1,8 @@
 // The three questions that come before "what do I do?".
 import type { ShownIncident } from '../../collector/api-types.js';
-import { formatShare, formatTimes } from '../../conventions/format.js';
+import { counted, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
+import { attemptsOf, failureShareOf, peakOf, requestsOf } from './wording.js';
 
 interface Answer {
   answer: string;
@@ -9,41 +10,49 @@ interface Answer {
   tone?: Tone;
 }
 
-function whatBroke({ rootCause, amplification, kind }: ShownIncident): Answer {
-  if (kind === 'suspected')
-    return { answer: rootCause, detail: 'It is failing, and requests to it have surged.' };
-  if (amplification === null) return { answer: rootCause, detail: 'The deepest failing callee.' };
-  if (amplification < 1.05) return { answer: rootCause, detail: 'Retries have added next to no load.' };
-  return {
-    answer: rootCause,
-    detail: `At the peak, retries took it to ${formatTimes(amplification)} its load.`,
-  };
+const NAMES_SHOWN = 3;
+const NO_ADDED_LOAD = 1.05;
+const FEW_FAILURES = 0.05;
+
+function whatBroke(incident: ShownIncident): Answer {
+  const { rootCause: answer, amplification, amplificationIsFloor, growth, kind } = incident;
+  if (kind === 'suspected') {
+    const surge = growth === null ? 'have surged' : `rose to ${formatTimes(growth)} their usual rate`;
+    return { answer, detail: `It is failing, and arrivals ${surge}.` };
+  }
+  if (amplification === null) return { answer, detail: 'The deepest failing callee.' };
+  if (amplification < NO_ADDED_LOAD && !amplificationIsFloor)
+    return { answer, detail: 'Retries have added next to no load.' };
+  return { answer, detail: `At the peak, retries took it to ${peakOf(incident)} its load.` };
 }
 
-function whoMultiplies({ hops, kind }: ShownIncident): Answer {
-  const retrying = hops.filter(({ maxAttempts }) => maxAttempts > 1);
-  const [first] = retrying;
+function whoMultiplies({ callers, kind }: ShownIncident): Answer {
+  const [first] = callers;
   if (kind === 'suspected')
     return { answer: 'Unknown', detail: 'No trace shows a retry. The callers may be untraced.' };
   if (kind === 'contained')
     return { answer: 'Held in check', detail: 'Agents or the server turn the retries away.' };
-  if (!first) return { answer: 'Unknown', detail: 'No hop on the path was seen to retry.' };
-  if (retrying.length === 1)
-    return { answer: first.caller, detail: `It makes up to ${first.maxAttempts} attempts for each call.` };
-  const callers = retrying.map(({ caller }) => caller);
+  if (!first) return { answer: 'Unknown', detail: 'No caller was seen to retry.' };
+  const names = [...new Set(callers.map(({ caller }) => caller))];
+  const others = names.length - NAMES_SHOWN;
   return {
-    answer: callers.length > 3 ? `${callers.length} services` : callers.join(', '),
-    detail: `Each retries on its own: ${retrying.map(({ maxAttempts }) => maxAttempts).join(', then ')} attempts.`,
+    answer: names.slice(0, NAMES_SHOWN).join(', ') + (others > 0 ? ` and ${counted(others, 'other')}` : ''),
+    detail:
+      callers.length === 1
+        ? `Up to ${attemptsOf(first)} for each ${first.kind === 'delivery' ? 'message' : 'call'}.`
+        : `Each retries on its own. Most come from ${first.caller}, with up to ${attemptsOf(first)}.`,
   };
 }
 
-function usersHurt({ userFailureShare: share }: ShownIncident): Answer {
-  if (share === null) return { answer: 'Not known', detail: 'No user request has been seen to end.' };
-  if (share === 0) return { answer: 'No', detail: 'No user request has been seen to fail.', tone: 'good' };
+function whoIsHurt(incident: ShownIncident): Answer {
+  const share = incident.userFailureShare;
+  const requests = requestsOf(incident);
+  if (share === null) return { answer: 'Not known', detail: `No ${requests} have been seen to end.` };
+  if (share === 0) return { answer: 'No', detail: `No ${requests} have been seen to fail.`, tone: 'good' };
   return {
-    answer: `Yes, ${formatShare(share)}`,
-    detail: 'of user requests failed at the peak.',
-    tone: share < 0.05 ? 'warning' : 'critical',
+    answer: `Yes, ${failureShareOf(incident)}`,
+    detail: `of ${requests} failed at the peak.`,
+    tone: share < FEW_FAILURES ? 'warning' : 'critical',
   };
 }
 
@@ -52,7 +61,7 @@ export function Answers({ incident }: { incident: ShownIncident }) {
   const answers: [string, Answer][] = [
     ['What broke', whatBroke(incident)],
     [firing ? 'Who multiplies it' : 'Who multiplied it', whoMultiplies(incident)],
-    [firing ? 'Are users hurt' : 'Were users hurt', usersHurt(incident)],
+    [`${firing ? 'Are' : 'Were'} ${incident.affected} hurt`, whoIsHurt(incident)],
   ];
   return (
     <dl class="answers">

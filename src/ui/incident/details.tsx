@@ -2,16 +2,19 @@
 import type { ComponentChildren } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { ShownIncident } from '../../collector/api-types.js';
+import { formatTimes } from '../../conventions/format.js';
 import { ChainPath } from '../chain-path.js';
-import { Card } from '../elements.js';
+import { Card, EdgeName } from '../elements.js';
 import { Exported } from '../exported.js';
+import { edgeKey } from '../map/edges.js';
 import { href } from '../routes.js';
+import { Table } from '../table.js';
 import { Timeline } from '../timeline.js';
 import { describeTrace, Waterfall } from '../trace/waterfall.js';
 import { Answers } from './answers.js';
 import { IncidentState } from './list.js';
 import { LoadChart } from './load-chart.js';
-import { summaryOf, titleOf } from './wording.js';
+import { attemptsOf, callersBeyondPath, summaryOf, titleOf } from './wording.js';
 
 function Advice({ incident: { advice, notes, status } }: { incident: ShownIncident }) {
   return (
@@ -31,6 +34,25 @@ function Advice({ incident: { advice, notes, status } }: { incident: ShownIncide
           </ul>
         </>
       )}
+    </Card>
+  );
+}
+
+function Callers({ incident }: { incident: ShownIncident }) {
+  const callers = callersBeyondPath(incident);
+  if (callers.length === 0) return null;
+  return (
+    <Card
+      title="Callers that retry"
+      hint="Those with the most retries come first. Each figure is that caller's own."
+    >
+      <Table
+        title="Caller → callee"
+        rows={callers}
+        keyOf={edgeKey}
+        nameOf={(hop) => <EdgeName {...hop} />}
+        columns={{ 'Up to': attemptsOf, Multiplier: ({ amplification }) => formatTimes(amplification) }}
+      />
     </Card>
   );
 }
@@ -106,6 +128,7 @@ export function IncidentDetails({ incident, nowMs, actions, children }: Props) {
           )}
         </Card>
       </div>
+      <Callers incident={incident} />
       <Card title="Timeline">
         <Timeline entries={incident.timeline} />
       </Card>

@@ -11,20 +11,27 @@ interface Props {
   nowMs: number;
 }
 
+/** A storm lasts until its last failure, however long the collector then waits to be sure. */
+function durationOf(
+  { status, startedAtMs, stoppedAtMs, lastFailureAtMs }: BriefIncident,
+  nowMs: number,
+): string {
+  const began = dateAndClock(startedAtMs);
+  if (status === 'firing' && stoppedAtMs === null)
+    return `For ${elapsed(nowMs - startedAtMs)}, since ${began}`;
+  const lasted = `Lasted ${elapsed((stoppedAtMs ?? lastFailureAtMs) - startedAtMs)}, from ${began}`;
+  return status === 'firing' ? `${lasted}. No failure since, and open until that is sure.` : lasted;
+}
+
 export function IncidentState({ incident, nowMs }: Props) {
   const { word, tone } = severityOf(incident);
-  const { startedAtMs, resolvedAtMs } = incident;
   return (
     <p class="state">
       {incident.status === 'resolved' && <Badge tone="good">Resolved</Badge>}
       <Badge tone={tone}>{word}</Badge>
       {incident.acknowledged && <Badge tone="info">Acknowledged</Badge>}
       {incident.silenced && <Badge tone="info">Silenced</Badge>}
-      <span>
-        {resolvedAtMs === null
-          ? `For ${elapsed(nowMs - startedAtMs)}, since ${dateAndClock(startedAtMs)}`
-          : `Lasted ${elapsed(resolvedAtMs - startedAtMs)}, from ${dateAndClock(startedAtMs)}`}
-      </span>
+      <span>{durationOf(incident, nowMs)}</span>
     </p>
   );
 }

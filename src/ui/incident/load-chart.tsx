@@ -7,13 +7,22 @@ import { formatCount, formatList } from '../../conventions/format.js';
 import { Exported } from '../exported.js';
 import { clock } from '../time.js';
 import { useWidth } from '../width.js';
-import { attemptsOf, type Gap, gapsOf, type Mark, marksOf, type Point, runsOf } from './series.js';
+import { type Gap, gapsOf, loadOf, type Mark, marksOf, type Point, runsOf, STEP_MS } from './series.js';
 
 const HEIGHT = 240;
 const EXPORT_WIDTH = 526;
 const MARGIN = { left: 48, right: 8, bottom: 24 };
 const TICK_SPACING = 110;
 const LABEL = { height: 15, letterWidth: 6.6, rows: 3 };
+
+/** Tries that agents kept off the network, for good or for a while. Each is drawn as a line. */
+const HELD_BACK = [
+  { count: 'denied', style: 'good dashed' },
+  { count: 'held', style: 'warning dotted' },
+] as const;
+
+const heldBackIn = (series: Point[]) =>
+  HELD_BACK.filter(({ count }) => series.some((point) => point[count] > 0));
 
 type Scale = (value: number) => number;
 
@@ -48,7 +57,6 @@ function Gaps({ gaps, x, top, bottom }: { gaps: Gap[]; x: Scale; top: number; bo
 
 interface PlotProps {
   series: Point[];
-  stepMs: number;
   gaps: Gap[];
   marks: Mark[];
   width: number;
@@ -56,9 +64,9 @@ interface PlotProps {
   onCursor(atMs: number | null): void;
 }
 
-function Plot({ series, stepMs, gaps, marks, width, cursorMs, onCursor }: PlotProps) {
+function Plot({ series, gaps, marks, width, cursorMs, onCursor }: PlotProps) {
   const times = [
-    ...series.flatMap(({ atMs }) => [atMs, atMs + stepMs]),
+    ...series.flatMap(({ atMs }) => [atMs, atMs + STEP_MS]),
     ...gaps.flatMap(({ fromMs, toMs }) => [fromMs, toMs]),
     ...marks.map(({ atMs }) => atMs),
   ];
@@ -66,7 +74,7 @@ function Plot({ series, stepMs, gaps, marks, width, cursorMs, onCursor }: PlotPr
   const x = scaleTime([Math.min(...times), Math.max(...times)], [MARGIN.left, right]);
   const labels = placeLabels(marks, x, width);
   const top = LABEL.height * (Math.max(0, ...labels.map(({ row }) => row)) + 1) + 6;
-  const highest = Math.max(1, ...series.flatMap((point) => [attemptsOf(point), point.denied]));
+  const highest = Math.max(1, ...series.flatMap((point) => [loadOf(point), point.denied, point.held]));
   const y = scaleLinear([0, highest], [bottom, top]).nice(4);
   const xTicks = x
     .ticks(Math.max(2, (right - MARGIN.left) / TICK_SPACING))
@@ -74,9 +82,9 @@ function Plot({ series, stepMs, gaps, marks, width, cursorMs, onCursor }: PlotPr
     .filter((atMs) => atMs % 1000 === 0 && x(atMs) < width - 28);
 
   // The last point of a run is repeated at its end, so that a run of one is as wide as any other step.
-  const runs = runsOf(series, stepMs).map((run) => [
+  const runs = runsOf(series).map((run) => [
     ...run,
-    ...run.slice(-1).map((last) => ({ ...last, atMs: last.atMs + stepMs })),
+    ...run.slice(-1).map((last) => ({ ...last, atMs: last.atMs + STEP_MS })),
   ]);
   const layer = (tone: string, low: (point: Point) => number, high: (point: Point) => number) => {
     const shape = area<Point>(
@@ -85,7 +93,7 @@ function Plot({ series, stepMs, gaps, marks, width, cursorMs, onCursor }: PlotPr
       (point) => y(high(point)),
     ).curve(curveStepAfter);
     return (
-      <g class={`layer ${tone}`}>
+      <g class={tone} key={tone}>
         <path class="area" d={runs.map((run) => shape(run)).join('')} />
         <path class="top" d={runs.map((run) => shape.lineY1()(run)).join('')} />
       </g>
@@ -113,9 +121,9 @@ function Plot({ series, stepMs, gaps, marks, width, cursorMs, onCursor }: PlotPr
         </text>
       ))}
       <Gaps gaps={gaps} x={x} top={top} bottom={bottom} />
-      {layer('critical', first, attemptsOf)}
+      {layer('critical', first, loadOf)}
       {layer('info', none, first)}
-      {series.some(({ denied }) => denied > 0) && layer('good', none, ({ denied }) => denied)}
+      {heldBackIn(series).map(({ count, style }) => layer(style, none, (point) => point[count]))}
       {labels.map(({ atMs, label, row, centre }) => (
         <g class="mark" key={`${atMs} ${label}`}>
           <line x1={x(atMs)} x2={x(atMs)} y1={row < 0 ? top : row * LABEL.height} y2={bottom} />
@@ -131,7 +139,7 @@ function Plot({ series, stepMs, gaps, marks, width, cursorMs, onCursor }: PlotPr
   );
 }
 
-function Reading({ when, point, hasDenials }: { when: string; point?: Point; hasDenials: boolean }) {
+function Reading({ when, point, series }: { when: string; point?: Point; series: Point[] }) {
   return (
     <ul class="legend">
       <li class="when">{when}</li>
@@ -141,47 +149,42 @@ function Reading({ when, point, hasDenials }: { when: string; point?: Point; has
       <li class="critical block">
         <b>{formatCount(point?.extraAttempts)}</b> extra
       </li>
-      {hasDenials && (
-        <li class="good dashed">
-          <b>{formatCount(point?.denied)}</b> denied
+      {heldBackIn(series).map(({ count, style }) => (
+        <li class={style} key={count}>
+          <b>{formatCount(point?.[count])}</b> {count}
         </li>
-      )}
+      ))}
     </ul>
   );
 }
 
 export function LoadChart({ incident }: { incident: ShownIncident }) {
   const { series, startedAtMs } = incident;
-  const stepMs = 1000;
   const [frame, measured] = useWidth();
   const width = useContext(Exported) ? EXPORT_WIDTH : measured;
   const [cursorMs, setCursor] = useState<number | null>(null);
-  const gaps = gapsOf(series, stepMs, []);
+  const gaps = gapsOf(incident);
 
   // The series reaches back before the onset, and may hold the end of an earlier storm.
-  const since = series.filter(({ atMs }) => atMs + stepMs > startedAtMs);
+  const since = series.filter(({ atMs }) => atMs + STEP_MS > startedAtMs);
   const peak = (since.length > 0 ? since : series).reduce((most, point) =>
-    attemptsOf(point) > attemptsOf(most) ? point : most,
+    loadOf(point) > loadOf(most) ? point : most,
   );
   const reading =
     cursorMs === null
       ? { when: `Peak, at ${clock(peak.atMs)}`, point: peak }
       : {
           when: `At ${clock(cursorMs)}`,
-          point: series.find(({ atMs }) => atMs <= cursorMs && cursorMs < atMs + stepMs),
+          point: series.find(({ atMs }) => atMs <= cursorMs && cursorMs < atMs + STEP_MS),
         };
   return (
     <>
       <div class="chart" ref={frame}>
         {width > 0 && (
-          <Plot
-            {...{ series, stepMs, gaps, width, cursorMs }}
-            marks={marksOf(incident)}
-            onCursor={setCursor}
-          />
+          <Plot {...{ series, gaps, width, cursorMs }} marks={marksOf(incident)} onCursor={setCursor} />
         )}
       </div>
-      <Reading {...reading} hasDenials={series.some(({ denied }) => denied > 0)} />
+      <Reading {...reading} series={series} />
       {gaps.length > 0 && (
         <p class="hint gaps">
           Gaps:{' '}

@@ -1,8 +1,17 @@
 // An incident as the start of a postmortem. Service names come from spans, so every string is escaped.
 import type { ShownIncident } from '../../collector/api-types.js';
-import { formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
-import { utc } from '../time.js';
-import { severityOf, summaryOf, titleOf } from './wording.js';
+import { formatDuration, formatTimes } from '../../conventions/format.js';
+import { elapsed, utc } from '../time.js';
+import {
+  attemptsOf,
+  callersBeyondPath,
+  failureShareOf,
+  peakOf,
+  requestsOf,
+  severityOf,
+  summaryOf,
+  titleOf,
+} from './wording.js';
 
 /** Text that no renderer turns into markup, a link or a mention. */
 function plain(text: string): string {
@@ -21,23 +30,31 @@ function section(title: string, lines: string[], header: string[] = []): string[
 }
 
 export function toMarkdown(incident: ShownIncident, link: string): string {
-  const { startedAtMs, detectedAtMs, resolvedAtMs, userFailureShare, cutFirst } = incident;
+  const { startedAtMs, detectedAtMs, stoppedAtMs, resolvedAtMs, cutFirst } = incident;
   const edge = ({ caller, callee }: { caller: string; callee: string }) =>
     `${plain(caller)} → ${plain(callee)}`;
   // No trace of a suspected storm shows a retry, so its edges all read 1×.
   const isMeasured = incident.kind !== 'suspected';
+  const table = (title: string, hops: ShownIncident['hops']) =>
+    section(
+      title,
+      hops.map(
+        (hop) =>
+          `| ${edge(hop)} | ${attemptsOf(hop)} | ${formatTimes(isMeasured ? hop.amplification : null)} |`,
+      ),
+      ['| Edge | Up to | Amplification |', '| --- | --: | --: |'],
+    );
   const facts = {
     Severity: severityOf(incident).word.toLowerCase(),
     'Root cause': plain(incident.rootCause),
-    'Peak amplification':
-      isMeasured && incident.amplification !== null && formatTimes(incident.amplification),
-    'User requests failing, at peak': userFailureShare === null ? 'unknown' : formatShare(userFailureShare),
+    'Peak amplification': isMeasured && incident.amplification !== null && peakOf(incident),
+    'Arrivals, against their usual rate': incident.growth !== null && formatTimes(incident.growth),
+    [`Failing ${requestsOf(incident)}, at peak`]:
+      incident.userFailureShare === null ? 'unknown' : failureShareOf(incident),
     Started: utc(startedAtMs),
     Detected: `${utc(detectedAtMs)}, after ${formatDuration(detectedAtMs - startedAtMs)}`,
-    Resolved:
-      resolvedAtMs === null
-        ? 'not yet'
-        : `${utc(resolvedAtMs)}, after ${formatDuration(resolvedAtMs - startedAtMs)}`,
+    Stopped: stoppedAtMs !== null && `${utc(stoppedAtMs)}, after ${elapsed(stoppedAtMs - startedAtMs)}`,
+    Resolved: resolvedAtMs === null ? 'not yet' : utc(resolvedAtMs),
     'Cut first': cutFirst && edge(cutFirst),
     'Example trace': plain(incident.exampleTraceId),
     Incident: `<${link}>`,
@@ -48,14 +65,8 @@ export function toMarkdown(incident: ShownIncident, link: string): string {
     plain(summaryOf(incident)),
     '',
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : [])),
-    ...section(
-      'Path',
-      incident.hops.map(
-        (hop) =>
-          `| ${edge(hop)} | ${hop.maxAttempts} | ${formatTimes(isMeasured ? hop.amplification : null)} |`,
-      ),
-      ['| Edge | Most attempts | Amplification |', '| --- | --: | --: |'],
-    ),
+    ...table('Path', incident.hops),
+    ...table('Callers that retry', callersBeyondPath(incident)),
     ...section(
       'What to do',
       incident.advice.map((text, index) => `${index + 1}. ${plain(text)}`),

@@ -14,35 +14,51 @@ export interface Mark {
   label: string;
 }
 
+/** Each point stands for the second that begins at it. */
+export const STEP_MS = 1000;
 /** A shorter hole is left blank, but is not worth a label: sparse traffic has them all the time. */
-const LABELLED_GAP_STEPS = 10;
+const LABELLED_GAP_MS = 10_000;
 
-export const attemptsOf = (point: Point) => point.firstAttempts + point.extraAttempts;
+const GAP_LABELS = { 'collector-down': 'collector down', 'not-kept': 'not kept' };
+/** By the kind of a timeline's entry. */
+const MARK_LABELS: Record<string, string> = {
+  protect: 'protect',
+  order: 'order',
+  undo: 'order ends',
+  relapsed: 'relapsed',
+};
 
-/** Stretches with no point missing. Each point stands for the `stepMs` that begin at it. */
-export function runsOf(series: Point[], stepMs: number): Point[][] {
+export const loadOf = (point: Point) => point.firstAttempts + point.extraAttempts;
+
+/** Stretches with no point missing. */
+export function runsOf(series: Point[]): Point[][] {
   const runs: Point[][] = [];
   for (const point of series) {
     const run = runs.at(-1);
     const last = run?.at(-1);
-    if (run && last && point.atMs - last.atMs <= stepMs) run.push(point);
+    if (run && last && point.atMs - last.atMs <= STEP_MS) run.push(point);
     else runs.push([point]);
   }
   return runs;
 }
 
-/** The gaps whose cause is `known`, and the long holes that none of those explains. */
-export function gapsOf(series: Point[], stepMs: number, known: Gap[]): Gap[] {
+/** The gaps whose cause is known, and the long holes that none of those explains. */
+export function gapsOf({ series, gaps }: ShownIncident): Gap[] {
+  const known = gaps.map(({ fromMs, toMs, reason }) => ({ fromMs, toMs, label: GAP_LABELS[reason] }));
   const holes = series.flatMap(({ atMs }, index) => {
-    const [fromMs, toMs] = [atMs + stepMs, series[index + 1]?.atMs ?? atMs];
+    const [fromMs, toMs] = [atMs + STEP_MS, series[index + 1]?.atMs ?? atMs];
     const isExplained = known.some((gap) => gap.fromMs < toMs && gap.toMs > fromMs);
-    return toMs - fromMs >= LABELLED_GAP_STEPS * stepMs && !isExplained
-      ? { fromMs, toMs, label: 'no data' }
-      : [];
+    return toMs - fromMs >= LABELLED_GAP_MS && !isExplained ? { fromMs, toMs, label: 'no data' } : [];
   });
   return [...known, ...holes].sort((a, b) => a.fromMs - b.fromMs);
 }
 
-export function marksOf({ startedAtMs }: ShownIncident): Mark[] {
-  return [{ atMs: startedAtMs, label: 'began' }];
+export function marksOf({ startedAtMs, stoppedAtMs, resolvedAtMs, timeline }: ShownIncident): Mark[] {
+  const events = timeline.flatMap(({ atMs, kind = '' }) => {
+    const label = MARK_LABELS[kind];
+    // An order may begin long before the incident or lapse long after it, and would squeeze the rest.
+    return label && atMs >= startedAtMs && atMs <= (resolvedAtMs ?? atMs) ? { atMs, label } : [];
+  });
+  const stop = stoppedAtMs === null ? [] : [{ atMs: stoppedAtMs, label: 'stopped' }];
+  return [{ atMs: startedAtMs, label: 'began' }, ...events, ...stop].sort((a, b) => a.atMs - b.atMs);
 }

@@ -1,5 +1,6 @@
 // What the page and the Markdown copy both say about an incident.
-import type { BriefIncident } from '../../collector/api-types.js';
+import type { BriefIncident, LiveEdge } from '../../collector/api-types.js';
+import { counted, formatShare, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
 
 const TITLES = {
@@ -29,4 +30,29 @@ export function stateOf(incident: BriefIncident): Label {
 /** The collector writes its summary in the present tense, which would alarm once the storm is over. */
 export function summaryOf({ status, summary }: BriefIncident): string {
   return status === 'resolved' ? `At the time: ${summary}` : summary;
+}
+
+const atLeast = (isFloor: boolean, figure: string) => (isFloor ? `at least ${figure}` : figure);
+
+export const peakOf = ({ amplification, amplificationIsFloor }: BriefIncident) =>
+  atLeast(amplificationIsFloor, formatTimes(amplification));
+
+export const failureShareOf = ({ userFailureShare, userFailureShareIsFloor }: BriefIncident) =>
+  atLeast(userFailureShareIsFloor, formatShare(userFailureShare));
+
+export const requestsOf = ({ affected }: BriefIncident) =>
+  affected === 'jobs' ? 'background jobs' : 'user requests';
+
+export function attemptsOf({ kind, maxAttempts }: Pick<LiveEdge, 'kind' | 'maxAttempts'>): string {
+  if (kind === 'delivery')
+    return maxAttempts > 1 ? counted(maxAttempts, 'delivery', 'deliveries') : 'no redelivery seen';
+  return maxAttempts > 1 ? counted(maxAttempts, 'attempt') : 'no retry seen';
+}
+
+/** The callers that retry, if the incident's path does not show them all. */
+export function callersBeyondPath({ callers, hops }: BriefIncident): BriefIncident['callers'] {
+  const isOnPath = callers.every(({ caller, callee }) =>
+    hops.some((hop) => hop.caller === caller && hop.callee === callee),
+  );
+  return isOnPath ? [] : callers;
 }

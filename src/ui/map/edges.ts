@@ -30,11 +30,9 @@ export function servicesOf(edges: Ends[]): string[] {
   return [...new Set(edges.flatMap(({ caller, callee }) => [caller, callee]))];
 }
 
-export function queuesOf(edges: (Ends & Partial<Pick<LiveEdge, 'kind'>>)[]): Set<string> {
+export function queuesOf(edges: (Ends & Pick<LiveEdge, 'kind'>)[]): Set<string> {
   return new Set(
-    edges.flatMap(
-      ({ kind = 'call', caller, callee }) => ({ call: [], publish: [callee], delivery: [caller] })[kind],
-    ),
+    edges.flatMap(({ kind, caller, callee }) => ({ call: [], publish: [callee], delivery: [caller] })[kind]),
   );
 }
 

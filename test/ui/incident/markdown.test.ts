@@ -12,9 +12,12 @@ function incidentOn(name) {
     rootCause: name,
     startedAtMs: START_MS,
     detectedAtMs: START_MS + 3000,
+    stoppedAtMs: START_MS + 14_000,
     resolvedAtMs: START_MS + 95_000,
     summary: `${name} is failing.`,
     hops: [hop],
+    callers: [hop],
+    growth: null,
     amplification: 4,
     userFailureShare: 0.998,
     cutFirst: hop,
@@ -33,18 +36,19 @@ stock-db is failing.
 - **Severity:** critical
 - **Root cause:** stock-db
 - **Peak amplification:** 4×
-- **User requests failing, at peak:** 99.8%
+- **Failing user requests, at peak:** 99.8%
 - **Started:** 2026-01-02 03:04:05 UTC
 - **Detected:** 2026-01-02 03:04:08 UTC, after 3 s
-- **Resolved:** 2026-01-02 03:05:40 UTC, after 1 min 35 s
+- **Stopped:** 2026-01-02 03:04:19 UTC, after 14 s
+- **Resolved:** 2026-01-02 03:05:40 UTC
 - **Cut first:** orders → stock-db
 - **Incident:** <${LINK}>
 
 ## Path
 
-| Edge | Most attempts | Amplification |
+| Edge | Up to | Amplification |
 | --- | --: | --: |
-| orders → stock-db | 4 | 4× |
+| orders → stock-db | 4 attempts | 4× |
 
 ## What to do
 
