@@ -41,7 +41,7 @@ const probe = (selector: string) => `
 
 if (!CHROMIUM) throw new Error('This benchmark needs Chromium.');
 const collector = await launchCollector({ settings: { settleTime: '2s' } });
-const stops = [playTraffic(collector.url, storms, 500), playTraffic(collector.url, healthy, 3000)];
+const stops = [playTraffic(collector.url, storms, 1000), playTraffic(collector.url, healthy, 5000)];
 const browser = await launchChromium();
 
 async function estate() {
@@ -74,6 +74,7 @@ async function measure(address: string, selector: string) {
 try {
   const giveUpAtMs = Date.now() + WARM_UP_MS;
   while ((await estate()).open.length < INCIDENTS && Date.now() < giveUpAtMs) await sleep(1000);
+  console.error(`Warmed up: ${(await estate()).open.length} open incidents.`);
   const views = {
     Map: ['', 'main:has(.incident):has(.node):has(tbody tr)'],
     Incidents: ['incidents', '.incident'],

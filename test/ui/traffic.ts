@@ -1,11 +1,12 @@
 // Plays requests through chains of services, and posts their spans to a collector as an exporter would.
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 
 const KIND = { server: 2, client: 3 };
 const WAIT_MS = 5;
 
 const text = (key, stringValue) => ({ key, value: { stringValue } });
 const number = (key, intValue) => ({ key, value: { intValue } });
+const randomId = () => randomUUID().replaceAll('-', '');
 const nanos = (ms) => `${ms}000000`;
 
 /** One request along `path`. With `attempts` above 1 the last service fails, and each hop tries that often, after `goodCalls` that succeed. */
@@ -14,10 +15,10 @@ function request(
   startMs,
   record,
 ) {
-  const traceId = randomBytes(16).toString('hex');
+  const traceId = randomId();
 
   function span(service, kind, parentSpanId, fromMs, attributes, failing, work) {
-    const spanId = randomBytes(8).toString('hex');
+    const spanId = randomId().slice(-16);
     const toMs = work(spanId, fromMs + 1) + 1;
     record(service, {
       traceId,
