@@ -186,17 +186,13 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
   it.each([
     ['a desktop, light', undefined],
     ['320 px, dark', PHONE],
-  ])(
-    'cuts no text and passes the accessibility check in every view, on %s',
-    async (_, options) => {
-      await using tab = await openScripted('', busyAnswers(), options);
-      for (const [address, content] of Object.entries(BUSY_VIEWS)) {
-        await tab.page.goto(`${tab.collector.url}/#/${address}`);
-        await tab.page.getByText(content).first().waitFor();
-        expect(await clippedText(tab.page), address).toEqual([]);
-        expect(await accessibilityFaults(tab.page), address).toEqual([]);
-      }
-    },
-    180_000,
-  );
+  ])('cuts no text and passes the accessibility check in every view, on %s', async (_, options) => {
+    await using tab = await openScripted('', busyAnswers(), options);
+    for (const [address, content] of Object.entries(BUSY_VIEWS)) {
+      await tab.page.goto(`${tab.collector.url}/#/${address}`);
+      await tab.page.getByText(content).first().waitFor();
+      expect(await clippedText(tab.page), address).toEqual([]);
+      expect(await accessibilityFaults(tab.page), address).toEqual([]);
+    }
+  });
 });

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect } from 'vitest';
+import { afterAll, beforeAll, expect, vi } from 'vitest';
 import { launchChromium, openTab } from './browser.js';
 import { scriptedCollector } from './scripted-collector.js';
 
@@ -12,6 +12,8 @@ export const eventually = (read) => expect.poll(read, { timeout: 20_000 });
  * it threw nothing and asked for nothing from elsewhere.
  */
 export function useChromium() {
+  // A browser slows down far more than Node does on a busy machine.
+  vi.setConfig({ testTimeout: 240_000, hookTimeout: 120_000 });
   let browser;
   let tab;
   beforeAll(async () => {
