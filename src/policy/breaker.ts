@@ -3,6 +3,7 @@ import type { BreakerState } from '../conventions/reasons.js';
 import { FailureRun } from './failure-run.js';
 import { FailureWindow, type WindowSettings } from './failure-window.js';
 import { isFailure, type Outcome } from './outcome.js';
+import type { Pace } from './pace.js';
 
 export interface BreakerSettings extends WindowSettings {
   failureRate: number;
@@ -54,7 +55,8 @@ export class Breaker {
   constructor(
     private readonly settings: BreakerSettings,
     private readonly startedAtMs: number,
-    holdMs: number,
+    private readonly holdMs: number,
+    private readonly pace: Pace,
   ) {
     this.phase = this.closed();
     this.run = new FailureRun(holdMs);
@@ -74,16 +76,16 @@ export class Breaker {
   }
 
   /**
-   * Lets an attempt through. Its result goes to `record` with the phase returned here. A probe that is silent
-   * for `patienceMs` may never end, and loses its slot; its result still counts.
+   * Lets an attempt through. Its result goes to `record` with the phase returned here. A probe that stays
+   * silent may never end, and loses its slot; its result still counts.
    */
-  enter(nowMs: number, patienceMs: number): Phase {
+  enter(nowMs: number): Phase {
     const { phase } = this;
     if (phase.state !== 'half-open' || phase.inFlight >= this.settings.probes) return phase;
     const { maxOpenMs } = this.settings;
     phase.inFlight++;
     phase.probedAtMs = nowMs;
-    this.probeLapsesAtMs = nowMs + Math.min(Math.max(patienceMs, maxOpenMs), LONGEST_PROBE_PATIENCE_MS);
+    this.probeLapsesAtMs = nowMs + Math.min(Math.max(this.pace.hangsAfterMs, this.longestWaitMs(nowMs)), LONGEST_PROBE_PATIENCE_MS);
     if (nowMs - this.probedAtMs > STALE_AFTER_WAITS * maxOpenMs) this.recheckUntilMs = this.probeLapsesAtMs;
     this.probedAtMs = nowMs;
     return phase;
@@ -111,8 +113,15 @@ export class Breaker {
     } else if (entered === phase && phase.state === 'half-open') {
       this.recheckUntilMs = -Infinity;
       // Probes are paced from start to start: one that timed out has already waited.
-      this.open(phase.probedAtMs, Math.min(phase.waitMs * 2, settings.maxOpenMs));
+      this.open(phase.probedAtMs, Math.min(phase.waitMs * 2, this.longestWaitMs(nowMs)));
     }
+  }
+
+  /** While tries are held, probes must come more often than those tries time out. */
+  private longestWaitMs(nowMs: number): number {
+    const { openMs, maxOpenMs } = this.settings;
+    const isHolding = nowMs < this.openSinceMs + this.holdMs;
+    return isHolding ? Math.min(maxOpenMs, Math.max(openMs, this.pace.probeGapMs(nowMs))) : maxOpenMs;
   }
 
   /** Makes the transitions that time alone brings. */

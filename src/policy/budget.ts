@@ -12,7 +12,7 @@ export type BudgetSettings =
   | { type: 'token-bucket'; tokens: number; refillPerSecond: number };
 
 /** Retries go on for as long as one in seven works. At capacity nearly all must work. */
-const EARNINGS = { usual: { retry: 7, first: 0.2 }, saturated: { retry: 1.3, first: 0.3 } };
+const EARNINGS = { usual: { retry: 7, first: 0.2 }, saturated: { retry: 1.2, first: 0.2 } };
 /** An attempt that timed out is probably still using the dependency. */
 const TIMEOUT_FINE = 1;
 /** Working retries may overfill the bucket, to carry them through a run of bad luck. */

@@ -84,6 +84,10 @@ export class Call implements Try, Waiter {
     return this.state.phase === 'held';
   }
 
+  get isExtra(): boolean {
+    return this.attempts > 0 || this.caller?.insideRetry === true;
+  }
+
   /** Whether `end` needs the exact time after a success. Reading a clock is a tenth of a successful call. */
   get isTimed(): boolean {
     const permit = this.state.phase === 'in-flight' ? this.state.permit : undefined;
@@ -130,6 +134,7 @@ export class Call implements Try, Waiter {
     if (this.state.phase !== 'held') return;
     this.leaveHold(nowMs, false);
     this.abandonedHolds++;
+    this.guard.pace.timedOut(this.heldMs, nowMs);
     this.guard.abandon(this, nowMs);
   }
 
@@ -159,6 +164,7 @@ export class Call implements Try, Waiter {
       caller.hasWritten = true;
     const { permit } = state;
     if (!permit) return;
+    if (kind === 'timeout' && !isCallers) this.guard.pace.timedOut(nowMs - this.askedAtMs, nowMs);
     // A try that lost most of its time to a hold or a stall gave the dependency no fair chance.
     const isUnfair =
       kind === 'timeout' && stalledMs + (permit.isProbe ? 0 : this.heldMs) > (nowMs - this.askedAtMs) / 2;

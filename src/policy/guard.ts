@@ -10,6 +10,7 @@ import { FailureProfile, type Traits } from './failure-profile.js';
 import { Fallbacks } from './fallbacks.js';
 import { HoldQueue, type Waiter } from './hold-queue.js';
 import { type Failure, isFailure, type Outcome } from './outcome.js';
+import { Pace } from './pace.js';
 import { ReleaseWindow } from './release-window.js';
 import { RetryBudgets } from './retry-budgets.js';
 import { type BreakerPermit, RouteBreakers } from './route-breakers.js';
@@ -56,6 +57,7 @@ const SAMPLE_ONE_IN = 16;
 export class Guard {
   readonly random: Random;
   readonly fallbacks = new Fallbacks();
+  readonly pace = new Pace();
   readonly queue: HoldQueue;
   stopsRetries = false;
   succeededAtMs = -Infinity;
@@ -63,7 +65,7 @@ export class Guard {
   private readonly budgets: RetryBudgets;
   private readonly breakers: RouteBreakers | undefined;
   private readonly profile: FailureProfile | undefined;
-  private readonly window = new ReleaseWindow();
+  private readonly window = new ReleaseWindow(this.pace);
   /** The fleet's verdict. */
   private down = { sinceMs: 0, untilMs: -Infinity };
   /** The breaker that has just closed after an overload. Its new calls queue behind the release window too. */
@@ -81,8 +83,8 @@ export class Guard {
     this.random = random;
     this.holdMs = hold === 'off' ? 0 : hold.maxMs;
     this.queue = new HoldQueue(clock, hold === 'off' ? 0 : hold.calls);
-    this.budgets = new RetryBudgets(budget, overallBudget, this.holdMs, startedAtMs);
-    this.breakers = breaker === 'off' ? undefined : new RouteBreakers(breaker, startedAtMs, this.holdMs);
+    this.budgets = new RetryBudgets(budget, overallBudget, this.holdMs, this.pace, startedAtMs);
+    this.breakers = breaker === 'off' ? undefined : new RouteBreakers(breaker, startedAtMs, this.holdMs, this.pace);
     this.profile = breaker === 'off' || breaker.perRoute ? new FailureProfile() : undefined;
   }
 
@@ -156,8 +158,8 @@ export class Guard {
   }
 
   /** Nearly every try is a first attempt behind closed breakers, which nothing else concerns. */
-  private isCalmFor({ attempts, isHeld, request }: Try): boolean {
-    return attempts === 0 && !isHeld && !this.recovering && this.breakers?.isClosed(request.route) !== false;
+  private isCalmFor({ isExtra, isHeld, request }: Try): boolean {
+    return !isExtra && !isHeld && !this.recovering && this.breakers?.isClosed(request.route) !== false;
   }
 
   /** An instance whose own calls succeed ignores the fleet. */
@@ -213,7 +215,7 @@ export class Guard {
   ): Permit {
     const isRetry = attempt.attempts > 0;
     const { route } = attempt.request;
-    const breakers = isBystander ? undefined : this.breakers?.enter(route, nowMs, this.window.patienceMs);
+    const breakers = isBystander ? undefined : this.breakers?.enter(route, nowMs);
     const isProbe = breakers?.isProbe === true;
     const isPaced = mayBePaced && !isProbe;
     const isDue = this.attempts++ < SAMPLE_ONE_IN || this.attempts % SAMPLE_ONE_IN === 0;
@@ -246,7 +248,7 @@ export class Guard {
   private succeeded(attempt: Try, { isRetry, isSampled }: Permit, elapsedMs: number, nowMs: number): void {
     this.succeededAtMs = nowMs;
     if (isRetry) this.profile?.recovered(attempt);
-    if (isSampled && this.queue.size === 0) this.window.learn(elapsedMs, this.inFlight);
+    if (isSampled && this.queue.size === 0) this.pace.succeeded(elapsedMs, this.inFlight);
   }
 }
 

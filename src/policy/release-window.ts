@@ -3,18 +3,14 @@
  * window, as in TCP's slow start. A backlog sent all at once would knock over what has just recovered.
  */
 import type { Outcome } from './outcome.js';
+import type { Pace } from './pace.js';
 
-/** Averages follow about this many of the latest samples. */
-const SAMPLES = 30;
 /** It doubles with each round trip up to this, or to four times the usual concurrency, and then grows by a tenth. */
 const QUICK_GROWTH_UP_TO = 8;
 /** A window that has not been used for this long begins again. */
 const IDLE_MS = 2000;
 
 export class ReleaseWindow {
-  private usualMs = 0;
-  private usualConcurrency = 0;
-  private samples = 0;
   private limit = 1;
   private quickestMs = Infinity;
   private isCautious = false;
@@ -22,23 +18,11 @@ export class ReleaseWindow {
   /** When each was sent, oldest first. */
   private readonly inFlight = new Map<object, number>();
 
-  /** How long an attempt may be silent before it is taken to hang. */
-  get patienceMs(): number {
-    return 4 * this.usualMs;
-  }
-
-  /** From a success in calm times. */
-  learn(latencyMs: number, concurrency: number): void {
-    const weight = 1 / Math.min(++this.samples, SAMPLES);
-    // An overload that creeps up must not become usual.
-    const cappedMs = this.samples > SAMPLES / 3 ? Math.min(latencyMs, 3 * this.usualMs + 5) : latencyMs;
-    this.usualMs += (cappedMs - this.usualMs) * weight;
-    this.usualConcurrency += (concurrency - this.usualConcurrency) * weight;
-  }
+  constructor(private readonly pace: Pace) {}
 
   /** `isCautious`: the trouble was timeouts, so the dependency may still have a queue to work off. */
   restart(isCautious: boolean, nowMs: number): void {
-    this.limit = isCautious ? Math.max(1, this.usualConcurrency / 2) : Math.max(2, this.usualConcurrency);
+    this.limit = isCautious ? Math.max(1, this.pace.usualConcurrency / 2) : Math.max(2, this.pace.usualConcurrency);
     this.isCautious = isCautious;
     this.quickestMs = Infinity;
     this.usedAtMs = nowMs;
@@ -47,7 +31,7 @@ export class ReleaseWindow {
   hasRoom(nowMs: number): boolean {
     if (nowMs - this.usedAtMs > IDLE_MS && this.inFlight.size === 0) this.restart(false, nowMs);
     // One that hangs must not keep its place until the application's timeout.
-    const hangsAfterMs = Math.max(this.patienceMs, this.isCautious ? 500 : 100);
+    const hangsAfterMs = Math.max(this.pace.hangsAfterMs, this.isCautious ? 500 : 100);
     for (const [attempt, sentAtMs] of this.inFlight) {
       if (nowMs - sentAtMs < hangsAfterMs) break;
       this.inFlight.delete(attempt);
@@ -67,9 +51,9 @@ export class ReleaseWindow {
     if (kind !== 'success' && kind !== 'rejected') return;
     // After a failover the dependency may simply be slower than it was.
     this.quickestMs = Math.min(this.quickestMs, latencyMs);
-    if (latencyMs > 1.5 * Math.max(this.usualMs, this.quickestMs) + 20)
+    if (latencyMs > 1.5 * Math.max(this.pace.usualMs, this.quickestMs) + 20)
       this.limit = Math.max(1, this.limit - 0.5);
     else if (wasFull)
-      this.limit += this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.usualConcurrency) ? 1 : 0.1;
+      this.limit += this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency) ? 1 : 0.1;
   }
 }

@@ -1,11 +1,14 @@
 /** The budgets that one dependency's retries must fit, and which of them pays for which retry. */
 import { Budget, type BudgetSettings } from './budget.js';
 import { isFailure, type Outcome } from './outcome.js';
+import type { Pace } from './pace.js';
 import { Saturation } from './saturation.js';
 import type { Obstacle, Try } from './try.js';
 
 /** With no token, a waiting retry goes as a probe when nothing else has been sent for a time in this range. */
 const PROBE_GAP_MS = { least: 100, most: 500 };
+const SILENT_AFTER_TIMEOUTS = 3;
+const FORGET_MS = 10_000;
 const SATURATION_TEST: Obstacle = { reason: 'budget-exhausted', waitUntilMs: Infinity };
 
 export class RetryBudgets {
@@ -13,6 +16,9 @@ export class RetryBudgets {
   /** A 429 is about its caller, so retries after one do not spend what others need. */
   private readonly throttled: Budget;
   private readonly saturation: Saturation | undefined;
+  private timeoutsInARow = 0;
+  private silentSinceMs = 0;
+  private timedOutAtMs = 0;
   private sentAtMs = -Infinity;
   private succeededAtMs = -Infinity;
 
@@ -20,11 +26,12 @@ export class RetryBudgets {
     settings: BudgetSettings,
     private readonly overall: Budget | undefined,
     private readonly holdMs: number,
+    private readonly pace: Pace,
     nowMs: number,
   ) {
     this.main = new Budget(settings, nowMs);
     this.throttled = this.main.isAdaptive ? new Budget(settings, nowMs) : this.main;
-    this.saturation = this.main.isAdaptive && holdMs > 0 ? new Saturation() : undefined;
+    this.saturation = this.main.isAdaptive && holdMs > 0 ? new Saturation(pace) : undefined;
   }
 
   /** Undefined for a try that is free: a first attempt, or a retry that has waited as long as a 429 asked. */
@@ -38,10 +45,14 @@ export class RetryBudgets {
 
   /** `isProbe`: a breaker is letting this try through to test the dependency. */
   obstacle(attempt: Try, isProbe: boolean, nowMs: number): Obstacle | undefined {
+    // Extra attempts only lengthen the queue of a dependency that has stopped answering in time.
+    const isSilent = this.timeoutsInARow >= SILENT_AFTER_TIMEOUTS && this.main.isAdaptive && this.holdMs > 0;
+    if (isSilent && nowMs - this.timedOutAtMs < FORGET_MS && attempt.isExtra && !isProbe && !this.isProbeDue(nowMs))
+      return { reason: 'budget-exhausted', waitUntilMs: this.silentSinceMs + this.holdMs };
     const payer = this.payerOf(attempt);
     if (!payer) return undefined;
     const short = [payer, this.overall].find((budget) => budget?.affordsRetry(nowMs) === false);
-    if (!short) return this.saturation?.holdsRetries(nowMs) ? SATURATION_TEST : undefined;
+    if (!short) return payer === this.main && this.saturation?.holdsRetries(nowMs) ? SATURATION_TEST : undefined;
     // A budget that someone chose is a hard limit. The adaptive one lives on successes, so it must look for them.
     if (short.isAdaptive && this.holdMs > 0 && (isProbe || this.isProbeDue(nowMs))) return undefined;
     // "Do not retry" came from a hop that has already waited.
@@ -74,16 +85,22 @@ export class RetryBudgets {
   ): void {
     const { main, throttled, saturation } = this;
     const hasFailed = isFailure(outcome);
-    if (outcome.kind === 'timeout') payer?.onRetryTimedOut(nowMs);
+    if (outcome.kind === 'timeout') {
+      payer?.onRetryTimedOut(nowMs);
+      if (nowMs - this.timedOutAtMs > FORGET_MS) this.timeoutsInARow = 0;
+      this.timedOutAtMs = nowMs;
+      if (++this.timeoutsInARow === SILENT_AFTER_TIMEOUTS) this.silentSinceMs = nowMs;
+    } else this.timeoutsInARow = 0;
     if (!hasFailed) {
       const isSaturated = saturation?.isSaturated === true;
       this.succeededAtMs = nowMs;
       main.onSuccess(payer === main, isSaturated);
-      if (throttled !== main) throttled.onSuccess(payer === throttled, isSaturated);
+      // A limiter lets through what it can serve, however much it is offered, so any success pays in full.
+      if (throttled !== main) throttled.onSuccess(true, false);
       this.overall?.onSuccess(payer !== undefined, false);
     }
-    // A retry that was free is not load that the dependency minds.
-    if (!isRetry || payer) saturation?.record(isRetry, !hasFailed, nowMs - elapsedMs, nowMs);
+    // A retry that was free, or follows a 429, is not load that the dependency minds.
+    if (!isRetry || payer === main) saturation?.record(isRetry, !hasFailed, nowMs - elapsedMs, nowMs);
   }
 
   /** A test for saturation is not worth a single try of the application's. */
@@ -93,6 +110,6 @@ export class RetryBudgets {
 
   private isProbeDue(nowMs: number): boolean {
     const { least, most } = PROBE_GAP_MS;
-    return nowMs - this.sentAtMs >= Math.min(Math.max(nowMs - this.succeededAtMs, least), most);
+    return nowMs - this.sentAtMs >= Math.min(Math.max(nowMs - this.succeededAtMs, least), most, this.pace.probeGapMs(nowMs));
   }
 }

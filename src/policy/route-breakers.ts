@@ -6,6 +6,7 @@
 import { BREAKER_STATES, type BreakerState } from '../conventions/reasons.js';
 import { Breaker, type BreakerSettings, isOwnFailure, type Phase } from './breaker.js';
 import { CANCELLED, type Outcome } from './outcome.js';
+import type { Pace } from './pace.js';
 import type { Obstacle, Try } from './try.js';
 
 const MOST_ROUTES = 100;
@@ -32,8 +33,9 @@ export class RouteBreakers {
     private readonly settings: BreakerSettings,
     private readonly startedAtMs: number,
     private readonly holdMs: number,
+    private readonly pace: Pace,
   ) {
-    this.shared = new Breaker(settings, startedAtMs, holdMs);
+    this.shared = new Breaker(settings, startedAtMs, holdMs, pace);
   }
 
   /** The dependency's breaker, and the route's own if it has ever failed. */
@@ -76,9 +78,9 @@ export class RouteBreakers {
     return worst;
   }
 
-  enter(route: string, nowMs: number, patienceMs: number): BreakerPermit {
-    const sharedPhase = this.shared.enter(nowMs, patienceMs);
-    const routePhase = this.find(route)?.breaker.enter(nowMs, patienceMs);
+  enter(route: string, nowMs: number): BreakerPermit {
+    const sharedPhase = this.shared.enter(nowMs);
+    const routePhase = this.find(route)?.breaker.enter(nowMs);
     const isProbe =
       sharedPhase.state !== 'closed' || (routePhase !== undefined && routePhase.state !== 'closed');
     return { route, isProbe, sharedPhase, routePhase };
@@ -101,7 +103,7 @@ export class RouteBreakers {
 
   /** An attempt that began before its route had a breaker counts while that is closed, and is no probe. */
   private closedPhaseOf({ breaker }: Route, nowMs: number): Phase | undefined {
-    return breaker.state(nowMs) === 'closed' ? breaker.enter(nowMs, 0) : undefined;
+    return breaker.state(nowMs) === 'closed' ? breaker.enter(nowMs) : undefined;
   }
 
   private find(name: string): Route | undefined {
@@ -115,7 +117,7 @@ export class RouteBreakers {
       if (!spare) return undefined;
       this.routes.delete(spare[0]);
     }
-    const route = { breaker: new Breaker(this.settings, this.startedAtMs, this.holdMs), failuresInARow: 0 };
+    const route = { breaker: new Breaker(this.settings, this.startedAtMs, this.holdMs, this.pace), failuresInARow: 0 };
     this.routes.set(name, route);
     return route;
   }

@@ -3,6 +3,7 @@
  * capacity each takes a first attempt's place. So when retries have doubled the load, they are held for a
  * moment: if first attempts then do much better, the retries were buying nothing.
  */
+import type { Pace } from './pace.js';
 
 interface Counts {
   firsts: number;
@@ -15,25 +16,25 @@ type State =
   | { readonly name: 'watching' }
   /** The two shares of successes to choose between: as with retries, and as if their successes went to first attempts. */
   | { readonly name: 'testing'; readonly sinceMs: number; readonly loaded: number; readonly relieved: number }
-  | { readonly name: 'saturated'; readonly sinceMs: number; readonly loaded: number };
+  | { readonly name: 'saturated'; readonly sinceMs: number; readonly relieved: number };
 
 const WATCHING: State = { name: 'watching' };
 /** Limiters often count in windows, so a share is measured over no less than this. */
 const SHORTEST_LOOK_MS = 1000;
 const RETRIES_PER_LOOK = 40;
-const ATTEMPTS_PER_RECHECK = 50;
-const LEAST_SUCCESSES = 8;
-/** Wald's sequential test, in log-likelihood. Saturation must be about 100 times likelier than chance. */
-const ACCEPT = 4.5;
-const REJECT = -3;
-const SHORTEST_TEST_MS = 500;
+const FIRSTS_TO_RECHECK = 30;
+const LEAST_SUCCESSES = 12;
+/** Wald's sequential test, in log-likelihood. Saturation must be about 150 times likelier than chance. */
+const ACCEPT = 5;
 const USUAL_TEST_MS = 1000;
 const LONGEST_TEST_MS = 2000;
 const FIRST_PAUSE_MS = 2000;
 const LONGEST_PAUSE_MS = 30_000;
+/** Retries that get this share of calls served are worth their load. */
+const NEARLY_ALL = 0.9;
+/** To expect more would let a few failures at the end of a limiter's window decide the test. */
+const MOST_RELIEF = 0.7;
 const VERDICT_LASTS_MS = 20_000;
-/** This many successes in a row are more than a full dependency gives, unless its window is long. */
-const RECOVERED_AFTER = 30;
 
 export class Saturation {
   private state = WATCHING;
@@ -41,10 +42,12 @@ export class Saturation {
   /** When each success of the test was sent. It counts only once a failure sent with it would be known too. */
   private pendingMs: number[] = [];
   private failureTakesMs = 0;
-  private successesInARow = 0;
+  private failedAtMs = 0;
   private evidence = 0;
   private pauseMs = FIRST_PAUSE_MS;
   private testedAtMs = -Infinity;
+
+  constructor(private readonly pace: Pace) {}
 
   get isSaturated(): boolean {
     return this.state.name === 'saturated';
@@ -53,7 +56,7 @@ export class Saturation {
   holdsRetries(nowMs: number): boolean {
     const { state, evidence } = this;
     if (state.name !== 'testing') return false;
-    const limitMs = evidence <= REJECT ? SHORTEST_TEST_MS : evidence < 1 ? USUAL_TEST_MS : LONGEST_TEST_MS;
+    const limitMs = evidence < 1 ? USUAL_TEST_MS : LONGEST_TEST_MS;
     if (nowMs - state.sinceMs >= limitMs) this.endTest(nowMs);
     return this.state === state;
   }
@@ -69,7 +72,10 @@ export class Saturation {
 
   record(isRetry: boolean, hasSucceeded: boolean, sentAtMs: number, nowMs: number): void {
     const { state, counts } = this;
-    if (!hasSucceeded) this.failureTakesMs += (nowMs - sentAtMs - this.failureTakesMs) / 8;
+    if (!hasSucceeded) {
+      this.failureTakesMs += (nowMs - sentAtMs - this.failureTakesMs) / 8;
+      this.failedAtMs = nowMs;
+    }
     if (state.name === 'testing') {
       if (!isRetry && sentAtMs >= state.sinceMs && this.holdsRetries(nowMs))
         this.weigh(state, hasSucceeded, sentAtMs, nowMs);
@@ -83,7 +89,7 @@ export class Saturation {
     if (isRetry) counts.retries++;
     else counts.firsts++;
     if (hasSucceeded) counts.successes++;
-    if (state.name === 'saturated') this.recheck(state, hasSucceeded, nowMs);
+    if (state.name === 'saturated') this.recheck(state, nowMs);
     else if (nowMs - counts.sinceMs >= SHORTEST_LOOK_MS) this.look(nowMs);
   }
 
@@ -92,12 +98,14 @@ export class Saturation {
     const isDoubled = retries >= 0.9 * firsts;
     const hasEnough = retries >= RETRIES_PER_LOOK && Math.min(successes, firsts) >= LEAST_SUCCESSES;
     if (!hasEnough && retries >= 0.5 * firsts && retries < 5 * RETRIES_PER_LOOK) return;
-    const loaded = successes / (firsts + retries);
-    const relieved = Math.min(0.9, successes / firsts);
+    // Both are taken high, since a look that had bad luck would make chance seem like relief.
+    const likely = successes + Math.sqrt(successes);
+    const loaded = likely / (firsts + retries);
+    const relieved = Math.min(MOST_RELIEF, likely / firsts);
     if (nowMs - this.testedAtMs > 2 * LONGEST_PAUSE_MS) this.pauseMs = FIRST_PAUSE_MS / 2;
-    // Where failures are slow to show, no test would end in time.
-    const canTell = relieved > 1.5 * loaded && this.failureTakesMs < SHORTEST_TEST_MS / 2;
-    const isDue = hasEnough && isDoubled && canTell && nowMs - this.testedAtMs >= this.pauseMs;
+    // Where failures are slow to show, or tries soon time out, no test would end in time.
+    const canTell = relieved > 1.3 * loaded && this.failureTakesMs < USUAL_TEST_MS / 4 && this.pace.probeGapMs(nowMs) > USUAL_TEST_MS / 5;
+    const isDue = hasEnough && isDoubled && canTell && successes < NEARLY_ALL * firsts && nowMs - this.testedAtMs >= this.pauseMs;
     this.become(isDue ? { name: 'testing', sinceMs: nowMs, loaded, relieved } : WATCHING, nowMs);
   }
 
@@ -115,21 +123,20 @@ export class Saturation {
     if (this.evidence < ACCEPT) return;
     this.evidence = 0;
     this.pauseMs = FIRST_PAUSE_MS;
-    this.become({ name: 'saturated', sinceMs: nowMs, loaded }, nowMs);
+    this.failedAtMs = nowMs;
+    this.become({ name: 'saturated', sinceMs: nowMs, relieved }, nowMs);
   }
 
-  /** With fewer retries a full dependency serves a larger share. If it does not, the test was unlucky. */
-  private recheck(state: State & { name: 'saturated' }, hasSucceeded: boolean, nowMs: number): void {
-    const { firsts, retries, successes, sinceMs } = this.counts;
-    this.successesInARow = hasSucceeded ? this.successesInARow + 1 : 0;
-    if (this.successesInARow >= RECOVERED_AFTER || nowMs - state.sinceMs > VERDICT_LASTS_MS)
+  /** A full dependency serves as many calls with fewer retries. If this one does not, the test was unlucky. */
+  private recheck({ sinceMs, relieved }: State & { name: 'saturated' }, nowMs: number): void {
+    const { firsts, successes } = this.counts;
+    const hasEnough = firsts >= FIRSTS_TO_RECHECK && nowMs - sinceMs >= 2 * SHORTEST_LOOK_MS;
+    const hasRecovered = nowMs - this.failedAtMs > SHORTEST_LOOK_MS;
+    if (hasRecovered || nowMs - sinceMs > VERDICT_LASTS_MS || (hasEnough && successes < 0.75 * relieved * firsts))
       this.become(WATCHING, nowMs);
-    else if (firsts + retries >= ATTEMPTS_PER_RECHECK && nowMs - sinceMs >= SHORTEST_LOOK_MS)
-      this.become(successes / (firsts + retries) > 1.1 * state.loaded ? state : WATCHING, nowMs);
   }
 
   private become(state: State, nowMs: number): void {
-    if (state !== this.state) this.successesInARow = 0;
     this.state = state;
     this.pendingMs = [];
     this.counts = { firsts: 0, retries: 0, successes: 0, sinceMs: nowMs };

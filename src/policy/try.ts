@@ -11,6 +11,8 @@ export interface Try {
   readonly previous: Failure | undefined;
   readonly backoffMs: number;
   readonly isHeld: boolean;
+  /** It is a retry, or is made for one further up. */
+  readonly isExtra: boolean;
 }
 
 export interface Obstacle {
