@@ -2,9 +2,6 @@
 // it works the same with no OpenTelemetry SDK, with ours, and with one that the application starts later.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Context } from '@opentelemetry/api';
-import type { Outcome } from '../policy/outcome.js';
-import type { HttpResult } from './outbound/http/span.js';
-import type { Try } from './outbound/try.js';
 import type { Scope } from './scope.js';
 
 export interface Frame {
@@ -13,29 +10,11 @@ export interface Frame {
   /** The parent of new spans, where the application has no SDK to keep it. */
   readonly trace?: Context | undefined;
   /** Set while `fetch` runs, for the undici requests that it makes. */
-  readonly fetching?: Fetching | undefined;
+  readonly fetching?: { readonly ended: boolean } | undefined;
   /** Calls are counted and traced, but never held, denied or timed out: a queue's own acks and lock renewals. */
   readonly exempt?: boolean | undefined;
   /** Set while the agent sends its own telemetry. */
   readonly exporting?: boolean;
-}
-
-export interface Fetching {
-  readonly origin: string;
-  readonly traceHeaders: Readonly<Record<string, string>> | undefined;
-  readonly signalHeaders: Readonly<Record<string, string>> | undefined;
-  /** More than one means a redirect, or a dispatcher that retries. */
-  requests: number;
-  /** Connections outlive the fetch that opened them, and keep its frame. */
-  ended: boolean;
-  /** The dispatcher is retrying by itself. Ends this attempt as given, and begins the next. */
-  handOver(result: HttpResult, outcome: Outcome): Try;
-}
-
-/** What undici publishes of each request that it makes. */
-export interface UndiciRequest {
-  readonly origin: unknown;
-  readonly headers: unknown[];
 }
 
 const store = new AsyncLocalStorage<Frame>();

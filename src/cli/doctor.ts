@@ -1,14 +1,6 @@
 import type { Command } from 'commander';
+import type { DoctorFlags } from './doctor/run.js';
 import { examples } from './help.js';
-
-export interface DoctorFlags {
-  config?: string;
-  /** `true` stands for the address that the environment gives. */
-  agent?: string | true;
-  collector?: string | true;
-  app?: string | true;
-  json?: true;
-}
 
 export function addDoctor(program: Command): void {
   program

@@ -85,7 +85,9 @@ export class Breaker {
     const { maxOpenMs } = this.settings;
     phase.inFlight++;
     phase.probedAtMs = nowMs;
-    this.probeLapsesAtMs = nowMs + Math.min(Math.max(this.pace.hangsAfterMs, this.longestWaitMs(nowMs)), LONGEST_PROBE_PATIENCE_MS);
+    this.probeLapsesAtMs =
+      nowMs +
+      Math.min(Math.max(this.pace.hangsAfterMs, this.longestWaitMs(nowMs)), LONGEST_PROBE_PATIENCE_MS);
     if (nowMs - this.probedAtMs > STALE_AFTER_WAITS * maxOpenMs) this.recheckUntilMs = this.probeLapsesAtMs;
     this.probedAtMs = nowMs;
     return phase;

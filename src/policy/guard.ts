@@ -84,7 +84,8 @@ export class Guard {
     this.holdMs = hold === 'off' ? 0 : hold.maxMs;
     this.queue = new HoldQueue(clock, hold === 'off' ? 0 : hold.calls);
     this.budgets = new RetryBudgets(budget, overallBudget, this.holdMs, this.pace, startedAtMs);
-    this.breakers = breaker === 'off' ? undefined : new RouteBreakers(breaker, startedAtMs, this.holdMs, this.pace);
+    this.breakers =
+      breaker === 'off' ? undefined : new RouteBreakers(breaker, startedAtMs, this.holdMs, this.pace);
     this.profile = breaker === 'off' || breaker.perRoute ? new FailureProfile() : undefined;
   }
 

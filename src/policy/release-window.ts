@@ -22,7 +22,9 @@ export class ReleaseWindow {
 
   /** `isCautious`: the trouble was timeouts, so the dependency may still have a queue to work off. */
   restart(isCautious: boolean, nowMs: number): void {
-    this.limit = isCautious ? Math.max(1, this.pace.usualConcurrency / 2) : Math.max(2, this.pace.usualConcurrency);
+    this.limit = isCautious
+      ? Math.max(1, this.pace.usualConcurrency / 2)
+      : Math.max(2, this.pace.usualConcurrency);
     this.isCautious = isCautious;
     this.quickestMs = Infinity;
     this.usedAtMs = nowMs;

@@ -47,12 +47,19 @@ export class RetryBudgets {
   obstacle(attempt: Try, isProbe: boolean, nowMs: number): Obstacle | undefined {
     // Extra attempts only lengthen the queue of a dependency that has stopped answering in time.
     const isSilent = this.timeoutsInARow >= SILENT_AFTER_TIMEOUTS && this.main.isAdaptive && this.holdMs > 0;
-    if (isSilent && nowMs - this.timedOutAtMs < FORGET_MS && attempt.isExtra && !isProbe && !this.isProbeDue(nowMs))
+    if (
+      isSilent &&
+      nowMs - this.timedOutAtMs < FORGET_MS &&
+      attempt.isExtra &&
+      !isProbe &&
+      !this.isProbeDue(nowMs)
+    )
       return { reason: 'budget-exhausted', waitUntilMs: this.silentSinceMs + this.holdMs };
     const payer = this.payerOf(attempt);
     if (!payer) return undefined;
     const short = [payer, this.overall].find((budget) => budget?.affordsRetry(nowMs) === false);
-    if (!short) return payer === this.main && this.saturation?.holdsRetries(nowMs) ? SATURATION_TEST : undefined;
+    if (!short)
+      return payer === this.main && this.saturation?.holdsRetries(nowMs) ? SATURATION_TEST : undefined;
     // A budget that someone chose is a hard limit. The adaptive one lives on successes, so it must look for them.
     if (short.isAdaptive && this.holdMs > 0 && (isProbe || this.isProbeDue(nowMs))) return undefined;
     // "Do not retry" came from a hop that has already waited.
@@ -110,6 +117,9 @@ export class RetryBudgets {
 
   private isProbeDue(nowMs: number): boolean {
     const { least, most } = PROBE_GAP_MS;
-    return nowMs - this.sentAtMs >= Math.min(Math.max(nowMs - this.succeededAtMs, least), most, this.pace.probeGapMs(nowMs));
+    return (
+      nowMs - this.sentAtMs >=
+      Math.min(Math.max(nowMs - this.succeededAtMs, least), most, this.pace.probeGapMs(nowMs))
+    );
   }
 }

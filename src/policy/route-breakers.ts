@@ -117,7 +117,10 @@ export class RouteBreakers {
       if (!spare) return undefined;
       this.routes.delete(spare[0]);
     }
-    const route = { breaker: new Breaker(this.settings, this.startedAtMs, this.holdMs, this.pace), failuresInARow: 0 };
+    const route = {
+      breaker: new Breaker(this.settings, this.startedAtMs, this.holdMs, this.pace),
+      failuresInARow: 0,
+    };
     this.routes.set(name, route);
     return route;
   }

@@ -9,43 +9,52 @@ interface Counts {
   firsts: number;
   retries: number;
   successes: number;
-  sinceMs: number;
 }
 
-type State =
-  | { readonly name: 'watching' }
-  /** The two shares of successes to choose between: as with retries, and as if their successes went to first attempts. */
-  | { readonly name: 'testing'; readonly sinceMs: number; readonly loaded: number; readonly relieved: number }
-  | { readonly name: 'saturated'; readonly sinceMs: number; readonly relieved: number };
+interface Test {
+  readonly name: 'testing';
+  readonly sinceMs: number;
+  /** The two shares of successes to choose between: as with retries, and as if theirs went to first attempts. */
+  readonly loaded: number;
+  readonly relieved: number;
+  /** When each success was sent. It counts only once a failure sent with it would be known too. */
+  pendingMs: number[];
+}
+
+interface Verdict {
+  readonly name: 'saturated';
+  readonly sinceMs: number;
+  /** Successes for each first attempt, before the test. */
+  readonly served: number;
+}
+
+type State = { readonly name: 'watching' } | Test | Verdict;
 
 const WATCHING: State = { name: 'watching' };
-/** Limiters often count in windows, so a share is measured over no less than this. */
-const SHORTEST_LOOK_MS = 1000;
-const RETRIES_PER_LOOK = 40;
-const FIRSTS_TO_RECHECK = 30;
-const LEAST_SUCCESSES = 12;
-/** Wald's sequential test, in log-likelihood. Saturation must be about 150 times likelier than chance. */
+/** Limiters often count in windows of up to a second, so nothing is measured over less. */
+const WINDOW_MS = 1000;
+const LEAST = { retries: 40, firsts: 30, successes: 12 };
+/** Older counts are halved once there are this many attempts. */
+const MOST_ATTEMPTS = 400;
+/** Wald's sequential test, in log-likelihood: saturation must be about 150 times likelier than chance. */
 const ACCEPT = 5;
-const USUAL_TEST_MS = 1000;
-const LONGEST_TEST_MS = 2000;
-const FIRST_PAUSE_MS = 2000;
-const LONGEST_PAUSE_MS = 30_000;
+/** To expect more would let a few failures at the end of a limiter's window decide the test. */
+const MOST_RELIEF = 0.8;
 /** Retries that get this share of calls served are worth their load. */
 const NEARLY_ALL = 0.9;
-/** To expect more would let a few failures at the end of a limiter's window decide the test. */
-const MOST_RELIEF = 0.7;
+const FIRST_PAUSE_MS = 1000;
+const LONGEST_PAUSE_MS = 30_000;
 const VERDICT_LASTS_MS = 20_000;
 
 export class Saturation {
   private state = WATCHING;
-  private counts: Counts = { firsts: 0, retries: 0, successes: 0, sinceMs: 0 };
-  /** When each success of the test was sent. It counts only once a failure sent with it would be known too. */
-  private pendingMs: number[] = [];
-  private failureTakesMs = 0;
-  private failedAtMs = 0;
+  private counts: Counts = { firsts: 0, retries: 0, successes: 0 };
+  private lookAtMs = 0;
   private evidence = 0;
   private pauseMs = FIRST_PAUSE_MS;
   private testedAtMs = -Infinity;
+  private failedAtMs = 0;
+  private failureTakesMs = 0;
 
   constructor(private readonly pace: Pace) {}
 
@@ -54,10 +63,9 @@ export class Saturation {
   }
 
   holdsRetries(nowMs: number): boolean {
-    const { state, evidence } = this;
+    const { state } = this;
     if (state.name !== 'testing') return false;
-    const limitMs = evidence < 1 ? USUAL_TEST_MS : LONGEST_TEST_MS;
-    if (nowMs - state.sinceMs >= limitMs) this.endTest(nowMs);
+    if (nowMs - state.sinceMs >= (this.evidence < 1 ? WINDOW_MS : 2 * WINDOW_MS)) this.endTest(nowMs);
     return this.state === state;
   }
 
@@ -67,7 +75,7 @@ export class Saturation {
     if (this.evidence <= 0) this.pauseMs = Math.min(2 * this.pauseMs, LONGEST_PAUSE_MS);
     this.evidence = Math.max(0, this.evidence);
     this.testedAtMs = nowMs;
-    this.become(WATCHING, nowMs);
+    this.state = WATCHING;
   }
 
   record(isRetry: boolean, hasSucceeded: boolean, sentAtMs: number, nowMs: number): void {
@@ -84,61 +92,58 @@ export class Saturation {
     // Counting begins with a retry, so that calm times do not water it down.
     if (state.name === 'watching' && counts.retries === 0) {
       if (!isRetry) return;
-      counts.sinceMs = nowMs;
+      this.lookAtMs = nowMs + WINDOW_MS;
     }
     if (isRetry) counts.retries++;
     else counts.firsts++;
     if (hasSucceeded) counts.successes++;
     if (state.name === 'saturated') this.recheck(state, nowMs);
-    else if (nowMs - counts.sinceMs >= SHORTEST_LOOK_MS) this.look(nowMs);
+    else if (nowMs >= this.lookAtMs) this.look(nowMs);
   }
 
   private look(nowMs: number): void {
     const { firsts, retries, successes } = this.counts;
-    const isDoubled = retries >= 0.9 * firsts;
-    const hasEnough = retries >= RETRIES_PER_LOOK && Math.min(successes, firsts) >= LEAST_SUCCESSES;
-    if (!hasEnough && retries >= 0.5 * firsts && retries < 5 * RETRIES_PER_LOOK) return;
+    this.lookAtMs = nowMs + WINDOW_MS;
+    if (nowMs - this.testedAtMs > 2 * LONGEST_PAUSE_MS) this.pauseMs = FIRST_PAUSE_MS;
+    if (retries < firsts / 2) this.become(WATCHING);
+    else if (firsts + retries > MOST_ATTEMPTS)
+      this.counts = { firsts: firsts / 2, retries: retries / 2, successes: successes / 2 };
+    const hasEnough = retries >= LEAST.retries && Math.min(firsts, successes) >= LEAST.successes;
+    const isWasteful = retries >= 0.9 * firsts && successes < NEARLY_ALL * firsts;
+    if (!hasEnough || !isWasteful || nowMs - this.testedAtMs < this.pauseMs) return;
+    // Where failures are slow to show, or tries soon time out, no test would end in time.
+    if (this.failureTakesMs > WINDOW_MS / 4 || this.pace.probeGapMs(nowMs) <= WINDOW_MS / 5) return;
     // Both are taken high, since a look that had bad luck would make chance seem like relief.
     const likely = successes + Math.sqrt(successes);
     const loaded = likely / (firsts + retries);
     const relieved = Math.min(MOST_RELIEF, likely / firsts);
-    if (nowMs - this.testedAtMs > 2 * LONGEST_PAUSE_MS) this.pauseMs = FIRST_PAUSE_MS / 2;
-    // Where failures are slow to show, or tries soon time out, no test would end in time.
-    const canTell = relieved > 1.3 * loaded && this.failureTakesMs < USUAL_TEST_MS / 4 && this.pace.probeGapMs(nowMs) > USUAL_TEST_MS / 5;
-    const isDue = hasEnough && isDoubled && canTell && successes < NEARLY_ALL * firsts && nowMs - this.testedAtMs >= this.pauseMs;
-    this.become(isDue ? { name: 'testing', sinceMs: nowMs, loaded, relieved } : WATCHING, nowMs);
+    this.state = { name: 'testing', sinceMs: nowMs, loaded, relieved, pendingMs: [] };
   }
 
-  private weigh(
-    { loaded, relieved }: State & { name: 'testing' },
-    hasSucceeded: boolean,
-    sentAtMs: number,
-    nowMs: number,
-  ): void {
-    if (hasSucceeded) this.pendingMs.push(sentAtMs);
+  private weigh(test: Test, hasSucceeded: boolean, sentAtMs: number, nowMs: number): void {
+    const { loaded, relieved, pendingMs } = test;
+    if (hasSucceeded) pendingMs.push(sentAtMs);
     else this.evidence += Math.log((1 - relieved) / (1 - loaded));
-    const stillPending = this.pendingMs.filter((atMs) => nowMs - atMs < this.failureTakesMs);
-    this.evidence += (this.pendingMs.length - stillPending.length) * Math.log(relieved / loaded);
-    this.pendingMs = stillPending;
+    test.pendingMs = pendingMs.filter((atMs) => nowMs - atMs < this.failureTakesMs);
+    this.evidence += (pendingMs.length - test.pendingMs.length) * Math.log(relieved / loaded);
     if (this.evidence < ACCEPT) return;
     this.evidence = 0;
     this.pauseMs = FIRST_PAUSE_MS;
     this.failedAtMs = nowMs;
-    this.become({ name: 'saturated', sinceMs: nowMs, relieved }, nowMs);
+    this.become({ name: 'saturated', sinceMs: nowMs, served: this.counts.successes / this.counts.firsts });
   }
 
   /** A full dependency serves as many calls with fewer retries. If this one does not, the test was unlucky. */
-  private recheck({ sinceMs, relieved }: State & { name: 'saturated' }, nowMs: number): void {
+  private recheck({ sinceMs, served }: Verdict, nowMs: number): void {
     const { firsts, successes } = this.counts;
-    const hasEnough = firsts >= FIRSTS_TO_RECHECK && nowMs - sinceMs >= 2 * SHORTEST_LOOK_MS;
-    const hasRecovered = nowMs - this.failedAtMs > SHORTEST_LOOK_MS;
-    if (hasRecovered || nowMs - sinceMs > VERDICT_LASTS_MS || (hasEnough && successes < 0.75 * relieved * firsts))
-      this.become(WATCHING, nowMs);
+    const isMistaken =
+      firsts >= LEAST.firsts && nowMs - sinceMs >= 2 * WINDOW_MS && successes < 0.8 * served * firsts;
+    const hasRecovered = nowMs - this.failedAtMs > WINDOW_MS;
+    if (isMistaken || hasRecovered || nowMs - sinceMs > VERDICT_LASTS_MS) this.become(WATCHING);
   }
 
-  private become(state: State, nowMs: number): void {
+  private become(state: State): void {
     this.state = state;
-    this.pendingMs = [];
-    this.counts = { firsts: 0, retries: 0, successes: 0, sinceMs: nowMs };
+    this.counts = { firsts: 0, retries: 0, successes: 0 };
   }
 }

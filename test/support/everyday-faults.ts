@@ -56,6 +56,7 @@ export const FAULTS = {
   'pause, 2 s': fault(30, 2, loop(5, 100, 700), always('hang')),
   'pause, short timeouts': fault(40, 1.5, loop(6, 50, 250), always('hang')),
   'pause, 5 s, slow dependency': fault(25, 5, loop(4, 100, 2000), always('hang'), { latencyMs: 200 }),
+  'blip, short timeouts': fault(10, 1, loop(7, 15, 200), always(503), { latencyMs: 30 }),
   'ten patient attempts': fault(2, 4, loop(10, 15), always(503)),
   'twelve patient attempts, alone': fault(0.2, 6, loop(12, 5), always(503)),
   flapping: fault(20, 10, loop(5, 150), flapping(1, 1.5)),

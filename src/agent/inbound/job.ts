@@ -2,7 +2,7 @@
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { settings } from '../config/settings.js';
 import { contain } from '../faults.js';
-import { inFrame } from '../frame.js';
+import { currentFrame, inFrame, scopeOf } from '../frame.js';
 import { Scope } from '../scope.js';
 import { SPAN_KIND } from '../telemetry/api.js';
 import { inHostContext } from '../telemetry/host.js';
@@ -22,13 +22,18 @@ export interface JobOptions {
 export async function runJob<T>(work: () => T, options: JobOptions): Promise<Awaited<T>> {
   if (settings().mode === 'off') return await work();
   const { name = 'job', timeoutMs, isRetry, headers } = options;
-  const scope = new Scope({ timeoutMs, isRetry });
+  // Inside a queue's delivery, the job keeps that delivery's patience, lock and span.
+  const outer = scopeOf(currentFrame());
+  const delivery = outer?.patient ? outer : undefined;
+  const { patient, holdUntilMs } = delivery ?? {};
+  const scope = new Scope({ timeoutMs, isRetry: isRetry || delivery?.isRetry, patient, holdUntilMs });
   const kind = { kind: SPAN_KIND.consumer, attributes: { [ATTRIBUTE.delivery]: isRetry ? 2 : 1 } };
-  const started = contain('span', () =>
-    headers ? startRemoteChild(name, kind, headers) : startSpan(name, kind, {}),
-  );
+  const started = delivery
+    ? undefined
+    : contain('span', () => (headers ? startRemoteChild(name, kind, headers) : startSpan(name, kind, {})));
+  const trace = delivery ? currentFrame().trace : started?.context;
   try {
-    return await inFrame({ scope, trace: started?.context }, () => inHostContext(started?.context, work));
+    return await inFrame({ scope, trace }, () => inHostContext(started?.context, work));
   } catch (error) {
     contain('span', () => started && markFailed(started.span, error instanceof Error ? error.name : 'Error'));
     throw error;

@@ -1,4 +1,3 @@
-import type { DoctorFlags } from '../doctor.js';
 import { printJson, Screen } from '../screen.js';
 import { UsageError } from '../usage-error.js';
 import { checkAgent } from './agent.js';
@@ -8,6 +7,15 @@ import { checkCollector } from './collector.js';
 import { checkConfiguration, checkConfiguredFile } from './configuration.js';
 import { checkEnvironment, isTracingOff } from './environment.js';
 import { type Diagnosis, printDiagnosis } from './print.js';
+
+export interface DoctorFlags {
+  config?: string;
+  /** `true` stands for the address that the environment gives. */
+  agent?: string | true;
+  collector?: string | true;
+  app?: string | true;
+  json?: true;
+}
 
 export async function doctor(file: string | undefined, flags: DoctorFlags): Promise<void> {
   if (file !== undefined && flags.config !== undefined)

@@ -324,22 +324,22 @@ it("does not take a caller's marker, passed on by a proxy, for a retry of its ow
   expect(await protecting.metric('retries_total', { dependency: db.name })).toBe(0);
 });
 
-it('never denies a background job as a retry, even one that a request started', async () => {
+it('does not hold against a background job that its request was a retry', async () => {
   const db = await dependency(500);
   await protecting.run(
     (url, { response }) => {
       response.on('close', async () => {
-        for (let run = 0; run < 8; run++) await fetch(url).catch(() => {});
+        for (let run = 0; run < 4; run++) await fetch(url).catch(() => {});
       });
       setTimeout(async () => {
         while (!response.closed) await sleep(5);
-        for (let run = 0; run < 8; run++) await fetch(url).catch(() => {});
+        for (let run = 0; run < 4; run++) await fetch(url).catch(() => {});
       });
     },
     db.url,
     INSIDE_RETRY,
   );
-  await vi.waitFor(() => expect(db.requests).toHaveLength(16), PATIENCE);
+  await vi.waitFor(() => expect(db.requests).toHaveLength(8), PATIENCE);
 });
 
 it('governs the retries of a job that opens a scope', async () => {

@@ -4,13 +4,14 @@ import { onAbort } from '../../../policy/abort.js';
 import { isIdempotent, outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
 import { CANCELLED, type Outcome, REJECTED } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
-import { type Fetching, type Frame, inFrame } from '../../frame.js';
+import { type Frame, inFrame } from '../../frame.js';
 import { contextReportingSpan, inHostContext } from '../../telemetry/host.js';
 import { outcomeOfAbort } from '../errors.js';
 import { idempotencyKeyOf, signalsFor } from '../http/request.js';
 import { HttpSpan } from '../http/span.js';
 import type { Try } from '../try.js';
 import { isMistake, isUndiciTracedByHost } from '../undici/core.js';
+import type { Fetching } from './fetching.js';
 import { type FetchArguments, type FetchRequest, withController } from './request.js';
 
 export type Send = (...args: FetchArguments) => Promise<Response>;

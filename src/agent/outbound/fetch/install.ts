@@ -3,11 +3,12 @@ import { subscribe } from 'node:diagnostics_channel';
 import { setImmediate as nextTurn, setTimeout as wait } from 'node:timers/promises';
 import { DeniedError } from '../../../policy/denied-error.js';
 import { contain } from '../../faults.js';
-import { currentFrame, type Frame, type UndiciRequest } from '../../frame.js';
+import { currentFrame, type Frame } from '../../frame.js';
 import { describeHttp } from '../http/request.js';
 import { mayBeRepeat } from '../recognise.js';
 import { beginTry, type Try } from '../try.js';
 import { FetchAttempt, type Result, type Send } from './attempt.js';
+import { fetchingIn } from './fetching.js';
 import { type FetchArguments, type FetchRequest, readFetch } from './request.js';
 
 export function installFetch(): void {
@@ -24,10 +25,10 @@ export function installFetch(): void {
 
 /** Headers are added to each request that undici makes, so that a redirect cannot carry our signals elsewhere. */
 function addHeaders(message: unknown): void {
-  const { fetching } = currentFrame();
-  if (!fetching || fetching.ended) return;
+  const fetching = fetchingIn(currentFrame());
+  if (!fetching) return;
   fetching.requests++;
-  const { request } = message as { request: UndiciRequest };
+  const { request } = message as { request: { origin: unknown; headers: unknown[] } };
   if (fetching.traceHeaders) setHeaders(request.headers, fetching.traceHeaders);
   if (fetching.signalHeaders && String(request.origin).replace(/\/$/, '') === fetching.origin)
     setHeaders(request.headers, fetching.signalHeaders);

@@ -7,6 +7,7 @@ import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
 import { contextReportingSpan, inHostContext, registered } from '../../telemetry/host.js';
 import { outcomeOfAbort } from '../errors.js';
+import { fetchingIn } from '../fetch/fetching.js';
 import { describeHttp, signalsFor } from '../http/request.js';
 import { type HttpResult, HttpSpan } from '../http/span.js';
 import { beginTry, type Try } from '../try.js';
@@ -38,7 +39,7 @@ export function prepareDispatch(
   if (resume) return (send) => resume(() => send(options, handler));
 
   const frame = currentFrame();
-  const fetching = frame.fetching?.ended === false ? frame.fetching : undefined;
+  const fetching = fetchingIn(frame);
   const owner = fetching ?? handler;
   const repeat = failed.get(owner);
   failed.delete(owner);
