@@ -21,6 +21,8 @@ import {
 
 const NAME = 'stormgauge-agent';
 const MOST_BYTES = 3e6;
+/** Edges are counted once their traces have been quiet for this long. */
+const settings = { limits: { holdTime: '3s' } };
 
 const packed = makeFolder();
 const tarball = () => join(packed.path, readdirSync(packed.path)[0]);
@@ -64,7 +66,7 @@ for (const [name, node] of [
     });
 
     it('reports retries to a collector', async ({ expect, onTestFinished }) => {
-      const collector = await launchCollector();
+      const collector = await launchCollector({ settings });
       onTestFinished(async () => void (await collector.stop()));
       await expectCountedRetries(project, NAME, collector.url, expect);
     });
@@ -78,7 +80,7 @@ for (const [name, node] of [
         const [db, sink, collector] = await Promise.all([
           startDependency(503),
           startDependency(200),
-          launchCollector({ env: { STORMGAUGE_CONTROL_TOKEN: 'a-token-for-this-test' } }),
+          launchCollector({ settings, env: { STORMGAUGE_CONTROL_TOKEN: 'a-token-for-this-test' } }),
         ]);
         project.write('stormgauge.yaml', CONFIG);
         project.write('service.cjs', SERVICE);
