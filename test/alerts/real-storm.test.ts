@@ -19,7 +19,9 @@ it.skipIf(!prometheusProgram || !alertmanagerProgram)(
       onTestFinished(() => program.stop());
       return program;
     };
-    const [receiver, collector] = await Promise.all([startReceiver(), launchCollector()].map(started));
+    const [receiver, collector] = await Promise.all(
+      [startReceiver(), launchCollector({ settings: { incidents: { resolveAfter: '5s' } } })].map(started),
+    );
     const env = () => ({ STORMGAUGE_METRICS_PORT: '0' });
     const [alertmanager, chain] = await Promise.all(
       [

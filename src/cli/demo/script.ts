@@ -1,7 +1,7 @@
 /** What happens in the demo, and when. */
 import { type Act, type Figures, playAct, USERS_PER_SECOND } from '../../drill/demo/act.js';
 import type { Orders } from '../../drill/demo/orders.js';
-import type { Alert, Watch } from '../../drill/demo/watch.js';
+import { type Alert, RESOLVE_AFTER_MS, type Watch } from '../../drill/demo/watch.js';
 import type { Period } from '../../drill/periods.js';
 import { USER_TIMEOUT_MS } from '../../drill/scenarios.js';
 import type { Narrator, Results } from './narrator.js';
@@ -83,7 +83,8 @@ async function storm(act: Act, stage: Stage): Promise<{ storm: Figures; ordered:
   narrator.dbUp('storm', await act.setDb('up'));
   const count = (status: string) => alerts.filter((alert) => alert.status === status).length;
   const isResolved = () => count('resolved') >= count('firing');
-  await act.play(USER_TIMEOUT_MS / 1000);
+  // Any sooner, and the collector would take the next act for a relapse of this one.
+  await act.play((3 * RESOLVE_AFTER_MS) / 1000 - HEALTHY_SECONDS + 1);
   await act.playUntil(isResolved, ALERT_WITHIN_MS);
   if (!isResolved()) throw new Error('The storm did not end in time. If this machine is busy, try again.');
   await orders.undoAll();

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { startCollector } from '../../collector/collector.js';
+import { settingsSchema } from '../../collector/settings.js';
 import { nowMs } from '../clock.js';
 
 export interface Alert {
@@ -14,6 +15,9 @@ export interface Alert {
   receivedAtMs: number;
 }
 
+/** Far below the default, which would keep the demo waiting for half a minute. */
+export const RESOLVE_AFTER_MS = 3000;
+
 export type Watch = Awaited<ReturnType<typeof startWatch>>;
 
 export async function startWatch(
@@ -21,10 +25,15 @@ export async function startWatch(
   { port = 0, controlToken }: { port?: number; controlToken?: string } = {},
 ) {
   const alerts: Alert[] = [];
+  const statuses = new Map<string, Alert['status']>();
   const webhook = createServer(async (request, response) => {
     const body = (await json(request).catch(() => null)) as { alerts?: Alert[] } | null;
     response.end();
     for (const sent of body?.alerts ?? []) {
+      // An alert is sent again as more is learned. Only a change of status is news here.
+      const key = `${sent.annotations.incident_id} ${sent.labels.severity}`;
+      if (statuses.get(key) === sent.status) continue;
+      statuses.set(key, sent.status);
       const alert = { ...sent, receivedAtMs: nowMs() };
       alerts.push(alert);
       onAlert?.(alert);
@@ -35,6 +44,7 @@ export async function startWatch(
     host: '127.0.0.1',
     port,
     env: { STORMGAUGE_CONTROL_TOKEN: controlToken },
+    settings: settingsSchema.parse({ incidents: { resolveAfter: `${RESOLVE_AFTER_MS}ms` } }),
     grpcPort: 'off',
     webhooks: [`http://127.0.0.1:${(webhook.address() as AddressInfo).port}/`],
   }).catch((error: unknown) => {
