@@ -8,7 +8,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { parseArgs } from 'node:util';
-import { AGENT, type SetUp, STOCK, startProxy } from './overhead/proxy.mts';
+import { AGENT, FLOOR, type SetUp, STOCK, startProxy } from './overhead/proxy.mts';
+import { measureStartUp } from './overhead/start-up.mts';
 import { median, printMachine, printTable, target } from './report.mts';
 
 const { values: flags } = parseArgs({
@@ -32,6 +33,7 @@ const ours = (tracing: string, env = {}): SetUp[] =>
   }));
 const SET_UPS: SetUp[] = [
   { name: 'bare' },
+  { name: 'floor: AsyncLocalStorage alone', preload: FLOOR },
   ...ours('tracing off', UNTRACED),
   { name: 'stock OpenTelemetry, 1% sampled', preload: STOCK, env: SAMPLED },
   ...ours('1% sampled', SAMPLED),
@@ -54,9 +56,7 @@ async function compare(client: string): Promise<void> {
   const runs = [];
   for (const setUp of SET_UPS) {
     const proxy = await startProxy(setUp, client, backend);
-    await proxy.load(1, 1);
-    const startUpMs = (await proxy.usage()).cpuMs;
-    runs.push({ name: setUp.name, proxy, startUpMs, cpuMs: 0, latenciesMs: [] as number[] });
+    runs.push({ name: setUp.name, proxy, cpuMs: 0, latenciesMs: [] as number[] });
   }
   // Set-ups take short turns, so that a slow spell of the machine falls on them all. The clock runs between
   // turns too, since that is when much of the exporting and collecting happens.
@@ -76,7 +76,7 @@ async function compare(client: string): Promise<void> {
   const cpuOf = (name: string) => cpuUs.get(name) ?? Number.NaN;
   const bareLatencyMs = median(runs[0].latenciesMs);
   const rows = [];
-  for (const { name, proxy, startUpMs, latenciesMs } of runs) {
+  for (const { name, proxy, latenciesMs } of runs) {
     const { rss, heapUsed } = await proxy.usage('heap');
     await proxy.stop();
     rows.push([
@@ -86,25 +86,17 @@ async function compare(client: string): Promise<void> {
       ((median(latenciesMs) - bareLatencyMs) * 1000).toFixed(0),
       (rss / MB).toFixed(0),
       (heapUsed / MB).toFixed(1),
-      startUpMs.toFixed(0),
     ]);
   }
-  const header = [
-    'CPU µs a request',
-    '× bare',
-    'Added median latency µs',
-    'RSS MB',
-    'Heap MB',
-    'Start-up CPU ms',
-  ];
+  const header = ['CPU µs a request', '× bare', 'Added median latency µs', 'RSS MB', 'Heap MB'];
   printTable([`Proxy with ${client}`, ...header], rows);
 
   for (const mode of ['observe', 'protect']) {
     const untraced = cpuOf(`${mode}, tracing off`) / cpuOf('bare');
-    target(`${client}, ${mode}, tracing off: ${untraced.toFixed(2)}× bare, at most 1.25`, untraced <= 1.25);
+    target(`${client}, ${mode}, tracing off: ${untraced.toFixed(2)}× bare, at most 1.15`, untraced <= 1.15);
     for (const tracing of ['1% sampled', 'all traced']) {
       const ratio = cpuOf(`${mode}, ${tracing}`) / cpuOf(`stock OpenTelemetry, ${tracing}`);
-      target(`${client}, ${mode}, ${tracing}: ${ratio.toFixed(2)}× stock, at most 1.10`, ratio <= 1.1);
+      target(`${client}, ${mode}, ${tracing}: ${ratio.toFixed(2)}× stock, at most 0.85`, ratio <= 0.85);
     }
   }
   console.log();
@@ -130,5 +122,6 @@ async function soak(client: string): Promise<void> {
 printMachine();
 for (const client of flags.client ? [flags.client] : ['fetch', 'http'])
   await (flags.soak ? soak : compare)(client);
+if (!flags.soak) measureStartUp();
 server.closeAllConnections();
 server.close();

@@ -6,6 +6,7 @@ import { Pool } from 'undici';
 
 const path = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 export const AGENT = path('../../dist/register.js');
+export const FLOOR = path('floor.cjs');
 export const STOCK = path('stock.cjs');
 
 export interface SetUp {
