@@ -7,6 +7,7 @@
  *   --overload [--seconds N]      instead: twice the load that it can take (300 s)
  */
 import { parseArgs } from 'node:util';
+import { formatCount } from '../dist/conventions/format.js';
 import { measureFull } from './collector/memory.mts';
 import { type Case, collectorSpeed, jsonParseSpeed, peerSpeed } from './collector/speed.mts';
 import { printMachine, printTable, target } from './report.mts';
@@ -22,7 +23,6 @@ const { values } = parseArgs({
 const spans = Number(values.spans);
 const TRAFFIC = { healthy: { services: 40 }, storming: { services: 40, storming: true } };
 
-const whole = (value: number) => Math.round(value).toLocaleString('en');
 const times = (value: number) => `${value.toFixed(2)}×`;
 
 async function speed(): Promise<void> {
@@ -47,24 +47,22 @@ async function speed(): Promise<void> {
   printTable(
     ['Spans per CPU-second', 'Healthy', 'Storming'],
     [
-      row('floor: Fastify, walking the bytes', (run) => whole(run.floor)),
-      row('Fastify, full protobufjs decode, nothing held', (run) => whole(run.decode)),
-      row('baseline: the same, spans held as objects', (run) => whole(run.baseline)),
-      row('collector, protobuf', (run) => whole(run.protobuf)),
+      row('floor: Fastify, walking the bytes', (run) => formatCount(run.floor)),
+      row('Fastify, full protobufjs decode, nothing held', (run) => formatCount(run.decode)),
+      row('baseline: the same, spans held as objects', (run) => formatCount(run.baseline)),
+      row('collector, protobuf', (run) => formatCount(run.protobuf)),
       row('  over the baseline', (run) => times(run.protobuf / run.baseline)),
-      row('collector, protobuf with gzip', (run) => whole(run.gzip)),
-      row('collector, gRPC', (run) => whole(run.grpc)),
-      row('collector, gRPC, 7 spans a request', (run) => whole(run.small)),
-      row('JSON.parse alone', (run) => whole(run.parse)),
-      row('collector, JSON', (run) => whole(run.json)),
+      row('collector, protobuf with gzip', (run) => formatCount(run.gzip)),
+      row('collector, gRPC', (run) => formatCount(run.grpc)),
+      row('collector, gRPC, 7 spans a request', (run) => formatCount(run.small)),
+      row('JSON.parse alone', (run) => formatCount(run.parse)),
+      row('collector, JSON', (run) => formatCount(run.json)),
       row('  cost over JSON.parse', (run) => times(run.parse / run.json)),
     ],
   );
   const both = (holds: (run: typeof healthy) => boolean) => holds(healthy) && holds(storming);
-  target(
-    'protobuf: twice the baseline',
-    both((run) => run.protobuf >= 2 * run.baseline),
-  );
+  target('protobuf, healthy: 3 times the baseline', healthy.protobuf >= 3 * healthy.baseline);
+  target('protobuf, storming: 2.5 times the baseline', storming.protobuf >= 2.5 * storming.baseline);
   target(
     'protobuf: 100,000 spans per CPU-second',
     both((run) => run.protobuf >= 100_000),
@@ -83,7 +81,7 @@ async function scaling(): Promise<void> {
   const base = { shape: TRAFFIC.healthy, spans: spans / 2 };
   const pairs: [string, Case, Case][] = [
     [
-      `traces: ${whole(spans / 70)} → ${whole(spans / 7)}`,
+      `traces: ${formatCount(spans / 70)} → ${formatCount(spans / 7)}`,
       { ...base, spans: spans / 10 },
       { ...base, spans },
     ],
@@ -119,9 +117,9 @@ async function memory(): Promise<void> {
   printTable(
     ['When full', 'Healthy', 'Storming'],
     [
-      row('spans held', (run) => whole(run.held)),
-      row('bytes per held span', (run) => whole(run.bytesPerSpan)),
-      row('peak resident memory', (run) => `${whole(run.peakBytes / 1e6)} MB`),
+      row('spans held', (run) => formatCount(run.held)),
+      row('bytes per held span', (run) => formatCount(run.bytesPerSpan)),
+      row('peak resident memory', (run) => `${formatCount(run.peakBytes / 1e6)} MB`),
       row('event-loop stall, 99.9th percentile', (run) => `${run.p999Ms.toFixed(1)} ms`),
       row('longest stall', (run) => `${run.maxMs.toFixed(1)} ms`),
     ],

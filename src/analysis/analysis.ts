@@ -32,7 +32,7 @@ import type {
 
 /** A trace is read in one go, so a live one is cut at the size that would stall the event loop. */
 const MAX_LIVE_TRACE_SPANS = 40_000;
-/** Reading keeps pace with arrival, so that a burst leaves no backlog for `activity` to work through. */
+/** Reading keeps pace with arrival, so that a burst leaves only a bounded backlog for `activity` to work through. */
 const READ_EVERY_SPANS = 2048;
 const MAX_EXAMPLE_ROWS = 400;
 const MAX_SWEEP_INTERVAL_MS = 60_000;
@@ -103,7 +103,7 @@ export class Analysis {
       if (span.resource !== resource) this.noteInstance(span, nowMs);
       resource = span.resource;
       if (held.size(trace) >= MAX_LIVE_TRACE_SPANS) this.cutLargeTrace(trace);
-      if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readSmall(nowMs);
+      if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readBacklog(nowMs);
     }
   }
 

@@ -1,16 +1,8 @@
 import { type Command, Option } from 'commander';
-import { RULES, type Rule, SEVERITIES, type Severity } from '../conventions/rules.js';
+import { RULES, SEVERITIES } from '../conventions/rules.js';
+import type { AnalyzeFlags } from './analyze/run.js';
 import { oneOf } from './flags.js';
 import { examples } from './help.js';
-
-export interface AnalyzeFlags {
-  json?: true;
-  markdown?: true;
-  explain?: true;
-  all?: true;
-  failOn?: (Severity | Rule)[];
-  config?: string;
-}
 
 const condition = oneOf(
   [...SEVERITIES, ...RULES],

@@ -40,6 +40,7 @@ class LazyTraceInfo implements TraceInfo {
 export class HeldTraces {
   tracesSeen = 0;
   duplicates = 0;
+  unreadSpans = 0;
   readonly queues: TraceQueues;
   private readonly table: TraceTable;
   /** The spans of each trace are linked into one list. */
@@ -82,9 +83,11 @@ export class HeldTraces {
     ints[at + TRACE.lastSpan] = slot;
     ints[at + TRACE.spans] = spans;
     ints[at + TRACE.unread] = unread;
-    records.setFloat(trace, TRACE.lastArrivalMs, nowMs);
+    this.unreadSpans++;
+    records.floats(trace)[(at + TRACE.lastArrivalMs) >> 1] = nowMs;
     // Reading again only after growth by a third keeps the reads of each span to a constant.
-    this.queues.move(trace, unread * 3 >= spans ? QUEUE.grown : QUEUE.touched);
+    const queue = unread * 3 >= spans ? QUEUE.grown : QUEUE.touched;
+    if (ints[at + TRACE.queue] !== queue) this.queues.move(trace, queue);
     return trace;
   }
 
@@ -125,6 +128,7 @@ export class HeldTraces {
   /** Notes that all of a trace's spans have been read, and frees the duplicates that the reading found. */
   markRead(trace: number, duplicates: readonly HeldSpan[]): void {
     const { records } = this.table;
+    this.unreadSpans -= records.int(trace, TRACE.unread);
     records.setInt(trace, TRACE.unread, 0);
     if (duplicates.length === 0) return;
     const { store } = this;

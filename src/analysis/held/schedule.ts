@@ -16,6 +16,8 @@ const SLICE_SPANS = 8192;
 const SPARE_SPANS_PER_MS = 100;
 const MAX_SPARE_SPANS = 30_000;
 const SMALL_TRACE_SPANS = 512;
+/** Under heavy load, waiting for this many spans lets most traces be read once, whole, and not after each batch. */
+const MAX_BACKLOG_SPANS = 6 * SLICE_SPANS;
 const BROKEN_SETTLE_FACTOR = 3;
 /** The order in which traces are given up: those that lose least go first. */
 const EVICTION_ORDER = [QUEUE.settled, QUEUE.whole, QUEUE.broken, QUEUE.touched, QUEUE.grown] as const;
@@ -50,10 +52,10 @@ export class Schedule {
     return true;
   }
 
-  /** Reads the small traces that have just grown. A large one is likely to be still growing, and is left to `readSlice`. */
-  readSmall(nowMs: number): void {
+  /** Reads the oldest traces while too many spans are unread. A large one is left to `readSlice`. */
+  readBacklog(nowMs: number): void {
     const { held } = this;
-    for (let spans = 0; spans < SLICE_SPANS; ) {
+    for (let spans = 0; spans < SLICE_SPANS && held.unreadSpans > MAX_BACKLOG_SPANS; ) {
       const trace = held.queues.first(QUEUE.grown);
       if (trace === NONE || held.size(trace) > SMALL_TRACE_SPANS) return;
       spans += held.size(trace);

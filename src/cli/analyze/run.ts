@@ -6,7 +6,6 @@ import type { Acceptance } from '../../conventions/accepted-findings.js';
 import { counted } from '../../conventions/format.js';
 import { type Rule, SEVERITIES, type Severity } from '../../conventions/rules.js';
 import { parseSettings } from '../../conventions/settings-file.js';
-import type { AnalyzeFlags } from '../analyze.js';
 import { readSettingsFile } from '../files.js';
 import { printWarning } from '../messages.js';
 import { printJson, Screen } from '../screen.js';
@@ -15,6 +14,15 @@ import { markdownReport } from './markdown.js';
 import { analyzePaths } from './read.js';
 import { reportOf } from './report.js';
 import { printReport } from './text.js';
+
+export interface AnalyzeFlags {
+  json?: true;
+  markdown?: true;
+  explain?: true;
+  all?: true;
+  failOn?: (Severity | Rule)[];
+  config?: string;
+}
 
 export async function analyze(paths: string[], flags: AnalyzeFlags): Promise<void> {
   if (paths.length === 0 && process.stdin.isTTY)

@@ -12,7 +12,7 @@ const header = (side: 'request' | 'response', name: string) =>
   ]);
 
 /** Where a span has several spellings of one thing, the first listed wins. */
-const SPELLINGS = {
+const GENERAL = {
   method: ['http.request.method', 'http.method'],
   originalMethod: ['http.request.method_original'],
   url: ['url.full', 'http.url'],
@@ -52,36 +52,10 @@ const SPELLINGS = {
   errorMessage: ['otel.status_description', 'error.message', 'http.error_message', 'grpc.error_message'],
   statusTag: ['otel.status_code'],
   kindTag: ['span.kind'],
-  traceState: ['w3c.tracestate'],
   envoyCluster: ['upstream_cluster.name', 'upstream_cluster'],
   envoyFlags: ['response_flags'],
   envoyCanceled: ['canceled'],
-  envoyRetries: ['retry.count'],
-  envoyAttempt: header('request', RETRY_MARKERS.envoy.header),
-  resends: [ATTRIBUTE.resendCount, 'http.resend_count', 'http.retry_count'],
-  grpcRetries: [
-    'previous-rpc-attempts',
-    'grpc.previous-rpc-attempts',
-    ...header('request', RETRY_MARKERS.grpc.header),
-  ],
-  awsRequest: header('request', RETRY_MARKERS.aws.header),
-  stainlessRetries: header('request', RETRY_MARKERS.stainless.header),
-  retryAfterMs: [
-    ATTRIBUTE.retryAfterMs,
-    ...header('response', 'retry-after-ms'),
-    ...header('response', 'grpc-retry-pushback-ms'),
-  ],
-  retryAfter: header('response', 'retry-after'),
-  idempotencyKey: [...header('request', 'idempotency-key'), ...header('request', 'x-idempotency-key')],
-  invocationId: header('request', 'amz-sdk-invocation-id'),
-  sdkRetries: ['retry_attempts'],
   queueSystem: ['messaging.system'],
-  queueName: [
-    'messaging.destination.name',
-    'messaging.destination',
-    'messaging.source.name',
-    'bullmq.queue.name',
-  ],
   queueIsTemporary: ['messaging.destination.temporary', 'messaging.destination.anonymous'],
   routingKey: ['messaging.rabbitmq.destination.routing_key', 'messaging.rabbitmq.routing_key'],
   queueOperation: ['messaging.operation.type', 'messaging.operation'],
@@ -91,7 +65,6 @@ const SPELLINGS = {
     'messaging.kafka.consumer.group',
     'messaging.destination.subscription.name',
   ],
-  messageId: ['messaging.message.id', 'messaging.message_id', 'bullmq.job.id'],
   partition: [
     'messaging.destination.partition.id',
     'messaging.kafka.destination.partition',
@@ -112,10 +85,41 @@ const SPELLINGS = {
   celeryAction: ['celery.action'],
   celeryState: ['celery.state'],
   configuredName: [ATTRIBUTE.dependency],
+  abandoned: [ATTRIBUTE.abandoned],
+};
+
+/** Those that `markers.ts` reads. */
+const MARKERS = {
+  traceState: ['w3c.tracestate'],
+  envoyRetries: ['retry.count'],
+  envoyAttempt: header('request', RETRY_MARKERS.envoy.header),
+  resends: [ATTRIBUTE.resendCount, 'http.resend_count', 'http.retry_count'],
+  grpcRetries: [
+    'previous-rpc-attempts',
+    'grpc.previous-rpc-attempts',
+    ...header('request', RETRY_MARKERS.grpc.header),
+  ],
+  awsRequest: header('request', RETRY_MARKERS.aws.header),
+  stainlessRetries: header('request', RETRY_MARKERS.stainless.header),
+  retryAfterMs: [
+    ATTRIBUTE.retryAfterMs,
+    ...header('response', 'retry-after-ms'),
+    ...header('response', 'grpc-retry-pushback-ms'),
+  ],
+  retryAfter: header('response', 'retry-after'),
+  idempotencyKey: [...header('request', 'idempotency-key'), ...header('request', 'x-idempotency-key')],
+  invocationId: header('request', 'amz-sdk-invocation-id'),
+  sdkRetries: ['retry_attempts'],
+  queueName: [
+    'messaging.destination.name',
+    'messaging.destination',
+    'messaging.source.name',
+    'bullmq.queue.name',
+  ],
+  messageId: ['messaging.message.id', 'messaging.message_id', 'bullmq.job.id'],
   agentMode: [ATTRIBUTE.mode],
   agentAttempt: [ATTRIBUTE.attempt],
   agentIdempotencyKey: [ATTRIBUTE.idempotencyKey],
-  abandoned: [ATTRIBUTE.abandoned],
   denied: [ATTRIBUTE.denied],
   wouldDeny: [ATTRIBUTE.wouldDeny],
   heldMs: [ATTRIBUTE.heldMs],
@@ -125,18 +129,23 @@ const SPELLINGS = {
   wouldRefuse: [ATTRIBUTE.wouldRefuse],
 };
 
+const SPELLINGS = { ...GENERAL, ...MARKERS };
+
 export const SLOT_COUNT = Object.keys(SPELLINGS).length;
 export const SLOT = Object.fromEntries(Object.keys(SPELLINGS).map((name, slot) => [name, slot])) as Readonly<
   Record<keyof typeof SPELLINGS, number>
 >;
 
 /** What to do with an attribute: fill a slot, add it to the detail hash, or (null) leave it unread. */
-export type Use = { slot: number; rank: number; keyHash: number } | null;
+export type Use = { slot: number; rank: number; keyHash: number; isMarker: boolean } | null;
 export const DETAIL = -1;
 
 const KNOWN = new Map<string, Use>(
   Object.values(SPELLINGS).flatMap((keys, slot) =>
-    keys.map((key, rank): [string, Use] => [key, { slot, rank, keyHash: 0 }]),
+    keys.map((key, rank): [string, Use] => [
+      key,
+      { slot, rank, keyHash: 0, isMarker: slot >= Object.keys(GENERAL).length },
+    ]),
   ),
 );
 
@@ -155,5 +164,5 @@ export const useOf = memo((key): Use => {
   if (known) return known;
   const words = `_${key.replace(/([a-z])([A-Z])/g, '$1_$2').replace(/[^A-Za-z]+/g, '_')}_`.toLowerCase();
   if (!NAMES_THE_WORK.test(key) && (PLUMBING.test(key) || PER_ATTEMPT.test(words))) return null;
-  return { slot: DETAIL, rank: 0, keyHash: hashText(key) };
+  return { slot: DETAIL, rank: 0, keyHash: hashText(key), isMarker: false };
 });

@@ -33,7 +33,7 @@ export class BatchBuilder {
       describeRequest(draft, span);
       describePeer(draft, span);
       describeResult(draft, span);
-      describeMarkers(draft, span);
+      if (draft.hasMarkers || draft.traceState) describeMarkers(draft, span);
       if (span.kind === 'consumer' || span.kind === 'producer') describeMessage(draft, span);
       this.spans.push(span);
     }

@@ -1,6 +1,7 @@
 /** One span as a decoder found it, before it is given meaning. A single draft is reused for a whole batch. */
 import type { DecodeLimits } from '../batch.js';
 import { hashText, scramble } from '../hash.js';
+import { memo } from '../memo.js';
 import type { SpanKind } from '../span.js';
 import { DETAIL, SLOT_COUNT, type Use, useOf } from './attributes.js';
 
@@ -10,6 +11,8 @@ export type Value = string | number | boolean;
 export const TRACE_ID = 0;
 export const SPAN_ID = 4;
 export const PARENT_ID = 6;
+
+const numberIn = memo((text) => Number(/^\[?"?(\d+)(\.\d+)?"?\]?$/.exec(text)?.[1]));
 
 export class Draft {
   /** The words of the three ids, at the offsets above. */
@@ -25,9 +28,11 @@ export class Draft {
   errorText = '';
   traceState = '';
   detailHash = 0;
+  /** Whether it has any attribute that `markers.ts` reads. Most spans have none. */
+  hasMarkers = false;
   /** Counts over the whole batch. */
   truncated = 0;
-  private readonly values: Value[] = Array.from({ length: SLOT_COUNT }, () => '');
+  private readonly values: Value[] = new Array(SLOT_COUNT).fill('');
   /** Which span last filled each slot, so that nothing has to be cleared between spans. */
   private readonly filledBy = new Int32Array(SLOT_COUNT);
   private readonly ranks = new Uint8Array(SLOT_COUNT);
@@ -41,6 +46,7 @@ export class Draft {
     this.kind = 'internal';
     this.status = 'unset';
     this.startMs = this.endMs = this.detailHash = 0;
+    this.hasMarkers = false;
     this.serial++;
   }
 
@@ -53,6 +59,7 @@ export class Draft {
       this.values[use.slot] = value;
       this.ranks[use.slot] = use.rank;
       this.filledBy[use.slot] = this.serial;
+      if (use.isMarker) this.hasMarkers = true;
     }
   }
 
@@ -87,8 +94,7 @@ export class Draft {
   count(slot: number): number {
     if (!this.has(slot)) return -1;
     const value = this.values[slot];
-    const number =
-      typeof value === 'number' ? value : Number(/^\[?"?(\d+)(\.\d+)?"?\]?$/.exec(`${value}`)?.[1]);
+    const number = typeof value === 'number' ? value : numberIn(`${value}`);
     return number >= 0 && number < 2 ** 31 ? number | 0 : -1;
   }
 

@@ -56,8 +56,7 @@ const hostOf = memo((text) => {
   };
 });
 
-function join(text: string, port: number): string {
-  const host = hostOf(text);
+function join(host: ReturnType<typeof hostOf>, port: number): string {
   if (port <= 0 || host.hasPort) return host.name;
   if (host.port !== port) {
     host.port = port;
@@ -89,7 +88,7 @@ export function describePeer(draft: Draft, span: Span): void {
 function calleeAddress(draft: Draft): string {
   const host = draft.text(SLOT.host);
   const port = draft.count(SLOT.port);
-  const stated = host && port > 0 ? join(host, port) : '';
+  const stated = host && port > 0 ? join(hostOf(host), port) : '';
   if (stated && !hostOf(host).isIp) return stated;
   const url = draft.text(SLOT.url);
   const fromUrl = url && peerOfOrigin(url.slice(0, pathStart(url)));
@@ -97,7 +96,7 @@ function calleeAddress(draft: Draft): string {
   const header = draft.text(SLOT.hostHeader);
   const knownPort = port > 0 ? port : draft.count(SLOT.socketPort);
   const name = host && !hostOf(host).isIp ? host : header && !hostOf(header).isIp ? header : '';
-  if (name) return join(name, knownPort > 0 ? knownPort : Number(/:(\d+)$/.exec(fromUrl)?.[1] ?? -1));
+  if (name) return join(hostOf(name), knownPort > 0 ? knownPort : Number(/:(\d+)$/.exec(fromUrl)?.[1] ?? -1));
   const nearest = host || header || draft.text(SLOT.socketHost) || draft.text(SLOT.socketAddress);
-  return stated || fromUrl || (nearest && join(nearest, knownPort));
+  return stated || fromUrl || (nearest && join(hostOf(nearest), knownPort));
 }

@@ -4,7 +4,7 @@
  */
 import { Reader } from 'protobufjs/minimal';
 import { type Batch, checkDepth, DEFAULT_DECODE_LIMITS, DecodeError, type DecodeLimits } from '../batch.js';
-import { SLOT, useOf } from '../meaning/attributes.js';
+import { SLOT, type Use, useOf } from '../meaning/attributes.js';
 import { BatchBuilder } from '../meaning/builder.js';
 import { type Draft, PARENT_ID, SPAN_ID, TRACE_ID, type Value } from '../meaning/draft.js';
 import { RESOURCE_KEYS, resourceOf } from '../meaning/resource.js';
@@ -13,6 +13,7 @@ import type { Resource } from '../span.js';
 import { ByteCache } from './byte-cache.js';
 import { describesException, KINDS, STATUSES } from './enums.js';
 
+const { url: URL, path: PATH, query: QUERY } = SLOT;
 const uses = new ByteCache(useOf);
 const texts = new ByteCache((text) => text);
 
@@ -73,12 +74,16 @@ class Walk {
     while (reader.pos < end) {
       const at = reader.pos;
       const tag = this.varint();
-      if (tag === 74) this.attribute(this.fieldEnd(end));
-      else if (tag === 10) this.id(end, TRACE_ID, 16, 'a trace id is not 16 bytes long');
+      if (tag === 74) {
+        reader.pos = this.plainAttributes(at, end);
+        if (reader.pos > at) continue;
+        this.varint();
+        this.attribute(this.fieldEnd(end));
+      } else if (tag === 10) this.id(end, TRACE_ID, 16, 'a trace id is not 16 bytes long');
       else if (tag === 18) this.id(end, SPAN_ID, 8, 'a span id is not 8 bytes long');
       else if (tag === 34) this.id(end, PARENT_ID, 8, 'a parent span id is not 8 bytes long');
       else if (tag === 42) draft.name = this.text(end);
-      else if (tag === 48) draft.kind = KINDS[reader.uint32()] ?? 'internal';
+      else if (tag === 48) draft.kind = KINDS[this.varint()] ?? 'internal';
       else if (tag === 57) draft.startMs = this.timeMs();
       else if (tag === 65) draft.endMs = this.timeMs();
       else if (tag === 122) this.status(this.fieldEnd(end));
@@ -93,15 +98,53 @@ class Walk {
     this.builder.add(resource);
   }
 
+  /**
+   * Most of a span's bytes are a run of attributes that are a key and then a value, under 128 bytes in all.
+   * This reads such a run, and returns where it ends.
+   */
+  private plainAttributes(from: number, end: number): number {
+    const { bytes, view } = this;
+    let at = from;
+    while (at + 6 <= end) {
+      // The attribute's tag and length, and its key's.
+      const header = view.getInt32(at, true);
+      if ((header & 0x80ff80ff) !== 0x000a004a) break;
+      const to = at + 2 + ((header >> 8) & 0x7f);
+      const keyTo = at + 4 + (header >> 24);
+      if (to > end || keyTo + 2 > to || view.getUint16(keyTo, true) !== (18 | ((to - keyTo - 2) << 8))) break;
+      const use = uses.get(bytes, view, at + 4, keyTo);
+      if (use !== null) this.use(use, keyTo + 2, to);
+      at = to;
+    }
+    return at;
+  }
+
   private attribute(end: number): void {
     this.keyValue(end);
     const use = uses.get(this.bytes, this.view, this.keyFrom, this.keyTo);
-    // A whole URL holds the path too.
-    if (!use || (use.slot === SLOT.path && this.draft.has(SLOT.url))) return;
-    // URLs seldom repeat, and would push the values that do out of the cache.
-    const repeats = use.slot !== SLOT.url && use.slot !== SLOT.path && use.slot !== SLOT.query;
-    this.draft.set(use, this.value(this.valueFrom, this.valueTo, 0, repeats));
+    if (use) this.use(use, this.valueFrom, this.valueTo);
     this.reader.pos = end;
+  }
+
+  private use(use: NonNullable<Use>, from: number, to: number): void {
+    const { bytes, draft } = this;
+    const { slot } = use;
+    // A whole URL holds the path too.
+    if (slot === PATH && draft.has(URL)) return;
+    // URLs seldom repeat, and would push the values that do out of the cache.
+    const repeats = slot !== URL && slot !== PATH && slot !== QUERY;
+    const length = to - from - 2;
+    const tag = bytes[from];
+    const first = bytes[from + 1] as number;
+    if (tag === 10 && first === length && first < 128) {
+      if (length === 0) return;
+      draft.set(
+        use,
+        repeats ? texts.get(bytes, this.view, from + 2, to) : bytes.toString(undefined, from + 2, to),
+      );
+    } else if (tag === 24 && length === 1 && first >= 128 && (bytes[from + 2] as number) < 128)
+      draft.set(use, (first & 127) | ((bytes[from + 2] as number) << 7));
+    else draft.set(use, this.value(from, to, 0, repeats));
   }
 
   private exceptions(from: number, end: number): void {
@@ -117,7 +160,7 @@ class Walk {
   private status(end: number): void {
     while (this.reader.pos < end) {
       const tag = this.varint();
-      if (tag === 24) this.draft.status = STATUSES[this.reader.uint32()] ?? 'unset';
+      if (tag === 24) this.draft.status = STATUSES[this.varint()] ?? 'unset';
       else if (tag === 18) this.draft.addErrorText(this.text(end));
       else this.skip(tag, end);
     }
@@ -125,7 +168,6 @@ class Walk {
   }
 
   private keyValue(end: number): void {
-    if (this.plainKeyValue(end)) return;
     const { reader } = this;
     this.keyFrom = this.keyTo = this.valueFrom = this.valueTo = 0;
     while (reader.pos < end) {
@@ -141,21 +183,6 @@ class Walk {
       } else this.skip(tag, end);
     }
     this.close(end);
-  }
-
-  /** Nearly every pair is a key and then a value, each shorter than 128 bytes. */
-  private plainKeyValue(end: number): boolean {
-    const { bytes, reader } = this;
-    const at = reader.pos;
-    if (end - at < 4 || end - at > 131 || bytes[at] !== 10) return false;
-    const keyTo = at + 2 + (bytes[at + 1] as number);
-    if (keyTo + 2 > end || bytes[keyTo] !== 18 || keyTo + 2 + (bytes[keyTo + 1] as number) !== end)
-      return false;
-    this.keyFrom = at + 2;
-    this.keyTo = keyTo;
-    this.valueFrom = keyTo + 2;
-    reader.pos = this.valueTo = end;
-    return true;
   }
 
   private value(from: number, end: number, depth: number, repeats = true): Value {
