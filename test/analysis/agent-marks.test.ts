@@ -54,6 +54,18 @@ it('reports each try of an agent once, however often it is sent', () => {
   ]);
 });
 
+it('links a marked retry to the attempt at its own address, when one path is asked of two dependencies', () => {
+  const analysis = analysed(
+    traces(1, (t) => {
+      const root = t.root();
+      t.client(root, 0, 10, agent(1, { peer: 'tax:80', status: 503 }));
+      t.client(root, 1, 60, agent(1, { peer: 'stock:80', status: 503 }));
+      t.client(root, 110, 120, agent(2, { peer: 'tax:80' }));
+    }),
+  );
+  expect(analysis.profiles().map(({ backoffMs }) => backoffMs)).toEqual([[], [100]]);
+});
+
 describe('a chain', () => {
   const chainOf = (attempts: number[], protectedCallers: string[]) => {
     const { spans } = new MadeTrace().storm(['web', 'a', 'b', 'db'].slice(0, attempts.length + 1), attempts);

@@ -27,9 +27,10 @@ export function followMarkers(attempts: readonly Attempt[]): void {
   }
 }
 
-/** The send whose number is one lower: the same request if there is one, or else the redirect that led here. */
+/** The send whose number is one lower: the same request, at best to the same address, or else the redirect that led here. */
 function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null {
-  const { marks, span } = attempts[index] as Attempt;
+  const { marks, span, site } = attempts[index] as Attempt;
+  let elsewhere: Attempt | null = null;
   let redirect: Attempt | null = null;
   let success: Attempt | null = null;
   for (let i = index - 1; i >= Math.max(0, index - LOOK_BACK); i--) {
@@ -37,10 +38,12 @@ function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null
     if (earlier.next || Math.max(1, earlier.marks.markedAttempt) !== marks.markedAttempt - 1) continue;
     if (earlier.result === 'redirect') redirect ??= earlier;
     else if (earlier.span.requestHash !== span.requestHash) continue;
+    else if (earlier.site.configuredName !== site.configuredName) continue;
     else if (earlier.result === 'ok') success ??= earlier;
-    else return earlier;
+    else if (earlier.span.peerHash === span.peerHash) return earlier;
+    else elsewhere ??= earlier;
   }
-  return (marks.marker === 'resend-count' ? redirect : null) ?? success;
+  return elsewhere ?? (marks.marker === 'resend-count' ? redirect : null) ?? success;
 }
 
 function isDetour(attempt: Attempt): boolean {
