@@ -1,13 +1,16 @@
 /** What an order would touch, and what the last few seconds of spans say it would do to load and to users. */
 import type { Flow, FlowSecond } from '../../analysis/activity.js';
 import { edgeKey } from '../../analysis/edge.js';
-import { formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
+import { counted, formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
 import { nearest } from '../../conventions/nearest.js';
 import type { OrderPreview } from './api-types.js';
 import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
 import { concerns, flowsAbove, hopsCovered, knowsCallee, type OrderScope } from './reach.js';
-import { recentRates, type Traffic } from './traffic.js';
+import { failuresInARow, ordinaryRate, recentRates, type Traffic } from './traffic.js';
+
+/** So many in a row mean that it is down, whatever the seconds before the fault add to an average. */
+const DOWN_AFTER_FAILURES = 10;
 
 export function previewOf(
   scope: OrderScope,
@@ -33,7 +36,7 @@ export function previewOf(
   const direct = flows.filter(({ callee }) => callee === scope.dependency);
 
   const nowPerSecond = sum(direct, 'attempts');
-  const withoutRetriesPerSecond = nowPerSecond - sum(direct, 'extraAttempts');
+  const withoutRetriesPerSecond = direct.reduce((total, flow) => total + ordinaryRate(flow, nowMs), 0);
   const expectedPerSecond = {
     'stop-retries': () => loadWithoutRetriesOf(new Set(ordered), direct, flows, nowMs),
     protect: () => nowPerSecond - ordered.reduce((total, flow) => total + keptBackByProtect(flow, nowMs), 0),
@@ -45,7 +48,9 @@ export function previewOf(
   const lost = ({ 'stop-retries': 'retries', protect: 'wouldDeny', observe: undefined } as const)[
     scope.action
   ];
-  const savedPerSecond = ordered.reduce((total, flow) => {
+  const isDown = direct.some((flow) => failuresInARow(flow) >= DOWN_AFTER_FAILURES);
+  const succeeding = ordered.filter((flow) => failuresInARow(flow) < (isDown ? 1 : DOWN_AFTER_FAILURES));
+  const savedPerSecond = succeeding.reduce((total, flow) => {
     const rate = recentRates(flow, nowMs);
     return lost && rate('attempts') > 0
       ? total + rate(lost) * (1 - rate('failures') / rate('attempts'))
@@ -71,18 +76,15 @@ export function previewOf(
 /** Spans mark a denial only once the trouble has outlasted the hold, but a dependency that is down gets only probes from the start. */
 function keptBackByProtect(flow: Flow, nowMs: number): number {
   const rate = recentRates(flow, nowMs);
-  const isDown = rate('failures') === rate('attempts');
-  return Math.max(rate('wouldDeny'), isDown ? rate('extraAttempts') : 0);
+  const isDown = failuresInARow(flow) >= DOWN_AFTER_FAILURES;
+  return Math.max(rate('wouldDeny'), isDown ? rate('attempts') - ordinaryRate(flow, nowMs) : 0);
 }
 
 /** Each flow's load is its load with no retries anywhere, times the retries that remain on it and above it. */
 function loadWithoutRetriesOf(stopped: Set<Flow>, direct: Flow[], flows: Flow[], nowMs: number): number {
   const above = flowsAbove(flows);
   const factors = new Map<Flow, number>();
-  const ordinary = (flow: Flow) => {
-    const rate = recentRates(flow, nowMs);
-    return rate('attempts') - rate('extraAttempts');
-  };
+  const ordinary = (flow: Flow) => ordinaryRate(flow, nowMs);
   const factorOf = (flow: Flow): number => {
     const known = factors.get(flow);
     if (known !== undefined) return known;
@@ -108,15 +110,16 @@ function loadEffect({ action, dependency }: OrderScope, load: OrderPreview['load
   if (!load) return `No recent spans show calls to ${dependency}, so the effect on its load is unknown.`;
   const { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } = load;
   const [now, expected] = [formatCount(nowPerSecond), formatCount(expectedPerSecond)];
-  if (now === expected) return `Load on ${dependency} should stay at about ${now} attempts a second.`;
+  const rate = `${counted(expectedPerSecond, 'attempt')} a second`;
+  if (now === expected) return `Load on ${dependency} should stay at about ${rate}.`;
   if (action === 'observe')
-    return `Load on ${dependency} should rise from ${now} to at least ${expected} attempts a second, and more if retries multiply.`;
-  const times = (rate: number) => formatTimes(rate / withoutRetriesPerSecond);
+    return `Load on ${dependency} should rise from ${now} to at least ${rate}, and more if retries multiply.`;
+  const times = (perSecond: number) => formatTimes(perSecond / withoutRetriesPerSecond);
   const relative =
     withoutRetriesPerSecond > 0
       ? `: from ${times(nowPerSecond)} to ${times(expectedPerSecond)} its load without retries`
       : '';
-  return `Load on ${dependency} should fall from ${now} to about ${expected} attempts a second${action === 'protect' ? ' or less' : ''}${relative}.`;
+  return `Load on ${dependency} should fall from ${now} to about ${rate}${action === 'protect' ? ' or less' : ''}${relative}.`;
 }
 
 function usersEffect({ action }: OrderScope, users: OrderPreview['users']): string {

@@ -22,13 +22,24 @@ interface Series<Second> {
 export function recentRates<Second extends { second: number }>(
   { seconds, addedAtMs }: Series<Second>,
   nowMs: number,
+  skippedSeconds = 1,
 ): (count: keyof Second) => number {
   const [first, last] = [seconds[0]?.second, seconds.at(-1)?.second];
   if (first === undefined || last === undefined || nowMs - addedAtMs > IDLE_MS) return () => 0;
-  const end = Math.max(first, last - 1);
+  const end = Math.max(first, last - skippedSeconds);
   const start = Math.max(first, end - WINDOW_SECONDS + 1);
   const window = seconds.filter(({ second }) => second >= start && second <= end);
   return (count) => window.reduce((sum, second) => sum + Number(second[count]), 0) / (end - start + 1);
+}
+
+/** Attempts a second that are not extra. The newest seconds overstate that, until the retries above them are reported. */
+export function ordinaryRate(flow: Series<FlowSecond>, nowMs: number): number {
+  const [latest = 0, earlier = 0] = [1, EXTRA_LAG_SECONDS + 1].map((skippedSeconds) => {
+    const rate = recentRates(flow, nowMs, skippedSeconds);
+    return rate('attempts') - rate('extraAttempts');
+  });
+  const isMultiplied = recentRates(flow, nowMs)('extraAttempts') > 0;
+  return isMultiplied && earlier > 0 ? Math.min(latest, earlier) : latest;
 }
 
 /** The share of the latest attempts that failed, the newest second included. Null with none. */
@@ -37,4 +48,10 @@ export function latestFailureShare({ seconds, addedAtMs }: Series<FlowSecond>, n
   const latest = seconds.slice(-EXTRA_LAG_SECONDS);
   const attempts = latest.reduce((sum, second) => sum + second.attempts, 0);
   return attempts > 0 ? latest.reduce((sum, second) => sum + second.failures, 0) / attempts : null;
+}
+
+/** Failed attempts in the seconds since the last one with a success. */
+export function failuresInARow({ seconds }: Series<FlowSecond>): number {
+  const since = seconds.findLastIndex(({ attempts, failures }) => failures < attempts) + 1;
+  return seconds.slice(since).reduce((sum, { failures }) => sum + failures, 0);
 }

@@ -203,6 +203,14 @@ describe('a preview', () => {
     expect(warnings).toEqual(services.length < 3 ? [expect.stringMatching(/No agent of web/)] : []);
   });
 
+  it('does not take the successes before an outage for users that retries save', () => {
+    const { play, connect, preview } = world();
+    play(8, { 'web>db': HEALTHY });
+    play(2, { 'web>db': storming(10) });
+    connect('web');
+    expect(preview().users.wouldFailPerSecond).toBe(0);
+  });
+
   it('says what it costs when retries are saving users', () => {
     const { play, connect, preview } = world();
     play(8, { 'web>db': { attempts: 16, retries: 6, extraAttempts: 6, failures: 6 } });
