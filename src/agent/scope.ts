@@ -19,12 +19,15 @@ interface ScopeOptions {
   /** On `systemClock`. */
   readonly holdUntilMs?: number | undefined;
   readonly header?: HeaderReader | undefined;
+  /** The scope that this one is opened in, while that has a transaction open. */
+  readonly outer?: Scope | undefined;
 }
 
 /** A timer that a handler started keeps the scope for ever, so an abandoned request must end by itself. */
 const ABANDONED_FOR_MS = 30_000;
 
-/** Unanswered requests with no call of their own under way. They may be waiting for another request's. */
+/** Unanswered requests and unfinished jobs, and those of them with no call of their own under way. */
+let openRequests = 0;
 let idleRequests = 0;
 
 export class Scope implements Caller {
@@ -42,6 +45,7 @@ export class Scope implements Caller {
   header: HeaderReader | undefined;
   /** Undefined until a call fails. */
   failures: FailedCalls | undefined;
+  private readonly outer: Scope | undefined;
   private openCalls = 0;
   private isUnanswered: boolean;
   private leaving: AbortController | undefined;
@@ -55,8 +59,11 @@ export class Scope implements Caller {
     this.isRetry = options.isRetry ?? false;
     this.patient = options.patient ?? false;
     this.header = options.header;
-    this.isUnanswered = this.kind === 'request';
-    if (this.isUnanswered) idleRequests++;
+    this.isUnanswered = this.kind !== 'timer';
+    this.outer = options.outer;
+    if (!this.isUnanswered) return;
+    openRequests++;
+    idleRequests++;
   }
 
   get callerSignal(): AbortSignal {
@@ -66,11 +73,11 @@ export class Scope implements Caller {
   }
 
   get inTransaction(): boolean {
-    return this.openTransactions > 0;
+    return this.openTransactions > 0 || this.outer?.inTransaction === true;
   }
 
-  mayBeShared(): boolean {
-    return idleRequests > 0;
+  mayBeShared(isLikely: boolean): boolean {
+    return isLikely ? idleRequests > 0 : openRequests > Number(this.isUnanswered);
   }
 
   callBegan(): void {
@@ -123,7 +130,9 @@ export class Scope implements Caller {
   }
 
   private stopWaiting(): void {
-    if (this.isUnanswered && this.openCalls === 0) idleRequests--;
+    if (!this.isUnanswered) return;
+    openRequests--;
+    if (this.openCalls === 0) idleRequests--;
     this.isUnanswered = false;
   }
 }

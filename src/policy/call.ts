@@ -190,7 +190,7 @@ export class Call implements Try, Waiter {
     const waitMs = retryAfterMs + backoffMs(backoff, made, this.plannedWaitMs, this.guard.random);
     const thenMs = nowMs + waitMs;
     if (thenMs >= Math.min(deadlineAtMs, this.deadlineAtMs)) return stop('deadline');
-    const reason = this.goneReason(thenMs);
+    const reason = this.goneReason(false, thenMs);
     if (reason) return stop(reason);
     this.plannedWaitMs = waitMs;
     return { retry: true, waitMs };
@@ -220,7 +220,8 @@ export class Call implements Try, Waiter {
       verdict = this.caller?.patient ? SEND : { action: 'deny', reason: verdict.reason };
     }
     this.leaveHold(nowMs, verdict.action === 'send');
-    const outcome = verdict.action === 'send' ? 'released' : this.goneReason(nowMs) ? 'abandoned' : 'denied';
+    const outcome =
+      verdict.action === 'send' ? 'released' : this.goneReason(true, nowMs) ? 'abandoned' : 'denied';
     if (outcome === 'abandoned') this.guard.fallbacks.callerGone(this.request.route);
     return () => state.owner.onRelease(verdict, outcome);
   }
@@ -251,7 +252,7 @@ export class Call implements Try, Waiter {
       if (this.caller?.insideRetry && (hold === 'off' || this.isHopeless(nowMs)) && this.isQuick())
         return 'inside-retry';
     }
-    return nowMs >= this.deadlineAtMs ? 'deadline' : this.goneReason(nowMs);
+    return nowMs >= this.deadlineAtMs ? 'deadline' : this.goneReason(false, nowMs);
   }
 
   private isQuick(): boolean {
@@ -269,12 +270,15 @@ export class Call implements Try, Waiter {
     // carries a loop that outlasts the fault only just, and a quick loop still fails quickly.
     const untilMs = Math.min(longestMs, Math.max(waitUntilMs, askedAtMs + this.backoffMs));
     if (cannotWait) return nowMs < waitUntilMs ? SEND : { action: 'deny', reason };
-    const isWanted = (this.request.write && this.tries === 1) || !this.goneReason(nowMs);
+    const isWanted = (this.request.write && this.tries === 1) || !this.goneReason(true, nowMs);
     return { action: nowMs < untilMs && isWanted ? 'hold' : 'deny', reason };
   }
 
-  private goneReason(nowMs: number): DenialReason | undefined {
-    return this.caller && goneReason(this.caller, this.guard.settings.reserve, this.startedAtMs, nowMs);
+  private goneReason(isInTrouble: boolean, nowMs: number): DenialReason | undefined {
+    return (
+      this.caller &&
+      goneReason(this.caller, this.guard.settings.reserve, this.startedAtMs, isInTrouble, nowMs)
+    );
   }
 
   private send(nowMs: number): void {

@@ -15,8 +15,11 @@ export interface Caller {
   /** A hold would keep its locks. */
   readonly inTransaction: boolean;
   hasWritten: boolean;
-  /** Whether others may be waiting for this caller's calls, as in a single-flight cache or a shared queue. */
-  mayBeShared(): boolean;
+  /**
+   * Whether others may be waiting for this caller's calls, as in a single-flight cache or a shared queue.
+   * Nothing shows that for sure. A dependency in trouble is spared unless it `isLikely`.
+   */
+  mayBeShared(isLikely: boolean): boolean;
 }
 
 /** A call that begins this long after its caller has gone is a poller's, or other work that outlives the request. */
@@ -37,10 +40,11 @@ export function goneReason(
   caller: Caller,
   reserve: number,
   callStartedAtMs: number,
+  isInTrouble: boolean,
   nowMs: number,
 ): DenialReason | undefined {
   const goneAtMs = Math.min(caller.leftAtMs, usableDeadlineAtMs(caller, reserve));
   if (nowMs < goneAtMs || callStartedAtMs > goneAtMs + OUTLIVES_AFTER_MS) return undefined;
-  if (caller.hasWritten || caller.mayBeShared()) return undefined;
+  if (caller.hasWritten || caller.mayBeShared(isInTrouble)) return undefined;
   return goneAtMs === caller.leftAtMs ? 'caller-left' : 'deadline';
 }

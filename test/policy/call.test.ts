@@ -175,7 +175,12 @@ describe('a retry', () => {
     ['is stopped by a hang-up', {}, { leftAtMs: 0 }, 'caller-left'],
     ['is stopped by a deadline', {}, { deadlineAtMs: 0 }, 'deadline'],
     ['is not stopped after a write', {}, { leftAtMs: 0, hasWritten: true }, 'error'],
-    ['is not stopped while others may share it', {}, { leftAtMs: 0, mayBeShared: () => true }, 'error'],
+    [
+      'is not stopped while others may share it',
+      {},
+      { leftAtMs: 0, mayBeShared: (isLikely) => !isLikely },
+      'error',
+    ],
     ['is not stopped in work that outlives its request', {}, { leftAtMs: -5000 }, 'error'],
   ])('%s', (_, options, caller, expected) => {
     expect(retried(setUp(options), caller)).toBe(expected);

@@ -26,7 +26,13 @@ export async function runJob<T>(work: () => T, options: JobOptions): Promise<Awa
   const outer = scopeOf(currentFrame());
   const delivery = outer?.patient ? outer : undefined;
   const { patient, holdUntilMs } = delivery ?? {};
-  const scope = new Scope({ timeoutMs, isRetry: isRetry || delivery?.isRetry, patient, holdUntilMs });
+  const scope = new Scope({
+    timeoutMs,
+    isRetry: isRetry || delivery?.isRetry,
+    patient,
+    holdUntilMs,
+    outer: outer?.inTransaction ? outer : undefined,
+  });
   const kind = { kind: SPAN_KIND.consumer, attributes: { [ATTRIBUTE.delivery]: isRetry ? 2 : 1 } };
   const started = delivery
     ? undefined
