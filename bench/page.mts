@@ -1,14 +1,15 @@
 /** How soon the page can be used, in Chromium, on a real collector that is ingesting a large estate's storms. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
 import { launchCollector } from '../test/support/collector.js';
 import { CHROMIUM, launchChromium } from '../test/ui/browser.js';
 import { playTraffic } from '../test/ui/traffic.js';
 import { median, printMachine, printTable, target } from './report.mts';
 
+const RUNS = Number(parseArgs({ options: { runs: { type: 'string', default: '5' } } }).values.runs);
 const SERVICES = 1500;
 const INCIDENTS = 200;
 const FRONT_ENDS = 20;
-const RUNS = 5;
 const TARGET_MS = 1000;
 const WARM_UP_MS = 120_000;
 const WATCH_MS = 3000;
@@ -58,17 +59,27 @@ async function estate() {
 /** Each load has a new browser context, and so an empty cache. Only the last is watched as it polls. */
 async function measure(address: string, selector: string) {
   const usableMs: number[] = [];
+  const cpuMs: number[] = [];
   let longestTaskMs = 0;
   for (let run = 1; run <= RUNS; run++) {
     const page = await browser.newPage();
+    const devtools = await page.context().newCDPSession(page);
+    await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
     await page.addInitScript(probe(selector));
     await page.goto(`${collector.url}/#/${address}`);
     await page.waitForSelector(selector, { state: 'attached' });
     usableMs.push(await page.evaluate('usable'));
+    const { metrics } = await devtools.send('Performance.getMetrics');
+    cpuMs.push(1000 * metrics.find(({ name }) => name === 'TaskDuration').value);
     if (run === RUNS) longestTaskMs = await sleep(WATCH_MS).then(() => page.evaluate('longestTaskMs'));
     await page.close();
   }
-  return { usableMs: median(usableMs), slowestMs: Math.max(...usableMs), longestTaskMs };
+  return {
+    usableMs: median(usableMs),
+    slowestMs: Math.max(...usableMs),
+    cpuMs: median(cpuMs),
+    longestTaskMs,
+  };
 }
 
 try {
@@ -93,11 +104,12 @@ try {
   printMachine();
   console.log(`Chromium ${browser.version()}, ${services} services, ${open.length} open incidents\n`);
   printTable(
-    ['View', `Usable after, median of ${RUNS}`, 'Slowest', 'Longest task while polling'],
-    results.map(({ name, usableMs, slowestMs, longestTaskMs }) => [
+    ['View', `Usable after, median of ${RUNS}`, 'Slowest', "Main thread's CPU", 'Longest task while polling'],
+    results.map(({ name, usableMs, slowestMs, cpuMs, longestTaskMs }) => [
       name,
       `${Math.round(usableMs)} ms`,
       `${Math.round(slowestMs)} ms`,
+      `${Math.round(cpuMs)} ms`,
       // The browser reports no task shorter than this.
       longestTaskMs > 0 ? `${Math.round(longestTaskMs)} ms` : 'under 50 ms',
     ]),

@@ -23,8 +23,9 @@ describe.skipIf(!CHROMIUM)("an incident's page", () => {
       gaps: [{ fromMs: at(20), toMs: at(40), reason: 'collector-down' }],
       timeline: [
         { atMs: at(45), kind: 'protect', text: 'Agents begin to hold.' },
-        { atMs: at(47), kind: 'order', text: 'An order is given.' },
-        { atMs: at(1847), kind: 'order', text: 'The order lapses.' },
+        { atMs: at(52), kind: 'order', text: 'An order is given.' },
+        { atMs: at(53), kind: 'protect', text: 'More agents begin to hold.' },
+        { atMs: at(1852), kind: 'undo', text: 'The order lapses.' },
       ],
       status: 'resolved',
       stoppedAtMs: at(100),

@@ -40,7 +40,7 @@ function whoMultiplies({ callers, kind }: ShownIncident): Answer {
     detail:
       callers.length === 1
         ? `Up to ${attemptsOf(first)} for each ${first.kind === 'delivery' ? 'message' : 'call'}.`
-        : `Each retries on its own. Most come from ${first.caller}, with up to ${attemptsOf(first)}.`,
+        : `Each retries on its own. ${first.caller} adds the most, with up to ${attemptsOf(first)}.`,
   };
 }
 

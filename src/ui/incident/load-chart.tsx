@@ -31,10 +31,11 @@ function placeLabels(marks: Mark[], x: Scale, width: number) {
   const rowEnds: number[] = Array(LABEL.rows).fill(0);
   return marks.map(({ atMs, label }) => {
     const length = label.length * LABEL.letterWidth + 10;
-    const left = x(atMs) + length > width ? x(atMs) - length : x(atMs);
+    const isFlipped = x(atMs) + length > width;
+    const left = isFlipped ? x(atMs) - length : x(atMs);
     const row = rowEnds.findIndex((end) => end <= left);
     if (row >= 0) rowEnds[row] = left + length;
-    return { atMs, label, row, centre: left + length / 2 };
+    return { atMs, label, row, isFlipped };
   });
 }
 
@@ -124,11 +125,15 @@ function Plot({ series, gaps, marks, width, cursorMs, onCursor }: PlotProps) {
       {layer('critical', first, loadOf)}
       {layer('info', none, first)}
       {heldBackIn(series).map(({ count, style }) => layer(style, none, (point) => point[count]))}
-      {labels.map(({ atMs, label, row, centre }) => (
+      {labels.map(({ atMs, label, row, isFlipped }) => (
         <g class="mark" key={`${atMs} ${label}`}>
           <line x1={x(atMs)} x2={x(atMs)} y1={row < 0 ? top : row * LABEL.height} y2={bottom} />
           {row >= 0 && (
-            <text x={centre} y={(row + 0.5) * LABEL.height}>
+            <text
+              class={isFlipped ? 'before' : 'after'}
+              x={x(atMs) + (isFlipped ? -5 : 5)}
+              y={(row + 0.5) * LABEL.height}
+            >
               {label}
             </text>
           )}

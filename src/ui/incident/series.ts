@@ -18,6 +18,7 @@ export interface Mark {
 export const STEP_MS = 1000;
 /** A shorter hole is left blank, but is not worth a label: sparse traffic has them all the time. */
 const LABELLED_GAP_MS = 10_000;
+const ORDER_EFFECT_MS = 5000;
 
 const GAP_LABELS = { 'collector-down': 'collector down', 'not-kept': 'not kept' };
 /** By the kind of a timeline's entry. */
@@ -54,7 +55,11 @@ export function gapsOf({ series, gaps }: ShownIncident): Gap[] {
 }
 
 export function marksOf({ startedAtMs, stoppedAtMs, resolvedAtMs, timeline }: ShownIncident): Mark[] {
+  // Spans show an order at work just as they show `protect`.
+  const isByOrder = (atMs: number) =>
+    timeline.some((entry) => entry.kind === 'order' && Math.abs(atMs - entry.atMs) <= ORDER_EFFECT_MS);
   const events = timeline.flatMap(({ atMs, kind = '' }) => {
+    if (kind === 'protect' && isByOrder(atMs)) return [];
     const label = MARK_LABELS[kind];
     // An order may begin long before the incident or lapse long after it, and would squeeze the rest.
     return label && atMs >= startedAtMs && atMs <= (resolvedAtMs ?? atMs) ? { atMs, label } : [];

@@ -16,9 +16,9 @@ function toneOf(row: TraceRow): string {
   return row.extra || isRetry(row) ? 'critical striped' : 'info';
 }
 
-function outcome({ denied, failed, timedOut, status }: TraceRow): string {
+function outcome({ denied, failed, timedOut, status, kind }: TraceRow): string {
   if (denied) return '';
-  if (timedOut) return '✕ timed out';
+  if (timedOut) return kind === 'server' ? '✕ caller left' : '✕ timed out';
   // A span can fail after its status, as when the body breaks off.
   if (failed) return status && status !== 200 ? `✕ ${status}` : '✕ failed';
   return status ? String(status) : '';

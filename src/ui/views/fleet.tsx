@@ -2,6 +2,7 @@ import type { FleetAnswer, FleetService } from '../../collector/control/api-type
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { modeOf } from '../control/mode.js';
+import { useOrderSummaries } from '../control/order-summaries.js';
 import { Awaiting, Badge, Card, EdgeName, Heading } from '../elements.js';
 import { Filters, matches, TextField } from '../filters.js';
 import { useRemembered } from '../history.js';
@@ -18,6 +19,7 @@ const share = (text: string, instances: number, { connected }: FleetService) =>
   instances === connected ? text : `${text} (${formatCount(instances)} of ${formatCount(connected)})`;
 
 function Services({ services }: { services: FleetService[] }) {
+  const summaryOf = useOrderSummaries();
   return (
     <Table
       title="Service"
@@ -48,7 +50,7 @@ function Services({ services }: { services: FleetService[] }) {
           />
         ),
         Orders: (row) => (
-          <Lines lines={row.orders.map(({ instances }) => share('applied', instances, row))} />
+          <Lines lines={row.orders.map(({ id, instances }) => share(summaryOf(id), instances, row))} />
         ),
         Faults: (row) => (
           <Lines

@@ -1,7 +1,8 @@
-import type { AgentInstance, AgentsAnswer, OrdersAnswer } from '../../collector/control/api-types.js';
+import type { AgentInstance, AgentsAnswer } from '../../collector/control/api-types.js';
 import { usePolled } from '../api/polling.js';
 import { queryOf } from '../control/change.js';
 import { modeOf } from '../control/mode.js';
+import { useOrderSummaries } from '../control/order-summaries.js';
 import { Awaiting, Badge, Card, Heading } from '../elements.js';
 import { byName } from '../map/edges.js';
 import { href } from '../routes.js';
@@ -20,12 +21,11 @@ function modesOf({ mode, dependencies }: AgentInstance): string[] {
 
 export function InstancesView({ service }: { service: string }) {
   const { answer, problem } = usePolled<AgentsAnswer>(`agents${queryOf({ service })}`, 3000);
-  const orders = usePolled<OrdersAnswer>('orders', 3000).answer?.orders;
+  const summaryOf = useOrderSummaries();
   if (!answer) return <Awaiting problem={problem} />;
   const agents = answer.agents.toSorted(
     (a, b) => needsALook(b) - needsALook(a) || byName(a.instance, b.instance),
   );
-  const summaryOf = (id: string) => orders?.find((order) => order.id === id)?.summary ?? id;
   return (
     <>
       <Heading title={service}>
