@@ -112,6 +112,58 @@ describe.each(['fetch', 'node:http', 'axios', 'got', 'undici'])('%s', (client) =
   });
 });
 
+describe.each(['fetch', 'undici'])('a held %s request', (client) => {
+  it('is sent as it was when the application made it', async () => {
+    const db = await dependency((_, index) => (index < 2 ? 503 : 200));
+    await service.run(
+      async ({ client, url }) => {
+        await Promise.all([1, 2].map(() => fetch(url, { method: 'POST' })));
+        const [address, headers, form] = [new URL(`${url}/?page=1`), { 'x-page': '1' }, new FormData()];
+        form.set('page', 'first');
+        const body = client === 'fetch' ? form : 'first';
+        const send = client === 'fetch' ? fetch : require('undici').request;
+        const answer = send(address, { method: 'POST', headers, body });
+        address.search = 'page=2';
+        headers['x-page'] = '2';
+        form.set('page', 'second');
+        await answer;
+      },
+      { client, url: db.url },
+    );
+    const { url, headers, body } = db.requests[2];
+    expect([url, headers['x-page'], `${body}`]).toEqual(['/?page=1', '1', expect.stringContaining('first')]);
+    expect(await held(service, db, 'released')).toBe(1);
+  });
+
+  it('fails with its body, and does not crash the process', async () => {
+    const db = await dependency(503);
+    const message = await stuck.run(
+      async ({ client, url }) => {
+        await Promise.all([1, 2].map(() => fetch(url, { method: 'POST' })));
+        const body = require('node:fs').createReadStream('no such file');
+        const send = client === 'fetch' ? fetch : require('undici').request;
+        return send(url, { method: 'POST', body, duplex: 'half' }).catch(
+          (error) => (error.cause ?? error).code,
+        );
+      },
+      { client, url: db.url },
+    );
+    expect([message, db.requests.length]).toEqual(['ENOENT', 2]);
+  });
+});
+
+it('sends what is held when its undici dispatcher closes', async () => {
+  const db = await dependency((_, index) => (index < 2 ? 503 : 200));
+  await openBreaker(stuck, db.url);
+  const status = await stuck.run(async (url) => {
+    const { Agent, interceptors, request } = require('undici');
+    const dispatcher = new Agent().compose(interceptors.redirect());
+    const [{ statusCode }] = await Promise.all([request(url, { dispatcher }), dispatcher.close()]);
+    return statusCode;
+  }, db.url);
+  expect(status).toBe(200);
+});
+
 describe('gRPC', () => {
   async function failingStock(app) {
     const stock = Object.assign(await grpcServer(), { failing: true, failed: 0 });
@@ -189,6 +241,14 @@ it.each([
         if (result instanceof Error && !require('is-network-error').default(result)) throw result;
         await sleep(100);
       }
+    },
+  ],
+  [
+    "undici's RetryAgent",
+    (url) => {
+      const { Agent, RetryAgent, request } = require('undici');
+      const dispatcher = new RetryAgent(new Agent(), { maxRetries: 30, minTimeout: 100, maxTimeout: 100 });
+      return request(url, { dispatcher }).then(() => 'ok');
     },
   ],
   [

@@ -10,7 +10,7 @@ import { outcomeOfAbort } from '../errors.js';
 import { idempotencyKeyOf, signalsFor } from '../http/request.js';
 import { HttpSpan } from '../http/span.js';
 import type { Try } from '../try.js';
-import { isMistake, isUndiciTracedByHost } from '../undici/core.js';
+import { isMistake, isUndiciTracedByHost, whenBodyFails } from '../undici/core.js';
 import type { Fetching } from './fetching.js';
 import { type FetchArguments, type FetchRequest, withController } from './request.js';
 
@@ -37,13 +37,14 @@ export class FetchAttempt {
     if (!isUndiciTracedByHost()) this.adopt(HttpSpan.start(request, frame));
     let stopListening: (() => void) | undefined;
     const stopped = await new Promise<{ error: unknown } | undefined>((resolve) => {
-      const abandon = () => {
+      const abandon = (error: unknown) => {
         tried.abandon();
-        resolve({ error: signal?.reason });
+        resolve({ error });
       };
       tried.whenReleased((error) => resolve(error && { error }));
-      if (signal?.aborted) abandon();
-      else stopListening = signal && contain('fetch', () => onAbort(signal, abandon));
+      whenBodyFails(request.args[1]?.body, (cause) => abandon(new TypeError('fetch failed', { cause })));
+      if (signal?.aborted) abandon(signal.reason);
+      else stopListening = signal && contain('fetch', () => onAbort(signal, () => abandon(signal.reason)));
     });
     stopListening?.();
     if (stopped) this.endUnsent(stopped.error);
@@ -117,7 +118,7 @@ export class FetchAttempt {
 
   private arm(): FetchArguments {
     const { tried, request } = this;
-    if (tried.mayRetry) request.keepBody();
+    if (tried.mayRetry) request.keepArguments();
     if (!Number.isFinite(tried.timeoutMs)) return request.args;
     const controller = new AbortController();
     this.controlled = withController(request, controller);

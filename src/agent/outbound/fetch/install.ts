@@ -54,8 +54,7 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
   for (let failed: Result | undefined; ; ) {
     const attempt = new FetchAttempt(tried, request, frame);
     if (tried.denial) attempt.endUnsent(tried.denial);
-    // A copy is taken first, since the application may change its arguments while the try waits.
-    if (tried.isHeld) contain('fetch', () => request.keepBody());
+    if (tried.isHeld) contain('fetch', () => request.keepArguments());
     const stopped = tried.isHeld ? await attempt.hold() : tried.denial && { error: tried.denial };
     if (stopped && !(failed && tried.denial)) {
       if (failed) discard(failed);

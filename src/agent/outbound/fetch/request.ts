@@ -69,17 +69,12 @@ export class FetchRequest implements HttpRequest {
     return body instanceof ArrayBuffer ? new Uint8Array(body) : undefined;
   };
 
-  /** Copies whatever the application could change while a retry waits. */
-  keepBody(): void {
+  /** `fetch` reads its arguments at once, so the application is free to change them while a hold or a retry waits. */
+  keepArguments(): void {
     if (this.isKept) return;
     const [input, init] = this.args;
-    const body = init?.body;
-    const isFixed = body == null ? !this.base?.body : typeof body === 'string' || body instanceof Blob;
-    const bytes = isFixed || body == null || body instanceof FormData ? undefined : this.body();
-    // A stream can be read once, and a form gets a new boundary each time.
-    if (!isFixed && bytes == null) return;
     const kept = copyInit(init, this.base);
-    if (bytes != null) kept.body = typeof bytes === 'string' ? new URLSearchParams(bytes) : bytes.slice();
+    if (kept.body != null) kept.body = copyOf(kept.body);
     try {
       const headers = init?.headers ?? this.base?.headers;
       if (headers) kept.headers = new Headers(headers);
@@ -91,8 +86,11 @@ export class FetchRequest implements HttpRequest {
     this.isKept = true;
   }
 
+  /** A stream can be read once, and a form gets a new boundary each time. */
   isReplayable(): boolean {
-    return this.isKept;
+    const body = this.args[1]?.body;
+    if (!this.isKept || body instanceof FormData) return false;
+    return body == null ? !this.base?.body : this.body() !== undefined;
   }
 
   private async copyBody(copy: Request): Promise<void> {
@@ -118,6 +116,16 @@ export class FetchRequest implements HttpRequest {
       clearTimeout(timer);
     }
   }
+}
+
+function copyOf(body: NonNullable<RequestInit['body']>): typeof body {
+  if (body instanceof URLSearchParams) return new URLSearchParams(body);
+  if (body instanceof ArrayBuffer) return body.slice(0);
+  if (ArrayBuffer.isView(body)) return new Uint8Array(body.buffer, body.byteOffset, body.byteLength).slice();
+  if (!(body instanceof FormData)) return body;
+  const form = new FormData();
+  for (const [name, value] of body) form.append(name, value);
+  return form;
 }
 
 /** A form gets a new boundary each time, and its files cannot be read without waiting. */

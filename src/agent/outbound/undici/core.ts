@@ -1,5 +1,6 @@
 // What holds for every copy of undici: the package, and the one behind Node's `fetch`.
 import { channel } from 'node:diagnostics_channel';
+import { Stream } from 'node:stream';
 import { contain } from '../../faults.js';
 import { hostHasSdk } from '../../telemetry/host.js';
 
@@ -14,4 +15,9 @@ export const isUndiciTracedByHost = () => sendHeaders.hasSubscribers && contain(
 export function isMistake(error: unknown): boolean {
   const code = (error as NodeJS.ErrnoException | undefined)?.code;
   return typeof code !== 'string' || MISTAKES.test(code);
+}
+
+/** undici listens to a body only once it has the request. Until then, the body's error would crash the process. */
+export function whenBodyFails(body: unknown, react: (error: Error) => void): void {
+  if (body instanceof Stream) body.once('error', react);
 }

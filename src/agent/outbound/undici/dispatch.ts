@@ -11,7 +11,7 @@ import { fetchingIn } from '../fetch/fetching.js';
 import { describeHttp, signalsFor } from '../http/request.js';
 import { type HttpResult, HttpSpan } from '../http/span.js';
 import { beginTry, type Try } from '../try.js';
-import { isMistake, isUndiciTracedByHost } from './core.js';
+import { isMistake, isUndiciTracedByHost, whenBodyFails } from './core.js';
 import { failHandler, type Handler, StandIn, type Watcher, type Within } from './handler.js';
 import { type DispatchOptions, readRequest, withHeaders } from './request.js';
 
@@ -22,6 +22,15 @@ type Ended = (result: HttpResult, outcome: Outcome, isAbandoned: boolean) => voi
 const DISPATCHED = Symbol('dispatched');
 type Marked = DispatchOptions & { readonly [DISPATCHED]?: Within };
 
+/** A property, since a composed dispatcher is a proxy of the one that holds the requests. */
+const HELD = Symbol('held');
+export type Holder = object & { [HELD]?: Set<Try> };
+
+/** A dispatcher that is closing takes no new request, and finishes those that it has. */
+export function releaseHeld(dispatcher: Holder): void {
+  for (const tried of dispatcher[HELD] ?? []) tried.release();
+}
+
 /** How to go on from a failed attempt, by its handler or its `fetch`: sending for either one again is a retry. */
 const failed = new WeakMap<object, () => Try>();
 
@@ -30,7 +39,7 @@ function within(frame: Frame, hostContext = registered()?.context?.active()): Wi
 }
 
 export function prepareDispatch(
-  dispatcher: object,
+  dispatcher: Holder,
   options: Marked,
   handler: Handler,
 ): ((send: Dispatch) => boolean) | undefined {
@@ -69,6 +78,7 @@ export function prepareDispatch(
     span ??= HttpSpan.start(request, frame);
     span?.describe(tried, request);
     span?.end({ error });
+    failed.set(owner, () => tried.repeat());
     asCaller(() => setImmediate(failHandler, handler, error));
     return true;
   };
@@ -93,19 +103,30 @@ export function prepareDispatch(
   );
   marked[DISPATCHED] = asSender;
   const added = { ...span?.traceHeaders, ...signalsFor(tried, request) };
-  if (Object.keys(added).length > 0)
+  // A held request gets a copy in any case, since the application may change its own in the meantime.
+  if (tried.isHeld && options.query) marked.query = { ...options.query };
+  if (tried.isHeld || Object.keys(added).length > 0)
     marked.headers = contain('undici', () => withHeaders(options.headers, added)) ?? options.headers;
   const sendNow = (send: Dispatch) =>
     asSender(() => send(marked, standInFor(tried, handler, asCaller, ended).handler));
   if (!tried.isHeld) return sendNow;
   return (send) => {
-    const stopListening = whenAborted(options.signal, (error) => {
+    const abandon = (error: Error) => {
       if (!tried.isHeld) return;
+      stopWaiting();
       tried.abandon();
       failUnsent(error);
-    });
+    };
+    dispatcher[HELD] ??= new Set();
+    const held = dispatcher[HELD].add(tried);
+    const stopListening = whenAborted(options.signal, abandon);
+    const stopWaiting = () => {
+      held.delete(tried);
+      stopListening();
+    };
+    whenBodyFails(options.body, abandon);
     tried.whenReleased((error) => {
-      stopListening?.();
+      stopWaiting();
       if (error) return void failUnsent(error);
       span?.describe(tried, request);
       sendNow(send);

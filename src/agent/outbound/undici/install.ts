@@ -2,12 +2,15 @@
 // RetryAgent, so each of their attempts passes through it.
 import { contain } from '../../faults.js';
 import { whenLoaded } from '../../package-hook.js';
-import { type Dispatch, prepareDispatch } from './dispatch.js';
+import { type Dispatch, prepareDispatch, releaseHeld } from './dispatch.js';
 import { type Handler, isHandler } from './handler.js';
 import type { DispatchOptions } from './request.js';
+import { patchRetryHandler } from './retry-handler.js';
 
 interface Dispatcher {
   dispatch(options: DispatchOptions, handler: Handler): boolean;
+  close(...args: unknown[]): unknown;
+  destroy(...args: unknown[]): unknown;
 }
 
 /** From undici 8, and so Node 26, the first holds only a wrapper that hides the Agent in the second. */
@@ -19,6 +22,7 @@ export function installUndici(): void {
   whenLoaded<{ prototype: Dispatcher }>('undici/lib/dispatcher/dispatcher-base.js', ({ prototype }) =>
     patch(prototype),
   );
+  whenLoaded('undici/lib/handler/retry-handler.js', patchRetryHandler);
   // If Node's built-in copy of undici was used first, the package sends its requests through that copy's Agent.
   whenLoaded('undici/lib/global.js', () => {
     for (const key of GLOBAL_DISPATCHERS)
@@ -38,4 +42,11 @@ function patch(prototype: Dispatcher): void {
     );
     return governed ? governed(send) : send(options, handler);
   };
+  for (const name of ['close', 'destroy'] as const) {
+    const original = prototype[name];
+    prototype[name] = function (...args) {
+      contain('undici', () => releaseHeld(this));
+      return original.apply(this, args);
+    };
+  }
 }
