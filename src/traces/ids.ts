@@ -1,8 +1,11 @@
 import type { Span } from './span.js';
 
-/** Big-endian 32-bit words as lower-case hex. */
+const scratch = Buffer.alloc(16);
+
+/** Up to four big-endian 32-bit words as lower-case hex. */
 export function hexOf(...words: number[]): string {
-  return words.map((word) => (word >>> 0).toString(16).padStart(8, '0')).join('');
+  for (const [index, word] of words.entries()) scratch.writeInt32BE(word | 0, index * 4);
+  return scratch.toString('hex', 0, words.length * 4);
 }
 
 export function traceIdOf(span: Span): string {

@@ -35,10 +35,11 @@ export class Counter {
 
   /** With `settling`, no more spans are expected. Returns whether the trace is whole. */
   count(trace: number, settling: boolean, nowMs: number): boolean {
+    const hasGrown = this.held.hasUnread(trace);
     const reading = this.readAndLearn(trace, settling, nowMs);
     const flows = this.flowsOf(reading.attempts, nowMs);
     const info = this.held.infoOf(trace);
-    this.provisional?.update(reading, flows, info, nowMs);
+    this.provisional?.update(reading, flows, info, hasGrown, nowMs);
     if (settling) this.settlement.add(reading, flows, info, nowMs);
     return reading.missingParents === 0;
   }

@@ -15,13 +15,23 @@ import {
 import { countedFacts, countedFlow, requestFacts, setCounted } from './ledger.js';
 
 export class ProvisionalCounts {
+  /** Records given or taken back so far. */
+  private given = 0;
+
   constructor(
     private readonly counts: Counts,
     private readonly graph: Graph,
   ) {}
 
-  /** `flows` are those of the reading's attempts, in their order. */
-  update(reading: Reading, flows: readonly GraphFlow[], trace: TraceInfo, nowMs: number): void {
+  /** `flows` are those of the reading's attempts, in their order. `hasGrown` if spans came since the last. */
+  update(
+    reading: Reading,
+    flows: readonly GraphFlow[],
+    trace: TraceInfo,
+    hasGrown: boolean,
+    nowMs: number,
+  ): void {
+    const givenBefore = this.given;
     const { attempts, failing } = reading;
     const firstRetries = firstRetriesOf(attempts, flows);
     let isTroubled = false;
@@ -46,7 +56,8 @@ export class ProvisionalCounts {
       if (before !== 0) this.counts.countRequest(unpackRequest(span, before), -1, trace, nowMs);
       if (after !== 0) this.counts.countRequest(unpackRequest(span, after), 1, trace, nowMs);
     }
-    if (isTroubled) this.counts.noteFailingTrace(trace, attempts, flows, nowMs);
+    if (isTroubled && (hasGrown || this.given !== givenBefore))
+      this.counts.noteFailingTrace(trace, attempts, flows, nowMs);
   }
 
   private replace(
@@ -74,6 +85,7 @@ export class ProvisionalCounts {
     nowMs: number,
   ): void {
     const unseen = unseenRetriesIn(facts);
+    this.given++;
     for (let index = 0; index <= unseen; index++) {
       const record = new AttemptFacts(span, flow, unseen === 0 ? facts : innerFacts(facts, index));
       this.counts.countAttempt(record, sign, trace, nowMs);

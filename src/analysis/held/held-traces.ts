@@ -104,6 +104,10 @@ export class HeldTraces {
     return this.table.records.int(trace, TRACE.spans);
   }
 
+  hasUnread(trace: number): boolean {
+    return this.table.records.int(trace, TRACE.unread) > 0;
+  }
+
   firstArrivalMs(trace: number): number {
     return this.table.records.float(trace, TRACE.firstArrivalMs);
   }

@@ -2,6 +2,7 @@
  * Finds the deliveries that are redeliveries, and the calls in them that repeat a failed one. A queue's own count is
  * believed. Without one, a message is redelivered if it comes to the same consumer again after its handling failed.
  */
+import { hashText } from '../../traces/hash.js';
 import { SINGLE } from '../clients/client-profile.js';
 import { type DeliveryLog, type FailedCall, type PastDelivery, placeOf } from '../clients/delivery-log.js';
 import { mix } from '../hash.js';
@@ -48,7 +49,11 @@ export function followDeliveries(attempts: readonly Attempt[], log: DeliveryLog)
 
 /** A message with no id is known by the span that published it, whose context comes with each delivery. */
 function messageOf({ span, site, node }: Attempt, log: DeliveryLog): number | null {
-  const consumer = mix(site.service.id, site.queue?.service.id ?? 0);
+  // By name, since an idle service is forgotten sooner than a message is.
+  const { plainName, scope } = site.service;
+  const consumer = hashText(
+    [plainName, scope.namespace, scope.environment, site.queue?.service.plainName].join(),
+  );
   if (span.detailHash !== 0) return mix(consumer, span.detailHash);
   if (span.isRoot) return null;
   const message = mix(mix(consumer, span.parentHigh), span.parentLow);

@@ -1,5 +1,5 @@
 /** Makes text fit to show: no query values, credentials or SQL literals, few distinct values, and short. */
-import { HASH_SEED, hashText, hashUnit } from '../hash.js';
+import { hashUnit } from '../hash.js';
 import { memo } from '../memo.js';
 
 const MAX_LABEL_LENGTH = 200;
@@ -71,14 +71,31 @@ const cachedOperations: string[] = new Array(CACHE_SIZE).fill('');
  * `GET /orders/:id` for the path in `text` between two offsets. The template is hashed first and built
  * only when it is new, so the usual span makes no string.
  */
-export function operationOfPath(method: string, text: string, from: number, to: number): string {
-  let hash = hashText(method, HASH_SEED);
+export function operationOfPath(
+  method: string,
+  methodHash: number,
+  text: string,
+  from: number,
+  to: number,
+): string {
+  let hash = methodHash;
   for (let start = from, n = 0; start < to && n <= MAX_SEGMENTS; n++) {
-    const end = segmentEnd(text, start, to);
-    hash = hashUnit(
-      isId(text, start, end) ? hashUnit(hash, 0) : hashText(text, hash, start, end),
-      end < to ? 47 : 1,
-    );
+    let segmentHash = hash;
+    let letters = 0;
+    let digits = 0;
+    let end = start;
+    for (; end < to; end++) {
+      const char = text.charCodeAt(end);
+      if (char === 47) break;
+      segmentHash = hashUnit(segmentHash, char);
+      if (char >= 97 && char <= 122) letters++;
+      else if (char >= 48 && char <= 57) digits++;
+    }
+    // Most segments are a short word or a number, and need no closer look.
+    const length = end - start;
+    const id =
+      length > 0 && (digits === length || (!(letters === length && length < 6) && isId(text, start, end)));
+    hash = hashUnit(id ? hashUnit(hash, 0) : segmentHash, end < to ? 47 : 1);
     start = end + 1;
   }
   const index = (hash ^ (hash >>> 15)) & (CACHE_SIZE - 1);
@@ -89,10 +106,4 @@ export function operationOfPath(method: string, text: string, from: number, to: 
   cachedHashes[index] = hash;
   cachedOperations[index] = operation;
   return operation;
-}
-
-function segmentEnd(text: string, from: number, to: number): number {
-  let end = from;
-  while (end < to && text.charCodeAt(end) !== 47) end++;
-  return end;
 }

@@ -59,9 +59,9 @@ function describeHttp(draft: Draft, span: Span): void {
   const end = fragment < 0 ? target.length : fragment;
   const mark = target.indexOf('?', from);
   const pathEnd = mark < 0 || mark > end ? end : mark;
-  span.operation ||= operationOfPath(span.method, target, from, pathEnd);
-
   let hash = hashText(span.method);
+  span.operation ||= operationOfPath(span.method, hash, target, from, pathEnd);
+
   hash = from === pathEnd ? hashUnit(hash, 47) : hashText(target, hash, from, pathEnd);
   hash = hashUnit(hash, 63);
   if (pathEnd < end) {
