@@ -155,7 +155,8 @@ export class Narrator {
     const name = `${labels.alertname}, ${labels.severity}, root cause ${labels.root_cause}`;
     const sinceFault = `${formatDuration(receivedAtMs - this.#fault.startMs)} after the db broke`;
     if (labels.severity !== 'critical') {
-      if (status === 'firing') this.#note(`Webhook, ${sinceFault}: ${name}.`);
+      const what = annotations.kind === 'contained' ? 'a warning that the storm is contained' : name;
+      if (status === 'firing') this.#note(`Webhook, ${sinceFault}: ${what}.`);
       return;
     }
     const paint = status === 'firing' ? red : green;
