@@ -110,7 +110,9 @@ describe.concurrent('module systems', () => {
     await app.exited;
     const loaded = app.output.stdout.replaceAll(ROOT, '').split('\n');
     expect(loaded).toContain('/dist/agent/shared.js');
-    expect(loaded.filter((path) => unwanted.test(path))).toEqual([]);
+    // One small file suggests the name of a mistyped option. The other is the application's own, to be hooked.
+    const isAllowed = (path) => mode !== 'off' && /fastest-levenshtein|postgres\/src\/query/.test(path);
+    expect(loaded.filter((path) => unwanted.test(path) && !isAllowed(path))).toEqual([]);
   });
 });
 

@@ -20,7 +20,7 @@ interface Report {
   readonly samples: Sample[];
 }
 
-const peers = new Map<string, { samples: Sample[]; heardAtMs: number }>();
+const peers = new Map<string, { samples: Sample[]; reportedAtMs: number }>();
 /** The counts of peers that have gone, without which the totals would fall. */
 let retired: Sample[] = [];
 let hasWorkers = false;
@@ -28,8 +28,8 @@ let hasWorkers = false;
 export function allSamples(): Sample[] {
   if (peers.size === 0 && retired.length === 0) return localSamples();
   const nowMs = performance.now();
-  const reported = [...peers.values()].flatMap(({ samples, heardAtMs }) =>
-    nowMs - heardAtMs > SILENT_FOR_MS ? samples.filter((sample) => !isGauge(sample)) : samples,
+  const reported = [...peers.values()].flatMap(({ samples, reportedAtMs }) =>
+    nowMs - reportedAtMs > SILENT_FOR_MS ? samples.filter((sample) => !isGauge(sample)) : samples,
   );
   return mergeSamples([...localSamples(), ...retired, ...reported]);
 }
@@ -49,9 +49,9 @@ function receive(message: unknown): void {
   if (report?.cmd !== COMMAND) return;
   contain('peers', () => {
     const nowMs = performance.now();
-    peers.set(report.peer, { samples: report.samples, heardAtMs: nowMs });
-    for (const [peer, { heardAtMs }] of peers)
-      if (peers.size > MOST_PEERS && nowMs - heardAtMs > SILENT_FOR_MS) retire(peer);
+    peers.set(report.peer, { samples: report.samples, reportedAtMs: nowMs });
+    for (const [peer, { reportedAtMs }] of peers)
+      if (peers.size > MOST_PEERS && nowMs - reportedAtMs > SILENT_FOR_MS) retire(peer);
     noteActivity();
   });
 }
