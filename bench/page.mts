@@ -11,7 +11,8 @@ const SERVICES = 1500;
 const INCIDENTS = 200;
 const FRONT_ENDS = 20;
 const TARGET_MS = 1000;
-const WARM_UP_MS = 120_000;
+const CALM_MS = 10_000;
+const WARM_UP_MS = 60_000;
 const WATCH_MS = 3000;
 
 const many = <Item,>(length: number, make: (index: number) => Item) =>
@@ -42,7 +43,7 @@ const probe = (selector: string) => `
 
 if (!CHROMIUM) throw new Error('This benchmark needs Chromium.');
 const collector = await launchCollector({ settings: { settleTime: '2s' } });
-const stops = [playTraffic(collector.url, storms, 1000), playTraffic(collector.url, healthy, 5000)];
+const stops = [playTraffic(collector.url, healthy, 5000)];
 const browser = await launchChromium();
 
 async function estate() {
@@ -83,13 +84,22 @@ async function measure(address: string, selector: string) {
 }
 
 try {
+  const stopCalm = playTraffic(
+    collector.url,
+    storms.map(({ path }) => ({ path })),
+    1000,
+  );
+  await sleep(CALM_MS);
+  stopCalm();
+  stops.push(playTraffic(collector.url, storms, 1000));
   const giveUpAtMs = Date.now() + WARM_UP_MS;
   while ((await estate()).open.length < INCIDENTS && Date.now() < giveUpAtMs) await sleep(1000);
-  console.error(`Warmed up: ${(await estate()).open.length} open incidents.`);
+  const [first] = (await estate()).open;
+  if (!first) throw new Error('The storms opened no incident.');
   const views = {
     Map: ['', 'main:has(.incident):has(.node):has(tbody tr)'],
     Incidents: ['incidents', '.incident'],
-    'An incident': [`incidents/${(await estate()).open[0]?.id}`, 'main:has(.chart svg):has(.waterfall)'],
+    'An incident': [`incidents/${first.id}`, 'main:has(.chart svg):has(.waterfall)'],
     'A service': ['services/web-0', 'main:has(.node):has(tbody tr)'],
     Search: ['search/api', '.results li'],
     Findings: ['findings', '.finding'],
