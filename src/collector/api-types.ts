@@ -127,7 +127,7 @@ export interface Verdict {
 /** One service's calls to one dependency, or its own inbound requests, over a period. */
 export interface ProtectionRow {
   service: string;
-  /** Null for the service's inbound defences. */
+  /** Its name in the agent's file, or else the callee's. Null for the service's inbound defences. */
   dependency: string | null;
   /** As last seen. */
   mode: 'observe' | 'protect';

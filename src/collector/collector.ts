@@ -176,7 +176,11 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     await app.ready();
     port = await listen(app.server, host, port, '--port');
     const grpcPort = await listenForGrpc(grpc, host, options.grpcPort ?? 'off', log);
-    if (!access.loopback && !certificate && (access.requires('ingest') || access.requires('read')))
+    if (
+      !access.loopback &&
+      !certificate &&
+      (access.requires('ingest') || access.requires('read') || access.controlEnabled)
+    )
       log.warn(
         {},
         'tokens cross the network in the clear: pass --tls-cert and --tls-key, or end TLS in front',

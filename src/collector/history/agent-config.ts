@@ -1,8 +1,10 @@
 /** The lines of an agent's file that follow a verdict. Written by hand, since there may be thousands to an answer. */
 import { OTHER } from '../../analysis/names/service.js';
 import type { ProtectionRow } from '../api-types.js';
+import type { EvidenceRecord } from './evidence.js';
 
-type Judged = Pick<ProtectionRow, 'service' | 'dependency' | 'mode' | 'verdict'> & { addresses: string[] };
+type Judged = Pick<ProtectionRow, 'service' | 'dependency' | 'mode' | 'verdict'> &
+  Pick<EvidenceRecord, 'addresses' | 'isConfigured'>;
 
 const ADDRESS = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
 
@@ -22,13 +24,15 @@ export function agentConfig(row: Judged, all: Judged[]): string | null {
 }
 
 function dependencies(rows: Judged[], mode: ProtectionRow['mode']): string | null {
-  const entries = rows.flatMap(({ dependency, addresses }) => {
+  const entries = rows.flatMap(({ dependency, addresses, isConfigured }) => {
+    const name = scalar(dependency ?? '');
+    if (isConfigured) return `  ${name}: # add to the entry that the file has\n    mode: ${mode}\n`;
     const match = addresses.filter((address) => ADDRESS.test(address)).sort();
     if (match.length === 0 || dependency === OTHER) return [];
-    return `  ${scalar(dependency ?? '')}:\n    match: [${match.map(scalar).join(', ')}]\n    mode: ${mode}\n`;
+    return `  ${name}:\n    match: [${match.map(scalar).join(', ')}]\n    mode: ${mode}\n`;
   });
   if (entries.length === 0) return null;
-  return `dependencies: # if the file already names an address, set the mode there\n${entries.join('')}`;
+  return `dependencies:\n${entries.join('')}`;
 }
 
 /** A JSON string is also a YAML one. */

@@ -19,6 +19,8 @@ export interface EvidenceRecord extends Pick<ProtectionRow, 'service' | 'depende
   id: string;
   /** The latest that the service dialled, for the `match` of its configuration. */
   addresses: string[];
+  /** Whether `dependency` is the name of an entry in the agent's file. */
+  isConfigured: boolean;
   firstSeenAtMs: number;
   seenAtMs: number;
   buckets: Record<Period, Bucket[]>;
@@ -44,8 +46,9 @@ export class Evidence {
   }
 
   addTry(settled: SettledTry): void {
-    const { weight, intervention, failed, startMs, peer } = settled;
-    const { record, tally, holds } = this.rowOf(settled.caller, settled.callee);
+    const { weight, intervention, failed, startMs, peer, configuredName } = settled;
+    const { record, tally, holds } = this.rowOf(settled.caller, configuredName || settled.callee);
+    record.isConfigured = configuredName !== '';
     if (peer && !record.addresses.includes(peer))
       record.addresses = [...record.addresses, peer].slice(-MAX_ADDRESSES);
     record.mode = settled.mode === 'protect' ? 'protect' : 'observe';
@@ -124,6 +127,7 @@ export class Evidence {
       dependency,
       mode: 'observe',
       addresses: [],
+      isConfigured: false,
       firstSeenAtMs: this.nowMs,
       seenAtMs: this.nowMs,
       buckets: { hour: [], day: [], week: [] },

@@ -7,42 +7,46 @@ import { addTally, count, type Tally } from './tally.js';
 
 const { hold } = resolveSettings();
 /** The default `hold.max`, since spans do not carry the setting. */
-const HOLD_SECONDS = hold === 'off' ? 0 : Math.ceil(hold.maxMs / 1000);
+const HOLD_MS = hold === 'off' ? 0 : hold.maxMs;
+/** Short, so that holds just after a recovery are told apart from the denials just before it. */
+const SLOT_MS = 100;
 /** Traces settle out of order, and one with a span missing settles late. */
 const REMEMBER_MS = 120_000;
 
-interface Second {
-  /** What to add if this second's holds end in denial. Null once they are known to. */
+interface Slot {
+  /** What to add if this slot's holds end in denial. Null once they are known to. */
   ifDenied: Tally | null;
   notedAtMs: number;
 }
 
 export class Holds {
-  private readonly seconds = new Map<number, Second>();
+  private readonly slots = new Map<number, Slot>();
+  private lastOutlasted = Number.NaN;
 
   noteHold(startMs: number, weight: number, costsCall: boolean, tally: Tally, nowMs: number): void {
-    const outcome = this.secondAt(Math.floor(startMs / 1000), nowMs).ifDenied ?? tally;
+    const outcome = this.slotAt(Math.floor(startMs / SLOT_MS), nowMs).ifDenied ?? tally;
     count(outcome, 'stopped', weight);
     if (costsCall) count(outcome, 'lost', weight);
   }
 
   noteOutlasted(startMs: number, tally: Tally, nowMs: number): void {
-    const last = Math.floor(startMs / 1000);
-    for (let at = last - HOLD_SECONDS; at <= last; at++) {
-      const second = this.secondAt(at, nowMs);
-      if (second.ifDenied) addTally(tally, second.ifDenied);
-      second.ifDenied = null;
+    const last = Math.floor(startMs / SLOT_MS) - 1;
+    if (last === this.lastOutlasted) return;
+    this.lastOutlasted = last;
+    for (let at = last - Math.ceil(HOLD_MS / SLOT_MS); at <= last; at++) {
+      const slot = this.slotAt(at, nowMs);
+      if (slot.ifDenied) addTally(tally, slot.ifDenied);
+      slot.ifDenied = null;
     }
   }
 
   expire(nowMs: number): void {
-    for (const [at, { notedAtMs }] of this.seconds)
-      if (nowMs - notedAtMs > REMEMBER_MS) this.seconds.delete(at);
+    for (const [at, { notedAtMs }] of this.slots) if (nowMs - notedAtMs > REMEMBER_MS) this.slots.delete(at);
   }
 
-  private secondAt(at: number, nowMs: number): Second {
-    const second = this.seconds.get(at) ?? { ifDenied: {}, notedAtMs: nowMs };
-    this.seconds.set(at, second);
-    return second;
+  private slotAt(at: number, nowMs: number): Slot {
+    const slot = this.slots.get(at) ?? { ifDenied: {}, notedAtMs: nowMs };
+    this.slots.set(at, slot);
+    return slot;
   }
 }

@@ -10,10 +10,11 @@ export function protectionOver(period: Period, records: EvidenceRecord[], nowMs:
     const tallies = bucketsWithin(record.buckets[period], period, nowMs).map(({ tally }) => tally);
     if (tallies.length === 0) return [];
     const figures = figuresOf(record, tallies.reduce(addTally, {}));
-    return [{ ...figures, addresses: record.addresses, verdict: verdictOf(figures, tallies) }];
+    const { addresses, isConfigured } = record;
+    return [{ ...figures, addresses, isConfigured, verdict: verdictOf(figures, tallies) }];
   });
   const rows = judged.map((each): ProtectionRow => {
-    const { addresses, ...row } = each;
+    const { addresses, isConfigured, ...row } = each;
     return { ...row, config: agentConfig(each, judged) };
   });
   const isCostly = (row: ProtectionRow) => Number(row.verdict.kind === 'costly');

@@ -22,6 +22,7 @@ const TRY = {
   caller: 'orders',
   callee: 'db',
   peer: 'db:5432',
+  configuredName: '',
   attempt: 1,
   heldMs: 0,
   afterWouldDeny: false,
@@ -76,6 +77,13 @@ it('counts a hold as costing nobody when the trouble ends within it', () => {
   tries(20, HOLD);
   tries(1, { ...DENY, failed: true, startMs: START_MS + 10_000 });
   expect(rows()).toMatchObject([{ wouldHold: 20, wouldDeny: 1, usersCost: 0, verdict: { kind: 'safe' } }]);
+});
+
+it('does not blame a denial for the holds that come just after it, as a dependency recovers', () => {
+  const { tries, rows } = open();
+  tries(1, { ...DENY, failed: true, startMs: START_MS + 100 });
+  tries(20, { ...HOLD, startMs: START_MS + 150 });
+  expect(rows()).toMatchObject([{ wouldDeny: 1, usersCost: 0 }]);
 });
 
 it.for(['before', 'after'])(

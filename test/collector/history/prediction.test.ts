@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { parse } from 'yaml';
 import { seededRandom } from '../../../src/drill/random.js';
 import { startService } from '../../support/agent-process.js';
 import { launchCollector } from '../../support/collector.js';
@@ -14,8 +15,10 @@ const USER_EVERY_MS = 100;
 /** Whether an attempt fails. The choice goes by the user's number, so that a busy machine does not change it. */
 const FAULTS = {
   healthy: () => false,
-  outage: (_user, _attempt, latestUser) => latestUser >= 5,
-  blip: (_user, _attempt, latestUser) => latestUser >= 10 && latestUser < 40,
+  outage: (_user, _attempt, { latestUser }) => latestUser >= 5,
+  // It must end within the hold, however slowly the users come.
+  blip: (_user, _attempt, { latestUser, sentAtMs }) =>
+    latestUser >= 10 && latestUser < 40 && Date.now() - sentAtMs[10] < 5000,
   brownout: (user, attempt) => seededRandom(user * 7919 + attempt)() < 0.4,
   starved: (user, attempt) => FAULTS.brownout(user, attempt),
 };
@@ -47,12 +50,12 @@ afterAll(() => Promise.all(stops.map((stop) => stop())));
 
 async function startDependency(name) {
   const attempts = new Map();
-  const dependency = { name, load: 0, served: 0, latestUser: 0 };
+  const dependency = { name, load: 0, served: 0, latestUser: 0, sentAtMs: [] };
   const server = createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
     const user = Number(request.url.split('/').at(-1));
     attempts.set(user, (attempts.get(user) ?? 0) + 1);
     dependency.load++;
-    response.writeHead(FAULTS[name](user, attempts.get(user), dependency.latestUser) ? 503 : 200).end();
+    response.writeHead(FAULTS[name](user, attempts.get(user), dependency) ? 503 : 200).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   stops.push(() => server.close().closeAllConnections());
@@ -71,7 +74,7 @@ async function run(mode, collector) {
   stops.push(() => service.stop());
   const requests = [];
   for (let user = 0; user < USERS; user++) {
-    for (const dependency of dependencies) dependency.latestUser = user;
+    for (const dependency of dependencies) dependency.latestUser = dependency.sentAtMs.push(Date.now()) - 1;
     const urls = dependencies.map(({ address }) => `http://${address}/items/${user}`);
     requests.push(service.handle(handler, urls, NEW_CONNECTION));
     // Waiting for the service to keep up stops a busy machine from bunching users into a burst.
@@ -93,8 +96,8 @@ beforeAll(async () => {
   collector = await launchCollector({ settings: { settleTime: '1500ms', limits: { queueTime: '1m' } } });
   stops.push(() => collector.stop('SIGKILL'));
   const [observed, enforced] = await Promise.all([run('observe', collector), run('protect', collector)]);
-  for (const [name, { address, load, served }] of Object.entries(observed)) {
-    const isWhole = (row) => [name, address].includes(row.dependency) && row.attempts === load;
+  for (const [name, { load, served }] of Object.entries(observed)) {
+    const isWhole = (row) => row.dependency === name && row.attempts === load;
     results[name] = {
       row: await vi.waitUntil(async () => (await rowsOf('observe')).find(isWhole), {
         timeout: 30_000,
@@ -120,6 +123,7 @@ it('predicts that protect changes nothing for a healthy dependency', () => {
 it('predicts the load that protect saves in an outage, at no cost', () => {
   const { row, lost, saved } = results.outage;
   expect(row).toMatchObject({ usersCost: 0, verdict: { kind: 'safe' } });
+  expect(parse(row.config)).toEqual({ dependencies: { outage: { mode: 'protect' } } });
   expect(lost).toBeLessThanOrEqual(3);
   expectNear(row.loadSaved, saved);
 });
