@@ -14,12 +14,15 @@ import { type Log, SILENT } from './log.js';
 import { Alerting } from './notify/alerting.js';
 import { receiversOf } from './notify/receivers.js';
 import { thresholdsOf } from './notify/settings.js';
+import { covers } from './notify/silences.js';
 import { liveAnalysis } from './observer.js';
 import { Api } from './serve/api.js';
 import { EdgeSeries } from './serve/edge-series.js';
 import { createHttpServer } from './serve/http-server.js';
 import { Metrics } from './serve/metrics.js';
+import { mutedDependencies } from './serve/muted.js';
 import { pathPrefixOf } from './serve/path-prefix.js';
+import { rationed } from './serve/rationed.js';
 import { type Settings, settingsSchema } from './settings.js';
 import { Store } from './store/store.js';
 import type { Certificate } from './tls.js';
@@ -134,6 +137,15 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     onLimit: (limit, hits) => metrics.add('limitHits', { limit }, hits),
     onShed: () => watch.noteLoss('shedding'),
   });
+  const muted = rationed(() => {
+    const silences = alerting.silences.active(Date.now());
+    return mutedDependencies({
+      analysis,
+      evidence: evidence.records.values(),
+      isMuted: (edge) =>
+        isIgnored(thresholds, edge) || silences.some((silence) => covers(silence, edge.callee)),
+    });
+  });
   const grpc = new GrpcReceiver(intake, certificate);
   const app = createHttpServer({
     access,
@@ -149,7 +161,14 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     metrics: {
       contentType: metrics.contentType,
       render: () =>
-        metrics.render({ analysis, alerting, control, store, inflightBytes: intake.inflightBytes }),
+        metrics.render({
+          analysis,
+          alerting,
+          control,
+          store,
+          inflightBytes: intake.inflightBytes,
+          muted: muted(),
+        }),
     },
     readiness: () => ({
       status: closing ? 'draining' : watch.working ? 'ready' : 'failing',

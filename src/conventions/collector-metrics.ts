@@ -49,6 +49,12 @@ export const COLLECTOR_METRICS = {
     labels: ['root_cause', 'severity'],
     help: '1 while an incident is open, unless a silence has kept it from receivers.',
   },
+  dependencyMuted: {
+    name: 'stormgauge_dependency_muted',
+    type: 'gauge',
+    labels: ['service', 'dependency'],
+    help: "1 for each name by which a service's agent knows a dependency that is silenced, or on an ignored edge.",
+  },
   silenced: {
     name: 'stormgauge_dependency_silenced',
     type: 'gauge',

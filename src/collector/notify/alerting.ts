@@ -5,9 +5,9 @@ import type { Observation } from '../../analysis/incidents/observation.js';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
 import type { Signature } from '../api-types.js';
 import type { Log } from '../log.js';
-import type { Collection } from '../store/collection.js';
 import { StoredIncidents } from '../store/incidents.js';
 import type { Store } from '../store/store.js';
+import { Acknowledgements } from './acknowledgements.js';
 import { Dispatcher } from './dispatcher.js';
 import type { Receiver } from './receivers.js';
 import { type AlertingSettings, thresholdsOf } from './settings.js';
@@ -30,9 +30,9 @@ export interface AlertingOptions {
 
 export class Alerting {
   readonly silences: Silences;
+  readonly acknowledgements: Acknowledgements;
   readonly dispatcher: Dispatcher;
   private readonly stored: StoredIncidents;
-  private readonly acknowledgements: Collection<{ id: string; signature: Signature }>;
   private readonly detector: IncidentDetector;
   private unsavedIds: string[] = [];
   private savedAtMs = Number.NEGATIVE_INFINITY;
@@ -41,7 +41,7 @@ export class Alerting {
   constructor(private readonly options: AlertingOptions) {
     const { settings, store } = options;
     this.stored = new StoredIncidents(store);
-    this.acknowledgements = store.collection('acknowledgements');
+    this.acknowledgements = new Acknowledgements(store);
     this.silences = new Silences(store);
     this.dispatcher = new Dispatcher({
       ...options,
@@ -63,6 +63,7 @@ export class Alerting {
       const level = change === 'resolved' || change === 'updated' ? 'info' : 'warn';
       this.options.log[level]({ incident: id, kind, rootCause, severity, summary }, `Incident ${change}.`);
       this.stored.put(incident);
+      if (change === 'opened' || change === 'escalated') this.acknowledgements.lapse(incident);
       if (incident.alerting) this.dispatcher.notify(change, incident, nowMs);
     }
     if (Math.abs(nowMs - this.savedAtMs) >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
@@ -90,15 +91,10 @@ export class Alerting {
       .map(({ rootCause, severity }) => ({ rootCause, severity }));
   }
 
-  /** The first acknowledgement of an incident stands. */
   acknowledge(incident: Incident, signature: Signature): void {
-    if (this.acknowledgementOf(incident)) return;
-    this.acknowledgements.put({ id: incident.id, signature });
-    if (incident.status === 'firing') this.dispatcher.acknowledge(incident, signature);
-  }
-
-  acknowledgementOf({ id }: Incident): Signature | undefined {
-    return this.acknowledgements.get(id)?.signature;
+    const isNew = this.acknowledgements.add(incident, signature);
+    if (isNew && incident.alerting && incident.status === 'firing')
+      this.dispatcher.acknowledge(incident, signature);
   }
 
   /** Firing incidents stay firing, for the next start to take up. */
@@ -115,7 +111,6 @@ export class Alerting {
     if (this.unsavedIds.length === 0) this.unsavedIds = this.detector.firing().map(({ id }) => id);
     this.stored.prune(limits, nowMs);
     this.silences.prune(limits.retention, nowMs);
-    for (const { id } of this.acknowledgements.values())
-      if (!this.stored.get(id)) this.acknowledgements.delete(id);
+    this.acknowledgements.prune((id) => this.stored.get(id) !== undefined);
   }
 }

@@ -22,7 +22,8 @@ export class Withheld {
 
   /** Keeps a change to a firing incident from receivers. */
   add(change: Notification['change'], { id, severity }: Incident): void {
-    if (this.records.get(id)) return;
+    // A relapse opens the same incident again, after receivers were told that it had ended.
+    if (change !== 'opened' && this.records.get(id)) return;
     const announced = change === 'opened' ? null : change === 'escalated' ? 'warning' : severity;
     this.records.put({ id, announced });
   }

@@ -4,7 +4,7 @@ import { type Acceptance, accepts } from '../../conventions/accepted-findings.js
 import type * as Answers from '../api-types.js';
 import type { History } from '../history/history.js';
 import type { Alerting } from '../notify/alerting.js';
-import { covers, sentenceOf } from '../notify/silences.js';
+import { covers } from '../notify/silences.js';
 import type { Store } from '../store/store.js';
 import type { Loss, Watch } from '../watch.js';
 import { liveEdges } from './live-edges.js';
@@ -86,12 +86,9 @@ export class Api {
     const timeline: Answers.TimelineEntry[] = [
       ...incident.timeline,
       ...this.sources.alerting.silences.timelineOf(incident, nowMs),
+      ...this.sources.alerting.acknowledgements.timelineOf(incident),
       ...this.sources.ordersTimeline(incident),
     ];
-    if (handling.acknowledged) {
-      const text = sentenceOf(handling.acknowledged, 'acknowledged the incident');
-      timeline.push({ atMs: handling.acknowledged.atMs, kind: 'acknowledgement', text });
-    }
     return { incident: { ...incident, ...handling, timeline: timeline.sort((a, b) => a.atMs - b.atMs) } };
   }
 
@@ -138,6 +135,6 @@ export class Api {
 
   private handlingOf(incident: Answers.Incident, silences: Answers.Silence[]) {
     const silence = silences.find((each) => incident.status === 'firing' && covers(each, incident.rootCause));
-    return { acknowledged: this.sources.alerting.acknowledgementOf(incident), silenced: silence };
+    return { acknowledged: this.sources.alerting.acknowledgements.standing(incident), silenced: silence };
   }
 }

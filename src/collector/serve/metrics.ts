@@ -30,6 +30,7 @@ export interface Sources {
   control: Control;
   store: Store;
   inflightBytes: number;
+  muted: Labels[];
 }
 
 export class Metrics {
@@ -60,7 +61,7 @@ export class Metrics {
     this.metrics[name].inc(labels, amount);
   }
 
-  async render({ analysis, alerting, control, store, inflightBytes }: Sources): Promise<string> {
+  async render({ analysis, alerting, control, store, inflightBytes, muted }: Sources): Promise<string> {
     const { text, edgesLeftOut } = this.edges.render(analysis.edges());
     this.add('limitHits', { limit: 'series' }, edgesLeftOut);
 
@@ -83,6 +84,10 @@ export class Metrics {
     this.replace(
       'silenced',
       [...silenced].map((dependency) => [{ root_cause: dependency }, 1]),
+    );
+    this.replace(
+      'dependencyMuted',
+      muted.map((labels) => [labels, 1]),
     );
     this.replace(
       'deliveriesPending',

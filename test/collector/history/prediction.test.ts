@@ -75,7 +75,7 @@ async function run(mode, collector) {
   const requests = [];
   for (let user = 0; user < USERS; user++) {
     for (const dependency of dependencies) dependency.latestUser = dependency.sentAtMs.push(Date.now()) - 1;
-    const urls = dependencies.map(({ address }) => `http://${address}/items/${user}`);
+    const urls = dependencies.map(({ name, address }) => `http://${address}/${name}/${user}`);
     requests.push(service.handle(handler, urls, NEW_CONNECTION));
     // Waiting for the service to keep up stops a busy machine from bunching users into a burst.
     await Promise.all([sleep(USER_EVERY_MS), once(dependencies[0].server, 'request')]);

@@ -96,3 +96,27 @@ it('tells PagerDuty and Slack of the first acknowledgement', async () => {
     { text: expect.stringMatching(/^&lt;!here&gt; acknowledged the incident at db: planned failover http/) },
   ]);
 });
+
+it('pages about a relapse that outlasts the silence under which the incident had ended', async () => {
+  const { alerting, play, silence, signature, received } = await start();
+  play('brownout', 16);
+  const { id } = silence('db', 600);
+  play('outage', 8);
+  while (alerting.incidents()[0].status === 'firing') play('healthy', 1);
+  play('outage', 8);
+  expect([alerting.incidents().length, alerting.active()]).toEqual([1, []]);
+  alerting.silences.lift(id, signature());
+  play('outage', 1);
+  expect(await received()).toEqual(['firing warning', 'resolved warning', 'firing critical']);
+});
+
+it('wants an incident acknowledged again once it has escalated', async () => {
+  const { alerting, play, signature } = await start();
+  play('brownout', 16);
+  const [incident] = alerting.incidents();
+  alerting.acknowledge(incident, signature());
+  play('outage', 8);
+  expect(alerting.acknowledgements.standing(incident)).toBeUndefined();
+  alerting.acknowledge(incident, signature());
+  expect(alerting.acknowledgements.timelineOf(incident)).toHaveLength(2);
+});
