@@ -24,8 +24,8 @@ export class Instance {
     this.#session.receive(message, clocks(nowMs));
   }
 
-  overrideOf(dependency: string, nowMs: number) {
-    return this.#leases.overrides((name) => [name], clocks(nowMs)).get(dependency) ?? {};
+  overrides(nowMs: number) {
+    return this.#leases.overrides((name) => [name], clocks(nowMs));
   }
 
   recovery(succeededAtMs: number, nowMs: number): AgentToServer | undefined {
@@ -34,11 +34,12 @@ export class Instance {
 
   next(nowMs: number): AgentToServer | undefined {
     const { service, mode } = this;
+    const overrides = this.overrides(nowMs);
     const dependencies = this.dependencies.map((name) => ({
       name,
       mode,
       configuredMode: mode,
-      retriesStopped: !!this.overrideOf(name, nowMs).stopRetries,
+      retriesStopped: !!overrides.get(name)?.stopRetries,
     }));
     const orders = this.#leases.inForce(clocks(nowMs)).map(({ id }) => id);
     return this.#session.next({ 'service.name': service }, { mode, dependencies, faults: [], orders }, nowMs);

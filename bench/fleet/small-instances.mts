@@ -140,7 +140,7 @@ function startCollector(clock: VirtualClock, random: () => number) {
       send: (message) =>
         clock.after(CONTROL_HOP_MS, () => {
           agent.receive(message, clock.nowMs);
-          guard.setOverride(agent.overrideOf(DB, clock.nowMs), clock.nowMs);
+          guard.setOverride(agent.overrides(clock.nowMs).get(DB) ?? {}, clock.nowMs);
         }),
     };
     connection.send(control.fleet.receive(agent.next(clock.nowMs), connection, now()));
