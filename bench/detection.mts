@@ -9,28 +9,32 @@ import { failing, metastable, SCENARIOS } from '../dist/drill/scenarios.js';
 import { startReceiver } from '../test/support/receiver.js';
 import { median, printMachine, printTable, target } from './report.mts';
 
-const ALERT_WITHIN_MS = 10_000;
-const RESOLVE_WITHIN_MS = 45_000;
+const RESOLVE_WITHIN_MS = 120_000;
 const TRIES = 3;
 const STORM = ['firing critical db', 'resolved critical db'];
 
+const pageWithin = (limit) => ({
+  text: `one critical alert for db within ${limit} s, then its resolution`,
+  isMet: (run) => run.alerts.join() === STORM.join() && run.alertMs <= limit * 1000,
+});
+
 const GOALS = {
-  critical: {
-    text: 'one critical alert for db within 10 s, then its resolution',
-    isMet: (run) => run.alerts.join() === STORM.join() && run.alertMs <= ALERT_WITHIN_MS,
-  },
+  outage: pageWithin(5),
+  metastable: pageWithin(7),
+  critical: pageWithin(10),
   warning: { text: 'a warning at most', isMet: (run) => !run.alerts.join().includes('critical') },
   none: { text: 'no alert', isMet: (run) => run.alerts.length === 0 },
   contained: {
-    text: 'no critical alert, and a contained incident',
-    isMet: (run) => GOALS.warning.isMet(run) && run.kinds.includes('contained'),
+    text: 'one warning, of kind contained',
+    isMet: (run) =>
+      run.alerts.join() === 'firing warning db,resolved warning db' && run.kinds.join() === 'contained',
   },
 };
 
 const ROWS = {
-  outage: { scenario: SCENARIOS.outage, goal: 'critical' },
+  outage: { scenario: SCENARIOS.outage, goal: 'outage' },
   // With the loop it never recovers, until the users stop.
-  metastable: { scenario: { ...metastable(), recoveryMs: 10_000 }, goal: 'critical' },
+  metastable: { scenario: { ...metastable(), recoveryMs: 10_000 }, goal: 'metastable' },
   brownout: { scenario: SCENARIOS.brownout, goal: 'warning' },
   flaky: { scenario: SCENARIOS.flaky, goal: 'none' },
   healthy: { scenario: failing(0, 20, 12_000), goal: 'none' },
@@ -63,8 +67,9 @@ async function measure({ scenario, client = 'loop', agent = 'observe' }, seed) {
     const run = await runScenario(chain, scenario, { seed });
     const alerts = () =>
       receiver.requests.flatMap(({ body, atMs }) => body.alerts.map((alert) => ({ ...alert, atMs })));
-    const isFiring = () => alerts().filter(({ status }) => status === 'firing').length * 2 > alerts().length;
+    const isFiring = () => collector.api.incidents().incidents.some(({ status }) => status === 'firing');
     while (isFiring() && Date.now() < run.endMs + RESOLVE_WITHIN_MS) await sleep(100);
+    await collector.close();
     const recoveredAtMs = run.recoveryMs === null ? run.endMs : run.faultEndMs + run.recoveryMs;
     if (values.verbose)
       for (const { atMs, status, annotations } of alerts())
@@ -72,7 +77,10 @@ async function measure({ scenario, client = 'loop', agent = 'observe' }, seed) {
           `${seconds(atMs - run.faultStartMs)} ${status}: ${annotations.summary}\n${annotations.description}\n`,
         );
     return {
-      alerts: alerts().map(({ status, labels }) => `${status} ${labels.severity} ${labels.root_cause}`),
+      // An update repeats the line before it.
+      alerts: alerts()
+        .map(({ status, labels }) => `${status} ${labels.severity} ${labels.root_cause}`)
+        .filter((line, index, lines) => line !== lines[index - 1]),
       kinds: collector.api.incidents().incidents.map((incident) => incident.kind),
       disturbed: run.lagP99Ms > MAX_LAG_MS || (run.phases.baseline.success ?? 1) < 0.95,
       alertMs: alerts()[0]?.atMs - run.faultStartMs,

@@ -3,6 +3,7 @@ import { type Activity, EXTRA_LAG_SECONDS } from '../activity.js';
 import type { Incident } from '../incident.js';
 import { clockOffsetMs } from './clock.js';
 import type { Fault } from './fault.js';
+import { EXPORT_ROUND_SECONDS } from './thresholds.js';
 
 type Point = Incident['series'][number];
 
@@ -11,6 +12,7 @@ const LEAD_MS = 30_000;
 const OPEN_MS = 60_000;
 /** A long incident keeps the first and the last half of this many seconds. */
 const MAX_POINTS = 900;
+const FALL = 0.8;
 const MAX_GAPS = 50;
 
 export function chart(incident: Incident, roots: Fault[], activity: Activity, nowMs: number): void {
@@ -26,6 +28,15 @@ export function chart(incident: Incident, roots: Fault[], activity: Activity, no
     if (!fresh || triesAt(fresh) < triesAt(old)) points.set(old.atMs, old);
   }
   series.push(...[...points.values()].sort((a, b) => a.atMs - b.atMs));
+  // A fall in the newest seconds is more likely an exporter that has yet to report them than a recovery.
+  const whole = series.findLast(({ atMs }) => atMs <= nowMs - (EXPORT_ROUND_SECONDS + 2) * 1000);
+  while (
+    incident.stoppedAtMs === null &&
+    whole &&
+    series.at(-1) !== whole &&
+    triesAt(series.at(-1) as Point) < FALL * triesAt(whole)
+  )
+    series.pop();
   if (series.length <= MAX_POINTS) return;
   series.splice(MAX_POINTS / 2, series.length - MAX_POINTS);
   const [before, after] = series.slice(MAX_POINTS / 2 - 1) as [Point, Point];

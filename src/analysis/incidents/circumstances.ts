@@ -10,6 +10,7 @@ import { EXPORT_ROUND_SECONDS } from './thresholds.js';
 
 const RECENT_DEPLOYMENT_MS = 10 * 60_000;
 const LIVE_INSTANCE_MS = 15_000;
+const MIN_WATCHED_MS = 60_000;
 const IGNORING_SHARE = 0.3;
 const BIASED_WEIGHT = 10;
 
@@ -68,7 +69,9 @@ function scaledCallers({ incident, observation, nowMs }: Scene): Note[] {
     // An instance that stopped when a new one came was replaced, not joined.
     const joinedAtMs = minOf(added, (instance) => instance.firstSeenMs);
     const now = added.length + old.filter(({ lastSeenMs }) => lastSeenMs > joinedAtMs + 2000).length;
-    if (old.length === 0 || now <= old.length) return [];
+    // A quiet instance is seen late, so a collector that has just begun to watch cannot tell that one is new.
+    const watchedMs = incident.startedAtMs - minOf(old, (instance) => instance.firstSeenMs);
+    if (watchedMs < MIN_WATCHED_MS || now <= old.length) return [];
     const growth = `${service} scaled up from ${old.length} to ${now} instances during the storm`;
     return [[`scale ${service}`, `${growth}. More callers send ${incident.rootCause} more retries.`]];
   });

@@ -77,7 +77,7 @@ export class IncidentDetector {
 
   private assess(group: Group, activity: Activity, nowMs: number): Assessment {
     if (nowMs - group.root.episode.lastSignAtMs > FRESH_MS)
-      return { verdict: null, harm: null, latest: null };
+      return { verdict: null, harm: null, kindNow: null, latest: null };
     const background = this.faults.backgroundOf(group.root);
     const assessment = assess(group, activity.failures, background, this.thresholds, nowMs);
     assessment.verdict ??= assessment.harm && suspect(assessment.harm, activity, this.thresholds);

@@ -12,6 +12,10 @@ import { healthyWeightOf } from './sampling.js';
 /** A flow is judged apart if it surely fails this often, and this many times more than the rest. */
 const HOT = { share: 0.15, factor: 2 };
 
+/** Successes that chance may have kept out of a sample. Where retries never succeed either, there are hardly any. */
+const UNSEEN_SUCCESSES = { recovering: 1, down: 0.1 };
+const RECOVERING_SHARE = 0.1;
+
 export interface Load {
   /** Attempts over what would be sent with no retries. Below 1 if agents deny first attempts too. */
   amplification: number;
@@ -45,6 +49,8 @@ export class Evidence {
   /** Hurt traces and denied tries, with those of the echoes. */
   readonly hurtTraces: number;
   readonly denied: number;
+  /** The share of the retries against this fault that succeed. */
+  readonly recoveryShare: number;
 
   constructor(
     readonly group: Group,
@@ -62,6 +68,8 @@ export class Evidence {
     for (const row of echoed) failures.addEntries(row, 1);
     this.hurtTraces = failures.traces.hurt + sumOf(echoed, ({ traces }) => traces.hurt);
     this.denied = this.root.denied + sumOf(echoed, ({ roots }) => totalOf(roots.values()).denied);
+    const recoveries = this.root.recoveries + totalOf(failures.hops.values()).recoveries;
+    this.recoveryShare = Math.min(1, recoveries / Math.max(1, this.root.extra));
     this.healthyWeight = healthyWeightOf(group.root, failures, background, first, last);
     this.load = this.worstLoad();
     this.entries = [...failures.entries].map(([endpoint, entry]) => {
@@ -98,9 +106,11 @@ export class Evidence {
     return this.corrected({ all: sumOf(totals, (total) => total?.all ?? 0), ok });
   }
 
-  /** With the healthy traffic that a sampler may have left out. Even where none is seen, there may be a little. */
-  corrected(volume: { all: number; ok: number } | undefined): number {
-    return (volume?.all ?? 0) + (this.healthyWeight - 1) * ((volume?.ok ?? 0) + 1);
+  /** With the healthy traffic that a sampler may have left out. */
+  corrected(volume: { all: number; ok: number }): number {
+    const isRecovering = this.recoveryShare >= RECOVERING_SHARE;
+    const unseen = isRecovering ? UNSEEN_SUCCESSES.recovering : UNSEEN_SUCCESSES.down;
+    return volume.all + (this.healthyWeight - 1) * (volume.ok + unseen);
   }
 
   private worstLoad(): Load {

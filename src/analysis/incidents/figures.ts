@@ -6,7 +6,7 @@ import { UNTRACED } from '../names/service.js';
 import { Evidence } from './evidence.js';
 import { isAddress } from './identity.js';
 import type { Verdict } from './judge.js';
-import { ceilingOf, failingEdges, mainHops, recoveryShareOf, retryingEdges, rounded } from './paths.js';
+import { ceilingOf, failingEdges, mainHops, retryingEdges, rounded } from './paths.js';
 
 /** Traces of this age have mostly ended, and peaks are taken over this many seconds of them. */
 const MATURE = { ageSeconds: 8, seconds: 10 };
@@ -56,8 +56,11 @@ export class Figures {
     else if (mature || !this.isFirm) this.measureLoad(measured, partial);
     if (mature || !this.isFirm || !incident.userFailureShare) this.measureHarm(measured, isFirst);
     this.isFirm ||= mature !== null;
+    const lastHop = incident.hops.at(-1);
+    if (lastHop && incident.edges.filter(({ callee }) => callee === lastHop.callee).length === 1)
+      lastHop.amplification = incident.amplification ?? lastHop.amplification;
 
-    const recoveryShare = recoveryShareOf(lately);
+    const { recoveryShare } = lately;
     const areUseful = recoveryShare >= USEFUL_RECOVERY_SHARE;
     incident.cutFirst = incident.kind === 'storm' && !areUseful ? bestCut(incident) : null;
     return {
@@ -81,19 +84,21 @@ export class Figures {
       incident.path = [hops[0]?.caller ?? nameOf(evidence.group.root.name), ...hops.map((hop) => hop.callee)];
     }
     const callers = retryingEdges(evidence).map((edge) => withPeaks(named(edge), incident.callers));
-    // A caller passes for untraced until its own spans arrive.
-    const isNamed = (old: Incident['edges'][number]) =>
-      old.caller === UNTRACED && callers.length > 0 && !callers.some((caller) => isSameEdge(old, caller));
-    const earlier = incident.callers.filter(
-      (old) => !isNamed(old) && !callers.some((caller) => isSameEdge(old, caller)),
-    );
-    incident.edges = incident.edges.filter((old) => !isNamed(old));
-    incident.callers = [...callers, ...earlier].slice(0, MAX_CALLERS);
+    const all = [
+      ...callers,
+      ...incident.callers.filter((old) => !callers.some((caller) => isSameEdge(old, caller))),
+    ];
+    // A callee's newest spans pass for those of an untraced caller until the caller's own arrive.
+    const isReal = (edge: Incident['edges'][number]) =>
+      edge.caller !== UNTRACED ||
+      !all.some(({ caller, callee }) => callee === edge.callee && caller !== UNTRACED);
+    incident.callers = all.filter(isReal).slice(0, MAX_CALLERS);
     for (const { edge } of failingEdges(evidence)) {
       const seen = named({ caller: edge.caller, callee: edge.callee });
       if (incident.edges.length < MAX_EDGES && !incident.edges.some((old) => isSameEdge(old, seen)))
         incident.edges.push(seen);
     }
+    incident.edges = incident.edges.filter(isReal);
   }
 
   private measureLoad(evidence: Evidence, partial: boolean): void {

@@ -48,6 +48,8 @@ export interface Assessment {
   verdict: Verdict | null;
   /** Set if requests fail of it, whatever the load. */
   harm: Evidence | null;
+  /** What the shortest window that is clear about it shows. */
+  kindNow: Incident['kind'] | null;
   /** The last few seconds. */
   latest: Evidence | null;
 }
@@ -61,12 +63,14 @@ export function assess(
 ): Assessment {
   const nowSecond = secondOf(nowMs);
   const { onsetSecond } = group.root.episode;
-  const assessment: Assessment = { verdict: null, harm: null, latest: null };
+  const assessment: Assessment = { verdict: null, harm: null, kindNow: null, latest: null };
   for (const seconds of WINDOWS_SECONDS) {
     const first = Math.max(onsetSecond, nowSecond - seconds + 1);
     const evidence = new Evidence(group, log, background, first, nowSecond);
     const hurts = hurtsRequests(evidence, thresholds);
     const verdict = judge(evidence, hurts, thresholds);
+    if (verdict?.kind === 'storm' || evidence.failures.traces.retrying === 0)
+      assessment.kindNow ??= verdict?.kind ?? null;
     assessment.latest ??= evidence;
     if (hurts) assessment.harm ??= evidence;
     if (verdict && RANK[verdict.level] > (assessment.verdict ? RANK[assessment.verdict.level] : -1))
@@ -91,7 +95,9 @@ function judge(evidence: Evidence, hurts: boolean, thresholds: Thresholds): Verd
   if (isUnrestrained || (isAmplified && denied === 0 && traces.repeating >= thresholds.minTraces)) {
     if (hurts || isRunaway(evidence) || keepsRequestsWaiting(evidence, thresholds))
       return { kind: 'storm', level: 'critical', evidence };
-    const isLasting = lastedSeconds * 1000 >= thresholds.warningAfterMs;
+    // Where requests do fail, a page is likely to follow, and a warning just before it would be noise.
+    const mayPage = traces.hurt + traces.unfinished > traces.failing / 2;
+    const isLasting = lastedSeconds * 1000 >= thresholds.warningAfterMs * (mayPage ? 3 : 1);
     // Among many quiet routes a few will always look bad by chance, so a mild storm needs more proof.
     const isProven = traces.failing >= (isSevere(evidence) ? 1 : 3) * thresholds.minTraces;
     return isLasting && isProven && isBeyondChance(evidence, 'failing')
@@ -120,7 +126,11 @@ function isBeyondChance(evidence: Evidence, symptom: 'failing' | 'hurt'): boolea
 function hurtsRequests(evidence: Evidence, thresholds: Thresholds): boolean {
   const { entries, hurtTraces, healthyWeight } = evidence;
   const least = Math.min(MIN_HURT_TRACES, thresholds.minTraces);
-  if (hurtTraces < least || !isBeyondChance(evidence, 'hurt')) return false;
+  const { failing, unfinished } = evidence.failures.traces;
+  if (hurtTraces < least) return false;
+  const isMostlyFatal = hurtTraces >= DOWN_SHARE * (failing - unfinished);
+  if (!isBeyondChance(evidence, 'hurt') && !(isMostlyFatal && isBeyondChance(evidence, 'failing')))
+    return false;
   const share = thresholds.userFailureShare / (isSevere(evidence) && healthyWeight === 1 ? 5 : 1);
   return (
     leastShare(hurtTraces, evidence.hurtShareAt(entries), 2) >= share ||

@@ -116,7 +116,7 @@ export class OpenIncident {
   /** Returns whether its level rose. */
   absorb(
     group: Group,
-    { verdict, harm, latest }: Assessment,
+    { verdict, harm, kindNow, latest }: Assessment,
     observation: Observation,
     nowMs: number,
   ): boolean {
@@ -141,10 +141,9 @@ export class OpenIncident {
       this.setLevel(verdict.level);
       this.note('escalated', `It got worse (${verdict.level}).`, nowMs);
     }
-    // The older seconds that a verdict may rest on say nothing of what kind of storm it is now.
-    const isCurrent = rose || nowMs - root.episode.lastSignAtMs < STOPPED_AFTER_MS;
-    if (isCurrent && (verdict.kind !== 'suspected' || incident.kind === 'contained'))
-      incident.kind = verdict.kind;
+    const isCurrent = nowMs - root.episode.lastSignAtMs < STOPPED_AFTER_MS;
+    if (rose) incident.kind = verdict.kind;
+    else if (isCurrent && kindNow) incident.kind = kindNow;
     this.report.describe(verdict, observation, nowMs);
     if (rose) this.noteTold(nowMs);
     return rose;

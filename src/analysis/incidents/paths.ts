@@ -1,7 +1,7 @@
 /** The edges by which a fault spreads, and how much each of them retries. */
 import type { GraphEdge } from '../graph/graph.js';
 import type { IncidentHop } from '../incident.js';
-import { groupBy, sumOf } from '../lists.js';
+import { groupBy } from '../lists.js';
 import { type FlowFailures, totalOf } from '../recent/failures.js';
 import type { Evidence } from './evidence.js';
 
@@ -78,12 +78,6 @@ export function ceilingOf(evidence: Evidence): number {
     return known.get(callee) as number;
   };
   return above(evidence.group.root.name);
-}
-
-/** The share of the retries against this fault that succeed. */
-export function recoveryShareOf({ failures, root }: Evidence): number {
-  const above = sumOf([...failures.hops.values()], ({ recoveries }) => recoveries);
-  return Math.min(1, (root.recoveries + above) / Math.max(1, root.extra));
 }
 
 export function rounded(factor: number): number {

@@ -27,20 +27,24 @@ export function healthyWeightOf(
 ): number {
   const { baseline } = fault.episode;
   const { failing, ok } = fault.countsIn(first, last);
-  const usualShare = baseline ? baseline.failing / (baseline.failing + baseline.ok || 1) : 0;
-  if (background.failing + usualShare < (baseline ? LEAST_BIASED_SHARE : PLAINLY_BIASED_SHARE)) return 1;
-
+  const { retries, recoveries } = totalOf(roots.values());
   const seconds = last - first + 1;
   const usual = (count: number) => (baseline ? (count / baseline.seconds) * seconds : 0);
   const calls = usual((baseline?.ok ?? 0) + (baseline?.failing ?? 0));
-  if (failing + ok <= 1.25 * calls + 2 * Math.sqrt(calls)) return 1;
+  const usualShare = baseline ? baseline.failing / (baseline.failing + baseline.ok || 1) : 0;
+  const mayBeBiased =
+    background.failing + usualShare >= (baseline ? LEAST_BIASED_SHARE : PLAINLY_BIASED_SHARE);
+  const hasMultiplied = failing + ok > 1.25 * calls + 2 * Math.sqrt(calls);
+  // In a fair sample, retries fail at least as often as first attempts do.
+  const failedRetries = Math.max(0, retries - recoveries) / fault.weight;
+  const mostFailedRetries = (failedRetries + 3 * Math.sqrt(failedRetries) + 3) / (retries / fault.weight);
+  const areRetriesLuckier = mostFailedRetries < failing / (failing + ok);
+  if (!hasMultiplied || !(mayBeBiased || areRetriesLuckier)) return 1;
 
   const successes = usual(baseline?.ok ?? 0);
   const missing = successes > 0 ? (successes - ok - 2 * Math.sqrt(successes)) / successes : 0;
-  const { retries, recoveries } = totalOf(roots.values());
   const isRandom = retries >= MIN_RETRIES && recoveries >= RANDOM_RECOVERY_SHARE * retries;
-  const failedRetries = isRandom ? (retries - recoveries - (2 * Math.sqrt(retries)) / 2) / retries : 0;
-  const share = Math.max(missing, failedRetries);
+  const share = Math.max(missing, isRandom ? (retries - recoveries - Math.sqrt(retries)) / retries : 0);
   const weight = share > 0 ? (failing * (1 - share)) / (share * (ok + 1)) : MAX_HEALTHY_WEIGHT;
   return Math.min(MAX_HEALTHY_WEIGHT, Math.max(1, weight));
 }

@@ -83,11 +83,14 @@ describe('notes', () => {
   it('name callers that scaled up, and not one whose instance was replaced', () => {
     const services = {
       orders: {
-        resource: (atMs, random) => (atMs > 11_000 ? { instance: 'abc'[Math.floor(random() * 3)] } : {}),
+        resource: (atMs, random) => (atMs > 71_000 ? { instance: 'abc'[Math.floor(random() * 3)] } : {}),
       },
-      gateway: { resource: (atMs) => (atMs > 11_000 ? { instance: 'b' } : {}) },
+      gateway: { resource: (atMs) => (atMs > 71_000 ? { instance: 'b' } : {}) },
     };
-    expect(notesOf({ services })).toEqual([expect.stringMatching(/^orders scaled up from 1 to 3 instances/)]);
+    const faults = [{ at: 'db', fromMs: 66_000, untilMs: 78_000 }];
+    expect(notesOf({ services, faults, durationMs: 82_000 })).toEqual([
+      expect.stringMatching(/^orders scaled up from 1 to 3 instances/),
+    ]);
   });
 
   it('say that counts are partial', () => {

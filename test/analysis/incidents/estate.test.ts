@@ -1,0 +1,173 @@
+// What a real estate does to an alert: several callers, agents that step in, biased samples, and our own downtime.
+import { describe, expect, it } from 'vitest';
+import { alertsOf } from '../../../src/collector/notify/alert.js';
+import { notificationOf } from '../../../src/collector/notify/notifications.js';
+import { chainOf, playScenario, START_MS } from '../../support/scenario-spans.js';
+import { CHAIN, FAULT, oneCritical, watch } from './watch.js';
+
+const ONE_HOP = [{ from: 'orders', to: 'db' }];
+const atOrders = (perSecond, more = {}) => [{ at: 'orders', perSecond, ...more }];
+const outage = (more = {}) => [{ at: 'db', ...FAULT, ...more }];
+
+it('stays firing when protect is switched on, until the root cause recovers', () => {
+  const { alerts, changes, updates, incidents } = watch({
+    calls: [
+      { ...ONE_HOP[0], route: '/' },
+      { ...ONE_HOP[0], route: '/later', protect: true },
+    ],
+    users: [...atOrders(5, { untilMs: 14_000 }), ...atOrders(5, { route: '/later', fromMs: 14_000 })],
+    faults: outage({ untilMs: 45_000 }),
+    durationMs: 60_000,
+  });
+  expect(alerts).toEqual(oneCritical('db'));
+  expect(changes[1].atMs).toBeGreaterThan(45_000);
+  expect(updates.at(-1).incident).toMatchObject({ severity: 'critical', kind: 'contained' });
+  expect(incidents[0].timeline.map(({ kind }) => kind)).toEqual([
+    'began',
+    'detected',
+    'protect',
+    'stopped',
+    'resolved',
+  ]);
+});
+
+it('pages for a caller that storms beside one that protect holds back', () => {
+  const { alerts, incidents } = watch({
+    calls: [
+      { from: 'billing', to: 'db' },
+      { from: 'orders', to: 'db', protect: true },
+    ],
+    users: [{ at: 'billing', perSecond: 2 }, ...atOrders(10)],
+  });
+  expect(alerts).toEqual(oneCritical('db'));
+  expect(incidents[0].kind).toBe('storm');
+});
+
+it('tells nobody of a pause that protect rides out', () => {
+  const hold = (exports) =>
+    exports.map(({ span, atMs }) => ({
+      atMs,
+      span: span.markedAttempt ? span : { ...span, heldMs: span.result === 'ok' ? 0 : 1 },
+    }));
+  const calls = [{ ...ONE_HOP[0], protect: true, waitMs: 2000 }];
+  expect(watch({ calls, users: atOrders(4), faults: outage({ untilMs: 9000 }), keep: hold }).alerts).toEqual(
+    [],
+  );
+});
+
+it('names every caller that amplifies, largest first, each with its own figure', () => {
+  const { incidents } = watch({
+    calls: [
+      { from: 'storefront', to: 'db', attempts: 3 },
+      { from: 'billing', to: 'db', attempts: 5 },
+    ],
+    users: [
+      { at: 'storefront', perSecond: 3 },
+      { at: 'billing', perSecond: 2 },
+    ],
+    faults: outage({ untilMs: 99_000 }),
+    durationMs: 26_000,
+  });
+  expect(incidents[0].summary).toBe(
+    'db is failing and retries by billing (5×, up to 5 attempts) and storefront (3×, up to 3 attempts) multiply its load 3.8×; 100% of user requests fail.',
+  );
+});
+
+it('carries on with one incident through a stall of its own, and believes no impossible peak', () => {
+  const stall = { fromMs: 14_000, untilMs: 26_000 };
+  const calls = chainOf(CHAIN.slice(1));
+  const scenario = { calls, users: atOrders(3), faults: outage({ untilMs: 34_000 }), durationMs: 50_000 };
+  const { alerts, incidents } = watch({ ...scenario, stall });
+  expect(alerts).toEqual(oneCritical('db'));
+  expect(incidents[0].amplification).toBeLessThanOrEqual(16);
+  expect(incidents[0].gaps).toMatchObject([{ toMs: START_MS + stall.untilMs, reason: 'collector-down' }]);
+});
+
+it('keeps namesakes in two namespaces apart', () => {
+  const inNamespace = (namespace, faults, seed) => {
+    const services = Object.fromEntries(
+      ['orders', 'db'].map((name) => [name, { resource: () => ({ namespace }) }]),
+    );
+    return playScenario({ calls: ONE_HOP, users: atOrders(4), faults, services, durationMs: 36_000, seed });
+  };
+  const both = [...inNamespace('shop', outage(), 1), ...inNamespace('billing', [], 2)];
+  const { alerts } = watch({ users: [], keep: () => both.sort((a, b) => a.atMs - b.atMs) });
+  expect(alerts).toEqual(oneCritical('shop/db'));
+});
+
+it('says how long the storm lasted, and not how long it waited to be sure', () => {
+  const [incident] = watch({
+    calls: ONE_HOP,
+    users: atOrders(5),
+    thresholds: { resolveAfter: '15s' },
+  }).incidents;
+  const [{ annotations }] = alertsOf(notificationOf('resolved', incident, incident.resolvedAtMs), '');
+  expect(annotations.duration).toMatch(/^1[12](\.\d)? s$/);
+  expect(annotations.summary).toContain(`db has recovered, after failing for ${annotations.duration}.`);
+});
+
+it('does not advise cutting retries that are saving users', () => {
+  const faults = outage({ share: 0.45, untilMs: 99_000 });
+  const [incident] = watch({ calls: ONE_HOP, users: atOrders(20), faults, durationMs: 24_000 }).incidents;
+  expect(incident).toMatchObject({ severity: 'warning', cutFirst: null });
+  expect(incident.advice).toContainEqual(expect.stringMatching(/^Leave the retries on: [56]\d/));
+});
+
+it('counts what protect would have denied once, at the root cause, and never lowers it', () => {
+  let attempts = 0;
+  const mark = (exports) =>
+    exports.map(({ span, atMs }) => {
+      if (span.kind !== 'client' || span.result === 'ok') return { span, atMs };
+      if (span.peer.startsWith('db')) attempts++;
+      return { atMs, span: { ...span, intervention: 'would-deny' } };
+    });
+  const calls = chainOf(CHAIN.slice(1), { attempts: 2 });
+  const { changes, updates } = watch({ calls, users: atOrders(3), keep: mark });
+  const counts = [changes[0], ...updates, changes[1]].map(({ incident }) => incident.wouldDeny);
+  expect(counts).toEqual(counts.toSorted((a, b) => a - b));
+  expect(counts.at(-1)).toBe(attempts);
+});
+
+it('pages when a dependency that callers did without becomes one that they need', () => {
+  // The route is one, and its call turns from optional to required.
+  const calls = (optional) => [{ ...ONE_HOP[0], optional }];
+  const play = (optional, window, seed) =>
+    playScenario({
+      calls: calls(optional),
+      users: atOrders(3, window),
+      faults: outage({ untilMs: 45_000 }),
+      durationMs: 60_000,
+      seed,
+    });
+  const both = [...play(true, { untilMs: 30_000 }, 1), ...play(false, { fromMs: 30_000 }, 2)];
+  const { alerts } = watch({
+    users: [],
+    durationMs: 60_000,
+    keep: () => both.sort((a, b) => a.atMs - b.atMs),
+  });
+  expect(alerts).toEqual(['opened warning db', 'escalated critical db', 'resolved critical db']);
+});
+
+describe('under a sampler that keeps errors and one healthy trace in fifty', () => {
+  const keep = (exports) => {
+    const failing = new Set(exports.flatMap(({ span }) => (span.result === 'ok' ? [] : [span.trace2])));
+    return exports.filter(
+      ({ span }) => failing.has(span.trace2) || Math.imul(span.trace2, 0x9e3779b1) >>> 0 < 2 ** 32 / 50,
+    );
+  };
+  const users = atOrders(40, { random: true });
+
+  it('takes no surge of a few requests in a hundred for an outage', () => {
+    const faults = [
+      { at: 'db', share: 0.03, fromMs: 0 },
+      { at: 'db', share: 0.1, fromMs: 40_000 },
+    ];
+    expect(watch({ calls: ONE_HOP, users, faults, keep, durationMs: 70_000 }).alerts).toEqual([]);
+  });
+
+  it('pages for an outage, and resolves though errors go on being kept', () => {
+    const faults = [{ at: 'db', share: 0.02, fromMs: 0 }, ...outage({ fromMs: 40_000, untilMs: 50_000 })];
+    const { alerts } = watch({ calls: ONE_HOP, users, faults, keep, durationMs: 80_000 });
+    expect(alerts).toEqual(oneCritical('db'));
+  });
+});
