@@ -46,12 +46,6 @@ groups:
         expr: dependency:stormgauge_retries:increase1m / (dependency:stormgauge_calls:increase1m > 0)
       - record: instance:stormgauge_breaker_tripped:bool
         expr: stormgauge_breaker_state > bool 0
-      - record: dependency:stormgauge_muted:bool
-        expr: |-
-          group by (service, dependency) (
-            (label_replace(dependency:stormgauge_calls:increase1m, "root_cause", "$1", "dependency", "(.*)") and on (root_cause) stormgauge_dependency_silenced) or (label_replace(dependency:stormgauge_calls:increase1m, "root_cause", "$1", "dependency", "(.*)") and on (service, root_cause) label_replace(label_replace(stormgauge_edge_ignored, "service", "$1", "caller", "(.*)"), "root_cause", "$1", "callee", "(.*)"))
-            or (label_replace(dependency:stormgauge_calls:increase1m, "root_cause", "$1", "dependency", "([^.:]*).*") and on (root_cause) stormgauge_dependency_silenced) or (label_replace(dependency:stormgauge_calls:increase1m, "root_cause", "$1", "dependency", "([^.:]*).*") and on (service, root_cause) label_replace(label_replace(stormgauge_edge_ignored, "service", "$1", "caller", "(.*)"), "root_cause", "$1", "callee", "(.*)"))
-          )
       - alert: RetryStormAtAgents
         expr: |-
           (dependency:stormgauge_retry_ratio:ratio1m >= 0.9
@@ -59,7 +53,8 @@ groups:
           unless on () max_over_time(stormgauge_incident_active[5m]) > 0
           unless on () max_over_time(root_cause:stormgauge_storming:ratio1m[5m])
           unless on (service) label_replace(max_over_time(edge:stormgauge_storming:ratio1m[5m]), "service", "$1", "caller", "(.*)"))
-          unless on (service, dependency) dependency:stormgauge_muted:bool
+          unless on (service, dependency) stormgauge_dependency_muted
+          unless on (dependency) label_replace(stormgauge_dependency_silenced, "dependency", "$1", "root_cause", "(.*)")
         for: 30s
         labels:
           severity: critical
@@ -71,7 +66,8 @@ groups:
         expr: |-
           (avg_over_time(dependency:stormgauge_retries:increase1m[5m]) / (avg_over_time(dependency:stormgauge_calls:increase1m[5m]) > 0) > 0.2
           and avg_over_time(dependency:stormgauge_retries:increase1m[5m]) >= 4)
-          unless on (service, dependency) dependency:stormgauge_muted:bool
+          unless on (service, dependency) stormgauge_dependency_muted
+          unless on (dependency) label_replace(stormgauge_dependency_silenced, "dependency", "$1", "root_cause", "(.*)")
         for: 2m
         labels:
           severity: warning
@@ -83,7 +79,8 @@ groups:
         expr: |-
           (sum by (service, dependency) (dependency:stormgauge_denied:increase1m{reason="budget-exhausted"}) >= 3
           or (count by (service, dependency) (stormgauge_retry_budget_tokens < 1) unless on (service, dependency) max_over_time(dependency:stormgauge_calls:increase1m[2m]) == 0))
-          unless on (service, dependency) dependency:stormgauge_muted:bool
+          unless on (service, dependency) stormgauge_dependency_muted
+          unless on (dependency) label_replace(stormgauge_dependency_silenced, "dependency", "$1", "root_cause", "(.*)")
         for: 2m
         labels:
           severity: warning
@@ -99,7 +96,8 @@ groups:
             and stormgauge_breaker_state
           )
           unless on (service, dependency) max_over_time(dependency:stormgauge_calls:increase1m[2m]) == 0)
-          unless on (service, dependency) dependency:stormgauge_muted:bool
+          unless on (service, dependency) stormgauge_dependency_muted
+          unless on (dependency) label_replace(stormgauge_dependency_silenced, "dependency", "$1", "root_cause", "(.*)")
         for: 1m
         labels:
           severity: warning
@@ -110,7 +108,8 @@ groups:
       - alert: CircuitBreakerFlapping
         expr: |-
           (max by (service, dependency) (changes(instance:stormgauge_breaker_tripped:bool[10m])) >= 6)
-          unless on (service, dependency) dependency:stormgauge_muted:bool
+          unless on (service, dependency) stormgauge_dependency_muted
+          unless on (dependency) label_replace(stormgauge_dependency_silenced, "dependency", "$1", "root_cause", "(.*)")
         labels:
           severity: warning
         annotations:
@@ -120,7 +119,8 @@ groups:
       - alert: DeadlinesExhausted
         expr: |-
           ((sum by (service, dependency) (dependency:stormgauge_denied:increase1m{reason="deadline"}) >= 5) / (dependency:stormgauge_calls:increase1m > 0) > 0.05)
-          unless on (service, dependency) dependency:stormgauge_muted:bool
+          unless on (service, dependency) stormgauge_dependency_muted
+          unless on (dependency) label_replace(stormgauge_dependency_silenced, "dependency", "$1", "root_cause", "(.*)")
         for: 2m
         labels:
           severity: warning
@@ -131,7 +131,8 @@ groups:
       - alert: HeldCallsDenied
         expr: |-
           (sum by (service, dependency) (dependency:stormgauge_held:increase1m) >= 10)
-          unless on (service, dependency) dependency:stormgauge_muted:bool
+          unless on (service, dependency) stormgauge_dependency_muted
+          unless on (dependency) label_replace(stormgauge_dependency_silenced, "dependency", "$1", "root_cause", "(.*)")
         for: 2m
         labels:
           severity: warning

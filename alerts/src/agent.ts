@@ -20,24 +20,15 @@ const ratio = record(
 );
 const tripped = record('instance:stormgauge_breaker_tripped:bool', `${M.breakerState.name} > bool 0`);
 
-const { edgeIgnored, incidentActive, silenced } = COLLECTOR_METRICS;
-const ignoredPairs = copyLabel(copyLabel(edgeIgnored.name, 'caller', 'service'), 'callee', 'root_cause');
-/** Agents may know `stock` as `stock:8080` or `stock.shop.svc:8080`, so a dependency is looked up by both names. */
-const mutedAs = (pattern: string) => {
-  const named = `label_replace(${calls.record}, "root_cause", "$1", "dependency", "${pattern}")`;
-  return `(${named} and on (root_cause) ${silenced.name}) or (${named} and on (service, root_cause) ${ignoredPairs})`;
-};
-const muted = record(
-  'dependency:stormgauge_muted:bool',
-  `group by (${PAIR}) (
-        ${mutedAs('(.*)')}
-        or ${mutedAs('([^.:]*).*')}
-      )`,
-);
+const { dependencyMuted, incidentActive, silenced } = COLLECTOR_METRICS;
 
 /** An alert on a service and its dependency, which `incidents.ignore` and silences hold back. */
 function dependencyAlert(name: string, spec: Parameters<typeof alert>[1]) {
-  return alert(name, { ...spec, expr: `(${spec.expr})\nunless on (${PAIR}) ${muted.record}` });
+  // A silence also covers callers whose spans no collector has seen, if they know the dependency by that name.
+  const expr = `(${spec.expr})
+      unless on (${PAIR}) ${dependencyMuted.name}
+      unless on (dependency) ${copyLabel(silenced.name, 'root_cause', 'dependency')}`;
+  return alert(name, { ...spec, expr });
 }
 
 const usual = ({ record }: { record: string }) => `avg_over_time(${record}[5m])`;
@@ -54,7 +45,6 @@ export const agentRules = [
   refused,
   ratio,
   tripped,
-  muted,
   dependencyAlert('RetryStormAtAgents', {
     expr: `${ratio.record} >= 0.9
       and ${calls.record} >= 20

@@ -30,6 +30,10 @@ tests:
         values: 1x40
       - series: stormgauge_edge_ignored{caller="search", callee="10.0.0.7:443"}
         values: 1x40
+      - series: stormgauge_dependency_muted{service="orders", dependency="ads.shop.svc:8080"}
+        values: 1x40
+      - series: stormgauge_dependency_muted{service="search", dependency="10.0.0.7:443"}
+        values: 1x40
     promql_expr_test:
       - expr: &firing count without (alertstate) (ALERTS{alertstate="firing"})
         eval_time: 5m
@@ -96,9 +100,9 @@ tests:
   - name: a silence holds back what agents alone see of its dependency
     interval: 15s
     input_series:
-      - series: stormgauge_calls_total{service="orders", dependency="db:5432"}
+      - series: stormgauge_calls_total{service="orders", dependency="db"}
         values: 0+10x40
-      - series: stormgauge_retries_total{service="orders", dependency="db:5432"}
+      - series: stormgauge_retries_total{service="orders", dependency="db"}
         values: 0+30x40
       - series: stormgauge_refused_total{service="db", reason="overloaded", enforced="true"}
         values: 0+50x40
