@@ -82,6 +82,7 @@ async function connected(): Promise<void> {
       'CPU, of one core',
       'Peak memory',
       'Order applied by all in',
+      'CPU meanwhile',
     ],
     runs.map((run) => [
       run.storming ? 'storming' : 'healthy',
@@ -92,6 +93,7 @@ async function connected(): Promise<void> {
       formatShare(run.cpuShare),
       megabytes(run.residentBytes),
       formatDuration(run.count > 0 ? run.appliedMs : null),
+      formatDuration(run.count > 0 ? run.orderCpuMs : null),
     ]),
   );
   const full = runs.filter(({ count }) => count === AGENTS);

@@ -68,6 +68,7 @@ export async function runConnectedAgents(count: number, storming: boolean) {
     const spansPerSecond =
       ((batches.accepted - before.accepted) * BATCH_SPANS * 1000) / (performance.now() - before.atMs);
 
+    const cpuSeconds = await collector.ask('cpuSeconds');
     const givenAtMs = performance.now();
     let order = await operator.give({ dependency: 'cache' });
     while (order.instances.applied < count && performance.now() - givenAtMs < GIVE_UP_MS) {
@@ -75,12 +76,14 @@ export async function runConnectedAgents(count: number, storming: boolean) {
       order = await operator.order(order.id);
     }
     const appliedMs = performance.now() - givenAtMs;
+    const orderCpuMs = ((await collector.ask('cpuSeconds')) - cpuSeconds) * 1000;
     const { outages } = await operator.get('fleet');
     clearInterval(feeding);
     await sleep(1000);
     return {
       ...order.instances,
       appliedMs,
+      orderCpuMs,
       cpuShare,
       spansPerSecond,
       outages: outages.length,
