@@ -31,6 +31,7 @@ const MIN_BASELINE_SECONDS = 3;
 /** Seconds join the baseline at this age, when late spans and a slow onset have had their time. */
 const BASELINE_AGE_SECONDS = 100;
 const BASELINE_MEMORY_SECONDS = 1800;
+export const DOWN_SHARE = 0.8;
 const MIN_SUCCESSES = 3;
 /** Fewer hurt requests prove nothing of a route, and more show in the service as a whole. */
 const ROUTE_TRACES = { least: 3, most: 12 };
@@ -113,6 +114,15 @@ export class Fault {
     const { ok, repeating } = this.countsIn(lastSignSecond + 1, nowSecond);
     const usual = baseline ? (baseline.repeating / baseline.seconds) * (nowSecond - lastSignSecond) : 0;
     return ok >= MIN_SUCCESSES && repeating <= Math.max(ok / 4, RATE_FACTOR * usual);
+  }
+
+  /** Whether hardly a call or a retry has succeeded since the first failure that is still remembered. */
+  isDown(nowSecond: number): boolean {
+    const first = this.log.failures.rows.find(({ traces }) => traces.failing > 0);
+    if (!first) return false;
+    const { failing, repeating } = this.countsIn(first.second, nowSecond);
+    const { ok } = this.countsIn(first.second + 1, nowSecond);
+    return repeating >= Math.max(2, DOWN_SHARE * failing) && ok <= (1 - DOWN_SHARE) * failing;
   }
 
   hasFailedSince(): boolean {

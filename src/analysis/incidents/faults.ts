@@ -11,7 +11,6 @@ const AGE_EVERY_SECONDS = 20;
 const FORGET_AFTER_MS = 3_600_000;
 /** An episode with no incident ends after this long without a sign. */
 const PENDING_LULL_MS = 45_000;
-const DEAD_SHARE = 0.1;
 const COMPARED_SECONDS = 30;
 /** A service's failures are echoes if it passes on at least this many for each that seems its own. */
 const PASSED_ON_SHARE = 0.2;
@@ -118,10 +117,9 @@ export class Faults {
     this.rates = new Map();
     const [all, first, second] = [{ ...NO_BACKGROUND }, { ...NO_BACKGROUND }, { ...NO_BACKGROUND }];
     for (const { fault } of this.faults.values()) {
+      // An outage says nothing of how the rest of the estate usually does.
+      if (fault.isDown(nowSecond)) continue;
       const usual = fault.usual(until);
-      // What never works is an outage that began before we did, and says nothing of the rest.
-      if (usual.ok <= DEAD_SHARE * usual.failing && usual.repeating >= (1 - DEAD_SHARE) * usual.failing)
-        continue;
       const rates = { ...NO_BACKGROUND };
       for (const symptom of SYMPTOMS) {
         const rate = (fault.weight * usual[symptom]) / Math.max(1, usual.seconds);

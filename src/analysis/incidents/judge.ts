@@ -7,7 +7,7 @@ import { HISTORY_SECONDS } from '../recent/history.js';
 import { secondOf } from '../recent/seconds.js';
 import { leastShare } from './chance.js';
 import { Evidence } from './evidence.js';
-import type { Background } from './fault.js';
+import { type Background, DOWN_SHARE } from './fault.js';
 import type { Group } from './faults.js';
 import { mainHops } from './paths.js';
 import { EXPORT_ROUND_SECONDS, type Thresholds } from './thresholds.js';
@@ -23,7 +23,6 @@ const MIN_DURATION_MS = 2000;
 const SEVERE_AMPLIFICATION = 3.5;
 /** Retries on several hops that can multiply to this do not wait for the users' requests to end. */
 const RUNAWAY_WORST_CASE = 8;
-const DOWN_SHARE = 0.8;
 const MIN_HURT_TRACES = 3;
 const MIN_WELL_CALLS = 20;
 const MIN_HELD_BACK = 10;

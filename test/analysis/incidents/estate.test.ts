@@ -148,6 +148,17 @@ it('pages when a dependency that callers did without becomes one that they need'
   expect(alerts).toEqual(['opened warning db', 'escalated critical db', 'resolved critical db']);
 });
 
+it('pages for each of many storms that are under way when it begins to watch', () => {
+  const shops = [1, 2, 3, 4, 5, 6, 7, 8];
+  const { alerts } = watch({
+    calls: shops.map((n) => ({ from: `shop-${n}`, to: `db-${n}`, attempts: 3 })),
+    users: shops.map((n) => ({ at: `shop-${n}`, perSecond: 1 })),
+    faults: shops.map((n) => ({ at: `db-${n}` })),
+    durationMs: 15_000,
+  });
+  expect(alerts.toSorted()).toEqual(shops.map((n) => `opened critical db-${n}`));
+});
+
 describe('under a sampler that keeps errors and one healthy trace in fifty', () => {
   const keep = (exports) => {
     const failing = new Set(exports.flatMap(({ span }) => (span.result === 'ok' ? [] : [span.trace2])));
