@@ -46,7 +46,9 @@ async function bundle(contents, file, placeOf, options = {}) {
 /** Gives the packages that our code imports. */
 async function bundleOwnCode() {
   const vendors = new Set();
-  const loaders = ENTRIES.map((entry) => `exports.${entry} = () => require('./dist/${entry}.js');`);
+  const loaders = Object.entries({ index: 'index', fastify: 'fastify', agent: 'agent/agent' }).map(
+    ([name, file]) => `exports.${name} = () => require('./dist/${file}.js');`,
+  );
   await bundle(loaders.join('\n'), 'stormgauge.js', (name) => {
     if (name.endsWith('/package.json')) return './package.json';
     if (name.startsWith('.')) return undefined;
@@ -70,7 +72,9 @@ function bundleVendor(vendor, vendors) {
 }
 
 async function writeEntries() {
-  write('register.js', `require('./stormgauge.js').register();\n`);
+  // Apart from the rest, so that STORMGAUGE_MODE=off, and a launcher such as npm, read nothing more.
+  await bundle(`require('./dist/register.js');`, 'register.js', (name) => name === './agent.js' && name);
+  write('agent.js', `module.exports = require('./stormgauge.js').agent();\n`);
   write('fastify.js', `module.exports = require('./stormgauge.js').fastify();\n`);
   // An ES module can import only the names that Node finds in the text.
   const names = Object.keys((await import(new URL('../../dist/index.js', import.meta.url))).default);
