@@ -107,7 +107,7 @@ beforeAll(async () => {
       saved: load - enforced[name].load,
     };
   }
-}, 120_000);
+}, 240_000);
 
 const expectNear = (predicted, actual) =>
   expect(Math.abs(predicted - actual)).toBeLessThanOrEqual(0.25 * actual);

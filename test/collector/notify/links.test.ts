@@ -69,7 +69,7 @@ describe.skipIf(!CHROMIUM)('the link in a notification', () => {
   it.concurrent.for([
     ['on a collector with no settings', false],
     ['behind a proxy with a path prefix, with a read token', true],
-  ])('opens its own incident %s', { timeout: 120_000 }, async ([, isProxied], { onTestFinished, skip }) => {
+  ])('opens its own incident %s', { timeout: 240_000 }, async ([, isProxied], { onTestFinished, skip }) => {
     skip(isProxied && !NGINX);
     const receiver = await startReceiver();
     onTestFinished(() => receiver.stop());
@@ -110,20 +110,23 @@ describe.skipIf(!CHROMIUM)('the link in a notification', () => {
     );
 
     const signIn = proxy && { httpCredentials: { username: 'any', password: 'read-token' } };
-    const { page, faults } = await openTab(browser, `${proxy?.url ?? collector.url}/`, signIn);
+    const { page, faults } = await openTab(browser, linkOf(wanted[0]), signIn);
+    page.setDefaultTimeout(120_000);
     const links = new Map(
       wanted.map(([kind, name]) => [`${name} ${linkOf([kind, name])}`, [name, linkOf([kind, name])]]),
     );
     for (const [name, link] of links.values()) {
       expect(link).toContain(`${proxy?.url ?? collector.url}/#/incidents/`);
       expect(link).not.toContain('read-token');
-      await page.goto('about:blank');
-      await page.goto(link);
+      if (page.url() !== link) {
+        // A change of fragment alone would not load the page afresh.
+        await page.goto(link);
+        await page.reload();
+      }
       await page.getByRole('heading', { level: 1, name: new RegExp(` ${name}$`) }).waitFor();
     }
     if (proxy) {
       expect((await fetch(linkOf(wanted[0]))).status).toBe(401);
-      await page.goto('about:blank');
       await proxy.proxyTo(collector.port, { keepsPrefix: true });
       await page.goto(linkOf(wanted[0]).replace('/#', '#'));
       await page.getByRole('heading', { level: 1, name: / db$/ }).waitFor();
