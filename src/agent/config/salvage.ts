@@ -19,9 +19,11 @@ export function salvageSettings(error: unknown, fallbackMode: Mode): AgentSettin
     if (!(latest instanceof SettingsError) || !isTree(latest.data)) break;
     const { data, paths } = latest;
     if (paths.some((path) => path.length === 0)) break;
-    for (const path of paths) if (path[0] === 'dependencies') faulty.add(path[1]);
-    // Whoever misspelt the mode, or its key, may have meant anything.
-    if (paths.some(([key]) => nearest(String(key), ['mode']))) mode = 'observe';
+    for (const [key = '', name] of paths)
+      if (key === 'dependencies') faulty.add(name);
+      else if (name === undefined) for (const rescued of rescueDependencies(data, key)) faulty.add(rescued);
+    // Whoever misspelt the mode or its key, or misplaced it, may have meant anything.
+    if (paths.some(isAboutMode)) mode = 'observe';
     // A dependency is dropped whole only once its own keys have been dealt with.
     const deepest = Math.max(...paths.map(({ length }) => length));
     for (const path of paths) if (path.length === deepest) drop(data, path);
@@ -36,6 +38,23 @@ export function salvageSettings(error: unknown, fallbackMode: Mode): AgentSettin
     }
   }
   return undefined;
+}
+
+function isAboutMode([key, below, ...deeper]: readonly PropertyKey[]): boolean {
+  return nearest(String(key), ['mode']) !== undefined || (below === 'mode' && deeper.length === 0);
+}
+
+/**
+ * An unknown key at the top may be `dependencies` misspelt, or one dependency that is not indented. Dropped, these
+ * would get the defaults, which they may have been written to escape. Gives the names that it has put back.
+ */
+function rescueDependencies(data: Tree, key: PropertyKey): string[] {
+  const value = data[key];
+  if (!isTree(value)) return [];
+  const found = nearest(String(key), ['dependencies']) ? value : 'match' in value ? { [key]: value } : {};
+  delete data[key];
+  data.dependencies = { ...found, ...Object(data.dependencies) };
+  return Object.keys(found);
 }
 
 function drop(tree: Tree, [key = '', ...rest]: readonly PropertyKey[]): void {

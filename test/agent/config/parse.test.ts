@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parseAgentSettings } from '../../../src/agent/config/parse.js';
+import { salvageSettings } from '../../../src/agent/config/salvage.js';
 import { jsonSchema } from '../../../src/agent/config/schema.js';
 import { applySettings } from '../../../src/agent/config/settings.js';
 import { allDependencies, findDependency } from '../../../src/agent/outbound/dependencies.js';
@@ -113,4 +114,21 @@ dependencies:
     expect(nameOf('late', 80)).toBe('late');
     expect(findDependency('new.example', 443, '/', 700_000).dependency.name).toBe('new.example:443');
   });
+});
+
+it.each([
+  ['dependancies: { pay: { match: pay.internal } }', 'protect', ['pay observe']],
+  ['dependencies:\n  stock: {}\npay: { match: pay.internal }', 'protect', ['pay observe', 'stock protect']],
+  ['defaults: { mode: observe }', 'observe', []],
+])('protects nothing that %j may have meant to exempt', (text, mode, dependencies) => {
+  let saved: ReturnType<typeof salvageSettings>;
+  try {
+    parse(text);
+  } catch (error) {
+    saved = salvageSettings(error, 'protect');
+  }
+  expect([saved?.mode, saved?.dependencies.map((each) => `${each.name} ${each.mode}`)]).toEqual([
+    mode,
+    dependencies,
+  ]);
 });
