@@ -38,6 +38,8 @@ export interface CallRequest {
 export interface Owner {
   /** Told once how a hold ended, unless the owner ended it with `abandon`. It must not throw. */
   onRelease(verdict: Verdict, outcome: HoldOutcome): void;
+  /** The engine failed while the try was held. An owner that has this gets its try released. */
+  onFault?(error: unknown): void;
 }
 
 type State =
@@ -214,6 +216,21 @@ export class Call implements Try, Waiter {
   review(nowMs: number, isEvicted: boolean): (() => void) | undefined {
     const { state } = this;
     if (state.phase !== 'held') return () => {};
+    const { owner } = state;
+    try {
+      return this.reconsider(owner, nowMs, isEvicted);
+    } catch (error) {
+      // Most reviews run on a timer, where an error would end the process.
+      if (!owner.onFault) throw error;
+      owner.onFault(error);
+      this.heldMs = nowMs - this.askedAtMs;
+      this.attempts++;
+      this.state = { phase: 'in-flight', permit: undefined, sentAtMs: nowMs };
+      return () => owner.onRelease(SEND, 'released');
+    }
+  }
+
+  private reconsider(owner: Owner, nowMs: number, isEvicted: boolean): (() => void) | undefined {
     let verdict = this.decide(nowMs, this.tries > 1);
     if (verdict.action === 'hold') {
       if (!isEvicted) return undefined;
@@ -223,7 +240,7 @@ export class Call implements Try, Waiter {
     const outcome =
       verdict.action === 'send' ? 'released' : this.goneReason(true, nowMs) ? 'abandoned' : 'denied';
     if (outcome === 'abandoned') this.guard.fallbacks.callerGone(this.request.route);
-    return () => state.owner.onRelease(verdict, outcome);
+    return () => owner.onRelease(verdict, outcome);
   }
 
   private consider(nowMs: number): Verdict {

@@ -8,6 +8,7 @@ import type { Budget } from './budget.js';
 import type { Clock, Random } from './clock.js';
 import { FailureProfile, type Traits } from './failure-profile.js';
 import { Fallbacks } from './fallbacks.js';
+import { FanOuts } from './fan-out.js';
 import { HoldQueue, type Waiter } from './hold-queue.js';
 import { type Failure, isFailure, type Outcome } from './outcome.js';
 import { Pace } from './pace.js';
@@ -65,6 +66,7 @@ export class Guard {
   private readonly budgets: RetryBudgets;
   private readonly breakers: RouteBreakers | undefined;
   private readonly profile: FailureProfile | undefined;
+  private readonly fanOuts = new FanOuts();
   private readonly window = new ReleaseWindow(this.pace);
   /** The fleet's verdict. */
   private down = { sinceMs: 0, untilMs: -Infinity };
@@ -108,8 +110,7 @@ export class Guard {
     if (this.isCalmFor(attempt)) return this.watch(attempt, nowMs);
     if (this.sharedObstacle(attempt, nowMs) && this.isBystander(attempt, nowMs))
       return this.permit(attempt, nowMs, undefined, true, false);
-    const isPaced = attempt.isHeld || this.isRecovering(attempt);
-    return this.permit(attempt, nowMs, this.budgets.payerOf(attempt), false, isPaced);
+    return this.permit(attempt, nowMs, this.budgets.payerOf(attempt), false, this.isPaced(attempt));
   }
 
   /** For a try that is sent without asking: it costs nothing, but its outcome counts. */
@@ -179,8 +180,7 @@ export class Guard {
   private ownObstacle(attempt: Try, nowMs: number): Obstacle | undefined {
     const shared = this.sharedObstacle(attempt, nowMs);
     if (shared) return this.isBystander(attempt, nowMs) ? undefined : shared;
-    const isPaced = attempt.isHeld || this.isRecovering(attempt);
-    if (!isPaced || this.isProbe(attempt, nowMs) || this.window.hasRoom(nowMs)) return undefined;
+    if (!this.isPaced(attempt) || this.isProbe(attempt, nowMs) || this.window.hasRoom(nowMs)) return undefined;
     const reason = attempt.attempts > 0 && !this.recovering ? 'budget-exhausted' : 'breaker-open';
     return { reason, waitUntilMs: Infinity };
   }
@@ -195,6 +195,12 @@ export class Guard {
 
   private isProbe({ request }: Try, nowMs: number): boolean {
     return this.breakerState(nowMs, request.route) !== 'closed';
+  }
+
+  /** The budget alone paces a fan-out's retries, unless timeouts show that the dependency is overloaded. */
+  private isPaced(attempt: Try): boolean {
+    if (this.isRecovering(attempt)) return true;
+    return attempt.isHeld && (this.timeoutShare > OVERLOADED_FROM || !this.fanOuts.includes(attempt));
   }
 
   private isRecovering({ request }: Try): boolean {
@@ -225,6 +231,7 @@ export class Guard {
     this.budgets.onSent(isRetry, payer, nowMs);
     if (isPaced) this.window.enter(permit, nowMs);
     this.inFlight++;
+    if (!isRetry && !isPaced) this.fanOuts.sent(attempt, this.inFlight, nowMs);
     return permit;
   }
 

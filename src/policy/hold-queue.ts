@@ -47,8 +47,9 @@ export class HoldQueue {
       ended.push(tell);
     }
     this.keepTimer();
-    // Owners are told last, since they may come straight back with another try.
-    for (const tell of ended) tell();
+    // Owners are told last, since they may come straight back with another try. The oldest is told first,
+    // so that commands which leave together keep their order on a connection.
+    for (const tell of ended.reverse()) tell();
   }
 
   private keepTimer(): void {

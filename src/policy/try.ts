@@ -6,6 +6,8 @@ import type { Failure } from './outcome.js';
 /** A call, at the moment when it asks to be sent. */
 export interface Try {
   readonly request: { readonly route: string; readonly traits?: (() => Traits) | undefined };
+  /** The request or job that it is made for, if that is known. */
+  readonly caller?: object | undefined;
   /** Those already made. */
   readonly attempts: number;
   readonly previous: Failure | undefined;

@@ -5,6 +5,7 @@ import timers from 'node:timers';
 import { contain } from '../faults.js';
 import { currentFrame, type Frame, inFrame, scopeOf } from '../frame.js';
 import { Scope } from '../scope.js';
+import { isUnscopedTransactionOpen } from '../transactions.js';
 
 type Callback = (...args: unknown[]) => unknown;
 
@@ -33,6 +34,8 @@ export function installTimers(): void {
 function asJob(callback: Callback, repeats: boolean): Callback {
   const frame = currentFrame();
   if (frame.exporting || frame.exempt || frame.fetching?.ended === false) return callback;
+  // It may be a step of that transaction, and in a scope of its own its calls could be held.
+  if (!repeats && !scopeOf(frame) && isUnscopedTransactionOpen()) return callback;
   const isBackoff = !repeats && mayBeBackoff(frame.scope, callback);
   return function job(this: unknown, ...args) {
     const own = contain('timers', () => (isBackoff ? undefined : frameFor(callback, frame, repeats)));
@@ -51,7 +54,7 @@ function mayBeBackoff(scope: Scope | undefined, callback: Callback): boolean {
 function frameFor(callback: Callback, frame: Frame, repeats: boolean): Frame | undefined {
   const owner = scopeOf(frame);
   if (owner && owner.kind !== 'timer' && (owner.state === 'open' || !repeats)) return undefined;
-  const scope = new Scope({ kind: 'timer' });
+  const scope = new Scope({ kind: 'timer', outer: owner?.inTransaction ? owner : undefined });
   openers.set(scope, callback);
   return { trace: frame.trace, scope };
 }

@@ -8,7 +8,7 @@ import { usableDeadlineAtMs } from '../../policy/caller.js';
 import { systemClock } from '../../policy/clock.js';
 import { DeniedError } from '../../policy/denied-error.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
-import { contain } from '../faults.js';
+import { contain, reportFault } from '../faults.js';
 import { currentFrame, type Frame, scopeOf } from '../frame.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { isExporting } from '../telemetry/host.js';
@@ -122,10 +122,11 @@ export class Try implements Owner {
    */
   whenReleased(proceed: (error?: Error) => void): void {
     this.onHoldEnd = proceed;
-    this.limit.start((error) => {
+    const timedOut = (error: Error) => {
       this.abandon();
       proceed(error);
-    }, this.request.timeoutMs);
+    };
+    contain('hold', () => this.limit.start(timedOut, this.request.timeoutMs));
   }
 
   /** The application has stopped waiting for a held try. */
@@ -152,6 +153,10 @@ export class Try implements Owner {
       this.countAttempt();
     });
     contain('hold', () => this.onHoldEnd?.(this.denial));
+  }
+
+  onFault(error: unknown): void {
+    reportFault('hold', error);
   }
 
   /** For the try's span. Ask before `end`, and for a held try both as its hold begins and as it ends. */

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
 import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { plantFault } from '../../support/planted-fault.js';
 import { grpcServer } from './clients/servers.js';
 
 /** Each sends one request. `timeoutMs` is the client's own kind of timeout. */
@@ -212,6 +213,36 @@ it('stops waiting when the caller leaves', async () => {
   caller.abort();
   expect(await stuck.printed(/ended (\S+)/)).toBe('breaker-open');
   expect([db.requests.length, await held(stuck, db, 'abandoned')]).toEqual([2, 1]);
+});
+
+it('sends what it holds when the engine fails', async () => {
+  const db = await dependency((_, index) => (index < 2 ? 503 : 200));
+  await openBreaker(stuck, db.url);
+  const engine = join(__dirname, '../../../dist/policy/call.js');
+  expect(await stuck.run(plantFault, [engine, 'Call.prototype.reconsider'])).toBe('function');
+  const status = await stuck.run((url) => clients.fetch(url, {}).finally(uproot), db.url);
+  expect([status, await stuck.metric('agent_faults_total', { hook: 'hold' })]).toEqual([200, 1]);
+});
+
+it('holds no call from a timer that is set inside a transaction', async () => {
+  const db = await dependency(503);
+  await openBreaker(stuck, db.url);
+  const transactions = join(__dirname, '../../../dist/agent/transactions.js');
+  await stuck.run(
+    ({ url, transactions }) => {
+      const inTransaction = async () => {
+        const end = require(transactions).beginTransaction();
+        return new Promise((resolve) => setTimeout(() => resolve(clients.fetch(url, {})))).finally(end);
+      };
+      // Once the request is over: with no scope, and then in a timer's.
+      globalThis.later = sleep(200).then(async () => [
+        await inTransaction(),
+        await new Promise((resolve) => setTimeout(() => resolve(inTransaction()))),
+      ]);
+    },
+    { url: db.url, transactions },
+  );
+  expect(await stuck.run(() => later)).toEqual([503, 503]);
 });
 
 it('holds nothing under observe, and counts what it would have', async () => {
