@@ -180,7 +180,8 @@ export class Guard {
   private ownObstacle(attempt: Try, nowMs: number): Obstacle | undefined {
     const shared = this.sharedObstacle(attempt, nowMs);
     if (shared) return this.isBystander(attempt, nowMs) ? undefined : shared;
-    if (!this.isPaced(attempt) || this.isProbe(attempt, nowMs) || this.window.hasRoom(nowMs)) return undefined;
+    if (!this.isPaced(attempt) || this.isProbe(attempt, nowMs) || this.window.hasRoom(nowMs))
+      return undefined;
     const reason = attempt.attempts > 0 && !this.recovering ? 'budget-exhausted' : 'breaker-open';
     return { reason, waitUntilMs: Infinity };
   }
