@@ -65,7 +65,7 @@ export class Evidence {
     for (const row of group.root.log.failures.between(first, last)) failures.add(row);
     this.root = totalOf(failures.roots.values());
     const echoed = group.echoes.flatMap((echo) => echo.log.failures.between(first, last));
-    for (const row of echoed) failures.addEntries(row, 1);
+    for (const row of echoed) failures.addEcho(row);
     this.hurtTraces = failures.traces.hurt + sumOf(echoed, ({ traces }) => traces.hurt);
     this.denied = this.root.denied + sumOf(echoed, ({ roots }) => totalOf(roots.values()).denied);
     const recoveries = this.root.recoveries + totalOf(failures.hops.values()).recoveries;

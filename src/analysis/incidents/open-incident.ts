@@ -160,7 +160,6 @@ export class OpenIncident {
     incident.seenAtMs = nowMs;
     for (const { episode } of this.faults) if (episode) this.noteSign(episode.lastSignAtMs, nowMs);
     this.report.follow(roots, [...this.faults], observation, nowMs);
-    chart(incident, roots, observation.activity, nowMs);
 
     const quietMs = nowMs - this.lastSignAtMs;
     const hasRecovered = this.hasRecovered(observation, nowMs);
@@ -170,6 +169,7 @@ export class OpenIncident {
       quietMs >= waitMs * (isDoubtful ? WAIT_FACTOR.doubtful : hasRecovered ? 1 : WAIT_FACTOR.silent);
     if (incident.stoppedAtMs === null && (isOver || (hasRecovered && quietMs >= STOPPED_AFTER_MS)))
       this.stop();
+    chart(incident, roots, observation.activity, nowMs);
     if (isOver && (hasRecovered || nowMs - this.resumedAtMs >= RECONNECT_MS))
       return this.resolve(hasRecovered, nowMs);
     if (!incident.alerting || !this.updates.isDue(incident, nowMs)) return null;

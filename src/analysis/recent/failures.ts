@@ -75,7 +75,13 @@ export class Failures {
     this.addEntries(other, sign);
   }
 
-  addEntries(other: Failures, sign: 1 | -1): void {
+  /** Takes in the failures of a service further up, which are this one's doing. */
+  addEcho(echo: Failures): void {
+    for (const [flow, counts] of [...echo.roots, ...echo.hops]) addFlow(flowIn(this.hops, flow), counts, 1);
+    this.addEntries(echo, 1);
+  }
+
+  private addEntries(other: Failures, sign: 1 | -1): void {
     for (const [endpoint, { hurtTraces, hurt, background }] of other.entries) {
       const entry = this.entry(endpoint, background);
       entry.hurtTraces += sign * hurtTraces;
