@@ -73,9 +73,13 @@ export class TraceReader {
     if (!STARTS_LIKE_JSON.test(head.toString()))
       throw new NotTraces('line 1: it is neither JSON nor OTLP protobuf, so it holds no traces');
     return new JsonSplitter((document) => {
-      const decoded = decodeDocument(document);
-      summary.otherSignals += decoded.otherSignals;
-      accept(decoded, decoded.sharesIds, decoded.receivedAtMs);
+      // Lines that were gathered into one list keep their own times of arrival.
+      const isTimed = Array.isArray(document) && document.some((item) => item?.receivedAtMs !== undefined);
+      for (const part of isTimed ? document : [document]) {
+        const decoded = decodeDocument(part);
+        summary.otherSignals += decoded.otherSignals;
+        accept(decoded, decoded.sharesIds, decoded.receivedAtMs);
+      }
     });
   }
 }
