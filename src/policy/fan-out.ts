@@ -1,6 +1,6 @@
 /**
- * The calls that one caller has sent side by side. The dependency gets that many at once when all is well, so their
- * retries are no backlog, and letting them go a few at a time would outlast their timeouts.
+ * The calls that one caller has sent side by side. The dependency gets that many at once when all is well, and
+ * letting their retries go a few at a time would outlast their timeouts.
  */
 import type { Try } from './try.js';
 

@@ -120,7 +120,7 @@ export class Guard {
 
   settle(attempt: Try, permit: Permit, outcome: Outcome, elapsedMs: number, nowMs: number): void {
     const { breakers, isRetry, payer } = permit;
-    if (permit.isPaced) this.window.leave(permit, outcome, elapsedMs);
+    if (permit.isPaced) this.window.leave(permit, outcome, elapsedMs, this.fanOuts.includes(attempt));
     if (breakers && permit.isProbe) this.settleProbe(breakers, outcome, isRetry, nowMs);
     else if (breakers) this.breakers?.record(breakers, outcome, isRetry, nowMs);
     if (outcome.kind !== 'cancelled') {
@@ -198,10 +198,8 @@ export class Guard {
     return this.breakerState(nowMs, request.route) !== 'closed';
   }
 
-  /** The budget alone paces a fan-out's retries, unless timeouts show that the dependency is overloaded. */
   private isPaced(attempt: Try): boolean {
-    if (this.isRecovering(attempt)) return true;
-    return attempt.isHeld && (this.timeoutShare > OVERLOADED_FROM || !this.fanOuts.includes(attempt));
+    return attempt.isHeld || this.isRecovering(attempt);
   }
 
   private isRecovering({ request }: Try): boolean {

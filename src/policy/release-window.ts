@@ -7,6 +7,8 @@ import type { Pace } from './pace.js';
 
 /** It doubles with each round trip up to this, or to four times the usual concurrency, and then grows by a tenth. */
 const QUICK_GROWTH_UP_TO = 8;
+/** For a fan-out it grows fourfold with each round trip, without bound. */
+const FAN_OUT_GROWTH = 3;
 /** A window that has not been used for this long begins again. */
 const IDLE_MS = 2000;
 
@@ -46,7 +48,8 @@ export class ReleaseWindow {
     this.usedAtMs = nowMs;
   }
 
-  leave(attempt: object, { kind }: Outcome, latencyMs: number): void {
+  /** `isFanOut`: its caller sends many at once as a matter of course. */
+  leave(attempt: object, { kind }: Outcome, latencyMs: number, isFanOut: boolean): void {
     const wasFull = this.inFlight.size >= this.limit / 2;
     this.inFlight.delete(attempt);
     if (kind === 'timeout') this.limit = Math.max(1, this.limit / 2);
@@ -55,6 +58,7 @@ export class ReleaseWindow {
     this.quickestMs = Math.min(this.quickestMs, latencyMs);
     if (latencyMs > 1.5 * Math.max(this.pace.usualMs, this.quickestMs) + 20)
       this.limit = Math.max(1, this.limit - 0.5);
+    else if (wasFull && isFanOut && !this.isCautious) this.limit += FAN_OUT_GROWTH;
     else if (wasFull)
       this.limit += this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency) ? 1 : 0.1;
   }

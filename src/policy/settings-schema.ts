@@ -68,7 +68,10 @@ export const policySchema = z
       .describe('When to stop calling.'),
     hold: z
       .union([
-        z.enum(['off']),
+        z
+          .string()
+          .regex(/^[Oo][Ff]{2}$/, 'expected off, or a map such as { max: 5s, calls: 1000 }')
+          .transform(() => 'off' as const),
         z
           .strictObject({
             max: span.describe(

@@ -9,6 +9,10 @@ import { allDependencies, findDependency } from '../../../src/agent/outbound/dep
 const parse = (text) => parseAgentSettings(text, 'agent.yaml', 'observe');
 const nameOf = (host, port, path = '/') => findDependency(host, port, path, 0).dependency.name;
 
+it('shows the form of a hold to someone who gives it a bare duration', () => {
+  expect(() => parseAgentSettings('defaults: {hold: 5s}', 'file', 'observe')).toThrow('{ max: 5s');
+});
+
 it('ships a JSON Schema that is up to date (npm run generate)', () => {
   expect(JSON.parse(readFileSync('schema/stormgauge.schema.json', 'utf8'))).toEqual(jsonSchema());
 });
