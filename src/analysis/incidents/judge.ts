@@ -126,7 +126,8 @@ function hurtsRequests(evidence: Evidence, thresholds: Thresholds): boolean {
   const { entries, hurtTraces, healthyWeight } = evidence;
   const least = Math.min(MIN_HURT_TRACES, thresholds.minTraces);
   const { failing, unfinished } = evidence.failures.traces;
-  if (hurtTraces < least) return false;
+  // Echoes add to the harm, but only whole traces can show that this service does any.
+  if (evidence.failures.traces.hurt < least) return false;
   const isMostlyFatal = hurtTraces >= DOWN_SHARE * (failing - unfinished);
   if (!isBeyondChance(evidence, 'hurt') && !(isMostlyFatal && isBeyondChance(evidence, 'failing')))
     return false;
