@@ -18,7 +18,7 @@ const PLANTS = [
   ['agent/scope', 'Scope.prototype.answerBegan'],
   ['agent/outbound/fetch/request', 'readFetch'],
   ['agent/outbound/fetch/request', 'withController'],
-  ['agent/outbound/fetch/request', 'FetchRequest.prototype.keepBody'],
+  ['agent/outbound/fetch/request', 'FetchRequest.prototype.keepArguments'],
   ['agent/outbound/fetch/request', 'FetchRequest.prototype.isReplayable'],
   ['agent/outbound/http/request', 'describeHttp'],
   ['agent/outbound/http/request', 'idempotencyKeyOf'],

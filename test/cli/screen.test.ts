@@ -30,7 +30,7 @@ it('draws chains with one entry and one remedy as one tree', () => {
     const path = line.split(' ');
     const hops = path
       .slice(1)
-      .map((callee, i) => ({ caller: path[i], callee, maxAttempts: 1, amplification: 1 }));
+      .map((callee, i) => ({ kind: 'call', caller: path[i], callee, maxAttempts: 1, amplification: 1 }));
     return { path, hops, worstCase, bestCut: null };
   };
   const chains = [chain('web pay', 3), chain('web cart db'), chain('web ads'), chain('web cart cache')];

@@ -25,6 +25,7 @@ async function wholeStorm(onTestFinished, settings, options = {}) {
     env: { HOOK: `${receiver.url}/T0/secret`, KEY: 'routing-key' },
     ...options,
   });
+  play('healthy', 10);
   play('brownout', 16);
   play('outage', 6);
   play('healthy', 15);
@@ -32,7 +33,7 @@ async function wholeStorm(onTestFinished, settings, options = {}) {
   return receiver.requests;
 }
 
-describe.concurrent('protocols', () => {
+describe('protocols', () => {
   it('sends a webhook once on opening, once on getting worse and once on resolving', async ({
     expect,
     onTestFinished,

@@ -58,6 +58,7 @@ it('pages when the incident outlasts the silence, also over a restart', async ()
 
 it('withholds an escalation, and still ends the warning that was sent', async () => {
   const { play, silence, received } = await start();
+  play('healthy', 10);
   play('brownout', 16);
   silence('db', 600);
   play('outage', 8);
@@ -67,6 +68,7 @@ it('withholds an escalation, and still ends the warning that was sent', async ()
 
 it('sends the withheld escalation when the silence is lifted', async () => {
   const { alerting, play, silence, signature, received } = await start();
+  play('healthy', 10);
   play('brownout', 16);
   const { id } = silence('db', 600);
   play('outage', 8);
@@ -99,6 +101,7 @@ it('tells PagerDuty and Slack of the first acknowledgement', async () => {
 
 it('pages about a relapse that outlasts the silence under which the incident had ended', async () => {
   const { alerting, play, silence, signature, received } = await start();
+  play('healthy', 10);
   play('brownout', 16);
   const { id } = silence('db', 600);
   play('outage', 8);
@@ -112,6 +115,7 @@ it('pages about a relapse that outlasts the silence under which the incident had
 
 it('wants an incident acknowledged again once it has escalated', async () => {
   const { alerting, play, signature } = await start();
+  play('healthy', 10);
   play('brownout', 16);
   const [incident] = alerting.incidents();
   alerting.acknowledge(incident, signature());
