@@ -1,7 +1,7 @@
 /** Every decoder fills `draft` and calls `add`, so a span means the same whatever format it came in. */
 import type { Batch, DecodeLimits } from '../batch.js';
 import type { Resource, Span } from '../span.js';
-import { Draft } from './draft.js';
+import { Draft, type TextSource } from './draft.js';
 import { describeMarkers } from './markers.js';
 import { describeMessage } from './message.js';
 import { describePeer } from './peer.js';
@@ -14,8 +14,8 @@ export class BatchBuilder {
   private rejected = 0;
   private rejection = '';
 
-  constructor(limits: DecodeLimits) {
-    this.draft = new Draft(limits);
+  constructor(limits: DecodeLimits, source?: TextSource) {
+    this.draft = new Draft(limits, source);
   }
 
   /** Turns the draft into a span, and clears it for the next. */

@@ -4,6 +4,7 @@ import { memo } from '../memo.js';
 
 const MAX_LABEL_LENGTH = 200;
 const MAX_SEGMENTS = 8;
+const MAX_WORD_LENGTH = 40;
 const SQL =
   /^\W*(select|insert|update|delete|merge|upsert|replace|with|call|exec|create|alter|drop|grant|set)\s.*(\b(from|into|set|where|values|table|user|as)\b|[='(])/is;
 
@@ -60,7 +61,7 @@ function isId(text: string, from: number, to: number): boolean {
   }
   if (digits > 1) return !/^v\d\d?((alpha|beta)\d)?$/.test(text.slice(from, to));
   if (to - from >= 6 && digits + hexLetters === to - from) return true;
-  return to - from > 40 || (capitals > 5 && to - from > 9) || (digits === 1 && capitals > 2);
+  return to - from > MAX_WORD_LENGTH || (capitals > 5 && to - from > 9) || (digits === 1 && capitals > 2);
 }
 
 const CACHE_SIZE = 4096;
@@ -81,20 +82,22 @@ export function operationOfPath(
   let hash = methodHash;
   for (let start = from, n = 0; start < to && n <= MAX_SEGMENTS; n++) {
     let segmentHash = hash;
-    let letters = 0;
+    let otherLetters = 0;
+    let hexLetters = 0;
     let digits = 0;
     let end = start;
     for (; end < to; end++) {
       const char = text.charCodeAt(end);
       if (char === 47) break;
       segmentHash = hashUnit(segmentHash, char);
-      if (char >= 97 && char <= 122) letters++;
+      if (char >= 97 && char <= 102) hexLetters++;
+      else if (char > 102 && char <= 122) otherLetters++;
       else if (char >= 48 && char <= 57) digits++;
     }
-    // Most segments are a short word or a number, and need no closer look.
+    // Most segments are a word or a number, and need no closer look.
     const length = end - start;
-    const id =
-      length > 0 && (digits === length || (!(letters === length && length < 6) && isId(text, start, end)));
+    const isWord = otherLetters > 0 && otherLetters + hexLetters === length && length <= MAX_WORD_LENGTH;
+    const id = length > 0 && !isWord && (digits === length || isId(text, start, end));
     hash = hashUnit(id ? hashUnit(hash, 0) : segmentHash, end < to ? 47 : 1);
     start = end + 1;
   }

@@ -6,7 +6,7 @@ import { Reader } from 'protobufjs/minimal';
 import { type Batch, checkDepth, DEFAULT_DECODE_LIMITS, DecodeError, type DecodeLimits } from '../batch.js';
 import { SLOT, type Use, useOf } from '../meaning/attributes.js';
 import { BatchBuilder } from '../meaning/builder.js';
-import { type Draft, PARENT_ID, SPAN_ID, TRACE_ID, type Value } from '../meaning/draft.js';
+import { type Draft, PARENT_ID, SPAN_ID, type TextSource, TRACE_ID, type Value } from '../meaning/draft.js';
 import { RESOURCE_KEYS, resourceOf } from '../meaning/resource.js';
 import { hasTellingEvents } from '../meaning/result.js';
 import type { Resource } from '../span.js';
@@ -17,11 +17,14 @@ const { url: URL, path: PATH, query: QUERY } = SLOT;
 const uses = new ByteCache(useOf);
 const texts = new ByteCache((text) => text);
 
+/** URLs seldom repeat, and would push the values that do out of the cache. */
+const repeatsIn = (slot: number) => slot !== URL && slot !== PATH && slot !== QUERY;
+
 export function decodeOtlpProtobuf(bytes: Uint8Array, limits: DecodeLimits = DEFAULT_DECODE_LIMITS): Batch {
   return new Walk(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), limits).request();
 }
 
-class Walk {
+class Walk implements TextSource {
   private readonly reader: Reader;
   private readonly view: DataView;
   private readonly builder: BatchBuilder;
@@ -38,7 +41,7 @@ class Walk {
   ) {
     this.reader = new Reader(bytes);
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.builder = new BatchBuilder(limits);
+    this.builder = new BatchBuilder(limits, this);
     this.draft = this.builder.draft;
   }
 
@@ -52,6 +55,11 @@ class Walk {
       throw new DecodeError(`invalid OTLP protobuf at byte ${this.reader.pos}: ${cause}`);
     }
     return this.builder.finish();
+  }
+
+  textAt(slot: number, from: number, to: number): string {
+    const { bytes } = this;
+    return repeatsIn(slot) ? texts.get(bytes, this.view, from, to) : bytes.toString(undefined, from, to);
   }
 
   private resourceSpans(end: number): void {
@@ -131,20 +139,13 @@ class Walk {
     const { slot } = use;
     // A whole URL holds the path too.
     if (slot === PATH && draft.has(URL)) return;
-    // URLs seldom repeat, and would push the values that do out of the cache.
-    const repeats = slot !== URL && slot !== PATH && slot !== QUERY;
     const length = to - from - 2;
     const tag = bytes[from];
     const first = bytes[from + 1] as number;
-    if (tag === 10 && first === length && first < 128) {
-      if (length === 0) return;
-      draft.set(
-        use,
-        repeats ? texts.get(bytes, this.view, from + 2, to) : bytes.toString(undefined, from + 2, to),
-      );
-    } else if (tag === 24 && length === 1 && first >= 128 && (bytes[from + 2] as number) < 128)
+    if (tag === 10 && first === length && first < 128) draft.setRange(use, from + 2, to);
+    else if (tag === 24 && length === 1 && first >= 128 && (bytes[from + 2] as number) < 128)
       draft.set(use, (first & 127) | ((bytes[from + 2] as number) << 7));
-    else draft.set(use, this.value(from, to, 0, repeats));
+    else draft.set(use, this.value(from, to, 0, repeatsIn(slot)));
   }
 
   private exceptions(from: number, end: number): void {
