@@ -60,7 +60,6 @@ export function writeSpan(ints: Int32Array, floats: Float64Array, at: number, sp
   ints[at + PARENT_HIGH] = span.parentHigh;
   ints[at + PARENT_LOW] = span.parentLow;
   ints[at + SITE] = site.id;
-  ints[at + NEXT] = 0;
   ints[at + REQUEST] = span.requestHash;
   ints[at + DETAIL] = span.detailHash;
   ints[at + PEER] = span.peer === site.peer.address ? site.peer.hash : hashText(span.peer);

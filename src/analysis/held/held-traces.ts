@@ -5,6 +5,13 @@ import { NONE, Records } from './records.js';
 import { QUEUE, TraceQueues } from './trace-queues.js';
 import { TRACE, TraceTable } from './trace-table.js';
 
+/**
+ * The spans of many traces arrive mixed, and following a list that is strewn over memory misses the cache at every
+ * step. So a trace of this many spans takes records this many at a time, and gives back the spare ones when it is read.
+ */
+const RUN_SPANS = 16;
+const MAX_SPARE_RECORDS = 16_384;
+
 /** Valid while its trace is held. */
 export interface TraceInfo {
   /** In hex. It is made when first read, which that of a healthy trace never is. */
@@ -43,8 +50,9 @@ export class HeldTraces {
   unreadSpans = 0;
   readonly queues: TraceQueues;
   private readonly table: TraceTable;
-  /** The spans of each trace are linked into one list. */
+  /** The spans of each trace are linked into one list, which ends with its spare records. */
   private readonly store = new Records(WORDS, NEXT);
+  private spareRecords = 0;
 
   constructor(
     private readonly names: Names,
@@ -55,7 +63,7 @@ export class HeldTraces {
   }
 
   get spans(): number {
-    return this.store.used;
+    return this.store.used - this.spareRecords;
   }
 
   get bytes(): number {
@@ -74,12 +82,12 @@ export class HeldTraces {
     const ints = records.ints(trace);
     const at = records.offset(trace);
     const { store } = this;
-    const slot = store.allocate();
-    writeSpan(store.ints(slot), store.floats(slot), store.offset(slot), span, this.names.siteOf(span, nowMs));
     const spans = (ints[at + TRACE.spans] as number) + 1;
+    const slot =
+      spans === 1 ? store.allocateList(1) : this.recordAfter(ints[at + TRACE.lastSpan] as number, spans);
+    writeSpan(store.ints(slot), store.floats(slot), store.offset(slot), span, this.names.siteOf(span, nowMs));
     const unread = (ints[at + TRACE.unread] as number) + 1;
     if (spans === 1) ints[at + TRACE.firstSpan] = slot;
-    else store.setInt(ints[at + TRACE.lastSpan] as number, NEXT, slot);
     ints[at + TRACE.lastSpan] = slot;
     ints[at + TRACE.spans] = spans;
     ints[at + TRACE.unread] = unread;
@@ -120,7 +128,8 @@ export class HeldTraces {
   spansOf(trace: number): HeldSpan[] {
     const { store, names } = this;
     const spans: HeldSpan[] = [];
-    for (let slot = this.table.records.int(trace, TRACE.firstSpan); slot !== NONE; ) {
+    let slot = this.table.records.int(trace, TRACE.firstSpan);
+    for (let left = this.size(trace); left > 0; left--) {
       const ints = store.ints(slot);
       const at = store.offset(slot);
       spans.push(new HeldSpan(names.site(ints[at + SITE] as number), slot, ints, store.floats(slot), at));
@@ -134,6 +143,7 @@ export class HeldTraces {
     const { records } = this.table;
     this.unreadSpans -= records.int(trace, TRACE.unread);
     records.setInt(trace, TRACE.unread, 0);
+    this.freeSpareRecords(trace);
     if (duplicates.length === 0) return;
     const { store } = this;
     const unwanted = new Set(duplicates.map(({ slot }) => slot));
@@ -152,9 +162,34 @@ export class HeldTraces {
 
   drop(trace: number): void {
     const { records } = this.table;
+    this.freeSpareRecords(trace);
     const [first, last] = [records.int(trace, TRACE.firstSpan), records.int(trace, TRACE.lastSpan)];
     this.store.freeList(first, last, this.size(trace));
     this.queues.remove(trace);
     this.table.remove(trace);
+  }
+
+  /** The record for a trace's next span, which brings it to this many `spans`. */
+  private recordAfter(last: number, spans: number): number {
+    const { store } = this;
+    let slot = store.int(last, NEXT);
+    if (slot === NONE) {
+      const length = spans > RUN_SPANS && this.spareRecords < MAX_SPARE_RECORDS ? RUN_SPANS : 1;
+      slot = store.allocateList(length);
+      store.setInt(last, NEXT, slot);
+      this.spareRecords += length;
+    }
+    this.spareRecords--;
+    return slot;
+  }
+
+  private freeSpareRecords(trace: number): void {
+    const { store } = this;
+    const last = this.table.records.int(trace, TRACE.lastSpan);
+    for (let slot = store.int(last, NEXT); slot !== NONE; slot = store.int(last, NEXT)) {
+      store.setInt(last, NEXT, store.int(slot, NEXT));
+      store.free(slot);
+      this.spareRecords--;
+    }
   }
 }

@@ -44,6 +44,19 @@ export class Records {
     return this.unused++;
   }
 
+  /** Returns the first of `length` records that are linked through `nextField`. */
+  allocateList(length: number): number {
+    const first = this.allocate();
+    let last = first;
+    for (let left = length - 1; left > 0; left--) {
+      const next = this.allocate();
+      this.setInt(last, this.nextField, next);
+      last = next;
+    }
+    this.setInt(last, this.nextField, NONE);
+    return first;
+  }
+
   free(record: number): void {
     this.freeList(record, record, 1);
   }
