@@ -9,7 +9,7 @@ import type { FailureLog, FailureRow, ServiceLog } from '../recent/failure-log.j
 import { HISTORY_SECONDS } from '../recent/history.js';
 import { secondOf } from '../recent/seconds.js';
 import { surpriseBetweenRates, surpriseBetweenShares, surpriseOfCount, surpriseOfShare } from './chance.js';
-import { EXPORT_ROUND_SECONDS } from './thresholds.js';
+import { EXPORT_ROUND_SECONDS, LEAST_BIASED_SHARE } from './thresholds.js';
 
 /** From the commonest to the gravest. A dead route of a busy service shows only in the rarer ones. */
 export const SYMPTOMS = ['failing', 'repeating', 'hurt'] as const;
@@ -28,6 +28,8 @@ const RATE_FACTOR = 3;
 const MAX_PRIOR_TRIALS = 500;
 const PRIOR_HITS = 0.5;
 const MIN_BASELINE_SECONDS = 3;
+/** A shorter past may be free of a service's everyday failures by chance. */
+const SHORT_BASELINE_SECONDS = 30;
 /** Seconds join the baseline at this age, when late spans and a slow onset have had their time. */
 const BASELINE_AGE_SECONDS = 100;
 const BASELINE_MEMORY_SECONDS = 1800;
@@ -85,7 +87,8 @@ export class Fault {
 
   /** How far beyond chance these counts of the episode are. */
   surprise(symptom: Symptom, counts: Stretch['counts'], seconds: number, background: Background): number {
-    return surpriseOf(symptom, counts, seconds, this.episode?.baseline ?? NO_BASELINE, background);
+    const baseline = this.episode?.baseline ?? NO_BASELINE;
+    return surpriseOf(symptom, counts, seconds, baseline, doubted(background, baseline));
   }
 
   /** The same for the one route that it hurts most, which the rest of a busy service's traffic would hide. */
@@ -111,9 +114,13 @@ export class Fault {
   hasRecovered(nowSecond: number): boolean {
     if (!this.episode) return true;
     const { lastSignSecond, baseline } = this.episode;
-    const { ok, repeating } = this.countsIn(lastSignSecond + 1, nowSecond);
-    const usual = baseline ? (baseline.repeating / baseline.seconds) * (nowSecond - lastSignSecond) : 0;
-    return ok >= MIN_SUCCESSES && repeating <= Math.max(ok / 4, RATE_FACTOR * usual);
+    const isWellAfter = (second: number) => {
+      const { ok, repeating } = this.countsIn(second + 1, nowSecond);
+      const usual = baseline ? (baseline.repeating / baseline.seconds) * (nowSecond - second) : 0;
+      return ok >= MIN_SUCCESSES && repeating <= Math.max(ok / 4, RATE_FACTOR * usual);
+    };
+    // The fault's last failures may be too few to count as a sign, and still outnumber sparse successes.
+    return isWellAfter(lastSignSecond) || isWellAfter(lastSignSecond + EXPORT_ROUND_SECONDS);
   }
 
   /** Whether hardly a call or a retry has succeeded since the first failure that is still remembered. */
@@ -287,6 +294,18 @@ function slowIn({ roots }: FailureRow): number {
 /** A grave symptom that the episode has barely shown is measured against the one before it. */
 function worstShareOf({ worst }: Episode, symptom: Symptom): number {
   return Math.max(worst[symptom].share, worst.repeating.share || worst.failing.share);
+}
+
+/**
+ * Behind a sampler that keeps errors, a service's everyday failures may be grave ones, however rare those are
+ * elsewhere. So beside a short past, the estate's word counts no more for a grave symptom than for a plain failure.
+ */
+function doubted(background: Background, { seconds }: Baseline): Background {
+  const { failing, repeating } = background;
+  const isShort = seconds > 0 && seconds < SHORT_BASELINE_SECONDS;
+  return isShort && failing - repeating >= LEAST_BIASED_SHARE
+    ? { failing, repeating: failing, hurt: failing }
+    : background;
 }
 
 /** The estate speaks for a service until the service has failures of its own to show. */

@@ -6,7 +6,8 @@ import { UNTRACED } from '../names/service.js';
 import { Evidence } from './evidence.js';
 import { isAddress } from './identity.js';
 import type { Verdict } from './judge.js';
-import { ceilingOf, failingEdges, mainHops, retryingEdges, rounded } from './paths.js';
+import { ceilingOf, failingEdges, mainHops, reconcileHops, retryingEdges, rounded } from './paths.js';
+import { possibleWeightOf } from './sampling.js';
 
 /** Traces of this age have mostly ended, and peaks are taken over this many seconds of them. */
 const MATURE = { ageSeconds: 8, seconds: 10 };
@@ -14,6 +15,8 @@ const MATURE = { ageSeconds: 8, seconds: 10 };
 const ENOUGH_ORDINARY = 10;
 const ENOUGH_TRACES = 3;
 const UNFINISHED_SHARE = 0.1;
+/** The newest traces speak for a storm if they show this many times the load that the whole ones do. */
+const WORSENED = 1.25;
 /** Retries that succeed this often are serving users, and cutting them would fail those. */
 const USEFUL_RECOVERY_SHARE = 0.15;
 const MAX_EDGES = 200;
@@ -30,13 +33,22 @@ export interface Details {
   recoveryShare: number | null;
 }
 
+type LoadFigures = Pick<Incident, 'amplification' | 'amplificationIsFloor'>;
+type HarmFigures = Pick<Incident, 'affected' | 'userFailureShare' | 'userFailureShareIsFloor'> &
+  Pick<Details, 'worstEntry'>;
+
 export class Figures {
   private worstEntry: Details['worstEntry'] = null;
-  /** Whether the peaks come from whole traces, in numbers. Until then each estimate replaces the last. */
-  private isFirm: boolean;
+  /** The peaks that come from whole traces, in numbers. An estimate is shown only while it exceeds them. */
+  private firmLoad: LoadFigures | null = null;
+  private firmHarm: HarmFigures | null = null;
 
   constructor(private readonly incident: Incident) {
-    this.isFirm = incident.amplification !== null;
+    const { amplification, amplificationIsFloor, affected, userFailureShare, userFailureShareIsFloor } =
+      incident;
+    if (amplification === null) return;
+    this.firmLoad = { amplification, amplificationIsFloor };
+    this.firmHarm = { affected, userFailureShare, userFailureShareIsFloor, worstEntry: null };
   }
 
   measure({ evidence, kind, growth }: Omit<Verdict, 'level'>, partial: boolean): Details {
@@ -46,19 +58,31 @@ export class Figures {
     const measured = mature ?? wholeOf(evidence);
     const lately = evidence.failures.traces.failing >= ENOUGH_TRACES ? evidence : measured;
     const { root } = lately;
-    const isFirst = mature !== null && !this.isFirm;
     const name = group.root.name;
     const cause = isAddress(name) || isAddress(incident.rootCause) ? incident.rootCause : name;
+    // A fault that has just got worse is not described by the whole traces of its milder past.
+    const hasWorsened =
+      evidence.hurtTraces >= ENOUGH_TRACES &&
+      evidence.load.amplification > WORSENED * (mature?.load.amplification ?? Number.POSITIVE_INFINITY);
+    const estimate = hasWorsened ? evidence : mature || this.firmLoad ? null : measured;
 
     for (const each of [measured, evidence])
       this.addEdges(each, (service) => (service === name ? cause : service));
     if (kind === 'suspected') incident.growth = Math.max(incident.growth ?? 0, growth ?? 0);
-    else if (mature || !this.isFirm) this.measureLoad(measured, partial);
-    if (mature || !this.isFirm || !incident.userFailureShare) this.measureHarm(measured, isFirst);
-    this.isFirm ||= mature !== null;
-    const lastHop = incident.hops.at(-1);
-    if (lastHop && incident.edges.filter(({ callee }) => callee === lastHop.callee).length === 1)
-      lastHop.amplification = incident.amplification ?? lastHop.amplification;
+    else {
+      if (mature) this.firmLoad = greaterLoad(this.firmLoad, loadOf(mature, partial));
+      Object.assign(incident, greaterLoad(this.firmLoad, estimate && loadOf(estimate, partial)));
+    }
+    if (mature) this.firmHarm = greaterHarm(this.firmHarm, harmOf(mature, kind));
+    // Behind a long backoff, requests fail only after their seconds have left the mature window.
+    const harmed = estimate ?? (this.firmHarm?.userFailureShare ? null : wholeOf(evidence));
+    const harm = greaterHarm(this.firmHarm, harmed && harmOf(harmed, kind));
+    if (harm) {
+      const { worstEntry, ...figures } = harm;
+      Object.assign(incident, figures);
+      this.worstEntry = worstEntry;
+    }
+    reconcileHops(incident);
 
     const { recoveryShare } = lately;
     const areUseful = recoveryShare >= USEFUL_RECOVERY_SHARE;
@@ -100,56 +124,66 @@ export class Figures {
     }
     incident.edges = incident.edges.filter(isReal);
   }
+}
 
-  private measureLoad(evidence: Evidence, partial: boolean): void {
-    const { incident } = this;
-    const { failing, unfinished } = evidence.failures.traces;
-    const ceiling = ceilingOf(evidence);
+function isGrowing({ isYoung, failures: { traces } }: Evidence): boolean {
+  return isYoung || traces.unfinished > UNFINISHED_SHARE * traces.failing;
+}
+
+function loadOf(evidence: Evidence, partial: boolean): LoadFigures {
+  return {
     // Where first attempts were lost, as in a restart, the retries that remain seem to multiply without bound.
-    const amplification = rounded(Math.min(ceiling, evidence.load.amplification));
-    const isUnfinished = evidence.isYoung || unfinished > UNFINISHED_SHARE * failing;
-    const isFloor = partial || evidence.healthyWeight > 1 || isUnfinished;
-    const peak = this.isFirm ? (incident.amplification ?? 0) : 0;
-    if (amplification >= peak) incident.amplificationIsFloor = isFloor;
-    incident.amplification = Math.max(peak, amplification);
-  }
+    amplification: rounded(Math.min(ceilingOf(evidence), evidence.load.amplification)),
+    amplificationIsFloor: partial || evidence.healthyWeight > 1 || isGrowing(evidence),
+  };
+}
 
-  /** Users come first. Jobs are spoken of only when no user is hurt. */
-  private measureHarm(evidence: Evidence, isFirst: boolean): void {
-    const { incident } = this;
-    const { entries } = evidence;
-    const hurt = entries.filter((entry) => entry.hurt > 0);
-    const isJobs = (hurt.length > 0 ? hurt : entries).every(({ background }) => background);
-    const affected = isJobs ? 'jobs' : 'users';
-    const own = entries.filter(({ background }) => background === isJobs);
-    if (own.length === 0 || (isJobs && incident.affected === 'users' && incident.userFailureShare)) return;
+function greaterLoad(old: LoadFigures | null, fresh: LoadFigures | null): LoadFigures | null {
+  return fresh && (fresh.amplification ?? 0) >= (old?.amplification ?? 0) ? fresh : old;
+}
 
-    const services = new Set(own.map(({ endpoint }) => endpoint.service));
-    const volumes = [...services]
-      .flatMap((service) => [...evidence.log.of(service).entries.values()])
-      .filter(({ background }) => background === isJobs)
-      .map(({ volume }) => volume.total(evidence.first, evidence.last));
-    const requests = evidence.corrected({
-      all: sumOf(volumes, ({ all }) => all),
-      ok: sumOf(volumes, ({ ok }) => ok),
-    });
-    const share = Math.min(1, sumOf(own, (entry) => entry.hurt) / (requests || 1));
-    const isPeak =
-      !this.isFirm || isFirst || affected !== incident.affected || share >= (incident.userFailureShare ?? 0);
-    if (!isPeak) return;
-    const { failing, unfinished } = evidence.failures.traces;
-    const isUnfinished = evidence.isYoung || unfinished > UNFINISHED_SHARE * failing;
-    incident.affected = affected;
+/** Users come first. Jobs are spoken of only when no user is hurt. */
+function harmOf(evidence: Evidence, kind: Incident['kind']): HarmFigures | null {
+  const { entries } = evidence;
+  const hurt = entries.filter((entry) => entry.hurt > 0);
+  const isJobs = (hurt.length > 0 ? hurt : entries).every(({ background }) => background);
+  const own = entries.filter(({ background }) => background === isJobs);
+  if (own.length === 0) return null;
+
+  const services = new Set(own.map(({ endpoint }) => endpoint.service));
+  const volumes = [...services]
+    .flatMap((service) => [...evidence.log.of(service).entries.values()])
+    .filter(({ background }) => background === isJobs)
+    .map(({ volume }) => volume.total(evidence.first, evidence.last));
+  const { group, first, last, healthyWeight } = evidence;
+  const weight = Math.max(
+    healthyWeight,
+    kind === 'suspected' ? 1 : possibleWeightOf(group.root, first, last),
+  );
+  const ok = sumOf(volumes, (volume) => volume.ok);
+  // The peak of many windows is the one in which chance let the fewest healthy requests through the sampler.
+  const requests = sumOf(volumes, ({ all }) => all) + (weight - 1) * (ok + Math.sqrt(ok) + 1);
+  const share = Math.min(1, sumOf(own, (entry) => entry.hurt) / (requests || 1));
+  const { failing, unfinished } = evidence.failures.traces;
+  const worst = own.reduce((most, entry) => (entry.hurt > most.hurt ? entry : most));
+  const { service, operation } = worst.endpoint;
+  return {
+    affected: isJobs ? 'jobs' : 'users',
     // Requests that are still running are the likeliest to fail, so that none has failed yet says nothing.
-    incident.userFailureShare = share === 0 && unfinished > failing / 2 ? null : Number(share.toPrecision(3));
-    incident.userFailureShareIsFloor = share > 0 && share < 1 && (isUnfinished || evidence.healthyWeight > 1);
-    const worst = own.reduce((most, entry) => (entry.hurt > most.hurt ? entry : most));
-    const { service, operation } = worst.endpoint;
-    this.worstEntry =
+    userFailureShare: share === 0 && unfinished > failing / 2 ? null : Number(share.toPrecision(3)),
+    userFailureShareIsFloor: share > 0 && share < 1 && (isGrowing(evidence) || weight > 1),
+    worstEntry:
       worst.hurtTraces >= ENOUGH_TRACES
         ? { service: service.name, operation, share: evidence.hurtShareAt([worst]) }
-        : null;
-  }
+        : null,
+  };
+}
+
+function greaterHarm(old: HarmFigures | null, fresh: HarmFigures | null): HarmFigures | null {
+  if (!old?.userFailureShare || !fresh) return fresh ?? old;
+  const share = fresh.userFailureShare ?? 0;
+  if (fresh.affected !== old.affected) return fresh.affected === 'users' && share > 0 ? fresh : old;
+  return share >= old.userFailureShare ? fresh : old;
 }
 
 /** Null while the storm is too young or too sparse for it. Its first and last seconds are a mix, so they are left out. */

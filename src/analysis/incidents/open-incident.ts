@@ -34,6 +34,8 @@ export class OpenIncident {
   /** Time that the collector was down is added to it. */
   lastSignAtMs: number;
   private readonly roots = new Set<Fault>();
+  /** The services above the root cause that, judged by themselves, still amount to an incident. */
+  private readonly harmful = new Set<Fault>();
   private readonly report: Report;
   private readonly updates = new Updates();
   private longestLullMs = 0;
@@ -126,7 +128,10 @@ export class OpenIncident {
     if (!isUpstream) this.roots.add(root);
     for (const fault of [root, ...echoes]) this.faults.add(fault);
     if (isUpstream) {
-      if (verdict) this.report.noteUpstream(verdict.evidence, nowMs);
+      if (verdict) {
+        this.harmful.add(root);
+        this.report.noteUpstream(verdict.evidence, nowMs);
+      } else this.harmful.delete(root);
       return false;
     }
     if (!verdict) {
@@ -158,11 +163,16 @@ export class OpenIncident {
     const { incident } = this;
     const roots = [...this.roots];
     incident.seenAtMs = nowMs;
-    for (const { episode } of this.faults) if (episode) this.noteSign(episode.lastSignAtMs, nowMs);
-    this.report.follow(roots, [...this.faults], observation, nowMs);
+    for (const { episode } of roots) if (episode) this.noteSign(episode.lastSignAtMs, nowMs);
+    const hasRecovered = this.hasRecovered(observation, nowMs);
+    // Once the root cause is well, the everyday errors of the services above it are no sign of the storm.
+    const faults = [...this.faults].filter(
+      (fault) => !hasRecovered || this.roots.has(fault) || this.harmful.has(fault),
+    );
+    for (const { episode } of faults) if (episode) this.noteSign(episode.lastSignAtMs, nowMs);
+    this.report.follow(roots, [...this.faults], faults, observation, nowMs);
 
     const quietMs = nowMs - this.lastSignAtMs;
-    const hasRecovered = this.hasRecovered(observation, nowMs);
     const waitMs = Math.max(resolveAfterMs, Math.min(MAX_WAIT_MS, 2 * this.longestLullMs));
     const isDoubtful = observation.partial || (!hasRecovered && roots.some((root) => root.hasFailedSince()));
     const isOver =
@@ -216,6 +226,7 @@ export class OpenIncident {
     for (const fault of this.faults) fault.endEpisode(true);
     this.faults.clear();
     this.roots.clear();
+    this.harmful.clear();
     return 'resolved';
   }
 

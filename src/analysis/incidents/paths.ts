@@ -1,6 +1,6 @@
 /** The edges by which a fault spreads, and how much each of them retries. */
 import type { GraphEdge } from '../graph/graph.js';
-import type { IncidentHop } from '../incident.js';
+import type { Incident, IncidentHop } from '../incident.js';
 import { groupBy } from '../lists.js';
 import { type FlowFailures, totalOf } from '../recent/failures.js';
 import type { Evidence } from './evidence.js';
@@ -59,6 +59,21 @@ export function mainHops(evidence: Evidence): IncidentHop[] {
     product *= failing.amplification;
     return hopOf(failing, product);
   });
+}
+
+/**
+ * The spans of the upper hops end last, and some of their timeouts are blamed elsewhere, so their own counts fall
+ * short. On a way with no other callers, each hop carries at least the next one's load over that one's attempts.
+ */
+export function reconcileHops({ hops, edges, amplification }: Incident): void {
+  let least = amplification ?? 0;
+  for (const hop of hops.toReversed()) {
+    if (edges.filter(({ callee }) => callee === hop.callee).length > 1) return;
+    const isLast = hop === hops.at(-1) && amplification !== null;
+    const carried = isLast ? least : Math.max(hop.amplification ?? 0, least);
+    hop.amplification = rounded(carried);
+    least = carried / hop.maxAttempts;
+  }
 }
 
 function hopOf({ edge, counts: { maxAttempts } }: FailingEdge, amplification: number): IncidentHop {

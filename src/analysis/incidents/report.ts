@@ -65,7 +65,8 @@ export class Report {
     const { details } = this;
     for (const note of circumstances({ incident, evidence, details, observation, nowMs }))
       this.addNote(note, nowMs);
-    this.follow([evidence.group.root], [evidence.group.root, ...evidence.group.echoes], observation, nowMs);
+    const { root, echoes } = evidence.group;
+    this.follow([root], [root, ...echoes], [root], observation, nowMs);
   }
 
   noteUpstream({ group, failures: { traces } }: Evidence, nowMs: number): void {
@@ -75,9 +76,10 @@ export class Report {
     this.addNote([`upstream ${name}`, text], nowMs);
   }
 
-  follow(roots: Fault[], faults: Fault[], observation: Observation, nowMs: number): void {
+  /** `ongoing` are those of the `faults` whose latest failures belong to the storm. */
+  follow(roots: Fault[], faults: Fault[], ongoing: Fault[], observation: Observation, nowMs: number): void {
     const { incident } = this;
-    for (const { log, episode } of faults) {
+    for (const { log, episode } of ongoing) {
       if (!episode || incident.stoppedAtMs !== null) continue;
       const rows = log.failures.between(
         episode.lastSignSecond - EXPORT_ROUND_SECONDS,

@@ -6,9 +6,8 @@
 import { type Failures, totalOf } from '../recent/failures.js';
 import type { Background } from './fault.js';
 import type { Failing } from './faults.js';
+import { LEAST_BIASED_SHARE } from './thresholds.js';
 
-/** Such a sampler makes at least this share of traces show a failure, even while all is well. */
-const LEAST_BIASED_SHARE = 0.02;
 /** With no past to compare with, it takes this share to suspect one. */
 export const PLAINLY_BIASED_SHARE = 0.1;
 /** It is taken to keep at least one healthy trace in this many. */
@@ -16,6 +15,21 @@ const MAX_HEALTHY_WEIGHT = 100;
 /** Retries that succeed this often show that attempts fail at random, and not for what they ask. */
 const RANDOM_RECOVERY_SHARE = 0.2;
 const MIN_RETRIES = 20;
+/** Traffic seldom grows this much at the moment that it begins to fail. */
+const SUSPECT_GROWTH = 3;
+
+/**
+ * The weight that would explain a leap in calls as a sampler's doing. Where healthy traces show hardly an error, that
+ * cannot be told from a real surge. So it holds back no page, and only makes the share of failing requests a floor.
+ */
+export function possibleWeightOf(fault: Failing, first: number, last: number): number {
+  const { baseline } = fault.episode;
+  if (!baseline) return 1;
+  const { failing, ok } = fault.countsIn(first, last);
+  const calls = ((baseline.ok + baseline.failing) / baseline.seconds) * (last - first + 1);
+  if (failing <= SUSPECT_GROWTH * (calls + Math.sqrt(calls))) return 1;
+  return calls > ok ? Math.min(MAX_HEALTHY_WEIGHT, failing / (calls - ok)) : MAX_HEALTHY_WEIGHT;
+}
 
 /** 1 if the counts can be taken as they are. Otherwise the weight that gives the least failure that they prove. */
 export function healthyWeightOf(

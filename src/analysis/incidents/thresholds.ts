@@ -48,3 +48,6 @@ function matches(pattern: string, name: string): boolean {
   }
   return position >= 0 && text.slice(position).endsWith(tail);
 }
+
+/** A sampler that keeps errors makes at least this share of traces show a failure, even while all is well. */
+export const LEAST_BIASED_SHARE = 0.02;

@@ -66,12 +66,13 @@ export function attemptsOf({ kind, maxAttempts }: IncidentHop): string {
 }
 
 /** A service that retries on several edges is named once, with its largest. */
-function retriers({ callers }: Incident): string {
+function retriers({ callers, amplificationIsFloor }: Incident): string {
   const notable = callers.filter(({ amplification }) => amplification !== 1);
   const names = [...groupBy(notable.length > 0 ? notable : callers, ({ caller }) => caller)].map(
     ([caller, [edge]]) => {
-      const { amplification } = edge as IncidentHop;
-      return `${caller} (${amplification ? `${formatTimes(amplification)}, ` : ''}up to ${attemptsOf(edge as IncidentHop)})`;
+      const { amplification, maxAttempts } = edge as IncidentHop;
+      const isFloor = amplificationIsFloor && (amplification ?? 0) < maxAttempts;
+      return `${caller} (${amplification ? `${atLeast(isFloor, formatTimes(amplification))}, ` : ''}up to ${attemptsOf(edge as IncidentHop)})`;
     },
   );
   return formatList(names) || 'its callers';
@@ -85,7 +86,7 @@ function harmClause(incident: Incident, worstEntry: Details['worstEntry'], verb:
   if (share === 0) return `no ${one} ${verb === 'fail' ? 'has been' : 'was'} seen to fail from it`;
   const route =
     worstEntry && worstEntry.share > WORSE_ROUTE * share
-      ? ` (${formatShare(worstEntry.share)} of ${worstEntry.operation} at ${worstEntry.service})`
+      ? ` (${atLeast(incident.userFailureShareIsFloor && worstEntry.share < 1, formatShare(worstEntry.share))} of ${worstEntry.operation} at ${worstEntry.service})`
       : '';
   return `${failureShareOf(incident)} of ${one}s ${verb}${route}`;
 }

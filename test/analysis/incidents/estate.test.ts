@@ -1,5 +1,6 @@
 // What a real estate does to an alert: several callers, agents that step in, biased samples, and our own downtime.
 import { describe, expect, it } from 'vitest';
+import { reconcileHops } from '../../../src/analysis/incidents/paths.js';
 import { alertsOf } from '../../../src/collector/notify/alert.js';
 import { notificationOf } from '../../../src/collector/notify/notifications.js';
 import { chainOf, playScenario, START_MS } from '../../support/scenario-spans.js';
@@ -181,4 +182,64 @@ describe('under a sampler that keeps errors and one healthy trace in fifty', () 
     const { alerts } = watch({ calls: ONE_HOP, users, faults, keep, durationMs: 80_000 });
     expect(alerts).toEqual(oneCritical('db'));
   });
+
+  it('claims no more failing users than there are, though no error before the outage gave it away', () => {
+    const [incident] = watch({
+      calls: ONE_HOP,
+      users: [...atOrders(20, { random: true }), ...atOrders(30, { random: true, route: '/other' })],
+      faults: outage({ route: '/', fromMs: 40_000, untilMs: 60_000 }),
+      keep,
+      durationMs: 62_000,
+    }).incidents;
+    expect(incident.userFailureShareIsFloor).toBe(true);
+    expect(incident.userFailureShare).toBeLessThan(0.55);
+  });
+});
+
+it('gives the figures of the outage, not of the brownout before it, when it escalates', () => {
+  const { changes } = watch({
+    calls: ONE_HOP,
+    users: atOrders(10),
+    faults: [...outage({ fromMs: 30_000, untilMs: 40_000 }), ...outage({ share: 0.4, untilMs: 30_000 })],
+    durationMs: 38_000,
+  });
+  const { incident } = changes.find(({ incident }) => incident.severity === 'critical');
+  expect(incident.amplification).toBeGreaterThanOrEqual(0.8 * incident.callers[0].amplification);
+  expect(incident).toMatchObject({ amplificationIsFloor: true, userFailureShareIsFloor: true });
+});
+
+it('gives no hop less load than the next one proves it to carry, unless others call there too', () => {
+  const reconciled = (others) => {
+    const hops = chainOf(CHAIN).map(({ from, to }, index) => ({
+      caller: from,
+      callee: to,
+      maxAttempts: 4,
+      amplification: [1.7, 2.7, 9][index],
+    }));
+    reconcileHops({ hops, edges: [...hops, ...others], amplification: 34 });
+    return hops.map((hop) => hop.amplification);
+  };
+  expect(reconciled([])).toEqual([2.1, 8.5, 34]);
+  expect(reconciled([{ caller: 'billing', callee: 'inventory' }])).toEqual([1.7, 2.7, 34]);
+});
+
+it('does not go on for a caller’s stray errors once the root cause has recovered', () => {
+  const faults = [
+    ...outage(),
+    { at: 'orders', share: 0.2, ...FAULT },
+    { at: 'orders', fromMs: 23_000, untilMs: 24_000 },
+  ];
+  const calls = [{ from: 'gateway', to: 'orders', attempts: 1 }, ...ONE_HOP];
+  const [incident] = watch({ calls, users: [{ at: 'gateway', perSecond: 10 }], faults }).incidents;
+  expect(incident.lastFailureAtMs - START_MS).toBeLessThan(FAULT.untilMs + 2000);
+});
+
+it('counts the users who fail only after a long backoff', () => {
+  const [incident] = watch({
+    calls: [{ from: 'orders', to: 'db', waitMs: 3000 }],
+    users: atOrders(4, { patienceMs: 60_000 }),
+    faults: outage({ untilMs: 40_000 }),
+    durationMs: 50_000,
+  }).incidents;
+  expect(incident.userFailureShare).toBeGreaterThan(0.1);
 });
