@@ -51,6 +51,8 @@ const IDLE: State = { phase: 'idle' };
 const SEND: Verdict = { action: 'send' };
 /** "Do not retry" speaks of the present. A retry that has waited this long may find things changed. */
 const DO_NOT_RETRY_LASTS_MS = 1000;
+/** Work for a retry further up is older than it looks, by an amount that nobody tells us. */
+const RETRY_ABOVE_TOOK_MS = 1000;
 
 export class Call implements Try, Waiter {
   /** Tries that were sent. */
@@ -84,6 +86,10 @@ export class Call implements Try, Waiter {
 
   get isHeld(): boolean {
     return this.state.phase === 'held';
+  }
+
+  get bornAtMs(): number {
+    return this.startedAtMs - (this.caller?.insideRetry ? RETRY_ABOVE_TOOK_MS : 0);
   }
 
   get isExtra(): boolean {
@@ -269,7 +275,7 @@ export class Call implements Try, Waiter {
       if (this.caller?.insideRetry && (hold === 'off' || this.isHopeless(nowMs)) && this.isQuick())
         return 'inside-retry';
     }
-    return nowMs >= this.deadlineAtMs ? 'deadline' : this.goneReason(false, nowMs);
+    return nowMs >= this.deadlineAtMs ? 'deadline' : this.goneReason(guard.isFragile(this, nowMs), nowMs);
   }
 
   private isQuick(): boolean {

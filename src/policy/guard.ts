@@ -53,6 +53,9 @@ const OVERLOADED_FROM = 0.4;
 const OWN_SUCCESS_OUTWEIGHS_FLEET_MS = 5000;
 /** A shorter outage may be a brownout's run of bad luck, which must not refill the budget. */
 const SHORTEST_OUTAGE_MS = 1000;
+/** An empty hold is not the end of a backlog: more of it is in backoff, or held by callers further up. */
+const BACKLOG_GONE_AFTER_MS = 2000;
+const FRAGILE_FOR_MS = 10_000;
 const SAMPLE_ONE_IN = 16;
 
 export class Guard {
@@ -72,6 +75,8 @@ export class Guard {
   private down = { sinceMs: 0, untilMs: -Infinity };
   /** The breaker that has just closed after an overload. Its new calls queue behind the release window too. */
   private recovering: Breaker | undefined;
+  private overloadedAtMs = -Infinity;
+  private backlogAtMs = 0;
   private timeoutShare = 0;
   private inFlight = 0;
   private attempts = 0;
@@ -120,7 +125,7 @@ export class Guard {
 
   settle(attempt: Try, permit: Permit, outcome: Outcome, elapsedMs: number, nowMs: number): void {
     const { breakers, isRetry, payer } = permit;
-    if (permit.isPaced) this.window.leave(permit, outcome, elapsedMs, this.fanOuts.includes(attempt));
+    if (permit.isPaced) this.window.leave(permit, outcome, elapsedMs, this.fanOuts.includes(attempt), nowMs);
     if (breakers && permit.isProbe) this.settleProbe(breakers, outcome, isRetry, nowMs);
     else if (breakers) this.breakers?.record(breakers, outcome, isRetry, nowMs);
     if (outcome.kind !== 'cancelled') {
@@ -130,13 +135,20 @@ export class Guard {
       else this.succeeded(attempt, permit, elapsedMs, nowMs);
     }
     this.inFlight--;
-    if (this.queue.size > 0) this.queue.review(nowMs);
-    if (this.queue.size === 0) this.recovering = undefined;
+    if (this.queue.size > 0) {
+      this.backlogAtMs = nowMs;
+      this.queue.review(nowMs);
+    } else if (this.recovering && nowMs - this.backlogAtMs > BACKLOG_GONE_AFTER_MS) this.recovering = undefined;
   }
 
   abandon(waiter: Waiter, nowMs: number): void {
     this.queue.remove(waiter);
     this.budgets.onAbandoned(nowMs);
+  }
+
+  /** Whether its breaker is open, or it has lately been overloaded and may be again. */
+  isFragile({ request }: Try, nowMs: number): boolean {
+    return this.breakers?.isClosed(request.route) === false || nowMs - this.overloadedAtMs < FRAGILE_FOR_MS;
   }
 
   /** Whether waiting has stopped being worth it for this call. */
@@ -241,6 +253,7 @@ export class Guard {
     if (!open?.isClosed) return;
     const isOverloaded = this.timeoutShare > OVERLOADED_FROM;
     this.window.restart(isOverloaded, nowMs);
+    this.backlogAtMs = nowMs;
     if (isOverloaded) this.recovering = open;
     if (openForMs >= SHORTEST_OUTAGE_MS) this.budgets.main.onRecovery();
   }
@@ -248,6 +261,7 @@ export class Guard {
   private failed(attempt: Try, { kind }: Failure, nowMs: number): void {
     this.failedAtMs = nowMs;
     this.timeoutShare += ((kind === 'timeout' ? 1 : 0) - this.timeoutShare) / 8;
+    if (kind === 'timeout' && this.timeoutShare > OVERLOADED_FROM) this.overloadedAtMs = nowMs;
     if (kind === 'unreachable') this.profile?.clear();
     else this.profile?.failed(attempt, () => traitsOf(attempt), nowMs);
   }

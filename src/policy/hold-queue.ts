@@ -2,6 +2,8 @@
 import type { Clock } from './clock.js';
 
 export interface Waiter {
+  /** When its work began, as far as can be told. A retry is as old as its call. */
+  readonly bornAtMs: number;
   /** Decides again. If the wait is over, gives the function that tells the waiter's owner. */
   review(nowMs: number, isEvicted: boolean): (() => void) | undefined;
 }
@@ -25,9 +27,11 @@ export class HoldQueue {
   }
 
   add(waiter: Waiter, nowMs: number): void {
-    this.waiters.push(waiter);
+    const { waiters } = this;
+    const evicted = waiters.length >= this.most ? waiters.shift() : undefined;
+    waiters.splice(waiters.findLastIndex(({ bornAtMs }) => bornAtMs <= waiter.bornAtMs) + 1, 0, waiter);
     this.keepTimer();
-    if (this.waiters.length > this.most) this.waiters.shift()?.review(nowMs, true)?.();
+    evicted?.review(nowMs, true)?.();
   }
 
   remove(waiter: Waiter): void {

@@ -18,9 +18,14 @@ export class Pace {
     return 4 * this.usualMs;
   }
 
-  /** The longest gap between probes that leaves a waiting try the time to go too. Infinite until one has timed out. */
+  /** How long the application waits for a try. Infinite until one has timed out. */
+  patienceMs(nowMs: number): number {
+    return nowMs - this.timedOutAtMs < FORGET_MS ? this.timeoutMs : Infinity;
+  }
+
+  /** The longest gap between probes that leaves a waiting try the time to go too. */
   probeGapMs(nowMs: number): number {
-    return nowMs - this.timedOutAtMs < FORGET_MS ? this.timeoutMs / 2 : Infinity;
+    return this.patienceMs(nowMs) / 2;
   }
 
   /** From a success in calm times. */

@@ -34,8 +34,8 @@ export class ReleaseWindow {
 
   hasRoom(nowMs: number): boolean {
     if (nowMs - this.usedAtMs > IDLE_MS && this.inFlight.size === 0) this.restart(false, nowMs);
-    // One that hangs must not keep its place until the application's timeout.
-    const hangsAfterMs = Math.max(this.pace.hangsAfterMs, this.isCautious ? 500 : 100);
+    // One that hangs must not keep its place for long. After an overload, though, a slow one is still in the queue.
+    const hangsAfterMs = Math.max(this.pace.hangsAfterMs, this.isCautious ? Math.min(this.pace.patienceMs(nowMs), IDLE_MS) : 100);
     for (const [attempt, sentAtMs] of this.inFlight) {
       if (nowMs - sentAtMs < hangsAfterMs) break;
       this.inFlight.delete(attempt);
@@ -49,17 +49,26 @@ export class ReleaseWindow {
   }
 
   /** `isFanOut`: its caller sends many at once as a matter of course. */
-  leave(attempt: object, { kind }: Outcome, latencyMs: number, isFanOut: boolean): void {
+  leave(attempt: object, { kind }: Outcome, latencyMs: number, isFanOut: boolean, nowMs: number): void {
     const wasFull = this.inFlight.size >= this.limit / 2;
     this.inFlight.delete(attempt);
     if (kind === 'timeout') this.limit = Math.max(1, this.limit / 2);
     if (kind !== 'success' && kind !== 'rejected') return;
-    // After a failover the dependency may simply be slower than it was.
     this.quickestMs = Math.min(this.quickestMs, latencyMs);
-    if (latencyMs > 1.5 * Math.max(this.pace.usualMs, this.quickestMs) + 20)
+    if (latencyMs > this.slowFromMs(nowMs))
       this.limit = Math.max(1, this.limit - 0.5);
     else if (wasFull && isFanOut && !this.isCautious) this.limit += FAN_OUT_GROWTH;
-    else if (wasFull)
-      this.limit += this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency) ? 1 : 0.1;
+    else if (wasFull) {
+      const isSmall = this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency);
+      this.limit += !isSmall ? 0.1 : this.isCautious ? 0.5 : 1;
+    }
+  }
+
+  private slowFromMs(nowMs: number): number {
+    const patienceMs = this.pace.patienceMs(nowMs);
+    // After a failover the dependency may simply be slower than it was.
+    const usualMs = Math.max(this.pace.usualMs, Math.min(this.quickestMs, patienceMs / 5));
+    // On a busy machine every answer is late. That is no harm while it is far from the application's timeout.
+    return Math.max(1.5 * usualMs + 20, patienceMs < Infinity ? Math.min(patienceMs / 4, IDLE_MS / 4) : 0);
   }
 }

@@ -186,6 +186,15 @@ describe('a retry', () => {
     expect(retried(setUp(options), caller)).toBe(expected);
   });
 
+  it('that is only possibly shared is stopped for a dependency that has just been overloaded', () => {
+    const world = withBreakerOpen({}, 'timeout');
+    world.answer = () => ['success', 0];
+    world.ask();
+    world.advance(200);
+    world.answer = () => ['error', 0];
+    expect(retried(world, { leftAtMs: 200, mayBeShared: (isLikely) => !isLikely })).toBe('caller-left');
+  });
+
   it('heeds "do not retry" unless it has waited long enough for things to change', () => {
     const final = { kind: 'error', final: true };
     const world = setUp({}, () => [final, 0]);
