@@ -138,7 +138,8 @@ export class Guard {
     if (this.queue.size > 0) {
       this.backlogAtMs = nowMs;
       this.queue.review(nowMs);
-    } else if (this.recovering && nowMs - this.backlogAtMs > BACKLOG_GONE_AFTER_MS) this.recovering = undefined;
+    } else if (this.recovering && nowMs - this.backlogAtMs > BACKLOG_GONE_AFTER_MS)
+      this.recovering = undefined;
   }
 
   abandon(waiter: Waiter, nowMs: number): void {

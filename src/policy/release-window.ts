@@ -35,7 +35,10 @@ export class ReleaseWindow {
   hasRoom(nowMs: number): boolean {
     if (nowMs - this.usedAtMs > IDLE_MS && this.inFlight.size === 0) this.restart(false, nowMs);
     // One that hangs must not keep its place for long. After an overload, though, a slow one is still in the queue.
-    const hangsAfterMs = Math.max(this.pace.hangsAfterMs, this.isCautious ? Math.min(this.pace.patienceMs(nowMs), IDLE_MS) : 100);
+    const hangsAfterMs = Math.max(
+      this.pace.hangsAfterMs,
+      this.isCautious ? Math.min(this.pace.patienceMs(nowMs), IDLE_MS) : 100,
+    );
     for (const [attempt, sentAtMs] of this.inFlight) {
       if (nowMs - sentAtMs < hangsAfterMs) break;
       this.inFlight.delete(attempt);
@@ -55,8 +58,7 @@ export class ReleaseWindow {
     if (kind === 'timeout') this.limit = Math.max(1, this.limit / 2);
     if (kind !== 'success' && kind !== 'rejected') return;
     this.quickestMs = Math.min(this.quickestMs, latencyMs);
-    if (latencyMs > this.slowFromMs(nowMs))
-      this.limit = Math.max(1, this.limit - 0.5);
+    if (latencyMs > this.slowFromMs(nowMs)) this.limit = Math.max(1, this.limit - 0.5);
     else if (wasFull && isFanOut && !this.isCautious) this.limit += FAN_OUT_GROWTH;
     else if (wasFull) {
       const isSmall = this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency);
