@@ -114,13 +114,13 @@ export class Fault {
   hasRecovered(nowSecond: number): boolean {
     if (!this.episode) return true;
     const { lastSignSecond, baseline } = this.episode;
-    const isWellAfter = (second: number) => {
+    const isWellAfter = (second: number, failingPerSuccess: number) => {
       const { ok, repeating } = this.countsIn(second + 1, nowSecond);
       const usual = baseline ? (baseline.repeating / baseline.seconds) * (nowSecond - second) : 0;
-      return ok >= MIN_SUCCESSES && repeating <= Math.max(ok / 4, RATE_FACTOR * usual);
+      return ok >= MIN_SUCCESSES && repeating <= Math.max(ok * failingPerSuccess, RATE_FACTOR * usual);
     };
     // The fault's last failures may be too few to count as a sign, and still outnumber sparse successes.
-    return isWellAfter(lastSignSecond) || isWellAfter(lastSignSecond + EXPORT_ROUND_SECONDS);
+    return isWellAfter(lastSignSecond, 1 / 4) || isWellAfter(lastSignSecond + EXPORT_ROUND_SECONDS, 0);
   }
 
   /** Whether hardly a call or a retry has succeeded since the first failure that is still remembered. */

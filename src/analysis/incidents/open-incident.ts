@@ -166,8 +166,9 @@ export class OpenIncident {
     for (const { episode } of roots) if (episode) this.noteSign(episode.lastSignAtMs, nowMs);
     const hasRecovered = this.hasRecovered(observation, nowMs);
     // Once the root cause is well, the everyday errors of the services above it are no sign of the storm.
+    const isWell = hasRecovered && !roots.some((root) => root.hasFailedSince());
     const faults = [...this.faults].filter(
-      (fault) => !hasRecovered || this.roots.has(fault) || this.harmful.has(fault),
+      (fault) => !isWell || this.roots.has(fault) || this.harmful.has(fault),
     );
     for (const { episode } of faults) if (episode) this.noteSign(episode.lastSignAtMs, nowMs);
     this.report.follow(roots, [...this.faults], faults, observation, nowMs);
