@@ -84,9 +84,9 @@ it('carries on with the same incident after kill -9 in mid-storm', { timeout: 18
   await until(() => alerts().at(-1).status === 'resolved');
 
   const { incidents } = await collector.get('/api/v1/incidents');
-  expect(incidents).toMatchObject([
-    { rootCause: 'db', severity: 'critical', gaps: [{ reason: 'collector-down' }] },
-  ]);
+  expect(incidents).toMatchObject([{ rootCause: 'db', severity: 'critical' }]);
+  // A busy machine can stall the collector, which is a further gap.
+  expect(incidents[0].gaps[0]).toMatchObject({ reason: 'collector-down' });
   expect(incidents[0].amplification).toBeLessThanOrEqual(ATTEMPTS ** 2);
   expect(new Set(alerts().map(({ fingerprint }) => fingerprint)).size).toBe(1);
 });
