@@ -7,7 +7,7 @@ import { HISTORY_SECONDS } from '../recent/history.js';
 import { secondOf } from '../recent/seconds.js';
 import { leastShare } from './chance.js';
 import { Evidence } from './evidence.js';
-import { type Background, DOWN_SHARE } from './fault.js';
+import { type Background, DOWN_SHARE, type Symptom } from './fault.js';
 import type { Group } from './faults.js';
 import { mainHops } from './paths.js';
 import { EXPORT_ROUND_SECONDS, type Thresholds } from './thresholds.js';
@@ -111,13 +111,16 @@ function judge(evidence: Evidence, hurts: boolean, thresholds: Thresholds): Verd
 
 const isSevere = ({ load }: Evidence) => load.unrestrained >= SEVERE_AMPLIFICATION;
 
-function isBeyondChance(evidence: Evidence, symptom: 'failing' | 'hurt'): boolean {
+export function isBeyondChance(evidence: Evidence, symptom: 'failing' | 'hurt'): boolean {
   const { group, background, first, last, seconds, hurtTraces } = evidence;
   const counts = group.root.countsIn(first, last);
   const withEchoes = { ...counts, hurt: hurtTraces, failing: Math.max(counts.failing, hurtTraces) };
+  const { baseline, onsetSecond } = group.root.episode;
+  // Each everyday failure is one more chance for a run of bad luck to begin, so a service with many needs more proof.
+  const needed = (of: Symptom) => PAGE_SURPRISE + Math.log1p(baseline?.[of] ?? 0);
   return (
-    group.root.surprise(symptom, withEchoes, seconds, background) >= PAGE_SURPRISE ||
-    group.root.surpriseOfRoute(first, group.root.episode.onsetSecond, background) >= PAGE_SURPRISE
+    group.root.surprise(symptom, withEchoes, seconds, background) >= needed(symptom) ||
+    group.root.surpriseOfRoute(first, onsetSecond, background) >= needed('hurt')
   );
 }
 

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { Fault } from '../../../src/analysis/incidents/fault.js';
+import { isBeyondChance } from '../../../src/analysis/incidents/judge.js';
 import { FailureLog } from '../../../src/analysis/recent/failure-log.js';
 
 function faultOf(baseline) {
@@ -32,4 +33,19 @@ it('takes a few seconds without failures for no proof of health where a sampler 
   expect(surprise(steady, 30, 0.1)).toBeLessThan(5);
   expect(surprise(steady, 30, 0.001)).toBeGreaterThan(20);
   expect(surprise({ failing: 40, repeating: 40, hurt: 40, ok: 0 }, 4, 0.1)).toBeGreaterThan(20);
+});
+
+it('needs more proof from a service whose everyday failures give bad luck many chances', () => {
+  const isProven = (baseline, hurt) => {
+    const root = faultOf(baseline);
+    Object.assign(root.log.failures.at(70).traces, { failing: hurt, repeating: hurt, hurt, weight: hurt });
+    root.log.volume.add(70, 7, true);
+    const background = { failing: 0.3, repeating: 0.05, hurt: 0.1 };
+    const evidence = { group: { root }, background, first: 60, last: 94, seconds: 35, hurtTraces: hurt };
+    return isBeyondChance(evidence, 'hurt');
+  };
+  const everyday = { failing: 108, repeating: 47, hurt: 45, ok: 578, seconds: 1360 };
+  expect(isProven(everyday, 11)).toBe(false);
+  expect(isProven(everyday, 15)).toBe(true);
+  expect(isProven({ ok: 578, seconds: 1360 }, 6)).toBe(true);
 });
