@@ -12,6 +12,7 @@ import {
   ServerToAgent,
   toFrame,
 } from '../../conventions/control/opamp.js';
+import { type BackoffSettings, backoffMs } from '../../policy/backoff.js';
 import { contain } from '../faults.js';
 import { asExporter } from '../frame.js';
 import { inHostContext, registered } from '../telemetry/host.js';
@@ -19,9 +20,11 @@ import { releaseSocket } from '../telemetry/otlp/transport.js';
 import { messageOf } from '../warn.js';
 import type { Target } from './target.js';
 
-const FIRST_WAIT_MS = 250;
-/** Short, so that a collector that restarts in a storm soon has its fleet back. */
-const LONGEST_WAIT_MS = 3000;
+/**
+ * Short, so that a collector that restarts in a storm soon has its fleet back, and spread out, or the whole fleet
+ * would come back in the same instant.
+ */
+const RECONNECT: BackoffSettings = { baseMs: 250, maxMs: 3000, jitter: 'equal' };
 /** The specification's advice for a server that is overloaded. */
 const THROTTLED_MS = 30_000;
 const LONGEST_THROTTLE_MS = 300_000;
@@ -151,11 +154,8 @@ export class Link {
     this.failures = performance.now() - this.openedAtMs > HEARTBEAT_MS ? 0 : this.failures + 1;
     this.openedAtMs = Infinity;
     if (this.failures > 0) this.events.onFailure(cause);
-    const backoffMs = Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** this.failures);
-    // Spread out, or a whole fleet would come back in the same instant.
-    this.connectIn(
-      Math.min(Math.max(0, throttledMs), LONGEST_THROTTLE_MS) + backoffMs * (0.5 + Math.random() / 2),
-    );
+    const waitMs = backoffMs(RECONNECT, this.failures + 1, 0, Math.random);
+    this.connectIn(Math.min(Math.max(0, throttledMs), LONGEST_THROTTLE_MS) + waitMs);
   }
 }
 
