@@ -43,7 +43,7 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
       for (const key of [...keys, 'Enter']) await page.keyboard.press(key);
     }
     await find('MAILER', 'mailer Service');
-    await heading(page, 'mailer');
+    await heading(page, /^mailer$/);
     await find('post cart', 'POST /checkout/:cart Route · orders');
     await heading(page, /^orders$/);
     await find('cache', 'Retry storm on cache Past incident');
@@ -58,6 +58,20 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
     expect(await accessibilityFaults(page)).toEqual([]);
     await page.getByRole('option', { name: 'checkout-api-3' }).click();
     await heading(page, 'checkout-api-3');
+  });
+
+  it('answers the search key at once in a view that has just opened', async () => {
+    await using tab = await openScripted('services/gateway', busyAnswers());
+    await heading(tab.page, 'gateway');
+    const focusedRole = await tab.page.evaluate(async () => {
+      await new Promise((drawn) => {
+        new MutationObserver(drawn).observe(document.querySelector('header'), { childList: true });
+        location.hash = '#/findings';
+      });
+      document.body.dispatchEvent(new KeyboardEvent('keydown', { key: '/', bubbles: true }));
+      return document.activeElement.role;
+    });
+    expect(focusedRole).toBe('combobox');
   });
 
   it('lists findings in one order across rules, and filters them', async () => {

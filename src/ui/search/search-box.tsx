@@ -1,6 +1,6 @@
 // The combobox pattern of the ARIA Authoring Practices: the focus stays in the field, and arrows move through the list.
 import type { RefObject } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { BriefIncident } from '../../collector/api-types.js';
 import { counted } from '../../conventions/format.js';
 import { useRemembered } from '../history.js';
@@ -88,7 +88,8 @@ export function SearchBox({ incidents }: { incidents: BriefIncident[] }) {
   const field = useRef<HTMLInputElement>(null);
   const isOpen = isActive && query.trim() !== '';
 
-  useEffect(() => {
+  // The box is made anew for each view, and `useEffect` would miss a key that is pressed before the next paint.
+  useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent) => {
       const isTyping =
         event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
