@@ -17,17 +17,13 @@ export type FailureKind = 'unreachable' | 'throttled' | 'unavailable' | 'timeout
 
 export type OutcomeKind = NeutralKind | FailureKind;
 
-const HTTP_STATUSES: Readonly<Record<number, OutcomeKind>> = {
-  408: 'error',
-  429: 'throttled',
-  // nginx's word for a client that hung up.
-  499: 'cancelled',
-  503: 'unavailable',
-};
-
 export function outcomeOfHttpStatus(status: number): OutcomeKind {
   if (status < 400) return 'success';
-  return HTTP_STATUSES[status] ?? (status < 500 ? 'rejected' : 'error');
+  if (status === 429) return 'throttled';
+  // nginx's word for a client that hung up.
+  if (status === 499) return 'cancelled';
+  if (status === 503) return 'unavailable';
+  return status < 500 && status !== 408 ? 'rejected' : 'error';
 }
 
 /** By code. */

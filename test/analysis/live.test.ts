@@ -211,10 +211,18 @@ describe('limits', () => {
     expect(edgesOf(analysis)).toEqual(['web>api 1/1']);
   });
 
+  it('leave a flood of new traces unread for under a second, so that each is read once', () => {
+    const analysis = new Analysis();
+    analysis.ingest(healthy(5000), EPOCH_MS);
+    expect(analysis.activity(EPOCH_MS).flows).toEqual([]);
+    advance(analysis, 1000);
+    expect(recent(analysis, 'api', 'attempts')).toBe(5000);
+  });
+
   it('settle a backlog in slices', () => {
     const analysis = new Analysis();
     analysis.ingest(healthy(5000), EPOCH_MS);
-    advance(analysis, 0);
+    advance(analysis, 1000);
     expect(analysis.advance(EPOCH_MS + 10_000)).toBe(true);
     expect(analysis.edges()[0].calls).toBeLessThan(5000);
   });

@@ -18,6 +18,8 @@ const MAX_SPARE_SPANS = 30_000;
 const SMALL_TRACE_SPANS = 512;
 /** Under heavy load, waiting for this many spans lets most traces be read once, whole, and not after each batch. */
 const MAX_BACKLOG_SPANS = 6 * SLICE_SPANS;
+/** Under heavy load a trace this young is left for the next look, since the rest of it is on its way. */
+const YOUNG_MS = 500;
 const BROKEN_SETTLE_FACTOR = 3;
 /** The order in which traces are given up: those that lose least go first. */
 const EVICTION_ORDER = [QUEUE.settled, QUEUE.whole, QUEUE.broken, QUEUE.touched, QUEUE.grown] as const;
@@ -41,6 +43,7 @@ export class Schedule {
     this.spareAtMs = nowMs;
     for (let spans = 0; spans < SLICE_SPANS; ) {
       let trace = held.queues.first(QUEUE.grown);
+      if (trace !== NONE && this.canWait(trace, nowMs)) return false;
       if (trace === NONE) {
         trace = this.quietIn(QUEUE.touched, this.spareSpans > 0 ? -Infinity : this.options.settleMs, nowMs);
         if (trace === NONE) return false;
@@ -78,6 +81,11 @@ export class Schedule {
       else held.drop(trace);
     }
     return true;
+  }
+
+  private canWait(trace: number, nowMs: number): boolean {
+    const ageMs = nowMs - this.held.firstArrivalMs(trace);
+    return this.held.unreadSpans > SLICE_SPANS && ageMs >= 0 && ageMs < YOUNG_MS;
   }
 
   private read(trace: number, nowMs: number): void {

@@ -2,6 +2,7 @@
  * Finds the spans that are attempts, and their two ends. That is usually each client span, but an SDK may put one
  * client span around several, and gRPC or a proxy may send several requests under one, which only the server records.
  */
+import type { HeldSpan } from '../held/held-span.js';
 import { type Endpoint, OTHER } from '../names/service.js';
 import type { Site } from '../names/site.js';
 import type { EdgeKind } from '../results.js';
@@ -18,7 +19,7 @@ export function findAttempts(nodes: readonly SpanNode[], nowMs: number): FoundAt
   for (const node of nodes) {
     const kind = kindOf(node);
     if (!kind) continue;
-    const attempt = new Attempt(node, kind, node.answers > 1 ? -1 : found.attempts.length);
+    const attempt = new Attempt(node, kind, node.answers > 1 ? -1 : found.attempts.length, marksOf(node));
     nameEnds(attempt, nowMs);
     if (node.role === 'client') {
       inheritFromServer(attempt);
@@ -90,23 +91,27 @@ function inheritFromServer(attempt: Attempt): void {
   if (!isFailure(result) || result === 'abandoned') return;
   const carriesRpc = attempt.site.protocol === 'http' && answer.site.protocol === 'rpc';
   if (!carriesRpc && (attempt.status >= 0 || status < 0)) return;
-  attempt.result = result;
+  attempt.endedAs(result);
   attempt.status = -1;
 }
 
 /** Two spans of one attempt, as from two layers of instrumentation, may each know only a part. */
+function twinOf({ role, enclosingClient: wrapper }: SpanNode): SpanNode | null {
+  return role === 'client' && wrapper?.role === 'wrapper' && wrapper.innerClients <= 1 ? wrapper : null;
+}
+
+function marksOf(node: SpanNode): HeldSpan {
+  const twin = twinOf(node);
+  return twin && !isMarked(node.span) && isMarked(twin.span) ? twin.span : node.span;
+}
+
+function isMarked({ markedAttempt, mode, intervention }: HeldSpan): boolean {
+  return markedAttempt > 0 || mode !== 'none' || intervention !== 'none';
+}
+
 function inheritFromWrapper(attempt: Attempt): void {
-  const wrapper = attempt.node.enclosingClient;
-  if (wrapper?.role !== 'wrapper' || wrapper.innerClients > 1) return;
-  const { span } = attempt;
-  if (attempt.result === 'ok' && wrapper.span.result !== 'ok' && wrapper.site.protocol !== 'http') {
-    attempt.result = wrapper.span.result;
-    attempt.status = -1;
-  }
-  const isBare = span.markedAttempt === 0 && span.mode === 'none' && span.intervention === 'none';
-  if (
-    isBare &&
-    (wrapper.span.markedAttempt > 0 || wrapper.span.mode !== 'none' || wrapper.span.intervention !== 'none')
-  )
-    attempt.marks = wrapper.span;
+  const twin = twinOf(attempt.node);
+  if (!twin || attempt.result !== 'ok' || twin.span.result === 'ok' || twin.site.protocol === 'http') return;
+  attempt.endedAs(twin.span.result);
+  attempt.status = -1;
 }

@@ -35,14 +35,14 @@ export function matchServerSpans(alike: readonly Attempt[], client: SpanNode): v
     if (attempt.retry || before.next || !sameCallee(before, attempt)) continue;
     const gapMs = gapBetween(before, attempt);
     if (before.result === 'ok' && timedOut(before, attempt, client)) {
-      before.result = 'abandoned';
+      before.endedAs('abandoned');
       attempt.follow(before, 'repeat', Number.NaN);
     } else if (callsForRetry(before) && (gapMs !== null || before.failed))
       attempt.follow(before, 'repeat', gapMs ?? Number.NaN);
   }
   const last = ordered.at(-1) as Attempt;
   if (last.retry?.afterResult === 'abandoned' && last.result === 'ok' && gaveUp(client))
-    last.result = 'abandoned';
+    last.endedAs('abandoned');
 }
 
 function isDuring(timeMs: number, { span }: SpanNode): boolean {

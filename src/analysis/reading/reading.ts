@@ -78,10 +78,18 @@ export interface RetryEvidence {
 export class Attempt {
   readonly span: HeldSpan;
   readonly site: Site;
-  /** The span that has the agent's or the SDK's attributes: its own, or that of a second layer of instrumentation. */
-  marks: HeldSpan;
-  /** The span's own, unless the callee's span or a wrapper's knows better. */
+  /** Whether its span is the callee's, because the caller has none for it. */
+  readonly seenAtCallee: boolean;
+  /** The callee's span. */
+  readonly server: SpanNode | null;
+  /** The inbound request or job of the caller, or the highest of the caller's spans that has arrived. */
+  readonly inbound: SpanNode | null;
+  readonly denied: boolean;
+  /** Retries that only a count on its span shows. They came before it, and failed. */
+  readonly unseenRetries: number;
+  /** The span's own, unless the callee's span or a wrapper's knows better: see `endedAs`. */
   result: Result;
+  failed: boolean;
   status: number;
   /** Null when the caller is not traced. */
   from: Endpoint | null = null;
@@ -103,19 +111,20 @@ export class Attempt {
     readonly kind: EdgeKind,
     /** Its place among the reading's attempts. */
     readonly index: number,
+    /** The span that has the agent's or the SDK's attributes: its own, or that of a second layer of instrumentation. */
+    readonly marks: HeldSpan,
   ) {
-    this.span = this.marks = node.span;
+    const seenAtCallee = node.role === 'entry';
+    this.span = node.span;
     this.site = node.site;
+    this.seenAtCallee = seenAtCallee;
+    this.server = seenAtCallee ? node : node.answer;
+    this.inbound = seenAtCallee && kind !== 'delivery' ? (node.parent?.top ?? null) : node.top;
+    this.denied = marks.intervention === 'denied';
+    this.unseenRetries = seenAtCallee ? 0 : marks.innerRetries;
     this.result = node.span.result;
+    this.failed = isFailure(this.result);
     this.status = node.span.status;
-  }
-
-  get failed(): boolean {
-    return isFailure(this.result);
-  }
-
-  get denied(): boolean {
-    return this.marks.intervention === 'denied';
   }
 
   /** The callee turned it away to defend itself. */
@@ -138,22 +147,6 @@ export class Attempt {
     return this.final ?? this;
   }
 
-  /** Whether its span is the callee's, because the caller has none for it. */
-  get seenAtCallee(): boolean {
-    return this.node.role === 'entry';
-  }
-
-  /** The callee's span. */
-  get server(): SpanNode | null {
-    return this.seenAtCallee ? this.node : this.node.answer;
-  }
-
-  /** The inbound request or job of the caller, or the highest of the caller's spans that has arrived. */
-  get inbound(): SpanNode | null {
-    const { node } = this;
-    return this.seenAtCallee && this.kind !== 'delivery' ? (node.parent?.top ?? null) : node.top;
-  }
-
   /** The attempt or delivery whose callee made this one. Null at the top, or where a span between has not arrived. */
   get above(): Attempt | null {
     const { inbound } = this;
@@ -161,9 +154,9 @@ export class Attempt {
     return inbound.attempt ?? inbound.enclosingClient?.attempt ?? null;
   }
 
-  /** Retries that only a count on its span shows. They came before it, and failed. */
-  get unseenRetries(): number {
-    return this.seenAtCallee ? 0 : this.marks.innerRetries;
+  endedAs(result: Result): void {
+    this.result = result;
+    this.failed = isFailure(result);
   }
 
   /** Makes this the next attempt of the call that `previous` belongs to. */
