@@ -29,10 +29,10 @@ const MAX_PRIOR_TRIALS = 500;
 const PRIOR_HITS = 0.5;
 const MIN_BASELINE_SECONDS = 3;
 /** A shorter past may be free of a service's everyday failures by chance. */
-const SHORT_BASELINE_SECONDS = 30;
+export const SHORT_BASELINE_SECONDS = 30;
 /** Seconds join the baseline at this age, when late spans and a slow onset have had their time. */
 const BASELINE_AGE_SECONDS = 100;
-const BASELINE_MEMORY_SECONDS = 1800;
+export const BASELINE_MEMORY_SECONDS = 1800;
 export const DOWN_SHARE = 0.8;
 const MIN_SUCCESSES = 3;
 /** Fewer hurt requests prove nothing of a route, and more show in the service as a whole. */
@@ -53,6 +53,8 @@ export interface Episode {
   baseline: Baseline | null;
   lastSignSecond: number;
   lastSignAtMs: number;
+  /** The highest that all its seconds together have reached. */
+  surprise: number;
   /** The highest share and rate of each symptom. */
   worst: Record<Symptom, { share: number; perSecond: number }>;
 }
@@ -107,7 +109,8 @@ export class Fault {
     const earlier = tracesOf(hurtIn(0, onsetSecond - 1).filter(([endpoint]) => endpoint === route));
     const ok = (volume?.total(0, onsetSecond - 1).ok ?? 0) / this.weight;
     const before = { ...NO_BASELINE, failing: earlier, hurt: earlier, ok };
-    return hits > now.trials / 2 ? surpriseBetweenShares(now, withPrior('hurt', before, background)) : 0;
+    const usual = withPrior('hurt', before, doubted(background, this.episode?.baseline ?? NO_BASELINE));
+    return hits > now.trials / 2 ? surpriseBetweenShares(now, usual) : 0;
   }
 
   /** Whether calls have been seen to succeed since the last sign, and few to fail. Silence is no recovery. */
@@ -191,6 +194,7 @@ export class Fault {
       baseline: before.seconds >= MIN_BASELINE_SECONDS ? before : null,
       lastSignSecond: stretch.first,
       lastSignAtMs: Number.NEGATIVE_INFINITY,
+      surprise: most,
       worst: { failing: none(), repeating: none(), hurt: none() },
     };
     this.noteSign(episode, stretch);
@@ -220,6 +224,20 @@ export class Fault {
           this.surpriseOfRoute(stretch.first, episode.onsetSecond, background) >= ONSET_SURPRISE),
     );
     if (sign) this.noteSign(episode, sign);
+    this.followProof(episode, background, secondOf(nowMs));
+  }
+
+  /** Sparse failures prove nothing one by one. They are a sign for as long as they add to the proof of the whole. */
+  private followProof(episode: Episode, background: Background, nowSecond: number): void {
+    const { onsetSecond: first, baseline } = episode;
+    const seconds = nowSecond - first + 1;
+    // Against a past that was too short to show them, everyday failures would add to it for ever.
+    if (!baseline || baseline.seconds < SHORT_BASELINE_SECONDS || seconds > HISTORY_SECONDS) return;
+    const counts = this.countsIn(first, nowSecond);
+    const surprise = maxOf(SYMPTOMS, (symptom) => surpriseOf(symptom, counts, seconds, baseline, background));
+    if (surprise <= episode.surprise) return;
+    episode.surprise = surprise;
+    this.noteSign(episode, { first, seconds, counts, opensWithHurt: false });
   }
 
   private noteSign(episode: Episode, { first, seconds, counts }: Stretch): void {
@@ -263,6 +281,15 @@ export class Fault {
     const total = (symptom: Symptom) => sumOf(rows, ({ traces }) => traces[symptom]);
     const ok = Math.max(0, this.log.volume.total(first, last).ok - sumOf(rows, slowIn)) / this.weight;
     return { failing: total('failing'), repeating: total('repeating'), hurt: total('hurt'), ok };
+  }
+
+  /** The mean run of seconds with no failing trace, in the last minute of the episode. */
+  get gapMs(): number {
+    if (!this.episode) return 0;
+    const { onsetSecond, lastSignSecond: last } = this.episode;
+    const first = Math.max(onsetSecond, last - 59);
+    const seconds = last - first + 1;
+    return 1000 * Math.max(0, seconds / Math.max(1, this.countsIn(first, last).failing) - 1);
   }
 
   /** How many traces each failing one stands for. */

@@ -84,7 +84,9 @@ export class Figures {
     }
     reconcileHops(incident);
 
-    const { recoveryShare } = lately;
+    // The retries that are under way as an outage ends succeed, which says nothing of those before them.
+    const mayHaveEnded = evidence.last > group.root.episode.lastSignSecond + 1;
+    const recoveryShare = Math.min(lately.recoveryShare, mayHaveEnded ? measured.recoveryShare : 1);
     const areUseful = recoveryShare >= USEFUL_RECOVERY_SHARE;
     incident.cutFirst = incident.kind === 'storm' && !areUseful ? bestCut(incident) : null;
     return {

@@ -1,13 +1,19 @@
 /** Decides what a fault amounts to, if anything, and whether it is time to say so. */
 import { worstCase } from '../graph/worst-case.js';
-import type { Incident } from '../incident.js';
+import type { Baseline, Incident } from '../incident.js';
 import { sumOf } from '../lists.js';
 import type { FailureLog, ServiceLog } from '../recent/failure-log.js';
 import { HISTORY_SECONDS } from '../recent/history.js';
 import { secondOf } from '../recent/seconds.js';
 import { leastShare } from './chance.js';
 import { Evidence } from './evidence.js';
-import { type Background, DOWN_SHARE, type Symptom } from './fault.js';
+import {
+  BASELINE_MEMORY_SECONDS,
+  type Background,
+  DOWN_SHARE,
+  SHORT_BASELINE_SECONDS,
+  type Symptom,
+} from './fault.js';
 import type { Group } from './faults.js';
 import { mainHops } from './paths.js';
 import { EXPORT_ROUND_SECONDS, type Thresholds } from './thresholds.js';
@@ -17,6 +23,9 @@ const WINDOWS_SECONDS = [6, 15, 45, HISTORY_SECONDS];
 const AMPLE_TRACES = 500;
 /** Chance reaches it in fewer than one of ten million tests. */
 const PAGE_SURPRISE = 14;
+const MAX_RELIEF = 3;
+/** The surprise of fewer traces rests on the estate's rates more than on the traces themselves. */
+const SUSTAINED_TRACES = 8;
 /** Failures must span this long: a blip is over before anyone could act. */
 const MIN_DURATION_MS = 2000;
 /** Amplification that makes even a small share of failing users urgent. */
@@ -30,6 +39,7 @@ const MIN_HELD_BACK = 10;
 const RESTRAINT_SECONDS = 15;
 /** Calls further down that hang are reported only when they time out. */
 const DEEPER_TIMEOUT_SECONDS = 12;
+const STRAY_SHARE = 0.1;
 
 export interface Verdict {
   kind: Incident['kind'];
@@ -111,13 +121,24 @@ function judge(evidence: Evidence, hurts: boolean, thresholds: Thresholds): Verd
 
 const isSevere = ({ load }: Evidence) => load.unrestrained >= SEVERE_AMPLIFICATION;
 
-export function isBeyondChance(evidence: Evidence, symptom: 'failing' | 'hurt'): boolean {
+/**
+ * Each everyday failure is one more chance for a run of bad luck to begin, so a service with many needs more proof.
+ * A short past with few can prove less, and is short only once, so it meets few such chances and is asked for less.
+ */
+function surpriseToPage(baseline: Baseline | null, symptom: Symptom, traces: number): number {
+  if (!baseline) return PAGE_SURPRISE;
+  const needed = PAGE_SURPRISE + Math.log1p(baseline[symptom]);
+  const isThin = baseline.seconds >= SHORT_BASELINE_SECONDS && baseline[symptom] < traces;
+  if (!isThin || traces < SUSTAINED_TRACES) return needed;
+  return needed - Math.min(MAX_RELIEF, Math.max(0, Math.log(BASELINE_MEMORY_SECONDS / baseline.seconds)));
+}
+
+export function isBeyondChance(evidence: Evidence, symptom: Symptom): boolean {
   const { group, background, first, last, seconds, hurtTraces } = evidence;
   const counts = group.root.countsIn(first, last);
   const withEchoes = { ...counts, hurt: hurtTraces, failing: Math.max(counts.failing, hurtTraces) };
   const { baseline, onsetSecond } = group.root.episode;
-  // Each everyday failure is one more chance for a run of bad luck to begin, so a service with many needs more proof.
-  const needed = (of: Symptom) => PAGE_SURPRISE + Math.log1p(baseline?.[of] ?? 0);
+  const needed = (of: Symptom) => surpriseToPage(baseline, of, withEchoes[of]);
   return (
     group.root.surprise(symptom, withEchoes, seconds, background) >= needed(symptom) ||
     group.root.surpriseOfRoute(first, onsetSecond, background) >= needed('hurt')
@@ -128,12 +149,15 @@ export function isBeyondChance(evidence: Evidence, symptom: 'failing' | 'hurt'):
 function hurtsRequests(evidence: Evidence, thresholds: Thresholds): boolean {
   const { entries, hurtTraces, healthyWeight } = evidence;
   const least = Math.min(MIN_HURT_TRACES, thresholds.minTraces);
-  const { failing, unfinished } = evidence.failures.traces;
+  const { failing, repeating, unfinished } = evidence.failures.traces;
   // Echoes add to the harm, but only whole traces can show that this service does any.
   if (evidence.failures.traces.hurt < least) return false;
   const isMostlyFatal = hurtTraces >= DOWN_SHARE * (failing - unfinished);
-  if (!isBeyondChance(evidence, 'hurt') && !(isMostlyFatal && isBeyondChance(evidence, 'failing')))
-    return false;
+  const isProven =
+    isBeyondChance(evidence, 'hurt') ||
+    (isMostlyFatal && isBeyondChance(evidence, 'failing')) ||
+    (isMostlyFatal && repeating >= SUSTAINED_TRACES && isBeyondChance(evidence, 'repeating'));
+  if (!isProven) return false;
   const share = thresholds.userFailureShare / (isSevere(evidence) && healthyWeight === 1 ? 5 : 1);
   return (
     leastShare(hurtTraces, evidence.hurtShareAt(entries), 2) >= share ||
@@ -166,11 +190,22 @@ function keepsRequestsWaiting(evidence: Evidence, { minTraces }: Thresholds): bo
   return waiting >= minTraces && spared <= failing / 10 && isDown(evidence);
 }
 
+/** A few everyday errors just before a fault make its onset seem earlier than it was. */
+function firstSecondInEarnest({ log, episode }: Group['root']): number {
+  const rows = log.failures.between(episode.onsetSecond);
+  let strays = STRAY_SHARE * sumOf(rows, ({ traces }) => traces.failing);
+  for (const { second, traces } of rows) {
+    strays -= traces.failing;
+    if (strays < 0) return second;
+  }
+  return episode.onsetSecond;
+}
+
 /** The root cause cannot be changed later, so the services below it first get their turn to report. */
 export function isCauseSettled({ group, failures }: Evidence, nowMs: number): boolean {
   const { failing, unsure, unanswered } = failures.traces;
   const { log: own, episode } = group.root;
-  const waitedSeconds = secondOf(nowMs) - episode.onsetSecond;
+  const waitedSeconds = secondOf(nowMs) - firstSecondInEarnest(group.root);
   const isWell = ({ volume }: ServiceLog) =>
     volume.total(episode.onsetSecond + EXPORT_ROUND_SECONDS / 2).ok >= MIN_WELL_CALLS;
   // A caller's spans may be a round behind its callee's. So may everyone's, while we have only begun to watch.

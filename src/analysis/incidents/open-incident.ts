@@ -24,6 +24,9 @@ const STOPPED_AFTER_MS = (EXPORT_ROUND_SECONDS + 1) * 1000;
 /** A service on the storm's way that begins to fail later than this after its last sign has a fault of its own. */
 const ECHO_DELAY_MS = 10_000;
 
+/** A fault goes unseen for up to about three gaps between failing traces, both as it stops and as it comes back. */
+const UNSEEN_GAPS = 6;
+
 function hasStoppedRetrying({ failures, root }: Evidence): boolean {
   return root.extra === 0 && failures.traces.unfinished === 0;
 }
@@ -174,7 +177,8 @@ export class OpenIncident {
     this.report.follow(roots, [...this.faults], faults, observation, nowMs);
 
     const quietMs = nowMs - this.lastSignAtMs;
-    const waitMs = Math.max(resolveAfterMs, Math.min(MAX_WAIT_MS, 2 * this.longestLullMs));
+    const unseenMs = Math.min(resolveAfterMs, UNSEEN_GAPS * Math.max(0, ...roots.map(({ gapMs }) => gapMs)));
+    const waitMs = Math.max(resolveAfterMs + unseenMs, Math.min(MAX_WAIT_MS, 2 * this.longestLullMs));
     const isDoubtful = observation.partial || (!hasRecovered && roots.some((root) => root.hasFailedSince()));
     const isOver =
       quietMs >= waitMs * (isDoubtful ? WAIT_FACTOR.doubtful : hasRecovered ? 1 : WAIT_FACTOR.silent);

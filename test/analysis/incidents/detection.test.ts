@@ -132,7 +132,7 @@ describe('the root cause', () => {
     const { alerts, incidents } = watch({
       calls,
       faults: fault({ kind: 'hang', untilMs: 26_000 }),
-      durationMs: 55_000,
+      durationMs: 62_000,
     });
     expect(alerts).toEqual(oneCritical('inventory'));
     expect(incidents[0].notes).toEqual([expect.stringContaining('Later spans show db')]);

@@ -19,6 +19,11 @@ describe('the incident of an outage', () => {
     });
   });
 
+  it('does not take the retries that outlived it for retries that help', () => {
+    const [incident] = watch({ thresholds: { resolveAfter: '20s' }, durationMs: 50_000 }).incidents;
+    expect(incident.advice[0]).toMatch(/^Cut the retries of gateway → orders first/);
+  });
+
   it('charts no second whose extra attempts still pass for first ones', () => {
     const [{ series }] = watch({ durationMs: 17_000 }).incidents;
     expect(Math.max(...series.map((point) => point.firstAttempts))).toBeLessThanOrEqual(4);
