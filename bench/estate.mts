@@ -16,9 +16,9 @@ const CALM_ESTATES = 6;
 
 const { values } = parseArgs({
   options: {
-    // Detection was developed on seeds below a million.
-    seed: { type: 'string', default: '1000000' },
-    rounds: { type: 'string', default: '3' },
+    // Detection was developed on lower seeds.
+    seed: { type: 'string', default: '3000000' },
+    rounds: { type: 'string', default: '5' },
     'calm-hours': { type: 'string', default: '24' },
     services: { type: 'string' },
     faults: { type: 'string', default: Object.keys(KINDS).join() },

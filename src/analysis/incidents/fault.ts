@@ -341,6 +341,20 @@ function withPrior(symptom: Symptom, before: Baseline, background: Background) {
   return { hits: before[symptom] + PRIOR_HITS, trials: before.failing + before.ok + Math.max(1, trials) };
 }
 
+/**
+ * A sampler that keeps errors lets many more of a service's successes through while something else in its traces is
+ * failing. When that ends, its everyday errors seem a larger share. So its past is given no more calls than it has now.
+ */
+function comparableSuccesses(
+  before: Baseline,
+  calls: number,
+  seconds: number,
+  background: Background,
+): number {
+  if (background.failing < LEAST_BIASED_SHARE || seconds <= EXPORT_ROUND_SECONDS) return before.ok;
+  return Math.min(before.ok, (calls * before.seconds) / (seconds - EXPORT_ROUND_SECONDS));
+}
+
 /** By its share or, where a sampler leaves few successes to make a share with, by its rate. */
 function surpriseOf(
   symptom: Symptom,
@@ -352,7 +366,8 @@ function surpriseOf(
   const hits = counts[symptom];
   if (hits === 0) return 0;
   const now = { hits, trials: counts.failing + counts.ok };
-  const ofShare = surpriseBetweenShares(now, withPrior(symptom, before, background));
+  const comparable = { ...before, ok: comparableSuccesses(before, now.trials, seconds, background) };
+  const ofShare = surpriseBetweenShares(now, withPrior(symptom, comparable, background));
   // Exports come in rounds, so a few seconds may hold the traffic of a whole round.
   const rate = { hits, trials: Math.max(seconds, EXPORT_ROUND_SECONDS) };
   const usual = { hits: before[symptom] + PRIOR_HITS, trials: before.seconds };

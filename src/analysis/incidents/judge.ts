@@ -217,7 +217,9 @@ export function isCauseSettled({ group, failures }: Evidence, nowMs: number): bo
   if (!isUnsure || own.callees().length === 0) return true;
   // A callee that is serving other callers is not what holds this service up.
   if (waitedSeconds > EXPORT_ROUND_SECONDS && own.callees().every(isWell)) return true;
-  return waitedSeconds > (unanswered > unsure / 2 ? DEEPER_TIMEOUT_SECONDS : EXPORT_ROUND_SECONDS);
+  const mayHangBelow =
+    unanswered > unsure / 2 && secondOf(nowMs) - episode.onsetSecond <= DEEPER_TIMEOUT_SECONDS;
+  return waitedSeconds > EXPORT_ROUND_SECONDS && !mayHangBelow;
 }
 
 /** A job's first delivery ends before its queue has shown that it redelivers, which is half of such a storm. */

@@ -107,6 +107,22 @@ it('says how long the storm lasted, and not how long it waited to be sure', () =
   expect(annotations.summary).toContain(`db has recovered, after failing for ${annotations.duration}.`);
 });
 
+it('waits longer to resolve where failing traces were far apart, but at most twice as long', () => {
+  const waitAt = (perSecond) => {
+    const [{ resolvedAtMs, lastFailureAtMs }] = watch({
+      calls: ONE_HOP,
+      users: [...atOrders(perSecond), ...atOrders(2, { fromMs: 100_000 })],
+      faults: outage({ fromMs: 60_000, untilMs: 100_000 }),
+      thresholds: { resolveAfter: '15s' },
+      durationMs: 140_000,
+    }).incidents;
+    return (resolvedAtMs - lastFailureAtMs) / 1000;
+  };
+  expect(waitAt(2)).toBeLessThan(18);
+  expect(waitAt(0.25)).toBeGreaterThan(25);
+  expect(waitAt(0.25)).toBeLessThan(33);
+});
+
 it('does not advise cutting retries that are saving users', () => {
   const faults = outage({ share: 0.45, untilMs: 99_000 });
   const [incident] = watch({ calls: ONE_HOP, users: atOrders(20), faults, durationMs: 24_000 }).incidents;

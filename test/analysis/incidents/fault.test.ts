@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { Fault } from '../../../src/analysis/incidents/fault.js';
-import { isBeyondChance } from '../../../src/analysis/incidents/judge.js';
+import { isBeyondChance, isCauseSettled } from '../../../src/analysis/incidents/judge.js';
 import { FailureLog } from '../../../src/analysis/recent/failure-log.js';
 
 function faultOf(baseline) {
@@ -48,4 +48,27 @@ it('needs more proof from a service whose everyday failures give bad luck many c
   expect(isProven(everyday, 11)).toBe(false);
   expect(isProven(everyday, 15)).toBe(true);
   expect(isProven({ ok: 578, seconds: 1360 }, 6)).toBe(true);
+});
+
+it('takes no everyday errors for a fault when another storm stops letting successes through the sampler', () => {
+  const fault = faultOf({ failing: 40, repeating: 27, hurt: 26, ok: 2000, seconds: 160 });
+  const surprise = (hurt) =>
+    fault.surprise('hurt', { failing: hurt + 10, repeating: hurt, hurt, ok: 54 }, 120, {
+      failing: 0.15,
+      repeating: 0.02,
+      hurt: 0.02,
+    });
+  expect(surprise(18)).toBeLessThan(1);
+  expect(surprise(180)).toBeGreaterThan(20);
+});
+
+it('gives the callees of a failing service their turn to report, though stray errors came before the fault', () => {
+  const root = faultOf({ ok: 500, seconds: 60 });
+  const volume = { total: () => ({ ok: 0 }) };
+  root.log.callees = () => [{ volume }];
+  root.log.failures.at(60).traces.failing = 2;
+  root.log.failures.at(66).traces.failing = 40;
+  const failures = { traces: { failing: 42, unsure: 40, unanswered: 0 }, roots: [] };
+  const isSettledAt = (second) => isCauseSettled({ group: { root }, failures }, second * 1000);
+  expect([isSettledAt(68), isSettledAt(73)]).toEqual([false, true]);
 });
