@@ -39,6 +39,7 @@ export type Phase =
 /** With no call for this long, what opened the breaker is no longer evidence. */
 const FORGET_MS = 60_000;
 const LONGEST_PROBE_PATIENCE_MS = 5000;
+const LONGEST_WAIT_FOR_SUCCESSES_MS = 3000;
 /** When nobody has probed for this many of the longest waits, the dependency may have been well for some time. */
 const STALE_AFTER_WAITS = 3;
 
@@ -51,6 +52,7 @@ export class Breaker {
   private phase: Phase;
   private probeLapsesAtMs = 0;
   private probedAtMs = 0;
+  private successesDueAtMs = -Infinity;
 
   constructor(
     private readonly settings: BreakerSettings,
@@ -104,7 +106,8 @@ export class Breaker {
       if (entered !== phase) return;
       const weight = outcome.kind === 'timeout' ? settings.timeoutWeight : 1;
       for (let count = 0; count < weight; count++) phase.window.record(failed, nowMs);
-      const mayOpen = failed && nowMs - this.startedAtMs >= settings.graceMs;
+      const isEarly = nowMs < this.successesDueAtMs && outcome.kind !== 'timeout';
+      const mayOpen = failed && !isEarly && nowMs - this.startedAtMs >= settings.graceMs;
       if (!mayOpen || phase.window.failureRate() < settings.failureRate) return;
       this.openSinceMs = nowMs;
       this.probedAtMs = nowMs;
@@ -117,6 +120,11 @@ export class Breaker {
       // Probes are paced from start to start: one that timed out has already waited.
       this.open(phase.probedAtMs, Math.min(phase.waitMs * 2, this.longestWaitMs(nowMs)));
     }
+  }
+
+  /** Errors come back sooner than successes, so the first results after a close are no fair sample. */
+  awaitSuccesses(probeTookMs: number, nowMs: number): void {
+    this.successesDueAtMs = nowMs + Math.min(1.5 * probeTookMs, LONGEST_WAIT_FOR_SUCCESSES_MS);
   }
 
   /** While tries are held, probes must come more often than those tries time out. */

@@ -126,7 +126,7 @@ export class Guard {
   settle(attempt: Try, permit: Permit, outcome: Outcome, elapsedMs: number, nowMs: number): void {
     const { breakers, isRetry, payer } = permit;
     if (permit.isPaced) this.window.leave(permit, outcome, elapsedMs, this.fanOuts.includes(attempt), nowMs);
-    if (breakers && permit.isProbe) this.settleProbe(breakers, outcome, isRetry, nowMs);
+    if (breakers && permit.isProbe) this.settleProbe(breakers, outcome, isRetry, elapsedMs, nowMs);
     else if (breakers) this.breakers?.record(breakers, outcome, isRetry, nowMs);
     if (outcome.kind !== 'cancelled') {
       this.budgets.onEnded(isRetry, payer, outcome, elapsedMs, nowMs);
@@ -247,11 +247,19 @@ export class Guard {
     return permit;
   }
 
-  private settleProbe(entered: BreakerPermit, outcome: Outcome, isRetry: boolean, nowMs: number): void {
-    const open = this.breakers?.along(entered.route).find(({ isClosed }) => !isClosed);
+  private settleProbe(
+    entered: BreakerPermit,
+    outcome: Outcome,
+    isRetry: boolean,
+    elapsedMs: number,
+    nowMs: number,
+  ): void {
+    const probed = this.breakers?.along(entered.route).filter(({ isClosed }) => !isClosed) ?? [];
+    const [open] = probed;
     const openForMs = open ? nowMs - open.openSinceMs : 0;
     this.breakers?.record(entered, outcome, isRetry, nowMs);
     if (!open?.isClosed) return;
+    for (const breaker of probed) breaker.awaitSuccesses(elapsedMs, nowMs);
     const isOverloaded = this.timeoutShare > OVERLOADED_FROM;
     this.window.restart(isOverloaded, nowMs);
     this.backlogAtMs = nowMs;

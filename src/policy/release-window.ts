@@ -5,30 +5,36 @@
 import type { Outcome } from './outcome.js';
 import type { Pace } from './pace.js';
 
-/** It doubles with each round trip up to this, or to four times the usual concurrency, and then grows by a tenth. */
+/** After errors it doubles with each round trip up to this, or to four times the usual concurrency, and then grows by a tenth. */
 const QUICK_GROWTH_UP_TO = 8;
 /** For a fan-out it grows fourfold with each round trip, without bound. */
 const FAN_OUT_GROWTH = 3;
 /** A window that has not been used for this long begins again. */
 const IDLE_MS = 2000;
+/** A queue delays every answer. So, as in CoDel, slow answers mean a queue only when none has been quick for this long. */
+const QUEUE_SHOWS_AFTER_MS = 1000;
+const LEARNING_WEIGHT = 0.75;
 
 export class ReleaseWindow {
   private limit = 1;
-  private quickestMs = Infinity;
+  /** What an answer takes when the window adds no queue. After a failover it may be far more than usual. */
+  private unloadedMs = 0;
+  /** When the latest try that got a quick answer was sent. */
+  private quickSentAtMs = -Infinity;
   private isCautious = false;
   private usedAtMs = -Infinity;
   /** When each was sent, oldest first. */
   private readonly inFlight = new Map<object, number>();
+  /** When the oldest was last answered. While that goes on, the others are in a queue and do not hang. */
+  private movedAtMs = -Infinity;
 
   constructor(private readonly pace: Pace) {}
 
   /** `isCautious`: the trouble was timeouts, so the dependency may still have a queue to work off. */
   restart(isCautious: boolean, nowMs: number): void {
-    this.limit = isCautious
-      ? Math.max(1, this.pace.usualConcurrency / 2)
-      : Math.max(2, this.pace.usualConcurrency);
+    this.limit = isCautious ? this.cautiousLimit : Math.max(2, this.pace.usualConcurrency);
     this.isCautious = isCautious;
-    this.quickestMs = Infinity;
+    this.unloadedMs = this.pace.usualMs;
     this.usedAtMs = nowMs;
   }
 
@@ -40,7 +46,7 @@ export class ReleaseWindow {
       this.isCautious ? Math.min(this.pace.patienceMs(nowMs), IDLE_MS) : 100,
     );
     for (const [attempt, sentAtMs] of this.inFlight) {
-      if (nowMs - sentAtMs < hangsAfterMs) break;
+      if (nowMs - Math.max(sentAtMs, this.movedAtMs) < hangsAfterMs) break;
       this.inFlight.delete(attempt);
     }
     return this.inFlight.size + 1 <= this.limit;
@@ -54,23 +60,42 @@ export class ReleaseWindow {
   /** `isFanOut`: its caller sends many at once as a matter of course. */
   leave(attempt: object, { kind }: Outcome, latencyMs: number, isFanOut: boolean, nowMs: number): void {
     const wasFull = this.inFlight.size >= this.limit / 2;
+    if (this.inFlight.keys().next().value === attempt && kind === 'success') this.movedAtMs = nowMs;
     this.inFlight.delete(attempt);
-    if (kind === 'timeout') this.limit = Math.max(1, this.limit / 2);
-    if (kind !== 'success' && kind !== 'rejected') return;
-    this.quickestMs = Math.min(this.quickestMs, latencyMs);
-    if (latencyMs > this.slowFromMs(nowMs)) this.limit = Math.max(1, this.limit - 0.5);
-    else if (wasFull && isFanOut && !this.isCautious) this.limit += FAN_OUT_GROWTH;
-    else if (wasFull) {
-      const isSmall = this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency);
-      this.limit += !isSmall ? 0.1 : this.isCautious ? 0.5 : 1;
+    const isAnswered = kind === 'success' || kind === 'rejected';
+    if (!isAnswered && kind !== 'timeout') return;
+    const sentAtMs = nowMs - latencyMs;
+    // A try that spent its time in the hold times out without having been slow.
+    const isSlow = latencyMs > this.slowFromMs(nowMs);
+    const isUnloaded = this.limit < this.cautiousLimit + 1;
+    if (isAnswered && (isUnloaded || latencyMs < this.unloadedMs / 2))
+      this.unloadedMs += (latencyMs - this.unloadedMs) * LEARNING_WEIGHT;
+    if (isSlow) {
+      if (sentAtMs - this.quickSentAtMs >= QUEUE_SHOWS_AFTER_MS)
+        this.limit = Math.max(1, isAnswered ? this.limit - 0.5 : this.limit / 2);
+    } else if (isAnswered) {
+      this.quickSentAtMs = Math.max(this.quickSentAtMs, sentAtMs);
+      if (wasFull) this.limit += this.growth(latencyMs, isFanOut);
     }
+  }
+
+  /** So far below the usual load that any slowness is the dependency's own. */
+  private get cautiousLimit(): number {
+    return Math.max(1, this.pace.usualConcurrency / 2);
+  }
+
+  /** A dependency that times out shows its queue in its latency. One that fails with errors gives no such warning. */
+  private growth(latencyMs: number, isFanOut: boolean): number {
+    if (this.isCautious) return latencyMs > 1.1 * this.unloadedMs + 5 ? 0.5 : 1;
+    if (isFanOut) return FAN_OUT_GROWTH;
+    return this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency) ? 1 : 0.1;
   }
 
   private slowFromMs(nowMs: number): number {
     const patienceMs = this.pace.patienceMs(nowMs);
-    // After a failover the dependency may simply be slower than it was.
-    const usualMs = Math.max(this.pace.usualMs, Math.min(this.quickestMs, patienceMs / 5));
+    const usualMs = Math.max(this.pace.usualMs, this.unloadedMs);
+    const slackMs = Math.min(usualMs / 2 + 20, (patienceMs - usualMs) / 2);
     // On a busy machine every answer is late. That is no harm while it is far from the application's timeout.
-    return Math.max(1.5 * usualMs + 20, patienceMs < Infinity ? Math.min(patienceMs / 4, IDLE_MS / 4) : 0);
+    return Math.max(usualMs + slackMs, patienceMs < Infinity ? Math.min(patienceMs / 4, IDLE_MS / 4) : 0);
   }
 }

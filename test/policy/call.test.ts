@@ -142,21 +142,25 @@ describe('behind an open breaker', () => {
 });
 
 it.each([
-  ['errors', 'error'],
-  ['timeouts', 'timeout'],
-])('a release after %s does not flood a dependency that answers one at a time', (_, kind) => {
-  const world = withBreakerOpen({}, kind);
-  let freeAtMs = 0;
-  world.answer = () => {
-    freeAtMs = Math.max(freeAtMs, world.clock.nowMs) + 20;
-    return ['success', freeAtMs - world.clock.nowMs];
-  };
-  world.mostInFlight = 0;
-  const tries = times(300, () => world.ask());
-  world.advance(7000);
-  expect(tries.filter(({ result }) => result === 'success')).toHaveLength(300);
-  expect(world.mostInFlight).toBeLessThan(7);
-});
+  ['errors', 20, 'error'],
+  ['errors', 60, 'error'],
+  ['timeouts', 20, 'timeout'],
+])(
+  'a release after %s does not flood a dependency that answers one at a time, in %i ms',
+  (_, serviceMs, kind) => {
+    const world = withBreakerOpen({}, kind);
+    let freeAtMs = 0;
+    world.answer = () => {
+      freeAtMs = Math.max(freeAtMs, world.clock.nowMs) + serviceMs;
+      return ['success', freeAtMs - world.clock.nowMs];
+    };
+    world.mostInFlight = 0;
+    const tries = times(6000 / serviceMs, () => world.ask());
+    world.advance(7000);
+    expect(tries.filter(({ result }) => result !== 'success')).toEqual([]);
+    expect(world.mostInFlight).toBeLessThan(10);
+  },
+);
 
 describe('a retry', () => {
   const retried = (world, caller, waitMs = 0) => {
