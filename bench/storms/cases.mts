@@ -9,6 +9,7 @@ export const CLIENTS = {
   loop: { client: 'loop' },
   cockatiel: { client: peer('cockatiel.mjs') },
   opossum: { client: peer('opossum.mjs') },
+  observe: { client: 'loop', agent: 'observe' },
   protect: { client: 'loop', agent: 'protect' },
   'protect-no-middle': { client: 'loop', agent: { gateway: 'protect', inventory: 'protect', db: 'protect' } },
 } satisfies Record<string, ChainOptions>;
@@ -77,4 +78,10 @@ export const CASES: Case[] = [
   ...cases('bad-route', oneBadRoute, { protect: 3 }),
   ...cases('tenth-of-routes', tenthOfRoutes, { loop: 1, protect: 3 }),
   ...cases('brownout-starved', SCENARIOS.brownout, { 'no-retries': 1, loop: 2, protect: 2 }),
+  ...cases('brownout-70-starved', failing(0.7, 20, 20_000), {
+    'no-retries': 1,
+    loop: 2,
+    observe: 2,
+    protect: 2,
+  }),
 ];

@@ -60,7 +60,8 @@ export class ReleaseWindow {
   /** `isFanOut`: its caller sends many at once as a matter of course. */
   leave(attempt: object, { kind }: Outcome, latencyMs: number, isFanOut: boolean, nowMs: number): void {
     const wasFull = this.inFlight.size >= this.limit / 2;
-    if (this.inFlight.keys().next().value === attempt && kind === 'success') this.movedAtMs = nowMs;
+    const [oldestAtMs = Infinity] = this.inFlight.values();
+    if (kind === 'success' && (this.inFlight.get(attempt) ?? -Infinity) <= oldestAtMs) this.movedAtMs = nowMs;
     this.inFlight.delete(attempt);
     const isAnswered = kind === 'success' || kind === 'rejected';
     if (!isAnswered && kind !== 'timeout') return;
