@@ -12,7 +12,7 @@ const FAN_OUT_GROWTH = 3;
 /** A window that has not been used for this long begins again. */
 const IDLE_MS = 2000;
 /** A queue delays every answer. So, as in CoDel, slow answers mean a queue only when none has been quick for this long. */
-const QUEUE_SHOWS_AFTER_MS = 1000;
+const QUEUE_SHOWS_AFTER_MS = 500;
 const LEARNING_WEIGHT = 0.75;
 
 export class ReleaseWindow {
@@ -61,7 +61,9 @@ export class ReleaseWindow {
   leave(attempt: object, { kind }: Outcome, latencyMs: number, isFanOut: boolean, nowMs: number): void {
     const wasFull = this.inFlight.size >= this.limit / 2;
     const [oldestAtMs = Infinity] = this.inFlight.values();
-    if (kind === 'success' && (this.inFlight.get(attempt) ?? -Infinity) <= oldestAtMs) this.movedAtMs = nowMs;
+    const isOldest = (this.inFlight.get(attempt) ?? -Infinity) <= oldestAtMs;
+    // A fan-out is answered in parallel, so its answers show no queue.
+    if (kind === 'success' && isOldest && (this.isCautious || !isFanOut)) this.movedAtMs = nowMs;
     this.inFlight.delete(attempt);
     const isAnswered = kind === 'success' || kind === 'rejected';
     if (!isAnswered && kind !== 'timeout') return;
@@ -69,11 +71,13 @@ export class ReleaseWindow {
     // A try that spent its time in the hold times out without having been slow.
     const isSlow = latencyMs > this.slowFromMs(nowMs);
     const isUnloaded = this.limit < this.cautiousLimit + 1;
-    if (isAnswered && (isUnloaded || latencyMs < this.unloadedMs / 2))
+    if (isAnswered && (isUnloaded || latencyMs < this.unloadedMs))
       this.unloadedMs += (latencyMs - this.unloadedMs) * LEARNING_WEIGHT;
     if (isSlow) {
-      if (sentAtMs - this.quickSentAtMs >= QUEUE_SHOWS_AFTER_MS)
-        this.limit = Math.max(1, isAnswered ? this.limit - 0.5 : this.limit / 2);
+      const isQueued = sentAtMs - this.quickSentAtMs >= QUEUE_SHOWS_AFTER_MS;
+      if (isQueued) this.limit = Math.max(1, isAnswered ? this.limit - 0.5 : this.limit / 2);
+      // Work that was given up may go on further down, and keep the overload alive beside some quick answers.
+      else if (!isAnswered) this.limit = Math.max(1, this.limit - 1);
     } else if (isAnswered) {
       this.quickSentAtMs = Math.max(this.quickSentAtMs, sentAtMs);
       if (wasFull) this.limit += this.growth(latencyMs, isFanOut);
@@ -85,9 +89,12 @@ export class ReleaseWindow {
     return Math.max(1, this.pace.usualConcurrency / 2);
   }
 
-  /** A dependency that times out shows its queue in its latency. One that fails with errors gives no such warning. */
+  /**
+   * A dependency that times out shows its queue in its latency, and from then on gets one more with each round trip.
+   * One that fails with errors gives no such warning.
+   */
   private growth(latencyMs: number, isFanOut: boolean): number {
-    if (this.isCautious) return latencyMs > 1.1 * this.unloadedMs + 5 ? 0.5 : 1;
+    if (this.isCautious) return latencyMs > 1.1 * this.unloadedMs + 5 ? 1 / this.limit : 1;
     if (isFanOut) return FAN_OUT_GROWTH;
     return this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency) ? 1 : 0.1;
   }

@@ -47,3 +47,27 @@ it.each([
   expect(bare).toBeGreaterThan(0.9);
   expect(guarded).toBeGreaterThan(bare - 0.05);
 });
+
+it.each(['gateway', 'orders'])('ends an overload although %s has no agent and goes on retrying', (bare) => {
+  const names = ['gateway', 'orders', 'inventory'];
+  const calling = (to) => ({ calls: [{ to, attempts: 4, timeout: '1s' }] });
+  const variant = {
+    name: 'any',
+    agent: defaultSettings('protect'),
+    only: names.filter((name) => name !== bare),
+  };
+  for (let seed = 0; seed < 30; seed++) {
+    const latencyMs = 140 + (seed % 10);
+    const file = {
+      duration: '40s',
+      users: { to: 'gateway', perSecond: 5 },
+      services: {
+        ...Object.fromEntries(names.map((name, i) => [name, calling(names[i + 1] ?? 'db')])),
+        db: { workers: 1, queue: 50, latency: `${latencyMs}ms` },
+      },
+      events: [{ at: `${6000 + 7 * seed}ms`, for: '4s', service: 'db', latency: `${5 * latencyMs}ms` }],
+    };
+    const { recoveryMs } = simulate(parseTopology(JSON.stringify(file), 'my.yaml'), variant, seed);
+    expect(recoveryMs ?? Infinity, `seed ${seed}`).toBeLessThan(10_000);
+  }
+});
