@@ -21,6 +21,7 @@ export class ReleaseWindow {
   private unloadedMs = 0;
   /** When the latest try that got a quick answer was sent. */
   private quickSentAtMs = -Infinity;
+  private timedOutAtMs = -Infinity;
   private isCautious = false;
   private usedAtMs = -Infinity;
   /** When each was sent, oldest first. */
@@ -34,6 +35,7 @@ export class ReleaseWindow {
   restart(isCautious: boolean, nowMs: number): void {
     this.limit = isCautious ? this.cautiousLimit : Math.max(2, this.pace.usualConcurrency);
     this.isCautious = isCautious;
+    this.timedOutAtMs = -Infinity;
     this.unloadedMs = this.pace.usualMs;
     this.usedAtMs = nowMs;
   }
@@ -74,13 +76,14 @@ export class ReleaseWindow {
     if (isAnswered && (isUnloaded || latencyMs < this.unloadedMs))
       this.unloadedMs += (latencyMs - this.unloadedMs) * LEARNING_WEIGHT;
     if (isSlow) {
+      if (!isAnswered) this.timedOutAtMs = nowMs;
       const isQueued = sentAtMs - this.quickSentAtMs >= QUEUE_SHOWS_AFTER_MS;
       if (isQueued) this.limit = Math.max(1, isAnswered ? this.limit - 0.5 : this.limit / 2);
       // Work that was given up may go on further down, and keep the overload alive beside some quick answers.
       else if (!isAnswered) this.limit = Math.max(1, this.limit - 1);
     } else if (isAnswered) {
       this.quickSentAtMs = Math.max(this.quickSentAtMs, sentAtMs);
-      if (wasFull) this.limit += this.growth(latencyMs, isFanOut);
+      if (wasFull) this.limit += this.growth(latencyMs, isFanOut, nowMs);
     }
   }
 
@@ -93,10 +96,17 @@ export class ReleaseWindow {
    * A dependency that times out shows its queue in its latency, and from then on gets one more with each round trip.
    * One that fails with errors gives no such warning.
    */
-  private growth(latencyMs: number, isFanOut: boolean): number {
-    if (this.isCautious) return latencyMs > 1.1 * this.unloadedMs + 5 ? 1 / this.limit : 1;
+  private growth(latencyMs: number, isFanOut: boolean, nowMs: number): number {
+    if (this.isCautious) return this.mayBeQueueing(latencyMs, nowMs) ? 1 / this.limit : 1;
     if (isFanOut) return FAN_OUT_GROWTH;
     return this.limit < Math.max(QUICK_GROWTH_UP_TO, 4 * this.pace.usualConcurrency) ? 1 : 0.1;
+  }
+
+  /** While tries still time out, what was learned as unloaded may itself hold a queue that others keep filled. */
+  private mayBeQueueing(latencyMs: number, nowMs: number): boolean {
+    const patienceMs = this.pace.patienceMs(nowMs);
+    const isTimingOut = nowMs - this.timedOutAtMs < 3 * patienceMs;
+    return latencyMs > 1.1 * this.unloadedMs + 5 || (isTimingOut && latencyMs > patienceMs / 5);
   }
 
   private slowFromMs(nowMs: number): number {
