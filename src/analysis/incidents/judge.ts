@@ -213,7 +213,9 @@ export function isCauseSettled({ group, failures }: Evidence, nowMs: number): bo
     ([flow, { traces }]) => !flow.from.service.traced && flow.edge.kind === 'call' && traces > failing / 2,
   );
   const isUnsure = unsure > failing / 2;
-  if ((lacksCaller || (isUnsure && !episode.baseline)) && waitedSeconds <= EXPORT_ROUND_SECONDS) return false;
+  // A name with no calls in its past may be only the address of a service whose spans are on their way.
+  const isNew = !episode.baseline || episode.baseline.ok + episode.baseline.failing === 0;
+  if ((lacksCaller || (isUnsure && isNew)) && waitedSeconds <= EXPORT_ROUND_SECONDS) return false;
   if (!isUnsure || own.callees().length === 0) return true;
   // A callee that is serving other callers is not what holds this service up.
   if (waitedSeconds > EXPORT_ROUND_SECONDS && own.callees().every(isWell)) return true;

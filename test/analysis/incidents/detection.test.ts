@@ -90,6 +90,22 @@ describe('the root cause', () => {
     expect(watch({ services: { db: { untraced: true } } }).alerts).toEqual(oneCritical('db.test:80'));
   });
 
+  it.each([8500, 9500])('is not the address of a service whose caller first reports at %i ms', (firstMs) => {
+    // The caller's first export has its failing calls ahead of the good ones, which tell who answers there.
+    const dueMs = ({ span, atMs }) =>
+      span.resource.service === 'gateway'
+        ? Math.max(atMs, firstMs)
+        : atMs < FAULT.fromMs
+          ? atMs
+          : Math.max(atMs, 11_000);
+    const keep = (exports) =>
+      exports
+        .map((each) => ({ ...each, atMs: dueMs(each) }))
+        .sort((a, b) => a.atMs - b.atMs || b.span.startMs - a.span.startMs);
+    const { alerts } = watch({ calls: attempts(4, 1, 1), users: users(4), keep });
+    expect(alerts).toEqual(oneCritical('db'));
+  });
+
   it.each(['error', 'dead', 'hang'])('is a service in the middle when that is what fails (%s)', (kind) => {
     const { alerts, changes } = watch({ faults: fault({ at: 'inventory', kind }) });
     expect(alerts).toEqual(oneCritical('inventory'));
