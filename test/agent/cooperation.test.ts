@@ -109,7 +109,8 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
   it("the application's own timeouts open the breaker", async () => {
     const db = await dependency('hang');
     const many = (input) => Promise.allSettled(Array.from({ length: 25 }, () => globalThis.loop(input)));
-    await protecting.run(many, { client, url: db.url, timeoutMs: 50 });
+    // Long enough that starting 25 calls at once is no stall of the process's own, which would excuse the dependency.
+    await protecting.run(many, { client, url: db.url, timeoutMs: 500 });
     expect(await protecting.metric('breaker_state', { dependency: db.name })).toBeGreaterThan(0);
   });
 
