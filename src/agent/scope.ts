@@ -3,6 +3,7 @@
 import type { Caller } from '../policy/caller.js';
 import type { HeaderReader } from '../policy/classification.js';
 import { systemClock } from '../policy/clock.js';
+import { OpenRequests } from '../policy/open-requests.js';
 import { contain } from './faults.js';
 import { FailedCalls } from './outbound/failed-calls.js';
 
@@ -26,9 +27,7 @@ interface ScopeOptions {
 /** A timer that a handler started keeps the scope for ever, so an abandoned request must end by itself. */
 const ABANDONED_FOR_MS = 30_000;
 
-/** Unanswered requests and unfinished jobs, and those of them with no call of their own under way. */
-let openRequests = 0;
-let idleRequests = 0;
+const openRequests = new OpenRequests();
 
 export class Scope implements Caller {
   state: 'open' | 'caller-left' | 'finished' = 'open';
@@ -61,9 +60,7 @@ export class Scope implements Caller {
     this.header = options.header;
     this.isUnanswered = this.kind !== 'timer';
     this.outer = options.outer;
-    if (!this.isUnanswered) return;
-    openRequests++;
-    idleRequests++;
+    if (this.isUnanswered) openRequests.opened();
   }
 
   get callerSignal(): AbortSignal {
@@ -77,15 +74,15 @@ export class Scope implements Caller {
   }
 
   mayBeShared(isLikely: boolean): boolean {
-    return isLikely ? idleRequests > 0 : openRequests > Number(this.isUnanswered);
+    return openRequests.mayShareWith(this.isUnanswered, isLikely);
   }
 
   callBegan(): void {
-    if (this.openCalls++ === 0 && this.isUnanswered) idleRequests--;
+    if (this.openCalls++ === 0 && this.isUnanswered) openRequests.firstCallBegan();
   }
 
   callEnded(): void {
-    if (--this.openCalls === 0 && this.isUnanswered) idleRequests++;
+    if (--this.openCalls === 0 && this.isUnanswered) openRequests.lastCallEnded();
   }
 
   keepFailures(): FailedCalls {
@@ -131,8 +128,7 @@ export class Scope implements Caller {
 
   private stopWaiting(): void {
     if (!this.isUnanswered) return;
-    openRequests--;
-    if (this.openCalls === 0) idleRequests--;
+    openRequests.closed(this.openCalls === 0);
     this.isUnanswered = false;
   }
 }

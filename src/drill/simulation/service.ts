@@ -1,9 +1,11 @@
 /** A simulated service: instances that each have workers behind a queue, and finish work whose caller has left. */
 import type { Caller } from '../../policy/caller.js';
+import { OpenRequests } from '../../policy/open-requests.js';
 import { type Failure, type Outcome, SUCCESS } from '../../policy/outcome.js';
 import type { Process, Request, World } from './model.js';
 import { OutboundCall, ROUTE } from './outbound-call.js';
 import type { CallSpec, Condition, EventSpec, ServiceSpec } from './topology.js';
+import type { Timer } from './virtual-clock.js';
 
 const UNAVAILABLE: Failure = { kind: 'unavailable' };
 const HOPELESS: Failure = { kind: 'unavailable', final: true };
@@ -20,11 +22,15 @@ const DEFAULTS: Condition = {
 interface Job {
   readonly request: Request;
   readonly arrivedAtMs: number;
+  /** Fires when the caller leaves. Undefined once it has, or has been answered. */
+  leaving: Timer | undefined;
+  isCalling: boolean;
 }
 
 interface Instance extends Process {
   busy: number;
   readonly waiting: Job[];
+  readonly openRequests: OpenRequests;
 }
 
 export class Service {
@@ -67,9 +73,24 @@ export class Service {
     if (random() < failures || (instance.busy >= workers && instance.waiting.length >= queue))
       request.answer(UNAVAILABLE);
     else {
-      instance.waiting.push({ request, arrivedAtMs: clock.nowMs });
+      instance.waiting.push(this.open(instance, request));
       this.startWaiting(instance);
     }
+  }
+
+  private open(instance: Instance, request: Request): Job {
+    const { clock } = this.world;
+    const leaving = clock.after(request.leavesAtMs - clock.nowMs, () => this.close(instance, job));
+    const job: Job = { request, arrivedAtMs: clock.nowMs, leaving, isCalling: false };
+    instance.openRequests.opened();
+    return job;
+  }
+
+  private close(instance: Instance, job: Job): void {
+    if (!job.leaving) return;
+    this.world.clock.cancel(job.leaving);
+    job.leaving = undefined;
+    instance.openRequests.closed(!job.isCalling);
   }
 
   private startWaiting(instance: Instance): void {
@@ -82,13 +103,17 @@ export class Service {
   }
 
   /** The calls go one after another, and hold the worker. */
-  private makeCalls(instance: Instance, { request, arrivedAtMs }: Job): void {
+  private makeCalls(instance: Instance, job: Job): void {
     const { world } = this;
+    const { request, arrivedAtMs } = job;
+    job.isCalling = true;
+    if (job.leaving) instance.openRequests.firstCallBegan();
     const calls: CallSpec[] = [];
     if (world.random() >= this.condition.cacheHits)
       for (const call of this.spec.calls)
         for (let left = Math.floor(call.times + world.random()); left > 0; left--) calls.push(call);
     const finish = (outcome: Outcome) => {
+      this.close(instance, job);
       request.answer(outcome);
       instance.busy--;
       this.startWaiting(instance);
@@ -102,7 +127,7 @@ export class Service {
       patient: false,
       inTransaction: false,
       hasWritten: false,
-      mayBeShared: () => false,
+      mayBeShared: (isLikely) => instance.openRequests.mayShareWith(job.leaving !== undefined, isLikely),
     };
     const next = (index: number) => {
       const call = calls[index];
@@ -129,6 +154,7 @@ export class Service {
     return {
       busy: 0,
       waiting: [],
+      openRequests: new OpenRequests(),
       guardFor: this.newAgent(),
       readyAtMs: this.world.clock.nowMs + warmupMs,
     };

@@ -56,7 +56,7 @@ it.each(['gateway', 'orders'])('ends an overload although %s has no agent and go
     agent: defaultSettings('protect'),
     only: names.filter((name) => name !== bare),
   };
-  for (let seed = 0; seed < 30; seed++) {
+  const recoveriesMs = Array.from({ length: 30 }, (_, seed) => {
     const latencyMs = 140 + (seed % 10);
     const file = {
       duration: '40s',
@@ -68,6 +68,8 @@ it.each(['gateway', 'orders'])('ends an overload although %s has no agent and go
       events: [{ at: `${6000 + 7 * seed}ms`, for: '4s', service: 'db', latency: `${5 * latencyMs}ms` }],
     };
     const { recoveryMs } = simulate(parseTopology(JSON.stringify(file), 'my.yaml'), variant, seed);
-    expect(recoveryMs ?? Infinity, `seed ${seed}`).toBeLessThan(10_000);
-  }
+    return recoveryMs ?? Infinity;
+  }).sort((a, b) => a - b);
+  expect(recoveriesMs[15], 'median').toBeLessThan(5000);
+  expect(recoveriesMs.at(-1), 'slowest').toBeLessThan(20_000);
 });

@@ -92,6 +92,19 @@ variants: [{ name: one, agent: ${agent} }]`,
     expect(attemptsOf('{ mode: protect }')).toBeLessThan(64);
   });
 
+  it('retries for a caller that has left only while another request may be waiting for the call', () => {
+    const retriesWith = (users) => {
+      const file = `
+duration: 1s
+users: { to: a, perSecond: ${users}, timeout: 900ms }
+services:
+  a: { calls: [{ to: b, attempts: 2, timeout: 900ms }] }
+  b: { latency: 2s }`;
+      return simulate(parseTopology(file, 'pair'), PROTECT, 1).attempts - 2 * users;
+    };
+    expect([retriesWith(1), retriesWith(2)]).toEqual([0, 1]);
+  });
+
   it("finds a dependency's settings by its address", () => {
     const withLimitFor = (match) =>
       attemptsOf(
