@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { defaultSettings } from '../../../src/agent/config/settings.js';
+import { median } from '../../../src/analysis/lists.js';
 import { simulate } from '../../../src/drill/simulation/simulate.js';
 import { parseTopology } from '../../../src/drill/simulation/topology.js';
 
@@ -69,7 +70,7 @@ it.each(['gateway', 'orders'])('ends an overload although %s has no agent and go
     };
     const { recoveryMs } = simulate(parseTopology(JSON.stringify(file), 'my.yaml'), variant, seed);
     return recoveryMs ?? Infinity;
-  }).sort((a, b) => a - b);
-  expect(recoveriesMs[15], 'median').toBeLessThan(5000);
-  expect(recoveriesMs.at(-1), 'slowest').toBeLessThan(20_000);
+  });
+  expect(median(recoveriesMs), 'median').toBeLessThan(5000);
+  expect(Math.max(...recoveriesMs), 'slowest').toBeLessThan(20_000);
 });
