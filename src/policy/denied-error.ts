@@ -17,6 +17,8 @@ export class DeniedError extends Error {
   readonly code = 'ERR_STORMGAUGE_DENIED';
   /** The configuration key that governs this denial. */
   readonly setting: string;
+  /** The mark that every denial carries, whichever failure it repeats. */
+  readonly stormgauge: { dependency: string; reason: DenialReason; setting: string };
 
   constructor(
     readonly dependency: string,
@@ -29,6 +31,7 @@ export class DeniedError extends Error {
       options,
     );
     this.setting = setting;
+    this.stormgauge = { dependency, reason, setting };
   }
 
   /** The AWS SDK gives up on an error that lacks this, though its loop might outlast the fault. */

@@ -16,8 +16,10 @@ export interface OutboundRequest {
    * Undefined as its answer means that there is no telling, and then the request is no retry.
    */
   readonly variant: () => string | undefined;
-  /** It changes something. Once it has, no deadline or hang-up from above stops the rest of the work. */
+  /** False only for what is surely a read. A write is never held, and no hang-up stops the work that follows it. */
   readonly write: boolean;
+  /** The size of its body or parameters, which stay in memory while it is held. Asked for only before a hold. */
+  readonly bytes?: (() => number) | undefined;
   /** What may name its tenant: path segments, headers, parameters. It is asked for only when calls are failing. */
   readonly traits?: (() => Traits) | undefined;
   /** The client's own timeout, which also ends a hold. */

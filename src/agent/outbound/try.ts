@@ -48,7 +48,7 @@ export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()
 export class Try implements Owner {
   /** From 1. Tries that were never sent do not count. */
   readonly attempt: number;
-  /** When set, the try is over: send nothing, and fail with this on a later turn of the event loop. */
+  /** When set, the try is over: send nothing, and fail on a later turn of the event loop. See `answers.ts`. */
   denial: DeniedError | undefined;
   /** Cooperation headers to send. */
   headers: Record<string, string> | undefined;
@@ -67,8 +67,8 @@ export class Try implements Owner {
   private isRepeatExpected = false;
 
   constructor(
-    private readonly request: OutboundRequest,
-    private readonly call: OutboundCall,
+    readonly request: OutboundRequest,
+    readonly call: OutboundCall,
     private readonly frame: Frame,
     private readonly cooperates: boolean,
     nowMs: number,

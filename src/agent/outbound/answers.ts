@@ -1,0 +1,58 @@
+/**
+ * A denial gives the application the failure that the dependency has just given. This keeps those failures, in
+ * whatever form a client's adapter needs to repeat them.
+ *
+ * An adapter calls `keep` for each attempt that fails, before `Try.end` and in every mode, since an order can deny a
+ * retry under `observe`. When `Try.denial` is set, it asks `toRepeat` and marks the result with `markDenied` or
+ * `DENIED_HEADER`. Only when there is nothing to repeat does the application get the `DeniedError` itself.
+ */
+import type { DeniedError } from '../../policy/denied-error.js';
+import type { Try } from './try.js';
+
+/** The response header whose value is the reason for a denial. */
+export const DENIED_HEADER = 'stormgauge-denied';
+
+/** How many different requests must have got the same text before another caller may see it. */
+export const WITNESSES = 3;
+const MOST_ROUTES = 64;
+
+/**
+ * Makes a failure fit for another caller. `recent` holds the last failures of up to `WITNESSES` different requests,
+ * newest first. The result has the status, or the error's class and code, of the newest. It has a body, header or
+ * message only if `WITNESSES` of them had the same one, and it does not depend on credentials that they share.
+ */
+export type Anonymise<Answer> = (recent: readonly [Answer, ...Answer[]]) => Answer | undefined;
+
+type Recent<Answer> = { readonly request: string; readonly answer: Answer }[];
+
+/** One for each form of answer: adapters that can repeat each other's answers share one. */
+export class Answers<Answer> {
+  private readonly ofCall = new WeakMap<object, Answer>();
+  /** By route, with the route that failed last at the end. */
+  private readonly ofDependency = new WeakMap<object, Map<string, Recent<Answer>>>();
+
+  /** The answer is kept by reference, so a body that arrives later can be added to it. */
+  keep({ call, request }: Try, answer: Answer): void {
+    this.ofCall.set(call, answer);
+    const routes = this.ofDependency.get(call.dependency) ?? new Map<string, Recent<Answer>>();
+    const key = `${request.identity} ${request.variant()}`;
+    const others = routes.get(request.route)?.filter((each) => each.request !== key) ?? [];
+    routes.delete(request.route);
+    routes.set(request.route, [{ request: key, answer }, ...others].slice(0, WITNESSES));
+    if (routes.size > MOST_ROUTES) routes.delete(routes.keys().next().value ?? '');
+    this.ofDependency.set(call.dependency, routes);
+  }
+
+  /** A retry gets its own call's last answer, whole. A first attempt gets its route's, or else its dependency's. */
+  toRepeat({ call, request }: Try, anonymise: Anonymise<Answer>): Answer | undefined {
+    if (this.ofCall.has(call)) return this.ofCall.get(call);
+    const routes = this.ofDependency.get(call.dependency);
+    const [newest, ...older] = routes?.get(request.route) ?? [...(routes?.values() ?? [])].at(-1) ?? [];
+    return newest && anonymise([newest.answer, ...older.map(({ answer }) => answer)]);
+  }
+}
+
+/** Marks a fresh copy of an error as a denial. */
+export function markDenied<Failure extends object>(error: Failure, denial: DeniedError): Failure {
+  return Object.assign(error, { stormgauge: denial.stormgauge });
+}
