@@ -1,5 +1,8 @@
 import type { Resource, Span } from '../traces/span.js';
 import type { Activity } from './activity.js';
+import { NONE } from './buffer/records.js';
+import { Schedule } from './buffer/schedule.js';
+import { SpanBuffer } from './buffer/span-buffer.js';
 import { caveatsOf } from './caveats.js';
 import { Counter } from './counting/counter.js';
 import { ProvisionalCounts } from './counting/provisional.js';
@@ -10,9 +13,6 @@ import { findingsOf } from './findings/findings.js';
 import { rankRoutes } from './graph/chains.js';
 import { Graph } from './graph/graph.js';
 import { profileOf, wastedWorkOf } from './graph/profile.js';
-import { HeldTraces } from './held/held-traces.js';
-import { NONE } from './held/records.js';
-import { Schedule } from './held/schedule.js';
 import { Names } from './names/names.js';
 import { OTHER } from './names/service.js';
 import { type AnalysisOptions, DEFAULT_OPTIONS, OFFLINE_MAX_SPANS } from './options.js';
@@ -38,7 +38,7 @@ const MAX_EXAMPLE_ROWS = 400;
 const MAX_SWEEP_INTERVAL_MS = 60_000;
 
 /**
- * Spans in; edges, chains and findings out. Spans are held by trace. A trace is read soon after it grows, for
+ * Spans in; edges, chains and findings out. Spans are buffered by trace. A trace is read soon after it grows, for
  * the provisional counts, and once more when it has gone quiet, for the settled ones.
  */
 export class Analysis {
@@ -52,7 +52,7 @@ export class Analysis {
     operations: 0,
   };
   private readonly names: Names;
-  private readonly held: HeldTraces;
+  private readonly buffer: SpanBuffer;
   private readonly schedule: Schedule;
   private readonly graph: Graph;
   private readonly settlement: Settlement;
@@ -69,15 +69,15 @@ export class Analysis {
     this.options = { ...DEFAULT_OPTIONS, ...(given.offline && { maxSpans: OFFLINE_MAX_SPANS }), ...defined };
     this.recent = new Recent(this.options.isIgnored);
     this.names = new Names(this.options.maxServices, this.limitHits);
-    this.held = new HeldTraces(this.names, this.options.maxSpans);
+    this.buffer = new SpanBuffer(this.names, this.options.maxSpans);
     const { offline } = this.options;
     this.graph = new Graph(this.names.services.other.endpoint(OTHER), this.options, this.limitHits);
     this.examples = new Examples(this.graph, this.names, !offline);
     this.settlement = new Settlement(this.examples, this.options);
     const provisional = offline ? null : new ProvisionalCounts(this.recent, this.graph);
-    this.counter = new Counter(this.held, this.names, this.graph, this.settlement, provisional);
+    this.counter = new Counter(this.buffer, this.names, this.graph, this.settlement, provisional);
     this.schedule = new Schedule(
-      this.held,
+      this.buffer,
       {
         read: (trace, nowMs) => this.counter.count(trace, false, nowMs),
         settle: (trace, nowMs) => this.counter.count(trace, true, nowMs),
@@ -88,13 +88,13 @@ export class Analysis {
 
   /** Copies what it needs, so the caller may reuse the spans. */
   ingest(spans: readonly Span[], nowMs: number): void {
-    const { held, seen } = this;
+    const { buffer, seen } = this;
     const { offline, maxSpans } = this.options;
     this.nowMs = nowMs;
     let resource: Resource | null = null;
     for (const span of spans) {
-      if (held.spans >= maxSpans) this.makeRoom();
-      const trace = held.add(span, nowMs);
+      if (buffer.spans >= maxSpans) this.makeRoom();
+      const trace = buffer.add(span, nowMs);
       seen.spans++;
       if (span.weight > 1) seen.sampledSpans++;
       if (span.startMs < seen.firstStartMs && span.startMs > 0) seen.firstStartMs = span.startMs;
@@ -102,7 +102,7 @@ export class Analysis {
       if (offline) continue;
       if (span.resource !== resource) this.noteInstance(span, nowMs);
       resource = span.resource;
-      if (held.size(trace) >= MAX_LIVE_TRACE_SPANS) this.cutLargeTrace(trace);
+      if (buffer.size(trace) >= MAX_LIVE_TRACE_SPANS) this.cutLargeTrace(trace);
       if (seen.spans % READ_EVERY_SPANS === 0) this.schedule.readBacklog(nowMs);
     }
   }
@@ -170,15 +170,15 @@ export class Analysis {
     return this.recent.snapshot(nowMs);
   }
 
-  /** Null once the trace is no longer held, unless it is a finding's example. It changes no count. */
+  /** Null once the trace is no longer buffered, unless it is a finding's example. It changes no count. */
   exampleTrace(traceId: string): ExampleTrace | null {
-    const { held, names, nowMs } = this;
+    const { buffer, names, nowMs } = this;
     const kept = this.examples.find(traceId);
-    const trace = held.find(traceId);
-    // What is held may be only the last part of a trace that was counted in parts.
-    if (trace === NONE || (kept && held.size(trace) < kept.rows.length + kept.omitted)) return kept;
+    const trace = buffer.find(traceId);
+    // What is buffered may be only the last part of a trace that was counted in parts.
+    if (trace === NONE || (kept && buffer.size(trace) < kept.rows.length + kept.omitted)) return kept;
     return exampleOf(this.counter.inspect(trace, nowMs), {
-      traceId: held.infoOf(trace).id,
+      traceId: buffer.infoOf(trace).id,
       maxRows: MAX_EXAMPLE_ROWS,
       calleeName: (site) => names.calleeName(site, nowMs),
     });
@@ -190,13 +190,13 @@ export class Analysis {
   }
 
   stats(): Stats {
-    const { seen, held } = this;
+    const { seen, buffer } = this;
     const stats = {
       spans: seen.spans,
-      traces: held.tracesSeen,
-      held: held.spans,
-      heldBytes: held.bytes,
-      duplicates: held.duplicates,
+      traces: buffer.tracesSeen,
+      bufferedSpans: buffer.spans,
+      bufferedBytes: buffer.bytes,
+      duplicates: buffer.duplicates,
       missingParents: this.settlement.missingParents,
       lostParents: this.settlement.lostParents,
       sampledSpans: seen.sampledSpans,
@@ -223,7 +223,7 @@ export class Analysis {
     }
   }
 
-  /** Offline, the older half goes at once, because each round of eviction first reads all that is held. */
+  /** Offline, the older half goes at once, because each round of eviction first reads all that is buffered. */
   private makeRoom(): void {
     const { offline, maxSpans } = this.options;
     if (offline) this.withAllRead(() => this.evictDownTo(maxSpans / 2));
@@ -231,23 +231,23 @@ export class Analysis {
   }
 
   private evictDownTo(spans: number): void {
-    while (this.held.spans > Math.max(0, spans))
+    while (this.buffer.spans > Math.max(0, spans))
       if (this.schedule.release(this.schedule.mostExpendable(), this.nowMs)) this.limitHits.spans++;
   }
 
   private cutLargeTrace(trace: number): void {
     this.counter.count(trace, false, this.nowMs);
     // Reading has removed the spans that were sent twice.
-    if (this.held.size(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
+    if (this.buffer.size(trace) < MAX_LIVE_TRACE_SPANS * 0.75) return;
     this.schedule.release(trace, this.nowMs);
     this.limitHits['trace-spans']++;
   }
 
   private sweep(nowMs: number): void {
-    const { idleMs, holdMs, settleMs } = this.options;
+    const { idleMs, keepMs, settleMs } = this.options;
     this.sweptAtMs = nowMs;
     this.graph.expire(nowMs - idleMs);
-    this.names.expire(nowMs - Math.max(idleMs, 5 * holdMs + settleMs));
+    this.names.expire(nowMs - Math.max(idleMs, 5 * keepMs + settleMs));
     this.recent.expire(nowMs);
     this.counter.expire(nowMs);
     this.examples.expire(nowMs);

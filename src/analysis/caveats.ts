@@ -6,7 +6,7 @@ const NOTABLE_LOSS = 0.01;
 
 const LIMITS: Record<Limit, string> = {
   spans:
-    'The limit on spans held was reached, so some traces were counted before all their spans had come. Retries may be undercounted.',
+    'The limit on spans in memory was reached, so some traces were counted before all their spans had come. Retries may be undercounted.',
   'trace-spans':
     'A trace was too large to hold whole and was counted in parts. Its retries may be undercounted.',
   services: 'The limit on services was reached. The rest are counted together as "(other)".',

@@ -1,10 +1,10 @@
 import type { SettledRequest, SettledTry } from './results.js';
 
 export interface AnalysisOptions {
-  /** Past this many spans held, the oldest traces are settled early and dropped. */
+  /** Past this many spans buffered, the oldest traces are settled early and dropped. */
   maxSpans: number;
-  /** How long a trace is held after its last span, so that late and re-sent spans find it. */
-  holdMs: number;
+  /** How long a trace is buffered after its last span, so that late and re-sent spans find it. */
+  keepMs: number;
   /** How long a whole trace must be quiet before it is counted. One with a missing span waits three times as long. */
   settleMs: number;
   /** Applies to traced services and to untraced callees separately, so that neither crowds out the other. */
@@ -26,7 +26,7 @@ export interface AnalysisOptions {
 
 export const DEFAULT_OPTIONS: AnalysisOptions = {
   maxSpans: 2_000_000,
-  holdMs: 60_000,
+  keepMs: 60_000,
   settleMs: 10_000,
   maxServices: 2000,
   maxEdges: 10_000,
@@ -37,5 +37,5 @@ export const DEFAULT_OPTIONS: AnalysisOptions = {
   isIgnored: null,
 };
 
-/** A file may list a trace's spans far apart, so more are held: about what a gigabyte of terse JSON holds. */
+/** A file may list a trace's spans far apart, so more are buffered: about what a gigabyte of terse JSON holds. */
 export const OFFLINE_MAX_SPANS = 4_000_000;

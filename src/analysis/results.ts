@@ -153,8 +153,8 @@ export interface Stats {
   /** Every span given, duplicates included. */
   spans: number;
   traces: number;
-  held: number;
-  heldBytes: number;
+  bufferedSpans: number;
+  bufferedBytes: number;
   duplicates: number;
   /** Spans that a settled trace named as a parent, and that had not arrived. */
   missingParents: number;

@@ -39,7 +39,7 @@ export const limitsSection = z
     attributeDepth: count.max(1000).default(DEFAULT_DECODE_LIMITS.maxAttributeDepth),
     attributeLength: count.default(DEFAULT_DECODE_LIMITS.maxAttributeLength),
     spans: count.default(DEFAULT_OPTIONS.maxSpans),
-    holdTime: time.default(DEFAULT_OPTIONS.holdMs),
+    holdTime: time.default(DEFAULT_OPTIONS.keepMs),
     services: count.default(DEFAULT_OPTIONS.maxServices),
     edges: count.default(DEFAULT_OPTIONS.maxEdges),
     flows: count.default(DEFAULT_OPTIONS.maxFlows),
@@ -54,7 +54,7 @@ export const limitsSection = z
     ...rest,
     queueMs: queueTime,
     uploadMs: uploadTime,
-    holdMs: holdTime,
+    keepMs: holdTime,
     idleMs: idleTime,
   }));
 

@@ -18,8 +18,8 @@ export function liveAnalysis(
 ): Analysis {
   return new Analysis({
     ...listeners,
-    settleMs: Math.min(settleMs, limits.holdMs),
-    holdMs: limits.holdMs,
+    settleMs: Math.min(settleMs, limits.keepMs),
+    keepMs: limits.keepMs,
     idleMs: limits.idleMs,
     maxSpans: limits.spans,
     maxServices: limits.services,

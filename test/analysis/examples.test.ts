@@ -65,7 +65,7 @@ it("a finding's example can be opened long after its spans were dropped", () => 
   );
   for (const minutes of [0, 1, 2, 30]) while (analysis.advance(EPOCH_MS + minutes * 60_000));
   const findings = analysis.findings();
-  expect(analysis.stats().held).toBe(0);
+  expect(analysis.stats().bufferedSpans).toBe(0);
   expect(findings.map(({ rule, size }) => `${rule} ${size}`)).toEqual([
     'retry-multiplication 240',
     'no-backoff 180',

@@ -86,7 +86,7 @@ describe('settled counts', () => {
     }
     expect(analysis.stats()).toMatchObject({ traces: 1, duplicates: spans.length, held: spans.length });
     advance(analysis, 100_000);
-    expect(analysis.stats().held).toBe(0);
+    expect(analysis.stats().bufferedSpans).toBe(0);
   });
 
   it('count a call once when its first attempt comes after the rest has settled', () => {
@@ -144,17 +144,17 @@ describe('limits', () => {
     (offline) => {
       const analysis = analysed(healthy(1000), { offline, maxSpans: 300 });
       expect(edgesOf(analysis)).toEqual(['web>api 1000/1000']);
-      expect(analysis.stats().held).toBeLessThanOrEqual(300);
+      expect(analysis.stats().bufferedSpans).toBeLessThanOrEqual(300);
       expect(analysis.stats().caveats).toEqual([expect.stringContaining('limit on spans')]);
     },
   );
 
   it('keep a held span under 160 bytes, even when each is a trace of its own', () => {
-    const { held, heldBytes } = analysed(
+    const { bufferedSpans, bufferedBytes } = analysed(
       traces(32_000, (t) => t.root(), 0),
       { maxSpans: 32_000 },
     ).stats();
-    expect(heldBytes / held).toBeLessThan(160);
+    expect(bufferedBytes / bufferedSpans).toBeLessThan(160);
   });
 
   it('fold services and edges past the limit into one', () => {

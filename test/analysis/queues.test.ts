@@ -40,7 +40,7 @@ describe('a redelivery', () => {
       live.ingest(spans.slice(i * 4, i * 4 + 4), EPOCH_MS + i * 5 * MINUTE);
       while (live.advance(EPOCH_MS + (i * 5 + 2) * MINUTE));
     }
-    expect(live.stats().held).toBe(0);
+    expect(live.stats().bufferedSpans).toBe(0);
     for (const analysis of [live, analysed(spans.toReversed())]) {
       expect(edgesOf(analysis)).toEqual(['mail (queue)>worker 1/5', 'worker>api:80 1/15']);
       expect(analysis.chains()).toMatchObject([

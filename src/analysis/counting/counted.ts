@@ -1,7 +1,7 @@
 /** What the reading of a trace hands to whatever keeps counts. A record is valid only during the call. */
 import type { Result } from '../../traces/span.js';
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { GraphFlow } from '../graph/graph.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint } from '../names/service.js';
 import type { Attempt } from '../reading/reading.js';
 

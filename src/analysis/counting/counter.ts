@@ -1,7 +1,8 @@
 /** The one path by which a trace changes any count: read it, learn from it, and count what is new. */
+
+import type { SpanBuffer } from '../buffer/span-buffer.js';
 import { DeliveryLog } from '../clients/delivery-log.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
-import type { HeldTraces } from '../held/held-traces.js';
 import type { Names } from '../names/names.js';
 import { AcrossTraces } from '../reading/across-traces.js';
 import { type Known, readTrace } from '../reading/read-trace.js';
@@ -18,7 +19,7 @@ export class Counter {
 
   /** Files have no `provisional` counts. */
   constructor(
-    private readonly held: HeldTraces,
+    private readonly buffer: SpanBuffer,
     private readonly names: Names,
     private readonly graph: Graph,
     private readonly settlement: Settlement,
@@ -30,15 +31,15 @@ export class Counter {
 
   /** Reads a trace without counting it or learning from it. */
   inspect(trace: number, nowMs: number): Reading {
-    return readTrace(this.held.spansOf(trace), this.known, false, nowMs);
+    return readTrace(this.buffer.spansOf(trace), this.known, false, nowMs);
   }
 
   /** With `settling`, no more spans are expected. Returns whether the trace is whole. */
   count(trace: number, settling: boolean, nowMs: number): boolean {
-    const hasGrown = this.held.hasUnread(trace);
+    const hasGrown = this.buffer.hasUnread(trace);
     const reading = this.readAndLearn(trace, settling, nowMs);
     const flows = this.flowsOf(reading.attempts, nowMs);
-    const info = this.held.infoOf(trace);
+    const info = this.buffer.infoOf(trace);
     this.provisional?.update(reading, flows, info, hasGrown, nowMs);
     if (settling) this.settlement.add(reading, flows, info, nowMs);
     return reading.missingParents === 0;
@@ -60,12 +61,12 @@ export class Counter {
   }
 
   private readAndLearn(trace: number, complete: boolean, nowMs: number): Reading {
-    const { held, known } = this;
-    const reading = readTrace(held.spansOf(trace), known, complete, nowMs);
-    held.markRead(trace, reading.duplicates);
+    const { buffer, known } = this;
+    const reading = readTrace(buffer.spansOf(trace), known, complete, nowMs);
+    buffer.markRead(trace, reading.duplicates);
     if (!learnFrom(reading, known.deliveries, nowMs) || reading.attempts.every(({ to }) => to))
       return reading;
-    return readTrace(held.spansOf(trace), known, complete, nowMs);
+    return readTrace(buffer.spansOf(trace), known, complete, nowMs);
   }
 
   private flowsOf(attempts: readonly Attempt[], nowMs: number): GraphFlow[] {

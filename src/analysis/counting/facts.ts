@@ -1,7 +1,13 @@
 /** Packs what a reading found of a span into one word, from which the very same record can be given again later. */
 import type { Result } from '../../traces/span.js';
+import {
+  type BufferedSpan,
+  codeOf,
+  MAX_INNER_RETRIES,
+  MAX_NUMBER,
+  RESULTS,
+} from '../buffer/buffered-span.js';
 import type { GraphFlow } from '../graph/graph.js';
-import { codeOf, type HeldSpan, MAX_INNER_RETRIES, MAX_NUMBER, RESULTS } from '../held/held-span.js';
 import { type Attempt, isFailure, type Request } from '../reading/reading.js';
 import type { CountedAttempt, CountedRequest } from './counted.js';
 
@@ -63,7 +69,7 @@ export function innerFacts(facts: number, index: number): number {
 
 export class AttemptFacts implements CountedAttempt {
   constructor(
-    private readonly span: HeldSpan,
+    private readonly span: BufferedSpan,
     readonly flow: GraphFlow,
     private readonly facts: number,
   ) {}
@@ -165,7 +171,7 @@ export function packRequest({ node, failed }: Request, failing: boolean): number
   );
 }
 
-export function unpackRequest({ site, startMs, endMs, weight }: HeldSpan, facts: number): CountedRequest {
+export function unpackRequest({ site, startMs, endMs, weight }: BufferedSpan, facts: number): CountedRequest {
   return {
     endpoint: site.endpoint,
     startMs,

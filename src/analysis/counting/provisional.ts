@@ -1,7 +1,8 @@
 /** Brings the provisional counts into line with the latest reading of a trace. */
+
+import type { BufferedSpan } from '../buffer/buffered-span.js';
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
-import type { HeldSpan } from '../held/held-span.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import type { Counts } from './counted.js';
 import {
@@ -61,7 +62,7 @@ export class ProvisionalCounts {
   }
 
   private replace(
-    span: HeldSpan,
+    span: BufferedSpan,
     flow: GraphFlow | null,
     facts: number,
     trace: TraceInfo,
@@ -77,7 +78,7 @@ export class ProvisionalCounts {
   }
 
   private give(
-    span: HeldSpan,
+    span: BufferedSpan,
     flow: GraphFlow,
     facts: number,
     sign: 1 | -1,

@@ -1,8 +1,9 @@
 /** Adds a trace to the totals. They never fall, so a trace that is settled again adds only what is new. */
+
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { Examples } from '../examples/examples.js';
 import type { GraphFlow } from '../graph/graph.js';
 import { mix } from '../hash.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { AnalysisOptions } from '../options.js';
 import { explainRetry } from '../reading/explain.js';
 import { type Attempt, isFailure, type Reading, type SpanNode } from '../reading/reading.js';

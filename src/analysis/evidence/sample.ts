@@ -1,5 +1,5 @@
+import type { BufferedSpan } from '../buffer/buffered-span.js';
 import { mix } from '../hash.js';
-import type { HeldSpan } from '../held/held-span.js';
 
 /** A fair sample of bounded size. It keeps the spans whose ids hash lowest, so the order of arrival does not matter. */
 export class Sample<Item> {
@@ -12,12 +12,12 @@ export class Sample<Item> {
   constructor(private readonly size: number) {}
 
   /** Counts the span, and says whether to `add` an item for it. */
-  wants(span: HeldSpan): boolean {
+  wants(span: BufferedSpan): boolean {
     this.seen++;
     return rankOf(span) < this.cutoff;
   }
 
-  add(span: HeldSpan, item: Item): void {
+  add(span: BufferedSpan, item: Item): void {
     this.ordered = null;
     if (this.kept.push({ rank: rankOf(span), item }) >= this.size * 1.5) this.trim();
   }
@@ -42,6 +42,6 @@ export class Sample<Item> {
   }
 }
 
-export function rankOf(span: HeldSpan): number {
+export function rankOf(span: BufferedSpan): number {
   return mix(mix(span.idHigh, span.idLow), 1);
 }

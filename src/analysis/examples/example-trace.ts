@@ -1,6 +1,6 @@
 /** A trace as it would be drawn. One that is too large keeps what makes it an example, and folds the rest. */
 import { hexOf } from '../../traces/ids.js';
-import { byStart } from '../held/held-span.js';
+import { byStart } from '../buffer/buffered-span.js';
 import { groupBy } from '../lists.js';
 import type { Site } from '../names/site.js';
 import { type Attempt, isFailure, type Reading, type SpanNode } from '../reading/reading.js';

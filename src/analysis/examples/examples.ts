@@ -1,9 +1,10 @@
 /** Chooses an example trace for each finding that might be raised, and keeps it after its spans are dropped. */
+
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { Evidence, Example, Sighting } from '../evidence/evidence.js';
 import { rankOf } from '../evidence/sample.js';
 import { EDGE_RULES } from '../findings/edge-rules.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { Names } from '../names/names.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import type { ExampleTrace } from '../results.js';

@@ -1,6 +1,6 @@
 import { counted, formatShare } from '../../conventions/format.js';
+import { MAX_NUMBER } from '../buffer/buffered-span.js';
 import { MANY_DELIVERIES } from '../evidence/evidence.js';
-import { MAX_NUMBER } from '../held/held-span.js';
 import { redeliveryAdvice } from './redelivery-advice.js';
 import type { EdgeRule } from './rule.js';
 

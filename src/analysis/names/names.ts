@@ -91,7 +91,7 @@ export class Names {
       );
   }
 
-  /** Forgets what was last used before this time. No held span may be that old. */
+  /** Forgets what was last used before this time. No buffered span may be that old. */
   expire(beforeMs: number): void {
     this.latest = null;
     this.peers.clear();

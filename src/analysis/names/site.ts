@@ -12,7 +12,7 @@ export type Shape = Pick<
   'operation' | 'kind' | 'protocol' | 'method' | 'queryHidden' | 'peerService' | 'configuredName' | 'queue'
 >;
 
-/** A call site: all the text that the spans from one place in the code share. A held span stores only its id. */
+/** A call site: all the text that the spans from one place in the code share. A buffered span stores only its id. */
 export class Site {
   readonly operation: string;
   readonly kind: SpanKind;

@@ -2,7 +2,7 @@
  * Finds the spans that are attempts, and their two ends. That is usually each client span, but an SDK may put one
  * client span around several, and gRPC or a proxy may send several requests under one, which only the server records.
  */
-import type { HeldSpan } from '../held/held-span.js';
+import type { BufferedSpan } from '../buffer/buffered-span.js';
 import { type Endpoint, OTHER } from '../names/service.js';
 import type { Site } from '../names/site.js';
 import type { EdgeKind } from '../results.js';
@@ -100,12 +100,12 @@ function twinOf({ role, enclosingClient: wrapper }: SpanNode): SpanNode | null {
   return role === 'client' && wrapper?.role === 'wrapper' && wrapper.innerClients <= 1 ? wrapper : null;
 }
 
-function marksOf(node: SpanNode): HeldSpan {
+function marksOf(node: SpanNode): BufferedSpan {
   const twin = twinOf(node);
   return twin && !isMarked(node.span) && isMarked(twin.span) ? twin.span : node.span;
 }
 
-function isMarked({ markedAttempt, mode, intervention }: HeldSpan): boolean {
+function isMarked({ markedAttempt, mode, intervention }: BufferedSpan): boolean {
   return markedAttempt > 0 || mode !== 'none' || intervention !== 'none';
 }
 

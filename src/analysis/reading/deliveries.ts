@@ -3,10 +3,10 @@
  * believed. Without one, a message is redelivered if it comes to the same consumer again after its handling failed.
  */
 import { hashText } from '../../traces/hash.js';
+import { byStart, MAX_NUMBER } from '../buffer/buffered-span.js';
 import { SINGLE } from '../clients/client-profile.js';
 import { type DeliveryLog, type FailedCall, type PastDelivery, placeOf } from '../clients/delivery-log.js';
 import { mix } from '../hash.js';
-import { byStart, MAX_NUMBER } from '../held/held-span.js';
 import { groupBy } from '../lists.js';
 import { type Attempt, CLOCK_GRAIN_MS, type Reading, type SpanNode } from './reading.js';
 

@@ -2,7 +2,7 @@
  * Attempts that lie under one client span: an SDK's requests under its operation, or the server spans of requests
  * that a library, gRPC or a proxy sent unseen. The span is one call, so a repeat under it needs no other sign.
  */
-import { byStart } from '../held/held-span.js';
+import { byStart } from '../buffer/buffered-span.js';
 import { gapBetween, paceOf } from './gaps.js';
 import { type Attempt, CLOCK_GRAIN_MS, type SpanNode } from './reading.js';
 import { matchRepeats, sameCallee } from './repeats.js';

@@ -1,6 +1,7 @@
 /** Reads one trace: spans in, attempts and their outcomes out. It changes nothing that it is given. */
+
+import type { BufferedSpan } from '../buffer/buffered-span.js';
 import type { DeliveryLog } from '../clients/delivery-log.js';
-import type { HeldSpan } from '../held/held-span.js';
 import { findAttempts } from './attempts.js';
 import { followDeliveries } from './deliveries.js';
 import { type Attempt, isFailure, type Reading, type RetryEvidence, type SpanNode } from './reading.js';
@@ -20,7 +21,7 @@ const NO_DELIVERIES: Reading['deliveries'] = [];
 
 /** With `complete`, no more spans are expected. */
 export function readTrace(
-  spans: readonly HeldSpan[],
+  spans: readonly BufferedSpan[],
   known: Known,
   complete: boolean,
   nowMs: number,

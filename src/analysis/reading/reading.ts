@@ -1,8 +1,8 @@
 /** What reading a trace gives: its spans as a tree, the attempts among them, and the requests that began it. */
 import type { Result } from '../../traces/span.js';
+import type { BufferedSpan } from '../buffer/buffered-span.js';
 import type { Observation } from '../clients/client-profile.js';
 import type { PastDelivery } from '../clients/delivery-log.js';
-import type { HeldSpan } from '../held/held-span.js';
 import type { Endpoint } from '../names/service.js';
 import type { Site } from '../names/site.js';
 import type { EdgeKind } from '../results.js';
@@ -16,7 +16,7 @@ export interface Reading {
   /** The deliveries of messages that could come again, for the log that later traces are read with. */
   readonly deliveries: readonly { message: number; delivery: PastDelivery }[];
   /** Spans that repeat the id of an earlier one. They are in no other list. */
-  readonly duplicates: readonly HeldSpan[];
+  readonly duplicates: readonly BufferedSpan[];
   readonly missingParents: number;
   /** Whether any span failed. */
   readonly failing: boolean;
@@ -34,7 +34,7 @@ export type Role =
 
 /** A span's place in its trace. */
 export interface SpanNode {
-  readonly span: HeldSpan;
+  readonly span: BufferedSpan;
   readonly site: Site;
   parent: SpanNode | null;
   firstChild: SpanNode | null;
@@ -76,7 +76,7 @@ export interface RetryEvidence {
 
 /** One request to a dependency, one delivery of a message, or one try that an agent denied. */
 export class Attempt {
-  readonly span: HeldSpan;
+  readonly span: BufferedSpan;
   readonly site: Site;
   /** Whether its span is the callee's, because the caller has none for it. */
   readonly seenAtCallee: boolean;
@@ -112,7 +112,7 @@ export class Attempt {
     /** Its place among the reading's attempts. */
     readonly index: number,
     /** The span that has the agent's or the SDK's attributes: its own, or that of a second layer of instrumentation. */
-    readonly marks: HeldSpan,
+    readonly marks: BufferedSpan,
   ) {
     const seenAtCallee = node.role === 'entry';
     this.span = node.span;

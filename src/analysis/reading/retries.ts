@@ -1,7 +1,8 @@
 /** Decides which attempts of a trace are retries, by grouping those that could belong to one call. */
+
+import { byStart } from '../buffer/buffered-span.js';
 import { SINGLE } from '../clients/client-profile.js';
 import { mix } from '../hash.js';
-import { byStart } from '../held/held-span.js';
 import type { FoundAttempts } from './attempts.js';
 import { NOISE_MS } from './gaps.js';
 import { matchSdkAttempts, matchServerSpans, spliceInnerAttempts } from './inner-attempts.js';

@@ -1,21 +1,21 @@
 /** Links the spans of one trace to their parents. */
-import type { HeldSpan } from '../held/held-span.js';
+import type { BufferedSpan } from '../buffer/buffered-span.js';
 import { ABSENT, PairIndex } from './pair-index.js';
 import type { SpanNode } from './reading.js';
 
 export interface Tree {
   /** Parents come before their children. */
   nodes: SpanNode[];
-  duplicates: HeldSpan[];
+  duplicates: BufferedSpan[];
   missingParents: number;
 }
 
 /** Scratch space, cleared before each use. */
 const byId = new PairIndex();
 
-export function buildTree(spans: readonly HeldSpan[]): Tree {
+export function buildTree(spans: readonly BufferedSpan[]): Tree {
   const distinct: SpanNode[] = [];
-  const duplicates: HeldSpan[] = [];
+  const duplicates: BufferedSpan[] = [];
   byId.clear(spans.length);
   for (const span of spans)
     if (byId.claim(span.idHigh, span.idLow, distinct.length) === ABSENT) distinct.push(nodeOf(span));
@@ -45,7 +45,7 @@ export function childrenOf(node: SpanNode): SpanNode[] {
   return children;
 }
 
-function nodeOf(span: HeldSpan): SpanNode {
+function nodeOf(span: BufferedSpan): SpanNode {
   const node: SpanNode = {
     span,
     site: span.site,

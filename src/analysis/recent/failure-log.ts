@@ -1,7 +1,8 @@
 /** The last few minutes of failures, by the service that is to blame, and the traffic that they are a share of. */
+
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { CountedAttempt, CountedRequest } from '../counting/counted.js';
 import type { GraphFlow } from '../graph/graph.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint, Service } from '../names/service.js';
 import type { Attempt } from '../reading/reading.js';
 import { type Blame, blame, isTolerated } from './blame.js';

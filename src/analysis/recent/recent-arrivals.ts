@@ -1,6 +1,6 @@
 import type { Arrivals } from '../activity.js';
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { CountedRequest } from '../counting/counted.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint } from '../names/service.js';
 import { Seconds, secondOf } from './seconds.js';
 

@@ -1,8 +1,8 @@
 import type { Flow, FlowSecond } from '../activity.js';
 import { blankSecond } from '../activity.js';
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { CountedAttempt } from '../counting/counted.js';
 import type { GraphFlow } from '../graph/graph.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { Endpoint } from '../names/service.js';
 import { Seconds, secondOf } from './seconds.js';
 

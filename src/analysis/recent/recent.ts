@@ -1,7 +1,7 @@
 import type { Activity, Arrivals, Deployment, Flow, FlowSecond } from '../activity.js';
+import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { CountedAttempt, CountedRequest, Counts } from '../counting/counted.js';
 import type { GraphFlow } from '../graph/graph.js';
-import type { TraceInfo } from '../held/held-traces.js';
 import type { Attempt } from '../reading/reading.js';
 import { Deployments } from './deployments.js';
 import { type EdgeFilter, FailureLog } from './failure-log.js';

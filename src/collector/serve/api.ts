@@ -108,7 +108,7 @@ export class Api {
   }
 
   status(): Answers.StatusAnswer {
-    const { spans, held, caveats } = this.sources.analysis.stats();
+    const { spans, bufferedSpans, caveats } = this.sources.analysis.stats();
     const losses = this.sources.watch.losses();
     const storeProblem = this.sources.store.problem();
     const waiting = this.sources.alerting.dispatcher.pending().filter(({ count }) => count > 0);
@@ -118,7 +118,7 @@ export class Api {
         nowMs: Date.now(),
         startedAtMs: this.startedAtMs,
         spansReceived: spans,
-        spansHeld: held,
+        spansHeld: bufferedSpans,
         lastSpanAtMs: this.sources.watch.lastSpanAtMs,
         changesNeedToken: this.sources.changesNeedToken,
         partial: losses.length > 0,

@@ -68,7 +68,7 @@ export class Metrics {
     const stats = analysis.stats();
     this.replace('spansReceived', [[{}, stats.spans]]);
     this.replace('spansMissing', [[{}, stats.lostParents]]);
-    this.replace('spansHeld', [[{}, stats.held]]);
+    this.replace('spansHeld', [[{}, stats.bufferedSpans]]);
     this.replace('inflightBytes', [[{}, inflightBytes]]);
     for (const [limit, hits] of Object.entries(stats.limitHits)) {
       this.metrics.limitHits.remove({ limit });

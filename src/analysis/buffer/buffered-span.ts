@@ -81,11 +81,11 @@ export function writeSpan(ints: Int32Array, floats: Float64Array, at: number, sp
   ints[at + LEDGER] = ints[at + LEDGER + 1] = ints[at + LEDGER + 2] = 0;
 }
 
-/** Its fields mean what those of `Span` do. It is valid while its trace is held. */
-export class HeldSpan {
+/** Its fields mean what those of `Span` do. It is valid while its trace is buffered. */
+export class BufferedSpan {
   constructor(
     readonly site: Site,
-    /** Tells it from every other span that is held. */
+    /** Tells it from every other span that is buffered. */
     readonly slot: number,
     readonly ints: Int32Array,
     private readonly floats: Float64Array,
@@ -197,6 +197,6 @@ export class HeldSpan {
 }
 
 /** By start. The ids break ties, so that the order of arrival never matters. */
-export function byStart(a: HeldSpan, b: HeldSpan): number {
+export function byStart(a: BufferedSpan, b: BufferedSpan): number {
   return a.startMs - b.startMs || a.endMs - b.endMs || a.idHigh - b.idHigh || a.idLow - b.idLow;
 }

@@ -1,7 +1,7 @@
 import { NONE, type Records } from './records.js';
 import { TRACE } from './trace-table.js';
 
-/** A held trace waits in exactly one of these. */
+/** A buffered trace waits in exactly one of these. */
 export const QUEUE = {
   /** It is new or has grown a lot, and is read at the next chance. */
   grown: 1,

@@ -1,6 +1,6 @@
 import type { Span } from '../../traces/span.js';
 import type { Names } from '../names/names.js';
-import { HeldSpan, NEXT, SITE, WORDS, writeSpan } from './held-span.js';
+import { BufferedSpan, NEXT, SITE, WORDS, writeSpan } from './buffered-span.js';
 import { NONE, Records } from './records.js';
 import { QUEUE, TraceQueues } from './trace-queues.js';
 import { TRACE, TraceTable } from './trace-table.js';
@@ -12,7 +12,7 @@ import { TRACE, TraceTable } from './trace-table.js';
 const RUN_SPANS = 16;
 const MAX_SPARE_RECORDS = 16_384;
 
-/** Valid while its trace is held. */
+/** Valid while its trace is buffered. */
 export interface TraceInfo {
   /** In hex. It is made when first read, which that of a healthy trace never is. */
   readonly id: string;
@@ -44,7 +44,7 @@ class LazyTraceInfo implements TraceInfo {
 }
 
 /** The spans in memory, by trace. A trace is known by the number of its record. */
-export class HeldTraces {
+export class SpanBuffer {
   tracesSeen = 0;
   duplicates = 0;
   unreadSpans = 0;
@@ -99,7 +99,7 @@ export class HeldTraces {
     return trace;
   }
 
-  /** `NONE` if it is not held. */
+  /** `NONE` if it is not buffered. */
   find(traceId: string): number {
     return this.table.findByHex(traceId);
   }
@@ -125,21 +125,21 @@ export class HeldTraces {
   }
 
   /** In the order of their arrival, with any that were sent twice. */
-  spansOf(trace: number): HeldSpan[] {
+  spansOf(trace: number): BufferedSpan[] {
     const { store, names } = this;
-    const spans: HeldSpan[] = [];
+    const spans: BufferedSpan[] = [];
     let slot = this.table.records.int(trace, TRACE.firstSpan);
     for (let left = this.size(trace); left > 0; left--) {
       const ints = store.ints(slot);
       const at = store.offset(slot);
-      spans.push(new HeldSpan(names.site(ints[at + SITE] as number), slot, ints, store.floats(slot), at));
+      spans.push(new BufferedSpan(names.site(ints[at + SITE] as number), slot, ints, store.floats(slot), at));
       slot = ints[at + NEXT] as number;
     }
     return spans;
   }
 
   /** Notes that all of a trace's spans have been read, and frees the duplicates that the reading found. */
-  markRead(trace: number, duplicates: readonly HeldSpan[]): void {
+  markRead(trace: number, duplicates: readonly BufferedSpan[]): void {
     const { records } = this.table;
     this.unreadSpans -= records.int(trace, TRACE.unread);
     records.setInt(trace, TRACE.unread, 0);

@@ -1,6 +1,6 @@
 import type { AnalysisOptions } from '../options.js';
-import type { HeldTraces } from './held-traces.js';
 import { NONE } from './records.js';
+import type { SpanBuffer } from './span-buffer.js';
 import { QUEUE, type Queue } from './trace-queues.js';
 
 /** What the schedule has done to a trace when its time comes. */
@@ -24,32 +24,32 @@ const BROKEN_SETTLE_FACTOR = 3;
 /** The order in which traces are given up: those that lose least go first. */
 const EVICTION_ORDER = [QUEUE.settled, QUEUE.whole, QUEUE.broken, QUEUE.touched, QUEUE.grown] as const;
 
-/** Decides when each held trace is read, settled and dropped, and bounds the work done at once. */
+/** Decides when each buffered trace is read, settled and dropped, and bounds the work done at once. */
 export class Schedule {
   private spareSpans = MAX_SPARE_SPANS;
   private spareAtMs = 0;
 
   constructor(
-    private readonly held: HeldTraces,
+    private readonly buffer: SpanBuffer,
     private readonly work: TraceWork,
     private readonly options: AnalysisOptions,
   ) {}
 
   /** Brings the provisional counts up to date by one slice. Returns whether more is due. */
   readSlice(nowMs: number): boolean {
-    const { held } = this;
+    const { buffer } = this;
     const earned = Math.max(0, nowMs - this.spareAtMs) * SPARE_SPANS_PER_MS;
     this.spareSpans = Math.min(MAX_SPARE_SPANS, this.spareSpans + earned);
     this.spareAtMs = nowMs;
     for (let spans = 0; spans < SLICE_SPANS; ) {
-      let trace = held.queues.first(QUEUE.grown);
+      let trace = buffer.queues.first(QUEUE.grown);
       if (trace !== NONE && this.canWait(trace, nowMs)) return false;
       if (trace === NONE) {
         trace = this.quietIn(QUEUE.touched, this.spareSpans > 0 ? -Infinity : this.options.settleMs, nowMs);
         if (trace === NONE) return false;
-        this.spareSpans = Math.max(0, this.spareSpans - held.size(trace));
+        this.spareSpans = Math.max(0, this.spareSpans - buffer.size(trace));
       }
-      spans += held.size(trace);
+      spans += buffer.size(trace);
       this.read(trace, nowMs);
     }
     return true;
@@ -57,61 +57,61 @@ export class Schedule {
 
   /** Reads the oldest traces while too many spans are unread. A large one is left to `readSlice`. */
   readBacklog(nowMs: number): void {
-    const { held } = this;
-    for (let spans = 0; spans < SLICE_SPANS && held.unreadSpans > MAX_BACKLOG_SPANS; ) {
-      const trace = held.queues.first(QUEUE.grown);
-      if (trace === NONE || held.size(trace) > SMALL_TRACE_SPANS) return;
-      spans += held.size(trace);
+    const { buffer } = this;
+    for (let spans = 0; spans < SLICE_SPANS && buffer.unreadSpans > MAX_BACKLOG_SPANS; ) {
+      const trace = buffer.queues.first(QUEUE.grown);
+      if (trace === NONE || buffer.size(trace) > SMALL_TRACE_SPANS) return;
+      spans += buffer.size(trace);
       this.read(trace, nowMs);
     }
   }
 
   /** Settles and drops one slice of the traces whose time has come. Returns whether more is due. */
   settleSlice(nowMs: number): boolean {
-    const { held } = this;
-    const { settleMs, holdMs } = this.options;
+    const { buffer } = this;
+    const { settleMs, keepMs } = this.options;
     for (let spans = 0; spans < SLICE_SPANS; ) {
       const due =
-        this.quietIn(QUEUE.whole, Math.min(settleMs, holdMs), nowMs) ||
-        this.quietIn(QUEUE.broken, Math.min(settleMs * BROKEN_SETTLE_FACTOR, holdMs), nowMs);
-      const trace = due || this.quietIn(QUEUE.settled, holdMs, nowMs);
+        this.quietIn(QUEUE.whole, Math.min(settleMs, keepMs), nowMs) ||
+        this.quietIn(QUEUE.broken, Math.min(settleMs * BROKEN_SETTLE_FACTOR, keepMs), nowMs);
+      const trace = due || this.quietIn(QUEUE.settled, keepMs, nowMs);
       if (trace === NONE) return false;
-      spans += held.size(trace);
+      spans += buffer.size(trace);
       if (due) this.settle(trace, nowMs);
-      else held.drop(trace);
+      else buffer.drop(trace);
     }
     return true;
   }
 
   private canWait(trace: number, nowMs: number): boolean {
-    const ageMs = nowMs - this.held.firstArrivalMs(trace);
-    return this.held.unreadSpans > SLICE_SPANS && ageMs >= 0 && ageMs < YOUNG_MS;
+    const ageMs = nowMs - this.buffer.firstArrivalMs(trace);
+    return this.buffer.unreadSpans > SLICE_SPANS && ageMs >= 0 && ageMs < YOUNG_MS;
   }
 
   private read(trace: number, nowMs: number): void {
-    const { held } = this;
+    const { buffer } = this;
     // A trace that never goes quiet would otherwise never be counted.
-    if (held.lastArrivalMs(trace) - held.firstArrivalMs(trace) > 2 * this.options.holdMs)
+    if (buffer.lastArrivalMs(trace) - buffer.firstArrivalMs(trace) > 2 * this.options.keepMs)
       this.release(trace, nowMs);
-    else held.queues.move(trace, this.work.read(trace, nowMs) ? QUEUE.whole : QUEUE.broken);
+    else buffer.queues.move(trace, this.work.read(trace, nowMs) ? QUEUE.whole : QUEUE.broken);
   }
 
   settle(trace: number, nowMs: number): void {
     this.work.settle(trace, nowMs);
-    this.held.queues.move(trace, QUEUE.settled);
+    this.buffer.queues.move(trace, QUEUE.settled);
   }
 
   /** Drops a trace now, and counts it first if need be. Returns whether that was early. */
   release(trace: number, nowMs: number): boolean {
-    const early = !this.held.queues.holds(QUEUE.settled, trace);
+    const early = !this.buffer.queues.holds(QUEUE.settled, trace);
     if (early) this.work.settle(trace, nowMs);
-    this.held.drop(trace);
+    this.buffer.drop(trace);
     return early;
   }
 
   mostExpendable(): number {
     for (const queue of EVICTION_ORDER) {
-      const trace = this.held.queues.first(queue);
+      const trace = this.buffer.queues.first(queue);
       if (trace !== NONE) return trace;
     }
     return NONE;
@@ -119,7 +119,7 @@ export class Schedule {
 
   /** The visitor may move the trace to the settled queue. */
   forEachUnsettled(visit: (trace: number) => void): void {
-    const { queues } = this.held;
+    const { queues } = this.buffer;
     for (const queue of EVICTION_ORDER.slice(1)) {
       for (let trace = queues.first(queue); trace !== NONE; ) {
         const next = queues.after(trace);
@@ -130,7 +130,7 @@ export class Schedule {
   }
 
   private quietIn(queue: Queue, forMs: number, nowMs: number): number {
-    const trace = this.held.queues.first(queue);
-    return trace !== NONE && nowMs - this.held.lastArrivalMs(trace) >= forMs ? trace : NONE;
+    const trace = this.buffer.queues.first(queue);
+    return trace !== NONE && nowMs - this.buffer.lastArrivalMs(trace) >= forMs ? trace : NONE;
   }
 }
