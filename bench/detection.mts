@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startCollector } from '../dist/collector/collector.js';
 import { startChain } from '../dist/drill/chain/chain.js';
-import { runScenario } from '../dist/drill/chain/run-scenario.js';
 import { MAX_LAG_MS } from '../dist/drill/load.js';
-import { failing, metastable, SCENARIOS } from '../dist/drill/scenarios.js';
 import { startReceiver } from '../test/support/receiver.js';
+import { runScenario } from './lab/run-scenario.mts';
+import { failing, metastable, SCENARIOS } from './lab/scenarios.mts';
 import { median, printMachine, printTable, target } from './report.mts';
 
 const RESOLVE_WITHIN_MS = 120_000;

@@ -1,9 +1,9 @@
 /** Offers twice what the collector can take, and meanwhile breaks the database of four real services. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startChain } from '../../dist/drill/chain/chain.js';
-import { runScenario } from '../../dist/drill/chain/run-scenario.js';
-import { SCENARIOS } from '../../dist/drill/scenarios.js';
 import { startReceiver } from '../../test/support/receiver.js';
+import { runScenario } from '../lab/run-scenario.mts';
+import { SCENARIOS } from '../lab/scenarios.mts';
 import { median, printTable, target } from '../report.mts';
 import { feed, httpSender, type Sender } from './feed.mts';
 import { Reel } from './reel.mts';

@@ -1,8 +1,10 @@
 /** A scenario of the real four-process chain, as a topology with the same figures. */
+
+import { USER_TIMEOUT_MS } from '../../dist/drill/chain/chain.js';
 import { ATTEMPT_TIMEOUT_MS, WAITS_MS } from '../../dist/drill/chain/clients.js';
 import type { Fault } from '../../dist/drill/faults.js';
-import { type Scenario, USER_TIMEOUT_MS } from '../../dist/drill/scenarios.js';
 import { parseTopology } from '../../dist/drill/simulation/topology.js';
+import type { Scenario } from '../lab/scenarios.mts';
 
 function conditionOf(faults: Fault[]) {
   const capacity = faults.find((fault) => fault.kind === 'capacity');

@@ -1,6 +1,6 @@
 /** Which scenario runs under which client, and on how many seeds. */
 import type { ChainOptions } from '../../dist/drill/chain/chain.js';
-import { failing, metastable, SCENARIOS, type Scenario } from '../../dist/drill/scenarios.js';
+import { failing, metastable, SCENARIOS, type Scenario } from '../lab/scenarios.mts';
 
 const peer = (file: string) => new URL(file, import.meta.url).href as `file:${string}`;
 

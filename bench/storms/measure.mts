@@ -3,12 +3,12 @@ import { spawn } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { formatShare, formatTimes } from '../../dist/conventions/format.js';
 import { startChain } from '../../dist/drill/chain/chain.js';
-import { runScenario, type ScenarioRun } from '../../dist/drill/chain/run-scenario.js';
 import { startWatch } from '../../dist/drill/demo/watch.js';
 import { MAX_LAG_MS } from '../../dist/drill/load.js';
 import { formatRecovery } from '../../dist/drill/recovery.js';
-import type { Scenario } from '../../dist/drill/scenarios.js';
 import { scorePeriod } from '../../dist/drill/score.js';
+import { runScenario, type ScenarioRun } from '../lab/run-scenario.mts';
+import type { Scenario } from '../lab/scenarios.mts';
 import { BAD_ROUTE, type Case, CLIENTS } from './cases.mts';
 
 const TRIES = 3;

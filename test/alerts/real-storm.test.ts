@@ -1,7 +1,7 @@
 import { expect, it, vi } from 'vitest';
+import { runScenario } from '../../bench/lab/run-scenario.mts';
+import { failing } from '../../bench/lab/scenarios.mts';
 import { startChain } from '../../src/drill/chain/chain.js';
-import { runScenario } from '../../src/drill/chain/run-scenario.js';
-import { failing } from '../../src/drill/scenarios.js';
 import { alertmanagerProgram, startAlertmanager } from '../support/alertmanager.js';
 import { launchCollector } from '../support/collector.js';
 import { dashboardQueries } from '../support/dashboard-queries.js';

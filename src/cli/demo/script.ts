@@ -1,9 +1,10 @@
 /** What happens in the demo, and when. */
+
+import { USER_TIMEOUT_MS } from '../../drill/chain/chain.js';
 import { type Act, type Figures, playAct, USERS_PER_SECOND } from '../../drill/demo/act.js';
 import type { Orders } from '../../drill/demo/orders.js';
 import { type Alert, RESOLVE_AFTER_MS, type Watch } from '../../drill/demo/watch.js';
 import type { Period } from '../../drill/periods.js';
-import { USER_TIMEOUT_MS } from '../../drill/scenarios.js';
 import type { Narrator, Results } from './narrator.js';
 
 const HEALTHY_SECONDS = 3;

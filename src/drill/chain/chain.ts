@@ -8,6 +8,9 @@ import type { ClientName } from './clients.js';
 import type { Role } from './messages.js';
 import { ServiceProcess } from './service-process.js';
 
+/** How long a user of the chain waits for the gateway's answer. */
+export const USER_TIMEOUT_MS = 3000;
+
 export const SERVICES = ['gateway', 'orders', 'inventory', 'db'] as const;
 export type Service = (typeof SERVICES)[number];
 export type AgentMode = 'none' | 'off' | 'observe' | 'protect';

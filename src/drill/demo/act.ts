@@ -1,9 +1,15 @@
 /** The chain under the agent, with users arriving, played one second at a time by the demo's script. */
-import { type AgentMode, type Chain, SERVICES, type Service, startChain } from '../chain/chain.js';
+import {
+  type AgentMode,
+  type Chain,
+  SERVICES,
+  type Service,
+  startChain,
+  USER_TIMEOUT_MS,
+} from '../chain/chain.js';
 import { nowMs, sleepUntil } from '../clock.js';
 import { sendLoad } from '../load.js';
 import type { Period } from '../periods.js';
-import { USER_TIMEOUT_MS } from '../scenarios.js';
 import { type PeriodScore, Scorer, type UserResult } from '../score.js';
 
 export const LIBRARIES = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' } as const;

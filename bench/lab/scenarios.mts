@@ -1,5 +1,5 @@
-/** The standard storms, which the demo, the benchmarks and the simulator all run. */
-import type { Fault } from './faults.js';
+/** The standard storms, which the benchmarks play against the chain of four services and in the simulator. */
+import type { Fault } from '../../dist/drill/faults.js';
 
 export interface Scenario {
   usersPerSecond: number;
@@ -13,8 +13,6 @@ export interface Scenario {
   /** How it behaves during the fault. */
   fault: Fault[];
 }
-
-export const USER_TIMEOUT_MS = 3000;
 
 const ROOMY: Fault = { kind: 'capacity', workers: 64, serviceMs: 5, queue: 1000 };
 

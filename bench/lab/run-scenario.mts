@@ -1,10 +1,11 @@
 /** Plays one scenario against a chain, and scores it. */
-import { nowMs, sleepUntil } from '../clock.js';
-import type { Fault } from '../faults.js';
-import { type SentResult, sendLoad } from '../load.js';
-import { type Scenario, USER_TIMEOUT_MS } from '../scenarios.js';
-import { type Observations, type Score, score } from '../score.js';
-import type { Chain } from './chain.js';
+
+import { type Chain, USER_TIMEOUT_MS } from '../../dist/drill/chain/chain.js';
+import { nowMs, sleepUntil } from '../../dist/drill/clock.js';
+import type { Fault } from '../../dist/drill/faults.js';
+import { type SentResult, sendLoad } from '../../dist/drill/load.js';
+import { type Observations, type Score, score } from '../../dist/drill/score.js';
+import type { Scenario } from './scenarios.mts';
 
 export interface ScenarioRun extends Observations, Score {
   users: SentResult[];
