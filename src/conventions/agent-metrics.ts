@@ -84,6 +84,18 @@ export const AGENT_METRICS = {
     labels: ['service'],
     help: 'Inbound requests that load shedding lets run at once.',
   },
+  connections: {
+    name: 'stormgauge_connections_total',
+    type: 'counter',
+    labels: ['service', 'address', 'outcome'],
+    help: 'Attempts of any client but an HTTP one to open a connection: connected or failed.',
+  },
+  unseenClients: {
+    name: 'stormgauge_unseen_clients',
+    type: 'gauge',
+    labels: ['service', 'address', 'client'],
+    help: '1 for each address reached through a client that the agent cannot read. Its calls are neither seen nor protected.',
+  },
   faults: {
     name: 'stormgauge_agent_faults_total',
     type: 'counter',

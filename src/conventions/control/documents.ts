@@ -35,6 +35,16 @@ export interface OutagesDocument {
 
 export type AgentMode = 'off' | 'observe' | 'protect';
 
+/** A client whose connections the agent sees, but not its calls. No order reaches it. */
+export interface UnseenClient {
+  /** `host:port`, or a socket's path. */
+  address: string;
+  /** A package, or the application's own file, which may be a bundle. */
+  client: string;
+  /** What to do about it, as plain text. */
+  advice: string;
+}
+
 /** The effective configuration. */
 export interface AgentReport {
   mode: AgentMode;
@@ -42,6 +52,8 @@ export interface AgentReport {
   dependencies: { name: string; mode: AgentMode; configuredMode: AgentMode; retriesStopped: boolean }[];
   /** Mistakes in its configuration. */
   faults: string[];
+  /** Absent from the report of an older agent. */
+  unseenClients?: UnseenClient[];
   /** The ids of the orders in force. */
   orders: string[];
 }
