@@ -8,7 +8,7 @@ import { reportRefusal, watchLimit } from './defences/counts.js';
 import { contain } from './faults.js';
 import { asExporter, currentFrame } from './frame.js';
 import { runJob } from './inbound/job.js';
-import { watchRoutes } from './inbound/routes/install.js';
+import { patchBundled } from './package-hook.js';
 import { onNextActivity } from './telemetry/activity.js';
 import { serveMetrics } from './telemetry/endpoint.js';
 import { registered, useTracerProvider } from './telemetry/host.js';
@@ -51,7 +51,6 @@ function install(): void {
   isInstalled = true;
   loadSettings();
   installAdapters();
-  contain('route', watchRoutes);
   if (process.env.STORMGAUGE_CONTROL_URL?.trim())
     contain('control', () => (require('./control/start.js') as typeof Control).startControl());
   if (process.env.STORMGAUGE_METRICS_PORT) openEndpoint();
@@ -82,6 +81,7 @@ function installStandalone(): void {
 export const agent = {
   install: () => void contain('start', install),
   installStandalone: () => void contain('start', installStandalone),
+  patchBundled,
   pause,
   runJob,
   callerSignal: () => currentFrame().scope?.callerSignal,

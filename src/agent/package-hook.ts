@@ -1,45 +1,169 @@
-// Reaches the application's own copy of a CommonJS package, file by file. `require` and every form of `import`
-// end in `Module.prototype.load`, so no loader hook is needed, and a file is patched before anything uses it.
-import Module from 'node:module';
-import { join, sep } from 'node:path';
-import { contain } from './faults.js';
+// Applies the manifest to the application's own copies of packages, and remembers what came of each.
+// `require` and every form of `import` load a CommonJS file through `Module.prototype.load`, so no loader hook is
+// needed, and a file is patched before anything uses it. An adapter's code loads only with its package.
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import Module, { createRequire } from 'node:module';
+import { join, resolve, sep } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { contain, reportFault } from './faults.js';
+import { type Adapter, formatVersions, isWithin, packageOf } from './manifest/adapter.js';
+import { ADAPTERS, FILES, PACKAGES } from './manifest/index.js';
+import { listedIn } from './telemetry/variables.js';
+import { messageOf, warnOnce } from './warn.js';
 
-type Load = (this: Module, filename: string) => void;
-
-const packages = new Set<{ folder: string; install: () => void }>();
-const files: { suffix: string; patch: (exports: never) => void }[] = [];
-let isWatching = false;
-
-/** Calls `install` once, just before the package's first file runs, or now if one has. */
-export function whenPackageLoads(name: string, install: () => void): void {
-  watchLoads();
-  const folder = join(sep, 'node_modules', name, sep);
-  if (Object.keys(require.cache).some((filename) => filename.includes(folder))) install();
-  else packages.add({ folder, install });
+/** What became of one version of a package that the process has loaded. */
+export interface AdapterReport {
+  readonly adapter: string;
+  /** The adapter's own package, or one of its parts. */
+  readonly package: string;
+  readonly version: string;
+  readonly state: 'patched' | 'disabled' | 'unsupported' | 'failed';
+  /** Why it is not patched, as a clause. */
+  readonly reason?: string | undefined;
 }
 
-/** Calls `patch` with the exports of each copy of `file`, such as `pg/lib/client.js`, loaded now or later. */
-export function whenLoaded<Exports>(file: string, patch: (exports: Exports) => void): void {
-  watchLoads();
-  const suffix = join(sep, 'node_modules', file);
-  files.push({ suffix, patch });
-  for (const filename of Object.keys(require.cache)) {
-    const module = filename.endsWith(suffix) ? require.cache[filename] : undefined;
-    if (module?.loaded) contain('patch', () => patch(module.exports));
+type Apply = (exports: unknown) => void;
+
+const NODE_MODULES = `${sep}node_modules${sep}`;
+const reports = new Map<string, AdapterReport>();
+const versionsByFolder = new Map<string, string>();
+/** For each file, the copies that have been patched. */
+const applied = new Map<string, WeakSet<object>>();
+const disabled = new Set<Adapter>();
+
+export function adapterReports(): AdapterReport[] {
+  return [...reports.values()];
+}
+
+export function hookPackages(): void {
+  readDisabled();
+  const prototype = Module.prototype as Module & { load(filename: string): void };
+  const { load } = prototype;
+  prototype.load = function (...args) {
+    const apply = contain('patch', () => patchOfInstalled(args[0]));
+    load.apply(this, args);
+    apply?.(this.exports);
+  };
+  for (const [filename, module] of Object.entries(require.cache))
+    if (module?.loaded) contain('patch', () => patchOfInstalled(filename))?.(module.exports);
+  for (const adapter of ADAPTERS.filter((each) => !disabled.has(each)))
+    contain(adapter.name, () => {
+      adapter.atStart?.({ admit: (version) => admit(adapter.name, version), importEsModule });
+      for (const file of Object.keys(adapter.esModules ?? {})) loadEsModule(file);
+    });
+}
+
+/** For code that a bundler plugin adds to the end of a file. `file` is a key of `FILES`. */
+export function patchBundled(file: string, version: string, exports: unknown): void {
+  contain('patch', () => patchOf(file, version))?.(exports);
+}
+
+function admit(name: string, version: string): boolean {
+  const isAllowed = allows(name, version);
+  if (isAllowed) report(name, version, 'patched');
+  return isAllowed;
+}
+
+function readDisabled(): void {
+  for (const name of listedIn('STORMGAUGE_DISABLE') ?? []) {
+    const adapter = PACKAGES.get(name)?.adapter;
+    if (adapter) disabled.add(adapter);
+    else
+      warnOnce(
+        `disable:${name}`,
+        `STORMGAUGE_DISABLE names "${name}", for which there is no adapter; ` +
+          `use ${ADAPTERS.map((each) => each.name).join(', ')}.`,
+      );
   }
 }
 
-function watchLoads(): void {
-  if (isWatching) return;
-  isWatching = true;
-  const prototype = Module.prototype as Module & { load: Load };
-  const load = prototype.load;
-  prototype.load = function (...args) {
-    const [filename] = args;
-    for (const awaited of packages)
-      if (filename.includes(awaited.folder) && packages.delete(awaited)) contain('patch', awaited.install);
-    load.apply(this, args);
-    for (const { suffix, patch } of files)
-      if (filename.endsWith(suffix)) contain('patch', () => patch(this.exports as never));
+function patchOfInstalled(filename: string): Apply | undefined {
+  const at = filename.lastIndexOf(NODE_MODULES);
+  if (at < 0) return undefined;
+  const root = filename.slice(0, at + NODE_MODULES.length);
+  const file = filename.slice(root.length).replaceAll(sep, '/');
+  const name = packageOf(file);
+  return PACKAGES.has(name) ? patchOf(file, versionIn(root + name)) : undefined;
+}
+
+function patchOf(file: string, version: string): Apply | undefined {
+  const name = packageOf(file);
+  const patch = allows(name, version) ? FILES.get(file)?.() : undefined;
+  if (!patch) return undefined;
+  return (exports) => {
+    try {
+      if (isFirstSight(file, exports)) patch(exports as never);
+      report(name, version, 'patched');
+    } catch (error) {
+      report(name, version, 'failed', `patching ${file} failed: ${messageOf(error)}`);
+      reportFault('patch', error);
+    }
   };
+}
+
+/** `require` and `import` give an ES module's exports in two objects, so a copy is known by its first function. */
+function isFirstSight(file: string, exports: unknown): boolean {
+  const isEsModule = Object(exports)[Symbol.toStringTag] === 'Module';
+  const copy =
+    (isEsModule && Object.values(exports as object).find((each) => typeof each === 'function')) || exports;
+  const seen = applied.get(file) ?? new WeakSet();
+  if (seen.has(copy)) return false;
+  applied.set(file, seen.add(copy));
+  return true;
+}
+
+function allows(name: string, version: string): boolean {
+  const known = PACKAGES.get(name);
+  if (!known) return false;
+  const { adapter, versions } = known;
+  if (disabled.has(adapter)) report(name, version, 'disabled', 'STORMGAUGE_DISABLE names it');
+  else if (isWithin(version, versions)) return true;
+  else {
+    const reason = `the agent supports ${name} ${formatVersions(versions)}`;
+    report(name, version, 'unsupported', reason);
+    warnOnce(
+      `version:${adapter.name}`,
+      `${name} ${version} is left alone, since ${reason}. ` +
+        `Use one of those, or silence this with STORMGAUGE_DISABLE=${adapter.name}.`,
+    );
+  }
+  return false;
+}
+
+function report(name: string, version: string, state: AdapterReport['state'], reason?: string): void {
+  const key = `${name}@${version}`;
+  const adapter = PACKAGES.get(name)?.adapter.name ?? name;
+  if (reports.get(key)?.state !== 'failed')
+    reports.set(key, { adapter, package: name, version, state, reason });
+}
+
+function versionIn(folder: string): string {
+  let version = versionsByFolder.get(folder);
+  if (version === undefined) {
+    const file = join(folder, 'package.json');
+    version = String(
+      (existsSync(file) && JSON.parse(readFileSync(file, 'utf8').trim()).version) || 'unknown',
+    );
+    versionsByFolder.set(folder, version);
+  }
+  return version;
+}
+
+/** A module is evaluated once, so the copy that the agent loads first is the one that the application gets. */
+function loadEsModule(file: string): void {
+  const name = packageOf(file);
+  const root = [process.argv[1] ?? 'app', 'app']
+    .flatMap((entry) => createRequire(resolve(entry)).resolve.paths(name) ?? [])
+    .find((folder) => existsSync(join(folder, name)));
+  if (!root || !allows(name, versionIn(join(root, name))) || !existsSync(join(root, file))) return;
+  const filename = realpathSync(join(root, file));
+  createRequire(filename)(filename);
+  // A TypeScript loader gives `import` another copy than `require`.
+  importEsModule(pathToFileURL(filename).href);
+}
+
+function importEsModule(url: string): void {
+  import(/* webpackIgnore: true */ url)
+    .then((exports) => patchOfInstalled(fileURLToPath(url))?.(exports))
+    .catch((error) => reportFault('patch', error));
 }

@@ -26,6 +26,8 @@ const IMPORTED = `import undici from 'undici'; import * as pg from 'pg'; import 
   import mysql from 'mysql2/promise'; import * as mongodb from 'mongodb'; import postgres from 'postgres';`;
 const DYNAMIC = `const [undici, pg, { Redis }, grpc, mysql, mongodb, { default: postgres }] = await Promise.all(
   ['undici', 'pg', 'ioredis', '@grpc/grpc-js', 'mysql2/promise', 'mongodb', 'postgres'].map((name) => import(name)));`;
+const CLIENT = `module.exports = class { connect() {} query() {} end() {} };
+  module.exports.query = module.exports.prototype.query;`;
 const AGENT = ['--import', 'stormgauge/register'];
 
 let server;
@@ -49,8 +51,53 @@ it.concurrent.for([
   expect([await app.metric('calls_total'), app.warnings()]).toEqual([7, []]);
 });
 
+it('leaves alone, and reports, a version outside the range and an adapter that is switched off', async ({
+  expect,
+}) => {
+  const app = `const untouched = (file) => require(file).prototype.query === require(file).query;
+    require('./old/node_modules/pg/lib/client.js');
+    require('mysql2');
+    require('ioredis');
+    const { adapterReports } = require('./node_modules/stormgauge/dist/agent/package-hook.js');
+    console.log(JSON.stringify([untouched('./old/node_modules/pg/lib/client.js'), adapterReports()]));`;
+  const { exited, output, warnings } = launch({
+    files: {
+      'app.cjs': app,
+      'old/node_modules/pg/package.json': '{ "version": "7.18.2" }',
+      'old/node_modules/pg/lib/client.js': CLIENT,
+    },
+    env: { STORMGAUGE_DISABLE: ' MySQL2 ,postgres,pgg' },
+  });
+  await exited;
+  expect(JSON.parse(output.stdout)).toMatchObject([
+    true,
+    [
+      { adapter: 'pg', version: '7.18.2', state: 'unsupported' },
+      { adapter: 'mysql2', state: 'disabled' },
+      { adapter: 'ioredis', state: 'patched' },
+    ],
+  ]);
+  expect(warnings()).toEqual([
+    expect.stringContaining('"pgg", for which there is no adapter'),
+    expect.stringContaining('pg 7.18.2 is left alone'),
+  ]);
+});
+
+it("patches a bundled file's exports once, if its version fits", async ({ expect }) => {
+  const app = `const { patchBundled } = globalThis[Symbol.for('stormgauge.agent')];
+    const Client = require('./client.cjs');
+    const queries = ['9.0.0-beta.1', '8.11.0', '8.11.0'].map((version) => {
+      patchBundled('pg/lib/client.js', version, Client);
+      return Client.prototype.query;
+    });
+    console.log(queries[0] === Client.query, queries[1] === Client.query, queries[2] === queries[1]);`;
+  const { exited, output } = launch({ files: { 'app.cjs': app, 'client.cjs': CLIENT } });
+  await exited;
+  expect(output.stdout).toBe('true false true\n');
+});
+
 it("loads an adapter's code only with its package", async ({ expect }) => {
-  const app = `const loaded = () => Object.keys(require.cache).filter((file) => /agent.(outbound.(grpc|pg|mysql2|mongodb|ioredis|node-redis)|queues)/.test(file));
+  const app = `const loaded = () => Object.keys(require.cache).filter((file) => /agent.(outbound.(grpc|pg|mysql2|mongodb|ioredis|node-redis)|queues)/.test(file) && !file.endsWith('manifest.js'));
     const before = loaded().length;
     require('mysql2');
     console.log(before, loaded().every((file) => file.includes('mysql2')) && loaded().length > 0);`;

@@ -18,7 +18,6 @@ import {
   spanOfMethod,
   statusAttributes,
 } from '../outbound/grpc/status.js';
-import { whenLoaded } from '../package-hook.js';
 import { SPAN_KIND } from '../telemetry/api.js';
 import { inHostContext } from '../telemetry/host.js';
 import { markFailed, sdk, startRemoteChild } from '../telemetry/tracing.js';
@@ -38,13 +37,11 @@ interface Server {
   register(path: string, handler: Handler, serialize: unknown, deserialize: unknown, type: string): boolean;
 }
 
-export function installGrpcServer(): void {
-  whenLoaded<{ Server: { prototype: Server } }>('@grpc/grpc-js/build/src/server.js', ({ Server }) => {
-    const { register } = Server.prototype;
-    Server.prototype.register = function (path, handler, serialize, deserialize, type) {
-      return register.call(this, path, govern(path, type === 'unary', handler), serialize, deserialize, type);
-    };
-  });
+export function patchServer({ Server }: { Server: { prototype: Server } }): void {
+  const { register } = Server.prototype;
+  Server.prototype.register = function (path, handler, serialize, deserialize, type) {
+    return register.call(this, path, govern(path, type === 'unary', handler), serialize, deserialize, type);
+  };
 }
 
 function govern(path: string, isUnary: boolean, handler: Handler): Handler {

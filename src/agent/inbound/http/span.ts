@@ -9,7 +9,7 @@ import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
 import { redactQuery } from '../../telemetry/redact.js';
 import { markFailed, sdk, startRemoteChild } from '../../telemetry/tracing.js';
 import type { Arrival } from '../arrival.js';
-import { unmountedRoute } from '../routes/express.js';
+import { unmountedRoute } from '../routes/express/install.js';
 import { routeOf } from '../routes/route.js';
 
 /** A request, apart from its body. */

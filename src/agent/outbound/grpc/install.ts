@@ -1,6 +1,5 @@
 // gRPC clients. Generated clients copy their methods as they load, so the hook is the function that they all call.
 import { contain } from '../../faults.js';
-import { whenLoaded } from '../../package-hook.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { ChannelCall, callCarrying, type Method, type ResolvingCall } from './channel-call.js';
 import type { Metadata, Status } from './status.js';
@@ -33,16 +32,9 @@ interface RetryingCall {
 
 export const hostInstrumentation = new HostInstrumentation('grpc');
 
-export function installGrpcClient(): void {
-  hostInstrumentation.watch();
-  whenLoaded('@grpc/grpc-js/build/src/client-interceptors.js', patchCalls);
-  whenLoaded<{ RetryingCall: { prototype: RetryingCall } }>(
-    '@grpc/grpc-js/build/src/retrying-call.js',
-    (module) => patchRetries(module.RetryingCall.prototype),
-  );
-}
+hostInstrumentation.watch();
 
-function patchCalls(module: Interceptors): void {
+export function patchCalls(module: Interceptors): void {
   const { getInterceptingCall } = module;
   module.getInterceptingCall = (chain, method, options, given) => {
     const channel = given as Channel;
@@ -62,7 +54,11 @@ function patchCalls(module: Interceptors): void {
   };
 }
 
-function patchRetries(prototype: RetryingCall): void {
+export function patchRetries({
+  RetryingCall: { prototype },
+}: {
+  RetryingCall: { prototype: RetryingCall };
+}): void {
   const { handleProcessedStatus, startNewAttempt } = prototype;
   prototype.handleProcessedStatus = function (status, ...rest) {
     if (this.state === 'RETRY') contain('grpc', () => callCarrying(this.initialMetadata)?.mayRetry(status));

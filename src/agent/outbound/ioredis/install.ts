@@ -1,7 +1,6 @@
 // ioredis: every command passes through `sendCommand`, a cluster's and a sentinel's too. None is ever sent twice.
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
-import { whenLoaded } from '../../package-hook.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import type { Callback } from '../carry-out.js';
 import { companionOf } from '../database/connection.js';
@@ -56,14 +55,9 @@ const withClient = new WeakSet<Command>();
 /** A cluster sends a command to another node from a timer that many commands share. */
 const framesOfFailed = new WeakMap<Command, Frame>();
 
-export function installIoredis(): void {
-  hostInstrumentation.watch();
-  // The second is where version 4 keeps it.
-  for (const file of ['ioredis/built/Redis.js', 'ioredis/built/redis/index.js'])
-    whenLoaded<{ default: { prototype: Redis } }>(file, (module) => patch(module.default.prototype));
-}
+hostInstrumentation.watch();
 
-function patch(prototype: Redis): void {
+export function patchRedis({ default: { prototype } }: { default: { prototype: Redis } }): void {
   const { connect, disconnect, setStatus, sendCommand } = prototype;
   prototype.connect = function (...args) {
     hostInstrumentation.takeSpan();

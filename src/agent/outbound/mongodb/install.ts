@@ -3,7 +3,6 @@
 import { isFailure } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
-import { whenLoaded } from '../../package-hook.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { carryOut } from '../carry-out.js';
 import { Connection, companionOf } from '../database/connection.js';
@@ -11,14 +10,7 @@ import { describeConnect, namingOf } from '../database/request.js';
 import { beginOperation, type Naming, type Operation } from '../operation.js';
 import type { OutboundRequest } from '../request.js';
 import { endingOf } from './ending.js';
-import {
-  databaseOf,
-  describeOperation,
-  type MongoClient,
-  type MongoOperation,
-  naming,
-  useBson,
-} from './request.js';
+import { databaseOf, describeOperation, type MongoClient, type MongoOperation, naming } from './request.js';
 
 type Method<This = unknown> = (this: This, ...args: unknown[]) => Promise<unknown>;
 type Execute = (client: MongoClient, operation: MongoOperation, ...rest: unknown[]) => Promise<unknown>;
@@ -42,17 +34,9 @@ const hostInstrumentation = new HostInstrumentation('mongodb');
 const running = new WeakMap<Frame, Running>();
 const connectionOf = companionOf((_session: object) => new Connection());
 
-export function installMongodb(): void {
-  hostInstrumentation.watch();
-  whenLoaded('mongodb/lib/bson.js', useBson);
-  whenLoaded('mongodb/lib/operations/execute_operation.js', patchExecute);
-  whenLoaded('mongodb/lib/mongo_client.js', patchConnect);
-  whenLoaded('mongodb/lib/sdam/server.js', patchServer);
-  whenLoaded('mongodb/lib/cmap/connection.js', patchConnection);
-  whenLoaded('mongodb/lib/sessions.js', patchSession);
-}
+hostInstrumentation.watch();
 
-function patchExecute(exports: { executeOperation: Execute }): void {
+export function patchExecute(exports: { executeOperation: Execute }): void {
   const { executeOperation } = exports;
   // Before version 6 the driver passed callbacks, which are not followed.
   exports.executeOperation = (client, operation, ...rest) =>
@@ -69,7 +53,7 @@ function patchExecute(exports: { executeOperation: Execute }): void {
     );
 }
 
-function patchConnect({ MongoClient }: Class<'MongoClient', { connect: Method<MongoClient> }>): void {
+export function patchConnect({ MongoClient }: Class<'MongoClient', { connect: Method<MongoClient> }>): void {
   const { connect } = MongoClient.prototype;
   MongoClient.prototype.connect = function (...args) {
     return govern(
@@ -111,7 +95,7 @@ function attempt(call: Call, operation: Operation, send: () => unknown, settled?
   return carryOut(operation, undefined, steps) as Promise<unknown>;
 }
 
-function patchServer({ Server }: Class<'Server', { command: Method }>): void {
+export function patchServer({ Server }: Class<'Server', { command: Method }>): void {
   const { command } = Server.prototype;
   Server.prototype.command = function (...args) {
     const call = running.get(currentFrame());
@@ -145,7 +129,7 @@ function beginRetry(call: Running): Operation | undefined {
 }
 
 /** The application's own instrumentation starts its span here, and ours then gives way to it. */
-function patchConnection({ Connection }: Class<'Connection', { command: Method }>): void {
+export function patchConnection({ Connection }: Class<'Connection', { command: Method }>): void {
   const { command } = Connection.prototype;
   Connection.prototype.command = function (...args) {
     const hostSpan = hostInstrumentation.takeSpan();
@@ -155,7 +139,9 @@ function patchConnection({ Connection }: Class<'Connection', { command: Method }
   };
 }
 
-function patchSession({ ClientSession }: Class<'ClientSession', Record<string, Method<object>>>): void {
+export function patchSession({
+  ClientSession,
+}: Class<'ClientSession', Record<string, Method<object>>>): void {
   const { prototype } = ClientSession;
   for (const name of ['startTransaction', 'commitTransaction', 'abortTransaction']) {
     const method = prototype[name] as Method<object>;

@@ -21,11 +21,13 @@ export interface MysqlConnection extends Reporting {
 }
 
 export const hostInstrumentation = new HostInstrumentation('mysql2');
+hostInstrumentation.watch();
 
 /** The `pool.query` that is about to use a connection, and is counted already. It is used once. */
 export const forPool: { query: { operation: Operation; naming: Naming } | undefined } = { query: undefined };
 
-export function patchConnection(prototype: MysqlConnection): void {
+export function patchConnection({ prototype }: { prototype: MysqlConnection }): void {
+  if (!Object.hasOwn(prototype, 'addCommand')) return;
   const { addCommand, close, _notifyError } = prototype;
   prototype.query = governed(prototype.query);
   prototype.execute = governed(prototype.execute);

@@ -35,7 +35,8 @@ let asking: typeof forPool.query;
 /** A pool asks again on behalf of a waiter when one of its connections is lost. */
 const waiters = new WeakSet<Callback>();
 
-export function patchPool(prototype: Pool): void {
+export function patchPool({ prototype }: { prototype: Pool }): void {
+  if (!Object.hasOwn(prototype, 'getConnection')) return;
   const { getConnection } = prototype;
   prototype.query = governed(prototype.query);
   prototype.execute = governed(prototype.execute);

@@ -4,7 +4,6 @@ import http, { type ClientRequest, type RequestOptions } from 'node:http';
 import { beforeEachCall } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { whenLoaded } from '../../package-hook.js';
 import { isExporting } from '../../telemetry/host.js';
 import { Exchange } from './exchange.js';
 import { findingSocket, isAgentsTunnel } from './tunnels.js';
@@ -24,13 +23,15 @@ export function installNodeHttp(): void {
     destroy: (exchange, args) => exchange.onDestroy(args[0]),
   });
   patch(http.Agent.prototype as unknown as Agent);
-  // Up to version 6, this base of most proxy agents stands in for Node's and does not extend it.
-  whenLoaded<{ prototype: Agent }>('agent-base/dist/src/index.js', ({ prototype }) => patch(prototype));
-  // Nor do these two, which keep their class to themselves.
-  for (const file of ['tunnel/lib/tunnel.js', 'tunnel-agent/index.js'])
-    whenLoaded<{ httpOverHttp(): Agent }>(file, (tunnel) =>
-      patch(Object.getPrototypeOf(tunnel.httpOverHttp())),
-    );
+}
+
+export function patchAgentBase({ prototype }: { prototype: Agent }): void {
+  patch(prototype);
+}
+
+/** `tunnel` and `tunnel-agent` do not export their class. */
+export function patchTunnel(tunnel: { httpOverHttp(): Agent }): void {
+  patch(Object.getPrototypeOf(tunnel.httpOverHttp()));
 }
 
 function patch(prototype: Agent): void {

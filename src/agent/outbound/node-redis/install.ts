@@ -1,6 +1,5 @@
 // node-redis: a pool, a cluster and a sentinel all send through a plain client. Its diagnostics channel cannot
 // delay or refuse a command, so the client's methods are patched.
-import { whenLoaded } from '../../package-hook.js';
 import { hostSpan } from '../../telemetry/host.js';
 import { type Command, type CommandOptions, connectionOf, governed, type Method } from './client.js';
 
@@ -36,14 +35,7 @@ const SENDERS: Record<string, (args: unknown[]) => Command> = {
 const BYPASSING =
   'close destroy disconnect QUIT reset MONITOR SELECT SUBSCRIBE PSUBSCRIBE SSUBSCRIBE executeFunction';
 
-export function installNodeRedis(): void {
-  whenLoaded('@redis/client/dist/lib/commander.js', patchCommander);
-  whenLoaded<{ default: { prototype: Methods } }>('@redis/client/dist/lib/client/index.js', (module) =>
-    patchClient(module.default.prototype),
-  );
-}
-
-function patchClient(prototype: Methods): void {
+export function patchClient({ default: { prototype } }: { default: { prototype: Methods } }): void {
   for (const [name, commandOf] of Object.entries(SENDERS)) {
     const method = prototype[name];
     if (method) prototype[name] = governed(method, commandOf);
@@ -59,7 +51,7 @@ function patchClient(prototype: Methods): void {
 }
 
 /** Version 4 binds its commands to their executor while the client's file loads, before that can be patched. */
-function patchCommander(commander: Commander): void {
+export function patchCommander(commander: Commander): void {
   const { attachCommands } = commander;
   if (!attachCommands) return;
   commander.attachCommands = (config) =>

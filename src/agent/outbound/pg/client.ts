@@ -16,6 +16,7 @@ interface ClientMethods {
 }
 
 export const hostInstrumentation = new HostInstrumentation('pg');
+hostInstrumentation.watch();
 
 /** What a pool is about to do with a client, as part of a call that is already counted. Each is used once. */
 export const forPool: { isConnecting: boolean; query: Operation | undefined } = {

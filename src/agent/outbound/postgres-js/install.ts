@@ -56,7 +56,6 @@ interface Transaction {
   readonly error?: { readonly address?: string; readonly port?: number };
 }
 
-const patched = new WeakSet<Query>();
 /** Only a pool of one lets a plain `BEGIN` open a transaction. */
 const onlyConnectionOf = companionOf((_: Options) => new SqlConnection({ isIdle: true }));
 const connectionOf = companionOf((_: Transaction) => new Connection());
@@ -76,9 +75,7 @@ subscribe('tracing:postgres:transaction:asyncStart', (message) => {
   contain('postgres-js', () => transactionEnded(message as Transaction));
 });
 
-export function installPostgresJs({ Query: { prototype } }: { Query: { prototype: Query } }): void {
-  if (patched.has(prototype)) return;
-  patched.add(prototype);
+export function patchQuery({ Query: { prototype } }: { Query: { prototype: Query } }): void {
   const { handle } = prototype;
   prototype.handle = function () {
     if (!this.executed) contain('postgres-js', () => intercept(this));

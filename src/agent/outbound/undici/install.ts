@@ -1,11 +1,9 @@
 // undici used directly. Agent, Pool and Client share one `dispatch`, which lies below every interceptor and the
 // RetryAgent, so each of their attempts passes through it.
 import { contain } from '../../faults.js';
-import { whenLoaded } from '../../package-hook.js';
 import { type Dispatch, prepareDispatch, releaseHeld } from './dispatch.js';
 import { type Handler, isHandler } from './handler.js';
 import type { DispatchOptions } from './request.js';
-import { patchRetryHandler } from './retry-handler.js';
 
 interface Dispatcher {
   dispatch(options: DispatchOptions, handler: Handler): boolean;
@@ -18,17 +16,15 @@ const GLOBAL_DISPATCHERS = [1, 2].map((version) => Symbol.for(`undici.globalDisp
 
 const patched = new WeakSet<Dispatcher>();
 
-export function installUndici(): void {
-  whenLoaded<{ prototype: Dispatcher }>('undici/lib/dispatcher/dispatcher-base.js', ({ prototype }) =>
-    patch(prototype),
-  );
-  whenLoaded('undici/lib/handler/retry-handler.js', patchRetryHandler);
-  // If Node's built-in copy of undici was used first, the package sends its requests through that copy's Agent.
-  whenLoaded('undici/lib/global.js', () => {
-    for (const key of GLOBAL_DISPATCHERS)
-      for (let link = Reflect.get(globalThis, key); link; link = Object.getPrototypeOf(link))
-        if (Object.hasOwn(link, 'dispatch') && Object.hasOwn(link, 'destroyed')) patch(link);
-  });
+export function patchDispatcher({ prototype }: { prototype: Dispatcher }): void {
+  patch(prototype);
+}
+
+/** If Node's built-in copy of undici was used first, the package sends its requests through that copy's Agent. */
+export function patchGlobalDispatcher(): void {
+  for (const key of GLOBAL_DISPATCHERS)
+    for (let link = Reflect.get(globalThis, key); link; link = Object.getPrototypeOf(link))
+      if (Object.hasOwn(link, 'dispatch') && Object.hasOwn(link, 'destroyed')) patch(link);
 }
 
 function patch(prototype: Dispatcher): void {

@@ -1,10 +1,9 @@
 // kafkajs: a consumer's runner calls `eachMessage` or `eachBatch`. Kafka counts no deliveries: after a failure, a
 // restart or a seek, the consumer just reads the same offset again. So the last offset of each partition is kept here.
-import { contain } from '../faults.js';
-import { whenLoaded } from '../package-hook.js';
-import { isWrappedByHost } from '../telemetry/host.js';
-import { HostInstrumentation } from '../telemetry/host-instrumentation.js';
-import { beginDelivery, type Delivery, type Message } from './delivery.js';
+import { contain } from '../../faults.js';
+import { isWrappedByHost } from '../../telemetry/host.js';
+import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { beginDelivery, type Delivery, type Message } from '../delivery.js';
 
 interface KafkaMessage {
   readonly offset: string;
@@ -45,12 +44,9 @@ const hostInstrumentation = new HostInstrumentation('kafkajs');
 const positions = new Map<string, Position>();
 const inProgress = new WeakMap<Runner, Set<Delivery>>();
 
-export function installKafkajs(): void {
-  hostInstrumentation.watch();
-  whenLoaded<{ prototype: Runner }>('kafkajs/src/consumer/runner.js', ({ prototype }) => patch(prototype));
-}
+hostInstrumentation.watch();
 
-function patch(prototype: Runner): void {
+export function patchRunner({ prototype }: { prototype: Runner }): void {
   const { start, heartbeat } = prototype;
   prototype.start = function () {
     if (!inProgress.has(this)) {

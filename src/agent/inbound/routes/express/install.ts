@@ -1,8 +1,7 @@
 // Express 4 and 5, and so Nest. A request shows only the text that its mounts matched, which may hold a user's
 // id, and loses even that on the way to an error handler. So the mounts' templates are followed as it descends.
-import { contain } from '../../faults.js';
-import { whenLoaded } from '../../package-hook.js';
-import { setRoute } from './route.js';
+import { contain } from '../../../faults.js';
+import { setRoute } from '../route.js';
 
 const MOUNT = Symbol('stormgauge.mount');
 
@@ -20,18 +19,6 @@ interface Router {
   use(...args: unknown[]): unknown;
 }
 
-export function watchExpress(): void {
-  whenLoaded<Router>('express/lib/router/index.js', markMounts);
-  whenLoaded<{ prototype: Record<string, Handle> }>('express/lib/router/layer.js', ({ prototype }) =>
-    followMounts(prototype, 'handle_request'),
-  );
-  // Express 5 has its router in a package of its own.
-  whenLoaded<{ prototype: Router }>('router/index.js', ({ prototype }) => markMounts(prototype));
-  whenLoaded<{ prototype: Record<string, Handle> }>('router/lib/layer.js', ({ prototype }) =>
-    followMounts(prototype, 'handleRequest' in prototype ? 'handleRequest' : 'handle_request'),
-  );
-}
-
 /** The route of an Express that is inside a bundle, where nothing can be patched, if no mount is part of it. */
 export function unmountedRoute(request: { url?: string | undefined }): string | undefined {
   const { route, baseUrl, originalUrl } = request as {
@@ -44,7 +31,9 @@ export function unmountedRoute(request: { url?: string | undefined }): string | 
   return depthOf(route.path) === depthOf(originalUrl.replace(/\?.*/s, '')) ? route.path : undefined;
 }
 
-function markMounts(prototype: Router): void {
+/** Express 4 keeps the methods on the exported function itself. */
+export function markMounts(router: Router | { prototype: Router }): void {
+  const prototype = 'use' in router ? router : router.prototype;
   const { use } = prototype;
   prototype.use = function (...args) {
     const before = this.stack.length;
@@ -58,7 +47,8 @@ function markMounts(prototype: Router): void {
   };
 }
 
-function followMounts(prototype: Record<string, Handle>, name: string): void {
+export function followMounts({ prototype }: { prototype: Record<string, Handle> }): void {
+  const name = 'handleRequest' in prototype ? 'handleRequest' : 'handle_request';
   const handle = prototype[name];
   if (!handle) return;
   prototype[name] = function (request, response, next) {

@@ -1,9 +1,9 @@
 // A message that `ReceiveMessage` has returned. SQS has no handler to wrap: the application just reads the result.
 // So its delivery begins when the application reads `Body`, and takes in what that code goes on to do.
-import { systemClock } from '../../policy/clock.js';
-import { contain } from '../faults.js';
-import { currentFrame, enterFrame, type Frame } from '../frame.js';
-import { beginDelivery, type Delivery } from './delivery.js';
+import { systemClock } from '../../../policy/clock.js';
+import { contain } from '../../faults.js';
+import { currentFrame, enterFrame, type Frame } from '../../frame.js';
+import { beginDelivery, type Delivery } from '../delivery.js';
 
 export interface SqsMessage {
   readonly MessageId: string;

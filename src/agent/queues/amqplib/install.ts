@@ -1,13 +1,12 @@
 // amqplib: `consume` takes a handler, and the application later settles each message on its channel.
 // A delivery lasts until then, or until an `async` handler has finished if that is later.
 import { isAsyncFunction } from 'node:util/types';
-import { contain } from '../faults.js';
-import { errorTypeOf } from '../outbound/errors.js';
-import { whenLoaded } from '../package-hook.js';
-import { isWrappedByHost } from '../telemetry/host.js';
-import { HostInstrumentation } from '../telemetry/host-instrumentation.js';
-import { type AmqpMessage, deliveryOf, rememberRequeued } from './amqplib-count.js';
-import { beginDelivery, type Delivery } from './delivery.js';
+import { contain } from '../../faults.js';
+import { errorTypeOf } from '../../outbound/errors.js';
+import { isWrappedByHost } from '../../telemetry/host.js';
+import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { beginDelivery, type Delivery } from '../delivery.js';
+import { type AmqpMessage, deliveryOf, rememberRequeued } from './count.js';
 
 type Handler = (message: AmqpMessage | null) => unknown;
 
@@ -69,15 +68,11 @@ class Handling {
   }
 }
 
-export function installAmqplib(): void {
-  hostInstrumentation.watch();
-  type Exports = { Channel: { prototype: Channel } };
-  whenLoaded<Exports>('amqplib/lib/channel.js', ({ Channel }) => patchSettling(Channel.prototype));
-  for (const file of ['amqplib/lib/channel_model.js', 'amqplib/lib/callback_model.js'])
-    whenLoaded<Exports>(file, ({ Channel }) => patchConsume(Channel.prototype));
-}
+hostInstrumentation.watch();
 
-function patchConsume(prototype: Channel): void {
+type ChannelFile = { Channel: { prototype: Channel } };
+
+export function patchConsume({ Channel: { prototype } }: ChannelFile): void {
   const { consume } = prototype;
   prototype.consume = function (queue, handler, options, ...rest) {
     const given = typeof handler === 'function' ? watched(this, queue, handler, options ?? {}) : handler;
@@ -127,7 +122,7 @@ function watched(channel: Channel, queue: string, handler: Handler, options: Con
   };
 }
 
-function patchSettling(prototype: Channel): void {
+export function patchSettling({ Channel: { prototype } }: ChannelFile): void {
   const { sendImmediately, toClosed } = prototype;
   prototype.sendImmediately = function (method, fields) {
     if (VERDICTS.has(method)) contain('amqplib', () => settle(this, fields, VERDICTS.get(method)));

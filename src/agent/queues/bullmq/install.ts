@@ -1,8 +1,7 @@
 // BullMQ: a worker hands each job to its processor through `callProcessJob`, and the job carries its own count.
-import { inFrame } from '../frame.js';
-import { whenLoaded } from '../package-hook.js';
-import { hostSpan } from '../telemetry/host.js';
-import { beginDelivery, isOpenConsumer, type Message } from './delivery.js';
+import { inFrame } from '../../frame.js';
+import { hostSpan } from '../../telemetry/host.js';
+import { beginDelivery, isOpenConsumer, type Message } from '../delivery.js';
 
 interface Job {
   readonly id?: string;
@@ -24,13 +23,7 @@ interface Worker {
 const PUT_ASIDE = new Set(['DelayedError', 'WaitingError', 'WaitingChildrenError']);
 const RATE_LIMITED = 'bullmq:rateLimitExceeded';
 
-export function installBullmq(): void {
-  whenLoaded<{ Worker: { prototype: Worker } }>('bullmq/dist/cjs/classes/worker.js', ({ Worker }) =>
-    patch(Worker.prototype),
-  );
-}
-
-function patch(prototype: Worker): void {
+export function patchWorker({ Worker: { prototype } }: { Worker: { prototype: Worker } }): void {
   const { run, callProcessJob } = prototype;
   // A worker's own commands renew locks and record results. Stopping one would run a job twice.
   prototype.run = function (...args) {

@@ -1,14 +1,7 @@
 // Hono. Its routers never see Node's request, but they are asked within the request's scope.
-import { createRequire } from 'node:module';
-import { join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { contain } from '../../faults.js';
-import { currentFrame } from '../../frame.js';
-import { whenLoaded } from '../../package-hook.js';
-import { hasRoute, setRoute } from './route.js';
-
-/** The routers that `hono`, `hono/quick` and `hono/tiny` start with. */
-const ROUTER_FILES = ['router/smart-router/router.js', 'router/pattern-router/router.js'];
+import { contain } from '../../../faults.js';
+import { currentFrame } from '../../../frame.js';
+import { hasRoute, setRoute } from '../route.js';
 
 interface Route {
   readonly method: string;
@@ -21,29 +14,7 @@ interface Router {
 }
 type RouterFile = Record<string, { prototype: Router }>;
 
-export function watchHono(): void {
-  for (const file of ROUTER_FILES) whenLoaded<RouterFile>(`hono/dist/cjs/${file}`, watchRouters);
-  // No hook sees an ES module load, but importing the same file gives the application's own classes.
-  const folder = installedFolder();
-  if (!folder) return;
-  for (const file of ROUTER_FILES)
-    import(/* webpackIgnore: true */ pathToFileURL(join(folder, file)).href).then(
-      (exports) => contain('route', () => watchRouters(exports)),
-      () => {},
-    );
-}
-
-/** Hono's ES modules, as the main program would find them. */
-function installedFolder(): string | undefined {
-  try {
-    const entry = createRequire(resolve(process.argv[1] ?? 'index.js')).resolve('hono');
-    return join(entry, '../..');
-  } catch {
-    return undefined;
-  }
-}
-
-function watchRouters(exports: RouterFile): void {
+export function watchRouters(exports: RouterFile): void {
   for (const { prototype } of Object.values(exports)) watchMatch(prototype);
 }
 

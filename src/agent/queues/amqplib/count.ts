@@ -1,6 +1,6 @@
 // Which delivery of a RabbitMQ message this is. A quorum queue and a dead-letter loop keep count in headers.
 // A classic queue says only "redelivered", so the messages that this process has put back are counted here.
-import { digestOf } from '../outbound/variant.js';
+import { digestOf } from '../../outbound/variant.js';
 
 export interface AmqpMessage {
   readonly content: Buffer;

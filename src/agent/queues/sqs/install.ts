@@ -1,12 +1,11 @@
 // Amazon SQS through the AWS SDK: `ReceiveMessage` hands messages out, and deleting one is its acknowledgement.
-import { systemClock } from '../../policy/clock.js';
-import { settings } from '../config/settings.js';
-import { contain } from '../faults.js';
-import { asExporter, currentFrame, enterFrame, inFrame } from '../frame.js';
-import { callbackIn } from '../outbound/carry-out.js';
-import { whenLoaded } from '../package-hook.js';
-import { messageOf, warnOnce } from '../warn.js';
-import { pollerOf, type Queue, Receipt, receiptOf, type SqsMessage } from './sqs-receipt.js';
+import { systemClock } from '../../../policy/clock.js';
+import { settings } from '../../config/settings.js';
+import { contain } from '../../faults.js';
+import { asExporter, currentFrame, enterFrame, inFrame } from '../../frame.js';
+import { callbackIn } from '../../outbound/carry-out.js';
+import { messageOf, warnOnce } from '../../warn.js';
+import { pollerOf, type Queue, Receipt, receiptOf, type SqsMessage } from './receipt.js';
 
 interface Entry {
   readonly ReceiptHandle?: string;
@@ -40,11 +39,7 @@ const MOST_QUEUES = 1000;
 
 const queues = new Map<string, Queue & { askedAtMs?: number }>();
 
-export function installSqs(): void {
-  whenLoaded('@aws-sdk/client-sqs/dist-cjs/index.js', patch);
-}
-
-function patch(sdk: Sdk): void {
+export function patchSqs(sdk: Sdk): void {
   const { prototype } = sdk.SQSClient;
   prototype.send = function (command, ...rest) {
     // Looked up each time, since the application's instrumentation wraps the method that all clients inherit.

@@ -1,0 +1,12 @@
+import type { Adapter } from '../../manifest/adapter.js';
+
+export const grpc: Adapter = {
+  name: '@grpc/grpc-js',
+  kind: 'client',
+  versions: { oldest: '1.9', newest: '1' },
+  files: {
+    '@grpc/grpc-js/build/src/client-interceptors.js': () => require('./install.js').patchCalls,
+    '@grpc/grpc-js/build/src/retrying-call.js': () => require('./install.js').patchRetries,
+    '@grpc/grpc-js/build/src/server.js': () => require('../../inbound/grpc.js').patchServer,
+  },
+};

@@ -1,0 +1,12 @@
+import type { Adapter } from '../../manifest/adapter.js';
+
+export const undici: Adapter = {
+  name: 'undici',
+  kind: 'client',
+  versions: { oldest: '6', newest: '8' },
+  files: {
+    'undici/lib/dispatcher/dispatcher-base.js': () => require('./install.js').patchDispatcher,
+    'undici/lib/handler/retry-handler.js': () => require('./retry-handler.js').patchRetryHandler,
+    'undici/lib/global.js': () => require('./install.js').patchGlobalDispatcher,
+  },
+};
