@@ -3,6 +3,18 @@ import { contain, reportFault } from './faults.js';
 
 type Method = (...args: unknown[]) => unknown;
 
+/** Gives a wrapper the name and length of the function that it replaces. Some libraries go by a function's length. */
+export function disguise<Wrapper extends object>(wrapper: Wrapper, original: object): Wrapper {
+  for (const key of ['name', 'length'])
+    Object.defineProperty(wrapper, key, { value: Reflect.get(original, key), configurable: true });
+  return wrapper;
+}
+
+/** Gives one object a method of its own. It is not enumerable, so code that copies the object's fields leaves it behind. */
+export function overrideOn(target: object, name: string, value: (...args: never[]) => unknown): void {
+  Object.defineProperty(target, name, { value, writable: true, configurable: true });
+}
+
 /** Shows `see` the arguments of each call of one object's method, which then runs as usual. */
 export function beforeCall<Name extends string>(
   hook: string,
@@ -11,13 +23,10 @@ export function beforeCall<Name extends string>(
   see: (args: unknown[]) => void,
 ): void {
   const original = target[name] as Method;
-  // V8 puts a function written straight into a property in the old generation, where this one would keep
-  // its whole request alive until a full collection. Naming it first avoids that.
-  function watched(this: unknown, ...args: unknown[]) {
+  overrideOn(target, name, function (this: unknown, ...args: unknown[]) {
     contain(hook, () => see(args));
     return original.apply(this, args);
-  }
-  target[name] = watched;
+  });
 }
 
 /**
@@ -34,7 +43,7 @@ export function beforeEachCall<Watcher, Instance = object>(
   const parent = Object.getPrototypeOf(prototype);
   for (const [name, see] of Object.entries(methods)) {
     const own = Object.hasOwn(prototype, name) ? patched[name] : undefined;
-    patched[name] = function (this: Record<symbol, Watcher> | undefined, ...args) {
+    const watched: Method = function (this: Record<symbol, Watcher> | undefined, ...args) {
       const watcher = this?.[key];
       try {
         if (watcher) see(watcher, args, this as Instance);
@@ -44,5 +53,8 @@ export function beforeEachCall<Watcher, Instance = object>(
       // An inherited method is looked up each time, since `node:domain` replaces `emit`.
       return (own ?? parent[name]).apply(this, args);
     };
+    disguise(watched, own ?? parent[name]);
+    if (own) patched[name] = watched;
+    else overrideOn(prototype, name, watched);
   }
 }

@@ -48,7 +48,10 @@ it('server spans carry the route and never what it matched; an unknown method is
   await vi.waitFor(() => expect(sink.spans()).toHaveLength(ROUTES.length + 2), PATIENCE);
 
   for (const [, path, route] of ROUTES) {
-    const { name, attributes } = sink.spans().find((span) => span.attributes['url.path'] === path);
+    const sent = new RegExp(
+      `^${path.replace('someone@example.com', 'REDACTED-\\w+').replace('TENANTS', 'REDACTED-\\w+')}$`,
+    );
+    const { name, attributes } = sink.spans().find((span) => sent.test(span.attributes['url.path']));
     expect([attributes['http.route'], name]).toEqual([route, route ? `GET ${route}` : 'GET']);
   }
   const purges = sink.spans().filter((span) => span.attributes['http.request.method_original'] === 'PURGE');

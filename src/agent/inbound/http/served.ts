@@ -4,7 +4,7 @@ import type { Server } from 'node:net';
 import { outcomeOfStatus } from '../../../policy/classification.js';
 import { PROBLEM_TYPE, problemOf } from '../../../policy/inbound/refusal.js';
 import { CANCELLED } from '../../../policy/outcome.js';
-import { beforeCall } from '../../before-call.js';
+import { beforeCall, overrideOn } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { type Frame, inFrame } from '../../frame.js';
 import { hostSpan, inHostContext } from '../../telemetry/host.js';
@@ -57,9 +57,10 @@ export class Served {
   keepFrame(body: EventEmitter): void {
     if (this.head.method === 'GET' || this.head.method === 'HEAD') return;
     const { emit } = body;
-    // Named first, for the reason given in `beforeCall`.
-    const emitWithin: typeof emit = (...args) => this.within(() => emit.apply(body, args));
-    body.emit = emitWithin;
+    const served = this;
+    overrideOn(body, 'emit', function (this: EventEmitter, ...args: Parameters<typeof emit>) {
+      return served.within(() => emit.apply(this, args));
+    });
   }
 
   refuseIfDue(answer: Answer): void {

@@ -6,7 +6,7 @@ import { ATTRIBUTE } from '../../../conventions/attributes.js';
 import { contain } from '../../faults.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
-import { redactQuery } from '../../telemetry/redact.js';
+import { redactPath, redactQuery } from '../../telemetry/redact.js';
 import { markFailed, sdk, startRemoteChild } from '../../telemetry/tracing.js';
 import type { Arrival } from '../arrival.js';
 import { unmountedRoute } from '../routes/express/install.js';
@@ -71,7 +71,7 @@ function attributesOf({ method = 'GET', url = '/', httpVersion, headers, socket 
   const queryAt = url.indexOf('?');
   const attributes = methodAttributes(method);
   attributes['url.scheme'] = socket && 'encrypted' in socket ? 'https' : 'http';
-  attributes['url.path'] = queryAt < 0 ? url : url.slice(0, queryAt);
+  attributes['url.path'] = redactPath(queryAt < 0 ? url : url.slice(0, queryAt));
   attributes['network.protocol.version'] = httpVersion === '2.0' ? '2' : httpVersion;
   if (queryAt >= 0) attributes['url.query'] = redactQuery(url.slice(queryAt + 1));
   const [, host, port] =

@@ -8,13 +8,17 @@ import type { Frame } from '../../frame.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { sizeOfHeaders } from '../../telemetry/header-room.js';
 import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
-import { redactQuery } from '../../telemetry/redact.js';
+import { redactTarget } from '../../telemetry/redact.js';
 import { markFailed, sdk, startSpan, traceHeadersOf } from '../../telemetry/tracing.js';
 import { errorTypeOf } from '../errors.js';
 import type { Try } from '../try.js';
 import { addable, DEFAULT_PORTS, type HttpRequest, idempotencyKeyOf } from './request.js';
 
-export type HttpResult = { readonly status: number } | { readonly error: unknown };
+/** It has both when the response's body broke. */
+export interface HttpResult {
+  readonly status?: number | undefined;
+  readonly error?: unknown;
+}
 
 export class HttpSpan {
   private constructor(
@@ -32,7 +36,7 @@ export class HttpSpan {
       const name = host.startsWith('/') ? 'localhost' : host.includes(':') ? `[${host}]` : host;
       const origin = path.startsWith('/') ? `${scheme}://${name}${isDefaultPort ? '' : `:${port}`}` : '';
       const attributes = methodAttributes(method);
-      attributes['url.full'] = origin + redactQuery(path);
+      attributes['url.full'] = origin + redactTarget(path);
       attributes['server.address'] = host;
       attributes['server.port'] = port;
       const started = startSpan(spanNameOf(method), { kind: SPAN_KIND.client, attributes }, frame);
@@ -66,12 +70,11 @@ export class HttpSpan {
       if (outcome && isFailure(outcome) && outcome.retryAfterMs !== undefined)
         span.setAttribute(ATTRIBUTE.retryAfterMs, outcome.retryAfterMs);
       if (!this.isOurs) return;
-      if ('status' in result) {
-        span.setAttribute('http.response.status_code', result.status);
-        if (result.status >= 400) markFailed(span, String(result.status));
-      } else if (outcome?.kind !== 'cancelled') {
+      const { status } = result;
+      if (status) span.setAttribute('http.response.status_code', status);
+      if (status && status >= 400) markFailed(span, String(status));
+      else if ('error' in result && outcome?.kind !== 'cancelled')
         markFailed(span, outcome?.kind === 'timeout' ? 'timeout' : errorTypeOf(result.error));
-      }
       span.end();
     });
   }

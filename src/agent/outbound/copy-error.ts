@@ -1,0 +1,51 @@
+// Libraries write on the errors that they are given, so each denial gets a copy of the error that it repeats.
+
+const DEEPEST_CAUSE = 5;
+
+/** What Node says of a connection that failed. It describes the dependency, and nothing of the request. */
+const ABOUT_CONNECTION = new Set<PropertyKey>([
+  'name',
+  'code',
+  'errno',
+  'syscall',
+  'address',
+  'port',
+  'hostname',
+]);
+
+/** A new error with the same class, message, stack and fields. Its causes are copied too. */
+export function copyError<Failure>(error: Failure): Failure {
+  return copy(error, () => true, 0);
+}
+
+/**
+ * The same for another caller: the class, the code and the address, and no other field. The message is kept if the
+ * system wrote it, or if `isMessageShared` because several different requests got it.
+ */
+export function anonymousCopy<Failure>(error: Failure, isMessageShared: boolean): Failure {
+  const isKept: Filter = (key, owner) =>
+    key === 'message' ? isMessageShared || 'syscall' in owner : ABOUT_CONNECTION.has(key);
+  return copy(error, isKept, 0);
+}
+
+type Filter = (key: PropertyKey, owner: Error) => boolean;
+
+function copy<Failure>(error: Failure, isKept: Filter, depth: number): Failure {
+  if (!(error instanceof Error) || depth > DEEPEST_CAUSE) return error;
+  const { name, code } = error as NodeJS.ErrnoException;
+  const message = isKept('message', error) ? error.message : typeof code === 'string' ? code : name;
+  // Only the constructors make what `util.types.isNativeError` and DOMException's getters accept.
+  const made = error instanceof DOMException ? new DOMException(message, name) : new Error(message);
+  Object.setPrototypeOf(made, Object.getPrototypeOf(error));
+  const copyCause = (cause: unknown) =>
+    cause instanceof Error || isKept('cause', error) ? copy(cause, isKept, depth + 1) : undefined;
+  for (const key of Reflect.ownKeys(error)) {
+    let value: unknown = Reflect.get(error, key);
+    if (key === 'cause') value = copyCause(value);
+    else if (key === 'errors' && error instanceof AggregateError) value = error.errors.map(copyCause);
+    else if (!isKept(key, error)) continue;
+    const enumerable = Object.prototype.propertyIsEnumerable.call(error, key);
+    Object.defineProperty(made, key, { value, enumerable, writable: true, configurable: true });
+  }
+  return made as Failure;
+}
