@@ -56,3 +56,6 @@ export function formatList(names: readonly string[]): string {
   const shown = names.length > 5 ? [...names.slice(0, 4), `${names.length - 4} more`] : names;
   return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
 }
+
+/** Advice puts settings and commands in backticks. This gives prose at the even indexes, and that code at the odd. */
+export const splitAtCode = (text: string) => text.split(/`([^`]+)`/);

@@ -1,7 +1,7 @@
 // Puts into dist/ what only the demo and the reports use, so that no service has to install it: the demo's retry
-// libraries go inside the file that imports them, and the reports' chart library beside them.
-import { cpSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+// libraries go inside the file that imports them, and the reports get the page's chart and styles as bundles.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { build } from 'esbuild';
 import { noticesFor, ROOT } from './licenses.mjs';
 
@@ -29,5 +29,16 @@ const { metafile } = await build({
 });
 writeFileSync(join(ROOT, FILE.replace(/js$/, 'licenses.txt')), noticesFor(metafile));
 
-for (const file of ['dist/uPlot.iife.min.js', 'dist/uPlot.min.css', 'LICENSE'])
-  cpSync(join(ROOT, 'node_modules/uplot', file), join(ROOT, 'dist/drill/report/uplot', basename(file)));
+const report = await build({
+  absWorkingDir: ROOT,
+  entryPoints: ['src/ui/chart/report.tsx', 'src/ui/styles/report.css'],
+  entryNames: '[name]',
+  outdir: 'dist/drill/report/browser',
+  bundle: true,
+  minify: true,
+  target: 'es2022',
+  banner: { js: '/*! Has Preact (MIT) and D3 (ISC). Their licences are in the stormgauge package. */' },
+  metafile: true,
+  logLevel: 'warning',
+});
+writeFileSync(join(ROOT, 'dist/drill/report/browser/licenses.txt'), noticesFor(report.metafile));

@@ -53,5 +53,5 @@ it('names a file that it cannot read, and exits 2', () => {
 
 it('leaves out the charts and the column that a single burst cannot fill', () => {
   expect(simulate('herd', '--html', 'herd.html').stdout).not.toMatch(/Recovery|Users served/);
-  expect(readFileSync(join(folder, 'herd.html'), 'utf8').match(/<div role="img"/g)).toHaveLength(1);
+  expect(readFileSync(join(folder, 'herd.html'), 'utf8').match(/<div data-chart/g)).toHaveLength(1);
 });

@@ -22,14 +22,16 @@ events: [{ at: 2s, for: 3s, service: ${LONG_NAME}, failures: 100% }, { at: 9s, s
     const { page, faults } = await openTab(browser, 'about:blank', PHONE);
     await page.setContent(renderComparison(compare(topology, variantsOf(topology), 1, 'my.yaml')));
 
-    // A user comes every other second, so those two charts have only dots to show.
-    const hasSeries = await page.$$eval('canvas', (canvases) =>
-      canvases.map((canvas) => {
-        const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-        return data.some((red, i) => i % 4 === 0 && data[i + 3] > 128 && Math.abs(red - data[i + 2]) > 100);
-      }),
+    // A user comes every other second, so each value in two of the charts stands alone.
+    const lengths = await page.$$eval('.chart .info .top', (lines) =>
+      lines.map((line) => line.getTotalLength()),
     );
-    expect(hasSeries).toEqual([true, true, true, true]);
+    expect(lengths.map((length) => length > 50)).toEqual([true, true, true, true]);
+    expect(await page.locator('.lead').textContent()).toMatch(
+      /^In fault 1, .* serves .*% of users.* In fault 2, /,
+    );
+    await page.locator('.chart svg').first().hover();
+    expect(await page.locator('.legend').first().textContent()).toMatch(/^At \d+ s\d+\/s /);
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(PHONE.viewport.width);
     expect([...faults, ...(await accessibilityFaults(page))]).toEqual([]);
   });

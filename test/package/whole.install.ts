@@ -49,7 +49,7 @@ for (const [name, node, source] of [
     it.sequential('brings nothing that only the demo or the pages need', async ({ expect }) => {
       const packages = await project.packages();
       expect(packages).toContain('fastify');
-      expect(packages.filter((each) => /^(axios|p-retry|uplot|preact|d3-)/.test(each))).toEqual([]);
+      expect(packages.filter((each) => /^(axios|p-retry|preact|d3-)/.test(each))).toEqual([]);
     });
 
     it.sequential('analyses a trace file', async ({ expect }) => {
@@ -69,7 +69,7 @@ for (const [name, node, source] of [
         '--html',
         'report.html',
       ]);
-      expect(readFileSync(join(project.cwd, 'report.html'), 'utf8')).toContain('leeoniya/uPlot');
+      expect(readFileSync(join(project.cwd, 'report.html'), 'utf8')).toContain('Has Preact (MIT)');
     });
 
     it.sequential('offers the library and its types to ES modules and CommonJS', ({ expect }) =>

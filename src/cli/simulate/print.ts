@@ -6,6 +6,7 @@ import {
   loadsOf,
   summariesOf,
 } from '../../drill/simulation/comparison.js';
+import { describeOutcome } from '../../drill/simulation/outcome.js';
 import type { Fact, Screen } from '../screen.js';
 
 const LEVELS = '·▁▂▃▄▅▆▇█';
@@ -13,7 +14,7 @@ const LEVELS = '·▁▂▃▄▅▆▇█';
 export function printComparison(screen: Screen, comparison: Comparison): void {
   const { bold, dim } = screen.colors;
   screen.say(comparison.title, bold);
-  if (comparison.lesson) screen.say(comparison.lesson);
+  screen.say(comparison.lesson ?? describeOutcome(comparison));
   screen.line();
   for (const sentence of comparison.setup) screen.say(sentence);
   for (const { title, header, rows, legend } of summariesOf(comparison)) {

@@ -15,12 +15,14 @@ export interface Expectation {
 export function judge(
   expect: Drill['expect'],
   seen: Score & { amplification: number | null; backoff: Backoff; timeouts: Timeouts },
+  faultCount = 1,
 ): Expectation[] {
   const { fault } = seen.phases;
   const { timedOut, neverTimedOut } = seen.timeouts;
+  const overAll = faultCount > 1 ? ' over all faults' : '';
   const atMost = (value: number | null, limit: number, format: (value: number | null) => string) => {
     const met = value !== null && value <= limit;
-    // Rounded to its limit, a miss would read as a mistake.
+    // Otherwise a miss of 2.04 against a limit of 2 would read "2×: missed".
     return {
       measured: `${!met && format(value) === format(limit) ? 'just over ' : ''}${format(value)}`,
       met,
@@ -29,7 +31,7 @@ export function judge(
   const all: (Expectation | false | undefined)[] = [
     expect.amplification !== undefined && {
       key: 'amplification',
-      expected: `amplification at most ${expect.amplification}×`,
+      expected: `amplification at most ${expect.amplification}×${overAll}`,
       ...atMost(seen.amplification, expect.amplification, formatTimes),
     },
     expect.recovery !== undefined && {
@@ -39,13 +41,13 @@ export function judge(
     },
     expect.success !== undefined && {
       key: 'success',
-      expected: `user success at least ${formatShare(expect.success)}`,
+      expected: `user success at least ${formatShare(expect.success)}${overAll}`,
       measured: formatShare(fault.success),
       met: fault.success !== null && fault.success >= expect.success,
     },
     expect.p99 !== undefined && {
       key: 'p99',
-      expected: `user latency (p99) at most ${formatDuration(expect.p99)}`,
+      expected: `user latency (p99) at most ${formatDuration(expect.p99)}${overAll}`,
       ...atMost(fault.p99Ms, expect.p99, formatDuration),
     },
     expect.backsOff && {

@@ -1,20 +1,21 @@
 /** A drill's result as one HTML page. */
 import { counted, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { formatRecovery } from '../recovery.js';
-import { bandsOf, chart } from '../report/chart.js';
-import { type Content, html } from '../report/html.js';
+import { chart } from '../report/chart.js';
+import { type Content, html, withCode } from '../report/html.js';
 import { badge, columns, renderPage, section, type Tone, table, tiles, warnings } from '../report/page.js';
 import type { Second } from '../score.js';
 import type { Expectation } from './expectations.js';
-import type { DrillResult, Traces } from './result.js';
+import type { DrillResult, FaultResult, Traces } from './result.js';
 import {
   describePeak,
   describeSetup,
+  isLast,
   MAX_CHAINS_SHOWN,
   moreChains,
+  namedFaults,
   OBSERVATIONS,
   phaseTable,
-  sawRecovery,
   USERS_COUNT_ON_ARRIVAL,
 } from './wording.js';
 
@@ -63,51 +64,56 @@ export function renderDrillReport(result: DrillResult): string {
 }
 
 function headline(result: DrillResult): Content {
-  const { baseline, fault } = result.phases;
+  const { baseline } = result.phases;
+  const faults = namedFaults(result);
+  const isOnly = faults.length === 1;
+  // Expectations are judged over all faults together, so they colour the figures of a lone fault only.
   const tone = (key: Expectation['key']) => {
-    const expectation = result.expectations.find((one) => one.key === key);
+    const expectation = isOnly ? result.expectations.find((one) => one.key === key) : undefined;
     return expectation && (expectation.met ? 'good' : 'bad');
   };
-  return tiles([
-    {
-      label: 'Amplification in the fault',
-      value: formatTimes(result.amplification),
-      note: describePeak(result),
-      tone: tone('amplification'),
-    },
-    {
-      label: 'User success in the fault',
-      value: formatShare(fault.success),
-      note: `${formatShare(baseline.success)} before the fault`,
-      tone: tone('success'),
-    },
-    {
-      label: 'User latency in the fault, p99',
-      value: formatDuration(fault.p99Ms),
-      note: `${formatDuration(baseline.p99Ms)} before the fault`,
-      tone: tone('p99'),
-    },
-    {
-      label: 'Time to recover',
-      value: recoveryFigure(result),
-      note: 'until users are served as before',
-      tone: tone('recovery'),
-    },
-  ]);
+  const before = isOnly ? 'before the fault' : 'before any fault';
+  return faults.map((fault, i) => {
+    const figures = tiles([
+      {
+        label: 'Amplification in the fault',
+        value: formatTimes(fault.amplification),
+        note: isOnly ? describePeak(result) : `the usual ${result.counted} per user`,
+        tone: tone('amplification'),
+      },
+      {
+        label: 'User success in the fault',
+        value: formatShare(fault.success),
+        note: `${formatShare(baseline.success)} ${before}`,
+        tone: tone('success'),
+      },
+      {
+        label: 'User latency in the fault, p99',
+        value: formatDuration(fault.p99Ms),
+        note: `${formatDuration(baseline.p99Ms)} ${before}`,
+        tone: tone('p99'),
+      },
+      { label: 'Time to recover', ...recoveryFigure(fault, result), tone: tone('recovery') },
+    ]);
+    return isOnly ? figures : section(`Fault ${i + 1}: ${fault.description}`, figures);
+  });
 }
 
-function recoveryFigure(result: DrillResult): string {
-  if (!sawRecovery(result)) return '–';
-  return result.recoveryMs === null && result.verdict === 'interrupted'
-    ? 'not yet'
-    : formatRecovery(result.recoveryMs);
+function recoveryFigure(fault: FaultResult, result: DrillResult): { value: string; note: string } {
+  const { recoveryMs } = fault;
+  if (recoveryMs === undefined) return { value: '–', note: 'no healthy time followed' };
+  if (recoveryMs === null && !isLast(fault, result))
+    return { value: 'not yet', note: 'when the next fault began' };
+  const value =
+    recoveryMs === null && result.verdict === 'interrupted' ? 'not yet' : formatRecovery(recoveryMs);
+  return { value, note: 'until users are served as before' };
 }
 
-function charts({ timeline, faults, phases, users, counted }: DrillResult): Content {
+function charts(result: DrillResult): Content {
+  const { timeline, phases, users, counted } = result;
   const values = (figure: (second: Second) => number | null) => timeline.map(figure);
   const shared = {
-    seconds: timeline.map(({ second }) => second + 0.5),
-    bands: bandsOf(faults.map((fault) => ({ ...fault, label: `fault: ${fault.kind}` }))),
+    faults: namedFaults(result).map(({ fromMs, toMs, name }) => ({ fromMs, toMs, label: name })),
   };
   return [
     chart({
@@ -115,11 +121,11 @@ function charts({ timeline, faults, phases, users, counted }: DrillResult): Cont
       title: `Load on the dependency, in ${counted} a second`,
       unit: '',
       series: [
-        { label: 'Measured', values: values(({ arrivals }) => arrivals), color: 'orange' },
+        { label: 'Measured', values: values(({ arrivals }) => arrivals), style: 'critical' },
         {
           label: 'Usual',
           values: values(() => (phases.baseline.load ?? 0) * users.perSecond),
-          color: 'grey',
+          style: 'quiet dashed',
         },
       ],
     }),
@@ -130,7 +136,7 @@ function charts({ timeline, faults, phases, users, counted }: DrillResult): Cont
         unit: '%',
         max: 100,
         series: [
-          { label: 'Success', values: values(({ success }) => success && success * 100), color: 'green' },
+          { label: 'Success', values: values(({ success }) => success && success * 100), style: 'good' },
         ],
       }),
       chart({
@@ -138,8 +144,8 @@ function charts({ timeline, faults, phases, users, counted }: DrillResult): Cont
         title: 'User latency',
         unit: ' ms',
         series: [
-          { label: 'p99', values: values(({ p99Ms }) => p99Ms), color: 'purple' },
-          { label: 'p50', values: values(({ p50Ms }) => p50Ms), color: 'blue' },
+          { label: 'p99', values: values(({ p99Ms }) => p99Ms), style: 'violet' },
+          { label: 'p50', values: values(({ p50Ms }) => p50Ms), style: 'info' },
         ],
       }),
     ),
@@ -175,8 +181,8 @@ function fromTraces({ chains, findings, caveats }: Traces): Content {
     findings.map(
       ({ rule, severity, caller, callee, message, evidence, fix, exampleTraceId }) =>
         html`<div class="card"><h3>${rule} ${badge(severity, severity === 'critical' ? 'bad' : 'neutral')}
-<span class="note">${caller} → ${callee}</span></h3><p>${message}</p>
-<dl class="facts"><dt>Evidence</dt><dd>${evidence}</dd><dt>Fix</dt><dd>${fix}</dd>
+<span class="note">${caller} → ${callee}</span></h3><p>${withCode(message)}</p>
+<dl class="facts"><dt>Evidence</dt><dd>${withCode(evidence)}</dd><dt>Fix</dt><dd>${withCode(fix)}</dd>
 ${exampleTraceId && html`<dt>Example trace</dt><dd><code>${exampleTraceId}</code></dd>`}</dl></div>`,
     ),
   );

@@ -2,8 +2,8 @@
 import type { Chain, Finding } from '../../analysis/results.js';
 import { counted, formatDuration } from '../../conventions/format.js';
 import { MAX_LAG_MS } from '../load.js';
-import { includes } from '../periods.js';
-import { type Score, type Second, score } from '../score.js';
+import { includes, type Period } from '../periods.js';
+import { type Observations, type PeriodScore, type Score, Scorer, type Second, score } from '../score.js';
 import {
   type Backoff,
   canTellCallsApart,
@@ -38,6 +38,15 @@ interface Measurements extends Score {
   timeouts: Timeouts;
 }
 
+/** One fault of the file, with the figures of its own time. Times are from the start of the drill. */
+export interface FaultResult extends Period, PeriodScore {
+  kind: string;
+  description: string;
+  amplification: number | null;
+  /** Null if users were still failing at the next fault, or the end. Absent if no healthy time follows. */
+  recoveryMs?: number | null;
+}
+
 export interface DrillResult extends Measurements {
   name: string;
   /** `measured`: the file has no expectations. */
@@ -48,7 +57,7 @@ export interface DrillResult extends Measurements {
   users: { url: string; perSecond: number; timeoutMs: number };
   dependency: string;
   counted: 'requests' | 'connections';
-  faults: { kind: string; description: string; fromMs: number; toMs: number }[];
+  faults: FaultResult[];
   /** How many users met each status or error. */
   outcomes: Record<string, number>;
   traces: Traces | null;
@@ -67,12 +76,13 @@ export function summarise(
   const { faultStartMs, faultPeriods } = times;
   const healthy = recording.attempts.filter(({ startMs }) => startMs < faultStartMs);
   const healthyUsers = recording.users.filter(({ startMs }) => startMs < faultStartMs).length;
-  // A client with no pool repeats its handshake on every healthy call and on no failed one, so turns
-  // would hide its retries.
+  // A client with no pool makes a handshake of several messages for each healthy call, and none for a failed
+  // one. A count of messages would then fall in a fault and hide its retries, so connections are counted.
   const unpooled = healthy.filter((attempt) => attempt.opensConnection).length > 0.8 * healthyUsers;
   const load = recording.attempts.filter((attempt) => !unpooled || attempt.opensConnection);
 
-  const scored = score({ ...recording, ...times, arrivalsMs: load.map(({ startMs }) => startMs) });
+  const observed = { ...recording, ...times, arrivalsMs: load.map(({ startMs }) => startMs) };
+  const scored = score(observed);
   const { baseline, fault, recovery } = scored.phases;
   const healthyPerSecond = (baseline.load ?? 0) * drill.users.perSecond;
   const peak = busiest(scored.timeline.filter(({ phase }) => phase !== 'baseline'));
@@ -81,7 +91,7 @@ export function summarise(
   );
   const unfinished = baseline.unfinished + fault.unfinished + recovery.unfinished;
   const measured: Measurements = {
-    amplification: baseline.load && fault.load !== null ? fault.load / baseline.load : null,
+    amplification: amplificationOf(fault, baseline),
     peakAmplification: healthyPerSecond && peak ? peak.arrivals / healthyPerSecond : null,
     peakSecond: peak ? { second: peak.second, phase: peak.phase } : null,
     waits: recording.soloAttempts
@@ -94,7 +104,7 @@ export function summarise(
     ...scored,
   };
 
-  const expectations = recording.interrupted ? [] : judge(drill.expect, measured);
+  const expectations = recording.interrupted ? [] : judge(drill.expect, measured, drill.faults.length);
   const outcomes: Record<string, number> = {};
   for (const { outcome } of recording.users) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
   const usersUrl = new URL(drill.users.url);
@@ -110,12 +120,7 @@ export function summarise(
     },
     dependency: `${drill.proxy.upstream.protocol}//${drill.proxy.upstream.host}`,
     counted: unpooled ? 'connections' : 'requests',
-    faults: drill.faults.map((one) => ({
-      kind: one.kind,
-      description: describeFault(one),
-      fromMs: drill.baseline + one.after,
-      toMs: drill.baseline + one.after + one.for,
-    })),
+    faults: scoreEachFault(drill, observed, baseline),
     ...measured,
     outcomes,
     traces,
@@ -133,6 +138,34 @@ export function summarise(
         'No traces arrived. Point OTEL_EXPORTER_OTLP_ENDPOINT at the address in traces.listen.',
     ].filter((warning) => typeof warning === 'string'),
   };
+}
+
+function amplificationOf({ load }: PeriodScore, baseline: PeriodScore): number | null {
+  return baseline.load && load !== null ? load / baseline.load : null;
+}
+
+function scoreEachFault(drill: Drill, run: Observations, baseline: PeriodScore): FaultResult[] {
+  const scorer = new Scorer(run);
+  const periods = run.faultPeriods ?? [];
+  const at = (offsetMs: number) => Math.min(run.endMs, run.startMs + offsetMs);
+  return drill.faults.map((fault) => {
+    const fromMs = drill.baseline + fault.after;
+    const toMs = fromMs + fault.for;
+    const during = scorer.over({ fromMs: at(fromMs), toMs: at(toMs) });
+    const healthy = {
+      fromMs: at(toMs),
+      toMs: periods.find((next) => next.toMs > at(toMs))?.fromMs ?? run.endMs,
+    };
+    return {
+      kind: fault.kind,
+      description: describeFault(fault),
+      fromMs,
+      toMs,
+      ...during,
+      amplification: amplificationOf(during, baseline),
+      ...(healthy.toMs > healthy.fromMs && { recoveryMs: scorer.recoveryIn(healthy, baseline.success) }),
+    };
+  });
 }
 
 function busiest(seconds: Second[]): Second | undefined {

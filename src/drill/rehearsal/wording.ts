@@ -1,6 +1,6 @@
 /** A drill's results in sentences, shared by the terminal summary and the HTML report. */
 import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
-import type { DrillResult } from './result.js';
+import type { DrillResult, FaultResult } from './result.js';
 
 export const USERS_COUNT_ON_ARRIVAL =
   'Users count in the second in which they arrive. Late in a fault, their retries can outlast it and succeed.';
@@ -12,34 +12,62 @@ export function moreChains(chains: unknown[]): string {
   return `And ${counted(chains.length - MAX_CHAINS_SHOWN, 'more chain')}, with no higher worst case. --json lists them.`;
 }
 
-export function describeSetup({ users, dependency, faults }: DrillResult): string {
-  const fault = faults.map(({ description }) => description).join('; ');
-  return `Users called ${users.url}, ${users.perSecond} a second. The ${faults.length > 1 ? 'faults' : 'fault'} at ${dependency}: ${fault}.`;
+/**
+ * The faults to give figures for, one by one, since an average over two faults describes neither. Faults that
+ * begin and end together cannot be told apart, and count as one.
+ */
+export function namedFaults({ faults }: DrillResult): (FaultResult & { name: string })[] {
+  const distinct = faults.flatMap((fault) => {
+    const together = faults.filter(({ fromMs, toMs }) => fromMs === fault.fromMs && toMs === fault.toMs);
+    const description = together.map((one) => one.description).join(', and ');
+    return together[0] === fault ? { ...fault, description } : [];
+  });
+  return distinct.map((fault, i) => ({ ...fault, name: distinct.length > 1 ? `fault ${i + 1}` : 'fault' }));
 }
 
-export function describePeak({ peakAmplification, peakSecond }: DrillResult): string {
+export function describeSetup(result: DrillResult): string {
+  const { users, dependency } = result;
+  const faults = namedFaults(result);
+  const list = faults.map(({ description }, i) => (faults.length > 1 ? `(${i + 1}) ` : '') + description);
+  return `Users called ${users.url}, ${users.perSecond} a second. The ${faults.length > 1 ? 'faults' : 'fault'} at ${dependency}: ${list.join('; ')}.`;
+}
+
+export function describePeak(result: DrillResult): string {
+  const { peakAmplification, peakSecond } = result;
   if (!peakSecond) return '';
-  const when = `at ${formatDuration(peakSecond.second * 1000)}, ${peakSecond.phase === 'fault' ? 'during' : 'after'} the fault`;
+  const which = namedFaults(result).length > 1 ? 'a fault' : 'the fault';
+  const when = `at ${formatDuration(peakSecond.second * 1000)}, ${peakSecond.phase === 'fault' ? 'during' : 'after'} ${which}`;
   return `${formatTimes(peakAmplification)} in the worst second (${when})`;
 }
 
 function describeAmplification(result: DrillResult): string {
-  const { amplification, counted, peakSecond } = result;
-  if (amplification === null) return 'Not measured.';
-  return `${formatTimes(amplification)} the usual ${counted} per user during the fault${peakSecond ? `, and ${describePeak(result)}` : ''}.`;
+  const faults = namedFaults(result);
+  const each = faults
+    .filter(({ amplification }) => amplification !== null)
+    .map(({ amplification, name }, i) => {
+      const unit = i === 0 ? ` the usual ${result.counted} per user` : '';
+      return `${formatTimes(amplification)}${unit} during ${faults.length > 1 ? name : 'the fault'}`;
+    });
+  if (each.length === 0) return 'Not measured.';
+  return `${each.join(', ')}${result.peakSecond ? `, and ${describePeak(result)}` : ''}.`;
 }
 
-/** False if the drill was stopped before its last fault had ended. */
-export function sawRecovery({ timeline, faults }: DrillResult): boolean {
-  return faults.every(({ toMs }) => toMs < timeline.length * 1000);
-}
+/** Whether nothing but the drill's end followed this fault. */
+export const isLast = (fault: FaultResult, { faults }: DrillResult) =>
+  faults.every(({ toMs }) => toMs <= fault.toMs);
 
 function describeRecovery(result: DrillResult): string {
-  const { recoveryMs, verdict } = result;
-  if (!sawRecovery(result)) return 'Not measured.';
-  if (recoveryMs === null)
-    return `${verdict === 'interrupted' ? 'Not yet' : 'Never'}: users were still failing when the drill ended.`;
-  return recoveryMs === 0 ? 'At once.' : `${formatDuration(recoveryMs)} after the fault ended.`;
+  const faults = namedFaults(result);
+  const each = faults.flatMap((fault) => {
+    const { recoveryMs, name } = fault;
+    if (recoveryMs === undefined) return [];
+    const which = faults.length > 1 ? name : 'the fault';
+    if (recoveryMs === 0) return faults.length > 1 ? `At once after ${name}.` : 'At once.';
+    if (recoveryMs !== null) return `${formatDuration(recoveryMs)} after ${which} ended.`;
+    if (!isLast(fault, result)) return `Not between ${name} and the next.`;
+    return `${result.verdict === 'interrupted' ? 'Not yet' : 'Never'}: users were still failing when the drill ended.`;
+  });
+  return each.join(' ') || 'Not measured.';
 }
 
 function describeBackoff({ backoff, counted, phases }: DrillResult): string {
@@ -77,7 +105,13 @@ export const OBSERVATIONS: [string, (result: DrillResult) => string][] = [
   ['Timeouts', describeTimeouts],
 ];
 
-export function phaseTable({ phases, counted }: DrillResult): { header: string[]; rows: string[][] } {
+export function phaseTable(result: DrillResult): { header: string[]; rows: string[][] } {
+  const { phases, counted } = result;
+  const periods = [
+    { name: 'baseline', ...phases.baseline },
+    ...namedFaults(result),
+    { name: 'recovery', ...phases.recovery },
+  ];
   return {
     header: [
       'Phase',
@@ -88,8 +122,8 @@ export function phaseTable({ phases, counted }: DrillResult): { header: string[]
       counted === 'requests' ? 'Requests' : 'Connections',
       'Per user',
     ],
-    rows: Object.entries(phases).map(([phase, { users, success, p50Ms, p99Ms, arrivals, load }]) => [
-      phase,
+    rows: periods.map(({ name, users, success, p50Ms, p99Ms, arrivals, load }) => [
+      name,
       formatCount(users),
       formatShare(success),
       formatDuration(p50Ms),

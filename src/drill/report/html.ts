@@ -1,5 +1,7 @@
 /** Markup that is safe by construction: whatever is interpolated stays text unless it is markup already. */
 
+import { splitAtCode } from '../../conventions/format.js';
+
 export class Html {
   constructor(readonly text: string) {}
 }
@@ -8,6 +10,11 @@ export type Content = Html | string | number | null | undefined | false | Conten
 
 export function html(parts: TemplateStringsArray, ...values: Content[]): Html {
   return new Html(parts.map((part, i) => part + render(values[i])).join(''));
+}
+
+/** A sentence of the analysis, with what it puts in backticks set as code. */
+export function withCode(text: string): Content {
+  return splitAtCode(text).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
 }
 
 function render(content: Content): string {

@@ -2,12 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DIST } from '../dist-folder.js';
-import { CHART_SCRIPT } from './chart.js';
 import { type Content, Html, html } from './html.js';
-import { STYLE } from './style.js';
 
-/** The build copies it here, so that it is no dependency of the package. */
-const UPLOT = join(DIST, 'drill/report/uplot');
+/** The page's chart and styles, which `packaging/vendor.mjs` bundles for the reports. */
+const built = (file: string) => new Html(readFileSync(join(DIST, 'drill/report/browser', file), 'utf8'));
 
 export type Tone = 'good' | 'bad' | 'neutral';
 
@@ -21,14 +19,13 @@ interface Page {
 }
 
 export function renderPage({ kind, title, lead, verdict, body }: Page): string {
-  const uPlot = (file: string) => new Html(readFileSync(join(UPLOT, file), 'utf8'));
   return html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="content-security-policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
 <title>${title} · ${kind}</title>
-<style>${uPlot('uPlot.min.css')}${new Html(STYLE)}</style>
+<style>${built('report.css')}</style>
 <main>
 <header>
 <p class="kind">${kind}</p>
@@ -37,8 +34,7 @@ export function renderPage({ kind, title, lead, verdict, body }: Page): string {
 </header>
 ${body}
 </main>
-<script>${uPlot('uPlot.iife.min.js')}</script>
-<script>${new Html(CHART_SCRIPT)}</script>
+<script>${built('report.js')}</script>
 </html>
 `.text;
 }

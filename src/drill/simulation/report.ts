@@ -1,22 +1,22 @@
 /** A comparison as one HTML page. */
-import { bandsOf, chart } from '../report/chart.js';
+import { chart } from '../report/chart.js';
 import { html } from '../report/html.js';
 import { columns, renderPage, section, table, warnings } from '../report/page.js';
 import type { Second } from '../score.js';
 import { type Comparison, faultName, hasUsersOverTime, loadsOf, summariesOf } from './comparison.js';
+import { describeOutcome } from './outcome.js';
 
 export function renderComparison(comparison: Comparison): string {
   const { title, lesson, seed, setup, variants, faults } = comparison;
   const shared = {
-    seconds: variants[0]?.timeline.map(({ second }) => second + 0.5) ?? [],
-    bands: bandsOf(faults.map((fault, i) => ({ ...fault, label: faultName(comparison, i) }))),
+    faults: faults.map(({ fromMs, toMs }, i) => ({ fromMs, toMs, label: faultName(comparison, i) })),
   };
   const series = (figure: (second: Second) => number | null) =>
     variants.map(({ name, timeline }) => ({ label: name, values: timeline.map(figure) }));
   return renderPage({
     kind: `stormgauge simulate · a model, run with seed ${seed}`,
     title,
-    lead: lesson ?? 'The same users and the same faults, under each variant.',
+    lead: lesson ?? describeOutcome(comparison),
     body: [
       warnings(comparison.warnings),
       setup.map((sentence) => html`<p>${sentence}</p>`),

@@ -1,21 +1,7 @@
-// What the chart may draw, and what it must leave blank.
+// What an incident's chart draws, and what it must leave blank.
 import type { ShownIncident } from '../../collector/api-types.js';
+import { type Band, type Mark, type Series, STEP_MS } from '../chart/series.js';
 
-export type Point = ShownIncident['series'][number];
-
-export interface Gap {
-  fromMs: number;
-  toMs: number;
-  label: string;
-}
-
-export interface Mark {
-  atMs: number;
-  label: string;
-}
-
-/** Each point stands for the second that begins at it. */
-export const STEP_MS = 1000;
 /** A shorter hole is left blank, but is not worth a label: sparse traffic has them all the time. */
 const LABELLED_GAP_MS = 10_000;
 const ORDER_EFFECT_MS = 5000;
@@ -29,33 +15,45 @@ const MARK_LABELS: Record<string, string> = {
   relapsed: 'relapsed',
 };
 
-export const loadOf = (point: Point) => point.firstAttempts + point.extraAttempts;
+/** Tries that agents kept off the network, for good or for a while. */
+const HELD_BACK = [
+  { label: 'denied', style: 'good dashed' },
+  { label: 'held', style: 'warning dotted' },
+] as const;
 
-/** Stretches with no point missing. */
-export function runsOf(series: Point[]): Point[][] {
-  const runs: Point[][] = [];
-  for (const point of series) {
-    const run = runs.at(-1);
-    const last = run?.at(-1);
-    if (run && last && point.atMs - last.atMs <= STEP_MS) run.push(point);
-    else runs.push([point]);
-  }
-  return runs;
+export function loadSeriesOf({ series }: ShownIncident): Series[] {
+  const first = series.map(({ atMs, firstAttempts }) => ({ atMs, value: firstAttempts }));
+  const extra = series.map(({ atMs, firstAttempts: base, extraAttempts: value }) => ({ atMs, base, value }));
+  return [
+    { label: 'extra', style: 'critical block', steps: extra },
+    { label: 'first', style: 'info block', steps: first },
+    ...HELD_BACK.map((line) => ({
+      ...line,
+      steps: series.map((point) => ({ atMs: point.atMs, value: point[line.label] })),
+    })).filter(({ steps }) => steps.some(({ value }) => value > 0)),
+  ];
+}
+
+/** The busiest second since the onset. The series begins earlier, and may hold the end of an earlier storm. */
+export function peakAtMsOf({ series, startedAtMs }: ShownIncident): number | undefined {
+  return series
+    .filter(({ atMs }) => atMs + STEP_MS > startedAtMs)
+    .sort((a, b) => b.firstAttempts + b.extraAttempts - a.firstAttempts - a.extraAttempts)[0]?.atMs;
 }
 
 /** The gaps whose cause is known, and the long holes that none of those explains. */
-export function gapsOf({ series, gaps }: ShownIncident): Gap[] {
+export function gapsOf({ series, gaps }: ShownIncident): Band[] {
   const known = gaps.map(({ fromMs, toMs, reason }) => ({ fromMs, toMs, label: GAP_LABELS[reason] }));
   const holes = series.flatMap(({ atMs }, index) => {
     const [fromMs, toMs] = [atMs + STEP_MS, series[index + 1]?.atMs ?? atMs];
     const isExplained = known.some((gap) => gap.fromMs < toMs && gap.toMs > fromMs);
     return toMs - fromMs >= LABELLED_GAP_MS && !isExplained ? { fromMs, toMs, label: 'no data' } : [];
   });
-  return [...known, ...holes].sort((a, b) => a.fromMs - b.fromMs);
+  return [...known, ...holes].sort((a, b) => a.fromMs - b.fromMs).map((gap) => ({ ...gap, kind: 'gap' }));
 }
 
 export function marksOf({ startedAtMs, stoppedAtMs, resolvedAtMs, timeline }: ShownIncident): Mark[] {
-  // Spans show an order at work just as they show `protect`.
+  // Spans cannot tell an order from `protect`, so an order would otherwise be marked twice.
   const isByOrder = (atMs: number) =>
     timeline.some((entry) => entry.kind === 'order' && Math.abs(atMs - entry.atMs) <= ORDER_EFFECT_MS);
   const events = timeline.flatMap(({ atMs, kind = '' }) => {

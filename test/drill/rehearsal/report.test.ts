@@ -5,12 +5,13 @@ import { renderDrillReport } from '../../../src/drill/rehearsal/report.js';
 import { summarise } from '../../../src/drill/rehearsal/result.js';
 
 /** Ten users a second, after a baseline of 2 s. `attemptsAt` gives the attempts of a user who arrives then. */
-function run({ faults, endMs, attemptsAt, unfinishedFromMs = endMs, traces = null }) {
+function run({ faults, endMs, attemptsAt, unfinishedFromMs = endMs, traces = null, expectations = {} }) {
   const drill = parseDrill(
     JSON.stringify({
       users: { url: 'http://localhost:1/' },
       proxy: { listen: 'localhost:2', upstream: 'http://localhost:3' },
       baseline: '2s',
+      expect: expectations,
       faults: faults.map((fault) => ({ kind: 'reset', ...fault })),
     }),
     'drill.json',
@@ -79,6 +80,27 @@ describe("a drill's report", () => {
     expect([amplification, phases.fault.success, backoff.afterMs]).toEqual([4, 0, null]);
   });
 
+  it('gives each of two faults its own headline, since their average describes neither', () => {
+    const { faults, expectations, page } = run({
+      faults: [{ for: '3s' }, { after: '6s', for: '3s' }],
+      endMs: 15_000,
+      attemptsAt: (ms) => (ms >= 8000 && ms < 11_000 ? 9 : 1),
+      expectations: { amplification: 6 },
+    });
+    expect(faults).toMatchObject([
+      { amplification: 1, success: 1, recoveryMs: 0 },
+      { amplification: 9, success: 0, recoveryMs: 0 },
+    ]);
+    expect([...page.matchAll(/class="value[^>]*>([^<]*×)/g)].map(([, figure]) => figure)).toEqual([
+      '1×',
+      '9×',
+    ]);
+    expect(page).toContain('1× the usual requests per user during fault 1, 9× during fault 2');
+    expect(expectations).toMatchObject([
+      { expected: 'amplification at most 6× over all faults', measured: '5×' },
+    ]);
+  });
+
   it('prints no short wait as nothing', () => {
     const { page } = run({ faults: [{ for: '2s' }], endMs: 6000, attemptsAt: (ms) => (ms < 2000 ? 1 : 2) });
     expect(page).toContain('from the first retry on: 0 ms.');
@@ -96,7 +118,7 @@ describe("a drill's report", () => {
         callee,
         message: `api retries ${callee}.`,
         evidence: 'The median wait is 0.4 ms.',
-        fix: 'Wait.',
+        fix: 'Set `delay`.',
         exampleTraceId: 'abc123',
       },
     ],
@@ -105,7 +127,12 @@ describe("a drill's report", () => {
   it("gives each finding's evidence and example, and what limits the traces", () => {
     const traces = tracesTo('db');
     const { page } = run({ faults: [{ for: '2s' }], endMs: 6000, attemptsAt: () => 1, traces });
-    for (const text of ['The median wait is 0.4 ms.', 'abc123', 'Some spans were lost.'])
+    for (const text of [
+      'The median wait is 0.4 ms.',
+      'abc123',
+      'Set <code>delay</code>.',
+      'Some spans were lost.',
+    ])
       expect(page).toContain(text);
   });
 
