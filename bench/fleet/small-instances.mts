@@ -122,7 +122,14 @@ function startCollector(clock: VirtualClock, random: () => number) {
     addressesOf: (callee: string) => analysis.addressesOf(callee),
   };
   const control = new Control(
-    { enabled: true, traffic, store: new Collection(), flush() {}, retentionMs: Infinity, log: SILENT },
+    {
+      enabled: true,
+      traffic,
+      store: new Collection(),
+      commit: () => ({}),
+      retentionMs: Infinity,
+      log: SILENT,
+    },
     now(),
   );
   const look = () => {

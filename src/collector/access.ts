@@ -7,6 +7,7 @@ import { SetupError } from './setup-error.js';
 const TOKEN_VARIABLES = { ingest: 'STORMGAUGE_INGEST_TOKEN', read: 'STORMGAUGE_READ_TOKEN' } as const;
 export type Right = keyof typeof TOKEN_VARIABLES;
 const CONTROL_VARIABLE = 'STORMGAUGE_CONTROL_TOKEN';
+const CONTROL_IS_OFF = `Control is off. Start the collector with ${CONTROL_VARIABLE} set.`;
 
 export interface AccessRefusal {
   status: 401 | 403;
@@ -72,8 +73,7 @@ export class Access {
   /** Why this request may not give or undo an order, or null. */
   orderRefusal(headers: IncomingHttpHeaders): AccessRefusal | null {
     if (isCrossSite(headers)) return CROSS_SITE;
-    if (!this.controlEnabled)
-      return { status: 403, error: `Control is off. Start the collector with ${CONTROL_VARIABLE} set.` };
+    if (!this.controlEnabled) return { status: 403, error: CONTROL_IS_OFF };
     if (this.hasControlToken(headers.authorization)) return null;
     // A browser takes any 401 to mean that its saved read token is wrong, and signs its user out.
     const status = headers.origin === undefined ? 401 : 403;
@@ -83,6 +83,12 @@ export class Access {
   /** Acknowledging and silencing need the control token too, except on a loopback collector that has no tokens. */
   get changesNeedToken(): boolean {
     return this.controlEnabled || !this.loopback || this.requires('read') || this.requires('ingest');
+  }
+
+  /** Why each kind of change is refused whatever the token, or null. */
+  get refusals(): { orders: string | null; changes: string | null } {
+    const orders = this.controlEnabled ? null : CONTROL_IS_OFF;
+    return { orders, changes: this.changesNeedToken ? orders : null };
   }
 
   /** Why this request may not acknowledge an incident or silence a dependency, or null. */

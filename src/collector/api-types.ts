@@ -1,6 +1,7 @@
 /** The answers of the JSON API under `/api/v1`. Types only, so that the page can import them. */
 import type { Incident } from '../analysis/incident.js';
 import type { Chain, Edge, ExampleTrace, Finding } from '../analysis/results.js';
+import type { Receipt } from './control/api-types.js';
 
 export type { Incident } from '../analysis/incident.js';
 export type { Chain, Edge, ExampleTrace, Finding, Hop, TraceRow } from '../analysis/results.js';
@@ -60,6 +61,15 @@ export interface Silence extends Signature {
   untilMs: number;
   /** Set if someone ended it early. */
   lifted: Signature | null;
+  /** Each later time that it was asked for again, to last longer. */
+  renewals?: Signature[];
+}
+
+export interface ShownSilence extends Silence {
+  /** Whether lifting it now would send an alert. */
+  pagesOnLift: boolean;
+  /** The same in a sentence. */
+  liftEffect: string;
 }
 
 export interface TimelineEntry {
@@ -72,9 +82,12 @@ export interface TimelineEntry {
 /** An incident with what people have done about it. */
 export interface ShownIncident extends Omit<Incident, 'timeline'> {
   timeline: TimelineEntry[];
+  /** The first of `acknowledgements`. */
   acknowledged?: Signature;
-  /** The silence on its root cause, while it is firing. */
-  silenced?: Silence;
+  /** Everyone who has taken it on since it last paged. */
+  acknowledgements?: Signature[];
+  /** The silence in force on its root cause. */
+  silenced?: ShownSilence;
 }
 
 /** An incident without its bulky evidence. */
@@ -93,17 +106,17 @@ export interface BriefIncidentsAnswer {
 }
 
 /** `GET /api/v1/incidents/:id`, and `POST /api/v1/incidents/:id/acknowledge` with `{by?, reason?}`. */
-export interface IncidentAnswer {
+export interface IncidentAnswer extends Receipt {
   incident: ShownIncident;
 }
 
 /** `GET /api/v1/silences`: those in force. */
 export interface SilencesAnswer {
-  silences: Silence[];
+  silences: ShownSilence[];
 }
 
 /** `POST /api/v1/silences` with `{dependency, forMs, by?, reason?}`, and `DELETE /api/v1/silences/:id` with `{by?, reason?}` or no body. */
-export type SilenceAnswer = Silence;
+export type SilenceAnswer = ShownSilence & Receipt;
 
 export type Period = 'hour' | 'day' | 'week';
 
@@ -159,6 +172,11 @@ export interface ProtectionAnswer {
   rows: ProtectionRow[];
 }
 
+/** `GET /api/v1/services`: those that have sent spans lately, whether or not they call anything. */
+export interface ServicesAnswer {
+  services: { service: string; lastSpanAtMs: number }[];
+}
+
 /** `GET /api/v1/routes` */
 export interface RoutesAnswer {
   routes: { service: string; route: string }[];
@@ -181,6 +199,8 @@ export interface StatusAnswer {
     lastSpanAtMs: number | null;
     /** Whether acknowledging and silencing need the control token. */
     changesNeedToken: boolean;
+    /** Why orders, or acknowledgements and silences, are refused whatever the token. Null if they are not. */
+    refusals: { orders: string | null; changes: string | null };
     /** Whether counts are partial at present. */
     partial: boolean;
     /** One sentence for each thing that the reader should know: why counts are partial, a failing store, alerts that wait. */

@@ -69,6 +69,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const urlOf = (name: string) =>
     `${certificate ? 'https' : 'http'}://${isIPv6(name) ? `[${name}]` : name}:${port}`;
   const everywhere = host === '0.0.0.0' || host === '::';
+  const pathPrefix = pathPrefixOf(externalUrl);
   let port = options.port;
   let closing: Promise<void> | undefined;
 
@@ -81,13 +82,14 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   });
   const flags = { webhook: options.webhooks, alertmanager: options.alertmanagers };
   const receivers = receiversOf(settings.notify, flags, env);
-  const store = new Store(options.data, log, Date.now());
+  const store = new Store(options.data, log);
+  const { clock } = store;
   const thresholds = thresholdsOf(settings.incidents);
   const metrics = new Metrics(
     new EdgeSeries(limits.series, (edge) => isIgnored(thresholds, edge)),
     receivers.map(({ name }) => name),
   );
-  const evidence = new Evidence(store, Date.now());
+  const evidence = new Evidence(store, clock.nowMs());
   const analysis = liveAnalysis(settings, {
     onSettledTry: (settled) => evidence.addTry(settled),
     onSettledRequest: (settled) => evidence.addRequest(settled),
@@ -110,12 +112,19 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     log,
     onDelivery: (receiver, result) => metrics.add('deliveries', { receiver, result }),
   });
-  const watch = new Watch(analysis, alerting, log);
+  const watch = new Watch(analysis, alerting, clock, log);
   const { control, opamp, stopControl } = startControl({
     access,
     store,
-    traffic: { activity: () => watch.activity, addressesOf: (callee) => analysis.addressesOf(callee) },
+    traffic: {
+      activity: () => watch.activity,
+      addressesOf: (callee) => analysis.addressesOf(callee),
+      peakOf: (rootCause) =>
+        alerting.incidents().find((each) => each.status === 'firing' && each.rootCause === rootCause)
+          ?.amplification ?? null,
+    },
     retentionMs: settings.store.retention,
+    pathPrefix,
     log,
   });
   const api = new Api({
@@ -124,9 +133,9 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     history,
     watch,
     store,
-    ordersTimeline: (incident) => control.timelineOf(incident, Date.now()),
+    control,
     accepted: settings.accepted,
-    changesNeedToken: access.changesNeedToken,
+    access,
   });
   const intake = new Intake({
     limits,
@@ -138,7 +147,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     onShed: () => watch.noteLoss('shedding'),
   });
   const muted = rationed(() => {
-    const silences = alerting.silences.active(Date.now());
+    const silences = alerting.silences.active(clock.nowMs());
     return mutedDependencies({
       analysis,
       evidence: evidence.records.values(),
@@ -157,7 +166,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     api,
     store,
     log,
-    pathPrefix: pathPrefixOf(externalUrl),
+    pathPrefix,
     metrics: {
       contentType: metrics.contentType,
       render: () =>
@@ -182,12 +191,12 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     stopControl();
     // Settled now, the last spans reach the store, and the counters in time for one more scrape.
     analysis.finish();
-    history.close(Date.now());
+    history.close(clock.nowMs());
     await Promise.all([sleep(lingerMs), alerting.close()]);
     grpc.close();
     app.server.close();
     app.server.closeAllConnections();
-    store.close(Date.now());
+    store.close();
   }
 
   try {

@@ -3,6 +3,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Activity } from '../analysis/activity.js';
 import type { Analysis } from '../analysis/analysis.js';
 import type { Span } from '../traces/span.js';
+import type { Clock } from './clock.js';
 import { type Log, sparingly } from './log.js';
 import type { Alerting } from './notify/alerting.js';
 import { LOOK_EVERY_MS, type Loss, Observer } from './observer.js';
@@ -16,18 +17,19 @@ export type { Loss };
 export class Watch {
   activity: Activity;
   lastSpanAtMs: number | null = null;
-  private readonly analysis: Analysis;
-  private readonly alerting: Alerting;
   private readonly log: Log;
   private readonly observer: Observer;
   private readonly failingJobs = new Set<string>();
   private stopped = false;
 
-  constructor(analysis: Analysis, alerting: Alerting, log: Log) {
-    this.analysis = analysis;
-    this.activity = analysis.activity(Date.now());
+  constructor(
+    private readonly analysis: Analysis,
+    private readonly alerting: Alerting,
+    private readonly clock: Clock,
+    log: Log,
+  ) {
+    this.activity = analysis.activity(clock.nowMs());
     this.observer = new Observer(analysis);
-    this.alerting = alerting;
     this.log = sparingly(log);
     void this.run();
   }
@@ -39,17 +41,17 @@ export class Watch {
 
   ingest(spans: readonly Span[]): void {
     if (spans.length === 0) return;
-    this.lastSpanAtMs = Date.now();
+    this.lastSpanAtMs = this.clock.nowMs();
     this.analysis.ingest(spans, this.lastSpanAtMs);
   }
 
   noteLoss(loss: Loss): void {
-    this.observer.noteLoss(loss, Date.now());
+    this.observer.noteLoss(loss, this.clock.nowMs());
   }
 
   /** Why counts are partial at present, if they are. */
   losses(): Loss[] {
-    return this.observer.losses(Date.now());
+    return this.observer.losses(this.clock.nowMs());
   }
 
   /** Takes a last look, so that a storm in the final spans is still alerted. */
@@ -62,7 +64,7 @@ export class Watch {
   private async run(): Promise<void> {
     let lookAtMs = performance.now() + LOOK_EVERY_MS;
     while (!this.stopped) {
-      const hasMore = this.guarded('settling', () => this.analysis.advance(Date.now()));
+      const hasMore = this.guarded('settling', () => this.analysis.advance(this.clock.nowMs()));
       await nextTurn();
       const nowMs = performance.now();
       // A look is cheaper once the analysis has caught up, but it does not wait long for that.
@@ -76,7 +78,7 @@ export class Watch {
   }
 
   private evaluate(): void {
-    const nowMs = Date.now();
+    const nowMs = this.clock.nowMs();
     const observation = this.observer.observe(nowMs);
     this.activity = observation.activity;
     this.alerting.evaluate(nowMs, observation);

@@ -39,9 +39,9 @@ it('previews, gives, lists and undoes an order, and shows it on the agent', asyn
   expect(given.stdout).toMatch(
     /^For 2 h, switch db to protect in every service\. Touches 1 connected instance\./,
   );
-  const [, id] = /Order (\w+) is in force, applied by 1 of 1 instance/.exec(given.stdout);
+  const [, id] = /Order (\w+) is in force\. Applied by 1 of 1 instance/.exec(given.stdout);
   const [list, agents] = await Promise.all([stormgauge('order list'), stormgauge('agents')]);
-  expect(list.stdout).toMatch(/^1 order in force\..* by oncall@\S+: \[2Jdrill Active applied by 1 of 1/);
+  expect(list.stdout).toMatch(/^1 order in force\..* by oncall@\S+: \[2Jdrill State Applied by 1 of 1/);
   expect(agents.stdout).toMatch(
     new RegExp(`app: 1 instance Version .* Mode observe Calls db: protect Orders ${id}`),
   );

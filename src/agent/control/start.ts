@@ -24,6 +24,7 @@ const REST_FACTOR = 20;
 const LONGEST_REST_MS = 500;
 /** A collector that changes its orders without end must not fill the host's log. */
 const LOG_AT_MOST_EVERY_MS = 1000;
+const MAX_ORDERED_AS = 20;
 
 const now = (): Now => ({ monotonicMs: systemClock.nowMs(), wallMs: Date.now() });
 
@@ -135,6 +136,12 @@ class Controlled {
   private report(at: Now): AgentReport {
     const current = settings();
     const names = new Set([...current.dependencies, ...allDependencies()].map(({ name }) => name));
+    const ordered = [...new Set(this.leases.inForce(at).flatMap(({ dependencies }) => dependencies))];
+    const orderedAs = new Map<string, string[]>();
+    for (const address of ordered)
+      for (const name of this.ownNames(address))
+        if (name !== address)
+          orderedAs.set(name, [...(orderedAs.get(name) ?? []), address].slice(0, MAX_ORDERED_AS));
     return {
       mode: current.mode,
       dependencies: [...names].map((name) => {
@@ -145,6 +152,7 @@ class Controlled {
           mode: override?.mode ?? configuredMode,
           configuredMode,
           retriesStopped: !!override?.stopRetries,
+          orderedAs: orderedAs.get(name),
         };
       }),
       faults: configurationFaults(),

@@ -14,7 +14,7 @@ export async function agents({ service, collector, json }: AgentsFlags): Promise
   const answer = await new CollectorApi(collector).get<AgentsAnswer>('agents', { service });
   if (json) return printJson(answer);
   const screen = new Screen(process.stdout);
-  const services = byService(answer.agents);
+  const services = byService(answer);
   const connected = services.reduce((sum, each) => sum + each.connected, 0);
   if (services.length > 0)
     screen.say(`${counted(connected, 'instance')} of ${counted(services.length, 'service')} connected.`);
@@ -49,6 +49,7 @@ function factsOf(service: FleetService, all: AgentInstance[], down: string[]): F
     ['Orders', service.orders.map(({ id, instances }) => some(id, instances)).join(', ')],
     ['Down', formatList(down)],
     ...service.faults.map(({ text, instances }): Fact => ['Fault', some(text, instances)]),
+    ['Link', service.state === 'link-lost' ? 'lost: its spans still arrive, but it takes no new orders' : ''],
     ['Silent', formatList(silent)],
   ];
   return facts.filter(([, text]) => text !== '');

@@ -11,7 +11,7 @@ export async function sendTestAlert(flags: CollectFlags, settings: Settings): Pr
   const alerting = new Alerting({
     settings,
     receivers: receiversOf(settings.notify, flags, process.env),
-    store: new Store(undefined, SILENT, Date.now()),
+    store: new Store(undefined, SILENT),
     externalUrl: () => settings.externalUrl ?? `http://localhost:${flags.port}`,
     log: SILENT,
     onDelivery() {},

@@ -117,6 +117,8 @@ export class Narrator {
     this.#secondsPerRow = 1;
     const what = {
       active: `Your order is in force: ${action}, for ${dependency}. Try Undo too.`,
+      resting: 'The order rests while a later one lasts.',
+      suspended: 'The order is not in force, because control is off.',
       undone: "The order is undone, and the services' own retries are back.",
       lapsed: "The order has lapsed, and the services' own retries are back.",
     };

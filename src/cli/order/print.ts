@@ -1,11 +1,15 @@
-import type { Order, OrderPreview, OrdersAnswer } from '../../collector/control/api-types.js';
+import type { Order, OrderPreview, OrdersAnswer, Receipt } from '../../collector/control/api-types.js';
 import { counted, formatCount, formatDuration } from '../../conventions/format.js';
 import type { Fact, Screen } from '../screen.js';
 
 const MAX_ENDED_SHOWN = 10;
 
-const appliedBy = ({ instances }: Order) =>
-  `${formatCount(instances.applied)} of ${counted(instances.connected, 'instance')}`;
+const hasEnded = ({ status }: Order) => status === 'lapsed' || status === 'undone';
+
+function effectFacts({ effect, unreached }: Order): Fact[] {
+  const load: Fact[] = effect.load ? [['Load', effect.load]] : [];
+  return [...load, ...unreached.map(({ text }): Fact => ['Warning', text])];
+}
 
 export function printPreview(screen: Screen, preview: OrderPreview): void {
   const { summary, forMs, hops, instances, effects, warnings } = preview;
@@ -31,14 +35,20 @@ export function printPreview(screen: Screen, preview: OrderPreview): void {
   screen.line();
 }
 
-export function printGiven(screen: Screen, order: Order): void {
-  screen.say(`Order ${order.id} is in force, applied by ${appliedBy(order)}.`, screen.colors.bold);
+export function printGiven(screen: Screen, order: Order & Receipt): void {
+  const { id, repeated, given, effect, unsaved } = order;
+  const state = repeated ? `was given already, by ${given.by ?? given.from}` : 'is in force';
+  screen.say(`Order ${id} ${state}. ${effect.headline}.`, screen.colors.bold);
+  // Spans do not show its effect on the load yet.
+  screen.facts(effectFacts({ ...order, effect: { ...effect, load: null } }));
+  if (unsaved) screen.say(unsaved);
+  screen.say('`stormgauge order list` shows the load before it and now.');
   screen.say(`It lapses by itself. To end it sooner: \`stormgauge order undo ${order.id}\``);
 }
 
 export function printOrders(screen: Screen, { enabled, orders }: OrdersAnswer, nowMs: number): void {
   const active = orders.filter(({ status }) => status === 'active');
-  const shown = orders.slice(0, active.length + MAX_ENDED_SHOWN);
+  const shown = orders.slice(0, orders.filter((order) => !hasEnded(order)).length + MAX_ENDED_SHOWN);
   const signed = ({ atMs, by, from, reason }: Order['given']) =>
     `${formatDuration(nowMs - atMs)} ago by ${by ?? from}${reason ? `: ${reason}` : ''}`;
   if (!enabled) screen.say('Control is off: the collector has no STORMGAUGE_CONTROL_TOKEN.');
@@ -51,8 +61,8 @@ export function printOrders(screen: Screen, { enabled, orders }: OrdersAnswer, n
       ? ['Undone', signed(undone)]
       : status === 'lapsed'
         ? ['Lapsed', `${formatDuration(nowMs - expiresAtMs)} ago`]
-        : ['Active', `applied by ${appliedBy(order)}; lapses in ${formatDuration(expiresAtMs - nowMs)}`];
-    screen.facts([['Given', signed(given)], end], '  ');
+        : ['State', `${order.effect.headline}. It lapses in ${formatDuration(expiresAtMs - nowMs)}.`];
+    screen.facts([['Given', signed(given)], end, ...effectFacts(order)], '  ');
   }
   if (orders.length === shown.length) return;
   screen.line();

@@ -1,7 +1,13 @@
 import { hostname } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Order, OrderAction, OrdersAnswer, PreviewAnswer } from '../../collector/control/api-types.js';
+import type {
+  Order,
+  OrderAction,
+  OrdersAnswer,
+  PreviewAnswer,
+  Receipt,
+} from '../../collector/control/api-types.js';
 import { MAX_ORDER_MS } from '../../conventions/control/documents.js';
 import { duration } from '../../conventions/settings-file.js';
 import { CollectorApi } from '../collector-api.js';
@@ -55,11 +61,16 @@ export async function list({ collector, json }: CollectorFlags): Promise<void> {
 
 export async function undo(id: string, { collector, reason, json }: SignedFlags): Promise<void> {
   const path = `orders/${encodeURIComponent(id)}`;
-  const order = await new CollectorApi(collector).call<Order>('DELETE', path, { by: operator(), reason });
+  const order = await new CollectorApi(collector).call<Order & Receipt>('DELETE', path, {
+    by: operator(),
+    reason,
+  });
   if (json) printJson(order);
   else {
     const state = order.status === 'lapsed' ? 'had lapsed already' : 'is undone';
-    new Screen(process.stdout).say(`Order ${order.id} ${state}: ${order.summary}.`);
+    new Screen(process.stdout).say(
+      `Order ${order.id} ${state}: ${order.summary}. ${order.unsaved ?? ''}`.trim(),
+    );
   }
 }
 
@@ -87,13 +98,13 @@ async function confirmed(): Promise<boolean> {
 }
 
 /** Waits briefly for the agents to confirm it. The order stands whether or not the collector still answers. */
-async function applied(api: CollectorApi, given: Order): Promise<Order> {
+async function applied(api: CollectorApi, given: Order & Receipt): Promise<Order & Receipt> {
   let order = given;
   const untilMs = performance.now() + APPLIED_WITHIN_MS;
   while (order.instances.applied < order.instances.connected && performance.now() < untilMs) {
     await sleep(ASK_EVERY_MS);
     const answer = await api.get<OrdersAnswer>('orders').catch(() => undefined);
-    order = answer?.orders.find(({ id }) => id === given.id) ?? order;
+    order = { ...order, ...answer?.orders.find(({ id }) => id === given.id) };
   }
   return order;
 }

@@ -40,22 +40,59 @@ export interface OrderRecord {
   dependency: string;
   service: string | null;
   given: OrderSignature;
+  /** Each later time that it was given again, to last longer or to prevail over another order. */
+  renewals?: OrderSignature[];
   expiresAtMs: number;
+  /** Attempts a second at the dependency when it was given, if spans showed any. */
+  loadBeforePerSecond?: number;
   undone: OrderSignature | null;
   /** `sinceMs` is later than `given.atMs` for a hop that spans showed only afterwards. */
   hops: (OrderHop & { sinceMs: number })[];
 }
 
-/** Also the whole answer of `POST /api/v1/orders` (201) and of `DELETE /api/v1/orders/:id`. */
-export interface Order extends OrderRecord {
-  status: 'active' | 'lapsed' | 'undone';
+/** A caller whose calls an order does not change, on some of its instances or on all. */
+export interface UnreachedCaller {
+  caller: string;
+  callee: string;
+  reason:
+    | 'no-agent'
+    | 'link-lost'
+    | 'unknown-address'
+    | 'mode-off'
+    | 'overruled'
+    | 'not-applied'
+    | 'still-retrying'
+    | 'other-service';
+  retriesPerSecond: number;
+  /** The reason, in a sentence. */
+  text: string;
+}
+
+/** What the answer to any change may add to the record that it changed. */
+export interface Receipt {
+  /** The same order or silence was standing already, and this is that one. */
+  repeated?: true;
+  /** The change is in force but not on disk. This sentence says why. */
+  unsaved?: string;
+}
+
+/** With a `Receipt`, the answer of `POST /api/v1/orders` and of `DELETE /api/v1/orders/:id`. */
+export interface Order extends Omit<OrderRecord, 'loadBeforePerSecond'> {
+  /** `resting`: a later order to `observe` covers it. `suspended`: control is off. Both can become active again. */
+  status: 'active' | 'resting' | 'suspended' | 'lapsed' | 'undone';
   /** One phrase, such as "stop the retries of every service to db". */
   summary: string;
   /** Connected instances that it concerns, and how many of them say that it is in force. */
   instances: { connected: number; applied: number };
+  /** Attempts a second at the dependency. Null where spans show none, and `now` once the order has ended. */
+  load: { beforePerSecond: number | null; nowPerSecond: number | null };
+  /** Those that retry most come first. Empty unless the order is active. */
+  unreached: UnreachedCaller[];
+  /** All this, ready to show. The tone is `good` only if the order reaches every caller. */
+  effect: { tone: 'good' | 'warning' | 'neutral'; headline: string; load: string | null };
 }
 
-/** `GET /api/v1/orders`: active ones first, then the newest. */
+/** `GET /api/v1/orders`: those that have not ended first, then the newest. */
 export interface OrdersAnswer {
   /** False unless the collector has `STORMGAUGE_CONTROL_TOKEN`. */
   enabled: boolean;
@@ -85,8 +122,9 @@ export interface PreviewAnswer {
 
 export interface AuditEntry {
   atMs: number;
-  event: 'given' | 'widened' | 'undone' | 'lapsed';
-  orderId: string;
+  event: 'given' | 'renewed' | 'widened' | 'undone' | 'lapsed' | 'silenced' | 'lifted' | 'acknowledged';
+  /** Null for a silence or an acknowledgement. */
+  orderId: string | null;
   dependency: string;
   by: string | null;
   from: string | null;
@@ -112,9 +150,9 @@ export interface AgentInstance {
   dependencies: AgentReport['dependencies'];
   /** Mistakes in its configuration, and orders that it rejected. */
   faults: string[];
-  /** The ids of the orders in force there. */
+  /** The ids of the orders that concern it and are in force there. */
   orders: string[];
-  /** `silent`: it has stopped answering, or its connection broke without a goodbye. */
+  /** `silent`: it has stopped answering, or its link has closed while its service's spans still arrive. */
   status: 'connected' | 'silent';
   lastSeenAtMs: number;
 }
@@ -124,6 +162,8 @@ export interface AgentsAnswer {
   agents: AgentInstance[];
   /** Services that send spans, but of which no instance has connected. */
   servicesWithoutAgent: string[];
+  /** Services whose spans still arrive, although all their instances have gone silent. */
+  servicesWithoutLink: string[];
   /** Dependencies that the collector is telling a service's agents in `protect` are down. */
   outages: { caller: string; callee: string; sinceMs: number }[];
 }
@@ -131,6 +171,8 @@ export interface AgentsAnswer {
 /** The instances of one service, summed. */
 export interface FleetService {
   service: string;
+  /** With no instance connected, it is `link-lost` while its spans still arrive, and else `silent`. */
+  state: 'connected' | 'link-lost' | 'silent';
   connected: number;
   silent: number;
   /** Each with the number of connected instances that it holds for. */

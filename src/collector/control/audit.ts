@@ -14,7 +14,7 @@ export function summaryOf({ action, dependency, service }: OrderScope): string {
 
 /** Oldest first. */
 export function auditOf(order: OrderRecord, nowMs: number): AuditEntry[] {
-  const { id, dependency, given, undone, expiresAtMs, hops } = order;
+  const { id, dependency, given, renewals = [], undone, expiresAtMs, hops } = order;
   const unsigned = (event: AuditEntry['event'], atMs: number, text: string): AuditEntry => ({
     atMs,
     event,
@@ -31,9 +31,13 @@ export function auditOf(order: OrderRecord, nowMs: number): AuditEntry[] {
     return { ...unsigned(event, atMs, text), ...signature };
   };
   const summary = summaryOf(order);
-  const entries = [
-    signed('given', given, `gave order ${id} for ${formatDuration(expiresAtMs - given.atMs)}: ${summary}`),
-  ];
+  const entries = [given, ...renewals].map((signature, index) => {
+    // Only the latest request's length is on record.
+    const length = index === renewals.length ? ` for ${formatDuration(expiresAtMs - signature.atMs)}` : '';
+    return index === 0
+      ? signed('given', signature, `gave order ${id}${length}: ${summary}`)
+      : signed('renewed', signature, `renewed order ${id}${length}: ${summary}`);
+  });
   for (const atMs of new Set(hops.map(({ sinceMs }) => sinceMs).filter((sinceMs) => sinceMs > given.atMs))) {
     const added = hops
       .filter(({ sinceMs }) => sinceMs === atMs)

@@ -1,20 +1,24 @@
 /** Orders, outages and the fleet, apart from HTTP. Time is passed in, and `tick` moves things on. */
 import type { Incident } from '../../analysis/incident.js';
-import { DEFAULT_ORDER_MS, ORDER_ACTIONS } from '../../conventions/control/documents.js';
+import { DEFAULT_ORDER_MS, MAX_ACTIVE_ORDERS, ORDER_ACTIONS } from '../../conventions/control/documents.js';
 import type { TimelineEntry } from '../api-types.js';
 import type { Log } from '../log.js';
 import type * as Answers from './api-types.js';
 import { auditOf, bearsOn, summaryOf } from './audit.js';
+import { loadOn, type Situation, viewOf } from './effect.js';
 import { Fleet } from './fleet.js';
 import { byService } from './fleet-view.js';
+import type { Member } from './member.js';
 import { type OrderStore, Orders, statusOf } from './orders.js';
 import { type Outage, OutageDetector } from './outages.js';
 import { previewOf } from './preview.js';
-import { concerns, hasApplied, hopOf, hopsCovered, type OrderScope } from './reach.js';
-import type { Traffic } from './traffic.js';
+import { concerns, hopOf, hopsCovered, type OrderScope } from './reach.js';
+import { IDLE_MS, sendersOf, type Traffic } from './traffic.js';
 
 const PRUNE_EVERY_MS = 60_000;
+const LAST_SPANS_MS = 1000;
 
+type OrderAnswer = Answers.Order & Answers.Receipt;
 type Signed = Pick<Answers.OrderRequest, 'by' | 'reason'>;
 
 export interface ControlOptions {
@@ -22,8 +26,8 @@ export interface ControlOptions {
   enabled: boolean;
   traffic: Traffic;
   store: OrderStore;
-  /** Writes the store to disk now. */
-  flush(): void;
+  /** Writes the store to disk now, or says why it could not. */
+  commit(): Answers.Receipt;
   retentionMs: number;
   log: Log;
 }
@@ -37,6 +41,7 @@ export class Control {
   private readonly detector = new OutageDetector();
   private readonly protecting = new Set<string>();
   private outages: Outage[] = [];
+  private publishedOrders = 0;
   private prunedAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -64,6 +69,8 @@ export class Control {
         nowMs,
       );
     }
+    // Saves the clock when an order lapses, so that a restart under an earlier wall clock cannot revive it.
+    if (this.orders.active(nowMs).length < this.publishedOrders) this.options.commit();
     this.publishOrders(nowMs);
     this.detectOutages(nowMs);
     this.publishOutages(nowMs);
@@ -74,19 +81,35 @@ export class Control {
     return { preview: previewOf(scopeOf(request), request.forMs ?? DEFAULT_ORDER_MS, state) };
   }
 
-  give(request: Answers.OrderRequest, from: string, nowMs: number): Answers.Order {
-    const scope = scopeOf(request);
-    const hops = hopsCovered(scope, this.options.traffic, nowMs);
+  /** Null if it would be one more than `MAX_ACTIVE_ORDERS`. */
+  give(request: Answers.OrderRequest, from: string, nowMs: number): OrderAnswer | null {
+    const { traffic } = this.options;
+    const [scope, forMs] = [scopeOf(request), request.forMs ?? DEFAULT_ORDER_MS];
     const signature = signatureOf(request, from, nowMs);
-    return this.commit(this.orders.give(scope, hops, request.forMs ?? DEFAULT_ORDER_MS, signature), nowMs);
+    const standing = this.orders.standing(scope, nowMs);
+    if (standing)
+      return {
+        ...this.commit(this.orders.renew(standing, forMs, signature), signature, 'given again'),
+        repeated: true,
+      };
+    if (this.orders.active(nowMs).length >= MAX_ACTIVE_ORDERS) return null;
+    const loadBeforePerSecond = loadOn(scope.dependency, traffic.activity().flows, nowMs);
+    const hops = hopsCovered(scope, traffic, nowMs);
+    return this.commit(
+      this.orders.give({ ...scope, loadBeforePerSecond }, hops, forMs, signature),
+      signature,
+      'given',
+    );
   }
 
   /** Null if there is no such order. One that has ended already is left as it is. */
-  undo(id: string, signed: Signed, from: string, nowMs: number): Answers.Order | null {
+  undo(id: string, signed: Signed, from: string, nowMs: number): OrderAnswer | null {
     const order = this.orders.get(id);
     if (!order) return null;
-    if (statusOf(order, nowMs) !== 'active') return this.viewer(nowMs)(order);
-    return this.commit(this.orders.undo(order, signatureOf(signed, from, nowMs)), nowMs);
+    if (statusOf(order, nowMs) !== 'active')
+      return { ...viewOf(order, this.situation(nowMs)), ...this.options.commit() };
+    const signature = signatureOf(signed, from, nowMs);
+    return this.commit(this.orders.undo(order, signature), signature, 'undone');
   }
 
   activeOrders(nowMs: number): Answers.OrderRecord[] {
@@ -94,8 +117,12 @@ export class Control {
   }
 
   list(nowMs: number): Answers.OrdersAnswer {
-    const orders = this.orders.all().reverse().map(this.viewer(nowMs));
-    const hasEnded = ({ status }: Answers.Order) => Number(status !== 'active');
+    const situation = this.situation(nowMs);
+    const orders = this.orders
+      .all()
+      .reverse()
+      .map((order) => viewOf(order, situation));
+    const hasEnded = (order: Answers.Order) => Number(statusOf(order, nowMs) !== 'active');
     return { enabled: this.options.enabled, orders: orders.sort((a, b) => hasEnded(a) - hasEnded(b)) };
   }
 
@@ -111,28 +138,45 @@ export class Control {
       .map(({ atMs, text, event }) => ({
         atMs,
         text,
-        kind: event === 'given' || event === 'widened' ? 'order' : 'undo',
+        kind: event === 'undone' || event === 'lapsed' ? 'undo' : 'order',
       }));
   }
 
   agents(nowMs: number, service?: string): Answers.AgentsAnswer {
     const members = this.fleet.members();
     const withAgent = new Set(members.flatMap(({ names }) => names));
-    const sending = new Set(this.options.traffic.activity().deployments.map(({ service }) => service));
+    const senders = sendersOf(this.options.traffic.activity());
+    const active = this.activeOrders(nowMs);
+    const linked = new Set(this.fleet.connected(nowMs).map(({ service }) => service));
+    // The last spans of a process that was killed arrive just before its link breaks, so those prove nothing.
+    const stillSends = ({ names, cutOffAtMs, lastSeenAtMs }: Member) =>
+      names.some(
+        (name) =>
+          (senders.get(name) ?? 0) > Math.max(nowMs - IDLE_MS, (cutOffAtMs ?? lastSeenAtMs) + LAST_SPANS_MS),
+      );
+    const unlinked = new Set(members.filter((member) => !linked.has(member.service) && stillSends(member)));
     const label = ({ service, instance }: Answers.AgentInstance) => `${service}\0${instance}`;
     return {
       agents: members
+        .filter((member) => !member.hasLeft || unlinked.has(member))
         .filter(({ names }) => service === undefined || names.includes(service))
-        .map((member) => member.view(nowMs))
+        .map((member) =>
+          member.view(
+            active.filter((order) => concerns(order, member)),
+            nowMs,
+          ),
+        )
         .sort((a, b) => (label(a) < label(b) ? -1 : 1)),
-      servicesWithoutAgent: [...sending].filter((name) => !withAgent.has(name)).sort(),
+      servicesWithoutAgent: [...senders.keys()].filter((name) => !withAgent.has(name)).sort(),
+      servicesWithoutLink: [...new Set([...unlinked].map((member) => member.service))].sort(),
       outages: this.outages,
     };
   }
 
   services(nowMs: number): Answers.FleetAnswer {
-    const { agents, ...rest } = this.agents(nowMs);
-    return { services: byService(agents), ...rest };
+    const answer = this.agents(nowMs);
+    const { agents, ...rest } = answer;
+    return { services: byService(answer), ...rest };
   }
 
   counts(nowMs: number) {
@@ -141,7 +185,10 @@ export class Control {
     return {
       agents: [
         { status: 'connected', count: connected },
-        { status: 'silent', count: this.fleet.members().length - connected },
+        {
+          status: 'silent',
+          count: this.fleet.members().filter(({ hasLeft }) => !hasLeft).length - connected,
+        },
       ],
       orders: ORDER_ACTIONS.map((action) => ({
         action,
@@ -150,18 +197,22 @@ export class Control {
     };
   }
 
-  /** On disk first, so that no agent obeys an order that a restart would know nothing of. */
-  private commit(order: Answers.OrderRecord, nowMs: number): Answers.Order {
-    this.options.flush();
-    this.publishOrders(nowMs);
-    const { by, from, reason } = order.undone ?? order.given;
-    const fields = { order: order.id, summary: summaryOf(order), by, from, reason };
-    this.options.log.warn(fields, order.undone ? 'Order undone.' : 'Order given.');
-    return this.viewer(nowMs)(order);
+  /** The disk is tried first, so that agents obey an order that a restart would forget only if the answer says so. */
+  private commit(
+    order: Answers.OrderRecord,
+    { atMs, ...signer }: Answers.OrderSignature,
+    deed: string,
+  ): OrderAnswer {
+    const receipt = this.options.commit();
+    this.publishOrders(atMs);
+    this.options.log.warn({ order: order.id, summary: summaryOf(order), ...signer }, `Order ${deed}.`);
+    return { ...viewOf(order, this.situation(atMs)), ...receipt };
   }
 
   private publishOrders(nowMs: number): void {
-    this.fleet.setOrders(this.activeOrders(nowMs), nowMs);
+    const active = this.activeOrders(nowMs);
+    this.publishedOrders = active.length;
+    this.fleet.setOrders(active, nowMs);
   }
 
   /** Only the callees of services that protect are read, so that a fleet in `observe` costs nothing here. */
@@ -185,18 +236,15 @@ export class Control {
     this.fleet.setOutages(hops, nowMs);
   }
 
-  private viewer(nowMs: number): (order: Answers.OrderRecord) => Answers.Order {
-    const connected = this.fleet.connected(nowMs);
-    return (order) => {
-      const status = statusOf(order, nowMs);
-      const concerned = status === 'active' ? connected.filter((member) => concerns(order, member)) : [];
-      const applied = concerned.filter((member) => hasApplied(member, order)).length;
-      return {
-        ...order,
-        status,
-        summary: summaryOf(order),
-        instances: { connected: concerned.length, applied },
-      };
+  private situation(nowMs: number): Situation {
+    const { enabled, traffic } = this.options;
+    const { flows } = traffic.activity();
+    return {
+      isControlOn: enabled,
+      standing: this.orders.active(nowMs),
+      members: this.fleet.members(),
+      flows,
+      nowMs,
     };
   }
 }

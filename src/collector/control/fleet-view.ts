@@ -1,7 +1,7 @@
 /** Sums the instances of each service, so that a fleet of thousands fits on a page. */
-import type { AgentInstance, FleetService } from './api-types.js';
+import type { AgentInstance, AgentsAnswer, FleetService } from './api-types.js';
 
-export function byService(agents: AgentInstance[]): FleetService[] {
+export function byService({ agents, servicesWithoutLink }: AgentsAnswer): FleetService[] {
   const groups = new Map<string, AgentInstance[]>();
   for (const agent of agents) {
     if (!groups.has(agent.service)) groups.set(agent.service, []);
@@ -19,12 +19,14 @@ export function byService(agents: AgentInstance[]): FleetService[] {
     };
     return {
       service,
+      state:
+        connected.length > 0 ? 'connected' : servicesWithoutLink.includes(service) ? 'link-lost' : 'silent',
       connected: connected.length,
       silent: all.length - connected.length,
       versions: tally(({ version }) => (version === null ? [] : [{ version }])),
       modes: tally(({ mode }) => (mode === null ? [] : [{ mode }])),
       dependencies: tally(({ dependencies }) =>
-        dependencies.map(({ configuredMode, ...inForce }) => inForce),
+        dependencies.map(({ configuredMode, orderedAs, ...inForce }) => inForce),
       ),
       faults: tally(({ faults }) => faults.map((text) => ({ text }))),
       orders: tally(({ orders }) => orders.map((id) => ({ id }))),

@@ -28,7 +28,8 @@ const MAX_REPORT_BYTES = 64 * 1024 * 1024;
 const KEEP_SILENT_MS = 15 * 60_000;
 /** Twice within an outage's life, so that one late renewal lets none lapse. */
 const RENEW_OUTAGES_MS = 2000;
-const RETRY_AFTER_NS = 30e9;
+/** The least that OpAMP advises an overloaded server to ask for. */
+export const RETRY_AFTER_SECONDS = 30;
 
 const GREETING: ServerToAgent = {
   capabilities:
@@ -85,10 +86,7 @@ export class Fleet {
     this.reportBytes -= member.reportBytes;
     const lacksState = member.update(message, nowMs);
     this.reportBytes += member.reportBytes;
-    if (this.reportBytes > MAX_REPORT_BYTES) {
-      this.forget(member);
-      return unavailable(instanceUid);
-    }
+    if (this.reportBytes > MAX_REPORT_BYTES) this.makeRoomForReports(nowMs);
     this.readRecoveries(member, messageText(message.customMessage, RECOVERED), nowMs);
     // A socket delivers what was sent on it. Otherwise only the agent's word tells what it has.
     const heldHash = (connection && member.offer?.hash) ?? member.acknowledgedHash;
@@ -102,8 +100,8 @@ export class Fleet {
   }
 
   /** The connection has closed. Agents that said goodbye are gone already. */
-  disconnect(connection: Connection): void {
-    for (const member of this.byConnection.get(connection) ?? []) member.cutOff();
+  disconnect(connection: Connection, nowMs: number): void {
+    for (const member of this.byConnection.get(connection) ?? []) member.cutOff(nowMs);
     this.byConnection.delete(connection);
   }
 
@@ -166,12 +164,30 @@ export class Fleet {
 
   private admit(uid: Uint8Array, nowMs: number): Member | undefined {
     if (this.byId.size >= MAX_AGENTS) {
-      for (const member of this.byId.values()) if (!member.isConnected(nowMs)) this.forget(member);
+      this.forgetSilent(nowMs);
       if (this.byId.size >= MAX_AGENTS) return undefined;
     }
     const member = new Member(idOf(uid), uid);
     this.byId.set(member.id, member);
     return member;
+  }
+
+  private forgetSilent(nowMs: number): void {
+    for (const member of this.byId.values()) if (!member.isConnected(nowMs)) this.forget(member);
+  }
+
+  /**
+   * Instances that have gone give way first, and then the longest lists of dependencies. No live agent is turned away
+   * for lack of room, since it would then get no order. A tenth is freed at once, so that this runs seldom.
+   */
+  private makeRoomForReports(nowMs: number): void {
+    this.forgetSilent(nowMs);
+    for (const member of this.members().sort((a, b) => b.reportBytes - a.reportBytes)) {
+      if (this.reportBytes <= MAX_REPORT_BYTES * 0.9) return;
+      this.reportBytes -= member.reportBytes;
+      member.shortenReport();
+      this.reportBytes += member.reportBytes;
+    }
   }
 
   private attach(member: Member, connection: Connection | undefined): void {
@@ -193,7 +209,7 @@ function unavailable(instanceUid: Uint8Array): ServerToAgent {
   const errorResponse = {
     type: ERROR_TYPE.unavailable,
     errorMessage: 'This collector holds as many agents as it can.',
-    retryInfo: { retryAfterNanoseconds: RETRY_AFTER_NS },
+    retryInfo: { retryAfterNanoseconds: RETRY_AFTER_SECONDS * 1e9 },
   };
   return { instanceUid, errorResponse };
 }

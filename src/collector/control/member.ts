@@ -9,8 +9,8 @@ import {
   HEARTBEAT_MS,
   type ServerToAgent,
 } from '../../conventions/control/opamp.js';
-import type { AgentInstance } from './api-types.js';
-import type { Offer } from './offer.js';
+import type { AgentInstance, OrderRecord } from './api-types.js';
+import { leaseIdOf, type Offer } from './offer.js';
 
 /** The way back to an agent that keeps a WebSocket open. */
 export interface Connection {
@@ -21,7 +21,7 @@ export interface Connection {
 const DEFAULT_HEARTBEAT_MS = 30_000;
 const MISSED_HEARTBEATS = 3;
 
-/** Cut, and copied so that the cut does not keep the whole alive: what an agent says must fit in memory 20,000 times. */
+/** What an agent says must fit in memory 20,000 times. The copy is needed because V8's slice keeps the whole string alive. */
 const cut = (text: string, length: number) => Buffer.from(text.slice(0, length)).toString();
 const text = (length: number) => z.string().transform((value) => cut(value, length));
 const list = <Item extends z.ZodType>(item: Item, length: number) =>
@@ -33,7 +33,13 @@ const mode = z.enum(['off', 'observe', 'protect']);
 const reportSchema = z.object({
   mode,
   dependencies: list(
-    z.object({ name: text(NAME_LENGTH), mode, configuredMode: mode, retriesStopped: z.boolean() }),
+    z.object({
+      name: text(NAME_LENGTH),
+      mode,
+      configuredMode: mode,
+      retriesStopped: z.boolean(),
+      orderedAs: list(text(NAME_LENGTH), 20).optional(),
+    }),
     500,
   ),
   faults: list(text(FAULT_LENGTH), 20),
@@ -69,13 +75,14 @@ export class Member {
   /** What its report takes in memory, roughly. */
   reportBytes = 0;
   lastSeenAtMs = 0;
+  /** When its connection closed without a goodbye. */
+  cutOffAtMs: number | undefined;
   private instance: string;
   private version: string | null = null;
   private rejection: string | undefined;
   private acknowledgedOrders: string[] = [];
   private sequence: number | undefined;
   private isDescribed = false;
-  private isCutOff = false;
 
   constructor(
     readonly id: string,
@@ -89,7 +96,7 @@ export class Member {
   }
 
   /** A client that is not our agent sends no report, and is believed when it says that it applied an offer. */
-  get appliedOrders(): string[] {
+  get appliedLeases(): string[] {
     return this.report?.orders ?? this.acknowledgedOrders;
   }
 
@@ -100,13 +107,20 @@ export class Member {
   }
 
   isConnected(nowMs: number): boolean {
-    const heartbeatMs = this.report ? HEARTBEAT_MS : DEFAULT_HEARTBEAT_MS;
-    return !this.isCutOff && nowMs - this.lastSeenAtMs <= MISSED_HEARTBEATS * heartbeatMs;
+    return this.cutOffAtMs === undefined && nowMs - this.lastSeenAtMs <= this.silentAfterMs;
   }
 
-  cutOff(): void {
+  /**
+   * Whether its connection was closed while it was still answering. Node's default for SIGTERM ends a process without
+   * running any code, so that is all that most clean stops show.
+   */
+  get hasLeft(): boolean {
+    return this.cutOffAtMs !== undefined && this.cutOffAtMs - this.lastSeenAtMs <= this.silentAfterMs;
+  }
+
+  cutOff(nowMs: number): void {
     this.connection = undefined;
-    this.isCutOff = true;
+    this.cutOffAtMs = nowMs;
   }
 
   /** Returns whether something that it said earlier is missing here, so that it has to say everything again. */
@@ -116,17 +130,26 @@ export class Member {
     const isFirst = this.sequence === undefined;
     this.sequence = sequenceNum;
     this.lastSeenAtMs = nowMs;
-    this.isCutOff = false;
+    this.cutOffAtMs = undefined;
     if (capabilities) this.acceptsOrders = (capabilities & AGENT_CAPABILITY.acceptsRemoteConfig) !== 0;
     if (message.customCapabilities)
       this.acceptsOutages = !!message.customCapabilities.capabilities?.includes(OUTAGES.capability);
     if (agentDescription) this.describe(agentDescription);
-    if (effectiveConfig) this.readReport(configText(effectiveConfig.configMap, CONFIG_FILE));
+    if (effectiveConfig)
+      this.setReport(parsedJson(reportSchema, configText(effectiveConfig.configMap, CONFIG_FILE) ?? ''));
     if (remoteConfigStatus) this.acknowledge(remoteConfigStatus);
     return isNext || isFirst ? !this.isDescribed : !agentDescription;
   }
 
-  view(nowMs: number): AgentInstance {
+  /** Keeps of its report only what orders need. */
+  shortenReport(): void {
+    if (!this.report) return;
+    const faults = ["Its dependencies are not listed: the collector's room for agents' reports is full."];
+    this.setReport({ ...this.report, dependencies: [], faults, orders: this.report.orders.slice(0, 20) });
+  }
+
+  /** `orders` are those that concern it. */
+  view(orders: OrderRecord[], nowMs: number): AgentInstance {
     const { id, service, instance, version, report, rejection, lastSeenAtMs } = this;
     return {
       id,
@@ -136,10 +159,14 @@ export class Member {
       mode: report?.mode ?? null,
       dependencies: report?.dependencies ?? [],
       faults: [...(report?.faults ?? []), ...(rejection ? [rejection] : [])],
-      orders: this.appliedOrders,
+      orders: orders.filter((order) => this.appliedLeases.includes(leaseIdOf(order))).map(({ id }) => id),
       status: this.isConnected(nowMs) ? 'connected' : 'silent',
       lastSeenAtMs,
     };
+  }
+
+  private get silentAfterMs(): number {
+    return MISSED_HEARTBEATS * (this.report ? HEARTBEAT_MS : DEFAULT_HEARTBEAT_MS);
   }
 
   private describe(description: NonNullable<AgentToServer['agentDescription']>): void {
@@ -161,8 +188,8 @@ export class Member {
     this.isDescribed = true;
   }
 
-  private readReport(json: string | undefined): void {
-    this.report = parsedJson(reportSchema, json ?? '');
+  private setReport(report: AgentReport | undefined): void {
+    this.report = report;
     this.reportBytes = this.report ? JSON.stringify(this.report).length : 0;
   }
 

@@ -15,16 +15,27 @@ export function offerFor(names: string[], active: OrderRecord[]): Offer {
   const own = active.filter(({ service }) => service === null || names.includes(service));
   const orders = own
     .filter((order, index) => !own.slice(index + 1).some((later) => lifts(later, order)))
-    .map(({ id, action, dependency, hops, expiresAtMs }) => {
+    .map((order) => {
+      const { action, dependency, hops, expiresAtMs } = order;
       const ownHops = hops.filter(({ caller }) => names.includes(caller));
       const reached = ownHops.flatMap(({ callee, addresses }) => [callee, ...addresses]);
-      return { id, action, dependencies: [...new Set([dependency, ...reached])], expiresAtMs };
+      return {
+        id: leaseIdOf(order),
+        action,
+        dependencies: [...new Set([dependency, ...reached])],
+        expiresAtMs,
+      };
     });
   return { orders, hash: createHash('sha256').update(JSON.stringify(orders)).digest() };
 }
 
+/** An agent never extends an order that it holds, so each renewal is offered under an id of its own. */
+export function leaseIdOf({ id, renewals }: OrderRecord): string {
+  return renewals ? `${id}-${renewals.length + 1}` : id;
+}
+
 /** "Back to observe" means hands off, so it also lifts a stop on the hops above the dependency. */
-function lifts(later: OrderRecord, earlier: OrderRecord): boolean {
+export function lifts(later: OrderRecord, earlier: OrderRecord): boolean {
   return later.action === 'observe' && later.dependency === earlier.dependency;
 }
 

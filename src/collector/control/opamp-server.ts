@@ -6,6 +6,7 @@ import type { FastifyInstance } from 'fastify';
 import { type WebSocket, WebSocketServer } from 'ws';
 import {
   AgentToServer,
+  ERROR_TYPE,
   fromFrame,
   MAX_MESSAGE_BYTES,
   OPAMP_PATH,
@@ -14,7 +15,9 @@ import {
 } from '../../conventions/control/opamp.js';
 import { decode, encode } from '../../conventions/control/protobuf.js';
 import type { Access, AccessRefusal } from '../access.js';
-import { badRequest, type Fleet, MAX_AGENTS } from './fleet.js';
+import type { Clock } from '../clock.js';
+import { withoutPrefix } from '../serve/path-prefix.js';
+import { badRequest, type Fleet, MAX_AGENTS, RETRY_AFTER_SECONDS } from './fleet.js';
 import type { Connection } from './member.js';
 
 const PROTOBUF = 'application/x-protobuf';
@@ -27,10 +30,12 @@ export class OpampServer {
   constructor(
     private readonly fleet: Fleet,
     private readonly access: Access,
+    private readonly clock: Clock,
+    private readonly pathPrefix: string,
   ) {}
 
   addRoutes(app: FastifyInstance): void {
-    app.server.on('upgrade', (request, socket, head) => this.upgrade(app, request, socket, head));
+    app.server.on('upgrade', (request, socket, head) => this.upgrade(request, socket, head));
     app.removeAllContentTypeParsers();
     app.addContentTypeParser(PROTOBUF, { parseAs: 'buffer' }, (_, body, done) => done(null, body));
     app.addHook('onRequest', async (request, reply) => {
@@ -43,6 +48,9 @@ export class OpampServer {
       const answer = this.answer(undefined, () =>
         decode(AgentToServer, isPacked ? gunzipSync(body, { maxOutputLength: MAX_MESSAGE_BYTES }) : body),
       );
+      // OpAMP throttles a client that polls by the HTTP status, and one on a WebSocket by the message.
+      if (answer.errorResponse?.type === ERROR_TYPE.unavailable)
+        reply.code(503).header('retry-after', RETRY_AFTER_SECONDS);
       return reply.type(PROTOBUF).send(encode(ServerToAgent, answer));
     });
   }
@@ -61,13 +69,10 @@ export class OpampServer {
     return { status: 401, error: 'Send the ingest token as a bearer token.' };
   }
 
-  private upgrade(app: FastifyInstance, request: IncomingMessage, socket: Duplex, head: Buffer): void {
-    if (request.url?.split('?')[0] !== OPAMP_PATH || request.headers.upgrade?.toLowerCase() !== 'websocket') {
-      serveWithoutUpgrade(app, request, socket, head);
-      return;
-    }
-    const status =
-      this.refusal(request)?.status ?? (this.sockets.clients.size >= MAX_AGENTS ? 503 : undefined);
+  private upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    const path = withoutPrefix(request.url ?? '', this.pathPrefix).split('?')[0];
+    const isFull = this.sockets.clients.size >= MAX_AGENTS;
+    const status = path === OPAMP_PATH ? (this.refusal(request)?.status ?? (isFull ? 503 : undefined)) : 404;
     if (status === undefined) {
       this.sockets.handleUpgrade(request, socket, head, (opened) => this.serve(opened));
       // After the handshake, which clears the timeout.
@@ -75,7 +80,8 @@ export class OpampServer {
       return;
     }
     socket.on('error', () => {});
-    socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nconnection: close\r\n\r\n`, () =>
+    const retryAfter = status === 503 ? `retry-after: ${RETRY_AFTER_SECONDS}\r\n` : '';
+    socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${retryAfter}connection: close\r\n\r\n`, () =>
       socket.destroy(),
     );
   }
@@ -91,7 +97,7 @@ export class OpampServer {
       connection.send(this.answer(connection, () => fromFrame(AgentToServer, frame))),
     );
     socket.on('error', () => socket.terminate());
-    socket.on('close', () => this.fleet.disconnect(connection));
+    socket.on('close', () => this.fleet.disconnect(connection, this.clock.nowMs()));
   }
 
   private answer(connection: Connection | undefined, read: () => AgentToServer): ServerToAgent {
@@ -101,25 +107,6 @@ export class OpampServer {
     } catch (error) {
       return badRequest((error as Error).message);
     }
-    return this.fleet.receive(message, connection, Date.now());
+    return this.fleet.receive(message, connection, this.clock.nowMs());
   }
-}
-
-/**
- * Once anything listens for upgrades, Node hands it every request that offers one, such as the `h2c` with which
- * Java's HTTP client sends spans. Those go back to the server, without the offer.
- */
-function serveWithoutUpgrade(
-  app: FastifyInstance,
-  request: IncomingMessage,
-  socket: Duplex,
-  head: Buffer,
-): void {
-  const { method, url, httpVersion, headersDistinct } = request;
-  const lines = Object.entries(headersDistinct)
-    .filter(([name]) => name !== 'upgrade')
-    .flatMap(([name, values = []]) => values.map((value) => `${name}: ${value}\r\n`));
-  const start = Buffer.from(`${method} ${url} HTTP/${httpVersion}\r\n${lines.join('')}\r\n`, 'latin1');
-  socket.unshift(Buffer.concat([start, head]));
-  app.server.emit('encrypted' in socket ? 'secureConnection' : 'connection', socket);
 }

@@ -1,6 +1,7 @@
 /** Every order, from when it is given until its retention ends. The audit is read from the same records. */
 import { randomBytes } from 'node:crypto';
 import { edgeKey } from '../../analysis/edge.js';
+import { prolongs } from '../renewal.js';
 import type { OrderHop, OrderRecord, OrderSignature } from './api-types.js';
 import type { OrderScope } from './reach.js';
 
@@ -19,6 +20,11 @@ export function statusOf({ undone, expiresAtMs }: OrderRecord, nowMs: number) {
   return undone ? 'undone' : nowMs < expiresAtMs ? 'active' : 'lapsed';
 }
 
+/** When it was last given. Of two orders that disagree, the later prevails. */
+export function lastGivenAtMs({ given, renewals }: OrderRecord): number {
+  return (renewals?.at(-1) ?? given).atMs;
+}
+
 export function endOf({ undone, expiresAtMs }: OrderRecord): number {
   return undone?.atMs ?? expiresAtMs;
 }
@@ -32,7 +38,7 @@ export class Orders {
 
   /** Oldest first. */
   all(): OrderRecord[] {
-    return [...this.store.values()].sort((a, b) => a.given.atMs - b.given.atMs);
+    return [...this.store.values()].sort((a, b) => lastGivenAtMs(a) - lastGivenAtMs(b));
   }
 
   /** Oldest first. */
@@ -40,13 +46,46 @@ export class Orders {
     return this.all().filter((order) => statusOf(order, nowMs) === 'active');
   }
 
-  give(scope: OrderScope, hops: OrderHop[], forMs: number, signature: OrderSignature): OrderRecord {
-    // The newer of two orders wins, also after a restart, so no two are given at the same time.
-    const atMs = Math.max(signature.atMs, (this.active(signature.atMs).at(-1)?.given.atMs ?? 0) + 1);
+  /** The order of this scope that has not ended. There is one at a time, so that one Undo ends it. */
+  standing({ action, dependency, service }: OrderScope, nowMs: number): OrderRecord | undefined {
+    return this.active(nowMs).findLast(
+      (order) => order.action === action && order.dependency === dependency && order.service === service,
+    );
+  }
+
+  /** Gives a standing order again. That changes it only if it is to last longer, or a later order disagrees with it. */
+  renew(order: OrderRecord, forMs: number, signature: OrderSignature): OrderRecord {
+    const active = this.active(signature.atMs);
+    const isContradicted = active
+      .slice(active.indexOf(order) + 1)
+      .some(
+        (later) =>
+          later.dependency === order.dependency &&
+          (later.action === 'observe') !== (order.action === 'observe'),
+      );
+    if (!isContradicted && !prolongs(order.expiresAtMs, forMs, signature.atMs)) return order;
+    const renewal = this.afterAllOthers(signature);
+    const renewed = {
+      ...order,
+      renewals: [...(order.renewals ?? []), renewal],
+      expiresAtMs: Math.max(order.expiresAtMs, renewal.atMs + forMs),
+    };
+    this.store.put(renewed);
+    return renewed;
+  }
+
+  give(
+    scope: OrderScope & Pick<OrderRecord, 'loadBeforePerSecond'>,
+    hops: OrderHop[],
+    forMs: number,
+    signature: OrderSignature,
+  ): OrderRecord {
+    const given = this.afterAllOthers(signature);
+    const { atMs } = given;
     const order = {
       id: randomBytes(5).toString('hex'),
       ...scope,
-      given: { ...signature, atMs },
+      given,
       expiresAtMs: atMs + forMs,
       undone: null,
       hops: hops.map((hop) => ({ ...hop, addresses: hop.addresses.slice(-MAX_ADDRESSES), sinceMs: atMs })),
@@ -81,5 +120,11 @@ export class Orders {
     const ended = this.all().filter((order) => statusOf(order, nowMs) !== 'active');
     for (const [index, order] of ended.reverse().entries())
       if (index >= MAX_ENDED_ORDERS || nowMs - endOf(order) > retentionMs) this.store.delete(order.id);
+  }
+
+  /** No two orders are given in the same millisecond, so that their order holds after a restart. */
+  private afterAllOthers(signature: OrderSignature): OrderSignature {
+    const latest = this.active(signature.atMs).at(-1);
+    return { ...signature, atMs: Math.max(signature.atMs, latest ? lastGivenAtMs(latest) + 1 : 0) };
   }
 }

@@ -70,7 +70,7 @@ export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, repo
   if (order.service !== null) return names.includes(order.service);
   return (
     order.hops.some(({ caller }) => names.includes(caller)) ||
-    !!report?.dependencies.some(({ name }) => name === order.dependency)
+    !!report?.dependencies.some(({ name, orderedAs = [] }) => [name, ...orderedAs].includes(order.dependency))
   );
 }
 
@@ -79,14 +79,20 @@ export function knowsCallee({ report }: Member, { callee, addresses }: OrderHop)
   return addresses.length > 0 || !report || report.dependencies.some(({ name }) => name === callee);
 }
 
-export function hasApplied(member: Member, { id, hops }: OrderRecord): boolean {
-  const own = hops.filter(({ caller }) => member.names.includes(caller));
-  return (
-    member.appliedOrders.includes(id) && (own.length === 0 || own.some((hop) => knowsCallee(member, hop)))
+/** Whether the agent's mode for the hop's callee is `off`, which no order changes. */
+export function isOff({ report }: Member, { callee, addresses }: Omit<OrderHop, 'caller'>): boolean {
+  if (!report) return false;
+  const names = [callee, ...addresses];
+  const own = report.dependencies.filter(({ name, orderedAs = [] }) =>
+    [name, ...orderedAs].some((each) => names.includes(each)),
   );
+  return own.length > 0 ? own.every(({ mode }) => mode === 'off') : report.mode === 'off';
 }
 
-/** A hop that is still waiting on the retries below it has reported no failure yet, and nothing recent either. */
+/**
+ * Whether the upper flow has reported attempts since the lower one began to fail. If it has not, it may only be waiting
+ * on the retries below it, and its lack of failures proves nothing.
+ */
 function keepsUp(upper: Flow, lower: Flow): boolean {
   const newest = ({ seconds }: Flow) => seconds.at(-1)?.second ?? 0;
   const failingSince = lower.seconds.findLast(({ failures }) => failures === 0)?.second ?? 0;

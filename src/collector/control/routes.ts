@@ -3,6 +3,7 @@ import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { MAX_ACTIVE_ORDERS, MAX_ORDER_MS, ORDER_ACTIONS } from '../../conventions/control/documents.js';
 import type { Access } from '../access.js';
+import type { Clock } from '../clock.js';
 import { gzipLargeAnswers } from '../serve/compression.js';
 import { rationed } from '../serve/rationed.js';
 import { readGuard } from '../serve/read-guard.js';
@@ -20,19 +21,18 @@ const orderBody = signed.extend({
 const previewQuery = orderBody.extend({ forMs: z.coerce.number().pipe(forMs).optional() });
 const agentsQuery = z.object({ service: name.optional() });
 
-export function addControlRoutes(app: FastifyInstance, control: Control, access: Access): void {
+export function addControlRoutes(app: FastifyInstance, control: Control, access: Access, clock: Clock): void {
   app.register(async (reading) => {
     reading.addHook('onRequest', readGuard(access));
     reading.addHook('onSend', gzipLargeAnswers);
-    const services = rationed(() => control.services(Date.now()));
-    reading.get('/api/v1/orders', async () => control.list(Date.now()));
+    const services = rationed(() => control.services(clock.nowMs()));
+    reading.get('/api/v1/orders', async () => control.list(clock.nowMs()));
     reading.get('/api/v1/orders/preview', async ({ query }) =>
-      control.preview(parse(previewQuery, query), Date.now()),
+      control.preview(parse(previewQuery, query), clock.nowMs()),
     );
-    reading.get('/api/v1/audit', async () => control.audit(Date.now()));
     reading.get('/api/v1/fleet', async () => services());
     reading.get('/api/v1/agents', async ({ query }) =>
-      control.agents(Date.now(), parse(agentsQuery, query).service),
+      control.agents(clock.nowMs(), parse(agentsQuery, query).service),
     );
   });
 
@@ -43,13 +43,13 @@ export function addControlRoutes(app: FastifyInstance, control: Control, access:
     });
     acceptJson(changing);
     changing.post('/api/v1/orders', ({ body, ip }, reply) => {
-      const request = parse(orderBody, body);
-      if (control.activeOrders(Date.now()).length >= MAX_ACTIVE_ORDERS)
+      const order = control.give(parse(orderBody, body), ip, clock.nowMs());
+      if (!order)
         return reply.code(409).send({ error: `${MAX_ACTIVE_ORDERS} orders are in force. Undo one first.` });
-      return reply.code(201).send(control.give(request, ip, Date.now()));
+      return reply.code(order.repeated ? 200 : 201).send(order);
     });
     changing.delete<{ Params: { id: string } }>('/api/v1/orders/:id', ({ params, body, ip }, reply) => {
-      const order = control.undo(params.id, parse(signed, body), ip, Date.now());
+      const order = control.undo(params.id, parse(signed, body), ip, clock.nowMs());
       return reply.code(order ? 200 : 404).send(order ?? { error: 'No order has this id.' });
     });
   });

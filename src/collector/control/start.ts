@@ -15,10 +15,12 @@ export interface ControlParts {
   store: Store;
   traffic: Traffic;
   retentionMs: number;
+  pathPrefix: string;
   log: Log;
 }
 
-export function startControl({ access, store, traffic, retentionMs, log }: ControlParts) {
+export function startControl({ access, store, traffic, retentionMs, pathPrefix, log }: ControlParts) {
+  const { clock } = store;
   // Each tick asks for the same callees once for every hop.
   const addresses = new Map<string, ReturnType<Traffic['addressesOf']>>();
   function addressesOf(callee: string) {
@@ -30,14 +32,14 @@ export function startControl({ access, store, traffic, retentionMs, log }: Contr
     {
       enabled: access.controlEnabled,
       store: store.collection<OrderRecord>('orders'),
-      flush: () => store.flush(Date.now()),
+      commit: () => store.commit(),
       traffic: { ...traffic, addressesOf },
       retentionMs,
       log,
     },
-    Date.now(),
+    clock.nowMs(),
   );
-  const opamp = new OpampServer(control.fleet, access);
+  const opamp = new OpampServer(control.fleet, access, clock, pathPrefix);
   const faults = sparingly(log);
   let seen: Activity | undefined;
   // It follows the pace at which the traffic is read, which slows down when that is costly.
@@ -46,7 +48,7 @@ export function startControl({ access, store, traffic, retentionMs, log }: Contr
     seen = traffic.activity();
     addresses.clear();
     try {
-      control.tick(Date.now());
+      control.tick(clock.nowMs());
     } catch (error) {
       faults.error({ error: (error as Error).stack }, 'control failed');
     }

@@ -1,14 +1,16 @@
 /** What control knows of the system: recent flows, and the addresses behind a callee's name. */
-import { type Activity, EXTRA_LAG_SECONDS, type FlowSecond } from '../../analysis/activity.js';
+import { type Activity, EXTRA_LAG_SECONDS, type Flow, type FlowSecond } from '../../analysis/activity.js';
 
 export interface Traffic {
   activity(): Activity;
   addressesOf(callee: string): { caller: string; address: string }[];
+  /** The amplification in the headline of the incident that is firing for this root cause, if any. */
+  peakOf?(rootCause: string): number | null;
 }
 
 const WINDOW_SECONDS = 5;
 /** A stock SDK exports every 5 s, and an attempt is exported only when it ends. */
-const IDLE_MS = 15_000;
+export const IDLE_MS = 15_000;
 
 interface Series<Second> {
   seconds: Second[];
@@ -30,6 +32,22 @@ export function recentRates<Second extends { second: number }>(
   const start = Math.max(first, end - WINDOW_SECONDS + 1);
   const window = seconds.filter(({ second }) => second >= start && second <= end);
   return (count) => window.reduce((sum, second) => sum + Number(second[count]), 0) / (end - start + 1);
+}
+
+/** The sum of `recentRates` over these flows. */
+export function totalRate(flows: Flow[], count: keyof FlowSecond, nowMs: number): number {
+  return flows.reduce((total, flow) => total + recentRates(flow, nowMs)(count), 0);
+}
+
+/** When each service's latest span arrived. */
+export function sendersOf({ deployments }: Activity): Map<string, number> {
+  const senders = new Map<string, number>();
+  for (const { service, instances } of deployments)
+    senders.set(
+      service,
+      instances.reduce((latest, { lastSeenMs }) => Math.max(latest, lastSeenMs), senders.get(service) ?? 0),
+    );
+  return senders;
 }
 
 /** Attempts a second that are not extra. The newest seconds overstate that, until the retries above them are reported. */

@@ -55,10 +55,10 @@ export class History {
   }
 
   start(): void {
-    this.timer = setInterval(() => this.save(Date.now()), SAVE_EVERY_MS).unref();
+    this.timer = setInterval(() => this.save(this.options.store.clock.nowMs()), SAVE_EVERY_MS).unref();
   }
 
-  /** Most severe first. A finding whose example could not be kept cites none. */
+  /** By severity, and then by size. A finding whose example could not be kept cites none. */
   findings(): ShownFinding[] {
     const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
     return this.rememberedFindings
@@ -68,7 +68,7 @@ export class History {
           ? finding
           : { ...finding, exampleTraceId: '' },
       )
-      .sort((a, b) => rank(b) - rank(a));
+      .sort((a, b) => rank(b) - rank(a) || b.size - a.size);
   }
 
   /** Ranked by worst case. */

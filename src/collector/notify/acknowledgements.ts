@@ -1,27 +1,44 @@
-/** Who has taken each incident on. The first acknowledgement stands until the incident pages again. */
+/** Who has taken each incident on. Acknowledgements stand until the incident pages again. */
 import type { Incident } from '../../analysis/incident.js';
-import type { Signature, TimelineEntry } from '../api-types.js';
+import type { AuditEntry, Signature, TimelineEntry } from '../api-types.js';
 import type { Collection } from '../store/collection.js';
 import type { Store } from '../store/store.js';
-import { sentenceOf } from './silences.js';
+import { signedEntry } from './silences.js';
+
+interface AcknowledgementRecord {
+  /** The incident's. */
+  id: string;
+  signatures: Signature[];
+  isStanding: boolean;
+  /** Where in `signatures` those since the last page begin. Without it, only the last one stands. */
+  standingFrom?: number;
+}
 
 export class Acknowledgements {
-  private readonly records: Collection<{ id: string; signatures: Signature[]; isStanding: boolean }>;
+  private readonly records: Collection<AcknowledgementRecord>;
 
   constructor(store: Store) {
     this.records = store.collection('acknowledgements');
   }
 
-  standing({ id }: Incident): Signature | undefined {
+  /** Oldest first. */
+  standing({ id }: Incident): Signature[] {
     const record = this.records.get(id);
-    return record?.isStanding ? record.signatures.at(-1) : undefined;
+    return record?.isStanding ? record.signatures.slice(record.standingFrom ?? -1) : [];
   }
 
-  /** Returns false if one already stands. */
-  add({ id }: Incident, signature: Signature): boolean {
-    const { signatures = [], isStanding = false } = this.records.get(id) ?? {};
-    if (!isStanding) this.records.put({ id, signatures: [...signatures, signature], isStanding: true });
-    return !isStanding;
+  /** The same person's, with the same words, counts once. */
+  add(incident: Incident, signature: Signature): void {
+    const standing = this.standing(incident);
+    if (standing.some(({ by, reason }) => by === signature.by && reason === signature.reason)) return;
+    const earlier = this.records.get(incident.id)?.signatures ?? [];
+    const standingFrom = earlier.length - standing.length;
+    this.records.put({
+      id: incident.id,
+      signatures: [...earlier, signature],
+      isStanding: true,
+      standingFrom,
+    });
   }
 
   /** An escalation or a relapse is a new page, which someone has to take again. */
@@ -30,12 +47,18 @@ export class Acknowledgements {
     if (record) this.records.put({ ...record, isStanding: false });
   }
 
-  timelineOf({ id }: Incident): TimelineEntry[] {
-    return (this.records.get(id)?.signatures ?? []).map((signature) => ({
-      atMs: signature.atMs,
+  timelineOf(incident: Incident): TimelineEntry[] {
+    return this.auditOf(incident, 'the incident').map(({ atMs, text }) => ({
+      atMs,
+      text,
       kind: 'acknowledgement',
-      text: sentenceOf(signature, 'acknowledged the incident'),
     }));
+  }
+
+  auditOf({ id, rootCause }: Incident, subject = `the incident at ${rootCause}`): AuditEntry[] {
+    return (this.records.get(id)?.signatures ?? []).map((signature) =>
+      signedEntry('acknowledged', rootCause, signature, `acknowledged ${subject}`),
+    );
   }
 
   prune(isKept: (incidentId: string) => boolean): void {

@@ -3,7 +3,8 @@ import type { Incident } from '../../analysis/incident.js';
 import { IncidentDetector } from '../../analysis/incidents/detector.js';
 import type { Observation } from '../../analysis/incidents/observation.js';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
-import type { Signature } from '../api-types.js';
+import { formatList } from '../../conventions/format.js';
+import type { ShownSilence, Signature, Silence } from '../api-types.js';
 import type { Log } from '../log.js';
 import { StoredIncidents } from '../store/incidents.js';
 import type { Store } from '../store/store.js';
@@ -11,7 +12,7 @@ import { Acknowledgements } from './acknowledgements.js';
 import { Dispatcher } from './dispatcher.js';
 import type { Receiver } from './receivers.js';
 import { type AlertingSettings, thresholdsOf } from './settings.js';
-import { Silences } from './silences.js';
+import { covers, Silences } from './silences.js';
 
 /** A change of state is saved at once. The evidence that gathers in between is saved this often. */
 const SAVE_EVERY_MS = 5000;
@@ -66,7 +67,7 @@ export class Alerting {
       if (change === 'opened' || change === 'escalated') this.acknowledgements.lapse(incident);
       if (incident.alerting) this.dispatcher.notify(change, incident, nowMs);
     }
-    if (Math.abs(nowMs - this.savedAtMs) >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
+    if (nowMs - this.savedAtMs >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
     const firing = this.detector.firing();
     const dueIds = this.unsavedIds.splice(0, SAVES_PER_LOOK);
     for (const incident of firing) if (dueIds.includes(incident.id)) this.stored.put(incident);
@@ -92,9 +93,25 @@ export class Alerting {
   }
 
   acknowledge(incident: Incident, signature: Signature): void {
-    const isNew = this.acknowledgements.add(incident, signature);
-    if (isNew && incident.alerting && incident.status === 'firing')
+    const isFirst = this.acknowledgements.standing(incident).length === 0;
+    this.acknowledgements.add(incident, signature);
+    if (isFirst && incident.alerting && incident.status === 'firing')
       this.dispatcher.acknowledge(incident, signature);
+  }
+
+  /** The silence, with what lifting it now would do. */
+  shown(silence: Silence): ShownSilence {
+    const { dependency } = silence;
+    const incident = this.detector.firing().find((each) => each.alerting && covers(silence, each.rootCause));
+    const paged = incident ? this.dispatcher.awaitingRelease(incident) : [];
+    let liftEffect = `Lifting it pages ${formatList(paged)} at once: the incident at ${dependency} is still firing.`;
+    if (!incident) liftEffect = `Lifting it pages nobody now: no alert about ${dependency} is firing.`;
+    else if (paged.length === 0)
+      liftEffect =
+        this.dispatcher.asAnnounced(incident) && this.options.receivers.length > 0
+          ? `Lifting it pages nobody now: the alert about ${dependency} went out before the silence.`
+          : 'Lifting it pages nobody: this collector has no receiver for the alert.';
+    return { ...silence, pagesOnLift: paged.length > 0, liftEffect };
   }
 
   /** Firing incidents stay firing, for the next start to take up. */

@@ -10,7 +10,7 @@ import type { Store } from '../store/store.js';
 import { notificationOf, reminders, testNotification } from './notifications.js';
 import { Outbox } from './outbox.js';
 import type { Receiver } from './receivers.js';
-import { covers, type Silences } from './silences.js';
+import type { Silences } from './silences.js';
 import { Withheld } from './withheld.js';
 
 const CLOSE_GRACE_MS = 2000;
@@ -33,9 +33,11 @@ export class Dispatcher {
   constructor(private readonly options: DispatcherOptions) {
     const { receivers, store, log, retentionMs } = options;
     const deliveries = new StoredDeliveries(store);
-    const save = () => store.flush(Date.now());
+    const save = () => store.flush(store.clock.nowMs());
     this.withheld = new Withheld(store);
-    this.outboxes = receivers.map((receiver) => new Outbox(receiver, { ...options, deliveries, save }));
+    this.outboxes = receivers.map(
+      (receiver) => new Outbox(receiver, { ...options, deliveries, save, clock: store.clock }),
+    );
 
     const orphans = deliveries
       .all()
@@ -43,7 +45,7 @@ export class Dispatcher {
     for (const receiver of new Set(orphans.map((orphan) => orphan.receiver)))
       log.warn({ receiver }, 'Undelivered alerts are waiting for a receiver that is no longer configured.');
     for (const orphan of orphans)
-      if (Date.now() - orphan.notification.atMs > retentionMs) deliveries.remove(orphan);
+      if (store.clock.nowMs() - orphan.notification.atMs > retentionMs) deliveries.remove(orphan);
   }
 
   notify(change: Notification['change'], incident: Incident, nowMs: number): void {
@@ -78,6 +80,14 @@ export class Dispatcher {
     return this.withheld.asAnnounced(incident);
   }
 
+  /** The receivers that would be paged about this firing incident if its silence ended now. */
+  awaitingRelease(incident: Incident): string[] {
+    if (this.asAnnounced(incident)?.severity === incident.severity) return [];
+    return this.options.receivers
+      .filter(({ minSeverity }) => minSeverity === 'warning' || incident.severity === 'critical')
+      .map(({ name }) => name);
+  }
+
   pending(): { receiver: string; count: number }[] {
     return this.outboxes.map((outbox) => ({
       receiver: outbox.receiver.name,
@@ -87,12 +97,13 @@ export class Dispatcher {
 
   /** Fires a test alert at each receiver, at the lowest severity that it takes. */
   sendTest(): Promise<{ receiver: string; error: string | null }[]> {
-    const startedAtMs = Date.now();
+    const { clock } = this.options.store;
+    const startedAtMs = clock.nowMs();
     return Promise.all(
       this.outboxes.map(async (outbox) => {
         const { name, minSeverity, repeatMs } = outbox.receiver;
         const send = (status: Incident['status']) =>
-          outbox.sendOnce([testNotification(status, minSeverity, startedAtMs, Date.now())]);
+          outbox.sendOnce([testNotification(status, minSeverity, startedAtMs, clock.nowMs())]);
         // Alertmanager tells nobody of an alert that resolves at once. There, it lapses by itself.
         const error = (await send('firing')) ?? (repeatMs === undefined ? await send('resolved') : null);
         return { receiver: name, error };
@@ -105,7 +116,7 @@ export class Dispatcher {
   }
 
   private isSilenced({ rootCause }: Incident, nowMs: number): boolean {
-    return this.options.silences.active(nowMs).some((silence) => covers(silence, rootCause));
+    return this.options.silences.on(rootCause, nowMs) !== undefined;
   }
 
   private enqueue(content: Omit<Delivery, 'id' | 'receiver'>): void {

@@ -5,6 +5,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
+import type { Clock } from '../clock.js';
 import type { Log } from '../log.js';
 import type { StoredDeliveries } from '../store/deliveries.js';
 import type { Delivery, Notification } from '../store/records.js';
@@ -16,6 +17,7 @@ import type { Receiver } from './receivers.js';
 export interface OutboxOptions {
   deliveries: StoredDeliveries;
   retentionMs: number;
+  clock: Clock;
   log: Log;
   externalUrl(): string;
   /** Writes the store to disk. */
@@ -66,7 +68,7 @@ export class Outbox {
   }
 
   add(content: Omit<Delivery, 'id' | 'receiver'>): void {
-    if (messagesFor(this.receiver, content, this.options.externalUrl()).length === 0) return;
+    if (this.messagesFor(content).length === 0) return;
     const { deliveries } = this.options;
     const earlier = this.pending().filter((other) => rootCauseOf(other) === rootCauseOf(content));
     for (const other of earlier) {
@@ -103,8 +105,7 @@ export class Outbox {
     notifications: Notification[],
     signal: AbortSignal = this.stopping.signal,
   ): Promise<string | null> {
-    const externalUrl = this.options.externalUrl();
-    for (const message of messagesFor(this.receiver, { notification: notifications }, externalUrl)) {
+    for (const message of this.messagesFor({ notification: notifications })) {
       const answer = await this.attempt(message, signal);
       if (answer.result !== 'delivered') return answer.problem;
     }
@@ -121,6 +122,11 @@ export class Outbox {
     this.stopping.abort();
     this.reminder?.abort();
     clearTimeout(this.timer);
+  }
+
+  private messagesFor(content: Parameters<typeof messagesFor>[1], minimal = false) {
+    const { clock, externalUrl } = this.options;
+    return messagesFor(this.receiver, clock.inWallTime(content), externalUrl(), minimal);
   }
 
   /** The pending deliveries of each root cause, oldest first. */
@@ -169,9 +175,9 @@ export class Outbox {
     progress: Progress,
     finish: (answer: Answer, nowMs: number) => void,
   ): Promise<void> {
-    const { deliveries, externalUrl, log, save } = this.options;
+    const { deliveries, log, save } = this.options;
     // Made afresh for each try, since a message may say how long its alert holds from now.
-    const messages = messagesFor(this.receiver, delivery, externalUrl(), progress.minimal);
+    const messages = this.messagesFor(delivery, progress.minimal);
     const message = messages[progress.taken];
     progress.sending = true;
     const answer: Answer = message

@@ -2,7 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Incident } from '../../analysis/incident.js';
 import { formatDuration } from '../../conventions/format.js';
-import type { Signature, Silence, TimelineEntry } from '../api-types.js';
+import type { AuditEntry, Signature, Silence, TimelineEntry } from '../api-types.js';
+import { prolongs } from '../renewal.js';
 import type { Collection } from '../store/collection.js';
 import type { Store } from '../store/store.js';
 
@@ -23,14 +24,19 @@ export class Silences {
       .sort((a, b) => b.untilMs - a.untilMs);
   }
 
+  /** The silence in force on this root cause. */
+  on(rootCause: string, nowMs: number): Silence | undefined {
+    return this.active(nowMs).find((silence) => covers(silence, rootCause));
+  }
+
+  /** A dependency has one silence at a time, so that one Lift ends it. */
   add(dependency: string, forMs: number, signature: Signature): Silence {
-    const silence = {
-      id: randomUUID(),
-      dependency,
-      ...signature,
-      untilMs: signature.atMs + forMs,
-      lifted: null,
-    };
+    const standing = this.on(dependency, signature.atMs);
+    if (standing && !prolongs(standing.untilMs, forMs, signature.atMs)) return standing;
+    const untilMs = signature.atMs + forMs;
+    const silence = standing
+      ? { ...standing, untilMs, renewals: [...(standing.renewals ?? []), signature] }
+      : { id: randomUUID(), dependency, ...signature, untilMs, lifted: null };
     this.records.put(silence);
     return silence;
   }
@@ -49,14 +55,13 @@ export class Silences {
     return this.records
       .values()
       .filter((each) => covers(each, rootCause) && each.atMs <= untilMs && endOf(each) > startedAtMs)
-      .flatMap((silence) => {
-        const { atMs, dependency, lifted } = silence;
-        const length = formatDuration(silence.untilMs - atMs);
-        const began = { atMs, text: sentenceOf(silence, `silenced ${dependency} for ${length}`) };
-        const ending = lifted ? sentenceOf(lifted, 'lifted the silence') : 'The silence lapsed.';
-        return endOf(silence) <= untilMs ? [began, { atMs: endOf(silence), text: ending }] : [began];
-      })
-      .map((entry) => ({ ...entry, kind: 'silence' }));
+      .flatMap((silence) => auditOf(silence, nowMs))
+      .filter(({ atMs }) => atMs <= untilMs)
+      .map(({ atMs, text }) => ({ atMs, text, kind: 'silence' }));
+  }
+
+  audit(nowMs: number): AuditEntry[] {
+    return this.records.values().flatMap((silence) => auditOf(silence, nowMs));
   }
 
   prune(retentionMs: number, nowMs: number): void {
@@ -73,6 +78,40 @@ export function covers({ dependency }: Silence, rootCause: string): boolean {
 
 export function sentenceOf({ by, reason }: Signature, deed: string): string {
   return reason ? `${by} ${deed}: ${reason}` : `${by} ${deed}.`;
+}
+
+export function signedEntry(
+  event: AuditEntry['event'],
+  dependency: string,
+  signature: Signature,
+  deed: string,
+): AuditEntry {
+  const { atMs, by, reason } = signature;
+  const text = sentenceOf(signature, deed);
+  return { atMs, event, orderId: null, dependency, by, from: null, reason: reason || null, text };
+}
+
+/** Oldest first. */
+function auditOf(silence: Silence, nowMs: number): AuditEntry[] {
+  const { dependency, untilMs, lifted, renewals = [] } = silence;
+  const entries = [silence, ...renewals].map((signature, index) => {
+    // Only the latest request's length is on record.
+    const length = index === renewals.length ? ` for ${formatDuration(untilMs - signature.atMs)}` : '';
+    return signedEntry(
+      'silenced',
+      dependency,
+      signature,
+      `silenced ${dependency}${index > 0 ? ' again' : ''}${length}`,
+    );
+  });
+  if (lifted)
+    return [...entries, signedEntry('lifted', dependency, lifted, `lifted the silence on ${dependency}`)];
+  if (nowMs < untilMs) return entries;
+  const text = `The silence on ${dependency} lapsed.`;
+  return [
+    ...entries,
+    { atMs: untilMs, event: 'lapsed', orderId: null, dependency, by: null, from: null, reason: null, text },
+  ];
 }
 
 function endOf({ untilMs, lifted }: Silence): number {

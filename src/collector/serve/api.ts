@@ -1,7 +1,10 @@
 /** The JSON API's answers, apart from HTTP, so that a program that embeds the collector reads the same ones. */
 import type { Analysis } from '../../analysis/analysis.js';
 import { type Acceptance, accepts } from '../../conventions/accepted-findings.js';
+import type { Access } from '../access.js';
 import type * as Answers from '../api-types.js';
+import type { Control } from '../control/control.js';
+import { sendersOf } from '../control/traffic.js';
 import type { History } from '../history/history.js';
 import type { Alerting } from '../notify/alerting.js';
 import { covers } from '../notify/silences.js';
@@ -27,20 +30,22 @@ export interface ApiSources {
   history: History;
   watch: Watch;
   store: Store;
-  ordersTimeline(incident: Answers.Incident): Answers.TimelineEntry[];
+  control: Control;
   accepted: Acceptance[];
-  changesNeedToken: boolean;
+  access: Access;
 }
 
 export class Api {
-  private readonly startedAtMs = Date.now();
+  private readonly startedAtMs: number;
   private readonly protectionByPeriod = new Map<Answers.Period, () => Answers.ProtectionAnswer>();
 
-  constructor(private readonly sources: ApiSources) {}
+  constructor(private readonly sources: ApiSources) {
+    this.startedAtMs = this.nowMs();
+  }
 
   readonly edges = rationed(
     (): Answers.EdgesAnswer => ({
-      edges: liveEdges(this.sources.analysis.edges(), this.sources.watch.activity.flows, Date.now()),
+      edges: liveEdges(this.sources.analysis.edges(), this.sources.watch.activity.flows, this.nowMs()),
     }),
   );
 
@@ -59,13 +64,13 @@ export class Api {
   protection(period: Answers.Period): Answers.ProtectionAnswer {
     const answer =
       this.protectionByPeriod.get(period) ??
-      rationed(() => this.sources.history.protection(period, Date.now()));
+      rationed(() => this.sources.history.protection(period, this.nowMs()));
     this.protectionByPeriod.set(period, answer);
     return answer();
   }
 
   incidents(): Answers.IncidentsAnswer {
-    const silences = this.sources.alerting.silences.active(Date.now());
+    const silences = this.sources.alerting.silences.active(this.nowMs());
     return {
       incidents: this.sources.alerting.incidents().map((incident) => {
         const { series, exampleTrace, ...listed } = incident;
@@ -81,19 +86,36 @@ export class Api {
   incident(id: string): Answers.IncidentAnswer | null {
     const incident = this.sources.alerting.incident(id);
     if (!incident) return null;
-    const nowMs = Date.now();
+    const nowMs = this.nowMs();
     const handling = this.handlingOf(incident, this.sources.alerting.silences.active(nowMs));
     const timeline: Answers.TimelineEntry[] = [
       ...incident.timeline,
       ...this.sources.alerting.silences.timelineOf(incident, nowMs),
       ...this.sources.alerting.acknowledgements.timelineOf(incident),
-      ...this.sources.ordersTimeline(incident),
+      ...this.sources.control.timelineOf(incident, nowMs),
     ];
     return { incident: { ...incident, ...handling, timeline: timeline.sort((a, b) => a.atMs - b.atMs) } };
   }
 
   silences(): Answers.SilencesAnswer {
-    return { silences: this.sources.alerting.silences.active(Date.now()) };
+    const { alerting } = this.sources;
+    return { silences: alerting.silences.active(this.nowMs()).map((silence) => alerting.shown(silence)) };
+  }
+
+  audit(): Answers.AuditAnswer {
+    const { alerting, control } = this.sources;
+    const nowMs = this.nowMs();
+    const entries = [
+      ...control.audit(nowMs).audit,
+      ...alerting.silences.audit(nowMs),
+      ...alerting.incidents().flatMap((incident) => alerting.acknowledgements.auditOf(incident)),
+    ];
+    return { audit: entries.sort((a, b) => b.atMs - a.atMs) };
+  }
+
+  services(): Answers.ServicesAnswer {
+    const senders = [...sendersOf(this.sources.watch.activity)].sort(([a], [b]) => (a < b ? -1 : 1));
+    return { services: senders.map(([service, lastSpanAtMs]) => ({ service, lastSpanAtMs })) };
   }
 
   trace(id: string): Answers.TraceAnswer | null {
@@ -115,12 +137,13 @@ export class Api {
     return {
       status: {
         version,
-        nowMs: Date.now(),
+        nowMs: this.nowMs(),
         startedAtMs: this.startedAtMs,
         spansReceived: spans,
         spansHeld: bufferedSpans,
         lastSpanAtMs: this.sources.watch.lastSpanAtMs,
-        changesNeedToken: this.sources.changesNeedToken,
+        changesNeedToken: this.sources.access.changesNeedToken,
+        refusals: this.sources.access.refusals,
         partial: losses.length > 0,
         warnings: [
           ...(this.sources.watch.working ? [] : ["Detection is failing. The collector's log says why."]),
@@ -134,7 +157,17 @@ export class Api {
   }
 
   private handlingOf(incident: Answers.Incident, silences: Answers.Silence[]) {
-    const silence = silences.find((each) => incident.status === 'firing' && covers(each, incident.rootCause));
-    return { acknowledged: this.sources.alerting.acknowledgements.standing(incident), silenced: silence };
+    const { alerting } = this.sources;
+    const silence = silences.find((each) => covers(each, incident.rootCause));
+    const acknowledgements = alerting.acknowledgements.standing(incident);
+    return {
+      acknowledged: acknowledgements[0],
+      acknowledgements,
+      silenced: silence && alerting.shown(silence),
+    };
+  }
+
+  private nowMs(): number {
+    return this.sources.store.clock.nowMs();
   }
 }

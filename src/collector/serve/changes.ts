@@ -26,41 +26,40 @@ export interface ChangeParts {
   store: Store;
 }
 
-/** Each change is written to disk before it is answered. */
+/** Each change is on disk before it is answered, or the answer says that it is not. */
 export function addChangeRoutes(app: FastifyInstance, { access, alerting, api, store }: ChangeParts): void {
   app.addHook('onRequest', async (request, reply) => {
     const refusal = access.changeRefusal(request.headers);
     if (refusal) return reply.code(refusal.status).send({ error: refusal.error });
   });
   acceptJson(app);
+  const signatureOf = ({ by, reason = '' }: z.output<typeof signed>): Signature => ({
+    by: by || 'Someone',
+    reason,
+    atMs: store.clock.nowMs(),
+  });
 
   app.post<{ Params: { id: string } }>('/api/v1/incidents/:id/acknowledge', (request, reply) => {
     const signature = signatureOf(parse(signed, request.body));
     const incident = alerting.incident(request.params.id);
     if (!incident) return reply.code(404).send({ error: NO_SUCH_INCIDENT });
     alerting.acknowledge(incident, signature);
-    store.flush(signature.atMs);
-    return reply.send(api.incident(incident.id));
+    return reply.send({ ...api.incident(incident.id), ...store.commit() });
   });
 
   app.post('/api/v1/silences', (request, reply) => {
     const { dependency, forMs, ...rest } = parse(silence, request.body);
     const signature = signatureOf(rest);
-    if (alerting.silences.active(signature.atMs).length >= MAX_SILENCES)
+    const repeated = alerting.silences.on(dependency, signature.atMs) && true;
+    if (!repeated && alerting.silences.active(signature.atMs).length >= MAX_SILENCES)
       return reply.code(409).send({ error: `${MAX_SILENCES} silences are in force. Lift one first.` });
     const added = alerting.silences.add(dependency, forMs, signature);
-    store.flush(signature.atMs);
-    return reply.code(201).send(added);
+    return reply.code(repeated ? 200 : 201).send({ ...alerting.shown(added), repeated, ...store.commit() });
   });
 
   app.delete<{ Params: { id: string } }>('/api/v1/silences/:id', (request, reply) => {
     const lifted = alerting.silences.lift(request.params.id, signatureOf(parse(signed, request.body)));
     if (!lifted) return reply.code(404).send({ error: 'No silence with this id is in force.' });
-    store.flush(Date.now());
-    return reply.send(lifted);
+    return reply.send({ ...alerting.shown(lifted), ...store.commit() });
   });
-}
-
-function signatureOf({ by, reason = '' }: z.output<typeof signed>): Signature {
-  return { by: by || 'Someone', reason, atMs: Date.now() };
 }

@@ -17,6 +17,7 @@ import { addPageRoutes } from './page.js';
 import { withoutPrefix } from './path-prefix.js';
 import { readGuard } from './read-guard.js';
 import { parse } from './request-body.js';
+import { UpgradingToWebSocketOnly } from './upgrade.js';
 
 export interface Readiness {
   status: 'ready' | 'draining' | 'failing';
@@ -42,14 +43,15 @@ const protectionQuery = z.object({ period: z.enum(['hour', 'day', 'week']).defau
 
 export function createHttpServer(parts: HttpParts): FastifyInstance {
   const { access, certificate, intake, log, pathPrefix, readiness } = parts;
+  const options = { ...TIMEOUTS, IncomingMessage: UpgradingToWebSocketOnly };
   const app = fastify({
     // However long an id is, its own route answers that it is unknown.
     routerOptions: { maxParamLength: maxHeaderSize },
     rewriteUrl: ({ url = '/' }) => withoutPrefix(url, pathPrefix),
     serverFactory: (handler) =>
       certificate
-        ? createSecureServer({ ...TIMEOUTS, ...certificate }, handler)
-        : createServer(TIMEOUTS, handler),
+        ? createSecureServer({ ...options, ...certificate }, handler)
+        : createServer(options, handler),
   });
   app.setErrorHandler((error: Error & { statusCode?: number }, request, reply) => {
     const status = error.statusCode ?? 500;
@@ -66,6 +68,9 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
       const error = access.hostProblem(request.headers.host);
       if (error) return reply.code(403).send({ error });
     });
+    site.addHook('preSerialization', async (_request, _reply, answer) =>
+      parts.store.clock.inWallTime(answer),
+    );
     // The page's own links are relative, so its address must end in a slash.
     if (pathPrefix)
       site.get(pathPrefix.replaceAll(':', '::'), (_, reply) => reply.redirect(`${pathPrefix}/`));
@@ -76,7 +81,7 @@ export function createHttpServer(parts: HttpParts): FastifyInstance {
     });
     site.register(async (reading) => addReadRoutes(reading, parts));
     site.register(async (changing) => addChangeRoutes(changing, parts));
-    addControlRoutes(site, parts.control, access);
+    addControlRoutes(site, parts.control, access, parts.store.clock);
     site.removeAllContentTypeParsers();
     site.setNotFoundHandler((_, reply) =>
       reply.code(404).send({ error: 'Nothing is here. Send spans to /v1/traces, or open / in a browser.' }),
@@ -89,7 +94,16 @@ function addReadRoutes(app: FastifyInstance, { access, api, metrics }: HttpParts
   app.addHook('onSend', gzipLargeAnswers);
   app.addHook('onRequest', readGuard(access));
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.render()));
-  for (const name of ['edges', 'chains', 'findings', 'routes', 'silences', 'status'] as const)
+  for (const name of [
+    'edges',
+    'chains',
+    'findings',
+    'routes',
+    'services',
+    'silences',
+    'audit',
+    'status',
+  ] as const)
     app.get(`/api/v1/${name}`, async () => api[name]());
   app.get<{ Querystring: { brief?: string } }>('/api/v1/incidents', async ({ query }) =>
     query.brief === undefined ? api.incidents() : api.briefIncidents(),

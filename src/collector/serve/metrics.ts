@@ -80,7 +80,9 @@ export class Metrics {
       'incidentActive',
       [...active.values()].map(({ rootCause, severity }) => [{ root_cause: rootCause, severity }, 1]),
     );
-    const silenced = new Set(alerting.silences.active(Date.now()).map(({ dependency }) => dependency));
+    const silenced = new Set(
+      alerting.silences.active(store.clock.nowMs()).map(({ dependency }) => dependency),
+    );
     this.replace(
       'silenced',
       [...silenced].map((dependency) => [{ root_cause: dependency }, 1]),
@@ -93,7 +95,7 @@ export class Metrics {
       'deliveriesPending',
       alerting.dispatcher.pending().map(({ receiver, count }) => [{ receiver }, count]),
     );
-    const { agents, orders } = control.counts(Date.now());
+    const { agents, orders } = control.counts(store.clock.nowMs());
     this.replace(
       'agents',
       agents.map(({ status, count }) => [{ status }, count]),

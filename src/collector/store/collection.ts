@@ -40,10 +40,10 @@ export class Collection<T extends StoredRecord> {
     this.sizes.delete(id);
   }
 
-  /** Takes a record from the database, unless memory has a newer one. */
+  /** Takes a record from the database, unless memory has it or has deleted it. */
   load(json: string): void {
     const record: T = JSON.parse(json);
-    if (this.unsaved.has(record.id)) return;
+    if (this.unsaved.has(record.id) || this.records.has(record.id)) return;
     this.records.set(record.id, record);
     this.measure(record.id, json);
   }

@@ -1,12 +1,15 @@
 /** The SQLite file: opening, reading and writing it. Every method may throw. */
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import Sqlite from 'libsql';
 import { SetupError } from '../setup-error.js';
 import type { StoredRecord } from './collection.js';
 import { MIGRATIONS } from './migrations.js';
+import type { Row } from './records.js';
 
 /** The write-ahead log is cut back to this after a large transaction. */
 const LOG_BYTES = 4 * 2 ** 20;
+/** The files that SQLite keeps beside a database. */
+const COMPANIONS = ['-wal', '-shm', '-journal'];
 
 /** A row to write, or to delete if it has no JSON. */
 export interface Write {
@@ -28,14 +31,17 @@ export class Database {
     }
   }
 
-  /** Yields every row that can be read, and only then throws if one could not. */
-  *read(): Iterable<{ collection: string; json: string }> {
+  /** Throws if any page or row is damaged. */
+  read(): Row[] {
+    // Reading alone misses damage to the index, and would then write every record a second time.
+    const check = this.sqlite.prepare('PRAGMA quick_check(1)').all() as { quick_check: string }[];
+    if (check[0]?.quick_check !== 'ok') throw new Error('The database is malformed.');
+    // As bytes, because libsql aborts the process on text that is not UTF-8.
     const rows = this.sqlite
-      .prepare('SELECT collection, body AS json FROM records WHERE json_valid(body)')
-      .all();
-    yield* rows as { collection: string; json: string }[];
-    const { total } = this.sqlite.prepare('SELECT count(*) AS total FROM records').get() as { total: number };
-    if (total > rows.length) throw new SyntaxError('A row is not JSON.');
+      .prepare('SELECT CAST(collection AS BLOB) AS collection, CAST(body AS BLOB) AS json FROM records')
+      .all() as Record<keyof Row, ArrayBuffer>[];
+    const text = (bytes: ArrayBuffer) => Buffer.from(bytes).toString();
+    return rows.map(({ collection, json }) => ({ collection: text(collection), json: text(json) }));
   }
 
   /** All or nothing, so that an incident and the alerts about it are saved together. */
@@ -51,9 +57,14 @@ export class Database {
     });
   }
 
-  /** Moves the write-ahead log into the file and deletes it. libsql's `close` leaves that to the garbage collector. */
-  consolidate(): void {
+  /** Moves the write-ahead log into the file and flushes that, so that what is written survives a power cut. */
+  checkpoint(): void {
     this.sqlite.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  /** Leaves one file that is whole by itself. libsql's `close` leaves that to the garbage collector. */
+  consolidate(): void {
+    this.checkpoint();
     this.sqlite.exec('PRAGMA journal_mode = DELETE');
   }
 
@@ -71,6 +82,8 @@ export class Database {
       );
     // A commit then waits for no disk flush, yet survives the death of the process.
     this.sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;');
+    // Zeroes what is deleted, so that `salvage` cannot take an old version of a record for the current one.
+    this.sqlite.exec('PRAGMA secure_delete = ON');
     this.sqlite.exec(`PRAGMA journal_size_limit = ${LOG_BYTES}`);
     if (version === MIGRATIONS.length) return;
     // The version changes in the same transaction, so a crash leaves the old format or the new, and never a mix.
@@ -94,14 +107,34 @@ export class Database {
 
 export function isDamage(error: unknown): boolean {
   return (
-    error instanceof SyntaxError || /malformed|not a database|no such (table|column)/.test(String(error))
+    error instanceof SyntaxError ||
+    /malformed|not a database|unsupported file format|no such (table|column)/.test(String(error))
   );
 }
 
-/** Keeps a damaged database for whoever wants to recover it, and returns its new path. */
-export function setAside(path: string, nowMs: number): string {
-  const aside = `${path}.damaged-${Math.floor(nowMs)}`;
-  for (const suffix of ['', '-wal', '-shm'])
-    if (existsSync(path + suffix)) renameSync(path + suffix, aside + suffix);
+/**
+ * Replaces a damaged database with one that holds these rows, and returns the path under which the old one is kept.
+ * The new one is complete before it takes the old one's place, so a full disk or a crash on the way loses nothing.
+ */
+export function rebuild(path: string, writes: Write[], nowMs: number): string {
+  const [fresh, aside] = [`${path}.new`, `${path}.damaged-${Math.floor(nowMs)}`];
+  for (const suffix of ['', ...COMPANIONS]) rmSync(fresh + suffix, { force: true });
+  const database = new Database(fresh);
+  try {
+    database.write(writes);
+    database.consolidate();
+  } finally {
+    database.close();
+  }
+  renameSync(path, aside);
+  for (const suffix of COMPANIONS) if (existsSync(path + suffix)) renameSync(path + suffix, aside + suffix);
+  renameSync(fresh, path);
   return aside;
+}
+
+/** Finishes a `rebuild` that was killed between its renames. */
+export function finishRebuild(path: string): void {
+  if (existsSync(path) || !existsSync(`${path}.new`)) return;
+  for (const suffix of COMPANIONS) rmSync(path + suffix, { force: true });
+  renameSync(`${path}.new`, path);
 }

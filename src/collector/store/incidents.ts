@@ -1,4 +1,4 @@
-import type { Incident } from '../../analysis/incident.js';
+import { blankIncident, type Incident } from '../../analysis/incident.js';
 import type { Collection } from './collection.js';
 import type { StoreSettings } from './settings.js';
 import type { Store } from './store.js';
@@ -8,6 +8,12 @@ export class StoredIncidents {
 
   constructor(store: Store) {
     this.records = store.collection('incidents');
+    // An earlier release did not record every field of today's. Those that it lacks take their blank values.
+    for (const stored of this.records.values())
+      Object.assign(stored, {
+        ...blankIncident(stored.id, stored.rootCause, stored.detectedAtMs),
+        ...stored,
+      });
   }
 
   get(id: string): Incident | undefined {

@@ -1,6 +1,12 @@
 import type { Incident } from '../../analysis/incident.js';
 import type { Signature } from '../api-types.js';
 
+/** One record of one collection, as the database holds it. */
+export interface Row {
+  collection: string;
+  json: string;
+}
+
 /** An incident as it stood at one change, without its bulky evidence. */
 export interface Notification {
   change: 'opened' | 'escalated' | 'updated' | 'resolved' | 'test';

@@ -3,21 +3,31 @@
  * fails stops neither detection nor alerts, and catches up when it works again.
  */
 import { join } from 'node:path';
+import type { Receipt } from '../api-types.js';
+import { Clock, type ClockRecord } from '../clock.js';
 import type { Log } from '../log.js';
 import { SetupError } from '../setup-error.js';
 import { Collection, type StoredRecord } from './collection.js';
-import { Database, isDamage, setAside, type Write } from './database.js';
+import { Database, finishRebuild, isDamage, rebuild, type Write } from './database.js';
 import { lockFolder } from './folder-lock.js';
+import type { Row } from './records.js';
+import { salvage } from './salvage.js';
 
+const FILE = 'stormgauge.db';
 const RETRY_MS = 5000;
+/** An idle collector saves its clock this often, so that the next start knows how far time had come. */
+const SAVE_CLOCK_EVERY_MS = 5000;
 /** Long enough for an alert on the store's health to fire. */
 const REPORT_DAMAGE_MS = 10 * 60_000;
 
 export class Store {
+  /** The time in which the records' instants are written. */
+  readonly clock: Clock;
+  private savedClock: ClockRecord | undefined;
   private readonly collections = new Map<string, Collection<StoredRecord>>();
   private database: Database | undefined;
   private unlock: (() => void) | undefined;
-  private failure: { text: string; atMs: number } | undefined;
+  private failure: { text: string; cause: string; atMs: number } | undefined;
   private damage: { text: string; atMs: number } | undefined;
   private closed = false;
 
@@ -25,17 +35,19 @@ export class Store {
   constructor(
     private readonly folder: string | undefined,
     private readonly log: Log,
-    nowMs: number,
   ) {
     try {
-      this.write(nowMs);
+      if (folder !== undefined) this.open(folder);
     } catch (error) {
-      if (!(error instanceof SetupError)) this.fail(error, nowMs);
-      else {
+      if (error instanceof SetupError) {
         this.unlock?.();
         throw error;
       }
+      // The flush below meets the same error, and reports it or rebuilds the file.
+      this.readWithoutSqlite(folder as string);
     }
+    this.clock = new Clock(this.collection<ClockRecord>('clock').get('clock'));
+    this.flush(this.clock.nowMs());
   }
 
   /** The name is part of the file's format. Whoever uses a collection also prunes it. */
@@ -49,24 +61,25 @@ export class Store {
     return (this.failure ?? this.damage)?.text ?? null;
   }
 
-  /** Writes what has changed. It never throws. */
+  /** Writes what has changed, though not while the last failure is recent. It never throws. */
   flush(nowMs: number): void {
-    if (this.closed) return;
     if (this.damage && nowMs - this.damage.atMs > REPORT_DAMAGE_MS) this.damage = undefined;
-    if (this.failure && nowMs - this.failure.atMs < RETRY_MS) return;
-    try {
-      this.write(nowMs);
-      if (this.failure) this.log.info({}, 'The database takes writes again, and has caught up.');
-      this.failure = undefined;
-    } catch (error) {
-      this.fail(error, nowMs);
-    }
+    if (!this.failure || nowMs - this.failure.atMs >= RETRY_MS) this.save(nowMs, { isDurable: false });
   }
 
-  close(nowMs: number): void {
+  /** Puts a person's change on disk before it is answered, or gives the sentence that the answer must carry. */
+  commit(): Pick<Receipt, 'unsaved'> {
+    if (this.folder === undefined)
+      return { unsaved: 'This collector keeps nothing on disk, so a restart would forget this change.' };
+    this.save(this.clock.nowMs(), { isDurable: true });
+    if (!this.failure && !this.closed) return {};
+    const cause = this.failure?.cause ?? 'the collector is stopping';
+    return { unsaved: `This change is in force but not saved (${cause}), so a restart may forget it.` };
+  }
+
+  close(): void {
     if (this.closed) return;
-    if (this.failure) this.failure.atMs = Number.NEGATIVE_INFINITY;
-    this.flush(nowMs);
+    this.commit();
     this.closed = true;
     try {
       this.database?.consolidate();
@@ -78,20 +91,46 @@ export class Store {
     this.unlock?.();
   }
 
-  private write(nowMs: number): void {
-    const writes = this.changes();
-    if (this.folder !== undefined) {
-      this.unlock ??= lockFolder(this.folder);
-      const path = join(this.folder, 'stormgauge.db');
-      try {
-        (this.database ?? this.load(path)).write(writes);
-      } catch (error) {
-        if (!isDamage(error)) throw error;
-        this.startAfresh(path, nowMs);
-        this.load(path).write(this.changes());
-      }
+  private save(nowMs: number, { isDurable }: { isDurable: boolean }): void {
+    if (this.closed) return;
+    try {
+      this.stampClock(isDurable);
+      const writes = this.changes();
+      if (this.folder !== undefined) this.write(this.folder, writes, isDurable, nowMs);
+      for (const collection of this.collections.values()) collection.markSaved();
+      if (this.failure) this.log.info({}, 'The database takes writes again, and has caught up.');
+      this.failure = undefined;
+    } catch (error) {
+      const cause = (error as Error).message;
+      const text = `Cannot write to the database in ${this.folder}: ${cause}. Detection and alerts go on, but a restart would lose what is new.`;
+      if (text !== this.failure?.text) this.log.error({}, text);
+      this.failure = { text, cause, atMs: nowMs };
     }
-    for (const collection of this.collections.values()) collection.markSaved();
+  }
+
+  private write(folder: string, writes: Write[], isDurable: boolean, nowMs: number): void {
+    try {
+      const database = this.database ?? this.open(folder);
+      database.write(writes);
+      if (isDurable) database.checkpoint();
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      this.database?.close();
+      this.database = undefined;
+      for (const collection of this.collections.values()) collection.markAllUnsaved();
+      const aside = rebuild(join(folder, FILE), this.changes(), nowMs);
+      const text = `The database was damaged. It is kept as ${aside}, and a new one has all that could be read.`;
+      this.damage = { text, atMs: nowMs };
+      this.log.error({}, text);
+      this.open(folder);
+    }
+  }
+
+  private stampClock(isDurable: boolean): void {
+    const [saved, record] = [this.savedClock, this.clock.record()];
+    if (!isDurable && saved?.steps === record.steps && record.atMs - saved.atMs < SAVE_CLOCK_EVERY_MS) return;
+    this.savedClock = record;
+    this.collection('clock').put(record);
   }
 
   private changes(): Write[] {
@@ -100,10 +139,12 @@ export class Store {
     );
   }
 
-  private load(path: string): Database {
-    const database = new Database(path);
+  private open(folder: string): Database {
+    this.unlock ??= lockFolder(folder);
+    finishRebuild(join(folder, FILE));
+    const database = new Database(join(folder, FILE));
     try {
-      for (const { collection, json } of database.read()) this.collection(collection).load(json);
+      this.load(database.read());
     } catch (error) {
       database.close();
       throw error;
@@ -112,18 +153,15 @@ export class Store {
     return database;
   }
 
-  private startAfresh(path: string, nowMs: number): void {
-    this.database?.close();
-    this.database = undefined;
-    const text = `The database was damaged. It is kept as ${setAside(path, nowMs)}, and a new one was started.`;
-    this.damage = { text, atMs: nowMs };
-    this.log.error({}, text);
-    for (const collection of this.collections.values()) collection.markAllUnsaved();
+  private readWithoutSqlite(folder: string): void {
+    try {
+      this.load(salvage(join(folder, FILE)));
+    } catch (error) {
+      this.log.error({ reason: (error as Error).message }, 'The database cannot be read.');
+    }
   }
 
-  private fail(error: unknown, nowMs: number): void {
-    const text = `Cannot write to the database in ${this.folder}: ${(error as Error).message}. Detection and alerts go on, but a restart would lose what is new.`;
-    if (text !== this.failure?.text) this.log.error({}, text);
-    this.failure = { text, atMs: nowMs };
+  private load(rows: Row[]): void {
+    for (const { collection, json } of rows) this.collection(collection).load(json);
   }
 }

@@ -48,8 +48,16 @@ export interface UnseenClient {
 /** The effective configuration. */
 export interface AgentReport {
   mode: AgentMode;
-  /** `mode` is the one in force, and `configuredMode` the one without orders. */
-  dependencies: { name: string; mode: AgentMode; configuredMode: AgentMode; retriesStopped: boolean }[];
+  dependencies: {
+    name: string;
+    /** The one in force. */
+    mode: AgentMode;
+    /** The one without orders. */
+    configuredMode: AgentMode;
+    retriesStopped: boolean;
+    /** The addresses in the orders in force that the agent's file gives this name to, if any. */
+    orderedAs?: string[];
+  }[];
   /** Mistakes in its configuration. */
   faults: string[];
   /** Absent from the report of an older agent. */

@@ -35,7 +35,7 @@ function world({ enabled = true } = {}) {
     enabled,
     traffic,
     store: new Collection(),
-    flush() {},
+    commit: () => ({}),
     retentionMs: 86_400_000,
     log: SILENT,
   };
@@ -292,17 +292,17 @@ describe('an outage', () => {
 describe('the fleet', () => {
   it('lists who is connected, who fell silent, and who sends spans with no agent', () => {
     const { control, play, connect, deployments, nowMs } = world();
-    deployments.push({ service: 'web' }, { service: 'legacy' });
+    deployments.push({ service: 'web', instances: [] }, { service: 'legacy', instances: [] });
     const alive = connect('web', { faults: ['line 3: unknown key'] });
     const [, killed, leaving] = [connect('web'), connect('web'), connect('web')];
-    control.fleet.disconnect(killed.connection);
+    control.fleet.disconnect(killed.connection, nowMs());
     leaving.say({ agentDisconnect: {} });
-    expect(control.services(nowMs()).services).toMatchObject([{ connected: 2, silent: 1 }]);
+    expect(control.services(nowMs()).services).toMatchObject([{ connected: 2, silent: 0 }]);
     play(31);
     alive.say();
     expect(control.services(nowMs())).toMatchObject({
       services: [
-        { service: 'web', connected: 1, silent: 2, faults: [{ text: 'line 3: unknown key', instances: 1 }] },
+        { service: 'web', connected: 1, silent: 1, faults: [{ text: 'line 3: unknown key', instances: 1 }] },
       ],
       servicesWithoutAgent: ['legacy'],
     });
@@ -323,7 +323,7 @@ describe('the fleet', () => {
     connect('web', {}, { instanceUid: first.instanceUid });
     expect(control.agents(nowMs()).agents).toHaveLength(1);
     expect(first.say().agentIdentification.newInstanceUid).toHaveLength(16);
-    control.fleet.disconnect(first.connection);
-    expect(control.agents(nowMs()).agents.map(({ status }) => status)).toEqual(['silent', 'connected']);
+    control.fleet.disconnect(first.connection, nowMs());
+    expect(control.agents(nowMs()).agents.map(({ status }) => status)).toEqual(['connected']);
   });
 });

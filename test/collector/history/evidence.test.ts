@@ -31,7 +31,7 @@ const DENY = { intervention: 'would-deny', reason: 'budget-exhausted', attempt: 
 const HOLD = { ...DENY, intervention: 'would-hold' };
 
 function open(folder = undefined) {
-  const store = new Store(folder, SILENT, START_MS);
+  const store = new Store(folder, SILENT);
   const evidence = new Evidence(store, START_MS);
   const times = (count, work) => Array.from({ length: count }, work);
   return {
@@ -162,10 +162,10 @@ it('adds to what it had before a restart, and stays small for good', () => {
     first.evidence.advance(nowMs, { saveAll: true });
   }
   const [{ calls }] = first.rows('week', nowMs);
-  first.store.close(nowMs);
+  first.store.close();
 
   const { tries, rows, store, evidence } = open(folder);
-  onTestFinished(() => store.close(nowMs));
+  onTestFinished(() => store.close());
   tries(1);
   expect(rows('week', nowMs)[0].calls).toBe(calls + 1);
   expect(evidence.records.bytes).toBeLessThan(6000);

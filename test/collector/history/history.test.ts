@@ -22,7 +22,7 @@ const chainWith = (worstCase) => ({ path: ['orders', 'db'], hops: [EDGE], worstC
 /** A `History` over an analysis that answers with whatever is in `live`. */
 function open(settings = {}) {
   const live = { findings: [], chains: [], retries: 0, limitHits: 0 };
-  const store = new Store(undefined, SILENT, 0);
+  const store = new Store(undefined, SILENT);
   const history = new History({
     analysis: {
       findings: () => live.findings,

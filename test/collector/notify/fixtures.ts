@@ -67,7 +67,7 @@ export function startAlerting(
   const log = recordingLog();
   const results = [];
   const receivers = receiversOf(parsed.notify, flags, env);
-  const store = new Store(dataDir, log, Date.now());
+  const store = new Store(dataDir, log);
   const alerting = new Alerting({
     settings: parsed,
     receivers,
@@ -76,7 +76,7 @@ export function startAlerting(
     log,
     onDelivery: (receiver, result) => results.push(`${receiver} ${result}`),
   });
-  const close = () => alerting.close().then(() => store.close(Date.now()));
+  const close = () => alerting.close().then(() => store.close());
   onTestFinished(close);
   let second = Math.floor(startMs / 1000);
   const analysis = new Analysis();

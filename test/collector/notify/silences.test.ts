@@ -52,7 +52,7 @@ it('pages when the incident outlasts the silence, also over a restart', async ()
   expect(await received()).toEqual(['firing critical']);
   expect(alerting.silences.timelineOf(alerting.incidents()[0], nowMs()).map(({ text }) => text)).toEqual([
     'on-call silenced db for 20 s: planned failover',
-    'The silence lapsed.',
+    'The silence on db lapsed.',
   ]);
 });
 
@@ -120,7 +120,7 @@ it('wants an incident acknowledged again once it has escalated', async () => {
   const [incident] = alerting.incidents();
   alerting.acknowledge(incident, signature());
   play('outage', 8);
-  expect(alerting.acknowledgements.standing(incident)).toBeUndefined();
+  expect(alerting.acknowledgements.standing(incident)).toEqual([]);
   alerting.acknowledge(incident, signature());
   expect(alerting.acknowledgements.timelineOf(incident)).toHaveLength(2);
 });

@@ -38,7 +38,7 @@ it('keeps an acknowledgement and a silence, with who and why, through kill -9', 
     [
       'on-call acknowledged the incident: looking into it',
       expect.stringMatching(/^dba silenced db for (1 h|60 min)\.$/),
-      'Someone lifted the silence.',
+      'Someone lifted the silence on db.',
     ],
   );
 });

@@ -91,8 +91,8 @@ it.for([
   );
   expect(formatOf(folder)).toBe(format);
 
-  const store = new Store(folder, SILENT, Date.now());
-  onTestFinished(() => store.close(Date.now()));
+  const store = new Store(folder, SILENT);
+  onTestFinished(() => store.close());
   expect(store.problem()).toBeNull();
   for (const table of ['incidents', 'deliveries']) {
     const records = released(table);
