@@ -4,6 +4,7 @@ import { installHttpServers } from './inbound/http/install.js';
 import { installTimers } from './inbound/timers.js';
 import { installFetch } from './outbound/fetch/install.js';
 import { installNodeHttp } from './outbound/node-http/install.js';
+import { installSockets } from './outbound/sockets/install.js';
 import { hookPackages } from './package-hook.js';
 
 const AT_START: Record<string, () => void> = {
@@ -11,6 +12,7 @@ const AT_START: Record<string, () => void> = {
   timers: installTimers,
   fetch: installFetch,
   'node-http': installNodeHttp,
+  sockets: installSockets,
   packages: hookPackages,
 };
 

@@ -8,6 +8,7 @@ import { reportRefusal, watchLimit } from './defences/counts.js';
 import { contain } from './faults.js';
 import { asExporter, currentFrame } from './frame.js';
 import { runJob } from './inbound/job.js';
+import { asSeenBy } from './outbound/sockets/opener.js';
 import { patchBundled } from './package-hook.js';
 import { onNextActivity } from './telemetry/activity.js';
 import { serveMetrics } from './telemetry/endpoint.js';
@@ -82,6 +83,7 @@ export const agent = {
   install: () => void contain('start', install),
   installStandalone: () => void contain('start', installStandalone),
   patchBundled,
+  asSeenBy,
   pause,
   runJob,
   callerSignal: () => currentFrame().scope?.callerSignal,

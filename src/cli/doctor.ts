@@ -7,7 +7,7 @@ export function addDoctor(program: Command): void {
     .command('doctor')
     .summary('find out why you see nothing, and whether protect is safe to switch on')
     .description(
-      "Validate a configuration file and print the policy that it gives each dependency, list the application's network clients as protected, seen or neither, check that the collector answers, and ask a running agent what protect would have denied.\n\nIt checks what you name. With nothing named it checks everything, reading the STORMGAUGE_* and OTEL_* variables as the agent does.\n\nIt exits 1 if a check fails, and 2 if a file or address that you named cannot be read.",
+      "Validate a configuration file and print the policy that it gives each dependency, list the application's network clients and what the agent does for each, check that the collector answers, and ask a running agent what protect would have denied.\n\nIt checks what you name. With nothing named it checks everything, reading the STORMGAUGE_* and OTEL_* variables as the agent does.\n\nIt exits 1 if a check fails, and 2 if a file or address that you named cannot be read.",
     )
     .argument('[file]', "the agent's configuration file")
     .option('--config <file>', 'the same as the argument')

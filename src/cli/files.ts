@@ -12,6 +12,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { nearest } from '../conventions/nearest.js';
 import { SettingsError } from '../conventions/settings-file.js';
+import { decodeText } from '../conventions/text.js';
 import { UsageError } from './usage-error.js';
 
 const MAX_SETTINGS_BYTES = 1 << 20;
@@ -22,7 +23,7 @@ export function readSettingsFile<T>(path: string, parse: (text: string, fileName
     const entry = statSync(path);
     if (entry.isDirectory()) throw new UsageError(`${path}: it is a folder. Name a YAML or JSON file.`);
     if (entry.size > MAX_SETTINGS_BYTES) throw new UsageError(`${path}: it is over the limit of 1 MiB.`);
-    text = new TextDecoder().decode(readFileSync(path));
+    text = decodeText(readFileSync(path));
   } catch (error) {
     throw unreadable(path, error);
   }

@@ -190,5 +190,82 @@ it.concurrent('lists each network client of an application as protected, seen or
   expect(text.code).toBe(0);
   expect(text.words).toMatch(/warn clients Not installed, and so not looked at: absent\./);
   expect(text.words).toContain('mysql2 3.9.0 protected (used by orm)');
-  expect(text.words).toContain('mongodb 4.17.0 neither (the agent needs version 6 or later');
+  expect(text.words).toContain('mongodb 4.17.0 neither (the agent supports 6');
 });
+
+function makeApp(name, installed, packageJson, files = {}) {
+  for (const [each, version] of Object.entries(installed)) {
+    mkdirSync(join(folder, name, 'node_modules', each), { recursive: true });
+    file(`${name}/node_modules/${each}/package.json`, JSON.stringify({ name: each, version }));
+  }
+  file(`${name}/package.json`, JSON.stringify({ dependencies: installed, ...packageJson }));
+  for (const [path, text] of Object.entries(files)) file(`${name}/${path}`, text);
+  return name;
+}
+
+async function coverageOf(args, env = {}) {
+  const { clients } = JSON.parse((await doctor([...args, '--json'], env)).stdout);
+  return clients.map(({ name, coverage }) => `${name} ${coverage}`).join(', ');
+}
+
+it.concurrent.for([
+  ['no bundler', {}, {}, 'protected'],
+  ['esbuild', { devDependencies: { esbuild: '*' } }, {}, 'unsure'],
+  [
+    'plugin',
+    { devDependencies: { esbuild: '*' } },
+    { 'build.mjs': "import 'stormgauge-agent/esbuild';" },
+    'protected',
+  ],
+  ['next', { devDependencies: { next: '*' } }, { 'next.config.ts': 'export default {};' }, 'unsure'],
+  [
+    'wrapped',
+    { devDependencies: { next: '*', vite: '*' } },
+    { 'next.config.ts': "from 'stormgauge-agent/next'" },
+    'protected',
+  ],
+])(
+  'calls a driver protected only if no bundler can hide it: %s',
+  async ([name, packageJson, files, coverage], { expect }) => {
+    const app = makeApp(name, { ioredis: '5.4.0', axios: '1.0.0' }, packageJson, files);
+    expect(await coverageOf(['--app', app])).toBe(`axios protected, ioredis ${coverage}`);
+  },
+);
+
+it.concurrent('does not call protected what is too new, or switched off', async ({ expect }) => {
+  const app = makeApp('ranges', { pg: '99.0.0', ioredis: '5.4.0', mysql2: '3.9.0' }, {});
+  expect(await coverageOf(['--app', app], { STORMGAUGE_DISABLE: 'IORedis' })).toBe(
+    'ioredis neither, mysql2 protected, pg neither',
+  );
+});
+
+it.concurrent('believes a running agent about its drivers, and names the clients that it cannot read', async (test) => {
+  const { expect } = test;
+  const prelude = `require('pg'); require('ioredis'); require('node:net').connect(${flaky.name.split(':')[1]}, '127.0.0.1');`;
+  const running = await startService({ prelude, env: { STORMGAUGE_DISABLE: 'ioredis' } });
+  test.onTestFinished(running.stop);
+  const versions = Object.fromEntries(
+    (await running.status()).adapters.map((each) => [each.package, each.version]),
+  );
+  const app = makeApp(
+    'running',
+    { pg: versions.pg, ioredis: versions.ioredis, mysql2: '3.9.0' },
+    { devDependencies: { webpack: '*' } },
+  );
+  const args = ['--app', app, '--agent', await running.printed(/metrics at (\S+)/, 'stderr')];
+  expect(await coverageOf(args)).toBe('ioredis neither, mysql2 unsure, pg protected');
+  expect(
+    (await doctor(args)).words.match(/talks to \S+ through a client that the agent cannot read/g),
+  ).toEqual([expect.stringContaining(flaky.name)]);
+});
+
+it.concurrent.for(['utf16le', 'utf16be'])(
+  'reads a file in %s, as the agent does',
+  async (encoding, { expect }) => {
+    const bytes = Buffer.from('\ufeffmode: protect\r\n', 'utf16le');
+    const { words } = await doctor([
+      file(`${encoding}.yaml`, encoding === 'utf16be' ? bytes.swap16() : bytes),
+    ]);
+    expect(words).toContain('is valid. Its mode is protect.');
+  },
+);

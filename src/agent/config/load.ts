@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { decodeText } from '../../conventions/text.js';
 import { contain } from '../faults.js';
 import { messageOf, say } from '../warn.js';
 import type * as Parse from './parse.js';
@@ -53,7 +54,7 @@ export function loadSettings(): void {
     try {
       if (content instanceof Error) throw new Error(`cannot read STORMGAUGE_CONFIG: ${content.message}`);
       const { parseAgentSettings } = require('./parse.js') as typeof Parse;
-      applySettings(parseAgentSettings(decode(content), file.path, mode));
+      applySettings(parseAgentSettings(decodeText(content), file.path, mode));
       file.error = undefined;
       hasBeenValid = true;
     } catch (error) {
@@ -98,10 +99,4 @@ function readNow(path: string): Buffer | Error {
 
 function same(a: Buffer | Error, b: Buffer | Error): boolean {
   return a instanceof Error || b instanceof Error ? a instanceof Error && b instanceof Error : a.equals(b);
-}
-
-/** Windows PowerShell writes UTF-16. */
-function decode(content: Buffer): string {
-  const encoding = content[0] === 0xff ? 'utf-16le' : content[0] === 0xfe ? 'utf-16be' : 'utf-8';
-  return new TextDecoder(encoding).decode(content);
 }

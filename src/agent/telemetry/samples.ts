@@ -8,6 +8,7 @@ import { defenceSamples } from '../defences/counts.js';
 import { faultsByHook } from '../faults.js';
 import { allDependencies, type Dependency, MOST_DEPENDENCIES } from '../outbound/dependencies.js';
 import { unscopedFailures } from '../outbound/failed-calls.js';
+import { socketSamples } from '../outbound/sockets/counts.js';
 import type { MetricKey, Sample } from './sample.js';
 
 const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 35;
@@ -20,7 +21,7 @@ export function localSamples(): Sample[] {
   for (const dependency of allDependencies()) samples.push(...samplesOf(dependency, nowMs));
   for (const [hook, count] of faultsByHook)
     samples.push({ metric: 'faults', labels: { hook }, values: [count] });
-  return samples.concat(defenceSamples());
+  return samples.concat(defenceSamples(), socketSamples());
 }
 
 function samplesOf({ name: dependency, tally, guard, mode }: Dependency, nowMs: number): Sample[] {
@@ -67,7 +68,12 @@ export function mergeSamples(samples: readonly Sample[]): Sample[] {
 }
 
 function combine(metric: MetricKey, a: readonly number[], b: readonly number[]): number[] {
-  if (metric === 'breakerState' || metric === 'info' || metric === 'configFaults')
+  if (
+    metric === 'breakerState' ||
+    metric === 'info' ||
+    metric === 'configFaults' ||
+    metric === 'unseenClients'
+  )
     return [Math.max(...a, ...b)];
   if (metric === 'budgetTokens') return [Math.min(...a, ...b)];
   const sums = a.map((value, index) => value + (b[index] ?? 0));

@@ -1,4 +1,5 @@
 // What `stormgauge doctor` reads from a running agent, at /status.
+import type { UnseenClient } from '../../conventions/control/documents.js';
 import {
   BREAKER_STATES,
   type BreakerState,
@@ -9,6 +10,8 @@ import type { PolicySettings } from '../../policy/settings.js';
 import { type FileStatus, fileStatus } from '../config/load.js';
 import { type Mode, settings } from '../config/settings.js';
 import { settingsOf } from '../outbound/dependencies.js';
+import { unseenClientsIn } from '../outbound/sockets/counts.js';
+import { type AdapterReport, adapterReports } from '../package-hook.js';
 import { raised } from '../warn.js';
 import { allSamples } from './peers.js';
 import type { MetricKey, Sample } from './sample.js';
@@ -41,6 +44,9 @@ export interface AgentStatus {
   readonly defaults: PolicySettings;
   /** Those that have been called, and those that the file names. */
   readonly dependencies: DependencyStatus[];
+  /** Each package with an adapter that the serving process has loaded, and whether it is patched. */
+  readonly adapters: AdapterReport[];
+  readonly unseenClients: UnseenClient[];
   readonly faults: Record<string, number>;
   /** What it has logged, such as a collector that it could not reach. */
   readonly warnings: string[];
@@ -64,6 +70,8 @@ export function agentStatus(): AgentStatus {
         samples.filter(({ labels }) => labels.dependency === name),
       ),
     ),
+    adapters: adapterReports(),
+    unseenClients: unseenClientsIn(samples),
     warnings: [...raised.values()],
     faults: Object.fromEntries(faults.map(({ labels, values }) => [labels.hook, values[0]])),
   };

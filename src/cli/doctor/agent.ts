@@ -1,5 +1,6 @@
 // Asks a running agent, on its metrics port, how it is set up and what it has seen.
 import { z } from 'zod';
+import { describeUnseen } from '../../agent/outbound/sockets/counts.js';
 import type { AgentStatus } from '../../agent/telemetry/status.js';
 import { messageOf } from '../../agent/warn.js';
 import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress, printable, variable } from './check.js';
@@ -40,7 +41,7 @@ export async function checkAgent(
     answers = await Promise.all([read('/status'), read('/metrics')]);
   } catch (error) {
     const advice =
-      'Start the service with `node --import stormgauge/register`, or give its metrics port with --agent.';
+      'Start the service with `node --import stormgauge-agent/register`, or give its metrics port with --agent.';
     return {
       checks: [
         check('fail', `${where} does not answer: ${messageOf((error as Error).cause ?? error)}. ${advice}`),
@@ -64,7 +65,8 @@ function parseStatus(text: string): AgentStatus | undefined {
 }
 
 function diagnose(status: AgentStatus, where: string): Check[] {
-  const { service, mode, tracing, configuration, dependencies, faults, warnings = [] } = status;
+  const { service, mode, tracing, configuration, dependencies, faults } = status;
+  const { warnings = [], unseenClients = [] } = status;
   const checks = [check('ok', `${where}/metrics serves ${service}, in ${mode} mode.`)];
   const add = (result: Check['result'], message: string) => checks.push(check(result, message));
   if (configuration?.error)
@@ -74,7 +76,10 @@ function diagnose(status: AgentStatus, where: string): Check[] {
   if (tracing === 'application')
     add('ok', "Its spans go wherever the application's own OpenTelemetry SDK sends them.");
   if (service.startsWith('unknown_service')) add('warn', 'The service has no name. Set OTEL_SERVICE_NAME.');
-  for (const warning of warnings) add('warn', `It has logged: ${warning}`);
+  // A worker's warning is in its own log, but its unseen clients are here.
+  const unseen = unseenClients.map(describeUnseen);
+  for (const sentence of unseen) add('warn', sentence.replace('the process', 'It'));
+  for (const warning of warnings) if (!unseen.includes(warning)) add('warn', `It has logged: ${warning}`);
   for (const [hook, count] of Object.entries(faults))
     add('warn', `Faults in its ${hook} hook: ${count}. Those calls went through ungoverned.`);
 
@@ -84,7 +89,7 @@ function diagnose(status: AgentStatus, where: string): Check[] {
   if (mode !== 'off' && dependencies.every(({ calls }) => calls === 0))
     add(
       'warn',
-      'It has seen no outbound call. Send the service a request, and check that its client is in docs/clients.md and is not bundled.',
+      'It has seen no outbound call. Send the service a request, and check that its client is in docs/clients.md.',
     );
   else if (unused.length > 0)
     add('warn', `No call has matched ${unused.join(', ')}. If there were any, correct the match.`);

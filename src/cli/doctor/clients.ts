@@ -1,24 +1,33 @@
 // Lists the network clients among an application's dependencies, and what the agent does for each.
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { formatVersions, isWithin } from '../../agent/manifest/adapter.js';
+import { PACKAGES } from '../../agent/manifest/index.js';
+import { TOOL_PACKAGES } from '../../agent/outbound/sockets/packages.js';
+import type { AdapterReport } from '../../agent/package-hook.js';
+import { listedIn } from '../../agent/telemetry/variables.js';
 import { counted, formatList } from '../../conventions/format.js';
 import { readSettingsFile } from '../files.js';
 import { UsageError } from '../usage-error.js';
+import { BUNDLERS, bundlingRisk } from './bundling.js';
 import { type Check, checksOn } from './check.js';
 import {
   dependenciesOf,
   findInstalled,
   type Installed,
-  type Manifest,
+  type PackageJson,
   transportOf,
 } from './installed-package.js';
-import { HOOKED, INSTRUMENTATION_OF_OLD, OVER_HTTP, UNHOOKED, UNHOOKED_QUEUES } from './known-clients.js';
+import { INSTRUMENTATION_OF_OLD, OVER_HTTP, UNHOOKED, UNHOOKED_QUEUES } from './known-clients.js';
 
 export interface NetworkClient {
   readonly name: string;
   readonly version: string | undefined;
-  /** `protected` is seen too. `seen` is by the collector only, in the spans of another instrumentation. */
-  readonly coverage: 'protected' | 'seen' | 'neither';
+  /**
+   * `protected` is seen too. `seen` is by the collector only, in the spans of another instrumentation. `unsure` has an
+   * adapter, but the application's bundler may hide it from the agent.
+   */
+  readonly coverage: 'protected' | 'unsure' | 'seen' | 'neither';
   readonly note: string;
   /** The application's own dependencies that bring it in, if it is not one itself. */
   readonly usedBy: string[];
@@ -27,30 +36,50 @@ export interface NetworkClient {
 type Verdict = Pick<NetworkClient, 'coverage' | 'note'>;
 
 const check = checksOn('clients');
-/** What these send is telemetry, or nothing. */
-const IGNORED = /^(?:stormgauge(?:-agent)?$|@opentelemetry\/|@types\/)/;
 const THROUGH_HTTP: Verdict = { coverage: 'protected', note: 'through fetch or node:http' };
+
+/** The application's folder, and why its bundler may hide its drivers from the agent. */
+interface App {
+  readonly folder: string;
+  readonly risk: string | undefined;
+}
+
+/** What these send is telemetry, a server's answers, or nothing. */
+function isIgnored(name: string): boolean {
+  const kind = PACKAGES.get(name)?.adapter.kind;
+  if (kind === 'server' || kind === 'proxy') return true;
+  return (
+    /^(?:stormgauge(?:-agent)?$|@types\/)/.test(name) || TOOL_PACKAGES.test(name) || BUNDLERS.includes(name)
+  );
+}
 
 export function hasApp(): boolean {
   return existsSync('package.json');
 }
 
-/** `path` is the application's folder, or its package.json. */
-export function checkClients(path = '.'): { checks: Check[]; clients: NetworkClient[] } {
+/** `path` is the application's folder, or its package.json. `running` is what its agent reports, if it was asked. */
+export function checkClients(
+  path = '.',
+  running: readonly AdapterReport[] = [],
+): { checks: Check[]; clients: NetworkClient[] } {
   const file = basename(path) === 'package.json' ? path : join(path, 'package.json');
   const folder = resolve(dirname(file));
-  const names = dependenciesOf(readSettingsFile(file, parseManifest)).filter((name) => !IGNORED.test(name));
+  const packageJson = readSettingsFile(file, parsePackageJson);
+  const names = dependenciesOf(packageJson).filter((name) => !isIgnored(name));
   const missing = names.filter((name) => !findInstalled(name, folder));
-  const clients = clientsAmong(names, folder);
+  const risk = bundlingRisk(folder, packageJson);
+  const clients = clientsAmong(names, { folder, risk }).map((client) => asRunning(client, running));
 
   const named = (coverage: NetworkClient['coverage']) =>
     clients.filter((client) => client.coverage === coverage).map(({ name }) => name);
-  const [seen, neither] = [named('seen'), named('neither')];
+  const [unsure, seen, neither] = [named('unsure'), named('seen'), named('neither')];
   const doubts = [
     missing.length > 0 &&
       `Not installed, and so not looked at: ${formatList(missing)}. Install the dependencies first.`,
     neither.length > 0 &&
       `Neither seen nor protected: ${formatList(neither)}. Wrap their calls in createPolicy, or trace them with OpenTelemetry.`,
+    unsure.length > 0 &&
+      `Not protected if bundled: ${formatList(unsure)}. Build as docs/recipes.md shows, or ask the running service with --agent.`,
     seen.length > 0 && `Seen but not protected: ${formatList(seen)}. Wrap their calls in createPolicy.`,
   ].filter((doubt) => doubt !== false);
   const allWell = `${file} has ${counted(clients.length, 'network client')}, and none that the agent misses.`;
@@ -60,7 +89,19 @@ export function checkClients(path = '.'): { checks: Check[]; clients: NetworkCli
   };
 }
 
-function parseManifest(text: string, file: string): Manifest {
+/** What the running agent has done with a package outweighs what the files suggest. */
+function asRunning(client: NetworkClient, running: readonly AdapterReport[]): NetworkClient {
+  const reports = running.filter(({ adapter }) => adapter === client.name);
+  const own = reports.find((each) => each.package === client.name && each.version === client.version);
+  const refusal = reports.find((each) => each.reason && (each === own || each.package !== client.name));
+  if (refusal && client.coverage !== 'seen')
+    return { ...client, coverage: 'neither', note: refusal.reason ?? '' };
+  return client.coverage === 'unsure' && reports.some(({ state }) => state === 'patched')
+    ? { ...client, coverage: 'protected', note: '' }
+    : client;
+}
+
+function parsePackageJson(text: string, file: string): PackageJson {
   try {
     return Object(JSON.parse(text));
   } catch (error) {
@@ -68,46 +109,69 @@ function parseManifest(text: string, file: string): Manifest {
   }
 }
 
-function clientsAmong(names: string[], app: string): NetworkClient[] {
+function clientsAmong(names: string[], app: App): NetworkClient[] {
   const byFolder = new Map<string, NetworkClient>();
-  const direct = new Set(names.map((name) => findInstalled(name, app)?.folder));
+  const direct = new Set(names.map((name) => findInstalled(name, app.folder)?.folder));
   for (const root of names) {
     const visited = new Set<string>();
     const visit = (name: string, from: string) => {
-      const installed = IGNORED.test(name) ? undefined : findInstalled(name, from);
+      const installed = isIgnored(name) ? undefined : findInstalled(name, from);
       if (!installed || visited.has(installed.folder)) return;
-      const { folder, manifest } = installed;
+      const { folder, packageJson } = installed;
       visited.add(folder);
       const known = verdictByName(name, installed, app);
       const verdict = known ?? (name === root ? verdictBySource(installed) : undefined);
       if (verdict) {
-        const client = byFolder.get(folder) ?? { name, version: manifest.version, ...verdict, usedBy: [] };
+        const client = byFolder.get(folder) ?? { name, version: packageJson.version, ...verdict, usedBy: [] };
         if (!direct.has(folder)) client.usedBy.push(root);
         byFolder.set(folder, client);
       }
       if (!known || UNHOOKED_QUEUES.has(name))
-        for (const each of dependenciesOf(manifest)) visit(each, folder);
+        for (const each of dependenciesOf(packageJson)) visit(each, folder);
     };
-    visit(root, app);
+    visit(root, app.folder);
   }
   return [...byFolder.values()].sort((a, b) => a.name.localeCompare(b.name, 'en'));
 }
 
-function verdictByName(installedAs: string, { manifest }: Installed, app: string): Verdict | undefined {
-  const { name = installedAs, version = '' } = manifest;
-  const major = Number.parseInt(version, 10);
-  if (OVER_HTTP.has(name) || (/^@aws-sdk\/client-/.test(name) && !HOOKED.has(name))) return THROUGH_HTTP;
+function verdictByName(installedAs: string, installed: Installed, app: App): Verdict | undefined {
+  const { name = installedAs, version = '' } = installed.packageJson;
+  if (PACKAGES.has(name)) return verdictByManifest(installedAs, installed, app);
+  if (OVER_HTTP.has(name) || name.startsWith('@aws-sdk/client-')) return THROUGH_HTTP;
   if (UNHOOKED_QUEUES.has(name))
     return { coverage: 'neither', note: 'its redeliveries are not seen; run each job in withScope' };
-  if (UNHOOKED.has(name)) return unhooked('the agent has no adapter for it', UNHOOKED.get(name), app);
-  const oldest = HOOKED.get(name);
-  if (oldest === undefined) return undefined;
-  const instrumentation = INSTRUMENTATION_OF_OLD.get(name);
-  if (major < oldest) return unhooked(`the agent needs version ${oldest} or later`, instrumentation, app);
-  // `redis` only wraps `@redis/client`, which keeps its name.
-  if (installedAs !== name && name !== 'redis')
+  // From version 7, Prisma queries only through a driver adapter, whose driver is listed by itself.
+  if (name === '@prisma/client' && Number.parseInt(version, 10) >= 7) return undefined;
+  return UNHOOKED.has(name)
+    ? unhooked('the agent has no adapter for it', UNHOOKED.get(name), app.folder)
+    : undefined;
+}
+
+/** Follows the agent's own rules: `package-hook.ts` knows a package by its folder's name and its version. */
+function verdictByManifest(
+  installedAs: string,
+  { folder, packageJson }: Installed,
+  app: App,
+): Verdict | undefined {
+  const { name = installedAs, version = '' } = packageJson;
+  const known = PACKAGES.get(name);
+  if (!known) return undefined;
+  const { adapter, versions } = known;
+  const leftAlone = (why: string) => unhooked(why, INSTRUMENTATION_OF_OLD.get(name), app.folder);
+  if (listedIn('STORMGAUGE_DISABLE')?.some((each) => PACKAGES.get(each)?.adapter === adapter))
+    return leftAlone('STORMGAUGE_DISABLE names it');
+  if (!isWithin(version, versions)) return leftAlone(`the agent supports ${formatVersions(versions)}`);
+  for (const [part, fitting] of Object.entries(adapter.parts ?? {})) {
+    const found = findInstalled(part, folder)?.packageJson.version;
+    if (found && !isWithin(found, fitting))
+      return leftAlone(`the agent supports ${part} ${formatVersions(fitting)}, not ${found}`);
+  }
+  const hasPatches = Object.keys({ ...adapter.files, ...adapter.esModules }).some((file) =>
+    file.startsWith(`${name}/`),
+  );
+  if (hasPatches && basename(folder) !== basename(name))
     return { coverage: 'neither', note: `it is ${name} installed under another name` };
-  return { coverage: 'protected', note: '' };
+  return app.risk ? { coverage: 'unsure', note: app.risk } : { coverage: 'protected', note: '' };
 }
 
 function unhooked(why: string, instrumentation: string | undefined, app: string): Verdict {

@@ -3,16 +3,17 @@ import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
-export interface Manifest {
+export interface PackageJson {
   readonly name?: string;
   readonly version?: string;
   readonly dependencies?: Record<string, string>;
+  readonly devDependencies?: Record<string, string>;
   readonly optionalDependencies?: Record<string, string>;
 }
 
 export interface Installed {
   readonly folder: string;
-  readonly manifest: Manifest;
+  readonly packageJson: PackageJson;
 }
 
 export type Transport = 'sockets' | 'http';
@@ -32,7 +33,7 @@ const SIGNS: [Transport, RegExp[]][] = [
   ['http', [/(?:await|return|=) (?:globalThis\.)?fetch\(/]],
 ];
 
-export function dependenciesOf({ dependencies, optionalDependencies }: Manifest): string[] {
+export function dependenciesOf({ dependencies, optionalDependencies }: PackageJson): string[] {
   return Object.keys({ ...dependencies, ...optionalDependencies });
 }
 
@@ -45,7 +46,7 @@ export function findInstalled(name: string, from: string): Installed | undefined
     .find((each) => existsSync(join(each, 'package.json')));
   if (!found) return undefined;
   const text = new TextDecoder().decode(readFileSync(join(found, 'package.json')));
-  return { folder: realpathSync(found), manifest: JSON.parse(text) };
+  return { folder: realpathSync(found), packageJson: JSON.parse(text) };
 }
 
 /** How a package that is not known by name seems to reach the network, by its source. */

@@ -1,21 +1,4 @@
-// The network clients that doctor knows by name. docs/clients.md has the hooked ones at more length.
-
-/** Those with an adapter, each with the oldest major version that it fits. */
-export const HOOKED = new Map([
-  ['undici', 6],
-  ['@grpc/grpc-js', 1],
-  ['pg', 8],
-  ['postgres', 4],
-  ['mysql2', 3],
-  ['mongodb', 6],
-  ['ioredis', 4],
-  ['redis', 4],
-  ['@redis/client', 1],
-  ['bullmq', 5],
-  ['amqplib', 0],
-  ['kafkajs', 2],
-  ['@aws-sdk/client-sqs', 3],
-]);
+// The network clients that doctor knows by name, beside those in the agent's manifest.
 
 /** These send through `fetch` or `node:http`, which the agent hooks. */
 export const OVER_HTTP = new Set(
@@ -48,4 +31,4 @@ export const INSTRUMENTATION_OF_OLD = new Map([
 ]);
 
 /** Queues whose jobs the agent does not see, though it may see the client that they are built on. */
-export const UNHOOKED_QUEUES = new Set(['bull', 'bee-queue', 'agenda', 'pg-boss', 'graphile-worker']);
+export const UNHOOKED_QUEUES = new Set(['bull', 'bee-queue', 'agenda', 'graphile-worker']);

@@ -37,13 +37,13 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
     : named === undefined
       ? undefined
       : checkConfiguration(named);
-  const app = (isEverything ? hasApp() : flags.app !== undefined)
-    ? checkClients(given(flags.app))
-    : undefined;
   const [collector, agent] = await Promise.all([
     asksCollector ? checkCollector(given(flags.collector)) : [],
     asksAgent ? checkAgent(given(flags.agent)) : undefined,
   ]);
+  const app = (isEverything ? hasApp() : flags.app !== undefined)
+    ? checkClients(given(flags.app), agent?.status?.adapters)
+    : undefined;
   const diagnosis: Diagnosis = {
     checks: [
       isEverything ? checkEnvironment() : [],
