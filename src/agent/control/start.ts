@@ -10,6 +10,7 @@ import {
   setOverrides,
   settingsOf,
 } from '../outbound/dependencies.js';
+import { socketSamples, unseenClientsIn } from '../outbound/sockets/counts.js';
 import { messageOf, say, warnOnce } from '../warn.js';
 import { identity } from './identity.js';
 import { Leases, type Now } from './leases.js';
@@ -156,6 +157,7 @@ class Controlled {
         };
       }),
       faults: configurationFaults(),
+      unseenClients: unseenClientsIn(socketSamples()),
       orders: this.leases.inForce(at).map(({ id }) => id),
     };
   }

@@ -61,7 +61,7 @@ const ask = (client, { port }, times = 1) =>
 const connections = (address, outcome) => service.metric('connections_total', { address, outcome });
 const warningsOn = ({ name }) => service.warnings().filter((line) => line.includes(name));
 
-it.concurrent('names a client that it cannot read: once in the log, and in the status, a metric and its report', async (test) => {
+it.concurrent('names a client that it cannot read: once in the log, and in the status and a metric', async (test) => {
   const { expect } = test;
   const server = await startServer('greets', test);
   expect(await ask('own-driver', server, 3)).toEqual(['hello', 'hello', 'hello']);
