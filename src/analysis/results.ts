@@ -1,5 +1,8 @@
+import type { Retrier } from '../conventions/retriers.js';
 import type { Rule, Severity } from '../conventions/rules.js';
 import type { Span } from '../traces/span.js';
+
+export type { Retrier };
 
 /** A service calls another, publishes to a queue, or is handed a queue's messages. */
 export type EdgeKind = 'call' | 'publish' | 'delivery';
@@ -28,6 +31,8 @@ export interface Edge {
   maxAttempts: number;
   /** Null with no ordinary attempt. */
   amplification: number | null;
+  /** Who makes most of its retries, where the spans say. */
+  retrier?: Retrier;
 }
 
 export interface Hop {
@@ -63,6 +68,8 @@ export interface Finding {
   message: string;
   evidence: string;
   fix: string;
+  /** Who makes most of the retries that it concerns, where the spans say. */
+  retrier?: Retrier;
   /** Empty if no example could be kept. */
   exampleTraceId: string;
 }

@@ -34,6 +34,13 @@ export const ATTRIBUTE = {
   retryAfterMs: 'stormgauge.retry_after_ms',
   /** True when the caller gave up on the attempt, or, on a server span, hung up before the answer. */
   abandoned: 'stormgauge.abandoned',
+  /** OpenTelemetry's own, on a repeat: where the application makes the call, relative to the application. */
+  file: 'code.file.path',
+  line: 'code.line.number',
+  /** On a repeat: the library that retries. Absent for the application's own loop. */
+  retrier: 'stormgauge.retrier',
+  /** On a server span: a hash of the idempotency key or the forwarded address, equal for a client's repeats. */
+  requestKey: 'stormgauge.request_key',
   /** On a server span: the reason for which the server refused the request. */
   refused: 'stormgauge.refused',
   /** On a server span under `observe`: the reason for which it would have refused. */

@@ -1,3 +1,5 @@
+import type { Retrier } from '../conventions/retriers.js';
+
 /**
  * The one record that every wire and file format becomes. It is flat, and its ids are 32-bit words,
  * because the collector makes a hundred thousand of these a second. Nothing in it holds a query
@@ -17,6 +19,8 @@ export interface Span {
   resource: Resource;
   kind: SpanKind;
   protocol: Protocol;
+  /** The kind of database or RPC in lower case, such as `postgresql` or `grpc`, or empty. */
+  system: string;
   /** Since the epoch, with a fraction. */
   startMs: number;
   endMs: number;
@@ -42,11 +46,15 @@ export interface Span {
    */
   detailHash: number;
   result: Result;
+  /** Why the connection failed, where the span says. */
+  cause: 'none' | 'refused' | 'dns' | 'reset';
   /** The HTTP status or gRPC code, or -1. */
   status: number;
   /** The attempt or delivery number that a marker claims, from 1, or 0 with no marker. */
   markedAttempt: number;
   marker: Marker;
+  /** The code that an agent saw making this repeat. */
+  retrier: Retrier | null;
   /** Retries that an SDK says it made within this span. */
   innerRetries: number;
   /** How long an agent made the try wait. The request left at `startMs + heldMs`. */

@@ -1,6 +1,9 @@
 /** The fields of an HTTP span that has no peer, marker or sampling weight, and that no agent touched. */
 export const PLAIN_SPAN = {
   protocol: 'http',
+  system: '',
+  cause: 'none',
+  retrier: null,
   peer: '',
   peerService: '',
   configuredName: '',

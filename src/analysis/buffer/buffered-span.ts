@@ -1,8 +1,9 @@
 /** A span as it lies in memory: 80 bytes of a typed array, and a view that reads them as named fields. */
 import { DENIAL_REASONS, REFUSAL_REASONS } from '../../conventions/reasons.js';
+import type { Retrier } from '../../conventions/retriers.js';
 import { hashText } from '../../traces/hash.js';
 import type { Marker, Result, Span } from '../../traces/span.js';
-import type { Site } from '../names/site.js';
+import { MAX_RETRIERS, type Site } from '../names/site.js';
 
 /** Offsets in 32-bit words. */
 const START = 0;
@@ -18,7 +19,7 @@ const DETAIL = 11;
 const PEER = 12;
 const OUTCOME = 13;
 const HOLD = 14;
-const RETRY_AFTER = 15;
+const RETRY = 15;
 const WEIGHT = 16;
 /** The last three words are not the span's own: `counting/ledger.ts` keeps there what it has counted. */
 export const LEDGER = 17;
@@ -27,6 +28,7 @@ export const WORDS = 20;
 /** Weights are fixed-point, so that their sums are exact in any order. */
 const WEIGHT_UNIT = 1024;
 const MAX_INT = 2 ** 31 - 1;
+const MAX_RETRY_AFTER_MS = 2 ** 22 - 1;
 const MAX_HELD_MS = 2 ** 20 - 1;
 /** Higher attempt and delivery numbers are counted as this. */
 export const MAX_NUMBER = 255;
@@ -42,6 +44,7 @@ export const RESULTS = [
   'redirect',
 ] as const;
 const MARKERS = ['none', 'agent', 'resend-count', 'envoy', 'grpc', 'sdk', 'delivery-count'] as const;
+const CAUSES = ['none', 'refused', 'dns', 'reset'] as const;
 const KEYS = ['unknown', 'present', 'absent'] as const;
 const INTERVENTIONS = ['none', 'denied', 'would-deny', 'would-hold', 'refused', 'would-refuse'] as const;
 const MODES = ['none', 'observe', 'protect'] as const;
@@ -75,7 +78,10 @@ export function writeSpan(ints: Int32Array, floats: Float64Array, at: number, sp
     Math.min(span.heldMs, MAX_HELD_MS) |
     (codeOf(REASONS, span.reason) << 20) |
     (Math.min(span.innerRetries, MAX_INNER_RETRIES) << 26);
-  ints[at + RETRY_AFTER] = Math.min(span.retryAfterMs, MAX_INT);
+  ints[at + RETRY] =
+    Math.min(span.retryAfterMs, MAX_RETRY_AFTER_MS) |
+    (codeOf(CAUSES, span.cause) << 22) |
+    (span.retrier ? (site.indexOf(span.retrier) + 1) << 24 : 0);
   ints[at + WEIGHT] =
     span.weight > 1 ? Math.min(Math.round(span.weight * WEIGHT_UNIT), MAX_INT) : WEIGHT_UNIT;
   ints[at + LEDGER] = ints[at + LEDGER + 1] = ints[at + LEDGER + 2] = 0;
@@ -174,7 +180,16 @@ export class BufferedSpan {
   }
 
   get retryAfterMs(): number {
-    return this.word(RETRY_AFTER);
+    return this.word(RETRY) & MAX_RETRY_AFTER_MS;
+  }
+
+  get cause(): Span['cause'] {
+    return CAUSES[(this.word(RETRY) >> 22) & 3] as Span['cause'];
+  }
+
+  get retrier(): Retrier | null {
+    const place = (this.word(RETRY) >> 24) & MAX_RETRIERS;
+    return place === 0 ? null : (this.site.retriers[place - 1] as Retrier);
   }
 
   get weight(): number {

@@ -41,8 +41,7 @@ export class ProvisionalCounts {
       const flow = flows[i] as GraphFlow;
       const { span } = attempt;
       isTroubled ||= attempt.failed || attempt.denied || span.heldMs > 0;
-      // A server span with no caller in sight is a request, and an attempt only as part of a retried call.
-      if (!attempt.from && !attempt.retry && !attempt.next) this.replace(span, null, 0, trace, nowMs);
+      if (!attempt.hasCaller) this.replace(span, null, 0, trace, nowMs);
       else {
         const isFirstRetry = firstRetries !== null && attempt.isRepeat && firstRetries.get(flow) === attempt;
         this.replace(span, flow, packAttempt(attempt, isFirstRetry, failing), trace, nowMs);

@@ -1,4 +1,5 @@
 /** What one edge's settled attempts show of its policy, in bounded memory. The finding rules read this. */
+import type { Retrier } from '../../conventions/retriers.js';
 import type { Rule } from '../../conventions/rules.js';
 import type { Result, Span } from '../../traces/span.js';
 import type { Attempt, RetryEvidence } from '../reading/reading.js';
@@ -29,6 +30,7 @@ export interface SeenRetry {
   idempotencyKey: Span['idempotencyKey'];
   /** It was made inside an SDK's own span. */
   bySdk: boolean;
+  retrier: Retrier | null;
 }
 
 /** What an attempt has added to the samples, and so may be an example of. */
@@ -100,6 +102,7 @@ function seenRetry(attempt: Attempt, retry: RetryEvidence): SeenRetry {
       marks.idempotencyKey === 'unknown'
         ? (node.answer?.span.idempotencyKey ?? 'unknown')
         : marks.idempotencyKey,
+    retrier: attempt.retrier,
     bySdk:
       marks.marker === 'sdk' ||
       (node.enclosingClient !== null && node.enclosingClient.site.protocol !== 'http'),

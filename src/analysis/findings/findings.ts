@@ -1,3 +1,4 @@
+import { backoffAdvice, type Retrier, retrierText, retryAdvice } from '../../conventions/retriers.js';
 import { RULES, SEVERITIES } from '../../conventions/rules.js';
 import { rankRoutes } from '../graph/chains.js';
 import type { Graph, GraphEdge } from '../graph/graph.js';
@@ -5,6 +6,7 @@ import { OTHER } from '../names/service.js';
 import type { Finding } from '../results.js';
 import { EDGE_RULES } from './edge-rules.js';
 import { retryMultiplication } from './retry-multiplication.js';
+import type { EdgeRule } from './rule.js';
 
 /** By severity, and then by size. */
 export function findingsOf(graph: Graph): Finding[] {
@@ -18,16 +20,26 @@ export function findingsOf(graph: Graph): Finding[] {
 }
 
 function judgeEdge(edge: GraphEdge): Finding[] {
-  const { caller, callee, kind } = edge;
+  const { caller, callee, kind, queueSystem, retrier } = edge;
+  // The caller must not be told to mend what its proxy does.
+  const subject = retrier?.by === 'proxy' && !retrier.unconfirmed ? `${caller}'s proxy` : caller;
   const periods = [edge.evidence, edge.earlierEvidence].flatMap((evidence) =>
     evidence && evidence.retries.seen + evidence.abandonment.answered > 0 ? [evidence] : [],
   );
   return EDGE_RULES.filter((rule) => rule.edges.includes(kind)).flatMap((rule) => {
     for (const evidence of periods) {
-      const verdict = rule.judge(evidence, edge);
+      const fault = rule.judge(evidence, { caller: subject, callee, kind, queueSystem });
+      if (!fault) continue;
       const exampleTraceId = evidence.examples.get(rule.name)?.traceId ?? '';
-      if (verdict) return [{ rule: rule.name, caller, callee, ...verdict, exampleTraceId }];
+      const named = retrier && rule.mendedBy && { retrier, fix: `${fault.fix} ${whoRetries(retrier, rule)}` };
+      return [{ rule: rule.name, caller, callee, ...fault, ...named, exampleTraceId }];
     }
     return [];
   });
+}
+
+function whoRetries(retrier: Retrier, { mendedBy }: EdgeRule): string {
+  if (mendedBy === 'attempts') return `Meanwhile, ${retryAdvice(retrier, 2)}.`;
+  const advice = mendedBy === 'backoff' && backoffAdvice(retrier);
+  return `The retries come from ${retrierText(retrier)}${advice ? `: ${advice}` : ''}.`;
 }

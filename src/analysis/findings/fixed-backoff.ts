@@ -11,6 +11,7 @@ const MIN_RANDOM_WAITS = 30;
 export const fixedBackoff: EdgeRule = {
   name: 'fixed-backoff',
   edges: ['call'],
+  mendedBy: 'backoff',
   isExample: ({ retry }) => isTimed(retry) && retry.attempt > 2,
   judge(evidence, { caller, callee }) {
     const retries = timedRetries(evidence);

@@ -9,6 +9,7 @@ const MIN_RETRIES = 10;
 export const noBackoff: EdgeRule = {
   name: 'no-backoff',
   edges: ['call', 'delivery'],
+  mendedBy: 'backoff',
   isExample: ({ retry }) => isTimed(retry) && retry.waitMs < NO_WAIT_MS,
   judge(evidence, { caller, callee, kind, queueSystem }) {
     const retries = timedRetries(evidence);

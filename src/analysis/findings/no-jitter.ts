@@ -6,6 +6,7 @@ import type { EdgeRule } from './rule.js';
 export const noJitter: EdgeRule = {
   name: 'no-jitter',
   edges: ['call'],
+  mendedBy: 'backoff',
   isExample: ({ retry }) => isTimed(retry),
   judge(evidence, { caller, callee }) {
     const retries = timedRetries(evidence);

@@ -10,6 +10,7 @@ const MOST = 0.8;
 export const noRetryBudget: EdgeRule = {
   name: 'no-retry-budget',
   edges: ['call'],
+  mendedBy: 'attempts',
   isExample: ({ retry }) => retry !== null && retry.result !== 'ok',
   judge({ timeline, restrained }, { caller, callee }) {
     const outage = [...timeline.windows.values()].filter(

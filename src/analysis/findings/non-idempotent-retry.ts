@@ -8,6 +8,7 @@ const ONE_URL_FOR_ALL = /^POST (\/|.*\/graphql)$/i;
 export const nonIdempotentRetry: EdgeRule = {
   name: 'non-idempotent-retry',
   edges: ['call'],
+  mendedBy: 'conditions',
   isExample: ({ retry }) => retry !== null && mayRepeatWrite(retry),
   judge(evidence, { caller, callee }) {
     const sample = evidence.retries.items();

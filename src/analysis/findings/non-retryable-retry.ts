@@ -11,6 +11,7 @@ const HOPELESS_RPC = new Set([3, 5, 7, 16]);
 export const nonRetryableRetry: EdgeRule = {
   name: 'non-retryable-retry',
   edges: ['call'],
+  mendedBy: 'conditions',
   isExample: ({ retry }) => retry !== null && followsRejection(retry) && retry.status === retry.afterStatus,
   judge(evidence, { caller, callee }) {
     const retries = evidence.retries.items().filter(followsRejection);

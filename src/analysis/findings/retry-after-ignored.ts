@@ -10,6 +10,7 @@ const EARLY = 0.8;
 export const retryAfterIgnored: EdgeRule = {
   name: 'retry-after-ignored',
   edges: ['call'],
+  mendedBy: 'conditions',
   isExample: ({ retry }) => retry !== null && isEarly(retry),
   judge(evidence, { caller, callee }) {
     const asked = evidence.retries.items().filter((retry) => retry.askedWaitMs > 0 && retry.waitMs >= 0);

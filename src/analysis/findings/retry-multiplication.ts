@@ -1,4 +1,5 @@
 import { formatCount, formatTimes } from '../../conventions/format.js';
+import { retryAdvice } from '../../conventions/retriers.js';
 import type { Route } from '../graph/chains.js';
 import type { GraphEdge } from '../graph/graph.js';
 import type { Chain, Finding } from '../results.js';
@@ -49,7 +50,7 @@ function judge({ chain, flows }: Route): Finding | null {
     callee: leaf,
     message: `If ${leaf} fails, each ${unit} from ${first.edge.caller} can reach it ${formatCount(worstCase)} times.`,
     evidence: `Most attempts seen in one call: ${hops.join(', ')}.${seen}`,
-    fix: fixFor(
+    ...fixFor(
       chain,
       retrying.map(({ edge }) => edge),
     ),
@@ -57,11 +58,22 @@ function judge({ chain, flows }: Route): Finding | null {
   };
 }
 
-function fixFor({ bestCut, worstCase }: Chain, retrying: GraphEdge[]): string {
+function fixFor({ bestCut, worstCase }: Chain, retrying: GraphEdge[]): Pick<Finding, 'fix' | 'retrier'> {
   const queue = retrying.find(({ kind }) => kind === 'delivery');
   const forQueue = queue ? `For ${queue.caller}, ${redeliveryAdvice(queue.queueSystem)}.` : '';
-  const [{ caller, callee }] = retrying as [GraphEdge];
-  if (!bestCut) return forQueue || `Lower the attempts that ${caller} makes to ${callee} to 3.`;
-  const cut = `Removing the retries of ${bestCut.caller} → ${bestCut.callee} cuts the worst case from ${formatTimes(worstCase)} to ${formatTimes(bestCut.worstCase)}.`;
-  return `Retry on one hop only. ${cut} Under protect, attempts add instead of multiplying. ${forQueue}`.trim();
+  const toCut = retrying.find(
+    ({ caller, callee }) => caller === bestCut?.caller && callee === bestCut.callee,
+  );
+  const { caller, callee, retrier } = toCut ?? (retrying[0] as GraphEdge);
+  const named = retrier && { retrier };
+  if (!bestCut) {
+    const lower = retrier
+      ? `On ${caller} → ${callee}, ${retryAdvice(retrier, 3)}.`
+      : `Lower the attempts that ${caller} makes to ${callee} to 3.`;
+    return { fix: forQueue || lower, ...named };
+  }
+  const how = retrier ? `: ${retryAdvice(retrier, 1)}` : '';
+  const cut = `Removing the retries of ${caller} → ${callee} cuts the worst case from ${formatTimes(worstCase)} to ${formatTimes(bestCut.worstCase)}${how}.`;
+  const fix = `Retry on one hop only. ${cut} Under protect, attempts add instead of multiplying. ${forQueue}`;
+  return { fix: fix.trim(), ...named };
 }

@@ -3,19 +3,19 @@ import type { Rule } from '../../conventions/rules.js';
 import type { Evidence, Sighting } from '../evidence/evidence.js';
 import type { EdgeKind, Finding } from '../results.js';
 
-export type Verdict = Omit<Finding, 'rule' | 'caller' | 'callee' | 'exampleTraceId'>;
-
 /** A policy fault that one edge's evidence can show. */
 export interface EdgeRule {
   name: Rule;
   edges: readonly EdgeKind[];
+  /** What the retrier must change, so that the fix can name its setting. Absent if the fault is not the retrier's. */
+  mendedBy?: 'attempts' | 'backoff' | 'conditions';
   /** Whether a trace with this in it would show the fault to a reader. */
   isExample(sighting: Sighting): boolean;
   /** Null when the fault is absent, or there is too little evidence to be sure of it. */
   judge(
     evidence: Evidence,
     edge: { caller: string; callee: string; kind: EdgeKind; queueSystem: string },
-  ): Verdict | null;
+  ): Pick<Finding, 'severity' | 'size' | 'message' | 'evidence' | 'fix'> | null;
 }
 
 /** `a, b and c`, for items that repeat and come in no order. */

@@ -12,6 +12,7 @@ const MAX_PERIOD_MS = 60_000;
 export const thunderingHerd: EdgeRule = {
   name: 'thundering-herd',
   edges: ['call'],
+  mendedBy: 'backoff',
   isExample: ({ retry }) => retry !== null,
   judge({ timeline: { slots } }, { caller, callee }) {
     const pair = (slot: number) => (slots.get(slot)?.traces ?? 0) + (slots.get(slot + 1)?.traces ?? 0);

@@ -1,5 +1,7 @@
+import type { Retrier } from '../../conventions/retriers.js';
 import { amplification } from '../edge.js';
 import { Evidence, type Example } from '../evidence/evidence.js';
+import { groupBy } from '../lists.js';
 import { type Endpoint, OTHER, type Service, UNTRACED } from '../names/service.js';
 import type { AnalysisOptions } from '../options.js';
 import type { Edge, EdgeKind, LimitHits } from '../results.js';
@@ -57,7 +59,17 @@ export class GraphEdge {
     return amplification(this);
   }
 
+  /** Who made most of its recent retries, of those whose spans say. */
+  get retrier(): Retrier | undefined {
+    const { retries } =
+      this.evidence.retries.seen > 0 ? this.evidence : (this.earlierEvidence ?? this.evidence);
+    const named = retries.items().flatMap(({ retrier }) => retrier ?? []);
+    const groups = [...groupBy(named, ({ by, library, location }) => `${by} ${library} ${location}`)];
+    return groups.sort((a, b) => b[1].length - a[1].length || compareText(a[0], b[0]))[0]?.[1][0];
+  }
+
   toEdge(): Edge {
+    const { retrier } = this;
     return {
       caller: this.caller,
       callee: this.callee,
@@ -73,6 +85,7 @@ export class GraphEdge {
       refused: Math.round(this.refused),
       maxAttempts: this.maxAttempts.value,
       amplification: this.amplification,
+      ...(retrier && { retrier }),
     };
   }
 }

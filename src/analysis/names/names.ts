@@ -123,6 +123,7 @@ export class Names {
     const bare = {
       ...unnamed,
       method: shape.method === 'GET' ? 'GET' : '',
+      system: '',
       peerService: '',
       configuredName: '',
       queue: null,

@@ -1,3 +1,4 @@
+import type { Retrier } from '../../conventions/retriers.js';
 import { hashText } from '../../traces/hash.js';
 import type { Protocol, Span, SpanKind } from '../../traces/span.js';
 import { ClientProfile } from '../clients/client-profile.js';
@@ -5,11 +6,21 @@ import { Answers, type Peer } from './peer.js';
 import type { Endpoint, Service } from './service.js';
 
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
+/** Each deploy can move a line, so the oldest makes way. It fits the 7 bits that a buffered span has for it. */
+export const MAX_RETRIERS = 127;
 
 /** What tells two sites of one service and peer apart. */
 export type Shape = Pick<
   Span,
-  'operation' | 'kind' | 'protocol' | 'method' | 'queryHidden' | 'peerService' | 'configuredName' | 'queue'
+  | 'operation'
+  | 'kind'
+  | 'protocol'
+  | 'system'
+  | 'method'
+  | 'queryHidden'
+  | 'peerService'
+  | 'configuredName'
+  | 'queue'
 >;
 
 /** A call site: all the text that the spans from one place in the code share. A buffered span stores only its id. */
@@ -17,6 +28,7 @@ export class Site {
   readonly operation: string;
   readonly kind: SpanKind;
   readonly protocol: Protocol;
+  readonly system: string;
   readonly method: string;
   readonly queryHidden: boolean;
   readonly peerService: string;
@@ -27,7 +39,10 @@ export class Site {
   readonly nameHash: number;
   readonly answers = new Answers();
   readonly profile = new ClientProfile();
+  /** The code that agents have seen retrying here. */
+  readonly retriers: Retrier[] = [];
   usedAtMs = -Infinity;
+  private retriersAdded = 0;
   private readonly queueName: string | undefined;
   private ownEndpoint: Endpoint | null = null;
 
@@ -42,6 +57,7 @@ export class Site {
     this.operation = shape.operation;
     this.kind = shape.kind;
     this.protocol = shape.protocol;
+    this.system = shape.system;
     this.method = shape.method;
     this.queryHidden = shape.queryHidden;
     this.peerService = shape.peerService;
@@ -61,12 +77,23 @@ export class Site {
   matches(shape: Shape): boolean {
     return (
       this.protocol === shape.protocol &&
+      this.system === shape.system &&
       this.method === shape.method &&
       this.queryHidden === shape.queryHidden &&
       this.peerService === shape.peerService &&
       this.configuredName === shape.configuredName &&
       this.queueName === shape.queue?.name
     );
+  }
+
+  /** Its place in `retriers`, to which it is added if it is new. */
+  indexOf(retrier: Retrier): number {
+    const { location, library } = retrier;
+    const known = this.retriers.findIndex((each) => each.location === location && each.library === library);
+    if (known >= 0) return known;
+    const index = this.retriersAdded++ % MAX_RETRIERS;
+    this.retriers[index] = retrier;
+    return index;
   }
 
   /** The service that has always answered its requests, or else those of anyone to the same address. */

@@ -1,4 +1,5 @@
 /** What reading a trace gives: its spans as a tree, the attempts among them, and the requests that began it. */
+import { OUTSIDE, PROXY, PROXY_OR_CLIENT, type Retrier } from '../../conventions/retriers.js';
 import type { Result } from '../../traces/span.js';
 import type { BufferedSpan } from '../buffer/buffered-span.js';
 import type { Observation } from '../clients/client-profile.js';
@@ -103,6 +104,8 @@ export class Attempt {
   next: Attempt | null = null;
   /** The end of the chain of `next`, once all retries are matched. Null on the last attempt itself. */
   final: Attempt | null = null;
+  /** It is at an entry where clients outside the traces have been seen to retry. */
+  isAtRetriedEntry = false;
   /** What it shows of its client's behaviour. */
   observed: Observation | null = null;
 
@@ -140,6 +143,26 @@ export class Attempt {
   /** It is a retry, or stands for some. */
   get isRepeat(): boolean {
     return this.retry !== null || this.unseenRetries > 0;
+  }
+
+  /** A server span with no caller in sight is a request. It is an attempt too only where such requests are retried. */
+  get hasCaller(): boolean {
+    return this.from !== null || this.retry !== null || this.next !== null || this.isAtRetriedEntry;
+  }
+
+  /** Who made this retry. Null on a first attempt, and where the spans do not say. */
+  get retrier(): Retrier | null {
+    const { node, retry, marks } = this;
+    if (!retry || retry.basis === 'redelivery' || this.kind !== 'call') return null;
+    if (!this.seenAtCallee) {
+      const isSidecar = node.top.role === 'entry' && node.top.site.service !== node.site.service;
+      return marks.marker === 'envoy' ? PROXY : (marks.retrier ?? (isSidecar ? PROXY_OR_CLIENT : null));
+    }
+    const client = node.enclosingClient;
+    if (!client) return retry.basis === 'other-trace' ? OUTSIDE : null;
+    if (this.previous?.node.enclosingClient !== client) return client.span.retrier;
+    // The agent makes a span for every request that leaves the process, so anything more was sent further on.
+    return client.span.marker === 'agent' || marks.marker === 'envoy' ? PROXY : PROXY_OR_CLIENT;
   }
 
   /** The last attempt of its call that the trace holds. */

@@ -2,6 +2,7 @@
 import { sumOf } from '../../analysis/lists.js';
 import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
 import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
+import { retrierText } from '../../conventions/retriers.js';
 import { RULES, SEVERITIES } from '../../conventions/rules.js';
 import type { Report } from './report.js';
 
@@ -57,6 +58,7 @@ export function hopFacts(hop: ChainHop, edge: Edge | undefined): string {
   const words = HOP_WORDS[hop.kind];
   const most = hop.maxAttempts > 1 ? `up to ${hop.maxAttempts} a ${words.call}` : `no ${words.retries}`;
   const facts = [counted(edge?.attempts ?? 0, words.attempt, words.attempts), most];
+  if (edge?.retrier) facts.push(`retried by ${retrierText(edge.retrier)}`);
   if (edge?.failures) facts.push(`${formatShare(edge.failures / edge.attempts)} failed`);
   if (edge?.denied) facts.push(`${formatCount(edge.denied)} denied`);
   if (edge?.held) facts.push(`${formatCount(edge.held)} held`);

@@ -6,6 +6,9 @@ import { RESOURCE_KEYS, resourceOf } from '../meaning/resource.js';
 import type { JsonFormat } from './format.js';
 import { kindNamed, msOfMicros, tagValue } from './tags.js';
 
+/** Zipkin's own tracers have no `messaging.system`: the prefix of their tags names the broker. */
+const BROKER_TAG = /^(rabbit|kafka|jms)\./;
+
 export const zipkin: JsonFormat = {
   recognises: (document) => 'traceId' in document && 'id' in document,
   add(builder, span) {
@@ -29,6 +32,8 @@ export const zipkin: JsonFormat = {
     const local = objectAt(span.localEndpoint, '"localEndpoint"');
     const process = new Map([['ip', `${tagValue(local.ipv4 ?? local.ipv6)}`]]);
     for (const [key, value] of Object.entries(objectAt(span.tags, '"tags"'))) {
+      const broker = draft.kind === 'producer' || draft.kind === 'consumer' ? BROKER_TAG.exec(key)?.[1] : '';
+      if (broker) draft.setByKey('messaging.system', broker === 'rabbit' ? 'rabbitmq' : broker);
       if (RESOURCE_KEYS.has(key)) process.set(key, `${tagValue(value)}`);
       // The error tag means failure even when it is empty.
       else draft.setByKey(key, key === 'error' && value === '' ? true : tagValue(value));

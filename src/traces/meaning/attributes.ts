@@ -57,7 +57,11 @@ const GENERAL = {
   envoyCanceled: ['canceled'],
   queueSystem: ['messaging.system'],
   queueIsTemporary: ['messaging.destination.temporary', 'messaging.destination.anonymous'],
-  routingKey: ['messaging.rabbitmq.destination.routing_key', 'messaging.rabbitmq.routing_key'],
+  routingKey: [
+    'messaging.rabbitmq.destination.routing_key',
+    'messaging.rabbitmq.routing_key',
+    'rabbit.routing_key',
+  ],
   queueOperation: ['messaging.operation.type', 'messaging.operation'],
   bullmqOperation: ['bullmq.queue.operation'],
   consumerGroup: [
@@ -86,6 +90,8 @@ const GENERAL = {
   celeryState: ['celery.state'],
   configuredName: [ATTRIBUTE.dependency],
   abandoned: [ATTRIBUTE.abandoned],
+  file: [ATTRIBUTE.file],
+  line: [ATTRIBUTE.line],
 };
 
 /** Those that `markers.ts` reads. */
@@ -115,8 +121,15 @@ const MARKERS = {
     'messaging.destination',
     'messaging.source.name',
     'bullmq.queue.name',
+    // Zipkin's own tracers.
+    'rabbit.queue',
+    'kafka.topic',
+    'jms.queue',
+    'jms.topic',
   ],
   messageId: ['messaging.message.id', 'messaging.message_id', 'bullmq.job.id'],
+  retrier: [ATTRIBUTE.retrier],
+  requestKey: [ATTRIBUTE.requestKey],
   agentMode: [ATTRIBUTE.mode],
   agentAttempt: [ATTRIBUTE.attempt],
   agentIdempotencyKey: [ATTRIBUTE.idempotencyKey],

@@ -1,10 +1,12 @@
 /** What a span says outright about retrying: attempt numbers, waits, idempotency keys and the agent's verdicts. */
 import { RETRY_MARKERS } from '../../conventions/outcomes.js';
+import { applicationRetrier } from '../../conventions/retriers.js';
 import { hashText } from '../hash.js';
-import { memo } from '../memo.js';
+import { memo, memoPair } from '../memo.js';
 import type { Marker, Span } from '../span.js';
 import { SLOT } from './attributes.js';
 import type { Draft } from './draft.js';
+import { printable } from './names.js';
 
 const { aws, envoy, grpc, stainless } = RETRY_MARKERS;
 const afterRetries = (value: string) => Number(value) + 1;
@@ -28,6 +30,10 @@ const INTERVENTIONS: { slot: number; intervention: Span['intervention'] }[] = [
   { slot: SLOT.wouldRefuse, intervention: 'would-refuse' },
 ];
 
+const retrierOf = memoPair((location, library) =>
+  applicationRetrier(printable(location), printable(library)),
+);
+
 export function describeMarkers(draft: Draft, span: Span): void {
   for (const { slot, source, attemptOf } of COUNTERS) {
     // Applications also put `retry.count` on a span that wraps all the attempts, where it is a total.
@@ -39,13 +45,19 @@ export function describeMarkers(draft: Draft, span: Span): void {
     span.marker = source;
     break;
   }
+  // Other tracers write a file and line too, of the function that they wrap.
+  if (span.marker === 'agent' && (draft.has(SLOT.file) || draft.has(SLOT.retrier))) {
+    const location = draft.has(SLOT.file) ? `${draft.text(SLOT.file)}:${draft.text(SLOT.line)}` : '';
+    span.retrier = retrierOf(location, draft.text(SLOT.retrier));
+  }
   span.retryAfterMs = retryAfterMs(draft);
 
   if (draft.has(SLOT.agentIdempotencyKey))
     span.idempotencyKey = draft.flag(SLOT.agentIdempotencyKey) ? 'present' : 'absent';
   else if (draft.has(SLOT.idempotencyKey)) span.idempotencyKey = 'present';
-  // Either one stays the same over a call's attempts, and differs between calls.
-  const callId = draft.text(SLOT.idempotencyKey) || draft.text(SLOT.invocationId);
+  // Each of these stays the same over a call's attempts, and differs between calls.
+  const callId =
+    draft.text(SLOT.idempotencyKey) || draft.text(SLOT.invocationId) || draft.text(SLOT.requestKey);
   if (callId) span.detailHash = hashText(callId, span.detailHash);
   // An SDK's own calls to a queue differ only in these.
   if (draft.has(SLOT.queueName))

@@ -11,6 +11,7 @@ import { pathStart } from './peer.js';
 const GRPC_SPAN = /^(Attempt|Recv)\.([\w.]{1,200})[./](\w+)$/;
 
 const methodOf = memo((text) => (/^[a-z_-]{1,20}$/i.test(text) ? text.toUpperCase() : '_OTHER'));
+const systemOf = memo((text) => labelOf(text).toLowerCase());
 const routeName = memoPair((method, route) => `${method} ${labelOf(route)}`.trimStart());
 const rpcName = memoPair((service, method) =>
   labelOf(service && !method.includes('/') ? `${service}/${method}` : method.replace(/^\//, '')),
@@ -82,6 +83,7 @@ function isRedacted(query: string): boolean {
 
 function describeRpc(draft: Draft, span: Span): void {
   span.protocol = 'rpc';
+  span.system = systemOf(draft.text(SLOT.rpcSystem));
   const method = draft.text(SLOT.rpcMethod);
   span.operation = method ? rpcName(draft.text(SLOT.rpcService), method) : named(draft.name).operation;
   span.requestHash = hashText(span.operation);
@@ -89,6 +91,7 @@ function describeRpc(draft: Draft, span: Span): void {
 
 function describeQuery(draft: Draft, span: Span): void {
   span.protocol = 'db';
+  span.system = systemOf(draft.text(SLOT.dbSystem));
   const statement = draft.text(SLOT.dbStatement);
   const operation = draft.text(SLOT.dbOperation);
   span.operation = verbOf(operation) || verbOf(statement.slice(0, 48)) || verbOf(draft.name) || 'QUERY';

@@ -48,6 +48,14 @@ export function describeResult(draft: Draft, span: Span): void {
   const http = draft.count(isBare ? SLOT.bareStatus : SLOT.httpStatus);
   span.status = code >= 0 ? code : http >= 100 && http < 1000 ? http : -1;
   span.result = resultOf(draft, span, code);
+  if (span.kind === 'client' && (span.result === 'unreachable' || (span.result === 'error' && http < 400)))
+    span.cause = causeOf(errorText(draft));
+}
+
+function causeOf(text: string): Span['cause'] {
+  if (/ECONNREFUSED|connection.?refused/i.test(text)) return 'refused';
+  if (/ENOTFOUND|EAI_AGAIN|no such host|UnknownHost|name.?resolution/i.test(text)) return 'dns';
+  return /ECONNRESET|EPIPE|UND_ERR_SOCKET|connection.?reset|broken pipe/i.test(text) ? 'reset' : 'none';
 }
 
 /** BullMQ's own tracing says that a job failed only in an event. */
