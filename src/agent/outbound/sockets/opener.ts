@@ -36,7 +36,8 @@ function filesAbove(running: Method): string[] {
     Error.prepareStackTrace = (_, sites) => sites;
     Error.stackTraceLimit = MOST_FRAMES;
     Error.captureStackTrace(trace, running);
-    return (trace.stack ?? []).flatMap((site) => site.getFileName() || []);
+    // An asynchronous frame only awaits the result, and did not call.
+    return (trace.stack ?? []).flatMap((site) => (!site.isAsync() && site.getFileName()) || []);
   } finally {
     Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   }
