@@ -10,6 +10,8 @@ import { build } from 'esbuild';
 import { noticesFor, ROOT } from './licenses.mjs';
 
 const ENTRIES = ['index', 'register', 'fastify'];
+/** These run in a build, and are kept out of the file that a service loads. */
+const BUNDLERS = ['esbuild', 'webpack', 'vite', 'next'];
 /** The application's own, used only if it has them. A range would make npm refuse a service with another major. */
 const PEERS = { fastify: '*', ioredis: '*' };
 /** Native add-ons that `ws` looks for. */
@@ -22,10 +24,10 @@ const write = (file, text) => {
 };
 const vendorFileOf = (name) => `${name.replace(/@|build\/src\/|\/index\.js$/g, '').replaceAll('/', '-')}.js`;
 
-/** `placeOf(name)` gives the path from which an import is to be required, or nothing to take it in. */
+/** `placeOf(name, importer)` gives the path from which an import is to be required, or nothing to take it in. */
 async function bundle(contents, file, placeOf, options = {}) {
-  const place = ({ path }) => {
-    const placed = !isBuiltin(path) && placeOf(path);
+  const place = ({ path, importer }) => {
+    const placed = !isBuiltin(path) && placeOf(path, importer);
     return placed ? { path: placed, external: true } : null;
   };
   const { metafile } = await build({
@@ -37,8 +39,11 @@ async function bundle(contents, file, placeOf, options = {}) {
     target: 'node20',
     metafile: true,
     logLevel: 'warning',
-    plugins: [{ name: 'place', setup: ({ onResolve }) => onResolve({ filter: /./ }, place) }],
     ...options,
+    plugins: [
+      { name: 'place', setup: ({ onResolve }) => onResolve({ filter: /./ }, place) },
+      ...(options.plugins ?? []),
+    ],
   });
   return metafile;
 }
@@ -82,6 +87,45 @@ async function writeEntries() {
   write('index.js', `const library = require('./stormgauge.js').index();\n${lines.join('')}`);
 }
 
+/** unplugin loads one of its dependencies through `createRequire`, which esbuild does not follow. */
+const takeInWhatUnpluginRequires = {
+  name: 'unplugin',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /unplugin.dist.index\.mjs$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replaceAll('__require("', 'require("'),
+    })),
+};
+
+/** Gives the metafiles, for the licences. */
+async function bundlePlugins() {
+  const loaders = BUNDLERS.map((name) => `exports.${name} = () => require('./dist/bundlers/${name}.js');`);
+  // A manifest names its adapter's code, which no plugin runs.
+  const withoutAdapters = (name, importer) =>
+    /[\\/]manifest\.js$/.test(importer) && !/manifest/.test(name) && name;
+  const plugins = await bundle(loaders.join('\n'), 'bundlers/index.js', withoutAdapters, {
+    define: { 'import.meta.dirname': '__dirname', 'import.meta.url': '__filename' },
+    plugins: [takeInWhatUnpluginRequires],
+  });
+  // webpack loads this by its path, which unplugin expects beside itself.
+  const file = 'webpack/loaders/transform.mjs';
+  const exported = `export { default, raw } from './node_modules/unplugin/dist/${file}';`;
+  const loader = await bundle(exported, `bundlers/${file}`, () => false, { format: 'esm' });
+
+  for (const name of BUNDLERS) {
+    const required = `require('./bundlers/index.js').${name}()`;
+    write(
+      `${name}.js`,
+      name === 'next'
+        ? `exports.withStormgauge = ${required}.withStormgauge;\n`
+        : `module.exports = ${required};\n`,
+    );
+    cpSync(join(ROOT, `dist/bundlers/${name}.d.ts`), join(stage, `${name}.d.ts`));
+  }
+  for (const name of ['next-hook.js', 'next-hook.d.ts'])
+    cpSync(join(ROOT, 'dist/bundlers', name), join(stage, name));
+  return [plugins, loader];
+}
+
 /** Copies a declaration file, and those that it imports. */
 function copyTypes(file, copied = new Set()) {
   if (copied.has(file)) return;
@@ -99,7 +143,7 @@ function copyTypes(file, copied = new Set()) {
 
 function writeManifest() {
   const whole = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
-  const subpaths = ENTRIES.filter((entry) => entry !== 'index');
+  const subpaths = [...ENTRIES.filter((entry) => entry !== 'index'), ...BUNDLERS, 'next-hook'];
   const manifest = {
     name: 'stormgauge-agent',
     version: whole.version,
@@ -125,7 +169,7 @@ function writeManifest() {
 try {
   const vendors = await bundleOwnCode();
   const metafiles = await Promise.all(vendors.map((vendor) => bundleVendor(vendor, vendors)));
-  write('vendor/licenses.txt', noticesFor(...metafiles));
+  write('vendor/licenses.txt', noticesFor(...metafiles, ...(await bundlePlugins())));
   await writeEntries();
   for (const entry of ENTRIES) copyTypes(`${entry}.d.ts`);
   writeManifest();

@@ -1,0 +1,6 @@
+// Next.js compiles this into its `instrumentation` file, and calls `register` as a server starts.
+
+export function register(): void {
+  // The Edge runtime has no Node modules. Its build drops the `require`, since the condition is a constant there.
+  if (process.env.NEXT_RUNTIME === 'nodejs') require('stormgauge-agent/register');
+}
