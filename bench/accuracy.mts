@@ -21,8 +21,6 @@ interface Truth {
 }
 
 const CORPUS = process.argv[2] ?? fileURLToPath(new URL('../test/corpus', import.meta.url));
-/** Its retries land in other traces, and can only be matched by timing. */
-const ACROSS_TRACES = 'undici-retry-agent-keepalive';
 /** Only timing tells its retries from a loop's next item, and a random wait can be as short as the loop's gap. */
 const BY_TIMING_ALONE = 'aws-sdk-loop';
 const CLIENT = 3;
@@ -122,19 +120,13 @@ for (const { name, edgeFault, missed, wrong } of cases)
   ])
     if (fault) console.log(`${name}: ${fault}`);
 
-const within = cases.filter(({ name }) => name !== ACROSS_TRACES);
-const across = cases.filter(({ name }) => name === ACROSS_TRACES);
 target(
   'precision of 0.99 and recall of 0.98 on each case',
-  within.every(({ ours }) => ours.precision >= 0.99 && ours.recall >= 0.98),
+  cases.every(({ ours }) => ours.precision >= 0.99 && ours.recall >= 0.98),
 );
 target(
-  `precision and recall of 0.9 on ${ACROSS_TRACES}`,
-  across.every(({ ours }) => ours.precision >= 0.9 && ours.recall >= 0.9),
-);
-target(
-  `edges match on each case but ${ACROSS_TRACES} and ${BY_TIMING_ALONE}`,
-  within.every(({ name, edgeFault }) => !edgeFault || name === BY_TIMING_ALONE),
+  `edges match on each case but ${BY_TIMING_ALONE}`,
+  cases.every(({ name, edgeFault }) => !edgeFault || name === BY_TIMING_ALONE),
 );
 target(
   'every true finding is raised',

@@ -216,11 +216,9 @@ export class Analysis {
 
   private withAllRead(work: () => void): void {
     if (this.options.offline)
-      this.counter.withAllRead((visit) => this.schedule.forEachUnsettled(visit), this.nowMs, work);
-    else {
-      while (this.schedule.readSlice(this.nowMs));
-      work();
-    }
+      this.counter.learnFromAll((visit) => this.schedule.forEachUnsettled(visit), this.nowMs);
+    else while (this.schedule.readSlice(this.nowMs));
+    work();
   }
 
   /** Offline, the older half goes at once, because each round of eviction first reads all that is buffered. */

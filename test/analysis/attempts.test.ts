@@ -286,8 +286,8 @@ describe('across traces', () => {
     expect(edgesOf(analysed(retrying))).toEqual(['web>api:80 20/30']);
   });
 
-  it('the collector matches none', () => {
-    expect(edgesOf(analysed(retrying, { offline: false }))).toEqual(['web>api:80 30/30']);
+  it('the collector matches them too', () => {
+    expect(edgesOf(analysed(retrying, { offline: false }))).toEqual(['web>api:80 20/30']);
   });
 
   it('a check on a fixed schedule holds no retry when it times out', () => {

@@ -5,7 +5,6 @@ import type { Span } from '../../src/traces/span.js';
 import { CORPUS_CASES, corpusBatches, corpusTruth } from '../support/corpus.js';
 import { analysed, edgesOf } from '../support/made-spans.js';
 
-const ACROSS_TRACES = 'undici-retry-agent-keepalive';
 /** One of its retries has a wait as short as the loop's own gap. */
 const BY_TIMING_ALONE = 'aws-sdk-loop';
 const batchesOf = new Map(CORPUS_CASES.map((name) => [name, corpusBatches(name)]));
@@ -49,10 +48,9 @@ describe.each(CORPUS_CASES)('%s', (name) => {
     for (const finding of truth.notFindings) expect(raised).not.toContainEqual(finding);
   });
 
-  if (name !== ACROSS_TRACES)
-    it('gives the collector the same answer as a file', () => {
-      expect(answers(collected(batchesOf.get(name)))).toEqual(answers(analysed(spansOf(name))));
-    });
+  it('gives the collector the same answer as a file', () => {
+    expect(answers(collected(batchesOf.get(name)))).toEqual(answers(analysed(spansOf(name))));
+  });
 });
 
 it('finds amplification of 4, 16 and 64 down three hops of four attempts', () => {

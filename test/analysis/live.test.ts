@@ -84,7 +84,11 @@ describe('settled counts', () => {
       advance(analysis, atMs + 10_000);
       expect(edgesOf(analysis)).toEqual(['orders>db 4/16', 'web>orders 1/4']);
     }
-    expect(analysis.stats()).toMatchObject({ traces: 1, duplicates: spans.length, held: spans.length });
+    expect(analysis.stats()).toMatchObject({
+      traces: 1,
+      duplicates: spans.length,
+      bufferedSpans: spans.length,
+    });
     advance(analysis, 100_000);
     expect(analysis.stats().bufferedSpans).toBe(0);
   });

@@ -1,159 +1,140 @@
 /**
- * How one call site behaves, over all traces. A trace in which every request fails cannot show by itself
- * that the code would have sent them anyway.
+ * How one call site behaves, over all traces. A poll, a loop and a fan-out send the same request again whatever its
+ * outcome, and a retry only after a failure. So the profile counts how soon a request comes again after each kind of
+ * outcome, and each question below compares two of those counts with the test in `shares.ts`.
  */
-import { INTERVAL_CELLS, intervalCell, PollIntervals } from './poll-intervals.js';
-import { type OutcomeClass, WAIT_CELLS, WaitCounts, waitCell } from './wait-counts.js';
+import type { Result } from '../../traces/span.js';
+import { sumOf } from '../lists.js';
+import { BUCKETS, bucketOf, GapCounts, shortestIn } from './gap-counts.js';
+import { complement, exceeds } from './shares.js';
 
-/** The range of the gaps that followed a success. Infinity and 0 when there was none. */
+/** The range of the gaps that follow a success. */
 export interface Pace {
   readonly shortestGapMs: number;
   readonly longestGapMs: number;
-  /** How long a success took, or 0. */
+  /** How long a success took, or 0 if that is not known. */
   readonly answerMs: number;
 }
 
 export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0, answerMs: 0 };
-
-/** What one attempt shows of its client. */
-export type Observation =
-  /** A request succeeded, or a message was handled, and did not come again. */
-  | { kind: 'single' }
-  /** A URL was asked for several times, and each time with success. */
-  | { kind: 'series'; length: number; pace: Pace }
-  /** A URL answered 404 again and again, and was found in the end. */
-  | { kind: 'appeared' }
-  /** A message was delivered again though it had been handled, or was being handled. */
-  | { kind: 'fan-out' }
-  /** Requests that may differ unseen followed each other at this pace. */
-  | { kind: 'loop'; pace: Pace }
-  /** The gap before such a request, after `run` failures in a row, or after a success. */
-  | { kind: 'wait'; after: OutcomeClass; run: number; gapMs: number }
-  /** The gap before a URL was asked for again. */
-  | { kind: 'interval'; afterFailure: boolean; gapMs: number };
-
-export const SINGLE: Observation = { kind: 'single' };
-
-/** An observation's receipt is the number of the count that it raised, and fits a byte. */
-const RECEIPT = { none: 0, single: 1, series: 2, appeared: 3, 'fan-out': 4, waits: 5 } as const;
-const FIRST_INTERVAL = RECEIPT.waits + WAIT_CELLS;
-
 /** A wait this long was chosen. */
 export const BACKOFF_MS = 100;
-const MIN_SERIES = 5;
-const USUALLY = 0.8;
-const MAX_LOOPS = 64;
-const MAX_WAIT_COUNTS = 16;
+
+/** Inbound routes share this many rows, which bounds the memory. */
+const ROUTES = 8;
+/** Clients often retry some failures and not others, so each kind has its own rows. */
+const FAILURES = [
+  'error',
+  'internal-error',
+  'unavailable',
+  'rejected',
+  'throttled',
+  'abandoned',
+  'unreachable',
+];
+/** The first three failures in a row are counted apart, since attempts run out. All later ones share a row. */
+const RUNS = 4;
+
+/**
+ * A row is the outcome before a gap. Successes are split by the route that made them, and by whether its user was
+ * served. `success` also sums the rows of served users, and `failure` those of all failures.
+ */
+const ROW = { success: 1, failure: 2, served: 3, unserved: 3 + ROUTES, failures: 3 + 2 * ROUTES };
+export const SUCCESS_ROW = ROW.success;
+
+export function routeRow(routeHash: number, wasServed: boolean): number {
+  return (wasServed ? ROW.served : ROW.unserved) + ((routeHash >>> 0) % ROUTES);
+}
+
+/** `run` is the number of failures in a row, from 1. */
+export function failureRow(result: Result, status: number, run: number): number {
+  const isUnavailable = status === 503 || status === 14;
+  const kind =
+    result !== 'error' ? result : isUnavailable ? 'unavailable' : status === 500 ? 'internal-error' : 'error';
+  return ROW.failures + FAILURES.indexOf(kind) * RUNS + Math.min(run, RUNS) - 1;
+}
+
+/** What one attempt shows of its client, as a number from 1 that fits 16 bits. */
+export function observation(row: number, bucket: number): number {
+  return row * BUCKETS + bucket;
+}
+
+const NO_COUNTS = new GapCounts();
 
 export class ClientProfile {
-  readonly pace = { shortestGapMs: Infinity, longestGapMs: 0, answerMs: 0 };
-  /** Retries of a 5xx. Only the ratio matters, so reading a trace again does no harm. */
-  private readonly serverErrorRetries = { prompt: 0, backedOff: 0 };
-  private readonly counts = [0, 0, 0, 0, 0];
-  private longestSeries = 0;
-  private loops: Map<number, Pace> | null = null;
-  private waits: WaitCounts[] | null = null;
-  private intervals: PollIntervals | null = null;
+  private readonly rows: (GapCounts | undefined)[] = [];
 
-  /** A later reading of a trace replaces what the last one showed: pass the receipt that was returned then. */
-  learn(observation: Observation | null, requestHash: number, earlierReceipt: number): number {
-    if (observation?.kind === 'series') this.noteSeries(observation.length, observation.pace);
-    else if (observation?.kind === 'loop') this.noteLoop(requestHash, observation.pace);
-    const receipt = receiptOf(observation);
-    if (receipt === earlierReceipt) return receipt;
-    this.count(earlierReceipt, requestHash, -1);
-    this.count(receipt, requestHash, 1);
-    return receipt;
+  /** A trace is read again as it grows, and an `amount` of -1 takes back what the last reading showed. */
+  count(observed: number, amount: 1 | -1): void {
+    if (observed === 0) return;
+    const row = Math.floor(observed / BUCKETS);
+    const bucket = observed % BUCKETS;
+    this.add(row, bucket, amount);
+    if (row >= ROW.failures) this.add(ROW.failure, bucket, amount);
+    else if (row >= ROW.served && row < ROW.unserved) this.add(ROW.success, bucket, amount);
   }
 
-  noteServerErrorRetry(waitMs: number): void {
-    if (waitMs >= BACKOFF_MS) this.serverErrorRetries.backedOff++;
-    else this.serverErrorRetries.prompt++;
+  /** The pace of its loop or poll. It has none if failures bring far more repeats at that pace than successes do. */
+  get pace(): Pace {
+    const success = this.row(ROW.success);
+    if (success.repeats === 0) return NO_PACE;
+    const [first, last] = this.usualBuckets();
+    if (exceeds(this.row(ROW.failure).within(first - 1, last + 1), success.repeated)) return NO_PACE;
+    return { shortestGapMs: shortestIn(first), longestGapMs: shortestIn(last), answerMs: 0 };
   }
 
-  /** Whether it is known to retry a 5xx, after a wait of `BACKOFF_MS` or more. */
+  /**
+   * What a loop does after the failures of one row. `retries`: it often waits a little, so the gaps that fit its
+   * pace are the low end of a random wait. `moves-on`: it keeps its pace, so the odd gap that does not fit is noise.
+   */
+  after(row: number): 'retries' | 'moves-on' | 'unclear' {
+    const success = this.row(ROW.success);
+    if (success.repeats === 0 || (row - ROW.failures) % RUNS === RUNS - 1) return 'unclear';
+    const [first, last] = this.usualBuckets();
+    const failure = this.row(row);
+    const waits = (counts: GapCounts) => ({
+      count: counts.within(last + 1, bucketOf(BACKOFF_MS)).count,
+      of: counts.repeats,
+    });
+    if (exceeds(waits(failure), waits(success))) return 'retries';
+    return exceeds(complement(failure.outside(first - 1, last + 1)), 0.75) ? 'moves-on' : 'unclear';
+  }
+
+  /** Whether a route repeats this request after a success far more often when its user fails than when served. */
+  repeatsWhenUserFails(routeHash: number): boolean {
+    const [served, unserved] = [routeRow(routeHash, true), routeRow(routeHash, false)];
+    return exceeds(this.row(unserved).repeated, this.row(served).repeated);
+  }
+
+  /** Whether it usually sends the request more than twice, though each succeeds. */
+  get polls(): boolean {
+    return exceeds(this.row(ROW.success).repeated, 0.5);
+  }
+
+  /** Whether it mostly waits `BACKOFF_MS` or more before it repeats a request that got a 5xx. */
   get backsOff(): boolean {
-    const { prompt, backedOff } = this.serverErrorRetries;
-    return backedOff > USUALLY * (backedOff + prompt);
-  }
-
-  /** Whether sending one URL this many times is nothing unusual. */
-  oftenRepeats(length: number): boolean {
-    const series = this.seen('series');
-    const isUsual = series >= MIN_SERIES && series >= USUALLY * (series + this.seen('single'));
-    return isUsual && length <= this.longestSeries;
-  }
-
-  /** Whether it polls at one interval, whatever the answer. */
-  get pollsThroughFailures(): boolean {
-    // Asking twice is no poll.
-    return this.longestSeries > 2 && (this.intervals?.ignoresFailures(this.seen('single')) ?? false);
-  }
-
-  /** Whether it polls for things that do not exist yet. */
-  get awaitsMissing(): boolean {
-    return this.seen('appeared') >= MIN_SERIES;
+    const waits = [500, 502, 503].map((status) =>
+      this.row(failureRow('error', status, 1)).outside(1, bucketOf(BACKOFF_MS) - 1),
+    );
+    return exceeds({ count: sumOf(waits, ({ count }) => count), of: sumOf(waits, ({ of }) => of) }, 0.5);
   }
 
   /** Whether messages that look the same reach this consumer as a matter of course, and not as a rare duplicate. */
   get getsCopies(): boolean {
-    return this.seen('fan-out') >= MIN_SERIES && this.seen('fan-out') >= this.seen('single') / 4;
+    return exceeds(this.row(ROW.success).repeated, 0.15);
   }
 
-  /** The quickest pace at which this request has been sent again after a success, as in a loop. */
-  loopPace(requestHash: number): Pace {
-    return this.loops?.get(requestHash) ?? NO_PACE;
+  private usualBuckets(): [first: number, last: number] {
+    const success = this.row(ROW.success);
+    return [success.quantile(0.05), success.quantile(0.9)];
   }
 
-  /** What the client does with this request after `run` such failures in a row. */
-  after(requestHash: number, outcome: OutcomeClass, run: number): ReturnType<WaitCounts['after']> {
-    return this.waits?.[slotOf(requestHash)]?.after(outcome, run) ?? 'unclear';
+  private row(row: number): GapCounts {
+    return this.rows[row] ?? NO_COUNTS;
   }
 
-  private seen(kind: 'single' | 'series' | 'appeared' | 'fan-out'): number {
-    return this.counts[RECEIPT[kind]] as number;
+  private add(row: number, bucket: number, amount: number): void {
+    this.rows[row] ??= new GapCounts();
+    this.rows[row].add(bucket, amount);
   }
-
-  private count(receipt: number, requestHash: number, amount: number): void {
-    if (receipt < RECEIPT.waits) this.counts[receipt] = (this.counts[receipt] as number) + amount;
-    else if (receipt < FIRST_INTERVAL) {
-      const slot = slotOf(requestHash);
-      this.waits ??= [];
-      this.waits[slot] ??= new WaitCounts();
-      this.waits[slot].add(receipt - RECEIPT.waits, amount);
-    } else if (receipt < FIRST_INTERVAL + INTERVAL_CELLS) {
-      this.intervals ??= new PollIntervals();
-      this.intervals.add(receipt - FIRST_INTERVAL, amount);
-    }
-  }
-
-  private noteSeries(length: number, { shortestGapMs, longestGapMs, answerMs }: Pace): void {
-    const { pace } = this;
-    this.longestSeries = Math.max(this.longestSeries, length);
-    pace.shortestGapMs = Math.min(pace.shortestGapMs, shortestGapMs);
-    pace.longestGapMs = Math.max(pace.longestGapMs, longestGapMs);
-    pace.answerMs = Math.max(pace.answerMs, answerMs);
-  }
-
-  private noteLoop(requestHash: number, { shortestGapMs, answerMs }: Pace): void {
-    if (!(shortestGapMs < this.loopPace(requestHash).shortestGapMs)) return;
-    this.loops ??= new Map();
-    if (this.loops.size < MAX_LOOPS || this.loops.has(requestHash))
-      this.loops.set(requestHash, { shortestGapMs, longestGapMs: shortestGapMs, answerMs });
-  }
-}
-
-/** Requests share a fixed number of counts, so that memory is bounded whichever comes first. */
-function slotOf(requestHash: number): number {
-  return (requestHash >>> 0) % MAX_WAIT_COUNTS;
-}
-
-function receiptOf(observation: Observation | null): number {
-  if (observation === SINGLE) return RECEIPT.single;
-  if (!observation || observation.kind === 'loop') return RECEIPT.none;
-  if (observation.kind === 'wait')
-    return RECEIPT.waits + waitCell(observation.after, observation.run, observation.gapMs);
-  if (observation.kind === 'interval')
-    return FIRST_INTERVAL + intervalCell(observation.afterFailure, observation.gapMs);
-  return RECEIPT[observation.kind];
 }

@@ -1,21 +1,23 @@
 /** The one path by which a trace changes any count: read it, learn from it, and count what is new. */
 
 import type { SpanBuffer } from '../buffer/span-buffer.js';
-import { DeliveryLog } from '../clients/delivery-log.js';
+import { History } from '../clients/history.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Names } from '../names/names.js';
-import { AcrossTraces } from '../reading/across-traces.js';
 import { type Known, readTrace } from '../reading/read-trace.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import { learnFrom } from './learn.js';
 import type { ProvisionalCounts } from './provisional.js';
 import type { Settlement } from './settlement.js';
 
-/** Deliveries of failed messages that are remembered, at about 300 bytes each. */
-const MAX_DELIVERIES = { live: 100_000, offline: 1_000_000 };
+/** The entries of each history, at up to 300 bytes each. */
+const MAX_HISTORY = { live: 100_000, offline: 1_000_000 };
+/** SQS may hide a message for this long. */
+const DELIVERIES_KEPT_MS = 12 * 3_600_000;
+const REQUESTS_KEPT_MS = 120_000;
 
 export class Counter {
-  private known: Known;
+  private readonly known: Known;
 
   /** Files have no `provisional` counts. */
   constructor(
@@ -25,8 +27,11 @@ export class Counter {
     private readonly settlement: Settlement,
     private readonly provisional: ProvisionalCounts | null,
   ) {
-    const deliveries = new DeliveryLog(provisional ? MAX_DELIVERIES.live : MAX_DELIVERIES.offline);
-    this.known = { deliveries, retriesAcrossTraces: new Map() };
+    const size = provisional ? MAX_HISTORY.live : MAX_HISTORY.offline;
+    this.known = {
+      deliveries: new History(size, DELIVERIES_KEPT_MS),
+      requests: new History(size, REQUESTS_KEPT_MS),
+    };
   }
 
   /** Reads a trace without counting it or learning from it. */
@@ -45,27 +50,24 @@ export class Counter {
     return reading.missingParents === 0;
   }
 
-  /** Reads all the traces first, since one can name the callee of another or hold its retry, and then runs `work`. */
-  withAllRead(forEachTrace: (visit: (trace: number) => void) => void, nowMs: number, work: () => void): void {
-    const across = new AcrossTraces();
-    forEachTrace((trace) => across.survey(this.readAndLearn(trace, true, nowMs)));
-    if (across.promising) forEachTrace((trace) => across.collect(this.readAndLearn(trace, true, nowMs)));
-    const { known } = this;
-    this.known = { ...known, retriesAcrossTraces: across.matches() };
-    work();
-    this.known = known;
+  /** Learns from traces before any is counted, since one can name the callee of another or hold its retry. */
+  learnFromAll(forEachTrace: (visit: (trace: number) => void) => void, nowMs: number): void {
+    const learn = (trace: number) => this.readAndLearn(trace, true, nowMs);
+    forEachTrace(learn);
+    // A site's requests enter the history only once one of them has been loose, so the earlier ones were passed over.
+    if (this.names.hasLooseClients) forEachTrace(learn);
   }
 
   expire(nowMs: number): void {
     this.known.deliveries.expire(nowMs);
+    this.known.requests.expire(nowMs);
   }
 
   private readAndLearn(trace: number, complete: boolean, nowMs: number): Reading {
     const { buffer, known } = this;
     const reading = readTrace(buffer.spansOf(trace), known, complete, nowMs);
     buffer.markRead(trace, reading.duplicates);
-    if (!learnFrom(reading, known.deliveries, nowMs) || reading.attempts.every(({ to }) => to))
-      return reading;
+    if (!learnFrom(reading, known, nowMs) || reading.attempts.every(({ to }) => to)) return reading;
     return readTrace(buffer.spansOf(trace), known, complete, nowMs);
   }
 

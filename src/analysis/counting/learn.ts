@@ -1,22 +1,42 @@
 /** Adds what a reading shows to what is known of each client, for the readings that follow. */
-import type { DeliveryLog } from '../clients/delivery-log.js';
+import { LooseRequests } from '../clients/loose-requests.js';
 import { OTHER } from '../names/service.js';
-import { estimateGap } from '../reading/gaps.js';
+import { isLoose, keyOf, pastRequestOf } from '../reading/across-traces.js';
+import type { Known } from '../reading/read-trace.js';
 import type { Attempt, Reading } from '../reading/reading.js';
-import { receipt } from './ledger.js';
+import { observedAs } from './ledger.js';
 
 /** Returns whether an address has been answered for the first time, which may name other attempts of this trace. */
-export function learnFrom({ attempts, deliveries }: Reading, log: DeliveryLog, nowMs: number): boolean {
+export function learnFrom({ attempts, deliveries }: Reading, known: Known, nowMs: number): boolean {
   let hasNewAnswer = false;
   for (const attempt of attempts) {
-    const { span, previous } = attempt;
-    if (previous && previous.status >= 500)
-      attempt.site.profile.noteServerErrorRetry(estimateGap(previous, attempt, 0) ?? 0);
-    receipt.set(span, attempt.site.profile.learn(attempt.observed, span.requestHash, receipt.of(span)));
-    if (attempt.kind === 'call' && noteAnswer(attempt, nowMs)) hasNewAnswer = true;
+    const { span, site, observed } = attempt;
+    if (observed !== observedAs.of(span)) {
+      const profile = site.profileOf(span.requestHash);
+      profile.count(observedAs.of(span), -1);
+      profile.count(observed, 1);
+      observedAs.set(span, observed);
+    }
+    if (attempt.kind !== 'call') continue;
+    if (attempt.movedTo) site.peer.noteMove(attempt.movedTo);
+    noteLoose(attempt, known, nowMs);
+    if (noteAnswer(attempt, nowMs)) hasNewAnswer = true;
   }
-  for (const { message, delivery } of deliveries) log.note(message, delivery, nowMs);
+  for (const { message, delivery } of deliveries)
+    if (delivery.failed || known.deliveries.of(message).length > 0)
+      known.deliveries.note(message, delivery, nowMs);
   return hasNewAnswer;
+}
+
+function noteLoose(attempt: Attempt, { requests }: Known, nowMs: number): void {
+  const { site, span } = attempt;
+  if (!site.loose && !isLoose(attempt)) return;
+  site.loose ??= new LooseRequests();
+  const { loose } = site;
+  const key = keyOf(attempt);
+  if (key === null || (!loose.wants(key, attempt.failed) && requests.of(key).length === 0)) return;
+  loose.note(requests, key, pastRequestOf(attempt), nowMs);
+  if (attempt.retry?.basis === 'other-trace') loose.retriedAtMs = Math.max(loose.retriedAtMs, span.startMs);
 }
 
 function noteAnswer({ server, from }: Attempt, nowMs: number): boolean {

@@ -6,9 +6,7 @@ import { type BufferedSpan, LEDGER } from '../buffer/buffered-span.js';
 
 const FLOW = LEDGER;
 const FACTS = LEDGER + 1;
-/** One byte each. */
-const BYTES = LEDGER + 2;
-const SHIFT = { settled: 0, receipt: 8, request: 16 } as const;
+const FIELDS = LEDGER + 2;
 
 /** The id of the flow in whose provisional counts it is, or 0. */
 export function countedFlow({ ints, at }: BufferedSpan): number {
@@ -25,18 +23,18 @@ export function setCounted({ ints, at }: BufferedSpan, flowId: number, facts: nu
   ints[at + FACTS] = facts;
 }
 
-function byteAt(shift: number) {
+function field(shift: number, mask: number) {
   return {
-    of: ({ ints, at }: BufferedSpan): number => ((ints[at + BYTES] as number) >> shift) & 0xff,
+    of: ({ ints, at }: BufferedSpan): number => ((ints[at + FIELDS] as number) >> shift) & mask,
     set: ({ ints, at }: BufferedSpan, value: number): void => {
-      ints[at + BYTES] = ((ints[at + BYTES] as number) & ~(0xff << shift)) | (value << shift);
+      ints[at + FIELDS] = ((ints[at + FIELDS] as number) & ~(mask << shift)) | (value << shift);
     },
   };
 }
 
 /** What it has added to the settled counts. */
-export const settledAs = byteAt(SHIFT.settled);
-/** What its client's profile has learned from it. */
-export const receipt = byteAt(SHIFT.receipt);
+export const settledAs = field(0, 0xff);
 /** What it was counted as among the requests. */
-export const requestFacts = byteAt(SHIFT.request);
+export const requestFacts = field(8, 0xff);
+/** What it has added to its client's profile. */
+export const observedAs = field(16, 0xffff);

@@ -34,6 +34,10 @@ export class Names {
     this.services = new Services(maxServices, limitHits);
   }
 
+  get hasLooseClients(): boolean {
+    return this.sites.some((site) => site?.kind === 'client' && site.loose !== null);
+  }
+
   site(id: number): Site {
     return this.sites[id] as Site;
   }

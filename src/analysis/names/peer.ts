@@ -3,6 +3,8 @@ import { type Endpoint, OTHER, type Service } from './service.js';
 
 /** An address that answered as two services is trusted again after this long, since addresses are reused. */
 const CONFLICT_MS = 600_000;
+const MAX_MOVES = 8;
+const MAX_CLUSTER = 64;
 
 /** Who has answered a kind of request, so that an attempt with no server span still gets its callee's name. */
 export class Answers {
@@ -40,15 +42,36 @@ export class Answers {
 /** An address that clients call. */
 export class Peer {
   readonly hash: number;
-  /** Equal for addresses that look like instances of one service, such as `db-1:5432` and `db-2:5432`. */
-  readonly family: string;
   /** False where the span gave no address, or it is past a limit. */
   readonly isKnown: boolean;
   readonly answers = new Answers();
+  /** Equal for addresses that look like instances of one service, such as `db-1:5432` and `db-2:5432`. */
+  private readonly family: string;
+  /** Where requests went next after failing here, the latest last. */
+  private readonly moves = new Set<Peer>();
 
   constructor(readonly address: string) {
     this.isKnown = address !== '' && address !== OTHER;
     this.hash = hashText(address);
     this.family = address.replace(/:\d+$|\d+/g, (digits) => (digits.startsWith(':') ? digits : '#'));
+  }
+
+  noteMove(to: Peer): void {
+    if (this.moves.add(to).size > MAX_MOVES) this.moves.delete(this.moves.values().next().value as Peer);
+  }
+
+  /**
+   * Whether a request that moves from here to `other` stays within one dependency: the addresses look alike, or requests
+   * have also moved from there back to here. A fallback to another dependency goes one way only.
+   */
+  isClusteredWith(other: Peer): boolean {
+    if (other === this) return false;
+    if (other.family === this.family) return true;
+    const reached = new Set([other]);
+    for (const peer of reached) {
+      if (peer.moves.has(this)) return true;
+      if (reached.size < MAX_CLUSTER) for (const next of peer.moves) reached.add(next);
+    }
+    return false;
   }
 }

@@ -2,12 +2,14 @@ import type { Retrier } from '../../conventions/retriers.js';
 import { hashText } from '../../traces/hash.js';
 import type { Protocol, Span, SpanKind } from '../../traces/span.js';
 import { ClientProfile } from '../clients/client-profile.js';
+import type { LooseRequests } from '../clients/loose-requests.js';
 import { Answers, type Peer } from './peer.js';
 import type { Endpoint, Service } from './service.js';
 
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
 /** Each deploy can move a line, so the oldest makes way. It fits the 7 bits that a buffered span has for it. */
 export const MAX_RETRIERS = 127;
+const MAX_PROFILES = 64;
 
 /** What tells two sites of one service and peer apart. */
 export type Shape = Pick<
@@ -38,10 +40,12 @@ export class Site {
   /** Ignores digits, so that `attempt 1` and `attempt 2` agree. */
   readonly nameHash: number;
   readonly answers = new Answers();
-  readonly profile = new ClientProfile();
+  /** Null until one of its requests belongs to no inbound request. */
+  loose: LooseRequests | null = null;
   /** The code that agents have seen retrying here. */
   readonly retriers: Retrier[] = [];
   usedAtMs = -Infinity;
+  private readonly profiles: ClientProfile[] = [];
   private retriersAdded = 0;
   private readonly queueName: string | undefined;
   private ownEndpoint: Endpoint | null = null;
@@ -84,6 +88,13 @@ export class Site {
       this.configuredName === shape.configuredName &&
       this.queueName === shape.queue?.name
     );
+  }
+
+  /** A database's site is a verb, such as `SELECT`, so its statements are spread over several profiles. */
+  profileOf(requestHash: number): ClientProfile {
+    const slot = this.protocol === 'db' ? (requestHash >>> 0) % MAX_PROFILES : 0;
+    this.profiles[slot] ??= new ClientProfile();
+    return this.profiles[slot];
   }
 
   /** Its place in `retriers`, to which it is added if it is new. */

@@ -4,17 +4,21 @@
  */
 import { hashText } from '../../traces/hash.js';
 import { byStart, MAX_NUMBER } from '../buffer/buffered-span.js';
-import { SINGLE } from '../clients/client-profile.js';
-import { type DeliveryLog, type FailedCall, type PastDelivery, placeOf } from '../clients/delivery-log.js';
+import { observation, SUCCESS_ROW } from '../clients/client-profile.js';
+import { bucketOf, NOT_REPEATED } from '../clients/gap-counts.js';
+import { type History, placeOf } from '../clients/history.js';
 import { mix } from '../hash.js';
 import { groupBy } from '../lists.js';
-import { type Attempt, CLOCK_GRAIN_MS, type Reading, type SpanNode } from './reading.js';
+import { type Attempt, CLOCK_GRAIN_MS, type PastDelivery, type Reading, type SpanNode } from './reading.js';
 
 const MAX_FAILED_CALLS = 8;
 /** The next delivery may go to another host, whose clock differs, or come while the last is still being reported. */
 const OVERLAP_MS = 25 * CLOCK_GRAIN_MS;
 
-export function followDeliveries(attempts: readonly Attempt[], log: DeliveryLog): Reading['deliveries'] {
+export function followDeliveries(
+  attempts: readonly Attempt[],
+  log: History<PastDelivery>,
+): Reading['deliveries'] {
   const sorted = attempts.toSorted((a, b) => byStart(a.span, b.span));
   const calls = groupBy(
     sorted.filter(({ kind }) => kind === 'call'),
@@ -25,7 +29,7 @@ export function followDeliveries(attempts: readonly Attempt[], log: DeliveryLog)
     (delivery) => messageOf(delivery, log),
   );
   return [...byMessage].flatMap(([message, deliveries]) => {
-    const history = message === null ? [] : [...log.deliveriesOf(message)];
+    const history = message === null ? [] : [...log.of(message)];
     const inTrace = new Map<PastDelivery, Attempt>();
     return deliveries.flatMap((attempt) => {
       const own = calls.get(attempt.node) ?? [];
@@ -34,7 +38,8 @@ export function followDeliveries(attempts: readonly Attempt[], log: DeliveryLog)
       const before = history[place - 1];
       attempt.number = numberOf(attempt, delivery, history, place);
       const isCopy = before !== undefined && !follows(delivery, before);
-      attempt.observed = isCopy ? { kind: 'fan-out' } : delivery.failed ? null : SINGLE;
+      if (isCopy || !delivery.failed)
+        attempt.observed = observation(SUCCESS_ROW, isCopy ? bucketOf(0) : NOT_REPEATED);
       if (attempt.number > 1) {
         markRedelivery(attempt, before, before && inTrace.get(before));
         markRepeatedCalls(own, before);
@@ -48,7 +53,7 @@ export function followDeliveries(attempts: readonly Attempt[], log: DeliveryLog)
 }
 
 /** A message with no id is known by the span that published it, whose context comes with each delivery. */
-function messageOf({ span, site, node }: Attempt, log: DeliveryLog): number | null {
+function messageOf({ span, site, node }: Attempt, log: History<PastDelivery>): number | null {
   // By name, since an idle service is forgotten sooner than a message is.
   const { plainName, scope } = site.service;
   const consumer = hashText(
@@ -57,7 +62,7 @@ function messageOf({ span, site, node }: Attempt, log: DeliveryLog): number | nu
   if (span.detailHash !== 0) return mix(consumer, span.detailHash);
   if (span.isRoot) return null;
   const message = mix(mix(consumer, span.parentHigh), span.parentLow);
-  const isKnown = node.parent ? node.parent.site.kind === 'producer' : log.deliveriesOf(message).length > 0;
+  const isKnown = node.parent ? node.parent.site.kind === 'producer' : log.of(message).length > 0;
   return isKnown ? message : null;
 }
 
@@ -97,12 +102,12 @@ function follows(delivery: PastDelivery, before: PastDelivery): boolean {
 
 /** A stated number may be a lower bound, as RabbitMQ's is, so the deliveries before it are counted too. */
 function numberOf(
-  { site }: Attempt,
+  { site, span }: Attempt,
   delivery: PastDelivery,
   history: readonly PastDelivery[],
   place: number,
 ): number {
-  if (delivery.statedNumber === 0 && site.profile.getsCopies) return 1;
+  if (delivery.statedNumber === 0 && site.profileOf(span.requestHash).getsCopies) return 1;
   let number = 1;
   let current = delivery;
   for (let back = 0; back < MAX_NUMBER; back++) {
@@ -134,7 +139,7 @@ function markRedelivery(
 /** If the delivery before was not seen, a lone call, or one that fails now, is taken to have failed then. */
 function markRepeatedCalls(calls: readonly Attempt[], before: PastDelivery | undefined): void {
   const firsts = calls.filter((call) => !call.retry && !call.denied);
-  const unmatched: FailedCall[] = [...(before?.failedCalls ?? [])];
+  const unmatched = [...(before?.failedCalls ?? [])];
   for (const call of firsts) {
     const index = unmatched.findIndex(({ requestHash }) => requestHash === call.span.requestHash);
     const failed = index < 0 ? undefined : unmatched.splice(index, 1)[0];

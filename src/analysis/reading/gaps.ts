@@ -3,10 +3,11 @@
  * They show themselves in the gaps that follow a success, and a retry must stand out from those.
  */
 import type { Pace } from '../clients/client-profile.js';
+import { NOISE_MS } from '../clients/gap-counts.js';
 import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
 
-/** Below this a gap is scheduling noise, and not a wait that someone chose. */
-export const NOISE_MS = 15;
+/** Requests of one fan-out leave closer together than this, and no timeout is shorter. */
+const MIN_TIMEOUT_MS = 20;
 
 /** `alike` are requests that look the same, by start. `parallel` if some were in flight together. */
 export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } {
@@ -44,6 +45,11 @@ export function isPool(alike: readonly Attempt[]): boolean {
     if (isLate && --failures < 0) return true;
   }
   return false;
+}
+
+/** Whether the second of two overlapping requests waited for the first, as a hedge does or a retry after a timeout. */
+export function isStaggered(before: Attempt, attempt: Attempt): boolean {
+  return attempt.span.startMs - before.span.sentAtMs >= MIN_TIMEOUT_MS;
 }
 
 /** Whether a request that came this long after a failure would have come after a success too. */

@@ -82,11 +82,6 @@ export function spliceInnerAttempts(attempts: readonly Attempt[], outer: readonl
     const first = firstUnder.get(call.node);
     if (first) replace(call, first);
   }
-  for (const first of attempts) {
-    if (first.previous) continue;
-    for (let attempt = first; attempt.next; attempt = attempt.next)
-      attempt.next.number = Math.max(attempt.next.number, attempt.number + 1);
-  }
 }
 
 function replace(call: Attempt, first: Attempt): void {

@@ -1,5 +1,6 @@
 /** Believes the attempt numbers that clients and proxies put on their spans. */
-import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
+import { type Attempt, CLOCK_GRAIN_MS, isFailure } from './reading.js';
+import { sameCallee } from './repeats.js';
 
 const LOOK_BACK = 32;
 const CHALLENGES = new Set([401, 407]);
@@ -18,6 +19,7 @@ export function followMarkers(attempts: readonly Attempt[]): void {
     if (marker === 'resend-count' && previous && isDetour(previous)) continue;
     if (previous) {
       const waitMs = attempt.span.startMs - previous.span.endMs;
+      if (marker === 'agent' || marker === 'sdk') proveFailure(previous, attempt, waitMs);
       attempt.follow(previous, 'marker', waitMs > -CLOCK_GRAIN_MS ? Math.max(0, waitMs) : Number.NaN);
       if (marker !== 'resend-count') attempt.number = markedAttempt;
     } else {
@@ -27,15 +29,32 @@ export function followMarkers(attempts: readonly Attempt[]): void {
   }
 }
 
+/**
+ * A client that knows the protocol has retried, so the attempt before failed whatever its status says. DynamoDB, for one,
+ * throttles with a 400. The retry has failed too if it got the same answer, and that was a 4xx or its user failed.
+ */
+function proveFailure(previous: Attempt, retry: Attempt, waitMs: number): void {
+  if (previous.result === 'ok' || previous.result === 'rejected')
+    previous.endedAs(
+      previous.status === 400 ? 'throttled' : waitMs < -CLOCK_GRAIN_MS ? 'abandoned' : 'error',
+    );
+  if (retry.failed || isFailure(previous.span.result) || retry.status !== previous.status) return;
+  const hasUserFailed = retry.inbound?.role === 'entry' && isFailure(retry.inbound.span.result);
+  if (retry.result === 'rejected' || hasUserFailed) retry.endedAs(previous.result);
+}
+
 /** The send whose number is one lower: the same request, at best to the same address, or else the redirect that led here. */
 function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null {
-  const { marks, span, site } = attempts[index] as Attempt;
+  const attempt = attempts[index] as Attempt;
+  const { marks, span, site } = attempt;
   let elsewhere: Attempt | null = null;
   let redirect: Attempt | null = null;
   let success: Attempt | null = null;
   for (let i = index - 1; i >= Math.max(0, index - LOOK_BACK); i--) {
     const earlier = attempts[i] as Attempt;
-    if (earlier.next || Math.max(1, earlier.marks.markedAttempt) !== marks.markedAttempt - 1) continue;
+    if (earlier.next) continue;
+    if (marks.marker === 'agent' && isAtOtherNode(earlier, attempt)) return earlier;
+    if (Math.max(1, earlier.marks.markedAttempt) !== marks.markedAttempt - 1) continue;
     if (earlier.result === 'redirect') redirect ??= earlier;
     else if (earlier.span.requestHash !== span.requestHash) continue;
     else if (earlier.site.configuredName !== site.configuredName) continue;
@@ -44,6 +63,13 @@ function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null
     else elsewhere ??= earlier;
   }
   return elsewhere ?? (marks.marker === 'resend-count' ? redirect : null) ?? success;
+}
+
+/** The agent numbers the attempts to each address apart, so one to another node of a cluster may lie between two of them. */
+function isAtOtherNode(earlier: Attempt, attempt: Attempt): boolean {
+  const [first, second] = [earlier.span, attempt.span];
+  if (first.peerHash === second.peerHash || first.requestHash !== second.requestHash) return false;
+  return earlier.failed && first.endMs < second.startMs + CLOCK_GRAIN_MS && sameCallee(earlier, attempt);
 }
 
 function isDetour(attempt: Attempt): boolean {

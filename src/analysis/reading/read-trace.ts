@@ -1,10 +1,12 @@
 /** Reads one trace: spans in, attempts and their outcomes out. It changes nothing that it is given. */
 
 import type { BufferedSpan } from '../buffer/buffered-span.js';
-import type { DeliveryLog } from '../clients/delivery-log.js';
+import type { History } from '../clients/history.js';
+import type { PastRequest } from '../clients/loose-requests.js';
+import { matchAcrossTraces } from './across-traces.js';
 import { findAttempts } from './attempts.js';
 import { followDeliveries } from './deliveries.js';
-import { type Attempt, isFailure, type Reading, type RetryEvidence, type SpanNode } from './reading.js';
+import { type Attempt, isFailure, type PastDelivery, type Reading, type SpanNode } from './reading.js';
 import { findRequests } from './requests.js';
 import { findRetries } from './retries.js';
 import { assignRoles } from './roles.js';
@@ -12,9 +14,8 @@ import { buildTree } from './tree.js';
 
 /** What other traces have shown. What is known of each client, and of who answers it, comes with each span's site. */
 export interface Known {
-  readonly deliveries: DeliveryLog;
-  /** By a span's slot: retries whose earlier attempt is in another trace. */
-  readonly retriesAcrossTraces: ReadonlyMap<number, RetryEvidence & { number: number }>;
+  readonly deliveries: History<PastDelivery>;
+  readonly requests: History<PastRequest>;
 }
 
 const NO_DELIVERIES: Reading['deliveries'] = [];
@@ -31,9 +32,9 @@ export function readTrace(
   const found = findAttempts(nodes, nowMs);
   const { attempts } = found;
   findRetries(found, complete && missingParents > 1 && !hasTracedCaller(attempts));
-  if (known.retriesAcrossTraces.size > 0) for (const attempt of attempts) applyMatch(attempt, known);
   let hasDeliveries = false;
   for (const attempt of attempts) {
+    if (attempt.site.loose) matchAcrossTraces(attempt, known.requests);
     hasDeliveries ||= attempt.kind === 'delivery';
     if (attempt.previous) shareCallee(attempt.previous, attempt);
   }
@@ -48,16 +49,6 @@ export function readTrace(
 function hasTracedCaller(attempts: readonly Attempt[]): boolean {
   const orphaned = new Set(attempts.filter(({ from }) => !from).map(({ to }) => to?.service));
   return attempts.some(({ from, to }) => from && orphaned.has(to?.service));
-}
-
-/** Overrides what the trace alone suggested, since its spans may belong to other requests. */
-function applyMatch(attempt: Attempt, { retriesAcrossTraces }: Known): void {
-  const match = retriesAcrossTraces.get(attempt.span.slot);
-  if (!match) return;
-  attempt.number = match.number;
-  attempt.retry = match;
-  if (attempt.previous) attempt.previous.next = null;
-  attempt.previous = null;
 }
 
 /** An instance that never answered is named by the one that did. */

@@ -2,8 +2,8 @@
 import { OUTSIDE, PROXY, PROXY_OR_CLIENT, type Retrier } from '../../conventions/retriers.js';
 import type { Result } from '../../traces/span.js';
 import type { BufferedSpan } from '../buffer/buffered-span.js';
-import type { Observation } from '../clients/client-profile.js';
-import type { PastDelivery } from '../clients/delivery-log.js';
+import type { PastAttempt } from '../clients/history.js';
+import type { Peer } from '../names/peer.js';
 import type { Endpoint } from '../names/service.js';
 import type { Site } from '../names/site.js';
 import type { EdgeKind } from '../results.js';
@@ -21,6 +21,14 @@ export interface Reading {
   readonly missingParents: number;
   /** Whether any span failed. */
   readonly failing: boolean;
+}
+
+export interface PastDelivery extends PastAttempt {
+  /** Hash of its parent span's id. */
+  readonly parent: number;
+  /** Which delivery it is by the queue's own count or by a fresh publish, or 0 if only its history can tell. */
+  readonly statedNumber: number;
+  readonly failedCalls: readonly { requestHash: number; endMs: number; result: Result; status: number }[];
 }
 
 export type Role =
@@ -106,8 +114,11 @@ export class Attempt {
   final: Attempt | null = null;
   /** It is at an entry where clients outside the traces have been seen to retry. */
   isAtRetriedEntry = false;
-  /** What it shows of its client's behaviour. */
-  observed: Observation | null = null;
+  /** Its row in its client's profile, and what it adds there. Both are 0 if it shows nothing. */
+  row = 0;
+  observed = 0;
+  /** It failed, and the same request then went to this other address. */
+  movedTo: Peer | null = null;
 
   constructor(
     readonly node: SpanNode,

@@ -1,7 +1,7 @@
 /** Infers retries that carry no marker: the same request to the same callee, after a failure. */
-import { BACKOFF_MS, NO_PACE, type Pace } from '../clients/client-profile.js';
-import { MAX_RUN, outcomeClassOf } from '../clients/wait-counts.js';
-import { estimateGap, gapBetween, isPool, keepsPace, NOISE_MS, paceOf } from './gaps.js';
+import { BACKOFF_MS, type ClientProfile, NO_PACE, type Pace } from '../clients/client-profile.js';
+import { NOISE_MS } from '../clients/gap-counts.js';
+import { estimateGap, gapBetween, isPool, keepsPace, paceOf } from './gaps.js';
 import type { Attempt } from './reading.js';
 
 /** A longer silence is a schedule, and not a backoff. */
@@ -29,55 +29,37 @@ const KNOWN_TO_RETRY: Context = { parallel: false, pace: NO_PACE };
 /** `alike` are the requests of one inbound request that look the same, by start. There are at least two. */
 export function matchRepeats(alike: readonly Attempt[]): void {
   const first = alike[0] as Attempt;
-  const { opaque, profile } = first.site;
-  const isOrphan = first.seenAtCallee && !first.node.parent;
-  if (isOrphan && alike.length > MAX_UNTRACED_ATTEMPTS) return;
+  if (alike.every(isAnswered)) return;
+  if (first.seenAtCallee && !first.node.parent && alike.length > MAX_UNTRACED_ATTEMPTS) return;
   const ownPace = paceOf(alike);
   const { parallel } = ownPace;
-  if (parallel && opaque && isPool(alike)) return;
-  const allOk = alike.every((attempt) => attempt.result === 'ok');
-  if (!parallel) {
-    if (opaque) first.observed = { kind: 'loop', pace: ownPace };
-    else if (allOk) first.observed = { kind: 'series', length: alike.length, pace: ownPace };
-    if (!isOrphan && !(opaque && allOk)) observeGaps(alike);
-  }
-  if (allOk || (!opaque && !parallel && profile.pollsThroughFailures)) return;
+  if (parallel && first.site.opaque && isPool(alike)) return;
   const hasOwnPace = parallel || ownPace.shortestGapMs < Infinity;
   linkRetries(alike, { parallel, pace: hasOwnPace ? ownPace : usualPace(first, alike.length) });
 }
 
-/** A loop in which everything fails shows its pace only in other traces. */
-function usualPace({ site: { opaque, profile }, span }: Attempt, length: number): Pace {
-  if (opaque) return profile.loopPace(span.requestHash);
-  return profile.oftenRepeats(length) ? profile.pace : NO_PACE;
+/** A loop in which everything fails shows its pace only in other traces. Asking for a URL twice explains only two requests. */
+function usualPace(first: Attempt, length: number): Pace {
+  const profile = profileOf(first);
+  return first.site.opaque || length === 2 || profile.polls ? profile.pace : NO_PACE;
 }
 
-function observeGaps(series: readonly Attempt[]): void {
-  let run = 0;
-  for (let i = 1; i < series.length; i++) {
-    const before = series[i - 1] as Attempt;
-    const attempt = series[i] as Attempt;
-    const gapMs = gapBetween(before, attempt) ?? Number.NaN;
-    run = isAnswered(before) ? 0 : run + 1;
-    if (Number.isNaN(gapMs)) continue;
-    if (!attempt.site.opaque) attempt.observed = { kind: 'interval', afterFailure: run > 0, gapMs };
-    else if (run <= MAX_RUN) {
-      const after = outcomeClassOf(before.result, before.status);
-      attempt.observed = { kind: 'wait', after, run: Math.max(1, run), gapMs };
-    }
-  }
+function profileOf({ site, span }: Attempt): ClientProfile {
+  return site.profileOf(span.requestHash);
 }
 
 function linkRetries(alike: readonly Attempt[], context: Context): void {
   const failures: Attempt[] = [];
   for (const attempt of alike) {
     if (!attempt.retry && failures.length > 0) {
-      const usually = usualReaction(attempt);
-      // With no loop in sight, a short gap is a retry already.
-      const movesOn = usually === 'moves-on' && context.pace !== NO_PACE;
-      if (!movesOn) retryOne(failures, attempt, usually === 'retries' ? KNOWN_TO_RETRY : context);
+      const latest = failures.at(-1) as Attempt;
+      // With no loop in sight, any repeat is a retry already.
+      const isInLoop = !context.parallel && context.pace !== NO_PACE;
+      const usually = isInLoop ? profileOf(latest).after(latest.row) : 'unclear';
+      if (usually !== 'moves-on')
+        retryOne(failures, attempt, usually === 'retries' ? KNOWN_TO_RETRY : context);
     }
-    if (!attempt.retry && attempt.result === 'ok') forgiveWaiting(failures.at(-1), attempt);
+    if (!attempt.retry && attempt.result === 'ok') forgiveWaiting(failures.at(-1));
     if (!context.parallel) dropEarlier(failures, attempt);
     else if (attempt.site.opaque && !attempt.retry) dropReplaced(failures, attempt);
     if (!isAnswered(attempt) && failures.push(attempt) > MAX_CANDIDATES) failures.shift();
@@ -86,12 +68,6 @@ function linkRetries(alike: readonly Attempt[], context: Context): void {
 
 function isAnswered({ result }: Attempt): boolean {
   return result === 'ok' || result === 'redirect';
-}
-
-/** What a gap this short has meant in the client's other traces. */
-function usualReaction({ observed, site, span }: Attempt): 'retries' | 'moves-on' | 'unclear' {
-  if (observed?.kind !== 'wait' || observed.after === 'ok' || observed.gapMs > BACKOFF_MS) return 'unclear';
-  return site.profile.after(span.requestHash, observed.after, observed.run);
 }
 
 /** Prefers a failure at the same address. Parallel calls retry in the order in which they failed. */
@@ -138,8 +114,10 @@ function couldRetry(failure: Attempt, attempt: Attempt, context: Context): boole
   if (isRejected && !repeatsRejection(failure, attempt, context === KNOWN_TO_RETRY ? Infinity : gapMs))
     return false;
   if (attempt.site.opaque) {
-    // These have seen the request itself, and say that it is a first attempt.
-    if (attempt.marks.markedAttempt === 1 && !isRejected && attempt.marks.marker !== 'envoy') return false;
+    // Its marker's maker has seen the request itself. The agent compares only those to one address.
+    const { markedAttempt, marker } = attempt.marks;
+    const hasMoved = marker === 'agent' && failure.span.peerHash !== attempt.span.peerHash;
+    if (markedAttempt === 1 && !isRejected && marker !== 'envoy' && !hasMoved) return false;
     // The attempts of one call shared a parent, so a request elsewhere is another call.
     const { parent } = failure.node;
     if (failure.previous?.node.parent === parent && attempt.node.parent !== parent) return false;
@@ -154,13 +132,14 @@ export function sameCallee(a: Attempt, b: Attempt): boolean {
   if (!a.seenAtCallee && a.span.peerHash === b.span.peerHash && !(a.server && b.server)) return true;
   if (a.to && b.to) return a.to.service === b.to.service;
   if (a.site.peerService && b.site.peerService) return a.site.peerService === b.site.peerService;
-  return a.site.peer !== b.site.peer && a.site.peer.family === b.site.peer.family;
+  if (a.site.configuredName || b.site.configuredName) return a.site.configuredName === b.site.configuredName;
+  return a.site.peer.isClusteredWith(b.site.peer);
 }
 
 /** Some SDKs retry a conflict as they do a 5xx: the very same request, after a backoff, with nothing between. */
 function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): boolean {
   if (attempt.marks.idempotencyKey === 'present') return true;
-  if (gapMs < BACKOFF_MS || !attempt.site.profile.backsOff) return false;
+  if (gapMs < BACKOFF_MS || !profileOf(attempt).backsOff) return false;
   let siblings = 0;
   for (
     let node = attempt.node.parent?.firstChild;
@@ -175,7 +154,6 @@ function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): bo
 
 function repeatsRejection(rejected: Attempt, attempt: Attempt, gapMs: number): boolean {
   if (hasStatus(rejected, EXPECTED_REJECTIONS) && attempt.status !== rejected.status) return false;
-  if (isMissing(rejected) && attempt.site.profile.awaitsMissing) return false;
   return !attempt.site.opaque || gapMs > NOISE_MS || attempt.status === rejected.status;
 }
 
@@ -183,13 +161,8 @@ function hasStatus({ site, status }: Attempt, statuses: { http: number[]; rpc: n
   return (site.protocol === 'rpc' ? statuses.rpc : statuses.http).includes(status);
 }
 
-function isMissing({ site, status }: Attempt): boolean {
-  return site.protocol === 'http' && status === 404;
-}
-
 /** A run of 404s that ends in success was a poll for something to appear. */
-function forgiveWaiting(last: Attempt | undefined, success: Attempt): void {
-  if (last?.previous && isMissing(last) && !last.site.opaque) success.observed = { kind: 'appeared' };
+function forgiveWaiting(last: Attempt | undefined): void {
   for (let attempt = last; attempt?.previous && attempt.retry?.basis === 'repeat'; ) {
     const { previous } = attempt;
     if (!hasStatus(previous, EXPECTED_REJECTIONS)) return;

@@ -1,16 +1,16 @@
 /** Decides which attempts of a trace are retries, by grouping those that could belong to one call. */
 
 import { byStart } from '../buffer/buffered-span.js';
-import { SINGLE } from '../clients/client-profile.js';
 import { mix } from '../hash.js';
 import type { FoundAttempts } from './attempts.js';
-import { NOISE_MS } from './gaps.js';
 import { matchSdkAttempts, matchServerSpans, spliceInnerAttempts } from './inner-attempts.js';
 import { followMarkers, isMarkedResend } from './markers.js';
+import { observe } from './observations.js';
 import { ABSENT, PairIndex } from './pair-index.js';
-import type { Attempt, SpanNode } from './reading.js';
+import { type Attempt, isFailure, type SpanNode } from './reading.js';
 import { matchRepeats } from './repeats.js';
 import { startsAfter } from './roles.js';
+import { inferFailures } from './unreported-failures.js';
 
 const SHORT_LIST = 8;
 /** How many spans above a request are searched for the application's attributes. */
@@ -28,17 +28,36 @@ export function findRetries({ attempts, outer }: FoundAttempts, serversOnly: boo
     hasMarkers ||= isMarkedResend(attempt);
   }
   if (hasMarkers) for (const inScope of group(calls, serversOnly, false)) followMarkers(sortByStart(inScope));
-  for (const alike of group(calls, serversOnly, true)) matchAlike(alike);
+  let failing: Set<SpanNode | null> | undefined;
+  const failedOtherwise = (inbound: SpanNode) => {
+    failing ??= new Set(calls.filter(({ span }) => isFailure(span.result)).map((call) => call.inbound));
+    return failing.has(inbound);
+  };
+  for (const alike of group(calls, serversOnly, true)) matchAlike(sortByStart(alike), failedOtherwise);
   if (outer.length > 0) spliceInnerAttempts(attempts, outer);
+  if (hasMarkers || outer.length > 0) renumber(attempts);
 }
 
-function matchAlike(alike: Attempt[]): void {
+function matchAlike(alike: Attempt[], failedOtherwise: (inbound: SpanNode) => boolean): void {
   const first = alike[0] as Attempt;
   const client = first.node.enclosingClient;
-  if (alike.length === 1) first.observed = first.result === 'ok' ? SINGLE : null;
-  else if (client && first.seenAtCallee) matchServerSpans(sortByStart(alike), client);
-  else if (sdkOperationOf(first)) matchSdkAttempts(sortByStart(alike));
-  else if (isWorthMatching(alike)) matchRepeats(sortByStart(alike));
+  if (client && first.seenAtCallee) matchServerSpans(alike, client);
+  else if (sdkOperationOf(first)) matchSdkAttempts(alike);
+  else {
+    observe(alike);
+    if (alike.length === 1) return;
+    inferFailures(alike, failedOtherwise);
+    matchRepeats(alike);
+  }
+}
+
+/** A marker counts only the attempts that its own layer saw, such as those to one node of a cluster. */
+function renumber(attempts: readonly Attempt[]): void {
+  for (const first of attempts) {
+    if (first.previous) continue;
+    for (let attempt = first; attempt.next; attempt = attempt.next)
+      attempt.next.number = Math.max(attempt.next.number, attempt.number + 1);
+  }
 }
 
 /** Groups the attempts of one inbound request, or with `byRequest` only those that look the same. */
@@ -95,13 +114,6 @@ function pathHash(node: SpanNode): number {
     below = above;
   }
   return hash;
-}
-
-/** Requests that all succeeded hold no retry, but may show that their site is a loop. */
-function isWorthMatching(alike: readonly Attempt[]): boolean {
-  const { site, span } = alike[0] as Attempt;
-  if (!site.opaque || site.profile.loopPace(span.requestHash).shortestGapMs >= NOISE_MS) return true;
-  return alike.some((attempt) => attempt.result !== 'ok');
 }
 
 /** Nearly all of these lists are short, and the built-in sort costs more to start than to run on them. */

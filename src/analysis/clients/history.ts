@@ -1,0 +1,65 @@
+/** Remembers attempts whose repeat may come in another trace: a message's deliveries, or one client's equal requests. */
+
+export interface PastAttempt {
+  /** Hash of its span's id. */
+  readonly id: number;
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly failed: boolean;
+}
+
+const MAX_PER_KEY = 4096;
+const NOTHING: readonly never[] = [];
+
+export class History<Entry extends PastAttempt> {
+  /** The key that was noted last comes last. */
+  private readonly byKey = new Map<number, { entries: Entry[]; notedAtMs: number }>();
+  private size = 0;
+
+  constructor(
+    private readonly maxEntries: number,
+    private readonly keptMs: number,
+  ) {}
+
+  /** By start. */
+  of(key: number): readonly Entry[] {
+    return this.byKey.get(key)?.entries ?? NOTHING;
+  }
+
+  /** An entry that is noted again replaces itself. */
+  note(key: number, entry: Entry, nowMs: number): void {
+    const entries = this.byKey.get(key)?.entries ?? [];
+    const place = placeOf(entries, entry);
+    const isKnown = entries[place]?.id === entry.id;
+    entries.splice(place, isKnown ? 1 : 0, entry);
+    if (!isKnown) this.size++;
+    if (entries.length > MAX_PER_KEY) this.size -= entries.splice(0, MAX_PER_KEY / 2).length;
+    this.byKey.delete(key);
+    this.byKey.set(key, { entries, notedAtMs: nowMs });
+    if (this.size > this.maxEntries) this.forgetWhile(() => this.size > this.maxEntries * 0.9);
+  }
+
+  expire(nowMs: number): void {
+    this.forgetWhile((notedAtMs) => nowMs - notedAtMs > this.keptMs);
+  }
+
+  private forgetWhile(isDue: (notedAtMs: number) => boolean): void {
+    for (const [key, { entries, notedAtMs }] of this.byKey) {
+      if (!isDue(notedAtMs)) return;
+      this.byKey.delete(key);
+      this.size -= entries.length;
+    }
+  }
+}
+
+/** The number of these entries that come before one. */
+export function placeOf(entries: readonly PastAttempt[], { startMs, id }: PastAttempt): number {
+  let [low, high] = [0, entries.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const other = entries[middle] as PastAttempt;
+    if ((other.startMs - startMs || other.id - id) < 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

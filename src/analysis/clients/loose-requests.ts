@@ -1,0 +1,85 @@
+/**
+ * Requests that belong to no inbound request, so that each repeat is a trace of its own: those of phones and browsers,
+ * and of a client with no trace context. Any popular request is soon sent again by someone else, and a health check
+ * comes back on schedule, so a repeat is a retry only where failures are repeated sooner than successes are.
+ */
+import type { Result } from '../../traces/span.js';
+import { bucketOf, GapCounts, NOT_REPEATED } from './gap-counts.js';
+import { type History, type PastAttempt, placeOf } from './history.js';
+import { exceeds } from './shares.js';
+
+export interface PastRequest extends PastAttempt {
+  readonly result: Result;
+  readonly status: number;
+  /** False for an ordinary call of an inbound request, which can be retried from elsewhere but is no such retry. */
+  readonly mayBeRetry: boolean;
+  /** Where the interval to the request after it is counted. */
+  bucket: number;
+}
+
+const MAX_WAIT_MS = 20_000;
+/** A client gives up. A longer run of failures is a crowd behind one address. */
+const MAX_ATTEMPTS = 20;
+/** Successes are only a baseline, so past this many at a site, one request in 64 is followed. */
+const ALL_SUCCESSES = 256;
+const SAMPLE_MASK = 63;
+/** A success's interval may be this many buckets longer, about 1.5 times, and still count as being as soon. */
+const MARGIN_BUCKETS = 2;
+
+/** What one site's loose requests have shown. Intervals run from start to start, as a schedule's do. */
+export class LooseRequests {
+  /** When the latest retry began. */
+  retriedAtMs = -Infinity;
+  private readonly afterSuccess = new GapCounts();
+  private readonly afterFailure = new GapCounts();
+
+  /** Whether to follow a request that is not being followed yet. */
+  wants(key: number, failed: boolean): boolean {
+    return failed || this.afterSuccess.repeated.of < ALL_SUCCESSES || (key & SAMPLE_MASK) === 0;
+  }
+
+  note(history: History<PastRequest>, key: number, request: PastRequest, nowMs: number): void {
+    const place = placeOf(history.of(key), request);
+    const known = history.of(key)[place];
+    if (known?.id === request.id) this.countsAfter(known).add(known.bucket, -1);
+    this.countsAfter(request).add(request.bucket, 1);
+    history.note(key, request, nowMs);
+    const requests = history.of(key);
+    const at = placeOf(requests, request);
+    this.recount(requests, at - 1);
+    this.recount(requests, at);
+  }
+
+  /** Whether requests that come this soon after a failure are mostly caused by it. */
+  isRetry(intervalMs: number): boolean {
+    const soon = Math.max(bucketOf(intervalMs), this.afterFailure.quantile(0.5));
+    return exceeds(this.afterFailure.within(1, soon), this.afterSuccess.within(1, soon + MARGIN_BUCKETS));
+  }
+
+  private recount(requests: readonly PastRequest[], at: number): void {
+    const [request, next] = [requests[at], requests[at + 1]];
+    if (!request) return;
+    const isRepeated = next?.mayBeRetry && (!request.failed || numberOf(next, requests, at + 1) > 1);
+    this.countsAfter(request).add(request.bucket, -1);
+    request.bucket = isRepeated ? bucketOf(next.startMs - request.startMs) : NOT_REPEATED;
+    this.countsAfter(request).add(request.bucket, 1);
+  }
+
+  private countsAfter({ failed }: PastRequest): GapCounts {
+    return failed ? this.afterFailure : this.afterSuccess;
+  }
+}
+
+/** Which attempt a request would be, given the `place` equal requests before it. */
+export function numberOf(request: PastRequest, requests: readonly PastRequest[], place: number): number {
+  let number = 1;
+  for (let current = request; current.mayBeRetry; number++) {
+    const before = requests[place - number];
+    const waitMs = before?.failed ? current.startMs - before.endMs : Number.NaN;
+    // Start times are often whole milliseconds.
+    if (!before || !(waitMs > -2 && waitMs < MAX_WAIT_MS)) break;
+    if (number === MAX_ATTEMPTS) return 1;
+    current = before;
+  }
+  return number;
+}

@@ -1,0 +1,46 @@
+/**
+ * Finds failures that no status reports: an error inside a 200, or an answer that came after the application had stopped
+ * waiting, as with a timeout made by `Promise.race`. The repeat is the evidence, where the user then failed and the route
+ * seldom repeats this request for users who are served. A poll, a hedge or a page of results is repeated for those too.
+ */
+import { gapBetween, isStaggered } from './gaps.js';
+import { type Attempt, CLOCK_GRAIN_MS, isFailure, type SpanNode } from './reading.js';
+
+/** "Ask again later" is a poll's answer. */
+const ACCEPTED = 202;
+
+/** Undefined while the inbound request that made these equal requests has not arrived. */
+export function wasUserServed(alike: readonly Attempt[]): boolean | undefined {
+  const { inbound, span } = alike[0] as Attempt;
+  if (inbound?.role !== 'entry') return undefined;
+  // It ended without even the first answer, so its user got a fallback or hung up.
+  const gaveUp = span.startMs < inbound.span.endMs && span.endMs > inbound.span.endMs + CLOCK_GRAIN_MS;
+  return !gaveUp && !isFailure(inbound.span.result);
+}
+
+/** `alike` are equal requests by start. `failedOtherwise` if another call of that inbound request explains its failure. */
+export function inferFailures(
+  alike: readonly Attempt[],
+  failedOtherwise: (inbound: SpanNode) => boolean,
+): void {
+  const first = alike[0] as Attempt;
+  const { site, inbound } = first;
+  if (first.result !== 'ok' || first.seenAtCallee || !inbound || wasUserServed(alike) !== false) return;
+  if (!site.profileOf(first.span.requestHash).repeatsWhenUserFails(inbound.site.nameHash)) return;
+  const isSeries = alike.every((attempt, i) => i === 0 || mayRetry(alike[i - 1] as Attempt, attempt));
+  if (!isSeries || (alike.every(({ failed }) => !failed) && failedOtherwise(inbound))) return;
+  for (const [i, attempt] of alike.entries()) {
+    const waitedUntilMs = alike[i + 1]?.span.startMs ?? inbound.span.endMs;
+    if (attempt.result === 'ok')
+      attempt.endedAs(attempt.span.endMs > waitedUntilMs + CLOCK_GRAIN_MS ? 'abandoned' : 'error');
+    const before = alike[i - 1];
+    if (before && !before.next && !attempt.previous)
+      attempt.follow(before, 'repeat', gapBetween(before, attempt) ?? Number.NaN);
+  }
+}
+
+function mayRetry(before: Attempt, attempt: Attempt): boolean {
+  if (before.span.peerHash !== attempt.span.peerHash || before.status === ACCEPTED) return false;
+  // A database reports its errors, so only an answer that came too late can hide a failure there.
+  return gapBetween(before, attempt) === null ? isStaggered(before, attempt) : before.site.protocol !== 'db';
+}
