@@ -4,7 +4,7 @@
 # entries for what it calls. Toward the database, timeouts shorten and retries get fewer, because an attempt
 # there is multiplied by every hop above it.
 #
-#   STORMGAUGE_CONFIG=examples/multi-tier.yaml node --import stormgauge/register app.js
+#   STORMGAUGE_CONFIG=examples/multi-tier.yaml node --import stormgauge-agent/register app.js
 
 # The kill switch: change this to observe, and save.
 mode: protect

@@ -9,6 +9,7 @@ import { JITTERS } from '../src/policy/backoff.js';
 import { resolveSettings } from '../src/policy/settings.js';
 import { listen } from './drill/listen.js';
 import { launch } from './support/agent-process.js';
+import { shown } from './support/shown.js';
 
 const PAGES = [
   'README.md',
@@ -41,17 +42,44 @@ describe.each(PAGES)('%s', (page) => {
   });
 });
 
-it('shows only commands and flags that exist', () => {
-  const lines = PAGES.flatMap((page) => examplesIn(page, 'sh')).flatMap((text) =>
-    matchesIn(text, /(?:^|npx |\| )stormgauge ([^#>|\n]*)/gm),
-  );
-  expect(lines.length).toBeGreaterThan(5);
-  for (const command of new Set(lines.map((line) => line.split(' ')[0]))) {
-    const help = execFileSync(process.execPath, ['dist/cli.js', command, '--help'], { encoding: 'utf8' });
-    expect(help).toContain(`stormgauge ${command}`);
-    const flags = matchesIn(lines.filter((line) => line.startsWith(command)).join(' '), /(--[\w-]+)/g);
-    expect(matchesIn(help, /(--[\w-]+)/g)).toEqual(expect.arrayContaining(flags));
-  }
+describe('a command that is shown', () => {
+  it('of the command line has only subcommands and flags that exist', () => {
+    const lines = shown(/(?:^|npx |\| |`|["'] *)stormgauge ((?!is |\W)[^#>|`'\n]*)/gm);
+    const helpOf = (...words) =>
+      execFileSync(process.execPath, ['dist/cli.js', ...words, '--help'], { encoding: 'utf8' });
+    const commands = matchesIn(helpOf().split('Commands:')[1], /^ {2}(\w+)/gm);
+    const typed = lines.filter(
+      ({ text, file }) =>
+        commands.includes(text.split(' ')[0]) || (/--\w/.test(text) && !file.startsWith('src')),
+    );
+    expect(typed.length).toBeGreaterThan(30);
+    const flagsOf = new Map(
+      commands
+        .filter((name) => name !== 'help')
+        .map((name) => [name, matchesIn(helpOf(name), /(--[\w-]+)/g)]),
+    );
+    const wrong = typed.filter(({ text }) => {
+      const known = flagsOf.get(text.split(' ')[0]);
+      return (
+        !known || matchesIn(text, /(--[\w-]+)/g).some((flag) => flag !== '--help' && !known.includes(flag))
+      );
+    });
+    expect(wrong).toEqual([]);
+  });
+
+  it('of npm names a script that exists', () => {
+    const { scripts } = JSON.parse(read('package.json'));
+    const lines = shown(/npm run (?:--silent )?([\w:]+)/g);
+    expect(lines.length).toBeGreaterThan(5);
+    expect(lines.filter(({ text }) => !(text in scripts))).toEqual([]);
+  });
+
+  // The package suite runs each of these where only that package is installed.
+  it('loads the package that the README has a service install', () => {
+    expect(
+      shown(/(?:--import |--require |from '|import '|require\(')(stormgauge(?:\/\w+)?)(?![\w/-])/g),
+    ).toEqual([]);
+  });
 });
 
 describe('the example', () => {

@@ -5,7 +5,7 @@
 #   node service.mjs 3000 http://127.0.0.1:3001 &     # takes the users
 #   npx stormgauge drill outage.yaml
 #
-# It fails. Start the services with `STORMGAUGE_MODE=protect node --import stormgauge/register`, and it passes.
+# It fails. Start the services with `STORMGAUGE_MODE=protect node --import stormgauge-agent/register`, and it passes.
 name: Stock service outage
 users:
   url: http://127.0.0.1:3000/stock/{n}

@@ -9,6 +9,7 @@ import { startServer } from '../interop/server.js';
 import { PATIENCE, ROOT } from '../support/agent-process.js';
 import { launchCollector } from '../support/collector.js';
 import { startDependency } from '../support/mock-dependency.js';
+import { shown } from '../support/shown.js';
 import {
   expectCountedRetries,
   expectSoundTarball,
@@ -63,6 +64,18 @@ for (const [name, node] of [
       expect(files.filter((file) => /\.node$|collector|analysis|drill|\bui\b/.test(file))).toEqual([]);
       const sizeOf = (file) => statSync(join(project.cwd, 'node_modules', NAME, file)).size;
       expect(files.reduce((sum, file) => sum + sizeOf(file), 0)).toBeLessThan(MOST_BYTES);
+    });
+
+    it('has every import that the manual, the examples, the page and the command line show', async ({
+      expect,
+    }) => {
+      const imports = new Set(shown(/\b(stormgauge-agent\/[\w-]+)/g).map(({ text }) => text));
+      expect(imports).toContain(`${NAME}/register`);
+      const env = { OTEL_TRACES_EXPORTER: 'none', STORMGAUGE_METRICS_PORT: 'off' };
+      for (const name of [...imports].filter((each) => !each.endsWith('/schema')))
+        expect(await project.run('node', ['--import', name, '--print', '"started"'], env), name).toBe(
+          'started\n',
+        );
     });
 
     it('reports retries to a collector', async ({ expect, onTestFinished }) => {

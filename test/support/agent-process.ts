@@ -27,7 +27,8 @@ export function makeProject(files, project = ROOT) {
   });
   for (const [name, path] of new Map(packages))
     if (name !== 'stormgauge') symlinkSync(path, join(folder, 'node_modules', name));
-  symlinkSync(ROOT, join(folder, 'node_modules/stormgauge'));
+  for (const name of ['stormgauge', 'stormgauge-agent'])
+    symlinkSync(ROOT, join(folder, 'node_modules', name));
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), text);

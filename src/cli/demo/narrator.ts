@@ -230,7 +230,7 @@ export class Narrator {
     screen.heading('Try it on your own services');
     screen.line('  npx stormgauge analyze traces.json');
     screen.line('  npx stormgauge collect');
-    screen.line('  node --import stormgauge/register app.js');
+    screen.line('  node --import stormgauge-agent/register app.js');
   }
 
   #note(text: string): void {
