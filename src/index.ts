@@ -1,5 +1,11 @@
 export type { JobOptions } from './agent/inbound/job.js';
-export { callerSignal, registerMetrics, StormgaugeInstrumentation, withScope } from './agent/library.js';
+export {
+  callerSignal,
+  flush,
+  registerMetrics,
+  StormgaugeInstrumentation,
+  withScope,
+} from './agent/library.js';
 export type { Attempt } from './policy/attempt.js';
 export {
   type CreatePolicyOptions,

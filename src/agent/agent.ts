@@ -1,4 +1,4 @@
-// The agent of this thread: its settings, hooks and metrics. Only the standalone form starts an SDK.
+// The agent of this thread: its settings, hooks and metrics.
 import type { MeterProvider } from '@opentelemetry/api';
 import { installAdapters } from './adapters.js';
 import { loadSettings } from './config/load.js';
@@ -12,19 +12,20 @@ import { asSeenBy } from './outbound/sockets/opener.js';
 import { patchBundled } from './package-hook.js';
 import { onNextActivity } from './telemetry/activity.js';
 import { serveMetrics } from './telemetry/endpoint.js';
-import { registered, useTracerProvider } from './telemetry/host.js';
+import { flush } from './telemetry/flush.js';
+import { collectorUrl, registered, useTracerProvider } from './telemetry/host.js';
 import { attachMeterProvider } from './telemetry/otel-metrics.js';
+import type * as OwnMetrics from './telemetry/own/metrics.js';
 import { joinPeers } from './telemetry/peers.js';
 import { addMetricsTo } from './telemetry/prometheus.js';
 import { localSamples } from './telemetry/samples.js';
-import type * as OwnMetrics from './telemetry/sdk/metrics.js';
-import type * as OwnTraces from './telemetry/sdk/traces.js';
-import { offerSdk, sdk } from './telemetry/tracing.js';
+import { sdk, wantOwnTracer } from './telemetry/tracing.js';
 import { listedIn } from './telemetry/variables.js';
 
 const LOOK_FOR_METERS_EVERY_MS = 1000;
-const ownTraces = () => require('./telemetry/sdk/traces.js') as typeof OwnTraces;
-const ownMetrics = () => require('./telemetry/sdk/metrics.js') as typeof OwnMetrics;
+const ownMetrics = () => require('./telemetry/own/metrics.js') as typeof OwnMetrics;
+
+const isTelemetryDisabled = () => listedIn('OTEL_SDK_DISABLED')?.includes('true');
 
 let isInstalled = false;
 let isStandalone = false;
@@ -55,20 +56,21 @@ function install(): void {
   if (process.env.STORMGAUGE_CONTROL_URL?.trim())
     contain('control', () => (require('./control/start.js') as typeof Control).startControl());
   if (process.env.STORMGAUGE_METRICS_PORT) openEndpoint();
+  if (collectorUrl && !isTelemetryDisabled()) wantOwnTracer();
+  // Loading the tracer when a server starts to listen spares its first request the wait.
+  onNextActivity(() => settings().mode !== 'off' && sdk());
   onNextActivity(() => {
     followMeterProvider();
     setInterval(followMeterProvider, LOOK_FOR_METERS_EVERY_MS).unref();
   });
 }
 
-/** What `--import stormgauge/register` adds: a metrics port, and an SDK unless the application has its own. */
+/** What `--import stormgauge/register` adds: a metrics port, and a tracer unless the application has its own. */
 function installStandalone(): void {
   if (isStandalone) return;
   isStandalone = true;
-  if (!listedIn('OTEL_SDK_DISABLED')?.includes('true')) {
-    if (listedIn('OTEL_TRACES_EXPORTER')?.[0] !== 'none') offerSdk(() => ownTraces().startTracing());
-    // Loading the SDK when a server starts to listen spares its first request the wait.
-    onNextActivity(() => settings().mode !== 'off' && sdk());
+  if (!isTelemetryDisabled()) {
+    if (listedIn('OTEL_TRACES_EXPORTER')?.[0] !== 'none') wantOwnTracer();
     if (listedIn('OTEL_METRICS_EXPORTER')?.includes('otlp'))
       onNextActivity(() => {
         if (!givenMeters && !registered()?.metrics) ownMeters = ownMetrics().startMetrics();
@@ -85,6 +87,7 @@ export const agent = {
   patchBundled,
   asSeenBy,
   pause,
+  flush,
   runJob,
   callerSignal: () => currentFrame().scope?.callerSignal,
   reportRefusal,

@@ -1,14 +1,14 @@
 // What the agent carries along the application's asynchronous flow. It has a store of its own, so that
 // it works the same with no OpenTelemetry SDK, with ours, and with one that the application starts later.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { Context } from '@opentelemetry/api';
 import type { Scope } from './scope.js';
+import type { TraceContext } from './telemetry/span.js';
 
 export interface Frame {
   /** The inbound request or job being served. */
   readonly scope?: Scope | undefined;
-  /** The parent of new spans, where the application has no SDK to keep it. */
-  readonly trace?: Context | undefined;
+  /** The parent of new spans. */
+  readonly trace?: TraceContext | undefined;
   /** Set while `fetch` runs, for the undici requests that it makes. */
   readonly fetching?: { readonly ended: boolean } | undefined;
   /** Calls are counted and traced, but never held, denied or timed out: a queue's own acks and lock renewals. */

@@ -64,6 +64,14 @@ export async function withScope<T>(work: () => T, options: JobOptions = {}): Pro
   return await (agent ? agent.runJob(work, options) : work());
 }
 
+/**
+ * Sends the spans that have ended, and waits up to 2 s for the collector to take them. Call it before answering in
+ * a function that is frozen between requests. It never rejects.
+ */
+export async function flush(): Promise<void> {
+  await sharedAgent()?.flush();
+}
+
 /** Fires when the caller of the request being served hangs up. Outside a request, or with no agent, it never fires. */
 export function callerSignal(): AbortSignal {
   return sharedAgent()?.callerSignal() ?? new AbortController().signal;

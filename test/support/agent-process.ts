@@ -96,7 +96,9 @@ export function launch({
     status: async () => (await read('/status')).json(),
     /** The sum of the series of `stormgauge_NAME` that have these labels. */
     metric: async (name, labels = {}) => sumOf(await metricsText(), `stormgauge_${name}`, labels),
-    warnings: () => output.stderr.split('\n').filter((line) => /^stormgauge: (?!metrics at)/.test(line)),
+    /** Apart from the notices of where metrics are served, and of whose SDK takes the spans. */
+    warnings: () =>
+      output.stderr.split('\n').filter((line) => /^stormgauge: (?!metrics at|.* SDK takes)/.test(line)),
     async stop() {
       child.kill('SIGKILL');
       await exited;

@@ -1,6 +1,7 @@
 // A server that records what reaches it, and answers as a test tells it to.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { fromProtobuf } from './otlp-protobuf.js';
 
 /** `answer(request, index)` gives a status, `[status, headers]`, `'hang'` or `'reset'`. A number alone is constant. */
 export async function startDependency(answer = 200) {
@@ -25,6 +26,7 @@ export async function startDependency(answer = 200) {
     name,
     url: `http://${name}`,
     requests,
+    dropConnections: () => server.closeAllConnections(),
     close() {
       server.closeAllConnections();
       server.close();
@@ -32,7 +34,7 @@ export async function startDependency(answer = 200) {
   };
 }
 
-/** Takes OTLP/JSON. `spans()` gives what has arrived, with attributes as a plain object. */
+/** Takes OTLP as JSON or protobuf. `spans()` gives what has arrived, with attributes as a plain object. */
 export async function startSpanSink() {
   const sink = await startDependency(200);
   const plain = (attributes = []) =>
@@ -40,7 +42,10 @@ export async function startSpanSink() {
   const spans = () =>
     sink.requests
       .filter(({ url }) => url === '/v1/traces')
-      .flatMap(({ body }) => JSON.parse(body).resourceSpans)
+      .flatMap(
+        ({ body, headers }) =>
+          (headers['content-type'].includes('json') ? JSON.parse(body) : fromProtobuf(body)).resourceSpans,
+      )
       .flatMap(({ resource, scopeSpans }) =>
         scopeSpans.flatMap(({ scope, spans }) =>
           spans.map((span) => ({

@@ -36,3 +36,11 @@ export function toProtobuf(json: string): Buffer {
   );
   return Buffer.from(ExportRequest.encode(ExportRequest.fromObject(request)).finish());
 }
+
+/** The OTLP/JSON form of a protobuf request. */
+export function fromProtobuf(bytes: Uint8Array) {
+  const request = ExportRequest.toObject(ExportRequest.decode(bytes), { longs: String, bytes: String });
+  return JSON.parse(JSON.stringify(request), (key, value) =>
+    /^(trace|span|parentSpan)Id$/.test(key) ? Buffer.from(value, 'base64').toString('hex') : value,
+  );
+}

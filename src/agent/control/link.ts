@@ -1,7 +1,6 @@
 // The WebSocket to the collector. It reconnects by itself, never keeps the process alive, and hangs up on a
 // collector that is silent, does not read, or sends more than control can need.
 import type { ClientRequest } from 'node:http';
-import { suppressTracing } from '@opentelemetry/core';
 import { type ClientOptions, WebSocket } from 'ws';
 import {
   AgentToServer,
@@ -14,8 +13,7 @@ import {
 } from '../../conventions/control/opamp.js';
 import { type BackoffSettings, backoffMs } from '../../policy/backoff.js';
 import { contain } from '../faults.js';
-import { asExporter } from '../frame.js';
-import { inHostContext, registered } from '../telemetry/host.js';
+import { untraced } from '../telemetry/host.js';
 import { releaseSocket } from '../telemetry/otlp/transport.js';
 import { messageOf } from '../warn.js';
 import type { Target } from './target.js';
@@ -79,7 +77,7 @@ export class Link {
       closeTimeout: 1,
       finishRequest: (request: ClientRequest) => {
         request.on('socket', (stream) => {
-          releaseSocket(stream);
+          releaseSocket(stream, url.href);
           stream.on('data', (chunk: Buffer) => this.spend(socket, chunk.length));
         });
         request.end();
@@ -157,10 +155,4 @@ export class Link {
     const waitMs = backoffMs(RECONNECT, this.failures + 1, 0, Math.random);
     this.connectIn(Math.min(Math.max(0, throttledMs), LONGEST_THROTTLE_MS) + waitMs);
   }
-}
-
-/** The handshake is an HTTP request, which the agent's hooks and the application's own SDK would see. */
-function untraced(work: () => void): void {
-  const context = registered()?.context?.active();
-  asExporter(() => inHostContext(context && suppressTracing(context), work));
 }

@@ -1,6 +1,6 @@
 // gRPC servers. Each call arrives as an HTTP request does: it opens a scope, may be refused, and may say not to retry.
 import type { EventEmitter } from 'node:events';
-import type { Span } from '@opentelemetry/api';
+import type { Span as HostSpan } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { HEADER } from '../../conventions/headers.js';
 import type { Refusal } from '../../policy/inbound/refusal.js';
@@ -19,8 +19,8 @@ import {
   statusAttributes,
 } from '../outbound/grpc/status.js';
 import { SPAN_KIND } from '../telemetry/api.js';
-import { inHostContext } from '../telemetry/host.js';
-import { markFailed, sdk, startRemoteChild } from '../telemetry/tracing.js';
+import { hostTakesSpans, inHostContext } from '../telemetry/host.js';
+import { followHostSpan, markFailed, type Span, sdk, startRemoteChild } from '../telemetry/tracing.js';
 import { type Arrival, arrive } from './arrival.js';
 
 interface ServerCall extends EventEmitter {
@@ -55,7 +55,7 @@ function govern(path: string, isUnary: boolean, handler: Handler): Handler {
   };
 }
 
-function open(path: string, isUnary: boolean, call: ServerCall, hostSpan: Span | undefined) {
+function open(path: string, isUnary: boolean, call: ServerCall, hostSpan: HostSpan | undefined) {
   const arrival = arrive({
     method: 'POST',
     path,
@@ -64,8 +64,10 @@ function open(path: string, isUnary: boolean, call: ServerCall, hostSpan: Span |
     timeoutMs: Number(call.getDeadline()) - Date.now(),
   });
   if (!arrival) return undefined;
-  const own = hostSpan ? undefined : contain('span', () => startServerSpan(path, call.metadata));
-  if (arrival.attributes) (hostSpan ?? own?.span)?.setAttributes(arrival.attributes);
+  const isBorrowed = hostSpan && hostTakesSpans();
+  const own = isBorrowed ? undefined : contain('span', () => startServerSpan(path, call.metadata));
+  followHostSpan(own?.span, hostSpan);
+  if (arrival.attributes) (own?.span ?? hostSpan)?.setAttributes(arrival.attributes);
   const frame = { scope: arrival.scope, trace: own?.context };
   const within = <T>(work: () => T) => inFrame(frame, () => inHostContext(own?.context, work));
   watchEnd(call, arrival, own?.span);

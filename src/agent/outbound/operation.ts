@@ -2,11 +2,13 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { Attributes, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
+import type { HeaderReader } from '../../policy/classification.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { currentFrame, type Frame, inFrame } from '../frame.js';
 import { SPAN_KIND } from '../telemetry/api.js';
-import { markFailed, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
+import { hostTakesSpans } from '../telemetry/host.js';
+import { followHostSpan, markFailed, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
 import { errorTypeOf } from './errors.js';
 import type { OutboundRequest } from './request.js';
 import { beginTry, type Try } from './try.js';
@@ -40,7 +42,7 @@ export class Operation {
   /** Adds to the span that the application's instrumentation made, or else starts one. */
   trace(hostSpan: Span | undefined, naming: Naming): void {
     contain('span', () => {
-      if (hostSpan) {
+      if (hostSpan && hostTakesSpans()) {
         this.hostSpan = hostSpan;
         hostSpan.setAttributes(this.tried.attributes());
         // A span that never ends is never exported.
@@ -52,12 +54,13 @@ export class Operation {
         this.own = startSpan(name, { kind: SPAN_KIND.client, attributes }, this.frame);
         if (this.own?.span.isRecording()) this.own.span.setAttributes(this.tried.attributes());
       }
+      followHostSpan(this.own?.span, hostSpan);
       if (this.tried.denial) this.endSpan(this.tried.denial.code);
     });
   }
 
-  traceHeaders(headBytes: number): Record<string, string> | undefined {
-    return this.own && traceHeadersOf(this.own.context, headBytes);
+  traceHeaders(headBytes: number, header: HeaderReader): Record<string, string> | undefined {
+    return this.own && traceHeadersOf(this.own.context, headBytes, header, this.frame);
   }
 
   get isHeld(): boolean {

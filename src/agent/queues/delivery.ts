@@ -1,6 +1,6 @@
 // One delivery of a message to a worker: a scope for the calls that it makes, and a consumer span.
 // The agent only watches a queue. Acknowledging, rejecting and ordering messages stay with the application.
-import type { Attributes, Context, Span } from '@opentelemetry/api';
+import type { Attributes, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import { systemClock } from '../../policy/clock.js';
 import { settings } from '../config/settings.js';
@@ -11,7 +11,7 @@ import { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { SPAN_KIND } from '../telemetry/api.js';
 import { inHostContext } from '../telemetry/host.js';
-import { markFailed, startRemoteChild } from '../telemetry/tracing.js';
+import { markFailed, type Started, startRemoteChild } from '../telemetry/tracing.js';
 
 export interface Message {
   readonly system: 'bullmq' | 'rabbitmq' | 'kafka' | 'aws_sqs';
@@ -41,7 +41,7 @@ export function beginDelivery(hook: string, read: () => Message): Delivery | und
 export class Delivery {
   readonly frame: Frame;
   private readonly scope: Scope;
-  private own: { span: Span; context: Context } | undefined;
+  private own: Started | undefined;
 
   constructor(readonly message: Message) {
     // A job has no caller to answer quickly, and failing fast would only use up its deliveries.
@@ -101,7 +101,7 @@ export class Delivery {
         .filter(([, value]) => typeof value === 'string' || value instanceof Buffer)
         .map(([name, value]) => [name.toLowerCase(), String(value)]),
     );
-    const options = { kind: SPAN_KIND.consumer, attributes: this.deliveryAttributes() };
+    const options = { kind: SPAN_KIND.consumer, attributes: () => this.deliveryAttributes() };
     return startRemoteChild(`process ${queue}`, options, carrier);
   }
 

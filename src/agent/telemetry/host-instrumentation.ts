@@ -2,7 +2,7 @@
 // Most keep that span out of the context, so the only place to see it is the SDK's tracer. That is the same
 // for every version and layout of the instrumentations, as ES modules and in a bundle.
 import Module from 'node:module';
-import type { Span, Tracer, TracerProvider } from '@opentelemetry/api';
+import type { Span, SpanKind, Tracer, TracerProvider } from '@opentelemetry/api';
 import { contain } from '../faults.js';
 import { hostProvider, onHostProvider } from './host.js';
 
@@ -13,6 +13,13 @@ type SdkTracer = Tracer &
 /** By the name of their tracer. */
 const watchers = new Map<string | undefined, (span: Span) => void>();
 const watchedPrototypes = new WeakSet<object>();
+let spanListener: ((span: Span, kind: SpanKind | undefined) => void) | undefined;
+
+/** `listener` is told of every span that the application's SDK starts. */
+export function onHostSpan(listener: NonNullable<typeof spanListener>): void {
+  spanListener = listener;
+  onHostProvider(watchTracersOf);
+}
 
 export class HostInstrumentation {
   private latest: Span | undefined;
@@ -54,6 +61,7 @@ function watchTracersOf(provider: TracerProvider): void {
   prototype.startSpan = function (...args) {
     const span = startSpan.apply(this, args);
     watchers.get((this.instrumentationScope ?? this.instrumentationLibrary)?.name)?.(span);
+    contain('span', () => spanListener?.(span, args[1]?.kind));
     return span;
   };
 }

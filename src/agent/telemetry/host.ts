@@ -1,8 +1,15 @@
 // The application's own OpenTelemetry SDK, which it may start at any time or never.
 import type * as Api from '@opentelemetry/api';
 import { contain } from '../faults.js';
-import type { Frame } from '../frame.js';
+import { asExporter, type Frame } from '../frame.js';
+import { warnOnce } from '../warn.js';
 import { api } from './api.js';
+import { hasDatadog, otherTracers } from './other-tracers.js';
+import { OwnSpan } from './own/span.js';
+import type { TraceContext } from './span.js';
+
+/** The agent's own way to the collector. With it, the application's SDK gets no span from the agent. */
+export const collectorUrl = process.env.STORMGAUGE_COLLECTOR_URL?.trim() || undefined;
 
 const SUPPRESSED = Symbol.for('OpenTelemetry SDK Context Key SUPPRESS_TRACING');
 const GLOBALS = Symbol.for('opentelemetry.js.api.1');
@@ -42,6 +49,12 @@ export function hostProvider(): Api.TracerProvider | undefined {
   if (provider && provider !== knownProvider) {
     knownProvider = provider;
     contain('span', () => providerListener?.(provider));
+    if (!collectorUrl)
+      warnOnce(
+        'host-sdk',
+        "the application's OpenTelemetry SDK takes the agent's spans, so the collector sees only what that SDK " +
+          'samples and sends to it. Set STORMGAUGE_COLLECTOR_URL to have the agent send them itself.',
+      );
   }
   return provider;
 }
@@ -50,14 +63,55 @@ export function hostHasSdk(): boolean {
   return hostProvider() !== undefined;
 }
 
-/** OpenTelemetry's instrumentations mark each function that they wrap. */
-export function isWrappedByHost(method: unknown): boolean {
-  return (method as { __wrapped?: boolean }).__wrapped === true;
+export function hostTakesSpans(): boolean {
+  return !collectorUrl && hostHasSdk();
 }
 
-/** Whether the running code is an exporter, ours or the application's. */
+/** An SDK or dd-trace reads the sampler, endpoint and headers in OTEL_* too, and they were set for it. */
+export function otelVariablesAreTheirs(): boolean {
+  return hostHasSdk() || hasDatadog();
+}
+
+/** What the API gives no way to ask. SDK 1 calls the resource `resource`, and SDK 2 `_resource`. */
+interface SdkProvider {
+  getDelegate?(): SdkProvider;
+  forceFlush?(): Promise<void>;
+  readonly resource?: { readonly attributes?: Api.Attributes };
+  readonly _resource?: SdkProvider['resource'];
+}
+
+/** The SDK's own provider, behind the stand-in that the API registers. */
+export function hostSdk(): SdkProvider | undefined {
+  const provider = hostProvider() as SdkProvider | undefined;
+  return provider?.getDelegate?.() ?? provider;
+}
+
+export function hostResource(): Api.Attributes | undefined {
+  const provider = hostSdk();
+  return (provider?._resource ?? provider?.resource)?.attributes;
+}
+
+/**
+ * Whether an instrumentation's span stands in for the agent's. OpenTelemetry's instrumentations mark each function
+ * that they wrap. Their spans are not enough when the agent sends to the collector itself.
+ */
+export function isWrappedByHost(method: unknown): boolean {
+  return !collectorUrl && (method as { __wrapped?: boolean }).__wrapped === true;
+}
+
+/** Whether the running code is an exporter: ours, the application's SDK's or another tracer's. */
 export function isExporting(frame: Frame): boolean {
-  return frame.exporting === true || registered()?.context?.active().getValue(SUPPRESSED) === true;
+  return (
+    frame.exporting === true ||
+    registered()?.context?.active().getValue(SUPPRESSED) === true ||
+    otherTracers().some((tracer) => tracer.isUploading())
+  );
+}
+
+/** For the agent's own requests, which no tracer in the process is to see. */
+export function untraced<T>(work: () => T): T {
+  const suppressed = () => inHostContext(registered()?.context?.active().setValue(SUPPRESSED, true), work);
+  return asExporter(otherTracers().reduce((inner, tracer) => () => tracer.unseen(inner), suppressed));
 }
 
 /** The active span of the application's SDK. */
@@ -67,9 +121,10 @@ export function hostSpan(): Api.Span | undefined {
 }
 
 /** Makes `context` active for the application's SDK, if there is one. */
-export function inHostContext<T>(context: Api.Context | undefined, work: () => T): T {
+export function inHostContext<T>(context: TraceContext | undefined, work: () => T): T {
+  if (!context || context instanceof OwnSpan) return work();
   const manager = registered()?.context;
-  return context && manager ? manager.with(context, work) : work();
+  return manager ? manager.with(context, work) : work();
 }
 
 /**
@@ -89,4 +144,9 @@ export function contextReportingSpan(report: (span: Api.Span) => void): Api.Cont
       return next;
     },
   };
+}
+
+/** Whether any tracer besides the agent's is in the process. */
+export function hasOtherTracer(): boolean {
+  return hostHasSdk() || otherTracers().length > 0;
 }

@@ -10,10 +10,13 @@ function fromResourceAttributes(): string | undefined {
   }
 }
 
-export function serviceName(): string {
+/** `hostResource` is that of the application's SDK, whose name serves where the variables give none. */
+export function serviceName(hostResource?: Readonly<Record<string, unknown>>): string {
   return (
     process.env.OTEL_SERVICE_NAME?.trim() ||
     fromResourceAttributes() ||
+    process.env.DD_SERVICE?.trim() ||
+    hostResource?.['service.name']?.toString() ||
     `unknown_service:${basename(process.argv0)}`
   );
 }

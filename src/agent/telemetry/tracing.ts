@@ -1,100 +1,137 @@
-// Spans go to the application's SDK if it has one, and otherwise to ours. The choice is made anew for each
-// span, and ours is never registered globally, so an SDK that starts after the agent loses nothing.
+// How an adapter makes a span. With STORMGAUGE_COLLECTOR_URL, or with no SDK in the application, the agent's own
+// tracer makes it. Otherwise the application's SDK does. The choice is made anew for each span, and nothing of
+// ours is registered globally, so an SDK that starts after the agent loses nothing.
 import type * as Api from '@opentelemetry/api';
+import type { HeaderReader } from '../../policy/classification.js';
 import { contain } from '../faults.js';
 import { currentFrame, type Frame } from '../frame.js';
 import { api } from './api.js';
 import { withinHeaderLimits } from './header-room.js';
-import { hostHasSdk, hostProvider, hostSpan, registered } from './host.js';
+import { collectorUrl, hostProvider, hostSpan, hostTakesSpans, registered } from './host.js';
+import { OwnSpan } from './own/span.js';
+import type { OwnTracer } from './own/tracer.js';
+import type { Span, SpanOptions, Started, TraceContext } from './span.js';
 
-export interface Sdk {
-  readonly tracer: Api.Tracer;
-  readonly propagator: Pick<Api.TextMapPropagator, 'inject' | 'extract'>;
+export type { Span, Started, TraceContext };
+
+interface Tracer {
+  start(name: string, options: SpanOptions, frame: Frame): Started;
+  startRemoteChild(name: string, options: SpanOptions, headers: object): Started;
+  headersOf(context: TraceContext): Record<string, string>;
 }
 
 const STATUS_ERROR = { code: 2 };
-const NO_ATTRIBUTES = {};
 
-let host: (Sdk & { readonly provider: Api.TracerProvider }) | undefined;
-let own: Sdk | undefined;
-let startOwn: (() => Sdk) | undefined;
+let host: HostTracer | undefined;
+let own: OwnTracer | undefined;
+let isOwnWanted = false;
 
-/** `start` runs when a span is first needed, and only if the application has no SDK by then. */
-export function offerSdk(start: () => Sdk): void {
-  startOwn = start;
+/** The agent's own tracer is loaded when a span is first needed, unless the application's SDK takes it. */
+export function wantOwnTracer(): void {
+  isOwnWanted = true;
 }
 
 export function tracingState(): 'application' | 'agent' | 'off' {
-  if (hostHasSdk()) return 'application';
-  return own || startOwn ? 'agent' : 'off';
+  if (hostTakesSpans()) return 'application';
+  return own || isOwnWanted ? 'agent' : 'off';
 }
 
-const hostPropagator: Sdk['propagator'] = {
-  inject: (context, headers, setter) => registered()?.propagation?.inject(context, headers, setter),
-  extract: (context, headers, getter) =>
-    registered()?.propagation?.extract(context, headers, getter) ?? context,
-};
-
-/** The SDK in use, or nothing with tracing off. */
-export function sdk(): Sdk | undefined {
+/** The tracer in use, or nothing with tracing off. */
+export function sdk(): Tracer | undefined {
   const provider = hostProvider();
-  if (provider) {
-    if (host?.provider !== provider)
-      host = { provider, tracer: provider.getTracer('stormgauge'), propagator: hostPropagator };
+  if (provider && !collectorUrl) {
+    if (host?.provider !== provider) host = new HostTracer(provider);
     return host;
   }
-  if (startOwn) {
-    const start = startOwn;
-    startOwn = undefined;
-    own = contain('sdk', start);
+  if (isOwnWanted && !own) {
+    isOwnWanted = false;
+    own = contain('sdk', () => new (require('./own/tracer.js').OwnTracer as typeof OwnTracer)());
   }
   return own;
 }
 
-function parentContext(frame: Frame): Api.Context {
-  const active = registered()?.context?.active();
-  return active && api().trace.getSpan(active) ? active : (frame.trace ?? active ?? api().ROOT_CONTEXT);
-}
-
-/** The span that the running code is in, whichever SDK made it. */
-export function currentSpan(): Api.Span | undefined {
+/** The span that the running code is in, whichever tracer made it. */
+export function currentSpan(): Span | undefined {
   const { trace } = currentFrame();
+  if (trace instanceof OwnSpan) return trace;
   return trace ? api().trace.getSpan(trace) : hostSpan();
 }
 
-export function startSpan(name: string, options: Api.SpanOptions, frame = currentFrame()) {
-  const tracer = sdk()?.tracer;
-  return tracer && startUnder(tracer, name, options, parentContext(frame));
+export function startSpan(name: string, options: SpanOptions, frame = currentFrame()): Started | undefined {
+  return sdk()?.start(name, options, frame);
 }
 
 /** Starts a span in the trace that a caller's headers name, or in a new one. */
-export function startRemoteChild(name: string, options: Api.SpanOptions, headers: object) {
-  const current = sdk();
-  if (!current) return undefined;
-  const parent = current.propagator.extract(api().ROOT_CONTEXT, headers, api().defaultTextMapGetter);
-  return startUnder(current.tracer, name, options, parent);
+export function startRemoteChild(name: string, options: SpanOptions, headers: object): Started | undefined {
+  return sdk()?.startRemoteChild(name, options, headers);
 }
 
-function startUnder(tracer: Api.Tracer, name: string, options: Api.SpanOptions, parent: Api.Context) {
-  // The SDK copies the attributes three times for its sampler, and no sampler that ours can have reads them.
-  const { attributes } = options;
-  const isSetLater = attributes && tracer === own?.tracer;
-  const span = tracer.startSpan(
-    name,
-    isSetLater ? { ...options, attributes: NO_ATTRIBUTES } : options,
-    parent,
-  );
-  if (isSetLater) span.setAttributes(attributes);
-  return { span, context: api().trace.setSpan(parent, span) };
+/**
+ * The trace headers to add to a request that has `header` so far. `headBytes` is the size of its line and headers.
+ * Where another tracer has written its own, there are none, and the span takes that tracer's ids.
+ */
+export function traceHeadersOf(
+  context: TraceContext,
+  headBytes: number,
+  header: HeaderReader,
+  { scope }: Frame,
+): Record<string, string> | undefined {
+  const headers = sdk()?.headersOf(context) ?? {};
+  for (const name in headers) {
+    const written = name === 'baggage' || name === 'tracestate' ? undefined : header(name);
+    // A proxy passes on its caller's headers. Leaving those would cut this service out of the chain.
+    if (!written || written === scope?.header?.(name)) continue;
+    followTraceparent(context, header('traceparent'));
+    return undefined;
+  }
+  return withinHeaderLimits(headers, headBytes);
 }
 
-/** `headBytes` is the size of the request's own line and headers. */
-export function traceHeadersOf(context: Api.Context, headBytes = 0): Record<string, string> {
-  const headers = {};
-  sdk()?.propagator.inject(context, headers, api().defaultTextMapSetter);
-  return withinHeaderLimits(headers, headBytes) ?? {};
+/** The request goes out with another tracer's `traceparent`, so its span takes that header's ids. */
+export function followTraceparent(context: TraceContext | undefined, traceparent: unknown): void {
+  if (context instanceof OwnSpan) own?.follow(context, traceparent);
 }
 
-export function markFailed(span: Api.Span, errorType: string): void {
+/** `hostsSpan` is what the application's instrumentation made for the same call. */
+export function followHostSpan(span: Span | undefined, hostsSpan: Api.Span | undefined): void {
+  if (hostsSpan && span instanceof OwnSpan) span.shareIds(hostsSpan.spanContext(), hostsSpan);
+}
+
+export function markFailed(span: Span, errorType: string): void {
   span.setAttribute('error.type', errorType).setStatus(STATUS_ERROR);
+}
+
+class HostTracer implements Tracer {
+  private readonly tracer: Api.Tracer;
+
+  constructor(readonly provider: Api.TracerProvider) {
+    this.tracer = provider.getTracer('stormgauge');
+  }
+
+  start(name: string, options: SpanOptions, { trace }: Frame): Started {
+    const active = registered()?.context?.active();
+    if (active && api().trace.getSpan(active)) return this.startUnder(active, name, options);
+    const root = active ?? api().ROOT_CONTEXT;
+    const parent = trace instanceof OwnSpan ? api().trace.setSpanContext(root, trace.spanContext()) : trace;
+    return this.startUnder(parent ?? root, name, options);
+  }
+
+  startRemoteChild(name: string, options: SpanOptions, headers: object): Started {
+    const { ROOT_CONTEXT, defaultTextMapGetter } = api();
+    const parent = registered()?.propagation?.extract(ROOT_CONTEXT, headers, defaultTextMapGetter);
+    return this.startUnder(parent ?? ROOT_CONTEXT, name, options);
+  }
+
+  headersOf(context: TraceContext): Record<string, string> {
+    const headers = {};
+    if (!(context instanceof OwnSpan))
+      registered()?.propagation?.inject(context, headers, api().defaultTextMapSetter);
+    return headers;
+  }
+
+  private startUnder(parent: Api.Context, name: string, { kind, attributes }: SpanOptions): Started {
+    const given = typeof attributes === 'function' ? attributes() : attributes;
+    const span = this.tracer.startSpan(name, { kind, attributes: given }, parent);
+    return { span, context: api().trace.setSpan(parent, span) };
+  }
 }

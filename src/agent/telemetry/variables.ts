@@ -1,4 +1,4 @@
-// OpenTelemetry's variables that hold a list of names.
+// OpenTelemetry's variables that hold a list of names, or a number.
 import { warnOnce } from '../warn.js';
 
 /** In lower case, each once. Undefined if there is none. */
@@ -19,4 +19,10 @@ export function chosenBy<Choice>(variable: string, choices: Record<string, Choic
         `use ${Object.keys(choices).join(', ')} or none.`,
     );
   return names?.flatMap((name) => (Object.hasOwn(choices, name) ? [choices[name] as Choice] : []));
+}
+
+/** Undefined unless it is a number above zero. */
+export function numberIn(variable: string): number | undefined {
+  const number = Number(process.env[variable]);
+  return number > 0 ? number : undefined;
 }

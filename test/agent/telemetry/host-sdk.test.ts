@@ -89,6 +89,7 @@ describe.concurrent("beside the application's own SDK", () => {
       }
       for (const { headers } of db.requests) expect(headers.traceparent).toMatch(/^00-\w{32}-\w{16}-01$/);
       expect(service.warnings()).toEqual([]);
+      expect(service.output.stderr.match(/Set STORMGAUGE_COLLECTOR_URL/g)).toHaveLength(1);
     },
   );
 
@@ -106,6 +107,65 @@ describe.concurrent("beside the application's own SDK", () => {
       const services = sink.spans().map(({ resource }) => resource['service.name']);
       test.expect(services.toSorted()).toEqual(['app', ...Array(8).fill('their-sdk')]);
     }, PATIENCE);
+  });
+});
+
+describe.concurrent("with STORMGAUGE_COLLECTOR_URL, beside the application's own SDK", () => {
+  const ORDERS = { after: [...AGENT, ...THEIRS], before: [...THEIRS, ...AGENT] };
+  async function serveOne({ onTestFinished }, order, env, init = {}) {
+    const [theirs, ours, db] = await Promise.all([startSpanSink(), startSpanSink(), startDependency(503)]);
+    const service = await startService({
+      flags: ORDERS[order],
+      files: { 'sdk.cjs': sdkWith(STOCK) },
+      collector: theirs.url,
+      env: { ...QUICK_EXPORTS, STORMGAUGE_COLLECTOR_URL: ours.url, ...env },
+    });
+    onTestFinished(() => service.stop().then(theirs.close).then(ours.close).then(db.close));
+    await service.run(handler, db.url, init);
+    return { theirs, ours, db, service };
+  }
+
+  it.for(['after', 'before'])(
+    'started %s the agent, both see each call under one id',
+    async (order, test) => {
+      const { theirs, ours, db, service } = await serveOne(test, order, {});
+      await vi.waitFor(
+        () => test.expect([theirs.spans().length, ours.spans().length]).toEqual([8, 7]),
+        PATIENCE,
+      );
+      const summary = (spans) =>
+        spans
+          .map(({ traceId, spanId, kind, attributes }) => [
+            traceId,
+            spanId,
+            kind,
+            Number(attributes['stormgauge.attempt']),
+          ])
+          .sort();
+      test
+        .expect(summary(ours.spans()))
+        .toEqual(summary(theirs.spans().filter(({ name }) => name !== 'work')));
+      test.expect(theirs.spans().map(({ scope }) => scope)).not.toContain('stormgauge');
+      const sentIds = db.requests.map(({ headers }) => headers.traceparent.slice(36, -3));
+      const clients = ours.spans().filter(({ kind }) => kind === 3);
+      test.expect(sentIds.sort()).toEqual(clients.map(({ spanId }) => spanId).sort());
+      test.expect(service.output.stderr).not.toContain('STORMGAUGE_COLLECTOR_URL');
+    },
+  );
+
+  it("gets what that SDK and the caller do not sample, and none of that back end's headers", async (test) => {
+    const traceparent = `00-${'ab'.repeat(16)}-${'cd'.repeat(8)}-00`;
+    const { theirs, ours, db } = await serveOne(
+      test,
+      'after',
+      { OTEL_TRACES_SAMPLER: 'always_off', OTEL_EXPORTER_OTLP_HEADERS: 'api-key=secret' },
+      { headers: { traceparent } },
+    );
+    await vi.waitFor(() => test.expect(ours.spans()).toHaveLength(7), PATIENCE);
+    test.expect(theirs.spans()).toEqual([]);
+    test.expect(ours.requests[0].headers).not.toHaveProperty('api-key');
+    for (const { headers } of db.requests)
+      test.expect(headers.traceparent).toMatch(/^00-(ab){16}-\w{16}-00$/);
   });
 });
 

@@ -1,13 +1,13 @@
 // The span of one inbound HTTP request: ours, or one that the application's own instrumentation made.
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Attributes, Context, Span } from '@opentelemetry/api';
+import type { Attributes } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../../conventions/attributes.js';
 import { contain } from '../../faults.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
 import { redactPath, redactQuery } from '../../telemetry/redact.js';
-import { markFailed, sdk, startRemoteChild } from '../../telemetry/tracing.js';
+import { markFailed, type Span, startRemoteChild, type TraceContext } from '../../telemetry/tracing.js';
 import type { Arrival } from '../arrival.js';
 import { unmountedRoute } from '../routes/express/install.js';
 import { routeOf } from '../routes/route.js';
@@ -26,16 +26,15 @@ export class ServerSpan {
     private readonly span: Span,
     private readonly scope: object,
     /** Only a span of ours has one. */
-    readonly context?: Context,
+    readonly context?: TraceContext,
   ) {}
 
   /** Undefined with tracing off. */
   static start(request: Head, { attributes, scope }: Arrival): ServerSpan | undefined {
     return contain('span', () => {
-      if (!sdk()) return undefined;
       const options = {
         kind: SPAN_KIND.server,
-        attributes: Object.assign(attributesOf(request), attributes),
+        attributes: () => Object.assign(attributesOf(request), attributes),
       };
       const started = startRemoteChild(spanNameOf(request.method ?? 'GET'), options, request.headers);
       return started && new ServerSpan(started.span, scope, started.context);

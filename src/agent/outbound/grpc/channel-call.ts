@@ -196,7 +196,10 @@ export class ChannelCall {
     const copy = metadata.clone();
     const bytes = this.method.path.length + sizeOfHeaders(Object.entries(metadata.getMap()));
     const signals = operation.tried.headers && withinHeaderLimits(operation.tried.headers, bytes);
-    for (const [name, value] of Object.entries({ ...operation.traceHeaders(bytes), ...signals }))
+    for (const [name, value] of Object.entries({
+      ...operation.traceHeaders(bytes, (name) => metadata.get(name)[0]?.toString()),
+      ...signals,
+    }))
       copy.set(name, value);
     return copy;
   }

@@ -1,15 +1,23 @@
 // The span of one HTTP try: ours, or one that the application's own instrumentation made and we add to.
-import type { Attributes, Span } from '@opentelemetry/api';
+import type { Attributes } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../../conventions/attributes.js';
-import { isSafeMethod } from '../../../policy/classification.js';
+import { type HeaderReader, isSafeMethod } from '../../../policy/classification.js';
 import { isFailure, type Outcome } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { sizeOfHeaders } from '../../telemetry/header-room.js';
 import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
+import { sentryWritesTraceparent } from '../../telemetry/other-tracers.js';
 import { redactTarget } from '../../telemetry/redact.js';
-import { markFailed, sdk, startSpan, traceHeadersOf } from '../../telemetry/tracing.js';
+import {
+  followTraceparent,
+  markFailed,
+  type Span,
+  startSpan,
+  type TraceContext,
+  traceHeadersOf,
+} from '../../telemetry/tracing.js';
 import { errorTypeOf } from '../errors.js';
 import type { Try } from '../try.js';
 import { addable, DEFAULT_PORTS, type HttpRequest, idempotencyKeyOf } from './request.js';
@@ -21,33 +29,45 @@ export interface HttpResult {
 }
 
 export class HttpSpan {
+  /** Another tracer will write the request's `traceparent` after the agent's hook has run. */
+  private awaitsTraceparent = false;
+
   private constructor(
     private readonly span: Span,
-    private readonly isOurs: boolean,
-    readonly traceHeaders?: Record<string, string>,
+    /** Only a span that the agent started has this. */
+    private readonly ours?: { context: TraceContext; request: HttpRequest; frame: Frame },
   ) {}
 
   /** Undefined with tracing off. */
   static start(request: HttpRequest, frame: Frame): HttpSpan | undefined {
     return contain('span', () => {
-      if (!sdk()) return undefined;
-      const { method, scheme, host, port, path } = request;
-      const isDefaultPort = port === DEFAULT_PORTS[scheme];
-      const name = host.startsWith('/') ? 'localhost' : host.includes(':') ? `[${host}]` : host;
-      const origin = path.startsWith('/') ? `${scheme}://${name}${isDefaultPort ? '' : `:${port}`}` : '';
-      const attributes = methodAttributes(method);
-      attributes['url.full'] = origin + redactTarget(path);
-      attributes['server.address'] = host;
-      attributes['server.port'] = port;
-      const started = startSpan(spanNameOf(method), { kind: SPAN_KIND.client, attributes }, frame);
-      if (!started) return undefined;
-      const headers = traceHeadersOf(started.context, path.length + sizeOfHeaders(request.headers()));
-      return new HttpSpan(started.span, true, addable(headers, request));
+      const options = { kind: SPAN_KIND.client, attributes: () => attributesOf(request) };
+      const started = startSpan(spanNameOf(request.method), options, frame);
+      return started && new HttpSpan(started.span, { context: started.context, request, frame });
     });
   }
 
   static borrow(span: Span): HttpSpan {
-    return new HttpSpan(span, false);
+    return new HttpSpan(span);
+  }
+
+  /** The headers to add, at a point where other tracers may still add theirs. */
+  get traceHeaders(): Record<string, string> | undefined {
+    this.awaitsTraceparent = contain('span', sentryWritesTraceparent) === true;
+    return this.awaitsTraceparent ? undefined : this.ours && this.headersBeside(this.ours.request.header);
+  }
+
+  /** The headers to add, once every other tracer has added its own. `header` reads those that are to be sent. */
+  headersBeside(header: HeaderReader): Record<string, string> | undefined {
+    return contain('span', () => {
+      if (!this.ours) return undefined;
+      const { context, request, frame } = this.ours;
+      const headBytes = request.path.length + sizeOfHeaders(request.headers());
+      return addable(
+        traceHeadersOf(context, headBytes, header, frame),
+        header === request.header ? request : { ...request, header },
+      );
+    });
   }
 
   describe(tried: Try, { method, header }: HttpRequest): void {
@@ -69,7 +89,9 @@ export class HttpSpan {
       if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
       if (outcome && isFailure(outcome) && outcome.retryAfterMs !== undefined)
         span.setAttribute(ATTRIBUTE.retryAfterMs, outcome.retryAfterMs);
-      if (!this.isOurs) return;
+      if (!this.ours) return;
+      if (this.awaitsTraceparent)
+        followTraceparent(this.ours.context, this.ours.request.header('traceparent'));
       const { status } = result;
       if (status) span.setAttribute('http.response.status_code', status);
       if (status && status >= 400) markFailed(span, String(status));
@@ -78,4 +100,14 @@ export class HttpSpan {
       span.end();
     });
   }
+}
+
+function attributesOf({ method, scheme, host, port, path }: HttpRequest): Attributes {
+  const name = host.startsWith('/') ? 'localhost' : host.includes(':') ? `[${host}]` : host;
+  const origin = `${scheme}://${name}${port === DEFAULT_PORTS[scheme] ? '' : `:${port}`}`;
+  const attributes = methodAttributes(method);
+  attributes['url.full'] = (path.startsWith('/') ? origin : '') + redactTarget(path);
+  attributes['server.address'] = host;
+  attributes['server.port'] = port;
+  return attributes;
 }

@@ -2,14 +2,14 @@
 import { channel } from 'node:diagnostics_channel';
 import { Stream } from 'node:stream';
 import { contain } from '../../faults.js';
-import { hostHasSdk } from '../../telemetry/host.js';
+import { hostTakesSpans } from '../../telemetry/host.js';
 
 /** OpenTelemetry's undici instrumentation listens here, and the agent never does. */
 const sendHeaders = channel('undici:client:sendHeaders');
 const MISTAKES =
   /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH|CLOSED|DESTROYED)|ERR_INVALID_|ERR_STORMGAUGE)/;
 
-export const isUndiciTracedByHost = () => sendHeaders.hasSubscribers && contain('span', hostHasSdk);
+export const isUndiciTracedByHost = () => sendHeaders.hasSubscribers && contain('span', hostTakesSpans);
 
 /** A network failure has a code. The rest are the application's own doing, such as a bad header. */
 export function isMistake(error: unknown): boolean {

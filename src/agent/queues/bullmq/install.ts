@@ -1,6 +1,6 @@
 // BullMQ: a worker hands each job to its processor through `callProcessJob`, and the job carries its own count.
 import { inFrame } from '../../frame.js';
-import { hostSpan } from '../../telemetry/host.js';
+import { hostSpan, hostTakesSpans } from '../../telemetry/host.js';
 import { beginDelivery, isOpenConsumer, type Message } from '../delivery.js';
 
 interface Job {
@@ -47,7 +47,7 @@ function messageOf({ name, opts }: Worker, job: Job): Message {
     // The worker renews the lock on a timer, which a held call does not stop.
     lockMs: opts.skipLockRenewal ? opts.lockDuration : Number.POSITIVE_INFINITY,
     headers: headersOf(job),
-    isTracedByHost: isOpenConsumer(hostSpan()),
+    isTracedByHost: hostTakesSpans() && isOpenConsumer(hostSpan()),
   };
 }
 

@@ -2,8 +2,9 @@
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import type { Destination } from './destination.js';
 
+/** From when the collector's name is resolved. */
 const ANSWER_MS = 1000;
-/** For a thread that cannot even start. */
+/** For a thread that cannot even start, or a name that is never resolved. */
 const MAX_WAIT_MS = 10_000;
 
 /** Text, because a bundled application has no file of ours to run, and a bundler rewrites functions. */
@@ -36,7 +37,8 @@ Promise.all(bodies.map(protocol === 'grpc' ? overGrpc : overHttp)).then(
   () => finish(''),
   (error) => finish(error.message || error.code),
 );
-setTimeout(finish, ${ANSWER_MS}, 'no answer in ${ANSWER_MS} ms');`;
+require('node:dns').lookup(new URL(url).hostname.replace(/[[\\]]/g, ''), () =>
+  setTimeout(finish, ${ANSWER_MS}, 'no answer in ${ANSWER_MS} ms'));`;
 
 /** Blocks until the collector has answered. Gives the cause if the batches did not arrive. */
 export function sendAtExit(destination: Destination, bodies: Uint8Array[]): string | undefined {
@@ -51,5 +53,7 @@ export function sendAtExit(destination: Destination, bodies: Uint8Array[]): stri
     env: { ...process.env, NODE_OPTIONS: '' },
   }).on('error', () => {});
   Atomics.wait(done, 0, 0, MAX_WAIT_MS);
-  return (receiveMessageOnPort(port1)?.message ?? 'the last export did not start') || undefined;
+  return (
+    (receiveMessageOnPort(port1)?.message ?? 'the last export could not start, or find its host') || undefined
+  );
 }

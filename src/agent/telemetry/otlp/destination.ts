@@ -1,8 +1,9 @@
-// Where and how one signal is exported, as the OTEL_EXPORTER_OTLP_* variables say.
+// Where and how one signal is exported, as STORMGAUGE_COLLECTOR_URL or the OTEL_EXPORTER_OTLP_* variables say.
 import { readFileSync } from 'node:fs';
-import { getStringFromEnv, parseKeyPairsIntoRecord } from '@opentelemetry/core';
+import { validateHeaderValue } from 'node:http';
 import { VERSION } from '../../version.js';
 import { messageOf, warnOnce } from '../../warn.js';
+import { otelVariablesAreTheirs } from '../host.js';
 
 export type Signal = 'traces' | 'metrics';
 
@@ -16,6 +17,8 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 /** Plain data, so that it can be handed to another thread. */
 export interface Destination {
   readonly signal: Signal;
+  /** The variable that sets its address. */
+  readonly variable: string;
   readonly protocol: (typeof PROTOCOLS)[number];
   readonly url: string;
   /** For a gRPC endpoint that is a Unix socket. */
@@ -29,18 +32,23 @@ export interface Destination {
 interface Variable {
   readonly name: string;
   readonly value: string | undefined;
-  readonly isOwn: boolean;
+  /** It is for one signal alone, as OTEL_EXPORTER_OTLP_TRACES_ENDPOINT is. */
+  readonly isForSignal: boolean;
 }
+
+/** Gives a variable by the end of its name, such as `TIMEOUT`. */
+type Variables = (suffix: string) => Variable;
 
 /** The signal's own variable if it is set, and otherwise the one for all signals. */
-function variable(signal: Signal, suffix: string): Variable {
-  const own = `OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_${suffix}`;
-  const name = getStringFromEnv(own) ? own : `OTEL_EXPORTER_OTLP_${suffix}`;
-  return { name, value: getStringFromEnv(name)?.trim(), isOwn: name === own };
+function variablesOf(signal: Signal, env: NodeJS.ProcessEnv): Variables {
+  return (suffix) => {
+    const forSignal = `OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_${suffix}`;
+    const name = env[forSignal]?.trim() ? forSignal : `OTEL_EXPORTER_OTLP_${suffix}`;
+    return { name, value: env[name]?.trim() || undefined, isForSignal: name === forSignal };
+  };
 }
 
-function protocolOf(signal: Signal): Destination['protocol'] {
-  const { name, value = 'http/protobuf' } = variable(signal, 'PROTOCOL');
+function protocolOf({ name, value = 'http/protobuf' }: Variable): Destination['protocol'] {
   const protocol = PROTOCOLS.find((each) => each === value.toLowerCase());
   if (!protocol) warnOnce(name, `${name} is "${value}"; use ${PROTOCOLS.join(', ')}. Sending http/protobuf.`);
   return protocol ?? 'http/protobuf';
@@ -51,37 +59,32 @@ function checkedUrl(name: string, text: string, example: string): URL {
   throw new Error(`${name} is not an HTTP URL, such as ${example}`);
 }
 
-function httpAddress(signal: Signal, endpoint: Variable) {
-  const { name, value = 'http://localhost:4318', isOwn } = endpoint;
+function httpAddress(signal: Signal, { name, value = 'http://localhost:4318', isForSignal }: Variable) {
   const url = checkedUrl(name, value, 'http://collector:4318');
-  if (!isOwn) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/${signal}`;
+  if (!isForSignal) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/${signal}`;
   return { url: url.href, socketPath: undefined };
 }
 
-function grpcAddress(signal: Signal, { name, value = 'http://localhost:4317' }: Variable) {
+function grpcAddress(
+  signal: Signal,
+  { name, value = 'http://localhost:4317' }: Variable,
+  insecure: Variable,
+) {
   const socketPath = /^unix:\/\/(.+)/.exec(value)?.[1];
-  const scheme = variable(signal, 'INSECURE').value?.toLowerCase() === 'true' ? 'http' : 'https';
+  const scheme = insecure.value?.toLowerCase() === 'true' ? 'http' : 'https';
   const origin = socketPath ? 'http://localhost' : value.includes('://') ? value : `${scheme}://${value}`;
   return { url: checkedUrl(name, origin, 'http://collector:4317').origin + GRPC_PATHS[signal], socketPath };
 }
 
-function headersOf(signal: Signal, protocol: Destination['protocol'], isCompressed: boolean) {
-  const given = ['', `${signal.toUpperCase()}_`].flatMap((infix) =>
-    Object.entries(parseKeyPairsIntoRecord(getStringFromEnv(`OTEL_EXPORTER_OTLP_${infix}HEADERS`))),
-  );
-  const isGrpc = protocol === 'grpc';
-  return {
-    'user-agent': `OTel-OTLP-Exporter-JavaScript-stormgauge/${VERSION}`,
-    ...Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), value])),
-    ...(isGrpc
-      ? { 'content-type': 'application/grpc', te: 'trailers' }
-      : { 'content-type': protocol === 'http/json' ? 'application/json' : 'application/x-protobuf' }),
-    ...(isCompressed && { [isGrpc ? 'grpc-encoding' : 'content-encoding']: 'gzip' }),
-  };
+function givenHeaders(signal: Signal, env: NodeJS.ProcessEnv): [string, string][] {
+  const core = () => require('@opentelemetry/core') as typeof import('@opentelemetry/core');
+  return ['', `${signal.toUpperCase()}_`]
+    .flatMap((infix) => env[`OTEL_EXPORTER_OTLP_${infix}HEADERS`] || [])
+    .flatMap((list) => Object.entries(core().parseKeyPairsIntoRecord(list)))
+    .map(([name, value]) => [name.toLowerCase(), value]);
 }
 
-function fileNamedBy(signal: Signal, suffix: string): string | undefined {
-  const { name, value } = variable(signal, suffix);
+function fileNamedBy({ name, value }: Variable): string | undefined {
   try {
     return value && readFileSync(value, 'utf8');
   } catch (error) {
@@ -89,31 +92,89 @@ function fileNamedBy(signal: Signal, suffix: string): string | undefined {
   }
 }
 
-/** Throws for settings that cannot be followed. `baseUrl` takes the place of OTEL_EXPORTER_OTLP_ENDPOINT. */
-export function readDestination(signal: Signal, baseUrl?: string): Destination {
-  const protocol = protocolOf(signal);
-  const endpoint = baseUrl ? { name: baseUrl, value: baseUrl, isOwn: false } : variable(signal, 'ENDPOINT');
-  const isCompressed = variable(signal, 'COMPRESSION').value?.toLowerCase() === 'gzip';
-  const timeoutMs = Number(variable(signal, 'TIMEOUT').value);
+function destinationAt(signal: Signal, endpoint: Variable, env: NodeJS.ProcessEnv): Destination {
+  const variable = variablesOf(signal, env);
+  const protocol = protocolOf(variable('PROTOCOL'));
+  const isGrpc = protocol === 'grpc';
+  const isCompressed = variable('COMPRESSION').value?.toLowerCase() === 'gzip';
+  const timeoutMs = Number(variable('TIMEOUT').value);
   return {
     signal,
+    variable: endpoint.name,
     protocol,
-    ...(protocol === 'grpc' ? grpcAddress : httpAddress)(signal, endpoint),
-    headers: headersOf(signal, protocol, isCompressed),
+    ...(isGrpc ? grpcAddress(signal, endpoint, variable('INSECURE')) : httpAddress(signal, endpoint)),
+    headers: {
+      'user-agent': `OTel-OTLP-Exporter-JavaScript-stormgauge/${VERSION}`,
+      ...Object.fromEntries(givenHeaders(signal, env)),
+      ...(isGrpc
+        ? { 'content-type': 'application/grpc', te: 'trailers' }
+        : { 'content-type': protocol === 'http/json' ? 'application/json' : 'application/x-protobuf' }),
+      ...(isCompressed && { [isGrpc ? 'grpc-encoding' : 'content-encoding']: 'gzip' }),
+    },
     isCompressed,
     timeoutMs: timeoutMs > 0 ? Math.min(timeoutMs, 2 ** 31 - 1) : DEFAULT_TIMEOUT_MS,
     tls: {
-      ca: fileNamedBy(signal, 'CERTIFICATE'),
-      cert: fileNamedBy(signal, 'CLIENT_CERTIFICATE'),
-      key: fileNamedBy(signal, 'CLIENT_KEY'),
+      ca: fileNamedBy(variable('CERTIFICATE')),
+      cert: fileNamedBy(variable('CLIENT_CERTIFICATE')),
+      key: fileNamedBy(variable('CLIENT_KEY')),
     },
   };
 }
 
+/** Where OTEL_EXPORTER_OTLP_ENDPOINT sends spans, in relation to the collector at `collectorUrl`. */
+export function otlpEndpoint(collectorUrl: string): 'unset' | 'the same' | 'another' {
+  const { value } = variablesOf('traces', process.env)('ENDPOINT');
+  if (!value) return 'unset';
+  const [theirs, ours] = [value, collectorUrl].map((url) =>
+    URL.canParse(url) ? new URL(baseOf(url)).href : url,
+  );
+  return theirs === ours ? 'the same' : 'another';
+}
+
+function baseOf(url: string): string {
+  return url.replace(/(?:\/v1\/traces)?\/*$/, '');
+}
+
+/** OTLP's other variables apply only where they cannot be meant for another back end, whose keys they would hold. */
+function readCollectorDestination(url: string): Destination {
+  const endpoint = otlpEndpoint(url);
+  const env =
+    endpoint === 'the same' || (endpoint === 'unset' && !otelVariablesAreTheirs()) ? process.env : {};
+  // The address is that of the collector's HTTP port.
+  const isJson = variablesOf('traces', env)('PROTOCOL').value?.toLowerCase() === 'http/json';
+  const destination = destinationAt(
+    'traces',
+    { name: 'STORMGAUGE_COLLECTOR_URL', value: baseOf(url), isForSignal: false },
+    { ...env, OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: isJson ? 'http/json' : 'http/protobuf' },
+  );
+  const token = process.env.STORMGAUGE_INGEST_TOKEN?.trim();
+  if (!token) return destination;
+  validateHeaderValue('STORMGAUGE_INGEST_TOKEN', token);
+  return { ...destination, headers: { ...destination.headers, authorization: `Bearer ${token}` } };
+}
+
+/**
+ * Where the agent sends a signal first of all. Throws for settings that cannot be followed. `baseUrl` takes the
+ * place of whichever variable sets the address.
+ */
+export function readDestination(signal: Signal, baseUrl?: string): Destination {
+  const collectorUrl = signal === 'traces' && process.env.STORMGAUGE_COLLECTOR_URL?.trim();
+  if (collectorUrl) return readCollectorDestination(baseUrl ?? collectorUrl);
+  return readOtlpDestination(signal, baseUrl);
+}
+
+/** As `readDestination`, from OpenTelemetry's variables alone. */
+export function readOtlpDestination(signal: Signal, baseUrl?: string): Destination {
+  const endpoint = baseUrl
+    ? { name: baseUrl, value: baseUrl, isForSignal: false }
+    : variablesOf(signal, process.env)('ENDPOINT');
+  return destinationAt(signal, endpoint, process.env);
+}
+
 /** Undefined, after a warning, for settings that cannot be followed: no other address is used in their place. */
-export function destinationOf(signal: Signal): Destination | undefined {
+export function destinationOf(signal: Signal, read = readDestination): Destination | undefined {
   try {
-    return readDestination(signal);
+    return read(signal);
   } catch (error) {
     warnOnce('export', `${messageOf(error)}, so no ${signal} are sent.`);
     return undefined;

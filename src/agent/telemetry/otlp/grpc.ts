@@ -3,6 +3,7 @@
 import { type ClientHttp2Session, connect, type IncomingHttpHeaders } from 'node:http2';
 import { createConnection, isIP } from 'node:net';
 import { connect as connectTls } from 'node:tls';
+import { decode } from '../../../conventions/control/protobuf.js';
 import { nameOfCode } from '../../outbound/grpc/status.js';
 import { messageOf } from '../../warn.js';
 import type { Destination } from './destination.js';
@@ -10,7 +11,9 @@ import { collectReply, type Result, releaseSocket, type Transport } from './tran
 
 const PREFIX_BYTES = 5;
 const RETRIABLE = ['CANCELLED', 'DEADLINE_EXCEEDED', 'ABORTED', 'OUT_OF_RANGE', 'UNAVAILABLE', 'DATA_LOSS'];
-const RETRY_INFO = 'google.rpc.RetryInfo';
+/** google.rpc.Status, and the RetryInfo that may be among its details. */
+const STATUS = { details: [3, { typeUrl: [1, 'string'], value: [2, 'bytes'] }, 'repeated'] } as const;
+const RETRY_INFO = { retryDelay: [1, { seconds: [1, 'uint'], nanos: [2, 'uint'] }] } as const;
 
 /** Puts the flag for compression and the length before a message. */
 export function framed(message: Uint8Array, isCompressed: boolean): Uint8Array {
@@ -20,21 +23,17 @@ export function framed(message: Uint8Array, isCompressed: boolean): Uint8Array {
   return Buffer.concat([prefix, message]);
 }
 
-/** The wait in a status's RetryInfo: its type's name, then `Any.value`, `retry_delay`, and a Duration's two varints. */
-function retryDelayMs(details: string): number | undefined {
-  const bytes = Buffer.from(details, 'base64');
-  const at = bytes.indexOf(RETRY_INFO);
-  if (at < 0) return undefined;
-  const start = at + RETRY_INFO.length + 4;
-  const duration = [...bytes.subarray(start, start + (bytes[start - 1] ?? 0))];
-  let delayMs = 0;
-  while (duration.length > 0) {
-    const isSeconds = duration.shift() === 0x08;
-    const varint = duration.splice(0, duration.findIndex((byte) => byte < 0x80) + 1);
-    const value = varint.reduceRight((sum, byte) => sum * 0x80 + (byte & 0x7f), 0);
-    delayMs += isSeconds ? value * 1e3 : value / 1e6;
+function retryDelayMs(encodedStatus: string): number | undefined {
+  try {
+    const { details } = decode(STATUS, Buffer.from(encodedStatus, 'base64'));
+    const info = details?.find(({ typeUrl }) => typeUrl?.endsWith('/google.rpc.RetryInfo'));
+    if (!info) return undefined;
+    const { seconds = 0, nanos = 0 } = decode(RETRY_INFO, info.value ?? new Uint8Array()).retryDelay ?? {};
+    return seconds * 1e3 + nanos / 1e6;
+  } catch {
+    // Details that cannot be read leave the status code to decide.
+    return undefined;
   }
-  return delayMs;
 }
 
 function resultOf(headers: IncomingHttpHeaders, reply: Buffer): Result {
@@ -66,7 +65,7 @@ function openSession({ url, socketPath, tls }: Destination): ClientHttp2Session 
           ALPNProtocols: ['h2'],
           servername: isIP(host) ? undefined : host,
         });
-  releaseSocket(socket);
+  releaseSocket(socket, url);
   // Each open call hears of an error too.
   return connect(url, { createConnection: () => socket }).on('error', () => {});
 }

@@ -33,7 +33,7 @@ export function httpTransport({ url, headers, timeoutMs, tls }: Destination): Tr
       const timer = setTimeout(() => request.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
       timer.unref();
       let isAnswered = false;
-      request.on('socket', releaseSocket);
+      request.on('socket', (socket) => releaseSocket(socket, url));
       request.on('response', (response) => {
         isAnswered = true;
         const reply = collectReply(response);

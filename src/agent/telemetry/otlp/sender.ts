@@ -1,21 +1,25 @@
 // An OTLP exporter that never holds the process open. The stock ones' sockets and retry timers keep a finished
 // script alive for ten seconds when the collector is down, and they lose what is buffered at `process.exit()`.
 import { setTimeout as wait } from 'node:timers/promises';
-import { type ExportResult, ExportResultCode } from '@opentelemetry/core';
-import type { ISerializer } from '@opentelemetry/otlp-transformer';
+import { decode } from '../../../conventions/control/protobuf.js';
 import { contain } from '../../faults.js';
-import { asExporter } from '../../frame.js';
 import { messageOf, warnOnce } from '../../warn.js';
+import { untraced } from '../host.js';
+import { numberIn } from '../variables.js';
 import { sendAtExit } from './at-exit.js';
 import { bodyFor, transportTo } from './channel.js';
 import { addressOf, type Destination } from './destination.js';
 import type { Result, Transport } from './transport.js';
 
-const MAX_UNSENT_BYTES = 4 * 2 ** 20;
+/** OTEL_BSP_MAX_QUEUE_SIZE counts spans, of which few come near 2 KiB. */
+const MAX_UNSENT_BYTES = Math.max(2048, numberIn('OTEL_BSP_MAX_QUEUE_SIZE') ?? 0) * 2048;
 const RETRY_WAITS_MS = [1000, 3000];
 const MAX_RETRY_AFTER_MS = 300_000;
 /** Batches that waited out one `Retry-After` are spread over this long. */
 const SPREAD_MS = 500;
+
+/** The answers for spans and for metrics have the same fields, under different names in JSON. */
+const REPLY = { partialSuccess: [1, { rejectedSpans: [1, 'uint'], errorMessage: [2, 'string'] }] } as const;
 
 interface Reply {
   readonly partialSuccess?: { rejectedSpans?: number; rejectedDataPoints?: number; errorMessage?: string };
@@ -25,9 +29,11 @@ interface Batch {
   readonly body: Uint8Array;
   /** Whether it is with the collector, which has yet to answer. */
   isWritten: boolean;
+  /** Its latest trip to the collector. */
+  trip?: Promise<unknown>;
 }
 
-export class OtlpSender<Items> {
+export class OtlpSender {
   private readonly transport: Transport;
   private readonly batches = new Set<Batch>();
   private unsentBytes = 0;
@@ -35,17 +41,8 @@ export class OtlpSender<Items> {
   private pausedUntilMs = 0;
   private isExiting = false;
 
-  constructor(
-    private readonly destination: Destination,
-    private readonly serializer: ISerializer<Items, Reply>,
-  ) {
+  constructor(private readonly destination: Destination) {
     this.transport = transportTo(destination);
-  }
-
-  /** Answers at once: the span processor keeps a timer running, and the process alive, until it hears back. */
-  export(items: Items, done: (result: ExportResult) => void): void {
-    contain('export', () => this.enqueue(items));
-    done({ code: ExportResultCode.SUCCESS });
   }
 
   /** For a listener to `exit`. `flush` hands over whatever has not been exported yet. */
@@ -59,22 +56,23 @@ export class OtlpSender<Items> {
     });
   }
 
-  async forceFlush(): Promise<void> {}
+  /** Waits for the batches that are on their way, and not for those that are waiting to be tried again. */
+  async sent(): Promise<void> {
+    await Promise.allSettled([...this.batches].map((batch) => batch.trip));
+  }
 
-  async shutdown(): Promise<void> {}
-
-  private enqueue(items: Items): void {
+  /** `message` is an encoded export request. */
+  send(message: Uint8Array | undefined): void {
     if (this.unsentBytes >= MAX_UNSENT_BYTES) {
       this.warn('it is too slow');
       return;
     }
-    const message = this.serializer.serializeRequest(items);
     if (!message) return;
     const batch = { body: bodyFor(this.destination, message), isWritten: false };
     this.batches.add(batch);
     this.unsentBytes += batch.body.length;
     if (this.isExiting) return;
-    asExporter(() => this.deliver(batch))
+    untraced(() => this.deliver(batch))
       .catch((error) => this.warn(messageOf(error)))
       .finally(() => {
         this.batches.delete(batch);
@@ -86,9 +84,10 @@ export class OtlpSender<Items> {
     for (const waitMs of [...RETRY_WAITS_MS, undefined]) {
       while (performance.now() < this.pausedUntilMs)
         await pause(this.pausedUntilMs - performance.now() + Math.random() * SPREAD_MS);
-      const result = await this.send(batch);
+      const trip = this.carry(batch);
+      batch.trip = trip;
+      const result = await trip;
       if (result.kind === 'accepted') return this.reportPartialSuccess(result.reply);
-      if (result.kind === 'stale') continue;
       this.warn(result.cause);
       if (result.kind === 'rejected') return;
       const untilMs = performance.now() + Math.min(result.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
@@ -97,14 +96,15 @@ export class OtlpSender<Items> {
     }
   }
 
-  private async send(batch: Batch): Promise<Result> {
+  private async carry(batch: Batch): Promise<Exclude<Result, { kind: 'stale' }>> {
     let isSettled = false;
     const result = await this.transport(batch.body, () => {
       batch.isWritten = !isSettled;
     });
     isSettled = true;
     batch.isWritten = false;
-    return result;
+    // After a freeze every kept connection may be dead. Each is found out once, so this ends.
+    return result.kind === 'stale' ? this.carry(batch) : result;
   }
 
   /** What a collector rejects in this way must not be sent again. */
@@ -122,7 +122,9 @@ export class OtlpSender<Items> {
 
   private read(reply: Buffer): Reply | undefined {
     try {
-      return this.serializer.deserializeResponse(reply);
+      return this.destination.protocol === 'http/json'
+        ? JSON.parse(`${reply}`)
+        : (decode(REPLY, reply) as Reply);
     } catch {
       // The status has said that the batch arrived, whatever a proxy put in the body.
       return undefined;
@@ -134,12 +136,18 @@ export class OtlpSender<Items> {
   }
 
   private warn(cause: string): void {
-    const { signal } = this.destination;
+    const { signal, variable } = this.destination;
     const remedy = signal === 'traces' ? 'Start `stormgauge collect` or set' : 'Set';
+    const off = variable.startsWith('OTEL')
+      ? `, or turn this off with OTEL_${signal.toUpperCase()}_EXPORTER=none`
+      : '';
+    const advice =
+      /(?:401|UNAUTHENTICATED)$/.test(cause) && !off
+        ? 'Set STORMGAUGE_INGEST_TOKEN'
+        : `${remedy} ${variable}${off}`;
     warnOnce(
-      'export',
-      `cannot send ${this.items} to ${addressOf(this.destination)}: ${cause}. The application is not affected. ${remedy} ` +
-        `OTEL_EXPORTER_OTLP_ENDPOINT, or turn this off with OTEL_${signal.toUpperCase()}_EXPORTER=none.`,
+      off ? 'export' : 'export-collector',
+      `cannot send ${this.items} to ${addressOf(this.destination)}: ${cause}. The application is not affected. ${advice}.`,
     );
   }
 }

@@ -1,5 +1,5 @@
 // What OTLP over HTTP and over gRPC have in common. Neither may keep the process alive.
-import type { Socket } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 
 export type Result =
@@ -15,13 +15,18 @@ export type Transport = (body: Uint8Array, onWritten: () => void) => Promise<Res
 const CONNECT_MS = 1500;
 const MAX_REPLY_BYTES = 65_536;
 
-/** Node cannot exit while a connection is being made, and a host that drops packets never refuses one. */
-export function releaseSocket(socket: Socket): void {
+/**
+ * Node cannot exit while a connection is being made, and a host that drops packets never refuses one. So connecting
+ * has a short limit. It starts once the name is resolved, since a slow resolver is no sign of a dead host.
+ */
+export function releaseSocket(socket: Socket, url: string): void {
   socket.unref();
   if (!socket.connecting) return;
   const giveUp = () => socket.connecting && socket.destroy(new Error(`no connection in ${CONNECT_MS} ms`));
   // After a blocked event loop timers run before I/O, so the connection gets one more turn to report.
-  setTimeout(() => setImmediate(giveUp), CONNECT_MS).unref();
+  const limit = () => setTimeout(() => setImmediate(giveUp), CONNECT_MS).unref();
+  if (isIP(new URL(url).hostname.replace(/^\[|\]$/g, ''))) limit();
+  else socket.once('lookup', limit);
 }
 
 /** Reads the stream to its end. The function gives the start of what has arrived. */

@@ -1,0 +1,18 @@
+// A span as adapters see it, whichever tracer made it.
+import type * as Api from '@opentelemetry/api';
+import type { OwnSpan } from './own/span.js';
+
+export type Span = Api.Span | OwnSpan;
+/** What a span's children are started under. */
+export type TraceContext = Api.Context | OwnSpan;
+
+export interface SpanOptions {
+  readonly kind: Api.SpanKind;
+  /** A function is called only if the span may be recorded. */
+  readonly attributes: Api.Attributes | (() => Api.Attributes);
+}
+
+export interface Started {
+  readonly span: Span;
+  readonly context: TraceContext;
+}
