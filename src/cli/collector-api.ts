@@ -13,7 +13,7 @@ const variable = (name: string) => process.env[name]?.trim() || undefined;
 
 export class CollectorApi {
   private readonly base: string;
-  /** Tokens are never flags, which other users of the machine can read. */
+  /** Tokens come from the environment, since other users of the machine can read a command line. */
   private readonly token = variable('STORMGAUGE_CONTROL_TOKEN') ?? variable('STORMGAUGE_READ_TOKEN');
 
   constructor(given: string | undefined) {
@@ -40,7 +40,7 @@ export class CollectorApi {
         ...(body && { 'content-type': 'application/json' }),
       },
       body: body ? JSON.stringify(body) : null,
-      // Followed, a redirect would turn a POST into a GET, and an order into a list of them.
+      // Following a redirect turns a POST into a GET, so giving an order would list the orders and seem to succeed.
       redirect: 'manual',
       signal: AbortSignal.timeout(ANSWER_WITHIN_MS),
     }).catch((error: Error) => {

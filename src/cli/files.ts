@@ -34,7 +34,10 @@ export function readSettingsFile<T>(path: string, parse: (text: string, fileName
   }
 }
 
-/** Words a fault of the file system, and guesses at a mistyped name. Any other error is given back as it is. */
+/**
+ * Turns a file system error into a message, with a suggestion if the name looks mistyped. Other errors are
+ * returned unchanged.
+ */
 export function unreadable(path: string, error: unknown): unknown {
   const cause = causeOf(error);
   if (!cause) return error;

@@ -14,7 +14,7 @@ export const HELP_LAYOUT: HelpConfiguration = {
   },
 };
 
-/** They are never wrapped, so that they can be pasted. */
+/** Examples are never wrapped, so that they can be pasted. */
 export function examples(...lines: string[]): string {
   return ['\nExamples:', ...lines.map((line) => line && `  ${line}`)].join('\n');
 }

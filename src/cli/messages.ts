@@ -1,6 +1,9 @@
 /** Warnings and errors, in one style. They go to standard error unwrapped, so that a log can be searched. */
 
-/** Keeps a user's text on one line, and from driving the terminal. */
+/**
+ * Takes out control characters, so that a user's text can neither break the line nor send escape codes to the
+ * terminal.
+ */
 export function inert(text: string): string {
   return text.replace(/\s*[\r\n]\s*/g, ' ').replace(/[\p{Cc}\p{Bidi_Control}]/gu, '\ufffd');
 }

@@ -49,7 +49,7 @@ export async function run(argv: string[]): Promise<void> {
   }
 }
 
-/** A reader that has left, as `head` does, ends the command quietly. Losing its progress lines does not. */
+/** When standard output is closed, as by `| head`, the command ends quietly. When standard error is, it carries on. */
 function survivePipes(): void {
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {

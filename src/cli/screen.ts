@@ -1,4 +1,4 @@
-/** Prose, tables and bars for the commands that narrate a run. It only appends, so a pipe reads the same. */
+/** Prose, tables and bars for the commands that narrate a run. It never moves the cursor, so piped output is the same. */
 
 import picocolors from 'picocolors';
 import { inert } from './messages.js';
@@ -8,7 +8,7 @@ type Paint = (text: string) => string;
 /** With less room than this beside a label, its text goes under it. */
 const MIN_TEXT_WIDTH = 40;
 
-/** A word, a figure with its unit, or a command in backticks, which someone may paste. */
+/** What wrapping never splits: a word, a figure with its unit, or a command in backticks. */
 const UNBROKEN = /`[^`]{1,60}`\S*|[\d.]+ m?s\b\S*|\S+/g;
 
 export type Fact = [label: string, text: string];
@@ -67,7 +67,7 @@ export class Screen {
     return this.width - marginWidth - indent >= MIN_TEXT_WIDTH ? indent : undefined;
   }
 
-  /** The first column is text and the rest are figures. One that cannot fit becomes a list. */
+  /** The first column is text and the rest are figures. A table too wide for the screen is printed as a list. */
   table(heads: string[], cells: string[][]): void {
     const header = heads.map(inert);
     const rows = cells.map((row) => row.map(inert));
@@ -93,7 +93,7 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
-/** A bar of `share` × `width` cells, in eighths. Anything above nothing shows. */
+/** A bar of `share` × `width` cells, in eighths. Any share above zero gets at least one eighth. */
 export function bar(share: number, width: number): string {
   const eighths = Math.ceil(Math.min(1, share) * Math.max(1, width) * 8);
   return '█'.repeat(eighths >> 3) + (eighths % 8 ? '▏▎▍▌▋▊▉'.charAt((eighths % 8) - 1) : '');

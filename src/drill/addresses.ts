@@ -5,12 +5,12 @@ const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
-/** As `listen` and `connect` take it: without an IPv6 address's brackets. */
+/** The host as `listen` and `connect` take it, without an IPv6 address's brackets. */
 export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 
-/** Judged by spelling alone, since a name could resolve elsewhere by the time that it is used. */
+/** No name is looked up: one that resolves to loopback now could resolve elsewhere when the drill connects. */
 export function isLoopback(url: URL): boolean {
   const host = hostOf(url).toLowerCase();
   const family = isIP(host);

@@ -1,4 +1,4 @@
 import { join } from 'node:path';
 
-/** Named from the package's root, so that it is also found by code that runs from source. */
+/** The build's output. The path goes by way of the package's root, so that tests running from `src/` find it too. */
 export const DIST = join(__dirname, '../../dist');

@@ -1,4 +1,7 @@
-/** The one fault injector. It decides each request's fate; the transport carries that out. */
+/**
+ * The one fault injector. It decides whether a request is delayed, failed or served, and the HTTP or TCP side
+ * does it.
+ */
 import { type Capacity, WorkerPool } from './worker-pool.js';
 
 export type Fault = {
@@ -37,8 +40,8 @@ export class FaultInjector {
   }
 
   /**
-   * Replaces the faults. A queue carries over to the next capacity, which is how an overload outlives
-   * its trigger. With no fault of their kind left, hung requests are reset and delayed ones go on.
+   * Replaces the faults. The queue of a `capacity` fault carries over to the next one, so an overload can outlive
+   * its trigger. When the last `hang` ends its requests are reset, and when the last `latency` ends its requests go on.
    */
   set(faults: Fault[]): void {
     this.#faults = faults;
@@ -50,7 +53,10 @@ export class FaultInjector {
     if (!faults.some((fault) => fault.kind === 'latency')) for (const go of this.#delayed.values()) go();
   }
 
-  /** Delays add up and come first. Then at most one failure applies, and what is left needs a worker. */
+  /**
+   * Delays add up and come first. Then at most one failure applies, and a request that has not failed queues
+   * for a worker.
+   */
   handle(exchange: Exchange): void {
     const faults = this.#faults.filter(({ path = '' }) => exchange.path.startsWith(path));
     let delayMs = 0;

@@ -18,7 +18,7 @@ export function httpExchange(
       if (!request.socket.destroyed) request.socket.resetAndDestroy();
     },
     hang(forget) {
-      // A caller's departure goes unnoticed behind a body that nobody reads.
+      // Node does not notice that the caller has hung up until the request's body has been read.
       request.resume();
       response.once('close', forget);
     },

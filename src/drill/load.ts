@@ -30,7 +30,7 @@ export interface SentResult extends UserResult {
 
 export interface LoadPlan {
   requests: UserRequest[];
-  /** Makes each user's request their own. */
+  /** Changes the request for each user, such as by putting a number in its URL. */
   personalise?(request: UserRequest): UserRequest;
   stages: Stage[];
   /** How long a user waits for each attempt. Users never follow a redirect. */
@@ -44,7 +44,7 @@ export interface LoadPlan {
   onResult(result: SentResult): void;
 }
 
-/** A run whose generator was later than this, at the 99th percentile, measured the machine. */
+/** If users were sent later than this, at the 99th percentile, the machine was too busy and the figures are suspect. */
 export const MAX_LAG_MS = 100;
 
 /** Evenly spaced offsets from the start. The seed sets where in its interval each stage begins. */

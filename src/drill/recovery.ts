@@ -1,6 +1,7 @@
 /**
- * When users were well again. A window slides over them, so that the answer does not depend on where seconds
- * begin. Most real systems fail a few users on a good day, and those failures must not read as a fault that goes on.
+ * How long after a fault users were served as before. A window slides over the users, so that the answer does not
+ * depend on where seconds begin. Most real systems fail a few users on a good day, so a window counts as healthy if
+ * 95% succeed, or if failures <= n·p + 1 + 3.5·sqrt(n·p·(1 - p)), for n users and a baseline failure share p.
  */
 import { formatDuration } from '../conventions/format.js';
 
@@ -10,7 +11,7 @@ const RECOVERED_SUCCESS = 0.95;
 const MIN_NOISY_WINDOW = 20;
 /** A system that failed more than this was not well to begin with, and gets no allowance. */
 const MAX_USUAL_SHARE = 0.5;
-/** Some hundred windows are judged, so chance must seldom reach this far in any of them. */
+/** Standard deviations. A run has hundreds of windows, and chance must seldom fail any one of them. */
 const DEVIATIONS = 3.5;
 
 /** `users` are those after the fault, in order. Null if they were still failing at the end. */
@@ -31,7 +32,7 @@ export function timeToRecover(
       if (later.startMs >= user.startMs + WINDOW_MS && next - first >= minUsers) break;
       if (!later.ok) failed++;
     }
-    // The allowance must not excuse the end of an unbroken run of failures.
+    // A failure straight after a failing window is still the fault's, even if the allowance would cover it.
     const goesOnFailing: boolean = isNoisy && !wasWell && !user.ok;
     const well: boolean = !goesOnFailing && isWell(next - first, failed, isNoisy ? usualFailureShare : 0);
     if (lastMs < user.startMs + WINDOW_MS) return well ? recoveryMs : null;

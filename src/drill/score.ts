@@ -11,7 +11,7 @@ export interface UserResult {
 
 export interface Observations {
   users: readonly UserResult[];
-  /** When each user arrived who was still waiting as the run was stopped. */
+  /** The arrival times of the users who were still waiting when the run was stopped. */
   unfinishedMs?: readonly number[];
   /** When each request reached the dependency. */
   arrivalsMs: readonly number[];
@@ -27,7 +27,10 @@ export interface Observations {
 /** Ratios and latencies are null for a period with no user in it. */
 export interface PeriodScore {
   users: number;
-  /** Of those, the ones with no result. They caused load, but count in neither success nor latency. */
+  /**
+   * The users who were still waiting when the run was stopped. They caused load, but count in neither success
+   * nor latency.
+   */
   unfinished: number;
   succeeded: number;
   arrivals: number;

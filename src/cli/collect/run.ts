@@ -31,7 +31,7 @@ async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
   const collector = await startCollector({
     host: flags.host,
     port: flags.port,
-    // A second collector on this machine must start with no more than its own --port.
+    // A second collector on this machine finds the default gRPC port taken. It must still start with only --port given.
     grpcPort: flags.grpcPort ?? (flags.port === 0 ? 0 : { preferred: GRPC_PORT }),
     data,
     settings,
@@ -55,7 +55,10 @@ async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
   process.exit();
 }
 
-/** A collector that cannot use the default folder still has alerts to send. One that was given a folder must use it. */
+/**
+ * If the default data folder cannot be used, the collector runs in memory, since it can still alert. A folder
+ * that the user named must work.
+ */
 async function dataFolder({ data, inMemory, port }: CollectFlags, log: Log): Promise<string | undefined> {
   if (inMemory) return undefined;
   if (data !== undefined) return resolvePath(data);

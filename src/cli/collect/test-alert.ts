@@ -1,4 +1,7 @@
-/** Proves each receiver's address and secret. It binds no port and opens no data, so it runs beside a live collector. */
+/**
+ * Sends a test alert to each receiver, to check its address and secret. It binds no port and opens no data, so
+ * it runs beside a live collector.
+ */
 import { SILENT } from '../../collector/log.js';
 import { Alerting } from '../../collector/notify/alerting.js';
 import { receiversOf } from '../../collector/notify/receivers.js';

@@ -14,7 +14,7 @@ import { bar, type Fact, type Screen } from '../screen.js';
 
 const MAX_TIMELINE_ROWS = 30;
 
-/** A terminal keeps one line for each phase, and a log gets them all. */
+/** On a terminal, each second overwrites the last line of its phase. A log gets a line for every second. */
 export function progressPrinter(screen: Screen): (progress: Progress) => void {
   let lastPhase: string | undefined;
   return ({ second, phase, arrivals, succeeded, failed }) => {

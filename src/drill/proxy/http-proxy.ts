@@ -43,7 +43,7 @@ export function createHttpProxy(
       request.pipe(onward);
     });
 
-  // Callers must meet the drill's faults only, and not this server's own limits.
+  // Node's default timeouts would close connections, which callers would take for the drill's faults.
   const server = http.createServer({ requestTimeout: 0, keepAliveTimeout: 120_000 }, (request, response) => {
     const attempt = new Attempt(identityOf(request));
     record(attempt);

@@ -1,13 +1,13 @@
 /**
- * Forwards any TCP protocol through the fault injector. It cannot read requests, so it takes turns for
- * them: a new connection is one, and so is whatever a client sends after hearing from the server. Faults
- * therefore also reach the pooled connections that were opened before they began.
+ * Forwards any TCP protocol through the fault injector. It cannot parse requests, so it counts turns instead. A turn
+ * is a new connection, or whatever a client sends after hearing from the server. Each turn goes through the injector,
+ * so a fault also hits pooled connections that were opened before it began.
  */
 import net from 'node:net';
 import type { FaultInjector } from '../faults.js';
 import { Attempt } from './attempt.js';
 
-/** Reading goes on while a turn is held, to notice a caller that leaves, but only up to here. */
+/** The proxy keeps reading while a turn is delayed, to notice a caller that hangs up. It buffers at most this much. */
 const MAX_HELD_BYTES = 1 << 20;
 
 export function createTcpProxy(

@@ -3,7 +3,7 @@ import type { Attempt } from '../proxy/attempt.js';
 import { percentile, type Second } from '../score.js';
 
 export interface Wait {
-  /** The attempt that follows it, from 2. */
+  /** The number of the attempt that follows this wait: 2 for the first retry. */
   beforeAttempt: number;
   count: number;
   p10Ms: number;
@@ -17,7 +17,7 @@ const MAX_ATTEMPT_SHOWN = 8;
 /** A hang-up can reach the proxy this long after the retry that followed it. */
 const LATE_HANG_UP_MS = 50;
 
-/** False if healthy requests already look like each other, so that a repeat proves nothing. */
+/** False if over a tenth of healthy requests share an identity, since a repeat then need not be a retry. */
 export function canTellCallsApart(healthy: Attempt[]): boolean {
   const answered = healthy.filter(({ outcome }) => outcome === 'answered');
   return (
@@ -27,7 +27,7 @@ export function canTellCallsApart(healthy: Attempt[]): boolean {
 
 /**
  * A wait runs from an attempt's failure to the next attempt of the same call. Once a call's attempts overlap, several
- * retry loops are at work on it, and the gaps between their attempts are nobody's waits.
+ * retry loops are at work on it, so a gap between two attempts is no single loop's wait and is left out.
  */
 export function waitsBetween(attempts: Attempt[], callOf = (attempt: Attempt) => attempt.identity): Wait[] {
   const latest = new Map<string, { attempt: Attempt; number: number }>();
@@ -67,13 +67,13 @@ export interface Backoff {
   peakPerSecond: number;
   /** From the fault's start until the load had fallen for good. Null if it never did. */
   afterMs: number | null;
-  /** From then on, or in the fault's last two seconds. */
+  /** The mean load after backing off or, if it never did, in the fault's last two seconds. */
   finalPerSecond: number;
 }
 
 /**
  * The load has backed off once it stays at half its peak, or half its healthy rate if that was higher,
- * for at least two seconds and until a fault ends. A fall after that is the fault's doing.
+ * for at least two seconds and until a fault ends. A later fall comes from the fault ending, not from the callers.
  */
 export function findBackoff(fault: Second[], healthyPerSecond: number, faultEndsMs: number[]): Backoff {
   const rates = fault.map(({ arrivals }) => arrivals);

@@ -173,7 +173,7 @@ export function parseDrill(text: string, fileName: string): Drill {
   return parseSettings(text, drill, fileName);
 }
 
-/** Those that a drill may use only when told to, each as `key (host)`. */
+/** The file's addresses that are not loopback, and so need `--allow-remote`, each as `key (host)`. */
 export function remoteAddresses({ users, proxy, traces }: Drill): string[] {
   return Object.entries({
     'users.url': new URL(users.url),

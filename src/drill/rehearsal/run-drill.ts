@@ -32,7 +32,7 @@ interface DrillContext {
 export interface Recording extends Pick<Observations, 'startMs' | 'endMs' | 'unfinishedMs'> {
   users: SentResult[];
   attempts: Attempt[];
-  /** Those made for the one user of the solo phase, if it ran. */
+  /** The attempts made for the one user of the solo phase, if it ran. */
   soloAttempts?: Attempt[];
   lagP99Ms: number;
   /** When the last user had an answer or gave up. */
@@ -97,7 +97,7 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Rec
     lagP99Ms,
     finishedMs,
     startMs,
-    // Part of a second would be drawn as a fall in load.
+    // An interrupted run is cut to whole seconds, since a part of one would be drawn as a fall in load.
     endMs: finishedMs < endMs && signal.aborted ? finishedMs - ((finishedMs - startMs) % 1000) : endMs,
   };
   const soloAttempts =
@@ -129,7 +129,7 @@ function userSender({ users }: Drill, seed: number, signal: AbortSignal) {
     });
 }
 
-/** The service can only be pointed at the proxy once that is up, so it is given time. */
+/** Waits until a user succeeds through the proxy, so that the services may be started after the drill. */
 async function waitUntilReady(drill: Drill, context: DrillContext, send: Send): Promise<void> {
   const giveUpMs = nowMs() + drill.wait;
   for (let noted = ''; !context.signal.aborted; await sleepUntil(nowMs() + 1000, context.signal)) {

@@ -5,7 +5,10 @@ import { hostOf } from '../addresses.js';
 import { nowMs, sleepUntil } from '../clock.js';
 import type { Traces } from './result.js';
 
-/** Long enough for the agent's next export. The recovery phase covers a slower exporter's spans of the fault. */
+/**
+ * How long to wait for the agent's last export. A slower exporter has had the recovery phase to send the
+ * fault's spans.
+ */
 const LAST_SPANS_MS = 1500;
 
 export async function receiveTraces(listen: URL) {
@@ -14,7 +17,7 @@ export async function receiveTraces(listen: URL) {
     port: Number(listen.port),
     // Lingering makes it settle every trace as it closes.
     settings: settingsSchema.parse({ lingerTime: '1ms' }),
-    // An address off loopback has been allowed by the time this runs.
+    // The drill has already refused an address off loopback, unless --allow-remote was given.
     allowUnauthenticated: true,
   });
   return {
