@@ -1,4 +1,4 @@
-import type { Edge, ExampleTrace, Hop } from './results.js';
+import type { Edge, ExampleTrace, Hop, Retrier } from './results.js';
 
 /** One fault, from its first failure to its root cause's recovery. Times are milliseconds since the epoch. */
 export interface Incident {
@@ -61,6 +61,8 @@ export interface Incident {
 }
 
 export interface IncidentHop extends Hop {
+  /** Who makes most of its retries, where the spans say. */
+  retrier?: Retrier;
   /** The attempts of a `delivery` are the deliveries of one message. */
   kind: Edge['kind'];
   /** The queue's `messaging.system`, or empty. */

@@ -199,6 +199,7 @@ export interface StatusAnswer {
     lastSpanAtMs: number | null;
     /** Whether acknowledging and silencing need the control token. */
     changesNeedToken: boolean;
+    ingestNeedsToken: boolean;
     /** Why orders, or acknowledgements and silences, are refused whatever the token. Null if they are not. */
     refusals: { orders: string | null; changes: string | null };
     /** Whether counts are partial at present. */

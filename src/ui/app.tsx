@@ -6,7 +6,7 @@ import { useVisit } from './history.js';
 import { Notices } from './notices.js';
 import type { Route } from './routes.js';
 import { SearchBox } from './search/search-box.js';
-import { type Status, silenceMs } from './status.js';
+import { CollectorStatus, type Status, spanlessMs } from './status.js';
 import { ChainsView } from './views/chains.js';
 import { FindingsView } from './views/findings.js';
 import { FleetView } from './views/fleet.js';
@@ -86,7 +86,7 @@ function View({ route: { section, id }, status, incidents, connected }: ViewProp
 function connectionOf(status: Status | undefined, inTrouble: boolean) {
   if (inTrouble) return { word: 'Not live', tone: 'warning' };
   if (!status) return { word: 'Connecting', tone: 'quiet' };
-  return silenceMs(status) > 0 ? { word: 'No spans', tone: 'warning' } : { word: 'Live', tone: 'good' };
+  return spanlessMs(status) > 0 ? { word: 'No spans', tone: 'warning' } : { word: 'Live', tone: 'good' };
 }
 
 export function App() {
@@ -144,7 +144,9 @@ export function App() {
       <main ref={main} tabIndex={-1} class={trouble ? 'stale' : undefined}>
         <Notices trouble={trouble} status={status} />
         {status && incidents ? (
-          <View key={key} route={route} status={status} incidents={incidents} connected={!trouble} />
+          <CollectorStatus.Provider value={status}>
+            <View key={key} route={route} status={status} incidents={incidents} connected={!trouble} />
+          </CollectorStatus.Provider>
         ) : (
           <Awaiting problem={trouble} />
         )}

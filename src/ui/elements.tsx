@@ -1,5 +1,6 @@
 // The small pieces that every view is made of.
 import type { ComponentChildren } from 'preact';
+import { splitAtCode } from '../conventions/format.js';
 import type { Problem } from './api/request.js';
 import { href } from './routes.js';
 import { dateAndClock } from './time.js';
@@ -12,6 +13,11 @@ interface Parent {
 
 export function Badge({ tone, children }: Parent & { tone: Tone }) {
   return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+/** A sentence from the collector, with what it puts in backticks set as code. */
+export function Prose({ text }: { text: string }) {
+  return splitAtCode(text).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
 }
 
 export function Heading({ title, children }: Partial<Parent> & { title: string }) {

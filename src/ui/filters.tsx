@@ -1,5 +1,30 @@
 // The controls that narrow a list.
 import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { splitHash } from './routes.js';
+
+/**
+ * A filter's value. It is kept in the address, so that it survives a reload and goes with a shared link.
+ * With `options`, a value that is not among them reads as `initial`.
+ */
+export function useFilter<Value extends string = string>(
+  name: string,
+  options?: Record<Value, unknown>,
+  initial = '' as NoInfer<Value>,
+): [Value, (value: Value) => void] {
+  const [value, setValue] = useState(() => {
+    const given = splitHash(location.hash).filters.get(name);
+    return given !== null && (!options || Object.hasOwn(options, given)) ? (given as Value) : initial;
+  });
+  function keep(next: Value) {
+    setValue(next);
+    const { path, filters } = splitHash(location.hash);
+    if (next === initial) filters.delete(name);
+    else filters.set(name, next);
+    history.replaceState(history.state, '', filters.size > 0 ? `${path}?${filters}` : path);
+  }
+  return [value, keep];
+}
 
 interface Control<Value> {
   label: string;

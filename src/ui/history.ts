@@ -14,7 +14,7 @@ const visits = new Map<number, Visit>();
 function currentVisit(): Visit {
   const known = visits.get(history.state?.key);
   if (known) return known;
-  // Random, since entries from before a reload keep their keys.
+  // A counter would start again at a reload, and collide with the keys of older entries.
   const visit = { key: Math.random(), route: routeOf(location.hash), scrollY: 0, state: new Map() };
   history.replaceState({ key: visit.key }, '');
   visits.set(visit.key, visit);

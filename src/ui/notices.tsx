@@ -1,5 +1,5 @@
 import type { Trouble } from './api/polling.js';
-import { type Status, silenceMs } from './status.js';
+import { type Status, spanlessMs } from './status.js';
 import { clock, dateAndClock } from './time.js';
 
 /** The collector puts the gravest first. The rest fold away, so that they do not push a storm off the screen. */
@@ -53,7 +53,7 @@ function Explanation({ kind, reason, asOfMs }: Trouble) {
   }
 }
 
-/** Whatever makes the rest of the page less than the whole truth. */
+/** Says why the page may be out of date or incomplete. */
 export function Notices({ trouble, status }: { trouble?: Trouble; status?: Status }) {
   const isCurrent = status && (!trouble || trouble.kind === 'not-found');
   return (
@@ -64,7 +64,7 @@ export function Notices({ trouble, status }: { trouble?: Trouble; status?: Statu
         </p>
       )}
       {/* It gives a time of day, not a length: a screen reader reads this out at each change. */}
-      {isCurrent && silenceMs(status) > 0 && (
+      {isCurrent && spanlessMs(status) > 0 && (
         <p class="notice warning">
           <strong>No spans since {dateAndClock(status.lastSpanAtMs ?? status.startedAtMs)}.</strong> A storm
           would go unseen. If there is traffic, check the exporters of your services.

@@ -13,11 +13,22 @@ export function href(section: 'services' | 'incidents' | 'traces' | 'search' | '
   return `#/${section}/${encoded(id)}`;
 }
 
-export function routeOf(hash: string): Route {
-  const [, section = '', id = ''] = hash.split('/');
+/** Text that is not validly encoded stands as it is. */
+export function decoded(text: string): string {
   try {
-    return { section, id: decodeURIComponent(id) };
+    return decodeURIComponent(text);
   } catch {
-    return { section, id };
+    return text;
   }
+}
+
+/** A hash is `#/SECTION/ID?FILTERS`. */
+export function splitHash(hash: string): { path: string; filters: URLSearchParams } {
+  const [path = '', query] = hash.split('?');
+  return { path, filters: new URLSearchParams(query) };
+}
+
+export function routeOf(hash: string): Route {
+  const [, section = '', id = ''] = splitHash(hash).path.split('/');
+  return { section, id: decoded(id) };
 }

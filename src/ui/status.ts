@@ -1,12 +1,16 @@
+import { createContext } from 'preact';
 import type { StatusAnswer } from '../collector/api-types.js';
 
 export type Status = StatusAnswer['status'];
 
+/** The latest status, for the controls that depend on what the collector accepts. */
+export const CollectorStatus = createContext<Status | undefined>(undefined);
+
 /** With no span for this long, "no storm" would be a guess. */
-const SILENCE_MS = 30_000;
+const SPANLESS_MS = 30_000;
 
 /** How long no span has arrived, or 0 if that is too short to matter. */
-export function silenceMs({ nowMs, lastSpanAtMs, startedAtMs }: Status): number {
+export function spanlessMs({ nowMs, lastSpanAtMs, startedAtMs }: Status): number {
   const ms = nowMs - (lastSpanAtMs ?? startedAtMs);
-  return ms > SILENCE_MS ? ms : 0;
+  return ms > SPANLESS_MS ? ms : 0;
 }

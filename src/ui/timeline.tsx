@@ -1,3 +1,4 @@
+import { Prose } from './elements.js';
 import { usePaged } from './paging.js';
 import { clock, day } from './time.js';
 
@@ -19,7 +20,9 @@ export function Timeline({ entries, isDated }: Props) {
               {hasDates && <small>{day(atMs)} </small>}
               {clock(atMs)}
             </time>
-            <span>{text}</span>
+            <span>
+              <Prose text={text} />
+            </span>
           </li>
         ))}
       </ol>

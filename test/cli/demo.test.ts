@@ -65,6 +65,8 @@ describe('stormgauge demo', () => {
         }, 25_000);
 
       await page.getByRole('button', { name: 'Stop retries to db' }).click();
+      await page.getByLabel('Your name').fill('on call');
+      await page.keyboard.press('Enter');
       await loadSettles('Your order', (load) => load > 0.9 && load <= 1.1);
 
       await page.getByRole('button', { name: /^Undo/ }).click();

@@ -11,6 +11,7 @@ export const status = (changes = {}) => ({
     spansReceived: 1000,
     lastSpanAtMs: at(120),
     warnings: [],
+    refusals: { orders: null, changes: null },
     ...changes,
   },
 });
@@ -175,6 +176,24 @@ export const order = (changes = {}) => ({
   status: 'active',
   summary: 'stop the retries of every service to db',
   instances: { connected: 6, applied: 4 },
+  unreached: [],
+  effect: {
+    tone: 'warning',
+    headline: 'Applied by 4 of 6 instances',
+    load: 'Load on db: 90 attempts a second before the order, 40 now.',
+  },
+  ...changes,
+});
+
+export const silence = (dependency, changes = {}) => ({
+  id: `on-${dependency}`,
+  dependency,
+  untilMs: at(3600),
+  by: 'on call',
+  reason: 'maintenance',
+  atMs: at(5),
+  pagesOnLift: false,
+  liftEffect: 'Lifting it pages nobody.',
   ...changes,
 });
 
@@ -192,6 +211,7 @@ export const preview = {
 
 export const fleetService = (service, changes = {}) => ({
   service,
+  state: 'connected',
   connected: 4,
   silent: 0,
   versions: [{ version: '0.2.0', instances: 4 }],
@@ -221,13 +241,14 @@ export const quietAnswers = () => ({
   incidents: { incidents: [] },
   edges: { edges: [edge('gateway', 'orders'), edge('orders', 'db')] },
   routes: { routes: [] },
+  services: { services: [] },
   findings: { findings: [] },
   chains: { chains: [] },
   protection: { period: 'day', coveredFromMs: at(-3600), rows: [] },
   orders: { enabled: false, orders: [] },
   silences: { silences: [] },
   audit: { audit: [] },
-  fleet: { services: [], servicesWithoutAgent: [], outages: [] },
+  fleet: { services: [], servicesWithoutAgent: [], servicesWithoutLink: [], outages: [] },
 });
 
 export const LONG_NAME = 'payments-ledger-primary.eu-west-1.storage.svc.cluster.local:5432';
@@ -306,22 +327,12 @@ export function busyAnswers() {
           action: 'protect',
           dependency: LONG_NAME,
           summary: `switch every service to protect for ${LONG_NAME}`,
+          unreached: [{ caller: 'mailer', text: `mailer → ${LONG_NAME} is not reached: it has no agent.` }],
         }),
       ],
     },
     'orders/preview': { preview },
-    silences: {
-      silences: [
-        {
-          id: 's',
-          dependency: 'search',
-          untilMs: at(3600),
-          by: 'on call',
-          reason: 'maintenance',
-          atMs: at(5),
-        },
-      ],
-    },
+    silences: { silences: [silence('search')] },
     audit: {
       audit: [{ atMs: at(100), text: `on call switched every service to protect for ${LONG_NAME}.` }],
     },
@@ -339,6 +350,7 @@ export function busyAnswers() {
       outages: [{ caller: 'orders', callee: LONG_NAME, sinceMs: at(4) }],
     },
     agents: {
+      servicesWithoutLink: [],
       agents: [
         agent('orders', 'pod-a:1', { orders: ['order-1'] }),
         agent('orders', 'pod-b:1', { status: 'silent', faults: [fault] }),

@@ -1,5 +1,17 @@
 import { describe, expect, it } from 'vitest';
-import { busyAnswers, evidence, incident, LONG_NAME, order, preview, withIncidents } from './answers.js';
+import {
+  at,
+  busyAnswers,
+  evidence,
+  fleetService,
+  incident,
+  LONG_NAME,
+  order,
+  preview,
+  silence,
+  status,
+  withIncidents,
+} from './answers.js';
 import { accessibilityFaults, CHROMIUM, card, clippedText, goTo, PHONE } from './browser.js';
 import { eventually, useChromium } from './suite.js';
 
@@ -26,6 +38,11 @@ function takingOrders() {
 
 const changes = ({ requests }) => requests.filter(({ method }) => method !== 'GET');
 
+async function giveName(page) {
+  await page.getByLabel('Your name').fill('on call');
+  await page.keyboard.press('Enter');
+}
+
 describe.skipIf(!CHROMIUM)('acting from the page', () => {
   const { openScripted } = useChromium();
 
@@ -44,13 +61,14 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     expect(page.url()).toBe(`${collector.url}/#/incidents/on-db`);
 
     await page.getByRole('button', { name: 'Stop retries to db' }).dblclick();
+    await giveName(page);
     await page.getByText('Applied by 4 of 6 instances').waitFor();
     await page.getByRole('button', { name: /^Undo/ }).press('Enter');
     await page.getByText('Applied by').waitFor({ state: 'detached' });
     expect(await page.evaluate(() => document.activeElement.ariaLabel)).toBe('Act');
     expect(changes(collector).map(({ method, body }) => [method, body])).toEqual([
-      ['POST', { action: 'stop-retries', dependency: 'db' }],
-      ['DELETE', {}],
+      ['POST', { action: 'stop-retries', dependency: 'db', by: 'on call' }],
+      ['DELETE', { by: 'on call' }],
     ]);
     const reads = collector.requests.filter(({ method }) => method === 'GET');
     expect(reads.filter(({ authorization }) => authorization)).toEqual([]);
@@ -66,6 +84,8 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     await page.getByLabel('Your name').fill('on call');
     await page.getByLabel('Reason').fill('a drill');
     await page.getByText('orders has an old agent.').waitFor();
+    const choice = page.getByRole('combobox', { name: 'Order', exact: true });
+    expect((await choice.boundingBox()).width).toBeGreaterThan(200);
     expect([...(await accessibilityFaults(page)), ...(await clippedText(page))]).toEqual([]);
     await page.getByRole('button', { name: 'Give the order' }).click();
 
@@ -97,10 +117,60 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     const { page, collector } = tab;
     const stop = page.getByRole('button', { name: 'Stop retries to db' });
     await stop.click();
+    await giveName(page);
     await page.getByText('Nothing was changed. The collector said: Error 400.').waitFor();
     collector.answers['POST orders'] = 504;
     await stop.click();
     await page.getByText('Check whether this took effect').waitFor();
+    await page.getByText('Check whether this took effect').waitFor({ state: 'detached' });
+  });
+
+  it('keeps an open dialog, and shows what is still in force, when the incident resolves', async () => {
+    await using tab = await openScripted('incidents/on-db', takingOrders());
+    const { page, collector } = tab;
+    await page.getByRole('button', { name: 'Another order' }).click();
+    await page.getByLabel('Reason').fill('half a sent');
+    const over = { status: 'resolved', resolvedAtMs: at(100), silenced: silence('db') };
+    Object.assign(collector.answers, withIncidents(incident('db', over)));
+    await page.getByText('The incident has resolved since you opened this.').waitFor();
+    expect(await page.getByLabel('Reason').inputValue()).toBe('half a sent');
+    await page.keyboard.press('Escape');
+    await card(page, 'Still in force').getByRole('button', { name: 'Lift' }).waitFor();
+  });
+
+  it('offers no button that the collector would refuse, and calls no order in force while control is off', async () => {
+    const effect = { tone: 'neutral', headline: 'Not in force: control is off', load: null };
+    await using tab = await openScripted('incidents/on-db', {
+      ...withIncidents(incident()),
+      status: status({ refusals: { orders: 'Control is off.', changes: 'Control is off.' } }),
+      orders: { enabled: false, orders: [order({ status: 'suspended', effect })] },
+    });
+    const act = card(tab.page, 'Act');
+    await act.getByText(effect.headline).waitFor();
+    await act.getByText('and so are acknowledging and silencing').waitFor();
+    expect(await act.getByRole('button').count()).toBe(0);
+  });
+
+  it('says so when a change is in force but not on disk', async () => {
+    const unsaved = 'The disk is full, so this is lost at a restart.';
+    const answers = { ...takingOrders(), 'POST orders': { ...order(), unsaved } };
+    await using tab = await openScripted('incidents/on-db', answers);
+    await tab.page.getByRole('button', { name: 'Stop retries to db' }).click();
+    await giveName(tab.page);
+    await tab.page.getByRole('alert').getByText(unsaved).waitFor();
+  });
+
+  it('tells a service that has lost its link from one that is dead', async () => {
+    const gone = { connected: 0, silent: 2, versions: [], modes: [] };
+    const services = [
+      fleetService('alive', { ...gone, state: 'link-lost' }),
+      fleetService('dead', { ...gone, state: 'silent' }),
+    ];
+    await using tab = await openScripted('fleet', { fleet: { ...busyAnswers().fleet, services } });
+    await eventually(() => card(tab.page, 'Connected').locator('.badge').allTextContents()).toEqual([
+      'link lost',
+      '2 silent',
+    ]);
   });
 
   it('shows the fleet down to an instance, and the audit', async () => {

@@ -48,8 +48,10 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
     await heading(page, /^orders$/);
     await find('cache', 'Retry storm on cache Past incident');
     await heading(page, 'Retry storm on cache');
-    await find('ledger', 'Open incident', 'ArrowDown');
-    await heading(page, /^payments-ledger/);
+    await find('search', 'search Dependency');
+    await heading(page, /^search$/);
+    await find('ledger', 'Dependency', 'ArrowDown');
+    await heading(page, /^Retry storm on payments-ledger/);
     await find('checkout', 'checkout-api-0', 'ArrowUp');
     await heading(page, '41 results for “checkout”');
 
@@ -74,11 +76,11 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
     expect(focusedRole).toBe('combobox');
   });
 
-  it('lists findings in one order across rules, and filters them', async () => {
+  it('lists findings in one order across rules, with their size, and keeps its filters on reload', async () => {
     const findings = [
       finding('a', 'db', { severity: 'critical' }),
       finding('b', 'db', { severity: 'critical', rule: 'no-jitter' }),
-      finding('c', 'cache', { lastSeenAtMs: at(0) }),
+      finding('c', 'cache', { lastSeenAtMs: at(0), fix: 'Set `delay`.' }),
     ];
     await using tab = await openScripted('findings', { findings: { findings } });
     const { page } = tab;
@@ -88,6 +90,10 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
     await eventually(listed).toEqual(['a → db', 'c → cache']);
     await page.getByLabel('Severity').selectOption('warning');
     await eventually(listed).toEqual(['c → cache']);
+    await page.reload();
+    await eventually(listed).toEqual(['c → cache']);
+    await page.getByText('Concerns 10 attempts').waitFor();
+    expect(await page.locator('.finding code').allTextContents()).toEqual(['no-backoff', 'delay']);
     await page.getByText('Last seen 2 Jan, 03:04:00 UTC').waitFor();
     await page.getByLabel('Service', { exact: true }).fill('DB');
     await page.getByText('0 of 3 findings').waitFor();

@@ -73,6 +73,26 @@ describe.skipIf(!CHROMIUM)("an incident's page", () => {
     );
   });
 
+  it('names the line and the library that retry, and blames a proxy and outside clients for their own', async () => {
+    const none = { location: '', library: '', setting: '' };
+    const got = { by: 'application', location: 'src/stock.ts:12', library: 'got', setting: 'retry.limit' };
+    const callers = [
+      hop('orders', 'db', { retrier: got }),
+      hop('gateway', 'orders', { retrier: { ...none, by: 'proxy' } }),
+      hop('(untraced)', 'gateway', { retrier: { ...none, by: 'outside' } }),
+    ];
+    await using tab = await openIncident({ callers, hops: callers.toReversed() });
+    expect(await card(tab.page, 'Overview').textContent()).toMatch(
+      /orders, a proxy before orders, outside clients.*by got at src\/stock.ts:12\./,
+    );
+    expect(await card(tab.page, 'Callers that retry').locator('tbody tr').allTextContents()).toEqual([
+      'orders → dbgot at src/stock.ts:12retry.limit3 attempts3×',
+      'gateway → ordersa proxy or mesh–3 attempts3×',
+      '(untraced) → gatewayclients outside the traces–3 attempts3×',
+    ]);
+    expect(await copiedMarkdown(tab.page)).toContain('| 3× | got at src/stock.ts:12 (retry.limit) |');
+  });
+
   it('says in words who was called, what timed out, what was held and what is extra', async () => {
     const exampleTrace = trace([
       span('first', 'root', { failed: true, timedOut: true }),
@@ -156,6 +176,16 @@ describe.skipIf(!CHROMIUM)("an incident's page", () => {
     await card(page, 'Timeline').waitFor();
     await goTo(page, 'Findings');
     await heading(page, 'This view could not be loaded');
+  });
+
+  it('sets code in advice as code, and opens the whole trace with the collector down', async () => {
+    await using tab = await openIncident({ advice: ['Set `maxReceiveCount` to 3.'] });
+    const { page, collector } = tab;
+    expect(await card(page, 'What to do').locator('code').textContent()).toBe('maxReceiveCount');
+    await collector.stop();
+    await page.getByRole('link', { name: 'Open the whole trace' }).click();
+    await page.getByText('The collector is not answering.').waitFor();
+    expect(await spans(page)).toHaveLength(3);
   });
 
   it('gives no multiple for a storm that is only suspected', async () => {

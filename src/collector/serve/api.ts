@@ -143,6 +143,7 @@ export class Api {
         spansHeld: bufferedSpans,
         lastSpanAtMs: this.sources.watch.lastSpanAtMs,
         changesNeedToken: this.sources.access.changesNeedToken,
+        ingestNeedsToken: this.sources.access.requires('ingest'),
         refusals: this.sources.access.refusals,
         partial: losses.length > 0,
         warnings: [

@@ -14,12 +14,14 @@ export interface Polled<Answer> {
 
 /** The last answer at each path, oldest first, so that Back draws at once and works with the collector down. */
 const lastAnswers = new Map<string, Polled<unknown>>();
-/** The polls in trouble, of those that the page now shows. */
+/** The polls of the current view whose last request failed. */
 const failing = new Map<object, Polled<unknown>>();
 const events = new EventTarget();
+let refreshes = 0;
 
 /** Has every poll ask again now. */
 export function refresh(): void {
+  refreshes++;
   events.dispatchEvent(new Event('refresh'));
 }
 
@@ -35,18 +37,23 @@ function pause(ms: number): Promise<void> {
   });
 }
 
+/** Keeps an answer for `path`. One that came inside another's can then be shown with the collector down. */
+export function keepAnswer(path: string, polled: Polled<unknown>): void {
+  lastAnswers.delete(path);
+  lastAnswers.set(path, polled);
+  for (const oldest of [...lastAnswers.keys()].slice(0, -ANSWERS_KEPT)) lastAnswers.delete(oldest);
+}
+
 async function ask(path: string, last: Polled<unknown> | undefined): Promise<Polled<unknown>> {
   const { answer, problem } = await request(path);
   if (problem) return { ...last, problem };
   const polled = { answer, answeredAtMs: Date.now() };
-  lastAnswers.delete(path);
-  lastAnswers.set(path, polled);
-  for (const oldest of [...lastAnswers.keys()].slice(0, -ANSWERS_KEPT)) lastAnswers.delete(oldest);
+  keepAnswer(path, polled);
   return polled;
 }
 
 function report(poll: object, polled?: Polled<unknown>): void {
-  // Asking for what was never there is the view's to explain, and makes nothing on show out of date.
+  // A 404 with no earlier answer leaves nothing stale on screen. The view says that there is no such thing.
   const isTrouble = polled?.problem && (polled.problem.kind !== 'not-found' || polled.answer);
   if (isTrouble) failing.set(poll, polled);
   else if (!failing.delete(poll)) return;
@@ -62,13 +69,15 @@ export function usePolled<Answer>(path: string, everyMs = POLL_MS): Polled<Answe
     (async () => {
       let polled = lastAnswers.get(path);
       while (poll.active) {
+        const refreshesBefore = refreshes;
         polled = await ask(path, polled);
         if (!poll.active) return;
         setLatest({ path, polled });
         report(poll, polled);
         // Asking again would reopen the browser's sign-in prompt every second.
         if (polled.problem?.kind === 'unauthorized') return;
-        await pause(everyMs);
+        // An answer that was on its way during a change may not show that change.
+        if (refreshes === refreshesBefore) await pause(everyMs);
       }
     })();
     return () => {

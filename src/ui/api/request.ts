@@ -14,10 +14,15 @@ export type Result<Answer> = { answer: Answer; problem?: never } | { answer?: ne
 /** Where the page is served, with any path prefix and without credentials, which `fetch` refuses. */
 export const pageUrl = () => location.origin + location.pathname;
 
+export function queryOf(fields: Record<string, string | number | undefined>): string {
+  const given = Object.entries(fields).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return given.length > 0 ? `?${new URLSearchParams(given)}` : '';
+}
+
 function kindOf(status: number): Problem['kind'] {
   if (status === 401) return 'unauthorized';
   if (status === 403) return 'forbidden';
-  // An id too long for the collector, or for a proxy before it, names nothing either.
+  // 414 and 431 refuse an id as too long, so nothing can have that id.
   if ([404, 414, 431].includes(status)) return 'not-found';
   return [502, 503, 504].includes(status) ? 'disconnected' : 'refused';
 }
@@ -26,9 +31,9 @@ export async function request<Answer>(path: string, init: RequestInit = {}): Pro
   try {
     const url = new URL(`api/v1/${path}`, pageUrl());
     const response = await fetch(url, {
-      ...init,
       cache: 'no-store',
       signal: AbortSignal.timeout(TIMEOUT_MS),
+      ...init,
     });
     if (response.ok) return { answer: response.status === 204 ? {} : await response.json() };
     // A proxy's error page is not JSON.

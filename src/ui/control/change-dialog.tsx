@@ -1,36 +1,53 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
+import type { ShownIncident } from '../../collector/api-types.js';
 import { formatDuration } from '../../conventions/format.js';
 import { Choice, TextField } from '../filters.js';
 import { FormDialog } from '../form-dialog.js';
-import { type Change, NAME_FIELD, useChange } from './change.js';
+import type { Change, Changer } from './change.js';
 import { operatorName } from './operator.js';
+import { NAME_FIELD } from './operator-dialog.js';
 
 export const MINUTE_MS = 60_000;
 
-interface Props {
+export interface DialogProps {
+  incident: ShownIncident;
+  changer: Changer;
+  onClose(): void;
+}
+
+interface Props extends DialogProps {
   title: string;
   submitLabel: string;
   change: Change;
-  onClose(): void;
   children?: ComponentChildren;
 }
 
 /** Asks who makes a change and why, and makes it. */
-export function ChangeDialog({ change, children, ...dialog }: Props) {
+export function ChangeDialog({ incident, changer, change, children, onClose, ...dialog }: Props) {
   const [name, setName] = useState(operatorName.get);
   const [reason, setReason] = useState('');
-  const [make, feedback] = useChange();
+  const [wasSubmitted, setSubmitted] = useState(false);
   function submit() {
     operatorName.set(name.trim());
-    return make({ ...change, fields: { ...change.fields, reason: reason.trim() || undefined } });
+    setSubmitted(true);
+    return changer.make({ ...change, fields: { ...change.fields, reason: reason.trim() || undefined } });
+  }
+  function close() {
+    changer.cancel();
+    onClose();
   }
   return (
-    <FormDialog {...dialog} onSubmit={submit}>
+    <FormDialog {...dialog} isBusy={changer.pending !== undefined} onSubmit={submit} onClose={close}>
+      {incident.status === 'resolved' && (
+        <p class="notice info" role="status">
+          The incident has resolved since you opened this.
+        </p>
+      )}
       {children}
       <TextField {...NAME_FIELD} value={name} onChange={setName} />
       <TextField label="Reason" maxLength={200} value={reason} onChange={setReason} />
-      {feedback}
+      {wasSubmitted && changer.feedback}
     </FormDialog>
   );
 }

@@ -1,12 +1,18 @@
-// Requests that change something. The control token is asked for only when the collector wants it.
+// Requests that change something: an order, a silence, an acknowledgement, or the end of one.
 import type { ComponentChildren } from 'preact';
-import { useRef, useState } from 'preact/hooks';
-import type { OrdersAnswer } from '../../collector/control/api-types.js';
-import { refresh } from '../api/polling.js';
-import { type Problem, request } from '../api/request.js';
-import { TextField } from '../filters.js';
-import { FormDialog } from '../form-dialog.js';
+import { useContext, useEffect, useRef, useState } from 'preact/hooks';
+import type { Receipt } from '../../collector/control/api-types.js';
+import { refresh, useTrouble } from '../api/polling.js';
+import { type Problem, type Result, request } from '../api/request.js';
+import { encoded } from '../routes.js';
+import { CollectorStatus } from '../status.js';
 import { controlToken, operatorName } from './operator.js';
+import { OperatorDialog } from './operator-dialog.js';
+
+/** Longer than a poll's. Giving up does not stop a change, and only its answer says what became of it. */
+const TIMEOUT_MS = 30_000;
+/** Once the page has been live this long, the lists show whether an unanswered change was made. */
+const CAUGHT_UP_MS = 3000;
 
 export interface Change {
   method: 'POST' | 'DELETE';
@@ -14,101 +20,141 @@ export interface Change {
   fields?: Record<string, string | number | undefined>;
 }
 
-export const NAME_FIELD = { label: 'Your name', maxLength: 100, autocomplete: 'name' };
+type Outcome = Result<Receipt & { id?: string }>;
 
-export function queryOf(fields: Change['fields'] = {}): string {
-  const given = Object.entries(fields).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  return `?${new URLSearchParams(given)}`;
-}
-
-async function send({ method, path, fields }: Change): Promise<Problem | undefined> {
+async function send({ method, path, fields }: Change): Promise<Outcome> {
   const token = controlToken.get();
-  const signed = { ...fields, by: operatorName.get() || undefined };
-  const { problem } = await request(path, {
+  const outcome: Outcome = await request(path, {
     method,
     headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
-    body: JSON.stringify(signed),
+    body: JSON.stringify({ ...fields, by: operatorName.get() || undefined }),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   refresh();
-  return problem;
+  // Someone else ended it first, which is what was wanted.
+  return method === 'DELETE' && outcome.problem?.kind === 'not-found' ? { answer: {} } : outcome;
 }
 
-/** A change is also forbidden when control is off, and then no token would help. */
-async function lacksToken(problem: Problem | undefined): Promise<boolean> {
-  return problem?.kind === 'forbidden' && (await request<OrdersAnswer>('orders')).answer?.enabled === true;
+interface Notice {
+  text: string;
+  tone: 'warning' | 'info';
+  isUnanswered?: boolean;
 }
 
-function TokenDialog({ wasRefused, onDone }: { wasRefused: boolean; onDone(isGiven: boolean): void }) {
-  const [token, setToken] = useState('');
-  const [name, setName] = useState(operatorName.get);
-  const isGiven = useRef(false);
-  async function keep() {
-    controlToken.set(token.trim());
-    operatorName.set(name.trim());
-    isGiven.current = true;
-    return true;
-  }
-  return (
-    <FormDialog
-      title="This needs the control token"
-      submitLabel="Continue"
-      onSubmit={keep}
-      onClose={() => onDone(isGiven.current)}
-    >
-      {wasRefused && (
-        <p class="notice warning" role="alert">
-          The collector refused that token.
-        </p>
-      )}
-      <p class="hint">
-        It is the collector's <code>STORMGAUGE_CONTROL_TOKEN</code>. This tab keeps it until you close it.
-      </p>
-      <TextField
-        label="Control token"
-        type="password"
-        autocomplete="off"
-        pattern="[ -~]+"
-        title="Letters, digits and punctuation of ASCII"
-        required
-        value={token}
-        onChange={setToken}
-      />
-      <TextField {...NAME_FIELD} value={name} onChange={setName} />
-    </FormDialog>
-  );
+function explain({ kind, reason }: Problem): Notice {
+  if (kind !== 'disconnected')
+    return { tone: 'warning', text: `Nothing was changed. The collector said: ${reason}` };
+  const text = 'The collector did not answer. Check whether this took effect. Trying again does no harm.';
+  return { tone: 'warning', text, isUnanswered: true };
 }
 
-function explain({ kind, reason }: Problem): string {
-  // The request may have arrived and only its answer been lost.
-  if (kind === 'disconnected')
-    return 'The collector did not answer. Check whether this took effect before you try again.';
-  return `Nothing was changed. The collector said: ${reason}`;
+function noticeOf({ unsaved, repeated }: Receipt): Notice | undefined {
+  if (unsaved) return { tone: 'warning', text: unsaved };
+  return repeated && { tone: 'info', text: 'The same was there already, so there is still only one.' };
 }
 
-/** A function that resolves to whether the change was made, and what to draw meanwhile: a prompt or an error. */
-export function useChange(): [(change: Change) => Promise<boolean>, ComponentChildren] {
-  const [feedback, setFeedback] = useState<ComponentChildren>(null);
-  const isBusy = useRef(false);
+/** A request cannot be called back, and a slow collector carries it out late. So cancelling ends what it made. */
+async function takeBack({ path }: Change, sent: Promise<Outcome>): Promise<Notice> {
+  const { answer, problem } = await sent;
+  if (problem && problem.kind !== 'disconnected') return { tone: 'info', text: 'Cancelled.' };
+  if (answer?.id && !answer.repeated) {
+    const fields = { reason: 'cancelled' };
+    const undone = await send({ method: 'DELETE', path: `${path}/${encoded(answer.id)}`, fields });
+    if (undone.answer)
+      return { tone: 'info', text: 'Cancelled. It had reached the collector, and was undone.' };
+  } else if (answer) return { tone: 'warning', text: 'It was too late to cancel: this stands.' };
+  return {
+    tone: 'warning',
+    text: 'It could not be cancelled, as the collector did not answer. It may yet take effect.',
+  };
+}
 
-  const askForToken = () =>
-    new Promise<boolean>((resolve) =>
-      setFeedback(<TokenDialog key={resolve} wasRefused={controlToken.get() !== ''} onDone={resolve} />),
-    );
+/** Later changes wait for this. Otherwise an order given again would be undone by the cancelling of the first. */
+let takingBack: Promise<unknown> = Promise.resolve();
+
+interface Run {
+  change: Change;
+  /** Set once the request has left. */
+  sent?: Promise<Outcome>;
+}
+
+export interface Changer {
+  /** Resolves to whether the change was made. It asks for the operator's name and token if they are missing. */
+  make(change: Change): Promise<boolean>;
+  /** The change that waits for its answer. */
+  pending?: Change;
+  cancel(): void;
+  /** A prompt, or what became of the last change. */
+  feedback: ComponentChildren;
+}
+
+export function useChanger(): Changer {
+  const status = useContext(CollectorStatus);
+  const [notice, setNotice] = useState<Notice>();
+  const [prompt, setPrompt] = useState<ComponentChildren>(null);
+  const [pending, setPending] = useState<Change>();
+  const current = useRef<Run | null>(null);
+
+  const isLive = !useTrouble();
+  useEffect(() => {
+    if (!notice?.isUnanswered || !isLive) return;
+    const timer = setTimeout(() => setNotice(undefined), CAUGHT_UP_MS);
+    return () => clearTimeout(timer);
+  }, [notice, isLive]);
+
+  const ask = (token: 'known' | 'missing' | 'refused') =>
+    new Promise<boolean>((done) =>
+      setPrompt(<OperatorDialog key={done} token={token} onDone={done} />),
+    ).finally(() => setPrompt(null));
 
   async function make(change: Change): Promise<boolean> {
-    if (isBusy.current) return false;
-    isBusy.current = true;
-    let problem = await send(change);
-    while ((await lacksToken(problem)) && (await askForToken())) problem = await send(change);
-    isBusy.current = false;
-    setFeedback(
-      problem && (
-        <p class="notice warning" role="alert">
-          {explain(problem)}
-        </p>
-      ),
-    );
-    return !problem;
+    if (current.current) return false;
+    const run: Run = { change };
+    current.current = run;
+    const isCancelled = () => current.current !== run;
+    const lacksToken = status?.changesNeedToken && !controlToken.get();
+    let mayGo = (!lacksToken && operatorName.get() !== '') || (await ask(lacksToken ? 'missing' : 'known'));
+    let outcome: Outcome | undefined;
+    while (mayGo) {
+      setNotice(undefined);
+      setPending(change);
+      await takingBack;
+      if (isCancelled()) return false;
+      run.sent = send(change);
+      outcome = await run.sent;
+      if (isCancelled()) return false;
+      setPending(undefined);
+      mayGo =
+        outcome.problem?.kind === 'forbidden' && (await ask(controlToken.get() ? 'refused' : 'missing'));
+    }
+    current.current = null;
+    if (outcome) setNotice(outcome.problem ? explain(outcome.problem) : noticeOf(outcome.answer));
+    return outcome?.answer !== undefined;
   }
-  return [make, feedback];
+
+  function cancel() {
+    const run = current.current;
+    current.current = null;
+    setPending(undefined);
+    if (!run?.sent) return;
+    setNotice({ tone: 'info', text: 'Cancelling. Keep this tab open until the collector answers.' });
+    takingBack = takeBack(run.change, run.sent).then(setNotice);
+  }
+
+  const feedback = (
+    <>
+      {prompt}
+      {pending && (
+        <p class="waiting" role="status">
+          Waiting for the collector…
+        </p>
+      )}
+      {notice && (
+        <p class={`notice ${notice.tone}`} role="alert">
+          {notice.text}
+        </p>
+      )}
+    </>
+  );
+  return { make, pending, cancel, feedback };
 }

@@ -1,76 +1,125 @@
-// An order or a silence that is in force, and the one step that ends it.
+// Orders and silences that stand, each with the one step that ends it.
 import type { ComponentChildren } from 'preact';
-import type { Silence } from '../../collector/api-types.js';
+import { useContext, useRef } from 'preact/hooks';
+import type { ShownSilence } from '../../collector/api-types.js';
 import type { Order } from '../../collector/control/api-types.js';
-import { counted, formatCount } from '../../conventions/format.js';
-import { Badge } from '../elements.js';
+import { ActionButton } from '../action-button.js';
+import { Prose } from '../elements.js';
 import { encoded } from '../routes.js';
+import { CollectorStatus } from '../status.js';
 import { clock, dateAndClock, elapsed } from '../time.js';
-import { useChange } from './change.js';
+import { useChanger } from './change.js';
 
 /** Such as "by ana at 03:12:09: the database is down". */
 export function signed({ by, atMs, reason }: { by: string | null; atMs: number; reason: string | null }) {
   return `${by ? `by ${by} ` : ''}at ${clock(atMs)}${reason ? `: ${reason}` : ''}`;
 }
 
-interface Props {
-  title: string;
-  /** The button's text. */
-  end: string;
+/** A resting or suspended order does nothing now, but stands, since it can come back into force. */
+export const isStanding = ({ status }: Order) => status !== 'lapsed' && status !== 'undone';
+
+export interface Entry {
+  /** Where a DELETE ends it. */
   path: string;
-  children: ComponentChildren;
+  title: string;
+  verb: 'Undo' | 'Lift';
+  details: ComponentChildren;
 }
 
-function InForce({ title, end, path, children }: Props) {
-  const [make, feedback] = useChange();
+export function orderEntry(order: Order, nowMs: number): Entry {
+  const { summary, effect, unreached, renewals = [] } = order;
+  return {
+    path: `orders/${encoded(order.id)}`,
+    title: summary.charAt(0).toUpperCase() + summary.slice(1),
+    verb: 'Undo',
+    details: (
+      <>
+        <p class={effect.tone === 'neutral' ? 'effect' : `effect figure ${effect.tone}`} role="status">
+          {effect.headline}
+        </p>
+        {effect.load && <p>{effect.load}</p>}
+        {unreached.length > 0 && (
+          <ul class="unreached" aria-label="Callers that it does not reach">
+            {unreached.map(({ caller, callee, reason, text }) => (
+              <li key={JSON.stringify([caller, callee, reason])}>
+                <Prose text={text} />
+              </li>
+            ))}
+          </ul>
+        )}
+        <p class="hint">
+          Lapses in {elapsed(order.expiresAtMs - nowMs)}. Given{' '}
+          {[order.given, ...renewals.slice(-1)].map(signed).join(', and again ')}
+        </p>
+      </>
+    ),
+  };
+}
+
+export function silenceEntry(silence: ShownSilence): Entry {
+  return {
+    path: `silences/${encoded(silence.id)}`,
+    title: `Nobody is paged about ${silence.dependency}`,
+    verb: 'Lift',
+    details: (
+      <>
+        <p class={silence.pagesOnLift ? 'effect figure warning' : undefined}>{silence.liftEffect}</p>
+        <p class="hint">
+          Until {dateAndClock(silence.untilMs)}. Silenced{' '}
+          {[silence, ...(silence.renewals ?? []).slice(-1)].map(signed).join(', and again ')}
+        </p>
+      </>
+    ),
+  };
+}
+
+type Row = Entry & { hasEnded: boolean };
+
+/**
+ * Every entry that the view has shown, in the order in which they came. One that ends keeps its row, so that
+ * the next one's Undo does not slide under the pointer.
+ */
+export function useRows(entries: Entry[]): Row[] {
+  const seen = useRef(new Map<string, Entry>()).current;
+  for (const entry of entries) seen.set(entry.path, entry);
+  return [...seen.values()].map((entry) => ({ ...entry, hasEnded: !entries.includes(entry) }));
+}
+
+function InForceRow({ row: { path, title, verb, details, hasEnded } }: { row: Row }) {
+  const { make, pending, feedback } = useChanger();
+  const refusals = useContext(CollectorStatus)?.refusals;
+  const refusal = verb === 'Undo' ? refusals?.orders : refusals?.changes;
   return (
-    <li class="in-force">
+    <li class={hasEnded ? 'in-force ended' : 'in-force'}>
       <div>
         <strong>{title}</strong>
-        {children}
+        {!hasEnded && details}
       </div>
-      <button type="button" aria-label={`${end}: ${title}`} onClick={() => make({ method: 'DELETE', path })}>
-        {end}
-      </button>
+      {hasEnded ? (
+        <span role="status">Ended</span>
+      ) : (
+        !refusal && (
+          <ActionButton
+            aria-label={`${verb}: ${title}`}
+            isBusy={pending !== undefined}
+            onPress={() => make({ method: 'DELETE', path })}
+          >
+            {verb}
+          </ActionButton>
+        )
+      )}
       {feedback}
     </li>
   );
 }
 
-function Progress({ connected, applied }: Order['instances']) {
-  if (connected === 0) return <Badge tone="warning">No connected instance to apply it</Badge>;
+export function InForce({ rows }: { rows: Row[] }) {
+  if (rows.length === 0) return null;
   return (
-    <Badge tone={applied >= connected ? 'good' : 'warning'}>
-      Applied by {formatCount(applied)} of {counted(connected, 'instance')}
-    </Badge>
-  );
-}
-
-export function ActiveOrder({ order, nowMs }: { order: Order; nowMs: number }) {
-  const title = order.summary.charAt(0).toUpperCase() + order.summary.slice(1);
-  return (
-    <InForce title={title} end="Undo" path={`orders/${encoded(order.id)}`}>
-      {' '}
-      <span role="status">
-        <Progress {...order.instances} />
-      </span>
-      <p class="hint">
-        Lapses in {elapsed(order.expiresAtMs - nowMs)}. Given {signed(order.given)}
-      </p>
-    </InForce>
-  );
-}
-
-export function ActiveSilence({ silence }: { silence: Silence }) {
-  return (
-    <InForce
-      title={`Nobody is paged about ${silence.dependency}`}
-      end="Lift"
-      path={`silences/${encoded(silence.id)}`}
-    >
-      <p class="hint">
-        Until {dateAndClock(silence.untilMs)}. Silenced {signed(silence)}
-      </p>
-    </InForce>
+    <ul class="entries">
+      {rows.map((row) => (
+        <InForceRow key={row.path} row={row} />
+      ))}
+    </ul>
   );
 }

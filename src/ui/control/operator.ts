@@ -1,6 +1,7 @@
 // Who is at the keyboard. The token lasts as long as the tab, and goes only to this page's collector.
+import { decoded } from '../routes.js';
 
-const TOKEN_IN_LINK = /\?control-token=([^&]*)$/;
+const TOKEN_IN_LINK = /[?&]control-token=(.*)$/;
 
 /** A browser that blocks storage throws on any use of it. The value then lasts until the page is reloaded. */
 function stored(storage: () => Storage, name: string) {
@@ -31,6 +32,7 @@ export const operatorName = stored(() => localStorage, 'operator');
 export function takeTokenFromLink(): void {
   const token = TOKEN_IN_LINK.exec(location.hash)?.[1];
   if (token === undefined) return;
-  controlToken.set(new URLSearchParams(`token=${token}`).get('token') ?? '');
+  // Not read as a form's field, in which the `+` of a Base64 token would become a space.
+  controlToken.set(decoded(token));
   history.replaceState(history.state, '', location.href.replace(TOKEN_IN_LINK, ''));
 }

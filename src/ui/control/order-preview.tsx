@@ -1,7 +1,8 @@
 import type { OrderPreview, OrderRequest, PreviewAnswer } from '../../collector/control/api-types.js';
 import { counted, formatDuration, formatList } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { queryOf } from './change.js';
+import { queryOf } from '../api/request.js';
+import { Prose } from '../elements.js';
 
 function reach({ hops, instances, forMs }: OrderPreview): string {
   const reached = hops
@@ -34,7 +35,7 @@ export function Preview({ order }: { order: OrderRequest }) {
       </dl>
       {preview.warnings.map((text) => (
         <p class="notice warning" key={text}>
-          {text}
+          <Prose text={text} />
         </p>
       ))}
     </>

@@ -1,8 +1,13 @@
+import { useContext } from 'preact/hooks';
+import { CollectorStatus } from '../status.js';
+
 export function OrdersOff() {
+  const areChangesOffToo = Boolean(useContext(CollectorStatus)?.refusals.changes);
   return (
     <p class="nothing">
-      Orders are off. To stop retries from here, set <code>STORMGAUGE_CONTROL_TOKEN</code> on the collector
-      and <code>STORMGAUGE_CONTROL_URL</code> on the agents.
+      Orders are off{areChangesOffToo && ', and so are acknowledging and silencing'}. To stop retries from
+      here, set <code>STORMGAUGE_CONTROL_TOKEN</code> on the collector and <code>STORMGAUGE_CONTROL_URL</code>{' '}
+      on the agents.
     </p>
   );
 }

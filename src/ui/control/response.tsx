@@ -1,27 +1,31 @@
 // What the person on call can do about an incident, and what has been done.
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import type { ShownIncident } from '../../collector/api-types.js';
-import type { OrdersAnswer } from '../../collector/control/api-types.js';
+import type { Order, OrdersAnswer } from '../../collector/control/api-types.js';
+import { ActionButton } from '../action-button.js';
 import { usePolled } from '../api/polling.js';
 import { Card } from '../elements.js';
 import { encoded } from '../routes.js';
-import { useChange } from './change.js';
-import { ChangeDialog, DurationChoice, MINUTE_MS } from './change-dialog.js';
-import { ActiveOrder, ActiveSilence, signed } from './in-force.js';
+import { CollectorStatus } from '../status.js';
+import { useChanger } from './change.js';
+import { ChangeDialog, type DialogProps, DurationChoice, MINUTE_MS } from './change-dialog.js';
+import { InForce, isStanding, orderEntry, signed, silenceEntry, useRows } from './in-force.js';
+import { operatorName } from './operator.js';
 import { OrderDialog } from './order-dialog.js';
 import { Preview } from './order-preview.js';
 import { OrdersOff } from './orders-off.js';
 
 const SILENCE_MINUTES = [30, 60, 240, 1440, 10_080];
 
-function SilenceDialog({ dependency, onClose }: { dependency: string; onClose(): void }) {
+function SilenceDialog(props: DialogProps) {
   const [forMs, setDuration] = useState(60 * MINUTE_MS);
+  const dependency = props.incident.rootCause;
   return (
     <ChangeDialog
+      {...props}
       title={`Silence ${dependency}`}
       submitLabel="Silence"
       change={{ method: 'POST', path: 'silences', fields: { dependency, forMs } }}
-      onClose={onClose}
     >
       <p class="hint">Nobody is paged about incidents with this root cause. They still show here.</p>
       <DurationChoice minutes={SILENCE_MINUTES} valueMs={forMs} onChange={setDuration} />
@@ -29,83 +33,102 @@ function SilenceDialog({ dependency, onClose }: { dependency: string; onClose():
   );
 }
 
+function AcknowledgeDialog(props: DialogProps) {
+  return (
+    <ChangeDialog
+      {...props}
+      title="Acknowledge the incident"
+      submitLabel="Acknowledge"
+      change={{ method: 'POST', path: `incidents/${encoded(props.incident.id)}/acknowledge` }}
+    >
+      <p class="hint">Shows others who is on it. The incident stays open until its cause recovers.</p>
+    </ChangeDialog>
+  );
+}
+
+const DIALOGS = { order: OrderDialog, acknowledge: AcknowledgeDialog, silence: SilenceDialog };
+
+const concerns = (order: Order, dependency: string) =>
+  order.dependency === dependency || order.hops.some(({ callee }) => callee === dependency);
+
 export function Response({ incident, nowMs }: { incident: ShownIncident; nowMs: number }) {
-  const { id, rootCause: dependency, acknowledged, silenced } = incident;
+  const { rootCause: dependency, acknowledgements = [], silenced } = incident;
   const { answer } = usePolled<OrdersAnswer>('orders');
-  const [dialog, setDialog] = useState<'order' | 'acknowledge' | 'silence' | null>(null);
-  const [make, feedback] = useChange();
-  const close = () => setDialog(null);
+  const refusals = useContext(CollectorStatus)?.refusals;
+  const [dialog, setDialog] = useState<keyof typeof DIALOGS | null>(null);
+  const changer = useChanger();
+  const Dialog = dialog && DIALOGS[dialog];
 
-  const orders = (answer?.orders ?? []).filter(
-    (order) =>
-      order.status === 'active' &&
-      (order.dependency === dependency || order.hops.some(({ callee }) => callee === dependency)),
-  );
-  const inForce = (orders.length > 0 || silenced) && (
-    <ul class="entries">
-      {orders.map((order) => (
-        <ActiveOrder key={order.id} order={order} nowMs={nowMs} />
-      ))}
-      {silenced && <ActiveSilence silence={silenced} />}
-    </ul>
-  );
-  if (incident.status === 'resolved') return inForce ? <Card title="Still in force">{inForce}</Card> : null;
-
+  const orders = (answer?.orders ?? []).filter((order) => isStanding(order) && concerns(order, dependency));
+  const rows = useRows([
+    ...orders.map((order) => orderEntry(order, nowMs)),
+    ...(silenced ? [silenceEntry(silenced)] : []),
+  ]);
   const stop = { action: 'stop-retries', dependency } as const;
   const isStopped = orders.some(
-    (order) => order.action === stop.action && order.dependency === dependency && order.service === null,
+    ({ status, action, ...order }) =>
+      status === 'active' &&
+      action === stop.action &&
+      order.dependency === dependency &&
+      order.service === null,
   );
-  const callers = [...incident.hops, ...incident.edges].filter(({ callee }) => callee === dependency);
+  const isWaiting = changer.pending !== undefined;
+  const opener = (name: keyof typeof DIALOGS, label: string) => (
+    <button type="button" aria-disabled={isWaiting} onClick={() => isWaiting || setDialog(name)}>
+      {label}
+    </button>
+  );
+  const isFiring = incident.status === 'firing';
+  const feedback = !Dialog && changer.feedback;
+
   return (
-    <Card title="Act" hint={acknowledged && `Acknowledged ${signed(acknowledged)}`}>
-      <div class="stack">
-        {/* The buttons come first and stay put, so that a second click cannot land on Undo. */}
-        <div class="actions">
-          {answer?.enabled && (
-            <>
-              <button
-                type="button"
-                class="primary"
-                aria-disabled={isStopped}
-                onClick={() => isStopped || make({ method: 'POST', path: 'orders', fields: stop })}
-              >
-                Stop retries to <bdi>{dependency}</bdi>
-              </button>
-              <button type="button" onClick={() => setDialog('order')}>
-                Another order…
-              </button>
-            </>
-          )}
-          {!acknowledged && (
-            <button type="button" onClick={() => setDialog('acknowledge')}>
-              Acknowledge…
-            </button>
-          )}
-          {!silenced && (
-            <button type="button" onClick={() => setDialog('silence')}>
-              Silence…
-            </button>
-          )}
-        </div>
-        {feedback}
-        {answer?.enabled && !isStopped && <Preview order={stop} />}
-        {answer?.enabled === false && <OrdersOff />}
-        {inForce}
-      </div>
-      {dialog === 'order' && (
-        <OrderDialog dependency={dependency} callers={callers.map(({ caller }) => caller)} onClose={close} />
-      )}
-      {dialog === 'silence' && <SilenceDialog dependency={dependency} onClose={close} />}
-      {dialog === 'acknowledge' && (
-        <ChangeDialog
-          title="Acknowledge the incident"
-          submitLabel="Acknowledge"
-          change={{ method: 'POST', path: `incidents/${encoded(id)}/acknowledge` }}
-          onClose={close}
+    <>
+      {isFiring ? (
+        <Card
+          title="Act"
+          hint={acknowledgements.length > 0 && `Acknowledged ${acknowledgements.map(signed).join(', and ')}`}
         >
-          <p class="hint">Shows others who is on it. The incident stays open until its cause recovers.</p>
-        </ChangeDialog>
+          <div class="stack">
+            <div class="actions">
+              {answer?.enabled && (
+                <>
+                  <ActionButton
+                    class="primary"
+                    isBusy={isWaiting}
+                    isDone={isStopped}
+                    onPress={() => changer.make({ method: 'POST', path: 'orders', fields: stop })}
+                  >
+                    Stop retries to <bdi>{dependency}</bdi>
+                  </ActionButton>
+                  {opener('order', 'Another order…')}
+                </>
+              )}
+              {!refusals?.changes && (
+                <>
+                  {!acknowledgements.some(({ by }) => by === operatorName.get()) &&
+                    opener('acknowledge', 'Acknowledge…')}
+                  {!silenced && opener('silence', 'Silence…')}
+                </>
+              )}
+            </div>
+            {feedback}
+            <InForce rows={rows} />
+            {answer?.enabled && !isStopped && <Preview order={stop} />}
+            {answer?.enabled === false && <OrdersOff />}
+          </div>
+        </Card>
+      ) : (
+        <>
+          {feedback}
+          {rows.length > 0 && (
+            <Card title="Still in force" hint="The incident is over, but these outlast it.">
+              <InForce rows={rows} />
+            </Card>
+          )}
+        </>
       )}
-    </Card>
+      {/* Outside the card, so that what someone is typing survives the incident's end. */}
+      {Dialog && <Dialog incident={incident} changer={changer} onClose={() => setDialog(null)} />}
+    </>
   );
 }

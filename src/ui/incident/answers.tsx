@@ -1,12 +1,14 @@
 // The three questions that come before "what do I do?".
+import type { ComponentChildren } from 'preact';
 import type { ShownIncident } from '../../collector/api-types.js';
 import { counted, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
-import { attemptsOf, failureShareOf, peakOf, requestsOf } from './wording.js';
+import { RetrierName } from '../retrier.js';
+import { attemptsOf, failureShareOf, type IncidentHop, peakOf, requestsOf } from './wording.js';
 
 interface Answer {
   answer: string;
-  detail: string;
+  detail: ComponentChildren;
   tone?: Tone;
 }
 
@@ -26,6 +28,12 @@ function whatBroke(incident: ShownIncident): Answer {
   return { answer, detail: `At the peak, retries took it to ${peakOf(incident)} its load.` };
 }
 
+/** A service is not blamed for the retries of a proxy on its way out. */
+function culpritOf({ caller, callee, retrier }: IncidentHop): string {
+  if (retrier?.by === 'outside') return 'outside clients';
+  return retrier?.by === 'proxy' && !retrier.unconfirmed ? `a proxy before ${callee}` : caller;
+}
+
 function whoMultiplies({ callers, kind }: ShownIncident): Answer {
   const [first] = callers;
   if (kind === 'suspected')
@@ -33,14 +41,23 @@ function whoMultiplies({ callers, kind }: ShownIncident): Answer {
   if (kind === 'contained')
     return { answer: 'Held in check', detail: 'Agents or the server turn the retries away.' };
   if (!first) return { answer: 'Unknown', detail: 'No caller was seen to retry.' };
-  const names = [...new Set(callers.map(({ caller }) => caller))];
+  const names = [...new Set(callers.map(culpritOf))];
   const others = names.length - NAMES_SHOWN;
   return {
     answer: names.slice(0, NAMES_SHOWN).join(', ') + (others > 0 ? ` and ${counted(others, 'other')}` : ''),
-    detail:
-      callers.length === 1
-        ? `Up to ${attemptsOf(first)} for each ${first.kind === 'delivery' ? 'message' : 'call'}.`
-        : `Each retries on its own. ${first.caller} adds the most, with up to ${attemptsOf(first)}.`,
+    detail: (
+      <>
+        {callers.length === 1
+          ? `Up to ${attemptsOf(first)} for each ${first.kind === 'delivery' ? 'message' : 'call'}`
+          : `Each retries on its own. The most come from ${culpritOf(first)}: up to ${attemptsOf(first)}`}
+        {first.retrier && (
+          <>
+            , by <RetrierName retrier={first.retrier} />
+          </>
+        )}
+        .
+      </>
+    ),
   };
 }
 

@@ -4,9 +4,10 @@ import { useContext } from 'preact/hooks';
 import type { ShownIncident } from '../../collector/api-types.js';
 import { formatTimes } from '../../conventions/format.js';
 import { ChainPath } from '../chain-path.js';
-import { Card, EdgeName } from '../elements.js';
+import { Card, EdgeName, Prose } from '../elements.js';
 import { Exported } from '../exported.js';
 import { edgeKey } from '../map/edges.js';
+import { RetrierName } from '../retrier.js';
 import { href } from '../routes.js';
 import { Table } from '../table.js';
 import { Timeline } from '../timeline.js';
@@ -14,14 +15,17 @@ import { describeTrace, Waterfall } from '../trace/waterfall.js';
 import { Answers } from './answers.js';
 import { IncidentState } from './list.js';
 import { LoadChart } from './load-chart.js';
-import { attemptsOf, callersBeyondPath, summaryOf, titleOf } from './wording.js';
+import { adviceTitleOf, attemptsOf, callersToList, type IncidentHop, summaryOf, titleOf } from './wording.js';
 
-function Advice({ incident: { advice, notes, status } }: { incident: ShownIncident }) {
+function Advice({ incident }: { incident: ShownIncident }) {
+  const { advice, notes } = incident;
   return (
-    <Card title={status === 'firing' ? 'What to do' : 'What was advised'}>
+    <Card title={adviceTitleOf(incident)}>
       <ol class="advice">
         {advice.map((text) => (
-          <li key={text}>{text}</li>
+          <li key={text}>
+            <Prose text={text} />
+          </li>
         ))}
       </ol>
       {notes.length > 0 && (
@@ -29,7 +33,9 @@ function Advice({ incident: { advice, notes, status } }: { incident: ShownIncide
           <h3>Also worth knowing</h3>
           <ul class="notes">
             {notes.map((text) => (
-              <li key={text}>{text}</li>
+              <li key={text}>
+                <Prose text={text} />
+              </li>
             ))}
           </ul>
         </>
@@ -38,20 +44,28 @@ function Advice({ incident: { advice, notes, status } }: { incident: ShownIncide
   );
 }
 
+const RETRIER_COLUMNS = {
+  'Retried by': ({ retrier }: IncidentHop) => (retrier ? <RetrierName retrier={retrier} /> : '–'),
+  Setting: ({ retrier }: IncidentHop) => (retrier?.setting ? <code>{retrier.setting}</code> : '–'),
+};
+
 function Callers({ incident }: { incident: ShownIncident }) {
-  const callers = callersBeyondPath(incident);
+  const callers = callersToList(incident);
   if (callers.length === 0) return null;
+  const isRetrierKnown = callers.some(({ retrier }) => retrier);
   return (
-    <Card
-      title="Callers that retry"
-      hint="Those with the most retries come first. Each figure is that caller's own."
-    >
+    <Card title="Callers that retry" hint="Each figure is that caller's own.">
       <Table
         title="Caller → callee"
         rows={callers}
         keyOf={edgeKey}
         nameOf={(hop) => <EdgeName {...hop} />}
-        columns={{ 'Up to': attemptsOf, Multiplier: ({ amplification }) => formatTimes(amplification) }}
+        cells={isRetrierKnown ? 'words' : 'figures'}
+        columns={{
+          ...(isRetrierKnown && RETRIER_COLUMNS),
+          'Up to': attemptsOf,
+          Multiplier: ({ amplification }) => formatTimes(amplification),
+        }}
       />
     </Card>
   );

@@ -1,11 +1,14 @@
 // An incident as the start of a postmortem. Service names come from spans, so every string is escaped.
 import type { ShownIncident } from '../../collector/api-types.js';
-import { formatDuration, formatTimes } from '../../conventions/format.js';
+import { formatDuration, formatTimes, splitAtCode } from '../../conventions/format.js';
+import { retrierText } from '../../conventions/retriers.js';
 import { elapsed, utc } from '../time.js';
 import {
+  adviceTitleOf,
   attemptsOf,
-  callersBeyondPath,
+  callersToList,
   failureShareOf,
+  type IncidentHop,
   peakOf,
   requestsOf,
   severityOf,
@@ -13,17 +16,27 @@ import {
   titleOf,
 } from './wording.js';
 
-/** Text that no renderer turns into markup, a link or a mention. */
-function plain(text: string): string {
-  return text
-    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ')
-    .trim()
-    .replace(/[\\`*_[\]|~#$]|^[-+=]|(?<=^\d+)[.)]|:(?=\/\/)|(?<=www)\./gi, '\\$&')
+const oneLine = (text: string) => text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
+
+const escaped = (text: string) =>
+  text
+    .replace(/[\\`*_[\]|~#$]|^[-+=]|(?<=^\d+)[.)](?= |$)|:(?=\/\/)|(?<=www)\./gi, '\\$&')
     .replaceAll('&', '&amp;')
     .replaceAll('<', '&lt;')
     .replaceAll('>', '&gt;')
     .replaceAll('@', '@&#8203;');
-}
+
+/** Text that no renderer turns into markup, a link or a mention. */
+const plain = (text: string) => escaped(oneLine(text));
+
+/** The same, but with its code kept. Nothing can be escaped inside code, so code with a tag or a mention is plain. */
+const prose = (text: string) =>
+  splitAtCode(oneLine(text))
+    .map((part, index) => (index % 2 && !/[<@]/.test(part) ? `\`${part}\`` : escaped(part)))
+    .join('');
+
+const retrierOf = ({ retrier }: IncidentHop) =>
+  retrier ? plain(retrierText(retrier) + (retrier.setting && ` (${retrier.setting})`)) : '–';
 
 function section(title: string, lines: string[], header: string[] = []): string[] {
   return lines.length > 0 ? ['', `## ${title}`, '', ...header, ...lines] : [];
@@ -35,14 +48,17 @@ export function toMarkdown(incident: ShownIncident, link: string): string {
     `${plain(caller)} → ${plain(callee)}`;
   // No trace of a suspected storm shows a retry, so its edges all read 1×.
   const isMeasured = incident.kind !== 'suspected';
-  const table = (title: string, hops: ShownIncident['hops']) =>
+  const table = (title: string, hops: ShownIncident['hops'], namesRetriers = false) =>
     section(
       title,
-      hops.map(
-        (hop) =>
-          `| ${edge(hop)} | ${attemptsOf(hop)} | ${formatTimes(isMeasured ? hop.amplification : null)} |`,
-      ),
-      ['| Edge | Up to | Amplification |', '| --- | --: | --: |'],
+      hops.map((hop) => {
+        const load = formatTimes(isMeasured ? hop.amplification : null);
+        return `| ${edge(hop)} | ${attemptsOf(hop)} | ${load} |${namesRetriers ? ` ${retrierOf(hop)} |` : ''}`;
+      }),
+      [
+        `| Edge | Up to | Amplification |${namesRetriers ? ' Retried by |' : ''}`,
+        `| --- | --: | --: |${namesRetriers ? ' --- |' : ''}`,
+      ],
     );
   const facts = {
     Severity: severityOf(incident).word.toLowerCase(),
@@ -66,18 +82,22 @@ export function toMarkdown(incident: ShownIncident, link: string): string {
     '',
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : [])),
     ...table('Path', incident.hops),
-    ...table('Callers that retry', callersBeyondPath(incident)),
+    ...table(
+      'Callers that retry',
+      callersToList(incident),
+      incident.callers.some(({ retrier }) => retrier),
+    ),
     ...section(
-      'What to do',
-      incident.advice.map((text, index) => `${index + 1}. ${plain(text)}`),
+      adviceTitleOf(incident),
+      incident.advice.map((text, index) => `${index + 1}. ${prose(text)}`),
     ),
     ...section(
       'Also worth knowing',
-      incident.notes.map((text) => `- ${plain(text)}`),
+      incident.notes.map((text) => `- ${prose(text)}`),
     ),
     ...section(
       'Timeline',
-      incident.timeline.map(({ atMs, text }) => `- ${utc(atMs)}: ${plain(text)}`),
+      incident.timeline.map(({ atMs, text }) => `- ${utc(atMs)}: ${prose(text)}`),
     ),
     '',
   ].join('\n');

@@ -6,7 +6,10 @@ function urgency({ status, kind, severity }: BriefIncident): number {
   return kind === 'contained' ? 1 : 2;
 }
 
-/** Open before resolved, the gravest of the open first, and then the newest. No figure counts, so nothing jumps about. */
+/**
+ * Open before resolved, the gravest of the open first, and then the newest. Rates play no part, so that the
+ * list does not reorder at each poll.
+ */
 export function mostUrgentFirst(incidents: BriefIncident[]): BriefIncident[] {
   return incidents.toSorted((a, b) => urgency(b) - urgency(a) || b.startedAtMs - a.startedAtMs);
 }

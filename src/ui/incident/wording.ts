@@ -3,6 +3,8 @@ import type { BriefIncident, LiveEdge } from '../../collector/api-types.js';
 import { counted, formatShare, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
 
+export type IncidentHop = BriefIncident['hops'][number];
+
 const TITLES = {
   storm: 'Retry storm on',
   suspected: 'Suspected retry storm on',
@@ -32,6 +34,8 @@ export function summaryOf({ status, summary }: BriefIncident): string {
   return status === 'resolved' ? `At the time: ${summary}` : summary;
 }
 
+export const adviceTitleOf = ({ status }: BriefIncident) => (status === 'firing' ? 'What to do' : 'Advice');
+
 const atLeast = (isFloor: boolean, figure: string) => (isFloor ? `at least ${figure}` : figure);
 
 export const peakOf = ({ amplification, amplificationIsFloor }: BriefIncident) =>
@@ -49,10 +53,10 @@ export function attemptsOf({ kind, maxAttempts }: Pick<LiveEdge, 'kind' | 'maxAt
   return maxAttempts > 1 ? counted(maxAttempts, 'attempt') : 'no retry seen';
 }
 
-/** The callers that retry, if the incident's path does not show them all. */
-export function callersBeyondPath({ callers, hops }: BriefIncident): BriefIncident['callers'] {
+/** The callers that retry, unless the drawing of the path already shows all that is known of them. */
+export function callersToList({ callers, hops }: BriefIncident): BriefIncident['callers'] {
   const isOnPath = callers.every(({ caller, callee }) =>
     hops.some((hop) => hop.caller === caller && hop.callee === callee),
   );
-  return isOnPath ? [] : callers;
+  return isOnPath && !callers.some(({ retrier }) => retrier) ? [] : callers;
 }

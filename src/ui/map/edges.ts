@@ -4,7 +4,7 @@ import { formatTimes } from '../../conventions/format.js';
 
 const AMPLIFIED = 1.5;
 const FAILING_SHARE = 0.2;
-/** What can be read at a glance. */
+/** The most that the map draws. More cannot be read at a glance. */
 const GLANCE = { services: 30, edges: 45 };
 
 export const byName = new Intl.Collator('en', { numeric: true }).compare;
@@ -78,7 +78,7 @@ export function rankEdges(edges: LiveEdge[], firing: BriefIncident[]): MapEdge[]
     .map(({ edge }) => edge);
 }
 
-/** All of a small system. Of a large one, only as much of its trouble as can be read. */
+/** The edges to draw: all of a small system, and of a large one the first edges in trouble that fit `GLANCE`. */
 export function atAGlance(ranked: MapEdge[]): MapEdge[] {
   if (ranked.length <= GLANCE.edges && servicesOf(ranked).length <= GLANCE.services) return ranked;
   const trouble = ranked.filter(({ state }) => state === 'storm' || state === 'troubled');
@@ -94,10 +94,13 @@ export function atAGlance(ranked: MapEdge[]): MapEdge[] {
 }
 
 /** Every service: those in a storm, then those in other trouble, then the rest by name. */
-export function troubleFirst(edges: MapEdge[]): { name: string; tone?: 'critical' | 'warning' }[] {
+export function troubleFirst(
+  edges: MapEdge[],
+  services: string[],
+): { name: string; tone?: 'critical' | 'warning' }[] {
   const having = (wanted: EdgeState) => new Set(servicesOf(edges.filter(({ state }) => state === wanted)));
   const [storm, troubled] = [having('storm'), having('troubled')];
-  return [...new Set([...storm, ...troubled, ...servicesOf(edges).sort(byName)])].map((name) => ({
+  return [...new Set([...storm, ...troubled, ...services.toSorted(byName)])].map((name) => ({
     name,
     tone: storm.has(name) ? 'critical' : troubled.has(name) ? 'warning' : undefined,
   }));

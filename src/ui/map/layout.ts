@@ -38,14 +38,14 @@ export interface Layout {
 
 const ruler = document.createElement('canvas').getContext('2d');
 
-/** Breaks after a separator where it can. A very long name loses its middle; its link leads to the whole. */
+/** Breaks after a separator where it can. A very long name loses its middle; the service's own view has all of it. */
 function wrap(name: string, letters: number): string[] {
   const line = new RegExp(`.{1,${letters}}$|.{3,${letters - 1}}[-_./:\\s]|.{${letters}}`, 'gsu');
   const lines = name.match(line) ?? [];
   return lines.length > MOST_LINES ? [...lines.slice(0, 3), '…', ...lines.slice(-3)] : lines;
 }
 
-/** A smooth line through every point, level with the flow at each. */
+/** A smooth line through every point. At each it runs in the map's direction, across or down. */
 function curve(points: Point[], direction: Direction): string {
   return points
     .map(({ x, y }, index) => {

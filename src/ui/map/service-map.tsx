@@ -10,7 +10,7 @@ export const MAP_HINT =
   'Each figure is amplification: the load on an edge now, over its load with no retries.';
 
 const STATES = ['idle', 'healthy', 'troubled', 'storm'] as const;
-/** Below this the names cannot be read, so the map scrolls instead. */
+/** Below this scale the names cannot be read, so the map scrolls instead. */
 const SMALLEST_SCALE = 0.72;
 
 interface Props {
@@ -109,7 +109,7 @@ export function ServiceMap({ edges, firing, selected }: Props) {
   const queues = queuesOf(edges);
   const inStorm = new Set(servicesOf(edges.filter(({ state }) => state === 'storm')));
 
-  // A map that overflows opens on what matters. The scroll position is the reader's until that changes.
+  // A map that overflows scrolls to the selected service or the root cause, and again only when that changes.
   const causes = new Map(firing.toReversed().map((incident) => [incident.rootCause, incident]));
   const centre = [selected, edges[0]?.incident?.rootCause, edges[0]?.caller]
     .map((wanted) => layout?.nodes.find(({ name }) => name === wanted))

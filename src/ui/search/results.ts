@@ -6,8 +6,8 @@ import { byName, queuesOf, servicesOf } from '../map/edges.js';
 import { href } from '../routes.js';
 import { dateAndClock } from '../time.js';
 
-/** Of equally good matches, the kind that is listed first wins. */
-const KINDS = ['Open incident', 'Service', 'Queue', 'Dependency', 'Route', 'Past incident'] as const;
+/** Of equally good matches, the kind that is listed first wins: a service's name opens the service. */
+const KINDS = ['Service', 'Queue', 'Dependency', 'Open incident', 'Route', 'Past incident'] as const;
 
 export interface SearchResult {
   kind: (typeof KINDS)[number];
@@ -22,12 +22,14 @@ export interface SearchResult {
 
 export interface Estate {
   edges: LiveEdge[];
+  /** The services that send spans, with or without an edge. */
+  senders: string[];
   routes: { service: string; route: string }[];
   incidents: BriefIncident[];
 }
 
-function everythingIn({ edges, routes, incidents }: Estate): SearchResult[] {
-  const callers = new Set(edges.map(({ caller }) => caller));
+function everythingIn({ edges, senders, routes, incidents }: Estate): SearchResult[] {
+  const services = new Set([...senders, ...edges.map(({ caller }) => caller)]);
   const queues = queuesOf(edges);
   return [
     ...incidents.map(
@@ -40,18 +42,16 @@ function everythingIn({ edges, routes, incidents }: Estate): SearchResult[] {
         aliases: [incident.id, ...incident.path, ...servicesOf(incident.edges)],
       }),
     ),
-    ...servicesOf(edges)
-      .sort(byName)
-      .map(
-        (name): SearchResult => ({
-          kind: queues.has(name) ? 'Queue' : callers.has(name) ? 'Service' : 'Dependency',
-          title: name,
-          detail: '',
-          link: href('services', name),
-          name,
-          aliases: [],
-        }),
-      ),
+    ...[...new Set([...servicesOf(edges), ...senders])].sort(byName).map(
+      (name): SearchResult => ({
+        kind: queues.has(name) ? 'Queue' : services.has(name) ? 'Service' : 'Dependency',
+        title: name,
+        detail: '',
+        link: href('services', name),
+        name,
+        aliases: [],
+      }),
+    ),
     ...routes.map(
       ({ service, route }): SearchResult => ({
         kind: 'Route',

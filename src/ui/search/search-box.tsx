@@ -31,7 +31,7 @@ function Suggestions({ query, incidents, field }: SuggestionsProps) {
       content: <span>{results ? text : 'Searching…'}</span>,
     });
   }
-  // Held by key, so that an incident which opens meanwhile does not slip under the reader's choice.
+  // The choice is kept by key, not by index: an incident that opens meanwhile must not take its place.
   const [chosen, choose] = useState('');
   useLayoutEffect(() => choose(''), [query]);
   const active = Math.max(

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import type { BriefIncident, EdgesAnswer, RoutesAnswer } from '../../collector/api-types.js';
+import type { BriefIncident, EdgesAnswer, RoutesAnswer, ServicesAnswer } from '../../collector/api-types.js';
 import { usePolled } from '../api/polling.js';
 import { type SearchResult, search } from './results.js';
 
@@ -9,11 +9,18 @@ const POLL_MS = 10_000;
 export function useSearch(query: string, incidents: BriefIncident[]): SearchResult[] | undefined {
   const edges = usePolled<EdgesAnswer>('edges', POLL_MS);
   const routes = usePolled<RoutesAnswer>('routes', POLL_MS);
+  const services = usePolled<ServicesAnswer>('services', POLL_MS);
   const results = useMemo(
-    () => search(query, { edges: edges.answer?.edges ?? [], routes: routes.answer?.routes ?? [], incidents }),
-    [query, edges.answer, routes.answer, incidents],
+    () =>
+      search(query, {
+        edges: edges.answer?.edges ?? [],
+        senders: services.answer?.services.map(({ service }) => service) ?? [],
+        routes: routes.answer?.routes ?? [],
+        incidents,
+      }),
+    [query, edges.answer, routes.answer, services.answer, incidents],
   );
-  return [edges, routes].every(({ answer, problem }) => answer || problem) ? results : undefined;
+  return [edges, routes, services].every(({ answer, problem }) => answer || problem) ? results : undefined;
 }
 
 export function ResultText({ result: { kind, title, detail } }: { result: SearchResult }) {

@@ -9,7 +9,7 @@ export interface Branch {
   isEventful: boolean;
 }
 
-/** Spans in a row of which none is eventful. */
+/** Consecutive spans, none of which failed, was retried or was held back. */
 export interface Run {
   first: Branch;
   spans: number;
@@ -22,7 +22,10 @@ export const isRetry = (row: TraceRow) => !row.denied && (row.attempt ?? row.del
 const isEvent = (row: TraceRow) =>
   row.failed || row.denied || isRetry(row) || row.heldMs > 0 || row.unseenRetries > 0;
 
-/** Depth first, with siblings by start. A span whose parent is missing is a root. It does not recurse: traces can be deep. */
+/**
+ * Depth first, with siblings by start. A span whose parent is missing is a root. It does not recurse: traces
+ * can be deep.
+ */
 export function toBranches(rows: TraceRow[]): Branch[] {
   const ids = new Set(rows.map(({ spanId }) => spanId));
   const children = new Map<string | null, TraceRow[]>();
@@ -60,7 +63,10 @@ export function unfolded(branches: Branch[], isFolded: (branch: Branch) => boole
   });
 }
 
-/** Puts a count in place of each long run of uneventful spans, unless the trace has nothing else. `opened` names runs by their first span. */
+/**
+ * Puts a count in place of each long run of uneventful spans, unless the trace has nothing else. `opened`
+ * names runs by their first span.
+ */
 export function withUneventfulRuns(branches: Branch[], opened: string[]): (Branch | Run)[] {
   if (!branches.some(({ isEventful }) => isEventful)) return branches;
   const groups: [Branch, ...Branch[]][] = [];

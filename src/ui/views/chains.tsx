@@ -3,8 +3,7 @@ import { counted, formatCount, formatTimes } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { ChainPath } from '../chain-path.js';
 import { Awaiting, EdgeName, Empty, Heading, LastSeen } from '../elements.js';
-import { Filters, matches, TextField } from '../filters.js';
-import { useRemembered } from '../history.js';
+import { Filters, matches, TextField, useFilter } from '../filters.js';
 import { usePaged } from '../paging.js';
 
 /** From this multiple up, a worst case is drawn in red. */
@@ -40,7 +39,7 @@ function WorstCase({ chain: { path, hops, worstCase, bestCut, lastSeenAtMs } }: 
 
 export function ChainsView() {
   const { answer, problem } = usePolled<ChainsAnswer>('chains', 3000);
-  const [service, setService] = useRemembered('service', '');
+  const [service, setService] = useFilter('service');
   const chains = answer?.chains ?? [];
   const risky = chains.filter(({ worstCase }) => worstCase > 1);
   const chosen = risky.filter(({ path }) => matches(service, ...path));

@@ -1,11 +1,11 @@
 import type { FindingsAnswer, ShownFinding } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { Awaiting, Badge, EdgeName, Empty, Heading, LastSeen } from '../elements.js';
-import { Choice, Filters, matches, TextField } from '../filters.js';
-import { useRemembered } from '../history.js';
+import { Awaiting, Badge, EdgeName, Empty, Heading, LastSeen, Prose } from '../elements.js';
+import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
 import { edgeKey } from '../map/edges.js';
 import { usePaged } from '../paging.js';
+import { RetrierName } from '../retrier.js';
 import { href } from '../routes.js';
 
 const TITLES: Record<ShownFinding['rule'], string> = {
@@ -22,6 +22,7 @@ const TITLES: Record<ShownFinding['rule'], string> = {
   'thundering-herd': 'Retries arrive in waves',
 };
 
+const RULES = { '': 'Any', ...TITLES };
 const SEVERITIES = { '': 'Any', critical: 'Critical', warning: 'Warning', info: 'Info' };
 
 function FindingEntry({ finding }: { finding: ShownFinding }) {
@@ -32,20 +33,28 @@ function FindingEntry({ finding }: { finding: ShownFinding }) {
         <p>
           <EdgeName caller={finding.caller} callee={finding.callee} />
         </p>
+        {finding.retrier && (
+          <p>
+            Retried by <RetrierName retrier={finding.retrier} />
+          </p>
+        )}
         <p>
           <Badge tone={finding.severity}>{finding.severity}</Badge> <code>{finding.rule}</code>
         </p>
+        <p class="hint">Concerns {counted(finding.size, 'attempt')}</p>
         <LastSeen atMs={finding.lastSeenAtMs} />
       </div>
       <div>
-        <p>{finding.message}</p>
+        <p>
+          <Prose text={finding.message} />
+        </p>
         <p class="hint">
-          {finding.evidence}{' '}
+          <Prose text={finding.evidence} />{' '}
           {finding.exampleTraceId && <a href={href('traces', finding.exampleTraceId)}>Example trace</a>}
         </p>
         <p>
           <strong>Fix: </strong>
-          {finding.fix}
+          <Prose text={finding.fix} />
         </p>
       </div>
     </article>
@@ -54,9 +63,9 @@ function FindingEntry({ finding }: { finding: ShownFinding }) {
 
 export function FindingsView() {
   const { answer, problem } = usePolled<FindingsAnswer>('findings', 3000);
-  const [severity, setSeverity] = useRemembered('severity', '');
-  const [rule, setRule] = useRemembered('rule', '');
-  const [service, setService] = useRemembered('service', '');
+  const [severity, setSeverity] = useFilter('severity', SEVERITIES);
+  const [rule, setRule] = useFilter('rule', RULES);
+  const [service, setService] = useFilter('service');
   const findings = answer?.findings ?? [];
   const chosen = findings.filter(
     (finding) =>
@@ -78,7 +87,7 @@ export function FindingsView() {
       ) : (
         <Filters shown={`${formatCount(chosen.length)} of ${counted(findings.length, 'finding')}`}>
           <Choice label="Severity" options={SEVERITIES} value={severity} onChange={setSeverity} />
-          <Choice label="Rule" options={{ '': 'Any', ...TITLES }} value={rule} onChange={setRule} />
+          <Choice label="Rule" options={RULES} value={rule} onChange={setRule} />
           <TextField label="Service" value={service} onChange={setService} />
         </Filters>
       )}

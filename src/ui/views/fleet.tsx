@@ -4,8 +4,7 @@ import { usePolled } from '../api/polling.js';
 import { modeOf } from '../control/mode.js';
 import { useOrderSummaries } from '../control/order-summaries.js';
 import { Awaiting, Badge, Card, EdgeName, Heading } from '../elements.js';
-import { Filters, matches, TextField } from '../filters.js';
-import { useRemembered } from '../history.js';
+import { Filters, matches, TextField, useFilter } from '../filters.js';
 import { byName, edgeKey } from '../map/edges.js';
 import { ServiceGrid } from '../map/service-grid.js';
 import { href } from '../routes.js';
@@ -17,6 +16,22 @@ const needsALook = ({ silent, faults }: FleetService) => Number(silent > 0 || fa
 /** Says on how many instances something holds, unless that is all of them. */
 const share = (text: string, instances: number, { connected }: FleetService) =>
   instances === connected ? text : `${text} (${formatCount(instances)} of ${formatCount(connected)})`;
+
+function Instances({ state, connected, silent }: FleetService) {
+  if (state === 'link-lost') {
+    return (
+      <>
+        <Badge tone="warning">link lost</Badge>
+        <p class="hint">It runs and sends spans, but no order can reach it.</p>
+      </>
+    );
+  }
+  return (
+    <>
+      {formatCount(connected)} {silent > 0 && <Badge tone="warning">{formatCount(silent)} silent</Badge>}
+    </>
+  );
+}
 
 function Services({ services }: { services: FleetService[] }) {
   const summaryOf = useOrderSummaries();
@@ -32,12 +47,7 @@ function Services({ services }: { services: FleetService[] }) {
         </a>
       )}
       columns={{
-        Instances: ({ connected, silent }) => (
-          <>
-            {formatCount(connected)}{' '}
-            {silent > 0 && <Badge tone="warning">{formatCount(silent)} silent</Badge>}
-          </>
-        ),
+        Instances: (row) => <Instances {...row} />,
         Agent: (row) => (
           <Lines lines={row.versions.map(({ version, instances }) => share(version, instances, row))} />
         ),
@@ -65,7 +75,7 @@ function Services({ services }: { services: FleetService[] }) {
 
 export function FleetView() {
   const { answer, problem } = usePolled<FleetAnswer>('fleet', 2000);
-  const [name, setName] = useRemembered('service', '');
+  const [name, setName] = useFilter('service');
   if (!answer) return <Awaiting problem={problem} />;
 
   const services = answer.services

@@ -1,6 +1,6 @@
-import { useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { IncidentAnswer } from '../../collector/api-types.js';
-import { usePolled } from '../api/polling.js';
+import { keepAnswer, usePolled } from '../api/polling.js';
 import { pageUrl } from '../api/request.js';
 import { Response } from '../control/response.js';
 import { CopyButton } from '../copy-button.js';
@@ -11,8 +11,12 @@ import { toMarkdown } from '../incident/markdown.js';
 import { encoded, href } from '../routes.js';
 
 export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
-  const { answer, problem } = usePolled<IncidentAnswer>(`incidents/${encoded(id)}`);
-  // An incident that is no longer heard of must not seem to go on.
+  const { answer, answeredAtMs, problem } = usePolled<IncidentAnswer>(`incidents/${encoded(id)}`);
+  const trace = answer?.incident.exampleTrace;
+  useLayoutEffect(() => {
+    if (trace) keepAnswer(`traces/${encoded(trace.traceId)}`, { answer: { trace }, answeredAtMs });
+  }, [trace, answeredAtMs]);
+  // The incident's duration stops with the last answer, since the storm may have ended unseen.
   const asOfMs = useRef(nowMs);
   if (!problem) asOfMs.current = nowMs;
 

@@ -1,8 +1,7 @@
 import type { BriefIncident } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { Empty, Heading } from '../elements.js';
-import { Choice, Filters, matches, TextField } from '../filters.js';
-import { useRemembered } from '../history.js';
+import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
 import { IncidentList } from '../incident/list.js';
 import { severityOf } from '../incident/wording.js';
 
@@ -10,9 +9,9 @@ const STATES = { '': 'Any', firing: 'Open', resolved: 'Resolved' };
 const SEVERITIES = { '': 'Any', Critical: 'Critical', Warning: 'Warning', Contained: 'Contained' };
 
 export function IncidentsView({ incidents, nowMs }: { incidents: BriefIncident[]; nowMs: number }) {
-  const [state, setState] = useRemembered('state', '');
-  const [severity, setSeverity] = useRemembered('severity', '');
-  const [service, setService] = useRemembered('service', '');
+  const [state, setState] = useFilter('state', STATES);
+  const [severity, setSeverity] = useFilter('severity', SEVERITIES);
+  const [service, setService] = useFilter('service');
   const chosen = incidents.filter(
     (incident) =>
       (!state || incident.status === state) &&

@@ -1,6 +1,6 @@
 import type { AgentInstance, AgentsAnswer } from '../../collector/control/api-types.js';
 import { usePolled } from '../api/polling.js';
-import { queryOf } from '../control/change.js';
+import { queryOf } from '../api/request.js';
 import { modeOf } from '../control/mode.js';
 import { useOrderSummaries } from '../control/order-summaries.js';
 import { Awaiting, Badge, Card, Heading } from '../elements.js';
@@ -45,7 +45,10 @@ export function InstancesView({ service }: { service: string }) {
             columns={{
               Status: ({ status, lastSeenAtMs }) =>
                 status === 'silent' ? (
-                  <Badge tone="warning">silent since {clock(lastSeenAtMs)}</Badge>
+                  <Badge tone="warning">
+                    {answer.servicesWithoutLink.includes(service) ? 'link lost' : 'silent'} since{' '}
+                    {clock(lastSeenAtMs)}
+                  </Badge>
                 ) : (
                   status
                 ),

@@ -1,16 +1,16 @@
-import type { BriefIncident, EdgesAnswer } from '../../collector/api-types.js';
+import type { BriefIncident, EdgesAnswer, ServicesAnswer } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { pageUrl } from '../api/request.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
+import { FirstSteps } from '../first-steps.js';
 import { useRemembered } from '../history.js';
 import { IncidentList } from '../incident/list.js';
 import { mostUrgentFirst } from '../incident/urgency.js';
 import { EdgeList } from '../map/edge-list.js';
-import { atAGlance, type MapEdge, rankEdges, servicesOf, troubleFirst } from '../map/edges.js';
+import { atAGlance, byName, type MapEdge, rankEdges, servicesOf, troubleFirst } from '../map/edges.js';
 import { ServiceGrid } from '../map/service-grid.js';
 import { Legend, MAP_HINT, ServiceMap } from '../map/service-map.js';
-import { type Status, silenceMs } from '../status.js';
+import { type Status, spanlessMs } from '../status.js';
 import { clock, elapsed } from '../time.js';
 
 interface Props {
@@ -19,7 +19,13 @@ interface Props {
   connected: boolean;
 }
 
-function Verdict({ status, incidents, connected, edges }: Props & { edges: MapEdge[] }) {
+interface Estate {
+  edges: MapEdge[];
+  /** Those at either end of an edge, and those that only send spans. */
+  services: string[];
+}
+
+function Headline({ status, incidents, connected, edges, services }: Props & Estate) {
   const storms = incidents.filter(({ kind }) => kind === 'storm').length;
   const suspected = incidents.filter(({ kind }) => kind === 'suspected').length;
   const troubled = edges.filter(({ state }) => state === 'troubled').length;
@@ -29,10 +35,10 @@ function Verdict({ status, incidents, connected, edges }: Props & { edges: MapEd
   if (suspected > 0) return <Heading title={`${some(suspected, 'retry storm')} suspected`} />;
   if (incidents.length > 0) return <Heading title={`${some(incidents.length, 'failure')} being contained`} />;
   if (!connected) return <Heading title={`No storm as of ${clock(status.nowMs)}`} />;
-  if (silenceMs(status) > 0) return <Heading title={`No spans for ${elapsed(silenceMs(status))}`} />;
+  if (spanlessMs(status) > 0) return <Heading title={`No spans for ${elapsed(spanlessMs(status))}`} />;
   return (
     <Heading title="No retry storm">
-      Watching {counted(servicesOf(edges).length, 'service')} and {counted(edges.length, 'edge')}.
+      Watching {counted(services.length, 'service')} and {counted(edges.length, 'edge')}.
       {troubled > 0 &&
         ` ${counted(troubled, 'edge is', 'edges are')} retrying or failing, short of an incident.`}
     </Heading>
@@ -40,29 +46,18 @@ function Verdict({ status, incidents, connected, edges }: Props & { edges: MapEd
 }
 
 function NoEdges({ status, isView }: { status: Status; isView: boolean }) {
-  if (status.spansReceived > 0) {
-    return (
-      <Empty title="No calls between services yet" isView={isView}>
-        <p>
-          {counted(status.spansReceived, 'span')} arrived, but none lately shows one service calling another.
-          Check that outbound calls are traced.
-        </p>
-      </Empty>
-    );
-  }
-  const endpoint = new URL('.', pageUrl()).href.replace(/\/$/, '');
+  if (status.spansReceived === 0) return <FirstSteps status={status} isView={isView} />;
   return (
-    <Empty title="Waiting for the first spans" isView={isView}>
-      <p>Start a Node service with the agent, or point any OpenTelemetry exporter at this address.</p>
-      <pre>{`export OTEL_SERVICE_NAME=my-service\nexport OTEL_EXPORTER_OTLP_ENDPOINT=${endpoint}\nnode --import stormgauge/register app.js`}</pre>
+    <Empty title="No calls between services yet" isView={isView}>
       <p>
-        To see a storm first, run <code>stormgauge demo --keep</code>.
+        {counted(status.spansReceived, 'span')} arrived, but none lately shows one service calling another.
+        Check that outbound calls are traced.
       </p>
     </Empty>
   );
 }
 
-function EstateMap({ edges, firing }: { edges: MapEdge[]; firing: BriefIncident[] }) {
+function EstateMap({ edges, services, firing }: Estate & { firing: BriefIncident[] }) {
   const [isListed, setListed] = useRemembered('services listed', false);
   const drawn = atAGlance(edges);
   if (drawn.length === 0) {
@@ -71,7 +66,7 @@ function EstateMap({ edges, firing }: { edges: MapEdge[]; firing: BriefIncident[
         title="Service map"
         hint="Too many to draw, and none is in trouble. Pick a service to see its callers and dependencies."
       >
-        <ServiceGrid services={troubleFirst(edges)} />
+        <ServiceGrid services={troubleFirst(edges, services)} />
       </Card>
     );
   }
@@ -85,33 +80,56 @@ function EstateMap({ edges, firing }: { edges: MapEdge[]; firing: BriefIncident[
           <p class="hint">
             The map shows {formatCount(drawn.length)} of {counted(edges.length, 'edge')}.{' '}
             <button type="button" aria-expanded={isListed} onClick={() => setListed(!isListed)}>
-              {isListed ? 'Hide the list' : `List all ${counted(servicesOf(edges).length, 'service')}`}
+              {isListed ? 'Hide the list' : `List all ${counted(services.length, 'service')}`}
             </button>
           </p>
         )}
       </footer>
-      {isPart && isListed && <ServiceGrid services={troubleFirst(edges)} />}
+      {isPart && isListed && <ServiceGrid services={troubleFirst(edges, services)} />}
     </Card>
   );
 }
 
 export function MapView({ status, incidents, connected }: Props) {
   const { answer, problem } = usePolled<EdgesAnswer>('edges');
+  const senders = usePolled<ServicesAnswer>('services', 3000).answer?.services ?? [];
   const firing = mostUrgentFirst(incidents.filter((incident) => incident.status === 'firing'));
   if (!answer && firing.length === 0) return <Awaiting problem={problem} />;
   const edges = rankEdges(answer?.edges ?? [], firing);
-  const hasVerdict = edges.length > 0 || firing.length > 0;
+  const linked = new Set(servicesOf(edges));
+  const unlinked = senders
+    .map(({ service }) => service)
+    .filter((name) => !linked.has(name))
+    .sort(byName);
+  const services = [...linked, ...unlinked];
+  const hasHeadline = edges.length > 0 || firing.length > 0;
   return (
     <>
-      {hasVerdict && <Verdict status={status} incidents={firing} connected={connected} edges={edges} />}
+      {hasHeadline && (
+        <Headline
+          services={services}
+          status={status}
+          incidents={firing}
+          connected={connected}
+          edges={edges}
+        />
+      )}
       <IncidentList incidents={firing} nowMs={status.nowMs} pageSize={3} />
       {edges.length > 0 ? (
         <>
-          <EstateMap edges={edges} firing={firing} />
+          <EstateMap services={services} edges={edges} firing={firing} />
           <EdgeList edges={edges} />
         </>
       ) : (
-        answer && <NoEdges status={status} isView={!hasVerdict} />
+        answer && <NoEdges status={status} isView={!hasHeadline} />
+      )}
+      {unlinked.length > 0 && (
+        <Card
+          title="Services with no edge"
+          hint="They send spans, but none lately shows a call to or from another service."
+        >
+          <ServiceGrid name="unlinked" services={unlinked.map((name) => ({ name }))} />
+        </Card>
       )}
     </>
   );

@@ -2,8 +2,7 @@ import type { Period, ProtectionAnswer } from '../../collector/api-types.js';
 import { formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { Awaiting, Empty, Heading } from '../elements.js';
-import { Choice, Filters, matches, TextField } from '../filters.js';
-import { useRemembered } from '../history.js';
+import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
 import { usePaged } from '../paging.js';
 import { Evidence, VERDICTS } from '../protection/evidence.js';
 import { dateAndClock } from '../time.js';
@@ -11,9 +10,9 @@ import { dateAndClock } from '../time.js';
 const PERIODS: Record<Period, string> = { hour: 'Last hour', day: 'Last day', week: 'Last week' };
 
 export function ProtectionView() {
-  const [period, setPeriod] = useRemembered<Period>('period', 'day');
-  const [verdict, setVerdict] = useRemembered('verdict', '');
-  const [name, setName] = useRemembered('service', '');
+  const [period, setPeriod] = useFilter('period', PERIODS, 'day');
+  const [verdict, setVerdict] = useFilter<string>('verdict', VERDICTS);
+  const [name, setName] = useFilter('service');
   const { answer, problem } = usePolled<ProtectionAnswer>(`protection?period=${period}`, 5000);
   const named = (answer?.rows ?? []).filter((row) => matches(name, row.service, row.dependency ?? ''));
   const [shown, more] = usePaged(

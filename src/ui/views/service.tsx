@@ -1,6 +1,7 @@
-import type { BriefIncident, EdgesAnswer } from '../../collector/api-types.js';
+import type { BriefIncident, EdgesAnswer, ServicesAnswer } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
+import { queryOf } from '../api/request.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { useRemembered } from '../history.js';
 import { IncidentList } from '../incident/list.js';
@@ -18,6 +19,9 @@ interface Props {
 
 export function ServiceView({ service, incidents, nowMs }: Props) {
   const { answer, problem } = usePolled<EdgesAnswer>('edges');
+  const sends = usePolled<ServicesAnswer>('services', 10_000).answer?.services.some(
+    (one) => one.service === service,
+  );
   const [wantedPage, setPage] = useRemembered('map page', 0);
   if (!answer) return <Awaiting problem={problem} />;
 
@@ -46,13 +50,16 @@ export function ServiceView({ service, incidents, nowMs }: Props) {
     <>
       <Heading title={service}>
         {counted(callers, 'caller')} and {counted(dependencies, 'dependency', 'dependencies')}.{' '}
-        <a href="#/">Show every service</a>
+        <a href="#/">Show every service</a> · <a href={`#/findings${queryOf({ service })}`}>Its findings</a> ·{' '}
+        <a href={`#/protection${queryOf({ service })}`}>Its protection</a>
       </Heading>
       <IncidentList incidents={firing} nowMs={nowMs} pageSize={3} />
       {edges.length === 0 ? (
         <Empty title="No calls to or from it">
           <p>
-            This collector has seen none lately. Check the name, and that the service sends its spans here.
+            {sends
+              ? 'It sends spans, but none lately shows a call. Check that its outbound calls are traced.'
+              : 'This collector has seen none lately. Check the name, and that the service sends its spans here.'}
           </p>
         </Empty>
       ) : (

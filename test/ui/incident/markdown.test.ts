@@ -7,6 +7,7 @@ const START_MS = Date.UTC(2026, 0, 2, 3, 4, 5);
 function incidentOn(name) {
   const hop = { caller: 'orders', callee: name, maxAttempts: 4, amplification: 4 };
   return {
+    status: 'firing',
     kind: 'storm',
     severity: 'critical',
     rootCause: name,
@@ -70,9 +71,17 @@ it.each([
   ['a\r\n# b\u001b\u202e', 'a \\# b'],
   ['- item', '\\- item'],
   ['1. item', '1\\. item'],
+  ['127.0.0.1:5432', '127.0.0.1:5432'],
 ])('keeps a service named %j as text', (name, escaped) => {
   const markdown = toMarkdown(incidentOn(name), LINK);
   expect(markdown).toContain(`\n${escaped} is failing.\n`);
   expect(markdown).toContain(`| orders → ${escaped} |`);
   expect(markdown.split('\n')).toHaveLength(toMarkdown(incidentOn('db'), LINK).split('\n').length);
+});
+
+it('keeps the code in advice unless it holds a tag, and gives a resolved incident nothing to do', () => {
+  const advice = ['Set `max_retries` to 1.', 'Restore `<!channel>`.'];
+  expect(toMarkdown({ ...incidentOn('db'), status: 'resolved', advice }, LINK)).toContain(
+    '## Advice\n\n1. Set `max_retries` to 1.\n2. Restore &lt;!channel&gt;.\n',
+  );
 });

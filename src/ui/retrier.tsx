@@ -1,0 +1,17 @@
+import { type Retrier, retrierText } from '../conventions/retriers.js';
+
+/** Who makes a retry, with the line of code set so that it can be copied into an editor. */
+export function RetrierName({ retrier }: { retrier: Retrier }) {
+  const { location } = retrier;
+  return (
+    <>
+      {retrierText({ ...retrier, location: '' })}
+      {location && (
+        <>
+          {' '}
+          at <code>{location}</code>
+        </>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,48 @@
+// A real collector that takes orders, and the chain of four services under real agents, with users arriving.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startChain } from '../../dist/drill/chain/chain.js';
+import { sendLoad } from '../../dist/drill/load.js';
+import { launchCollector } from '../support/collector.js';
+
+/** With a `+` and a `/`, as `openssl rand -base64` makes them. */
+export const TOKEN = 'for+orders/only=';
+
+/** Each service in `unlinked` sends spans, but does not connect for orders. `chain` is laid over the chain's options. */
+export async function startLiveStorm({ unlinked = [], usersPerSecond = 2, chain: options = {} } = {}) {
+  const data = mkdtempSync(join(tmpdir(), 'stormgauge-storm-'));
+  const collector = await launchCollector({
+    data,
+    env: { STORMGAUGE_CONTROL_TOKEN: TOKEN },
+    settings: { settleTime: '4s' },
+  });
+  const chain = await startChain({
+    agent: 'observe',
+    collectorUrl: collector.url,
+    warmUp: true,
+    env: (service) => (unlinked.includes(service) ? {} : { STORMGAUGE_CONTROL_URL: collector.url }),
+    ...options,
+  });
+  const users = new AbortController();
+  const load = sendLoad({
+    requests: [{ url: `${chain.services.gateway.url}/stock`, weight: 1 }],
+    stages: [{ perSecond: usersPerSecond, durationMs: 600_000 }],
+    timeoutMs: 10_000,
+    seed: 1,
+    signal: users.signal,
+    onResult() {},
+  });
+  return {
+    collector,
+    /** From now on the db answers 503 to this share of requests. */
+    fail: (share = 1) =>
+      chain.services.db.order({ kind: 'faults', faults: [{ kind: 'status', status: 503, share }] }),
+    async [Symbol.asyncDispose]() {
+      users.abort();
+      await load;
+      await Promise.all([chain.stop(), collector.stop('SIGKILL')]);
+      rmSync(data, { recursive: true });
+    },
+  };
+}
