@@ -21,17 +21,17 @@ dependencies:
 /** The application's own loop, over either client. It answers 503 unless a try succeeds. */
 const LOOP = `
 const send = {
-  fetch: (url, options) => fetch(url, options).then((response) => response.status),
+  fetch: (url, options) => fetch(url, options).then(({ status, headers }) => [status, headers.get('stormgauge-denied') ?? undefined]),
   http: (url, options) => new Promise((resolve, reject) => {
-    require('node:http').request(url, options, (response) => resolve(response.resume().statusCode)).on('error', reject).end();
+    require('node:http').request(url, options, (response) => resolve([response.resume().statusCode, response.headers['stormgauge-denied']])).on('error', reject).end();
   }),
 };
 globalThis.loop = async ({ client = 'fetch', url, tries = 1, method = 'GET', timeoutMs }) => {
   for (let count = 1; ; count++) {
     try {
-      const status = await send[client](url, { method, signal: timeoutMs && AbortSignal.timeout(timeoutMs) });
+      const [status, reason] = await send[client](url, { method, signal: timeoutMs && AbortSignal.timeout(timeoutMs) });
       if (status < 400) return count;
-      throw new Error('status ' + status);
+      throw Object.assign(new Error('status ' + status), { reason });
     } catch (error) {
       if (count === tries) throw error;
     }

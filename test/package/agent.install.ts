@@ -37,7 +37,7 @@ const SERVICE = `
 const server = require('node:http').createServer(async (request, response) => {
   const outcomes = [];
   for (let attempt = 0; attempt < 3; attempt++)
-    outcomes.push(await fetch(process.env.DB).then(({ status }) => status, (error) => error.reason));
+    outcomes.push(await fetch(process.env.DB).then(({ status, headers }) => headers.get('stormgauge-denied') ?? status));
   response.end(outcomes.join());
 });
 server.listen(0, '127.0.0.1', () => console.log('listening', server.address().port));`;

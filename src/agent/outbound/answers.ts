@@ -6,6 +6,7 @@
  * retry under `observe`. When `Try.denial` is set, it asks `toRepeat` and marks the result with `markDenied` or
  * `DENIED_HEADER`. Only when there is nothing to repeat does the application get the `DeniedError` itself.
  */
+import { isDeepStrictEqual } from 'node:util';
 import type { DeniedError } from '../../policy/denied-error.js';
 import type { Try } from './try.js';
 
@@ -19,28 +20,41 @@ const MOST_ROUTES = 64;
 /**
  * Makes a failure fit for another caller. `recent` holds the last failures of up to `WITNESSES` different requests,
  * newest first. The result has the status, or the error's class and code, of the newest. It has a body, header or
- * message only if `WITNESSES` of them had the same one, and it does not depend on credentials that they share.
+ * message only if `WITNESSES` of them had the same one.
  */
 export type Anonymise<Answer> = (recent: readonly [Answer, ...Answer[]]) => Answer | undefined;
 
-type Recent<Answer> = { readonly request: string; readonly answer: Answer }[];
+interface Witness<Answer> {
+  readonly request: string;
+  readonly traits: Readonly<Record<string, unknown>>;
+  readonly answer: Answer;
+}
 
 /** One for each form of answer: adapters that can repeat each other's answers share one. */
 export class Answers<Answer> {
   private readonly ofCall = new WeakMap<object, Answer>();
   /** By route, with the route that failed last at the end. */
-  private readonly ofDependency = new WeakMap<object, Map<string, Recent<Answer>>>();
+  private readonly ofDependency = new WeakMap<object, Map<string, Witness<Answer>[]>>();
 
   /** The answer is kept by reference, so a body that arrives later can be added to it. */
   keep({ call, request }: Try, answer: Answer): void {
     this.ofCall.set(call, answer);
-    const routes = this.ofDependency.get(call.dependency) ?? new Map<string, Recent<Answer>>();
-    const key = `${request.identity} ${request.variant()}`;
-    const others = routes.get(request.route)?.filter((each) => each.request !== key) ?? [];
+    const routes = this.ofDependency.get(call.dependency) ?? new Map<string, Witness<Answer>[]>();
+    const witness = {
+      request: `${request.identity} ${request.variant()}`,
+      traits: request.traits?.() ?? {},
+      answer,
+    };
+    const others = routes.get(request.route)?.filter((each) => each.request !== witness.request) ?? [];
     routes.delete(request.route);
-    routes.set(request.route, [{ request: key, answer }, ...others].slice(0, WITNESSES));
+    routes.set(request.route, [witness, ...others].slice(0, WITNESSES));
     if (routes.size > MOST_ROUTES) routes.delete(routes.keys().next().value ?? '');
     this.ofDependency.set(call.dependency, routes);
+  }
+
+  /** For an ending that says nothing of the dependency, such as a 409, but which this call may retry. */
+  keepForCall({ call }: Try, answer: Answer): void {
+    this.ofCall.set(call, answer);
   }
 
   /** A retry gets its own call's last answer, whole. A first attempt gets its route's, or else its dependency's. */
@@ -48,8 +62,22 @@ export class Answers<Answer> {
     if (this.ofCall.has(call)) return this.ofCall.get(call);
     const routes = this.ofDependency.get(call.dependency);
     const [newest, ...older] = routes?.get(request.route) ?? [...(routes?.values() ?? [])].at(-1) ?? [];
-    return newest && anonymise([newest.answer, ...older.map(({ answer }) => answer)]);
+    if (!newest) return undefined;
+    // Text that several requests got may still depend on what they have in common: a user's token, a tenant in the
+    // path. They vouch for it only to a request that has all that in common with them too.
+    const asked = request.traits?.() ?? {};
+    const mayVouch = Object.entries(newest.traits).every(
+      ([name, value]) =>
+        isDeepStrictEqual(asked[name], value) ||
+        older.some(({ traits }) => !isDeepStrictEqual(traits[name], value)),
+    );
+    return anonymise([newest.answer, ...(mayVouch ? older.map(({ answer }) => answer) : [])]);
   }
+}
+
+/** Whether enough different requests got the same text, so that it cannot be about any one of them. */
+export function isWitnessed<Answer>(recent: readonly Answer[], hasIt: (answer: Answer) => boolean): boolean {
+  return recent.filter(hasIt).length >= WITNESSES;
 }
 
 /** Marks a fresh copy of an error as a denial. */

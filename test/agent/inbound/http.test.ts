@@ -9,7 +9,8 @@ import { startDependency, startSpanSink } from '../../support/mock-dependency.js
 const SERVERS = `
 const tls = { ciphers: 'PSK+HIGH', maxVersion: 'TLSv1.2', pskCallback: () => Buffer.alloc(16) };
 async function work(db) {
-  try { await fetch(db); await fetch(db); } catch (error) { return error.reason; }
+  await fetch(db);
+  return (await fetch(db)).headers.get('stormgauge-denied') ?? undefined;
 }
 const plain = async (request, response) => {
   const reason = await work(request.headers.db);

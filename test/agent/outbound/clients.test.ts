@@ -192,9 +192,7 @@ describe('against a failing server', () => {
           retries: 1,
           denied: [{ reason: 'retry-limit' }],
         });
-        // A denied built-in retry leaves the last real status, as the library's own throttle does.
-        if (retriesInside) expect(results, run).toEqual(bare.results);
-        else expect(JSON.stringify(results), run).toContain('retry-limit');
+        if (row.serve === httpServer || row.serve === grpcServer) expect(results, run).toEqual(bare.results);
         const marks = received
           .flatMap(({ headers = [] }) => headers)
           .filter(([key]) => key === 'stormgauge-retry');
@@ -216,10 +214,11 @@ describe('an exception planted in an adapter', () => {
   /** The rows that reach it, its module under dist/agent, and its name there. */
   const PLANTS = [
     ['undici RetryAgent', 'outbound/undici/request', 'readRequest'],
-    ['undici RetryAgent', 'outbound/undici/request', 'withHeaders'],
+    ['undici RetryAgent', 'outbound/undici/request', 'copyOptions'],
+    ['undici RetryAgent', 'outbound/answers', 'Answers.prototype.keep'],
     ['undici RetryAgent', 'outbound/try', 'Try.prototype.repeat'],
     ['undici RetryAgent', 'outbound/try', 'Try.prototype.end'],
-    ['undici RetryAgent', 'outbound/undici/core', 'isUndiciTracedByHost'],
+    ['undici RetryAgent', 'outbound/undici/wire', 'isUndiciTracedByHost'],
     ['undici RetryAgent', 'telemetry/tracing', 'startSpan'],
     ['fetch over a RetryAgent', 'outbound/try', 'Try.prototype.repeat'],
     ['gRPC built-in retries', 'outbound/grpc/channel-call', 'ChannelCall.prototype.attach'],

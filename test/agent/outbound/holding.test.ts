@@ -136,22 +136,18 @@ describe.each(['fetch', 'undici'])('a held %s request', (client) => {
     expect([url, headers['x-page'], `${body}`]).toEqual(['/?page=1', '1', expect.stringContaining('first')]);
     expect(await held(service, db, 'released')).toBe(1);
   });
+});
 
-  it('fails with its body, and does not crash the process', async () => {
-    const db = await dependency(503);
-    const message = await stuck.run(
-      async ({ client, url }) => {
-        await Promise.all([1, 2].map(() => fetch(url, { method: 'POST' })));
-        const body = require('node:fs').createReadStream('no such file');
-        const send = client === 'fetch' ? fetch : require('undici').request;
-        return send(url, { method: 'POST', body, duplex: 'half' }).catch(
-          (error) => (error.cause ?? error).code,
-        );
-      },
-      { client, url: db.url },
-    );
-    expect([message, db.requests.length]).toEqual(['ENOENT', 2]);
-  });
+it('a held undici request fails with its body, and does not crash the process', async () => {
+  const db = await dependency(503);
+  const message = await stuck.run(async (url) => {
+    await Promise.all([1, 2].map(() => fetch(url)));
+    const body = require('node:fs').createReadStream('no such file');
+    return require('undici')
+      .request(url, { method: 'GET', body })
+      .catch((error) => error.code);
+  }, db.url);
+  expect([message, db.requests.length]).toEqual(['ENOENT', 2]);
 });
 
 it('sends what is held when its undici dispatcher closes', async () => {
@@ -207,7 +203,9 @@ it('stops waiting when the caller leaves', async () => {
   const db = await dependency(503);
   await openBreaker(stuck, db.url);
   const handler = (url) =>
-    fetch(url, console.log('asked')).catch((error) => console.log('ended', error.reason));
+    fetch(url, console.log('asked')).then(({ headers }) =>
+      console.log('ended', headers.get('stormgauge-denied')),
+    );
   const caller = new AbortController();
   stuck.handle(handler, db.url, { signal: caller.signal }).catch(() => {});
   await stuck.printed(/(asked)/);

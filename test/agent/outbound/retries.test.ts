@@ -100,16 +100,14 @@ describe.each(Object.keys(LIBRARIES))('%s', (library) => {
 });
 
 describe('a denial', () => {
-  it.each(['p-retry', 'got'])('is a typed error, and a span that is no attempt (%s)', async (library) => {
+  it.each(['p-retry', 'got'])('is the last failure, and a span that is no attempt (%s)', async (library) => {
     const db = await dependency(503);
     const { error } = await protecting.handle(LIBRARIES[library], {
       url: db.url,
       attempts: 6,
       method: 'GET',
     });
-    // got stops its loop on a code that it does not know.
-    expect(error.code).toBe(library === 'got' ? 'ECONNREFUSED' : 'ERR_STORMGAUGE_DENIED');
-    expect(error.message).toMatch(new RegExp(`${db.name}.*retry-limit.*retry\\.limit`));
+    expect([db.requests.length, error.message]).toEqual([5, expect.stringContaining('503')]);
     const { attributes } = (await spansTo(db, 6)).at(-1);
     expect(attributes).toMatchObject({
       'stormgauge.denied': 'retry-limit',
@@ -126,9 +124,8 @@ describe('a denial', () => {
       let isOver = false;
       let count = 0;
       while (!isOver)
-        await fetch(url).catch(() => {
-          if (count++ === 0) setTimeout(() => (isOver = true), 5);
-        });
+        if ((await fetch(url)).headers.has('stormgauge-denied') && count++ === 0)
+          setTimeout(() => (isOver = true), 5);
       return count;
     }, db.url);
     expect(denials).toBeGreaterThan(0);
@@ -136,9 +133,13 @@ describe('a denial', () => {
   });
 });
 
+/** Each gives the status of every request, or the reason for its denial. */
 const CLIENTS = {
   fetch: async ({ url, requests }) => {
-    const send = (request) => fetch(url + (request.path ?? ''), request).then((response) => response.status);
+    const send = (request) =>
+      fetch(url + (request.path ?? ''), request).then(
+        ({ status, headers }) => headers.get('stormgauge-denied') ?? status,
+      );
     const statuses = [];
     for (const step of requests) statuses.push(...(await Promise.all([step].flat().map(send))));
     return statuses;
@@ -147,7 +148,7 @@ const CLIENTS = {
     const send = ({ path = '', body, ...options }) =>
       new Promise((resolve, reject) => {
         const request = require('node:http').request(url + path, options, (response) =>
-          resolve(response.resume().statusCode),
+          resolve(response.resume().headers['stormgauge-denied'] ?? response.statusCode),
         );
         request.on('error', reject).end(body);
       });
@@ -159,6 +160,8 @@ const CLIENTS = {
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 // Nothing retries inside a retry, so any request that is mistaken for one is denied.
 const INSIDE_RETRY = { headers: { 'stormgauge-retry': '1' } };
+const deniedInsideRetry = (db) =>
+  protecting.metric('denied_total', { dependency: db.name, reason: 'inside-retry' });
 
 describe.each(Object.keys(CLIENTS))('with %s', (client) => {
   it.each([
@@ -213,8 +216,13 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
     ['a marked Stainless retry', [{ method: 'POST', headers: { 'X-Stainless-Retry-Count': '1' } }]],
   ])('%s is a retry', async (_, requests) => {
     const db = await dependency(500);
-    const { error } = await protecting.handle(CLIENTS[client], { url: db.url, requests }, INSIDE_RETRY);
-    expect(error).toMatchObject({ reason: 'inside-retry', dependency: db.name });
+    const { value, error } = await protecting.handle(
+      CLIENTS[client],
+      { url: db.url, requests },
+      INSIDE_RETRY,
+    );
+    // A marked retry of a call that was never seen has no failure to repeat.
+    expect(value?.at(-1) ?? error.reason).toBe('inside-retry');
     expect(db.requests).toHaveLength(requests.length - 1);
   });
 
@@ -224,22 +232,18 @@ describe.each(Object.keys(CLIENTS))('with %s', (client) => {
       // biome-ignore lint/security/noGlobalEval: the client travels as text, like the handler
       const send = () => eval(source)({ url, requests: [{}] });
       await send().catch(() => {});
-      await send();
+      return send().catch((error) => [error.stormgauge.reason]);
     };
-    const { error } = await protecting.handle(
-      twice,
-      { source: `${CLIENTS[client]}`, url: db.url },
-      INSIDE_RETRY,
-    );
-    expect(error.reason).toBe('inside-retry');
+    const input = { source: `${CLIENTS[client]}`, url: db.url };
+    expect(await protecting.run(twice, input, INSIDE_RETRY)).toEqual(['inside-retry']);
   });
 });
 
 it("counts an SDK's marked retries whatever status they follow", async () => {
   const db = await dependency(400);
   const requests = times(8, (at) => ({ headers: { 'amz-sdk-request': `attempt=${at + 1}; max=8` } }));
-  const { error } = await protecting.handle(CLIENTS.fetch, { url: db.url, requests });
-  expect([db.requests.length, error.reason]).toEqual([5, 'retry-limit']);
+  const statuses = await protecting.run(CLIENTS.fetch, { url: db.url, requests });
+  expect([db.requests.length, statuses.at(-1)]).toEqual([5, 'retry-limit']);
 });
 
 it.each([
@@ -268,8 +272,8 @@ it.each([
     // biome-ignore lint/security/noGlobalEval: the client travels as text, like the handler
     for (let count = 0; count < 2; count++) await eval(source)(url);
   };
-  const { error } = await protecting.handle(twice, { source: `${send}`, url: db.url }, INSIDE_RETRY);
-  expect([db.requests.length, error.reason]).toEqual([1, 'inside-retry']);
+  await protecting.run(twice, { source: `${send}`, url: db.url }, INSIDE_RETRY);
+  expect([db.requests.length, await deniedInsideRetry(db)]).toEqual([1, 1]);
 });
 
 it('knows the retries of a fan-out of any width', async () => {
@@ -287,15 +291,15 @@ it('compares the headers that a node:http client sets after making the request',
       (await require('node:events').once(request, 'response'))[0].resume();
     }
   };
-  const { error } = await protecting.handle(handler, db.url, INSIDE_RETRY);
-  expect([db.requests.length, error.reason]).toEqual([2, 'inside-retry']);
+  await protecting.run(handler, db.url, INSIDE_RETRY);
+  expect([db.requests.length, await deniedInsideRetry(db)]).toEqual([2, 1]);
 });
 
 it('compares the headers that a node:http client gives as a list', async () => {
   const db = await dependency(500);
   const requests = ['a', 'b', 'b'].map((token) => ({ headers: ['Host', 'there', 'Authorization', token] }));
-  const { error } = await protecting.handle(CLIENTS['node:http'], { url: db.url, requests }, INSIDE_RETRY);
-  expect([db.requests.length, error.reason]).toEqual([2, 'inside-retry']);
+  const statuses = await protecting.run(CLIENTS['node:http'], { url: db.url, requests }, INSIDE_RETRY);
+  expect([db.requests.length, statuses]).toEqual([2, [500, 500, 'inside-retry']]);
 });
 
 it('knows a loop that times out by its own AbortController', async () => {

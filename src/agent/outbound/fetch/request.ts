@@ -2,6 +2,7 @@
 import { onAbort } from '../../../policy/abort.js';
 import type { Frame } from '../../frame.js';
 import { scopeOf } from '../../frame.js';
+import { clearTimeout, setTimeout } from '../../real-timers.js';
 import { addressOf, type Body, type HttpRequest } from '../http/request.js';
 
 export type FetchArguments = [input: string | URL | Request, init?: RequestInit | undefined];
@@ -32,9 +33,10 @@ export class FetchRequest implements HttpRequest {
   readonly port: number;
   readonly path: string;
   readonly origin: string;
+  readonly url: string;
   /** Settles when a copy of a Request's body has been read, or given up on. */
   readonly bodyRead: Promise<void> | undefined;
-  private readonly given: Headers | Map<string, string> | undefined;
+  private given: Headers | Map<string, string> | undefined;
   private copiedBody: Uint8Array | undefined;
   private isKept = false;
 
@@ -50,6 +52,7 @@ export class FetchRequest implements HttpRequest {
     ({ scheme: this.scheme, host: this.host, port: this.port } = addressOf(url));
     this.path = url.pathname + url.search;
     this.origin = url.origin;
+    this.url = url.href;
     this.given = readHeaders(init?.headers ?? base?.headers);
     if (base?.body && init?.body == null && !base.bodyUsed && !base.body.locked && scopeOf(frame))
       this.bodyRead = this.copyBody(base.clone());
@@ -69,21 +72,25 @@ export class FetchRequest implements HttpRequest {
     return body instanceof ArrayBuffer ? new Uint8Array(body) : undefined;
   };
 
-  /** `fetch` reads its arguments at once, so the application is free to change them while a hold or a retry waits. */
-  keepArguments(): void {
-    if (this.isKept) return;
-    const [input, init] = this.args;
+  /**
+   * `fetch` reads its arguments at once, so the application is free to change them during any wait of the agent's.
+   * Gives false if they cannot be copied, and then `fetch` will refuse them in its own words.
+   */
+  keepArguments(): boolean {
+    if (this.isKept) return true;
+    const [, init] = this.args;
     const kept = copyInit(init, this.base);
     if (kept.body != null) kept.body = copyOf(kept.body);
     try {
       const headers = init?.headers ?? this.base?.headers;
       if (headers) kept.headers = new Headers(headers);
     } catch {
-      // `fetch` will refuse these headers in its own words.
-      return;
+      return false;
     }
-    this.args = [this.base ?? String(input), kept];
+    this.args = [this.base ?? this.url, kept];
+    this.given = readHeaders(kept.headers);
     this.isKept = true;
+    return true;
   }
 
   /** A stream can be read once, and a form gets a new boundary each time. */

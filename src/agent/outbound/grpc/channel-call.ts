@@ -1,13 +1,17 @@
 // One call on a gRPC channel, below the application's interceptors, with each attempt that grpc-js makes of it.
 import type { Span } from '@opentelemetry/api';
-import { DeniedError } from '../../../policy/denied-error.js';
+import { isFailure } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
+import { setImmediate } from '../../real-timers.js';
 import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.js';
 import { inHostContext, registered } from '../../telemetry/host.js';
-import { beginOperation, Operation } from '../operation.js';
+import { Operation } from '../operation.js';
+import { frameOfHandshake } from '../reconnects.js';
 import type { OutboundRequest } from '../request.js';
+import { beginTry } from '../try.js';
 import { digestOf, headerTraits, lastingHeaders } from '../variant.js';
+import { grpcFailures, replayFor } from './replay.js';
 import {
   CODE,
   isRead,
@@ -67,6 +71,9 @@ export class ChannelCall {
   private request: OutboundRequest | undefined;
   private operation: Operation | undefined;
   private lastStatus: Status | undefined;
+  /** What grpc-js is about to report, in place of a built-in retry that was denied. */
+  private deniedStatus: Status | undefined;
+  private hasMessage = false;
 
   constructor(
     private readonly call: ResolvingCall,
@@ -75,7 +82,7 @@ export class ChannelCall {
     private readonly hostSpan: Span | undefined,
   ) {}
 
-  /** A unary call waits until its message comes, a moment later, since that is what tells a repeat. */
+  /** A call with one request waits until that comes, a moment later, since that is what tells a repeat. */
   attach(): void {
     const { call, method } = this;
     const { start, sendMessageWithContext } = call;
@@ -98,7 +105,7 @@ export class ChannelCall {
         if (operation?.isHeld) this.hold(operation, proceed);
         else proceed(operation?.tried.denial);
       };
-      if (method.requestStream || method.responseStream) return release();
+      if (method.requestStream) return release();
       call.sendMessageWithContext = send;
       process.nextTick(() => release?.());
     };
@@ -112,8 +119,15 @@ export class ChannelCall {
   }
 
   private attemptEnded(status: Status): void {
+    const { code, details, metadata } = status;
+    const tried = this.operation?.tried;
+    // A built-in retry's status is reported again when the call ends.
+    if (tried && !this.lastStatus && !tried.denial)
+      contain('replay', () => {
+        if (!this.hasMessage && isFailure(outcomeOf(status)))
+          grpcFailures.keep(tried, { code, details, metadata: metadata?.clone() ?? null });
+      });
     this.lastStatus = status;
-    const { code } = status;
     this.operation?.end(() => ({
       // grpc-js closes a stream that the application has finished with by cancelling it.
       outcome: code === CODE.cancelled && this.request?.exempt ? { kind: 'success' } : outcomeOf(status),
@@ -133,6 +147,7 @@ export class ChannelCall {
     }
     const operation = new Operation(tried, request, frame);
     this.operation = operation;
+    this.lastStatus = undefined;
     // The application's instrumentation has one span for all the attempts.
     if (!this.hostSpan) this.trace(operation);
     const go = (error?: Error) => {
@@ -140,7 +155,9 @@ export class ChannelCall {
       const sent = error
         ? undefined
         : (contain('grpc', () => this.withHeaders(metadata, operation)) ?? metadata);
-      proceed(sent ? { metadata: sent } : { status: lastStatus });
+      if (sent) return proceed({ metadata: sent });
+      this.deniedStatus = this.statusFor(error, metadata) ?? lastStatus;
+      proceed({ status: this.deniedStatus });
     };
     if (operation.isHeld) this.hold(operation, go);
     else go(tried.denial);
@@ -162,13 +179,19 @@ export class ChannelCall {
       port,
       path,
       route: path,
-      identity: message && `${host}:${port}${path}`,
-      variant: () => digestOf([message, lastingHeaders(Object.entries(given))]),
+      identity: message || responseStream ? `${host}:${port}${path}` : undefined,
+      // A stream that has brought a message has done its work, and opening it again is a new call.
+      variant: () =>
+        responseStream && this.hasMessage
+          ? undefined
+          : digestOf([message, lastingHeaders(Object.entries(given))]),
+      bytes: () => message?.length ?? 0,
       traits: () => ({ ...headerTraits(Object.entries(given)), message: message?.toString('base64', 0, 12) }),
       write: !isRead(path),
       exempt: requestStream || responseStream,
     };
-    const operation = beginOperation(this.request, this.frame);
+    const tried = beginTry(this.request, responseStream ? frameOfHandshake(this.frame) : this.frame);
+    const operation = tried && new Operation(tried, this.request, this.frame);
     this.operation = operation;
     if (!operation) return undefined;
     this.trace(operation);
@@ -209,22 +232,37 @@ export class ChannelCall {
     if (!operation) return listener;
     return {
       onReceiveMetadata: (metadata) => operation.resume(() => listener.onReceiveMetadata(metadata)),
-      onReceiveMessage: (message) => operation.resume(() => listener.onReceiveMessage(message)),
+      onReceiveMessage: (message) => {
+        this.hasMessage = true;
+        operation.resume(() => listener.onReceiveMessage(message));
+      },
       onReceiveStatus: (status) => {
         this.attemptEnded(status);
-        operation.resume(() => listener.onReceiveStatus(status));
+        operation.resume(() => listener.onReceiveStatus(this.deniedStatus ?? status));
       },
     };
   }
 
+  /** Undefined if the `timeout` setting ended a hold. */
+  private statusFor(error: Error | undefined, like: Metadata): Status | undefined {
+    if (error instanceof Ended) return error.status;
+    const tried = this.operation?.tried;
+    const denial = tried?.denial;
+    return denial && contain('replay', () => replayFor(tried, denial, emptyLike(like)));
+  }
+
   private refuse(error: Error, like: Metadata, listener: Listener): void {
-    const reason = error instanceof DeniedError ? error.reason : undefined;
-    const code = !reason || reason === 'deadline' ? CODE.deadlineExceeded : CODE.unavailable;
-    const metadata = new (like.constructor as new () => Metadata)();
-    if (reason) metadata.set('stormgauge-denied', reason);
-    const status = error instanceof Ended ? error.status : { code, details: error.message, metadata };
+    const status = this.statusFor(error, like) ?? {
+      code: CODE.deadlineExceeded,
+      details: error.message,
+      metadata: emptyLike(like),
+    };
     // The call has no listener yet, so this only frees its timer and its place on the channel.
     this.call.cancelWithStatus(status.code, status.details);
     setImmediate(() => listener.onReceiveStatus(status));
   }
+}
+
+function emptyLike(metadata: Metadata): Metadata {
+  return new (metadata.constructor as new () => Metadata)();
 }

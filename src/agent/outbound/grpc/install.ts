@@ -1,8 +1,9 @@
 // gRPC clients. Generated clients copy their methods as they load, so the hook is the function that they all call.
+import { disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { ChannelCall, callCarrying, type Method, type ResolvingCall } from './channel-call.js';
-import type { Metadata, Status } from './status.js';
+import { type Metadata, noteReads, type Status } from './status.js';
 
 interface Channel {
   getTarget(): string;
@@ -52,6 +53,25 @@ export function patchCalls(module: Interceptors): void {
     };
     return getInterceptingCall(chain, method, options, { createCall });
   };
+  disguise(module.getInterceptingCall, getInterceptingCall);
+}
+
+type Define = (definition: object, ...rest: unknown[]) => unknown;
+
+/** A call does not carry its method's options, so they are read as its client's class is made. */
+export function patchDefinitions(
+  module: Record<'makeClientConstructor' | 'loadPackageDefinition', Define>,
+): void {
+  const watch = (name: keyof typeof module, servicesOf: (definition: object) => unknown[]) => {
+    const original = module[name];
+    const watched: Define = (definition, ...rest) => {
+      contain('grpc', () => servicesOf(definition).forEach(noteReads));
+      return original(definition, ...rest);
+    };
+    module[name] = disguise(watched, original);
+  };
+  watch('makeClientConstructor', (service) => [service]);
+  watch('loadPackageDefinition', Object.values);
 }
 
 export function patchRetries({

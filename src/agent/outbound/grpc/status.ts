@@ -8,7 +8,7 @@ export const CODE = { cancelled: 1, deadlineExceeded: 4, resourceExhausted: 8, u
 
 export interface Metadata {
   get(key: string): (string | Buffer)[];
-  set(key: string, value: string): void;
+  set(key: string, value: string | Buffer): void;
   getMap(): Record<string, string | Buffer>;
   clone(): Metadata;
   getOptions(): object;
@@ -22,7 +22,7 @@ export interface Status {
 }
 
 /** grpc-js reports these as UNAVAILABLE, like a server's own answer. */
-const NOT_CONNECTED = /^No connection established|^Name resolution failed/;
+export const NOT_CONNECTED = /^No connection established|^Name resolution failed/;
 
 export function nameOfCode(code: number): string {
   return GRPC_STATUSES[code]?.[0] ?? 'UNKNOWN';
@@ -48,8 +48,14 @@ export function spanOfMethod(path: string): { name: string; attributes: Attribut
   return { name, attributes: { 'rpc.system.name': 'grpc', 'rpc.method': name } };
 }
 
-/** A call does not say whether it is safe, so only the conventional names for reading are taken to be. */
+/** The paths of the methods that their `.proto` declares free of side effects. A name such as `GetLock` proves nothing. */
+const reads = new Set<string>();
+
+export function noteReads(service: unknown): void {
+  for (const method of Object.values(service ?? {}))
+    if (method?.options?.idempotency_level === 'NO_SIDE_EFFECTS') reads.add(method.path);
+}
+
 export function isRead(path: string): boolean {
-  const method = path.slice(path.lastIndexOf('/') + 1);
-  return /^(?:Get|BatchGet|List|Search)(?![a-z])/.test(method) && !/(?:Or|And)[A-Z]/.test(method);
+  return reads.has(path);
 }

@@ -3,10 +3,13 @@
 import { type HeaderReader, isSafeMethod } from '../../../policy/classification.js';
 import type { Traits } from '../../../policy/failure-profile.js';
 import { routeOf } from '../../../policy/route.js';
+import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { SDK_MARKERS } from '../../sdk-markers.js';
 import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.js';
+import { frameOfHandshake } from '../reconnects.js';
 import type { OutboundRequest } from '../request.js';
+import { beginTry, type Try } from '../try.js';
 import { digestOf, type HeaderPairs, headerTraits, lastingHeaders } from '../variant.js';
 
 /** `null` for no body, and `undefined` for one that cannot be seen whole, such as a stream. */
@@ -112,18 +115,44 @@ export function signalsFor(
   return addable(fitting, request);
 }
 
-export function describeHttp(request: HttpRequest, frame: Frame): OutboundRequest {
+export function identityOf({ method, host, port, path }: HttpRequest): string {
+  return `${method} ${host}:${port}${path}`;
+}
+
+export interface HttpOptions extends Pick<OutboundRequest, 'timeoutMs' | 'unholdable' | 'exempt'> {
+  /** It opens a WebSocket, though its headers do not say so yet. */
+  readonly isHandshake?: boolean;
+}
+
+function describeHttp(request: HttpRequest, frame: Frame, options: HttpOptions | undefined): OutboundRequest {
   const { method, host, port, path } = request;
   const markedAttempt = markedAttemptOf(request.header, frame);
+  let variant: string | undefined;
   return {
     host,
     port,
     path,
     route: routeOf(method, path),
-    identity: `${method} ${host}:${port}${path}`,
-    variant: () => variantOf(request, markedAttempt !== undefined),
+    identity: identityOf(request),
+    variant: () => (variant ??= variantOf(request, markedAttempt !== undefined)),
     traits: () => traitsOf(request),
+    bytes: () => request.body()?.length ?? (Number(request.header('content-length')) || 0),
     write: !isSafeMethod(method),
     markedAttempt,
+    timeoutMs: options?.timeoutMs,
+    unholdable: options?.unholdable,
+    exempt: options?.exempt,
   };
+}
+
+function opensStream({ method, header }: HttpRequest): boolean {
+  return method === 'GET' && (header('upgrade') != null || header('accept') === 'text/event-stream');
+}
+
+/** Undefined means that the request is to go ahead untouched. */
+export function beginHttp(request: HttpRequest, frame: Frame, options?: HttpOptions): Try | undefined {
+  return contain('begin', () => {
+    const isHandshake = options?.isHandshake || opensStream(request);
+    return beginTry(describeHttp(request, frame, options), isHandshake ? frameOfHandshake(frame) : frame);
+  });
 }

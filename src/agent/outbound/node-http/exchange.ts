@@ -1,48 +1,56 @@
-// One ClientRequest, from asking for a socket to the response's headers.
+// One ClientRequest, from asking for a socket to the end of its response.
 import { AsyncResource } from 'node:async_hooks';
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import https from 'node:https';
-import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
-import { DeniedError } from '../../../policy/denied-error.js';
-import { CANCELLED, type Outcome, SUCCESS } from '../../../policy/outcome.js';
-import { beforeCall } from '../../before-call.js';
+import type { Socket } from 'node:net';
+import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
-import { scopeOf } from '../../frame.js';
+import { clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { hostHasSdk, hostSpan, isWrappedByHost } from '../../telemetry/host.js';
-import { dependencyOf } from '../dependencies.js';
+import { findDependency } from '../dependencies.js';
 import { outcomeOfAbort } from '../errors.js';
+import { HttpAttempt } from '../http/attempt.js';
 import {
   addressOf,
   type Body,
-  describeHttp,
+  beginHttp,
+  type HttpOptions,
   type HttpRequest,
+  identityOf,
   pairsOf,
   signalsFor,
 } from '../http/request.js';
-import { type HttpResult, HttpSpan } from '../http/span.js';
+import { headOf, ResponseBody } from '../http/response.js';
+import { HttpSpan } from '../http/span.js';
 import { mayBeRepeat } from '../recognise.js';
-import type { OutboundRequest } from '../request.js';
-import { beginTry, type Try } from '../try.js';
 import type { HeaderPairs } from '../variant.js';
 import { HoldTimeout } from './hold-timeout.js';
+import { ReplaySocket } from './replay.js';
 
 /** With an error and no socket, Node fails the request as it does when a connection cannot be made. */
-type Deniable = { onSocket(socket: undefined, error: Error | undefined): void };
+type Deniable = { onSocket(socket: Socket | undefined, error?: unknown): void };
+
+/** Leads from a response to what follows its body. */
+export const BODY = Symbol('stormgauge.body');
+export type WatchedResponse = IncomingMessage & { [BODY]?: ResponseBody; req?: ClientRequest };
 
 export class Exchange {
   private readonly http: HttpRequest;
-  private readonly described: OutboundRequest;
   private readonly hostsSpan: HttpSpan | undefined;
   private readonly isTracedByHost: boolean;
   private body: Body;
-  private tried: Try | undefined;
-  private span: HttpSpan | undefined;
-  private abort: Outcome | undefined;
+  private hasWritten = false;
+  private responseBody: ResponseBody | undefined;
+  private attempt: HttpAttempt | undefined;
   private sawTimeout = false;
   private isConnecting = false;
+  /** Set while the decision waits for the request's body. */
+  private decide: (() => void) | undefined;
   private holdTimeout: HoldTimeout | undefined;
+  /** Set while a denial repeats the dependency's silence. */
+  private silence: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly request: ClientRequest,
@@ -60,7 +68,6 @@ export class Exchange {
       headers: () => headersOf(request, options),
       body: () => this.body,
     };
-    this.described = describeHttp(this.http, frame);
     this.isTracedByHost =
       hostHasSdk() && isWrappedByHost((this.http.scheme === 'https' ? https : http).request);
     const span = this.isTracedByHost ? hostSpan() : undefined;
@@ -70,155 +77,150 @@ export class Exchange {
 
   /** Whether the request must not connect yet, in which case `connect` is called later or never. */
   open(connect: () => void): boolean {
-    const { request, described, frame } = this;
+    const { request, http, frame } = this;
     // Such a request has sent its headers, and its body waits for the server's word.
-    if (request.headersSent && this.http.header('expect')) this.body = this.http.header('content-length');
-    const isBodyToCome = this.body === undefined;
-    if (!isBodyToCome || !mayBeRepeat(described.identity, frame)) {
-      if (isBodyToCome && request.method !== 'GET' && request.method !== 'HEAD' && scopeOf(frame))
-        this.watchBody();
-      else this.body ??= null;
-      return !this.begin(connect);
-    }
+    if (request.headersSent && http.header('expect')) this.body = http.header('content-length');
+    if (this.body !== undefined || !mayBeRepeat(identityOf(http), frame)) return !this.begin(connect);
     // Its body, and any headers still to be set, tell a repeat from another request. The decision waits for them,
     // and so does the connection if the answer could be no.
-    const { mode, guard } = dependencyOf(described);
+    const { mode, guard } = findDependency(http.host, http.port, http.path, systemClock.nowMs()).dependency;
     const mustWait = mode === 'protect' || guard.stopsRetries;
     if (mustWait) this.holdTimeout = new HoldTimeout(request);
-    let isDecided = false;
-    const decide = () => {
-      if (isDecided) return;
-      isDecided = true;
+    this.decide = () => {
+      this.decide = undefined;
       this.isConnecting = !mustWait;
       const mayGo = request.destroyed || (contain('node-http', () => this.begin(connect)) ?? true);
       if (mayGo && mustWait) this.connectLate(connect);
     };
-    this.watchBody(decide);
-    setImmediate(decide);
+    setImmediate(() => this.decide?.());
     return mustWait;
+  }
+
+  /**
+   * For a request with no agent, such as a WebSocket's, which has already been given its socket. Gives whether it was
+   * denied. Nothing has left yet if the socket is still connecting; any other socket is the application's to keep.
+   */
+  openOn(socket: Socket): boolean {
+    const mayGo = this.begin(() => {}, { unholdable: true, exempt: !socket.connecting });
+    if (!mayGo) socket.destroy();
+    return !mayGo;
+  }
+
+  /** Keeps the first chunk if it is the whole body. This runs before the headers are written. */
+  onWrite(chunk: unknown, isLast: boolean): void {
+    if (this.hasWritten) return;
+    this.hasWritten = true;
+    const content = typeof chunk === 'string' || chunk instanceof Uint8Array ? chunk : null;
+    const isWhole =
+      isLast || (content && Buffer.byteLength(content) === Number(this.request.getHeader('content-length')));
+    if (!this.http.header('expect')) this.body = isWhole ? content : undefined;
+    this.decide?.();
+  }
+
+  onDestroy(reason: unknown): void {
+    const { attempt, responseBody } = this;
+    if (this.silence) this.fail(reason);
+    else if (attempt?.tried.isHeld) this.endUnsent(attempt, reason);
+    else if (responseBody) responseBody.cut(this.sawTimeout ? socketTimeout() : timeoutIn(reason));
+    else attempt?.aborted(reason, this.sawTimeout ? 'socket-timeout' : undefined);
+  }
+
+  onEvent(event: unknown, value: unknown): void {
+    const { attempt, responseBody } = this;
+    if (!attempt) return;
+    if (event === 'timeout') this.sawTimeout = true;
+    else if (event === 'error' && responseBody) responseBody.cut(value);
+    else if (event === 'error') attempt.failed(value);
+    else if (event === 'close') attempt.aborted(undefined);
+    else if (event === 'response' || event === 'upgrade' || event === 'connect') {
+      const response = value as WatchedResponse;
+      const { statusCode = 0, statusMessage, rawHeaders } = response;
+      if (event === 'response') this.responseBody = response[BODY] = new ResponseBody(statusCode);
+      attempt.answered(headOf(statusCode, statusMessage, rawHeaders), this.responseBody);
+    }
+  }
+
+  /** Gives whether the request may connect now. If not, it has been denied, or is held. */
+  private begin(connect: () => void, options?: HttpOptions): boolean {
+    const { request, http, frame } = this;
+    if (!this.hasWritten && (http.method === 'GET' || http.method === 'HEAD')) this.body ??= null;
+    const tried = beginHttp(http, frame, options);
+    if (!tried) return true;
+    // Only a reload in the last moment holds a request that is already connecting.
+    if (this.isConnecting && tried.isHeld) tried.release();
+    const attempt = new HttpAttempt(tried, http);
+    attempt.trace(this.isTracedByHost ? this.hostsSpan : HttpSpan.start(http, frame));
+    if (tried.denial) {
+      this.endUnsent(attempt, tried.denial);
+      return false;
+    }
+    this.attempt = attempt;
+    if (!request.headersSent)
+      for (const headers of [attempt.span?.traceHeaders, signalsFor(tried, http)])
+        for (const name in headers) request.setHeader(name, headers[name] ?? '');
+    if (tried.isHeld) this.hold(attempt, connect);
+    else attempt.onTimeout((error) => request.destroy(error));
+    return !tried.isHeld;
+  }
+
+  private hold(attempt: HttpAttempt, connect: () => void): void {
+    this.holdTimeout ??= new HoldTimeout(this.request);
+    this.holdTimeout.start();
+    // It connects in its caller's context, where Node and the application's instrumentation expect it.
+    attempt.tried.whenReleased(
+      AsyncResource.bind((error?: Error) => {
+        if (error) return this.endUnsent(attempt, error);
+        this.holdTimeout?.stop();
+        attempt.trace();
+        attempt.onTimeout((timeout) => this.request.destroy(timeout));
+        this.connectLate(connect);
+      }),
+    );
   }
 
   private connectLate(connect: () => void): void {
     try {
       connect();
     } catch (error) {
-      this.fail(error as Error);
+      this.fail(error);
     }
   }
 
-  /** A loop that never waits would starve the event loop if this came any sooner. */
-  private fail(error: Error | undefined): void {
+  private endUnsent(attempt: HttpAttempt, error: unknown): void {
     const { request } = this;
-    if (this.isConnecting) request.destroy(error);
-    else
-      setImmediate(() => (request as unknown as Deniable).onSocket(undefined, asRetriable(error, request)));
-  }
-
-  /** Keeps the first chunk if it is the whole body. `then` runs before the headers are written. */
-  private watchBody(then?: () => void): void {
-    const { request } = this;
-    let isFirst = true;
-    const see = (chunk: unknown, isLast: boolean) => {
-      if (!isFirst) return;
-      isFirst = false;
-      const content = typeof chunk === 'string' || chunk instanceof Uint8Array ? chunk : null;
-      const length = Number(request.getHeader('content-length'));
-      if (isLast || (content && Buffer.byteLength(content) === length)) this.body = content;
-      then?.();
-    };
-    for (const method of ['write', 'end', 'flushHeaders'] as const)
-      beforeCall('node-http', request, method, ([chunk]) => see(chunk, method === 'end'));
-  }
-
-  /** Gives whether the request may connect now. If not, it has been failed, or is held. */
-  private begin(connect: () => void): boolean {
-    const { request, http, frame } = this;
-    const tried = beginTry(this.described, frame);
-    if (!tried) return true;
-    // Only a reload in the last moment holds a request that is already connecting.
-    if (this.isConnecting && tried.isHeld) tried.release();
-    this.span = this.isTracedByHost ? this.hostsSpan : HttpSpan.start(http, frame);
-    this.span?.describe(tried, http);
-    if (tried.denial) {
-      this.span?.end({ error: tried.denial });
-      this.fail(tried.denial);
-      return false;
+    this.attempt = undefined;
+    const replay = attempt.endUnsent(error);
+    if (this.isConnecting) this.fail('error' in replay ? replay.error : error);
+    else if (replay.kind === 'response') this.giveSocket(new ReplaySocket(replay, request.method === 'HEAD'));
+    else if (replay.kind !== 'silence') this.fail(replay.error);
+    else {
+      this.silence = setTimeout(() => this.fail(replay.error), replay.forMs);
+      this.holdTimeout ??= new HoldTimeout(request);
+      this.holdTimeout.start(replay.isSocketTimeout);
     }
-    this.tried = tried;
-    if (!request.headersSent)
-      for (const headers of [this.span?.traceHeaders, signalsFor(tried, http)])
-        for (const name in headers) request.setHeader(name, headers[name] ?? '');
-    if (tried.isHeld) this.hold(tried, connect);
-    else tried.onTimeout((error) => request.destroy(error));
-    return !tried.isHeld;
   }
 
-  private hold(tried: Try, connect: () => void): void {
-    this.holdTimeout ??= new HoldTimeout(this.request);
-    this.holdTimeout.start();
-    // It connects in its caller's context, where Node and the application's instrumentation expect it.
-    tried.whenReleased(
-      AsyncResource.bind((error?: Error) => {
-        if (error) return this.endUnsent(tried, error);
-        this.holdTimeout?.stop();
-        this.span?.describe(tried, this.http);
-        tried.onTimeout((timeout) => this.request.destroy(timeout));
-        this.connectLate(connect);
-      }),
-    );
+  private fail(error: unknown): void {
+    clearTimeout(this.silence);
+    this.silence = undefined;
+    if (this.isConnecting) this.request.destroy(error as Error);
+    else this.giveSocket(undefined, error);
   }
 
-  private endUnsent(tried: Try, error: Error | undefined): void {
-    this.tried = undefined;
+  /** A loop that never waits would starve the event loop if this came within the same turn. */
+  private giveSocket(socket: Socket | undefined, error?: unknown): void {
     this.holdTimeout?.stop();
-    this.span?.describe(tried, this.http);
-    this.span?.end({ error });
-    this.fail(error);
-  }
-
-  onDestroy(reason: unknown): void {
-    const { tried } = this;
-    if (tried?.isHeld) {
-      tried.abandon();
-      this.endUnsent(tried, reason as Error | undefined);
-    } else if (tried) {
-      this.abort = outcomeOfAbort(reason);
-      this.end({ error: reason }, this.sawTimeout ? { kind: 'timeout' } : this.abort);
-    }
-  }
-
-  onEvent(event: unknown, value: unknown): void {
-    if (!this.tried) return;
-    if (event === 'timeout') this.sawTimeout = true;
-    else if (event === 'error') this.end({ error: value }, outcomeOfError(value, Date.now));
-    else if (event === 'close') this.end({ error: undefined }, CANCELLED);
-    else if (event === 'upgrade') this.end({ status: 101 }, SUCCESS);
-    else if (event === 'response' || event === 'connect') {
-      const { statusCode: status = 0, headers } = value as IncomingMessage;
-      this.end(
-        { status },
-        outcomeOfStatus(status, (name) => headers[name]?.toString(), Date.now),
-      );
-    }
-  }
-
-  private end(result: HttpResult, outcome: Outcome): void {
-    const { tried } = this;
-    if (!tried) return;
-    this.tried = undefined;
-    this.span?.end(result, outcome, this.abort !== undefined);
-    tried.end(outcome);
+    setImmediate(() => (this.request as unknown as Deniable).onSocket(socket, error));
   }
 }
 
-/**
- * got, known by the timings that it keeps on a request, goes on retrying only after the codes on its list. So it
- * gets the nearest of those, with the denial as its cause.
- */
-function asRetriable(error: Error | undefined, request: ClientRequest): Error | undefined {
-  if (!(error instanceof DeniedError && 'timings' in request)) return error;
-  const { dependency, reason } = error;
-  return Object.assign(new DeniedError(dependency, reason, { cause: error }), { code: 'ECONNREFUSED' });
+function socketTimeout(): Error {
+  return Object.assign(new Error('The response timed out.'), { code: 'ETIMEDOUT' });
+}
+
+/** An application that stops reading a response says something of the dependency only if time has run out. */
+export function timeoutIn(reason: unknown): unknown {
+  return outcomeOfAbort(reason).kind === 'timeout' ? reason : undefined;
 }
 
 /** Headers given as a list go straight to the wire, and the request keeps none of them. */

@@ -1,11 +1,13 @@
-// A request's timeout runs on its socket, which a held request does not have. This runs it in the meantime.
+// A request's timeout runs on its socket, which a request that is held or denied does not have. This runs it in the meantime.
 import type { ClientRequest } from 'node:http';
 import { beforeCall } from '../../before-call.js';
+import { clearTimeout, setTimeout } from '../../real-timers.js';
 
 export class HoldTimeout {
   private timeoutMs: number | undefined;
   private timer: NodeJS.Timeout | undefined;
   private isRunning = false;
+  private isDue = false;
 
   constructor(private readonly request: ClientRequest) {
     // The `timeout` option, or the agent's.
@@ -22,10 +24,12 @@ export class HoldTimeout {
     });
   }
 
-  start(): void {
-    clearTimeout(this.timer);
+  /** A timeout that is running goes on, unless it `isDue` now. */
+  start(isDue = false): void {
+    if (this.isRunning && !isDue) return;
     this.isRunning = true;
-    if (this.timeoutMs) this.timer = setTimeout(() => this.request.emit('timeout'), this.timeoutMs);
+    this.isDue = isDue;
+    this.restart();
   }
 
   stop(): void {
@@ -33,10 +37,16 @@ export class HoldTimeout {
     this.isRunning = false;
   }
 
+  private restart(): void {
+    clearTimeout(this.timer);
+    if (this.timeoutMs)
+      this.timer = setTimeout(() => this.request.emit('timeout'), this.isDue ? 0 : this.timeoutMs);
+  }
+
   private watch(target: { setTimeout: unknown }): void {
     beforeCall('node-http', target, 'setTimeout', ([timeoutMs]) => {
       this.timeoutMs = Number(timeoutMs);
-      if (this.isRunning) this.start();
+      if (this.isRunning) this.restart();
     });
   }
 }

@@ -1,11 +1,13 @@
 // Governs `node:http` and `node:https` requests where they ask their agent for a socket, which every way of
 // importing those modules leads to. A ClientRequest belongs to its caller, so it is gated and never re-sent.
 import http, { type ClientRequest, type RequestOptions } from 'node:http';
-import { beforeEachCall } from '../../before-call.js';
+import type { Socket } from 'node:net';
+import { beforeEachCall, disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
-import { currentFrame } from '../../frame.js';
+import { currentFrame, type Frame } from '../../frame.js';
 import { isExporting } from '../../telemetry/host.js';
-import { Exchange } from './exchange.js';
+import type { ResponseBody } from '../http/response.js';
+import { BODY, Exchange, timeoutIn, type WatchedResponse } from './exchange.js';
 import { findingSocket, isAgentsTunnel } from './tunnels.js';
 
 /** It also shows that a request has been seen, when one agent hands it to another. */
@@ -21,7 +23,21 @@ export function installNodeHttp(): void {
   beforeEachCall<Exchange>('node-http', http.ClientRequest.prototype, EXCHANGE, {
     emit: (exchange, args) => exchange.onEvent(args[0], args[1]),
     destroy: (exchange, args) => exchange.onDestroy(args[0]),
+    write: (exchange, args) => exchange.onWrite(args[0], false),
+    flushHeaders: (exchange) => exchange.onWrite(undefined, false),
+    end: (exchange, args) => exchange.onWrite(args[0], true),
   });
+  // The parser pushes a body whether or not the application reads it, unless the application has dumped it.
+  beforeEachCall<ResponseBody, WatchedResponse>('node-http', http.IncomingMessage.prototype, BODY, {
+    push(body, [chunk], response) {
+      if (chunk) body.add(chunk as Buffer);
+      else if (Reflect.get(response, '_dumped')) body.cut(undefined);
+      else body.end();
+    },
+    // When the connection breaks, Node marks the request as destroyed first. The application does not.
+    destroy: (body, [error], { req }) => body.isOver || body.cut(req?.destroyed ? error : timeoutIn(error)),
+  });
+  patchAgentless(http.ClientRequest.prototype);
   patch(http.Agent.prototype as unknown as Agent);
 }
 
@@ -36,14 +52,11 @@ export function patchTunnel(tunnel: { httpOverHttp(): Agent }): void {
 
 function patch(prototype: Agent): void {
   const original = prototype.addRequest;
-  prototype.addRequest = function addRequest(...args) {
+  const addRequest: Agent['addRequest'] = function (this: Agent, ...args) {
     const [request, options] = args;
     const isHeld = contain('node-http', () => {
       const frame = currentFrame();
-      // A `fetch` that is built on this module has been counted already.
-      if (frame.fetching?.ended === false) return false;
-      if (request[EXCHANGE] || isExporting(frame) || isOtlpExport(request)) return false;
-      if (request.method === 'CONNECT' && isAgentsTunnel(request.path)) return false;
+      if (!isNewCall(request, frame)) return false;
       request[EXCHANGE] = new Exchange(request, options, frame);
       // Unless told, proxy agents look for `node:https` on the stack, and by then would send in plain text.
       const connectLater = () =>
@@ -55,6 +68,32 @@ function patch(prototype: Agent): void {
     });
     if (!isHeld) findingSocket(original, this, args);
   };
+  prototype.addRequest = disguise(addRequest, original);
+}
+
+/** A request with a `createConnection` of its own, as `ws` makes, asks no agent. It is first seen as it gets its socket. */
+function patchAgentless(prototype: Request): void {
+  const original = prototype.onSocket;
+  function onSocket(this: Request, ...args: [socket: Socket]) {
+    const [socket] = args;
+    const open = () => {
+      const frame = currentFrame();
+      if (!isNewCall(this, frame)) return false;
+      const stated = /:(\d+)$/.exec(String(this.getHeader('host')))?.[1];
+      this[EXCHANGE] = new Exchange(this, { port: stated ?? (this.protocol === 'https:' ? 443 : 80) }, frame);
+      return this[EXCHANGE].openOn(socket);
+    };
+    const isDenied = socket && !Reflect.get(this, 'agent') && contain('node-http', open);
+    if (!isDenied) original.apply(this, args);
+  }
+  prototype.onSocket = disguise(onSocket, original);
+}
+
+function isNewCall(request: Request, frame: Frame): boolean {
+  // A `fetch` that is built on this module has been counted already.
+  if (frame.fetching?.ended === false) return false;
+  if (request[EXCHANGE] || isExporting(frame) || isOtlpExport(request)) return false;
+  return request.method !== 'CONNECT' || !isAgentsTunnel(request.path);
 }
 
 /** An SDK with no context manager cannot mark its exports in any other way. */

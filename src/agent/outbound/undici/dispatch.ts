@@ -1,26 +1,32 @@
-// One request that is handed to an undici dispatcher. It ends when the response's headers arrive.
+// One request that is handed to an undici dispatcher.
+import { Stream } from 'node:stream';
 import type { Span } from '@opentelemetry/api';
 import { onAbort } from '../../../policy/abort.js';
-import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
-import { isFailure, type Outcome, REJECTED } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
+import { clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
 import { contextReportingSpan, inHostContext, registered } from '../../telemetry/host.js';
-import { outcomeOfAbort } from '../errors.js';
-import { fetchingIn } from '../fetch/fetching.js';
-import { describeHttp, signalsFor } from '../http/request.js';
-import { type HttpResult, HttpSpan } from '../http/span.js';
-import { beginTry, type Try } from '../try.js';
-import { isMistake, isUndiciTracedByHost, whenBodyFails } from './core.js';
-import { failHandler, type Handler, StandIn, type Watcher, type Within } from './handler.js';
-import { type DispatchOptions, readRequest, withHeaders } from './request.js';
+import { HttpAttempt, type Watcher } from '../http/attempt.js';
+import { beginHttp } from '../http/request.js';
+import { HttpSpan } from '../http/span.js';
+import type { Try } from '../try.js';
+import { failHandler, type Handler, StandIn, type Within } from './handler.js';
+import { respondTo } from './replay.js';
+import { copyOptions, type DispatchOptions, keepWhileHeld, readRequest } from './request.js';
+import {
+  type Fetching,
+  fetchingIn,
+  isUndiciTracedByHost,
+  listenLast,
+  sendingOf,
+  whileSending,
+} from './wire.js';
 
 export type Dispatch = (options: DispatchOptions, handler: Handler) => boolean;
-type Ended = (result: HttpResult, outcome: Outcome, isAbandoned: boolean) => void;
 
 /** Marks options on their way from an Agent to a Pool to a Client, and leads back to their caller's context. */
 const DISPATCHED = Symbol('dispatched');
-type Marked = DispatchOptions & { readonly [DISPATCHED]?: Within };
+type Marked = DispatchOptions & { [DISPATCHED]?: Within };
 
 /** A property, since a composed dispatcher is a proxy of the one that holds the requests. */
 const HELD = Symbol('held');
@@ -40,142 +46,146 @@ function within(frame: Frame, hostContext = registered()?.context?.active()): Wi
 
 export function prepareDispatch(
   dispatcher: Holder,
-  options: Marked,
+  given: Marked,
   handler: Handler,
-): ((send: Dispatch) => boolean) | undefined {
+): (send: Dispatch) => boolean {
   // A request that waited in a pool is passed on in the context of whichever one made room for it.
-  const resume = options[DISPATCHED];
-  if (resume) return (send) => resume(() => send(options, handler));
+  const resume = given[DISPATCHED];
+  if (resume) return (send) => resume(() => send(given, handler));
 
   const frame = currentFrame();
   const fetching = fetchingIn(frame);
   const owner = fetching ?? handler;
   const repeat = failed.get(owner);
   failed.delete(owner);
-  const asCaller = within(frame);
-  const marked = { ...options, [DISPATCHED]: asCaller };
-
+  const inCallersFrame = within(frame);
+  const asCaller: Within = (work) => inCallersFrame(() => whileSending(undefined, work));
+  const options = copyOptions(given);
+  options[DISPATCHED] = asCaller;
   if (fetching && !repeat) {
-    // The fetch adapter has counted this attempt. It is only watched, in case the dispatcher retries it.
-    const ended: Ended = (result, outcome) => {
-      if (isFailure(outcome)) failed.set(owner, () => fetching.handOver(result, outcome));
-    };
-    const standIn = new StandIn(handler, asCaller, watcher(ended));
-    return (send) => send(marked, standIn.handler);
+    const standIn = new StandIn(handler, asCaller, watchForRetry(fetching));
+    return (send) => asCaller(() => send(options, standIn.handler));
   }
 
   const request = readRequest(dispatcher, options);
-  if (!request) return undefined;
-  const isTracedByHost = isUndiciTracedByHost();
-  const tried =
-    repeat?.() ??
-    beginTry({ ...describeHttp(request, frame), timeoutMs: options.headersTimeout || undefined }, frame);
-  if (!tried) return (send) => send(marked, handler);
+  const timeoutMs = options.headersTimeout || undefined;
+  const tried = request && (repeat?.() ?? beginHttp(request, frame, { timeoutMs }));
+  if (!tried) return (send) => asCaller(() => send(options, handler));
 
-  let span = isTracedByHost && !tried.denial ? undefined : HttpSpan.start(request, frame);
-  span?.describe(tried, request);
-  const failUnsent = (error: Error) => {
-    span ??= HttpSpan.start(request, frame);
-    span?.describe(tried, request);
-    span?.end({ error });
-    failed.set(owner, () => tried.repeat());
-    asCaller(() => setImmediate(failHandler, handler, error));
+  const attempt = new HttpAttempt(tried, request);
+  const isTracedByHost = isUndiciTracedByHost();
+  if (!isTracedByHost) attempt.trace(HttpSpan.start(request, frame));
+  attempt.onFailure = () => failed.set(owner, () => tried.repeat());
+  tried.expectRepeat();
+
+  const endUnsent = (error: unknown) => {
+    attempt.span ??= HttpSpan.start(request, frame);
+    attempt.onFailure?.();
+    asCaller(() => answerUnsent(attempt, error, options, handler));
     return true;
   };
-  if (tried.denial) {
-    failUnsent(tried.denial);
-    return () => true;
-  }
+  if (tried.denial) return () => endUnsent(tried.denial);
 
-  const ended: Ended = (result, outcome, isAbandoned) => {
-    span?.end(result, outcome, isAbandoned);
-    if (isFailure(outcome)) failed.set(owner, () => tried.repeat());
-  };
-  const borrow = (hostSpan: Span) => {
-    if (span) return;
-    span = HttpSpan.borrow(hostSpan);
-    span.describe(tried, request);
-  };
-  // With no `fetching` in the frame, the fetch adapter leaves this request's headers alone.
-  const asSender = within(
-    { scope: frame.scope, trace: frame.trace, exempt: frame.exempt },
+  const borrow = (span: Span) => attempt.span ?? attempt.trace(HttpSpan.borrow(span));
+  const inSendersFrame = within(
+    { ...frame, fetching: undefined },
     isTracedByHost ? contextReportingSpan(borrow) : undefined,
   );
-  marked[DISPATCHED] = asSender;
-  const added = { ...span?.traceHeaders, ...signalsFor(tried, request) };
-  // A held request gets a copy in any case, since the application may change its own in the meantime.
-  if (tried.isHeld && options.query) marked.query = { ...options.query };
-  if (tried.isHeld || Object.keys(added).length > 0)
-    marked.headers = contain('undici', () => withHeaders(options.headers, added)) ?? options.headers;
-  const sendNow = (send: Dispatch) =>
-    asSender(() => send(marked, standInFor(tried, handler, asCaller, ended).handler));
+  const added = sendingOf(attempt, request.origin);
+  const asSender: Within = (work) => inSendersFrame(() => whileSending(added, work));
+  options[DISPATCHED] = asSender;
+  const sendNow = (send: Dispatch) => {
+    const standIn = new StandIn(handler, asCaller, attempt, options.signal != null);
+    listenLast();
+    attempt.onTimeout((error) => standIn.stop(error));
+    return asSender(() => send(options, standIn.handler));
+  };
   if (!tried.isHeld) return sendNow;
+  contain('undici', () => keepWhileHeld(options));
   return (send) => {
-    const abandon = (error: Error) => {
-      if (!tried.isHeld) return;
-      stopWaiting();
-      tried.abandon();
-      failUnsent(error);
-    };
     dispatcher[HELD] ??= new Set();
     const held = dispatcher[HELD].add(tried);
-    const stopListening = whenAborted(options.signal, abandon);
-    const stopWaiting = () => {
+    const stopListening = whenGivenUp(options, (error) => {
+      held.delete(tried);
+      endUnsent(error);
+    });
+    tried.whenReleased((error) => {
       held.delete(tried);
       stopListening();
-    };
-    whenBodyFails(options.body, abandon);
-    tried.whenReleased((error) => {
-      stopWaiting();
-      if (error) return void failUnsent(error);
-      span?.describe(tried, request);
+      if (error) return void endUnsent(error);
+      attempt.trace();
       sendNow(send);
     });
     return true;
   };
 }
 
-/** undici hears of an abort only once a request has a connection. It takes an EventEmitter for a signal too. */
-function whenAborted(signal: DispatchOptions['signal'], react: (error: Error) => void) {
-  if (signal instanceof AbortSignal) {
-    if (signal.aborted) queueMicrotask(() => react(signal.reason));
-    return onAbort(signal, () => react(signal.reason));
-  }
-  const abort = () => react(new DOMException('This operation was aborted', 'AbortError'));
-  signal?.once?.('abort', abort);
-  return () => signal?.off?.('abort', abort);
-}
-
-/** Ends the try with its request, and stops the request when the policy says so. */
-function standInFor(tried: Try, handler: Handler, asCaller: Within, ended: Ended): StandIn {
-  const watching = watcher((result, outcome, isAbandoned) => {
-    ended(result, outcome, isAbandoned);
-    tried.expectRepeat();
-    tried.end(outcome);
-  });
-  const standIn = new StandIn(handler, asCaller, watching);
-  const stop = (error: Error) => {
-    contain('undici', () => watching.failed(error, true));
-    standIn.stop(error);
-  };
-  tried.onTimeout(stop);
-  return standIn;
-}
-
-/** Reports only the first ending: an error in the body comes after the attempt. */
-function watcher(ended: Ended): Watcher {
-  let isOver = false;
-  const once: Ended = (...ending) => {
-    if (!isOver) ended(...ending);
-    isOver = true;
-  };
+/** The fetch adapter ends its own attempt, unless its dispatcher retries first. Then that attempt ends as seen here. */
+function watchForRetry(fetching: Fetching): Watcher {
+  const { attempt } = fetching;
+  const ifRetried = (end: () => void) =>
+    failed.set(fetching, () => {
+      attempt.isIdempotent = undefined;
+      attempt.tried.expectRepeat();
+      end();
+      return attempt.tried.repeat();
+    });
   return {
-    answered: (status, header) => once({ status }, outcomeOfStatus(status, header, Date.now), false),
-    failed: (error, isAborted) =>
-      once({ error }, isAborted ? outcomeOfAbort(error) : outcomeOf(error), isAborted),
+    answered: (head, body) => head.status >= 429 && ifRetried(() => attempt.answered(head, body)),
+    failed: (error) => ifRetried(() => attempt.failed(error)),
+    aborted: () => {},
   };
 }
 
-function outcomeOf(error: unknown): Outcome {
-  return isMistake(error) ? REJECTED : outcomeOfError(error, Date.now);
+/** A loop that never waits would starve the event loop if the answer came within this turn. */
+function answerUnsent(
+  attempt: HttpAttempt,
+  error: unknown,
+  options: DispatchOptions,
+  handler: Handler,
+): void {
+  const replay = attempt.endUnsent(error);
+  // undici destroys the body of a request that fails.
+  if (options.body instanceof Stream)
+    (options.body.on('error', () => {}) as { destroy?(): void }).destroy?.();
+  if (replay.kind === 'response') setImmediate(respondTo, handler, replay);
+  else if (replay.kind !== 'silence') setImmediate(failHandler, handler, replay.error);
+  else {
+    const timer = setTimeout(() => {
+      stopListening();
+      failHandler(handler, replay.error);
+    }, replay.forMs);
+    const stopListening = whenGivenUp(options, (reason) => {
+      clearTimeout(timer);
+      setImmediate(failHandler, handler, reason);
+    });
+  }
+}
+
+/**
+ * undici hears of an abort, or of an error in the request's body, only once it has the request. It takes an
+ * EventEmitter for a signal too. `react` is called at most once, and not after the returned function.
+ */
+function whenGivenUp({ signal, body }: DispatchOptions, react: (error: unknown) => void): () => void {
+  let isListening = true;
+  let stopFollowing: (() => unknown) | undefined;
+  const stop = () => {
+    isListening = false;
+    stopFollowing?.();
+  };
+  const giveUp = (error: unknown) => {
+    if (!isListening) return;
+    stop();
+    react(error);
+  };
+  if (body instanceof Stream) body.once('error', giveUp);
+  if (signal instanceof AbortSignal) {
+    if (signal.aborted) setImmediate(giveUp, signal.reason);
+    stopFollowing = onAbort(signal, () => giveUp(signal.reason));
+  } else {
+    const abort = () => giveUp(new DOMException('This operation was aborted', 'AbortError'));
+    signal?.once?.('abort', abort);
+    stopFollowing = () => signal?.off?.('abort', abort);
+  }
+  return stop;
 }

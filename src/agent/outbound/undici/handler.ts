@@ -1,7 +1,8 @@
-// Stands between undici and a request's handler. Handlers come in two generations, and undici tells them apart
-// by their methods, so the stand-in has the same ones as the handler that it stands for.
-import type { HeaderReader } from '../../../policy/classification.js';
+// Stands between undici and a request's handler. Handlers come in two generations, and undici tells them apart and
+// checks them by their members, so the stand-in has the same ones as the handler that it stands for.
 import { contain } from '../../faults.js';
+import type { Watcher } from '../http/attempt.js';
+import { headOf, ResponseBody } from '../http/response.js';
 
 type Method = (...args: unknown[]) => unknown;
 export type Handler = Record<string, Method | undefined>;
@@ -11,24 +12,28 @@ export type Within = <T>(work: () => T) => T;
 
 interface Controller {
   readonly aborted: boolean;
+  readonly rawHeaders?: unknown;
   abort(reason: Error): void;
 }
 
-export interface Watcher {
-  answered(status: number, header: HeaderReader): void;
-  failed(error: unknown, isAborted: boolean): void;
-}
-
-const METHODS =
+const MEMBERS =
   `onConnect onHeaders onData onComplete onError onUpgrade onBodySent onRequestSent onResponseStarted
   onRequestStart onResponseStart onResponseData onResponseEnd onResponseError onRequestUpgrade`.split(/\s+/);
+const NEEDED = {
+  older: ['onConnect', 'onHeaders', 'onData', 'onComplete', 'onError'],
+  newer: ['onRequestStart', 'onResponseStart', 'onResponseError'],
+};
 
+/** Any other is left to undici, which mostly refuses it. */
 export function isHandler(handler: Handler | undefined): handler is Handler {
-  return typeof (handler?.onRequestStart ? handler.onResponseError : handler?.onError) === 'function';
+  if (typeof handler !== 'object' || handler === null) return false;
+  return NEEDED[handler.onRequestStart ? 'newer' : 'older'].every(
+    (name) => typeof handler[name] === 'function',
+  );
 }
 
-export function failHandler(handler: Handler, error: Error): void {
-  if (handler.onRequestStart) handler.onResponseError?.(undefined, error);
+export function failHandler(handler: Handler, error: unknown, controller?: Controller): void {
+  if (handler.onRequestStart) handler.onResponseError?.(controller, error);
   else handler.onError?.(error);
 }
 
@@ -36,6 +41,7 @@ export class StandIn {
   readonly handler: Handler = {};
   private abort: ((reason: Error) => void) | undefined;
   private isAborted = false;
+  private body: ResponseBody | undefined;
   /** Why the request was stopped before it had a connection. Its handler has been told. */
   private stoppedBy: Error | undefined;
 
@@ -43,48 +49,24 @@ export class StandIn {
   constructor(
     private readonly real: Handler,
     asCaller: Within,
-    watcher: Watcher,
+    private readonly watcher: Watcher,
+    /** A request with no signal is aborted by a wrapper, such as undici's `fetch`, which makes its own error. */
+    private readonly hasSignal = false,
   ) {
-    const { handler } = this;
-    const forward = (name: string, args: unknown[]) =>
-      this.stoppedBy ? undefined : asCaller(() => real[name]?.(...args));
-    const set = (name: string, method: Method) => Reflect.set(handler, name, method);
-    const watch = (name: string, see: Method) =>
-      set(name, (...args) => {
-        contain('undici', () => see(...args));
-        return forward(name, args);
-      });
-    const answered = (status: unknown, header: HeaderReader) =>
-      Number(status) >= 200 && watcher.answered(Number(status), header);
-    for (const name of METHODS) if (real[name]) set(name, (...args) => forward(name, args));
-
-    if (real.onRequestStart) {
-      watch('onRequestStart', (controller) =>
-        this.connected((error) => (controller as Controller).abort(error)),
-      );
-      watch('onResponseStart', (_, status, headers) =>
-        answered(status, (name) => (headers as Record<string, unknown>)[name]?.toString()),
-      );
-      watch('onResponseError', (controller, error) =>
-        watcher.failed(error, (controller as Controller | undefined)?.aborted === true),
-      );
-    }
-    if (real.onConnect) {
-      set('onConnect', (abort, ...rest) => {
-        this.connected(abort as Method);
-        const noting = (reason: unknown) => {
-          this.isAborted = true;
-          return (abort as Method)(reason);
+    for (const name of MEMBERS) {
+      const member = real[name];
+      if (typeof member === 'function')
+        this.handler[name] = (...args) => {
+          contain('undici', () => this.see(name, args));
+          return this.stoppedBy ? undefined : asCaller(() => real[name]?.(...args));
         };
-        return forward('onConnect', [noting, ...rest]);
-      });
+      else if (member !== undefined) this.handler[name] = member;
     }
-    if (real.onHeaders) watch('onHeaders', (status, raw) => answered(status, (name) => rawHeader(raw, name)));
-    if (real.onError) watch('onError', (error) => watcher.failed(error, this.isAborted));
   }
 
   /** undici can abort a request only once it has a connection. */
   stop(error: Error): void {
+    this.watcher.aborted(error);
     if (this.abort) {
       this.abort(error);
     } else {
@@ -93,14 +75,40 @@ export class StandIn {
     }
   }
 
+  private see(name: string, args: unknown[]): void {
+    const controller = args[0] as Controller | undefined;
+    if (name === 'onData' || name === 'onResponseData')
+      this.body?.add(args[name === 'onData' ? 0 : 1] as Buffer);
+    else if (name === 'onComplete' || name === 'onResponseEnd') this.body?.end();
+    else if (name === 'onHeaders') this.answered(args[0], args[3], args[1]);
+    else if (name === 'onResponseStart') this.answered(args[1], args[3], args[2]);
+    else if (name === 'onError') this.failed(args[0], this.isAborted);
+    else if (name === 'onResponseError') this.failed(args[1], controller?.aborted === true);
+    else if (name === 'onRequestStart') this.connected((error) => controller?.abort(error));
+    else if (name === 'onConnect') {
+      const abort = args[0] as Method;
+      args[0] = (reason: unknown) => {
+        this.isAborted = true;
+        return abort(reason);
+      };
+      this.connected(abort);
+    }
+  }
+
   private connected(abort: (reason: Error) => void): void {
     this.abort = abort;
     if (this.stoppedBy) abort(this.stoppedBy);
   }
-}
 
-function rawHeader(raw: unknown, name: string): string | undefined {
-  if (!Array.isArray(raw)) return undefined;
-  const at = raw.findIndex((each, index) => index % 2 === 0 && String(each).toLowerCase() === name);
-  return at < 0 ? undefined : String(raw[at + 1]);
+  private answered(status: unknown, statusText: unknown, headers: unknown): void {
+    if (Number(status) < 200) return;
+    this.body = new ResponseBody(Number(status));
+    this.watcher.answered(headOf(Number(status), statusText, headers), this.body);
+  }
+
+  private failed(error: unknown, isAborted: boolean): void {
+    if (this.body) this.body.cut(error);
+    else if (isAborted) this.watcher.aborted(error, this.hasSignal ? undefined : 'wrapper');
+    else this.watcher.failed(error);
+  }
 }

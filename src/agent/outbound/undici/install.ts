@@ -1,5 +1,6 @@
 // undici used directly. Agent, Pool and Client share one `dispatch`, which lies below every interceptor and the
 // RetryAgent, so each of their attempts passes through it.
+import { disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { type Dispatch, prepareDispatch, releaseHeld } from './dispatch.js';
 import { type Handler, isHandler } from './handler.js';
@@ -34,15 +35,19 @@ function patch(prototype: Dispatcher): void {
   prototype.dispatch = function (options, handler) {
     const send: Dispatch = (...args) => dispatch.apply(this, args);
     const governed = contain('undici', () =>
-      options && isHandler(handler) ? prepareDispatch(this, options, handler) : undefined,
+      typeof options === 'object' && options && isHandler(handler)
+        ? prepareDispatch(this, options, handler)
+        : undefined,
     );
     return governed ? governed(send) : send(options, handler);
   };
+  disguise(prototype.dispatch, dispatch);
   for (const name of ['close', 'destroy'] as const) {
     const original = prototype[name];
     prototype[name] = function (...args) {
       contain('undici', () => releaseHeld(this));
       return original.apply(this, args);
     };
+    disguise(prototype[name], original);
   }
 }

@@ -6,7 +6,6 @@ export const undici: Adapter = {
   versions: { oldest: '6', newest: '8' },
   files: {
     'undici/lib/dispatcher/dispatcher-base.js': () => require('./install.js').patchDispatcher,
-    'undici/lib/handler/retry-handler.js': () => require('./retry-handler.js').patchRetryHandler,
     'undici/lib/global.js': () => require('./install.js').patchGlobalDispatcher,
   },
 };

@@ -12,7 +12,7 @@ const method = (name, requestStream, responseStream) => ({
 });
 
 exports.STOCK = {
-  get: method('Get', false, false),
+  get: { ...method('Get', false, false), options: { idempotency_level: 'NO_SIDE_EFFECTS' } },
   list: method('List', false, true),
   add: method('Add', true, false),
   chat: method('Chat', true, true),

@@ -13,7 +13,7 @@ const PRELUDE = `
 const grpc = require('@grpc/grpc-js');
 const { STOCK, BUILT_IN_RETRIES } = require(${JSON.stringify(join(__dirname, '../clients/stock-service.cjs'))});
 const Stock = grpc.makeGenericClientConstructor({ ...STOCK, charge: { ...STOCK.get, path: '/shop.Stock/Charge' } });
-globalThis.open = (port) => new Stock('127.0.0.1:' + port, grpc.credentials.createInsecure(), BUILT_IN_RETRIES);
+globalThis.open = (port, options = BUILT_IN_RETRIES) => new Stock('127.0.0.1:' + port, grpc.credentials.createInsecure(), options);
 globalThis.ask = (port, method, message) =>
   new Promise((done) => open(port)[method](message, (error) => done(error?.message ?? 'ok')));
 const relay = async ({ url }, answer) => {
@@ -111,7 +111,7 @@ it("works below the application's interceptors, and tells tenants and messages a
         setImmediate(next, metadata, listener);
       };
       const interceptors = [(options, nextCall) => new InterceptingCall(nextCall(options), { start })];
-      results.push(await new Promise((done) => open(port).get({ id }, { interceptors }, done)));
+      results.push(await new Promise((done) => open(port, {}).get({ id }, { interceptors }, done)));
     }
     return results.map(({ metadata }) => metadata.get('stormgauge-denied').join());
   };
@@ -166,11 +166,12 @@ it('turns pushback into x-should-retry, and denies the next try', async () => {
   Object.assign(stock, { failing: true, failed: 0 });
   const { headers, error } = await service.handle(async (port) => {
     await ask(port, 'get', {});
-    throw new Error(await ask(port, 'get', {}));
+    const { message, stormgauge } = await new Promise((done) => open(port).get({}, done));
+    throw new Error(`${message}, ${stormgauge.reason}`);
   }, stock.port);
   Object.assign(stock, { failing: false, pushback: undefined });
   expect([headers.get('x-should-retry'), stock.failed]).toEqual(['false', 1]);
-  expect(error.message).toMatch(/^14 UNAVAILABLE: stormgauge denied .*told-not-to-retry/);
+  expect(error.message).toBe('14 UNAVAILABLE: Down, told-not-to-retry');
 });
 
 it('sheds load with a status and pushback, and frees the place of a caller that cancels', async () => {

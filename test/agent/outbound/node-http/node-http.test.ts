@@ -37,7 +37,7 @@ it.for([
     const errors = [];
     while (errors.length < 3) {
       const [error] = await require('node:events').once(require('node:https').get(options), 'error');
-      errors.push(error.reason ?? error.code);
+      errors.push(error.stormgauge?.reason ?? error.code);
     }
     return errors;
   };

@@ -7,7 +7,7 @@ const PRELUDE = `
 Headers;
 globalThis.undici = require('undici');
 globalThis.told = (promise) =>
-  promise.then(async (response) => (await response.body.dump(), response.statusCode), (error) => error.reason ?? error.code);
+  promise.then(async (response) => (await response.body.dump(), response.headers['stormgauge-denied'] ?? response.statusCode), (error) => error.stormgauge?.reason ?? error.code);
 `;
 
 let service;

@@ -1,0 +1,101 @@
+// What a denied HTTP try is given in place of an answer. `fetch`, `node:http` and undici keep their failures in one
+// form, so a dependency that is reached through several of them has one last failure.
+import { STATUS_CODES } from 'node:http';
+import type { DeniedError } from '../../../policy/denied-error.js';
+import { Answers, DENIED_HEADER, isWitnessed, markDenied } from '../answers.js';
+import { anonymousCopy, copyError } from '../copy-error.js';
+import type { Try } from '../try.js';
+import type { HeaderList } from './response.js';
+
+interface Responded {
+  readonly kind: 'response';
+  readonly status: number;
+  readonly statusText: string;
+  readonly headers: HeaderList;
+  readonly body: { readonly content: Buffer | undefined } | undefined;
+  /** The status was good, and then the body failed with this. */
+  readonly breaksWith?: unknown;
+}
+
+/** `network` is the connection's own error. `timeout` is one that the application, or a setting, stopped with. */
+interface Thrown {
+  readonly kind: 'network' | 'timeout';
+  readonly error: unknown;
+}
+
+/**
+ * No answer came, and the application gave up without saying why. Its own timer made the error that it saw, as
+ * ky's and axios's do, so the only way to repeat that error is to let the timer fire again.
+ */
+interface Silent {
+  readonly kind: 'silence';
+  readonly forMs: number;
+  /** It gave up on a `timeout` event of `node:http`, which can be sent without the wait. */
+  readonly isSocketTimeout: boolean;
+}
+
+export type HttpFailure = Responded | Thrown | Silent;
+
+export interface ReplayedResponse extends Omit<Responded, 'body'> {
+  /** Still encoded, as its headers say. */
+  readonly content: Buffer;
+}
+
+/** Each is marked as a denial. A silence ends with its `error` if the application has not given up by then. */
+export type Replay = ReplayedResponse | Thrown | (Silent & { readonly error: DeniedError });
+
+export const httpFailures = new Answers<HttpFailure>();
+
+const ABOUT_BODY = /^(?:content-(?:length|type|encoding|range|md5)|transfer-encoding|etag|trailer)$/i;
+/** The application's timer may be longer this time, as when it backs off. */
+const SILENCE_MARGIN = 2;
+
+export function replayFor(tried: Try, denial: DeniedError): Replay {
+  const failure = httpFailures.toRepeat(tried, anonymise);
+  const marked = (error: unknown) => (error instanceof Error ? markDenied(copyError(error), denial) : error);
+  if (!failure) return { kind: 'timeout', error: denial };
+  if (failure.kind === 'silence') return { ...failure, forMs: failure.forMs * SILENCE_MARGIN, error: denial };
+  if (failure.kind !== 'response') return { kind: failure.kind, error: marked(failure.error) };
+  const { body, breaksWith, ...head } = failure;
+  const content = body?.content;
+  // A proxy passes on the marks of the hops below it.
+  let headers = head.headers.filter(([name]) => name.toLowerCase() !== DENIED_HEADER);
+  if (!content && !breaksWith)
+    headers = [...headers.filter(([name]) => !ABOUT_BODY.test(name)), ['content-length', '0']];
+  headers.push([DENIED_HEADER, denial.reason]);
+  return { ...head, headers, content: content ?? Buffer.alloc(0), breaksWith: marked(breaksWith) };
+}
+
+function anonymise(recent: readonly [HttpFailure, ...HttpFailure[]]): HttpFailure | undefined {
+  const [newest] = recent;
+  if (newest.kind === 'silence') return newest;
+  // A caller that looks only at the status must not take a request that was never sent for a success.
+  const error = errorOf(newest);
+  if (newest.kind !== 'response' || error) {
+    if (!(error instanceof Error)) return undefined;
+    const isShared = isWitnessed(recent, (each) => (errorOf(each) as Error)?.message === error.message);
+    const kind = newest.kind === 'timeout' || error.name === 'TimeoutError' ? 'timeout' : 'network';
+    return { kind, error: anonymousCopy(error, isShared) };
+  }
+  const alike = recent.filter((each): each is Responded => each.kind === 'response');
+  const content = newest.body?.content;
+  const isBodyShared = content?.length && isWitnessed(alike, ({ body }) => !!body?.content?.equals(content));
+  const isTextShared = isWitnessed(alike, ({ statusText }) => statusText === newest.statusText);
+  const isShared = ([name, value]: HeaderList[number]) =>
+    name.toLowerCase() !== 'set-cookie' &&
+    isWitnessed(alike, ({ headers }) =>
+      headers.some((each) => each[1] === value && each[0].toLowerCase() === name.toLowerCase()),
+    );
+  return {
+    kind: 'response',
+    status: newest.status,
+    statusText: isTextShared ? newest.statusText : (STATUS_CODES[newest.status] ?? ''),
+    headers: newest.headers.filter(isShared),
+    body: isBodyShared ? { content } : undefined,
+  };
+}
+
+function errorOf(failure: HttpFailure): unknown {
+  if (failure.kind === 'silence') return undefined;
+  return failure.kind === 'response' ? failure.breaksWith : failure.error;
+}

@@ -1,0 +1,109 @@
+// A response as it arrives, whichever client receives it. The agent only watches: it reads no stream, so the
+// application's pace, its cancelling and its errors are all as they would be.
+import type { HeaderReader } from '../../../policy/classification.js';
+
+export type HeaderList = readonly (readonly [name: string, value: string])[];
+
+export interface ResponseHead {
+  readonly status: number;
+  readonly statusText: string;
+  readonly header: HeaderReader;
+  /** Asked for only after a failure. */
+  readonly headers: () => HeaderList;
+}
+
+const KIB = 1024;
+/** A body up to this size costs about as much as the memory of its call, and goes when that does. */
+const SMALL_BYTES = 4 * KIB;
+const LARGEST_KEPT_BYTES = 1024 * KIB;
+const ALL_LARGE_BYTES = 16 * 1024 * KIB;
+
+/** The kept bodies that are not small, oldest first. */
+const large = new Set<ResponseBody>();
+let largeBytes = 0;
+
+/** Follows one response's body, and keeps a copy of it, as it was on the wire, if the status is an error. */
+export class ResponseBody {
+  state: 'awaited' | 'arriving' | 'whole' | 'cut' = 'awaited';
+  /** Why it was cut. Undefined if the application just stopped reading. */
+  error: unknown;
+  onChange: (() => void) | undefined;
+  private chunks: Buffer[] | undefined;
+  private bytes = 0;
+
+  constructor(status: number) {
+    if (status >= 400) this.chunks = [];
+  }
+
+  get isOver(): boolean {
+    return this.state === 'whole' || this.state === 'cut';
+  }
+
+  /** Undefined unless all of it came, and is still kept. */
+  get content(): Buffer | undefined {
+    return this.state === 'whole' && this.chunks ? Buffer.concat(this.chunks) : undefined;
+  }
+
+  add(chunk: Uint8Array): void {
+    if (this.chunks) this.keep(this.chunks, chunk);
+    if (this.state === 'awaited') this.become('arriving');
+  }
+
+  end(): void {
+    if (!this.isOver) this.become('whole');
+  }
+
+  cut(error: unknown): void {
+    if (this.isOver) return;
+    this.error = error;
+    this.forget();
+    this.become('cut');
+  }
+
+  private become(state: ResponseBody['state']): void {
+    this.state = state;
+    this.onChange?.();
+  }
+
+  private keep(chunks: Buffer[], chunk: Uint8Array): void {
+    if (this.bytes + chunk.length > LARGEST_KEPT_BYTES) {
+      this.forget();
+      return;
+    }
+    // The application may change its chunk, and a slice would keep the socket's whole buffer alive.
+    chunks.push(Buffer.from(chunk));
+    this.bytes += chunk.length;
+    if (this.bytes <= SMALL_BYTES) return;
+    largeBytes += large.has(this) ? chunk.length : this.bytes;
+    for (const oldest of large.add(this)) {
+      if (largeBytes <= ALL_LARGE_BYTES) break;
+      oldest.forget();
+    }
+  }
+
+  private forget(): void {
+    if (large.delete(this)) largeBytes -= this.bytes;
+    this.chunks = undefined;
+  }
+}
+
+/** Takes headers in any form that Node or undici gives them: names and values in turn, or an object. */
+export function headOf(status: number, statusText: unknown, raw: unknown): ResponseHead {
+  let list: HeaderList | undefined;
+  const headers = () => {
+    list ??= listOf(raw);
+    return list;
+  };
+  const header = (name: string) => headers().find(([each]) => each.toLowerCase() === name)?.[1];
+  return { status, statusText: String(statusText ?? ''), header, headers };
+}
+
+function listOf(raw: unknown): HeaderList {
+  const flat: unknown[] = Array.isArray(raw) ? raw : Object.entries(raw ?? {}).flat();
+  const textOf = (value: unknown) => (Buffer.isBuffer(value) ? value.toString('latin1') : String(value));
+  const list: [string, string][] = [];
+  for (let at = 0; at + 1 < flat.length; at += 2)
+    for (const value of [flat[at + 1]].flat()) list.push([textOf(flat[at]), textOf(value)]);
+  // HTTP/2 lists the status among the headers.
+  return list.filter(([name]) => !name.startsWith(':'));
+}

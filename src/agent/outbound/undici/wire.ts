@@ -1,0 +1,181 @@
+// Every copy of undici, the package's and the one behind Node's `fetch`, announces each request that it has checked
+// and is about to send. Headers are added there: below every interceptor, and with no copy of the caller's own.
+import { channel, subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { beforeEachCall } from '../../before-call.js';
+import { contain } from '../../faults.js';
+import { currentFrame, type Frame } from '../../frame.js';
+import { hasOtherTracer, hostTakesSpans } from '../../telemetry/host.js';
+import { HttpAttempt, type Watcher } from '../http/attempt.js';
+import { beginHttp, signalsFor } from '../http/request.js';
+import { headOf, ResponseBody } from '../http/response.js';
+import { HttpSpan } from '../http/span.js';
+import { readRequest } from './request.js';
+
+/** The headers that an attempt adds to its requests. */
+export interface Sending {
+  readonly origin: string;
+  readonly span: HttpSpan | undefined;
+  /** Only for `origin`, so that a redirect cannot carry them elsewhere. */
+  readonly signalHeaders: Readonly<Record<string, string>> | undefined;
+}
+
+/** What a running `fetch` shares with the undici requests that it makes. */
+export interface Fetching extends Sending {
+  readonly attempt: HttpAttempt;
+  /** More than one means a redirect, or a dispatcher that retries. */
+  requests: number;
+  /** That of the latest response. */
+  body: ResponseBody | undefined;
+  /** Connections outlive the fetch that opened them, and keep its frame. */
+  ended: boolean;
+}
+
+/** undici's own record of a request. */
+interface WireRequest {
+  readonly origin: string | URL;
+  readonly method: string;
+  readonly path: string;
+  readonly upgrade?: string | null;
+  /** Names and values in turn. */
+  readonly headers: unknown[];
+  [TAP]?: Tap;
+}
+
+interface Tap {
+  readonly fetching?: Fetching;
+  readonly handshake?: Watcher;
+  body?: ResponseBody;
+}
+
+const TAP = Symbol('stormgauge.tap');
+const tapped = new WeakSet<object>();
+/** OpenTelemetry's undici instrumentation listens here, and the agent never does. */
+const sendHeaders = channel('undici:client:sendHeaders');
+let sending: Sending | undefined;
+
+export const isUndiciTracedByHost = () => sendHeaders.hasSubscribers && contain('span', hostTakesSpans);
+
+export function fetchingIn({ fetching }: Frame): Fetching | undefined {
+  return fetching?.ended === false ? (fetching as Fetching) : undefined;
+}
+
+export function sendingOf({ tried, request, span }: HttpAttempt, origin: string): Sending {
+  const signalHeaders = tried.headers && contain('undici', () => signalsFor(tried, request));
+  return { origin, span, signalHeaders };
+}
+
+/** A Client makes its request within `dispatch`, and that request gets these headers. */
+export function whileSending<T>(added: Sending | undefined, dispatch: () => T): T {
+  const outer = sending;
+  sending = added;
+  try {
+    return dispatch();
+  } finally {
+    sending = outer;
+  }
+}
+
+const CREATED = 'undici:request:create';
+const onCreated = (message: unknown) =>
+  contain('undici', () => onRequest((message as { request: WireRequest }).request));
+
+export function watchWire(): void {
+  subscribe(CREATED, onCreated);
+}
+
+/** Other tracers add their headers at the same announcement. The agent listens last, so that it can keep theirs. */
+export function listenLast(): void {
+  if (!contain('span', hasOtherTracer)) return;
+  unsubscribe(CREATED, onCreated);
+  subscribe(CREATED, onCreated);
+}
+
+function onRequest(request: WireRequest): void {
+  // A proxy agent's tunnel is part of the request that needs it.
+  if (request.method === 'CONNECT') return;
+  const frame = currentFrame();
+  const fetching = fetchingIn(frame);
+  if (request.upgrade) watchHandshake(request, frame);
+  else if (sending) addHeaders(request, sending);
+  else if (fetching) {
+    fetching.requests++;
+    addHeaders(request, fetching);
+    tap(request, { fetching });
+  }
+}
+
+/** Node's own WebSocket passes no function that could be wrapped, so its handshake is counted and never stopped. */
+function watchHandshake(wire: WireRequest, frame: Frame): void {
+  const { origin, method, path, headers } = wire;
+  const request = readRequest(wire, { origin, method, path, headers });
+  const tried = request && beginHttp(request, frame, { exempt: true, isHandshake: true });
+  if (!tried) return;
+  const handshake = new HttpAttempt(tried, request);
+  if (!isUndiciTracedByHost()) handshake.trace(HttpSpan.start(request, frame));
+  addHeaders(wire, sendingOf(handshake, request.origin));
+  tap(wire, { handshake });
+}
+
+function addHeaders({ headers, origin, path }: WireRequest, added: Sending): void {
+  // Version 5 of undici keeps them as text.
+  if (!Array.isArray(headers)) return;
+  const traced = added.span?.headersBeside((name) => {
+    const at = indexOf(headers, name);
+    return at < 0 ? undefined : String(headers[at + 1]);
+  });
+  if (traced) setHeaders(headers, traced);
+  if (!added.signalHeaders) return;
+  // A request to a forward proxy names its true destination in its path.
+  const target = path && !path.startsWith('/') ? path : String(origin);
+  if (`${target}/`.startsWith(`${added.origin}/`)) setHeaders(headers, added.signalHeaders);
+}
+
+function indexOf(pairs: unknown[], name: string): number {
+  return pairs.findIndex((each, at) => at % 2 === 0 && String(each).toLowerCase() === name);
+}
+
+function setHeaders(pairs: unknown[], headers: Readonly<Record<string, string>>): void {
+  for (const name in headers) {
+    const at = indexOf(pairs, name);
+    if (at < 0) pairs.push(name, headers[name]);
+    else pairs[at + 1] = headers[name];
+  }
+}
+
+type See = (tap: Tap, args: unknown[]) => void;
+
+const seeHead: See = (tap, [status, raw, , statusText]) => {
+  if (Number(status) < 200) return;
+  tap.body = new ResponseBody(Number(status));
+  if (tap.fetching) tap.fetching.body = tap.body;
+  tap.handshake?.answered(headOf(Number(status), statusText, raw), tap.body);
+};
+const seeUpgrade: See = (tap, [status, raw]) =>
+  tap.handshake?.answered(headOf(Number(status), '', raw), undefined);
+const seeData: See = (tap, [chunk]) => tap.body?.add(chunk as Uint8Array);
+const seeEnd: See = (tap) => tap.body?.end();
+const seeError: See = (tap, [error]) => (tap.body ? tap.body.cut(error) : tap.handshake?.failed(error));
+
+/** By which a connection tells its request of the response. Version 8 renamed them all. */
+const TAPS: Record<string, See> = {
+  onHeaders: seeHead,
+  onUpgrade: seeUpgrade,
+  onData: seeData,
+  onComplete: seeEnd,
+  onError: seeError,
+  onResponseStart: seeHead,
+  onRequestUpgrade: seeUpgrade,
+  onResponseData: seeData,
+  onResponseEnd: seeEnd,
+  onResponseError: seeError,
+};
+
+/** A clone of a Response would not do: cancelling one of its two bodies waits for the other. */
+function tap(request: WireRequest, added: Tap): void {
+  request[TAP] = added;
+  const prototype = Object.getPrototypeOf(request);
+  if (tapped.has(prototype)) return;
+  tapped.add(prototype);
+  const methods = Object.entries(TAPS).filter(([name]) => name in prototype);
+  beforeEachCall('undici', prototype, TAP, Object.fromEntries(methods));
+}

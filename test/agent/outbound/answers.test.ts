@@ -1,0 +1,85 @@
+import { isNativeError } from 'node:util/types';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { anonymousCopy, copyError } from '../../../src/agent/outbound/copy-error.js';
+import { httpFailures, replayFor } from '../../../src/agent/outbound/http/replay.js';
+import { ResponseBody } from '../../../src/agent/outbound/http/response.js';
+import { DeniedError } from '../../../src/policy/denied-error.js';
+
+const DENIAL = new DeniedError('shop', 'breaker-open');
+
+function bodyOf(bytes) {
+  const body = new ResponseBody(503);
+  body.add(Buffer.from(bytes));
+  body.end();
+  return body;
+}
+
+it("never gives a first attempt text that depends on anything of another caller's", () => {
+  const FIELDS = ['user', 'tenant', 'item'];
+  const traits = fc.record(Object.fromEntries(FIELDS.map((name) => [name, fc.nat(2)])));
+  const seen = new Set();
+  const property = fc.property(
+    fc.subarray(FIELDS),
+    fc.array(traits, { minLength: 1, maxLength: 8 }),
+    traits,
+    (quoted, earlier, asker) => {
+      const dependency = {};
+      const tryOf = (sent) => ({
+        call: { dependency },
+        request: { route: 'GET /', identity: JSON.stringify(sent), variant: () => '', traits: () => sent },
+      });
+      const textFor = (sent) => `Busy ${quoted.map((name) => sent[name])}`;
+      for (const sent of earlier) {
+        const text = textFor(sent);
+        const failure = { status: 503, statusText: text, headers: [['x-why', text]], body: bodyOf(text) };
+        httpFailures.keep(tryOf(sent), { kind: 'response', ...failure });
+      }
+      const { status, statusText, headers, content } = replayFor(tryOf(asker), DENIAL);
+      const texts = [statusText, Object.fromEntries(headers)['x-why'], String(content)];
+      const isShared = content.length > 0;
+      seen.add(isShared);
+      expect(status).toBe(503);
+      expect(texts).toEqual(
+        isShared ? Array(3).fill(textFor(asker)) : ['Service Unavailable', undefined, ''],
+      );
+    },
+  );
+  fc.assert(property, { seed: 21, numRuns: 3000 });
+  expect(seen.size).toBe(2);
+});
+
+it('keeps at most 16 MiB of large bodies, the newest', () => {
+  const bodies = Array.from({ length: 20 }, () => bodyOf(Buffer.alloc(2 ** 20)));
+  expect(bodies.map(({ content }) => content !== undefined)).toEqual(bodies.map((_, at) => at >= 4));
+});
+
+class QueryError extends Error {}
+const refused = () =>
+  Object.assign(new Error('connect ECONNREFUSED'), { code: 'ECONNREFUSED', syscall: 'connect', port: 80 });
+
+it.each([
+  Object.assign(new QueryError('No row for Ann', { cause: refused() }), { code: 'X', row: 'Ann' }),
+  new AggregateError([refused(), refused()], 'All failed'),
+  new DOMException('Too slow', 'TimeoutError'),
+])('copies %s with its class, fields and causes', (error) => {
+  const copy = copyError(error);
+  expect(copy).not.toBe(error);
+  expect(copy).toStrictEqual(error);
+  expect([copy.code, copy.stack, isNativeError(copy)]).toEqual([
+    error.code,
+    error.stack,
+    isNativeError(error),
+  ]);
+});
+
+it("gives another caller an error's class, code and connection, and none of its words", () => {
+  const error = Object.assign(new QueryError('No row for Ann', { cause: refused() }), {
+    code: 'X',
+    row: 'Ann',
+  });
+  const copy = anonymousCopy(error, false);
+  expect(copy).toBeInstanceOf(QueryError);
+  expect([{ ...copy }, copy.cause]).toEqual([{ code: 'X' }, refused()]);
+  expect(`${copy.message} ${copy.stack}`).not.toContain('Ann');
+});
