@@ -82,6 +82,16 @@ describe('a command that is shown', () => {
   });
 });
 
+it('loads the agent by the name of the package that a service installs', () => {
+  const files = ['examples', 'src/cli', 'src/ui', 'alerts', 'deploy'].flatMap((folder) =>
+    readdirSync(folder, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map((entry) => join(entry.parentPath, entry.name)),
+  );
+  const wrong = /--(import|require)[ =]stormgauge\/register/;
+  expect([...PAGES, ...files].filter((file) => wrong.test(read(file)))).toEqual([]);
+});
+
 describe('the example', () => {
   async function printedBy(code, env = {}) {
     const app = launch({ files: { 'example.mjs': code }, flags: [], env });

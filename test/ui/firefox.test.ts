@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { launch } from 'puppeteer-core';
 import { expect, it, onTestFinished } from 'vitest';
 import { findProgram } from '../support/programs.js';
-import { busyAnswers, order } from './answers.js';
+import { busyAnswers, order, status } from './answers.js';
 import { accessibilityFaults, clippedText } from './browser.js';
 import { scriptedCollector } from './scripted-collector.js';
 import { eventually } from './suite.js';
@@ -20,9 +20,12 @@ it.skipIf(!executablePath)(
     onTestFinished(() => rmSync(downloads, { recursive: true }));
     await using collector = await scriptedCollector({
       ...busyAnswers(),
+      status: status({ changesNeedToken: true }),
       'POST orders': ({ body, authorization }) => {
         if (authorization !== 'Bearer token') return 403;
-        collector.answers.orders.orders = [order({ ...body, instances: { connected: 6, applied: 6 } })];
+        collector.answers.orders.orders = [
+          order({ ...body, effect: { tone: 'good', headline: 'Applied by 6 of 6 instances' } }),
+        ];
         return order();
       },
     });
@@ -53,7 +56,9 @@ it.skipIf(!executablePath)(
 
     await click('button.primary');
     await shows('This needs the control token');
-    await page.keyboard.type('token\n');
+    await page.keyboard.type('token');
+    await page.keyboard.press('Tab');
+    await page.keyboard.type('on call\n');
     await shows('Applied by 6 of 6 instances');
 
     await click('a', 'Open the whole trace');

@@ -10,11 +10,11 @@ import { useChromium } from './suite.js';
 
 const run = promisify(execFile);
 const INGEST_TOKEN = 'a-token-to-send-with';
-/** It serves one request of its own, which comes over a bare socket so that it makes no edge. */
+/** It serves one request, which comes from a process with no agent and so makes no edge. */
 const APP = `
 const server = require('node:http').createServer((_, response) => response.end()).listen(0, '127.0.0.1', () => {
-  const socket = require('node:net').connect(server.address().port, '127.0.0.1').resume();
-  socket.on('close', () => server.close()).write('GET / HTTP/1.1\\r\\nHost: a\\r\\nConnection: close\\r\\n\\r\\n');
+  const visit = ['-e', 'fetch(process.argv[1])', 'http://127.0.0.1:' + server.address().port];
+  require('node:child_process').execFile(process.execPath, visit, () => server.close());
 });`;
 
 describe.skipIf(!CHROMIUM)('the page of a collector that has had no span', () => {
@@ -40,6 +40,8 @@ describe.skipIf(!CHROMIUM)('the page of a collector that has had no span', () =>
         npm_config_offline: 'true',
         npm_config_audit: 'false',
         npm_config_update_notifier: 'false',
+        // If the commands named no working address, spans would otherwise go to the default port.
+        OTEL_EXPORTER_OTLP_ENDPOINT: `${collector.url}/not-here`,
         OTEL_NODE_RESOURCE_DETECTORS: 'env',
         STORMGAUGE_METRICS_PORT: 'off',
       },
