@@ -6,6 +6,7 @@ import { systemClock } from '../policy/clock.js';
 import { OpenRequests } from '../policy/open-requests.js';
 import { contain } from './faults.js';
 import { FailedCalls } from './outbound/failed-calls.js';
+import type { ScopeTries } from './outbound/scope-tries.js';
 
 interface ScopeOptions {
   /** A job by default. A timer's scope has no end that the agent can see. */
@@ -44,6 +45,8 @@ export class Scope implements Caller {
   header: HeaderReader | undefined;
   /** Undefined until a call fails. */
   failures: FailedCalls | undefined;
+  /** Undefined until a try is sent. */
+  tries: ScopeTries | undefined;
   private readonly outer: Scope | undefined;
   private openCalls = 0;
   private isUnanswered: boolean;
@@ -108,6 +111,7 @@ export class Scope implements Caller {
 
   /** Whatever runs after this is background work, and inherits nothing. `wasServed` is for a request that was answered. */
   finish(wasServed?: boolean): void {
+    this.tries?.finish(wasServed, systemClock.nowMs());
     this.state = 'finished';
     this.answerBegan();
     this.leftAtMs = Infinity;

@@ -23,6 +23,8 @@ interface Library {
   value(attempts: number): number;
   /** How to get growing, random waits. A library without it always waits so. */
   readonly backoff?: string;
+  /** It retries by calling a function of the application's again, and sends nothing itself. */
+  readonly callsApplication?: true;
 }
 
 const retries = (attempts: number) => attempts - 1;
@@ -53,13 +55,26 @@ const LIBRARIES = new Map<string, Library>(
       value: retries,
       backoff: 'set `retryDelay` to `axiosRetry.exponentialDelay`',
     },
-    'p-retry': { files: /^p-retry\//, setting: 'retries', value: retries, backoff: RANDOMIZE },
-    'async-retry': { files: /^async-retry\//, setting: 'retries', value: retries, backoff: RANDOMIZE },
+    'p-retry': {
+      files: /^p-retry\//,
+      setting: 'retries',
+      value: retries,
+      backoff: RANDOMIZE,
+      callsApplication: true,
+    },
+    'async-retry': {
+      files: /^async-retry\//,
+      setting: 'retries',
+      value: retries,
+      backoff: RANDOMIZE,
+      callsApplication: true,
+    },
     cockatiel: {
       files: /^cockatiel\/.*RetryPolicy/,
       setting: 'maxAttempts',
       value: retries,
       backoff: 'set `backoff` to `new ExponentialBackoff()`',
+      callsApplication: true,
     },
     undici: {
       files: /^undici\/.*retry/,
@@ -93,6 +108,10 @@ const LIBRARIES = new Map<string, Library>(
 export function retryingLibraryOf(file: string): string | undefined {
   for (const [name, { files }] of LIBRARIES) if (files.test(file)) return name;
   return undefined;
+}
+
+export function callsApplication(library: string): boolean {
+  return LIBRARIES.get(library)?.callsApplication === true;
 }
 
 export function applicationRetrier(location: string, library: string): Retrier {

@@ -13,6 +13,7 @@ import { isOwnCaller } from '../own-network.js';
 import { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
 import type { InboundRequest } from './request.js';
+import { requestKeyOf } from './request-key.js';
 import { isInsideRetry, statedTimeoutMsOf } from './signals.js';
 
 /** Undefined means that the request is to go ahead untouched. */
@@ -44,9 +45,11 @@ export class Arrival {
       insideRetry: isInsideRetry(header),
     });
     noteActivity();
+    this.attributes = requestKeyOf(header);
     const verdict = contain('gate', () => admitInbound(request, this.scope));
     // The collector needs to know of the requests that the defences let in, too.
-    if (isDefended()) this.attributes = { [ATTRIBUTE.mode]: enforced ? 'protect' : 'observe' };
+    if (isDefended())
+      this.attributes = { ...this.attributes, [ATTRIBUTE.mode]: enforced ? 'protect' : 'observe' };
     if (verdict && 'reason' in verdict) {
       this.attributes = { ...this.attributes, ...countRefusal(verdict.reason, enforced) };
       if (enforced) this.refusal = verdict;

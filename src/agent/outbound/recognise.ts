@@ -1,4 +1,5 @@
 // Is this request a new call, or the next try of one that failed? In doubt it is new, and so is let through.
+import { systemClock } from '../../policy/clock.js';
 import { type Frame, scopeOf } from '../frame.js';
 import type { Scope } from '../scope.js';
 import { type FailedCall, unscopedFailures } from './failed-calls.js';
@@ -6,7 +7,9 @@ import type { OutboundRequest } from './request.js';
 
 /** Whether a request with this identity could be a retry, so that its variant is worth waiting for. */
 export function mayBeRepeat(identity: string | undefined, frame: Frame): boolean {
-  return scopeOf(frame)?.failures?.has(identity) ?? false;
+  const scope = scopeOf(frame);
+  if (scope?.failures?.has(identity)) return true;
+  return scope?.tries !== undefined && scope.tries.racedWith(identity, systemClock.nowMs()).length > 0;
 }
 
 /** Takes the failed call that this request repeats out of the memory. */
@@ -17,6 +20,7 @@ export function recognise(
 ): FailedCall | undefined {
   const { identity, markedAttempt = 1 } = request;
   const isMarked = markedAttempt > 1;
+  scope?.tries?.timeOutRepeated(request, nowMs);
   const memory = scope ? scope.failures : isMarked ? unscopedFailures : undefined;
   if (identity === undefined || !memory?.has(identity)) return undefined;
   return memory.take(identity, request.variant(), isMarked, nowMs);

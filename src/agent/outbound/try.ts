@@ -10,6 +10,7 @@ import { DeniedError } from '../../policy/denied-error.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain, reportFault } from '../faults.js';
 import { currentFrame, type Frame, scopeOf } from '../frame.js';
+import { whoRetries } from '../retrier/who-retries.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { isExporting } from '../telemetry/host.js';
 import { recordDeadlineRemaining, recordHeld } from '../telemetry/otel-metrics.js';
@@ -21,6 +22,7 @@ import { unscopedFailures } from './failed-calls.js';
 import { judge } from './judge.js';
 import { recognise } from './recognise.js';
 import type { OutboundRequest } from './request.js';
+import { ScopeTries } from './scope-tries.js';
 import { TimeLimit } from './time-limit.js';
 
 /** How long after a failure a repeat is still a retry, beyond any wait that the failure asked for. */
@@ -54,10 +56,13 @@ export class Try implements Owner {
   headers: Record<string, string> | undefined;
   /** When finite, the attempt must be cut off after this long: see `onTimeout`. */
   timeoutMs = Infinity;
+  /** Ends the try's span with these attributes, when the application turns out to have stopped waiting. */
+  endSpanEarly: ((attributes: Attributes) => void) | undefined;
 
   private phase: 'held' | 'sent' | 'over' = 'over';
   private readonly isEnforced: boolean;
   private readonly limit: TimeLimit;
+  private readonly retrier: Attributes | undefined;
   private inheritedMs = Infinity;
   /** What the policy said against the try, whether or not it was enforced. */
   private objection: Exclude<Verdict, { action: 'send' }> | undefined;
@@ -79,6 +84,7 @@ export class Try implements Owner {
     this.attempt = call.attempts + 1;
     this.isEnforced = call.dependency.mode === 'protect';
     this.limit = new TimeLimit(call, call.dependency.name, nowMs);
+    this.retrier = whoRetries(this, scopeOf(frame), nowMs);
   }
 
   ask(): this {
@@ -168,6 +174,7 @@ export class Try implements Owner {
       [ATTRIBUTE.mode]: this.isEnforced ? 'protect' : 'observe',
       [ATTRIBUTE.breakerState]: call.guard.breakerState(startedAtMs, this.request.route),
     };
+    if (this.retrier) Object.assign(attributes, this.retrier);
     if (call.dependency.isConfigured) attributes[ATTRIBUTE.dependency] = call.dependency.name;
     const tokens = call.guard.budgetTokens(startedAtMs);
     if (Number.isFinite(tokens)) attributes[ATTRIBUTE.budgetTokens] = Math.round(tokens * 10) / 10;
@@ -196,6 +203,19 @@ export class Try implements Owner {
    * request again says whether it is `idempotent`; if a wait comes back, it must follow with `again` or `giveUp`.
    */
   end(ending: Outcome, idempotent?: boolean): number | undefined {
+    this.frame.scope?.tries?.answered(this);
+    return this.conclude(ending, idempotent);
+  }
+
+  /** See `scope-tries.ts`. */
+  timeOut(attempt: number): void {
+    if (this.phase !== 'sent') return;
+    if (attempt > 1 && this.attempt === 1) this.call.dependency.tally.retries++;
+    this.endSpanEarly?.({ [ATTRIBUTE.attempt]: attempt, [ATTRIBUTE.abandoned]: true });
+    this.conclude({ kind: 'timeout' });
+  }
+
+  private conclude(ending: Outcome, idempotent?: boolean): number | undefined {
     this.abandon();
     if (this.phase === 'over') return undefined;
     this.phase = 'over';
@@ -263,6 +283,11 @@ export class Try implements Owner {
     const { call, frame, remainingMs } = this;
     const { tally, name } = call.dependency;
     this.phase = 'sent';
+    const scope = scopeOf(frame);
+    if (scope && !this.request.exempt && !frame.exempt) {
+      scope.tries ??= new ScopeTries();
+      scope.tries.sent(this, systemClock.nowMs());
+    }
     tally.attempts++;
     if (this.attempt > 1 || (frame.scope?.isRetry && !frame.exempt)) tally.retries++;
     if (remainingMs === Infinity) return;

@@ -10,7 +10,7 @@ const PER_ATTEMPT = new RegExp(
     /(?:req(?:uest)?|correlation|invocation|call|message|transaction)[-_]?(?:uu)?id/,
     /trace|baggage|datadog|newrelic|elastic-apm|telemetry|api-client|stormgauge|retry|attempt|timestamp/,
     /(?:^|[-_])(?:b3|span|uuid|date|time|timeout|deadline|start|sent|nonce|signature|hmac|dpop|try)(?:$|[-_])/,
-    /^(?:content-length|connection|transfer-encoding|amz-sdk-request)$/,
+    /^(?:content-length|connection|transfer-encoding|amz-sdk-request|sec-websocket-key|last-event-id)$/,
   ]
     .map((part) => part.source)
     .join('|'),
@@ -22,6 +22,54 @@ export function lastingHeaders(headers: HeaderPairs): string[] {
     .filter(([name]) => !PER_ATTEMPT.test(name))
     .map(([name, value]) => `${name}:${value instanceof Buffer ? value.toString('hex') : value}`)
     .sort();
+}
+
+/**
+ * In a query or a body, most ids name the subject of the request, so far fewer fields are taken to change with each
+ * attempt than among headers. A time counts only if it is about now: any other is the subject too.
+ */
+const ATTEMPT_ID =
+  /^(?:x[-_]?)?(?:client[-_]?)?(?:(?:req(?:uest)?|correlation|trace|span|mutation)[-_]?(?:uu)?id|traceparent|nonce|(?:amz-)?signature|attempts?|retry(?:[-_]?count)?)$/i;
+const ATTEMPT_TIME = /^(?:_|t|ts|time|timestamp|sent[-_]?at|request[-_]?time)$/i;
+const ABOUT_NOW_MS = 300_000;
+/** A larger body is compared byte for byte. */
+const LARGEST_PARSED_BODY = 65_536;
+
+function isPerAttempt(name: string, value: unknown): boolean {
+  if (!ATTEMPT_TIME.test(name)) return ATTEMPT_ID.test(name);
+  const timesMs = [Number(value), Number(value) * 1000, Date.parse(String(value))];
+  return timesMs.some((timeMs) => Math.abs(timeMs - Date.now()) < ABOUT_NOW_MS);
+}
+
+/** A query without what changes with each attempt. */
+export function lastingQuery(query: string): string[][] {
+  return [...new URLSearchParams(query)].filter(([name, value]) => !isPerAttempt(name, value));
+}
+
+/** A body without what changes with each attempt, if it is JSON. Lists are left alone, as their ids name their items. */
+export function lastingBody(body: string | Uint8Array): unknown {
+  const bytes =
+    typeof body === 'string' ? Buffer.from(body) : Buffer.from(body.buffer, body.byteOffset, body.length);
+  if (bytes.length > LARGEST_PARSED_BODY || !/^\s*[{[]/.test(bytes.toString('utf8', 0, 16))) return bytes;
+  try {
+    const text = bytes.toString();
+    const lasting = lastingFields(JSON.parse(text));
+    const isOnlyAnId = JSON.stringify(lasting) === '{}';
+    // Parsing keeps 53 bits of a number, so two such ids could become one.
+    const hasLongNumber = /[:,[]\s*-?\d{16}/.test(text);
+    return isOnlyAnId || hasLongNumber ? bytes : lasting;
+  } catch {
+    return bytes;
+  }
+}
+
+function lastingFields(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value[0]?.jsonrpc ? value.map(lastingFields) : value;
+  const fields = Object.entries(value).filter(
+    ([name, field]) => !(name === 'id' ? 'jsonrpc' in value : isPerAttempt(name, field)),
+  );
+  return Object.fromEntries(fields.map(([name, field]) => [name, lastingFields(field)]));
 }
 
 export function headerTraits(headers: HeaderPairs): Record<string, string> {

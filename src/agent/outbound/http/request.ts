@@ -10,7 +10,14 @@ import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.j
 import { frameOfHandshake } from '../reconnects.js';
 import type { OutboundRequest } from '../request.js';
 import { beginTry, type Try } from '../try.js';
-import { digestOf, type HeaderPairs, headerTraits, lastingHeaders } from '../variant.js';
+import {
+  digestOf,
+  type HeaderPairs,
+  headerTraits,
+  lastingBody,
+  lastingHeaders,
+  lastingQuery,
+} from '../variant.js';
 
 /** `null` for no body, and `undefined` for one that cannot be seen whole, such as a stream. */
 export type Body = string | Uint8Array | null | undefined;
@@ -76,14 +83,22 @@ function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined
   return undefined;
 }
 
-function variantOf({ method, header, headers, body }: HttpRequest, isMarked: boolean): string | undefined {
+function variantOf(
+  { method, path, header, headers, body }: HttpRequest,
+  isMarked: boolean,
+): string | undefined {
   const key = idempotencyKeyOf(header);
   const content = body();
   if (content === undefined && !key && (method === 'POST' || method === 'PATCH')) return undefined;
   // Clients that mark their retries also sign each one afresh.
   const lasting = lastingHeaders(headers()).filter((line) => !isMarked || !line.startsWith('authorization:'));
-  const sent = key || !content ? '' : content;
-  return digestOf([lasting, typeof sent === 'string' ? Buffer.from(sent) : sent]);
+  const query = lastingQuery(path.slice(withoutQuery(path).length));
+  return digestOf([query, lasting, key || !content ? '' : lastingBody(content)]);
+}
+
+function withoutQuery(path: string): string {
+  const mark = path.indexOf('?');
+  return mark < 0 ? path : path.slice(0, mark);
 }
 
 /** Only a small JSON body is worth opening for a tenant's id. */
@@ -116,7 +131,7 @@ export function signalsFor(
 }
 
 export function identityOf({ method, host, port, path }: HttpRequest): string {
-  return `${method} ${host}:${port}${path}`;
+  return `${method} ${host}:${port}${withoutQuery(path)}`;
 }
 
 export interface HttpOptions extends Pick<OutboundRequest, 'timeoutMs' | 'unholdable' | 'exempt'> {

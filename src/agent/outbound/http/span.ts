@@ -78,6 +78,10 @@ export class HttpSpan {
       if (!isSafeMethod(method))
         attributes[ATTRIBUTE.idempotencyKey] = idempotencyKeyOf(header) !== undefined;
       this.span.setAttributes(attributes);
+      tried.endSpanEarly = (last) => {
+        this.span.setAttributes(last);
+        this.end({ error: undefined }, { kind: 'timeout' });
+      };
     });
   }
 

@@ -1,0 +1,130 @@
+// The tries of one scope, for the repeats that follow no known failure.
+//
+// A timeout made with `Promise.race` cancels nothing, so the agent sees only a request that is sent again while the
+// first is unanswered. A hedge looks the same, until the scope ends: a hedge has been answered by then, and a request
+// that was given up on has not. Only that proves the timeouts. For a short time afterwards, an attempt to the same
+// dependency is taken to have timed out as soon as it is repeated, so that the repeat is governed as a retry.
+import type { Dependency } from './dependencies.js';
+import type { OutboundRequest } from './request.js';
+
+export interface SentTry {
+  readonly request: OutboundRequest;
+  readonly call: { readonly dependency: Dependency };
+  readonly attempt: number;
+  /** Ends it, and its span, as a timeout of this attempt number. Its real answer, or a second call, changes nothing. */
+  timeOut(attempt: number): void;
+}
+
+/** Requests of one fan-out leave closer together than this, and no timeout is shorter. */
+const SHORTEST_TIMEOUT_MS = 20;
+const EVIDENCE_KEPT_MS = 5000;
+/** A scope with more in flight is a fan-out, and comparing each pair would be slow. */
+const MOST_COMPARED = 256;
+
+/** Until when a dependency's repeats are taken for retries after a timeout. */
+const racedUntilMs = new WeakMap<Dependency, number>();
+/** Until when its repeats are worth a stack, because a request failed right after repeating one that seemed to succeed. */
+const suspectUntilMs = new WeakMap<Dependency, number>();
+/** The latest of the times in `racedUntilMs`, so that a healthy call needs only one comparison. */
+let anyRacedUntilMs = 0;
+
+export class ScopeTries {
+  /** With the time at which each was sent, oldest first. */
+  private readonly unanswered = new Map<SentTry, number>();
+  /** The identities that were answered while other tries were not. */
+  private answeredBeside: Set<string | undefined> | undefined;
+  private last: SentTry | undefined;
+  private beforeLast: SentTry | undefined;
+
+  sent(tried: SentTry, nowMs: number): void {
+    this.beforeLast = this.last;
+    this.last = tried;
+    if (tried.request.identity !== undefined && this.unanswered.size < MOST_COMPARED)
+      this.unanswered.set(tried, nowMs);
+  }
+
+  answered(tried: SentTry): void {
+    if (!this.unanswered.delete(tried) || this.unanswered.size === 0) return;
+    this.answeredBeside ??= new Set();
+    if (this.answeredBeside.size < MOST_COMPARED) this.answeredBeside.add(tried.request.identity);
+  }
+
+  /** Whether the collector may find a request to be a retry, though the agent does not: at another node, or after a 200. */
+  looksRepeated(
+    { request: { route }, call: { dependency } }: SentTry,
+    hasFailures: boolean,
+    nowMs: number,
+  ): boolean {
+    if (this.last?.request.route !== route) return false;
+    if (this.last.call.dependency !== dependency) return hasFailures;
+    return nowMs < (suspectUntilMs.get(dependency) ?? 0);
+  }
+
+  /** The unanswered tries that a request with this identity would be taken to retry, newest first. */
+  racedWith(identity: string | undefined, nowMs: number): SentTry[] {
+    if (nowMs >= anyRacedUntilMs) return [];
+    const isRaced = ({ request, call }: SentTry) =>
+      request.identity === identity && nowMs < (racedUntilMs.get(call.dependency) ?? 0);
+    return [...this.unanswered]
+      .flatMap(([tried, sentAtMs]) =>
+        nowMs - sentAtMs >= SHORTEST_TIMEOUT_MS && isRaced(tried) ? [tried] : [],
+      )
+      .reverse();
+  }
+
+  /** Ends the unanswered try that this request retries, so that it is found among the failed calls. */
+  timeOutRepeated(request: OutboundRequest, nowMs: number): void {
+    const raced = this.racedWith(request.identity, nowMs);
+    const variant = raced.length > 0 && request.variant();
+    const earlier = variant ? raced.find((tried) => tried.request.variant() === variant) : undefined;
+    earlier?.timeOut(earlier.attempt);
+  }
+
+  /** `wasServed` is undefined for a job, or a request whose caller left. */
+  finish(wasServed: boolean | undefined, nowMs: number): void {
+    const { last, beforeLast } = this;
+    if (wasServed === false && last && last.request.identity === beforeLast?.request.identity)
+      suspectUntilMs.set(last.call.dependency, nowMs + EVIDENCE_KEPT_MS);
+    if (this.unanswered.size > 1)
+      for (const series of this.unansweredSeries()) {
+        const first = series[0] as SentTry;
+        if (wasServed !== false && this.answeredBeside?.has(first.request.identity)) continue;
+        anyRacedUntilMs = nowMs + EVIDENCE_KEPT_MS;
+        racedUntilMs.set(first.call.dependency, anyRacedUntilMs);
+        for (const [index, tried] of series.entries())
+          tried.timeOut(Math.max(tried.attempt, first.attempt + index));
+      }
+    // A timer or a socket may keep the scope for ever, and these hold bodies.
+    this.last = this.beforeLast = undefined;
+    this.unanswered.clear();
+  }
+
+  /** The groups of equal requests in which each was sent a while after the one before. */
+  private unansweredSeries(): SentTry[][] {
+    const isStaggered = (group: SentTry[]) =>
+      group.length > 1 &&
+      group
+        .slice(1)
+        .every(
+          (tried, i) => this.sentAtMs(tried) - this.sentAtMs(group[i] as SentTry) >= SHORTEST_TIMEOUT_MS,
+        );
+    return groupsOf([...this.unanswered.keys()], ({ request }) => request.identity)
+      .filter((group) => group.length > 1)
+      .flatMap((group) => groupsOf(group, ({ request }) => request.variant()))
+      .filter(isStaggered);
+  }
+
+  private sentAtMs(tried: SentTry): number {
+    return this.unanswered.get(tried) ?? 0;
+  }
+}
+
+/** A try with no key is like no other. */
+function groupsOf(tries: SentTry[], keyOf: (tried: SentTry) => string | undefined): SentTry[][] {
+  const groups = new Map<string, SentTry[]>();
+  for (const tried of tries) {
+    const key = keyOf(tried);
+    if (key && !groups.get(key)?.push(tried)) groups.set(key, [tried]);
+  }
+  return [...groups.values()];
+}

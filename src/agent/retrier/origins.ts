@@ -1,0 +1,125 @@
+// A library such as got sends its requests from its own timers and promises, so their stacks have no line of the
+// application. For a few scopes, this follows each asynchronous step back to the application's call that led to it.
+// That takes a stack at every step, so it runs only after such a retry, until the answer is found or its budget is spent.
+import { createHook, executionAsyncResource } from 'node:async_hooks';
+import { callsApplication } from '../../conventions/retriers.js';
+import { systemClock } from '../../policy/clock.js';
+import { contain } from '../faults.js';
+import { currentFrame } from '../frame.js';
+import type { Scope } from '../scope.js';
+import { readStack, type StackFrame } from './stack.js';
+
+/** One execution of one line of the application. */
+export interface Origin {
+  readonly file: string;
+  readonly line: number;
+  /** The library, such as p-retry, that called the application here. */
+  readonly wrapper: string | undefined;
+  /** A request has been sent for it, so another one is the work of the library that it called. */
+  hasSent: boolean;
+}
+
+export interface Step {
+  readonly origin: Origin;
+  /** The library that the application called, or one further in that is known to retry. */
+  readonly library: Extract<StackFrame, { kind: 'library' }> | undefined;
+}
+
+const MOST_SCOPES = 4;
+/** Enough for an attempt that times out, and the wait after it. */
+const LONGEST_RUN_MS = 40_000;
+/** A scope with no failure by then gives its place to another. */
+const IDLE_SCOPE_MS = 12_000;
+
+/** Of a stack that has a line of the application, running or with `orAwaiting` waiting too. */
+export function stepIn(frames: readonly StackFrame[], orAwaiting = false): Step | undefined {
+  const at = frames.findIndex(
+    ({ kind, isAwaiting }) => kind === 'application' && (orAwaiting || !isAwaiting),
+  );
+  const frame = frames[at];
+  if (frame?.kind !== 'application') return undefined;
+  const wrapper = librariesIn(frames.slice(at)).find(({ name }) => callsApplication(name))?.name;
+  const called = librariesIn(frames.slice(0, at));
+  const library = called.findLast(({ retries }) => retries) ?? called.at(-1);
+  return { origin: { file: frame.file, line: frame.line, wrapper, hasSent: false }, library };
+}
+
+function librariesIn(frames: readonly StackFrame[]) {
+  return frames.filter((frame) => frame.kind === 'library');
+}
+
+export class OriginTracker {
+  private readonly startedAtMs = systemClock.nowMs();
+  private readonly steps = new WeakMap<object, Step>();
+  private readonly scopes = new Set<Scope>();
+  private latest: { resource: object; origin: Origin } | undefined;
+  private readonly hook = createHook({
+    init: (_id, _type, _trigger, resource) =>
+      contain('retrier', () => {
+        const step = this.currentStep();
+        if (step) this.steps.set(resource, step);
+      }),
+  });
+
+  /** It follows new scopes of this `kind`, or with none the work outside any scope. */
+  constructor(
+    private readonly kind: Scope['kind'] | undefined,
+    private stacksLeft: number,
+  ) {
+    this.hook.enable();
+  }
+
+  get isRunning(): boolean {
+    return this.stacksLeft > 0;
+  }
+
+  /** Gives what is left of its budget. */
+  stop(): number {
+    const { stacksLeft } = this;
+    this.stacksLeft = 0;
+    this.latest = undefined;
+    this.scopes.clear();
+    this.hook.disable();
+    return stacksLeft;
+  }
+
+  /** Undefined in a scope that is not followed. */
+  currentStep(): Step | undefined {
+    const nowMs = systemClock.nowMs();
+    if (this.stacksLeft <= 1 || nowMs - this.startedAtMs > LONGEST_RUN_MS) this.stop();
+    if (!this.isRunning || !this.follows(currentFrame().scope, nowMs)) return undefined;
+    this.stacksLeft--;
+    const frames = readStack();
+    const resource = executionAsyncResource();
+    const own = stepIn(frames);
+    if (own) return { ...own, origin: this.shared(own.origin, resource) };
+    const before = this.steps.get(resource);
+    if (!before || before.library?.retries) return before;
+    const library = librariesIn(frames).findLast(({ retries, isAwaiting }) => retries && !isAwaiting);
+    return library ? { ...before, library } : before;
+  }
+
+  /** One call of the application's begins many steps. */
+  private shared(origin: Origin, resource: object): Origin {
+    const { latest } = this;
+    if (
+      latest?.resource === resource &&
+      latest.origin.line === origin.line &&
+      latest.origin.file === origin.file
+    )
+      return latest.origin;
+    this.latest = { resource, origin };
+    return origin;
+  }
+
+  private follows(scope: Scope | undefined, nowMs: number): boolean {
+    if (scope?.kind !== this.kind) return false;
+    if (!scope) return true;
+    if (scope.state === 'finished' || scope.startedAtMs < this.startedAtMs) return false;
+    const isOver = ({ state, failures, startedAtMs }: Scope) =>
+      state === 'finished' || (!failures && nowMs - startedAtMs > IDLE_SCOPE_MS);
+    if (this.scopes.has(scope)) return true;
+    for (const each of this.scopes) if (isOver(each)) this.scopes.delete(each);
+    return !isOver(scope) && this.scopes.size < MOST_SCOPES && this.scopes.add(scope).has(scope);
+  }
+}
