@@ -48,7 +48,7 @@ export function hookPackages(): void {
     if (module?.loaded) contain('patch', () => patchOfInstalled(filename))?.(module.exports);
   for (const adapter of ADAPTERS.filter((each) => !disabled.has(each)))
     contain(adapter.name, () => {
-      adapter.atStart?.({ admit: (version) => admit(adapter.name, version), importEsModule });
+      adapter.atStart?.({ admit: (version) => admit(adapter.name, version), installedAt, importEsModule });
       for (const file of Object.keys(adapter.esModules ?? {})) loadEsModule(file);
     });
 }
@@ -149,14 +149,19 @@ function versionIn(folder: string): string {
   return version;
 }
 
-/** A module is evaluated once, so the copy that the agent loads first is the one that the application gets. */
-function loadEsModule(file: string): void {
+function installedAt(file: string): string | undefined {
   const name = packageOf(file);
   const root = [process.argv[1] ?? 'app', 'app']
     .flatMap((entry) => createRequire(resolve(entry)).resolve.paths(name) ?? [])
     .find((folder) => existsSync(join(folder, name)));
-  if (!root || !allows(name, versionIn(join(root, name))) || !existsSync(join(root, file))) return;
-  const filename = realpathSync(join(root, file));
+  if (!root || !allows(name, versionIn(join(root, name))) || !existsSync(join(root, file))) return undefined;
+  return realpathSync(join(root, file));
+}
+
+/** A module is evaluated once, so the copy that the agent loads first is the one that the application gets. */
+function loadEsModule(file: string): void {
+  const filename = installedAt(file);
+  if (!filename) return;
   createRequire(filename)(filename);
   // A TypeScript loader gives `import` another copy than `require`.
   importEsModule(pathToFileURL(filename).href);

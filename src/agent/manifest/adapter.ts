@@ -36,6 +36,8 @@ export interface Adapter {
 export interface PackageHook {
   /** Whether the adapter may work on this version of its package. Either way, the answer is reported. */
   admit(version: string): boolean;
+  /** The path of one of its files, if the application has a version of the package that the adapter takes. */
+  installedAt(file: string): string | undefined;
   /** Patches one of its `esModules` at a `file:` URL, a little later. */
   importEsModule(url: string): void;
 }

@@ -14,4 +14,5 @@ export { undici } from '../outbound/undici/manifest.js';
 export { amqplib } from '../queues/amqplib/manifest.js';
 export { bullmq } from '../queues/bullmq/manifest.js';
 export { kafkajs } from '../queues/kafkajs/manifest.js';
+export { pgBoss } from '../queues/pg-boss/manifest.js';
 export { sqs } from '../queues/sqs/manifest.js';

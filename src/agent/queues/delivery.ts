@@ -10,11 +10,11 @@ import { errorTypeOf } from '../outbound/errors.js';
 import { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { SPAN_KIND } from '../telemetry/api.js';
-import { inHostContext } from '../telemetry/host.js';
+import { hostSpan, hostTakesSpans, inHostContext } from '../telemetry/host.js';
 import { markFailed, type Started, startRemoteChild } from '../telemetry/tracing.js';
 
 export interface Message {
-  readonly system: 'bullmq' | 'rabbitmq' | 'kafka' | 'aws_sqs';
+  readonly system: 'bullmq' | 'rabbitmq' | 'kafka' | 'aws_sqs' | 'pg-boss';
   readonly queue: string;
   readonly id?: string | undefined;
   /** Which delivery of the message this is, from 1. */
@@ -26,8 +26,11 @@ export interface Message {
   /** They may carry the producer's trace. Values are text or bytes. */
   readonly headers?: Readonly<Record<string, unknown>> | undefined;
   readonly attributes?: Attributes;
-  /** The application's own instrumentation makes the span. Pass that to `describeOn`. */
-  readonly isTracedByHost?: boolean;
+  /**
+   * The application's own instrumentation makes the span. Pass that to `describeOn`. A library that
+   * traces itself has made its span the active one by now, if there is an SDK: that is `if-active`.
+   */
+  readonly isTracedByHost?: boolean | 'if-active';
 }
 
 /** Calls may be held for this share of a lock. The rest is left for the work and its acknowledgement. */
@@ -38,17 +41,47 @@ export function beginDelivery(hook: string, read: () => Message): Delivery | und
   return contain(hook, () => (settings().mode === 'off' ? undefined : new Delivery(read())));
 }
 
+/** A scope that knows how long its job has made no call. */
+class JobScope extends Scope {
+  private callsOpen = 0;
+  private activeAtMs = systemClock.nowMs();
+
+  override callBegan(): void {
+    super.callBegan();
+    this.callsOpen++;
+  }
+
+  override callEnded(): void {
+    super.callEnded();
+    this.callsOpen--;
+    this.activeAtMs = systemClock.nowMs();
+  }
+
+  override keepFailures() {
+    this.activeAtMs = systemClock.nowMs();
+    return super.keepFailures();
+  }
+
+  /** A failed call stays open while a retry may still follow, but it is not under way. */
+  get idleMs(): number {
+    return this.callsOpen > (this.failures?.size ?? 0) ? 0 : systemClock.nowMs() - this.activeAtMs;
+  }
+}
+
 export class Delivery {
   readonly frame: Frame;
-  private readonly scope: Scope;
+  private readonly scope: JobScope;
   private own: Started | undefined;
+  private isReported = false;
 
   constructor(readonly message: Message) {
     // A job has no caller to answer quickly, and failing fast would only use up its deliveries.
-    this.scope = new Scope({ isRetry: message.delivery > 1, patient: true });
+    this.scope = new JobScope({ isRetry: message.delivery > 1, patient: true });
     this.lockRenewed(message.lockMs);
     noteActivity();
-    if (!message.isTracedByHost) this.own = contain('span', () => this.startSpan());
+    const active = message.isTracedByHost === 'if-active' && hostTakesSpans() ? hostSpan() : undefined;
+    if (isOpenConsumer(active)) this.describeOn(active);
+    else if (message.isTracedByHost !== true) this.own = contain('span', () => this.startSpan());
     const context = () => this.own?.context;
     this.frame = {
       scope: this.scope,
@@ -79,19 +112,35 @@ export class Delivery {
     this.scope.holdUntilMs = systemClock.nowMs() + lockMs * HOLDABLE_SHARE;
   }
 
-  describeOn(hostSpan: Span | undefined): void {
-    contain('span', () => isOpenConsumer(hostSpan) && hostSpan?.setAttributes(this.deliveryAttributes()));
+  describeOn(span: Span | undefined): void {
+    contain('span', () => isOpenConsumer(span) && span?.setAttributes(this.deliveryAttributes()));
   }
 
-  /** Only the first call counts. */
-  end(errorType?: string): void {
+  get idleMs(): number {
+    return this.scope.idleMs;
+  }
+
+  /** Whether one of its calls has failed lately, and has not been retried with success. */
+  get hasFailedCall(): boolean {
+    return Boolean(this.scope.failures?.size);
+  }
+
+  /** Ends the span, and leaves the scope to any work that is still going on. Only the first verdict counts. */
+  report(errorType?: string): void {
+    if (this.isReported) return;
+    this.isReported = true;
     const span = this.own?.span;
-    this.own = undefined;
-    contain('job', () => this.scope.finish());
+    contain('job', () => this.scope.answerBegan());
     contain('span', () => {
       if (span && errorType) markFailed(span, errorType);
       span?.end();
     });
+  }
+
+  end(errorType?: string): void {
+    contain('job', () => this.scope.finish());
+    this.report(errorType);
+    this.own = undefined;
   }
 
   private startSpan() {
@@ -121,6 +170,6 @@ export class Delivery {
   }
 }
 
-export function isOpenConsumer(span: Span | undefined): boolean {
+function isOpenConsumer(span: Span | undefined): boolean {
   return span?.isRecording() === true && (span as { kind?: number }).kind === SPAN_KIND.consumer;
 }

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import {
   deliveriesOf,
   expectRedeliveriesCounted,
@@ -6,8 +6,8 @@ import {
   startWorkerService,
   told,
 } from '../../agent/queues/worker-service.js';
-import { launch } from '../../support/agent-process.js';
-import { startSpanSink } from '../../support/mock-dependency.js';
+import { launch, PATIENCE } from '../../support/agent-process.js';
+import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
 import { rabbitmqProgram, startRabbitmq } from '../../support/rabbitmq.js';
 import { expectOneAlert, expectProtection } from './storm.js';
 
@@ -58,7 +58,37 @@ describe.skipIf(!rabbitmqProgram)('RabbitMQ through amqplib', () => {
   });
 
   it.for([
+    ['returns a promise, as in NestJS', 'promise', '1 failed'],
+    ['returns nothing', 'nothing', '1 ok'],
+  ])('with noAck, sees the retries of a plain function that %s', async ([, queue, verdict]) => {
+    const dependency = await startDependency(503);
+    onTestFinished(dependency.close);
+    await service.run(
+      async ({ broker, url, queue }) => {
+        const channel = await (await require('amqplib').connect(broker)).createChannel();
+        await channel.assertQueue(queue);
+        channel.sendToQueue(queue, Buffer.from('a'));
+        const handler = () => {
+          const work = getWithRetries(url, 3);
+          work.catch(() => {});
+          return queue === 'promise' ? work : undefined;
+        };
+        await channel.consume(queue, handler, { noAck: true });
+      },
+      { broker: broker.url, url: dependency.url, queue },
+    );
+    const deliveries = await deliveriesOf(sink, queue, 1);
+    expect(told(deliveries)).toEqual([verdict]);
+    const calls = () => sink.spans().filter(({ parentSpanId }) => parentSpanId === deliveries[0].spanId);
+    await vi.waitFor(
+      () => expect(calls().map(({ attributes }) => attributes['stormgauge.attempt'])).toEqual([1, 2, 3]),
+      PATIENCE,
+    );
+  });
+
+  it.for([
     ['an unhandled rejection fatal', 'async () => { throw new Error("mine"); }', 1],
+    ["a plain function's unhandled rejection fatal", '() => Promise.reject(new Error("mine"))', 1],
     ['a handled one harmless', '() => { const p = Promise.reject(1); p.catch(leave); return p; }', 0],
   ])('leaves %s', async ([, handler, code]) => {
     const app = `import amqplib from 'amqplib';

@@ -1,8 +1,10 @@
 // amqplib: `consume` takes a handler, and the application later settles each message on its channel.
-// A delivery lasts until then, or until an `async` handler has finished if that is later.
-import { isAsyncFunction } from 'node:util/types';
+// A delivery lasts until then, or until the promise that the handler returned has settled if that is later.
+import { inspect } from 'node:util';
+import { isAsyncFunction, isPromise } from 'node:util/types';
 import { contain } from '../../faults.js';
 import { errorTypeOf } from '../../outbound/errors.js';
+import { setTimeout } from '../../real-timers.js';
 import { isWrappedByHost } from '../../telemetry/host.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { beginDelivery, type Delivery } from '../delivery.js';
@@ -37,14 +39,22 @@ const VERDICTS = new Map([
 /** RabbitMQ's default `consumer_timeout`. */
 const CONSUMER_TIMEOUT_MS = 30 * 60_000;
 
+/** Work that goes on out of sight is taken to be over when it has made no call for this long. */
+const IDLE_MS = 1000;
+/** A poller that a handler has started is never idle. */
+const LONGEST_UNSEEN_WORK_MS = 60_000;
+const LONGEST_LOOK_GAP_MS = 200;
+
 const hostInstrumentation = new HostInstrumentation('amqplib');
 /** By delivery tag, which rises on each channel. */
 const unsettled = new WeakMap<Channel, Map<number, Handling>>();
 
 class Handling {
-  isSettled = false;
-  isRunning = true;
-  errorType: string | undefined;
+  private isSettled = false;
+  private isRunning = true;
+  /** The message was settled before its work was done, as with `noAck`, so nothing marks the end of that work. */
+  private isSettledEarly = false;
+  private errorType: string | undefined;
 
   constructor(
     readonly delivery: Delivery,
@@ -54,17 +64,62 @@ class Handling {
   settled(errorType: string | undefined): void {
     this.isSettled = true;
     this.errorType = errorType;
-    if (!this.isRunning) this.delivery.end(errorType);
+    if (!this.isRunning) this.end();
   }
 
-  returned(): void {
-    this.isRunning = false;
-    if (this.isSettled) this.delivery.end(this.errorType);
+  /** Follows what the handler has returned. */
+  follow(result: unknown, isAsync: boolean): unknown {
+    this.isSettledEarly = this.isSettled;
+    if (isAsync)
+      return (result as Promise<unknown>).then(
+        () => this.finished(),
+        (error) => this.threw(error),
+      );
+    if (isPromise(result)) this.lookAt(result, 1);
+    else this.finished();
+    return result;
   }
 
   threw(error: unknown): never {
     this.delivery.end(errorTypeOf(error));
     throw error;
+  }
+
+  /**
+   * `then` would mark the promise as handled. Passing its rejection on would crash an application that has a handler
+   * of its own for it, and not doing so would hide the rejection from one that has none. `inspect` leaves no mark.
+   */
+  private lookAt(promise: Promise<unknown>, gapMs: number): void {
+    const look = () => {
+      const state = /^[^{]*\{\s*<(pending|rejected)>/.exec(
+        inspect(promise, { depth: 0, customInspect: false, colors: false }),
+      )?.[1];
+      if (state === 'pending') this.lookAt(promise, Math.min(2 * gapMs, LONGEST_LOOK_GAP_MS));
+      else if (state === 'rejected') this.delivery.end('Error');
+      else this.finished();
+    };
+    setTimeout(() => contain('amqplib', look), gapMs).unref();
+  }
+
+  private finished(): void {
+    this.isRunning = false;
+    if (this.isSettled) this.end();
+  }
+
+  private end(): void {
+    this.delivery.report(this.errorType);
+    if (this.isSettledEarly) this.endWhenIdle(LONGEST_UNSEEN_WORK_MS);
+    else this.delivery.end();
+  }
+
+  private endWhenIdle(leftMs: number): void {
+    const { delivery } = this;
+    const look = () => {
+      const isBusy = delivery.idleMs < IDLE_MS / 2 || delivery.hasFailedCall;
+      if (isBusy && leftMs > 0) this.endWhenIdle(leftMs - IDLE_MS);
+      else delivery.end();
+    };
+    setTimeout(look, IDLE_MS).unref();
   }
 }
 
@@ -83,8 +138,7 @@ export function patchConsume({ Channel: { prototype } }: ChannelFile): void {
 function watched(channel: Channel, queue: string, handler: Handler, options: ConsumeOptions): Handler {
   const byTag = unsettled.get(channel) ?? new Map<number, Handling>();
   unsettled.set(channel, byTag);
-  // Watching a promise marks it as handled. Only an `async` function's is sure to have no other watcher, so that
-  // passing its rejection on changes nothing.
+  // An `async` function's promise has no other watcher, so passing its rejection on changes nothing.
   const isAsync = isAsyncFunction(handler);
   // A name that the broker made up differs for each connection.
   const name = !queue || queue.startsWith('amq.gen-') ? '(anonymous)' : queue;
@@ -114,11 +168,7 @@ function watched(channel: Channel, queue: string, handler: Handler, options: Con
       handling.threw(error);
     }
     delivery.describeOn(hostInstrumentation.takeSpan());
-    if (!isAsync) return handling.returned();
-    return (result as Promise<unknown>).then(
-      () => handling.returned(),
-      (error) => handling.threw(error),
-    );
+    return handling.follow(result, isAsync);
   };
 }
 

@@ -1,7 +1,6 @@
 // BullMQ: a worker hands each job to its processor through `callProcessJob`, and the job carries its own count.
 import { inFrame } from '../../frame.js';
-import { hostSpan, hostTakesSpans } from '../../telemetry/host.js';
-import { beginDelivery, isOpenConsumer, type Message } from '../delivery.js';
+import { beginDelivery, type Message } from '../delivery.js';
 
 interface Job {
   readonly id?: string;
@@ -32,7 +31,6 @@ export function patchWorker({ Worker: { prototype } }: { Worker: { prototype: Wo
   prototype.callProcessJob = function (...args) {
     const process = () => callProcessJob.apply(this, args);
     const delivery = beginDelivery('bullmq', () => messageOf(this, args[0]));
-    if (delivery?.message.isTracedByHost) delivery.describeOn(hostSpan());
     return delivery ? delivery.runToEnd(process, isFailure) : process();
   };
 }
@@ -47,7 +45,7 @@ function messageOf({ name, opts }: Worker, job: Job): Message {
     // The worker renews the lock on a timer, which a held call does not stop.
     lockMs: opts.skipLockRenewal ? opts.lockDuration : Number.POSITIVE_INFINITY,
     headers: headersOf(job),
-    isTracedByHost: hostTakesSpans() && isOpenConsumer(hostSpan()),
+    isTracedByHost: 'if-active',
   };
 }
 

@@ -37,6 +37,7 @@ interface Position {
   readonly first: bigint;
   readonly last: bigint;
   readonly delivery: number;
+  ending: 'threw' | 'failed-call' | 'returned';
 }
 
 const hostInstrumentation = new HostInstrumentation('kafkajs');
@@ -67,32 +68,54 @@ export function patchRunner({ prototype }: { prototype: Runner }): void {
 
 function watched(runner: Runner, handler: Handler, deliveries: Set<Delivery>): Handler {
   return (payload) => {
-    const delivery = beginDelivery('kafkajs', () => ({
-      ...messageOf(runner, payload),
-      isTracedByHost: isWrappedByHost(handler),
-    }));
+    const position = contain('kafkajs', () => advance(runner, payload));
+    const delivery =
+      position &&
+      beginDelivery('kafkajs', () => ({
+        ...messageOf(runner, payload, position),
+        isTracedByHost: isWrappedByHost(handler),
+      }));
     if (!delivery) return handler.call(runner, payload);
     deliveries.add(delivery);
-    const handled = delivery.runToEnd(() => handler.call(runner, payload));
+    const handled = delivery.runToEnd(async () => {
+      const result = await handler.call(runner, payload);
+      position.ending = delivery.hasFailedCall ? 'failed-call' : 'returned';
+      return result;
+    });
     delivery.describeOn(hostInstrumentation.takeSpan());
     return handled.finally(() => deliveries.delete(delivery));
   };
 }
 
-function messageOf(runner: Runner, payload: Payload): Message {
-  const isBatch = 'batch' in payload;
-  const { topic, partition, messages } = isBatch
-    ? payload.batch
-    : { ...payload, messages: [payload.message] };
-  const { groupId } = runner.consumerGroup;
+function batchOf(payload: Payload): Batch {
+  return 'batch' in payload ? payload.batch : { ...payload, messages: [payload.message] };
+}
+
+function advance(runner: Runner, payload: Payload): Position {
+  const { topic, partition, messages } = batchOf(payload);
   const first = BigInt(messages[0]?.offset ?? 0);
   const last = BigInt(messages.at(-1)?.offset ?? 0);
-  const key = `${groupId} ${topic} ${partition}`;
-  const previous = positions.get(key);
-  // A batch that failed halfway comes back without the messages that were resolved.
-  const isAgain = previous !== undefined && previous.first <= first && first <= previous.last;
-  const delivery = isAgain ? previous.delivery + 1 : 1;
-  positions.set(key, { first, last, delivery });
+  const key = `${runner.consumerGroup.groupId} ${topic} ${partition}`;
+  const delivery = deliveryAt(first, positions.get(key), 'batch' in payload);
+  const position: Position = { first, last, delivery, ending: 'threw' };
+  positions.set(key, position);
+  return position;
+}
+
+/**
+ * A batch comes back without the messages that were resolved. A handler may resolve a few and return, or none while
+ * it is busy, so messages that come back have been tried only if something failed.
+ */
+function deliveryAt(first: bigint, previous: Position | undefined, isBatch: boolean): number {
+  if (!previous || first < previous.first || first > previous.last) return 1;
+  if (first > previous.first) return previous.ending === 'threw' ? 2 : 1;
+  return previous.delivery + (isBatch && previous.ending === 'returned' ? 0 : 1);
+}
+
+function messageOf(runner: Runner, payload: Payload, { first, delivery }: Position): Message {
+  const isBatch = 'batch' in payload;
+  const { topic, partition, messages } = batchOf(payload);
+  const { groupId } = runner.consumerGroup;
   return {
     system: 'kafka',
     queue: topic,

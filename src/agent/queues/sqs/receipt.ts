@@ -3,6 +3,7 @@
 import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
 import { currentFrame, enterFrame, type Frame } from '../../frame.js';
+import { clearTimeout, setTimeout } from '../../real-timers.js';
 import { beginDelivery, type Delivery } from '../delivery.js';
 
 export interface SqsMessage {
@@ -20,8 +21,15 @@ export interface Queue {
   maxReceiveCount?: number | undefined;
 }
 
-/** SQS's default. A span must end some time, even if nothing says when its message came back. */
-const ASSUMED_VISIBILITY_MS = 30_000;
+/**
+ * An application that fails a message usually just leaves it, and it may come back minutes later, to another worker.
+ * The collector cannot wait that long for the span. So a delivery has failed once one of its calls has, and it has
+ * then done nothing for this long.
+ */
+const GIVEN_UP_AFTER_MS = 15_000;
+/** A message that is neither deleted nor worked on is forgotten after this long, or its visibility timeout if longer. */
+const FORGOTTEN_AFTER_MS = 600_000;
+const LOOK_EVERY_MS = 5000;
 
 const byHandle = new Map<string, Receipt>();
 const byMessage = new Map<string, Receipt>();
@@ -54,10 +62,10 @@ export class Receipt {
   }
 
   watch(): void {
-    byMessage.get(this.id)?.end('not-deleted');
+    byMessage.get(this.id)?.cameBack();
     byMessage.set(this.id, this);
     byHandle.set(this.handle, this);
-    this.endWhenVisible();
+    this.look();
     let body = this.message.Body;
     Object.defineProperty(this.message, 'Body', {
       configurable: true,
@@ -82,13 +90,14 @@ export class Receipt {
     this.hiddenAtMs = systemClock.nowMs();
     this.visibilityMs = visibilityMs;
     this.delivery?.lockRenewed(visibilityMs);
-    this.endWhenVisible();
+    if (visibilityMs === 0) this.end('not-deleted');
+    else this.look();
   }
 
   end(errorType?: string): void {
     this.isOver = true;
     clearTimeout(this.timer);
-    byMessage.delete(this.id);
+    if (byMessage.get(this.id) === this) byMessage.delete(this.id);
     byHandle.delete(this.handle);
     this.delivery?.end(errorType);
   }
@@ -98,11 +107,28 @@ export class Receipt {
     return visibilityMs === undefined ? undefined : this.hiddenAtMs + visibilityMs - systemClock.nowMs();
   }
 
-  private endWhenVisible(): void {
+  /** A job that has outlasted its visibility timeout may still be at work, and keeps its scope. */
+  private cameBack(): void {
+    const { delivery } = this;
+    if (delivery && delivery.idleMs < LOOK_EVERY_MS && !delivery.hasFailedCall)
+      delivery.report('not-deleted');
+    else this.end('not-deleted');
+  }
+
+  private look(): void {
     clearTimeout(this.timer);
+    const { delivery } = this;
     const hiddenForMs = this.hiddenForMs();
-    const end = () => this.end(hiddenForMs === undefined ? undefined : 'not-deleted');
-    this.timer = setTimeout(end, Math.max(0, hiddenForMs ?? ASSUMED_VISIBILITY_MS)).unref();
+    const isVisible = hiddenForMs !== undefined && hiddenForMs <= 0;
+    const idleMs = Math.min(delivery?.idleMs ?? Infinity, systemClock.nowMs() - this.hiddenAtMs);
+    if (idleMs > FORGOTTEN_AFTER_MS && (hiddenForMs ?? 0) <= 0) {
+      this.end('not-deleted');
+      return;
+    }
+    if (isVisible || (delivery?.hasFailedCall && delivery.idleMs >= GIVEN_UP_AFTER_MS))
+      delivery?.report('not-deleted');
+    const waitMs = Math.min(LOOK_EVERY_MS, isVisible ? Infinity : (hiddenForMs ?? Infinity));
+    this.timer = setTimeout(() => contain('sqs', () => this.look()), waitMs).unref();
   }
 
   private enter(): void {
