@@ -34,7 +34,7 @@ export function installTimers(): void {
 function asJob(callback: Callback, repeats: boolean): Callback {
   const frame = currentFrame();
   if (frame.exporting || frame.exempt || frame.fetching?.ended === false) return callback;
-  // It may be a step of that transaction, and in a scope of its own its calls could be held.
+  // The timer may be a step of a transaction that is open outside any scope. In a new scope its calls could be held.
   if (!repeats && !scopeOf(frame) && isUnscopedTransactionOpen()) return callback;
   const isBackoff = !repeats && mayBeBackoff(frame.scope, callback);
   return function job(this: unknown, ...args) {
@@ -47,7 +47,17 @@ function asJob(callback: Callback, repeats: boolean): Callback {
 function mayBeBackoff(scope: Scope | undefined, callback: Callback): boolean {
   if (scope?.kind !== 'timer' || !scope.failures?.size) return false;
   if (performance.now() - scope.startedAtMs > LONGEST_JOB_MS) return false;
-  return String(openers.get(scope)) !== String(callback);
+  const opener = openers.get(scope);
+  return !opener || !isSameJob(opener, callback);
+}
+
+/**
+ * A poller may make its callback anew for each run, so two functions are one job if they come from the same source.
+ * All bound functions have the same text, and only their names differ: `bound poll`, `bound retry`.
+ */
+function isSameJob(one: Callback, other: Callback): boolean {
+  const sourceOf = (callback: Callback) => Function.prototype.toString.call(callback);
+  return one === other || (one.name === other.name && sourceOf(one) === sourceOf(other));
 }
 
 /** Undefined while the request or job that set the timer still owns it. */

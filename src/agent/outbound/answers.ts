@@ -57,6 +57,10 @@ export class Answers<Answer> {
     this.ofCall.set(call, answer);
   }
 
+  hasOwn({ call }: Try): boolean {
+    return this.ofCall.has(call);
+  }
+
   /** A retry gets its own call's last answer, whole. A first attempt gets its route's, or else its dependency's. */
   toRepeat({ call, request }: Try, anonymise: Anonymise<Answer>): Answer | undefined {
     if (this.ofCall.has(call)) return this.ofCall.get(call);

@@ -19,6 +19,18 @@ const JOBS = {
     attempt(2);
   }, delay);`,
   ],
+  'a bound job whose retry waits by a bound method': [
+    4,
+    `const job = {
+    run() { this.attempt(2); },
+    attempt(left) { fetch(url).then(() => (left ? setTimeout(this.attempt.bind(this, left - 1), 5) : finished())); },
+  };
+  for (const delay of [1, 200]) setTimeout(job.run.bind(job), delay);`,
+  ],
+  'a poll that binds itself anew for each run': [
+    0,
+    `let runs = 0; async function poll() { await fetch(url); finished(); if (++runs < 2) setTimeout(poll.bind(this), 5); } setTimeout(poll.bind({}));`,
+  ],
   'a poll in setInterval': [
     0,
     `let runs = 0; const timer = setInterval(() => { if (++runs === 2) clearInterval(timer); fetch(url).then(finished); }, 200);`,

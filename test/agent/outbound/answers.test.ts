@@ -49,6 +49,11 @@ it("never gives a first attempt text that depends on anything of another caller'
   expect(seen.size).toBe(2);
 });
 
+it('answers the retry of an attempt that is still unanswered with silence', () => {
+  const tried = { attempt: 2, call: { dependency: {} }, request: { route: 'GET /' } };
+  expect(replayFor(tried, DENIAL)).toMatchObject({ kind: 'silence', error: DENIAL });
+});
+
 it('keeps at most 16 MiB of large bodies, the newest', () => {
   const bodies = Array.from({ length: 20 }, () => bodyOf(Buffer.alloc(2 ** 20)));
   expect(bodies.map(({ content }) => content !== undefined)).toEqual(bodies.map((_, at) => at >= 4));

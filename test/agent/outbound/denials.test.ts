@@ -219,6 +219,20 @@ it.each(['fetch', 'undici', 'node:http'])(
   },
 );
 
+it.each(['fetch', 'undici'])('closes the stream that a denied %s was to send', async (client) => {
+  faults.set('/upload', { kind: 'response', status: 503, body: '', hits: 0 });
+  const upload = async ([client, url]) => {
+    const seen = [];
+    while (seen.length < 3) {
+      const body = require('node:fs').createReadStream(seen.length < 2 ? 'service.cjs' : 'no such file');
+      const { mark } = await see(client, url, { method: 'PUT', body, duplex: 'half' });
+      seen.push([mark, body.destroyed]);
+    }
+    return seen[2];
+  };
+  expect(await services.limited.run(upload, [client, `${origin}/upload`])).toEqual(['retry-limit', true]);
+});
+
 it('met no fault of its own', () => {
   expect(Object.values(services).flatMap((service) => service.warnings())).toEqual([]);
 });

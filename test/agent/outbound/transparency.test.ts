@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { startService } from '../../support/agent-process.js';
 import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
@@ -9,12 +11,15 @@ beforeAll(async () => {
   sink = await startSpanSink();
   db = await startDependency(({ url }) => {
     if (url === '/moved') return [307, { location: '/' }];
+    if (url.startsWith('/planned')) return 503;
     return url === '/hang' || url === '/reset' ? url.slice(1) : [200, { 'x-kind': 'plain' }];
   });
+  const prelude = `require(${JSON.stringify(join(__dirname, 'clients/planned.cjs'))});`;
+  const config = 'defaults: {timeout: 30s, breaker: off, budget: off}';
   services = await Promise.all([
-    startService({ flags: [] }),
-    startService({ collector: sink.url }),
-    startService({ mode: 'protect', collector: sink.url, config: 'defaults: {timeout: 30s}' }),
+    startService({ prelude, flags: [] }),
+    startService({ prelude, collector: sink.url }),
+    startService({ prelude, mode: 'protect', collector: sink.url, config }),
   ]);
 });
 afterAll(async () => {
@@ -87,13 +92,10 @@ const describeRequest = ({ source, url }) =>
       .on('close', () => resolve(events));
   });
 
-it.each([
-  ...Object.entries(FETCHES).map(([name, send]) => [`fetch with ${name}`, describeFetch, send]),
-  ...Object.entries(REQUESTS).map(([name, send]) => [`node:http with ${name}`, describeRequest, send]),
-])('%s gives the same result and bytes bare, under observe and under protect', async (_, handler, send) => {
+async function expectSameEverywhere(handler, input = undefined) {
   const seen = [];
   for (const service of services) {
-    const result = await service.run(handler, { source: `${send}`, url: db.url });
+    const result = await service.run(handler, input);
     const requests = db.requests.splice(0).map(({ method, url, headers, body }) => ({
       line: `${method} ${url} ${body}`,
       headers: Object.entries(headers).filter(([name]) => !/^(traceparent|stormgauge-)/.test(name)),
@@ -101,6 +103,85 @@ it.each([
     seen.push({ result, requests, warnings: service.warnings() });
   }
   expect(seen.slice(1)).toEqual([seen[0], seen[0]]);
+  return seen[0];
+}
+
+/** Plans for `clients/planned.cjs`. The last few of each list are mistakes that the client may refuse. */
+const plan = (fields) =>
+  fc.record({
+    method: fc.constantFrom('GET', 'POST', 'POST', 'put', 'DELETE', undefined, 'NO SUCH'),
+    options: fc.constantFrom('plain', 'frozen', 'inherited', 'getters', 'hidden', 'no prototype'),
+    headers: fc.constantFrom(
+      'none',
+      'object',
+      'inherited',
+      'pairs',
+      'flat',
+      'Map',
+      'Headers',
+      'iterator',
+      'iterable once',
+      'odd',
+      'text',
+    ),
+    value: fc.constantFrom('a', 'a', 7, ['a', 'b'], null, undefined, {}, 'a\nb'),
+    body: fc.constantFrom('none', 'none', 'text', 'bytes', 'stream', 'number'),
+    ...fields,
+  });
+const ARGUMENTS = {
+  fetch: plan({ input: fc.constantFrom('text', 'URL', 'Request', 'Request with a body', 'object') }),
+  undici: plan({ dispatcher: fc.constantFrom('Agent', 'Pool', 'Client', 'composed') }),
+  'node:http': plan({}),
+};
+
+it.each([
+  ...Object.entries(FETCHES).map(([name, send]) => [`fetch with ${name}`, describeFetch, send]),
+  ...Object.entries(REQUESTS).map(([name, send]) => [`node:http with ${name}`, describeRequest, send]),
+])('%s gives the same result and bytes bare, under observe and under protect', async (_, handler, send) => {
+  await expectSameEverywhere(handler, { source: `${send}`, url: db.url });
+});
+
+it.each(Object.keys(ARGUMENTS))('%s does the same with generated arguments', async (client) => {
+  const sent = new Set();
+  const property = fc.asyncProperty(ARGUMENTS[client], async (plan) => {
+    const { requests } = await expectSameEverywhere((input) => sendPlanned(input), {
+      client,
+      url: db.url,
+      plan,
+    });
+    sent.add(requests.length > 0);
+  });
+  await fc.assert(property, { seed: 22, numRuns: 100, endOnFailure: true });
+  // Some are refused, and some are sent.
+  expect(sent.size).toBe(2);
+});
+
+it('leaves every function that it wraps with its name and length', async () => {
+  const shapes = () => {
+    const [http, undici, grpc] = ['node:http', 'undici', '@grpc/grpc-js'].map((name) => require(name));
+    const classes = [http.ClientRequest, http.IncomingMessage, http.ServerResponse, http.Agent, http.Server];
+    const holders = [...classes, undici.Pool].map(({ prototype }) => prototype);
+    const shapes = {};
+    for (const [at, holder] of [{ fetch, setTimeout, setInterval }, { ...grpc }, ...holders].entries())
+      for (let link = holder; link; link = Object.getPrototypeOf(link))
+        for (const [key, { value }] of Object.entries(Object.getOwnPropertyDescriptors(link)))
+          if (typeof value === 'function') shapes[`${at} ${key}`] ??= `${value.name}/${value.length}`;
+    return shapes;
+  };
+  await expectSameEverywhere(shapes);
+});
+
+it("gives a stream that copies a request's fields none of the agent's methods", async () => {
+  const ownMethods = (url, { request, response }) =>
+    [
+      request,
+      response,
+      require('node:http')
+        .request(url, { method: 'POST' })
+        .on('error', () => {})
+        .destroy(),
+    ].map((each) => Object.keys(each).filter((key) => typeof each[key] === 'function'));
+  await expectSameEverywhere(ownMethods, db.url);
 });
 
 it("adds no listener to a request or a response, where one more could pass Node's limit", async () => {

@@ -4,7 +4,7 @@ import { beforeAll, it, vi } from 'vitest';
 import { launch, PATIENCE } from '../../support/agent-process.js';
 import { startSpanSink } from '../../support/mock-dependency.js';
 import { run } from '../cache.js';
-import { installed } from './project.js';
+import { findNode26, installed } from './project.js';
 
 const NEXT = 'node_modules/next/dist/bin/next';
 const NO_TELEMETRY = { NEXT_TELEMETRY_DISABLED: '1' };
@@ -65,14 +65,14 @@ beforeAll(async () => {
 });
 
 /** The status and route of each path's server span. */
-async function routesOf(files, paths, { onTestFinished, expect }) {
+async function routesOf(files, paths, { onTestFinished, expect }, options = { project }) {
   const sink = await startSpanSink();
   const env = { OTEL_BSP_SCHEDULE_DELAY: '20', ...NO_TELEMETRY };
-  const app = launch({ project, files, collector: sink.url, env });
+  const app = launch({ ...options, files, collector: sink.url, env });
   onTestFinished(() => app.stop().then(sink.close));
   const url = await app.printed(/(http:\/\/127\.0\.0\.1:\d+)/);
-  for (const path of paths) await (await fetch(url + path)).text();
-  const spanOf = (path) => sink.spans().find(({ attributes }) => attributes['url.path'] === path);
+  for (const path of paths) await (await fetch(url + path, { headers: { 'user-agent': path } })).text();
+  const spanOf = (path) => sink.spans().find(({ attributes }) => attributes['user_agent.original'] === path);
   await vi.waitUntil(() => paths.every(spanOf), PATIENCE);
   expect(app.warnings()).toEqual([]);
   return paths
@@ -80,12 +80,25 @@ async function routesOf(files, paths, { onTestFinished, expect }) {
     .map(({ attributes }) => [Number(attributes['http.response.status_code']), attributes['http.route']]);
 }
 
+const ROUTES = [
+  [200, '/shops/:shop/orders/:id'],
+  [500, '/shops/:shop/orders/:id'],
+  [404, undefined],
+];
+
+it.for(Object.entries(APPS).filter(([name]) => /hono/i.test(name)))(
+  'version 5 of %s',
+  async ([, files], test) => {
+    // It needs Node 22 or later.
+    const node = findNode26();
+    test.skip(!node);
+    const options = { project: await installed('hono-5'), node };
+    test.expect(await routesOf(files, [...PATHS, '/nothing'], test, options)).toEqual(ROUTES);
+  },
+);
+
 it.concurrent.for(Object.entries(APPS))('%s', async ([, files], test) => {
-  test.expect(await routesOf(files, [...PATHS, '/nothing'], test)).toEqual([
-    [200, '/shops/:shop/orders/:id'],
-    [500, '/shops/:shop/orders/:id'],
-    [404, undefined],
-  ]);
+  test.expect(await routesOf(files, [...PATHS, '/nothing'], test)).toEqual(ROUTES);
 });
 
 it.concurrent('Next.js, with both of its routers', async (test) => {

@@ -2,6 +2,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
+import { disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { noteActivity } from '../../telemetry/activity.js';
 import { hostHasSdk, isWrappedByHost } from '../../telemetry/host.js';
@@ -42,6 +43,7 @@ function hook(prototype: { emit: Emit }, isOutsideHost: boolean): void {
     if (!served) return original.apply(this, args);
     return served.isRefused || served.within(() => original.apply(this, args));
   };
+  disguise(prototype.emit, own ?? Object.getPrototypeOf(prototype).emit);
 }
 
 function tracingOf(server: net.Server, isHostInside: boolean): Tracing {

@@ -32,8 +32,8 @@ export class FetchAttempt {
     private readonly request: FetchRequest,
     private readonly frame: Frame,
   ) {
-    this.attempt = new HttpAttempt(tried, request);
-    if (!this.isTracedByHost) this.attempt.trace(HttpSpan.start(request, frame));
+    this.attempt = new HttpAttempt(tried, request, frame);
+    if (!this.isTracedByHost) this.attempt.startSpan();
   }
 
   /** Waits out a hold. Gives what to answer with, if the try is not to be sent. */

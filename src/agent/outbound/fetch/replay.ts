@@ -2,7 +2,7 @@
 import { pipeline, Readable, type Transform } from 'node:stream';
 import { onAbort } from '../../../policy/abort.js';
 import { clearTimeout, nextTurn, setTimeout } from '../../real-timers.js';
-import type { Replay, ReplayedResponse } from '../http/replay.js';
+import { discardBody, type Replay, type ReplayedResponse } from '../http/replay.js';
 import type { FetchRequest } from './request.js';
 
 /** The functions of `node:zlib` that undo each content encoding. */
@@ -15,7 +15,8 @@ const DECODERS: Record<string, string | undefined> = {
 };
 
 export async function replayToFetch(replay: Replay, request: FetchRequest): Promise<Response> {
-  const { signal } = request;
+  const { signal, args } = request;
+  discardBody(args[1]?.body);
   // A loop that never waits would starve the event loop if this were only a microtask.
   await (replay.kind === 'silence' ? silence(replay.forMs, signal) : nextTurn());
   if (signal?.aborted) throw signal.reason;

@@ -159,10 +159,16 @@ function readHeaders(headers: RequestInit['headers']) {
   return new Map(pairs.map((pair) => [String(pair?.[0]).toLowerCase(), String(pair?.[1])]));
 }
 
-/** `fetch` reads inherited options too, as when it is given a Request for them. */
+const OPTIONS =
+  `method headers body referrer referrerPolicy mode credentials cache redirect integrity keepalive signal
+  window duplex dispatcher priority`.split(/\s+/) as (keyof RequestInit)[];
+
+/** `fetch` asks for each option by name, and so finds those that are inherited, or are a class's getters. */
 function copyInit(init: RequestInit | undefined, base: Request | undefined): RequestInit {
   const copy: Record<string, unknown> = {};
+  // A `fetch` that is not Node's may know further options.
   for (const key in init) copy[key] = init[key as keyof RequestInit];
+  for (const key of OPTIONS) if (init && !(key in copy) && key in init) copy[key] = init[key];
   // Any option at all resets these two on a Request.
   const isFirstOption = base && Object.keys(copy).length === 0;
   return isFirstOption ? { referrer: base.referrer, referrerPolicy: base.referrerPolicy } : copy;

@@ -4,6 +4,7 @@ import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.
 import { systemClock } from '../../../policy/clock.js';
 import { CANCELLED, isFailure, type Outcome, REJECTED, SUCCESS } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
+import type { Frame } from '../../frame.js';
 import { clearTimeout, setTimeout } from '../../real-timers.js';
 import { copyError } from '../copy-error.js';
 import { outcomeOfAbort } from '../errors.js';
@@ -11,7 +12,7 @@ import type { Try } from '../try.js';
 import { type HttpFailure, httpFailures, type Replay, replayFor } from './replay.js';
 import type { HttpRequest } from './request.js';
 import type { ResponseBody, ResponseHead } from './response.js';
-import type { HttpResult, HttpSpan } from './span.js';
+import { type HttpResult, HttpSpan } from './span.js';
 
 /** What an adapter can see of an attempt. */
 export interface Watcher {
@@ -44,9 +45,15 @@ export class HttpAttempt implements Watcher {
   constructor(
     readonly tried: Try,
     readonly request: HttpRequest,
+    private readonly frame: Frame,
   ) {}
 
-  /** Again as a hold ends, for how long it lasted. */
+  /** Unless the application's instrumentation makes the span. */
+  startSpan(): void {
+    this.trace(HttpSpan.start(this.request, this.frame));
+  }
+
+  /** Puts the try on the span. Call it again as a hold ends, for how long that lasted. */
   trace(span = this.span): void {
     this.span = span;
     span?.describe(this.tried, this.request);
@@ -104,6 +111,8 @@ export class HttpAttempt implements Watcher {
   private read(head: ResponseHead, body: ResponseBody): void {
     const { status } = head;
     this.state = 'reading';
+    // An equal request from now on is not sent for want of an answer.
+    this.frame.scope?.tries?.answered(this.tried);
     const succeed = () => this.end({ status }, SUCCESS);
     const timer = setTimeout(succeed, BODY_WAIT_MS).unref();
     const look = () => {

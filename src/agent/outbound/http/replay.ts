@@ -1,6 +1,7 @@
 // What a denied HTTP try is given in place of an answer. `fetch`, `node:http` and undici keep their failures in one
 // form, so a dependency that is reached through several of them has one last failure.
-import { STATUS_CODES } from 'node:http';
+import { IncomingMessage, STATUS_CODES } from 'node:http';
+import { Readable } from 'node:stream';
 import type { DeniedError } from '../../../policy/denied-error.js';
 import { Answers, DENIED_HEADER, isWitnessed, markDenied } from '../answers.js';
 import { anonymousCopy, copyError } from '../copy-error.js';
@@ -49,9 +50,13 @@ export const httpFailures = new Answers<HttpFailure>();
 const ABOUT_BODY = /^(?:content-(?:length|type|encoding|range|md5)|transfer-encoding|etag|trailer)$/i;
 /** The application's timer may be longer this time, as when it backs off. */
 const SILENCE_MARGIN = 2;
+/** The previous attempt is still on its way, as after a `Promise.race`. An error now would also beat a late answer. */
+const UNANSWERED: Silent = { kind: 'silence', forMs: 5000, isSocketTimeout: false };
 
 export function replayFor(tried: Try, denial: DeniedError): Replay {
-  const failure = httpFailures.toRepeat(tried, anonymise);
+  const isRaced =
+    tried.attempt > 1 && tried.request.markedAttempt === undefined && !httpFailures.hasOwn(tried);
+  const failure = isRaced ? UNANSWERED : httpFailures.toRepeat(tried, anonymise);
   const marked = (error: unknown) => (error instanceof Error ? markDenied(copyError(error), denial) : error);
   if (!failure) return { kind: 'timeout', error: denial };
   if (failure.kind === 'silence') return { ...failure, forMs: failure.forMs * SILENCE_MARGIN, error: denial };
@@ -64,6 +69,13 @@ export function replayFor(tried: Try, denial: DeniedError): Replay {
     headers = [...headers.filter(([name]) => !ABOUT_BODY.test(name)), ['content-length', '0']];
   headers.push([DENIED_HEADER, denial.reason]);
   return { ...head, headers, content: content ?? Buffer.alloc(0), breaksWith: marked(breaksWith) };
+}
+
+/** A client uses up or closes the stream that it is given to send, and nobody else will. */
+export function discardBody(body: unknown): void {
+  // Destroying a request that is being passed on would close its caller's connection.
+  if (body instanceof IncomingMessage) body.resume();
+  else if (body instanceof Readable) body.on('error', () => {}).destroy();
 }
 
 function anonymise(recent: readonly [HttpFailure, ...HttpFailure[]]): HttpFailure | undefined {

@@ -148,8 +148,9 @@ export class Exchange {
     if (!tried) return true;
     // Only a reload in the last moment holds a request that is already connecting.
     if (this.isConnecting && tried.isHeld) tried.release();
-    const attempt = new HttpAttempt(tried, http);
-    attempt.trace(this.isTracedByHost ? this.hostsSpan : HttpSpan.start(http, frame));
+    const attempt = new HttpAttempt(tried, http, frame);
+    if (this.isTracedByHost) attempt.trace(this.hostsSpan);
+    else attempt.startSpan();
     if (tried.denial) {
       this.endUnsent(attempt, tried.denial);
       return false;

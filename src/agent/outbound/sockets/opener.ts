@@ -9,7 +9,7 @@ type Method = (...args: never[]) => unknown;
 
 /** Room for Node's own frames and for two tracers that wrap `connect`. */
 const MOST_FRAMES = 30;
-const NODES_HTTP = /^node:(?:_http_agent|internal\/deps\/undici)/;
+const NODES_HTTP = /^node:(?:_http_agent|_http_client|internal\/deps\/undici)/;
 const NODE_MODULES = '/node_modules/';
 
 /** The package of a bundle that is calling `net` or `tls` at this moment. */
@@ -36,11 +36,18 @@ function filesAbove(running: Method): string[] {
     Error.prepareStackTrace = (_, sites) => sites;
     Error.stackTraceLimit = MOST_FRAMES;
     Error.captureStackTrace(trace, running);
-    // An asynchronous frame only awaits the result, and did not call.
-    return (trace.stack ?? []).flatMap((site) => (!site.isAsync() && site.getFileName()) || []);
+    return (trace.stack ?? []).flatMap((site) => (mayBeOpening(site) && site.getFileName()) || []);
   } finally {
     Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   }
+}
+
+/**
+ * An asynchronous frame only awaits the result, and did not call. A ClientRequest with no agent connects in its
+ * constructor; its other frames deliver a response, whose listener may open any connection.
+ */
+function mayBeOpening(site: NodeJS.CallSite): boolean {
+  return !site.isAsync() && (site.getFileName() !== 'node:_http_client' || site.isConstructor());
 }
 
 function openerIn(location: string): string {

@@ -7,6 +7,7 @@ import { currentFrame, type Frame, inFrame } from '../../frame.js';
 import { clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
 import { contextReportingSpan, inHostContext, registered } from '../../telemetry/host.js';
 import { HttpAttempt, type Watcher } from '../http/attempt.js';
+import { discardBody } from '../http/replay.js';
 import { beginHttp } from '../http/request.js';
 import { HttpSpan } from '../http/span.js';
 import type { Try } from '../try.js';
@@ -72,9 +73,9 @@ export function prepareDispatch(
   const tried = request && (repeat?.() ?? beginHttp(request, frame, { timeoutMs }));
   if (!tried) return (send) => asCaller(() => send(options, handler));
 
-  const attempt = new HttpAttempt(tried, request);
+  const attempt = new HttpAttempt(tried, request, frame);
   const isTracedByHost = isUndiciTracedByHost();
-  if (!isTracedByHost) attempt.trace(HttpSpan.start(request, frame));
+  if (!isTracedByHost) attempt.startSpan();
   attempt.onFailure = () => failed.set(owner, () => tried.repeat());
   tried.expectRepeat();
 
@@ -145,9 +146,7 @@ function answerUnsent(
   handler: Handler,
 ): void {
   const replay = attempt.endUnsent(error);
-  // undici destroys the body of a request that fails.
-  if (options.body instanceof Stream)
-    (options.body.on('error', () => {}) as { destroy?(): void }).destroy?.();
+  discardBody(options.body);
   if (replay.kind === 'response') setImmediate(respondTo, handler, replay);
   else if (replay.kind !== 'silence') setImmediate(failHandler, handler, replay.error);
   else {

@@ -8,7 +8,7 @@ import { hasOtherTracer, hostTakesSpans } from '../../telemetry/host.js';
 import { HttpAttempt, type Watcher } from '../http/attempt.js';
 import { beginHttp, signalsFor } from '../http/request.js';
 import { headOf, ResponseBody } from '../http/response.js';
-import { HttpSpan } from '../http/span.js';
+import type { HttpSpan } from '../http/span.js';
 import { readRequest } from './request.js';
 
 /** The headers that an attempt adds to its requests. */
@@ -110,8 +110,8 @@ function watchHandshake(wire: WireRequest, frame: Frame): void {
   const request = readRequest(wire, { origin, method, path, headers });
   const tried = request && beginHttp(request, frame, { exempt: true, isHandshake: true });
   if (!tried) return;
-  const handshake = new HttpAttempt(tried, request);
-  if (!isUndiciTracedByHost()) handshake.trace(HttpSpan.start(request, frame));
+  const handshake = new HttpAttempt(tried, request, frame);
+  if (!isUndiciTracedByHost()) handshake.startSpan();
   addHeaders(wire, sendingOf(handshake, request.origin));
   tap(wire, { handshake });
 }

@@ -46,8 +46,9 @@ export async function grpcServer() {
     state.received.push({ url: call.getPath(), headers, body, deadline: call.getDeadline() });
     if (state.failing) {
       state.failed++;
-      const trailers = state.pushback ? { 'grpc-retry-pushback-ms': state.pushback } : {};
-      return { code: status.UNAVAILABLE, details: 'Down', metadata: Metadata.fromHttp2Headers(trailers) };
+      const pushback = state.pushback ? { 'grpc-retry-pushback-ms': state.pushback } : {};
+      const { code = status.UNAVAILABLE, details = 'Down', trailers = pushback } = state.failure ?? {};
+      return { code, details, metadata: Metadata.fromHttp2Headers(trailers) };
     }
     return body?.id === 'missing' ? { code: status.NOT_FOUND, details: 'No such item' } : null;
   };

@@ -1,7 +1,8 @@
 // One service is both an HTTP and a gRPC server, so that signals can be followed from either to the other.
 import { join } from 'node:path';
 import { credentials, Metadata, makeGenericClientConstructor, status } from '@grpc/grpc-js';
-import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import fc from 'fast-check';
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { addressOf } from '../../../../src/agent/outbound/grpc/install.js';
 import { PATIENCE, ROOT, startService } from '../../../support/agent-process.js';
 import { startDependency, startSpanSink } from '../../../support/mock-dependency.js';
@@ -172,6 +173,62 @@ it('turns pushback into x-should-retry, and denies the next try', async () => {
   Object.assign(stock, { failing: false, pushback: undefined });
   expect([headers.get('x-should-retry'), stock.failed]).toEqual(['false', 1]);
   expect(error.message).toBe('14 UNAVAILABLE: Down, told-not-to-retry');
+});
+
+it('gives a denied retry the code, details and trailers of its previous attempt', async () => {
+  const twice = async ([port, id, isBuiltIn]) => {
+    const client = open(port, isBuiltIn ? undefined : {});
+    const seen = [];
+    while (seen.length < 2) {
+      const error = await new Promise((done) => client.get({ id }, done));
+      const { 'stormgauge-denied': mark, ...trailers } = error.metadata.getMap();
+      const { name, message, code, details } = error;
+      seen.push([{ name, message, code, details, trailers }, mark, error.stormgauge?.reason]);
+      // It must not reach the next one.
+      error.metadata.set('x-seen', '1');
+    }
+    client.close();
+    return seen;
+  };
+  const failures = fc.record({
+    code: fc.constantFrom(
+      status.UNKNOWN,
+      status.DEADLINE_EXCEEDED,
+      status.RESOURCE_EXHAUSTED,
+      status.INTERNAL,
+      status.UNAVAILABLE,
+    ),
+    details: fc.string({ unit: 'grapheme', minLength: 1 }),
+    trailers: fc.record(
+      { 'x-why': fc.stringMatching(/^[a-z]{1,8}$/), 'x-more-bin': fc.base64String({ minLength: 4 }) },
+      { requiredKeys: [] },
+    ),
+  });
+  const property = fc.asyncProperty(failures, fc.boolean(), async (failure, isBuiltIn) => {
+    const server = Object.assign(await grpcServer(), { failing: true, failure });
+    onTestFinished(server.close);
+    const headers = { 'stormgauge-retry': '1' };
+    const [[real], denied] = await service.run(twice, [server.port, 1, isBuiltIn], { headers });
+    expect(real).toMatchObject({ code: failure.code, details: failure.details });
+    expect([server.failed, denied]).toEqual([1, [real, 'inside-retry', 'inside-retry']]);
+  });
+  await fc.assert(property, { seed: 21, numRuns: 15, endOnFailure: true });
+});
+
+it('takes for a read only a method that its definition declares free of side effects', () => {
+  const source = `syntax = "proto3"; package shop; message Id {}
+    service Locks {
+      rpc GetLock(Id) returns (Id);
+      rpc Release(Id) returns (Id) { option idempotency_level = IDEMPOTENT; }
+      rpc Peek(Id) returns (Id) { option idempotency_level = NO_SIDE_EFFECTS; }
+    }`;
+  const reads = ([source, root]) => {
+    require('node:fs').writeFileSync('locks.proto', source);
+    require('@grpc/grpc-js').loadPackageDefinition(require('@grpc/proto-loader').loadSync('locks.proto'));
+    const { isRead } = require(`${root}/dist/agent/outbound/grpc/status.js`);
+    return ['GetLock', 'Release', 'Peek'].filter((name) => isRead(`/shop.Locks/${name}`));
+  };
+  return expect(service.run(reads, [source, ROOT])).resolves.toEqual(['Peek']);
 });
 
 it('sheds load with a status and pushback, and frees the place of a caller that cancels', async () => {
