@@ -1,103 +1,246 @@
-// Runs an operation through a client's method that returns a promise, or takes a callback.
+// Runs an operation through a driver's method that returns a promise or takes a callback. Each adapter has one
+// `Driver`, which keeps that driver's latest errors, so that a denial can repeat them.
 import { onAbort } from '../../policy/abort.js';
+import { CANCELLED, isFailure } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
+import { setImmediate, sleep } from '../real-timers.js';
+import { Answers, markDenied, WITNESSES } from './answers.js';
+import { anonymousCopy, copyError } from './copy-error.js';
+import { outcomeOfAbort } from './errors.js';
 import type { Ending, Operation } from './operation.js';
 
 export type Callback = (error: unknown, ...results: unknown[]) => void;
 
+export interface DriverEnding extends Ending {
+  /** The error's message is known to quote nothing of the request, so any caller may see it. */
+  readonly isMessagePublic?: boolean;
+}
+
 export interface Steps {
-  /** Names the adapter in a fault. */
-  readonly hook: string;
-  /** The application's own, which ends a hold. */
+  /** The application's own. Without one, `carryOut` returns a promise. */
+  readonly callback?: Callback | undefined;
+  /** The application's own, which also ends a hold. */
   readonly signal?: AbortSignal | undefined;
-  /** What the client's error, or the lack of one, says about the dependency. */
-  endingOf(error: unknown): Ending;
-  /** Calls the client, with this in place of the application's callback if it gave one. After a hold, that is later. */
-  send(callback?: Callback): unknown;
-  /** The client has answered, in time or not, or has thrown. */
-  settled?(): void;
+  /** What must not close while the call is held: see `afterHeldReads`. */
+  readonly pool?: object;
+  /** Calls the driver, with `answer` in place of the application's callback if it gave one. */
+  send(answer?: Callback): unknown;
+  /** The driver has answered or thrown, or the call has been stopped before it was sent. */
+  readonly settled?: ((error?: unknown) => void) | undefined;
   /** Disposes of a result that came after the caller was told of a timeout. */
   discard?(result: unknown): void;
-  /** The policy has stopped the call. */
-  stopped?(error: Error): void;
+  /** The policy's `timeout` has run out while the driver had the call. */
+  timedOut?(error: Error): void;
 }
 
-export function carryOut(operation: Operation, callback: Callback | undefined, steps: Steps): unknown {
-  if (!operation.isHeld) return run(operation, callback, steps);
-  if (callback) return hold(operation, steps, () => run(operation, callback, steps), callback);
-  return new Promise((resolve, reject) =>
-    hold(operation, steps, () => resolve(run(operation, undefined, steps)), reject),
-  );
+interface Failed {
+  readonly error: Error;
+  readonly ending: DriverEnding;
 }
 
-function hold(
-  operation: Operation,
-  steps: Steps,
-  send: () => void,
-  fail: (error: unknown) => void,
-): undefined {
-  const { signal } = steps;
-  const stopListening = signal && onAbort(signal, () => operation.abandon(signal.reason));
-  operation.whenReleased((stopped) => {
-    stopListening?.();
-    if (!stopped)
-      try {
-        return send();
-      } catch (error) {
-        return void setImmediate(fail, error);
-      }
-    contain(steps.hook, () => steps.stopped?.(stopped));
-    setImmediate(fail, stopped);
-  });
-  if (signal?.aborted) operation.abandon(signal.reason);
-  return undefined;
-}
+const TIMED_OUT: DriverEnding = {
+  outcome: { kind: 'timeout' },
+  errorType: 'timeout',
+  isMessagePublic: true,
+};
+const LONGEST_CLOSE_DELAY_MS = 1000;
 
-function run(operation: Operation, callback: Callback | undefined, steps: Steps): unknown {
-  const { denial, timeoutMs } = operation.tried;
-  const end = (error: unknown, result?: unknown) => {
-    operation.end(() => steps.endingOf(error));
-    steps.settled?.();
-    if (operation.isTimedOut && !error) contain(steps.hook, () => steps.discard?.(result));
-  };
-  const send = (answer?: Callback) => {
+/** For each pool, the calls that are or were held and are not yet answered, each with the promise of its answer. */
+const delayedIn = new WeakMap<object, Map<Operation, Promise<void>>>();
+
+export class Driver {
+  private readonly answers = new Answers<Failed>();
+
+  constructor(
+    /** Names the adapter in a fault. */
+    private readonly hook: string,
+    /** What the driver's error, or the lack of one, says about the dependency. */
+    private readonly endingOf: (error: unknown) => DriverEnding,
+    /** Fields of its errors that describe the server and not the request. A symbol goes by its description. */
+    private readonly publicFields: readonly string[] = [],
+  ) {}
+
+  /** Sends the call now, later or never, as the policy has decided. Returns what the driver's method would. */
+  carryOut(operation: Operation, steps: Steps): unknown {
+    if (!operation.isHeld && !operation.tried.denial) return this.send(operation, steps);
+    if (steps.callback) return void this.delay(operation, steps, () => {}, steps.callback);
+    return new Promise((resolve, reject) => this.delay(operation, steps, resolve, reject));
+  }
+
+  /** Reports the driver's answer. Only the first call for an operation counts. */
+  end(operation: Operation, error: unknown, signal?: AbortSignal): void {
+    this.endAs(operation, error, () => {
+      if (!error) return this.endingOf(error);
+      // A denial further in, such as that of the driver's own retry, is no news of the server.
+      if (Object(error).stormgauge) return { outcome: CANCELLED };
+      if (!signal?.aborted) return this.endingOf(error);
+      // A driver fails an aborted call with the signal's reason, which may be anything, or with an error of its own.
+      const ending = error === signal.reason ? undefined : this.endingOf(error);
+      if (ending && ending.outcome.kind !== 'cancelled') return ending;
+      const outcome = outcomeOfAbort(signal.reason);
+      return { outcome, errorType: outcome.kind };
+    });
+  }
+
+  /** For a try that has been denied: a marked copy of the failure that the denial stands for. */
+  denialOf(operation: Operation): Error | undefined {
+    const { denial } = operation.tried;
+    const repeated = denial && this.repeatFor(operation);
+    return repeated ? markDenied(repeated, denial) : denial;
+  }
+
+  /** `end` does this for a failure. Call it again if the driver then gives the application another error for it. */
+  keep(operation: Operation, error: unknown, ending?: DriverEnding): void {
+    if (!(error instanceof Error)) return;
+    contain(this.hook, () =>
+      this.answers.keep(operation.tried, { error: copyError(error), ending: ending ?? this.endingOf(error) }),
+    );
+  }
+
+  private endAs(operation: Operation, error: unknown, read: () => DriverEnding): void {
+    operation.end(() => {
+      const ending = read();
+      if (isFailure(ending.outcome)) this.keep(operation, error, ending);
+      return ending;
+    });
+  }
+
+  private send(operation: Operation, steps: Steps): unknown {
+    const { callback } = steps;
+    const hasTimeout = operation.tried.timeoutMs < Infinity;
+    const end = (error: unknown, result?: unknown) => {
+      this.end(operation, error, steps.signal);
+      steps.settled?.(error);
+      if (operation.isTimedOut && !error) contain(this.hook, () => steps.discard?.(result));
+    };
+    const answer: Callback | undefined =
+      callback &&
+      function (this: unknown, ...results) {
+        end(results[0], results[1]);
+        if (!operation.isTimedOut) operation.resume(() => callback.apply(this, results));
+      };
+    if (callback && hasTimeout) this.onTimeout(operation, steps, callback);
+    let sent: unknown;
     try {
-      return steps.send(answer);
+      sent = steps.send(answer);
     } catch (error) {
       end(error);
       throw error;
     }
-  };
-  const watch = (fail: Callback) =>
-    operation.whenStopped((error) => {
-      contain(steps.hook, () => steps.stopped?.(error));
-      fail(error);
-    });
+    if (callback) return sent;
+    // A plain chain of promises keeps the application's frames in the driver's stack traces.
+    const ended = (sent as Promise<unknown>).then(
+      (result) => {
+        end(undefined, result);
+        return result;
+      },
+      (error) => {
+        end(error);
+        throw error;
+      },
+    );
+    if (!hasTimeout) return ended;
+    return Promise.race([ended, new Promise((_, reject) => this.onTimeout(operation, steps, reject))]);
+  }
 
-  if (callback) {
-    watch(callback);
-    if (denial) return undefined;
-    return send(function (this: unknown, ...results) {
-      end(results[0], results[1]);
-      if (!operation.isTimedOut) operation.resume(() => callback.apply(this, results));
+  private onTimeout(operation: Operation, steps: Steps, fail: Callback): void {
+    operation.tried.onTimeout((error) => {
+      operation.isTimedOut = true;
+      this.endAs(operation, error, () => TIMED_OUT);
+      contain(this.hook, () => steps.timedOut?.(error));
+      fail(error);
     });
   }
 
-  if (denial) return new Promise((_, reject) => watch(reject));
-  // A plain chain of promises keeps the application's frames in the client's stack traces.
-  const ended = (send() as Promise<unknown>).then(
-    (result) => {
-      end(undefined, result);
-      return result;
-    },
-    (error) => {
-      end(error);
-      throw error;
-    },
-  );
-  return Number.isFinite(timeoutMs)
-    ? Promise.race([ended, new Promise((_, reject) => watch(reject))])
-    : ended;
+  /** A call that is denied or held. */
+  private delay(operation: Operation, steps: Steps, resolve: (sent: unknown) => void, fail: Callback): void {
+    // On a later turn, since a tight loop of rejections on microtasks would starve every timer.
+    const stop = (error: unknown) => {
+      steps.settled?.();
+      setImmediate(fail, error);
+    };
+    if (operation.tried.denial) return void stop(this.denialOf(operation));
+
+    const { signal, pool } = steps;
+    const answered = pool && noteDelayed(pool, operation);
+    const stopListening = signal && onAbort(signal, () => operation.abandon(signal.reason));
+    operation.whenReleased((error) => {
+      stopListening?.();
+      if (error) {
+        answered?.();
+        return stop(this.errorAfterHold(operation, error, signal));
+      }
+      const settled = (error?: unknown) => {
+        steps.settled?.(error);
+        answered?.();
+      };
+      try {
+        resolve(this.send(operation, { ...steps, settled }));
+      } catch (thrown) {
+        setImmediate(fail, thrown);
+      }
+    });
+    if (signal?.aborted) operation.abandon(signal.reason);
+  }
+
+  private errorAfterHold(operation: Operation, error: Error, signal: AbortSignal | undefined): Error {
+    const { request, timeoutMs } = operation.tried;
+    // The driver's own timeout has run out before the driver had the call, so the driver has made no error for it.
+    const isDriversTimeout = !signal?.aborted && (request.timeoutMs ?? Infinity) < timeoutMs;
+    return this.denialOf(operation) ?? ((isDriversTimeout && this.repeatFor(operation)) || error);
+  }
+
+  /** A fresh copy each time, since libraries write on the errors that they are given. */
+  private repeatFor(operation: Operation): Error | undefined {
+    return contain(this.hook, () => {
+      const failed = this.answers.toRepeat(operation.tried, (recent) => this.anonymise(recent));
+      return failed && copyError(failed.error);
+    });
+  }
+
+  /** A server's message may quote the values that it was sent, so another caller gets the code in its place. */
+  private anonymise(recent: readonly [Failed, ...Failed[]]): Failed {
+    const [{ error, ending }] = recent;
+    const witnesses = recent.filter((each) => each.error.message === error.message).length;
+    const isPublic = ending.isMessagePublic === true || witnesses >= WITNESSES;
+    const copy = anonymousCopy(error, isPublic);
+    // Redis has its code only as the message's first word.
+    if (!isPublic && !('code' in error) && ending.errorType) copy.message = ending.errorType;
+    for (const key of Reflect.ownKeys(error)) {
+      const value = Reflect.get(error, key);
+      const name = typeof key === 'symbol' ? key.description : key;
+      if (this.publicFields.includes(name ?? '')) Reflect.set(copy, key, value);
+      // A second name for the message, such as mysql2's `sqlMessage`.
+      else if (key !== 'message' && value && value === error.message) Reflect.set(copy, key, copy.message);
+    }
+    return { error: copy, ending };
+  }
+}
+
+/** Returns the function to call when the operation is over. */
+function noteDelayed(pool: object, operation: Operation): () => void {
+  const delayed = delayedIn.get(pool) ?? new Map<Operation, Promise<void>>();
+  let resolve = () => {};
+  const answered = new Promise<void>((given) => {
+    resolve = given;
+  });
+  delayedIn.set(pool, delayed.set(operation, answered));
+  return () => {
+    delayed.delete(operation);
+    resolve();
+  };
+}
+
+/**
+ * Calls `close` at once, unless the agent has delayed some of the pool's reads. With no agent the pool would have had
+ * those already, so they are sent now and given a moment to finish. A closing pool would refuse or forget them.
+ */
+export function afterHeldReads(pool: object, close: () => unknown): unknown {
+  const delayed = delayedIn.get(pool);
+  if (!delayed?.size) return close();
+  const answered = Promise.all(delayed.values());
+  for (const operation of delayed.keys()) operation.release();
+  return Promise.race([answered, sleep(LONGEST_CLOSE_DELAY_MS, undefined, { ref: false })]).then(close);
 }
 
 /** Finds the callback among a call's arguments, and gives a way to put another in its place. */

@@ -28,7 +28,9 @@ export function beginOperation(request: OutboundRequest, frame = currentFrame())
 }
 
 export class Operation {
+  /** The caller has been told of the policy's timeout, and the client's answer is for nobody. */
   isTimedOut = false;
+  private isOver = false;
   private own: ReturnType<typeof startSpan>;
   private hostSpan: Span | undefined;
   private onHoldEnd: ((error?: Error) => void) | undefined;
@@ -93,20 +95,10 @@ export class Operation {
     this.onHoldEnd?.(error);
   }
 
-  /** Calls `fail` if the policy stops the try: on the next turn for a denial, or when its time is up. */
-  whenStopped(fail: (error: Error) => void): void {
-    const { tried } = this;
-    if (tried.denial) setImmediate(fail, tried.denial);
-    else if (Number.isFinite(tried.timeoutMs))
-      tried.onTimeout((error) => {
-        this.isTimedOut = true;
-        this.end(() => ({ outcome: { kind: 'timeout' }, errorType: 'timeout' }));
-        fail(error);
-      });
-  }
-
   /** Only the first call counts. */
   end(read: () => Ending): void {
+    if (this.isOver) return;
+    this.isOver = true;
     const { outcome, errorType, attributes }: Ending = contain('outcome', read) ?? {
       outcome: { kind: 'cancelled' },
     };

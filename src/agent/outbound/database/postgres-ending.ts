@@ -1,7 +1,7 @@
 // What an error from pg or postgres.js says about the database.
 // Most errors are the statement's own: a constraint, a typo, a conflict.
 import type { Outcome } from '../../../policy/outcome.js';
-import type { Ending } from '../operation.js';
+import type { DriverEnding } from '../carry-out.js';
 import { endingOfClientError, endingOfReply, SUCCEEDED } from './ending.js';
 
 interface PostgresError {
@@ -10,9 +10,12 @@ interface PostgresError {
   readonly severity?: unknown;
 }
 
-/** By SQLSTATE, or by its class. `throttled` opens no breaker, which suits a fault that leaves reads working. */
+export const PUBLIC_FIELDS = ['severity', 'severity_local', 'file', 'line', 'routine'];
+
+/** By SQLSTATE, or by its class. `throttled` is a fault that leaves reads working. */
 const BY_STATE = new Map<string, Outcome['kind']>([
   ['08', 'reset'],
+  ['25006', 'throttled'], // read_only_sql_transaction, as after a failover
   ['53', 'error'],
   ['53100', 'throttled'], // disk_full
   ['53300', 'unavailable'], // too_many_connections
@@ -46,12 +49,14 @@ const BY_CODE = new Map<unknown, Outcome['kind']>([
   ['CONNECTION_DESTROYED', 'cancelled'],
 ]);
 
-export function endingOf(error: unknown): Ending {
+export function endingOf(error: unknown): DriverEnding {
   if (!error) return SUCCEEDED;
   const { code, severity, message } = error as PostgresError;
-  if (severity !== undefined && typeof code === 'string')
-    return endingOfReply(code, kindOfState(code, severity));
-  return endingOfClientError(error, BY_MESSAGE.get(message) ?? BY_CODE.get(code));
+  if (severity === undefined || typeof code !== 'string')
+    return endingOfClientError(error, BY_MESSAGE.get(message) ?? BY_CODE.get(code));
+  // SQL cannot raise a FATAL error, and the server puts any name of a role or database in quotes.
+  const isMessagePublic = severity === 'FATAL' && !/["«»„“]/.test(String(message));
+  return { ...endingOfReply(code, kindOfState(code, severity)), isMessagePublic };
 }
 
 function kindOfState(state: string, severity: unknown): Outcome['kind'] {

@@ -27,8 +27,6 @@ export interface RedisCommand {
   readonly args: readonly unknown[];
   /** It is one of several that are written together, so stopping it would stall or split the rest. */
   readonly isBatched?: boolean;
-  /** The client's own timeout for it. */
-  readonly timeoutMs?: number | undefined;
 }
 
 export class RedisConnection extends Connection {
@@ -38,7 +36,7 @@ export class RedisConnection extends Connection {
 
   /** Undefined if the command is no call. */
   begin({ host, port, database }: Database, command: RedisCommand, frame: Frame): Operation | undefined {
-    const { name, args, isBatched, timeoutMs } = command;
+    const { name, args, isBatched } = command;
     // `ASKING` holds for the next command only, whichever that is.
     const isTied = this.isAsking || this.openedBy !== undefined;
     this.isAsking = name === 'asking';
@@ -54,7 +52,8 @@ export class RedisConnection extends Connection {
         identity: mustProceed ? undefined : `${host}:${port}/${database} ${name}`,
         variant: () => digestOf(args),
         traits: () => Object.fromEntries(String(args[0]).split(':').entries()),
-        timeoutMs: timeoutMs || undefined,
+        // Later commands on the connection would overtake it.
+        unholdable: true,
         write: !READS.has(name),
         exempt: mustProceed || isBatched || isTied,
       },
@@ -97,7 +96,8 @@ export class RedisConnection extends Connection {
 
 export function namingOfCommand({ database }: Database, command: string): Naming {
   return () => {
-    const name = command.toUpperCase();
+    // `sendCommand` takes any text, and a mistaken call may put its values there.
+    const name = /^[a-z][\w.-]{0,31}$/i.test(command) ? command.toUpperCase() : 'COMMAND';
     return {
       name,
       attributes: { 'db.system.name': 'redis', 'db.namespace': database, 'db.operation.name': name },

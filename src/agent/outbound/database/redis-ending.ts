@@ -1,7 +1,7 @@
 // What an error from ioredis or node-redis says about the server.
 // An error reply is the command's own fault unless it is listed here.
 import { type Outcome, REJECTED } from '../../../policy/outcome.js';
-import type { Ending } from '../operation.js';
+import type { DriverEnding } from '../carry-out.js';
 import { endingOfClientError, endingOfReply, SUCCEEDED } from './ending.js';
 
 const BY_REPLY = new Map<string, Outcome['kind']>([
@@ -9,7 +9,7 @@ const BY_REPLY = new Map<string, Outcome['kind']>([
   ['BUSY', 'unavailable'],
   ['MASTERDOWN', 'unavailable'],
   ['CLUSTERDOWN', 'unavailable'],
-  // These leave reads working, and `throttled` opens no breaker.
+  // These leave reads working.
   ['OOM', 'throttled'],
   ['MISCONF', 'throttled'],
   ['READONLY', 'throttled'],
@@ -41,7 +41,7 @@ const REPLY_CLASSES = new Set(['ReplyError', 'ErrorReply', 'SimpleError', 'BlobE
 /** The server points the client to another node, or asks for a script's text. Both are the protocol at work. */
 const DETOURS = new Set(['MOVED', 'ASK', 'NOSCRIPT']);
 
-export function endingOf(error: unknown): Ending {
+export function endingOf(error: unknown): DriverEnding {
   if (!error) return SUCCEEDED;
   const { message } = error as Error;
   const className = (error as Error).constructor.name;

@@ -14,8 +14,6 @@ export interface Database {
   readonly database?: string | undefined;
 }
 
-const LONGEST_SHAPE = 1000;
-
 /** A statement as the application gave it. */
 export interface Sent {
   readonly statement: Statement;
@@ -25,9 +23,15 @@ export interface Sent {
   readonly timeoutMs?: number | undefined;
 }
 
-export function describeStatement(at: Database, sent: Sent, mustProceed: boolean): OutboundRequest {
-  const { kind, shape } = sent.statement;
-  const route = shape.slice(0, LONGEST_SHAPE);
+export interface Placement {
+  /** It is, or may be, inside a transaction. */
+  readonly mustProceed: boolean;
+  /** It goes to a pool of several connections. On one connection, later statements would overtake a held read. */
+  readonly mayWait?: boolean;
+}
+
+export function describeStatement(at: Database, sent: Sent, placement: Placement): OutboundRequest {
+  const { kind, operation, publicText: route = operation } = sent.statement;
   return {
     host: at.host,
     port: at.port,
@@ -36,41 +40,35 @@ export function describeStatement(at: Database, sent: Sent, mustProceed: boolean
     identity: kind === 'session' ? undefined : `${at.host}:${at.port}/${at.database} ${route}`,
     variant: () => digestOf([sent.text, sent.values]),
     traits: () => ({ ...Object(sent.values) }),
+    bytes: () => sizeOf([sent.text, ...Object.values(Object(sent.values))]),
     timeoutMs: sent.timeoutMs || undefined,
     write: kind !== 'read',
-    exempt: mustProceed || kind === 'session',
+    unholdable: kind !== 'read' || !placement.mayWait,
+    exempt: placement.mustProceed || kind === 'session',
     isEvidence: kind !== 'session',
   };
 }
 
-export function describeConnect({ host, port, database }: Database, timeoutMs?: number): OutboundRequest {
-  // Nothing shows yet what the connection is for, so it may be a write.
+/** Roughly: only strings, buffers and lists are large. */
+function sizeOf(values: readonly unknown[]): number {
+  return values.flat().reduce<number>((sum, value) => sum + (Number(Object(value).length) || 8), 0);
+}
+
+export function describeConnect({ host, port, database }: Database): OutboundRequest {
+  // Nothing shows yet what the connection is for, so it may be for a write.
   const identity = `${host}:${port}/${database} connect`;
-  return {
-    host,
-    port,
-    path: '',
-    route: '',
-    identity,
-    variant: () => '',
-    write: true,
-    timeoutMs: timeoutMs || undefined,
-  };
+  return { host, port, path: '', route: '', identity, variant: () => '', write: true };
 }
 
 /** Taking an idle connection from a pool does not reach for the network, so it is a call only where it may be stopped. */
-export function beginCheckout(request: OutboundRequest, hasIdleConnection: boolean): Operation | undefined {
+export function beginCheckout(at: Database, hasIdleConnection: boolean): Operation | undefined {
+  const request = describeConnect(at);
   const frame = currentFrame();
   if (hasIdleConnection && !mayBeRepeat(request.identity, frame)) {
     const { guard } = dependencyOf(request);
     if (guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
   }
   return beginOperation(request, frame);
-}
-
-/** A pool of one connection runs its callers in order, and a hold would change that. */
-export function inPoolOf(size: number | undefined, request: OutboundRequest): OutboundRequest {
-  return size === 1 ? { ...request, unholdable: true } : request;
 }
 
 /** With no statement, names a connect. */
@@ -83,7 +81,7 @@ export function namingOf(system: string, { database }: Database, statement?: Sta
         'db.system.name': system,
         'db.namespace': database,
         'db.operation.name': operation,
-        'db.query.text': statement?.shape.slice(0, LONGEST_SHAPE),
+        'db.query.text': statement?.publicText,
       },
     };
   };

@@ -16,10 +16,11 @@ export class SqlConnection extends Connection {
     return !this.isIdle || this.unsettled > 0;
   }
 
-  /** The statement is about to be queued. Call the result when it has been answered. */
-  expect({ kind }: Statement): () => void {
-    let isUnsettled = kind === 'session';
-    if (isUnsettled) this.unsettled++;
+  /** The statement is about to be queued. Call the result, if there is one, when it has been answered. */
+  expect({ kind }: Statement): (() => void) | undefined {
+    if (kind !== 'session') return undefined;
+    let isUnsettled = true;
+    this.unsettled++;
     return () => {
       if (isUnsettled) this.unsettled--;
       isUnsettled = false;

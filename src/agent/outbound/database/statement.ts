@@ -1,52 +1,61 @@
-// Reads just enough SQL to know what refusing a statement could break. Whatever is in doubt is `session`.
+// Reads just enough SQL to take its values out, and to know what refusing it could break.
 
 export interface Statement {
   /**
-   * `read` has no effects. `write` may have some, and stands alone. `session` changes the connection's state or
-   * ends a transaction: an application never expects one to fail on a connection that goes on working.
+   * `read` has no effects. `write` may have some, and stands alone. `session` may change the connection's state or
+   * end a transaction: an application never expects one to fail on a connection that goes on working.
    */
   readonly kind: 'read' | 'write' | 'session';
   /** The first keyword, in upper case. */
   readonly operation: string;
   /** The text with no literals and no comments. */
   readonly shape: string;
+  /** What may leave the process. Statements such as `SET` and `NOTIFY` take values without quotes, and have none. */
+  readonly publicText: string | undefined;
 }
 
 export type Dialect = 'postgresql' | 'mysql';
 
 const MAX_READ_CHARACTERS = 16_384;
+const MAX_PUBLIC_CHARACTERS = 1000;
 const MAX_REMEMBERED = 500;
 
-// Each alternative runs to the end of the text when it is not closed, so a cut-off literal never shows.
-const QUOTED: Record<Dialect, RegExp> = {
-  postgresql: anyOf(
-    /(?<name>"[^"]*"|\$\d+)/,
-    /(?<comment>--.*|\/\*[\s\S]*?(?:\*\/|$))/,
-    /\be'(?:[^'\\]|\\[\s\S]?|'')*(?:'|$)/,
-    /'(?:[^']|'')*(?:'|$)/,
-    /\$(?<tag>[\p{L}\d_]*)\$[\s\S]*?(?:\$\k<tag>\$|$)/u,
-    /\b\d[\w.]*/,
-  ),
-  mysql: anyOf(
-    /(?<name>`[^`]*`)/,
-    /(?<comment>(?:--(?=\s)|#).*|\/\*[\s\S]*?(?:\*\/|$))/,
-    /'(?:[^'\\]|\\[\s\S]?|'')*(?:'|$)/,
-    /"(?:[^"\\]|\\[\s\S]?|"")*(?:"|$)/,
-    /\b\d[\w.]*/,
-  ),
+// Whether a backslash escapes a quote depends on the server's settings, so a string with one there does not match.
+const SINGLE_QUOTED = /(?:'(?:[^'\\]|\\[^'])*')+/;
+const DOUBLE_QUOTED = /(?:"(?:[^"\\]|\\[^"])*")+/;
+// Nor does a comment with another inside it, or one that MySQL executes.
+const BLOCK_COMMENT = /\/\*(?!M?!)(?:(?!\/\*)[\s\S])*?\*\//;
+const NUMBER_OR_BOOLEAN = /(?<![\w\x80-\uffff])(?:\d[\w.]*(?![\w.$])|(?:true|false|TRUE|FALSE)\b)/;
+
+// `rest` takes all that follows an opening which nothing before it has matched. Reading on from a wrong guess at where
+// a literal ends would put the next literal in the shape.
+const TOKENS: Record<Dialect, RegExp> = {
+  postgresql: tokens({
+    name: [/"[^"]*"/, /\$\d+/, /(?<![\w\x80-\uffff])[A-Za-z_\x80-\uffff][\w\x80-\uffff]*\$[\w$\x80-\uffff]*/],
+    comment: [/--[^\n\r]*/, BLOCK_COMMENT],
+    literal: [SINGLE_QUOTED, /\$(?<tag>[\w\x80-\uffff]*)\$[\s\S]*?\$\k<tag>\$/, NUMBER_OR_BOOLEAN],
+    rest: [/(?:['"$]|\/\*|\b\d)[\s\S]*/],
+  }),
+  mysql: tokens({
+    name: [/`[^`]*`/],
+    comment: [/(?:--(?![!-\uffff])|#)[^\n]*/, BLOCK_COMMENT],
+    literal: [SINGLE_QUOTED, DOUBLE_QUOTED, NUMBER_OR_BOOLEAN],
+    rest: [/(?:['"`]|\/\*|\b\d)[\s\S]*/],
+  }),
 };
 
 const READS = new Set(['SELECT', 'WITH', 'VALUES', 'TABLE', 'SHOW']);
 const WRITES = new Set(['INSERT', 'UPDATE', 'DELETE', 'MERGE', 'REPLACE', 'CALL']);
 const CHANGES_SESSION = /;\s*[^\s;]|advisory_unlock|set_config|release_(?:all_)?lock|@\w+\s*:=|\binto\s+@/i;
-const CHANGES_ROWS = /\b(?:insert|update|delete|merge|into)\b/i;
-const BEFORE_PARENTHESIS = /(?<![\w"`])([\w"`]+)\s*\(/g;
+/** `share` is a row lock, and the last two advance a sequence. */
+const CHANGES_ROWS = /\b(?:insert|update|delete|merge|into|share|nextval|next\s+value)\b/i;
+const BEFORE_PARENTHESIS = /(?<![\w"`.$\x80-\uffff])([\w"`.$\x80-\uffff]+)\s*\(/g;
 // Any other word before a parenthesis may be a function that writes.
 const HARMLESS = new Set(
-  `select from join on where and or not in any all as by over filter using values exists union lateral when then
-  else having distinct array row cast coalesce nullif count sum avg min max lower upper length round now extract
-  date_trunc row_number unnest array_agg string_agg json_agg jsonb_agg json_build_object jsonb_build_object
-  to_json to_jsonb row_to_json if ifnull concat group_concat json_object json_arrayagg json_extract`.split(
+  `select from join on where and or not in any all as by over filter using values exists union intersect except lateral
+  when then else having limit offset between like distinct array row cast coalesce nullif count sum avg min max lower
+  upper length round now extract date_trunc row_number unnest array_agg string_agg json_agg jsonb_agg json_build_object
+  jsonb_build_object to_json to_jsonb row_to_json if ifnull concat group_concat json_object json_arrayagg json_extract`.split(
     /\s+/,
   ),
 );
@@ -66,19 +75,34 @@ export function readStatement(text: string, dialect: Dialect): Statement {
   return statement;
 }
 
-function anyOf(...parts: RegExp[]): RegExp {
-  return new RegExp(parts.map((part) => part.source).join('|'), 'giu');
+/** A match that is in none of the groups `name`, `comment` and `rest` is a literal. */
+function tokens(parts: Record<'name' | 'comment' | 'literal' | 'rest', RegExp[]>): RegExp {
+  const anyOf = (patterns: RegExp[]) => patterns.map((pattern) => pattern.source).join('|');
+  const { name, comment, literal, rest } = parts;
+  return new RegExp(
+    `(?<name>${anyOf(name)})|(?<comment>${anyOf(comment)})|${anyOf(literal)}|(?<rest>${anyOf(rest)})`,
+    'g',
+  );
 }
 
 function read(text: string, dialect: Dialect): Statement {
-  const shape = text.replace(QUOTED[dialect], (_, name, comment) => name ?? (comment ? ' ' : '?')).trim();
+  let unread = '';
+  const shape = text
+    .replace(TOKENS[dialect], (...match) => {
+      const { name, comment, rest = '' } = match.at(-1);
+      unread = rest;
+      return name ?? (comment ? ' ' : '?');
+    })
+    .trim();
   const operation = /^[\s(]*([a-z]{1,12})\b/i.exec(shape)?.[1]?.toUpperCase() ?? 'QUERY';
-  return { kind: kindOf(operation, shape), operation, shape };
+  if (!READS.has(operation) && !WRITES.has(operation))
+    return { kind: 'session', operation, shape, publicText: undefined };
+  const publicText = shape.slice(0, MAX_PUBLIC_CHARACTERS).replace(/;.*/s, '');
+  if (CHANGES_SESSION.test(shape + unread)) return { kind: 'session', operation, shape, publicText };
+  const isRead = READS.has(operation) && !unread && !CHANGES_ROWS.test(shape) && callsNothingUnknown(shape);
+  return { kind: isRead ? 'read' : 'write', operation, shape, publicText };
 }
 
-function kindOf(operation: string, shape: string): Statement['kind'] {
-  if (!(READS.has(operation) || WRITES.has(operation)) || CHANGES_SESSION.test(shape)) return 'session';
-  if (WRITES.has(operation) || CHANGES_ROWS.test(shape)) return 'write';
-  const words = Array.from(shape.matchAll(BEFORE_PARENTHESIS), ([, word = '']) => word.toLowerCase());
-  return words.every((word) => HARMLESS.has(word)) ? 'read' : 'write';
+function callsNothingUnknown(shape: string): boolean {
+  return [...shape.matchAll(BEFORE_PARENTHESIS)].every(([, word = '']) => HARMLESS.has(word.toLowerCase()));
 }

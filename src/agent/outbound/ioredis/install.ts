@@ -2,7 +2,8 @@
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import type { Callback } from '../carry-out.js';
+import { wrap } from '../../wrap.js';
+import { type Callback, Driver } from '../carry-out.js';
 import { companionOf } from '../database/connection.js';
 import { namingOfCommand, RedisConnection } from '../database/redis-connection.js';
 import { endingOf } from '../database/redis-ending.js';
@@ -31,16 +32,14 @@ interface Redis {
     readonly port: number;
     readonly path?: string | null;
     readonly db?: number;
-    readonly commandTimeout?: number;
     readonly sentinels?: unknown;
     readonly name?: string | null;
     readonly enableAutoPipelining?: boolean;
   };
-  connect(...args: unknown[]): unknown;
-  disconnect(...args: unknown[]): unknown;
-  setStatus(status: string, ...rest: unknown[]): unknown;
-  sendCommand(command: Command, pipeline?: unknown, ...rest: unknown[]): unknown;
 }
+
+type Method = (this: Redis, ...args: unknown[]) => unknown;
+type RedisClass = { prototype: Record<'connect' | 'setStatus' | 'sendCommand', Method> };
 
 interface Begun {
   readonly operation: Operation;
@@ -48,59 +47,57 @@ interface Begun {
   readonly frame: Frame;
 }
 
+const driver = new Driver('ioredis', endingOf);
 const hostInstrumentation = new HostInstrumentation('ioredis');
+hostInstrumentation.watch();
 const connectionOf = companionOf((_: Redis) => new RedisConnection());
 /** A command passes through again after waiting for a connection, and that is the same attempt. */
 const withClient = new WeakSet<Command>();
 /** A cluster sends a command to another node from a timer that many commands share. */
 const framesOfFailed = new WeakMap<Command, Frame>();
 
-hostInstrumentation.watch();
+export function patchRedis(exports: RedisClass | { default: RedisClass }): void {
+  const { prototype } = 'default' in exports ? exports.default : exports;
+  wrap(prototype, 'sendCommand', governCommand);
+  wrap(
+    prototype,
+    'connect',
+    (connect) =>
+      function (...args) {
+        hostInstrumentation.takeSpan();
+        return connect.apply(this, args);
+      },
+  );
+  wrap(
+    prototype,
+    'setStatus',
+    (setStatus) =>
+      function (...args) {
+        const wasReady = this.status === 'ready';
+        const result = setStatus.apply(this, args);
+        if (args[0] === 'close')
+          contain('ioredis', () =>
+            wasReady ? connectionOf(this).transactionEnded() : connectionOf(this).connectFailed(),
+          );
+        return result;
+      },
+  );
+}
 
-export function patchRedis({ default: { prototype } }: { default: { prototype: Redis } }): void {
-  const { connect, disconnect, setStatus, sendCommand } = prototype;
-  prototype.connect = function (...args) {
-    hostInstrumentation.takeSpan();
-    return connect.apply(this, args);
-  };
-  prototype.disconnect = function (...args) {
-    connectionOf(this).releaseHeld();
-    return disconnect.apply(this, args);
-  };
-  prototype.setStatus = function (...args) {
-    const wasReady = this.status === 'ready';
-    const result = setStatus.apply(this, args);
-    if (args[0] === 'close') contain('ioredis', () => closed(connectionOf(this), wasReady));
-    return result;
-  };
-
-  prototype.sendCommand = function (...args) {
-    const [command, pipeline] = args;
+function governCommand(sendCommand: Method): Method {
+  return function (...args) {
+    const command = args[0] as Command;
     const hostSpan = hostInstrumentation.takeSpan();
-    if (withClient.has(command)) return sendCommand.apply(this, args);
-    withClient.add(command);
-    const connection = connectionOf(this);
-    const begun = contain('ioredis', () => begin(this, command, Boolean(pipeline)));
-    if (!begun) {
-      // Between `connect` and `ready` the client is setting the connection up, ahead of everything.
-      if (this.status !== 'connect') connection.releaseHeld();
-      return sendCommand.apply(this, args);
-    }
-
+    const begun = contain('ioredis', () => begin(this, command, Boolean(args[1])));
+    if (!begun) return sendCommand.apply(this, args);
     begun.operation.trace(hostSpan, namingOfCommand(begun.at, command.name));
     carryOutCommand(this, command, begun, () => sendCommand.apply(this, args));
-    // The offline queue is a place to wait already, and keeps its own order.
-    if (this.status !== 'ready') connection.releaseHeld();
     return command.promise;
   };
 }
 
-function carryOutCommand(
-  redis: Redis,
-  command: Command,
-  { operation, frame }: Begun,
-  send: () => unknown,
-): void {
+function carryOutCommand(redis: Redis, command: Command, begun: Begun, send: () => unknown): void {
+  const { operation, frame } = begun;
   const connection = connectionOf(redis);
   const { resolve, reject } = command;
   const settle: Callback = (error, value) => {
@@ -114,31 +111,35 @@ function carryOutCommand(
     reject.call(command, error);
   };
   let answer: Callback | undefined;
-  let stop: Error | undefined;
-  // The application's instrumentation wraps these two next, and must hear of a denial as of any other error.
+  let stop: unknown;
+  // The application's instrumentation wraps these two next. A denial or a timeout of ours therefore goes in through
+  // `command.reject`, so that the instrumentation hears of it as of any other error.
   command.resolve = (value) => answer?.(undefined, value);
-  command.reject = (error) => (error === stop ? reject.call(command, error) : answer?.(error));
+  command.reject = (error) => (error === stop ? settle(error) : answer?.(error));
 
-  connection.carryOut(operation, (error, value) => (stop ? command.reject(stop) : settle(error, value)), {
-    hook: 'ioredis',
-    endingOf,
+  driver.carryOut(operation, {
+    callback: (error, value) => {
+      if (answer && !operation.isTimedOut) return settle(error, value);
+      stop = error;
+      command.reject(error);
+    },
     send: (given) => {
       answer = given;
       if (redis.status !== 'ready') connection.queuedOffline(operation);
       return send();
     },
     settled: () => connection.answered(operation),
-    stopped: (error) => {
-      stop = error;
+    timedOut: () => {
       connection.answered(operation);
-      if (operation.isTimedOut) unqueue(redis.offlineQueue, command);
+      unqueue(redis.offlineQueue, command);
     },
   });
 }
 
 function begin(redis: Redis, command: Command, isBatched: boolean): Begun | undefined {
   // A client that has ended refuses every command by itself.
-  if (redis.status === 'end') return undefined;
+  if (withClient.has(command) || redis.status === 'end') return undefined;
+  withClient.add(command);
   const { options } = redis;
   const host = String(options.path || (options.sentinels && options.name) || options.host);
   const at: Database = { host, port: options.port, database: String(options.db ?? 0) };
@@ -148,18 +149,8 @@ function begin(redis: Redis, command: Command, isBatched: boolean): Begun | unde
   // An automatic pipeline mixes many requests' commands, and is sent in the frame of just one.
   const isShared = isBatched && options.enableAutoPipelining;
   const frame = isShared ? {} : (framesOfFailed.get(command) ?? currentFrame());
-  const operation = connectionOf(redis).begin(
-    at,
-    { name, args, isBatched, timeoutMs: options.commandTimeout },
-    frame,
-  );
+  const operation = connectionOf(redis).begin(at, { name, args, isBatched }, frame);
   return operation && { operation, at, frame };
-}
-
-function closed(connection: RedisConnection, wasReady: boolean): void {
-  connection.releaseHeld();
-  if (wasReady) connection.transactionEnded();
-  else connection.connectFailed();
 }
 
 /** Nobody waits for the command any more, so it should not be among those that flood a server as it returns. */

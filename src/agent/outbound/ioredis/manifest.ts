@@ -6,7 +6,8 @@ export const ioredis: Adapter = {
   versions: { oldest: '4', newest: '6' },
   files: {
     'ioredis/built/Redis.js': () => require('./install.js').patchRedis,
-    // Where version 4 keeps it.
+    // Version 4 has it in one of these.
+    'ioredis/built/redis.js': () => require('./install.js').patchRedis,
     'ioredis/built/redis/index.js': () => require('./install.js').patchRedis,
   },
 };

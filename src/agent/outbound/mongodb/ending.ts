@@ -1,8 +1,7 @@
 // What a MongoDB driver's error says about the deployment. Most are the operation's own: a duplicate key, a conflict.
 import type { Outcome } from '../../../policy/outcome.js';
+import type { DriverEnding } from '../carry-out.js';
 import { endingOfClientError, endingOfReply, SUCCEEDED } from '../database/ending.js';
-import { outcomeOfAbort } from '../errors.js';
-import type { Ending } from '../operation.js';
 
 interface MongoError {
   readonly name: string;
@@ -10,7 +9,10 @@ interface MongoError {
   readonly errorLabels?: readonly string[];
 }
 
-/** `throttled` opens no breaker, which suits a fault that leaves reads working. */
+/** The labels decide whether the driver, or `withTransaction`, tries again. `reason` is the state of the servers. */
+export const PUBLIC_FIELDS = ['ok', 'codeName', 'errorLabelSet', 'errorLabels', 'beforeHandshake', 'reason'];
+
+/** `throttled` is a fault that leaves reads working. */
 const BY_CODE = new Map<unknown, Outcome['kind']>([
   [1, 'error'], // InternalError
   [6, 'unavailable'], // HostUnreachable
@@ -45,10 +47,8 @@ const BY_NAME = new Map<string, Outcome['kind']>([
   ['MongoTopologyClosedError', 'cancelled'],
 ]);
 
-/** The driver fails an aborted operation with the signal's reason, which may be anything. */
-export function endingOf(error: unknown, signal?: AbortSignal): Ending {
+export function endingOf(error: unknown): DriverEnding {
   if (!error) return SUCCEEDED;
-  if (error === signal?.reason) return endingOfClientError(error, outcomeOfAbort(error).kind);
   const { name, code, errorLabels } = error as MongoError;
   if (typeof code !== 'number') return endingOfClientError(error, BY_NAME.get(name));
   const isShed = errorLabels?.includes('SystemOverloadedError');

@@ -1,157 +1,181 @@
 // The MongoDB driver: every operation passes through `executeOperation`, from choosing a server to the answer.
-// The driver's own retries show below that, as further commands. Operations have no order among themselves.
+// The driver's own retries show below that, as further commands. Early 6.x versions pass callbacks at both places.
+import { isAsyncFunction } from 'node:util/types';
 import { isFailure } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { carryOut } from '../carry-out.js';
+import { wrap } from '../../wrap.js';
+import { afterHeldReads, type Callback, callbackIn, Driver } from '../carry-out.js';
 import { Connection, companionOf } from '../database/connection.js';
 import { describeConnect, namingOf } from '../database/request.js';
 import { beginOperation, type Naming, type Operation } from '../operation.js';
 import type { OutboundRequest } from '../request.js';
-import { endingOf } from './ending.js';
+import { endingOf, PUBLIC_FIELDS } from './ending.js';
 import { databaseOf, describeOperation, type MongoClient, type MongoOperation, naming } from './request.js';
 
-type Method<This = unknown> = (this: This, ...args: unknown[]) => Promise<unknown>;
-type Execute = (client: MongoClient, operation: MongoOperation, ...rest: unknown[]) => Promise<unknown>;
-type Class<Name extends string, Methods> = Record<Name, { prototype: Methods }>;
+type Method<This = unknown> = (this: This, ...args: unknown[]) => unknown;
+type Class<Name extends string, This = object> = Record<Name, { prototype: Record<string, Method<This>> }>;
 
 interface Call {
+  readonly client: MongoClient;
   readonly request: OutboundRequest;
   readonly naming: Naming;
   readonly signal?: AbortSignal | undefined;
 }
 
 /** A call that the driver is working on. */
-interface Running extends Call {
+interface Running {
+  readonly call: Call;
   readonly frame: Frame;
   latest: Operation;
-  hasFailed: boolean;
+  state: 'unsent' | 'sent' | 'failed';
 }
 
+const driver = new Driver('mongodb', endingOf, PUBLIC_FIELDS);
 const hostInstrumentation = new HostInstrumentation('mongodb');
+hostInstrumentation.watch();
 /** By the frame that the driver works in. What it starts there, such as a connect, is part of the same call. */
-const running = new WeakMap<Frame, Running>();
+const runningIn = new WeakMap<Frame, Running>();
 const connectionOf = companionOf((_session: object) => new Connection());
 
-hostInstrumentation.watch();
-
-export function patchExecute(exports: { executeOperation: Execute }): void {
-  const { executeOperation } = exports;
-  // Before version 6 the driver passed callbacks, which are not followed.
-  exports.executeOperation = (client, operation, ...rest) =>
-    govern(
-      () => executeOperation(client, operation, ...rest),
-      () =>
-        typeof rest[0] === 'function'
-          ? undefined
-          : {
-              request: describeOperation(databaseOf(client), operation),
-              naming: naming(operation),
-              signal: operation.options.signal,
-            },
-    );
-}
-
-export function patchConnect({ MongoClient }: Class<'MongoClient', { connect: Method<MongoClient> }>): void {
-  const { connect } = MongoClient.prototype;
-  MongoClient.prototype.connect = function (...args) {
-    return govern(
-      () => connect.apply(this, args),
-      () => {
-        if (args.length > 0 || this.topology?.isConnected()) return undefined;
-        const at = databaseOf(this);
-        return { request: describeConnect(at), naming: namingOf('mongodb', at) };
-      },
-    );
-  };
-}
-
-function govern(send: () => Promise<unknown>, describe: () => Call | undefined): Promise<unknown> {
-  const frame = currentFrame();
-  const call = running.has(frame) ? undefined : contain('mongodb', describe);
-  const operation = call && beginOperation(call.request, frame);
-  if (!call || !operation) return send();
-  const inside = { ...frame };
-  running.set(inside, { ...call, frame, latest: operation, hasFailed: false });
-  return attempt(
-    call,
-    operation,
-    () => inFrame(inside, send),
-    () => running.delete(inside),
+export function patchExecute(exports: { executeOperation: Method }): void {
+  wrap(exports, 'executeOperation', (execute) =>
+    govern(execute, (_, args) => {
+      const [client, operation] = args as [MongoClient, MongoOperation];
+      const request = describeOperation(databaseOf(client), operation);
+      return { client, request, naming: naming(operation), signal: operation.options?.signal };
+    }),
   );
 }
 
-function attempt(call: Call, operation: Operation, send: () => unknown, settled?: () => void) {
-  const { signal } = call;
-  operation.trace(undefined, call.naming);
-  const steps = {
-    hook: 'mongodb',
-    endingOf: (error: unknown) => endingOf(error, signal),
-    send,
-    settled,
-    signal,
+export function patchClient({ MongoClient: { prototype } }: Class<'MongoClient', MongoClient>): void {
+  wrap(prototype, 'connect', (connect) =>
+    govern(connect, (client, args) => {
+      if (args.length > 0 || client.topology?.isConnected()) return undefined;
+      const at = databaseOf(client);
+      return { client, request: describeConnect(at), naming: namingOf('mongodb', at) };
+    }),
+  );
+  wrap(
+    prototype,
+    'close',
+    (close) =>
+      function (...args) {
+        return afterHeldReads(this, () => close.apply(this, args));
+      },
+  );
+}
+
+function govern<This>(
+  method: Method<This>,
+  describe: (self: This, args: unknown[]) => Call | undefined,
+): Method<This> {
+  return function (...args) {
+    const frame = currentFrame();
+    const call = runningIn.has(frame) ? undefined : contain('mongodb', () => describe(this, args));
+    const operation = call && beginOperation(call.request, frame);
+    if (!call || !operation) return method.apply(this, args);
+    const inside = { ...frame };
+    const running: Running = { call, frame, latest: operation, state: 'unsent' };
+    runningIn.set(inside, running);
+    const { callback, withCallback } = callbackIn(args);
+    operation.trace(undefined, call.naming);
+    return driver.carryOut(operation, {
+      callback,
+      signal: call.signal,
+      pool: call.client,
+      send: (answer) => inFrame(inside, () => method.apply(this, withCallback(answer))),
+      settled: (error) => {
+        runningIn.delete(inside);
+        // A bulk write wraps its command's error, and a retry may find no server.
+        if (running.state === 'failed') driver.keep(running.latest, error);
+      },
+    });
   };
-  return carryOut(operation, undefined, steps) as Promise<unknown>;
 }
 
-export function patchServer({ Server }: Class<'Server', { command: Method }>): void {
-  const { command } = Server.prototype;
-  Server.prototype.command = function (...args) {
-    const call = running.get(currentFrame());
-    if (!call || args.some((each) => typeof each === 'function')) return command.apply(this, args);
-    const send = () =>
-      command.apply(this, args).catch((error) => {
-        contain('mongodb', () => endIfFailed(call, error));
-        throw error;
-      });
-    const retry = call.hasFailed ? contain('mongodb', () => beginRetry(call)) : undefined;
-    return retry ? attempt(call, retry, send) : send();
-  };
+export function patchServer({ Server: { prototype } }: Class<'Server'>): void {
+  wrap(prototype, 'command', (command) => {
+    // In the versions that return a promise, the last argument may be a class.
+    const takesCallback = !isAsyncFunction(command);
+    return function (...args) {
+      const running = runningIn.get(currentFrame());
+      if (!running) return command.apply(this, args);
+      const { callback, withCallback } = callbackIn(takesCallback ? args : []);
+      // The application has been told of a timeout while the driver looked for a server. A write must not follow that.
+      if (running.state === 'unsent' && running.latest.isTimedOut) {
+        const error = running.latest.tried.timeoutError();
+        return callback ? callback(error) : Promise.reject(error);
+      }
+      const send = (answer?: Callback) => {
+        if (!answer)
+          return (command.apply(this, args) as Promise<unknown>).catch((error) => {
+            endIfFailed(running, error);
+            throw error;
+          });
+        const watched: Callback = (...results) => {
+          if (results[0]) endIfFailed(running, results[0]);
+          answer(...results);
+        };
+        return command.apply(this, withCallback(watched));
+      };
+      const retry = running.state === 'failed' ? contain('mongodb', () => beginRetry(running)) : undefined;
+      running.state = 'sent';
+      if (!retry) return send(callback);
+      const { naming, signal, client } = running.call;
+      retry.trace(undefined, naming);
+      return driver.carryOut(retry, { callback, signal, pool: client, send });
+    };
+  });
 }
 
-function endIfFailed(call: Running, error: unknown): void {
-  const ending = endingOf(error, call.signal);
-  call.hasFailed = isFailure(ending.outcome);
-  if (!call.hasFailed) return;
-  call.latest.tried.expectRepeat();
-  call.latest.end(() => ending);
+function endIfFailed(running: Running, error: unknown): void {
+  contain('mongodb', () => {
+    if (!isFailure(endingOf(error).outcome)) return;
+    running.state = 'failed';
+    running.latest.tried.expectRepeat();
+    driver.end(running.latest, error, running.call.signal);
+  });
 }
 
-function beginRetry(call: Running): Operation | undefined {
-  const { request, frame, latest } = call;
+function beginRetry(running: Running): Operation | undefined {
+  const { call, frame, latest } = running;
   // Only the driver's own retry of a write tells whether the first attempt was applied, so it is never stopped.
-  const exempt = request.exempt || request.write;
-  const retry = beginOperation({ ...request, exempt, markedAttempt: latest.tried.attempt + 1 }, frame);
-  call.hasFailed = false;
-  call.latest = retry ?? latest;
+  const exempt = call.request.exempt || call.request.write;
+  const retry = beginOperation({ ...call.request, exempt, markedAttempt: latest.tried.attempt + 1 }, frame);
+  running.latest = retry ?? latest;
   return retry;
 }
 
 /** The application's own instrumentation starts its span here, and ours then gives way to it. */
-export function patchConnection({ Connection }: Class<'Connection', { command: Method }>): void {
-  const { command } = Connection.prototype;
-  Connection.prototype.command = function (...args) {
-    const hostSpan = hostInstrumentation.takeSpan();
-    const call = hostSpan && running.get(currentFrame());
-    call?.latest.trace(hostSpan, call.naming);
-    return command.apply(this, args);
-  };
+export function patchConnection({ Connection: { prototype } }: Class<'Connection'>): void {
+  wrap(
+    prototype,
+    'command',
+    (command) =>
+      function (...args) {
+        const hostSpan = hostInstrumentation.takeSpan();
+        const running = hostSpan && runningIn.get(currentFrame());
+        running?.latest.trace(hostSpan, running.call.naming);
+        return command.apply(this, args);
+      },
+  );
 }
 
-export function patchSession({
-  ClientSession,
-}: Class<'ClientSession', Record<string, Method<object>>>): void {
-  const { prototype } = ClientSession;
-  for (const name of ['startTransaction', 'commitTransaction', 'abortTransaction']) {
-    const method = prototype[name] as Method<object>;
-    prototype[name] = function (...args) {
-      const result = method.apply(this, args);
-      contain('mongodb', () => {
-        if (name === 'startTransaction') connectionOf(this).transactionBegan(currentFrame());
-        else connectionOf(this).transactionEnded();
-      });
-      return result;
-    };
-  }
+export function patchSession({ ClientSession: { prototype } }: Class<'ClientSession'>): void {
+  for (const name of ['startTransaction', 'commitTransaction', 'abortTransaction'])
+    wrap(
+      prototype,
+      name,
+      (method) =>
+        function (...args) {
+          const result = method.apply(this, args);
+          contain('mongodb', () => {
+            if (name === 'startTransaction') connectionOf(this).transactionBegan(currentFrame());
+            else connectionOf(this).transactionEnded();
+          });
+          return result;
+        },
+    );
 }

@@ -7,7 +7,7 @@ export const mongodb: Adapter = {
   files: {
     'mongodb/lib/bson.js': () => require('./request.js').useBson,
     'mongodb/lib/operations/execute_operation.js': () => require('./install.js').patchExecute,
-    'mongodb/lib/mongo_client.js': () => require('./install.js').patchConnect,
+    'mongodb/lib/mongo_client.js': () => require('./install.js').patchClient,
     'mongodb/lib/sdam/server.js': () => require('./install.js').patchServer,
     'mongodb/lib/cmap/connection.js': () => require('./install.js').patchConnection,
     'mongodb/lib/sessions.js': () => require('./install.js').patchSession,

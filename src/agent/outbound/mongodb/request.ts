@@ -20,11 +20,15 @@ export interface MongoOperation {
   readonly commandName?: string;
   readonly ns?: { readonly db: string; readonly collection?: string };
   readonly session?: Session;
-  readonly hasWriteStage?: boolean;
-  readonly options: { readonly signal?: AbortSignal; readonly [name: string]: unknown };
+  /** An aggregation's collection, or a number if it has none. */
+  readonly target?: unknown;
+  readonly pipeline?: readonly object[];
+  readonly collection?: { readonly dbName?: string; readonly collectionName?: string };
+  readonly options?: { readonly signal?: AbortSignal; readonly [name: string]: unknown };
   readonly [field: string]: unknown;
 }
 
+/** `runCommand` is not one, whatever command it carries. */
 const READS = new Set(['find', 'aggregate', 'count', 'distinct', 'listCollections', 'listIndexes']);
 /** These carry on with, or clear up after, what has begun. */
 const MUST_PROCEED = new Set([
@@ -35,7 +39,19 @@ const MUST_PROCEED = new Set([
   'abortTransaction',
 ]);
 /** Where the operations keep what the application asked for. */
-const FIELDS = ['filter', 'query', 'key', 'pipeline', 'statements', 'doc', 'command', 'cmdBase', 'indexes'];
+const FIELDS = [
+  'operations',
+  'collectionName',
+  'filter',
+  'query',
+  'key',
+  'pipeline',
+  'statements',
+  'doc',
+  'command',
+  'cmdBase',
+  'indexes',
+];
 const OPTIONS = ['skip', 'limit', 'sort', 'projection'];
 
 let serialize: ((document: object) => Uint8Array) | undefined;
@@ -50,14 +66,48 @@ export function databaseOf({ options: { srvHost, hosts } }: MongoClient): Databa
   return { host: socketPath ?? host, port };
 }
 
-function nameOf({ commandName = 'command', command }: MongoOperation): string {
-  return commandName === 'runCommand' ? (Object.keys(Object(command))[0] ?? commandName) : commandName;
+/** Before version 6.4 only an operation's class says what it is. */
+const BY_CLASS: readonly (readonly [RegExp, string])[] = [
+  [/^FindOneAnd/, 'findAndModify'],
+  [/^Insert/, 'insert'],
+  [/^(?:Update|Replace)(?:One|Many)/, 'update'],
+  [/^Delete/, 'delete'],
+  [/^CountDocuments/, 'aggregate'],
+  [/^EstimatedDocumentCount/, 'count'],
+  [/^Run/, 'runCommand'],
+];
+
+function commandOf({ commandName, constructor: { name } }: MongoOperation): string {
+  return (
+    commandName ??
+    BY_CLASS.find(([pattern]) => pattern.test(name))?.[1] ??
+    name.replace(/Operation$/, '').replace(/^./, (letter) => letter.toLowerCase())
+  );
+}
+
+function nameOf(operation: MongoOperation): string {
+  const command = commandOf(operation);
+  return command === 'runCommand' ? (Object.keys(Object(operation.command))[0] ?? command) : command;
+}
+
+function namespaceOf({ ns, collection, target }: MongoOperation) {
+  const named = ns?.collection === '$cmd' ? undefined : ns?.collection;
+  return {
+    db: ns?.db ?? collection?.dbName,
+    collection: named ?? collection?.collectionName ?? (typeof target === 'string' ? target : undefined),
+  };
+}
+
+function hasStage({ pipeline }: MongoOperation, name: string): boolean {
+  return Array.isArray(pipeline) && pipeline.some((stage) => name in Object(stage));
 }
 
 export function describeOperation({ host, port }: Database, operation: MongoOperation): OutboundRequest {
   const name = nameOf(operation);
-  const route = `${name} ${operation.ns ?? ''}`;
-  const mustProceed = MUST_PROCEED.has(name);
+  const { db, collection = '' } = namespaceOf(operation);
+  const route = `${name} ${db}.${collection}`;
+  // A change stream that starts late misses events.
+  const mustProceed = MUST_PROCEED.has(name) || hasStage(operation, '$changeStream');
   return {
     host,
     port,
@@ -66,8 +116,10 @@ export function describeOperation({ host, port }: Database, operation: MongoOper
     identity: mustProceed ? undefined : `${host}:${port} ${route}`,
     variant: () => variantOf(operation),
     traits: () => ({ ...Object(operation.filter ?? operation.query) }),
-    timeoutMs: Number(operation.options.timeoutMS) || undefined,
-    write: !READS.has(name) || operation.hasWriteStage === true,
+    timeoutMs: Number(operation.options?.timeoutMS) || undefined,
+    write: !READS.has(commandOf(operation)) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
+    unholdable:
+      !READS.has(commandOf(operation)) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
     exempt: mustProceed || operation.session?.inTransaction(),
     isEvidence: !mustProceed,
   };
@@ -78,7 +130,7 @@ function variantOf(operation: MongoOperation): string | undefined {
   const fields = [...FIELDS.map((name) => operation[name]), documents?.map(withoutGeneratedId)];
   if (!serialize || fields.every((field) => field === undefined)) return undefined;
   try {
-    return digestOf([serialize({ fields, options: OPTIONS.map((name) => operation.options[name]) })]);
+    return digestOf([serialize({ fields, options: OPTIONS.map((name) => operation.options?.[name]) })]);
   } catch {
     return undefined;
   }
@@ -92,8 +144,7 @@ function withoutGeneratedId(document: { _id?: { _bsontype?: string } }): object 
 export function naming(operation: MongoOperation): Naming {
   return () => {
     const name = nameOf(operation);
-    const { db, collection: written } = operation.ns ?? {};
-    const collection = written === '$cmd' ? undefined : written;
+    const { db, collection } = namespaceOf(operation);
     return {
       name: `${name} ${collection ?? db ?? 'mongodb'}`,
       attributes: {

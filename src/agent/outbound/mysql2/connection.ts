@@ -1,12 +1,14 @@
-// A mysql2 connection that the application holds, its own or one from a pool. No statement is ever sent twice.
+// A mysql2 connection that the application holds, its own or one from a pool. No statement is held, or sent twice.
 import type { EventEmitter } from 'node:events';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { wrap } from '../../wrap.js';
+import { Driver } from '../carry-out.js';
 import { describeConnect, describeStatement, namingOf } from '../database/request.js';
 import { beginOperation, type Naming, type Operation } from '../operation.js';
-import { endingOf } from './ending.js';
-import { type Config, databaseOf, readQuery, returningCommand } from './query.js';
+import { endingOf, PUBLIC_FIELDS } from './ending.js';
+import { type Config, carryOutQuery, databaseOf, readQuery } from './query.js';
 import { type Reporting, sessionOf } from './session.js';
 
 type Method = (this: MysqlConnection, ...args: unknown[]) => unknown;
@@ -20,6 +22,7 @@ export interface MysqlConnection extends Reporting {
   _notifyError: Method;
 }
 
+export const driver = new Driver('mysql2', endingOf, PUBLIC_FIELDS);
 export const hostInstrumentation = new HostInstrumentation('mysql2');
 hostInstrumentation.watch();
 
@@ -28,26 +31,39 @@ export const forPool: { query: { operation: Operation; naming: Naming } | undefi
 
 export function patchConnection({ prototype }: { prototype: MysqlConnection }): void {
   if (!Object.hasOwn(prototype, 'addCommand')) return;
-  const { addCommand, close, _notifyError } = prototype;
-  prototype.query = governed(prototype.query);
-  prototype.execute = governed(prototype.execute);
-
-  // `end`, `prepare`, `changeUser` and the rest come this way too. The first command is the handshake.
-  prototype.addCommand = function (...args) {
-    const session = sessionOf(this);
-    if (session.isNew) contain('mysql2', () => watchHandshake(this, args[0] as EventEmitter));
-    session.isNew = false;
-    if (!session.isSending) session.releaseHeld();
-    return addCommand.apply(this, args);
-  };
-  prototype._notifyError = function (...args) {
-    contain('mysql2', () => sessionOf(this).handshake?.end(() => endingOf(args[0])));
-    return _notifyError.apply(this, args);
-  };
-  prototype.close = function (...args) {
-    sessionOf(this).transactionEnded();
-    return close.apply(this, args);
-  };
+  wrap(prototype, 'query', governed);
+  wrap(prototype, 'execute', governed);
+  // The first command is the handshake.
+  wrap(
+    prototype,
+    'addCommand',
+    (addCommand) =>
+      function (...args) {
+        const session = sessionOf(this);
+        if (session.isNew) contain('mysql2', () => watchHandshake(this, args[0] as EventEmitter));
+        session.isNew = false;
+        return addCommand.apply(this, args);
+      },
+  );
+  wrap(
+    prototype,
+    '_notifyError',
+    (notifyError) =>
+      function (...args) {
+        const { handshake } = sessionOf(this);
+        if (handshake) driver.end(handshake, args[0]);
+        return notifyError.apply(this, args);
+      },
+  );
+  wrap(
+    prototype,
+    'close',
+    (close) =>
+      function (...args) {
+        sessionOf(this).transactionEnded();
+        return close.apply(this, args);
+      },
+  );
 }
 
 function governed(method: Method): Method {
@@ -65,21 +81,17 @@ function governed(method: Method): Method {
 
     const { operation, session, query, at, frame } = begun;
     operation.trace(hostSpan, namingOf('mysql', at, query.statement));
-    const settle = session.expect(query.statement);
-    return returningCommand(query, (callback, send) =>
-      session.carryOut(operation, callback, {
-        hook: 'mysql2',
-        endingOf,
-        send: (answer) => {
-          const withAnswer = query.withCallback(function (this: unknown, ...results) {
+    return carryOutQuery(driver, operation, query, {
+      send: (answer) =>
+        method.apply(
+          this,
+          query.withCallback(function (this: unknown, ...results) {
             contain('mysql2', () => session.answered(results[1], frame));
             answer?.apply(this, results);
-          });
-          return send(() => session.sending(() => method.apply(this, withAnswer)));
-        },
-        settled: settle,
-      }),
-    );
+          }),
+        ),
+      settled: session.expect(query.statement),
+    });
   };
 }
 
@@ -88,20 +100,20 @@ function begin(connection: MysqlConnection, args: unknown[]) {
   const query = readQuery(args);
   const at = databaseOf(connection.config);
   const frame = currentFrame();
-  const operation =
-    query.callback && beginOperation(describeStatement(at, query, session.mustProceed), frame);
+  const operation = query.callback && beginOperation(describeStatement(at, query, session), frame);
   return operation && { operation, session, query, at, frame };
 }
 
 /** A statement with no callback is not counted, but may open a transaction all the same. */
 function followUncounted(connection: MysqlConnection, args: unknown[], command: unknown): void {
   const { statement } = readQuery(args);
-  if (statement.kind !== 'session') return;
   const session = sessionOf(connection);
+  const settled = session.expect(statement);
+  if (!settled) return;
   const frame = currentFrame();
   (command as EventEmitter)
     .on('result', (result) => contain('mysql2', () => session.answered(result, frame)))
-    .once('end', session.expect(statement));
+    .once('end', settled);
 }
 
 /** A connection dials in its constructor, so a connect can be seen but not stopped. A pool's is part of its checkout. */
@@ -109,7 +121,8 @@ function watchHandshake(connection: MysqlConnection, handshake: EventEmitter): v
   if (connection.config.isServer || connection.constructor.name === 'PoolConnection') return;
   const at = databaseOf(connection.config);
   const operation = beginOperation({ ...describeConnect(at), exempt: true, isEvidence: true });
-  operation?.trace(undefined, namingOf('mysql', at));
+  if (!operation) return;
+  operation.trace(undefined, namingOf('mysql', at));
   sessionOf(connection).handshake = operation;
-  handshake.once('end', () => operation?.end(() => endingOf(undefined)));
+  handshake.once('end', () => driver.end(operation, undefined));
 }

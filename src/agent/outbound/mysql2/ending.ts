@@ -1,7 +1,7 @@
 // What a mysql2 error says about MySQL or MariaDB. Most errors are the statement's own: a constraint, a typo, a deadlock.
 import type { Outcome } from '../../../policy/outcome.js';
+import type { DriverEnding } from '../carry-out.js';
 import { endingOfClientError, endingOfReply, SUCCEEDED } from '../database/ending.js';
-import type { Ending } from '../operation.js';
 
 interface MysqlError {
   readonly code?: unknown;
@@ -10,7 +10,9 @@ interface MysqlError {
   readonly sqlMessage?: unknown;
 }
 
-/** `throttled` opens no breaker, which suits a fault that leaves reads working. */
+export const PUBLIC_FIELDS = ['sqlState', 'fatal'];
+
+/** `throttled` is a fault that leaves reads working. */
 const BY_NUMBER = new Map<unknown, Outcome['kind']>([
   [1021, 'throttled'], // disk full
   [1030, 'error'], // from the storage engine
@@ -38,7 +40,7 @@ const BY_CODE_OR_MESSAGE = new Map<unknown, Outcome['kind']>([
   ['Pool is closed.', 'cancelled'],
 ]);
 
-export function endingOf(error: unknown): Ending {
+export function endingOf(error: unknown): DriverEnding {
   if (!error) return SUCCEEDED;
   const { code, errno, message, sqlMessage } = error as MysqlError;
   if (sqlMessage !== undefined) return endingOfReply(String(errno), BY_NUMBER.get(errno));

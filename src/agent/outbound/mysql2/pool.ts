@@ -1,18 +1,13 @@
 // A mysql2 pool. `pool.query` is one call from the wait for a connection to the answer, so that its retry is known
 // for one wherever it failed. `pool.getConnection` is where a transaction can be stopped before it has begun.
 import { contain } from '../../faults.js';
-import { type Callback, carryOut } from '../carry-out.js';
-import {
-  beginCheckout,
-  describeConnect,
-  describeStatement,
-  inPoolOf,
-  namingOf,
-} from '../database/request.js';
+import { wrap } from '../../wrap.js';
+import { afterHeldReads, type Callback } from '../carry-out.js';
+import { checkedIn, followCheckout } from '../database/connection.js';
+import { beginCheckout, describeStatement, namingOf } from '../database/request.js';
 import { beginOperation } from '../operation.js';
-import { forPool } from './connection.js';
-import { endingOf } from './ending.js';
-import { type Config, databaseOf, readQuery, returningCommand } from './query.js';
+import { driver, forPool } from './connection.js';
+import { type Config, carryOutQuery, databaseOf, readQuery } from './query.js';
 import { type Reporting, sessionOf } from './session.js';
 
 type Method = (this: Pool, ...args: unknown[]) => unknown;
@@ -21,7 +16,9 @@ export interface Pool {
   readonly config: { readonly connectionConfig: Config; readonly connectionLimit: number };
   readonly _closed: boolean;
   readonly _freeConnections: { readonly length: number; peekBack(): Reporting | undefined };
-  getConnection(this: Pool, callback: Callback): unknown;
+  getConnection: Method;
+  releaseConnection: Method;
+  end: Method;
   query: Method;
   execute: Method;
 }
@@ -37,15 +34,35 @@ const waiters = new WeakSet<Callback>();
 
 export function patchPool({ prototype }: { prototype: Pool }): void {
   if (!Object.hasOwn(prototype, 'getConnection')) return;
-  const { getConnection } = prototype;
-  prototype.query = governed(prototype.query);
-  prototype.execute = governed(prototype.execute);
+  wrap(prototype, 'query', governQuery);
+  wrap(prototype, 'execute', governQuery);
+  wrap(prototype, 'getConnection', governCheckout);
+  wrap(
+    prototype,
+    'releaseConnection',
+    (release) =>
+      function (...args) {
+        checkedIn(args[0] as PoolConnection);
+        return release.apply(this, args);
+      },
+  );
+  wrap(
+    prototype,
+    'end',
+    (end) =>
+      function (...args) {
+        afterHeldReads(this, () => end.apply(this, args));
+      },
+  );
+}
 
-  prototype.getConnection = function (callback) {
+function governCheckout(getConnection: Method): Method {
+  return function (...args) {
     const asker = asking;
     asking = undefined;
-    if (typeof callback !== 'function' || waiters.has(callback)) return getConnection.call(this, callback);
-    const wait = (waiter = callback) => {
+    const callback = args[0] as Callback;
+    if (typeof callback !== 'function' || waiters.has(callback)) return getConnection.apply(this, args);
+    const wait = (waiter: Callback) => {
       waiters.add(waiter);
       return getConnection.call(this, waiter);
     };
@@ -61,46 +78,41 @@ export function patchPool({ prototype }: { prototype: Pool }): void {
         }
       });
 
-    const begun = contain('mysql2', () => beginConnect(this));
-    if (!begun) return getConnection.call(this, callback);
-    begun.operation.trace(undefined, namingOf('mysql', begun.at));
-    return carryOut(begun.operation, callback, {
-      hook: 'mysql2',
-      endingOf,
-      send: wait,
-      discard: (connection) => (connection as PoolConnection).release(),
-    });
+    const checkedOut = followCheckout();
+    const send = (answer = callback) =>
+      wait((...results) => {
+        checkedOut?.(results[1]);
+        answer(...results);
+      });
+    const at = databaseOf(this.config.connectionConfig);
+    const operation = this._closed
+      ? undefined
+      : contain('mysql2', () => beginCheckout(at, this._freeConnections.length > 0));
+    if (!operation) return send();
+    operation.trace(undefined, namingOf('mysql', at));
+    const discard = (connection: unknown) => (connection as PoolConnection).release();
+    return driver.carryOut(operation, { callback, send, discard });
   };
 }
 
-function governed(method: Method): Method {
+function governQuery(method: Method): Method {
   return function (...args) {
     const begun = contain('mysql2', () => beginQuery(this, args));
     if (!begun) return method.apply(this, args);
     const { operation, naming, query } = begun;
     operation.trace(undefined, naming);
-    return returningCommand(query, (callback, send) =>
-      carryOut(operation, callback, {
-        hook: 'mysql2',
-        endingOf,
-        send: (answer) => {
-          asking = begun;
-          try {
-            return send(() => method.apply(this, query.withCallback(answer)));
-          } finally {
-            asking = undefined;
-          }
-        },
-      }),
-    );
+    return carryOutQuery(driver, operation, query, {
+      pool: this,
+      send: (answer) => {
+        asking = begun;
+        try {
+          return method.apply(this, query.withCallback(answer));
+        } finally {
+          asking = undefined;
+        }
+      },
+    });
   };
-}
-
-function beginConnect(pool: Pool) {
-  const at = databaseOf(pool.config.connectionConfig);
-  const request = inPoolOf(pool.config.connectionLimit, describeConnect(at));
-  const operation = pool._closed ? undefined : beginCheckout(request, pool._freeConnections.length > 0);
-  return operation && { operation, at };
 }
 
 function beginQuery(pool: Pool, args: unknown[]) {
@@ -110,8 +122,9 @@ function beginQuery(pool: Pool, args: unknown[]) {
   const at = databaseOf(pool.config.connectionConfig);
   // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle connection.
   const next = pool._freeConnections.peekBack();
-  const mayJoinTransaction = next !== undefined && sessionOf(next).mustProceed;
-  const request = describeStatement(at, query, mayJoinTransaction);
-  const operation = beginOperation(inPoolOf(pool.config.connectionLimit, request));
+  const mustProceed = next !== undefined && sessionOf(next).mustProceed;
+  // A command that the application has made is its own to listen on, and a stand-in cannot take its place.
+  const mayWait = pool.config.connectionLimit !== 1 && !query.command;
+  const operation = beginOperation(describeStatement(at, query, { mustProceed, mayWait }));
   return operation && { operation, query, naming: namingOf('mysql', at, query.statement) };
 }

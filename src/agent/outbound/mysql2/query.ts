@@ -1,8 +1,9 @@
 // How the arguments of mysql2's `query` and `execute` are read, on a connection and on a pool alike.
 import { EventEmitter } from 'node:events';
-import { type Callback, callbackIn } from '../carry-out.js';
+import { type Callback, callbackIn, type Driver, type Steps } from '../carry-out.js';
 import type { Database } from '../database/request.js';
 import { readStatement } from '../database/statement.js';
+import type { Operation } from '../operation.js';
 
 export interface Config {
   readonly host: string;
@@ -43,30 +44,21 @@ export function readQuery(args: unknown[]) {
       command.onResult = callback;
       return args;
     },
-    /** mysql2 returns its command, on which libraries listen for the end. A call that is held or denied has none yet. */
-    standIn: () => (command ?? Object.assign(new EventEmitter(), { sql: text })) as EventEmitter,
+    command: command as EventEmitter | undefined,
   };
 }
 
-/** Runs `carry` with the query's callback, and gives what mysql2 would have returned. */
-export function returningCommand(
-  query: Query,
-  carry: (callback: Callback, send: (sendNow: () => unknown) => unknown) => unknown,
-): unknown {
-  let standIn: EventEmitter | undefined;
-  let command: unknown;
-  let isSent = false;
-  carry(
-    function (this: unknown, ...results) {
-      query.callback?.apply(this, results);
-      if (standIn !== command) standIn?.emit('end');
+/** mysql2 returns its command, on which libraries listen for the end. A call that is held or denied gets a stand-in. */
+export function carryOutQuery(driver: Driver, operation: Operation, query: Query, steps: Steps): unknown {
+  const { callback } = query;
+  if (!operation.isHeld && !operation.tried.denial) return driver.carryOut(operation, { ...steps, callback });
+  const standIn = query.command ?? Object.assign(new EventEmitter(), { sql: query.text });
+  driver.carryOut(operation, {
+    ...steps,
+    callback(this: unknown, ...results) {
+      callback?.apply(this, results);
+      standIn.emit('end');
     },
-    (sendNow) => {
-      isSent = true;
-      command = sendNow();
-    },
-  );
-  if (isSent) return command;
-  standIn = query.standIn();
+  });
   return standIn;
 }

@@ -14,7 +14,6 @@ const AUTOCOMMIT = 2;
 
 class Session extends SqlConnection {
   isNew = true;
-  isSending = false;
   handshake: Operation | undefined;
 
   constructor(private readonly connection: Reporting) {
@@ -28,15 +27,6 @@ class Session extends SqlConnection {
     this.reported((status & (IN_TRANSACTION | AUTOCOMMIT)) === AUTOCOMMIT);
     if (status & IN_TRANSACTION) this.transactionBegan(frame);
     else this.transactionEnded();
-  }
-
-  sending<T>(send: () => T): T {
-    this.isSending = true;
-    try {
-      return send();
-    } finally {
-      this.isSending = false;
-    }
   }
 }
 

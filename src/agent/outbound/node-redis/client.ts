@@ -4,13 +4,15 @@ import { beforeCall } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { isWrappedByHost } from '../../telemetry/host.js';
+import { Driver } from '../carry-out.js';
 import { companionOf } from '../database/connection.js';
 import { namingOfCommand, type RedisCommand, RedisConnection } from '../database/redis-connection.js';
 import { endingOf } from '../database/redis-ending.js';
-import type { Database } from '../database/request.js';
+import { type Database, describeConnect, namingOf } from '../database/request.js';
+import { beginOperation, type Naming, type Operation } from '../operation.js';
+import { mayBeRepeat } from '../recognise.js';
 
 export interface CommandOptions {
-  readonly timeout?: number;
   readonly abortSignal?: AbortSignal;
   /** In version 4. */
   readonly signal?: AbortSignal;
@@ -22,7 +24,8 @@ export interface Client {
   readonly _self?: Client;
   readonly _commandOptions?: CommandOptions;
   readonly isOpen: boolean;
-  readonly isReady: boolean;
+  /** Version 4.0 lacks it. */
+  readonly isReady?: boolean;
   readonly options?: {
     readonly database?: number;
     readonly socket?: { readonly host?: string; readonly port?: number; readonly path?: string };
@@ -39,63 +42,76 @@ export interface Command extends Pick<RedisCommand, 'name' | 'args'> {
 
 export type Method = (this: Client, ...args: unknown[]) => unknown;
 
+/** A `ReconnectStrategyError` has the connection's error in these. */
+const driver = new Driver('node-redis', endingOf, ['originalError', 'socketError']);
+
 const companion = companionOf((client: Client) => {
   const connection = new RedisConnection();
   // A listener for `error` would keep alive a process that has none of its own.
   beforeCall('node-redis', client, 'emit', ([event]) => {
     const isLost = event === 'error' && !client.isReady;
     if (isLost) connection.connectFailed();
-    if (!isLost && event !== 'end') return;
-    connection.transactionEnded();
-    connection.releaseHeld();
+    if (isLost || event === 'end') connection.transactionEnded();
   });
   return connection;
 });
 
-export const connectionOf = (client: Client) => companion(client._self ?? client);
+const connectionOf = (client: Client) => companion(client._self ?? client);
 
-export function governed(method: Method, commandOf: (args: unknown[]) => Command): Method {
+export function governCommand(method: Method, commandOf: (args: unknown[]) => Command): Method {
   return function (...args) {
-    const connection = connectionOf(this);
     const begun = contain('node-redis', () => begin(this, commandOf(args)));
-    if (!begun) {
-      connection.releaseHeld();
-      return method.apply(this, args);
-    }
-    const { operation, at, command, options } = begun;
-    const isTracedByHost = isWrappedByHost(this.sendCommand);
-    const hostSpan = isTracedByHost ? command.hostSpan?.() : undefined;
-    if (!isTracedByHost || hostSpan || operation.tried.denial)
-      operation.trace(hostSpan, namingOfCommand(at, command.name));
-    const result = connection.carryOut(operation, undefined, {
-      hook: 'node-redis',
-      endingOf,
-      signal: options.abortSignal ?? options.signal,
-      send: () => {
-        if (!this.isReady) connection.queuedOffline(operation);
-        return method.apply(this, args);
-      },
-      settled: () => connection.answered(operation),
-    });
-    // The offline queue is a place to wait already, and keeps its own order.
-    if (!this.isReady) connection.releaseHeld();
-    return result;
+    if (!begun) return method.apply(this, args);
+    const { operation, at, command, signal } = begun;
+    trace(this, operation, namingOfCommand(at, command.name), command.hostSpan);
+    return carryOut(this, operation, () => method.apply(this, args), signal);
   };
 }
 
+export function governConnect(connect: Method, hostSpan: () => Span | undefined): Method {
+  return function (...args) {
+    const begun = contain('node-redis', () => beginConnect(this));
+    if (!begun) return connect.apply(this, args);
+    trace(this, begun.operation, namingOf('redis', begun.at), hostSpan);
+    return carryOut(this, begun.operation, () => connect.apply(this, args));
+  };
+}
+
+function trace(client: Client, operation: Operation, naming: Naming, hostSpan: Command['hostSpan']): void {
+  const isTracedByHost = isWrappedByHost(client.sendCommand);
+  const span = isTracedByHost ? hostSpan?.() : undefined;
+  if (!isTracedByHost || span || operation.tried.denial) operation.trace(span, naming);
+}
+
+function carryOut(client: Client, operation: Operation, send: () => unknown, signal?: AbortSignal): unknown {
+  if (client.isReady) return driver.carryOut(operation, { signal, send });
+  const connection = connectionOf(client);
+  connection.queuedOffline(operation);
+  return driver.carryOut(operation, { signal, send, settled: () => connection.answered(operation) });
+}
+
 function begin(client: Client, command: Command) {
-  const { name, args } = command;
-  const options: CommandOptions = { ...client._commandOptions, ...command.options };
+  const { name, options } = command;
   // A closed client refuses every command by itself, `pingInterval` only keeps a connection alive,
   // and an isolated command is counted on the client that it is handed to.
-  if (!client.isOpen || name === 'ping' || options.isolated) return undefined;
-  const { socket = {}, database = 0 } = client.options ?? {};
-  const { path, host = 'localhost', port = 6379 } = socket;
-  const at: Database = { host: path ?? host, port, database: String(database) };
-  const operation = connectionOf(client).begin(
-    at,
-    { name, args, timeoutMs: options.timeout },
-    currentFrame(),
-  );
-  return operation && { operation, at, command, options };
+  if (!client.isOpen || name === 'ping' || options?.isolated) return undefined;
+  const at = databaseOf(client);
+  const operation = connectionOf(client).begin(at, command, currentFrame());
+  const signal = options?.abortSignal ?? options?.signal ?? client._commandOptions?.abortSignal;
+  return operation && { operation, at, command, signal };
+}
+
+function beginConnect(client: Client) {
+  if (client.isOpen) return undefined;
+  const at = databaseOf(client);
+  const request = describeConnect(at);
+  // By default `connect` dials until the server answers, so nothing may stop it. Only one that gives up is repeated.
+  const exempt = !mayBeRepeat(request.identity, currentFrame());
+  const operation = beginOperation({ ...request, exempt, isEvidence: true });
+  return operation && { operation, at };
+}
+
+function databaseOf({ options }: Client): Database {
+  const { path, host = 'localhost', port = 6379 } = options?.socket ?? {};
+  return { host: path ?? host, port, database: String(options?.database ?? 0) };
 }

@@ -1,13 +1,10 @@
 // node-redis: a pool, a cluster and a sentinel all send through a plain client. Its diagnostics channel cannot
-// delay or refuse a command, so the client's methods are patched.
+// refuse a command, so the client's methods are patched.
 import { hostSpan } from '../../telemetry/host.js';
-import { type Command, type CommandOptions, connectionOf, governed, type Method } from './client.js';
+import { wrap } from '../../wrap.js';
+import { type Command, type CommandOptions, governCommand, governConnect, type Method } from './client.js';
 
-type Methods = Record<string, Method | undefined>;
-
-interface Commander {
-  attachCommands?(config: { BaseClass: { name: string }; executor: Method }): void;
-}
+type Attach = (config: { BaseClass: { name: string }; commands: object; executor: Method }) => void;
 
 const EXEC: Command = { name: 'exec', args: [] };
 const PIPELINE: Command = { name: 'pipeline', args: [] };
@@ -23,7 +20,7 @@ const SENDERS: Record<string, (args: unknown[]) => Command> = {
   _executePipeline: () => PIPELINE,
   // The rest are version 4's.
   commandsExecutor: namedCommand,
-  multiExecutor: ([, , chainId]) => (chainId ? EXEC : PIPELINE),
+  multiExecutor: (args) => (args.some((each) => typeof each === 'symbol') ? EXEC : PIPELINE),
   executeScript: ([script, args, options]) => ({
     name: 'evalsha',
     args: [(script as { SHA1: string }).SHA1, args],
@@ -31,44 +28,36 @@ const SENDERS: Record<string, (args: unknown[]) => Command> = {
   }),
 };
 
-/** These reach the connection by ways of their own, and must not overtake a held command. */
-const BYPASSING =
-  'close destroy disconnect QUIT reset MONITOR SELECT SUBSCRIBE PSUBSCRIBE SSUBSCRIBE executeFunction';
+/** Version 4's definitions of Redis's own commands, each with the first of its names, such as `CLIENT_ID`. */
+const names = new WeakMap<object, string>();
 
-export function patchClient({ default: { prototype } }: { default: { prototype: Methods } }): void {
-  for (const [name, commandOf] of Object.entries(SENDERS)) {
-    const method = prototype[name];
-    if (method) prototype[name] = governed(method, commandOf);
-  }
-  for (const name of BYPASSING.split(' ')) {
-    const method = prototype[name];
-    if (!method) continue;
-    prototype[name] = function (...args) {
-      connectionOf(this).releaseHeld();
-      return method.apply(this, args);
-    };
-  }
+export function patchClient(exports: { default: { prototype: Record<string, Method | undefined> } }): void {
+  const { prototype } = exports.default;
+  for (const [name, commandOf] of Object.entries(SENDERS))
+    wrap(prototype, name, (method) => governCommand(method, commandOf));
+  wrap(prototype, 'connect', (connect) => governConnect(connect, hostSpan));
 }
 
 /** Version 4 binds its commands to their executor while the client's file loads, before that can be patched. */
-export function patchCommander(commander: Commander): void {
-  const { attachCommands } = commander;
-  if (!attachCommands) return;
-  commander.attachCommands = (config) =>
-    attachCommands(
-      config.BaseClass.name === 'RedisClient'
-        ? { ...config, executor: governed(config.executor, namedCommand) }
-        : config,
-    );
+export function patchCommander(commander: Record<string, Attach | undefined>): void {
+  // The second is its name in 4.0.
+  for (const method of ['attachCommands', 'extendWithCommands'])
+    wrap(commander, method, (attach) => (config) => {
+      if (config.BaseClass.name !== 'RedisClient') return attach(config);
+      for (const [name, definition] of Object.entries(config.commands).reverse()) names.set(definition, name);
+      return attach({ ...config, executor: governCommand(config.executor, namedCommand) });
+    });
 }
 
 /** In version 4 a command's options come first among its arguments, and are marked with a symbol. */
-function namedCommand([, given, name]: unknown[]): Command {
-  const args = given as unknown[];
+function namedCommand(executorArgs: unknown[]): Command {
+  const [definition, args] = executorArgs as [{ transformArguments: unknown }, unknown[]];
   const hasOptions = Object.getOwnPropertySymbols(Object(args[0])).length > 0;
+  const name = names.get(definition);
   return {
-    name: String(name).toLowerCase(),
-    args: hasOptions ? args.slice(1) : args,
+    name: name?.replace(/_.*/, '').toLowerCase() ?? 'module',
+    // Commands that share a first word, and those of modules, are told apart by the last item.
+    args: [...args.slice(hasOptions ? 1 : 0), name ?? String(definition.transformArguments)],
     options: hasOptions ? (args[0] as CommandOptions) : undefined,
   };
 }

@@ -1,76 +1,79 @@
-// A pg Client that the application holds, its own or one from a pool. No statement is ever sent twice.
+// A pg Client that the application holds, its own or one from a pool. No statement is ever held, or sent twice.
+import { overrideOn } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
+import { setImmediate } from '../../real-timers.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { type Callback, callbackIn } from '../carry-out.js';
-import { endingOf } from '../database/postgres-ending.js';
-import { describeConnect } from '../database/request.js';
-import { beginOperation, type Operation } from '../operation.js';
-import { describeQuery, naming, type QueryConfig, statementOf } from './request.js';
+import { wrap } from '../../wrap.js';
+import { type Callback, callbackIn, Driver } from '../carry-out.js';
+import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
+import { describeConnect, describeStatement, namingOf } from '../database/request.js';
+import { beginOperation, type Naming, type Operation } from '../operation.js';
+import { type QueryConfig, readQuery } from './query.js';
 import { type Client, sessionOf } from './session.js';
 
-interface ClientMethods {
-  connect(this: Client, callback?: Callback): unknown;
-  query(this: Client, ...args: unknown[]): unknown;
-  end(this: Client, ...args: unknown[]): unknown;
-}
+type Method = (this: Client, ...args: unknown[]) => unknown;
 
+export const driver = new Driver('pg', endingOf, PUBLIC_FIELDS);
 export const hostInstrumentation = new HostInstrumentation('pg');
 hostInstrumentation.watch();
 
 /** What a pool is about to do with a client, as part of a call that is already counted. Each is used once. */
-export const forPool: { isConnecting: boolean; query: Operation | undefined } = {
-  isConnecting: false,
-  query: undefined,
-};
-
-export function patchClient({ prototype }: { prototype: ClientMethods }): void {
-  const { connect, query, end } = prototype;
-
-  prototype.end = function (...args) {
-    contain('pg', () => sessionOf(this).releaseHeld());
-    return end.apply(this, args);
+export const forPool: { isConnecting: boolean; query: { operation: Operation; naming: Naming } | undefined } =
+  {
+    isConnecting: false,
+    query: undefined,
   };
 
-  prototype.connect = function (callback) {
+export function patchClient({ prototype }: { prototype: Record<'connect' | 'query', Method> }): void {
+  wrap(prototype, 'connect', governConnect);
+  wrap(prototype, 'query', governQuery);
+}
+
+function governConnect(connect: Method): Method {
+  return function (...args) {
     const hostSpan = hostInstrumentation.takeSpan();
     const isPooled = forPool.isConnecting;
     forPool.isConnecting = false;
     const operation = contain('pg', () => {
+      // pg refuses a second connect by itself.
+      if (this._connecting || this._connected) return undefined;
       sessionOf(this).isPooled = isPooled;
-      return isPooled ? undefined : beginOperation(describeConnect(this, this._connectionTimeoutMillis));
+      return isPooled ? undefined : beginOperation(describeConnect(this));
     });
-    if (!operation) return connect.call(this, callback);
-    operation.trace(hostSpan, naming(this));
-    return sessionOf(this).carryOut(operation, callback, {
-      hook: 'pg',
-      endingOf,
-      send: (answer) => connect.call(this, answer),
-      stopped: (error) => {
-        if (operation.isTimedOut) this.connection.stream?.destroy(error);
-        // Statements may be queued before the connection is made, and would wait for ever.
-        this._errorAllQueries?.(error);
-      },
+    if (!operation) return connect.apply(this, args);
+    operation.trace(hostSpan, namingOf('postgresql', this));
+    const { stream } = this.connection;
+    const denial = driver.denialOf(operation);
+    if (denial) {
+      // The socket fails in place of dialling, so pg ends the client, and what is queued on it, as after a real failure.
+      sessionOf(this).wasDenied = true;
+      overrideOn(stream, 'connect', () => setImmediate(() => stream.destroy(denial)));
+      return connect.apply(this, args);
+    }
+    const { callback, withCallback } = callbackIn(args);
+    return driver.carryOut(operation, {
+      callback,
+      send: (answer) => connect.apply(this, withCallback(answer)),
+      timedOut: (error) => this.connection.stream.destroy(error),
     });
   };
+}
 
-  prototype.query = function (...args) {
+function governQuery(query: Method): Method {
+  return function (...args) {
     const hostSpan = hostInstrumentation.takeSpan();
     const counted = forPool.query;
     forPool.query = undefined;
-    if (hostSpan) counted?.trace(hostSpan, naming(this, args[0]));
+    if (hostSpan) counted?.operation.trace(hostSpan, counted.naming);
     const begun = counted ? undefined : contain('pg', () => begin(this, args));
-    if (!begun) {
-      contain('pg', () => sessionOf(this).releaseHeld());
-      return query.apply(this, args);
-    }
+    if (!begun) return query.apply(this, args);
 
     const { operation, session, statement } = begun;
     const { callback, withCallback } = callbackOf(args);
-    operation.trace(hostSpan, naming(this, args[0]));
-    return session.carryOut(operation, callback, {
-      hook: 'pg',
-      endingOf,
+    operation.trace(hostSpan, namingOf('postgresql', this, statement));
+    return driver.carryOut(operation, {
+      callback,
       send: (answer) => query.apply(this, withCallback(answer)),
       settled: session.expect(statement),
     });
@@ -78,17 +81,12 @@ export function patchClient({ prototype }: { prototype: ClientMethods }): void {
 }
 
 function begin(client: Client, args: unknown[]) {
-  const [query] = args;
-  if (query == null) return undefined;
+  if (args[0] == null) return undefined;
   const session = sessionOf(client);
-  const statement = statementOf(query);
-  // A cursor or a stream speaks the protocol by itself, and has no common way to report its end.
-  const isSelfDriven = typeof (query as QueryConfig).submit === 'function';
-  const operation = isSelfDriven
-    ? undefined
-    : beginOperation(
-        describeQuery(client, args, session.mustProceed, client.connectionParameters?.query_timeout),
-      );
+  if (session.wasDenied) return undefined;
+  const sent = readQuery(args, client.connectionParameters?.query_timeout);
+  const { statement } = sent;
+  const operation = sent.isSelfDriven ? undefined : beginOperation(describeStatement(client, sent, session));
   if (statement.kind === 'session') {
     session.opener = currentFrame();
     if (!operation) session.doubt();
@@ -101,9 +99,12 @@ function callbackOf(args: unknown[]): ReturnType<typeof callbackIn> {
   const found = callbackIn(args);
   const config = args[0] as QueryConfig;
   if (found.callback || typeof config.callback !== 'function') return found;
+  const fields = Object.getOwnPropertyDescriptors(config);
   return {
     callback: config.callback as Callback,
-    withCallback: (callback) =>
-      args.with(0, Object.setPrototypeOf({ ...config, callback }, Object.getPrototypeOf(config))),
+    withCallback(value) {
+      const callback = { value, enumerable: true, writable: true, configurable: true };
+      return args.with(0, Object.create(Object.getPrototypeOf(config), { ...fields, callback }));
+    },
   };
 }

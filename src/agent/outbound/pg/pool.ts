@@ -1,12 +1,13 @@
 // A pg Pool. `pool.query` is one call from the wait for a connection to the answer, so that its retry is known
 // for one wherever it failed. `pool.connect` is where a transaction can be refused before it has begun.
 import { contain } from '../../faults.js';
-import { type Callback, callbackIn, carryOut } from '../carry-out.js';
-import { endingOf } from '../database/postgres-ending.js';
-import { beginCheckout, type Database, describeConnect, inPoolOf } from '../database/request.js';
-import { beginOperation, type Operation } from '../operation.js';
-import { forPool, hostInstrumentation } from './client.js';
-import { describeQuery, naming, type QueryConfig } from './request.js';
+import { wrap } from '../../wrap.js';
+import { afterHeldReads, type Callback, callbackIn } from '../carry-out.js';
+import { checkedIn, followCheckout } from '../database/connection.js';
+import { beginCheckout, type Database, describeStatement, namingOf } from '../database/request.js';
+import { beginOperation } from '../operation.js';
+import { driver, forPool, hostInstrumentation } from './client.js';
+import { readQuery } from './query.js';
 import { type Client, sessionOf } from './session.js';
 
 interface Pool {
@@ -21,22 +22,136 @@ interface Pool {
   readonly _idle: readonly { readonly client: Client }[];
 }
 
-interface PoolMethods {
-  connect(this: Pool, callback?: Callback): unknown;
-  query(this: Pool, ...args: unknown[]): unknown;
-  newClient(this: Pool, ...args: unknown[]): unknown;
-}
+type Method = (this: Pool, ...args: unknown[]) => unknown;
+type Methods = Record<'connect' | 'query' | 'newClient' | '_release' | 'end', Method>;
+type ParametersClass = new (options: object) => Database;
 
-export type Parameters = new (options: object) => Database;
-
-let ConnectionParameters: Parameters | undefined;
+let ConnectionParameters: ParametersClass | undefined;
 const databases = new WeakMap<Pool, Database | undefined>();
 /** The `pool.query` that is about to ask for a connection. */
-let asking: { readonly operation: Operation; readonly query: unknown; readonly at: Database } | undefined;
+let asking: typeof forPool.query;
 
 /** pg's own reading of a pool's options, connection string and environment. */
-export function useConnectionParameters(parameters: Parameters): void {
+export function useConnectionParameters(parameters: ParametersClass): void {
   ConnectionParameters = parameters;
+}
+
+export function patchPool({ prototype }: { prototype: Methods }): void {
+  wrap(prototype, 'query', governQuery);
+  wrap(prototype, 'connect', governConnect);
+  wrap(
+    prototype,
+    'newClient',
+    (newClient) =>
+      function (...args) {
+        forPool.isConnecting = true;
+        try {
+          return newClient.apply(this, args);
+        } finally {
+          forPool.isConnecting = false;
+        }
+      },
+  );
+  wrap(
+    prototype,
+    '_release',
+    (release) =>
+      function (...args) {
+        checkedIn(args[0] as Client);
+        return release.apply(this, args);
+      },
+  );
+  wrap(
+    prototype,
+    'end',
+    (end) =>
+      function (...args) {
+        return afterHeldReads(this, () => end.apply(this, args));
+      },
+  );
+}
+
+function governQuery(query: Method): Method {
+  return function (...args) {
+    const begun = contain('pg', () => beginQuery(this, args));
+    if (!begun) return query.apply(this, args);
+    const { operation, naming } = begun;
+    const { callback, withCallback } = callbackIn(args);
+    // Otherwise `connect` starts the span, once it knows whether the application's instrumentation has one.
+    if (operation.tried.denial || operation.isHeld) operation.trace(undefined, naming);
+    return driver.carryOut(operation, {
+      callback,
+      pool: this,
+      send: (answer) => {
+        asking = begun;
+        try {
+          return query.apply(this, withCallback(answer));
+        } finally {
+          asking = undefined;
+        }
+      },
+    });
+  };
+}
+
+function beginQuery(pool: Pool, args: unknown[]) {
+  const at = databaseOf(pool);
+  if (!at || args[0] == null || typeof args[0] === 'function') return undefined;
+  const { max, query_timeout, connectionTimeoutMillis } = pool.options;
+  const sent = readQuery(args, query_timeout || connectionTimeoutMillis);
+  if (sent.isSelfDriven) return undefined;
+  // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle client.
+  const mustProceed = pool._idle.some(({ client }) => sessionOf(client).mustProceed);
+  const operation = beginOperation(describeStatement(at, sent, { mustProceed, mayWait: max !== 1 }));
+  return operation && { operation, naming: namingOf('postgresql', at, sent.statement) };
+}
+
+function governConnect(connect: Method): Method {
+  return function (...args) {
+    const hostSpan = hostInstrumentation.takeSpan();
+    const asker = asking;
+    asking = undefined;
+    const { callback, withCallback } = callbackIn(args);
+    if (asker && callback) {
+      const { operation, naming } = asker;
+      if (!hostSpan) operation.trace(undefined, naming);
+      return connect.call(this, (error: unknown, client: unknown, release: () => void) => {
+        if (error && hostSpan) operation.trace(hostSpan, naming);
+        // Nobody is waiting any more, so the database is spared the statement.
+        if (operation.isTimedOut && !error) return release();
+        forPool.query = error ? undefined : asker;
+        try {
+          callback(error, client, release);
+        } finally {
+          forPool.query = undefined;
+        }
+      });
+    }
+
+    const checkedOut = followCheckout();
+    const send = (answer?: Callback) => {
+      if (!checkedOut) return connect.apply(this, withCallback(answer));
+      if (!answer)
+        return (connect.apply(this, args) as Promise<unknown>).then((client) => {
+          checkedOut(client);
+          return client;
+        });
+      return connect.call(this, (...results: Parameters<Callback>) => {
+        checkedOut(results[1]);
+        return answer(...results);
+      });
+    };
+    const at = contain('pg', () => databaseOf(this));
+    const operation = at && contain('pg', () => beginCheckout(at, this.idleCount > this.waitingCount));
+    if (!at || !operation) return send(callback);
+    operation.trace(hostSpan, namingOf('postgresql', at));
+    return driver.carryOut(operation, {
+      // A pool gives a `done` function even with an error, and applications call it.
+      callback: callback && ((error, client, release = () => {}) => callback(error, client, release)),
+      send,
+      discard: (client) => (client as { release(): void }).release(),
+    });
+  };
 }
 
 function databaseOf(pool: Pool): Database | undefined {
@@ -48,94 +163,4 @@ function databaseOf(pool: Pool): Database | undefined {
     databases.set(pool, { host, port, database });
   }
   return databases.get(pool);
-}
-
-export function patchPool({ prototype }: { prototype: PoolMethods }): void {
-  const { connect, query, newClient } = prototype;
-
-  prototype.newClient = function (...args) {
-    forPool.isConnecting = true;
-    try {
-      return newClient.apply(this, args);
-    } finally {
-      forPool.isConnecting = false;
-    }
-  };
-
-  prototype.query = function (...args) {
-    const begun = contain('pg', () => beginQuery(this, args));
-    if (!begun) return query.apply(this, args);
-    const { callback, withCallback } = callbackIn(args);
-    if (begun.operation.tried.denial) begun.operation.trace(undefined, naming(begun.at, begun.query));
-    return carryOut(begun.operation, callback, {
-      hook: 'pg',
-      endingOf,
-      send: (answer) => {
-        asking = begun;
-        try {
-          return query.apply(this, withCallback(answer));
-        } finally {
-          asking = undefined;
-        }
-      },
-    });
-  };
-
-  prototype.connect = function (callback) {
-    const hostSpan = hostInstrumentation.takeSpan();
-    const asker = asking;
-    asking = undefined;
-    if (asker && callback) {
-      const { operation } = asker;
-      const named = naming(asker.at, asker.query);
-      if (!hostSpan) operation.trace(undefined, named);
-      return connect.call(this, (error, client, release) => {
-        if (error && hostSpan) operation.trace(hostSpan, named);
-        // Nobody is waiting any more, so the database is spared the statement.
-        if (operation.isTimedOut && !error) return (release as () => void)();
-        forPool.query = error ? undefined : operation;
-        try {
-          callback(error, client, release);
-        } finally {
-          forPool.query = undefined;
-        }
-      });
-    }
-
-    const begun = contain('pg', () => beginConnect(this));
-    if (!begun) return connect.call(this, callback);
-    begun.operation.trace(hostSpan, naming(begun.at));
-    return carryOut(begun.operation, callback && withRelease(callback), {
-      hook: 'pg',
-      endingOf,
-      send: (answer) => connect.call(this, answer),
-      discard: (client) => (client as { release(): void }).release(),
-    });
-  };
-}
-
-function beginQuery(pool: Pool, args: unknown[]) {
-  const [query] = args;
-  const at = databaseOf(pool);
-  if (!at || query == null || typeof query === 'function' || (query as QueryConfig).submit) return undefined;
-  // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle client.
-  const mayJoinTransaction = pool._idle.some(({ client }) => sessionOf(client).mustProceed);
-  const { max, query_timeout, connectionTimeoutMillis } = pool.options;
-  const request = describeQuery(at, args, mayJoinTransaction, query_timeout || connectionTimeoutMillis);
-  const operation = beginOperation(inPoolOf(max, request));
-  return operation && { operation, query, at };
-}
-
-function beginConnect(pool: Pool) {
-  const at = databaseOf(pool);
-  if (!at) return undefined;
-  const { max, connectionTimeoutMillis } = pool.options;
-  const request = inPoolOf(max, describeConnect(at, connectionTimeoutMillis));
-  const operation = beginCheckout(request, pool.idleCount > pool.waitingCount);
-  return operation && { operation, at };
-}
-
-/** A pool gives a `done` function even with an error, and applications call it. */
-function withRelease(callback: Callback): Callback {
-  return (error, client, release = () => {}) => callback(error, client, release);
 }

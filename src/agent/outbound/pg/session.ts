@@ -6,16 +6,18 @@ import type { Database } from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
 
 export interface Client extends Database {
-  readonly connection: EventEmitter & { readonly stream?: { destroy(error: Error): void } };
+  readonly connection: EventEmitter & { readonly stream: { destroy(error: Error): void } };
   readonly connectionParameters?: { readonly query_timeout?: number };
-  readonly _connectionTimeoutMillis?: number;
+  readonly _connecting?: boolean;
+  readonly _connected?: boolean;
   /** A pool sets this when it first hands the client out. */
   readonly release?: unknown;
-  _errorAllQueries?(error: Error): void;
 }
 
 class Session extends SqlConnection {
   isPooled = false;
+  /** Its connect was denied, so the failure of its statements says nothing about the server. */
+  wasDenied = false;
   /** Whoever last sent a statement that may open a transaction. */
   opener: Frame | undefined;
 

@@ -1,21 +1,17 @@
 // postgres.js: a query is handed to its `handler` when it is first awaited, and ends in `resolve` or `reject`.
-// Its diagnostics channels cannot delay or refuse a query, and serve only to follow transactions.
+// Its diagnostics channels cannot refuse a query, and serve only to follow transactions. No query is ever held: the
+// agent cannot see `sql.end()`, which would fail it.
 import { subscribe } from 'node:diagnostics_channel';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { type Callback, carryOut, type Steps } from '../carry-out.js';
+import { wrap } from '../../wrap.js';
+import { Driver } from '../carry-out.js';
 import { Connection, companionOf } from '../database/connection.js';
-import { endingOf } from '../database/postgres-ending.js';
-import {
-  type Database,
-  describeConnect,
-  describeStatement,
-  inPoolOf,
-  namingOf,
-} from '../database/request.js';
+import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
+import { type Database, describeConnect, describeStatement, namingOf } from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
 import { readStatement } from '../database/statement.js';
-import { beginOperation, type Operation } from '../operation.js';
+import { beginOperation } from '../operation.js';
 
 interface Options {
   readonly host: readonly string[];
@@ -23,8 +19,6 @@ interface Options {
   readonly path?: string | false;
   readonly database?: string;
   readonly max: number;
-  /** In seconds. */
-  readonly query_timeout?: number;
 }
 
 interface Handler {
@@ -34,7 +28,6 @@ interface Handler {
 
 interface Query {
   handler: Handler;
-  readonly executed: boolean;
   readonly strings: readonly string[];
   readonly text: string;
   readonly parameters: readonly unknown[];
@@ -42,7 +35,9 @@ interface Query {
   readonly parts?: unknown;
   readonly cursorFn?: unknown;
   readonly streaming?: boolean;
-  handle(): void;
+  /** Set once the pool has given it one. */
+  readonly connection?: unknown;
+  run(): void;
   cancel(): Promise<void>;
   resolve(value: unknown): void;
   reject(error: unknown): void;
@@ -56,6 +51,7 @@ interface Transaction {
   readonly error?: { readonly address?: string; readonly port?: number };
 }
 
+const driver = new Driver('postgres-js', endingOf, PUBLIC_FIELDS);
 /** Only a pool of one lets a plain `BEGIN` open a transaction. */
 const onlyConnectionOf = companionOf((_: Options) => new SqlConnection({ isIdle: true }));
 const connectionOf = companionOf((_: Transaction) => new Connection());
@@ -76,13 +72,18 @@ subscribe('tracing:postgres:transaction:asyncStart', (message) => {
 });
 
 export function patchQuery({ Query: { prototype } }: { Query: { prototype: Query } }): void {
-  const { handle } = prototype;
-  prototype.handle = function () {
-    if (!this.executed) contain('postgres-js', () => intercept(this));
-    return handle.call(this);
-  };
+  wrap(
+    prototype,
+    'run',
+    (run) =>
+      function (this: Query) {
+        contain('postgres-js', () => intercept(this));
+        return run.call(this);
+      },
+  );
 }
 
+/** The driver's own tracing starts in `run`, and must see a denied query too. So the gate is one step further in. */
 function intercept(query: Query): void {
   const { handler } = query;
   const intercepting = () => {
@@ -98,29 +99,17 @@ function govern(query: Query): unknown {
   if (!begun) return handler(query);
 
   const { operation, statement, at } = begun;
-  const settle: Callback = (error, value) => (error ? reject.call(query, error) : resolve.call(query, value));
-  const steps: Steps = {
-    hook: 'postgres-js',
-    endingOf,
+  operation.trace(undefined, namingOf('postgresql', at, statement));
+  return driver.carryOut(operation, {
+    callback: (error, value) => (error ? reject.call(query, error) : resolve.call(query, value)),
     send: (answer) => {
       query.resolve = (value) => answer?.(undefined, value);
       query.reject = (error) => answer?.(error);
       handler(query);
     },
-  };
-  operation.trace(undefined, namingOf('postgresql', at, statement));
-  if (operation.isHeld) endHoldOnCancel(query, operation);
-  return carryOut(operation, settle, steps);
-}
-
-/** A query's `signal` ends in `cancel` too. */
-function endHoldOnCancel(query: Query, operation: Operation): void {
-  const { cancel } = query;
-  query.cancel = async () => {
-    if (!operation.isHeld) return cancel.call(query);
-    const message = '57014: canceling statement due to user request';
-    operation.abandon(Object.assign(new Error(message), { code: '57014' }));
-  };
+    // A query that still waits for a connection is taken out of the pool's queue, and so is never written.
+    timedOut: () => void (query.connection || query.cancel()),
+  });
 }
 
 function begin(query: Query) {
@@ -133,13 +122,8 @@ function begin(query: Query) {
   const isLeased = name !== 'handler';
   const mustProceed = isLeased || connection?.mustProceed || query.cursorFn || query.streaming;
   if (connection && !isLeased) followTransaction(connection, statement.shape);
-  const sent = {
-    statement,
-    text,
-    values: text && query.parameters,
-    timeoutMs: (options.query_timeout ?? 0) * 1000,
-  };
-  const operation = beginOperation(inPoolOf(options.max, describeStatement(at, sent, Boolean(mustProceed))));
+  const sent = { statement, text, values: text && query.parameters };
+  const operation = beginOperation(describeStatement(at, sent, { mustProceed: Boolean(mustProceed) }));
   return operation && { operation, statement, at };
 }
 
@@ -170,5 +154,5 @@ function transactionEnded(transaction: Transaction): void {
   const operation = at && beginOperation({ ...describeConnect(at), exempt: true, isEvidence: true });
   if (!at || !operation) return;
   operation.trace(undefined, namingOf('postgresql', at));
-  operation.end(() => endingOf(error));
+  driver.end(operation, error);
 }

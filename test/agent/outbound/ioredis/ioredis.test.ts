@@ -7,7 +7,7 @@ import { redisTap } from '../clients/servers.js';
 const PRELUDE = `
 const Redis = require('ioredis');
 globalThis.open = (port, options) => new Redis(port, '127.0.0.1', options).on('error', () => {});
-globalThis.told = (promise) => promise.then(() => 'ok', (error) => error.reason ?? error.code ?? error.message);
+globalThis.told = (promise) => promise.then(() => 'ok', (error) => error.stormgauge?.reason ?? error.code ?? error.message);
 `;
 const POLICIES = {
   single: { retry: { limit: 1 } },

@@ -8,7 +8,7 @@ const PRELUDE = `
 globalThis.pg = require('pg');
 globalThis.open = (port, options) =>
   new pg.Pool({ connectionString: 'postgres://postgres:hunter2@127.0.0.1:' + port, ...options }).on('error', () => {});
-globalThis.told = (promise) => promise.then(() => 'ok', (error) => error.reason ?? error.code ?? error.message);
+globalThis.told = (promise) => promise.then(() => 'ok', (error) => error.stormgauge?.reason ?? error.code ?? error.message);
 globalThis.raise = (code) => 'call raise($$' + code + '$$)';
 `;
 const POLICIES = {
@@ -71,19 +71,21 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
         raise('40P01'),
       ])
         for (let n = 0; n < 2; n++) results.push(await told(pool.query(text)));
-      for (const code of ['53300', '53200', '53300'])
+      for (const code of ['53300', '25006', '25006'])
         results.push(await told(pool.query('call raise($1)', [code])));
       return results;
     }, taps.single.port);
     const twice = ['23505', '42601', '22012', '40001', '40P01'].flatMap((code) => [code, code]);
-    expect(results).toEqual([...twice, '53300', '53200', 'retry-limit']);
+    expect(results).toEqual([...twice, '53300', '25006', 'retry-limit']);
   });
 
   it('follows retries made from callbacks, on a pool and on a client', async () => {
     const results = await service.run(async (port) => {
       const pool = open(port);
       const twice = (send) =>
-        new Promise((done) => send((first) => send((second) => done([first.code, second.reason]))));
+        new Promise((done) =>
+          send((first) => send((second) => done([first.code, second.stormgauge.reason]))),
+        );
       const client = await pool.connect();
       return [
         await twice((callback) => pool.query(raise('53300'), callback)),
@@ -116,7 +118,9 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
           await told(pool.connect()),
           await told(outside.query('select 1')),
           ...(await Promise.all([told(unconnected.connect()), told(unconnected.query('select 1'))])),
-          await new Promise((done) => pool.connect((error, _, release) => done(release() ?? error.reason))),
+          await new Promise((done) =>
+            pool.connect((error, _, release) => done(release() ?? error.stormgauge.reason)),
+          ),
         ],
         passed: [
           await told(inside.query('insert into items values (2)')),
@@ -130,7 +134,8 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
       };
     }, taps.broken.port);
     expect(results).toEqual({
-      refused: Array(6).fill('breaker-open'),
+      // What is queued behind a denied connect fails as it does behind a refused one.
+      refused: Array(6).fill('breaker-open').with(4, 'Connection terminated unexpectedly'),
       passed: Array(8).fill('ok'),
       afterCommit: 'breaker-open',
     });
