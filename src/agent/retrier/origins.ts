@@ -50,14 +50,16 @@ function librariesIn(frames: readonly StackFrame[]) {
 
 export class OriginTracker {
   private readonly startedAtMs = systemClock.nowMs();
-  private readonly steps = new WeakMap<object, Step>();
+  private readonly steps = new WeakMap<object, { step: Step; scope: Scope | undefined }>();
+  /** A pooled socket answers outside the chain of steps, and then the scope's latest request is where it goes on. */
+  private readonly latestSent = new Map<Scope | undefined, Step>();
   private readonly scopes = new Set<Scope>();
   private latest: { resource: object; origin: Origin } | undefined;
   private readonly hook = createHook({
     init: (_id, _type, _trigger, resource) =>
       contain('retrier', () => {
         const step = this.currentStep();
-        if (step) this.steps.set(resource, step);
+        if (step) this.steps.set(resource, { step, scope: currentFrame().scope });
       }),
   });
 
@@ -79,21 +81,34 @@ export class OriginTracker {
     this.stacksLeft = 0;
     this.latest = undefined;
     this.scopes.clear();
+    this.latestSent.clear();
     this.hook.disable();
     return stacksLeft;
   }
 
+  /** For a request that is about to be sent. `isByLibrary` if the application's call has led to one before. */
+  noteRequest(): (Step & { isByLibrary: boolean }) | undefined {
+    const step = this.currentStep();
+    if (!step) return undefined;
+    const isByLibrary = step.origin.hasSent;
+    step.origin.hasSent = true;
+    this.latestSent.set(currentFrame().scope, step);
+    return { ...step, isByLibrary };
+  }
+
   /** Undefined in a scope that is not followed. */
-  currentStep(): Step | undefined {
+  private currentStep(): Step | undefined {
     const nowMs = systemClock.nowMs();
     if (this.stacksLeft <= 1 || nowMs - this.startedAtMs > LONGEST_RUN_MS) this.stop();
-    if (!this.isRunning || !this.follows(currentFrame().scope, nowMs)) return undefined;
+    const { scope } = currentFrame();
+    if (!this.isRunning || !this.follows(scope, nowMs)) return undefined;
     this.stacksLeft--;
     const frames = readStack();
     const resource = executionAsyncResource();
     const own = stepIn(frames);
     if (own) return { ...own, origin: this.shared(own.origin, resource) };
-    const before = this.steps.get(resource);
+    const known = this.steps.get(resource);
+    const before = known && known.scope === scope ? known.step : this.latestSent.get(scope);
     if (!before || before.library?.retries) return before;
     const library = librariesIn(frames).findLast(({ retries, isAwaiting }) => retries && !isAwaiting);
     return library ? { ...before, library } : before;

@@ -42,16 +42,14 @@ function locate(
   scope: Scope | undefined,
   nowMs: number,
 ): Attributes | undefined {
-  const step = tracker?.isRunning ? tracker.currentStep() : undefined;
-  const isByLibrary = step?.origin.hasSent;
-  if (step) step.origin.hasSent = true;
+  const step = tracker?.isRunning ? tracker.noteRequest() : undefined;
   if (!isRepeat) return undefined;
 
   const answer = answerFor(key);
   if (step && wanted.delete(answer)) {
     answer.attributes = attributesOf(
       step.origin,
-      isByLibrary ? (step.library?.name ?? OWN_RETRIER) : step.origin.wrapper,
+      step.isByLibrary ? (step.library?.name ?? OWN_RETRIER) : step.origin.wrapper,
     );
     answer.staleAtMs = nowMs + TRACKED_KEPT_MS;
     if (wanted.size === 0) budget.stacks = tracker?.stop() ?? 0;
