@@ -258,3 +258,32 @@ tests:
       - expr: *firing
         eval_time: 4m
         exp_samples: []
+
+  - name: a storm pages from metrics that are pushed every 60 s, and stops when it ends
+    interval: 1m
+    input_series:
+      - series: stormgauge_calls_total{service="orders", dependency="db", instance="a"}
+        values: 0+600x12
+      - series: stormgauge_retries_total{service="orders", dependency="db", instance="a"}
+        values: 0x3 1800+1800x3 7200x5
+    promql_expr_test: &pushed
+      - expr: &storm count by (dependency) (ALERTS{alertstate="firing", alertname="RetryStormAtAgents"})
+        eval_time: 3m45s
+        exp_samples: []
+      - expr: *storm
+        eval_time: 4m30s
+        exp_samples: &paging [{ labels: '{dependency="db"}', value: 1 }]
+      - { expr: *storm, eval_time: 5m45s, exp_samples: *paging }
+      - { expr: *storm, eval_time: 7m15s, exp_samples: *paging }
+      - { expr: *storm, eval_time: 8m15s, exp_samples: [] }
+
+  - name: the same when the pushed values are scraped from a gateway every 15 s
+    interval: 15s
+    input_series:
+      - series: stormgauge_calls_total{service="orders", dependency="db", instance="a"}
+        values: 0x3 600x3 1200x3 1800x3 2400x3 3000x3 3600x3 4200x3 4800x3 5400x3
+      - series: stormgauge_retries_total{service="orders", dependency="db", instance="a"}
+        values: 0x15 1800x3 3600x3 5400x3 7200x11
+      - series: up{instance="a"}
+        values: 1x40
+    promql_expr_test: *pushed

@@ -230,6 +230,34 @@ export const service = finish(
         width: 8,
       }),
     )
+    .withRow(row('What the agent cannot read'))
+    .withPanel(
+      chart({
+        title: 'Unseen clients',
+        description:
+          'Instances that reach an address through a client that the agent cannot read. Those calls are neither counted nor protected. `stormgauge doctor` says what to do.',
+        unit: 'none',
+        queries: {
+          '{{address}} {{client}}': orZero(
+            gauge('sum', agent.unseenClients, { where: SERVICE, by: ['address', 'client'] }),
+          ),
+        },
+        thresholds: ['green', [1, 'orange']],
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Connection attempts',
+        description:
+          "Of every client but the HTTP ones, by address. A steady rate of failures is a client's reconnect loop.",
+        unit: 'ops',
+        queries: {
+          '{{address}} {{outcome}}': orZero(
+            perSecond(agent.connections, { where: SERVICE, by: ['address', 'outcome'] }),
+          ),
+        },
+      }),
+    )
     .withRow(row('Defending itself'))
     .withPanel(
       chart({

@@ -9,6 +9,7 @@ export async function startReceiver() {
     const body = await text(incoming).catch(() => '');
     if (!body) return response.destroy();
     const request = {
+      method: incoming.method,
       path: incoming.url,
       headers: incoming.headers,
       body: JSON.parse(body),

@@ -1,6 +1,6 @@
 // The WebSocket to the collector. It reconnects by itself, never keeps the process alive, and hangs up on a
 // collector that is silent, does not read, or sends more than control can need.
-import type { ClientRequest } from 'node:http';
+import type { ClientRequest, IncomingMessage } from 'node:http';
 import { type ClientOptions, WebSocket } from 'ws';
 import {
   AgentToServer,
@@ -12,6 +12,8 @@ import {
   toFrame,
 } from '../../conventions/control/opamp.js';
 import { type BackoffSettings, backoffMs } from '../../policy/backoff.js';
+import { outcomeOfStatus } from '../../policy/classification.js';
+import { isFailure } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { untraced } from '../telemetry/host.js';
 import { releaseSocket } from '../telemetry/otlp/transport.js';
@@ -90,8 +92,8 @@ export class Link {
       (argument: Argument) => {
         if (socket === this.socket) contain('control', () => work(argument));
       };
-    socket.on('unexpected-response', (_, { statusCode, headers }) =>
-      this.drop(socket, `it answered ${statusCode}`, Number(headers['retry-after']) * 1000 || 0),
+    socket.on('unexpected-response', (_, response) =>
+      this.drop(socket, `it answered ${response.statusCode}`, this.throttleMs(response)),
     );
     socket.on(
       'open',
@@ -107,6 +109,17 @@ export class Link {
     for (const event of ['ping', 'pong']) socket.on(event, () => this.spend(socket, 0));
     socket.on('error', (error) => this.drop(socket, messageOf(error)));
     socket.on('close', () => this.drop(socket, 'it closed the connection'));
+  }
+
+  /**
+   * The wait that a refused handshake asks for. A 503 that names none may be a proxy's while the collector restarts,
+   * so the wait after it starts short and grows to the specification's.
+   */
+  private throttleMs({ statusCode = 0, headers }: IncomingMessage): number {
+    const outcome = outcomeOfStatus(statusCode, (name) => headers[name]?.toString() ?? null, Date.now);
+    if (isFailure(outcome) && outcome.retryAfterMs) return outcome.retryAfterMs;
+    if (statusCode === 429) return THROTTLED_MS;
+    return statusCode === 503 ? Math.min(THROTTLED_MS, RECONNECT.baseMs * 2 ** this.failures) : 0;
   }
 
   private read(socket: WebSocket, frame: Buffer): void {

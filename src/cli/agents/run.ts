@@ -49,6 +49,12 @@ function factsOf(service: FleetService, all: AgentInstance[], down: string[]): F
     ['Orders', service.orders.map(({ id, instances }) => some(id, instances)).join(', ')],
     ['Down', formatList(down)],
     ...service.faults.map(({ text, instances }): Fact => ['Fault', some(text, instances)]),
+    ...service.unseenClients.map(
+      ({ address, client, advice, instances }): Fact => [
+        'Unseen',
+        some(`${address}, through ${client}. ${advice}`, instances),
+      ],
+    ),
     ['Link', service.state === 'link-lost' ? 'lost: its spans still arrive, but it takes no new orders' : ''],
     ['Silent', formatList(silent)],
   ];

@@ -1,5 +1,10 @@
 /** What the JSON API takes and answers about orders and agents. Types only, so that the page can import them. */
-import type { AgentMode, AgentReport, OrderAction } from '../../conventions/control/documents.js';
+import type {
+  AgentMode,
+  AgentReport,
+  OrderAction,
+  UnseenClient,
+} from '../../conventions/control/documents.js';
 
 export type { AgentMode, OrderAction };
 
@@ -59,6 +64,8 @@ export interface UnreachedCaller {
     | 'link-lost'
     | 'unknown-address'
     | 'mode-off'
+    | 'unseen-client'
+    | 'redelivery'
     | 'overruled'
     | 'not-applied'
     | 'still-retrying'
@@ -150,8 +157,11 @@ export interface AgentInstance {
   dependencies: AgentReport['dependencies'];
   /** Mistakes in its configuration, and orders that it rejected. */
   faults: string[];
-  /** The ids of the orders that concern it and are in force there. */
+  unseenClients: UnseenClient[];
+  /** The ids of the orders in force there. An agent holds every order, in case it comes to call the dependency. */
   orders: string[];
+  /** Those of them that are about something it is known to call. */
+  relevantOrders: string[];
   /** `silent`: it has stopped answering, or its link has closed while its service's spans still arrive. */
   status: 'connected' | 'silent';
   lastSeenAtMs: number;
@@ -180,6 +190,8 @@ export interface FleetService {
   modes: { mode: AgentMode; instances: number }[];
   dependencies: { name: string; mode: AgentMode; retriesStopped: boolean; instances: number }[];
   faults: { text: string; instances: number }[];
+  unseenClients: (UnseenClient & { instances: number })[];
+  /** Only those that concern it. */
   orders: { id: string; instances: number }[];
 }
 

@@ -12,7 +12,7 @@ import type { Member } from './member.js';
 import { type OrderStore, Orders, statusOf } from './orders.js';
 import { type Outage, OutageDetector } from './outages.js';
 import { previewOf } from './preview.js';
-import { concerns, hopOf, hopsCovered, type OrderScope } from './reach.js';
+import { hopOf, hopsCovered, type OrderScope } from './reach.js';
 import { IDLE_MS, sendersOf, type Traffic } from './traffic.js';
 
 const PRUNE_EVERY_MS = 60_000;
@@ -160,12 +160,7 @@ export class Control {
       agents: members
         .filter((member) => !member.hasLeft || unlinked.has(member))
         .filter(({ names }) => service === undefined || names.includes(service))
-        .map((member) =>
-          member.view(
-            active.filter((order) => concerns(order, member)),
-            nowMs,
-          ),
-        )
+        .map((member) => member.view(active, nowMs))
         .sort((a, b) => (label(a) < label(b) ? -1 : 1)),
       servicesWithoutAgent: [...senders.keys()].filter((name) => !withAgent.has(name)).sort(),
       servicesWithoutLink: [...new Set([...unlinked].map((member) => member.service))].sort(),

@@ -7,7 +7,7 @@ import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
 import { leaseIdOf, lifts } from './offer.js';
 import { lastGivenAtMs, statusOf } from './orders.js';
-import { concerns, isOff, knowsCallee } from './reach.js';
+import { concerns, isDelivery, isOff, isUnseen, knowsCallee } from './reach.js';
 import { totalRate } from './traffic.js';
 
 type Reason = UnreachedCaller['reason'];
@@ -22,6 +22,8 @@ const REASONS: Record<Reason, (callee: string) => string> = {
   'link-lost': () => 'its agents are no longer connected to this collector',
   'unknown-address': (callee) => `spans do not show at which address it reaches ${callee}`,
   'mode-off': (callee) => `its mode for ${callee} is off`,
+  'unseen-client': (callee) => `it reaches ${callee} through a client that the agent cannot read`,
+  redelivery: () => 'the queue itself delivers failed messages again, which no order stops',
   overruled: () => 'a later order prevails there',
   'not-applied': () => 'its agent has not confirmed the order',
   'still-retrying': () =>
@@ -62,7 +64,9 @@ export function viewOf(record: OrderRecord, situation: Situation): Order {
   const concerned = members.filter((member) => member.isConnected(nowMs) && concerns(order, member));
   const obstacleAt = (member: Member, hop: OrderHop | undefined): Reason | undefined => {
     if (hop && !knowsCallee(member, hop)) return 'unknown-address';
-    if (isOff(member, hop ?? { callee: order.dependency, addresses: [] })) return 'mode-off';
+    const target = hop ?? { callee: order.dependency, addresses: [] };
+    if (isOff(member, target)) return 'mode-off';
+    if (isUnseen(member, target)) return 'unseen-client';
     if (overruling.some(({ service }) => member.names.includes(service as string))) return 'overruled';
     return member.appliedLeases.includes(leaseIdOf(order)) ? undefined : 'not-applied';
   };
@@ -129,6 +133,7 @@ function unreachedBy(
   const showsInRates = nowMs - lastGivenAtMs(order) >= SHOWS_IN_RATES_MS;
 
   const onHops = order.hops.flatMap((hop): UnreachedCaller[] => {
+    if (isDelivery(hop, flows)) return rateOn(hop, 'retries') > 0 ? [entry(hop, 'redelivery')] : [];
     const isOwn = ({ names }: Member) => names.includes(hop.caller);
     const own = concerned.filter(isOwn);
     if (own.length === 0) return [entry(hop, members.some(isOwn) ? 'link-lost' : 'no-agent')];

@@ -29,7 +29,8 @@ export function byService({ agents, servicesWithoutLink }: AgentsAnswer): FleetS
         dependencies.map(({ configuredMode, orderedAs, ...inForce }) => inForce),
       ),
       faults: tally(({ faults }) => faults.map((text) => ({ text }))),
-      orders: tally(({ orders }) => orders.map((id) => ({ id }))),
+      orders: tally(({ relevantOrders }) => relevantOrders.map((id) => ({ id }))),
+      unseenClients: tally(({ unseenClients }) => unseenClients),
     };
   });
 }

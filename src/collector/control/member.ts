@@ -11,6 +11,7 @@ import {
 } from '../../conventions/control/opamp.js';
 import type { AgentInstance, OrderRecord } from './api-types.js';
 import { leaseIdOf, type Offer } from './offer.js';
+import { concerns } from './reach.js';
 
 /** The way back to an agent that keeps a WebSocket open. */
 export interface Connection {
@@ -44,6 +45,10 @@ const reportSchema = z.object({
   ),
   faults: list(text(FAULT_LENGTH), 20),
   orders: list(text(64), 200),
+  unseenClients: list(
+    z.object({ address: text(NAME_LENGTH), client: text(NAME_LENGTH), advice: text(FAULT_LENGTH) }),
+    20,
+  ).optional(),
 }) satisfies z.ZodType<AgentReport>;
 
 /** Undefined if it is not JSON of this shape. */
@@ -145,11 +150,16 @@ export class Member {
   shortenReport(): void {
     if (!this.report) return;
     const faults = ["Its dependencies are not listed: the collector's room for agents' reports is full."];
-    this.setReport({ ...this.report, dependencies: [], faults, orders: this.report.orders.slice(0, 20) });
+    this.setReport({
+      mode: this.report.mode,
+      dependencies: [],
+      faults,
+      orders: this.report.orders.slice(0, 20),
+    });
   }
 
-  /** `orders` are those that concern it. */
-  view(orders: OrderRecord[], nowMs: number): AgentInstance {
+  view(active: OrderRecord[], nowMs: number): AgentInstance {
+    const applied = active.filter((order) => this.appliedLeases.includes(leaseIdOf(order)));
     const { id, service, instance, version, report, rejection, lastSeenAtMs } = this;
     return {
       id,
@@ -159,7 +169,9 @@ export class Member {
       mode: report?.mode ?? null,
       dependencies: report?.dependencies ?? [],
       faults: [...(report?.faults ?? []), ...(rejection ? [rejection] : [])],
-      orders: orders.filter((order) => this.appliedLeases.includes(leaseIdOf(order))).map(({ id }) => id),
+      unseenClients: report?.unseenClients ?? [],
+      orders: applied.map(({ id }) => id),
+      relevantOrders: applied.filter((order) => concerns(order, this)).map(({ id }) => id),
       status: this.isConnected(nowMs) ? 'connected' : 'silent',
       lastSeenAtMs,
     };

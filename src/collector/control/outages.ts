@@ -3,12 +3,11 @@
  * when attempts began: failures are often quicker than successes, so the newest second always looks worst.
  */
 import type { Flow } from '../../analysis/activity.js';
+import { isDown } from '../../analysis/down.js';
 import { edgeKey } from '../../analysis/edge.js';
 import { MAX_OUTAGE_MS } from '../../conventions/control/documents.js';
 
-/** Failures with no success among them. If retries cure one call in three, this many happen once in 3,000. */
-const MIN_FAILURES = 20;
-/** Of those, first attempts, so that one request's loop is no outage. */
+/** First attempts among the failures, so that one request's loop is no outage. */
 const MIN_CALLS = 5;
 /** One instance's batch of failures may arrive between the batches of the others. */
 const MIN_WITHOUT_SUCCESS_MS = 1000;
@@ -48,7 +47,7 @@ class FailureRun {
 
   isOutage(nowMs: number): boolean {
     return (
-      this.failures >= MIN_FAILURES &&
+      isDown({ failures: this.failures, successes: 0 }) &&
       this.calls >= MIN_CALLS &&
       nowMs - this.beganAtMs >= MIN_WITHOUT_SUCCESS_MS
     );

@@ -1,16 +1,23 @@
 /** What an order would touch, and what the last few seconds of spans say it would do to load and to users. */
 import type { Flow, FlowSecond } from '../../analysis/activity.js';
+import { isDown } from '../../analysis/down.js';
 import { edgeKey } from '../../analysis/edge.js';
 import { counted, formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
 import { nearest } from '../../conventions/nearest.js';
 import type { OrderPreview } from './api-types.js';
 import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
-import { concerns, flowsAbove, hopsCovered, knowsCallee, type OrderScope } from './reach.js';
-import { failuresInARow, ordinaryRate, recentRates, type Traffic } from './traffic.js';
-
-/** So many in a row mean that it is down, whatever the seconds before the fault add to an average. */
-const DOWN_AFTER_FAILURES = 10;
+import {
+  concerns,
+  flowsAbove,
+  hopsCovered,
+  isDelivery,
+  isOff,
+  isUnseen,
+  knowsCallee,
+  type OrderScope,
+} from './reach.js';
+import { failuresInARow, ordinaryRate, recentRates, type Traffic, totalRate } from './traffic.js';
 
 export function previewOf(
   scope: OrderScope,
@@ -20,12 +27,16 @@ export function previewOf(
   const { flows, arrivals } = traffic.activity();
   const covered = hopsCovered(scope, traffic, nowMs);
   const concerned = connected.filter((member) => concerns({ ...scope, hops: covered }, member));
-  const sum = (some: Flow[], count: keyof FlowSecond) =>
-    some.reduce((total, flow) => total + recentRates(flow, nowMs)(count), 0);
+  const sum = (some: Flow[], count: keyof FlowSecond) => totalRate(some, count, nowMs);
   const hops = covered.map((hop) => ({
     ...hop,
-    instances: concerned.filter((member) => member.names.includes(hop.caller) && knowsCallee(member, hop))
-      .length,
+    instances: concerned.filter(
+      (member) =>
+        member.names.includes(hop.caller) &&
+        knowsCallee(member, hop) &&
+        !isOff(member, hop) &&
+        !isUnseen(member, hop),
+    ).length,
     retriesPerSecond: sum(
       flows.filter((flow) => edgeKey(flow) === edgeKey(hop)),
       'retries',
@@ -48,8 +59,9 @@ export function previewOf(
   const lost = ({ 'stop-retries': 'retries', protect: 'wouldDeny', observe: undefined } as const)[
     scope.action
   ];
-  const isDown = direct.some((flow) => failuresInARow(flow) >= DOWN_AFTER_FAILURES);
-  const succeeding = ordered.filter((flow) => failuresInARow(flow) < (isDown ? 1 : DOWN_AFTER_FAILURES));
+  // The five seconds of an average may begin before the fault, and their successes say nothing of now.
+  const isOutage = direct.some(isDownNow);
+  const succeeding = ordered.filter((flow) => (isOutage ? failuresInARow(flow) === 0 : !isDownNow(flow)));
   const savedPerSecond = succeeding.reduce((total, flow) => {
     const rate = recentRates(flow, nowMs);
     return lost && rate('attempts') > 0
@@ -68,16 +80,22 @@ export function previewOf(
     instances: concerned.length,
     load,
     users,
-    effects: { load: loadEffect(scope, load), users: usersEffect(scope, users) },
+    effects: {
+      load: loadEffect(scope, load, traffic.peakOf?.(scope.dependency) ?? null),
+      users: usersEffect(scope, users),
+    },
     warnings: warningsOf(scope, hops, concerned, flows),
   };
 }
 
-/** Spans mark a denial only once the trouble has outlasted the hold, but a dependency that is down gets only probes from the start. */
+function isDownNow(flow: Flow): boolean {
+  return isDown({ failures: failuresInARow(flow), successes: 0 });
+}
+
+/** A dependency that is down gets only probes. The marks on spans understate that, since they include the fault's first moments. */
 function keptBackByProtect(flow: Flow, nowMs: number): number {
   const rate = recentRates(flow, nowMs);
-  const isDown = failuresInARow(flow) >= DOWN_AFTER_FAILURES;
-  return Math.max(rate('wouldDeny'), isDown ? rate('attempts') - ordinaryRate(flow, nowMs) : 0);
+  return Math.max(rate('wouldDeny'), isDownNow(flow) ? rate('attempts') - ordinaryRate(flow, nowMs) : 0);
 }
 
 /** Each flow's load is its load with no retries anywhere, times the retries that remain on it and above it. */
@@ -106,7 +124,12 @@ function loadWithoutRetriesOf(stopped: Set<Flow>, direct: Flow[], flows: Flow[],
   }, 0);
 }
 
-function loadEffect({ action, dependency }: OrderScope, load: OrderPreview['load']): string {
+/** `peak` is the incident's headline. The load is that of the last seconds, so the sentence says which is which. */
+function loadEffect(
+  { action, dependency }: OrderScope,
+  load: OrderPreview['load'],
+  peak: number | null,
+): string {
   if (!load) return `No recent spans show calls to ${dependency}, so the effect on its load is unknown.`;
   const { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } = load;
   const [now, expected] = [formatCount(nowPerSecond), formatCount(expectedPerSecond)];
@@ -115,9 +138,15 @@ function loadEffect({ action, dependency }: OrderScope, load: OrderPreview['load
   if (action === 'observe')
     return `Load on ${dependency} should rise from ${now} to at least ${rate}, and more if retries multiply.`;
   const times = (perSecond: number) => formatTimes(perSecond / withoutRetriesPerSecond);
+  const atPeak =
+    peak !== null &&
+    peak > nowPerSecond / withoutRetriesPerSecond &&
+    formatTimes(peak) !== times(nowPerSecond)
+      ? ` (${formatTimes(peak)} at the incident's peak)`
+      : '';
   const relative =
     withoutRetriesPerSecond > 0
-      ? `: from ${times(nowPerSecond)} to ${times(expectedPerSecond)} its load without retries`
+      ? `: from ${times(nowPerSecond)} its load without retries now${atPeak} to ${times(expectedPerSecond)}`
       : '';
   return `Load on ${dependency} should fall from ${now} to about ${rate}${action === 'protect' ? ' or less' : ''}${relative}.`;
 }
@@ -127,7 +156,7 @@ function usersEffect({ action }: OrderScope, users: OrderPreview['users']): stri
     return 'Nothing will be held or denied: the application retries as it was written to.';
   const otherwise =
     action === 'protect'
-      ? 'While the dependency fails, calls may wait for it and then fail fast.'
+      ? 'While the dependency fails, most calls get its latest failure without being sent.'
       : 'First attempts still go, but until the order ends no failed one is tried again.';
   if (!users) return `No recent spans show how many users a retry saves. ${otherwise}`;
   const { requestsPerSecond, wouldFailPerSecond } = users;
@@ -157,12 +186,24 @@ function warningsOf(
     );
   }
   const unreached = new Set<string>();
-  for (const { caller, callee } of hops.filter(({ instances }) => instances === 0))
-    if (concerned.some(({ names }) => names.includes(caller)))
+  for (const hop of hops.filter(({ instances }) => instances === 0)) {
+    const { caller, callee } = hop;
+    const agent = concerned.find(({ names }) => names.includes(caller));
+    if (isDelivery(hop, flows)) {
+      if (hop.retriesPerSecond > 0)
+        warnings.push(`${caller} delivers failed messages to ${callee} again, which no order stops.`);
+    } else if (!agent) unreached.add(caller);
+    else if (isOff(agent, hop))
+      warnings.push(`The mode of ${caller} for ${callee} is off, so nothing changes there.`);
+    else if (isUnseen(agent, hop))
+      warnings.push(
+        `${caller} reaches ${callee} through a client that the agent cannot read, so nothing changes there.`,
+      );
+    else
       warnings.push(
         `Spans do not show at which address ${caller} reaches ${callee}, so nothing changes there. Give the order for its host:port.`,
       );
-    else unreached.add(caller);
+  }
   if (unreached.size > 0)
     warnings.push(`No agent of ${formatList([...unreached])} is connected, so nothing changes there.`);
   else if (concerned.length === 0)

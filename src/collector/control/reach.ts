@@ -4,11 +4,17 @@
  */
 import type { Flow } from '../../analysis/activity.js';
 import { edgeKey } from '../../analysis/edge.js';
+import type { AgentReport } from '../../conventions/control/documents.js';
 import type { OrderHop, OrderRecord } from './api-types.js';
-import type { Member } from './member.js';
 import { latestFailureShare, type Traffic } from './traffic.js';
 
 export type OrderScope = Pick<OrderRecord, 'action' | 'dependency' | 'service'>;
+
+/** What is known of an agent: the names that spans may give its service, and its report. */
+interface Agent {
+  names: string[];
+  report: AgentReport | undefined;
+}
 
 /** Below this share of failed attempts a flow is taken for healthy. */
 const FAILING_SHARE = 0.1;
@@ -66,7 +72,7 @@ export function hopOf(caller: string, callee: string, traffic: Traffic): OrderHo
 }
 
 /** Whether the order is meant for this agent, as opposed to merely sent to it in case it calls the dependency. */
-export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, report }: Member): boolean {
+export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, report }: Agent): boolean {
   if (order.service !== null) return names.includes(order.service);
   return (
     order.hops.some(({ caller }) => names.includes(caller)) ||
@@ -75,12 +81,24 @@ export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, repo
 }
 
 /** Whether the agent can tell which of its calls the hop stands for. A client that sends no report is believed. */
-export function knowsCallee({ report }: Member, { callee, addresses }: OrderHop): boolean {
+export function knowsCallee({ report }: Agent, { callee, addresses }: OrderHop): boolean {
   return addresses.length > 0 || !report || report.dependencies.some(({ name }) => name === callee);
 }
 
+/** Whether the agent's process reaches the hop's callee through a client that the agent cannot read. */
+export function isUnseen({ report }: Agent, { callee, addresses }: Omit<OrderHop, 'caller'>): boolean {
+  return !!report?.unseenClients?.some(({ address }) => address === callee || addresses.includes(address));
+}
+
+/** Whether the hop's caller is a queue, whose attempts are deliveries. It can have no agent. */
+export function isDelivery(hop: Omit<OrderHop, 'addresses'>, flows: Flow[]): boolean {
+  return flows.some(
+    ({ kind, caller, callee }) => kind === 'delivery' && caller === hop.caller && callee === hop.callee,
+  );
+}
+
 /** Whether the agent's mode for the hop's callee is `off`, which no order changes. */
-export function isOff({ report }: Member, { callee, addresses }: Omit<OrderHop, 'caller'>): boolean {
+export function isOff({ report }: Agent, { callee, addresses }: Omit<OrderHop, 'caller'>): boolean {
   if (!report) return false;
   const names = [callee, ...addresses];
   const own = report.dependencies.filter(({ name, orderedAs = [] }) =>

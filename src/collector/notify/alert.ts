@@ -72,6 +72,11 @@ function plain(text: string): string {
   return text.replace(/[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 }
 
+/** A paging service tells nobody of an event under a key that is open, so an escalation has a key of its own. */
+export function keyOf({ annotations, labels }: Alert): string {
+  return `stormgauge-${annotations.incident_id}-${labels.severity}`;
+}
+
 /** Cuts to a number of UTF-16 units, between whole characters. */
 export function clip(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/\p{Cs}$/u, '')}…`;

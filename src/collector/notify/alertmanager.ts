@@ -25,16 +25,18 @@ function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   const endpoint = endpointOf(settings, env);
   endpoint.url.pathname = endpoint.url.pathname.replace(/(\/api\/v2\/alerts)?\/?$/, '/api/v2/alerts');
   return {
-    endpoint,
     repeatMs: REPEAT_MS,
-    bodies: (alerts, { nowMs }) => [
-      alerts.map(({ labels, annotations, startsAtMs, endsAtMs, link }) => ({
-        labels,
-        annotations,
-        startsAt: new Date(startsAtMs).toISOString(),
-        endsAt: new Date(endsAtMs ?? nowMs + VALID_MS).toISOString(),
-        generatorURL: link,
-      })),
+    requests: (alerts, { nowMs }) => [
+      {
+        ...endpoint,
+        body: alerts.map(({ labels, annotations, startsAtMs, endsAtMs, link }) => ({
+          labels,
+          annotations,
+          startsAt: new Date(startsAtMs).toISOString(),
+          endsAt: new Date(endsAtMs ?? nowMs + VALID_MS).toISOString(),
+          generatorURL: link,
+        })),
+      },
     ],
   };
 }

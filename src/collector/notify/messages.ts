@@ -1,11 +1,12 @@
 /** What one receiver is sent for a notification. */
 import type { Delivery, Notification } from '../store/records.js';
 import { type Alert, alertsOf, clip } from './alert.js';
+import type { Request } from './receiver.js';
 import type { Receiver } from './receivers.js';
 
 const MINIMAL_TEXT_LIMIT = 250;
 
-/** The JSON bodies to post, in order. None if the receiver has no use for it. Reminders come as a list. */
+/** The requests to send, in order. None if the receiver has no use for it. Reminders come as a list. */
 export function messagesFor(
   receiver: Receiver,
   {
@@ -14,7 +15,7 @@ export function messagesFor(
   }: { notification: Notification | Notification[] } & Pick<Delivery, 'acknowledgement'>,
   externalUrl: string,
   minimal = false,
-): unknown[] {
+): Request[] {
   const notifications = [notification].flat();
   const base = externalUrl.replace(/\/+$/, '');
   const alerts = notifications
@@ -24,8 +25,15 @@ export function messagesFor(
   const [first] = alerts;
   if (!first) return [];
   if (acknowledgement) return receiver.acknowledge ? [receiver.acknowledge(first, acknowledgement)] : [];
-  if (receiver.skipsUpdates && notifications.every(({ change }) => change === 'updated')) return [];
-  return receiver.bodies(alerts, { receiver: receiver.name, externalUrl: base, nowMs: Date.now(), minimal });
+  const isUpdate = notifications.every(({ change }) => change === 'updated');
+  if (isUpdate && receiver.skipsUpdates) return [];
+  return receiver.requests(alerts, {
+    receiver: receiver.name,
+    externalUrl: base,
+    nowMs: Date.now(),
+    minimal,
+    isUpdate,
+  });
 }
 
 /** Keeps the alert's identity, and of its text only a short line of ASCII. */

@@ -12,6 +12,7 @@ import type { Delivery, Notification } from '../store/records.js';
 import { messagesFor } from './messages.js';
 import { Pacing, waitAfterMs } from './pacing.js';
 import { type Answer, post } from './post.js';
+import type { Request } from './receiver.js';
 import type { Receiver } from './receivers.js';
 
 export interface OutboxOptions {
@@ -218,9 +219,9 @@ export class Outbox {
       this.drop(delivery, 'the receiver has refused it for an hour');
   }
 
-  private async attempt(message: unknown, signal: AbortSignal): Promise<Answer> {
-    const { name, endpoint } = this.receiver;
-    const answer = await post(endpoint, message, signal);
+  private async attempt(request: Request, signal: AbortSignal): Promise<Answer> {
+    const { name } = this.receiver;
+    const answer = await post(request, signal);
     if (signal.aborted) return answer;
     this.options.onDelivery(name, answer.result);
     const problem = answer.result === 'failed' ? answer.problem : null;

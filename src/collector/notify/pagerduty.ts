@@ -1,6 +1,6 @@
 /** Posts to PagerDuty's Events API v2. */
 import { z } from 'zod';
-import type { Alert } from './alert.js';
+import { type Alert, keyOf } from './alert.js';
 import {
   addressFields,
   commonFields,
@@ -33,22 +33,13 @@ export const pagerduty: ReceiverKind<typeof schema> = { schema, create };
 
 function create(settings: z.output<typeof schema>, env: Environment): Protocol {
   const routingKey = secret(settings.routingKeyEnv, env);
+  const endpoint = endpointOf({ url: settings.url ?? EVENTS_URL }, env);
+  const request = (event: object) => ({ ...endpoint, body: { routing_key: routingKey, ...event } });
   return {
-    endpoint: endpointOf({ url: settings.url ?? EVENTS_URL }, env),
     rateLimit: RATE_LIMIT,
-    bodies: (alerts, { minimal }) =>
-      alerts.map((alert) => ({ routing_key: routingKey, ...event(alert, minimal) })),
-    acknowledge: (alert) => ({
-      routing_key: routingKey,
-      event_action: 'acknowledge',
-      dedup_key: keyOf(alert),
-    }),
+    requests: (alerts, { minimal }) => alerts.map((alert) => request(event(alert, minimal))),
+    acknowledge: (alert) => request({ event_action: 'acknowledge', dedup_key: keyOf(alert) }),
   };
-}
-
-/** A trigger under an open key pages nobody, so an escalation needs a key of its own. */
-function keyOf({ annotations, labels }: Alert): string {
-  return `stormgauge-${annotations.incident_id}-${labels.severity}`;
 }
 
 function event(alert: Alert, minimal: boolean) {

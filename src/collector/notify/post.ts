@@ -6,7 +6,7 @@ import { request as httpsRequest } from 'node:https';
 import type { LookupFunction } from 'node:net';
 import { outcomeOfStatus } from '../../policy/classification.js';
 import { isFailure } from '../../policy/outcome.js';
-import type { Endpoint } from './receiver.js';
+import type { Request } from './receiver.js';
 
 const TIMEOUT_MS = 10_000;
 const LONGEST_WAIT_MS = 60_000;
@@ -19,9 +19,12 @@ export type Answer =
   /** `waitMs` holds for this message, and `retryAfterMs` for the whole receiver. */
   | { result: 'failed'; problem: string; waitMs?: number; retryAfterMs?: number };
 
-export async function post({ url, headers }: Endpoint, body: unknown, signal: AbortSignal): Promise<Answer> {
+export async function post(
+  { url, headers, method = 'POST', body }: Request,
+  signal: AbortSignal,
+): Promise<Answer> {
   const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
-    method: 'POST',
+    method,
     headers: { 'content-type': 'application/json', 'user-agent': 'stormgauge', ...headers },
     lookup: sharedLookup,
   });

@@ -11,6 +11,13 @@ export interface Endpoint {
   headers: Record<string, string>;
 }
 
+/** One HTTP request with a JSON body. */
+export interface Request extends Endpoint {
+  /** POST by default. */
+  method?: 'POST' | 'PUT' | 'PATCH';
+  body: unknown;
+}
+
 export interface RateLimit {
   requests: number;
   perMs: number;
@@ -22,14 +29,15 @@ export interface MessageContext {
   nowMs: number;
   /** The receiver refused the full message, so send only what it requires. */
   minimal: boolean;
+  /** The receiver has this alert already, and only its figures are new. */
+  isUpdate: boolean;
 }
 
 export interface Protocol {
-  endpoint: Endpoint;
-  /** The JSON bodies to post for one notification, in order. */
-  bodies(alerts: Alert[], context: MessageContext): unknown[];
-  /** The body that says who has taken the alert on, if the receiver has a use for that. */
-  acknowledge?(alert: Alert, acknowledgement: Signature): unknown;
+  /** What to send for one notification, in order. */
+  requests(alerts: Alert[], context: MessageContext): Request[];
+  /** The request that says who has taken the alert on, if the receiver has a use for that. */
+  acknowledge?(alert: Alert, acknowledgement: Signature): Request;
   rateLimit?: RateLimit;
   /** Set if the receiver cannot change an alert in place, so that an update would read as a new one. */
   skipsUpdates?: boolean;

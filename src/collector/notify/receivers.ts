@@ -2,12 +2,13 @@
 import { z } from 'zod';
 import { SetupError } from '../setup-error.js';
 import { alertmanager } from './alertmanager.js';
+import { opsgenie } from './opsgenie.js';
 import { pagerduty } from './pagerduty.js';
 import type { Environment, Protocol, ReceiverKind } from './receiver.js';
 import { slack } from './slack.js';
 import { webhook } from './webhook.js';
 
-const KINDS = [webhook, alertmanager, slack, pagerduty];
+const KINDS = [webhook, alertmanager, slack, pagerduty, opsgenie];
 
 type Schema = (typeof KINDS)[number]['schema'];
 

@@ -22,12 +22,15 @@ const schema = z.strictObject({ type: z.literal('slack'), ...commonFields, urlEn
 export const slack: ReceiverKind<typeof schema> = { schema, create };
 
 function create(settings: z.output<typeof schema>, env: Environment): Protocol {
+  const endpoint = endpointOf(settings, env);
   return {
-    endpoint: endpointOf(settings, env),
     // To a reader, the end of a warning that has become critical is no news.
-    bodies: (alerts, { minimal }) => alerts.slice(0, 1).map((alert) => message(alert, minimal)),
-    acknowledge: ({ labels, link }, acknowledgement) =>
-      oneLine(sentenceOf(acknowledgement, `acknowledged the incident at ${labels.root_cause}`), link),
+    requests: (alerts, { minimal }) =>
+      alerts.slice(0, 1).map((alert) => ({ ...endpoint, body: message(alert, minimal) })),
+    acknowledge: ({ labels, link }, acknowledgement) => ({
+      ...endpoint,
+      body: oneLine(sentenceOf(acknowledgement, `acknowledged the incident at ${labels.root_cause}`), link),
+    }),
     rateLimit: RATE_LIMIT,
     skipsUpdates: true,
   };

@@ -22,25 +22,24 @@ const schema = z.strictObject({
 export const webhook: ReceiverKind<typeof schema> = { schema, create };
 
 function create(settings: z.output<typeof schema>, env: Environment): Protocol {
+  const endpoint = endpointOf(settings, env);
   return {
-    endpoint: endpointOf(settings, env),
-    bodies(alerts, { receiver, externalUrl }) {
+    requests(alerts, { receiver, externalUrl }) {
       const { severity: _, ...groupLabels } = alerts[0]?.labels ?? { severity: '' };
       const group = Object.entries(groupLabels).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-      return [
-        {
-          version: '4',
-          groupKey: `{}:{${group.join(', ')}}`,
-          truncatedAlerts: 0,
-          status: alerts.some((alert) => alert.status === 'firing') ? 'firing' : 'resolved',
-          receiver,
-          groupLabels,
-          commonLabels: alerts.length === 1 ? alerts[0]?.labels : groupLabels,
-          commonAnnotations: alerts[0]?.annotations,
-          externalURL: externalUrl,
-          alerts: alerts.map(entry),
-        },
-      ];
+      const body = {
+        version: '4',
+        groupKey: `{}:{${group.join(', ')}}`,
+        truncatedAlerts: 0,
+        status: alerts.some((alert) => alert.status === 'firing') ? 'firing' : 'resolved',
+        receiver,
+        groupLabels,
+        commonLabels: alerts.length === 1 ? alerts[0]?.labels : groupLabels,
+        commonAnnotations: alerts[0]?.annotations,
+        externalURL: externalUrl,
+        alerts: alerts.map(entry),
+      };
+      return [{ ...endpoint, body }];
     },
   };
 }

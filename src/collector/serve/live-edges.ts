@@ -7,7 +7,7 @@ import type { LiveEdge, RecentLoad } from '../api-types.js';
 
 const WINDOW_SECONDS = 5;
 /** A stock SDK exports every 5 s, so an edge is not idle until it has been silent for longer. */
-const IDLE_SECONDS = 7;
+const IDLE_MS = 7000;
 
 const UNSETTLED = {
   calls: 0,
@@ -18,37 +18,29 @@ const UNSETTLED = {
   wouldDeny: 0,
   held: 0,
   wouldHold: 0,
-  kind: 'call' as const,
   refused: 0,
   maxAttempts: 0,
   amplification: null,
 };
 
 export function liveEdges(settled: Edge[], flows: Flow[], nowMs: number): LiveEdge[] {
-  const lastWholeSecond = Math.floor(nowMs / 1000) - 1;
   const edges = new Map(settled.map((edge) => [edgeKey(edge), { edge, seconds: [] as FlowSecond[] }]));
-  for (const flow of flows) {
-    const seconds = flow.seconds.filter(
-      ({ second }) =>
-        second <= lastWholeSecond &&
-        second > lastWholeSecond - IDLE_SECONDS - EXTRA_LAG_SECONDS - WINDOW_SECONDS,
-    );
-    if (seconds.length === 0) continue;
-    const known = edges.get(edgeKey(flow));
-    if (known) known.seconds.push(...seconds);
-    else
-      edges.set(edgeKey(flow), { edge: { caller: flow.caller, callee: flow.callee, ...UNSETTLED }, seconds });
+  // Idleness goes by arrival, and the window by the sender's own times, so the two clocks need not agree.
+  for (const flow of flows.filter(({ addedAtMs }) => nowMs - addedAtMs < IDLE_MS)) {
+    const { caller, callee, kind } = flow;
+    const known = edges.get(edgeKey(flow)) ?? { edge: { caller, callee, kind, ...UNSETTLED }, seconds: [] };
+    known.seconds.push(...flow.seconds.slice(-(1 + EXTRA_LAG_SECONDS + WINDOW_SECONDS)));
+    edges.set(edgeKey(flow), known);
   }
-  return [...edges.values()].map(({ edge, seconds }) => ({
-    ...edge,
-    recent: recentLoad(seconds, lastWholeSecond),
-  }));
+  return [...edges.values()].map(({ edge, seconds }) => ({ ...edge, recent: recentLoad(seconds) }));
 }
 
-/** The window ends where the spans do: the seconds after that are not empty, only not exported yet. */
-function recentLoad(seconds: FlowSecond[], lastWholeSecond: number): RecentLoad {
-  const newest = seconds.reduce((most, { second }) => Math.max(most, second), 0);
-  if (newest <= lastWholeSecond - IDLE_SECONDS) return loadOver([]);
+/** The window ends before the newest second, which is still filling. Later seconds are not empty, only not exported yet. */
+function recentLoad(seconds: FlowSecond[]): RecentLoad {
+  const filling = seconds.reduce((most, { second }) => Math.max(most, second), 0);
+  const newest = seconds.some(({ second }) => second < filling && second >= filling - WINDOW_SECONDS)
+    ? filling - 1
+    : filling;
   const until = (last: number) =>
     loadOver(seconds.filter(({ second }) => second <= last && second > last - WINDOW_SECONDS));
   const [latest, earlier] = [until(newest), until(newest - EXTRA_LAG_SECONDS)];

@@ -8,6 +8,7 @@ const NONE = { failures: 0, denied: 0, wouldDeny: 0, refused: 0 };
 const flow = {
   caller: 'orders',
   callee: 'db',
+  addedAtMs: 99_500,
   seconds: Array.from({ length: 10 }, (_, i) => ({
     ...NONE,
     second: 90 + i,
@@ -32,6 +33,11 @@ it('holds its rates steady between the exports of a slow SDK', () => {
   expect(liveEdges([], [flow], 105_500)[0].recent.attemptsPerSecond).toBe(40);
 });
 
+it.for([-7200, 7200])('reads the same from a sender whose clock is %i s off', (skew) => {
+  const seconds = flow.seconds.map((each) => ({ ...each, second: each.second + skew }));
+  expect(liveEdges([], [{ ...flow, seconds }], 100_000)).toEqual(liveEdges([], [flow], 100_000));
+});
+
 it('keeps the totals of an edge that has gone quiet', () => {
   expect(liveEdges([{ caller: 'orders', callee: 'db', attempts: 400 }], [flow], 110_000)).toMatchObject([
     { attempts: 400, recent: { attemptsPerSecond: 0, amplification: null } },
@@ -42,9 +48,9 @@ it('reads amplification from seconds whose retries above have been reported, whi
   const recentOf = (latest) => {
     const seconds = Array.from({ length: 10 }, (_, second) => ({
       ...blankSecond(90 + second),
-      ...(second < 8 ? { attempts: 128, extraAttempts: 126 } : latest),
+      ...(second < 7 ? { attempts: 128, extraAttempts: 126 } : latest),
     }));
-    return liveEdges([], [{ caller: 'a', callee: 'b', seconds }], 100_000)[0].recent;
+    return liveEdges([], [{ caller: 'a', callee: 'b', seconds, addedAtMs: 99_500 }], 100_000)[0].recent;
   };
   expect(recentOf({ attempts: 128, extraAttempts: 96 })).toMatchObject({
     amplification: 64,
