@@ -9,6 +9,7 @@ groups:
             unless last_over_time(stormgauge_calls_total[10m] offset 1m)
             unless count_over_time(stormgauge_calls_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_calls_total - stormgauge_calls_total offset 1m >= 0 unless resets(stormgauge_calls_total[1m]) > 0)
           or increase(stormgauge_calls_total[1m]))
       - record: dependency:stormgauge_retries:increase1m
         expr: |-
@@ -17,6 +18,7 @@ groups:
             unless last_over_time(stormgauge_retries_total[10m] offset 1m)
             unless count_over_time(stormgauge_retries_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_retries_total - stormgauge_retries_total offset 1m >= 0 unless resets(stormgauge_retries_total[1m]) > 0)
           or increase(stormgauge_retries_total[1m]))
       - record: dependency:stormgauge_denied:increase1m
         expr: |-
@@ -25,6 +27,7 @@ groups:
             unless last_over_time(stormgauge_denied_total[10m] offset 1m)
             unless count_over_time(stormgauge_denied_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_denied_total - stormgauge_denied_total offset 1m >= 0 unless resets(stormgauge_denied_total[1m]) > 0)
           or increase(stormgauge_denied_total[1m]))
       - record: dependency:stormgauge_held:increase1m
         expr: |-
@@ -33,6 +36,7 @@ groups:
             unless last_over_time(stormgauge_held_total{outcome="denied"}[10m] offset 1m)
             unless count_over_time(stormgauge_held_total{outcome="denied"}[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_held_total{outcome="denied"} - stormgauge_held_total{outcome="denied"} offset 1m >= 0 unless resets(stormgauge_held_total{outcome="denied"}[1m]) > 0)
           or increase(stormgauge_held_total{outcome="denied"}[1m]))
       - record: service:stormgauge_refused:increase1m
         expr: |-
@@ -41,6 +45,7 @@ groups:
             unless last_over_time(stormgauge_refused_total{enforced="true"}[10m] offset 1m)
             unless count_over_time(stormgauge_refused_total{enforced="true"}[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_refused_total{enforced="true"} - stormgauge_refused_total{enforced="true"} offset 1m >= 0 unless resets(stormgauge_refused_total{enforced="true"}[1m]) > 0)
           or increase(stormgauge_refused_total{enforced="true"}[1m]))
       - record: dependency:stormgauge_retry_ratio:ratio1m
         expr: dependency:stormgauge_retries:increase1m / (dependency:stormgauge_calls:increase1m > 0)

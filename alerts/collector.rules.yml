@@ -9,6 +9,7 @@ groups:
             unless last_over_time(stormgauge_edge_attempts_total[10m] offset 1m)
             unless count_over_time(stormgauge_edge_attempts_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_edge_attempts_total - stormgauge_edge_attempts_total offset 1m >= 0 unless resets(stormgauge_edge_attempts_total[1m]) > 0)
           or increase(stormgauge_edge_attempts_total[1m]))
       - record: edge:stormgauge_edge_extra_attempts:increase1m
         expr: |-
@@ -17,6 +18,7 @@ groups:
             unless last_over_time(stormgauge_edge_extra_attempts_total[10m] offset 1m)
             unless count_over_time(stormgauge_edge_extra_attempts_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_edge_extra_attempts_total - stormgauge_edge_extra_attempts_total offset 1m >= 0 unless resets(stormgauge_edge_extra_attempts_total[1m]) > 0)
           or increase(stormgauge_edge_extra_attempts_total[1m]))
       - record: edge:stormgauge_edge_failures:increase1m
         expr: |-
@@ -25,6 +27,7 @@ groups:
             unless last_over_time(stormgauge_edge_failures_total[10m] offset 1m)
             unless count_over_time(stormgauge_edge_failures_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_edge_failures_total - stormgauge_edge_failures_total offset 1m >= 0 unless resets(stormgauge_edge_failures_total[1m]) > 0)
           or increase(stormgauge_edge_failures_total[1m]))
       - record: edge:stormgauge_edge_denied:increase1m
         expr: |-
@@ -33,6 +36,7 @@ groups:
             unless last_over_time(stormgauge_edge_denied_total[10m] offset 1m)
             unless count_over_time(stormgauge_edge_denied_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_edge_denied_total - stormgauge_edge_denied_total offset 1m >= 0 unless resets(stormgauge_edge_denied_total[1m]) > 0)
           or increase(stormgauge_edge_denied_total[1m]))
       - record: result:stormgauge_collector_requests:increase1m
         expr: |-
@@ -41,6 +45,7 @@ groups:
             unless last_over_time(stormgauge_collector_requests_total[10m] offset 1m)
             unless count_over_time(stormgauge_collector_requests_total[1m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[1m]))
           )
+          or (stormgauge_collector_requests_total - stormgauge_collector_requests_total offset 1m >= 0 unless resets(stormgauge_collector_requests_total[1m]) > 0)
           or increase(stormgauge_collector_requests_total[1m]))
       - record: edge:stormgauge_extra_attempt_share:ratio1m
         expr: edge:stormgauge_edge_extra_attempts:increase1m / (edge:stormgauge_edge_attempts:increase1m > 0)
@@ -135,6 +140,7 @@ groups:
             unless last_over_time(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m] offset 10m)
             unless count_over_time(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m]) >= on (job, instance) group_left max by (job, instance) (count_over_time(up[10m]))
           )
+          or (stormgauge_collector_deliveries_total{result=~"rejected|dropped"} - stormgauge_collector_deliveries_total{result=~"rejected|dropped"} offset 10m >= 0 unless resets(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m]) > 0)
           or increase(stormgauge_collector_deliveries_total{result=~"rejected|dropped"}[10m])) > 0
         labels:
           severity: critical

@@ -1,3 +1,4 @@
+import { UNTRACED } from '../../src/analysis/names/service.js';
 import { AGENT_METRICS as agent } from '../../src/conventions/agent-metrics.js';
 import { COLLECTOR_METRICS as collector } from '../../src/conventions/collector-metrics.js';
 import { finish, frame, row, serviceLink } from './frame.js';
@@ -23,6 +24,10 @@ const extraAttempts = perSecond(collector.edgeExtraAttempts);
 const byRootCause = { by: ['root_cause'] } as const;
 const incidents = (where?: string) => highest(collector.incidentActive, { where, ...byRootCause });
 const top = (query: string) => `topk(10, ${query})`;
+const onQueues = (query: string) =>
+  `(${query}) and on (caller, callee) ${gauge('max', collector.edgeKind, { where: 'kind="delivery"', ...byEdge })}`;
+const repeats = (where?: string) =>
+  `${perSecond(collector.edgeAttempts, { where, ...byEdge })} - ${perSecond(collector.edgeCalls, { where, ...byEdge })}`;
 
 export const fleet = finish(
   frame('fleet', 'Is there a retry storm, where is it, and since when?')
@@ -170,6 +175,48 @@ export const fleet = finish(
         },
         thresholds: ['green', [0.2, 'orange']],
         link: serviceLink('service'),
+      }),
+    )
+    .withRow(row('Queues and outside clients'))
+    .withPanel(
+      chart({
+        title: 'Redeliveries by queue',
+        description:
+          'Deliveries of a message after its first, for the ten queues with most. Each one repeats the calls of its job.',
+        unit: 'ops',
+        queries: { [EDGE]: zeroWhileUp(top(onQueues(repeats())), COLLECTORS_UP) },
+        link: serviceLink('callee'),
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Failing deliveries by queue',
+        description: 'The share of deliveries whose job failed, for the ten highest.',
+        unit: 'percentunit',
+        queries: {
+          [EDGE]: zeroWhileUp(
+            top(
+              onQueues(
+                ratio(increase(collector.edgeFailures, byEdge), increase(collector.edgeAttempts, byEdge)),
+              ),
+            ),
+            COLLECTORS_UP,
+          ),
+        },
+        link: serviceLink('callee'),
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Retries from outside',
+        description:
+          'Requests that phones, browsers and other untraced clients repeat, by the service that they enter at. No order stops them.',
+        unit: 'reqps',
+        queries: { '{{callee}}': zeroWhileUp(top(repeats(`caller="${UNTRACED}"`)), COLLECTORS_UP) },
+        link: serviceLink('callee'),
+        width: 8,
       }),
     )
     .withRow(row('What is holding it down?'))

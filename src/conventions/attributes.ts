@@ -36,6 +36,7 @@ export const ATTRIBUTE = {
   abandoned: 'stormgauge.abandoned',
   /** OpenTelemetry's own, on a repeat: where the application makes the call, relative to the application. */
   file: 'code.file.path',
+  /** The line in that file. */
   line: 'code.line.number',
   /** On a repeat: the library that retries. Absent for the application's own loop. */
   retrier: 'stormgauge.retrier',

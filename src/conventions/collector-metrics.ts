@@ -43,6 +43,12 @@ export const COLLECTOR_METRICS = {
     labels,
     help: '1 for an edge that incidents.ignore matches.',
   },
+  edgeKind: {
+    name: 'stormgauge_edge_kind',
+    type: 'gauge',
+    labels: [...labels, 'kind'],
+    help: "1 for an edge to or from a queue: publish or delivery. A delivery edge's calls are messages, and its attempts deliveries.",
+  },
   incidentActive: {
     name: 'stormgauge_incident_active',
     type: 'gauge',

@@ -98,11 +98,34 @@ describe.skipIf(!promtool)('dashboard queries', () => {
     ).toBe('as expected');
   });
 
+  it("tell a queue's redeliveries and outside clients' retries from a service's own", () => {
+    const edge = (caller, calls, attempts) => [
+      counter(`edge_calls_total{caller="${caller}",callee="app"}`, calls),
+      counter(`edge_attempts_total{caller="${caller}",callee="app"}`, attempts),
+      counter(`edge_failures_total{caller="${caller}",callee="app"}`, attempts - calls),
+    ];
+    const series = [
+      ...edge('jobs', 2, 8),
+      ...edge('(untraced)', 10, 30),
+      ...edge('web', 1, 4),
+      gauge('edge_kind{caller="jobs",callee="app",kind="delivery"}', 1),
+      gauge('unseen_clients{service="orders",address="db:5432",client="pg"}', 1),
+    ];
+    expect(
+      evaluate(series, {
+        'fleet/Redeliveries by queue/A': { '{caller="jobs",callee="app"}': 6 },
+        'fleet/Failing deliveries by queue/A': { '{caller="jobs",callee="app"}': 0.75 },
+        'fleet/Retries from outside/A': { '{caller="(untraced)",callee="app"}': 20 },
+        'service/Unseen clients/A': { '{address="db:5432",client="pg"}': 1 },
+      }),
+    ).toBe('as expected');
+  });
+
   it('show the burst that a series is born with, in every panel that reads a counter', () => {
     const counters = [...Object.values(AGENT_METRICS), ...Object.values(COLLECTOR_METRICS)].filter(
       ({ type }) => type !== 'gauge',
     );
-    const LABELS = { service: ['orders'], enforced: ['true', 'false'] };
+    const LABELS = { service: ['orders'], caller: ['(untraced)'], enforced: ['true', 'false'] };
     const series = counters.flatMap(({ name, type, labels }) => {
       const sets = labels.reduce(
         (sets, label) =>
@@ -112,9 +135,10 @@ describe.skipIf(!promtool)('dashboard queries', () => {
       const parts =
         type === 'counter' ? ['{'] : ['_sum{', '_count{', '_bucket{le="1",', '_bucket{le="+Inf",'];
       // Amplification has no value where every attempt is extra.
-      const values = name.includes('extra') ? '_x4 60x1' : '_x4 120x1';
+      const values = /extra|edge_calls/.test(name) ? '_x4 60x1' : '_x4 120x1';
       return sets.flatMap((set) => parts.map((part) => ({ series: `${name}${part}${set}}`, values })));
     });
+    const queue = gauge('edge_kind{caller="(untraced)",callee="x",kind="delivery"}', 1);
     const readers = queries.filter(
       ({ name, expr }) =>
         !name.includes('/variable') && counters.some((metric) => expr.includes(metric.name)),
@@ -125,7 +149,7 @@ describe.skipIf(!promtool)('dashboard queries', () => {
       eval_time: '5m',
       exp_samples: [{ labels: '{}', value: 1 }],
     }));
-    expect(run([{ series: 'up{job="j",instance="a"}', values: '1x5' }, ...series], checks)).toBe(
+    expect(run([{ series: 'up{job="j",instance="a"}', values: '1x5' }, queue, ...series], checks)).toBe(
       'as expected',
     );
   });

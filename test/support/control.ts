@@ -25,6 +25,7 @@ export function operatorOf({ url }, token = CONTROL.STORMGAUGE_CONTROL_TOKEN) {
     get: (path) => call('GET', path),
     give: (order) => call('POST', 'orders', { action: 'stop-retries', ...order }),
     undo: (id, signature = undefined) => call('DELETE', `orders/${id}`, signature),
+    lift: (id) => call('DELETE', `silences/${id}`),
     order: async (id) => (await call('GET', 'orders')).orders.find((order) => order.id === id),
     connected: async () =>
       (await call('GET', 'agents')).agents.filter(({ status }) => status === 'connected'),

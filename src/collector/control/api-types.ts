@@ -48,6 +48,8 @@ export interface OrderRecord {
   /** Each later time that it was given again, to last longer or to prevail over another order. */
   renewals?: OrderSignature[];
   expiresAtMs: number;
+  /** Set once the collector has seen it lapse, so that no clock can bring it back. */
+  hasLapsed?: true;
   /** Attempts a second at the dependency when it was given, if spans showed any. */
   loadBeforePerSecond?: number;
   undone: OrderSignature | null;
@@ -84,7 +86,7 @@ export interface Receipt {
 }
 
 /** With a `Receipt`, the answer of `POST /api/v1/orders` and of `DELETE /api/v1/orders/:id`. */
-export interface Order extends Omit<OrderRecord, 'loadBeforePerSecond'> {
+export interface Order extends Omit<OrderRecord, 'loadBeforePerSecond' | 'hasLapsed'> {
   /** `resting`: a later order to `observe` covers it. `suspended`: control is off. Both can become active again. */
   status: 'active' | 'resting' | 'suspended' | 'lapsed' | 'undone';
   /** One phrase, such as "stop the retries of every service to db". */

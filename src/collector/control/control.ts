@@ -41,7 +41,6 @@ export class Control {
   private readonly detector = new OutageDetector();
   private readonly protecting = new Set<string>();
   private outages: Outage[] = [];
-  private publishedOrders = 0;
   private prunedAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -60,6 +59,7 @@ export class Control {
       this.orders.prune(retentionMs, nowMs);
       this.fleet.expire(nowMs);
     }
+    this.orders.noteLapses(nowMs);
     if (!enabled) return;
     for (const order of this.orders.active(nowMs)) {
       const known = order.hops.map(({ caller, callee }) => hopOf(caller, callee, traffic));
@@ -69,8 +69,6 @@ export class Control {
         nowMs,
       );
     }
-    // Saves the clock when an order lapses, so that a restart under an earlier wall clock cannot revive it.
-    if (this.orders.active(nowMs).length < this.publishedOrders) this.options.commit();
     this.publishOrders(nowMs);
     this.detectOutages(nowMs);
     this.publishOutages(nowMs);
@@ -205,9 +203,7 @@ export class Control {
   }
 
   private publishOrders(nowMs: number): void {
-    const active = this.activeOrders(nowMs);
-    this.publishedOrders = active.length;
-    this.fleet.setOrders(active, nowMs);
+    this.fleet.setOrders(this.activeOrders(nowMs), nowMs);
   }
 
   /** Only the callees of services that protect are read, so that a fleet in `observe` costs nothing here. */

@@ -41,7 +41,7 @@ export interface Situation {
 }
 
 export function viewOf(record: OrderRecord, situation: Situation): Order {
-  const { loadBeforePerSecond = null, ...order } = record;
+  const { loadBeforePerSecond = null, hasLapsed, ...order } = record;
   const { isControlOn, standing, members, flows, nowMs } = situation;
   const view = (status: Order['status'], headline: string, nowPerSecond: number | null): Order => {
     const load = { beforePerSecond: loadBeforePerSecond, nowPerSecond };
@@ -49,7 +49,7 @@ export function viewOf(record: OrderRecord, situation: Situation): Order {
     const instances = { connected: 0, applied: 0 };
     return { ...order, status, summary: summaryOf(order), instances, load, unreached: [], effect };
   };
-  const status = statusOf(order, nowMs);
+  const status = statusOf(record, nowMs);
   if (status !== 'active') return view(status, status === 'lapsed' ? 'Lapsed' : 'Undone', null);
 
   const nowPerSecond = loadOn(order.dependency, flows, nowMs) ?? null;

@@ -16,8 +16,8 @@ const MAX_ENDED_ORDERS = 1000;
 /** Pods come and go while an order lasts. The oldest addresses of a hop give way. */
 const MAX_ADDRESSES = 200;
 
-export function statusOf({ undone, expiresAtMs }: OrderRecord, nowMs: number) {
-  return undone ? 'undone' : nowMs < expiresAtMs ? 'active' : 'lapsed';
+export function statusOf({ undone, expiresAtMs, hasLapsed }: OrderRecord, nowMs: number) {
+  return undone ? 'undone' : nowMs < expiresAtMs && !hasLapsed ? 'active' : 'lapsed';
 }
 
 /** When it was last given. Of two orders that disagree, the later prevails. */
@@ -114,6 +114,12 @@ export class Orders {
       isWider = true;
     }
     if (isWider) this.store.put({ ...order, hops: [...hops.values()] });
+  }
+
+  noteLapses(nowMs: number): void {
+    for (const order of this.store.values())
+      if (!order.hasLapsed && statusOf(order, nowMs) === 'lapsed')
+        this.store.put({ ...order, hasLapsed: true });
   }
 
   prune(retentionMs: number, nowMs: number): void {

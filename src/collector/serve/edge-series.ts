@@ -17,7 +17,11 @@ const EDGE_COUNTERS = [
 ] as const;
 
 /** The metrics that `EdgeSeries` writes. */
-export const EDGE_METRICS = [...EDGE_COUNTERS.map(([metric]) => metric), COLLECTOR_METRICS.edgeIgnored];
+export const EDGE_METRICS = [
+  ...EDGE_COUNTERS.map(([metric]) => metric),
+  COLLECTOR_METRICS.edgeIgnored,
+  COLLECTOR_METRICS.edgeKind,
+];
 
 export class EdgeSeries {
   private readonly maxEdges: number;
@@ -45,10 +49,13 @@ export class EdgeSeries {
       text += headerOf(metric);
       for (const { edge, labels } of shown) text += `${metric.name}${labels} ${edge[count]}\n`;
     }
-    const { edgeIgnored } = COLLECTOR_METRICS;
+    const { edgeIgnored, edgeKind } = COLLECTOR_METRICS;
     text += headerOf(edgeIgnored);
     for (const { edge, labels } of shown)
       if (this.isIgnored(edge)) text += `${edgeIgnored.name}${labels} 1\n`;
+    text += headerOf(edgeKind);
+    for (const { edge, labels } of shown)
+      if (edge.kind !== 'call') text += `${edgeKind.name}${labels.slice(0, -1)},kind="${edge.kind}"} 1\n`;
     return { text, edgesLeftOut: edges.length - shown.length };
   }
 }

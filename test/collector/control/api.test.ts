@@ -4,7 +4,8 @@ import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { startCollector } from '../../../dist/collector/collector.js';
-import { AgentToServer, fromFrame, ServerToAgent } from '../../../src/conventions/control/opamp.js';
+import { settingsSchema } from '../../../dist/collector/settings.js';
+import { AgentToServer, fromFrame, ServerToAgent, toFrame } from '../../../src/conventions/control/opamp.js';
 import { decode, encode } from '../../../src/conventions/control/protobuf.js';
 import { CONTROL, introduction, operatorOf, ordersIn } from '../../support/control.js';
 
@@ -138,6 +139,27 @@ it('takes no order without a control token of its own, even when it allows the u
     expect([status, text]).toEqual([403, expect.stringContaining('STORMGAUGE_CONTROL_TOKEN')]);
   }
   expect(await operatorOf(collector).get('orders')).toEqual({ enabled: false, orders: [] });
+});
+
+it('takes agents under a path prefix that the proxy passes on', async () => {
+  const settings = settingsSchema.parse({ externalUrl: 'http://ops.example/tools/storms' });
+  const collector = await startCollector({ port: 0, settings });
+  onTestFinished(() => collector.close());
+  const socket = new WebSocket(`${collector.url}/tools/storms/v1/opamp`);
+  await once(socket, 'open');
+  socket.send(toFrame(AgentToServer, introduction('web')));
+  await once(socket, 'message');
+  expect(await operatorOf(collector).connected()).toMatchObject([{ service: 'web' }]);
+});
+
+it('says which changes it refuses, and tells a browser in a page how to sign in', async () => {
+  const collector = await startCollector({ port: 0, env: TOKENS });
+  onTestFinished(() => collector.close());
+  const off = expect.stringContaining('Control is off');
+  expect(collector.api.status().status.refusals).toEqual({ orders: off, changes: off });
+  const { status, headers, text } = await send(collector, 'GET', '/', { accept: 'text/html,*/*' });
+  expect([status, headers['content-type']]).toEqual([401, 'text/html; charset=utf-8']);
+  expect(text).toContain('STORMGAUGE_READ_TOKEN');
 });
 
 it.each(Object.keys(TOKENS))('does not start when the control token is %s', async (variable) => {

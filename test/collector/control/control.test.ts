@@ -25,6 +25,7 @@ function world({ enabled = true } = {}) {
   const ports = { db: 5432 };
   const traffic = {
     activity: () => ({ flows, arrivals: [users], deployments }),
+    peakOf: () => 80,
     addressesOf: (name) =>
       flows
         .filter(({ callee }) => callee === name && name !== 'nowhere')
@@ -87,6 +88,7 @@ function world({ enabled = true } = {}) {
   const request = (order) => ({ action: 'stop-retries', dependency: 'db', ...order });
   return {
     control,
+    flows,
     deployments,
     ports,
     play,
@@ -186,6 +188,100 @@ describe('an order', () => {
   });
 });
 
+describe("an order's effect", () => {
+  const STOPPED = { attempts: 10, failures: 10 };
+  const shown = ({ control, nowMs }) => control.list(nowMs()).orders;
+  const dependency = (name, mode, more = {}) => ({
+    name,
+    mode,
+    configuredMode: mode,
+    retriesStopped: false,
+    ...more,
+  });
+
+  it('gives the load before and now, and is good only while every caller is reached', () => {
+    const fleet = world();
+    fleet.play(8, { 'web>db': storming(10) });
+    const { id } = fleet.give();
+    fleet.connect('web', { orders: [id] });
+    fleet.play(7, { 'web>db': STOPPED });
+    expect(shown(fleet)[0]).toMatchObject({
+      unreached: [],
+      effect: { tone: 'good', load: 'Load on db: 40 attempts a second before the order, 10 now.' },
+    });
+    fleet.play(7, { 'web>db': STOPPED, 'legacy>db': storming(10) });
+    expect(shown(fleet)[0]).toMatchObject({
+      load: { beforePerSecond: 40, nowPerSecond: 50 },
+      unreached: [{ caller: 'legacy', reason: 'no-agent', retriesPerSecond: 30 }],
+      effect: { tone: 'warning', headline: 'Applied by 1 of 1 instance; 1 caller not reached' },
+    });
+  });
+
+  it.each([
+    ['mode-off', { dependencies: [dependency('db.local:5432', 'off')] }, 0],
+    ['mode-off', { dependencies: [dependency('main', 'off', { orderedAs: ['db.local:5432'] })] }, 0],
+    ['mode-off', { mode: 'off' }, 0],
+    ['unseen-client', { unseenClients: [{ address: 'db.local:5432', client: 'pg', advice: '' }] }, 0],
+    ['not-applied', { orders: [] }, 0],
+    ['still-retrying', {}, 1],
+  ])('names %s for an agent that reports %j', (reason, report, applied) => {
+    const fleet = world();
+    fleet.play(8, { 'web>db': storming(10) });
+    fleet.connect('web', { orders: [fleet.give().id], ...report });
+    fleet.play(13, { 'web>db': storming(10) });
+    expect(shown(fleet)[0]).toMatchObject({
+      instances: { applied },
+      unreached: [{ reason }],
+      effect: { tone: 'warning' },
+    });
+  });
+
+  it('does not take a queue for a caller with no agent', () => {
+    const fleet = world();
+    fleet.play(8, { 'jobs>worker': storming(10), 'worker>db': storming(40) });
+    fleet.flows[0].kind = 'delivery';
+    fleet.connect('worker', { orders: [fleet.give().id] });
+    expect(shown(fleet)[0].unreached).toMatchObject([{ caller: 'jobs', reason: 'redelivery' }]);
+    expect(fleet.preview().warnings).toEqual([expect.stringContaining('jobs delivers failed messages')]);
+  });
+
+  it('is one order when it is given twice, and is renewed under a new lease when it is to last longer', () => {
+    const fleet = world();
+    const web = fleet.connect('web');
+    const { id } = fleet.give({ by: 'first' });
+    fleet.play(8);
+    expect(fleet.give({ by: 'second' })).toMatchObject({ id, repeated: true, given: { by: 'first' } });
+    expect(fleet.control.audit(fleet.nowMs()).audit).toHaveLength(1);
+    fleet.give({ forMs: 7_200_000 });
+    expect(web.orders()).toMatchObject([{ id: `${id}-2`, remainingMs: 7_200_000 }]);
+    fleet.control.undo(id, {}, '', fleet.nowMs());
+    expect([web.orders(), shown(fleet).length]).toEqual([[], 1]);
+  });
+
+  it('rests under a later order to observe, and prevails when it is given again', () => {
+    const fleet = world();
+    const web = fleet.connect('web');
+    fleet.give();
+    fleet.give({ action: 'observe' });
+    expect(shown(fleet).map(({ status }) => status)).toEqual(['active', 'resting']);
+    expect(fleet.give()).toMatchObject({ status: 'active', repeated: true });
+    expect(web.orders().map(({ action }) => action)).toEqual(['observe', 'stop-retries']);
+  });
+
+  it('is not in force while control is off', () => {
+    const fleet = world({ enabled: false });
+    expect(fleet.give().status).toBe('suspended');
+  });
+
+  it('is listed only under the services that it concerns', () => {
+    const fleet = world();
+    fleet.play(8, { 'web>db': storming(10) });
+    const { id } = fleet.give();
+    for (const service of ['mail', 'web']) fleet.connect(service, { orders: [id] });
+    expect(fleet.control.services(fleet.nowMs()).services.map(({ orders }) => orders.length)).toEqual([0, 1]);
+  });
+});
+
 describe('a preview', () => {
   it.each([
     [['web', 'orders', 'stock'], {}, 10],
@@ -201,6 +297,15 @@ describe('a preview', () => {
     expect(load).toEqual({ nowPerSecond: 640, expectedPerSecond, withoutRetriesPerSecond: 10 });
     expect(users.wouldFailPerSecond).toBe(0);
     expect(warnings).toEqual(services.length < 3 ? [expect.stringMatching(/No agent of web/)] : []);
+  });
+
+  it("tells the load now from the peak in the incident's headline", () => {
+    const { play, connect, preview } = world();
+    play(8, STORM);
+    connect('stock');
+    expect(preview().effects.load).toContain(
+      "from 64× its load without retries now (80× at the incident's peak) to 16×",
+    );
   });
 
   it('does not take the successes before an outage for users that retries save', () => {
@@ -309,6 +414,40 @@ describe('the fleet', () => {
     control.tick(nowMs() + 16 * 60_000);
     expect(control.agents(nowMs()).agents).toEqual([]);
   });
+
+  it('forgets an instance whose connection has closed, unless its spans go on', () => {
+    const { control, play, connect, deployments, nowMs } = world();
+    const instance = { lastSeenMs: nowMs() };
+    deployments.push({ service: 'web', instances: [instance] });
+    control.fleet.disconnect(connect('web').connection, nowMs());
+    expect(control.services(nowMs())).toMatchObject({ services: [], servicesWithoutAgent: [] });
+    play(5);
+    instance.lastSeenMs = nowMs();
+    expect(control.services(nowMs()).services).toMatchObject([{ service: 'web', state: 'link-lost' }]);
+  });
+
+  it.each(['gone', 'connected'])(
+    'gives a new agent its orders when %s ones have used up the room for reports',
+    (state) => {
+      const { control, connect, give, nowMs } = world();
+      give();
+      const entry = {
+        name: 'x'.repeat(256),
+        mode: 'observe',
+        configuredMode: 'observe',
+        retriesStopped: false,
+      };
+      const first = introduction('pod', { dependencies: Array(500).fill(entry) });
+      for (let pod = 0; pod < 420; pod++) {
+        const { connection } = connect('pod', {}, { effectiveConfig: first.effectiveConfig });
+        if (state === 'gone') control.fleet.disconnect(connection, nowMs());
+      }
+      expect(connect('web', {}, { effectiveConfig: first.effectiveConfig }).orders()).toHaveLength(1);
+      expect(control.fleet.members().reduce((sum, { reportBytes }) => sum + reportBytes, 0)).toBeLessThan(
+        64 * 2 ** 20,
+      );
+    },
+  );
 
   it('asks for everything again after a gap, and offers nothing until it knows the service', () => {
     const { connect } = world();

@@ -33,13 +33,14 @@ it('opens, escalates, acknowledges, updates and closes an alert, each at its own
   const { receiver, alerts } = await startOpsgenie();
   const notify = { receivers: [{ type: 'opsgenie', apiKeyEnv: 'KEY', url: `${receiver.url}/eu/` }] };
   const { alerting, play, nowMs } = startAlerting(onTestFinished, {
-    settings: { notify, incidents: { resolveAfter: '7s', warningAfter: '2s' } },
+    settings: { notify, incidents: { resolveAfter: '7s' } },
     env: { KEY: 'the-key' },
     callee: 'db-'.repeat(50),
   });
   const delivered = () =>
     vi.waitUntil(() => alerting.dispatcher.pending()[0].count === 0, { timeout: 30_000 });
-  play('brownout', 40);
+  play('healthy', 10);
+  play('brownout', 16);
   await delivered();
   expect(alerts()).toMatchObject([{ status: 'open', priority: 'P3' }]);
 
@@ -62,7 +63,7 @@ it('opens, escalates, acknowledges, updates and closes an alert, each at its own
   ]);
   expect(alerts()[1].description).toContain(`http://collector.test:4318/#/incidents/${incident.id}`);
 
-  play('healthy', 60);
+  play('healthy', 90);
   await delivered();
   expect(alerts().map(({ status }) => status)).toEqual(['closed', 'closed']);
   expect(receiver.accepted).toEqual(receiver.requests);

@@ -66,6 +66,17 @@ it('withholds an escalation, and still ends the warning that was sent', async ()
   expect(await received()).toEqual(['firing warning', 'resolved warning']);
 });
 
+it('says whether lifting a silence would page anyone', async () => {
+  const { alerting, play, silence } = await start();
+  const effectOf = (each) => [alerting.shown(each).pagesOnLift, alerting.shown(each).liftEffect];
+  const brief = silence('db', 10);
+  expect(effectOf(brief)).toEqual([false, expect.stringContaining('no alert about db is firing')]);
+  play('outage', 8);
+  expect(effectOf(brief)).toEqual([true, expect.stringContaining('pages webhook at once')]);
+  play('outage', 4);
+  expect(effectOf(silence('db', 600))).toEqual([false, expect.stringContaining('went out before')]);
+});
+
 it('sends the withheld escalation when the silence is lifted', async () => {
   const { alerting, play, silence, signature, received } = await start();
   play('healthy', 10);

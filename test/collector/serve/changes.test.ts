@@ -17,13 +17,23 @@ it('keeps an acknowledgement and a silence, with who and why, through kill -9', 
     },
     { timeout: 40_000, interval: 500 },
   );
+  expect((await collector.get('/api/v1/services')).services).toMatchObject([{ service: 'orders' }]);
   await collector.post(`/api/v1/incidents/${id}/acknowledge`, { by: 'on-call', reason: 'looking\ninto it' });
   const silence = await collector.post('/api/v1/silences', { dependency: 'db', forMs: 3_600_000, by: 'dba' });
+  const again = await collector.post('/api/v1/silences', { dependency: 'DB', forMs: 3_600_000, by: 'other' });
+  expect(again).toMatchObject({ id: silence.id, by: 'dba', repeated: true });
+  for (let click = 0; click < 2; click++)
+    await collector.post(`/api/v1/incidents/${id}/acknowledge`, { by: 'second' });
   await collector.stop('SIGKILL');
 
   collector = await launchCollector(options);
   expect((await collector.get('/api/v1/incidents')).incidents).toMatchObject([
-    { id, acknowledged: { by: 'on-call', reason: 'looking into it' }, silenced: silence },
+    {
+      id,
+      acknowledged: { by: 'on-call', reason: 'looking into it' },
+      acknowledgements: [{ by: 'on-call' }, { by: 'second' }],
+      silenced: silence,
+    },
   ]);
   expect(await collector.metric('stormgauge_dependency_silenced', { root_cause: 'db' })).toBe(1);
   const lift = () =>
@@ -38,9 +48,12 @@ it('keeps an acknowledgement and a silence, with who and why, through kill -9', 
     [
       'on-call acknowledged the incident: looking into it',
       expect.stringMatching(/^dba silenced db for (1 h|60 min)\.$/),
+      'second acknowledged the incident.',
       'Someone lifted the silence on db.',
     ],
   );
+  const { audit } = await collector.get('/api/v1/audit');
+  expect(audit.map(({ event }) => event)).toEqual(['lifted', 'acknowledged', 'silenced', 'acknowledged']);
 });
 
 describe('a request that is refused', () => {

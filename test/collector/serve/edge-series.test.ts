@@ -4,6 +4,7 @@ import { EdgeSeries } from '../../../src/collector/serve/edge-series.js';
 const edgeFrom = (caller) => ({
   caller,
   callee: 'db',
+  kind: 'call',
   calls: 1,
   attempts: 4,
   extraAttempts: 3,
@@ -27,6 +28,16 @@ it('gives a newcomer series only once an older edge has expired', () => {
     text: expect.stringContaining('"new"'),
     edgesLeftOut: 0,
   });
+});
+
+it('marks the edges of a queue, and no others', () => {
+  const { text } = new EdgeSeries(10, () => false).render([
+    { ...edgeFrom('jobs'), kind: 'delivery' },
+    edgeFrom('web'),
+  ]);
+  expect(text.match(/^stormgauge_edge_kind.*/gm)).toEqual([
+    'stormgauge_edge_kind{caller="jobs",callee="db",kind="delivery"} 1',
+  ]);
 });
 
 it('marks the edges that incidents ignore, and no others', () => {
