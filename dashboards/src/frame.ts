@@ -51,7 +51,7 @@ export function labelVariable(name: string, title: string, series: string): dash
 }
 
 /** Opens the service dashboard for the service that a series names in `label`. */
-export function serviceLink(label: 'caller' | 'service'): dashboard.DashboardLinkBuilder {
+export function serviceLink(label: 'caller' | 'callee' | 'service'): dashboard.DashboardLinkBuilder {
   const service = `var-service=\${__field.labels.${label}:percentencode}`;
   return new dashboard.DashboardLinkBuilder(`Open the ${label}'s dashboard`).url(
     `/d/stormgauge-service?${service}&\${datasource:queryparam}&\${__url_time_range}`,
