@@ -13,7 +13,7 @@ export function addDoctor(program: Command): void {
     .option('--config <file>', 'the same as the argument')
     .option('--app [folder]', "the application's folder, with its package.json and node_modules")
     .option('--agent [address]', "a running agent's metrics port, as a port, host:port or URL")
-    .option('--collector [url]', "the collector's address, as in OTEL_EXPORTER_OTLP_ENDPOINT")
+    .option('--collector [url]', "the collector's address, as in STORMGAUGE_COLLECTOR_URL")
     .option('--json', 'print the result as JSON')
     .addHelpText(
       'after',

@@ -41,7 +41,7 @@ describe.skipIf(!workspace || !postgresProgram)('an esbuild bundle', () => {
     expect((await fetch(`${app.url}/products/7`)).status).toBe(500);
     expect((await app.status()).dependencies).toMatchObject([{ name: address, calls: 1, attempts: 4 }]);
     await vi.waitFor(
-      async () => expect(await app.output()).toMatch(/cannot read, in \S+bare\.cjs.*bundler plugin/),
+      async () => expect(app.output()).toMatch(/cannot read, in \S+bare\.cjs.*bundler plugin/),
       PATIENCE,
     );
   });

@@ -41,7 +41,7 @@ it.skipIf(!workspace)(
     onTestFinished(host.stop);
 
     process.kill(
-      Number(await vi.waitFor(async () => /pid (\d+)/.exec(await host.output())[1], PATIENCE)),
+      Number(await vi.waitFor(async () => /pid (\d+)/.exec(host.output())[1], PATIENCE)),
       'SIGUSR2',
     );
     await vi.waitFor(async () => {

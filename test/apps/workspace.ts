@@ -25,7 +25,7 @@ const NO_UPLINKS = {
 
 const environment = (env) => ({
   PATH: dirname(workspace.node),
-  HOME: inWorkspace('.home'),
+  HOME: `${workspace.folder}-home`,
   ...NO_UPLINKS,
   ...env,
 });
@@ -41,18 +41,21 @@ export async function startApp(cwd, args, env) {
     env: environment({ NODE_ENV: 'production', ...ports, ...env }),
   });
   const url = `http://127.0.0.1:${port}`;
-  const output = () => server.printed(/^([\s\S]*)$/);
-  await vi
-    .waitFor(async () => (await fetch(`${url}/ready`)).arrayBuffer(), { timeout: 180_000, interval: 250 })
-    .catch(async (cause) => {
-      const error = new Error(`${args.join(' ')} did not start:\n${await output()}`, { cause });
-      await server.stop();
-      throw error;
-    });
+  let hasExited = false;
+  server.exited.then(() => {
+    hasExited = true;
+  });
+  const answers = () =>
+    fetch(`${url}/ready`).then(
+      (response) => response.arrayBuffer(),
+      () => false,
+    );
+  await vi.waitUntil(() => hasExited || answers(), { timeout: 180_000, interval: 250 }).catch(server.stop);
+  if (hasExited) throw new Error(`${args.join(' ')} did not start:\n${server.output()}`);
   const agent = (path) => fetch(`http://127.0.0.1:${metricsPort}${path}`);
   return {
     url,
-    output,
+    output: server.output,
     stop: server.stop,
     status: async () => (await agent('/status')).json(),
     metrics: async () => (await agent('/metrics')).text(),

@@ -269,3 +269,17 @@ it.concurrent.for(['utf16le', 'utf16be'])(
     expect(words).toContain('is valid. Its mode is protect.');
   },
 );
+
+it.concurrent("follows the agent's own way to the collector, whatever OpenTelemetry's variables say", async ({
+  expect,
+}) => {
+  const env = {
+    STORMGAUGE_COLLECTOR_URL: collector.url,
+    OTEL_TRACES_EXPORTER: 'none',
+    STORMGAUGE_METRICS_PORT: 'off',
+  };
+  expect((await doctor([], env)).words).toContain('answered 401. Give its token in STORMGAUGE_INGEST_TOKEN.');
+  const { words } = await doctor([], { ...env, STORMGAUGE_INGEST_TOKEN: TOKEN });
+  expect(words).toContain('accepts spans');
+  expect(words).not.toContain('turns tracing off');
+});

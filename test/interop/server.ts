@@ -25,6 +25,8 @@ export function startServer(program, args, { env = {}, cwd = undefined } = {}) {
     ]);
   return {
     printed,
+    exited,
+    output: () => output,
     async stop() {
       child.kill('SIGKILL');
       await exited;

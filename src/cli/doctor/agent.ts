@@ -74,7 +74,10 @@ function diagnose(status: AgentStatus, where: string): Check[] {
   if (mode === 'off') add('warn', 'Its mode is off, so it counts nothing. Set the mode to observe.');
   if (tracing === 'off') add('warn', 'Its tracing is off, so the collector hears nothing from it.');
   if (tracing === 'application')
-    add('ok', "Its spans go wherever the application's own OpenTelemetry SDK sends them.");
+    add(
+      'warn',
+      "Its spans go wherever the application's own SDK sends them, which may not be the collector.",
+    );
   if (service.startsWith('unknown_service')) add('warn', 'The service has no name. Set OTEL_SERVICE_NAME.');
   // A worker's warning is in its own log, but its unseen clients are here.
   const unseen = unseenClients.map(describeUnseen);

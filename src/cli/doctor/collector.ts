@@ -3,22 +3,31 @@ import { bodyFor, transportTo } from '../../agent/telemetry/otlp/channel.js';
 import { addressOf, type Destination, readDestination } from '../../agent/telemetry/otlp/destination.js';
 import type { Result } from '../../agent/telemetry/otlp/transport.js';
 import { messageOf } from '../../agent/warn.js';
-import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress } from './check.js';
+import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress, variable } from './check.js';
 
 const check = checksOn('collector');
-const START_IT = 'Start `stormgauge collect`, or correct OTEL_EXPORTER_OTLP_ENDPOINT.';
-const ADVICE: readonly (readonly [cause: RegExp, advice: string])[] = [
-  [
-    /(401|UNAUTHENTICATED)$/,
-    'Give its token in OTEL_EXPORTER_OTLP_HEADERS, as "authorization=Bearer TOKEN".',
-  ],
-  [
-    /(403|PERMISSION_DENIED)$/,
-    'Check the token in OTEL_EXPORTER_OTLP_HEADERS, and that the collector accepts this host name.',
-  ],
-  [/(429|RESOURCE_EXHAUSTED)$/, 'It is overloaded, and is dropping spans.'],
-  [/(503|UNAVAILABLE)$/, 'It is overloaded or shutting down, and is dropping spans.'],
-];
+
+/** The advice names the variables that the agent reads: its own, or else OpenTelemetry's. */
+function adviceOn(cause: string): string {
+  const isOwnWay = variable('STORMGAUGE_COLLECTOR_URL') !== undefined;
+  const token = isOwnWay
+    ? 'STORMGAUGE_INGEST_TOKEN'
+    : 'OTEL_EXPORTER_OTLP_HEADERS, as "authorization=Bearer TOKEN"';
+  const address =
+    !isOwnWay && variable('OTEL_EXPORTER_OTLP_ENDPOINT')
+      ? 'OTEL_EXPORTER_OTLP_ENDPOINT'
+      : 'STORMGAUGE_COLLECTOR_URL';
+  const startIt = `Start \`stormgauge collect\`, or give its address in ${address}.`;
+  if (cause.startsWith('Parse Error'))
+    return `If this is a gRPC port, ${isOwnWay ? 'give the HTTP one' : 'set OTEL_EXPORTER_OTLP_PROTOCOL=grpc'}.`;
+  if (!cause.startsWith('it answered')) return startIt;
+  if (/(401|UNAUTHENTICATED)$/.test(cause)) return `Give its token in ${token}.`;
+  if (/(403|PERMISSION_DENIED)$/.test(cause))
+    return `Check that the collector accepts this host name, and the token in ${token}.`;
+  if (/(429|RESOURCE_EXHAUSTED|503|UNAVAILABLE)$/.test(cause))
+    return 'It is overloaded or shutting down, and is dropping spans.';
+  return `It does not look like a collector. ${startIt}`;
+}
 
 export async function checkCollector(given: string | undefined): Promise<Check> {
   const url = given === undefined ? undefined : parseAddress(given, '--collector');
@@ -34,16 +43,10 @@ export async function checkCollector(given: string | undefined): Promise<Check> 
   const where = addressOf(destination);
   if (result.kind === 'accepted') return check('ok', `${where} accepts spans.`);
   const cause = 'cause' in result ? result.cause : 'the connection closed';
-  if (!cause.startsWith('it answered')) {
-    const isNotHttp = cause.startsWith('Parse Error');
-    const advice = isNotHttp ? 'If this is a gRPC port, set OTEL_EXPORTER_OTLP_PROTOCOL=grpc.' : START_IT;
-    return check('fail', `${where} does not answer: ${cause}. ${advice}`);
-  }
-  const advice = ADVICE.find(([pattern]) => pattern.test(cause))?.[1];
-  return check(
-    'fail',
-    `${cause.replace('it', () => where)}. ${advice ?? `It does not look like a collector. ${START_IT}`}`,
-  );
+  const what = cause.startsWith('it answered')
+    ? cause.replace('it', () => where)
+    : `${where} does not answer: ${cause}`;
+  return check('fail', `${what}. ${adviceOn(cause)}`);
 }
 
 async function sendEmptyBatch(destination: Destination): Promise<Result> {

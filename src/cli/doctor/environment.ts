@@ -11,17 +11,22 @@ export function modeFromEnvironment(): Mode {
 }
 
 export function isTracingOff(): boolean {
-  return written('OTEL_SDK_DISABLED') === 'true' || written('OTEL_TRACES_EXPORTER') === 'none';
+  if (written('OTEL_SDK_DISABLED') === 'true') return true;
+  return written('OTEL_TRACES_EXPORTER') === 'none' && !variable('STORMGAUGE_COLLECTOR_URL');
+}
+
+/** The variable that decides how many traces the collector gets, and the share that it keeps. */
+function sampling(): [variable: string, share: number] {
+  const sampler = written('OTEL_TRACES_SAMPLER');
+  if (!sampler && variable('STORMGAUGE_COLLECTOR_URL'))
+    return ['STORMGAUGE_SAMPLE_RATIO', Number(variable('STORMGAUGE_SAMPLE_RATIO') ?? 1)];
+  const ratio = sampler?.endsWith('traceidratio') ? Number(variable('OTEL_TRACES_SAMPLER_ARG') ?? 1) : 1;
+  return ['OTEL_TRACES_SAMPLER', sampler?.endsWith('always_off') ? 0 : ratio];
 }
 
 export function checkEnvironment(): Check[] {
   const mode = written('STORMGAUGE_MODE');
-  const sampler = written('OTEL_TRACES_SAMPLER') ?? '';
-  const share = sampler.endsWith('always_off')
-    ? 0
-    : sampler.endsWith('traceidratio')
-      ? Number(variable('OTEL_TRACES_SAMPLER_ARG') ?? 1)
-      : 1;
+  const [sampler, share] = sampling();
   const troubles: [isPresent: boolean, result: Check['result'], message: string][] = [
     [mode === 'off', 'warn', 'STORMGAUGE_MODE is off, so the agent does not load. Set it to observe.'],
     [
@@ -37,7 +42,7 @@ export function checkEnvironment(): Check[] {
     [
       share < 1,
       'warn',
-      `OTEL_TRACES_SAMPLER keeps ${formatShare(share)} of traces, and the collector sees only those. Metrics count every call.`,
+      `${sampler} keeps ${formatShare(share)} of traces, and the collector sees only those. Metrics count every call.`,
     ],
     [
       written('STORMGAUGE_METRICS_PORT') === 'off',

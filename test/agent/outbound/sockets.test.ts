@@ -144,13 +144,14 @@ it.concurrent("leaves out HTTP requests, a tracer's uploads, a disabled adapter'
       await new Promise((resolve) =>
         require('node:http').get(url, (answer) => answer.resume().on('end', resolve)),
       );
+      await new Promise((resolve) => new (require('ws'))(url).on('error', resolve));
       await require('mysql2/promise')
         .createConnection({ port, host: '127.0.0.1' })
         .catch(() => {});
     },
     { url: web.url, port: server.port },
   );
-  expect([web.requests.length, server.accepted]).toEqual([3, 2]);
+  expect([web.requests.length, server.accepted]).toEqual([4, 2]);
   await vi.waitFor(
     async () => expect((await collector.get('/api/v1/status')).status.spansReceived).toBeGreaterThan(0),
     PATIENCE,
