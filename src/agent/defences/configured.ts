@@ -83,7 +83,8 @@ function sharedSpendOf(variable: string): SharedSpend | undefined {
   try {
     const url = process.env[variable];
     if (!url) throw new Error('it is not set');
-    const { Redis } = require('ioredis') as typeof Ioredis;
+    // The named export is missing from ioredis 4.
+    const { default: Redis } = require('ioredis') as typeof Ioredis;
     // Reconnection is on demand, since a timer or an open socket would keep the host from exiting.
     const redis = new Redis(url, {
       lazyConnect: true,

@@ -276,13 +276,13 @@ export function describeDrivers(drivers, prepare) {
                   .then(() => {}),
               point,
             );
-          const data = { failCommands: [command], errorCode: 262, errorLabels: ['RetryableWriteError'] };
+          const data = { failCommands: [command], errorCode: 89, errorLabels: ['RetryableWriteError'] };
           await setFailPoint({ ...FAIL_DISTINCT, mode: { times: 1 }, data });
           const { value, spans } = await traced(run, `() => told((${call})())`);
           await setFailPoint(FAIL_DISTINCT);
           expect(value).toBe(result);
           expect(spans).toMatchObject([
-            { name: `${command} notes`, attributes: { 'stormgauge.attempt': 1, 'error.type': '262' } },
+            { name: `${command} notes`, attributes: { 'stormgauge.attempt': 1, 'error.type': '89' } },
             { name: `${command} notes`, attributes: { 'stormgauge.attempt': 2 } },
           ]);
         },
@@ -330,6 +330,7 @@ export function describeDrivers(drivers, prepare) {
           const dataOf = (object) =>
             Object.values(Object.getOwnPropertyDescriptors(Object(object))).map(({ value }) => value);
           return [exports, ...dataOf(exports)]
+            .filter((value) => !require('node:util').types.isProxy(value))
             .flatMap((value) => [value, ...dataOf(value?.prototype)])
             .filter((value) => typeof value === 'function')
             .map((value) => `${id} ${value.name} ${value.length}`);
