@@ -1,5 +1,5 @@
 /**
- * The real collector, fed from this process: its speed beside its yardsticks, how that speed scales,
+ * The real collector, fed from this process: its speed beside the OpenTelemetry Collector's, how that speed scales,
  * and its memory and stalls when full.
  *
  *   --only speed|scaling|memory   one part
@@ -9,7 +9,7 @@
 import { parseArgs } from 'node:util';
 import { formatCount } from '../dist/conventions/format.js';
 import { measureFull } from './collector/memory.mts';
-import { type Case, collectorSpeed, jsonParseSpeed, peerSpeed } from './collector/speed.mts';
+import { type Case, collectorSpeed, peerSpeed } from './collector/speed.mts';
 import { printMachine, printTable, target } from './report.mts';
 
 const { values } = parseArgs({
@@ -26,55 +26,27 @@ const TRAFFIC = { healthy: { services: 40 }, storming: { services: 40, storming:
 const times = (value: number) => `${value.toFixed(2)}×`;
 
 async function speed(): Promise<void> {
-  const measure = async (test: Case) => {
-    const few = { ...test, spans: test.spans / 2 };
-    const [protobuf, baseline, decode, floor, json, parse, gzip, grpc, small] = await Promise.all([
-      collectorSpeed(test),
-      peerSpeed('baseline', few),
-      peerSpeed('decode', few),
-      peerSpeed('floor', test),
-      collectorSpeed({ ...few, format: 'json' }),
-      jsonParseSpeed(few),
-      collectorSpeed({ ...few, transport: 'gzip' }),
-      collectorSpeed({ ...test, transport: 'grpc' }),
-      collectorSpeed({ ...test, spans: test.spans / 10, transport: 'grpc', batchSpans: 7 }),
-    ]);
-    return { protobuf, baseline, decode, floor, json, parse, gzip, grpc, small };
-  };
-  const healthy = await measure({ shape: TRAFFIC.healthy, spans: spans / 2 });
-  const storming = await measure({ shape: TRAFFIC.storming, spans: spans / 2 });
-  const row = (name: string, cell: (run: typeof healthy) => string) => [name, cell(healthy), cell(storming)];
+  const ways: [string, Partial<Case>][] = [
+    ['protobuf', { spans: spans / 2 }],
+    ['JSON', { spans: spans / 8, format: 'json' }],
+    ['gRPC, 7 spans a request', { spans: spans / 16, transport: 'grpc', batchSpans: 7 }],
+  ];
+  const runs = await Promise.all(
+    ways.flatMap(([way, how]) =>
+      Object.entries(TRAFFIC).map(async ([traffic, shape]) => {
+        const test = { shape, ...how } as Case;
+        const [ours, peer] = await Promise.all([collectorSpeed(test), peerSpeed(test)]);
+        return { name: `${way}, ${traffic}`, ours, peer };
+      }),
+    ),
+  );
   printTable(
-    ['Spans per CPU-second', 'Healthy', 'Storming'],
-    [
-      row('floor: Fastify, walking the bytes', (run) => formatCount(run.floor)),
-      row('Fastify, full protobufjs decode, nothing held', (run) => formatCount(run.decode)),
-      row('baseline: the same, spans held as objects', (run) => formatCount(run.baseline)),
-      row('collector, protobuf', (run) => formatCount(run.protobuf)),
-      row('  over the baseline', (run) => times(run.protobuf / run.baseline)),
-      row('collector, protobuf with gzip', (run) => formatCount(run.gzip)),
-      row('collector, gRPC', (run) => formatCount(run.grpc)),
-      row('collector, gRPC, 7 spans a request', (run) => formatCount(run.small)),
-      row('JSON.parse alone', (run) => formatCount(run.parse)),
-      row('collector, JSON', (run) => formatCount(run.json)),
-      row('  cost over JSON.parse', (run) => times(run.parse / run.json)),
-    ],
+    ['Spans per CPU-second', 'stormgauge', 'OpenTelemetry Collector', 'Ratio'],
+    runs.map(({ name, ours, peer }) => [name, formatCount(ours), formatCount(peer), times(ours / peer)]),
   );
-  const both = (holds: (run: typeof healthy) => boolean) => holds(healthy) && holds(storming);
-  target('protobuf, healthy: 3 times the baseline', healthy.protobuf >= 3 * healthy.baseline);
-  target('protobuf, storming: 2.5 times the baseline', storming.protobuf >= 2.5 * storming.baseline);
-  target(
-    'protobuf: 100,000 spans per CPU-second',
-    both((run) => run.protobuf >= 100_000),
-  );
-  target(
-    'JSON: at most four times the cost of JSON.parse',
-    both((run) => run.parse <= 4 * run.json),
-  );
-  target(
-    'JSON: 40,000 spans per CPU-second',
-    both((run) => run.json >= 40_000),
-  );
+  const [healthy, storming] = runs;
+  target('protobuf, healthy: 2.5 times the OpenTelemetry Collector', healthy.ours >= 2.5 * healthy.peer);
+  target('protobuf, storming: 2 times the OpenTelemetry Collector', storming.ours >= 2 * storming.peer);
 }
 
 async function scaling(): Promise<void> {
@@ -117,15 +89,15 @@ async function memory(): Promise<void> {
   printTable(
     ['When full', 'Healthy', 'Storming'],
     [
-      row('spans held', (run) => formatCount(run.held)),
-      row('bytes per held span', (run) => formatCount(run.bytesPerSpan)),
+      row('buffered spans', (run) => formatCount(run.buffered)),
+      row('bytes per buffered span', (run) => formatCount(run.bytesPerSpan)),
       row('peak resident memory', (run) => `${formatCount(run.peakBytes / 1e6)} MB`),
       row('event-loop stall, 99.9th percentile', (run) => `${run.p999Ms.toFixed(1)} ms`),
       row('longest stall', (run) => `${run.maxMs.toFixed(1)} ms`),
     ],
   );
   target(
-    'at most 160 bytes per held span',
+    'at most 160 bytes per buffered span',
     runs.every((run) => run.bytesPerSpan <= 160),
   );
   target(

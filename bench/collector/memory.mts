@@ -1,4 +1,4 @@
-/** Bytes per held span, and event-loop stalls, with the collector full and still under load. */
+/** Bytes per buffered span, and event-loop stalls, with the collector full and still under load. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { feed, httpSender } from './feed.mts';
 import { Reel } from './reel.mts';
@@ -30,10 +30,10 @@ export async function measureFull(shape: Shape, spans: number) {
   const stalls: { p999Ms: number; maxMs: number } = await server.ask('stalls');
   await reader;
 
-  const held: number = (await server.status()).spansHeld;
-  const bytesPerSpan = ((await server.ask('liveBytes')) - emptyBytes) / held;
+  const buffered: number = (await server.status()).spansHeld;
+  const bytesPerSpan = ((await server.ask('liveBytes')) - emptyBytes) / buffered;
   const peakBytes: number = await server.ask('peakResidentBytes');
   sender.close();
   await server.stop();
-  return { held, bytesPerSpan, peakBytes, ...stalls };
+  return { buffered, bytesPerSpan, peakBytes, ...stalls };
 }

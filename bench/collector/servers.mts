@@ -1,5 +1,5 @@
-/** Each measured server runs in a process of its own, with the probe loaded. */
-import { type ChildProcess, fork } from 'node:child_process';
+/** The measured collector runs in a process of its own, with the probe loaded. */
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -19,14 +19,6 @@ export async function startMeasured(options: Parameters<typeof launchCollector>[
       while ((await status()).spansHeld > 0) await sleep(500);
     },
   };
-}
-
-export type Peer = 'baseline' | 'decode' | 'floor';
-
-export async function startPeer(kind: Peer) {
-  const child = fork(beside('peer-server.mts'), [kind], { execArgv: ['--import', 'tsx', ...PROBE] });
-  const [url] = await once(child, 'message');
-  return { url: url as string, ask: asking(child), stop: () => child.kill() };
 }
 
 function asking(child: ChildProcess) {

@@ -1,7 +1,8 @@
 /** Spans per CPU-second: the server's user and system time on all threads, from the first byte until all is settled. */
 import { feed, grpcSender, httpSender, type Sender } from './feed.mts';
+import { startPeer } from './peer.mts';
 import { type Format, Reel } from './reel.mts';
-import { type Peer, startMeasured, startPeer } from './servers.mts';
+import { startMeasured } from './servers.mts';
 import type { Shape } from './traffic.mts';
 
 export interface Case {
@@ -25,17 +26,16 @@ function inTurn<T>(work: () => Promise<T>): Promise<T> {
 }
 
 export async function collectorSpeed(test: Case): Promise<number> {
-  const { shape, spans, format = 'protobuf', transport = 'http', batchSpans } = test;
+  const { shape, spans, format = 'protobuf', batchSpans } = test;
   const reel = await inTurn(async () => new Reel(shape, format, batchSpans));
   const server = await inTurn(() => startMeasured({ settings: SETTINGS }));
   const play = async (count: number) => {
-    const sender =
-      transport === 'grpc' ? grpcSender(server.grpcPort) : httpSender(server.url, reel, transport === 'gzip');
+    const sender = senderTo(server, reel, test);
     const cpuSeconds = await server.ask('cpuSeconds');
     const accepted = await feed(sender, reel, count).finally(sender.close);
     return { cpuSeconds, accepted };
   };
-  // As for the peers, no pause follows the warm-up: an idle V8 drops its compiled code. So the cost of settling
+  // As for the peer, no pause follows the warm-up: an idle V8 drops its compiled code. So the cost of settling
   // the warm-up's spans is counted too.
   const { cpuSeconds, accepted } = await inTurn(() => play(WARM_UP_SPANS).then(() => play(spans)));
   await server.settled();
@@ -49,36 +49,23 @@ export async function collectorSpeed(test: Case): Promise<number> {
   return speed;
 }
 
-export function peerSpeed(kind: Peer, { shape, spans }: Case): Promise<number> {
+export function peerSpeed(test: Case): Promise<number> {
   return inTurn(async () => {
-    const reel = new Reel(shape, 'protobuf');
-    const server = await startPeer(kind);
-    const sender: Sender = httpSender(server.url, reel);
+    const reel = new Reel(test.shape, test.format ?? 'protobuf', test.batchSpans);
+    const server = await startPeer();
+    const sender = senderTo(server, reel, test);
     await feed(sender, reel, WARM_UP_SPANS);
-    const cpuSeconds = await server.ask('cpuSeconds');
-    const accepted = await feed(sender, reel, spans);
-    const speed = accepted / ((await server.ask('cpuSeconds')) - cpuSeconds);
+    const cpuSeconds = server.cpuSeconds();
+    const accepted = await feed(sender, reel, test.spans);
+    const speed = accepted / (server.cpuSeconds() - cpuSeconds);
     sender.close();
     server.stop();
     return speed;
   });
 }
 
-/** `JSON.parse` alone, in this process, on text that is already a string. */
-export function jsonParseSpeed({ shape, spans }: Case): Promise<number> {
-  return inTurn(async () => {
-    const reel = new Reel(shape, 'json');
-    let parsed = 0;
-    let cpuSeconds = 0;
-    while (parsed < spans) {
-      const batch = reel.next();
-      const text = batch.bytes.toString();
-      const before = process.cpuUsage();
-      JSON.parse(text);
-      const { user, system } = process.cpuUsage(before);
-      cpuSeconds += (user + system) / 1e6;
-      parsed += batch.spans;
-    }
-    return parsed / cpuSeconds;
-  });
+function senderTo(server: { url: string; grpcPort: number }, reel: Reel, { transport }: Case): Sender {
+  return transport === 'grpc'
+    ? grpcSender(server.grpcPort)
+    : httpSender(server.url, reel, transport === 'gzip');
 }
