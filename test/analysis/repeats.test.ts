@@ -210,6 +210,39 @@ describe('clients outside the traces', () => {
   });
 });
 
+describe('a job that its queue delivers every 75 s', () => {
+  it("is one call with two retries, though each delivery's span comes 20 s after its call", () => {
+    const analysis = new Analysis();
+    const message = {
+      kind: 'consumer',
+      queue: { system: 'aws_sqs', name: 'mail' },
+      detailHash: 7,
+      status: 500,
+    } as const;
+    const retrier = applicationRetrier('src/mail.ts:3', '');
+    for (const delivery of [0, 1, 2]) {
+      const [job, call] = traces(1, (t) => {
+        const atMs = delivery * 75_000;
+        const root = t.span(null, atMs, atMs + 20, {
+          ...message,
+          marker: 'delivery-count',
+          markedAttempt: delivery + 1,
+        });
+        t.client(root, atMs, atMs + 10, { ...BY_AGENT, status: 503, retrier: delivery > 0 ? retrier : null });
+      });
+      for (let second = 0; second < 75; second++) {
+        const nowMs = job.startMs + second * 1000;
+        analysis.ingest(second === 0 ? [call] : second === 20 ? [job] : [], nowMs);
+        while (analysis.advance(nowMs));
+      }
+    }
+    expect(analysis.edges()).toMatchObject([
+      { kind: 'delivery', calls: 1, attempts: 3, retrier: { library: 'aws_sqs', location: 'src/mail.ts:3' } },
+      { kind: 'call', calls: 1, attempts: 3 },
+    ]);
+  });
+});
+
 describe('who retries', () => {
   const fixOf = (spans: Span[], rule: string) =>
     analysed(spans)

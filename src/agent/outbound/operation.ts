@@ -57,6 +57,10 @@ export class Operation {
         if (this.own?.span.isRecording()) this.own.span.setAttributes(this.tried.attributes());
       }
       followHostSpan(this.own?.span, hostSpan);
+      this.tried.endSpanEarly = (last) => {
+        (this.hostSpan ?? this.own?.span)?.setAttributes(last);
+        this.endSpan('timeout');
+      };
       if (this.tried.denial) this.endSpan(this.tried.denial.code);
     });
   }

@@ -29,10 +29,12 @@ const budget = { stacks: 0, renewedAtMs: -Infinity };
 
 /** For each try, on the stack on which it was asked for. Gives the attributes of a repeat's span. */
 export function whoRetries(tried: SentTry, scope: Scope | undefined, nowMs: number): Attributes | undefined {
-  const isRepeat =
+  const isRetry =
     tried.attempt > 1 || scope?.tries?.looksRepeated(tried, scope.failures !== undefined, nowMs) === true;
+  const isRepeat = isRetry || scope?.isRetry === true;
   if (!isRepeat && !tracker?.isRunning) return undefined;
-  const key = `${tried.call.dependency.name} ${tried.request.route}`;
+  // The first call of a redelivered job is repeated by the queue, whichever library makes its retries.
+  const key = `${tried.call.dependency.name} ${tried.request.route} ${isRetry}`;
   return contain('retrier', () => locate(key, isRepeat, scope, nowMs));
 }
 

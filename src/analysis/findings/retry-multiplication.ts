@@ -64,7 +64,7 @@ function fixFor({ bestCut, worstCase }: Chain, retrying: GraphEdge[]): Pick<Find
   const toCut = retrying.find(
     ({ caller, callee }) => caller === bestCut?.caller && callee === bestCut.callee,
   );
-  const { caller, callee, retrier } = toCut ?? (retrying[0] as GraphEdge);
+  const { caller, callee, kind, retrier } = toCut ?? (retrying[0] as GraphEdge);
   const named = retrier && { retrier };
   if (!bestCut) {
     const lower = retrier
@@ -72,7 +72,7 @@ function fixFor({ bestCut, worstCase }: Chain, retrying: GraphEdge[]): Pick<Find
       : `Lower the attempts that ${caller} makes to ${callee} to 3.`;
     return { fix: forQueue || lower, ...named };
   }
-  const how = retrier ? `: ${retryAdvice(retrier, 1)}` : '';
+  const how = retrier && kind === 'call' ? `: ${retryAdvice(retrier, 1)}` : '';
   const cut = `Removing the retries of ${caller} → ${callee} cuts the worst case from ${formatTimes(worstCase)} to ${formatTimes(bestCut.worstCase)}${how}.`;
   const fix = `Retry on one hop only. ${cut} Under protect, attempts add instead of multiplying. ${forQueue}`;
   return { fix: fix.trim(), ...named };

@@ -2,6 +2,7 @@
  * Finds the deliveries that are redeliveries, and the calls in them that repeat a failed one. A queue's own count is
  * believed. Without one, a message is redelivered if it comes to the same consumer again after its handling failed.
  */
+import { applicationRetrier } from '../../conventions/retriers.js';
 import { hashText } from '../../traces/hash.js';
 import { byStart, MAX_NUMBER } from '../buffer/buffered-span.js';
 import { observation, SUCCESS_ROW } from '../clients/client-profile.js';
@@ -43,6 +44,12 @@ export function followDeliveries(
       if (attempt.number > 1) {
         markRedelivery(attempt, before, before && inTrace.get(before));
         markRepeatedCalls(own, before);
+        const location = own.find(({ retry }) => retry?.basis === 'redelivery')?.marks.retrier?.location;
+        if (location)
+          attempt.redeliveredBy = applicationRetrier(
+            location,
+            attempt.site.queue?.service.queueSystem || 'the queue',
+          );
       }
       if (message === null) return [];
       history.splice(place, history[place]?.id === delivery.id ? 1 : 0, delivery);

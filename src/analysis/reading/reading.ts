@@ -112,6 +112,8 @@ export class Attempt {
   next: Attempt | null = null;
   /** The end of the chain of `next`, once all retries are matched. Null on the last attempt itself. */
   final: Attempt | null = null;
+  /** On a redelivery: the queue, with the line of the call that it repeats. */
+  redeliveredBy: Retrier | null = null;
   /** It is at an entry where clients outside the traces have been seen to retry. */
   isAtRetriedEntry = false;
   /** Its row in its client's profile, and what it adds there. Both are 0 if it shows nothing. */
@@ -164,7 +166,7 @@ export class Attempt {
   /** Who made this retry. Null on a first attempt, and where the spans do not say. */
   get retrier(): Retrier | null {
     const { node, retry, marks } = this;
-    if (!retry || retry.basis === 'redelivery' || this.kind !== 'call') return null;
+    if (!retry || retry.basis === 'redelivery' || this.kind !== 'call') return this.redeliveredBy;
     if (!this.seenAtCallee) {
       const isSidecar = node.top.role === 'entry' && node.top.site.service !== node.site.service;
       return marks.marker === 'envoy' ? PROXY : (marks.retrier ?? (isSidecar ? PROXY_OR_CLIENT : null));
