@@ -155,7 +155,8 @@ function governConnect(connect: Method): Method {
 }
 
 function databaseOf(pool: Pool): Database | undefined {
-  if (pool.ending || !ConnectionParameters) return undefined;
+  // dd-trace probes `query` on an object that only inherits from the class, and has no options.
+  if (!pool.options || pool.ending || !ConnectionParameters) return undefined;
   if (!databases.has(pool)) {
     // Options that pg cannot read are not read again: the application hears of them from pg.
     databases.set(pool, undefined);

@@ -168,6 +168,18 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
     expect(thrown).toContain('null or undefined query');
   });
 
+  it('passes through a call on an object that only inherits from Pool, as dd-trace makes', async () => {
+    const asksAtOnce = () => {
+      let asked = false;
+      const connect = () => {
+        asked = true;
+      };
+      Object.assign(Object.create(pg.Pool.prototype), { Promise, connect }).query('SELECT 1', () => {});
+      return asked;
+    };
+    expect([await service.run(asksAtOnce), service.warnings()]).toEqual([true, []]);
+  });
+
   it('exports no literal, value or password', async () => {
     await service.run(
       (port) => told(open(port).query("select 'card-4242'::int as exported, $1::text", ['pin-9753'])),
