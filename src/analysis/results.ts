@@ -129,12 +129,13 @@ export interface SettledTry
   /** From 1. */
   attempt: number;
   failed: boolean;
-  /** `protect` would have denied an earlier try of its call. */
-  afterWouldDeny: boolean;
+  /** No try of its call came before it, not even one that was denied. */
+  isFirst: boolean;
 }
 
 /** An inbound request of a service with the agent, once its trace has settled. */
-export interface SettledRequest extends Pick<Span, 'mode' | 'weight' | 'intervention' | 'reason'> {
+export interface SettledRequest
+  extends Pick<Span, 'mode' | 'startMs' | 'weight' | 'intervention' | 'reason'> {
   service: string;
   failed: boolean;
 }

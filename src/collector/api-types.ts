@@ -129,12 +129,20 @@ export interface ReasonCount {
 }
 
 /**
- * `safe`: it would have cost next to nobody. `costly`: it would have failed requests that succeeded.
- * `too-little-traffic`: too few calls to say. `protected`: it has only run under `protect`.
+ * `safe`: it was seen to fail, and `protect` would have cost next to nobody. `costly`: `protect` would have failed
+ * calls that succeeded, or does. `untested`: it has not been seen to fail. `too-little-traffic`: too few calls to say.
+ * `protected`: it runs under `protect`, and the text says what that did.
  */
 export interface Verdict {
-  kind: 'safe' | 'costly' | 'too-little-traffic' | 'protected';
+  kind: 'safe' | 'costly' | 'untested' | 'too-little-traffic' | 'protected';
   text: string;
+}
+
+/** What really happened under one mode. Inbound, a request is one call, and an attempt if it was not refused. */
+export interface Measured {
+  calls: number;
+  attempts: number;
+  failedCalls: number;
 }
 
 /** One service's calls to one dependency, or its own inbound requests, over a period. */
@@ -142,16 +150,23 @@ export interface ProtectionRow {
   service: string;
   /** Its name in the agent's file, or else the callee's. Null for the service's inbound defences. */
   dependency: string | null;
-  /** As last seen. */
+  /** The names that edges and incidents have for it. */
+  callees: string[];
+  /** `protect` if any instance runs it now. */
   mode: 'observe' | 'protect';
+  /** Some instances run `observe` and others `protect`. */
+  isMixed: boolean;
   /** Under `observe`. Inbound, a request is one call of one attempt. */
   calls: number;
+  /** The sum of `wouldSend`, `wouldDeny` and `wouldRefuse`. */
   attempts: number;
   failures: number;
+  wouldSend: number;
+  /** Of `wouldSend`, those that would have waited first. */
   wouldHold: number;
-  /** Denied at once, or at the end of a hold. */
   wouldDeny: number;
   wouldRefuse: number;
+  /** Their counts add up to `wouldHold`, `wouldDeny` and `wouldRefuse`. */
   reasons: ReasonCount[];
   /** Calls that succeeded, and that `protect` would have failed. */
   usersCost: number;
@@ -159,8 +174,12 @@ export interface ProtectionRow {
   loadSaved: number;
   /** What was really done, under `protect`. */
   enforced: { attempts: number; held: number; denied: number; refused: number };
+  /** Retries that an order stopped, in either mode. They are in no other figure. */
+  deniedByOrder: number;
+  /** Null for a mode with no calls. While `isMixed`, both cover only the time in which both modes ran. */
+  measured: Record<'observe' | 'protect', Measured | null>;
   verdict: Verdict;
-  /** YAML for the service's agent file, which follows the verdict. Null if there is nothing to change. */
+  /** The service's whole block for its agent file, the same on each of its rows. Null if there is nothing to change. */
   config: string | null;
 }
 

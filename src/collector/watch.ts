@@ -8,7 +8,7 @@ import { type Log, sparingly } from './log.js';
 import type { Alerting } from './notify/alerting.js';
 import { LOOK_EVERY_MS, type Loss, Observer } from './observer.js';
 
-/** With thousands of flows a look is costly. It then comes less often, to leave most of the time to spans. */
+/** With thousands of flows a look is costly. The pause after it is this many times as long, which leaves most of the time to ingest. */
 const PAUSE_PER_LOOK = 4;
 const MAX_PAUSE_MS = 2000;
 

@@ -49,8 +49,8 @@ it('reports each try of an agent once, however often it is sent', () => {
     analysis.finish();
   }
   expect(tries.sort((a, b) => a.attempt - b.attempt)).toMatchObject([
-    { callee: 'api:80', failed: true, reason: 'breaker-open', afterWouldDeny: false },
-    { callee: 'api:80', failed: false, reason: '', afterWouldDeny: true },
+    { callee: 'api:80', failed: true, reason: 'breaker-open', isFirst: true },
+    { callee: 'api:80', failed: false, reason: '', isFirst: false },
   ]);
 });
 

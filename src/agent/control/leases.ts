@@ -4,13 +4,13 @@ import type { Random } from '../../policy/clock.js';
 import type { DependencyOverride } from '../outbound/dependencies.js';
 import type { Order } from './check.js';
 
-/** The monotonic clock stands still while a machine is suspended, and the wall clock can be set back. */
+/** A lease ends by whichever clock gets there first: the monotonic one stops while a machine is suspended, and the wall clock can be set back. */
 export interface Now {
   readonly monotonicMs: number;
   readonly wallMs: number;
 }
 
-/** An outage that is lifted ends at a random time within this, so that a fleet's held retries do not go as one. */
+/** An outage that is lifted ends at a random time within this, so that a fleet's retries do not resume in the same instant. */
 const RELEASE_OVER_MS = 300;
 
 const after = (now: Now, ms: number): Now => ({ monotonicMs: now.monotonicMs + ms, wallMs: now.wallMs + ms });

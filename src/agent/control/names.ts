@@ -10,7 +10,7 @@ export function dependenciesNamed(name: string, configured: readonly DependencyS
     .flatMap((dependency) => dependency.matches.map((match) => ({ match, name: dependency.name })))
     .filter(({ match }) => matchesAddress(match, host, port))
     .sort((a, b) => bySpecificity(a.match, b.match));
-  // The first match for every path takes all that is left, so a wider one behind it is about other addresses.
+  // An entry with no path prefix takes every remaining request to this address, so less specific entries get none.
   const last = candidates.findIndex(({ match }) => match.pathPrefix === '');
   const reached = last < 0 ? candidates : candidates.slice(0, last + 1);
   return [name, name.toLowerCase(), ...reached.map((each) => each.name)];

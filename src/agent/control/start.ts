@@ -66,7 +66,7 @@ class Controlled {
     process.once('exit', () => contain('control', () => this.link.send(this.session.goodbye())));
   }
 
-  /** However much the collector sends, steps rest long enough to take a small part of the process's time. */
+  /** Each step is followed by a rest `REST_FACTOR` times as long, so a collector that sends a lot cannot take the host's CPU. */
   private stepIn(waitMs: number): void {
     const nowMs = systemClock.nowMs();
     const atMs = Math.max(nowMs + waitMs, this.restUntilMs);

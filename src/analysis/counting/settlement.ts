@@ -129,9 +129,6 @@ function callWasCounted(first: Attempt): boolean {
 
 function settledTry(attempt: Attempt, { edge }: GraphFlow): SettledTry {
   const { span, site, marks } = attempt;
-  let afterWouldDeny = false;
-  for (let earlier = attempt.previous; earlier && !afterWouldDeny; earlier = earlier.previous)
-    afterWouldDeny = earlier.marks.intervention === 'would-deny';
   return {
     caller: edge.caller,
     callee: edge.callee,
@@ -141,11 +138,11 @@ function settledTry(attempt: Attempt, { edge }: GraphFlow): SettledTry {
     startMs: span.startMs,
     weight: span.weight,
     attempt: attempt.denied ? Math.max(1, marks.markedAttempt) : attempt.number,
+    isFirst: !attempt.retry && !attempt.previous,
     failed: attempt.failed,
     intervention: marks.intervention,
     reason: marks.reason,
     heldMs: marks.heldMs,
-    afterWouldDeny,
   };
 }
 
@@ -154,8 +151,9 @@ function hasAgentMarks({ span }: SpanNode): boolean {
 }
 
 function settledRequest({ site, span }: SpanNode): SettledRequest {
-  const { mode, weight, intervention, reason } = span;
+  const { mode, startMs, weight, intervention, reason } = span;
   return {
+    startMs,
     service: site.service.name,
     mode,
     weight,

@@ -36,7 +36,10 @@ export class Abandonment {
   }
 }
 
-/** A server that did not notice the hang-up shows only that it came before the next attempt. NaN if nothing shows it. */
+/**
+ * How long the caller waited, or NaN if nothing shows it. Where only the server is traced and it did not notice the
+ * hang-up, the time until the next attempt stands in for it.
+ */
 function timeoutOf({ span, seenAtCallee, next }: Attempt): number {
   if (!seenAtCallee || span.result === 'abandoned') return span.durationMs;
   const untilNextMs = (next?.span.startMs ?? Number.NaN) - span.startMs;

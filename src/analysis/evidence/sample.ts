@@ -29,7 +29,7 @@ export class Sample<Item> {
     return this.ordered;
   }
 
-  /** How many of all that were offered this many of the items stand for. */
+  /** Scales a count of sampled items up to all that were offered. */
   estimate(items: number): number {
     return Math.round((items * this.seen) / Math.max(1, this.items().length));
   }

@@ -58,7 +58,7 @@ export function isSteady(waitsMs: number[], noise = 1): boolean {
   const middleMs = median(waitsMs);
   const belowMs = middleMs - quantile(waitsMs, 0.1);
   const noiseMs = Math.max(Math.min(3, middleMs * 0.06), Math.min(10, middleMs * 0.03));
-  // Jitter spreads evenly and noise has a long tail, so a lopsided spread may be wider.
+  // Jitter spreads waits evenly, while scheduling delay adds a long upper tail. Waits with such a tail are allowed more spread.
   const lopsided = waitsMs.length >= MIN_STEADY_WAITS && quantile(waitsMs, 0.9) - middleMs >= 2 * belowMs;
   return belowMs <= noiseMs * Math.max(noise, lopsided ? 1.75 : 1);
 }

@@ -74,7 +74,7 @@ export class Fleet {
       return { instanceUid };
     }
     // An agent that reconnects describes itself anew, and replaces its old connection, which may be half open.
-    // If the old one speaks again, two agents share the id, as cloned machines do.
+    // A message with no description on another connection means that two agents share the id, as cloned machines do.
     const isTaken = !!known?.connection && known.connection !== connection && !message.agentDescription;
     const newInstanceUid =
       isTaken || flags & REQUEST_INSTANCE_UID ? randomBytes(INSTANCE_UID_BYTES) : undefined;
@@ -88,13 +88,13 @@ export class Fleet {
     this.reportBytes += member.reportBytes;
     if (this.reportBytes > MAX_REPORT_BYTES) this.makeRoomForReports(nowMs);
     this.readRecoveries(member, messageText(message.customMessage, RECOVERED), nowMs);
-    // A socket delivers what was sent on it. Otherwise only the agent's word tells what it has.
+    // An offer that was sent on this WebSocket will arrive. For an agent that polls, only its acknowledgement shows that.
     const heldHash = (connection && member.offer?.hash) ?? member.acknowledgedHash;
     return {
       instanceUid,
       ...(isNew && GREETING),
       ...(newInstanceUid && { agentIdentification: { newInstanceUid } }),
-      // An offer made before its service is known would take away the orders that it holds.
+      // Until the agent has named its service, an offer would lack that service's orders, and so lift them.
       ...(lacksState ? { flags: REPORT_FULL_STATE } : this.offerIfChanged(member, heldHash, nowMs)),
     };
   }

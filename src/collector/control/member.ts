@@ -69,11 +69,11 @@ export class Member {
   report: AgentReport | undefined;
   /** Undefined for an agent that polls, and once the connection has closed. */
   connection: Connection | undefined;
-  /** The last one sent. */
+  /** The last offer that it was sent. */
   offer: Offer | undefined;
   /** The hash of the last offer that it says it has read. */
   acknowledgedHash: Uint8Array | undefined;
-  /** Whether the last outages that it was told of were any. */
+  /** Whether the last list of outages that it was sent had any entry. */
   knowsOutages = false;
   acceptsOrders = false;
   acceptsOutages = false;
@@ -128,7 +128,7 @@ export class Member {
     this.cutOffAtMs = nowMs;
   }
 
-  /** Returns whether something that it said earlier is missing here, so that it has to say everything again. */
+  /** Returns true if an earlier message was missed, so that the agent must be asked for its full state. */
   update(message: AgentToServer, nowMs: number): boolean {
     const { sequenceNum = 0, capabilities, agentDescription, effectiveConfig, remoteConfigStatus } = message;
     const isNext = this.sequence !== undefined && sequenceNum === this.sequence + 1;

@@ -5,7 +5,7 @@ import { jsonConfig, type ServerToAgent } from '../../conventions/control/opamp.
 import type { OrderRecord } from './api-types.js';
 
 export interface Offer {
-  /** The time left is no part of it, so an offer is sent again only when an order changes. */
+  /** The hash leaves out the time that is left, so an offer is sent again only when an order changes. */
   readonly hash: Buffer;
   readonly orders: (Omit<OrdersDocument['orders'][number], 'remainingMs'> & { expiresAtMs: number })[];
 }

@@ -13,7 +13,7 @@ const MIN_CALLS = 5;
 const MIN_WITHOUT_SUCCESS_MS = 1000;
 /** With no failure for this long, nothing says that it is still down. */
 const STALE_MS = 2 * MAX_OUTAGE_MS;
-/** Older seconds can still gain a span, but it says little about now. */
+/** A late span for an older second says little about the present, so those seconds are not read. */
 const SECONDS_READ = 30;
 
 export interface Outage {

@@ -31,8 +31,8 @@ export function flowsAbove(flows: Flow[]): Map<number, Flow[]> {
 }
 
 /**
- * Nearest the users first. An order in force passes `onlyFailing`, so that it spreads to a further hop above
- * only when the dependency's failure does.
+ * Nearest the users first. With `onlyFailing`, a hop above is included only if it is failing too. That
+ * keeps an order in force from spreading further than the dependency's failure has.
  */
 export function hopsCovered(
   { action, dependency, service }: OrderScope,

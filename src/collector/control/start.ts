@@ -42,7 +42,7 @@ export function startControl({ access, store, traffic, retentionMs, pathPrefix, 
   const opamp = new OpampServer(control.fleet, access, clock, pathPrefix);
   const faults = sparingly(log);
   let seen: Activity | undefined;
-  // It follows the pace at which the traffic is read, which slows down when that is costly.
+  // Control ticks once for each new snapshot of the traffic. Snapshots come less often when they are costly to take.
   const timer = setInterval(() => {
     if (seen === traffic.activity()) return;
     seen = traffic.activity();

@@ -1,38 +1,43 @@
-/** The lines of an agent's file that follow a verdict. Written by hand, since there may be thousands to an answer. */
+/** A service's block for its agent file, which follows the verdicts. It is built as text, since an answer may have thousands. */
 import { OTHER } from '../../analysis/names/service.js';
 import type { ProtectionRow } from '../api-types.js';
 import type { EvidenceRecord } from './evidence.js';
 
-type Judged = Pick<ProtectionRow, 'service' | 'dependency' | 'mode' | 'verdict'> &
-  Pick<EvidenceRecord, 'addresses' | 'isConfigured'>;
+interface Judged {
+  row: Pick<ProtectionRow, 'dependency' | 'mode' | 'verdict'>;
+  record: Pick<EvidenceRecord, 'addresses' | 'isConfigured'>;
+}
 
 const ADDRESS = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
 
-export function agentConfig(row: Judged, all: Judged[]): string | null {
-  const { kind } = row.verdict;
-  if (row.dependency !== null) {
-    if (kind === 'costly') return dependencies([row], 'observe');
-    return kind === 'safe' && row.mode === 'observe' ? dependencies([row], 'protect') : null;
-  }
-  if (kind !== 'safe' || row.mode !== 'observe') return null;
-  // Inbound defences follow the file's own mode, which would take every dependency with it.
-  const unproven = all.filter(
-    ({ service, dependency, mode, verdict }) =>
-      service === row.service && dependency !== null && mode === 'observe' && verdict.kind !== 'safe',
-  );
-  return `mode: protect\n${dependencies(unproven, 'observe') ?? ''}`;
+/** `all` are the rows of one service. Null if none of them is safe to switch, and none costly. */
+export function agentConfig(all: Judged[]): string | null {
+  if (!all.some(({ row }) => row.verdict.kind === 'safe' || row.verdict.kind === 'costly')) return null;
+  // Inbound defences follow the file's own mode. Every dependency states its own, so that it is not taken along.
+  const inbound = all.find(({ row }) => row.dependency === null);
+  const entries = all.flatMap(entryOf).sort();
+  const block = [
+    inbound ? `mode: ${modeFor(inbound)}\n` : '',
+    entries.length > 0 ? `dependencies:\n${entries.join('')}` : '',
+  ];
+  return block.join('') || null;
 }
 
-function dependencies(rows: Judged[], mode: ProtectionRow['mode']): string | null {
-  const entries = rows.flatMap(({ dependency, addresses, isConfigured }) => {
-    const name = scalar(dependency ?? '');
-    if (isConfigured) return `  ${name}: # add to the entry that the file has\n    mode: ${mode}\n`;
-    const match = addresses.filter((address) => ADDRESS.test(address)).sort();
-    if (match.length === 0 || dependency === OTHER) return [];
-    return `  ${name}:\n    match: [${match.map(scalar).join(', ')}]\n    mode: ${mode}\n`;
-  });
-  if (entries.length === 0) return null;
-  return `dependencies:\n${entries.join('')}`;
+function modeFor({ row: { verdict, mode } }: Judged): ProtectionRow['mode'] {
+  return verdict.kind === 'safe' ? 'protect' : verdict.kind === 'costly' ? 'observe' : mode;
+}
+
+function entryOf(judged: Judged): string[] {
+  const { row, record } = judged;
+  const match = record.addresses.filter((address) => ADDRESS.test(address)).sort();
+  if (row.dependency === null || row.dependency === OTHER || (match.length === 0 && !record.isConfigured))
+    return [];
+  const lines = [
+    `  ${scalar(row.dependency)}:${record.isConfigured ? ' # your file has this entry: keep its match and its policy' : ''}`,
+    ...(match.length > 0 ? [`    match: [${match.map(scalar).join(', ')}]`] : []),
+    `    mode: ${modeFor(judged)}`,
+  ];
+  return [`${lines.join('\n')}\n`];
 }
 
 /** A JSON string is also a YAML one. */

@@ -4,7 +4,6 @@ import { DENIAL_REASONS, REFUSAL_REASONS } from '../../conventions/reasons.js';
 import type { Period, ProtectionRow } from '../api-types.js';
 import type { Collection } from '../store/collection.js';
 import type { Store } from '../store/store.js';
-import { Holds } from './holds.js';
 import { addToBuckets, type Bucket, count, type ReasonKey, type Tally } from './tally.js';
 
 const MAX_ADDRESSES = 20;
@@ -12,13 +11,17 @@ const MAX_ADDRESSES = 20;
 const QUIET_SAVE_MS_PER_ROW = 60;
 /** Any other text in a span counts as `other`, so that a sender cannot make counters without end. */
 const REASONS = new Set<string>([...DENIAL_REASONS, ...REFUSAL_REASONS]);
-/** The reasons for which a try is first held. */
-const AFTER_HOLD = new Set<string>(['breaker-open', 'budget-exhausted']);
+/** A mode that no span has shown for this long is no longer in use. */
+const MODE_GAP_MS = 60_000;
 
 export interface EvidenceRecord extends Pick<ProtectionRow, 'service' | 'dependency' | 'mode'> {
   id: string;
   /** The latest that the service dialled, for the `match` of its configuration. */
   addresses: string[];
+  /** The latest names that edges gave it. */
+  callees?: string[];
+  /** For each mode, its latest unbroken stretch of spans, by their own times. */
+  stretches?: Partial<Record<ProtectionRow['mode'], { fromMs: number; toMs: number }>>;
   /** Whether `dependency` is the name of an entry in the agent's file. */
   isConfigured: boolean;
   firstSeenAtMs: number;
@@ -30,7 +33,6 @@ interface OpenRow {
   record: EvidenceRecord;
   /** Not yet in the buckets. */
   tally: Tally;
-  holds: Holds;
   /** Unset while the store has all that the record has. */
   saveAtMs: number | undefined;
 }
@@ -46,29 +48,30 @@ export class Evidence {
   }
 
   addTry(settled: SettledTry): void {
-    const { weight, intervention, failed, startMs, peer, configuredName } = settled;
-    const { record, tally, holds } = this.rowOf(settled.caller, configuredName || settled.callee);
+    const { weight, intervention, failed, isFirst, peer, callee, configuredName } = settled;
+    const { record, tally } = this.rowOf(settled.caller, configuredName || callee);
     record.isConfigured = configuredName !== '';
-    if (peer && !record.addresses.includes(peer))
-      record.addresses = [...record.addresses, peer].slice(-MAX_ADDRESSES);
-    record.mode = settled.mode === 'protect' ? 'protect' : 'observe';
-    if (settled.heldMs > 0) count(tally, 'held', weight);
-    if (intervention === 'denied' || record.mode === 'protect') {
-      count(tally, intervention === 'denied' ? 'denied' : 'protectedAttempts', weight);
+    if (peer) record.addresses = withLatest(record.addresses, peer);
+    record.callees = withLatest(record.callees ?? [], callee);
+    const isDenied = intervention === 'denied';
+    if (isDenied && settled.reason === 'order') {
+      count(tally, 'deniedByOrder', weight);
       return;
     }
-    countAttempt(tally, settled, settled.attempt <= 1);
-    // A call succeeds once, so it is lost once, however many of its tries would have been denied.
-    const isLost = !failed && (intervention === 'would-deny' || settled.afterWouldDeny);
-    if (isLost) count(tally, 'lost', weight);
-    if (intervention === 'would-hold') {
-      countReason(tally, 'hold', settled);
-      holds.noteHold(startMs, weight, !failed && !isLost, tally, this.nowMs);
-    } else if (intervention === 'would-deny') {
-      countReason(tally, 'deny', settled);
-      count(tally, 'stopped', weight);
-      if (AFTER_HOLD.has(settled.reason)) holds.noteOutlasted(startMs, tally, this.nowMs);
+    const mode = isDenied || settled.mode === 'protect' ? 'protect' : 'observe';
+    noteMode(record, mode, settled.startMs);
+    if (mode === 'protect') {
+      if (settled.heldMs > 0) count(tally, 'held', weight);
+      countEnforced(tally, settled, isFirst, isDenied ? 'denied' : 'protectedAttempts');
+      return;
     }
+    countAttempt(tally, settled, isFirst);
+    if (intervention === 'would-hold') countReason(tally, 'hold', settled);
+    if (intervention !== 'would-deny') return;
+    countReason(tally, 'deny', settled);
+    count(tally, 'stopped', weight);
+    // A denial looks like the failure that it replaces, so denying an attempt that failed changes nothing for its caller.
+    if (!failed) count(tally, 'lost', weight);
   }
 
   addRequest(settled: SettledRequest): void {
@@ -76,9 +79,9 @@ export class Evidence {
     const { record, tally } = this.rowOf(settled.service, null);
     const isEnforced =
       intervention === 'refused' || (settled.mode === 'protect' && intervention !== 'would-refuse');
-    record.mode = isEnforced ? 'protect' : 'observe';
+    noteMode(record, isEnforced ? 'protect' : 'observe', settled.startMs);
     if (isEnforced) {
-      count(tally, intervention === 'refused' ? 'refused' : 'protectedAttempts', weight);
+      countEnforced(tally, settled, true, intervention === 'refused' ? 'refused' : 'protectedAttempts');
       return;
     }
     countAttempt(tally, settled, true);
@@ -103,12 +106,11 @@ export class Evidence {
   private fold(row: OpenRow, nowMs: number, saveAll: boolean): void {
     const { record, tally } = row;
     const counters = Object.keys(tally);
-    row.holds.expire(nowMs);
     if (counters.length > 0) {
       addToBuckets(record.buckets, tally, nowMs);
       record.seenAtMs = nowMs;
       row.tally = {};
-      const isQuiet = counters.every((name) => /^(calls|attempts|failures|protectedAttempts)$/.test(name));
+      const isQuiet = counters.every((name) => /^(calls|attempts|failures|protected\w+)$/.test(name));
       if (!isQuiet || !this.records.get(record.id)) row.saveAtMs = nowMs;
       row.saveAtMs ??= nowMs + this.records.size * QUIET_SAVE_MS_PER_ROW * Math.random();
     }
@@ -132,10 +134,44 @@ export class Evidence {
       seenAtMs: this.nowMs,
       buckets: { hour: [], day: [], week: [] },
     };
-    const row = { record, tally: {}, holds: new Holds(), saveAtMs: undefined };
+    const row = { record, tally: {}, saveAtMs: undefined };
     this.open.set(service, (this.open.get(service) ?? new Map()).set(dependency, row));
     return row;
   }
+}
+
+/** Whether the two modes' latest stretches overlap, and neither has ended since. */
+export function isMixed({ stretches: { observe, protect } = {} }: EvidenceRecord): boolean {
+  if (!observe || !protect) return false;
+  const overlaps = observe.toMs > protect.fromMs && protect.toMs > observe.fromMs;
+  return overlaps && Math.abs(observe.toMs - protect.toMs) < MODE_GAP_MS;
+}
+
+/** Traces settle out of order, so the mode is that of the latest span, and not of the last one counted. */
+function noteMode(record: EvidenceRecord, mode: ProtectionRow['mode'], atMs: number): void {
+  record.stretches ??= {};
+  const own = record.stretches[mode];
+  if (!own || Math.abs(atMs - own.toMs) > MODE_GAP_MS) record.stretches[mode] = { fromMs: atMs, toMs: atMs };
+  else if (atMs > own.toMs) own.toMs = atMs;
+  else if (atMs < own.fromMs) own.fromMs = atMs;
+  const { observe, protect } = record.stretches;
+  record.mode =
+    protect && (!observe || protect.toMs >= observe.toMs || isMixed(record)) ? 'protect' : 'observe';
+}
+
+function withLatest(known: string[], name: string): string[] {
+  return known.includes(name) ? known : [...known, name].slice(-MAX_ADDRESSES);
+}
+
+function countEnforced(
+  tally: Tally,
+  { weight, failed }: SettledTry | SettledRequest,
+  isCall: boolean,
+  fate: 'protectedAttempts' | 'denied' | 'refused',
+): void {
+  count(tally, fate, weight);
+  if (isCall) count(tally, 'protectedCalls', weight);
+  if (fate === 'protectedAttempts' && !failed) count(tally, 'protectedSuccesses', weight);
 }
 
 function countAttempt(tally: Tally, { weight, failed }: SettledTry | SettledRequest, isCall: boolean): void {

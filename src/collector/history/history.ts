@@ -14,9 +14,9 @@ import { Remembered } from './remembered.js';
 import { PERIODS } from './tally.js';
 
 const SAVE_EVERY_MS = 5000;
-/** On a large estate findings are costly to work out, so they are saved less often. */
+/** On a large estate findings are costly to work out, so the pause after a save is this many times its length. */
 const PAUSE_PER_SAVE = 100;
-/** A link that was on show a while ago still opens. */
+/** An example that no finding cites any more is kept this long, so that a link on an open page still works. */
 const UNCITED_EXAMPLE_MS = 3_600_000;
 
 export interface HistoryOptions {

@@ -1,21 +1,30 @@
 /** The evidence over a period, as the API gives it. */
-import type { Period, ProtectionAnswer, ProtectionRow, ReasonCount } from '../api-types.js';
+import { groupBy } from '../../analysis/lists.js';
+import type { Measured, Period, ProtectionAnswer, ProtectionRow, ReasonCount } from '../api-types.js';
 import { agentConfig } from './agent-config.js';
-import type { EvidenceRecord } from './evidence.js';
+import { type EvidenceRecord, isMixed } from './evidence.js';
 import { addTally, bucketsWithin, periodStartMs, type ReasonKey, type Tally } from './tally.js';
-import { verdictOf } from './verdict.js';
+import { type Figures, verdictOf } from './verdict.js';
+
+/** Spans from before a restart with a new file can settle this long after those from after it. */
+const SETTLING_MS = 15_000;
+const ROLLOUT_MS = 10 * 60_000;
 
 export function protectionOver(period: Period, records: EvidenceRecord[], nowMs: number): ProtectionAnswer {
-  const judged = records.flatMap((record) => {
-    const tallies = bucketsWithin(record.buckets[period], period, nowMs).map(({ tally }) => tally);
-    if (tallies.length === 0) return [];
-    const figures = figuresOf(record, tallies.reduce(addTally, {}));
-    const { addresses, isConfigured } = record;
-    return [{ ...figures, addresses, isConfigured, verdict: verdictOf(figures, tallies) }];
-  });
-  const rows = judged.map((each): ProtectionRow => {
-    const { addresses, isConfigured, ...row } = each;
-    return { ...row, config: agentConfig(each, judged) };
+  const rows = [...groupBy(records, ({ service }) => service).values()].flatMap((own) => {
+    const judged = [...groupBy(own, (record) => successorOf(record, own) ?? record)].flatMap(
+      ([record, parts]) => {
+        const buckets = parts.flatMap((part) => bucketsWithin(part.buckets[period], period, nowMs));
+        const tallies = [...groupBy(buckets, ({ startMs }) => startMs).values()].map((same) =>
+          sumOf(same.map(({ tally }) => tally)),
+        );
+        if (tallies.length === 0) return [];
+        const figures = figuresOf(record, tallies);
+        return [{ record, row: { ...figures, verdict: verdictOf(figures, tallies) } }];
+      },
+    );
+    const config = agentConfig(judged);
+    return judged.map(({ row }): ProtectionRow => ({ ...row, config }));
   });
   const isCostly = (row: ProtectionRow) => Number(row.verdict.kind === 'costly');
   rows.sort((a, b) => isCostly(b) - isCostly(a) || b.loadSaved - a.loadSaved || b.attempts - a.attempts);
@@ -23,10 +32,28 @@ export function protectionOver(period: Period, records: EvidenceRecord[], nowMs:
   return { period, coveredFromMs: Math.max(firstMs, periodStartMs(period, nowMs)), rows };
 }
 
-function figuresOf(
-  { service, dependency, mode }: EvidenceRecord,
-  tally: Tally,
-): Omit<ProtectionRow, 'verdict' | 'config'> {
+/**
+ * The record under which this one's calls went on, once the agent's file gave their address a name. A record that
+ * is still growing has none: the file may name only some paths of the address.
+ */
+function successorOf(record: EvidenceRecord, sameService: EvidenceRecord[]): EvidenceRecord | undefined {
+  if (record.isConfigured) return undefined;
+  return sameService.find(
+    (named) =>
+      named.isConfigured &&
+      named.addresses.some((address) => record.addresses.includes(address)) &&
+      record.seenAtMs <= Math.max(named.firstSeenAtMs + SETTLING_MS, named.seenAtMs - ROLLOUT_MS),
+  );
+}
+
+function sumOf(tallies: Tally[]): Tally {
+  return tallies.reduce(addTally, {});
+}
+
+/** Sampled counts have fractions. Each total is the sum of its rounded parts, so that the figures add up. */
+function figuresOf(record: EvidenceRecord, tallies: Tally[]): Figures {
+  const { service, dependency, mode, callees, isConfigured } = record;
+  const tally = sumOf(tallies);
   const total = (counter: keyof Tally) => Math.round(tally[counter] ?? 0);
   const reasons = Object.keys(tally)
     .filter((counter) => counter.startsWith('would:'))
@@ -36,24 +63,51 @@ function figuresOf(
       return { action, reason, count: total(`would:${key}`), succeeded: total(`succeeded:${key}`) };
     })
     .sort((a, b) => b.count - a.count);
+  const [wouldHold, wouldDeny, wouldRefuse] = (['hold', 'deny', 'refuse'] as const).map((wanted) =>
+    reasons.reduce((sum, { action, count }) => sum + (action === wanted ? count : 0), 0),
+  ) as [number, number, number];
+  const loadSaved = wouldDeny + wouldRefuse;
+  const wouldSend = Math.max(wouldHold, total('attempts') - loadSaved);
+  const together = tallies.filter(({ calls, protectedCalls }) => calls && protectedCalls);
   return {
     service,
     dependency,
+    callees: callees ?? (dependency === null || isConfigured ? [] : [dependency]),
     mode,
+    isMixed: isMixed(record),
     calls: total('calls'),
-    attempts: total('attempts'),
+    attempts: wouldSend + loadSaved,
     failures: total('failures'),
-    wouldHold: reasons.reduce((sum, { action, count }) => sum + (action === 'hold' ? count : 0), 0),
-    wouldDeny: dependency === null ? 0 : total('stopped'),
-    wouldRefuse: dependency === null ? total('stopped') : 0,
+    wouldSend,
+    wouldHold,
+    wouldDeny,
+    wouldRefuse,
     reasons,
     usersCost: total('lost'),
-    loadSaved: total('stopped'),
+    loadSaved,
     enforced: {
       attempts: total('protectedAttempts'),
       held: total('held'),
       denied: total('denied'),
       refused: total('refused'),
     },
+    deniedByOrder: total('deniedByOrder'),
+    measured: measuredIn(isMixed(record) && together.length > 0 ? sumOf(together) : tally),
+  };
+}
+
+/** A call succeeds at most once, so the calls that failed are those left over. */
+function measuredIn(tally: Tally): ProtectionRow['measured'] {
+  const measured = (calls = 0, attempts = 0, successes = 0): Measured | null =>
+    calls > 0
+      ? {
+          calls: Math.round(calls),
+          attempts: Math.round(attempts),
+          failedCalls: Math.max(0, Math.round(calls - successes)),
+        }
+      : null;
+  return {
+    observe: measured(tally.calls, tally.attempts, (tally.attempts ?? 0) - (tally.failures ?? 0)),
+    protect: measured(tally.protectedCalls, tally.protectedAttempts, tally.protectedSuccesses),
   };
 }

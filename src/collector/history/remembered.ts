@@ -1,6 +1,6 @@
 /**
  * Findings and chains come from retries, which are rare, so they are remembered after the spans behind them have gone.
- * One is forgotten when its edges have retried enough since for it to have shown again.
+ * One is forgotten once its edges have retried `RETRIES_TO_DISPROVE` more times without showing it again.
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { Collection } from '../store/collection.js';

@@ -18,17 +18,21 @@ export type Counter =
   | 'calls'
   | 'attempts'
   | 'failures'
-  /** Tries and requests that would have been turned away, at once or at the end of a hold. */
+  /** Tries and requests that would have been turned away. */
   | 'stopped'
   /** Calls that succeeded, and would have failed. */
   | 'lost'
   | `would:${ReasonKey}`
   | `succeeded:${ReasonKey}`
   // Under `protect`.
+  | 'protectedCalls'
+  | 'protectedSuccesses'
   | 'protectedAttempts'
   | 'held'
   | 'denied'
-  | 'refused';
+  | 'refused'
+  // Under either.
+  | 'deniedByOrder';
 
 /** A counter that is absent is zero, which keeps a healthy dependency's buckets small. */
 export type Tally = Partial<Record<Counter, number>>;

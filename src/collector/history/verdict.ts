@@ -1,12 +1,15 @@
 /** Whether `protect` is safe for one row of evidence, and why, in a sentence or three. */
-import { counted, formatCount, formatShare } from '../../conventions/format.js';
-import type { ProtectionRow, Verdict } from '../api-types.js';
+import { counted, formatCount, formatShare, formatTimes } from '../../conventions/format.js';
+import type { Measured, ProtectionRow, Verdict } from '../api-types.js';
 import type { Tally } from './tally.js';
 
 /** With none lost in this many calls, the true share is under 3% (at 95% confidence). */
 const MIN_CALLS = 100;
+/** A few stray failures never bring the policy into play, so they do not test it. */
+const MIN_FAILURES = 10;
 /** The end of an outage costs the few calls that come before the next probe. More than that is a policy at fault. */
-const COSTLY = { lostCalls: 3, shareOfStopped: 0.02 };
+const COSTLY = { lostCalls: 3, shareOfStopped: 0.02, shareOfCalls: 0.01 };
+const STANDARD_ERRORS = 3;
 
 const REMEDIES: Record<string, string> = {
   'budget-exhausted': 'Its retries work, so give it a larger budget',
@@ -18,13 +21,15 @@ const REMEDIES: Record<string, string> = {
   'client-retries': 'It served them, so raise inbound.clients.retries',
 };
 
-type Figures = Omit<ProtectionRow, 'verdict' | 'config'>;
+export type Figures = Omit<ProtectionRow, 'verdict' | 'config'>;
 
 /** Each bucket is judged alone, so that a week of health cannot dilute an hour of harm. */
 export function verdictOf(row: Figures, buckets: Tally[]): Verdict {
   const isInbound = row.dependency === null;
   const noun = isInbound ? 'request' : 'call';
-  if (row.attempts === 0) return { kind: 'protected', text: enforcedText(row) };
+  if (row.isMixed && row.measured.observe && row.measured.protect)
+    return compared(row.measured.observe, row.measured.protect, noun);
+  if (row.mode === 'protect') return { kind: 'protected', text: enforcedText(row) };
   const stopped = isInbound
     ? `refused ${shareOf(row.wouldRefuse, row.attempts, 'request')}`
     : `denied ${shareOf(row.wouldDeny, row.attempts, 'attempt')}`;
@@ -39,6 +44,11 @@ export function verdictOf(row: Figures, buckets: Tally[]): Verdict {
       kind: 'too-little-traffic',
       text: `Too early to say: ${counted(row.calls, noun)} under observe, and a verdict needs ${MIN_CALLS}.`,
     };
+  if (!isInbound && row.failures < MIN_FAILURES)
+    return {
+      kind: 'untested',
+      text: `Not yet tested: ${row.failures === 0 ? 'none' : `only ${row.failures}`} of ${counted(row.attempts, 'attempt')} failed, so this says nothing of an outage. \`stormgauge drill\` can cause one.`,
+    };
   if (row.loadSaved > 0)
     return {
       kind: 'safe',
@@ -49,11 +59,28 @@ export function verdictOf(row: Figures, buckets: Tally[]): Verdict {
       kind: 'safe',
       text: `Safe: protect would have delayed ${counted(row.wouldHold, 'attempt')}, and denied none.`,
     };
-  const untested = row.failures === 0 && !isInbound ? ' None failed, so this says nothing of an outage.' : '';
   return {
     kind: 'safe',
-    text: `Safe: protect would have changed none of ${counted(row.calls, noun)}.${untested}`,
+    text: `Safe: protect would have changed none of ${counted(row.calls, noun)}.`,
   };
+}
+
+/**
+ * A measurement beats a prediction. The failing shares differ if they are `STANDARD_ERRORS` apart, by the two-proportion
+ * z-test, and by `COSTLY.shareOfCalls`.
+ */
+function compared(observe: Measured, protect: Measured, noun: string): Verdict {
+  const shareIn = ({ failedCalls, calls }: Measured) => failedCalls / calls;
+  const pooled = (observe.failedCalls + protect.failedCalls) / (observe.calls + protect.calls);
+  const error = Math.sqrt(pooled * (1 - pooled) * (1 / observe.calls + 1 / protect.calls));
+  const isWorse =
+    shareIn(protect) - shareIn(observe) > Math.max(STANDARD_ERRORS * error, COSTLY.shareOfCalls);
+  const side = (each: Measured) =>
+    `${shareOf(each.failedCalls, each.calls, noun)} failed, at ${formatTimes(each.attempts / each.calls)} the load`;
+  const text = `Under protect, ${side(protect)}. Under observe, ${side(observe)}.`;
+  return isWorse
+    ? { kind: 'costly', text: `Not safe: ${text.charAt(0).toLowerCase()}${text.slice(1)}` }
+    : { kind: 'protected', text };
 }
 
 function isCostly({ lost = 0, stopped = 0 }: Tally): boolean {
@@ -70,8 +97,15 @@ function remedyFor({ reasons }: Figures): string {
   return remedy ? `${remedy}, and observe again.` : 'Keep it under observe.';
 }
 
-function enforcedText({ dependency, enforced: { attempts, held, denied, refused } }: Figures): string {
+function enforcedText({
+  dependency,
+  enforced: { attempts, held, denied, refused },
+  measured,
+}: Figures): string {
   if (dependency === null)
     return `Under protect: it refused ${shareOf(refused, refused + attempts, 'request')}.`;
-  return `Under protect: ${counted(attempts, 'attempt')} sent, ${formatCount(held)} held and ${formatCount(denied)} denied.`;
+  const failed = measured.protect
+    ? ` ${shareOf(measured.protect.failedCalls, measured.protect.calls, 'call')} failed.`
+    : '';
+  return `Under protect: ${counted(attempts, 'attempt')} sent, ${formatCount(held)} held and ${formatCount(denied)} denied.${failed}`;
 }

@@ -59,7 +59,7 @@ export class Outbox {
     private readonly options: OutboxOptions,
   ) {
     this.pacing = new Pacing(receiver.rateLimit);
-    // Each request in flight listens, and the pacing bounds those.
+    // Each request in flight adds a listener to this signal. `Pacing` bounds their number.
     setMaxListeners(Infinity, this.stopping.signal);
   }
 
@@ -74,12 +74,12 @@ export class Outbox {
     const earlier = this.pending().filter((other) => rootCauseOf(other) === rootCauseOf(content));
     for (const other of earlier) {
       const progress = this.progressOf(other);
-      // What comes later has the newer figures.
+      // A waiting update is obsolete, since this notification has newer figures.
       if (isUpdate(other) && !content.acknowledgement && !progress.sending) deliveries.remove(other);
       if (isPage(content)) progress.notBeforeMs = 0;
     }
     deliveries.add({ ...content, receiver: this.receiver.name });
-    // A reminder that arrived after this would undo it.
+    // A reminder in flight has the old state, and would overwrite this change if it arrived after it.
     this.reminder?.abort();
   }
 

@@ -13,7 +13,7 @@ export function waitAfterMs(failures: number): number {
 }
 
 export class Pacing {
-  /** When each recent request was answered. One that is in flight may arrive at any time, so it stays recent. */
+  /** When each recent request was answered. Requests in flight are counted apart, since the receiver may see them at any time. */
   private answeredAtMs: number[] = [];
   private inFlight = 0;
   private pausedUntilMs = 0;

@@ -44,7 +44,8 @@ function recentLoad(seconds: FlowSecond[]): RecentLoad {
   const until = (last: number) =>
     loadOver(seconds.filter(({ second }) => second <= last && second > last - WINDOW_SECONDS));
   const [latest, earlier] = [until(newest), until(newest - EXTRA_LAG_SECONDS)];
-  // While the load keeps up, the latest seconds can only understate how much of it is extra.
+  // An attempt is known to be extra only once the retries above it are reported, so the latest seconds understate
+  // amplification. Unless the load has fallen, that of `EXTRA_LAG_SECONDS` earlier is shown.
   const isUnderstated =
     (earlier.amplification ?? 1) > (latest.amplification ?? Infinity) &&
     latest.attemptsPerSecond >= 0.8 * earlier.attemptsPerSecond;

@@ -7,6 +7,7 @@ import { Badge, EdgeName, ServiceLink, type Tone } from '../elements.js';
 export const VERDICTS: Record<Verdict['kind'], { word: string; tone: Tone }> = {
   costly: { word: 'Would cost users', tone: 'critical' },
   safe: { word: 'Safe to protect', tone: 'good' },
+  untested: { word: 'Not yet tested', tone: 'warning' },
   'too-little-traffic': { word: 'Too little traffic', tone: 'warning' },
   protected: { word: 'Protected', tone: 'info' },
 };

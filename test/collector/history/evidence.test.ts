@@ -25,9 +25,9 @@ const TRY = {
   configuredName: '',
   attempt: 1,
   heldMs: 0,
-  afterWouldDeny: false,
+  isFirst: true,
 };
-const DENY = { intervention: 'would-deny', reason: 'budget-exhausted', attempt: 2 };
+const DENY = { intervention: 'would-deny', reason: 'budget-exhausted', attempt: 2, isFirst: false };
 const HOLD = { ...DENY, intervention: 'would-hold' };
 
 function open(folder = undefined) {
@@ -47,13 +47,15 @@ function open(folder = undefined) {
   };
 }
 
-it('lists a healthy dependency as safe once it has had enough calls, with a file that the agent accepts', () => {
+it('calls a dependency safe only once it has had enough calls and has been seen to fail, with a file that the agent accepts', () => {
   const { tries, rows } = open();
   tries(99);
   expect(rows()).toMatchObject([{ verdict: { kind: 'too-little-traffic' }, config: null }]);
   tries(1, { peer: '[::1]:5432' });
+  expect(rows()).toMatchObject([{ verdict: { kind: 'untested' }, config: null }]);
+  tries(10, { failed: true });
   const [{ verdict, config }] = rows();
-  expect(verdict).toMatchObject({ kind: 'safe', text: expect.stringContaining('says nothing of an outage') });
+  expect(verdict.kind).toBe('safe');
   expect(parse(config)).toEqual({
     dependencies: { db: { match: ['[::1]:5432', 'db:5432'], mode: 'protect' } },
   });
@@ -64,51 +66,88 @@ it.for(['10.0.0.1:80', 'true', 'a\nmode: off', '#x', '1e3'])(
   'keeps the name %j as text in the configuration',
   (callee) => {
     const { tries, rows } = open();
-    tries(100, { callee });
+    tries(100, { callee, failed: true });
     expect(parse(rows()[0].config)).toEqual({
       dependencies: { [callee]: { match: ['db:5432'], mode: 'protect' } },
     });
   },
 );
 
-it('counts a hold as costing nobody when the trouble ends within it', () => {
+it('gives figures that add up, also from sampled spans', () => {
   const { tries, rows } = open();
-  tries(100);
-  tries(20, HOLD);
-  tries(1, { ...DENY, failed: true, startMs: START_MS + 10_000 });
-  expect(rows()).toMatchObject([{ wouldHold: 20, wouldDeny: 1, usersCost: 0, verdict: { kind: 'safe' } }]);
+  tries(101, { weight: 1.5 });
+  tries(21, { ...HOLD, weight: 1.5 });
+  tries(7, { ...DENY, failed: true, weight: 1.5 });
+  tries(7, { ...DENY, reason: 'deadline', failed: true, weight: 1.5 });
+  const [row] = rows();
+  expect(row).toMatchObject({ wouldHold: 32, wouldDeny: 22, loadSaved: 22, usersCost: 0 });
+  expect(row.wouldSend + row.wouldDeny).toBe(row.attempts);
+  expect(row.reasons.map(({ count }) => count)).toEqual([32, 11, 11]);
 });
 
-it('does not blame a denial for the holds that come just after it, as a dependency recovers', () => {
+it("gives each of a service's rows one block that the agent accepts whole", () => {
   const { tries, rows } = open();
-  tries(1, { ...DENY, failed: true, startMs: START_MS + 100 });
-  tries(20, { ...HOLD, startMs: START_MS + 150 });
-  expect(rows()).toMatchObject([{ wouldDeny: 1, usersCost: 0 }]);
+  tries(100, { failed: true });
+  tries(100, { callee: 'cache', peer: 'cache:6379', configuredName: 'sessions', failed: true });
+  tries(5, { callee: 'mail', peer: 'mail:25', mode: 'protect' });
+  tries(5, { callee: 'ads', peer: 'ads:80' });
+  const blocks = new Set(rows().map(({ config }) => config));
+  expect(blocks.size).toBe(1);
+  const { dependencies } = parseAgentSettings([...blocks][0], 'stormgauge.yaml', 'observe');
+  expect(dependencies.map(({ name, mode }) => `${name} ${mode}`)).toEqual([
+    'ads observe',
+    'db protect',
+    'mail protect',
+    'sessions protect',
+  ]);
 });
 
-it.for(['before', 'after'])(
-  'counts a hold as denied when the trouble outlasts it, if it settles %s that',
-  (order) => {
+it('keeps the evidence and the name on the map when the file names a dependency', () => {
+  const { tries, rows } = open();
+  tries(100, { failed: true });
+  rows();
+  tries(5, { configuredName: 'main' });
+  expect(rows('hour', START_MS + 60_000)).toMatchObject([
+    { dependency: 'main', callees: ['db'], calls: 105, verdict: { kind: 'safe' } },
+  ]);
+  tries(1);
+  expect(rows('hour', START_MS + 120_000).map(({ dependency }) => dependency)).toEqual(['db', 'main']);
+});
+
+it.for([
+  [12, 'protected'],
+  [40, 'costly'],
+])(
+  'sets both modes side by side where 10 of 100 calls fail under observe and %i under protect',
+  ([failed, kind]) => {
     const { tries, rows } = open();
-    const steps = [
-      () => [tries(20, HOLD), tries(30, { ...HOLD, failed: true })],
-      () => tries(2, { ...DENY, failed: true, startMs: START_MS + 4000 }),
-    ];
-    for (const step of order === 'before' ? steps : steps.reverse()) [step(), rows()];
-    expect(rows()[0]).toMatchObject({
-      wouldHold: 50,
-      wouldDeny: 52,
-      loadSaved: 52,
-      usersCost: 20,
-      reasons: [
-        { action: 'hold', reason: 'budget-exhausted', count: 50, succeeded: 20 },
-        { action: 'deny', count: 2, succeeded: 0 },
-      ],
-      verdict: { kind: 'costly', text: expect.stringContaining('larger budget') },
-      config: expect.stringContaining('mode: observe'),
-    });
+    tries(5000, { startMs: START_MS - HOUR_MS });
+    rows('day', START_MS - HOUR_MS);
+    tries(90);
+    tries(100 - failed, { mode: 'protect' });
+    tries(10, { failed: true, startMs: START_MS + 1000 });
+    tries(failed, { mode: 'protect', intervention: 'denied', startMs: START_MS + 1000 });
+    expect(rows('day')).toMatchObject([
+      {
+        isMixed: true,
+        measured: {
+          observe: { calls: 100, attempts: 100, failedCalls: 10 },
+          protect: { calls: 100, attempts: 100 - failed, failedCalls: failed },
+        },
+        verdict: { kind },
+      },
+    ]);
   },
 );
+
+it('shows what protect did once it is on, whatever was predicted, and keeps orders apart', () => {
+  const { tries, rows } = open();
+  tries(10, DENY);
+  tries(3, { intervention: 'denied', reason: 'order' });
+  expect(rows()).toMatchObject([{ mode: 'observe', deniedByOrder: 3, enforced: { denied: 0 } }]);
+  tries(5, { mode: 'protect', startMs: START_MS + 1000 });
+  expect(rows()).toMatchObject([{ mode: 'protect', isMixed: false, verdict: { kind: 'protected' } }]);
+});
 
 it('lets neither days of health nor a great outage hide one harmful hour', () => {
   const { tries, rows } = open();

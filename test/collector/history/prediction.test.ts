@@ -116,14 +116,17 @@ it('predicts that protect changes nothing for a healthy dependency', () => {
   expect(results.healthy).toMatchObject({
     lost: 0,
     saved: 0,
-    row: { usersCost: 0, loadSaved: 0, verdict: { kind: 'safe' } },
+    row: { usersCost: 0, loadSaved: 0, verdict: { kind: 'untested' } },
   });
 });
 
 it('predicts the load that protect saves in an outage, at no cost', () => {
   const { row, lost, saved } = results.outage;
   expect(row).toMatchObject({ usersCost: 0, verdict: { kind: 'safe' } });
-  expect(parse(row.config)).toEqual({ dependencies: { outage: { mode: 'protect' } } });
+  expect(parse(row.config).dependencies).toMatchObject({
+    outage: { mode: 'protect' },
+    starved: { mode: 'observe' },
+  });
   expect(lost).toBeLessThanOrEqual(3);
   expectNear(row.loadSaved, saved);
 });

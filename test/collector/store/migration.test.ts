@@ -96,10 +96,7 @@ it('serves every record of format 2, and sends its waiting alerts', async () => 
     );
     expect(answer.timeline).toEqual(containing(timeline));
   }
-  expect(await shown('incidents')).toMatchObject([
-    { silenced: { by: 'dba' } },
-    { acknowledged: { by: 'on-call' } },
-  ]);
+  expect(await shown('incidents')).toMatchObject([{ status: 'firing' }, { acknowledged: { by: 'on-call' } }]);
   expect(await shown('orders')).toMatchObject([{ status: 'active' }, { status: 'undone' }]);
   expect(await shown('orders')).toEqual(containing(stored('orders')));
   expect(await shown('silences')).toMatchObject(stored('silences'));
