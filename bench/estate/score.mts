@@ -2,7 +2,7 @@
 import { Replay } from '../../dist/collector/replay/replay.js';
 import { settingsSchema } from '../../dist/collector/settings.js';
 import { Decoder } from './spans.mts';
-import { rootCauseOf } from './storms.mts';
+import { rootCausesOf } from './storms.mts';
 import { exportsOf, type Run } from './traffic.mts';
 
 export const EPOCH_MS = Date.UTC(2026, 0, 1);
@@ -35,14 +35,14 @@ export function replayRun(run: Run) {
 export function scoreStorm(run: Run) {
   const { sent, pages } = replayRun(run);
   const { faults } = run.conditions;
-  const causes = faults.map(rootCauseOf);
+  const causes = faults.map((fault) => rootCausesOf(fault, run.conditions));
   const { fromMs, untilMs, shareAt } = faults[0];
   let lastMs = untilMs;
   while (shareAt(lastMs - 1) === 0) lastMs -= 1000;
   const ends = sent.filter(({ change, severity }) => change === 'resolved' && severity === 'critical');
   const problems = {
-    'wrong cause': pages.some(({ rootCause }) => !causes.includes(rootCause)),
-    'no page': causes.some((cause) => !pages.some(({ rootCause }) => rootCause === cause)),
+    'wrong cause': pages.some(({ rootCause }) => !causes.flat().includes(rootCause)),
+    'no page': causes.some((names) => !pages.some(({ rootCause }) => names.includes(rootCause))),
     'paged again': pages.length > causes.length,
     'paged before the fault': pages.some(({ atMs }) => atMs < fromMs),
     'resolved early': ends.some(({ atMs }) => atMs < lastMs),

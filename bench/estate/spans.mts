@@ -6,7 +6,7 @@ import type { PlayedSpan } from './requests.mts';
 import { DEPLOY_EVERY_MS } from './topology.mts';
 
 const KIND = { internal: 1, server: 2, client: 3 };
-const STATUS = { ok: 200, error: 503, throttled: 429 };
+const STATUS = { ok: 200, error: 503, throttled: 429, hidden: 200, rejected: 400 };
 const ERROR = { unreachable: 'ECONNREFUSED', abandoned: 'TimeoutError' };
 
 const hex = (word: number) => (word >>> 0).toString(16).padStart(8, '0');
@@ -47,10 +47,10 @@ function otlpSpanOf(span: PlayedSpan, epochMs: number): object {
     'http.request.method': 'GET',
     'http.response.status_code': !agent?.denied && STATUS[result],
     ...(kind === 'server'
-      ? { 'http.route': endpoint.route, 'url.path': path }
-      : { 'url.full': `http://${endpoint.service.address}${path}` }),
+      ? { 'http.route': endpoint.route, 'url.path': path, 'client.address': span.address }
+      : { 'url.full': `http://${span.address ?? endpoint.service.address}${path}` }),
     'error.type': agent?.denied ? 'DeniedError' : ERROR[result],
-    'stormgauge.mode': agent && 'protect',
+    'stormgauge.mode': agent?.mode,
     'stormgauge.attempt': agent?.attempt,
     'stormgauge.denied': agent?.denied && 'breaker-open',
     'stormgauge.held_ms': agent?.heldMs,
@@ -66,7 +66,7 @@ function otlpSpanOf(span: PlayedSpan, epochMs: number): object {
     startTimeUnixNano: nanos(span.startMs),
     endTimeUnixNano: nanos(span.endMs),
     attributes: kind === 'internal' ? [] : attributesOf(http),
-    status: { code: result === 'ok' ? 0 : 2 },
+    status: { code: result === 'ok' || result === 'hidden' ? 0 : 2 },
   };
 }
 
@@ -82,14 +82,15 @@ export class Decoder {
     const version = versionOf(span);
     if (this.resources.get(instance)?.[0] !== version)
       this.resources.set(instance, [version, this.decode(span).resource]);
-    const decoded = { ...(span.agent?.heldMs ? this.decode(span) : this.shapeOf(span)) };
+    const isUnique = span.agent?.heldMs || span.address;
+    const decoded = { ...(isUnique ? this.decode(span) : this.shapeOf(span)) };
     decoded.trace2 = span.trace;
     decoded.trace3 = scrambled(span.trace);
     decoded.idLow = span.id;
     decoded.parentHigh = span.parent ? 1 : 0;
     decoded.parentLow = span.parent;
     decoded.resource = this.resources.get(instance)[1];
-    if (span.agent?.heldMs) return decoded;
+    if (isUnique) return decoded;
     decoded.startMs = this.epochMs + instance.skewMs + span.startMs;
     decoded.endMs = this.epochMs + instance.skewMs + span.endMs;
     return decoded;
@@ -97,7 +98,7 @@ export class Decoder {
 
   private shapeOf(span: PlayedSpan): Span {
     const { endpoint, kind, item, result, agent } = span;
-    const marks = agent ? agent.attempt * 2 + Number(agent.denied) : 0;
+    const marks = agent ? agent.attempt * 4 + Number(agent.denied) + 2 * Number(agent.mode === 'protect') : 0;
     const key = hashText(result, (marks * 16 + item) * 4 + KIND[kind]);
     if (!this.shapes.has(endpoint)) this.shapes.set(endpoint, new Map());
     const shapes = this.shapes.get(endpoint);

@@ -47,7 +47,37 @@ const WORKERS = { suffix: 'worker', share: 0.05, routes: 2, calls: 2, timeoutsMs
 export const LEAF_LAYER = LAYERS.length - 1;
 export const DEPLOY_EVERY_MS = 2 * 3_600_000;
 
-export function estateOf(seed: number, size?: number): Estate {
+/** What each service draws its traits from. Detection is developed on `usual` alone, so that `other` can check it. */
+export const BUILDS = {
+  usual: {
+    attempts: [1, 1, 2, 3, 3, 4],
+    backoffsMs: [25, 50, 100, 200],
+    errorShares: [0, 0, 0.001, 0.002, 0.005, 0.02],
+    poisonShares: [0, 0, 0, 0.0005, 0.002, 0.005],
+    exportsMs: [1000, 1000, 5000],
+    layersDown: [1, 1, 2, 3],
+    optionalShare: 0.2,
+    parallelShare: 0.3,
+  },
+  other: {
+    attempts: [1, 1, 1, 2, 3, 5],
+    backoffsMs: [10, 100, 300, 600],
+    errorShares: [0, 0.001, 0.003, 0.01, 0.01, 0.03],
+    poisonShares: [0, 0, 0.001, 0.001, 0.003, 0.01],
+    exportsMs: [1000, 2000, 5000, 5000],
+    layersDown: [1, 2, 2, 4],
+    optionalShare: 0.35,
+    parallelShare: 0.6,
+  },
+};
+
+export interface Plan {
+  size?: number;
+  build?: string;
+}
+
+export function estateOf(seed: number, { size, build = 'usual' }: Plan = {}): Estate {
+  const traits = BUILDS[build];
   const random = seededRandom(seed);
   const pick = <T,>(items: T[]) => items[Math.floor(random() * items.length)];
   const upTo = (most: number) => 1 + Math.floor(random() * most);
@@ -69,15 +99,15 @@ export function estateOf(seed: number, size?: number): Estate {
           exportPhaseMs: Math.floor(random() * 50) * 100,
         })),
         client: {
-          attempts: pick([1, 1, 2, 3, 3, 4]),
+          attempts: pick(traits.attempts),
           timeoutMs: pick(shape.timeoutsMs),
-          backoffMs: pick([25, 50, 100, 200]),
+          backoffMs: pick(traits.backoffsMs),
           jitter: random() < 0.5,
         },
         workMs: 2 + random() * 15,
-        errorShare: pick([0, 0, 0.001, 0.002, 0.005, 0.02]),
-        poisonShare: pick([0, 0, 0, 0.0005, 0.002, 0.005]),
-        exportMs: pick([1000, 1000, 5000]),
+        errorShare: pick(traits.errorShares),
+        poisonShare: pick(traits.poisonShares),
+        exportMs: pick(traits.exportsMs),
         endsAtHangUp: random() < 0.5,
         deployPhaseMs: random() * DEPLOY_EVERY_MS,
       };
@@ -85,7 +115,7 @@ export function estateOf(seed: number, size?: number): Estate {
         service,
         route: `/${SUBJECTS[(n + route) % SUBJECTS.length]}s`,
         calls: [],
-        parallel: random() < 0.3,
+        parallel: random() < traits.parallelShare,
       }));
       services.push(service);
     }
@@ -94,13 +124,17 @@ export function estateOf(seed: number, size?: number): Estate {
   for (const { layer, endpoints } of services.filter((service) => service.layer < LEAF_LAYER))
     for (const endpoint of endpoints)
       for (let calls = upTo(LAYERS[layer].calls); calls > 0; calls--) {
-        const below = Math.min(LEAF_LAYER, layer + pick([1, 1, 2, 3]));
+        const below = Math.min(LEAF_LAYER, layer + pick<number>(traits.layersDown));
         const choices = services.filter((service) => service.layer === below);
         // Squaring makes a few services shared by many.
         const to = pick(choices[Math.floor(random() ** 2 * choices.length)].endpoints);
         const times = below === LEAF_LAYER && random() < 0.1 ? 1 + upTo(4) : 1;
         if (endpoint.calls.every((call) => call.to.service !== to.service))
-          endpoint.calls.push({ to, optional: endpoint.calls.length > 0 && random() < 0.2, times });
+          endpoint.calls.push({
+            to,
+            optional: endpoint.calls.length > 0 && random() < traits.optionalShare,
+            times,
+          });
       }
 
   const entries = services

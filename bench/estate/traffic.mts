@@ -1,7 +1,7 @@
 /** An estate's traffic as a collector would get it: sampled, batched, and now and then late or lost. */
 import { seededRandom } from '../../dist/drill/random.js';
 import { type Conditions, type PlayedSpan, Requests } from './requests.mts';
-import type { Estate } from './topology.mts';
+import type { Endpoint, Estate } from './topology.mts';
 
 /** Requests a second over the whole estate, and the share of traces that head sampling keeps. */
 export const SAMPLINGS = {
@@ -33,6 +33,8 @@ const LOST_EXPORTS = 0.005;
 const LATE_EXPORTS = 0.02;
 const MAX_LATE_MS = 20_000;
 const SLOW_TRACE_MS = 1000;
+const CROWD = { attempts: 4, waitMs: 300, surge: 4 };
+const LOOPS = { count: 40, everyMs: 500 };
 
 export function entryAt({ entries }: Estate, position: number): Estate['entries'][number] {
   let left = position;
@@ -54,28 +56,67 @@ export function* exportsOf({ seed, estate, conditions, sampling, durationMs }: R
   const due = new Map<number, PlayedSpan[]>();
   let nextMs = 0;
 
+  const { crowd } = conditions;
+  const [fault] = conditions.faults;
+  const isDuring = (atMs: number) => atMs >= fault.fromMs && atMs < fault.untilMs;
+  const loopFailures = new Array(crowd === 'reconnecting' || crowd === 'checking' ? LOOPS.count : 0).fill(0);
+
+  function report(spans: PlayedSpan[], nowMs: number): void {
+    if (tail && !spans.some(isInteresting) && random() >= tail.others) return;
+    const arrivals = spans.map(arrivalOf);
+    const decidedMs = tail?.waitMs ? Math.min(...arrivals) + tail.waitMs : 0;
+    for (const [index, span] of spans.entries()) {
+      if (arrivals[index] === Infinity || random() < LOST_SPANS) continue;
+      const atMs = Math.max(nowMs, decidedMs, arrivals[index]);
+      if (!due.get(atMs)?.push(span)) due.set(atMs, [span]);
+    }
+  }
+
+  /** Each try of an outside client is a trace of its own. Those of a surge come from different clients. */
+  function playCrowd(endpoint: Endpoint, firstMs: number, nowMs: number): void {
+    const newAddress = () => `10.${[0, 0, 0].map(() => Math.floor(random() * 256)).join('.')}`;
+    const own = newAddress();
+    const tries = crowd === 'retrying' ? CROWD.attempts : isDuring(firstMs) ? CROWD.surge : 1;
+    for (let n = 0, atMs = firstMs; n < tries; n++) {
+      const { spans, failed } = requests.play(endpoint, false, atMs);
+      spans.at(-1).address = crowd === 'retrying' ? own : newAddress();
+      atMs = spans.at(-1).endMs + CROWD.waitMs;
+      report(spans, nowMs);
+      if (crowd === 'retrying' && !failed) return;
+    }
+  }
+
+  /** A socket connects again only while it is down. A health check goes on its schedule, and is never a retry. */
+  function playLoops(nowMs: number): void {
+    const [caller] = conditions.habits.keys();
+    for (const [loop, failures] of loopFailures.entries()) {
+      if ((nowMs + loop * STEP_MS) % LOOPS.everyMs !== 0) continue;
+      if (crowd === 'reconnecting' && nowMs >= LOOPS.everyMs && failures === 0 && !isDuring(nowMs)) continue;
+      const attempt = crowd === 'reconnecting' ? failures + 1 : 1;
+      const { spans, failed } = requests.playLoop(caller, fault.service.endpoints[0], attempt, nowMs + loop);
+      loopFailures[loop] = failed ? failures + 1 : 0;
+      if (random() < kept) report(spans, nowMs);
+    }
+  }
+
   for (let nowMs = 0; nowMs <= durationMs; nowMs += STEP_MS) {
     while (nextMs < nowMs) {
       const { endpoint, isJob } = entryAt(estate, random());
-      const { spans } = requests.play(endpoint, isJob, nextMs);
+      const isCrowd = crowd && endpoint.service === fault.service;
+      if (isCrowd) playCrowd(endpoint, nextMs, nowMs);
+      const spans = isCrowd ? null : requests.play(endpoint, isJob, nextMs).spans;
       const daily = 1 + 0.5 * Math.sin(2 * Math.PI * (nextMs / DAY_MS + dayPhase));
       nextMs -= (Math.log(1 - random()) * 1000) / (perSecond * kept * daily);
-      if (tail && !spans.some(isInteresting) && random() >= tail.others) continue;
-      const arrivals = spans.map(arrivalOf);
-      const decidedMs = tail?.waitMs ? Math.min(...arrivals) + tail.waitMs : 0;
-      for (const [index, span] of spans.entries()) {
-        if (arrivals[index] === Infinity || random() < LOST_SPANS) continue;
-        const atMs = Math.max(nowMs, decidedMs, arrivals[index]);
-        if (!due.get(atMs)?.push(span)) due.set(atMs, [span]);
-      }
+      if (spans) report(spans, nowMs);
     }
+    if (loopFailures.length > 0) playLoops(nowMs);
     const spans = due.get(nowMs);
     if (due.delete(nowMs)) yield { atMs: nowMs, spans };
   }
 }
 
 function isInteresting({ result, startMs, endMs }: PlayedSpan): boolean {
-  return result !== 'ok' || endMs - startMs > SLOW_TRACE_MS;
+  return (result !== 'ok' && result !== 'hidden') || endMs - startMs > SLOW_TRACE_MS;
 }
 
 /** All the spans of one export share its fate. A lost one arrives at infinity. */

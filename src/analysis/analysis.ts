@@ -1,5 +1,4 @@
 import type { Resource, Span } from '../traces/span.js';
-import type { Activity } from './activity.js';
 import { NONE } from './buffer/records.js';
 import { Schedule } from './buffer/schedule.js';
 import { SpanBuffer } from './buffer/span-buffer.js';
@@ -16,7 +15,8 @@ import { profileOf, wastedWorkOf } from './graph/profile.js';
 import { Names } from './names/names.js';
 import { OTHER } from './names/service.js';
 import { type AnalysisOptions, DEFAULT_OPTIONS, OFFLINE_MAX_SPANS } from './options.js';
-import { Recent } from './recent/recent.js';
+import { Snapshot } from './recent/snapshot.js';
+import { TrafficLog } from './recent/traffic-log.js';
 import type {
   CallerAddress,
   Chain,
@@ -56,7 +56,7 @@ export class Analysis {
   private readonly schedule: Schedule;
   private readonly graph: Graph;
   private readonly settlement: Settlement;
-  private readonly recent: Recent;
+  private readonly recent: TrafficLog;
   private readonly examples: Examples;
   private readonly counter: Counter;
   private readonly seen = { spans: 0, sampledSpans: 0, firstStartMs: Infinity, lastEndMs: -Infinity };
@@ -67,7 +67,7 @@ export class Analysis {
   constructor(given: Partial<AnalysisOptions> = {}) {
     const defined = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
     this.options = { ...DEFAULT_OPTIONS, ...(given.offline && { maxSpans: OFFLINE_MAX_SPANS }), ...defined };
-    this.recent = new Recent(this.options.isIgnored);
+    this.recent = new TrafficLog(this.options.isIgnored);
     this.names = new Names(this.options.maxServices, this.limitHits);
     this.buffer = new SpanBuffer(this.names, this.options.maxSpans);
     const { offline } = this.options;
@@ -164,10 +164,10 @@ export class Analysis {
   }
 
   /** The provisional view. Read it at once: later spans change the counts in it. */
-  activity(nowMs: number): Activity {
+  activity(nowMs: number): Snapshot {
     this.nowMs = nowMs;
     while (!this.options.offline && this.schedule.readSlice(nowMs));
-    return this.recent.snapshot(nowMs);
+    return new Snapshot(this.recent, nowMs);
   }
 
   /** Null once the trace is no longer buffered, unless it is a finding's example. It changes no count. */

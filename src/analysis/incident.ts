@@ -1,17 +1,26 @@
-import type { Edge, ExampleTrace, Hop, Retrier } from './results.js';
+import type { Retrier } from '../conventions/retriers.js';
+import type { Edge, ExampleTrace, Hop } from './results.js';
 
 /** One fault, from its first failure to its root cause's recovery. Times are milliseconds since the epoch. */
 export interface Incident {
   id: string;
   status: 'firing' | 'resolved';
-  /** `suspected`: only arrivals show it. `contained`: agents or the server are holding the load down. */
+  /**
+   * `suspected`: only arrivals show it. `contained`: agents or the server are holding the load down. Once it has
+   * resolved, this is what it was at its worst.
+   */
   kind: 'storm' | 'suspected' | 'contained';
   severity: 'warning' | 'critical';
   /** Whether it is an alert. A contained fault that no request fails of is only shown. */
   alerting: boolean;
   /** Fixed when it opens. */
   rootCause: string;
-  /** Where calls to the root cause failed, as `host:port`. */
+  /** A service below the root cause that later spans show to be the true one. */
+  deeperCause: string | null;
+  symptom: 'failing' | 'slow' | 'shedding';
+  /** What the dependency is and how it fails, such as `PostgreSQL at 10.0.0.5:5432 refuses connections`, or empty. */
+  failure: string;
+  /** Where calls to the root cause failed, as `host:port`. For a cluster, each node. */
   addresses: string[];
   startedAtMs: number;
   detectedAtMs: number;
@@ -41,6 +50,10 @@ export interface Incident {
   /** The peak share of them failing, from 0 to 1, or null if none was seen to end. */
   userFailureShare: number | null;
   userFailureShareIsFloor: boolean;
+  /** The route that suffered most at that peak. */
+  worstEntry: { service: string; operation: string; share: number } | null;
+  /** The share of retries that succeed, where that is enough to be worth keeping them. */
+  recoveryShare: number | null;
   /** Tries that agents kept from the root cause, and attempts that `protect` would have kept from it. */
   denied: number;
   wouldDeny: number;
@@ -55,7 +68,7 @@ export interface Incident {
   /** Why some stretches of `series` have no data. */
   gaps: { fromMs: number; toMs: number; reason: 'collector-down' | 'not-kept' }[];
   /** The root cause before the fault, so that a restarted collector knows a recovery when it sees one. */
-  baseline: Baseline | null;
+  baseline: StoredBaseline | null;
   exampleTraceId: string;
   exampleTrace: ExampleTrace | null;
 }
@@ -73,13 +86,17 @@ export type TimelineKind =
   'began' | 'detected' | 'escalated' | 'protect' | 'stopped' | 'relapsed' | 'restart' | 'note' | 'resolved';
 
 /** A service's ordinary state: how many traces failed at it, beside how many successes, in how many seconds. */
-export interface Baseline {
+export interface StoredBaseline {
   failing: number;
   repeating: number;
+  /** Those whose request failed of it. */
   hurt: number;
   ok: number;
   seconds: number;
 }
+
+/** A callee goes by its `host:port` until its own spans have named it. */
+export const isAddress = (name: string) => /:\d+$/.test(name);
 
 export function blankIncident(id: string, rootCause: string, atMs: number): Incident {
   return {
@@ -89,6 +106,9 @@ export function blankIncident(id: string, rootCause: string, atMs: number): Inci
     severity: 'warning',
     alerting: true,
     rootCause,
+    deeperCause: null,
+    symptom: 'failing',
+    failure: '',
     addresses: [],
     startedAtMs: atMs,
     detectedAtMs: atMs,
@@ -107,6 +127,8 @@ export function blankIncident(id: string, rootCause: string, atMs: number): Inci
     affected: 'users',
     userFailureShare: null,
     userFailureShareIsFloor: false,
+    worstEntry: null,
+    recoveryShare: null,
     denied: 0,
     wouldDeny: 0,
     cutFirst: null,

@@ -32,14 +32,16 @@ describe('provisional counts', () => {
 
     analysis.ingest(spans, EPOCH_MS + 500);
     expect(recent(analysis, 'db:80', 'attempts')).toBe(0);
-    expect(
-      (['attempts', 'extraAttempts', 'retryingTraces'] as const).map((key) => recent(analysis, 'db', key)),
-    ).toEqual([16, 15, 1]);
-    const { flows, arrivals } = analysis.activity(EPOCH_MS + 1000);
+    expect((['attempts', 'extraAttempts'] as const).map((key) => recent(analysis, 'db', key))).toEqual([
+      16, 15,
+    ]);
+    const { flows, arrivals, log } = analysis.activity(EPOCH_MS + 1000);
     const [top, leaf] = ['orders', 'db'].map((callee) => flows.find((flow) => flow.callee === callee));
     expect(top.downstream).toEqual([leaf.id]);
-    expect(arrivals).toMatchObject([{ service: 'web', seconds: [{ requests: 1, failures: 1 }] }]);
-    expect(analysis.exampleTrace(leaf.exampleTraceId).rows.filter((row) => row.attempt > 1)).toHaveLength(15);
+    expect(arrivals).toMatchObject([{ seconds: [{ requests: 1 }] }]);
+    expect(
+      analysis.exampleTrace(log.named(['db'])[0].example.traceId).rows.filter((row) => row.attempt > 1),
+    ).toHaveLength(15);
   });
 
   it('count a user who hung up as failed, though the span says 200', () => {
@@ -48,7 +50,7 @@ describe('provisional counts', () => {
       traces(1, (t) => t.client(t.span(null, 0, 3000), 2500, 3500, { result: 'abandoned' })),
       EPOCH_MS,
     );
-    expect(analysis.activity(EPOCH_MS).arrivals[0].seconds).toMatchObject([{ failures: 1 }]);
+    expect(analysis.activity(EPOCH_MS).log.requests.total(0)).toEqual({ all: 1, ok: 0 });
   });
 
   it('are forgotten after two minutes', () => {

@@ -26,8 +26,8 @@ export const DEFAULT_THRESHOLDS: Thresholds = {
   ignore: [],
 };
 
-/** Every service has reported within this time, even with an SDK's default export delay of 5 s. */
-export const EXPORT_ROUND_SECONDS = 6;
+/** The one wait for late spans. Every service has reported within it, even with an SDK's default export delay of 5 s. */
+export const LATE_SECONDS = 6;
 
 export function isIgnored(
   { ignore }: Pick<Thresholds, 'ignore'>,
@@ -48,6 +48,3 @@ function matches(pattern: string, name: string): boolean {
   }
   return position >= 0 && text.slice(position).endsWith(tail);
 }
-
-/** A sampler that keeps errors makes at least this share of traces show a failure, even while all is well. */
-export const LEAST_BIASED_SHARE = 0.02;

@@ -46,7 +46,7 @@ export class Peer {
   readonly isKnown: boolean;
   readonly answers = new Answers();
   /** Equal for addresses that look like instances of one service, such as `db-1:5432` and `db-2:5432`. */
-  private readonly family: string;
+  readonly family: string;
   /** Where requests went next after failing here, the latest last. */
   private readonly moves = new Set<Peer>();
 

@@ -26,6 +26,8 @@ export interface Blame {
   requests: Map<Request, Link | null>;
 }
 
+export type EdgeFilter = (edge: { caller: string; callee: string }) => boolean;
+
 /** `isOptional`: callers are known to get by when this flow fails. */
 export function blame(
   attempts: readonly Attempt[],
@@ -55,7 +57,7 @@ export function blame(
     if (link.origin) return link.origin;
     link.origin = link;
     const { attempt, flow } = link;
-    if (depth > MAX_DEPTH || attempt.denied || attempt.result === 'unreachable') return link;
+    if (depth > MAX_DEPTH || attempt.denied || isUnreachable(attempt)) return link;
     const calls = callsFor(attempt.server, flow.to.service);
     const waitedMs = attempt.result === 'abandoned' || !attempt.failed ? attempt.span.durationMs : null;
     link.origin = originAmong(calls, waitedMs, depth + 1) ?? link;
@@ -86,6 +88,22 @@ export function blame(
   return { links, requests };
 }
 
+/** Whatever fails on an ignored edge or under one is nobody's fault, and neither is what fails because of it. */
+export function dropIgnored({ links, requests }: Blame, isIgnored: EdgeFilter): void {
+  const ignored = new Set<Attempt | null>();
+  for (const { attempt, flow } of links)
+    if (ignored.has(attempt.above) || isIgnored(flow.edge)) ignored.add(attempt);
+  for (const link of links)
+    if (link.origin && (ignored.has(link.origin.attempt) || ignored.has(link.attempt))) link.origin = null;
+  for (const [request, origin] of requests)
+    if (origin && ignored.has(origin.attempt)) requests.set(request, null);
+}
+
+/** A callee that has a span was reached. If that span has a connection error, a handler rethrew it from further down. */
+export function isUnreachable({ result, server }: Attempt): boolean {
+  return result === 'unreachable' && !server;
+}
+
 /** The call failed for good, and the request that made it went on to succeed. */
 export function isTolerated(attempt: Attempt): boolean {
   const { inbound, span } = attempt;
@@ -96,7 +114,7 @@ export function isTolerated(attempt: Attempt): boolean {
 /** Whether the spans leave open that the trouble of this attempt began further down. */
 export function isUnsure(attempt: Attempt): boolean {
   const { server } = attempt;
-  if (attempt.result === 'unreachable') return false;
+  if (isUnreachable(attempt)) return false;
   if (!server || attempt.denied) return true;
   // A server's span may end as its caller hangs up, while the calls that it made are still running.
   return (

@@ -1,4 +1,5 @@
 /** The failures that are blamed on one service: those of one trace, or the sum of many. */
+import type { Retrier } from '../../conventions/retriers.js';
 import type { GraphFlow } from '../graph/graph.js';
 import type { Endpoint } from '../names/service.js';
 
@@ -12,7 +13,9 @@ export class TraceCounts {
   /** A caller that nothing restrains retried. */
   retrying = 0;
   /** Its request failed of this. */
-  hurt = 0;
+  fatal = 0;
+  /** It carries on with a call that began in an earlier trace, as a redelivery or an outside client's retry does. */
+  continued = 0;
   /** Its request has not been seen to end. */
   unfinished = 0;
   /** The service's own span is missing or cut short, so the cause may lie further down. */
@@ -27,7 +30,6 @@ export class TraceCounts {
 /** The failing calls of one flow. All but `traces` are weighted. */
 export class FlowFailures {
   traces = 0;
-  calls = 0;
   /** Attempts that failed, or that were too slow for a caller further up. */
   failures = 0;
   /** Of those, the ones that were only slow. */
@@ -47,15 +49,18 @@ export class FlowFailures {
   restrainedOrdinary = 0;
   restrainedExtra = 0;
   maxAttempts = 1;
+  /** The first that a retry has named. */
+  retrier: Retrier | null = null;
   /** When the first and the last failing attempt began, by the caller's clock. */
-  firstMs = Number.POSITIVE_INFINITY;
-  lastMs = Number.NEGATIVE_INFINITY;
+  firstMs = Infinity;
+  lastMs = -Infinity;
 }
 
 /** The requests at one entry that met the failure. */
 export interface EntryFailures {
-  hurtTraces: number;
-  hurt: number;
+  /** Those that failed of it: in traces, and weighted. */
+  fatalTraces: number;
+  fatal: number;
   background: boolean;
 }
 
@@ -72,25 +77,29 @@ export class Failures {
     addTraces(this.traces, other.traces, sign);
     for (const [flow, counts] of other.roots) addFlow(flowIn(this.roots, flow), counts, sign);
     for (const [flow, counts] of other.hops) addFlow(flowIn(this.hops, flow), counts, sign);
-    this.addEntries(other, sign);
+    for (const [endpoint, counts] of other.entries)
+      addEntry(this.entry(endpoint, counts.background), counts, sign);
   }
 
-  /** Takes in the failures of a service further up, which are this one's doing. */
-  addEcho(echo: Failures): void {
-    for (const [flow, counts] of [...echo.roots, ...echo.hops]) addFlow(flowIn(this.hops, flow), counts, 1);
-    this.addEntries(echo, 1);
-  }
-
-  private addEntries(other: Failures, sign: 1 | -1): void {
-    for (const [endpoint, { hurtTraces, hurt, background }] of other.entries) {
-      const entry = this.entry(endpoint, background);
-      entry.hurtTraces += sign * hurtTraces;
-      entry.hurt += sign * hurt;
+  /**
+   * Takes in the failures of a service further up, on the routes that this one's own traces show to lead here. A route
+   * that never calls this service fails of something else. Returns the traces whose request failed.
+   */
+  addUpstream(upstream: Failures, routes: ReadonlySet<Endpoint>): number {
+    const leadsHere = ({ to }: GraphFlow) => routes.has(to) || routes.has(to.service.endpoints.get('') ?? to);
+    for (const [flow, counts] of [...upstream.roots, ...upstream.hops])
+      if (leadsHere(flow)) addFlow(flowIn(this.hops, flow), counts, 1);
+    let fatalTraces = 0;
+    for (const [endpoint, counts] of upstream.entries) {
+      if (!routes.has(endpoint)) continue;
+      addEntry(this.entry(endpoint, counts.background), counts, 1);
+      fatalTraces += counts.fatalTraces;
     }
+    return fatalTraces;
   }
 
   entry(endpoint: Endpoint, background: boolean): EntryFailures {
-    const entry = this.entries.get(endpoint) ?? { hurtTraces: 0, hurt: 0, background };
+    const entry = this.entries.get(endpoint) ?? { fatalTraces: 0, fatal: 0, background };
     this.entries.set(endpoint, entry);
     return entry;
   }
@@ -111,12 +120,18 @@ export function totalOf(flows: Iterable<FlowFailures>): FlowFailures {
   return sum;
 }
 
+function addEntry(sum: EntryFailures, counts: EntryFailures, sign: number): void {
+  sum.fatalTraces += sign * counts.fatalTraces;
+  sum.fatal += sign * counts.fatal;
+}
+
 function addTraces(sum: TraceCounts, counts: TraceCounts, sign: number): void {
   sum.failing += sign * counts.failing;
   sum.weight += sign * counts.weight;
   sum.repeating += sign * counts.repeating;
   sum.retrying += sign * counts.retrying;
-  sum.hurt += sign * counts.hurt;
+  sum.fatal += sign * counts.fatal;
+  sum.continued += sign * counts.continued;
   sum.unfinished += sign * counts.unfinished;
   sum.unsure += sign * counts.unsure;
   sum.unanswered += sign * counts.unanswered;
@@ -127,7 +142,6 @@ function addTraces(sum: TraceCounts, counts: TraceCounts, sign: number): void {
 function addFlow(sum: FlowFailures, counts: FlowFailures, sign: number): void {
   if (counts.traces === 0) return;
   sum.traces += sign * counts.traces;
-  sum.calls += sign * counts.calls;
   sum.failures += sign * counts.failures;
   sum.slow += sign * counts.slow;
   sum.retries += sign * counts.retries;
@@ -141,6 +155,7 @@ function addFlow(sum: FlowFailures, counts: FlowFailures, sign: number): void {
   sum.restrainedOrdinary += sign * counts.restrainedOrdinary;
   sum.restrainedExtra += sign * counts.restrainedExtra;
   sum.maxAttempts = Math.max(sum.maxAttempts, counts.maxAttempts);
+  sum.retrier ??= counts.retrier;
   sum.firstMs = Math.min(sum.firstMs, counts.firstMs);
   sum.lastMs = Math.max(sum.lastMs, counts.lastMs);
 }

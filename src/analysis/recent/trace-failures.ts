@@ -1,7 +1,7 @@
 /** Turns the blame in one trace into counts, for each service that is to blame. */
 import type { Service } from '../names/service.js';
 import type { Attempt } from '../reading/reading.js';
-import { type Blame, isUnsure, type Link } from './blame.js';
+import { type Blame, isUnreachable, isUnsure, type Link } from './blame.js';
 import { Failures, flowIn } from './failures.js';
 
 /** One service's part in a trace. */
@@ -12,47 +12,51 @@ interface Share {
 }
 
 export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
+  // A call that fails at every node of a cluster is one failure, of the last node that it tried.
+  const blamedFor = ({ attempt, flow }: Link) =>
+    (attempt.last.failed ? (links[attempt.last.index]?.flow ?? flow) : flow).to.service;
   const shares = new Map<Service, Share>();
   for (const link of links) {
     if (!link.origin) continue;
-    const { service } = link.origin.flow.to;
+    const service = blamedFor(link.origin);
     const share = shares.get(service) ?? { origins: [], effects: [] };
     shares.set(service, share);
     (link.origin === link ? share.origins : share.effects).push(link);
   }
   const all = new Map<Service, Failures>();
   for (const [service, share] of shares) {
-    const failures = count(share);
+    const failures = count(share, links);
     failures.traces.unfinished = requests.size === 0 ? 1 : 0;
     for (const [{ node }, origin] of requests) {
       const entry = failures.entry(node.site.endpoint, node.background);
-      if (origin?.flow.to.service !== service) continue;
-      entry.hurt += node.span.weight;
-      entry.hurtTraces = failures.traces.hurt = 1;
+      if (!origin || blamedFor(origin) !== service) continue;
+      entry.fatal += node.span.weight;
+      entry.fatalTraces = failures.traces.fatal = 1;
     }
     all.set(service, failures);
   }
   return all;
 }
 
-function count({ origins, effects }: Share): Failures {
+function count({ origins, effects }: Share, links: Link[]): Failures {
   const failures = new Failures();
   const retried = origins.concat(effects).filter(({ attempt }) => isRetried(attempt));
   const isRestrained =
     origins.some(({ attempt }) => attempt.denied || attempt.span.heldMs > 0) ||
-    (retried.length > 0 ? retried : origins).every(({ attempt }) => attempt.marks.mode === 'protect');
+    (retried.length > 0 ? retried : origins).every(({ attempt }) => isUnderProtect(attempt));
   const isRetriedAbove = effects.some(({ attempt }) => isRetried(attempt));
 
-  for (const link of effects) if (hasCaller(link.attempt)) countAttempt(failures.hops, link);
+  for (const link of effects) if (link.attempt.hasCaller) countAttempt(failures.hops, link);
   for (const link of origins) {
     const { attempt } = link;
-    if (!hasCaller(attempt)) continue;
+    if (!attempt.hasCaller) continue;
     const counts = countAttempt(failures.roots, link);
     const { weight } = attempt.span;
     // A passing failure inside the retries of some other fault is not the cause of those.
     const isExtra = attempt.retry !== null || (isRetriedAbove && attempt.node.extra);
-    const extra =
-      weight * (Number(isExtra && !attempt.denied) + attempt.unseenRetries + Number(isRecovered(attempt)));
+    // A retry that succeeds at another node is no load on this one.
+    const cameBack = isRecovered(attempt) && links[attempt.next?.index ?? -1]?.flow.edge === link.flow.edge;
+    const extra = weight * (Number(isExtra && !attempt.denied) + attempt.unseenRetries + Number(cameBack));
     counts.extra += extra;
     if (attempt.denied && isExtra) counts.deniedExtra += weight;
     if (wouldBeDenied(attempt)) counts.wouldDeny += weight;
@@ -74,8 +78,12 @@ function count({ origins, effects }: Share): Failures {
   traces.weight = (origins[0] as Link).attempt.span.weight;
   traces.sent = Number(sent.length > 0);
   traces.repeating = Number(origins.length > 1 || sent.length === 0 || sent[0]?.attempt.unseenRetries !== 0);
-  traces.retrying = Number(retried.length > 0 && !isRestrained);
-  traces.unreachable = Number(sent.some(({ attempt }) => attempt.result === 'unreachable'));
+  const continued = retried.find(({ attempt }) => attempt.retry && !attempt.previous)?.attempt;
+  traces.continued = Number(continued !== undefined);
+  // Each try of an outside client is a trace. Only its first retry counts, so that one wild client opens nothing.
+  const isSameClient = continued?.from === null && continued.number > 2;
+  traces.retrying = Number(retried.length > 0 && !isRestrained && !isSameClient);
+  traces.unreachable = Number(sent.some(({ attempt }) => isUnreachable(attempt)));
   traces.unsure = Number(origins.every(({ attempt }) => isUnsure(attempt)));
   traces.unanswered = traces.unsure * Number(sent.every(({ attempt }) => attempt.result === 'abandoned'));
   return failures;
@@ -86,7 +94,7 @@ function countAttempt(flows: Failures['roots'], { attempt, flow }: Link) {
   const { weight, startMs, sentAtMs, heldMs } = attempt.span;
   const { unseenRetries } = attempt;
   counts.traces = 1;
-  if (attempt.number === 1) counts.calls += weight;
+  counts.retrier ??= attempt.retrier ?? attempt.next?.retrier ?? null;
   if (heldMs > 0) counts.held += weight;
   counts.firstMs = Math.min(counts.firstMs, startMs);
   counts.lastMs = Math.max(counts.lastMs, sentAtMs);
@@ -104,9 +112,9 @@ function countAttempt(flows: Failures['roots'], { attempt, flow }: Link) {
   return counts;
 }
 
-/** A server span with no caller in sight is a request, and an attempt only as part of a retried call. */
-function hasCaller({ from, retry, next }: Attempt): boolean {
-  return from !== null || retry !== null || next !== null;
+/** The mode on a server's span is the callee's, and does not restrain a proxy or an outside client. */
+function isUnderProtect(attempt: Attempt): boolean {
+  return attempt.kind === 'delivery' ? attempt.marks.mode === 'protect' : attempt.isProtected;
 }
 
 function isRetried({ retry, next, denied, unseenRetries }: Attempt): boolean {

@@ -1,6 +1,13 @@
 /** A notification as the alerts that every receiver starts from. Labels are an alert's identity. */
-import { amplificationOf, attemptsOf, failureShareOf } from '../../analysis/incidents/wording.js';
-import { formatDuration, formatTimes } from '../../conventions/format.js';
+import {
+  amplificationOf,
+  attemptsOf,
+  edgeText,
+  failureShareOf,
+  lastedText,
+} from '../../analysis/incidents/describe/wording.js';
+import { formatTimes } from '../../conventions/format.js';
+import { retrierText } from '../../conventions/retriers.js';
 import type { Notification } from '../store/records.js';
 
 export interface Alert {
@@ -37,18 +44,25 @@ function annotationsOf(incident: Notification['incident']): Alert['annotations']
   const failing = incident.affected === 'jobs' ? 'Job runs failing' : 'User requests failing';
   const multipliers = callers.map(
     (edge) =>
-      `${edge.caller} → ${edge.callee} ${edge.amplification ? `${formatTimes(edge.amplification)} ` : ''}(up to ${attemptsOf(edge)})`,
+      `${edgeText(edge)} ${edge.amplification ? `${formatTimes(edge.amplification)} ` : ''}(up to ${attemptsOf(edge)})`,
+  );
+  const retriers = callers.flatMap(({ caller, retrier }) =>
+    retrier?.by === 'application'
+      ? `${retrierText(retrier)} in ${caller}${retrier.setting && ` (${retrier.setting})`}`
+      : [],
   );
   const facts: [key: string, title: string, value: string | false | null | undefined][] = [
+    ['failure', 'Failure', incident.failure],
     ['chain', 'Chain', [path[0], ...hops.map((hop) => `${hop.callee} (${attemptsOf(hop)})`)].join(' → ')],
     ['amplification', 'Amplification', amplification !== null && amplificationOf(incident)],
     ['callers', 'Callers that retry', multipliers.join(', ')],
+    ['retried_by', 'Retried by', retriers.join(', ')],
     [
       incident.affected === 'jobs' ? 'job_failure_share' : 'user_failure_share',
       failing,
       userFailureShare !== null && failureShareOf(incident),
     ],
-    ['duration', 'Lasted', stoppedAtMs !== null && formatDuration(stoppedAtMs - incident.startedAtMs)],
+    ['duration', 'Lasted', stoppedAtMs !== null && lastedText(incident)],
     ['cut_first', 'Cut retries first on', cutFirst && `${cutFirst.caller} → ${cutFirst.callee}`],
     ['example_trace_id', 'Example trace', incident.exampleTraceId],
   ];

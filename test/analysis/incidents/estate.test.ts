@@ -1,6 +1,6 @@
 // What a real estate does to an alert: several callers, agents that step in, biased samples, and our own downtime.
 import { describe, expect, it } from 'vitest';
-import { reconcileHops } from '../../../src/analysis/incidents/paths.js';
+import { reconcileHops } from '../../../src/analysis/incidents/describe/paths.js';
 import { alertsOf } from '../../../src/collector/notify/alert.js';
 import { notificationOf } from '../../../src/collector/notify/notifications.js';
 import { chainOf, playScenario, START_MS } from '../../support/scenario-spans.js';

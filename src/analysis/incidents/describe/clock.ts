@@ -1,6 +1,8 @@
 /** Gives the times of a service's spans by the collector's clock. */
-import { groupBy, maxOf, minOf, sumOf } from '../lists.js';
-import type { FailureLog, FailureRow, ServiceLog } from '../recent/failure-log.js';
+import { groupBy, maxOf, minOf, sumOf } from '../../lists.js';
+import { HISTORY_SECONDS } from '../../recent/seconds.js';
+import type { FailureRow, ServiceLog } from '../../recent/service-log.js';
+import type { TrafficLog } from '../../recent/traffic-log.js';
 
 /** Spans that come at least this promptly and no sooner are from a clock that can be believed. */
 const PLAUSIBLE_LAG_MS = { least: -1000, most: 10_000 };
@@ -16,7 +18,7 @@ export function clockOffsetMs({ lagMs, earlierLagMs }: ServiceLog): number {
 /** When the first and the last failing attempt in these rows began, by the caller that has the most of them. */
 export function failureTimes(
   rows: FailureRow[],
-  log: FailureLog,
+  log: TrafficLog,
 ): { firstMs: number; lastMs: number } | null {
   const failing = rows.filter(({ traces }) => traces.failing > 0);
   if (failing.length === 0) return null;
@@ -29,8 +31,10 @@ export function failureTimes(
   if (!busiest) return { firstMs: firstHeardMs - USUAL_LAG_MS, lastMs: heardMs };
   const [caller, own] = busiest;
   const offsetMs = clockOffsetMs(log.of(caller));
-  return {
-    firstMs: Math.round(Math.min(heardMs, offsetMs + minOf(own, ([, { firstMs }]) => firstMs))),
-    lastMs: Math.round(Math.min(heardMs, offsetMs + maxOf(own, ([, { lastMs }]) => lastMs))),
-  };
+  const firstMs = offsetMs + minOf(own, ([, counts]) => counts.firstMs);
+  const lastMs = offsetMs + maxOf(own, ([, counts]) => counts.lastMs);
+  // The offset is that of the service's fastest clock, and another of its instances may be hours behind that.
+  const believed = (atMs: number, otherwiseMs: number) =>
+    atMs < firstHeardMs - HISTORY_SECONDS * 1000 ? otherwiseMs : Math.round(Math.min(heardMs, atMs));
+  return { firstMs: believed(firstMs, firstHeardMs - USUAL_LAG_MS), lastMs: believed(lastMs, heardMs) };
 }

@@ -1,12 +1,12 @@
 /** Notes on what was going on around a storm. Each has a key, so that a later wording replaces an earlier one. */
-import { formatDuration, formatList } from '../../conventions/format.js';
-import type { Deployment } from '../activity.js';
-import type { Incident } from '../incident.js';
-import { groupBy, minOf } from '../lists.js';
-import type { Evidence } from './evidence.js';
-import type { Details } from './figures.js';
-import type { Observation } from './observation.js';
-import { EXPORT_ROUND_SECONDS } from './thresholds.js';
+import { formatDuration, formatList } from '../../../conventions/format.js';
+import type { Deployment } from '../../activity.js';
+import type { Incident } from '../../incident.js';
+import { groupBy, minOf } from '../../lists.js';
+import type { FaultWindow } from '../detect/window.js';
+import type { Observation } from '../observation.js';
+import { LATE_SECONDS } from '../thresholds.js';
+import { causeOf } from './wording.js';
 
 const RECENT_DEPLOYMENT_MS = 10 * 60_000;
 const LIVE_INSTANCE_MS = 15_000;
@@ -18,8 +18,7 @@ export type Note = [key: string, text: string];
 
 interface Scene {
   incident: Incident;
-  evidence: Evidence;
-  details: Details;
+  window: FaultWindow;
   observation: Observation;
   nowMs: number;
 }
@@ -36,10 +35,10 @@ function newVersions({ incident, observation }: Scene): Note[] {
     ...incident.edges.flatMap((edge) => [edge.caller, edge.callee]),
   ]);
   const firstSeenMs = ({ instances }: Deployment) => minOf(instances, (instance) => instance.firstSeenMs);
-  const versioned = observation.activity.deploymentsOf(involved).filter(({ version }) => version);
+  const versioned = observation.activity.log.deployments.snapshot(involved).filter(({ version }) => version);
   return [...groupBy(versioned, ({ service }) => service)].flatMap(([service, versions]): Note[] => {
     const [latest, previous] = versions
-      .filter((version) => firstSeenMs(version) <= incident.startedAtMs + EXPORT_ROUND_SECONDS * 1000)
+      .filter((version) => firstSeenMs(version) <= incident.startedAtMs + LATE_SECONDS * 1000)
       .sort((a, b) => firstSeenMs(b) - firstSeenMs(a));
     // Versions that were both there when we began to watch say nothing of a deployment.
     if (!latest || !previous || firstSeenMs(latest) - firstSeenMs(previous) < 2000) return [];
@@ -54,7 +53,7 @@ function newVersions({ incident, observation }: Scene): Note[] {
 
 function scaledCallers({ incident, observation, nowMs }: Scene): Note[] {
   const callers = new Set(incident.edges.map((edge) => edge.caller));
-  const relevant = observation.activity.deploymentsOf(callers);
+  const relevant = observation.activity.log.deployments.snapshot(callers);
   return [...groupBy(relevant, ({ service }) => service)].flatMap(([service, versions]): Note[] => {
     const instances = versions.flatMap((version) => version.instances);
     const old = instances.filter(
@@ -77,9 +76,10 @@ function scaledCallers({ incident, observation, nowMs }: Scene): Note[] {
   });
 }
 
-function shedding({ details: { symptom, cause }, evidence }: Scene): Note[] {
-  if (symptom !== 'shedding') return [];
-  const ignoring = [...evidence.failures.roots]
+function shedding({ incident, window }: Scene): Note[] {
+  const cause = causeOf(incident);
+  if (incident.symptom !== 'shedding') return [];
+  const ignoring = [...window.failures.roots]
     .filter(([, { retries, refused }]) => refused > 0 && retries >= IGNORING_SHARE * refused)
     .map(([flow]) => flow.edge.caller);
   const notes: Note[] = [['shedding', `${cause} is defending itself by shedding load.`]];
@@ -91,11 +91,12 @@ function shedding({ details: { symptom, cause }, evidence }: Scene): Note[] {
   return notes;
 }
 
-function otherCause({ incident, details: { cause }, evidence }: Scene): Note[] {
+function otherCause({ incident, window }: Scene): Note[] {
+  const cause = causeOf(incident);
   if (cause !== incident.rootCause)
     return [['cause', `Later spans show ${cause} as the deepest failing callee. Look there first.`]];
-  const { failing, unanswered, sent } = evidence.failures.traces;
-  const callees = evidence.group.root.log.callees();
+  const { failing, unanswered, sent } = window.failures.traces;
+  const callees = window.fault.root.log.callees();
   if (callees.length === 0 || Math.min(unanswered, sent) <= failing / 2) return [];
   const below = formatList(callees.map(({ service }) => service.name));
   return [
@@ -110,8 +111,8 @@ function partialCounts({ observation }: Scene): Note[] {
   return observation.partial ? [['partial', 'The collector had to drop spans, so counts are partial.']] : [];
 }
 
-function biasedSample({ evidence }: Scene): Note[] {
-  if (evidence.healthyWeight < BIASED_WEIGHT) return [];
+function biasedSample({ window }: Scene): Note[] {
+  if (window.sampling.likely < BIASED_WEIGHT) return [];
   const seen = 'More calls are seen since they began to fail, as when a sampler keeps errors.';
   return [
     [

@@ -1,9 +1,10 @@
 /** Keeps an incident's series: the load on its root cause, second by second. */
-import { type Activity, EXTRA_LAG_SECONDS } from '../activity.js';
-import type { Incident } from '../incident.js';
+import { EXTRA_LAG_SECONDS } from '../../activity.js';
+import type { Incident } from '../../incident.js';
+import type { TrafficLog } from '../../recent/traffic-log.js';
+import type { Health } from '../detect/health.js';
+import { LATE_SECONDS } from '../thresholds.js';
 import { clockOffsetMs } from './clock.js';
-import type { Fault } from './fault.js';
-import { EXPORT_ROUND_SECONDS } from './thresholds.js';
 
 type Point = Incident['series'][number];
 
@@ -15,25 +16,26 @@ const MAX_POINTS = 900;
 const FALL = 0.8;
 const MAX_GAPS = 50;
 
-export function chart(incident: Incident, roots: Fault[], activity: Activity, nowMs: number): void {
+export function chart(incident: Incident, roots: Health[], log: TrafficLog, nowMs: number): void {
   const { series } = incident;
-  const fromMs = Math.max(incident.startedAtMs - LEAD_MS, (series.at(-1)?.atMs ?? 0) - OPEN_MS);
+  // Of the seconds before our own downtime, only what exporters send again is known, and that would draw a dip.
+  const backAtMs = incident.gaps.findLast(({ reason }) => reason === 'collector-down')?.toMs ?? 0;
+  const fromMs = Math.max(incident.startedAtMs - LEAD_MS, (series.at(-1)?.atMs ?? 0) - OPEN_MS, backAtMs);
   // The newest seconds would show extra attempts as first ones.
   const untilMs = nowMs - (EXTRA_LAG_SECONDS + 1) * 1000;
-  const points = loadOn(incident, roots, activity, fromMs, untilMs);
+  const points = loadOn(incident, roots, log, fromMs, untilMs);
   const place = series.findIndex(({ atMs }) => atMs >= fromMs);
   for (const old of place < 0 ? [] : series.splice(place)) {
-    const fresh = points.get(old.atMs);
-    // After a restart, only what exporters send again is known of the seconds before it.
-    if (!fresh || triesAt(fresh) < triesAt(old)) points.set(old.atMs, old);
+    if (!points.has(old.atMs)) points.set(old.atMs, old);
   }
   series.push(...[...points.values()].sort((a, b) => a.atMs - b.atMs));
   // A fall in the newest seconds is more likely an exporter that has yet to report them than a recovery.
-  const whole = series.findLast(({ atMs }) => atMs <= nowMs - (EXPORT_ROUND_SECONDS + 2) * 1000);
+  const whole = series.findLast(({ atMs }) => atMs <= nowMs - (LATE_SECONDS + 2) * 1000);
   while (
     incident.stoppedAtMs === null &&
     whole &&
     series.at(-1) !== whole &&
+    (series.at(-1) as Point).atMs >= backAtMs &&
     triesAt(series.at(-1) as Point) < FALL * triesAt(whole)
   )
     series.pop();
@@ -50,18 +52,18 @@ export function noteGap(incident: Incident, gap: Incident['gaps'][number]): void
 
 const triesAt = ({ firstAttempts, extraAttempts, denied }: Point) => firstAttempts + extraAttempts + denied;
 
-function loadOn(incident: Incident, roots: Fault[], activity: Activity, fromMs: number, untilMs: number) {
-  const { failures } = activity;
+function loadOn(incident: Incident, roots: Health[], log: TrafficLog, fromMs: number, untilMs: number) {
   const points = new Map<number, Point>();
   const pointAt = (atMs: number) => {
     if (atMs < fromMs || atMs > untilMs) return null;
     if (!points.has(atMs)) points.set(atMs, { atMs, firstAttempts: 0, extraAttempts: 0, denied: 0, held: 0 });
     return points.get(atMs);
   };
-  const logs = roots.length > 0 ? roots.map(({ log }) => log) : failures.named([incident.rootCause]);
-  for (const flow of logs.flatMap(({ flowsIn }) => [...flowsIn.keys()])) {
-    const offsetMs = clockOffsetMs(failures.of(flow.from.service));
-    for (const { second, attempts, extraAttempts, denied, held } of activity.secondsOf(flow)) {
+  const logs =
+    roots.length > 0 ? roots.map((root) => root.log) : log.named([incident.rootCause, ...incident.addresses]);
+  for (const { caller, load } of logs.flatMap(({ flowsIn }) => [...flowsIn.values()])) {
+    const offsetMs = clockOffsetMs(caller);
+    for (const { second, attempts, extraAttempts, denied, held } of load.rows) {
       const point = attempts + denied > 0 && pointAt(second * 1000 + offsetMs);
       if (!point) continue;
       point.firstAttempts += Math.round(attempts - extraAttempts);
@@ -72,10 +74,10 @@ function loadOn(incident: Incident, roots: Fault[], activity: Activity, fromMs: 
   }
   if (logs.some(({ flowsIn }) => flowsIn.size > 0)) return points;
   // An entry service has no traced caller.
-  for (const { seconds } of activity.arrivals.filter(({ service }) => service === incident.rootCause))
-    for (const { second, requests } of seconds) {
+  for (const { volume } of logs)
+    for (const { second, all } of volume.rows) {
       const point = pointAt(second * 1000);
-      if (point) point.firstAttempts += Math.round(requests);
+      if (point) point.firstAttempts += Math.round(all);
     }
   return points;
 }

@@ -1,6 +1,6 @@
 /**
- * How far a count is beyond chance. A surprise is a log-likelihood ratio: chance alone reaches a surprise of `s`
- * less often than once in e^s tests. Fewer failures than usual are no surprise.
+ * How far a count is beyond chance, as a log-likelihood ratio (LLR): chance alone reaches an LLR of `x` less often than
+ * once in e^x tests. The tests are one-sided, so fewer failures than usual give 0.
  */
 
 /** `hits` among `trials`, where the trials are traces or seconds. */
@@ -9,35 +9,35 @@ export interface Sample {
   trials: number;
 }
 
-const weighed = (count: number, expected: number) => (count > 0 ? count * Math.log(count / expected) : 0);
+const logTerm = (count: number, expected: number) => (count > 0 ? count * Math.log(count / expected) : 0);
 
 const isAbove = (now: Sample, before: Sample) => now.hits * before.trials > before.hits * now.trials;
 
 /** Of a share, against one that is known exactly. */
-export function surpriseOfShare({ hits, trials }: Sample, share: number): number {
+export function llrOfShare({ hits, trials }: Sample, share: number): number {
   return hits > share * trials ? divergence({ hits, trials }, share) : 0;
 }
 
 /** Of a count of events, against an expectation that is known exactly. */
-export function surpriseOfCount(count: number, expected: number): number {
-  return count > expected ? weighed(count, expected) - count + expected : 0;
+export function llrOfCount(count: number, expected: number): number {
+  return count > expected ? logTerm(count, expected) - count + expected : 0;
 }
 
 /** Of one share against another, both counted: the G-test. */
-export function surpriseBetweenShares(now: Sample, before: Sample): number {
+export function llrBetweenShares(now: Sample, before: Sample): number {
   if (!isAbove(now, before)) return 0;
   const pooled = (now.hits + before.hits) / (now.trials + before.trials);
   return divergence(now, pooled) + divergence(before, pooled);
 }
 
 /** The same for two rates. */
-export function surpriseBetweenRates(now: Sample, before: Sample): number {
+export function llrBetweenRates(now: Sample, before: Sample): number {
   if (!isAbove(now, before)) return 0;
   const pooled = (now.hits + before.hits) / (now.trials + before.trials);
-  return weighed(now.hits, pooled * now.trials) + weighed(before.hits, pooled * before.trials);
+  return logTerm(now.hits, pooled * now.trials) + logTerm(before.hits, pooled * before.trials);
 }
 
-/** The least that a share can well be, `z` standard deviations down: Wilson's bound. */
+/** Wilson's lower bound, `z` standard deviations down, on a share that was measured with this many hits. */
 export function leastShare(hits: number, share: number, z: number): number {
   if (hits <= 0 || share <= 0) return 0;
   const spread = (z * z * share) / hits;
@@ -46,5 +46,5 @@ export function leastShare(hits: number, share: number, z: number): number {
 }
 
 function divergence({ hits, trials }: Sample, share: number): number {
-  return weighed(hits, trials * share) + weighed(trials - hits, trials * (1 - share));
+  return logTerm(hits, trials * share) + logTerm(trials - hits, trials * (1 - share));
 }

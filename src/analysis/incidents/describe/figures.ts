@@ -1,0 +1,113 @@
+/** An incident's figures. Each is a peak that never falls, marked as a floor while the spans may understate it. */
+import { isDown } from '../../down.js';
+import type { Incident } from '../../incident.js';
+import { sumOf } from '../../lists.js';
+import { leastShare } from '../detect/statistics.js';
+import type { FaultWindow } from '../detect/window.js';
+import { LATE_SECONDS } from '../thresholds.js';
+import { ceilingOf, rounded } from './paths.js';
+
+/** Peaks are taken over the first of these that holds enough. */
+const PEAK_SECONDS = [10, 60];
+/** Fewer ordinary attempts, or failing traces, make a ratio that is mostly noise. */
+const ENOUGH = { ordinary: 10, traces: 3 };
+const UNFINISHED_SHARE = 0.1;
+/** A floor becomes the figure itself when whole traces show at least this much of it. */
+const CONFIRMED = 0.9;
+
+/**
+ * The latest seconds from `first` whose traces have had time to end. Null while the storm is too young for that. Its
+ * first and last seconds mix health and failure, so they are used only if it was too short to do without them.
+ */
+export function matureOf(window: FaultWindow, first: number): FaultWindow | null {
+  const { log, episode } = window.fault.root;
+  const aged = window.last - LATE_SECONDS - 1;
+  const latest = Math.min(aged, episode.lastSignSecond - 1);
+  // Behind a long backoff, requests end much later.
+  const ended = log.failures
+    .between(first, latest)
+    .findLast(({ traces }) => traces.failing > 0 && !traces.unfinished);
+  const last = ended?.second ?? latest;
+  for (const seconds of last - first > 2 ? PEAK_SECONDS : []) {
+    const mature = window.forFigures(Math.max(first + 1, last - seconds + 1), last);
+    if (mature.load.ordinary >= ENOUGH.ordinary && mature.tally.failing >= ENOUGH.traces) return mature;
+  }
+  const isOver = aged >= episode.lastSignSecond && episode.lastSignSecond >= first;
+  return isOver ? window.forFigures(first, episode.lastSignSecond) : null;
+}
+
+/** A young window's traces are few and still growing. Since a peak cannot be taken back, it gives only a lower bound. */
+export function notePeaks(incident: Incident, window: FaultWindow, isYoung: boolean, partial: boolean): void {
+  const { failing, unfinished } = window.failures.traces;
+  if (failing < ENOUGH.traces) return;
+  const isGrowing = isYoung || unfinished > UNFINISHED_SHARE * failing;
+  if (incident.kind !== 'suspected') noteAmplification(incident, window, isYoung, isGrowing || partial);
+  noteFailureShare(incident, window, isYoung, isGrowing);
+}
+
+function noteAmplification(
+  incident: Incident,
+  window: FaultWindow,
+  isYoung: boolean,
+  isGrowing: boolean,
+): void {
+  const { load, tally, sampling } = window;
+  const margin = isYoung ? 1 + 0.5 / Math.sqrt(tally.failing) : 1;
+  // Where first attempts were lost, the retries that remain seem to multiply without bound.
+  const seen = Math.min(ceilingOf(window), load.amplification);
+  const fresh = rounded(seen > 1 ? 1 + (seen - 1) / margin : seen);
+  const isFloor = isGrowing || (sampling.most > 1 && load.tries > load.failed);
+  const peak = incident.amplification ?? 0;
+  if (fresh > peak || incident.amplification === null) incident.amplificationIsFloor = isFloor;
+  else if (!isFloor && fresh >= CONFIRMED * peak) incident.amplificationIsFloor = false;
+  incident.amplification = Math.max(peak, fresh);
+}
+
+/** Users come first. Jobs are spoken of only when no user's request fails. */
+function noteFailureShare(
+  incident: Incident,
+  window: FaultWindow,
+  isYoung: boolean,
+  isGrowing: boolean,
+): void {
+  const failed = window.entries.filter(({ fatal }) => fatal > 0);
+  const isJobs = (failed.length > 0 ? failed : window.entries).every(({ background }) => background);
+  const entries = window.entries.filter(({ background }) => background === isJobs);
+  const { failing, unfinished } = window.failures.traces;
+  // Requests that are still running are the likeliest to fail, so that none has failed yet says nothing.
+  if (entries.length === 0 || (failed.length === 0 && unfinished > failing / 2)) return;
+
+  const totals = [...new Set(entries.map(({ endpoint }) => endpoint.service))]
+    .flatMap((service) => [...window.log.of(service).entries.values()])
+    .filter(({ background }) => background === isJobs)
+    .map(({ volume }) => volume.total(window.first, window.last));
+  const bounded = (traces: number, share: number) =>
+    isYoung && !(share === 1 && isDown({ failures: traces, successes: 0 }))
+      ? leastShare(traces, share, 2)
+      : share;
+  const seen = Math.min(1, sumOf(entries, ({ fatal }) => fatal) / (window.corrected(totals) || 1));
+  const fresh = Number(
+    bounded(
+      sumOf(entries, ({ fatalTraces }) => fatalTraces),
+      seen,
+    ).toPrecision(3),
+  );
+  const isFloor = fresh > 0 && fresh < 1 && (isGrowing || window.sampling.most > 1);
+  const affected = isJobs ? 'jobs' : 'users';
+  const peak = incident.userFailureShare ?? 0;
+  const isPeak =
+    affected === incident.affected || peak === 0 ? fresh > peak || peak === 0 : !isJobs && fresh > 0;
+  if (!isPeak) {
+    if (affected === incident.affected && !isFloor && fresh >= CONFIRMED * peak)
+      incident.userFailureShareIsFloor = false;
+    return;
+  }
+  const worst = entries.reduce((most, entry) => (entry.fatal > most.fatal ? entry : most));
+  const { service, operation } = worst.endpoint;
+  const share = bounded(worst.fatalTraces, window.fatalShareAt([worst]));
+  incident.affected = affected;
+  incident.userFailureShare = fresh;
+  incident.userFailureShareIsFloor = isFloor;
+  incident.worstEntry =
+    worst.fatalTraces >= ENOUGH.traces ? { service: service.name, operation, share } : null;
+}

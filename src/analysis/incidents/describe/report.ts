@@ -1,0 +1,255 @@
+/** Keeps an incident's record true: its figures, words, notes, timeline and example. */
+import { formatDuration } from '../../../conventions/format.js';
+import { type Incident, isAddress, type TimelineKind } from '../../incident.js';
+import { maxOf, sumOf } from '../../lists.js';
+import { totalOf } from '../../recent/failures.js';
+import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
+import { type Assessment, type Diagnosis, isShedding, type Level } from '../detect/diagnose.js';
+import type { Health } from '../detect/health.js';
+import type { FaultWindow } from '../detect/window.js';
+import type { Observation } from '../observation.js';
+import { LATE_SECONDS } from '../thresholds.js';
+import { advice } from './advice.js';
+import { noteGap } from './chart.js';
+import { circumstances, type Note } from './circumstances.js';
+import { failureTimes } from './clock.js';
+import { failureText } from './failure.js';
+import { matureOf, notePeaks } from './figures.js';
+import { bestCut, noteEdges, reconcileHops, rounded } from './paths.js';
+import { conclusion, lastedText, summary } from './wording.js';
+
+const MAX_NOTES = 20;
+const MAX_TIMELINE = 200;
+const MAX_ADDRESSES = 20;
+/** The example is followed for this long, while its spans come in. */
+const EXAMPLE_MS = 60_000;
+/** After the collector's downtime, exporters take this long to find it again and to send their backlog. */
+const CATCH_UP_MS = 30_000;
+/** Retries that succeed this often are serving users, and cutting them would fail those. */
+const USEFUL_RECOVERY_SHARE = 0.15;
+const DETECTED = {
+  storm: 'Retry storm detected',
+  suspected: 'Retry storm suspected from arrivals',
+  contained: 'The storm is contained',
+};
+
+/** An incident's services. `ongoing` are those whose latest failures belong to the storm. */
+type Services = Record<'roots' | 'upstream' | 'ongoing', Health[]>;
+
+export class Report {
+  private readonly notes: Map<string, string>;
+  /** The tries of the seconds up to `second`, which no longer change. */
+  private readonly settled: { second: number; denied: number; wouldDeny: number };
+  private worstKind: Incident['kind'];
+  private caughtUpAtMs = -Infinity;
+  /** The last failure as it stood before the latest downtime, or at first the start. */
+  private knownFailureAtMs: number;
+  private exampleSinceMs = -Infinity;
+
+  constructor(readonly incident: Incident) {
+    this.notes = new Map(incident.notes.map((text) => [text, text]));
+    this.settled = { second: 0, denied: incident.denied, wouldDeny: incident.wouldDeny };
+    this.worstKind = incident.severity === 'critical' ? 'storm' : incident.kind;
+    this.knownFailureAtMs = incident.lastFailureAtMs;
+  }
+
+  get level(): Level {
+    return this.incident.alerting ? this.incident.severity : 'quiet';
+  }
+
+  isCatchingUp(nowMs: number): boolean {
+    return nowMs < this.caughtUpAtMs;
+  }
+
+  begin(diagnosis: Diagnosis, nowMs: number): void {
+    const { incident } = this;
+    const { fault, log } = diagnosis.window;
+    const { onsetSecond, baseline } = fault.root.episode;
+    const rows = fault.root.log.failures.between(onsetSecond, onsetSecond + LATE_SECONDS);
+    incident.startedAtMs = failureTimes(rows, log)?.firstMs ?? nowMs;
+    this.knownFailureAtMs = incident.lastFailureAtMs = incident.startedAtMs;
+    if (baseline) {
+      const { fatal, ...rest } = baseline;
+      incident.baseline = { ...rest, hurt: fatal };
+    }
+    this.setLevel(diagnosis);
+    this.note('began', `Requests to ${incident.rootCause} begin to fail.`, incident.startedAtMs);
+    const told = incident.alerting ? ` (${diagnosis.level}).` : '. Nobody is notified.';
+    this.note('detected', DETECTED[diagnosis.kind] + told, nowMs);
+  }
+
+  escalate(diagnosis: Diagnosis, nowMs: number): void {
+    this.setLevel(diagnosis);
+    this.note('escalated', `It got worse (${diagnosis.level}).`, nowMs);
+  }
+
+  describe({ fault, diagnosis, latest, kindNow }: Assessment, observation: Observation, nowMs: number): void {
+    const { incident } = this;
+    const { root, nodes, upstream } = fault;
+    const isCurrent = nowMs - root.episode.lastSignAtMs <= LATE_SECONDS * 1000;
+    // Arrivals show no retries, so their absence does not contain a suspected storm.
+    if (isCurrent && kindNow && (kindNow === 'storm' || incident.kind === 'storm')) incident.kind = kindNow;
+    if (incident.kind === 'storm') this.worstKind = 'storm';
+    if (diagnosis?.growth) incident.growth = Math.max(incident.growth ?? 0, rounded(diagnosis.growth));
+    if (root.name !== incident.rootCause && !isAddress(root.name) && !isAddress(incident.rootCause))
+      incident.deeperCause = root.name;
+    const addresses = [...incident.addresses, ...nodes.flatMap(({ log }) => [...log.addresses])];
+    incident.addresses = [...new Set(addresses)].slice(0, MAX_ADDRESSES);
+    if (latest.denied + latest.root.held > 0 && !incident.timeline.some(({ kind }) => kind === 'protect'))
+      this.note('protect', `Agents begin to hold back calls to ${incident.rootCause}.`, nowMs);
+
+    // A backlog puts a long time's traces into a few seconds, with spans missing, so no figure is taken from it.
+    const first = Math.max(root.episode.onsetSecond, secondOf(this.caughtUpAtMs));
+    const young = latest.first >= first ? latest.forFigures(latest.first, latest.last) : null;
+    const mature = matureOf(latest, first);
+    for (const window of [mature, young]) {
+      if (!window) continue;
+      noteEdges(incident, window);
+      notePeaks(incident, window, window === young, observation.partial);
+    }
+    reconcileHops(incident);
+    const whole = mature ?? young;
+    if (whole && (isCurrent || !incident.failure)) {
+      const { slow, failures } = latest.root;
+      incident.symptom = isShedding(latest) ? 'shedding' : slow > failures / 2 ? 'slow' : 'failing';
+      if (root.log.typical) incident.failure = failureText(incident, root.log.typical);
+      // The retries that are under way as an outage ends succeed, which says nothing of those before them.
+      const recoveryShare = Math.min(latest.recoveryShare, whole.recoveryShare);
+      incident.recoveryShare = recoveryShare >= USEFUL_RECOVERY_SHARE ? recoveryShare : null;
+      for (const note of circumstances({ incident, window: latest, observation, nowMs }))
+        this.addNote(note, nowMs);
+    }
+    this.update({ roots: nodes, upstream, ongoing: nodes }, observation, nowMs);
+  }
+
+  /** Call it once a second. */
+  follow(services: Services, observation: Observation, nowMs: number): void {
+    this.incident.seenAtMs = nowMs;
+    this.update(services, observation, nowMs);
+  }
+
+  noteUpstream({ fault, failures: { traces } }: FaultWindow, nowMs: number): void {
+    if (traces.unsure > traces.failing / 2) return;
+    const { name } = fault.root;
+    const text = `${name} also fails requests with no failing call under them. It may have opened a breaker of its own, or have a second fault.`;
+    this.addNote([`upstream ${name}`, text], nowMs);
+  }
+
+  noteDowntime(what: 'restarted' | 'stalled', nowMs: number): void {
+    const { incident } = this;
+    noteGap(incident, { fromMs: incident.seenAtMs, toMs: nowMs, reason: 'collector-down' });
+    const lasted = formatDuration(nowMs - incident.seenAtMs);
+    this.note('restart', `The collector ${what}, and saw nothing for ${lasted}.`, nowMs);
+    incident.seenAtMs = nowMs;
+    this.knownFailureAtMs = incident.lastFailureAtMs;
+    this.caughtUpAtMs = nowMs + CATCH_UP_MS;
+  }
+
+  noteStop(): void {
+    const { incident } = this;
+    incident.stoppedAtMs = incident.lastFailureAtMs;
+    this.note('stopped', `The last failure seen, after ${lastedText(incident)}.`, incident.stoppedAtMs);
+  }
+
+  noteRelapse(nowMs: number): void {
+    this.incident.stoppedAtMs = null;
+    this.note('relapsed', 'The failures are back.', nowMs);
+  }
+
+  /** The record of a resolved incident says what happened, and not what was true last. */
+  conclude(hasRecovered: boolean, nowMs: number): void {
+    const { incident } = this;
+    const quiet = formatDuration(Math.round((nowMs - incident.lastFailureAtMs) / 1000) * 1000);
+    const proof = hasRecovered ? 'calls succeed' : 'no call has been seen to succeed either';
+    this.note('resolved', `Resolved: no sign of the fault for ${quiet}, and ${proof}.`, nowMs);
+    incident.kind = this.worstKind;
+    this.advise();
+    incident.summary = conclusion(incident, hasRecovered);
+  }
+
+  private update({ roots, upstream, ongoing }: Services, observation: Observation, nowMs: number): void {
+    const { incident } = this;
+    const lastFailureAtMs = maxOf(ongoing, ({ log, episode }) => {
+      const rows = episode
+        ? log.failures.between(episode.lastSignSecond - LATE_SECONDS, episode.lastSignSecond)
+        : [];
+      return failureTimes(rows, observation.activity.log)?.lastMs ?? 0;
+    });
+    // It may move back: a backlog passes for a slow clock until the sender's fresh spans come.
+    if (incident.stoppedAtMs === null && lastFailureAtMs > 0)
+      incident.lastFailureAtMs = Math.max(this.knownFailureAtMs, lastFailureAtMs);
+    this.countTries(roots, upstream, secondOf(nowMs));
+    this.chooseExample(roots[0]?.log.example.traceId ?? '', observation, nowMs);
+    this.advise();
+    incident.summary = summary(incident);
+  }
+
+  private advise(): void {
+    const { incident } = this;
+    incident.cutFirst =
+      incident.kind === 'storm' && incident.recoveryShare === null ? bestCut(incident) : null;
+    incident.advice = advice(incident);
+  }
+
+  private setLevel({ level, kind }: Diagnosis): void {
+    this.incident.alerting = level !== 'quiet';
+    this.incident.severity = level === 'critical' ? 'critical' : 'warning';
+    this.worstKind = this.incident.kind = kind;
+  }
+
+  private note(kind: TimelineKind, text: string, atMs: number): void {
+    const { timeline } = this.incident;
+    timeline.splice(timeline.findLastIndex((entry) => entry.atMs <= atMs) + 1, 0, { atMs, kind, text });
+    if (timeline.length > MAX_TIMELINE) timeline.splice(MAX_TIMELINE / 2, 1);
+  }
+
+  private addNote([key, text]: Note, nowMs: number): void {
+    const { notes } = this;
+    if (notes.get(key) === text) return;
+    // A note from before a restart is filed under its own text.
+    const isKnown = notes.delete(text) || notes.has(key);
+    if (!isKnown && notes.size >= MAX_NOTES) return;
+    if (!isKnown) this.note('note', text, nowMs);
+    notes.set(key, text);
+    this.incident.notes = [...notes.values()];
+  }
+
+  /** What `protect` would have prevented is counted at the root cause alone, so once however many hops say so. */
+  private countTries(roots: Health[], upstream: Health[], nowSecond: number): void {
+    const { incident, settled } = this;
+    const settledSecond = nowSecond - HISTORY_SECONDS / 3;
+    for (const count of ['denied', 'wouldDeny'] as const) {
+      const total = (first: number, last: number) =>
+        sumOf(count === 'denied' ? [...roots, ...upstream] : roots, ({ log, episode }) => {
+          const rows = episode ? log.failures.between(Math.max(episode.onsetSecond, first), last) : [];
+          return sumOf(rows, (row) => totalOf(row.roots.values())[count]);
+        });
+      settled[count] += total(settled.second + 1, settledSecond);
+      incident[count] = Math.max(
+        incident[count],
+        Math.round(settled[count] + total(settledSecond + 1, nowSecond)),
+      );
+    }
+    settled.second = settledSecond;
+  }
+
+  /** An example gives way only to one that shows more of the storm: a retry where it has none, or a redelivery. */
+  private chooseExample(candidateId: string, { exampleTrace }: Observation, nowMs: number): void {
+    const { incident } = this;
+    const hasQueue = incident.callers.some(({ kind }) => kind === 'delivery');
+    const meritOf = (trace: Incident['exampleTrace']) => {
+      if (!trace?.rows.some((row) => row.extra || row.denied)) return trace ? 1 : 0;
+      return hasQueue && !trace.rows.some((row) => (row.delivery ?? 0) > 1) ? 2 : 3;
+    };
+    const grown = nowMs - this.exampleSinceMs < EXAMPLE_MS ? exampleTrace(incident.exampleTraceId) : null;
+    if (grown && grown.rows.length >= (incident.exampleTrace?.rows.length ?? 0))
+      incident.exampleTrace = grown;
+    const merit = meritOf(incident.exampleTrace);
+    if (merit === 3 || candidateId === '' || candidateId === incident.exampleTraceId) return;
+    const other = exampleTrace(candidateId);
+    if (incident.exampleTrace && meritOf(other) <= merit) return;
+    incident.exampleTraceId = candidateId;
+    incident.exampleTrace = other;
+    this.exampleSinceMs = nowMs;
+  }
+}

@@ -1,0 +1,204 @@
+/** Decides what a fault amounts to, if anything. */
+import { isDown } from '../../down.js';
+import type { Incident } from '../../incident.js';
+import { sumOf } from '../../lists.js';
+import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
+import type { TrafficLog } from '../../recent/traffic-log.js';
+import { LATE_SECONDS, type Thresholds } from '../thresholds.js';
+import type { Fault } from './faults.js';
+import { type Background, llrOf, type Symptom } from './health.js';
+import { leastShare } from './statistics.js';
+import { arrivalGrowth } from './suspected.js';
+import { FaultWindow } from './window.js';
+
+/** Dense traffic is judged on its last seconds, and sparse traffic on as many as it takes. */
+const WINDOWS_SECONDS = [LATE_SECONDS, 15, 45, HISTORY_SECONDS];
+const AMPLE_TRACES = 500;
+/** Chance reaches this log-likelihood ratio in fewer than one of a million tests. */
+const PAGE_LLR = 14;
+/** Failures must span this long: a blip is over before anyone could act. */
+const MIN_DURATION_MS = 1700;
+/** Amplification that makes a fifth of `userFailureShare` urgent. */
+const SEVERE = { amplification: 3.5, shareDivisor: 5 };
+const MIN_FATAL_TRACES = 3;
+/** Tries that must be denied or refused before a fault that fails no request is shown. */
+const MIN_HELD_BACK = 10;
+/** An agent spends a burst of retries before it holds any back. */
+const RESTRAINT_SECONDS = 15;
+
+/** `quiet` is shown, and nobody is told. */
+export const LEVELS = { quiet: 0, warning: 1, critical: 2 };
+export type Level = keyof typeof LEVELS;
+
+export interface Diagnosis {
+  kind: Incident['kind'];
+  level: Level;
+  window: FaultWindow;
+  /** For a suspected storm. */
+  growth?: number;
+}
+
+export interface Assessment {
+  fault: Fault;
+  /** The gravest that any window supports. */
+  diagnosis: Diagnosis | null;
+  /** The shortest window with enough failures to go by, or else the longest. */
+  latest: FaultWindow;
+  /** What `latest` shows, if that is clear. */
+  kindNow: Incident['kind'] | null;
+}
+
+export function assess(
+  fault: Fault,
+  log: TrafficLog,
+  background: Background,
+  thresholds: Thresholds,
+  nowMs: number,
+): Assessment {
+  const nowSecond = secondOf(nowMs);
+  const { onsetSecond } = fault.root.episode;
+  const windows: FaultWindow[] = [];
+  let diagnosis = null as Diagnosis | null;
+  for (const seconds of WINDOWS_SECONDS) {
+    const first = Math.max(onsetSecond, nowSecond - seconds + 1);
+    const window = new FaultWindow(fault, log, background, first, nowSecond, 'likely');
+    windows.push(window);
+    const found = diagnose(window, thresholds);
+    if (found && (!diagnosis || LEVELS[found.level] > LEVELS[diagnosis.level])) diagnosis = found;
+    const { failing, unfinished } = window.failures.traces;
+    if (found?.level === 'critical' || first === onsetSecond || failing - unfinished >= AMPLE_TRACES) break;
+  }
+  const latest = (windows.find(({ tally }) => tally.failing >= thresholds.minTraces) ??
+    windows.at(-1)) as FaultWindow;
+  return { fault, diagnosis, latest, kindNow: kindOf(latest, thresholds) };
+}
+
+function diagnose(window: FaultWindow, thresholds: Thresholds): Diagnosis | null {
+  const { root, denied } = window;
+  const { traces } = window.failures;
+  if (traces.failing < thresholds.minTraces) return null;
+  const isFatal = failsRequests(window, thresholds);
+  const isPastBlip = window.durationMs >= MIN_DURATION_MS;
+
+  if (isPastBlip && isStorm(window, thresholds)) {
+    if (isFatal || keepsRequestsWaiting(window, thresholds))
+      return { kind: 'storm', level: 'critical', window };
+    // Where requests do fail, a page is likely to follow, and a warning just before it would be noise.
+    const mayPage = traces.fatal + traces.unfinished > traces.failing / 2;
+    const isLasting = lastedSeconds(window) * 1000 >= thresholds.warningAfterMs * (mayPage ? 3 : 1);
+    // Among many quiet routes a few will always look bad by chance, so a mild storm needs more traces.
+    const isAmple = traces.failing >= (isSevere(window) ? 1 : 3) * thresholds.minTraces;
+    const isProven = isLasting && isAmple && isBeyondChance(window, 'failing');
+    return isProven ? { kind: 'storm', level: 'warning', window } : null;
+  }
+  if (isPastBlip && (denied + root.held > 0 || isShedding(window))) {
+    const kind = staysAmplified(window, thresholds) ? 'storm' : 'contained';
+    if (isFatal) return { kind, level: 'warning', window };
+    const isHeldBack = (isShedding(window) ? root.refused : denied) >= MIN_HELD_BACK;
+    return isHeldBack && kind === 'contained' ? { kind, level: 'quiet', window } : null;
+  }
+  const growth = isFatal ? arrivalGrowth(window) : 0;
+  return growth >= thresholds.arrivalGrowth ? { kind: 'suspected', level: 'warning', window, growth } : null;
+}
+
+/** An incident that is firing turns `contained` only once its load is really down, and no free caller retries. */
+function kindOf(window: FaultWindow, thresholds: Thresholds): Incident['kind'] | null {
+  const { failing, retrying, unfinished } = window.failures.traces;
+  if (failing < thresholds.minTraces) return null;
+  if (isStorm(window, thresholds) || staysAmplified(window, thresholds)) return 'storm';
+  if (retrying > 0 || window.load.amplification >= thresholds.amplification) return null;
+  // Until a request has ended, it may yet be retried.
+  return window.denied + window.root.held > 0 || unfinished === 0 ? 'contained' : null;
+}
+
+/** Retries multiply the load, and no agent restrains them. */
+function isStorm(window: FaultWindow, thresholds: Thresholds): boolean {
+  const { retrying, repeating } = window.failures.traces;
+  if (retrying >= thresholds.minTraces && window.load.unrestrained >= thresholds.amplification) return true;
+  const isProtected = window.root.restrainedExtra > 0;
+  return (
+    isProtected &&
+    window.denied === 0 &&
+    repeating >= thresholds.minTraces &&
+    staysAmplified(window, thresholds)
+  );
+}
+
+function staysAmplified(window: FaultWindow, { amplification }: Thresholds): boolean {
+  return lastedSeconds(window) >= RESTRAINT_SECONDS && window.load.amplification >= amplification;
+}
+
+const lastedSeconds = ({ fault: { root } }: FaultWindow) =>
+  root.episode.lastSignSecond - root.episode.onsetSecond;
+const isSevere = ({ load }: FaultWindow) => load.unrestrained >= SEVERE.amplification;
+export const isShedding = ({ root }: FaultWindow) => root.refused > 0 && root.refused >= root.failures / 2;
+
+/** Each everyday failure is one more chance for a run of bad luck to begin, so a service with many needs more proof. */
+function isBeyondChance(window: FaultWindow, symptom: Symptom): boolean {
+  const { fault, first, tally, baseline, background, fatalTraces } = window;
+  const now = { ...tally, fatal: fatalTraces, failing: Math.max(tally.failing, fatalTraces) };
+  const needed = PAGE_LLR + Math.log1p(baseline?.[symptom] ?? 0);
+  return (
+    llrOf(symptom, now, baseline, background) >= needed ||
+    fault.root.deadRoute(first, background).llr >= needed
+  );
+}
+
+/** Whether, beyond doubt, enough requests fail of it: those of one route, or of all the routes that meet it. */
+function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
+  const { entries, fatalTraces } = window;
+  const least = Math.min(MIN_FATAL_TRACES, thresholds.minTraces);
+  // Upstream failures add to the harm, but only whole traces can show that this service does any.
+  if (window.failures.traces.fatal < least || !isBeyondChance(window, 'fatal')) return false;
+  const share = thresholds.userFailureShare / (isSevere(window) ? SEVERE.shareDivisor : 1);
+  return (
+    leastShare(fatalTraces, window.fatalShareAt(entries), 2) >= share ||
+    // The worst of many routes is picked from many chances, so it needs the wider margin.
+    entries.some(
+      (entry) =>
+        entry.fatalTraces >= least && leastShare(entry.fatalTraces, window.fatalShareAt([entry]), 3) >= share,
+    )
+  );
+}
+
+/**
+ * A callee is down, no request has got by without it, and requests have yet to end: either long after they met the
+ * fault, or behind retries on several hops, which take far longer to run out than a user waits.
+ */
+function keepsRequestsWaiting(window: FaultWindow, { minTraces }: Thresholds): boolean {
+  const { fault, load, failures } = window;
+  const { failing, unfinished, fatal } = failures.traces;
+  const weight = failures.traces.weight / failing;
+  const attempts = { failures: load.failed / weight, successes: (load.tries - load.failed) / weight };
+  if (failing - unfinished - fatal > failing / 10 || !isDown(attempts)) return false;
+  const retrying = [...failures.hops.values()].some(({ retries }) => retries > 0) && window.root.retries > 0;
+  const old = fault.nodes.flatMap(({ log }) =>
+    log.failures.between(window.first, window.last - LATE_SECONDS),
+  );
+  const isWaiting =
+    (retrying && isSevere(window)) || sumOf(old, ({ traces }) => traces.unfinished) >= minTraces;
+  return isWaiting && isBeyondChance(window, 'failing');
+}
+
+/**
+ * An alert's root cause cannot be changed later, so it waits while spans that could change it are visibly missing.
+ * Calls that hang further down are reported only when they time out, so they get the wait twice.
+ */
+export function awaitsLateSpans({ fault: { root }, failures, baseline, last }: FaultWindow): boolean {
+  const { failing, unsure, unanswered } = failures.traces;
+  const waits = Math.floor((last - root.episode.onsetSecond - 1) / LATE_SECONDS);
+  // A name with no calls in its past may be only the address of a service whose spans are on their way.
+  const isNew = !baseline || baseline.ok + baseline.failing === 0;
+  const hasCallees = root.log.callees().length > 0;
+  const lacksCallee = unsure > failing / 2 && (hasCallees || isNew);
+  if (waits >= 1) return waits < 2 && lacksCallee && hasCallees && unanswered > unsure / 2;
+  const lacksCaller = [...failures.roots].some(
+    ([{ from, edge }, { traces, retrier }]) =>
+      !from.service.traced && edge.kind === 'call' && retrier?.by !== 'outside' && traces > failing / 2,
+  );
+  // A job's first delivery ends before its queue has shown that it redelivers, which is half of such a storm.
+  const lacksRedelivery =
+    [...failures.hops.keys()].some(({ edge }) => edge.kind === 'delivery') &&
+    ![...failures.entries.values()].some(({ fatal, background }) => fatal > 0 && !background);
+  return lacksCallee || lacksCaller || lacksRedelivery;
+}

@@ -1,0 +1,94 @@
+/** Groups the failing services that are one fault: the nodes of one dependency, and the services above it. */
+import { sumOf } from '../../lists.js';
+import type { Service } from '../../names/service.js';
+import { LATE_SECONDS } from '../thresholds.js';
+import type { Failing } from './health.js';
+
+const COMPARED_SECONDS = 30;
+/** A service is upstream of a fault if it passes on at least this many of its failures for each that seems its own. */
+const PASSED_ON_SHARE = 0.2;
+
+export interface Fault {
+  /** The node by whose name and past it goes. */
+  root: Failing;
+  /** The root, and the other addresses or names of the same dependency. */
+  nodes: Failing[];
+  /** The services above whose failures are its doing, though their own traces do not show it. */
+  upstream: Failing[];
+}
+
+export function faultsOf(failing: Failing[], nowSecond: number): Fault[] {
+  const faults = dependenciesOf(failing);
+  const faultOf = new Map(faults.flatMap((fault) => fault.nodes.map((node) => [node, fault] as const)));
+  const sources = failing.length > 1 ? sourcesOf(failing, nowSecond) : new Map<Failing, Failing>();
+  const below = ({ root }: Fault) => faultOf.get(sources.get(root) as Failing);
+  const deepest = new Set<Fault>();
+  for (const fault of faults) {
+    const chain = [fault];
+    for (let next = below(fault); next && !chain.includes(next); next = below(next)) chain.push(next);
+    const last = chain.at(-1) as Fault;
+    // In a circle, whichever was met first stands for it.
+    const cause = (below(last) && chain.find((member) => deepest.has(member))) || last;
+    deepest.add(cause);
+    if (cause !== fault) cause.upstream.push(...fault.nodes);
+  }
+  return [...deepest];
+}
+
+/** A callee goes by its address until its own spans have named it, so a traced service is the root before any address. */
+function dependenciesOf(failing: Failing[]): Fault[] {
+  const isTraced = ({ log }: Failing) => log.service.traced;
+  const faults = new Set<Fault>();
+  const byAlias = new Map<string, Fault>();
+  for (const node of [...failing.filter(isTraced), ...failing.filter((each) => !isTraced(each))]) {
+    const known = isTraced(node) ? [] : [...node.log.aliases].flatMap((alias) => byAlias.get(alias) ?? []);
+    const fault = known.find(({ root }) => isTraced(root)) ??
+      known[0] ?? { root: node, nodes: [], upstream: [] };
+    const joined = [node];
+    for (const other of known)
+      if (other !== fault && !isTraced(other.root) && faults.delete(other)) joined.push(...other.nodes);
+    faults.add(fault);
+    fault.nodes.push(...joined);
+    for (const { log } of joined) for (const alias of log.aliases) byAlias.set(alias, fault);
+    if (
+      !isTraced(fault.root) &&
+      node.episode.lastSignSecond > fault.root.episode.lastSignSecond + LATE_SECONDS
+    )
+      fault.root = node;
+  }
+  return [...faults];
+}
+
+/**
+ * A service seems to be at fault in every trace whose deeper spans are late or lost, and whenever its callers deny
+ * their calls to it. Other traces of the same moment show whose failures it is passing on.
+ */
+function sourcesOf(failing: Failing[], nowSecond: number): Map<Failing, Failing> {
+  const byService = new Map(failing.map((health) => [health.log.service, health]));
+  const firstOf = ({ episode }: Failing) =>
+    Math.max(nowSecond - COMPARED_SECONDS, episode.onsetSecond - 2 * LATE_SECONDS);
+  const sources = new Map<Failing, Failing>();
+  const most = new Map<Failing, number>();
+  for (const source of failing) {
+    const passedOn = new Map<Failing, number>();
+    for (const { second, hops, entries } of source.log.failures.between(nowSecond - COMPARED_SECONDS)) {
+      const note = (service: Service, traces: number) => {
+        const above = byService.get(service);
+        if (above && above !== source && second >= firstOf(above))
+          passedOn.set(above, (passedOn.get(above) ?? 0) + traces);
+      };
+      for (const [flow, { traces }] of hops) note(flow.to.service, traces);
+      for (const [endpoint, { fatalTraces }] of entries) note(endpoint.service, fatalTraces);
+    }
+    for (const [above, traces] of passedOn) {
+      const rows = above.log.failures.between(firstOf(above));
+      const sent = sumOf(rows, (row) => row.traces.sent);
+      // A service that refuses connections passes nothing on.
+      if (sumOf(rows, (row) => row.traces.unreachable) > sent / 2) continue;
+      if (traces < Math.max(2, PASSED_ON_SHARE * sent, most.get(above) ?? 0)) continue;
+      most.set(above, traces);
+      sources.set(above, source);
+    }
+  }
+  return sources;
+}

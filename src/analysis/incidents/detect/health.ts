@@ -1,0 +1,273 @@
+/**
+ * Knows whether one service is failing more than it usually does, since when, and when it last showed it.
+ * Everything is compared with the service's own past, as the collector saw it. So a sampler that keeps errors, and
+ * makes a calm service look as if half its calls failed, raises nothing.
+ */
+import { groupBy, maxOf, sumOf } from '../../lists.js';
+import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
+import type { FailureRow, ServiceLog } from '../../recent/service-log.js';
+import type { TrafficLog } from '../../recent/traffic-log.js';
+import { LATE_SECONDS } from '../thresholds.js';
+import { llrBetweenRates, llrBetweenShares, llrOfCount, llrOfShare } from './statistics.js';
+
+/** Counts of traces, from the commonest to the gravest. A dead route of a busy service shows only in the rarer ones. */
+export const SYMPTOMS = ['failing', 'repeating', 'fatal'] as const;
+export type Symptom = (typeof SYMPTOMS)[number];
+
+/** The share of the whole estate's traces that show each symptom, of other causes. */
+export type Background = Record<Symptom, number>;
+
+/** How many traces showed each symptom, beside how many successes, in how many seconds. */
+export type Tally = Record<Symptom | 'ok' | 'seconds', number>;
+
+const KEYS = [...SYMPTOMS, 'ok', 'seconds'] as const;
+const EMPTY: Tally = { failing: 0, repeating: 0, fatal: 0, ok: 0, seconds: 0 };
+
+/** The log-likelihood ratios that begin an episode, and that show it to be going on. */
+const ONSET_LLR = 10;
+const SIGN_LLR = 8;
+/** Failures this many times rarer than at their worst are no longer that fault. */
+const SUBSIDED = 10;
+/** A rate of failures must be this many times the usual, since traffic alone moves it. */
+const RATE_FACTOR = 3;
+/** With no past of its own, a service is taken to be as healthy as the estate, as if seen on at most 500 calls. */
+const PRIOR = { hits: 0.5, maxTrials: 500 };
+const MIN_BASELINE_SECONDS = 3;
+/** Seconds join the baseline at this age, when late spans and a slow onset have had their time. */
+const BASELINE_AGE_SECONDS = 100;
+const BASELINE_MEMORY_SECONDS = 1800;
+const MIN_SUCCESSES = 3;
+
+/** One bout of unusual failure. */
+export interface Episode {
+  onsetSecond: number;
+  /** Null if the service has failed so since we began to watch. */
+  baseline: Tally | null;
+  /** A sign is a stretch of failures that is beyond chance by itself. */
+  lastSignSecond: number;
+  lastSignAtMs: number;
+  /** The highest share and rate of each symptom. */
+  worst: Record<Symptom, { share: number; perSecond: number }>;
+}
+
+export type Failing = Health & { episode: Episode };
+
+export class Health {
+  episode: Episode | null = null;
+  private lastWeight = 1;
+
+  /** The seconds before `fromSecond` are in the baseline, or were an episode, or were not watched. */
+  constructor(
+    public log: ServiceLog,
+    private readonly traffic: TrafficLog,
+    private fromSecond: number,
+    private baseline: Tally = EMPTY,
+  ) {}
+
+  get name(): string {
+    return this.log.service.name;
+  }
+
+  /** How many traces each failing one stands for under head sampling. */
+  get weight(): number {
+    const traces = this.log.failures.rows.findLast((row) => row.traces.failing > 0)?.traces;
+    if (traces) this.lastWeight = traces.weight / traces.failing;
+    return this.lastWeight;
+  }
+
+  /** Successes are counted as so many traces of the failing ones' weight. */
+  tally(first: number, last: number): Tally {
+    const rows = this.log.failures.between(first, last);
+    const total = (symptom: Symptom) => sumOf(rows, ({ traces }) => traces[symptom]);
+    const ok = Math.max(0, this.log.volume.total(first, last).ok - sumOf(rows, slowIn)) / this.weight;
+    const seconds = Math.max(0, last - first + 1);
+    return { failing: total('failing'), repeating: total('repeating'), fatal: total('fatal'), ok, seconds };
+  }
+
+  /** All that is known of the service apart from its episodes. */
+  usual(nowSecond: number): Tally {
+    return this.episode?.baseline ?? plus(this.baseline, this.tally(this.fromSecond, nowSecond));
+  }
+
+  /**
+   * The same test for a route that fails every request, which a busy service's everyday errors would hide. It compares
+   * the requests that have failed of this service since the route's last success with the route's own past.
+   */
+  deadRoute(first: number, background: Background): { first: number; llr: number } {
+    const rows = this.log.failures.between(first).filter(({ traces }) => traces.fatal > 0);
+    const fatal = rows.flatMap(({ second, entries }) =>
+      [...entries].map(([route, { fatalTraces }]) => ({ route, second, fatalTraces })),
+    );
+    const own = this.episode?.baseline ?? this.baseline;
+    const prior = {
+      ...background,
+      fatal: Math.max(background.fatal, own.fatal / (own.failing + own.ok || 1)),
+    };
+    let worst = { first, llr: 0 };
+    for (const [route, all] of groupBy(fatal, ({ route }) => route)) {
+      const volume = this.traffic.of(route.service).entries.get(route)?.volume;
+      const lastWell = volume?.rows.findLast(({ ok }) => ok > 0)?.second ?? -Infinity;
+      const run = all.filter(({ second, fatalTraces }) => second > lastWell && fatalTraces > 0);
+      if (!volume || !run[0]) continue;
+      const hits = sumOf(run, ({ fatalTraces }) => fatalTraces);
+      const past = volume.total(0, (this.episode?.onsetSecond ?? run[0].second) - 1);
+      const [failed, ok] = [(past.all - past.ok) / this.weight, past.ok / this.weight];
+      const usual = withPrior('fatal', { ...EMPTY, failing: failed, fatal: failed, ok }, prior);
+      const llr = llrBetweenShares({ hits, trials: hits }, usual);
+      if (llr > worst.llr) worst = { first: run[0].second, llr };
+    }
+    return worst;
+  }
+
+  /** Without a baseline the onset is looked for afresh each time, until an incident (`isFiring`) depends on it. */
+  update(background: Background, isFiring: boolean, nowMs: number): void {
+    const { episode } = this;
+    if (episode && (episode.baseline || isFiring)) this.lookForSigns(episode, background, secondOf(nowMs));
+    else this.episode = this.findEpisode(background, secondOf(nowMs));
+  }
+
+  /** Whether calls have been seen to succeed since the last sign, and few to fail. Silence is no recovery. */
+  hasRecovered(nowSecond: number): boolean {
+    if (!this.episode) return true;
+    const { lastSignSecond, baseline } = this.episode;
+    // The fault's last failures may be too few to count as a sign, and still outnumber sparse successes.
+    return [1, 1 + LATE_SECONDS].some((skipped) => {
+      const { ok, repeating, seconds } = this.tally(lastSignSecond + skipped, nowSecond);
+      const usual = baseline ? (baseline.repeating / baseline.seconds) * seconds : 0;
+      return ok >= MIN_SUCCESSES && repeating <= Math.max(ok / SUBSIDED, RATE_FACTOR * usual);
+    });
+  }
+
+  /** Its seconds are left out of the baseline. If they are all that we know, they are so only with `discard`. */
+  endEpisode(discard: boolean): void {
+    const { episode } = this;
+    this.episode = null;
+    if (!episode || !(episode.baseline || discard)) return;
+    this.baseline = episode.baseline ?? this.baseline;
+    this.fromSecond = episode.lastSignSecond + 1;
+  }
+
+  /** Moves old seconds into the baseline, which forgets exponentially. Call it at least once a minute. */
+  age(nowSecond: number): void {
+    const last = nowSecond - BASELINE_AGE_SECONDS;
+    if (this.episode?.baseline || last < this.fromSecond) return;
+    const aged = this.tally(Math.max(this.fromSecond, nowSecond - HISTORY_SECONDS), last);
+    this.baseline = plus(aged, this.baseline, Math.exp(-aged.seconds / BASELINE_MEMORY_SECONDS));
+    this.fromSecond = last + 1;
+  }
+
+  /** The onset is the change point: the second from which the failures are least like those before. */
+  private findEpisode(background: Background, nowSecond: number): Episode | null {
+    const first = Math.max(this.fromSecond, nowSecond - HISTORY_SECONDS);
+    const all = plus(this.baseline, this.tally(first, nowSecond));
+    let best: Tally | null = null;
+    let most = ONSET_LLR;
+    const route = this.deadRoute(first, background);
+    for (const stretch of this.stretchesFrom(first, nowSecond)) {
+      const before = plus(all, stretch, -1);
+      const ofService = maxOf(SYMPTOMS, (symptom) => llrOf(symptom, stretch, before, background));
+      const llr = Math.max(ofService, route.first === nowSecond - stretch.seconds + 1 ? route.llr : 0);
+      if (llr >= most) [best, most] = [stretch, llr];
+    }
+    if (!best) return null;
+    const before = plus(all, best, -1);
+    const none = () => ({ share: 0, perSecond: 0 });
+    const episode: Episode = {
+      onsetSecond: nowSecond - best.seconds + 1,
+      baseline: before.seconds >= MIN_BASELINE_SECONDS ? before : null,
+      lastSignSecond: 0,
+      lastSignAtMs: -Infinity,
+      worst: { failing: none(), repeating: none(), fatal: none() },
+    };
+    this.noteSign(episode, best, nowSecond);
+    return episode;
+  }
+
+  private lookForSigns(episode: Episode, background: Background, nowSecond: number): void {
+    const { baseline, worst } = episode;
+    const isSign = (stretch: Tally, symptom: Symptom) => {
+      const hits = stretch[symptom];
+      const usualRate = baseline ? baseline[symptom] / baseline.seconds : 0;
+      if (hits === 0 || hits < RATE_FACTOR * usualRate * stretch.seconds) return false;
+      const usual = withPrior(symptom, baseline ?? EMPTY, background);
+      // A grave symptom that the episode has barely shown is measured against the one before it.
+      const worstShare = Math.max(worst[symptom].share, worst.repeating.share || worst.failing.share);
+      // A fault has not subsided while no call succeeds, however sparse the calls are.
+      const share = Math.max(usual.hits / usual.trials, stretch.ok > 0 ? worstShare / SUBSIDED : 0);
+      const rate = baseline ? Math.max(usualRate, worst[symptom].perSecond / SUBSIDED) : 0;
+      return (
+        llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share) >= SIGN_LLR ||
+        (rate > 0 && llrOfCount(hits, rate * exposureOf(stretch)) >= SIGN_LLR)
+      );
+    };
+    const stretches = this.stretchesFrom(episode.lastSignSecond + 1, nowSecond);
+    const sign =
+      stretches.findLast((stretch) => SYMPTOMS.some((symptom) => isSign(stretch, symptom))) ??
+      (this.deadRoute(episode.lastSignSecond + 1, background).llr >= SIGN_LLR && stretches.at(-1));
+    if (sign) this.noteSign(episode, sign, nowSecond);
+  }
+
+  private noteSign(episode: Episode, stretch: Tally, nowSecond: number): void {
+    for (const { second, grewAtMs, traces } of this.log.failures.between(nowSecond - stretch.seconds + 1)) {
+      if (traces.failing === 0) continue;
+      episode.lastSignSecond = second;
+      episode.lastSignAtMs = Math.max(episode.lastSignAtMs, grewAtMs);
+    }
+    for (const symptom of SYMPTOMS) {
+      const worst = episode.worst[symptom];
+      worst.share = Math.max(worst.share, stretch[symptom] / (stretch.failing + stretch.ok));
+      worst.perSecond = Math.max(worst.perSecond, stretch[symptom] / exposureOf(stretch));
+    }
+  }
+
+  /** The tally from each second that has failures up to now, shortest first. */
+  private stretchesFrom(first: number, nowSecond: number): Tally[] {
+    const stretches: Tally[] = [];
+    const volume = this.log.volume.between(first);
+    const { weight } = this;
+    const sum = { ...EMPTY };
+    for (const row of this.log.failures.between(first).reverse()) {
+      if (row.traces.failing === 0) continue;
+      while ((volume.at(-1)?.second ?? first - 1) >= row.second) sum.ok += volume.pop()?.ok ?? 0;
+      for (const symptom of SYMPTOMS) sum[symptom] += row.traces[symptom];
+      sum.ok -= slowIn(row);
+      stretches.push({ ...sum, ok: Math.max(0, sum.ok) / weight, seconds: nowSecond - row.second + 1 });
+    }
+    return stretches;
+  }
+}
+
+/** `a + factor × b` */
+export function plus(a: Tally, b: Tally, factor = 1): Tally {
+  const sum = { ...a };
+  for (const key of KEYS) sum[key] = Math.max(0, a[key] + factor * b[key]);
+  return sum;
+}
+
+/** Of a symptom against the past: by its share or, where a sampler leaves few successes to make a share with, by its rate. */
+export function llrOf(symptom: Symptom, now: Tally, past: Tally | null, background: Background): number {
+  const hits = now[symptom];
+  if (hits === 0) return 0;
+  const before = past ?? EMPTY;
+  const share = { hits, trials: now.failing + now.ok };
+  const ofShare = llrBetweenShares(share, withPrior(symptom, before, background));
+  const rate = { hits, trials: exposureOf(now) };
+  const usual = { hits: before[symptom] + PRIOR.hits, trials: before.seconds };
+  const isFaster = hits * usual.trials >= RATE_FACTOR * usual.hits * rate.trials;
+  return isFaster ? Math.max(ofShare, llrBetweenRates(rate, usual)) : ofShare;
+}
+
+/** Exports come in rounds, so a few seconds may hold the traffic of a whole round. */
+const exposureOf = ({ seconds }: Tally) => Math.max(seconds, LATE_SECONDS);
+
+/** The estate's share stands in for the service's own, and counts for less with each failure that the service has shown. */
+function withPrior(symptom: Symptom, before: Tally, background: Background) {
+  const trials = Math.min(PRIOR.maxTrials, PRIOR.hits / background[symptom]) / (1 + before[symptom]) ** 2;
+  return { hits: before[symptom] + PRIOR.hits, trials: before.failing + before.ok + Math.max(1, trials) };
+}
+
+function slowIn({ roots }: FailureRow): number {
+  let slow = 0;
+  for (const counts of roots.values()) slow += counts.slow;
+  return slow;
+}

@@ -1,0 +1,35 @@
+/** Tells whether a fault belongs to an incident. A callee goes by its address until its own spans have named it. */
+import type { Incident } from '../../incident.js';
+import type { FaultWindow } from '../detect/window.js';
+import { LATE_SECONDS } from '../thresholds.js';
+import type { Firing } from './states.js';
+
+/** Two named services may fail behind one gateway's address, and are not one for that. */
+export function isAbout(
+  { rootCause, addresses }: Incident,
+  name: string,
+  seenAt?: ReadonlySet<string>,
+): boolean {
+  return name === rootCause || addresses.includes(name) || (seenAt?.has(rootCause) ?? false);
+}
+
+/**
+ * A service that a storm has made fail may go on failing by itself, as its breaker opens or its queue fills. One that
+ * refuses connections, or that began to fail well after the storm's last sign, has a fault of its own.
+ */
+export function isOnWay(
+  { report, upstream, lastSignAtMs }: Firing,
+  { fault, failures }: FaultWindow,
+): boolean {
+  const { root } = fault;
+  if (failures.traces.unreachable > failures.traces.sent / 2) return false;
+  if (upstream.has(root)) return true;
+  const isLater = (root.episode.onsetSecond - 2 * LATE_SECONDS) * 1000 > lastSignAtMs;
+  return !isLater && report.incident.edges.some(({ caller }) => caller === root.name);
+}
+
+/** Whether the fault is at a service that the incident has touched, or is met by one. */
+export function sharesWay({ edges }: Incident, { fault, failures }: FaultWindow): boolean {
+  const names = new Set([fault.root.name, ...[...failures.roots.keys()].map(({ edge }) => edge.caller)]);
+  return edges.some(({ caller }) => names.has(caller));
+}

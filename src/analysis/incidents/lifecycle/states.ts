@@ -1,0 +1,36 @@
+/**
+ * As with a Prometheus alert, a service is inactive while it fails no more than usual, and otherwise in one of these:
+ *
+ *     inactive ──▶ pending ──▶ firing ──▶ resolved ──▶ inactive
+ *         ▲           │           ▲           │
+ *         └── lull ───┘           └─ relapse ─┘
+ */
+import type { Report } from '../describe/report.js';
+import type { Health } from '../detect/health.js';
+import type { Updates } from './updates.js';
+
+export type Case = Pending | Firing | Resolved;
+
+/** It fails more than usual. Nothing is shown or sent. */
+export interface Pending {
+  state: 'pending';
+  service: Health;
+}
+
+export interface Firing {
+  state: 'firing';
+  report: Report;
+  updates: Updates;
+  /** The root cause, under each of its names. */
+  roots: Set<Health>;
+  /** The services above it whose failures it accounts for, and whether each would be an incident by itself. */
+  upstream: Map<Health, boolean>;
+  /** Time that the collector was down is added to it. */
+  lastSignAtMs: number;
+  longestLullMs: number;
+}
+
+/** It is remembered for a while, so that a fault that returns is the same incident. */
+export interface Resolved extends Pick<Firing, 'report' | 'lastSignAtMs' | 'longestLullMs'> {
+  state: 'resolved';
+}

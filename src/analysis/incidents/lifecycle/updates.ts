@@ -1,0 +1,56 @@
+/** When an alert that is already firing is worth sending again: a few times, as the picture grows. */
+import type { Incident } from '../../incident.js';
+
+/** The least wait before each update. Past the last, only a change of kind is news. */
+const WAITS_MS = [5000, 15_000, 60_000, 300_000];
+const KIND_WAIT_MS = 15_000;
+const MAX_UPDATES = 8;
+const GROWTH = 1.5;
+
+export class Updates {
+  /** A shallow copy will do: the lists that are compared are replaced, and never changed in place. */
+  private told: Incident;
+  private sent = 0;
+
+  constructor(
+    private readonly incident: Incident,
+    private toldAtMs: number,
+  ) {
+    this.told = { ...incident };
+  }
+
+  noteTold(nowMs: number): void {
+    this.told = { ...this.incident };
+    this.toldAtMs = nowMs;
+    this.sent++;
+  }
+
+  isDue(nowMs: number): boolean {
+    const { incident, told, sent } = this;
+    if (sent >= MAX_UPDATES || incident.stoppedAtMs !== null) return false;
+    const waitedMs = nowMs - this.toldAtMs;
+    const waitMs = WAITS_MS[sent] ?? Infinity;
+    if (incident.kind !== told.kind) return waitedMs >= Math.min(waitMs, KIND_WAIT_MS);
+    return waitedMs >= waitMs && hasNews(incident, told);
+  }
+}
+
+function hasNews(now: Incident, told: Incident): boolean {
+  const grew = (figure: number | null, before: number | null) =>
+    figure !== null && (before === null || figure > GROWTH * before);
+  const isTold = ({ caller, callee, maxAttempts, retrier }: Incident['callers'][number]) =>
+    told.callers.some(
+      (old) =>
+        old.caller === caller &&
+        old.callee === callee &&
+        old.maxAttempts >= maxAttempts &&
+        (old.retrier || !retrier),
+    );
+  return (
+    grew(now.amplification, told.amplification) ||
+    grew(now.userFailureShare, told.userFailureShare) ||
+    !now.callers.every(isTold) ||
+    now.cutFirst?.caller !== told.cutFirst?.caller ||
+    now.notes.length > told.notes.length
+  );
+}

@@ -1,0 +1,84 @@
+/** The last few minutes of one service: its traffic, and the failures that it is to blame for. */
+import type { FlowSecond } from '../activity.js';
+import type { GraphFlow } from '../graph/graph.js';
+import type { Endpoint, Service } from '../names/service.js';
+import type { Attempt } from '../reading/reading.js';
+import { Failures } from './failures.js';
+import { Seconds, Volume } from './seconds.js';
+
+const MAX_ADDRESSES = 20;
+const MAX_ALIASES = 200;
+/** So many failures of another kind replace the typical one, however long that has led. */
+const MAX_LEAD = 20;
+
+export class FailureRow extends Failures {
+  /** When a trace first failed in it, or failed again. */
+  grewAtMs = -Infinity;
+
+  constructor(readonly second: number) {
+    super();
+  }
+}
+
+export interface FlowLog {
+  readonly volume: Volume;
+  /** The same tries by their own start, for charts and rates. */
+  readonly load: Seconds<FlowSecond>;
+  readonly caller: ServiceLog;
+  readonly callee: ServiceLog;
+}
+
+export type TypicalFailure = Pick<Attempt, 'site' | 'result' | 'status'> & Pick<Attempt['span'], 'cause'>;
+
+export class ServiceLog {
+  readonly failures = new Seconds((second) => new FailureRow(second));
+  /** The tries that it is sent, and the requests that it gets from outside. */
+  readonly volume = new Volume();
+  readonly flowsIn = new Map<GraphFlow, FlowLog>();
+  readonly flowsOut = new Set<FlowLog>();
+  readonly entries = new Map<Endpoint, { volume: Volume; background: boolean }>();
+  /** Those at which calls to it have failed. */
+  readonly addresses = new Set<string>();
+  /** Two services that share one of these are one dependency, unless both are traced. */
+  readonly aliases = new Set<string>();
+  /** How most of its latest failures ended, by Boyer and Moore's majority vote. */
+  typical: TypicalFailure | null = null;
+  example = { traceId: '', attempts: 0, atMs: -Infinity };
+  /** The least time from the end of one of its calls to our hearing of it, in this period and the last. */
+  lagMs = Infinity;
+  earlierLagMs = Infinity;
+  private typicalLead = 0;
+
+  constructor(readonly service: Service) {}
+
+  callees(): ServiceLog[] {
+    const used = [...this.flowsOut].filter(({ volume }) => volume.rows.some(({ all }) => all > 0));
+    return [...new Set(used.map(({ callee }) => callee))];
+  }
+
+  noteFailure(attempt: Attempt): void {
+    const { site, result, status, span } = attempt;
+    if (!attempt.denied) {
+      const isTypical = this.typical?.result === result && this.typical.status === status;
+      if (isTypical) this.typicalLead = Math.min(MAX_LEAD, this.typicalLead + 1);
+      else if (this.typicalLead > 0) this.typicalLead--;
+      else this.typical = { site, result, status, cause: span.cause };
+    }
+    if (!site.peer.isKnown || this.aliases.size >= MAX_ALIASES) return;
+    if (this.addresses.size < MAX_ADDRESSES) this.addresses.add(site.peer.address);
+    this.aliases.add(site.peer.address);
+    if (!this.service.traced) for (const alias of clusterAliases(attempt)) this.aliases.add(alias);
+  }
+}
+
+/** What the nodes of a cluster share: retries that move between them, an entry of the agent's file, or a numbered name. */
+function clusterAliases({ site, previous }: Attempt): string[] {
+  const { peer, configuredName, service: caller } = site;
+  // `db-2:5432` is a node of `db-#:5432` for every caller. Addresses such as `10.0.0.2:443` are so only for one.
+  const isNumbered = peer.family.indexOf('#') === peer.family.lastIndexOf('#');
+  return [
+    previous?.site.peer.isKnown ? previous.site.peer.address : peer.address,
+    isNumbered ? peer.family : `${caller.id} ${peer.family}`,
+    configuredName ? `${caller.id} ${configuredName}` : peer.address,
+  ];
+}
