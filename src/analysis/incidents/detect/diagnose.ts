@@ -7,7 +7,7 @@ import type { TrafficLog } from '../../recent/traffic-log.js';
 import { LATE_SECONDS, type Thresholds } from '../thresholds.js';
 import type { Fault } from './faults.js';
 import { type Background, llrOf, type Symptom } from './health.js';
-import { leastShare } from './statistics.js';
+import { leastShare, llrOfCount } from './statistics.js';
 import { arrivalGrowth } from './suspected.js';
 import { FaultWindow } from './window.js';
 
@@ -146,10 +146,14 @@ function isBeyondChance(window: FaultWindow, symptom: Symptom): boolean {
 
 /** Whether, beyond doubt, enough requests fail of it: those of one route, or of all the routes that meet it. */
 function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
-  const { entries, fatalTraces } = window;
+  const { entries, fatalTraces, baseline, tally } = window;
   const least = Math.min(MIN_FATAL_TRACES, thresholds.minTraces);
   // Upstream failures add to the harm, but only whole traces can show that this service does any.
-  if (window.failures.traces.fatal < least || !isBeyondChance(window, 'fatal')) return false;
+  if (window.failures.traces.fatal < least) return false;
+  // Where the fault itself is proven, it is enough that the requests which it fails are not the everyday ones.
+  const everyday = baseline ? ((baseline.fatal + 0.5) / baseline.seconds) * tally.seconds : Infinity;
+  const isUnusual = llrOfCount(fatalTraces, everyday) >= PAGE_LLR / 2;
+  if (!isBeyondChance(window, 'fatal') && !(isUnusual && isBeyondChance(window, 'failing'))) return false;
   const share = thresholds.userFailureShare / (isSevere(window) ? SEVERE.shareDivisor : 1);
   return (
     leastShare(fatalTraces, window.fatalShareAt(entries), 2) >= share ||

@@ -26,6 +26,7 @@ const EMPTY: Tally = { failing: 0, repeating: 0, fatal: 0, ok: 0, seconds: 0 };
 /** The log-likelihood ratios that begin an episode, and that show it to be going on. */
 const ONSET_LLR = 10;
 const SIGN_LLR = 8;
+const UNBROKEN_LLR = 6;
 /** Failures this many times rarer than at their worst are no longer that fault. */
 const SUBSIDED = 10;
 /** A rate of failures must be this many times the usual, since traffic alone moves it. */
@@ -119,11 +120,15 @@ export class Health {
     return worst;
   }
 
-  /** Without a baseline the onset is looked for afresh each time, until an incident (`isFiring`) depends on it. */
+  /** Until an incident depends on it (`isFiring`), the onset may move: a few stray errors may have come before a fault. */
   update(background: Background, isFiring: boolean, nowMs: number): void {
     const { episode } = this;
-    if (episode && (episode.baseline || isFiring)) this.lookForSigns(episode, background, secondOf(nowMs));
-    else this.episode = this.findEpisode(background, secondOf(nowMs));
+    const nowSecond = secondOf(nowMs);
+    if (!episode || !(episode.baseline || isFiring)) this.episode = this.findEpisode(background, nowSecond);
+    else if (this.lookForSigns(episode, background, nowSecond) && !isFiring) {
+      const found = this.findEpisode(background, nowSecond);
+      if (found?.baseline && found.onsetSecond > episode.onsetSecond + LATE_SECONDS) this.episode = found;
+    }
   }
 
   /** Whether calls have been seen to succeed since the last sign, and few to fail. Silence is no recovery. */
@@ -183,7 +188,7 @@ export class Health {
     return episode;
   }
 
-  private lookForSigns(episode: Episode, background: Background, nowSecond: number): void {
+  private lookForSigns(episode: Episode, background: Background, nowSecond: number): boolean {
     const { baseline, worst } = episode;
     const isSign = (stretch: Tally, symptom: Symptom) => {
       const hits = stretch[symptom];
@@ -192,11 +197,13 @@ export class Health {
       const usual = withPrior(symptom, baseline ?? EMPTY, background);
       // A grave symptom that the episode has barely shown is measured against the one before it.
       const worstShare = Math.max(worst[symptom].share, worst.repeating.share || worst.failing.share);
-      // A fault has not subsided while no call succeeds, however sparse the calls are.
-      const share = Math.max(usual.hits / usual.trials, stretch.ok > 0 ? worstShare / SUBSIDED : 0);
+      const ofShare = (share: number) => llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share);
+      const usualShare = usual.hits / usual.trials;
+      // While no call succeeds the fault has not subsided, and each unusual failure is a sign, however sparse they are.
+      if (stretch.ok === 0 && ofShare(usualShare) >= UNBROKEN_LLR) return true;
       const rate = baseline ? Math.max(usualRate, worst[symptom].perSecond / SUBSIDED) : 0;
       return (
-        llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share) >= SIGN_LLR ||
+        ofShare(Math.max(usualShare, worstShare / SUBSIDED)) >= SIGN_LLR ||
         (rate > 0 && llrOfCount(hits, rate * exposureOf(stretch)) >= SIGN_LLR)
       );
     };
@@ -205,6 +212,7 @@ export class Health {
       stretches.findLast((stretch) => SYMPTOMS.some((symptom) => isSign(stretch, symptom))) ??
       (this.deadRoute(episode.lastSignSecond + 1, background).llr >= SIGN_LLR && stretches.at(-1));
     if (sign) this.noteSign(episode, sign, nowSecond);
+    return Boolean(sign);
   }
 
   private noteSign(episode: Episode, stretch: Tally, nowSecond: number): void {
