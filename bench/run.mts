@@ -5,6 +5,7 @@ const NAMES = [
   'accuracy',
   'collector',
   'overhead',
+  'workloads',
   'shedding',
   'simulation',
   'detection',

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { median, printTable } from '../report.mts';
-import { AGENT, STOCK } from './proxy.mts';
+import { AGENT, STOCK } from './measure.mts';
 
 const PACK = fileURLToPath(new URL('../../src/packaging/agent.mjs', import.meta.url));
 const MB = 2 ** 20;
