@@ -8,6 +8,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { DeniedError } from '../../policy/denied-error.js';
+import type { OutboundRequest } from './request.js';
 import type { Try } from './try.js';
 
 /** The response header whose value is the reason for a denial. */
@@ -25,7 +26,7 @@ const MOST_ROUTES = 64;
 export type Anonymise<Answer> = (recent: readonly [Answer, ...Answer[]]) => Answer | undefined;
 
 interface Witness<Answer> {
-  readonly request: string;
+  readonly identity: string | undefined;
   readonly traits: Readonly<Record<string, unknown>>;
   readonly answer: Answer;
 }
@@ -40,12 +41,10 @@ export class Answers<Answer> {
   keep({ call, request }: Try, answer: Answer): void {
     this.ofCall.set(call, answer);
     const routes = this.ofDependency.get(call.dependency) ?? new Map<string, Witness<Answer>[]>();
-    const witness = {
-      request: `${request.identity} ${request.variant()}`,
-      traits: request.traits?.() ?? {},
-      answer,
-    };
-    const others = routes.get(request.route)?.filter((each) => each.request !== witness.request) ?? [];
+    const witness = { identity: request.identity, traits: traitsOf(request), answer };
+    const isOther = (each: Witness<Answer>) =>
+      each.identity !== witness.identity || !isDeepStrictEqual(each.traits, witness.traits);
+    const others = routes.get(request.route)?.filter(isOther) ?? [];
     routes.delete(request.route);
     routes.set(request.route, [witness, ...others].slice(0, WITNESSES));
     if (routes.size > MOST_ROUTES) routes.delete(routes.keys().next().value ?? '');
@@ -69,7 +68,7 @@ export class Answers<Answer> {
     if (!newest) return undefined;
     // Text that several requests got may still depend on what they have in common: a user's token, a tenant in the
     // path. They vouch for it only to a request that has all that in common with them too.
-    const asked = request.traits?.() ?? {};
+    const asked = traitsOf(request);
     const mayVouch = Object.entries(newest.traits).every(
       ([name, value]) =>
         isDeepStrictEqual(asked[name], value) ||
@@ -77,6 +76,11 @@ export class Answers<Answer> {
     );
     return anonymise([newest.answer, ...(mayVouch ? older.map(({ answer }) => answer) : [])]);
   }
+}
+
+/** Traits tell requests apart well enough here, and a digest of each large body would be costly in an outage. */
+function traitsOf(request: OutboundRequest): Witness<unknown>['traits'] {
+  return request.traits?.() ?? { variant: request.variant() };
 }
 
 /** Whether enough different requests got the same text, so that it cannot be about any one of them. */

@@ -10,6 +10,8 @@ const SIGNATURE = /^(?:sig|Signature|X-(?:Goog|Amz)-Signature)$/;
 
 /** An id such as an order's. A card's number is longer. */
 const SHORT_NUMBER = /^\d{1,12}$/;
+/** Most paths have only lower-case words, versions and short numbers, and need no closer look. */
+const USUAL_PATH = /^(?:\/(?:(?![a-f]{8})[a-z]{0,19}|v?\d{1,2}|\d{3,12})){0,12}$/;
 const LONGEST_NAME = 48;
 const UNLIKE_A_NAME = new RegExp(
   [
@@ -36,7 +38,7 @@ function unlessPlain(word: string): string {
 
 /** Keeps the segments that are words or short numbers: `/v2/orders/17`. */
 export function redactPath(path: string): string {
-  return /^[a-z/]{0,20}$/.test(path) ? path : path.split('/').map(unlessPlain).join('/');
+  return USUAL_PATH.test(path) ? path : path.split('/').map(unlessPlain).join('/');
 }
 
 /** Keeps the names, and no value. Takes the query without its `?`. */

@@ -74,7 +74,8 @@ function attributesOf({ method = 'GET', url = '/', httpVersion, headers, socket 
   attributes['network.protocol.version'] = httpVersion === '2.0' ? '2' : httpVersion;
   if (queryAt >= 0) attributes['url.query'] = redactQuery(url.slice(queryAt + 1));
   const [, host, port] =
-    /^\[?(.+?)\]?(?::(\d+))?$/.exec(String(headers.host ?? headers[':authority'] ?? '')) ?? [];
+    /^\[?((?<=\[)[^\]]+|[^:]+)\]?(?::(\d+))?$/.exec(String(headers.host ?? headers[':authority'] ?? '')) ??
+    [];
   if (host) attributes['server.address'] = host;
   if (port) attributes['server.port'] = Number(port);
   if (socket?.remoteAddress) attributes['client.address'] = socket.remoteAddress;

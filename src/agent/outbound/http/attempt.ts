@@ -5,7 +5,7 @@ import { systemClock } from '../../../policy/clock.js';
 import { CANCELLED, isFailure, type Outcome, REJECTED, SUCCESS } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
-import { clearTimeout, setTimeout } from '../../real-timers.js';
+import { setTimeout } from '../../real-timers.js';
 import { copyError } from '../copy-error.js';
 import { outcomeOfAbort } from '../errors.js';
 import type { Try } from '../try.js';
@@ -31,6 +31,26 @@ const SURE_TIMEOUT_MS = 500;
 const MISTAKE =
   /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH|CLOSED|DESTROYED)|ERR_INVALID_|ERR_STORMGAUGE)/;
 const MALFORMED = /^(?:HPE_|UND_ERR_RES_CONTENT_LENGTH|ERR_HTTP2_|ERR_SSL_)/;
+
+/** When each wait for a body ends, soonest first. Most bodies come at once, so a timer for each would be wasted. */
+const awaited = new Map<() => void, number>();
+let isTimerSet = false;
+
+function awaitBody(stopWaiting: () => void): void {
+  awaited.set(stopWaiting, systemClock.nowMs() + BODY_WAIT_MS);
+  if (!isTimerSet) setTimeout(endLongWaits, BODY_WAIT_MS).unref();
+  isTimerSet = true;
+}
+
+function endLongWaits(): void {
+  const nowMs = systemClock.nowMs();
+  for (const [stopWaiting, atMs] of awaited) {
+    if (atMs > nowMs) return void setTimeout(endLongWaits, atMs - nowMs).unref();
+    awaited.delete(stopWaiting);
+    contain('outcome', stopWaiting);
+  }
+  isTimerSet = false;
+}
 
 export class HttpAttempt implements Watcher {
   /** The wait before a retry of the agent's own, once the try has ended and the policy wants one. */
@@ -114,10 +134,10 @@ export class HttpAttempt implements Watcher {
     // An equal request from now on is not sent for want of an answer.
     this.frame.scope?.tries?.answered(this.tried);
     const succeed = () => this.end({ status }, SUCCESS);
-    const timer = setTimeout(succeed, BODY_WAIT_MS).unref();
+    awaitBody(succeed);
     const look = () => {
       if (body.state === 'awaited' || (body.state === 'arriving' && !isEventStream(head))) return;
-      clearTimeout(timer);
+      awaited.delete(succeed);
       body.onChange = undefined;
       const { error } = body;
       const outcome = outcomeOfCut(error);

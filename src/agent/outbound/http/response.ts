@@ -89,13 +89,14 @@ export class ResponseBody {
 
 /** Takes headers in any form that Node or undici gives them: names and values in turn, or an object. */
 export function headOf(status: number, statusText: unknown, raw: unknown): ResponseHead {
-  let list: HeaderList | undefined;
-  const headers = () => {
-    list ??= listOf(raw);
-    return list;
+  const header = (name: string) => {
+    if (!Array.isArray(raw)) return (raw as Record<string, unknown> | undefined)?.[name]?.toString();
+    for (let at = 0; at < raw.length; at += 2)
+      if (raw[at].length === name.length && String(raw[at]).toLowerCase() === name)
+        return String(raw[at + 1]);
+    return undefined;
   };
-  const header = (name: string) => headers().find(([each]) => each.toLowerCase() === name)?.[1];
-  return { status, statusText: String(statusText ?? ''), header, headers };
+  return { status, statusText: String(statusText ?? ''), header, headers: () => listOf(raw) };
 }
 
 function listOf(raw: unknown): HeaderList {
