@@ -2,5 +2,6 @@
 
 export function register(): void {
   // The Edge runtime has no Node modules. Its build drops the `require`, since the condition is a constant there.
-  if (process.env.NEXT_RUNTIME === 'nodejs') require('stormgauge-agent/register');
+  // A standalone server does not set the variable at all.
+  if (process.env.NEXT_RUNTIME !== 'edge') require('stormgauge-agent/register');
 }

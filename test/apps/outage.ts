@@ -38,7 +38,9 @@ async function startProxy(database) {
 async function answerOf(app, { path, method }) {
   const response = await fetch(app.url + path, { method, signal: AbortSignal.timeout(USER_WAITS_MS) });
   const { date: _, ...headers } = Object.fromEntries(response.headers);
-  return { status: response.status, headers, body: await response.text() };
+  // Next.js names its scripts by a hash of each build.
+  const body = (await response.text()).replace(/chunks\/[\w-]+\.js/g, 'chunks/HASH.js');
+  return { status: response.status, headers, body };
 }
 
 /**
