@@ -20,9 +20,10 @@ export interface PastRequest extends PastAttempt {
 const MAX_WAIT_MS = 20_000;
 /** A client gives up. A longer run of failures is a crowd behind one address. */
 const MAX_ATTEMPTS = 20;
-/** Successes are only a baseline, so past this many at a site, one request in 64 is followed. */
+/** Successes are only a baseline, so past this many at a site, one request in 64 is followed, and not for ever. */
 const ALL_SUCCESSES = 256;
 const SAMPLE_MASK = 63;
+const SUCCESSES_PER_KEY = 64;
 /** A success's interval may be this many buckets longer, about 1.5 times, and still count as being as soon. */
 const MARGIN_BUCKETS = 2;
 
@@ -33,9 +34,14 @@ export class LooseRequests {
   private readonly afterSuccess = new GapCounts();
   private readonly afterFailure = new GapCounts();
 
-  /** Whether to follow a request that is not being followed yet. */
-  wants(key: number, failed: boolean): boolean {
-    return failed || this.afterSuccess.repeated.of < ALL_SUCCESSES || (key & SAMPLE_MASK) === 0;
+  get hasFailures(): boolean {
+    return this.afterFailure.repeated.of > 0;
+  }
+
+  /** Whether a success is worth noting, given the equal `requests` that have been. One that ends a run of failures is. */
+  wantsSuccess(key: number, requests: readonly PastRequest[]): boolean {
+    if (requests.length > 0) return requests.length < SUCCESSES_PER_KEY || requests.at(-1)?.failed === true;
+    return this.afterSuccess.repeated.of < ALL_SUCCESSES || (key & SAMPLE_MASK) === 0;
   }
 
   note(history: History<PastRequest>, key: number, request: PastRequest, nowMs: number): void {

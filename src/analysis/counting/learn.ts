@@ -34,7 +34,7 @@ function noteLoose(attempt: Attempt, { requests }: Known, nowMs: number): void {
   site.loose ??= new LooseRequests();
   const { loose } = site;
   const key = keyOf(attempt);
-  if (key === null || (!loose.wants(key, attempt.failed) && requests.of(key).length === 0)) return;
+  if (key === null || !(attempt.failed || loose.wantsSuccess(key, requests.of(key)))) return;
   loose.note(requests, key, pastRequestOf(attempt), nowMs);
   if (attempt.retry?.basis === 'other-trace') loose.retriedAtMs = Math.max(loose.retriedAtMs, span.startMs);
 }

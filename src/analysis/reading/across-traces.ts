@@ -48,8 +48,9 @@ export function pastRequestOf(attempt: Attempt): PastRequest {
 /** A match overrides what the trace alone suggested, since its spans may belong to other requests. A marker is believed. */
 export function matchAcrossTraces(attempt: Attempt, history: History<PastRequest>): void {
   const { site, span } = attempt;
+  if (!site.loose?.hasFailures) return;
   const key = keyOf(attempt);
-  if (key === null || !site.loose) return;
+  if (key === null) return;
   attempt.isAtRetriedEntry = attempt.seenAtCallee && span.startMs < site.loose.retriedAtMs + RETRIED_ENTRY_MS;
   const requests = history.of(key);
   if (requests.length === 0 || attempt.retry?.basis === 'marker') return;

@@ -34,7 +34,7 @@ export function readTrace(
   findRetries(found, complete && missingParents > 1 && !hasTracedCaller(attempts));
   let hasDeliveries = false;
   for (const attempt of attempts) {
-    if (attempt.site.loose) matchAcrossTraces(attempt, known.requests);
+    matchAcrossTraces(attempt, known.requests);
     hasDeliveries ||= attempt.kind === 'delivery';
     if (attempt.previous) shareCallee(attempt.previous, attempt);
   }
