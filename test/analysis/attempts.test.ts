@@ -296,6 +296,21 @@ describe('across traces', () => {
     expect(analysed(traces(60, check, 15_000)).retries()).toEqual([]);
   });
 
+  it("a handler that outlives its caller keeps its own retries, and takes no other user's", () => {
+    const spans = traces(
+      100,
+      (t, i) => {
+        const isDown = i >= 20;
+        const root = t.span(null, 0, isDown ? 5 : 20, { request: 'GET /home' });
+        t.series(root, isDown ? [503, 503, 503, 503] : [200], 30, {
+          request: isDown ? 'GET /hot' : `GET /${i}`,
+        });
+      },
+      200,
+    );
+    expect(analysed(spans).edges()).toMatchObject([{ calls: 100, maxAttempts: 4 }]);
+  });
+
   it('a popular request holds no retry', () => {
     expect(
       analysed(traces(200, (t, i) => t.span(null, 0, 10, { status: i % 3 ? 200 : 503 }), 50)).retries(),

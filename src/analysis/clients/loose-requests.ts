@@ -13,6 +13,8 @@ export interface PastRequest extends PastAttempt {
   readonly status: number;
   /** False for an ordinary call of an inbound request, which can be retried from elsewhere but is no such retry. */
   readonly mayBeRetry: boolean;
+  /** Its call was retried within its own trace, so that client's retries need no looking for elsewhere. */
+  readonly keepsContext: boolean;
   /** Where the interval to the request after it is counted. */
   bucket: number;
 }
@@ -65,7 +67,7 @@ export class LooseRequests {
   private recount(requests: readonly PastRequest[], at: number): void {
     const [request, next] = [requests[at], requests[at + 1]];
     if (!request) return;
-    const isRepeated = next?.mayBeRetry && (!request.failed || numberOf(next, requests, at + 1) > 1);
+    const isRepeated = next && (!request.failed || numberOf(next, requests, at + 1) > 1);
     this.countsAfter(request).add(request.bucket, -1);
     request.bucket = isRepeated ? bucketOf(next.startMs - request.startMs) : NOT_REPEATED;
     this.countsAfter(request).add(request.bucket, 1);
@@ -81,7 +83,7 @@ export function numberOf(request: PastRequest, requests: readonly PastRequest[],
   let number = 1;
   for (let current = request; current.mayBeRetry; number++) {
     const before = requests[place - number];
-    const waitMs = before?.failed ? current.startMs - before.endMs : Number.NaN;
+    const waitMs = before?.failed && !before.keepsContext ? current.startMs - before.endMs : Number.NaN;
     // Start times are often whole milliseconds.
     if (!before || !(waitMs > -2 && waitMs < MAX_WAIT_MS)) break;
     if (number === MAX_ATTEMPTS) return 1;

@@ -1,5 +1,6 @@
 /** Matches retries whose earlier attempt is in another trace. `clients/loose-requests.ts` says when that is believed. */
 import { HASH_SEED } from '../../traces/hash.js';
+import { MAX_NUMBER } from '../buffer/buffered-span.js';
 import { NOT_REPEATED } from '../clients/gap-counts.js';
 import { type History, placeOf } from '../clients/history.js';
 import { numberOf, type PastRequest } from '../clients/loose-requests.js';
@@ -41,8 +42,16 @@ export function pastRequestOf(attempt: Attempt): PastRequest {
     result,
     status,
     mayBeRetry,
+    keepsContext: keepsContext(attempt),
     bucket: NOT_REPEATED,
   };
+}
+
+/** Whether it is one of several attempts in this trace, of a call that began here. */
+function keepsContext(attempt: Attempt): boolean {
+  let first = attempt;
+  for (let steps = 0; first.previous && steps < MAX_NUMBER; steps++) first = first.previous;
+  return first.next !== null && first.retry?.basis !== 'other-trace';
 }
 
 /** A match overrides what the trace alone suggested, since its spans may belong to other requests. A marker is believed. */
