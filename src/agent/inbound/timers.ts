@@ -9,8 +9,16 @@ import { isUnscopedTransactionOpen } from '../transactions.js';
 
 type Callback = (...args: unknown[]) => unknown;
 
-/** The callback for which each timer's scope was opened. */
-const openers = new WeakMap<Scope, Callback>();
+class TimerScope extends Scope {
+  constructor(
+    /** The callback for which it was opened. */
+    readonly opener: Callback,
+    outer: Scope | undefined,
+  ) {
+    super({ kind: 'timer', outer });
+  }
+}
+
 /** A consumer or a server that a timer started is not one job. */
 const LONGEST_JOB_MS = 600_000;
 
@@ -45,10 +53,9 @@ function asJob(callback: Callback, repeats: boolean): Callback {
 
 /** A timer that is set after a failure is a retry's wait, unless it runs the whole job again. */
 function mayBeBackoff(scope: Scope | undefined, callback: Callback): boolean {
-  if (scope?.kind !== 'timer' || !scope.failures?.size) return false;
+  if (!(scope instanceof TimerScope) || !scope.failures?.size) return false;
   if (performance.now() - scope.startedAtMs > LONGEST_JOB_MS) return false;
-  const opener = openers.get(scope);
-  return !opener || !isSameJob(opener, callback);
+  return !isSameJob(scope.opener, callback);
 }
 
 /**
@@ -64,7 +71,5 @@ function isSameJob(one: Callback, other: Callback): boolean {
 function frameFor(callback: Callback, frame: Frame, repeats: boolean): Frame | undefined {
   const owner = scopeOf(frame);
   if (owner && owner.kind !== 'timer' && (owner.state === 'open' || !repeats)) return undefined;
-  const scope = new Scope({ kind: 'timer', outer: owner?.inTransaction ? owner : undefined });
-  openers.set(scope, callback);
-  return { trace: frame.trace, scope };
+  return { scope: new TimerScope(callback, owner?.inTransaction ? owner : undefined), trace: frame.trace };
 }

@@ -57,10 +57,11 @@ export class Operation {
         if (this.own?.span.isRecording()) this.own.span.setAttributes(this.tried.attributes());
       }
       followHostSpan(this.own?.span, hostSpan);
-      this.tried.endSpanEarly = (last) => {
+      const endEarly = (last: Attributes) => {
         (this.hostSpan ?? this.own?.span)?.setAttributes(last);
         this.endSpan('timeout');
       };
+      this.tried.endSpanEarly = endEarly;
       if (this.tried.denial) this.endSpan(this.tried.denial.code);
     });
   }

@@ -4,22 +4,30 @@
 const KIB = 1024;
 /** The agent's own headers are small. Holding them back near low limits too would cut many traces for nothing. */
 const COMMON_LIMITS = [4, 8, 16, 32, 60, 64].map((size) => size * KIB);
+const LOWEST_LIMIT = 2 * KIB;
 /** What a caller chose to send may be of any size. */
-const ANY_LIMITS = [2 * KIB, ...COMMON_LIMITS];
+const ANY_LIMITS = [LOWEST_LIMIT, ...COMMON_LIMITS];
 /** For the headers that a client adds by itself, later: host, user agent, encodings, content length. */
 const UNSEEN_BYTES = 320;
 const FROM_CALLER = /^(?:baggage$|tracestate$|uberctx-)/;
 
 type Headers = Record<string, string>;
 
+const sizeOfHeader = (name: string, value: unknown) => name.length + String(value).length + ': \r\n'.length;
+
 export function sizeOfHeaders(pairs: Iterable<readonly [string, unknown]>): number {
   let bytes = 0;
-  for (const [name, value] of pairs) bytes += name.length + String(value).length + ': \r\n'.length;
+  for (const [name, value] of pairs) bytes += sizeOfHeader(name, value);
   return bytes;
 }
 
 /** Those of `added` that a request of `headBytes` has room for. Baggage goes first, then the trace state. */
 export function withinHeaderLimits(added: Headers, headBytes: number): Headers | undefined {
+  // Nearly every request is far below the lowest limit.
+  let bytes = headBytes + UNSEEN_BYTES;
+  for (const name in added) bytes += sizeOfHeader(name, added[name]);
+  if (bytes <= LOWEST_LIMIT) return added;
+
   const fits = (pairs: [string, string][], limits: number[]) => {
     const limit = limits.find((each) => each >= headBytes) ?? Number.POSITIVE_INFINITY;
     return headBytes + UNSEEN_BYTES + sizeOfHeaders(pairs) <= limit;

@@ -57,6 +57,8 @@ const TRACERS = {
     project: 'tracers',
     source: `require('dd-trace').init({ flushInterval: 50 });`,
     env: (url) => ({
+      // dd-trace reads this too, and `none` would switch it off.
+      OTEL_TRACES_EXPORTER: undefined,
       DD_TRACE_AGENT_URL: url,
       DD_DOGSTATSD_HOST: '127.0.0.1',
       DD_DOGSTATSD_PORT: new URL(url).port,

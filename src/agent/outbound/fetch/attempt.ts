@@ -108,7 +108,8 @@ export class FetchAttempt {
     const { tried, request, attempt } = this;
     if (tried.mayRetry) {
       request.keepArguments();
-      attempt.isIdempotent = () => this.isIdempotent();
+      const isIdempotent = () => this.isIdempotent();
+      attempt.isIdempotent = isIdempotent;
     }
     if (!Number.isFinite(tried.timeoutMs)) return request.args;
     const controller = new AbortController();

@@ -150,7 +150,8 @@ export class HttpAttempt implements Watcher {
       httpFailures.keepForCall(this.tried, failure());
       this.tried.giveUp();
     };
-    body.onChange = () => contain('outcome', look);
+    const onChange = () => contain('outcome', look);
+    body.onChange = onChange;
     body.onChange();
   }
 

@@ -66,9 +66,10 @@ export function idempotencyKeyOf(header: HeaderReader): string | undefined {
  * the application's data, and those that its signature covers, as when a proxy signs all that it passes on.
  */
 export function addable(headers: Record<string, string> | undefined, { header }: HttpRequest) {
+  if (!headers) return undefined;
   const isSigned = (name: string) => SIGNATURES.some((each) => header(each)?.toLowerCase().includes(name));
   const isKept = (name: string) => header(name) != null && (name === 'baggage' || isSigned(name));
-  if (!headers || !Object.keys(headers).some(isKept)) return headers;
+  if (!Object.keys(headers).some(isKept)) return headers;
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !isKept(name)));
 }
 

@@ -78,10 +78,11 @@ export class HttpSpan {
       if (!isSafeMethod(method))
         attributes[ATTRIBUTE.idempotencyKey] = idempotencyKeyOf(header) !== undefined;
       this.span.setAttributes(attributes);
-      tried.endSpanEarly = (last) => {
+      const endEarly = (last: Attributes) => {
         this.span.setAttributes(last);
         this.end({ error: undefined }, { kind: 'timeout' });
       };
+      tried.endSpanEarly = endEarly;
     });
   }
 

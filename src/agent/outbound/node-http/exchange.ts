@@ -86,12 +86,13 @@ export class Exchange {
     const { mode, guard } = findDependency(http.host, http.port, http.path, systemClock.nowMs()).dependency;
     const mustWait = mode === 'protect' || guard.stopsRetries;
     if (mustWait) this.holdTimeout = new HoldTimeout(request);
-    this.decide = () => {
+    const decide = () => {
       this.decide = undefined;
       this.isConnecting = !mustWait;
       const mayGo = request.destroyed || (contain('node-http', () => this.begin(connect)) ?? true);
       if (mayGo && mustWait) this.connectLate(connect);
     };
+    this.decide = decide;
     setImmediate(() => this.decide?.());
     return mustWait;
   }
@@ -226,7 +227,8 @@ export function timeoutIn(reason: unknown): unknown {
 
 /** Headers given as a list go straight to the wire, and the request keeps none of them. */
 function headersOf(request: ClientRequest, { headers }: RequestOptions): HeaderPairs {
-  return Array.isArray(headers) ? pairsOf(headers.flat()) : Object.entries(request.getHeaders());
+  if (Array.isArray(headers)) return pairsOf(headers.flat());
+  return request.getHeaderNames().map((name) => [name, request.getHeader(name)]);
 }
 
 /** A request through a forward proxy names its true destination in its path. */

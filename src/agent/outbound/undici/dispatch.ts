@@ -76,7 +76,8 @@ export function prepareDispatch(
   const attempt = new HttpAttempt(tried, request, frame);
   const isTracedByHost = isUndiciTracedByHost();
   if (!isTracedByHost) attempt.startSpan();
-  attempt.onFailure = () => failed.set(owner, () => tried.repeat());
+  const onFailure = () => failed.set(owner, () => tried.repeat());
+  attempt.onFailure = onFailure;
   tried.expectRepeat();
 
   const endUnsent = (error: unknown) => {

@@ -55,12 +55,11 @@ export class StandIn {
   ) {
     for (const name of MEMBERS) {
       const member = real[name];
-      if (typeof member === 'function')
-        this.handler[name] = (...args) => {
-          contain('undici', () => this.see(name, args));
-          return this.stoppedBy ? undefined : asCaller(() => real[name]?.(...args));
-        };
-      else if (member !== undefined) this.handler[name] = member;
+      const watched = (...args: unknown[]) => {
+        contain('undici', () => this.see(name, args));
+        return this.stoppedBy ? undefined : asCaller(() => real[name]?.(...args));
+      };
+      if (member !== undefined) this.handler[name] = typeof member === 'function' ? watched : member;
     }
   }
 
@@ -87,10 +86,11 @@ export class StandIn {
     else if (name === 'onRequestStart') this.connected((error) => controller?.abort(error));
     else if (name === 'onConnect') {
       const abort = args[0] as Method;
-      args[0] = (reason: unknown) => {
+      const watchedAbort = (reason: unknown) => {
         this.isAborted = true;
         return abort(reason);
       };
+      args[0] = watchedAbort;
       this.connected(abort);
     }
   }
