@@ -34,15 +34,7 @@ const MAX_HELD_MS = 2 ** 20 - 1;
 export const MAX_NUMBER = 255;
 export const MAX_INNER_RETRIES = 15;
 
-export const RESULTS = [
-  'ok',
-  'error',
-  'abandoned',
-  'rejected',
-  'unreachable',
-  'throttled',
-  'redirect',
-] as const;
+const RESULTS = ['ok', 'error', 'abandoned', 'rejected', 'unreachable', 'throttled', 'redirect'] as const;
 const MARKERS = ['none', 'agent', 'resend-count', 'envoy', 'grpc', 'sdk', 'delivery-count'] as const;
 const CAUSES = ['none', 'refused', 'dns', 'reset'] as const;
 const KEYS = ['unknown', 'present', 'absent'] as const;
@@ -50,7 +42,7 @@ const INTERVENTIONS = ['none', 'denied', 'would-deny', 'would-hold', 'refused', 
 const MODES = ['none', 'observe', 'protect'] as const;
 const REASONS = ['', ...DENIAL_REASONS, ...REFUSAL_REASONS];
 
-export function codeOf<T>(values: readonly T[], value: T): number {
+function codeOf<T>(values: readonly T[], value: T): number {
   return value === values[0] ? 0 : value === values[1] ? 1 : Math.max(0, values.indexOf(value));
 }
 

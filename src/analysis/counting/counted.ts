@@ -1,5 +1,4 @@
-/** What the reading of a trace hands to whatever keeps counts. A record is valid only during the call. */
-import type { Result } from '../../traces/span.js';
+/** What the reading of a trace hands to whatever keeps counts. */
 import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { GraphFlow } from '../graph/graph.js';
 import type { Endpoint } from '../names/service.js';
@@ -21,41 +20,22 @@ export interface CountedAttempt {
   readonly retry: boolean;
   /** A retry, or caused by one. */
   readonly extra: boolean;
-  /** The earliest retry that its trace has on this flow. */
-  readonly firstRetryOfTrace: boolean;
-  readonly result: Result;
   readonly failed: boolean;
-  /** A later attempt of the same call is in the trace. */
-  readonly retried: boolean;
-  /** The last attempt of its call that the trace holds has failed. */
-  readonly callFailed: boolean;
   /** It never reached the network, so it is no attempt. */
   readonly denied: boolean;
   readonly wouldDeny: boolean;
-  readonly wouldHold: boolean;
   /** The callee turned it away to defend itself. */
   readonly refused: boolean;
-  /** Its caller runs the agent under `protect`. */
-  readonly protected: boolean;
-  /** It was made for a job or a message, with no user waiting. */
-  readonly background: boolean;
-  /** How the inbound request or job that made it ended. */
-  readonly requestResult: 'unknown' | 'ok' | 'failed';
-  /** Some span of its trace failed, so a tail sampler would have kept it. */
-  readonly inFailingTrace: boolean;
 }
 
 /** A request from outside, a job or a message's delivery: work that no traced caller waits for. */
 export interface CountedRequest {
   readonly endpoint: Endpoint;
-  readonly startMs: number;
-  readonly endMs: number;
   readonly weight: number;
   /** Includes a user who hung up, though the span says 200. */
   readonly failed: boolean;
   /** A job or a message. */
   readonly background: boolean;
-  readonly inFailingTrace: boolean;
 }
 
 /**

@@ -5,14 +5,7 @@ import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import type { Counts } from './counted.js';
-import {
-  AttemptFacts,
-  innerFacts,
-  packAttempt,
-  packRequest,
-  unpackRequest,
-  unseenRetriesIn,
-} from './facts.js';
+import { packAttempt, packRequest, unpackAttempt, unpackRequest, unseenRetriesIn } from './facts.js';
 import { countedFacts, countedFlow, requestFacts, setCounted } from './ledger.js';
 
 export class ProvisionalCounts {
@@ -33,24 +26,20 @@ export class ProvisionalCounts {
     nowMs: number,
   ): void {
     const givenBefore = this.given;
-    const { attempts, failing } = reading;
-    const firstRetries = firstRetriesOf(attempts, flows);
+    const { attempts } = reading;
     let isTroubled = false;
     for (let i = 0; i < attempts.length; i++) {
       const attempt = attempts[i] as Attempt;
       const flow = flows[i] as GraphFlow;
       const { span } = attempt;
       isTroubled ||= attempt.failed || attempt.denied || span.heldMs > 0;
-      if (!attempt.hasCaller) this.replace(span, null, 0, trace, nowMs);
-      else {
-        const isFirstRetry = firstRetries !== null && attempt.isRepeat && firstRetries.get(flow) === attempt;
-        this.replace(span, flow, packAttempt(attempt, isFirstRetry, failing), trace, nowMs);
-      }
+      if (attempt.hasCaller) this.replace(span, flow, packAttempt(attempt), trace, nowMs);
+      else this.replace(span, null, 0, trace, nowMs);
     }
     for (const { span, attempt, request } of reading.nodes) {
       if (!attempt) this.replace(span, null, 0, trace, nowMs);
       const before = requestFacts.of(span);
-      const after = request ? packRequest(request, failing) : 0;
+      const after = request ? packRequest(request) : 0;
       if (before === after) continue;
       requestFacts.set(span, after);
       if (before !== 0) this.counts.countRequest(unpackRequest(span, before), -1, trace, nowMs);
@@ -84,28 +73,8 @@ export class ProvisionalCounts {
     trace: TraceInfo,
     nowMs: number,
   ): void {
-    const unseen = unseenRetriesIn(facts);
     this.given++;
-    for (let index = 0; index <= unseen; index++) {
-      const record = new AttemptFacts(span, flow, unseen === 0 ? facts : innerFacts(facts, index));
-      this.counts.countAttempt(record, sign, trace, nowMs);
-    }
+    for (let index = 0; index <= unseenRetriesIn(facts); index++)
+      this.counts.countAttempt(unpackAttempt(span, flow, facts, index), sign, trace, nowMs);
   }
-}
-
-/** Null if the trace has no retry. */
-function firstRetriesOf(
-  attempts: readonly Attempt[],
-  flows: readonly GraphFlow[],
-): Map<GraphFlow, Attempt> | null {
-  let firsts: Map<GraphFlow, Attempt> | null = null;
-  for (let i = 0; i < attempts.length; i++) {
-    const attempt = attempts[i] as Attempt;
-    // A retry that follows another on its flow cannot be the first.
-    if (!attempt.isRepeat || attempt.denied || attempt.previous?.retry) continue;
-    firsts ??= new Map();
-    const first = firsts.get(flows[i] as GraphFlow);
-    if (!first || attempt.span.startMs < first.span.startMs) firsts.set(flows[i] as GraphFlow, attempt);
-  }
-  return firsts;
 }

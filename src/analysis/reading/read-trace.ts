@@ -6,7 +6,7 @@ import type { PastRequest } from '../clients/loose-requests.js';
 import { matchAcrossTraces } from './across-traces.js';
 import { findAttempts } from './attempts.js';
 import { followDeliveries } from './deliveries.js';
-import { type Attempt, isFailure, type PastDelivery, type Reading, type SpanNode } from './reading.js';
+import type { Attempt, PastDelivery, Reading, SpanNode } from './reading.js';
 import { findRequests } from './requests.js';
 import { findRetries } from './retries.js';
 import { assignRoles } from './roles.js';
@@ -40,9 +40,9 @@ export function readTrace(
   }
   const deliveries = hasDeliveries ? followDeliveries(attempts, known.deliveries) : NO_DELIVERIES;
   for (const attempt of attempts) if (attempt.previous && !attempt.next) markFinal(attempt);
-  const failing = markExtra(nodes);
+  markExtra(nodes);
   const requests = findRequests(nodes, attempts);
-  return { nodes, attempts, requests, deliveries, duplicates, missingParents, failing };
+  return { nodes, attempts, requests, deliveries, duplicates, missingParents };
 }
 
 /** Whether the trace holds a client of any service whose server spans have no parent. */
@@ -61,15 +61,12 @@ function markFinal(last: Attempt): void {
   for (let earlier = last.previous; earlier; earlier = earlier.previous) earlier.final = last;
 }
 
-/** Marks retries and all that they caused, and returns whether any span failed. */
-function markExtra(nodes: readonly SpanNode[]): boolean {
-  let failing = false;
+/** Marks retries and all that they caused. */
+function markExtra(nodes: readonly SpanNode[]): void {
   for (const node of nodes) {
     const { attempt, parent } = node;
     // A message is work of its own: a job that schedules its next run must not stay extra for ever.
     const inherited = parent?.extra === true && attempt?.kind !== 'delivery';
     node.extra = inherited || (attempt !== null && attempt.retry !== null);
-    failing ||= isFailure(attempt ? attempt.result : node.span.result);
   }
-  return failing;
 }

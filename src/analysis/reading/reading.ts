@@ -19,8 +19,6 @@ export interface Reading {
   /** Spans that repeat the id of an earlier one. They are in no other list. */
   readonly duplicates: readonly BufferedSpan[];
   readonly missingParents: number;
-  /** Whether any span failed. */
-  readonly failing: boolean;
 }
 
 export interface PastDelivery extends PastAttempt {
