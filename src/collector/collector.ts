@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isIgnored } from '../analysis/incidents/thresholds.js';
 import { Access } from './access.js';
 import { startControl } from './control/start.js';
-import { Evidence } from './history/evidence.js';
+import { ProtectionEvidence } from './history/evidence.js';
 import { History } from './history/history.js';
 import { GrpcReceiver } from './ingest/grpc.js';
 import { Intake } from './ingest/intake.js';
@@ -89,7 +89,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     new EdgeSeries(limits.series, (edge) => isIgnored(thresholds, edge)),
     receivers.map(({ name }) => name),
   );
-  const evidence = new Evidence(store, clock.nowMs());
+  const evidence = new ProtectionEvidence(store, clock.nowMs());
   const analysis = liveAnalysis(settings, {
     onSettledTry: (settled) => evidence.addTry(settled),
     onSettledRequest: (settled) => evidence.addRequest(settled),

@@ -68,6 +68,7 @@ export interface UnreachedCaller {
     | 'mode-off'
     | 'unseen-client'
     | 'redelivery'
+    | 'outside'
     | 'overruled'
     | 'not-applied'
     | 'still-retrying'

@@ -7,7 +7,7 @@ import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
 import { leaseIdOf, lifts } from './offer.js';
 import { lastGivenAtMs, statusOf } from './orders.js';
-import { concerns, isDelivery, isOff, isUnseen, knowsCallee } from './reach.js';
+import { beyondAgents, concerns, isOff, isUnseen, knowsCallee } from './reach.js';
 import { totalRate } from './traffic.js';
 
 type Reason = UnreachedCaller['reason'];
@@ -24,6 +24,7 @@ const REASONS: Record<Reason, (callee: string) => string> = {
   'mode-off': (callee) => `its mode for ${callee} is off`,
   'unseen-client': (callee) => `it reaches ${callee} through a client that the agent cannot read`,
   redelivery: () => 'the queue itself delivers failed messages again, which no order stops',
+  outside: () => 'clients outside the traces make these retries, which no order stops',
   overruled: () => 'a later order prevails there',
   'not-applied': () => 'its agent has not confirmed the order',
   'still-retrying': () =>
@@ -133,7 +134,8 @@ function unreachedBy(
   const showsInRates = nowMs - lastGivenAtMs(order) >= SHOWS_IN_RATES_MS;
 
   const onHops = order.hops.flatMap((hop): UnreachedCaller[] => {
-    if (isDelivery(hop, flows)) return rateOn(hop, 'retries') > 0 ? [entry(hop, 'redelivery')] : [];
+    const beyond = beyondAgents(hop, flows);
+    if (beyond) return rateOn(hop, 'retries') > 0 ? [entry(hop, beyond)] : [];
     const isOwn = ({ names }: Member) => names.includes(hop.caller);
     const own = concerned.filter(isOwn);
     if (own.length === 0) return [entry(hop, members.some(isOwn) ? 'link-lost' : 'no-agent')];

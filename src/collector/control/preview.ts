@@ -8,10 +8,10 @@ import type { OrderPreview } from './api-types.js';
 import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
 import {
+  beyondAgents,
   concerns,
   flowsAbove,
   hopsCovered,
-  isDelivery,
   isOff,
   isUnseen,
   knowsCallee,
@@ -189,9 +189,13 @@ function warningsOf(
   for (const hop of hops.filter(({ instances }) => instances === 0)) {
     const { caller, callee } = hop;
     const agent = concerned.find(({ names }) => names.includes(caller));
-    if (isDelivery(hop, flows)) {
-      if (hop.retriesPerSecond > 0)
-        warnings.push(`${caller} delivers failed messages to ${callee} again, which no order stops.`);
+    const beyond = beyondAgents(hop, flows);
+    if (beyond) {
+      const deed =
+        beyond === 'outside'
+          ? `Clients outside the traces retry at ${callee}`
+          : `${caller} delivers failed messages to ${callee} again`;
+      if (hop.retriesPerSecond > 0) warnings.push(`${deed}, which no order stops.`);
     } else if (!agent) unreached.add(caller);
     else if (isOff(agent, hop))
       warnings.push(`The mode of ${caller} for ${callee} is off, so nothing changes there.`);

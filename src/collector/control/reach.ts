@@ -4,6 +4,7 @@
  */
 import type { Flow } from '../../analysis/activity.js';
 import { edgeKey } from '../../analysis/edge.js';
+import { UNTRACED } from '../../analysis/names/service.js';
 import type { AgentReport } from '../../conventions/control/documents.js';
 import type { OrderHop, OrderRecord } from './api-types.js';
 import { latestFailureShare, type Traffic } from './traffic.js';
@@ -90,11 +91,15 @@ export function isUnseen({ report }: Agent, { callee, addresses }: Omit<OrderHop
   return !!report?.unseenClients?.some(({ address }) => address === callee || addresses.includes(address));
 }
 
-/** Whether the hop's caller is a queue, whose attempts are deliveries. It can have no agent. */
-export function isDelivery(hop: Omit<OrderHop, 'addresses'>, flows: Flow[]): boolean {
-  return flows.some(
-    ({ kind, caller, callee }) => kind === 'delivery' && caller === hop.caller && callee === hop.callee,
-  );
+/** Why the hop's caller can have no agent: it is a queue, or the clients outside the traces. */
+export function beyondAgents(
+  hop: Omit<OrderHop, 'addresses'>,
+  flows: Flow[],
+): 'redelivery' | 'outside' | undefined {
+  if (hop.caller === UNTRACED) return 'outside';
+  return flows.some((flow) => flow.kind === 'delivery' && edgeKey(flow) === edgeKey(hop))
+    ? 'redelivery'
+    : undefined;
 }
 
 /** Whether the agent's mode for the hop's callee is `off`, which no order changes. */

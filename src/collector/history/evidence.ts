@@ -37,7 +37,7 @@ interface OpenRow {
   saveAtMs: number | undefined;
 }
 
-export class Evidence {
+export class ProtectionEvidence {
   readonly records: Collection<EvidenceRecord>;
   private readonly open = new Map<string, Map<string | null, OpenRow>>();
   private nowMs: number;

@@ -8,7 +8,7 @@ import { type Log, sparingly } from '../log.js';
 import type { Collection } from '../store/collection.js';
 import type { StoreSettings } from '../store/settings.js';
 import type { Store } from '../store/store.js';
-import type { Evidence } from './evidence.js';
+import type { ProtectionEvidence } from './evidence.js';
 import { protectionOver } from './protection.js';
 import { Remembered } from './remembered.js';
 import { PERIODS } from './tally.js';
@@ -21,7 +21,7 @@ const UNCITED_EXAMPLE_MS = 3_600_000;
 
 export interface HistoryOptions {
   analysis: Analysis;
-  evidence: Evidence;
+  evidence: ProtectionEvidence;
   store: Store;
   settings: StoreSettings;
   log: Log;

@@ -1,4 +1,6 @@
 // A real agent, against a server that sends what no collector of ours would.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { OUTAGES, RECOVERED } from '../../../src/conventions/control/documents.js';
@@ -208,4 +210,23 @@ describe.concurrent('a script', () => {
     );
     expect(app.output.stdout).toBe('done\n');
   });
+});
+
+it.concurrent.for([
+  ['seconds', () => '2'],
+  ['a date', () => new Date(Date.now() + 3000).toUTCString()],
+])('does not come back before a Retry-After in %s', async ([, retryAfter], { onTestFinished }) => {
+  const askedAtMs = [];
+  const overloaded = createServer((_, response) => {
+    askedAtMs.push(performance.now());
+    response.writeHead(503, { 'retry-after': retryAfter() }).end();
+  });
+  await once(overloaded.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void overloaded.close());
+  const app = await startService({
+    env: { STORMGAUGE_CONTROL_URL: `http://127.0.0.1:${overloaded.address().port}` },
+  });
+  onTestFinished(() => app.stop());
+  await soon(() => expect(askedAtMs.length).toBeGreaterThan(1));
+  expect(askedAtMs[1] - askedAtMs[0]).toBeGreaterThan(1900);
 });

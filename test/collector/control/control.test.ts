@@ -236,13 +236,16 @@ describe("an order's effect", () => {
     });
   });
 
-  it('does not take a queue for a caller with no agent', () => {
+  it.each([
+    ['jobs', 'delivery', 'redelivery', 'jobs delivers failed messages'],
+    ['(untraced)', 'call', 'outside', 'Clients outside the traces retry'],
+  ])('does not take %s for a service with no agent', (caller, kind, reason, warning) => {
     const fleet = world();
-    fleet.play(8, { 'jobs>worker': storming(10), 'worker>db': storming(40) });
-    fleet.flows[0].kind = 'delivery';
+    fleet.play(8, { [`${caller}>worker`]: storming(10), 'worker>db': storming(40) });
+    fleet.flows[0].kind = kind;
     fleet.connect('worker', { orders: [fleet.give().id] });
-    expect(shown(fleet)[0].unreached).toMatchObject([{ caller: 'jobs', reason: 'redelivery' }]);
-    expect(fleet.preview().warnings).toEqual([expect.stringContaining('jobs delivers failed messages')]);
+    expect(shown(fleet)[0].unreached).toMatchObject([{ caller, reason }]);
+    expect(fleet.preview().warnings).toEqual([expect.stringContaining(warning)]);
   });
 
   it('is one order when it is given twice, and is renewed under a new lease when it is to last longer', () => {

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { parseAgentSettings } from '../../../src/agent/config/parse.js';
-import { Evidence } from '../../../src/collector/history/evidence.js';
+import { ProtectionEvidence } from '../../../src/collector/history/evidence.js';
 import { protectionOver } from '../../../src/collector/history/protection.js';
 import { SILENT } from '../../../src/collector/log.js';
 import { Store } from '../../../src/collector/store/store.js';
@@ -32,7 +32,7 @@ const HOLD = { ...DENY, intervention: 'would-hold' };
 
 function open(folder = undefined) {
   const store = new Store(folder, SILENT);
-  const evidence = new Evidence(store, START_MS);
+  const evidence = new ProtectionEvidence(store, START_MS);
   const times = (count, work) => Array.from({ length: count }, work);
   return {
     store,

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { startCollector } from '../../../dist/collector/collector.js';
-import { Evidence } from '../../../src/collector/history/evidence.js';
+import { ProtectionEvidence } from '../../../src/collector/history/evidence.js';
 import { History } from '../../../src/collector/history/history.js';
 import { SILENT } from '../../../src/collector/log.js';
 import { storeSection } from '../../../src/collector/store/settings.js';
@@ -30,7 +30,7 @@ function open(settings = {}) {
       edges: () => [{ ...EDGE, calls: 1000, attempts: 1000 + live.retries }],
       exampleTrace: (traceId) => ({ traceId, rows: ['x'.repeat(2000)] }),
     },
-    evidence: new Evidence(store, 0),
+    evidence: new ProtectionEvidence(store, 0),
     store,
     settings: storeSection.parse(settings),
     log: { ...SILENT, error: ({ error }) => expect.unreachable(error) },
