@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startChain } from '../../dist/drill/chain/chain.js';
+import { nowMs } from '../../dist/drill/clock.js';
 import { sendLoad } from '../../dist/drill/load.js';
 import { launchCollector } from '../support/collector.js';
 
@@ -30,6 +31,7 @@ export async function startLiveStorm({ unlinked = [], usersPerSecond = 2, chain:
     stages: [{ perSecond: usersPerSecond, durationMs: 600_000 }],
     timeoutMs: 10_000,
     seed: 1,
+    startMs: nowMs(),
     signal: users.signal,
     onResult() {},
   });
