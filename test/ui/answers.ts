@@ -148,10 +148,13 @@ export const chain = (hops, bestCut = null) => ({
 export const evidence = (service, dependency, changes = {}) => ({
   service,
   dependency,
+  callees: dependency ? [dependency] : [],
+  isMixed: false,
   mode: 'observe',
   calls: 1000,
   attempts: 1200,
   failures: 250,
+  wouldSend: 1080,
   wouldHold: 150,
   wouldDeny: 120,
   wouldRefuse: 0,
@@ -159,6 +162,8 @@ export const evidence = (service, dependency, changes = {}) => ({
   usersCost: 0,
   loadSaved: 120,
   enforced: { attempts: 0, held: 0, denied: 0, refused: 0 },
+  deniedByOrder: 0,
+  measured: { observe: { calls: 1000, attempts: 1200, failedCalls: 50 }, protect: null },
   verdict: { kind: 'safe', text: 'It would have cost nobody.' },
   config: `dependencies:\n  ${dependency}:\n    mode: protect\n`,
   ...changes,
@@ -218,6 +223,7 @@ export const fleetService = (service, changes = {}) => ({
   modes: [{ mode: 'observe', instances: 4 }],
   dependencies: [],
   faults: [],
+  unseenClients: [],
   orders: [],
   ...changes,
 });
@@ -230,7 +236,9 @@ export const agent = (service, instance, changes = {}) => ({
   mode: 'observe',
   dependencies: [],
   faults: [],
+  unseenClients: [],
   orders: [],
+  relevantOrders: [],
   status: 'connected',
   lastSeenAtMs: at(60),
   ...changes,
@@ -310,6 +318,7 @@ export function busyAnswers() {
       rows: [
         evidence('orders', null, {
           attempts: 1000,
+          wouldSend: 460,
           wouldRefuse: 540,
           usersCost: 540,
           loadSaved: 540,
@@ -318,6 +327,18 @@ export function busyAnswers() {
           config: null,
         }),
         evidence('orders', LONG_NAME),
+        evidence('gateway', 'stock', {
+          callees: ['inventory'],
+          mode: 'protect',
+          isMixed: true,
+          enforced: { attempts: 550, held: 20, denied: 450, refused: 0 },
+          measured: {
+            observe: { calls: 1000, attempts: 3000, failedCalls: 200 },
+            protect: { calls: 500, attempts: 550, failedCalls: 105 },
+          },
+          verdict: { kind: 'protected', text: 'Under protect as many calls succeed.' },
+        }),
+        evidence('gateway', 'cache', { verdict: { kind: 'untested', text: 'It has not been seen to fail.' } }),
       ],
     },
     orders: {
@@ -343,6 +364,7 @@ export function busyAnswers() {
           silent: 1,
           dependencies: [{ name: LONG_NAME, mode: 'protect', retriesStopped: true, instances: 3 }],
           faults: [{ text: fault, instances: 1 }],
+          unseenClients: [{ address: LONG_NAME, client: 'dist/server.js', advice: 'Build with the bundler plugin.', instances: 4 }],
           orders: [{ id: 'order-1', instances: 3 }],
         }),
       ],
@@ -352,7 +374,7 @@ export function busyAnswers() {
     agents: {
       servicesWithoutLink: [],
       agents: [
-        agent('orders', 'pod-a:1', { orders: ['order-1'] }),
+        agent('orders', 'pod-a:1', { relevantOrders: ['order-1'] }),
         agent('orders', 'pod-b:1', { status: 'silent', faults: [fault] }),
       ],
     },

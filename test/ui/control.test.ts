@@ -84,8 +84,10 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     await page.getByLabel('Your name').fill('on call');
     await page.getByLabel('Reason').fill('a drill');
     await page.getByText('orders has an old agent.').waitFor();
+    await page.setViewportSize({ width: 375, height: 640 });
     const choice = page.getByRole('combobox', { name: 'Order', exact: true });
     expect((await choice.boundingBox()).width).toBeGreaterThan(200);
+    await page.setViewportSize(PHONE.viewport);
     expect([...(await accessibilityFaults(page)), ...(await clippedText(page))]).toEqual([]);
     await page.getByRole('button', { name: 'Give the order' }).click();
 
@@ -180,12 +182,25 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     expect(await firstRow('Connected')).toMatch(
       /^orders4 1 silent0.2.0observe.*protect, retries stopped \(3 of 4\).*budjet/,
     );
+    expect(await firstRow('Clients that the agent cannot read')).toBe(`orders → ${LONG_NAME}dist/server.jsBuild with the bundler plugin.`);
     await card(page, '1 service with no connected agent').getByRole('link', { name: 'mailer' }).waitFor();
     await card(page, 'Connected').getByRole('link', { name: 'orders' }).click();
     expect(await firstRow('Instances')).toMatch(/^pod-b:1silent since 03:05:00/);
     await page.getByRole('row', { name: /pod-a:1.*switch every service to protect/ }).waitFor();
     await goTo(page, 'Orders');
     expect(await card(page, 'Audit').textContent()).toContain('2 Jan 03:05:40on call switched');
+  });
+
+  it('sets both modes side by side, finds a named dependency by its name on the map, and has one block to paste', async () => {
+    await using tab = await openScripted('protection', busyAnswers());
+    const gateway = card(tab.page, 'gateway');
+    await gateway.getByText('Not yet tested').waitFor();
+    expect(await gateway.locator('pre').count()).toBe(1);
+    await tab.page.getByLabel('Service or dependency').fill('inventory');
+    await eventually(() => tab.page.getByRole('article').count()).toBe(1);
+    expect(await gateway.getByRole('link', { name: 'inventory' }).getAttribute('href')).toBe('#/services/inventory');
+    expect(await gateway.textContent()).toContain('What protect didSent550 (20 after a wait)Denied450 (45%)');
+    expect(await gateway.locator('tbody tr').allTextContents()).toEqual(['observe1,000200 (20%)3×', 'protect500105 (21%)1.1×']);
   });
 
   it('answers "is it safe?" for each period, for servers and safe dependencies too', async () => {
@@ -195,15 +210,15 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     await using tab = await openScripted('protection', { protection });
     const { page } = tab;
     expect(await page.getByRole('article').first().textContent()).toMatch(
-      /^Requests to ordersWould cost users.*Would refuse540 \(54%\).*overloaded: 540 .* 540 in fact succeeded/,
+      /^Inbound requestsWould cost users.*Requests1,000Would serve460Would refuse540 \(54%\).*overloaded: 540 .* 540 in fact succeeded/,
     );
     await page.getByLabel('Verdict').selectOption('Safe to protect (1)');
     await eventually(() => page.getByRole('article').getByRole('heading').allTextContents()).toEqual([
-      `orders → ${LONG_NAME}`,
+      `Calls to ${LONG_NAME}`,
     ]);
     await page.getByRole('button', { name: 'Copy configuration' }).click();
     await eventually(() => page.evaluate(() => navigator.clipboard.readText())).toBe(day.rows[1].config);
     await page.getByLabel('Period').selectOption('Last week');
-    await page.getByRole('heading', { name: 'week → db' }).waitFor();
+    await card(page, 'week').getByRole('heading', { name: 'Calls to db' }).waitFor();
   });
 });

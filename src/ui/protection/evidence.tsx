@@ -1,10 +1,10 @@
-// The evidence on one dependency of one service, or on its inbound defences.
-import type { ProtectionRow, ReasonCount, Verdict } from '../../collector/api-types.js';
-import { counted, formatCount, formatShare } from '../../conventions/format.js';
-import { CopyButton } from '../copy-button.js';
-import { Badge, EdgeName, ServiceLink, type Tone } from '../elements.js';
+// The evidence on one dependency of a service, or on its inbound defences.
+import type { ProtectionRow, ReasonCount } from '../../collector/api-types.js';
+import { counted, formatCount, formatShare, formatTimes } from '../../conventions/format.js';
+import { Badge, Prose, ServiceLink, type Tone } from '../elements.js';
+import { Table } from '../table.js';
 
-export const VERDICTS: Record<Verdict['kind'], { word: string; tone: Tone }> = {
+export const VERDICTS: Record<ProtectionRow['verdict']['kind'], { word: string; tone: Tone }> = {
   costly: { word: 'Would cost users', tone: 'critical' },
   safe: { word: 'Safe to protect', tone: 'good' },
   untested: { word: 'Not yet tested', tone: 'warning' },
@@ -19,56 +19,114 @@ const partOf = (part: number, whole: number) =>
     ? `${formatCount(part)} (${formatShare(Math.min(1, part / whole))})`
     : formatCount(part);
 
-function figuresOf(row: ProtectionRow): Record<string, string> {
-  const { calls, attempts, enforced } = row;
-  const isInbound = row.dependency === null;
-  const observed = {
-    [isInbound ? 'Requests' : 'Calls']: formatCount(calls),
-    ...(isInbound
-      ? { 'Would refuse': partOf(row.wouldRefuse, attempts) }
-      : { 'Would hold': formatCount(row.wouldHold), 'Would deny': formatCount(row.wouldDeny) }),
-    'Successes lost': partOf(row.usersCost, calls),
-    'Load saved': partOf(row.loadSaved, attempts),
-  };
-  const done = {
-    'Attempts under protect': formatCount(enforced.attempts),
-    ...(isInbound
-      ? { Refused: formatCount(enforced.refused) }
-      : { Held: formatCount(enforced.held), Denied: formatCount(enforced.denied) }),
-  };
-  return { ...(attempts > 0 && observed), ...(Object.values(enforced).some(Boolean) && done) };
+/** What `protect` would have done. The first figure is the sum of the next two. */
+function predictedFigures(row: ProtectionRow): Record<string, string> {
+  const { calls, attempts, wouldSend, wouldHold } = row;
+  const split: Record<string, string> =
+    row.dependency === null
+      ? {
+          Requests: formatCount(attempts),
+          'Would serve': formatCount(wouldSend),
+          'Would refuse': partOf(row.wouldRefuse, attempts),
+        }
+      : {
+          Attempts: formatCount(attempts),
+          'Would send': formatCount(wouldSend) + (wouldHold > 0 ? ` (${formatCount(wouldHold)} after a wait)` : ''),
+          'Would deny': partOf(row.wouldDeny, attempts),
+        };
+  return { ...split, 'Successes lost': `${formatCount(row.usersCost)} of ${counted(calls, 'call')}` };
+}
+
+function enforcedFigures({ dependency, enforced }: ProtectionRow): Record<string, string> {
+  const { attempts, held, denied, refused } = enforced;
+  return dependency === null
+    ? { Requests: formatCount(attempts), Refused: partOf(refused, attempts) }
+    : {
+        Sent: formatCount(attempts) + (held > 0 ? ` (${formatCount(held)} after a wait)` : ''),
+        Denied: partOf(denied, attempts + denied),
+      };
+}
+
+function Figures({ title, figures }: { title: string; figures: Record<string, string> }) {
+  return (
+    <div>
+      <h4>{title}</h4>
+      <dl class="figures">
+        {Object.entries(figures).map(([name, figure]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{figure}</dd>
+          </div>
+        ))}
+      </dl>
+    </div>
+  );
+}
+
+function SideBySide({ measured: { observe, protect } }: Pick<ProtectionRow, 'measured'>) {
+  if (!observe || !protect) return null;
+  return (
+    <Table
+      title="Measured in"
+      rows={[
+        { mode: 'observe', ...observe },
+        { mode: 'protect', ...protect },
+      ]}
+      keyOf={({ mode }) => mode}
+      nameOf={({ mode }) => <code>{mode}</code>}
+      columns={{
+        Calls: ({ calls }) => formatCount(calls),
+        Failed: ({ calls, failedCalls }) => partOf(failedCalls, calls),
+        Load: ({ calls, attempts }) => formatTimes(attempts / calls),
+      }}
+    />
+  );
+}
+
+/** A name from the agent's file is not on the map, so the links go to the names that are. */
+function Dependency({ name, callees }: { name: string; callees: string[] }) {
+  if (callees.length === 0 || callees.join() === name) return <ServiceLink name={name} />;
+  return (
+    <>
+      <bdi>{name}</bdi>
+      {callees.map((callee) => (
+        <span class="hint alias" key={callee}>
+          <ServiceLink name={callee} />
+        </span>
+      ))}
+    </>
+  );
 }
 
 export function Evidence({ row }: { row: ProtectionRow }) {
-  const { service, dependency, verdict, reasons, config } = row;
+  const { dependency, callees, verdict, reasons } = row;
+  const isPredicted = row.attempts > 0 && verdict.kind !== 'protected';
   return (
     <article class="finding">
       <div>
-        <h2>
+        <h3>
           {dependency === null ? (
-            <>
-              Requests to <ServiceLink name={service} />
-            </>
+            'Inbound requests'
           ) : (
-            <EdgeName caller={service} callee={dependency} />
+            <>
+              Calls to <Dependency name={dependency} callees={callees} />
+            </>
           )}
-        </h2>
+        </h3>
         <p>
           <Badge tone={VERDICTS[verdict.kind].tone}>{VERDICTS[verdict.kind].word}</Badge>{' '}
-          <span class="hint">now in {row.mode}</span>
+          <span class="hint">now in {row.isMixed ? 'both modes' : row.mode}</span>
         </p>
       </div>
       <div class="stack">
-        <p>{verdict.text}</p>
-        <dl class="figures">
-          {Object.entries(figuresOf(row)).map(([name, figure]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{figure}</dd>
-            </div>
-          ))}
-        </dl>
-        {reasons.length > 0 && (
+        <p>
+          <Prose text={verdict.text} />
+        </p>
+        {row.measured.protect && <Figures title="What protect did" figures={enforcedFigures(row)} />}
+        <SideBySide measured={row.measured} />
+        {isPredicted && <Figures title="What protect would have done" figures={predictedFigures(row)} />}
+        {row.deniedByOrder > 0 && <p class="hint">Orders stopped {counted(row.deniedByOrder, 'more retry', 'more retries')}.</p>}
+        {isPredicted && reasons.length > 0 && (
           <ul class="notes">
             {reasons.map(({ action, reason, count, succeeded }) => (
               <li key={`${action} ${reason}`}>
@@ -77,12 +135,6 @@ export function Evidence({ row }: { row: ProtectionRow }) {
               </li>
             ))}
           </ul>
-        )}
-        {config && (
-          <div class="config">
-            <pre>{config}</pre>
-            <CopyButton label="Copy configuration" text={() => config} />
-          </div>
         )}
       </div>
     </article>

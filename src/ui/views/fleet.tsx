@@ -3,7 +3,7 @@ import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { modeOf } from '../control/mode.js';
 import { useOrderSummaries } from '../control/order-summaries.js';
-import { Awaiting, Badge, Card, EdgeName, Heading } from '../elements.js';
+import { Awaiting, Badge, Card, EdgeName, Heading, Prose } from '../elements.js';
 import { Filters, matches, TextField, useFilter } from '../filters.js';
 import { byName, edgeKey } from '../map/edges.js';
 import { ServiceGrid } from '../map/service-grid.js';
@@ -73,6 +73,29 @@ function Services({ services }: { services: FleetService[] }) {
   );
 }
 
+function UnseenClients({ services }: { services: FleetService[] }) {
+  const rows = services.flatMap((service) => service.unseenClients.map((unseen) => ({ service, ...unseen })));
+  if (rows.length === 0) return null;
+  return (
+    <Card
+      title="Clients that the agent cannot read"
+      hint="Their connections are counted. Their calls are not seen, and neither protect nor an order reaches them."
+    >
+      <Table
+        title="Service → address"
+        cells="words"
+        rows={rows}
+        keyOf={({ service, address, client }) => JSON.stringify([service.service, address, client])}
+        nameOf={({ service, address }) => <EdgeName caller={service.service} callee={address} />}
+        columns={{
+          Client: ({ client, instances, service }) => share(client, instances, service),
+          'What to do': ({ advice }) => <Prose text={advice} />,
+        }}
+      />
+    </Card>
+  );
+}
+
 export function FleetView() {
   const { answer, problem } = usePolled<FleetAnswer>('fleet', 2000);
   const [name, setName] = useFilter('service');
@@ -105,6 +128,7 @@ export function FleetView() {
           />
         </Card>
       )}
+      <UnseenClients services={services} />
       <Card title="Connected" hint="Those with faults or silent instances come first.">
         {services.length > 0 ? (
           <Services services={services} />

@@ -54,8 +54,8 @@ export function InstancesView({ service }: { service: string }) {
                 ),
               Agent: ({ version }) => version ?? '–',
               Mode: (agent) => <Lines lines={modesOf(agent)} />,
-              Orders: (agent) => <Lines lines={agent.orders.map(summaryOf)} />,
-              Faults: ({ faults }) => <Lines tone="warning" lines={faults} />,
+              Orders: (agent) => <Lines lines={agent.relevantOrders.map(summaryOf)} />,
+              Faults: ({ faults, unseenClients }) => <Lines tone="warning" lines={[...faults, ...unseenClients.map(({ client, address }) => `Cannot read ${client}, which calls ${address}`)]} />,
             }}
           />
         )}

@@ -1,7 +1,8 @@
-import type { Period, ProtectionAnswer } from '../../collector/api-types.js';
+import type { Period, ProtectionAnswer, ProtectionRow } from '../../collector/api-types.js';
 import { formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { Awaiting, Empty, Heading } from '../elements.js';
+import { CopyButton } from '../copy-button.js';
+import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
 import { usePaged } from '../paging.js';
 import { Evidence, VERDICTS } from '../protection/evidence.js';
@@ -9,17 +10,38 @@ import { dateAndClock } from '../time.js';
 
 const PERIODS: Record<Period, string> = { hour: 'Last hour', day: 'Last day', week: 'Last week' };
 
+function ServiceEvidence({ service, rows }: { service: string; rows: ProtectionRow[] }) {
+  const [shown, more] = usePaged(`rows of ${service}`, rows, 10);
+  const config = rows.find((row) => row.config)?.config;
+  return (
+    <Card title={service}>
+      <div class="entries">
+        {shown.map((row) => (
+          <Evidence key={JSON.stringify(row.dependency)} row={row} />
+        ))}
+      </div>
+      {more}
+      {config && (
+        <div class="config">
+          <div>
+            <p class="hint">For this service's agent file, with all its dependencies:</p>
+            <pre>{config}</pre>
+          </div>
+          <CopyButton label="Copy configuration" text={() => config} />
+        </div>
+      )}
+    </Card>
+  );
+}
+
 export function ProtectionView() {
   const [period, setPeriod] = useFilter('period', PERIODS, 'day');
   const [verdict, setVerdict] = useFilter<string>('verdict', VERDICTS);
   const [name, setName] = useFilter('service');
   const { answer, problem } = usePolled<ProtectionAnswer>(`protection?period=${period}`, 5000);
-  const named = (answer?.rows ?? []).filter((row) => matches(name, row.service, row.dependency ?? ''));
-  const [shown, more] = usePaged(
-    'rows',
-    named.filter((row) => !verdict || row.verdict.kind === verdict),
-    10,
-  );
+  const named = (answer?.rows ?? []).filter((row) => matches(name, row.service, row.dependency ?? '', ...row.callees));
+  const chosen = named.filter((row) => !verdict || row.verdict.kind === verdict);
+  const [shown, more] = usePaged('services', [...new Set(chosen.map(({ service }) => service))], 10);
   const verdicts = Object.entries(VERDICTS).map(([kind, { word }]) => {
     const count = named.filter((row) => row.verdict.kind === kind).length;
     return [kind, `${word} (${formatCount(count)})`];
@@ -28,8 +50,7 @@ export function ProtectionView() {
   return (
     <>
       <Heading title="Protection">
-        Whether it is safe to switch to <code>protect</code>: what agents in <code>observe</code> would have
-        held, denied or refused, and how much of that in fact succeeded. The costly come first.
+        Whether it is safe to switch to <code>protect</code>: what it would have done where agents are in <code>observe</code>, and what it did where it is on. Services that it would cost users come first.
       </Heading>
       <Filters shown={answer && `Evidence since ${dateAndClock(answer.coveredFromMs)}`}>
         <Choice label="Period" options={PERIODS} value={period} onChange={setPeriod} />
@@ -39,7 +60,7 @@ export function ProtectionView() {
           value={verdict}
           onChange={setVerdict}
         />
-        <TextField label="Service" value={name} onChange={setName} />
+        <TextField label="Service or dependency" value={name} onChange={setName} />
       </Filters>
       {!answer && <Awaiting problem={problem} />}
       {answer && shown.length === 0 && (
@@ -47,13 +68,11 @@ export function ProtectionView() {
           <p>Evidence comes from the spans of services that run the agent, once their traces have settled.</p>
         </Empty>
       )}
-      {shown.length > 0 && (
-        <div class="card entries">
-          {shown.map((row) => (
-            <Evidence key={JSON.stringify([row.service, row.dependency])} row={row} />
-          ))}
-        </div>
-      )}
+      <div class="stack">
+        {shown.map((service) => (
+          <ServiceEvidence key={service} service={service} rows={chosen.filter((row) => row.service === service)} />
+        ))}
+      </div>
       {more}
     </>
   );
