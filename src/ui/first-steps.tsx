@@ -15,7 +15,7 @@ export function FirstSteps({ status, isView }: { status: Status; isView: boolean
   return (
     <Empty title="Waiting for the first spans" isView={isView}>
       <p>
-        Pack the agent with <code>npm run pack:agent</code> in stormgauge's folder. Then, in your Node
+        Pack the agent with <code>npm run pack:agent</code> in a clone of stormgauge. Then, in your Node
         service:
       </p>
       <pre>{start.join('\n')}</pre>

@@ -13,6 +13,11 @@ export function href(section: 'services' | 'incidents' | 'traces' | 'search' | '
   return `#/${section}/${encoded(id)}`;
 }
 
+export function queryOf(fields: Record<string, string | number | undefined>): string {
+  const given = Object.entries(fields).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return given.length > 0 ? `?${new URLSearchParams(given)}` : '';
+}
+
 /** Text that is not validly encoded stands as it is. */
 export function decoded(text: string): string {
   try {

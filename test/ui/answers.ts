@@ -338,7 +338,9 @@ export function busyAnswers() {
           },
           verdict: { kind: 'protected', text: 'Under protect as many calls succeed.' },
         }),
-        evidence('gateway', 'cache', { verdict: { kind: 'untested', text: 'It has not been seen to fail.' } }),
+        evidence('gateway', 'cache', {
+          verdict: { kind: 'untested', text: 'It has not been seen to fail.' },
+        }),
       ],
     },
     orders: {
@@ -364,7 +366,14 @@ export function busyAnswers() {
           silent: 1,
           dependencies: [{ name: LONG_NAME, mode: 'protect', retriesStopped: true, instances: 3 }],
           faults: [{ text: fault, instances: 1 }],
-          unseenClients: [{ address: LONG_NAME, client: 'dist/server.js', advice: 'Build with the bundler plugin.', instances: 4 }],
+          unseenClients: [
+            {
+              address: LONG_NAME,
+              client: 'dist/server.js',
+              advice: 'Build with the bundler plugin.',
+              instances: 4,
+            },
+          ],
           orders: [{ id: 'order-1', instances: 3 }],
         }),
       ],

@@ -182,7 +182,9 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     expect(await firstRow('Connected')).toMatch(
       /^orders4 1 silent0.2.0observe.*protect, retries stopped \(3 of 4\).*budjet/,
     );
-    expect(await firstRow('Clients that the agent cannot read')).toBe(`orders → ${LONG_NAME}dist/server.jsBuild with the bundler plugin.`);
+    expect(await firstRow('Clients that the agent cannot read')).toBe(
+      `orders → ${LONG_NAME}dist/server.jsBuild with the bundler plugin.`,
+    );
     await card(page, '1 service with no connected agent').getByRole('link', { name: 'mailer' }).waitFor();
     await card(page, 'Connected').getByRole('link', { name: 'orders' }).click();
     expect(await firstRow('Instances')).toMatch(/^pod-b:1silent since 03:05:00/);
@@ -196,11 +198,19 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
     const gateway = card(tab.page, 'gateway');
     await gateway.getByText('Not yet tested').waitFor();
     expect(await gateway.locator('pre').count()).toBe(1);
+    await tab.page.getByRole('combobox', { name: /^Search/ }).fill('stock');
+    await tab.page.getByRole('option', { name: 'stock Dependency · inventory' }).click();
+    await eventually(() => tab.page.getByRole('article').count()).toBe(1);
     await tab.page.getByLabel('Service or dependency').fill('inventory');
     await eventually(() => tab.page.getByRole('article').count()).toBe(1);
-    expect(await gateway.getByRole('link', { name: 'inventory' }).getAttribute('href')).toBe('#/services/inventory');
+    expect(await gateway.getByRole('link', { name: 'inventory' }).getAttribute('href')).toBe(
+      '#/services/inventory',
+    );
     expect(await gateway.textContent()).toContain('What protect didSent550 (20 after a wait)Denied450 (45%)');
-    expect(await gateway.locator('tbody tr').allTextContents()).toEqual(['observe1,000200 (20%)3×', 'protect500105 (21%)1.1×']);
+    expect(await gateway.locator('tbody tr').allTextContents()).toEqual([
+      'observe1,000200 (20%)3×',
+      'protect500105 (21%)1.1×',
+    ]);
   });
 
   it('answers "is it safe?" for each period, for servers and safe dependencies too', async () => {
@@ -213,9 +223,9 @@ describe.skipIf(!CHROMIUM)('acting from the page', () => {
       /^Inbound requestsWould cost users.*Requests1,000Would serve460Would refuse540 \(54%\).*overloaded: 540 .* 540 in fact succeeded/,
     );
     await page.getByLabel('Verdict').selectOption('Safe to protect (1)');
-    await eventually(() => page.getByRole('article').getByRole('heading').allTextContents()).toEqual([
-      `Calls to ${LONG_NAME}`,
-    ]);
+    await eventually(() =>
+      page.getByRole('article').getByRole('heading', { level: 3 }).allTextContents(),
+    ).toEqual([`Calls to ${LONG_NAME}`]);
     await page.getByRole('button', { name: 'Copy configuration' }).click();
     await eventually(() => page.evaluate(() => navigator.clipboard.readText())).toBe(day.rows[1].config);
     await page.getByLabel('Period').selectOption('Last week');

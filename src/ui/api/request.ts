@@ -14,11 +14,6 @@ export type Result<Answer> = { answer: Answer; problem?: never } | { answer?: ne
 /** Where the page is served, with any path prefix and without credentials, which `fetch` refuses. */
 export const pageUrl = () => location.origin + location.pathname;
 
-export function queryOf(fields: Record<string, string | number | undefined>): string {
-  const given = Object.entries(fields).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  return given.length > 0 ? `?${new URLSearchParams(given)}` : '';
-}
-
 function kindOf(status: number): Problem['kind'] {
   if (status === 401) return 'unauthorized';
   if (status === 403) return 'forbidden';

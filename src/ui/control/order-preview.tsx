@@ -1,8 +1,8 @@
 import type { OrderPreview, OrderRequest, PreviewAnswer } from '../../collector/control/api-types.js';
 import { counted, formatDuration, formatList } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { queryOf } from '../api/request.js';
 import { Prose } from '../elements.js';
+import { queryOf } from '../routes.js';
 
 function reach({ hops, instances, forMs }: OrderPreview): string {
   const reached = hops

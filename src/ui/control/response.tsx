@@ -121,7 +121,7 @@ export function Response({ incident, nowMs }: { incident: ShownIncident; nowMs: 
         <>
           {feedback}
           {rows.length > 0 && (
-            <Card title="Still in force" hint="The incident is over, but these outlast it.">
+            <Card title={rows.every(({ hasEnded }) => hasEnded) ? 'No longer in force' : 'Still in force'}>
               <InForce rows={rows} />
             </Card>
           )}

@@ -31,7 +31,8 @@ function predictedFigures(row: ProtectionRow): Record<string, string> {
         }
       : {
           Attempts: formatCount(attempts),
-          'Would send': formatCount(wouldSend) + (wouldHold > 0 ? ` (${formatCount(wouldHold)} after a wait)` : ''),
+          'Would send':
+            formatCount(wouldSend) + (wouldHold > 0 ? ` (${formatCount(wouldHold)} after a wait)` : ''),
           'Would deny': partOf(row.wouldDeny, attempts),
         };
   return { ...split, 'Successes lost': `${formatCount(row.usersCost)} of ${counted(calls, 'call')}` };
@@ -125,7 +126,9 @@ export function Evidence({ row }: { row: ProtectionRow }) {
         {row.measured.protect && <Figures title="What protect did" figures={enforcedFigures(row)} />}
         <SideBySide measured={row.measured} />
         {isPredicted && <Figures title="What protect would have done" figures={predictedFigures(row)} />}
-        {row.deniedByOrder > 0 && <p class="hint">Orders stopped {counted(row.deniedByOrder, 'more retry', 'more retries')}.</p>}
+        {row.deniedByOrder > 0 && (
+          <p class="hint">Orders stopped {counted(row.deniedByOrder, 'more retry', 'more retries')}.</p>
+        )}
         {isPredicted && reasons.length > 0 && (
           <ul class="notes">
             {reasons.map(({ action, reason, count, succeeded }) => (

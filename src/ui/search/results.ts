@@ -1,9 +1,10 @@
 // One search over everything that has a name.
-import type { BriefIncident, LiveEdge } from '../../collector/api-types.js';
+import type { BriefIncident, LiveEdge, ProtectionRow } from '../../collector/api-types.js';
+import { formatList } from '../../conventions/format.js';
 import { matches } from '../filters.js';
 import { stateOf, titleOf } from '../incident/wording.js';
 import { byName, queuesOf, servicesOf } from '../map/edges.js';
-import { href } from '../routes.js';
+import { href, queryOf } from '../routes.js';
 import { dateAndClock } from '../time.js';
 
 /** Of equally good matches, the kind that is listed first wins: a service's name opens the service. */
@@ -26,9 +27,25 @@ export interface Estate {
   senders: string[];
   routes: { service: string; route: string }[];
   incidents: BriefIncident[];
+  evidence: ProtectionRow[];
 }
 
-function everythingIn({ edges, senders, routes, incidents }: Estate): SearchResult[] {
+/** A name that an agent's file gives to a dependency is not on the map, and leads to its evidence. */
+function namedDependencies(evidence: ProtectionRow[]): SearchResult[] {
+  const named = evidence.flatMap(({ dependency, callees }) =>
+    dependency === null || callees.includes(dependency) ? [] : [[dependency, callees] as const],
+  );
+  return [...new Map(named)].map(([name, callees]) => ({
+    kind: 'Dependency',
+    title: name,
+    detail: formatList(callees),
+    link: `#/protection${queryOf({ service: name })}`,
+    name,
+    aliases: callees,
+  }));
+}
+
+function everythingIn({ edges, senders, routes, incidents, evidence }: Estate): SearchResult[] {
   const services = new Set([...senders, ...edges.map(({ caller }) => caller)]);
   const queues = queuesOf(edges);
   return [
@@ -52,6 +69,7 @@ function everythingIn({ edges, senders, routes, incidents }: Estate): SearchResu
         aliases: [],
       }),
     ),
+    ...namedDependencies(evidence),
     ...routes.map(
       ({ service, route }): SearchResult => ({
         kind: 'Route',

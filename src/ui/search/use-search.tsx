@@ -1,5 +1,11 @@
 import { useMemo } from 'preact/hooks';
-import type { BriefIncident, EdgesAnswer, RoutesAnswer, ServicesAnswer } from '../../collector/api-types.js';
+import type {
+  BriefIncident,
+  EdgesAnswer,
+  ProtectionAnswer,
+  RoutesAnswer,
+  ServicesAnswer,
+} from '../../collector/api-types.js';
 import { usePolled } from '../api/polling.js';
 import { type SearchResult, search } from './results.js';
 
@@ -10,6 +16,7 @@ export function useSearch(query: string, incidents: BriefIncident[]): SearchResu
   const edges = usePolled<EdgesAnswer>('edges', POLL_MS);
   const routes = usePolled<RoutesAnswer>('routes', POLL_MS);
   const services = usePolled<ServicesAnswer>('services', POLL_MS);
+  const protection = usePolled<ProtectionAnswer>('protection?period=day', POLL_MS);
   const results = useMemo(
     () =>
       search(query, {
@@ -17,10 +24,13 @@ export function useSearch(query: string, incidents: BriefIncident[]): SearchResu
         senders: services.answer?.services.map(({ service }) => service) ?? [],
         routes: routes.answer?.routes ?? [],
         incidents,
+        evidence: protection.answer?.rows ?? [],
       }),
-    [query, edges.answer, routes.answer, services.answer, incidents],
+    [query, edges.answer, routes.answer, services.answer, protection.answer, incidents],
   );
-  return [edges, routes, services].every(({ answer, problem }) => answer || problem) ? results : undefined;
+  return [edges, routes, services, protection].every(({ answer, problem }) => answer || problem)
+    ? results
+    : undefined;
 }
 
 export function ResultText({ result: { kind, title, detail } }: { result: SearchResult }) {

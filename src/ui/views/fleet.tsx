@@ -116,8 +116,8 @@ export function FleetView() {
       </Filters>
       {answer.outages.length > 0 && (
         <Card
-          title="Told to hold"
-          hint="The collector sees an outage here, so agents in protect hold and probe as one."
+          title="Told of an outage"
+          hint="The collector sees these dependencies down, so agents in protect hold back their retries."
         >
           <Table
             title="Caller → callee"

@@ -1,11 +1,10 @@
 import type { AgentInstance, AgentsAnswer } from '../../collector/control/api-types.js';
 import { usePolled } from '../api/polling.js';
-import { queryOf } from '../api/request.js';
 import { modeOf } from '../control/mode.js';
 import { useOrderSummaries } from '../control/order-summaries.js';
 import { Awaiting, Badge, Card, Heading } from '../elements.js';
 import { byName } from '../map/edges.js';
-import { href } from '../routes.js';
+import { href, queryOf } from '../routes.js';
 import { Lines, Table } from '../table.js';
 import { clock } from '../time.js';
 
@@ -55,7 +54,17 @@ export function InstancesView({ service }: { service: string }) {
               Agent: ({ version }) => version ?? '–',
               Mode: (agent) => <Lines lines={modesOf(agent)} />,
               Orders: (agent) => <Lines lines={agent.relevantOrders.map(summaryOf)} />,
-              Faults: ({ faults, unseenClients }) => <Lines tone="warning" lines={[...faults, ...unseenClients.map(({ client, address }) => `Cannot read ${client}, which calls ${address}`)]} />,
+              Faults: ({ faults, unseenClients }) => (
+                <Lines
+                  tone="warning"
+                  lines={[
+                    ...faults,
+                    ...unseenClients.map(
+                      ({ client, address }) => `Cannot read ${client}, which calls ${address}`,
+                    ),
+                  ]}
+                />
+              ),
             }}
           />
         )}

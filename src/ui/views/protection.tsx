@@ -39,7 +39,9 @@ export function ProtectionView() {
   const [verdict, setVerdict] = useFilter<string>('verdict', VERDICTS);
   const [name, setName] = useFilter('service');
   const { answer, problem } = usePolled<ProtectionAnswer>(`protection?period=${period}`, 5000);
-  const named = (answer?.rows ?? []).filter((row) => matches(name, row.service, row.dependency ?? '', ...row.callees));
+  const named = (answer?.rows ?? []).filter((row) =>
+    matches(name, row.service, row.dependency ?? '', ...row.callees),
+  );
   const chosen = named.filter((row) => !verdict || row.verdict.kind === verdict);
   const [shown, more] = usePaged('services', [...new Set(chosen.map(({ service }) => service))], 10);
   const verdicts = Object.entries(VERDICTS).map(([kind, { word }]) => {
@@ -50,7 +52,8 @@ export function ProtectionView() {
   return (
     <>
       <Heading title="Protection">
-        Whether it is safe to switch to <code>protect</code>: what it would have done where agents are in <code>observe</code>, and what it did where it is on. Services that it would cost users come first.
+        Whether it is safe to switch to <code>protect</code>: what it would have done where agents are in{' '}
+        <code>observe</code>, and what it did where it is on. Services that it would cost users come first.
       </Heading>
       <Filters shown={answer && `Evidence since ${dateAndClock(answer.coveredFromMs)}`}>
         <Choice label="Period" options={PERIODS} value={period} onChange={setPeriod} />
@@ -70,7 +73,11 @@ export function ProtectionView() {
       )}
       <div class="stack">
         {shown.map((service) => (
-          <ServiceEvidence key={service} service={service} rows={chosen.filter((row) => row.service === service)} />
+          <ServiceEvidence
+            key={service}
+            service={service}
+            rows={chosen.filter((row) => row.service === service)}
+          />
         ))}
       </div>
       {more}

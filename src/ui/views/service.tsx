@@ -1,13 +1,13 @@
 import type { BriefIncident, EdgesAnswer, ServicesAnswer } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { queryOf } from '../api/request.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { useRemembered } from '../history.js';
 import { IncidentList } from '../incident/list.js';
 import { EdgeList } from '../map/edge-list.js';
 import { type Ends, rankEdges } from '../map/edges.js';
 import { Legend, MAP_HINT, ServiceMap } from '../map/service-map.js';
+import { queryOf } from '../routes.js';
 
 const EDGES_A_PAGE = 12;
 
