@@ -4,8 +4,9 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { startService } from '../../support/agent-process.js';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { PATIENCE, startService } from '../../support/agent-process.js';
+import { startOpampServer } from '../../support/control.js';
 import { startDependency } from '../../support/mock-dependency.js';
 
 const CLIENTS = [
@@ -189,6 +190,25 @@ describe.each(['fetch', 'undici', 'node:http'])('a denied first attempt of %s', 
     );
     expect(JSON.stringify((await as('dee')).errors)).toMatch(/ECONNRESET|UND_ERR_SOCKET/);
   });
+});
+
+it('under observe, an order that stops retries gives them the last answer too', async () => {
+  const control = await startOpampServer();
+  const app = await startService({ flags: AGENT, env: { STORMGAUGE_CONTROL_URL: control.url } });
+  onTestFinished(() => app.stop().then(control.close));
+  await vi.waitUntil(() => control.report(), PATIENCE);
+  control.offer([
+    { id: 'stop', action: 'stop-retries', dependencies: [new URL(origin).host], remainingMs: 60_000 },
+  ]);
+  await vi.waitUntil(() => control.report().orders.length > 0, PATIENCE);
+  for (const client of ['fetch', 'undici', 'node:http']) {
+    faults.set('/ordered', { kind: 'response', status: 529, body: 'Busy', hits: 0 });
+    const [real, ...denied] = await app.run(thrice, [client, `${origin}/ordered`]);
+    expect([faults.get('/ordered').hits, ...denied]).toEqual([
+      1,
+      ...Array(2).fill({ ...real, mark: 'order' }),
+    ]);
+  }
 });
 
 it('repeats a failure without its body when that is too large to keep', async () => {
