@@ -64,9 +64,17 @@ async function bundleOwnCode() {
   return [...vendors];
 }
 
+/** All of zod, with its translations, takes as long to load as the agent. This takes the parts that our code names. */
+function entryOf(vendor) {
+  if (vendor !== 'zod') return `module.exports = require('${vendor}');`;
+  const uses = readFileSync(join(stage, 'stormgauge.js'), 'utf8').matchAll(/\bzod_\w+\.z\.(\w+)/g);
+  const members = [...new Set(Array.from(uses, ([, name]) => `${name}: zod.${name}`))];
+  return `import * as zod from 'zod'; export const z = { ${members} };`;
+}
+
 function bundleVendor(vendor, vendors) {
   const placeOf = (name) => name !== vendor && vendors.includes(name) && `./${vendorFileOf(name)}`;
-  return bundle(`module.exports = require('${vendor}');`, `vendor/${vendorFileOf(vendor)}`, placeOf, {
+  return bundle(entryOf(vendor), `vendor/${vendorFileOf(vendor)}`, placeOf, {
     // From ES modules esbuild can drop what is unused, such as ten megabytes of attribute names.
     mainFields: ['esnext', 'module', 'main'],
     external: OPTIONAL,
