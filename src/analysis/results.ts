@@ -1,5 +1,5 @@
 import type { Retrier } from '../conventions/retriers.js';
-import type { Rule, Severity } from '../conventions/rules.js';
+import type { Severity } from '../conventions/severities.js';
 import type { Span } from '../traces/span.js';
 
 export type { Retrier };
@@ -59,7 +59,7 @@ export interface Chain {
 }
 
 export interface Finding {
-  rule: Rule;
+  rule: string;
   severity: Severity;
   /** How many attempts it concerns. */
   size: number;

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { RULES, SEVERITIES } from '../conventions/rules.js';
+import { RULES } from '../analysis/findings/rules.js';
+import { SEVERITIES } from '../conventions/severities.js';
 import type { AnalyzeFlags } from './analyze/run.js';
 import { oneOf } from './flags.js';
 import { examples } from './help.js';

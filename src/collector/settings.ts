@@ -1,7 +1,7 @@
 /** The collector's configuration file. Every key is optional, and no secret is written in it. */
 import { z } from 'zod';
+import { acceptedFindings } from '../analysis/findings/accepted.js';
 import { DEFAULT_OPTIONS } from '../analysis/options.js';
-import { acceptedFindings } from '../conventions/accepted-findings.js';
 import { duration } from '../conventions/settings-file.js';
 import { limitsSection } from './limits.js';
 import { alertingSections } from './notify/settings.js';

@@ -90,7 +90,9 @@ export class OriginTracker {
   noteRequest(): (Step & { isByLibrary: boolean }) | undefined {
     const step = this.currentStep();
     if (!step) return undefined;
-    const isByLibrary = step.origin.hasSent;
+    const isAppRunning =
+      this.latest?.resource === executionAsyncResource() && this.latest.origin === step.origin;
+    const isByLibrary = step.origin.hasSent && !isAppRunning;
     step.origin.hasSent = true;
     this.latestSent.set(currentFrame().scope, step);
     return { ...step, isByLibrary };

@@ -1,6 +1,5 @@
 /** What one edge's settled attempts show of its policy, in bounded memory. The finding rules read this. */
 import type { Retrier } from '../../conventions/retriers.js';
-import type { Rule } from '../../conventions/rules.js';
 import type { Result, Span } from '../../traces/span.js';
 import type { Attempt, RetryEvidence } from '../reading/reading.js';
 import { Abandonment } from './abandonment.js';
@@ -60,7 +59,8 @@ export class Evidence {
   restrained = 0;
   /** On a queue's edge: the failed deliveries of messages that had come `MANY_DELIVERIES` times, and the most. */
   readonly stuck = { deliveries: 0, most: 0 };
-  readonly examples = new Map<Rule, Example>();
+  /** By the rule's name. */
+  readonly examples = new Map<string, Example>();
 
   /** `traceKey` tells its trace from others. */
   observe(attempt: Attempt, traceKey: number): Sighting | null {

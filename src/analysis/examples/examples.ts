@@ -3,7 +3,7 @@
 import type { TraceInfo } from '../buffer/span-buffer.js';
 import type { Evidence, Example, Sighting } from '../evidence/evidence.js';
 import { rankOf } from '../evidence/sample.js';
-import { EDGE_RULES } from '../findings/edge-rules.js';
+import { EDGE_RULES } from '../findings/rules.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Names } from '../names/names.js';
 import type { Attempt, Reading } from '../reading/reading.js';

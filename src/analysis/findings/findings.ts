@@ -1,12 +1,12 @@
 import { backoffAdvice, type Retrier, retrierText, retryAdvice } from '../../conventions/retriers.js';
-import { RULES, SEVERITIES } from '../../conventions/rules.js';
+import { SEVERITIES } from '../../conventions/severities.js';
 import { rankRoutes } from '../graph/chains.js';
 import type { Graph, GraphEdge } from '../graph/graph.js';
 import { OTHER } from '../names/service.js';
 import type { Finding } from '../results.js';
-import { EDGE_RULES } from './edge-rules.js';
 import { retryMultiplication } from './retry-multiplication.js';
 import type { EdgeRule } from './rule.js';
+import { EDGE_RULES, RULES } from './rules.js';
 
 /** By severity, and then by size. */
 export function findingsOf(graph: Graph): Finding[] {

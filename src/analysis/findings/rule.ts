@@ -1,11 +1,10 @@
 import { formatList } from '../../conventions/format.js';
-import type { Rule } from '../../conventions/rules.js';
 import type { Evidence, Sighting } from '../evidence/evidence.js';
 import type { EdgeKind, Finding } from '../results.js';
 
 /** A policy fault that one edge's evidence can show. */
 export interface EdgeRule {
-  name: Rule;
+  name: string;
   edges: readonly EdgeKind[];
   /** What the retrier must change, so that the fix can name its setting. Absent if the fault is not the retrier's. */
   mendedBy?: 'attempts' | 'backoff' | 'conditions';

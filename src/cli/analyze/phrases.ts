@@ -1,9 +1,11 @@
 /** The sentences that the terminal report and the Markdown report share. */
+
+import { RULES } from '../../analysis/findings/rules.js';
 import { sumOf } from '../../analysis/lists.js';
 import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
 import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { retrierText } from '../../conventions/retriers.js';
-import { RULES, SEVERITIES } from '../../conventions/rules.js';
+import { SEVERITIES } from '../../conventions/severities.js';
 import type { Report } from './report.js';
 
 export const LEGEND =

@@ -1,6 +1,7 @@
 /** Everything that `analyze` has to say. `--json` prints it as it is, so a field may be added but never renamed. */
+
+import { type Acceptance, accepts } from '../../analysis/findings/accepted.js';
 import type { Chain, Edge, Finding, Retry, Stats } from '../../analysis/results.js';
-import { type Acceptance, accepts } from '../../conventions/accepted-findings.js';
 import type { AnalyzedPaths } from './read.js';
 
 export interface Report {

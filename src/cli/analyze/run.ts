@@ -1,11 +1,11 @@
 /** Runs `analyze`: read, report, and set the exit code. */
 
+import type { Acceptance } from '../../analysis/findings/accepted.js';
 import type { Finding } from '../../analysis/results.js';
 import { settingsSchema } from '../../collector/settings.js';
-import type { Acceptance } from '../../conventions/accepted-findings.js';
 import { counted } from '../../conventions/format.js';
-import { type Rule, SEVERITIES, type Severity } from '../../conventions/rules.js';
 import { parseSettings } from '../../conventions/settings-file.js';
+import { SEVERITIES, type Severity } from '../../conventions/severities.js';
 import { readSettingsFile } from '../files.js';
 import { printWarning } from '../messages.js';
 import { printJson, Screen } from '../screen.js';
@@ -20,7 +20,7 @@ export interface AnalyzeFlags {
   markdown?: true;
   explain?: true;
   all?: true;
-  failOn?: (Severity | Rule)[];
+  failOn?: string[];
   config?: string;
 }
 
@@ -50,7 +50,7 @@ export async function analyze(paths: string[], flags: AnalyzeFlags): Promise<voi
   process.exitCode = 1;
 }
 
-function meets(finding: Finding, condition: Severity | Rule): boolean {
+function meets(finding: Finding, condition: string): boolean {
   const least = SEVERITIES.indexOf(condition as Severity);
   return least < 0 ? finding.rule === condition : SEVERITIES.indexOf(finding.severity) >= least;
 }

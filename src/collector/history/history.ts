@@ -2,7 +2,7 @@
 import type { Analysis } from '../../analysis/analysis.js';
 import { edgeKey } from '../../analysis/edge.js';
 import type { Chain, ExampleTrace, Finding } from '../../analysis/results.js';
-import { SEVERITIES } from '../../conventions/rules.js';
+import { SEVERITIES } from '../../conventions/severities.js';
 import type { Period, ProtectionAnswer, ShownChain, ShownFinding } from '../api-types.js';
 import { type Log, sparingly } from '../log.js';
 import type { Collection } from '../store/collection.js';

@@ -1,6 +1,6 @@
 /** The JSON API's answers, apart from HTTP, so that a program that embeds the collector reads the same ones. */
 import type { Analysis } from '../../analysis/analysis.js';
-import { type Acceptance, accepts } from '../../conventions/accepted-findings.js';
+import { type Acceptance, accepts } from '../../analysis/findings/accepted.js';
 import type { Access } from '../access.js';
 import type * as Answers from '../api-types.js';
 import type { Control } from '../control/control.js';

@@ -8,7 +8,7 @@ import { usePaged } from '../paging.js';
 import { RetrierName } from '../retrier.js';
 import { href } from '../routes.js';
 
-const TITLES: Record<ShownFinding['rule'], string> = {
+const TITLES: Record<string, string> = {
   'retry-multiplication': 'Retries multiply along a chain',
   'no-backoff': 'Retries with no wait',
   'fixed-backoff': 'The wait between retries never grows',
@@ -29,7 +29,7 @@ function FindingEntry({ finding }: { finding: ShownFinding }) {
   return (
     <article class="finding">
       <div>
-        <h2>{TITLES[finding.rule]}</h2>
+        <h2>{TITLES[finding.rule] ?? finding.rule}</h2>
         <p>
           <EdgeName caller={finding.caller} callee={finding.callee} />
         </p>

@@ -1,6 +1,6 @@
 /** The `accepted` list of the configuration: findings that a team knows about and has chosen to live with. */
 import { z } from 'zod';
-import { RULES, type Rule } from './rules.js';
+import { RULES } from './rules.js';
 
 const REASON_HINT = 'expected a reason, so that the next reader knows why this is accepted';
 
@@ -20,7 +20,7 @@ export type Acceptance = z.output<typeof acceptedFindings>[number];
 /** A side that is left out matches any service. */
 export function accepts(
   acceptance: Acceptance,
-  finding: { rule: Rule; caller: string; callee: string },
+  finding: { rule: string; caller: string; callee: string },
 ): boolean {
   const { rule, caller = finding.caller, callee = finding.callee } = acceptance;
   return rule === finding.rule && caller === finding.caller && callee === finding.callee;

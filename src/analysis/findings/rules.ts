@@ -22,3 +22,6 @@ export const EDGE_RULES: readonly EdgeRule[] = [
   thunderingHerd,
   poisonMessage,
 ];
+
+/** The names of the policy faults that a finding can report. The first is the one rule about chains. */
+export const RULES = ['retry-multiplication', ...EDGE_RULES.map(({ name }) => name)];
