@@ -18,8 +18,8 @@ export function createTcpProxy(
   return net.createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     let server: net.Socket | undefined;
     let attempt: Attempt;
-    /** What the client has sent while the injector holds its turn. */
-    let held: Buffer[] | undefined;
+    /** What the client has sent while the injector delays its turn. */
+    let delayed: Buffer[] | undefined;
     let heldBytes = 0;
     let freeWorker = () => {};
     let forgetHang = () => {};
@@ -34,7 +34,7 @@ export function createTcpProxy(
       socket.on('drain', () => client.resume());
       socket.on('end', () => attempt.end('failed'));
       return socket.on('data', () => {
-        if (held) return;
+        if (delayed) return;
         attempt.end('answered');
         freeWorker();
       });
@@ -46,15 +46,15 @@ export function createTcpProxy(
         freeWorker = resolve;
         // A connection that has asked for nothing yet may idle in a pool for ever.
         if (heldBytes === 0) resolve();
-        for (const chunk of held ?? []) server.write(chunk);
-        held = undefined;
+        for (const chunk of delayed ?? []) server.write(chunk);
+        delayed = undefined;
         client.resume();
         if (client.readableEnded) server.end();
       });
     const beginTurn = (firstChunk?: Buffer) => {
       attempt = new Attempt('', !firstChunk);
       record(attempt);
-      held = firstChunk ? [firstChunk] : [];
+      delayed = firstChunk ? [firstChunk] : [];
       heldBytes = firstChunk?.length ?? 0;
       injector.handle({
         path: '',
@@ -68,8 +68,8 @@ export function createTcpProxy(
     };
 
     client.on('data', (chunk) => {
-      if (held) {
-        held.push(chunk);
+      if (delayed) {
+        delayed.push(chunk);
         heldBytes += chunk.length;
         if (heldBytes > MAX_HELD_BYTES) client.pause();
       } else if (attempt.outcome !== 'open') beginTurn(chunk);
@@ -77,7 +77,7 @@ export function createTcpProxy(
     });
     client.on('end', () => {
       attempt.end('abandoned');
-      if (!held) server?.end();
+      if (!delayed) server?.end();
     });
     client.on('error', () => {});
     client.on('close', () => {

@@ -144,7 +144,7 @@ function charts(result: DrillResult): Content {
         title: 'User latency',
         unit: ' ms',
         series: [
-          { label: 'p99', values: values(({ p99Ms }) => p99Ms), style: 'violet' },
+          { label: 'p99', values: values(({ p99Ms }) => p99Ms), style: 'warning dashed' },
           { label: 'p50', values: values(({ p50Ms }) => p50Ms), style: 'info' },
         ],
       }),

@@ -99,7 +99,7 @@ function Dependency({ name, callees }: { name: string; callees: string[] }) {
   );
 }
 
-export function Evidence({ row }: { row: ProtectionRow }) {
+export function DependencyEvidence({ row }: { row: ProtectionRow }) {
   const { dependency, callees, verdict, reasons } = row;
   const isPredicted = row.attempts > 0 && verdict.kind !== 'protected';
   return (

@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { IncidentAnswer } from '../../collector/api-types.js';
 import { keepAnswer, usePolled } from '../api/polling.js';
 import { pageUrl } from '../api/request.js';
-import { Response } from '../control/response.js';
+import { IncidentActions } from '../control/incident-actions.js';
 import { CopyButton } from '../copy-button.js';
 import { Awaiting, Empty } from '../elements.js';
 import { IncidentDetails } from '../incident/details.js';
@@ -48,7 +48,7 @@ export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
         </>
       }
     >
-      {problem?.kind !== 'not-found' && <Response incident={incident} nowMs={nowMs} />}
+      {problem?.kind !== 'not-found' && <IncidentActions incident={incident} nowMs={nowMs} />}
     </IncidentDetails>
   );
 }

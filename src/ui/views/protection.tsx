@@ -5,7 +5,7 @@ import { CopyButton } from '../copy-button.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
 import { usePaged } from '../paging.js';
-import { Evidence, VERDICTS } from '../protection/evidence.js';
+import { DependencyEvidence, VERDICTS } from '../protection/evidence.js';
 import { dateAndClock } from '../time.js';
 
 const PERIODS: Record<Period, string> = { hour: 'Last hour', day: 'Last day', week: 'Last week' };
@@ -17,7 +17,7 @@ function ServiceEvidence({ service, rows }: { service: string; rows: ProtectionR
     <Card title={service}>
       <div class="entries">
         {shown.map((row) => (
-          <Evidence key={JSON.stringify(row.dependency)} row={row} />
+          <DependencyEvidence key={JSON.stringify(row.dependency)} row={row} />
         ))}
       </div>
       {more}

@@ -20,7 +20,7 @@ export function TraceView({ id, incidents }: { id: string; incidents: BriefIncid
           <Waterfall trace={answer.trace} isBrief={false} />
         </Card>
       ) : (
-        <Empty title="This trace is not held">
+        <Empty title="The collector does not have this trace">
           <p>
             The collector keeps spans only briefly, apart from the examples of incidents and findings. Look
             the id up in your tracing backend.

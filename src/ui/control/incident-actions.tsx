@@ -51,7 +51,7 @@ const DIALOGS = { order: OrderDialog, acknowledge: AcknowledgeDialog, silence: S
 const concerns = (order: Order, dependency: string) =>
   order.dependency === dependency || order.hops.some(({ callee }) => callee === dependency);
 
-export function Response({ incident, nowMs }: { incident: ShownIncident; nowMs: number }) {
+export function IncidentActions({ incident, nowMs }: { incident: ShownIncident; nowMs: number }) {
   const { rootCause: dependency, acknowledgements = [], silenced } = incident;
   const { answer } = usePolled<OrdersAnswer>('orders');
   const refusals = useContext(CollectorStatus)?.refusals;
