@@ -76,7 +76,7 @@ describe.concurrent('stormgauge drill', () => {
     expect(stdout).toContain('No traces arrived');
     const page = readFileSync(report, 'utf8');
     expect(page).toContain('&#60;script&#62;outage');
-    expect(page.match(/<div role="img"/g)).toHaveLength(3);
+    expect(page.match(/<div data-chart/g)).toHaveLength(3);
     expect(page + stdout).not.toContain('s3cret');
   });
 
