@@ -128,6 +128,12 @@ export class Driver {
       throw error;
     }
     if (callback) return sent;
+    // Given something odd in place of a callback, a driver may return nothing to follow.
+    if (typeof Object(sent).then !== 'function') {
+      operation.end(() => ({ outcome: CANCELLED }));
+      steps.settled?.();
+      return sent;
+    }
     // A plain chain of promises keeps the application's frames in the driver's stack traces.
     const ended = (sent as Promise<unknown>).then(
       (result) => {

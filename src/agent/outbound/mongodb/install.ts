@@ -1,6 +1,5 @@
 // The MongoDB driver: every operation passes through `executeOperation`, from choosing a server to the answer.
 // The driver's own retries show below that, as further commands. Early 6.x versions pass callbacks at both places.
-import { isAsyncFunction } from 'node:util/types';
 import { isFailure } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
@@ -96,38 +95,45 @@ function govern<This>(
 }
 
 export function patchServer({ Server: { prototype } }: Class<'Server'>): void {
-  wrap(prototype, 'command', (command) => {
-    // In the versions that return a promise, the last argument may be a class.
-    const takesCallback = !isAsyncFunction(command);
-    return function (...args) {
-      const running = runningIn.get(currentFrame());
-      if (!running) return command.apply(this, args);
-      const { callback, withCallback } = callbackIn(takesCallback ? args : []);
-      // The application has been told of a timeout while the driver looked for a server. A write must not follow that.
-      if (running.state === 'unsent' && running.latest.isTimedOut) {
-        const error = running.latest.tried.timeoutError();
-        return callback ? callback(error) : Promise.reject(error);
-      }
-      const send = (answer?: Callback) => {
-        if (!answer)
-          return (command.apply(this, args) as Promise<unknown>).catch((error) => {
-            endIfFailed(running, error);
-            throw error;
-          });
-        const watched: Callback = (...results) => {
-          if (results[0]) endIfFailed(running, results[0]);
-          answer(...results);
-        };
-        return command.apply(this, withCallback(watched));
+  wrap(prototype, 'command', governCommand);
+}
+
+function governCommand(command: Method<object>): Method<object> {
+  return function (...args) {
+    const running = runningIn.get(currentFrame());
+    if (!running) return command.apply(this, args);
+    const { callback, withCallback } = callbackIn(isClass(args.at(-1)) ? [] : args);
+    // The application has been told of a timeout while the driver looked for a server. A write must not follow that.
+    if (running.state === 'unsent' && running.latest.isTimedOut) {
+      const error = running.latest.tried.timeoutError();
+      return callback ? callback(error) : Promise.reject(error);
+    }
+    const send = (answer?: Callback) => {
+      if (!answer)
+        return (command.apply(this, args) as Promise<unknown>).catch((error) => {
+          endIfFailed(running, error);
+          throw error;
+        });
+      const watched: Callback = (...results) => {
+        if (results[0]) endIfFailed(running, results[0]);
+        answer(...results);
       };
-      const retry = running.state === 'failed' ? contain('mongodb', () => beginRetry(running)) : undefined;
-      running.state = 'sent';
-      if (!retry) return send(callback);
-      const { naming, signal, client } = running.call;
-      retry.trace(undefined, naming);
-      return driver.carryOut(retry, { callback, signal, pool: client, send });
+      return command.apply(this, withCallback(watched));
     };
-  });
+    const retry = running.state === 'failed' ? contain('mongodb', () => beginRetry(running)) : undefined;
+    running.state = 'sent';
+    if (!retry) return send(callback);
+    const { naming, signal, client } = running.call;
+    retry.trace(undefined, naming);
+    return driver.carryOut(retry, { callback, signal, pool: client, send });
+  };
+}
+
+/** In the middle 6.x versions the last argument of a command may be the class of its response. */
+function isClass(value: unknown): boolean {
+  return (
+    typeof value === 'function' && Object.getOwnPropertyDescriptor(value, 'prototype')?.writable === false
+  );
 }
 
 function endIfFailed(running: Running, error: unknown): void {

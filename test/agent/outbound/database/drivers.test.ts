@@ -1,5 +1,7 @@
+import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { startService } from '../../../support/agent-process.js';
+import { FORMS } from './arguments.cjs';
 import features from './features.cjs';
 import { SERVERS, startServers } from './servers.js';
 import { DRIVERS, describeDrivers, open, PRELUDE, SIX_RESULTS, sixCalls, traced } from './suite.js';
@@ -106,6 +108,27 @@ it.for(Object.keys(features))(
     const bare = JSON.parse(JSON.stringify(await features[system](port)));
     const use = ([system, port]) => require('./features.cjs')[system](port);
     expect(await run.service.run(use, [system, port])).toEqual(bare);
+    expect(run.service.warnings()).toEqual([]);
+  },
+);
+
+it.for(DRIVERS.filter(({ name }) => /^(pg|mysql2) /.test(name)))(
+  '$name takes and refuses generated arguments as it does with no agent',
+  async ({ name, system }, { skip }) => {
+    skip(!SERVERS[system]);
+    const calls = fc.record({
+      form: fc.constantFrom(...FORMS),
+      isValid: fc.boolean(),
+      values: fc.constantFrom('none', 'inside', 'second', 'undefined', 'text'),
+      callback: fc.constantFrom('none', 'inside', 'last'),
+    });
+    // mysql2 itself throws outside the call when it has no text.
+    const cases = fc
+      .sample(calls, { seed: 1, numRuns: 150 })
+      .filter(({ form }) => system !== 'mysql' || /text|object|frozen/.test(form));
+    const call = (input) => require('./arguments.cjs').call(...input);
+    const input = [name, servers[system].port, cases];
+    expect(await run.service.run(call, input)).toEqual(await run.bare.run(call, input));
     expect(run.service.warnings()).toEqual([]);
   },
 );

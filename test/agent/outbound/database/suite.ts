@@ -44,7 +44,10 @@ globalThis.seen = (promise) => promise.then(() => ({ kind: 'ok' }), (error) => (
 `;
 
 export const FILES = Object.fromEntries(
-  ['drivers.cjs', 'features.cjs'].map((name) => [name, readFileSync(join(__dirname, name), 'utf8')]),
+  ['drivers.cjs', 'features.cjs', 'arguments.cjs'].map((name) => [
+    name,
+    readFileSync(join(__dirname, name), 'utf8'),
+  ]),
 );
 
 export const sixCalls = async () => {
