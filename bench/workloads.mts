@@ -5,6 +5,9 @@
  *   --rounds N   how many turns each set-up takes
  */
 import { parseArgs } from 'node:util';
+import { mariadbProgram, startMariadb } from '../test/support/mariadb.ts';
+import { mongodbProgram, startMongodb } from '../test/support/mongodb.ts';
+import { postgresProgram, startPostgres } from '../test/support/postgres.ts';
 import { redisProgram, startRedis } from '../test/support/redis.ts';
 import { serve } from './overhead/grpc.cjs';
 import { AGENT, measure, STOCK, startBackend, type Workload } from './overhead/measure.mts';
@@ -16,6 +19,22 @@ interface Row extends Workload {
   stock: string;
   /** Starts a server that the workload needs, or gives nothing if it is not installed. */
   start?(): Promise<{ env: Record<string, string>; close(): unknown } | undefined>;
+}
+
+type StartServer = () => Promise<{ port: number; close(): unknown }>;
+
+function driverRow(workload: string, start: StartServer | undefined | '', stock = `http,${workload}`): Row {
+  return {
+    name: `A request with 20 reads: \`${workload}\``,
+    workload,
+    turn: 32,
+    concurrency: 8,
+    stock,
+    async start() {
+      const server = start && (await start());
+      return server ? { env: { DATABASE_PORT: String(server.port) }, close: server.close } : undefined;
+    },
+  };
 }
 
 const ROWS: Row[] = [
@@ -60,6 +79,13 @@ const ROWS: Row[] = [
     concurrency: 256,
     stock: 'http',
   },
+  driverRow('pg', postgresProgram && startPostgres),
+  // OpenTelemetry has no instrumentation for postgres.js, so stock traces only the request.
+  driverRow('postgres', postgresProgram && startPostgres, 'http'),
+  driverRow('mysql2', mariadbProgram && startMariadb),
+  driverRow('mongodb', mongodbProgram && startMongodb),
+  driverRow('ioredis', redisProgram && startRedis),
+  driverRow('redis', redisProgram && startRedis),
 ];
 
 const { values: flags } = parseArgs({

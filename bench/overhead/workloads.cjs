@@ -76,3 +76,5 @@ exports.job = (telemetry) => {
       }),
   };
 };
+
+Object.assign(exports, require('./drivers.cjs'));

@@ -8,6 +8,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { contain, reportFault } from './faults.js';
 import { type Adapter, formatVersions, isWithin, packageOf } from './manifest/adapter.js';
 import { ADAPTERS, FILES, PACKAGES } from './manifest/index.js';
+import { onNextActivity } from './telemetry/activity.js';
 import { listedIn } from './telemetry/variables.js';
 import { messageOf, warnOnce } from './warn.js';
 
@@ -149,11 +150,16 @@ function versionIn(folder: string): string {
   return version;
 }
 
-function installedAt(file: string): string | undefined {
-  const name = packageOf(file);
-  const root = [process.argv[1] ?? 'app', 'app']
+/** The `node_modules` folder in which the application would find the package. */
+function rootOf(name: string): string | undefined {
+  return [process.argv[1] ?? 'app', 'app']
     .flatMap((entry) => createRequire(resolve(entry)).resolve.paths(name) ?? [])
     .find((folder) => existsSync(join(folder, name)));
+}
+
+function installedAt(file: string): string | undefined {
+  const name = packageOf(file);
+  const root = rootOf(name);
   if (!root || !allows(name, versionIn(join(root, name))) || !existsSync(join(root, file))) return undefined;
   return realpathSync(join(root, file));
 }
@@ -162,12 +168,20 @@ function installedAt(file: string): string | undefined {
 function loadEsModule(file: string): void {
   const filename = installedAt(file);
   if (!filename) return;
-  createRequire(filename)(filename);
-  // A TypeScript loader gives `import` another copy than `require`.
-  importEsModule(pathToFileURL(filename).href);
+  const url = pathToFileURL(filename).href;
+  // dd-trace rewrites packages as they load. If it is yet to start, loading one now would hide that one from it.
+  if (!('_ddtrace' in globalThis) && rootOf('dd-trace')) onNextActivity(() => importEsModule(url));
+  else importEsModule(url);
 }
 
 function importEsModule(url: string): void {
+  try {
+    // This patches it at once. It also keeps the `import` below from failing a `require` of the application's.
+    createRequire(url)(fileURLToPath(url));
+  } catch {
+    // Node cannot `require` a module that the application is still importing. The `import` below waits for it.
+  }
+  // A TypeScript loader gives `import` another copy than `require`.
   import(/* webpackIgnore: true */ url)
     .then((exports) => patchOfInstalled(fileURLToPath(url))?.(exports))
     .catch((error) => reportFault('patch', error));

@@ -96,8 +96,22 @@ it("patches a bundled file's exports once, if its version fits", async ({ expect
   expect(output.stdout).toBe('true false true\n');
 });
 
+it('loads no ES module ahead of a dd-trace that is yet to start, and patches it at the first call', async ({
+  expect,
+}) => {
+  const app = `const isLoaded = Object.keys(require.cache).some((file) => /node_modules.postgres/.test(file));
+    const { adapterReports } = require('../node_modules/stormgauge/dist/agent/package-hook.js');
+    fetch(process.env.URL).catch(() => {});
+    setInterval(() => adapterReports().some(({ adapter }) => adapter === 'postgres') && process.exit(isLoaded ? 1 : 0), 10);`;
+  const { exited } = launch({
+    files: { 'app/app.cjs': app, 'app/node_modules/dd-trace/package.json': '{}' },
+    env: { URL: server.url },
+  });
+  expect((await exited).code).toBe(0);
+});
+
 it("loads an adapter's code only with its package", async ({ expect }) => {
-  const app = `const loaded = () => Object.keys(require.cache).filter((file) => /agent.(outbound.(grpc|pg|mysql2|mongodb|ioredis|node-redis)|queues)/.test(file) && !file.endsWith('manifest.js'));
+  const app = `const loaded = () => Object.keys(require.cache).filter((file) => /agent.(outbound.(grpc|pg|mysql2|mongodb|ioredis|node-redis)|queues)/.test(file) && !/(manifest|find).js$/.test(file));
     const before = loaded().length;
     require('mysql2');
     console.log(before, loaded().every((file) => file.includes('mysql2')) && loaded().length > 0);`;

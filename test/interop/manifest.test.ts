@@ -29,10 +29,10 @@ describe.skipIf(!node).for(['oldest', 'newest'])('the %s version', (end) => {
     const patchesOf = (entries) => new Set(entries.map(([, load]) => String(load)));
     expect(patchesOf(present)).toEqual(patchesOf(declared));
 
-    const app = `import '${name}';
-      import hook from './node_modules/stormgauge/dist/agent/package-hook.js';
+    const app = `require('${name}');
+      const hook = require('./node_modules/stormgauge/dist/agent/package-hook.js');
       console.log(...new Set(hook.adapterReports().filter(({ adapter }) => adapter === '${name}').map(({ state }) => state)));`;
-    const { exited, output, warnings } = launch({ files: { 'app.mjs': app }, project, node });
+    const { exited, output, warnings } = launch({ files: { 'app.cjs': app }, project, node });
     await exited;
     expect([output.stdout, warnings().filter((line) => line.includes('fault'))], output.stderr).toEqual([
       'patched\n',

@@ -38,7 +38,7 @@ export interface PackageHook {
   admit(version: string): boolean;
   /** The path of one of its files, if the application has a version of the package that the adapter takes. */
   installedAt(file: string): string | undefined;
-  /** Patches one of its `esModules` at a `file:` URL, a little later. */
+  /** Loads and patches one of its files that is an ES module, given as a `file:` URL. */
   importEsModule(url: string): void;
 }
 

@@ -257,3 +257,16 @@ export function callbackIn(args: unknown[]) {
     withCallback: (callback?: Callback) => (callback ? args.with(at, callback) : args),
   };
 }
+
+/** For a driver that settles a call through that call's own `resolve` and `reject`. */
+export function intercept(
+  call: Record<'resolve' | 'reject', (given: unknown) => unknown>,
+  answer: Callback,
+): void {
+  // V8 puts a function that is written straight into a property in the old generation, where it would keep its whole
+  // request alive until a full collection. Naming it first avoids that.
+  const resolve = (value: unknown) => answer(undefined, value);
+  const reject = (error: unknown) => answer(error);
+  call.resolve = resolve;
+  call.reject = reject;
+}

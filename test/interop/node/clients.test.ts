@@ -43,6 +43,7 @@ const EVERYWHERE = {
   "undici's Client, with a whole URL for a proxy": [
     `new (require('undici').Client)(PROXY).request({ method: 'GET', path: URL_ }).then(({ body }) => body.text())`,
   ],
+  'undici.request of undici 6.0': [requested('undici', 'Agent)()'), undefined, 'undici-6'],
   'tunnel-agent': [get(`require('tunnel-agent').httpOverHttp({ proxy: { host: '127.0.0.1', port: PORT } })`)],
   "fetch through undici's ProxyAgent": [asDefault('undici', 'ProxyAgent)(PROXY)')],
   'undici.request through a tunnel': [requested('undici', 'ProxyAgent)({ uri: PROXY, proxyTunnel: true })')],
@@ -76,7 +77,7 @@ const projects = {};
 let proxy;
 beforeAll(async () => {
   proxy = await startProxy();
-  for (const name of ['clients', 'undici-8']) projects[name] = await installed(name);
+  for (const name of ['clients', 'undici-6', 'undici-8']) projects[name] = await installed(name);
 });
 afterAll(() => proxy?.close());
 

@@ -3,7 +3,7 @@ import { contain } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { wrap } from '../../wrap.js';
-import { type Callback, Driver } from '../carry-out.js';
+import { type Callback, Driver, intercept } from '../carry-out.js';
 import { companionOf } from '../database/connection.js';
 import { namingOfCommand, RedisConnection } from '../database/redis-connection.js';
 import { endingOf } from '../database/redis-ending.js';
@@ -112,10 +112,9 @@ function carryOutCommand(redis: Redis, command: Command, begun: Begun, send: () 
   };
   let answer: Callback | undefined;
   let stop: unknown;
-  // The application's instrumentation wraps these two next. A denial or a timeout of ours therefore goes in through
+  // The application's instrumentation wraps `resolve` and `reject` next. A denial or a timeout of ours therefore goes in through
   // `command.reject`, so that the instrumentation hears of it as of any other error.
-  command.resolve = (value) => answer?.(undefined, value);
-  command.reject = (error) => (error === stop ? settle(error) : answer?.(error));
+  intercept(command, (error, value) => (error && error === stop ? settle(error) : answer?.(error, value)));
 
   driver.carryOut(operation, {
     callback: (error, value) => {

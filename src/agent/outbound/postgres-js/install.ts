@@ -5,7 +5,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { wrap } from '../../wrap.js';
-import { Driver } from '../carry-out.js';
+import { type Callback, Driver, intercept } from '../carry-out.js';
 import { Connection, companionOf } from '../database/connection.js';
 import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
 import { type Database, describeConnect, describeStatement, namingOf } from '../database/request.js';
@@ -77,14 +77,14 @@ export function patchQuery({ Query: { prototype } }: { Query: { prototype: Query
     'run',
     (run) =>
       function (this: Query) {
-        contain('postgres-js', () => intercept(this));
+        contain('postgres-js', () => gate(this));
         return run.call(this);
       },
   );
 }
 
 /** The driver's own tracing starts in `run`, and must see a denied query too. So the gate is one step further in. */
-function intercept(query: Query): void {
+function gate(query: Query): void {
   const { handler } = query;
   const intercepting = () => {
     query.handler = handler;
@@ -103,8 +103,7 @@ function govern(query: Query): unknown {
   return driver.carryOut(operation, {
     callback: (error, value) => (error ? reject.call(query, error) : resolve.call(query, value)),
     send: (answer) => {
-      query.resolve = (value) => answer?.(undefined, value);
-      query.reject = (error) => answer?.(error);
+      intercept(query, answer as Callback);
       handler(query);
     },
     // A query that still waits for a connection is taken out of the pool's queue, and so is never written.
