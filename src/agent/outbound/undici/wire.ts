@@ -38,6 +38,7 @@ interface WireRequest {
   readonly upgrade?: string | null;
   /** Names and values in turn. */
   readonly headers: unknown[];
+  addHeader(name: unknown, value: unknown): void;
   [TAP]?: Tap;
 }
 
@@ -116,9 +117,19 @@ function watchHandshake(wire: WireRequest, frame: Frame): void {
   tap(wire, { handshake });
 }
 
-function addHeaders({ headers, origin, path }: WireRequest, added: Sending): void {
-  // Version 5 of undici keeps them as text.
-  if (!Array.isArray(headers)) return;
+function addHeaders(wire: WireRequest, added: Sending): void {
+  if (Array.isArray(wire.headers)) return void addToPairs(wire.headers, wire, added);
+  // Up to the first releases of version 6, undici keeps them as text. There they can be added, but not replaced.
+  const pairs = String(wire.headers)
+    .split('\r\n')
+    .filter(Boolean)
+    .flatMap((line) => line.split(/: (.*)/, 2));
+  const given = pairs.length;
+  addToPairs(pairs, wire, added);
+  for (let at = given; at < pairs.length; at += 2) wire.addHeader(pairs[at], pairs[at + 1]);
+}
+
+function addToPairs(headers: unknown[], { origin, path }: WireRequest, added: Sending): void {
   const traced = added.span?.headersBeside((name) => {
     const at = indexOf(headers, name);
     return at < 0 ? undefined : String(headers[at + 1]);
