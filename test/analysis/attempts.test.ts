@@ -56,6 +56,31 @@ describe('a repeat', () => {
     expect(attempts).toEqual([2]);
   });
 
+  it("is told from a loop's next item by an attribute of the span around it", () => {
+    const attempts = retriesIn((t) => {
+      const root = t.root();
+      for (const item of [1, 2])
+        t.client(
+          t.work(root, item * 100, item * 100 + 10, { detailHash: item }),
+          item * 100,
+          item * 100 + 10,
+          UNAVAILABLE,
+        );
+    });
+    expect(attempts).toEqual([]);
+  });
+
+  it('is a retry at the pace of a rare loop, if nearly every failure is repeated so', () => {
+    const statusesOf = (i: number) => (i >= 100 ? [503, 503, 503] : i % 50 === 0 ? [200, 200] : [200]);
+    expect(
+      analysed(traces(120, (t, i) => t.series(t.root(), statusesOf(i), 1, POST))).retries(),
+    ).toHaveLength(40);
+  });
+
+  it('is a retry though the span that timed out ends a moment after it began', () => {
+    expect(retriesIn((t) => t.series(t.root(), [-1, -1], -4, { result: 'abandoned' }))).toEqual([2]);
+  });
+
   it('is a retry though the failed span was left open', () => {
     const attempts = retriesIn((t) => {
       const root = t.root();
@@ -95,6 +120,14 @@ describe('among parallel requests', () => {
         t.client(root, freeAtMs[i % 2], freeAtMs[i % 2] + 40 + (i % 2) * 25, { ...POST, status });
         freeAtMs[i % 2] += 41 + (i % 2) * 25;
       }
+    });
+    expect(attempts).toEqual([]);
+  });
+
+  it('the next batch is no retry of a failure in the last', () => {
+    const attempts = retriesIn((t) => {
+      const root = t.root();
+      for (const i of [0, 1, 2]) t.series(root, [i === 0 ? 503 : 200, 200], 100, POST);
     });
     expect(attempts).toEqual([]);
   });
@@ -209,6 +242,35 @@ describe('attempts', () => {
       }
     });
     expect(analysed(spans).edges()).toMatchObject([{ calls: 1, attempts: 6, maxAttempts: 6 }]);
+  });
+
+  it("end in the success, whatever the servers' clocks say", () => {
+    const spans = traces(1, (t) => {
+      const client = t.client(t.root(), 0, 100);
+      t.span(client, 5, 15, { service: 'api', status: 503 });
+      t.span(client, -9000, -8990, { service: 'api' });
+    });
+    expect(edgesOf(analysed(spans))).toEqual(['web>api 1/2']);
+  });
+
+  it('belong to the request whose span has a second instrumentation of the server under it', () => {
+    const spans = traces(1, (t) => {
+      const second = t.span(t.call(t.root(), 'api', 0, 10), 1, 9, { request: 'GET /layer' });
+      t.client(second, 2, 8, { peer: 'db:80' });
+    });
+    expect(analysed(spans).chains()[0].path).toEqual(['web', 'api', 'db:80']);
+  });
+
+  it("fail as their SDK's span says, where their own status is 200", () => {
+    const spans = traces(1, (t) => t.client(t.client(t.root(), 0, 20, UNAVAILABLE), 1, 19, POST));
+    expect(analysed(spans).edges()).toMatchObject([{ attempts: 1, failures: 1 }]);
+  });
+
+  it("keep their own caller when the callee's server span is not recorded", () => {
+    const spans = traces(1, (t) =>
+      t.client(t.client(t.root(), 0, 20), 1, 19, { service: 'api', request: 'GET /rows', peer: 'db:80' }),
+    );
+    expect(edgesOf(analysed(spans))).toEqual(['api>db:80 1/1', 'web>api:80 1/1']);
   });
 
   it("pass through a sidecar's client spans", () => {

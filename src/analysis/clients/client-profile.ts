@@ -12,11 +12,9 @@ import { complement, exceeds } from './shares.js';
 export interface Pace {
   readonly shortestGapMs: number;
   readonly longestGapMs: number;
-  /** How long a success took, or 0 if that is not known. */
-  readonly answerMs: number;
 }
 
-export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0, answerMs: 0 };
+export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0 };
 /** A wait this long was chosen. */
 export const BACKOFF_MS = 100;
 
@@ -80,7 +78,7 @@ export class ClientProfile {
     if (success.repeats === 0) return NO_PACE;
     const [first, last] = this.usualBuckets();
     if (exceeds(this.row(ROW.failure).within(first - 1, last + 1), success.repeated)) return NO_PACE;
-    return { shortestGapMs: shortestIn(first), longestGapMs: shortestIn(last), answerMs: 0 };
+    return { shortestGapMs: shortestIn(first), longestGapMs: shortestIn(last) };
   }
 
   /**

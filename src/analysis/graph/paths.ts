@@ -2,6 +2,7 @@
  * Finds the paths worth showing. A graph can hold exponentially many, so it gives the one with the most
  * attempts through each flow, which takes time in proportion to the flows.
  */
+import { groupBy } from '../lists.js';
 import type { Endpoint } from '../names/service.js';
 import { compareText, type GraphFlow } from './graph.js';
 
@@ -65,12 +66,7 @@ function walk(ways: Map<Endpoint, Way>, start: GraphFlow, end: 'from' | 'to'): G
 
 /** Puts each flow after all that lead to it, by a depth-first search that sets aside those which close a cycle. */
 function orderTopDown(flows: GraphFlow[]): { ordered: GraphFlow[]; closing: Set<GraphFlow> } {
-  const outbound = new Map<Endpoint, GraphFlow[]>();
-  for (const flow of flows) {
-    const siblings = outbound.get(flow.from);
-    if (siblings) siblings.push(flow);
-    else outbound.set(flow.from, [flow]);
-  }
+  const outbound = groupBy(flows, (flow) => flow.from);
   const called = new Set(flows.map((flow) => flow.to));
   const starts = [...outbound.keys()].sort((a, b) => Number(called.has(a)) - Number(called.has(b)));
   const state = new Map<Endpoint, 'open' | 'done'>();

@@ -27,14 +27,9 @@ export function wastedWorkOf(graph: Graph): WastedWork[] {
   for (const { caller, callee, evidence, earlierEvidence } of graph.edges.values()) {
     const total = (key: 'requests' | 'workMs' | 'calls') =>
       Math.round(evidence.abandonment.wasted[key] + (earlierEvidence?.abandonment.wasted[key] ?? 0));
-    if (total('requests') > 0)
-      wasted.push({
-        caller,
-        callee,
-        requests: total('requests'),
-        workMs: total('workMs'),
-        calls: total('calls'),
-      });
+    const requests = total('requests');
+    if (requests > 0)
+      wasted.push({ caller, callee, requests, workMs: total('workMs'), calls: total('calls') });
   }
   return wasted.sort((a, b) => b.workMs - a.workMs);
 }

@@ -11,7 +11,7 @@ const MIN_TIMEOUT_MS = 20;
 
 /** `alike` are requests that look the same, by start. `parallel` if some were in flight together. */
 export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } {
-  const pace = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0, answerMs: 0 };
+  const pace = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
   for (let i = 1; i < alike.length; i++) {
     const before = alike[i - 1] as Attempt;
     const attempt = alike[i] as Attempt;
@@ -20,7 +20,6 @@ export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } 
     else if (before.result === 'ok' && attempt.marks.markedAttempt < 2) {
       pace.shortestGapMs = Math.min(pace.shortestGapMs, gapMs);
       pace.longestGapMs = Math.max(pace.longestGapMs, gapMs);
-      pace.answerMs = Math.max(pace.answerMs, before.span.durationMs);
     }
   }
   return pace;
@@ -68,14 +67,10 @@ export function gapBetween(before: Attempt, attempt: Attempt): number | null {
   return gapMs >= 0 ? gapMs : gapDespiteOverlap(before, attempt, -gapMs);
 }
 
-/**
- * The gap, or an estimate where the failed span was left open and does not show when its answer came. That is taken
- * to be no later than twice `answerMs`, the time of a success.
- */
-export function estimateGap(before: Attempt, attempt: Attempt, answerMs: number): number | null {
+/** The gap, or the longest that it can have been where the failed span was left open and hides when its answer came. */
+export function estimateGap(before: Attempt, attempt: Attempt): number | null {
   const gapMs = gapBetween(before, attempt);
-  if (!Number.isNaN(gapMs)) return gapMs;
-  return Math.max(0, attempt.span.startMs - before.span.sentAtMs - 2 * answerMs - NOISE_MS);
+  return Number.isNaN(gapMs) ? Math.max(0, attempt.span.startMs - before.span.sentAtMs - NOISE_MS) : gapMs;
 }
 
 function gapDespiteOverlap(before: Attempt, attempt: Attempt, overlapMs: number): number | null {
@@ -89,13 +84,6 @@ function gapDespiteOverlap(before: Attempt, attempt: Attempt, overlapMs: number)
   if (overlapMs <= slackMs && sinceSentMs >= Math.min(overlapMs, first.durationMs - 1)) return 0;
   if (before.result === 'ok' || before.result === 'abandoned' || before.status < 0) return null;
   // A client that never reads a failed response leaves its span open, long after the server is done.
-  const answer = before.node.answer?.span;
-  if (answer) {
-    const leftOpen = first.endMs > second.endMs || first.durationMs > 2 * answer.durationMs + 10 * NOISE_MS;
-    const answered = (attempt.node.answer?.span.startMs ?? Infinity) >= answer.endMs - CLOCK_GRAIN_MS;
-    const waited = sinceSentMs >= answer.durationMs + (attempt.site.opaque ? NOISE_MS : 0);
-    return leftOpen && answered && waited ? sinceSentMs - answer.durationMs : null;
-  }
   const leftOpen = !before.seenAtCallee && before.site.protocol === 'http' && overlapMs > NOISE_MS;
   return leftOpen && sinceSentMs > (attempt.site.opaque ? 3 : 1) * NOISE_MS ? Number.NaN : null;
 }

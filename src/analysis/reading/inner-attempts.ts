@@ -3,23 +3,26 @@
  * that a library, gRPC or a proxy sent unseen. The span is one call, so a repeat under it needs no other sign.
  */
 import { byStart } from '../buffer/buffered-span.js';
-import { gapBetween, paceOf } from './gaps.js';
+import { gapBetween } from './gaps.js';
 import { type Attempt, CLOCK_GRAIN_MS, type SpanNode } from './reading.js';
-import { matchRepeats, sameCallee } from './repeats.js';
+import { sameCallee } from './repeats.js';
 
 /** Copies that a proxy sends to several servers arrive closer together than this. */
 const MIN_TIMEOUT_MS = 45;
 
 /** `alike` are the requests under one SDK operation that look the same, by start. */
 export function matchSdkAttempts(alike: readonly Attempt[]): void {
-  if (paceOf(alike).parallel) {
-    matchRepeats(alike);
-    return;
-  }
   for (let i = 1; i < alike.length; i++) {
     const [before, attempt] = [alike[i - 1] as Attempt, alike[i] as Attempt];
-    if (!attempt.retry && !before.next && callsForRetry(before) && sameCallee(before, attempt))
-      attempt.follow(before, 'repeat', gapBetween(before, attempt) ?? Number.NaN);
+    const gapMs = gapBetween(before, attempt);
+    if (
+      gapMs !== null &&
+      !attempt.retry &&
+      !before.next &&
+      callsForRetry(before) &&
+      sameCallee(before, attempt)
+    )
+      attempt.follow(before, 'repeat', gapMs);
   }
 }
 

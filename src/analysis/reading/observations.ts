@@ -31,7 +31,7 @@ export function observe(alike: readonly Attempt[]): void {
 
 /** Requests that were sent side by side do not repeat each other. */
 function bucketBetween(attempt: Attempt, next: Attempt): number {
-  const gapMs = estimateGap(attempt, next, 0);
+  const gapMs = estimateGap(attempt, next);
   if (gapMs !== null) return bucketOf(gapMs);
   return isStaggered(attempt, next) ? bucketOf(next.span.startMs - attempt.span.sentAtMs) : NOT_REPEATED;
 }

@@ -70,24 +70,13 @@ function isAnswered({ result }: Attempt): boolean {
   return result === 'ok' || result === 'redirect';
 }
 
-/** Prefers a failure at the same address. Parallel calls retry in the order in which they failed. */
+/** Parallel calls retry in the order in which they failed, and in a series it is the latest failure that is retried. */
 function retryOne(failures: Attempt[], attempt: Attempt, context: Context): void {
-  let best = -1;
-  for (let i = 0; i < failures.length; i++) {
-    const at = context.parallel ? i : failures.length - 1 - i;
-    const failure = failures[at] as Attempt;
-    if (failure.next || !couldRetry(failure, attempt, context)) continue;
-    const sameAddress = failure.span.peerHash === attempt.span.peerHash;
-    if (best < 0 || sameAddress) best = at;
-    if (sameAddress) break;
-  }
-  if (best < 0) return;
-  const failure = (best === failures.length - 1 ? failures.pop() : failures.splice(best, 1)[0]) as Attempt;
-  attempt.follow(
-    failure,
-    'repeat',
-    context.parallel ? Number.NaN : (gapBetween(failure, attempt) ?? Number.NaN),
-  );
+  const isRetried = (failure: Attempt) => !failure.next && couldRetry(failure, attempt, context);
+  const at = context.parallel ? failures.findIndex(isRetried) : failures.findLastIndex(isRetried);
+  if (at < 0) return;
+  const failure = failures.splice(at, 1)[0] as Attempt;
+  attempt.follow(failure, 'repeat', (context.parallel ? null : gapBetween(failure, attempt)) ?? Number.NaN);
 }
 
 /** In a series, only the latest request to a callee can be the one that is retried. */
@@ -106,21 +95,18 @@ function dropReplaced(failures: Attempt[], attempt: Attempt): void {
 
 function couldRetry(failure: Attempt, attempt: Attempt, context: Context): boolean {
   const { parallel, pace } = context;
-  const gapMs = estimateGap(failure, attempt, pace.answerMs);
+  const gapMs = estimateGap(failure, attempt);
   if (gapMs === null || gapMs > MAX_WAIT_MS + failure.span.retryAfterMs || !sameCallee(failure, attempt))
     return false;
   const isRejected = failure.result === 'rejected';
   if (isRejected && hasStatus(failure, CONFLICTS) && !retriesConflict(failure, attempt, gapMs)) return false;
-  if (isRejected && !repeatsRejection(failure, attempt, context === KNOWN_TO_RETRY ? Infinity : gapMs))
+  if (isRejected && hasStatus(failure, EXPECTED_REJECTIONS) && attempt.status !== failure.status)
     return false;
   if (attempt.site.opaque) {
     // Its marker's maker has seen the request itself. The agent compares only those to one address.
     const { markedAttempt, marker } = attempt.marks;
     const hasMoved = marker === 'agent' && failure.span.peerHash !== attempt.span.peerHash;
     if (markedAttempt === 1 && !isRejected && marker !== 'envoy' && !hasMoved) return false;
-    // The attempts of one call shared a parent, so a request elsewhere is another call.
-    const { parent } = failure.node;
-    if (failure.previous?.node.parent === parent && attempt.node.parent !== parent) return false;
     if (parallel && !(gapMs > NOISE_MS)) return false;
     // A loop skips the rest of its body after a failure, and so comes round sooner than usual.
     if (!parallel && gapMs < NOISE_MS && pace.shortestGapMs < MAX_LOOP_BODY_MS) return false;
@@ -150,11 +136,6 @@ function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): bo
     if (isBetween && node.role === 'client') return false;
   }
   return siblings <= MAX_SIBLINGS;
-}
-
-function repeatsRejection(rejected: Attempt, attempt: Attempt, gapMs: number): boolean {
-  if (hasStatus(rejected, EXPECTED_REJECTIONS) && attempt.status !== rejected.status) return false;
-  return !attempt.site.opaque || gapMs > NOISE_MS || attempt.status === rejected.status;
 }
 
 function hasStatus({ site, status }: Attempt, statuses: { http: number[]; rpc: number[] }): boolean {
