@@ -16,6 +16,7 @@ const IMPORTS_SOCKETS = /^import ((?:\* as )?)([\w$]+) from ((['"])(?:node:)?(?:
 /** `register` is the path of the file that starts the agent. Gives nothing for a file that stays as it is. */
 export function rewrite(code: string, path: string, register: string): string | undefined {
   const posixPath = path.replaceAll('\\', '/');
+  if (!posixPath.includes(NODE_MODULES)) return undefined;
   const fileAt = posixPath.lastIndexOf(NODE_MODULES) + NODE_MODULES.length;
   const file = posixPath.slice(fileAt);
   const name = packageOf(file);

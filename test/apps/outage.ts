@@ -129,6 +129,8 @@ export function faceOutage({ name, start, request, samples, drivers }) {
     await sendTraffic('recovering', NOTICE_RECOVERY_MS);
     await sendTraffic('recovered', RECOVERED_MS);
 
+    for (const [mode, { app }] of Object.entries(copies))
+      expect(app.hasExited(), `The ${mode} copy ended:\n${app.output().slice(-3000)}`).toBe(false);
     const served = {};
     for (const mode of MODES) served[mode] = await servedIn(mode, 'outage', 'recovering', 'recovered');
     console.log(name, { served, 'connections in the outage': load });

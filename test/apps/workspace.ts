@@ -57,6 +57,7 @@ export async function startApp(cwd, args, env) {
     url,
     output: server.output,
     stop: server.stop,
+    hasExited: () => hasExited,
     status: async () => (await agent('/status')).json(),
     metrics: async () => (await agent('/metrics')).text(),
   };

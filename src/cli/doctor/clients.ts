@@ -44,12 +44,14 @@ interface App {
   readonly risk: string | undefined;
 }
 
-/** What these send is telemetry, a server's answers, or nothing. */
+/** What these send is telemetry, a server's answers, or nothing while the service runs. */
 function isIgnored(name: string): boolean {
   const kind = PACKAGES.get(name)?.adapter.kind;
   if (kind === 'server' || kind === 'proxy') return true;
   return (
-    /^(?:stormgauge(?:-agent)?$|@types\/)/.test(name) || TOOL_PACKAGES.test(name) || BUNDLERS.includes(name)
+    /^(?:stormgauge(?:-agent)?$|prisma$|@types\/)/.test(name) ||
+    TOOL_PACKAGES.test(name) ||
+    BUNDLERS.includes(name)
   );
 }
 
