@@ -1,4 +1,4 @@
-/** Time from a fault to its alert, and from recovery to the resolution, with real services, agents and a collector. */
+/** Time from a fault to its alert, and from its last failure to the resolution, with real services, agents and a collector. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startCollector } from '../dist/collector/collector.js';
@@ -14,13 +14,14 @@ const TRIES = 3;
 const STORM = ['firing critical db', 'resolved critical db'];
 
 const pageWithin = (limit) => ({
-  text: `one critical alert for db within ${limit} s, then its resolution`,
-  isMet: (run) => run.alerts.join() === STORM.join() && run.alertMs <= limit * 1000,
+  text: `one critical alert for db within ${limit} s, and its resolution within a minute`,
+  isMet: (run) =>
+    run.alerts.join() === STORM.join() && run.alertMs <= limit * 1000 && run.resolveMs <= 60_000,
 });
 
 const GOALS = {
-  outage: pageWithin(5),
-  metastable: pageWithin(7),
+  outage: pageWithin(3),
+  metastable: pageWithin(5),
   critical: pageWithin(10),
   warning: { text: 'a warning at most', isMet: (run) => !run.alerts.join().includes('critical') },
   none: { text: 'no alert', isMet: (run) => run.alerts.length === 0 },
@@ -70,7 +71,6 @@ async function measure({ scenario, client = 'loop', agent = 'observe' }, seed) {
     const isFiring = () => collector.api.incidents().incidents.some(({ status }) => status === 'firing');
     while (isFiring() && Date.now() < run.endMs + RESOLVE_WITHIN_MS) await sleep(100);
     await collector.close();
-    const recoveredAtMs = run.recoveryMs === null ? run.endMs : run.faultEndMs + run.recoveryMs;
     if (values.verbose)
       for (const { atMs, status, annotations } of alerts())
         console.error(
@@ -84,7 +84,7 @@ async function measure({ scenario, client = 'loop', agent = 'observe' }, seed) {
       kinds: collector.api.incidents().incidents.map((incident) => incident.kind),
       disturbed: run.lagP99Ms > MAX_LAG_MS || (run.phases.baseline.success ?? 1) < 0.95,
       alertMs: alerts()[0]?.atMs - run.faultStartMs,
-      resolveMs: alerts().at(-1)?.atMs - recoveredAtMs,
+      resolveMs: alerts().at(-1)?.atMs - collector.api.incidents().incidents[0]?.lastFailureAtMs,
     };
   } finally {
     await chain.stop();
@@ -127,7 +127,7 @@ for (const name of names) {
   results.push({ name, runs, goal: GOALS[ROWS[name].goal] });
 }
 printTable(
-  ['Scenario', 'Alerts', 'Fault to alert', 'Slowest', 'Recovery to resolution'],
+  ['Scenario', 'Alerts', 'Fault to alert', 'Slowest', 'Last failure to resolution'],
   results.map(({ name, runs }) => {
     const alerted = runs.filter((run) => run.alerts.length > 0);
     const fired = (run) =>

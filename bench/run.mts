@@ -9,6 +9,7 @@ const NAMES = [
   'shedding',
   'simulation',
   'detection',
+  'restarts',
   'files',
   'everyday',
   'estate',

@@ -92,6 +92,8 @@ export function addressesOf({ address }: Service, habit?: Habit): string[] {
 export class Requests {
   /** How many requests have been sent to each service. */
   readonly arrivals = new Map<Service, number>();
+  /** The calls to a service that has a fault, and those of them whose caller would retry. */
+  readonly calls = { all: 0, retried: 0 };
   private spans: PlayedSpan[] = [];
   private ids = 0;
   private trace = 0;
@@ -191,6 +193,8 @@ export class Requests {
     const own = this.conditions.habits.get(handler.service);
     const isTarget = this.conditions.faults.some(({ service }) => service === to.service);
     const habit = isTarget || own === 'protecting' || own === 'patient' ? own : undefined;
+    this.calls.all += Number(isTarget);
+    this.calls.retried += Number(isTarget && attempts > 1);
     const send = (attempt: number, atMs: number) => this.send(handler, to, item, habit, attempt, atMs);
     if (habit === 'proxied') return send(1, firstMs);
     if (habit === 'hedging') return [send(1, firstMs), send(1, firstMs + HEDGE_MS)][1];

@@ -165,13 +165,17 @@ function isStorm({ estate, sampling }: Run, conditions: Conditions, fault: Fault
       const before = arrived();
       if (requests.play(endpoint, isJob, fault.fromMs + 10_000).failed && arrived() > before) failures++;
     }
-    return { attempts: arrived(), failures };
+    return { attempts: arrived(), failures, calls: requests.calls };
   };
   const { perSecond, kept } = SAMPLINGS[sampling];
   const during = play(conditions.faults.map((each) => ({ ...each, shareAt: () => 1 })));
   if ((during.failures / TRIAL_REQUESTS) * perSecond * kept < STORM.keptFailuresPerSecond) return false;
   // At an entry the load comes from a crowd, which these trial requests leave out.
   if (fault.service.layer === 0) return true;
+  // A failure that no span reports can be known only by the direct caller's repeat.
+  const isSilent =
+    ['hidden', 'rejected'].includes(fault.symptom) || [...conditions.habits.values()].includes('racing');
+  if (isSilent && during.calls.retried < during.calls.all / 2) return false;
   const before = play([]);
   return (
     during.attempts >= STORM.amplification * before.attempts && during.failures >= 0.25 * before.attempts

@@ -28,11 +28,18 @@ export interface Blame {
 
 export type EdgeFilter = (edge: { caller: string; callee: string }) => boolean;
 
-/** `isOptional`: callers are known to get by when this flow fails. */
+/** What other traces have lately shown. */
+export interface OtherTraces {
+  /** Callers get by when this flow fails. */
+  isOptional(flow: GraphFlow): boolean;
+  /** Its callee is failing with no status to show it, so a call that is not retried looks like a success. */
+  failsSilently(flow: GraphFlow): boolean;
+}
+
 export function blame(
   attempts: readonly Attempt[],
   flows: readonly GraphFlow[],
-  isOptional: (flow: GraphFlow) => boolean,
+  { isOptional, failsSilently }: OtherTraces,
 ): Blame {
   const links = attempts.map((attempt, i): Link => ({ attempt, flow: flows[i] as GraphFlow, origin: null }));
   const requests: Blame['requests'] = new Map();
@@ -66,8 +73,11 @@ export function blame(
 
   function originAmong(calls: Link[], waitedMs: number | null, depth: number): Link | null {
     if (calls.length === 0) return null;
-    const culprit = (waitedMs === null ? null : slowest(calls, waitedMs)) ?? lastFailed(calls, isOptional);
-    return culprit && originOf(culprit, depth);
+    const culprit =
+      (waitedMs === null ? null : slowest(calls, waitedMs)) ??
+      lastFailed(calls, isOptional) ??
+      calls.findLast(({ flow }) => failsSilently(flow));
+    return culprit ? originOf(culprit, depth) : null;
   }
 
   for (const link of links) if (link.attempt.failed || link.attempt.denied) originOf(link, 0);

@@ -23,6 +23,8 @@ export class TraceCounts {
   /** Of the unsure ones, those in which the caller gave up waiting or sent nothing. */
   unanswered = 0;
   unreachable = 0;
+  /** Only a repeat showed that an attempt had failed. */
+  silent = 0;
   /** Something was sent to the service, and not only denied. */
   sent = 0;
 }
@@ -136,6 +138,7 @@ function addTraces(sum: TraceCounts, counts: TraceCounts, sign: number): void {
   sum.unsure += sign * counts.unsure;
   sum.unanswered += sign * counts.unanswered;
   sum.unreachable += sign * counts.unreachable;
+  sum.silent += sign * counts.silent;
   sum.sent += sign * counts.sent;
 }
 

@@ -1,6 +1,7 @@
 /** The last few minutes of one service: its traffic, and the failures that it is to blame for. */
 import type { FlowSecond } from '../activity.js';
 import type { GraphFlow } from '../graph/graph.js';
+import { sumOf } from '../lists.js';
 import type { Endpoint, Service } from '../names/service.js';
 import type { Attempt } from '../reading/reading.js';
 import { Failures } from './failures.js';
@@ -10,6 +11,8 @@ const MAX_ADDRESSES = 20;
 const MAX_ALIASES = 200;
 /** So many failures of another kind replace the typical one, however long that has led. */
 const MAX_LEAD = 20;
+/** A service fails silently while this many recent traces show it, and for this share of its seeming successes. */
+const SILENT = { seconds: 30, traces: 2, share: 0.05 };
 
 export class FailureRow extends Failures {
   /** When a trace first failed in it, or failed again. */
@@ -56,9 +59,17 @@ export class ServiceLog {
     return [...new Set(used.map(({ callee }) => callee))];
   }
 
+  failsSilently(nowSecond: number): boolean {
+    const first = nowSecond - SILENT.seconds;
+    const rows = this.failures.between(first).filter(({ traces }) => traces.silent > 0);
+    if (sumOf(rows, ({ traces }) => traces.silent) < SILENT.traces) return false;
+    const weighted = sumOf(rows, ({ traces }) => (traces.silent * traces.weight) / traces.failing);
+    return weighted >= SILENT.share * this.volume.total(first).ok;
+  }
+
   noteFailure(attempt: Attempt): void {
     const { site, result, status, span } = attempt;
-    if (!attempt.denied) {
+    if (attempt.failed && !attempt.denied) {
       const isTypical = this.typical?.result === result && this.typical.status === status;
       if (isTypical) this.typicalLead = Math.min(MAX_LEAD, this.typicalLead + 1);
       else if (this.typicalLead > 0) this.typicalLead--;

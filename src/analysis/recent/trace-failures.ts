@@ -1,6 +1,6 @@
 /** Turns the blame in one trace into counts, for each service that is to blame. */
 import type { Service } from '../names/service.js';
-import type { Attempt } from '../reading/reading.js';
+import { type Attempt, isFailure } from '../reading/reading.js';
 import { type Blame, isUnreachable, isUnsure, type Link } from './blame.js';
 import { Failures, flowIn } from './failures.js';
 
@@ -84,6 +84,7 @@ function count({ origins, effects }: Share, links: Link[]): Failures {
   const isSameClient = continued?.from === null && continued.number > 2;
   traces.retrying = Number(retried.length > 0 && !isRestrained && !isSameClient);
   traces.unreachable = Number(sent.some(({ attempt }) => isUnreachable(attempt)));
+  traces.silent = Number(sent.some(({ attempt }) => attempt.failed && !isFailure(attempt.span.result)));
   traces.unsure = Number(origins.every(({ attempt }) => isUnsure(attempt)));
   traces.unanswered = traces.unsure * Number(sent.every(({ attempt }) => attempt.result === 'abandoned'));
   return failures;

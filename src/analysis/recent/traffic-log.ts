@@ -102,7 +102,10 @@ export class TrafficLog implements Counts {
     const { id, firstArrivalMs } = trace;
     for (const [i, attempt] of attempts.entries())
       if (isTolerated(attempt)) this.noteTolerated(flows[i] as GraphFlow, id, nowMs);
-    const blamed = blame(attempts, flows, (flow) => this.isOptional(flow, nowMs));
+    const blamed = blame(attempts, flows, {
+      isOptional: (flow) => this.isOptional(flow, nowMs),
+      failsSilently: (flow) => this.of(flow.to.service).failsSilently(secondOf(nowMs)),
+    });
     if (this.isIgnored) dropIgnored(blamed, this.isIgnored);
     const failures = failuresOf(blamed);
     const known = this.traces.get(id) ?? this.earlierTraces.get(id);

@@ -174,6 +174,7 @@ export class Narrator {
       const facts = Object.entries({
         Summary: annotations.summary,
         Chain: annotations.chain,
+        'Retried by': annotations.retried_by,
         'Cut first': annotations.cut_first,
         'Example trace': annotations.example_trace_id,
       });

@@ -33,6 +33,7 @@ describe('one critical alert within 10 s, and its resolution', () => {
       'clocks that disagree',
       { services: { gateway: { skewMs: 20_000 }, inventory: { skewMs: -45_000 }, db: { skewMs: 3000 } } },
     ],
+    ['clocks that are two hours behind', { services: everywhere({ skewMs: -7_200_000 }) }],
     ['an entry that is not traced', { services: { gateway: { untraced: true } } }],
     ['users who retry as well', { users: users(2, { attempts: 3 }), calls: attempts(1, 2, 4) }],
     [

@@ -32,6 +32,82 @@ it('stays firing when protect is switched on, until the root cause recovers', ()
   ]);
 });
 
+it('advises on the retries that caused the storm, also after an order has stopped them', () => {
+  const kinds = new Set();
+  const [incident] = watch({
+    calls: [
+      { ...ONE_HOP[0], route: '/' },
+      { ...ONE_HOP[0], route: '/ordered', protect: true },
+    ],
+    users: [...atOrders(5, { untilMs: 14_000 }), ...atOrders(20, { route: '/ordered', fromMs: 14_000 })],
+    faults: outage({ untilMs: 35_000 }),
+    durationMs: 50_000,
+    onLook: (firing, atMs) =>
+      firing.map(({ kind }) => kinds.add(`${atMs < 16_000 ? 'before' : 'after'} ${kind}`)),
+  }).incidents;
+  expect([...kinds]).toEqual(['before storm', 'after storm', 'after contained']);
+  expect(incident).toMatchObject({ status: 'resolved', kind: 'storm', cutFirst: { caller: 'orders' } });
+  expect(incident.advice.join()).toMatch(/^Cut the retries of orders → db/);
+  expect(incident.advice.join()).not.toMatch(/so far|Leave the retry limits/);
+});
+
+it.each([1, 2, 3])('never lowers a peak, and cuts the caller that it names first (%i)', (seed) => {
+  const peaks = [];
+  const [incident] = watch({
+    calls: [
+      { from: 'busy', to: 'db', attempts: 2 },
+      { from: 'eager', to: 'db', attempts: 6, waitMs: 20 },
+    ],
+    users: [
+      { at: 'busy', perSecond: 12, random: true },
+      { at: 'eager', perSecond: 4, random: true },
+    ],
+    faults: outage({ untilMs: 30_000 }),
+    durationMs: 45_000,
+    seed,
+    onLook: (firing) => peaks.push(...firing.map((each) => [each.amplification, each.userFailureShare])),
+  }).incidents;
+  for (const figure of [0, 1]) {
+    const values = peaks.map((each) => each[figure]);
+    expect(values).toEqual(values.toSorted((a, b) => a - b));
+  }
+  expect(incident.summary).toMatch(/; 100% of user requests failed\.$/);
+  expect(incident.cutFirst.caller).toBe(incident.callers[0].caller);
+});
+
+it('dates a storm from its own start, though stray errors came shortly before', () => {
+  const faults = [
+    ...outage({ fromMs: 30_000, untilMs: 30_700 }),
+    ...outage({ fromMs: 55_000, untilMs: 65_000 }),
+  ];
+  const [{ startedAtMs }] = watch({
+    calls: ONE_HOP,
+    users: atOrders(10),
+    faults,
+    durationMs: 66_000,
+  }).incidents;
+  expect(Math.abs(startedAtMs - START_MS - 55_000)).toBeLessThan(1000);
+});
+
+it.each([
+  ['traffic stops', { users: atOrders(5, { untilMs: FAULT.untilMs }) }],
+  ['spans are being dropped', { partial: true }],
+  [
+    'calls still fail now and then',
+    { faults: [...outage(), { at: 'db', share: 0.05, fromMs: FAULT.untilMs }] },
+  ],
+])('resolves within a minute of the last failure where %s', (_, scenario) => {
+  const defaults = {
+    calls: ONE_HOP,
+    users: atOrders(5),
+    thresholds: { resolveAfter: undefined },
+    durationMs: 120_000,
+  };
+  const [{ resolvedAtMs, lastFailureAtMs }] = watch({ ...defaults, ...scenario }).incidents;
+  expect(resolvedAtMs - lastFailureAtMs).toBeGreaterThan(35_000);
+  expect(resolvedAtMs - lastFailureAtMs).toBeLessThan(60_000);
+});
+
 it('pages for a caller that storms beside one that protect holds back', () => {
   const { alerts, incidents } = watch({
     calls: [
@@ -197,6 +273,19 @@ describe('under a sampler that keeps errors and one healthy trace in fifty', () 
     const faults = [{ at: 'db', share: 0.02, fromMs: 0 }, ...outage({ fromMs: 40_000, untilMs: 50_000 })];
     const { alerts } = watch({ calls: ONE_HOP, users, faults, keep, durationMs: 80_000 });
     expect(alerts).toEqual(oneCritical('db'));
+  });
+
+  it('pages for one bad instance that callers stick to', () => {
+    const faults = [
+      { at: 'db', share: 0.02, fromMs: 0 },
+      ...outage({ route: '/stuck', fromMs: 40_000, untilMs: 70_000 }),
+    ];
+    const stuck = [...atOrders(7, { random: true }), ...atOrders(3, { random: true, route: '/stuck' })];
+    // Both groups of users ask for the same route.
+    const asOneRoute = (exports) =>
+      keep(exports).map(({ span, atMs }) => ({ atMs, span: { ...span, operation: 'GET /' } }));
+    const { alerts } = watch({ calls: ONE_HOP, users: stuck, faults, keep: asOneRoute, durationMs: 70_000 });
+    expect(alerts.at(-1)).toMatch(/ critical db$/);
   });
 
   it('claims no more failing users than there are, though no error before the outage gave it away', () => {

@@ -17,6 +17,7 @@ export function watch({
   stall = { fromMs: 0, untilMs: 0 },
   keep = (exports) => exports,
   unfinished,
+  onLook = (_incidents, _atMs) => {},
   ...changes
 }) {
   const scenario = {
@@ -49,6 +50,7 @@ export function watch({
       changesSeen.push({ change, atMs, incident: structuredClone(incident) });
       incidents.add(incident);
     }
+    onLook(detector.firing(), atMs);
   }
   const updates = changesSeen.filter(({ change }) => change === 'updated');
   const others = changesSeen.filter(({ change }) => change !== 'updated');

@@ -47,8 +47,10 @@ function cuts(incident: Incident): string[] {
   const others = callers.filter((edge) => !isFirst(edge)).slice(0, MAX_FURTHER_CUTS);
   return [...(first ? [first] : []), ...others].map((edge) => {
     const { caller, callee, kind, queueSystem, retrier, maxAttempts } = edge;
-    if (kind === 'delivery')
-      return `Limit the redeliveries of ${caller} to ${callee}: ${redeliveryAdvice(queueSystem)}.`;
+    if (kind === 'delivery') {
+      const call = retrier?.location ? ` Each repeats the call at ${retrier.location}.` : '';
+      return `Limit the redeliveries of ${caller} to ${callee}: ${redeliveryAdvice(queueSystem)}.${call}`;
+    }
     const isLast = !callers.some((other) => other.caller === callee);
     const how = retrier ? retryAdvice(retrier, isLast && maxAttempts > 2 ? 2 : 1) : '';
     if (edge !== first) return `Then cut those of ${edgeText(edge)}${how && `: ${how}`}.`;

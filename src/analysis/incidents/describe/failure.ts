@@ -22,8 +22,9 @@ const CAUSES = {
 
 export function failureText(
   { rootCause, deeperCause, addresses, symptom }: Incident,
-  typical: TypicalFailure,
+  typical: TypicalFailure | null,
 ): string {
+  if (!typical) return '';
   const { system, protocol } = typical.site;
   const name = deeperCause ?? rootCause;
   const kind = SYSTEMS.get(system) ?? system;

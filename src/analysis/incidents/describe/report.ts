@@ -110,13 +110,13 @@ export class Report {
     reconcileHops(incident);
     const whole = mature ?? young;
     if (whole && (isCurrent || !incident.failure)) {
-      const { slow, failures } = latest.root;
-      incident.symptom = isShedding(latest) ? 'shedding' : slow > failures / 2 ? 'slow' : 'failing';
-      if (root.log.typical) incident.failure = failureText(incident, root.log.typical);
+      const isSlow = latest.root.slow > latest.root.failures / 2 && latest.failures.traces.silent === 0;
+      incident.symptom = isShedding(latest) ? 'shedding' : isSlow ? 'slow' : 'failing';
+      incident.failure = failureText(incident, root.log.typical);
       // The retries that are under way as an outage ends succeed, which says nothing of those before them.
       const recoveryShare = Math.min(latest.recoveryShare, whole.recoveryShare);
       incident.recoveryShare = recoveryShare >= USEFUL_RECOVERY_SHARE ? recoveryShare : null;
-      for (const note of circumstances({ incident, window: latest, observation, nowMs }))
+      for (const note of circumstances({ incident, window: whole, observation, nowMs }))
         this.addNote(note, nowMs);
     }
     this.update({ roots: nodes, upstream, ongoing: nodes }, observation, nowMs);

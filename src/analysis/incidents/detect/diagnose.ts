@@ -108,7 +108,7 @@ function kindOf(window: FaultWindow, thresholds: Thresholds): Incident['kind'] |
   if (isStorm(window, thresholds) || staysAmplified(window, thresholds)) return 'storm';
   if (retrying > 0 || window.load.amplification >= thresholds.amplification) return null;
   // Until a request has ended, it may yet be retried.
-  return window.denied + window.root.held > 0 || unfinished === 0 ? 'contained' : null;
+  return window.denied + window.root.held > 0 || unfinished + window.root.extra === 0 ? 'contained' : null;
 }
 
 /** Retries multiply the load, and no agent restrains them. */

@@ -18,7 +18,7 @@ const NONE: Background = { failing: 0, repeating: 0, fatal: 0 };
 export interface Incidents {
   isFiring(health: Health): boolean;
   /** What a collector knew of this service before it restarted. */
-  baselineOf(name: string): Tally | undefined;
+  baselineOf(name: string): Tally | null;
 }
 
 export class Estate {

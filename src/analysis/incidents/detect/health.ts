@@ -38,6 +38,8 @@ const MIN_BASELINE_SECONDS = 3;
 const BASELINE_AGE_SECONDS = 100;
 const BASELINE_MEMORY_SECONDS = 1800;
 const MIN_SUCCESSES = 3;
+/** A sampler that keeps errors makes at least this share of traces show a failure, even while all is well. */
+export const KEPT_ERROR_SHARE = 0.02;
 
 /** One bout of unusual failure. */
 export interface Episode {
@@ -55,6 +57,7 @@ export type Failing = Health & { episode: Episode };
 
 export class Health {
   episode: Episode | null = null;
+  private baseline: Tally;
   private lastWeight = 1;
 
   /** The seconds before `fromSecond` are in the baseline, or were an episode, or were not watched. */
@@ -62,8 +65,11 @@ export class Health {
     public log: ServiceLog,
     private readonly traffic: TrafficLog,
     private fromSecond: number,
-    private baseline: Tally = EMPTY,
-  ) {}
+    /** The past of an incident that a restart has interrupted. What has been seen since is backlog, and no past. */
+    private restored: Tally | null,
+  ) {
+    this.baseline = restored ?? EMPTY;
+  }
 
   get name(): string {
     return this.log.service.name;
@@ -146,7 +152,7 @@ export class Health {
   /** Its seconds are left out of the baseline. If they are all that we know, they are so only with `discard`. */
   endEpisode(discard: boolean): void {
     const { episode } = this;
-    this.episode = null;
+    this.episode = this.restored = null;
     if (!episode || !(episode.baseline || discard)) return;
     this.baseline = episode.baseline ?? this.baseline;
     this.fromSecond = episode.lastSignSecond + 1;
@@ -179,7 +185,7 @@ export class Health {
     const none = () => ({ share: 0, perSecond: 0 });
     const episode: Episode = {
       onsetSecond: nowSecond - best.seconds + 1,
-      baseline: before.seconds >= MIN_BASELINE_SECONDS ? before : null,
+      baseline: this.restored ?? (before.seconds >= MIN_BASELINE_SECONDS ? before : null),
       lastSignSecond: 0,
       lastSignAtMs: -Infinity,
       worst: { failing: none(), repeating: none(), fatal: none() },
@@ -190,6 +196,7 @@ export class Health {
 
   private lookForSigns(episode: Episode, background: Background, nowSecond: number): boolean {
     const { baseline, worst } = episode;
+    const isUnbroken = this.tally(episode.lastSignSecond + 1, nowSecond).ok === 0;
     const isSign = (stretch: Tally, symptom: Symptom) => {
       const hits = stretch[symptom];
       const usualRate = baseline ? baseline[symptom] / baseline.seconds : 0;
@@ -200,7 +207,7 @@ export class Health {
       const ofShare = (share: number) => llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share);
       const usualShare = usual.hits / usual.trials;
       // While no call succeeds the fault has not subsided, and each unusual failure is a sign, however sparse they are.
-      if (stretch.ok === 0 && ofShare(usualShare) >= UNBROKEN_LLR) return true;
+      if (isUnbroken && ofShare(usualShare) >= UNBROKEN_LLR) return true;
       const rate = baseline ? Math.max(usualRate, worst[symptom].perSecond / SUBSIDED) : 0;
       return (
         ofShare(Math.max(usualShare, worstShare / SUBSIDED)) >= SIGN_LLR ||
@@ -258,7 +265,14 @@ export function llrOf(symptom: Symptom, now: Tally, past: Tally | null, backgrou
   if (hits === 0) return 0;
   const before = past ?? EMPTY;
   const share = { hits, trials: now.failing + now.ok };
-  const ofShare = llrBetweenShares(share, withPrior(symptom, before, background));
+  // A sampler that keeps errors lets more successes through while something else in their traces fails. When that ends,
+  // everyday errors seem a larger share. So the past is given no more calls a second than there are now.
+  const mayBeInflated = background.failing >= KEPT_ERROR_SHARE && now.seconds > LATE_SECONDS;
+  const ok = Math.min(
+    before.ok,
+    mayBeInflated ? (share.trials * before.seconds) / (now.seconds - LATE_SECONDS) : Infinity,
+  );
+  const ofShare = llrBetweenShares(share, withPrior(symptom, { ...before, ok }, background));
   const rate = { hits, trials: exposureOf(now) };
   const usual = { hits: before[symptom] + PRIOR.hits, trials: before.seconds };
   const isFaster = hits * usual.trials >= RATE_FACTOR * usual.hits * rate.trials;

@@ -6,12 +6,12 @@
  *     weight ≤ failing × (1 − s) / (s × ok)
  */
 import type { FlowFailures } from '../../recent/failures.js';
-import type { Background, Tally } from './health.js';
+import { type Background, KEPT_ERROR_SHARE, type Tally } from './health.js';
 
 /** With sparse successes the bound proves little. A sampler is then taken to keep one in 10, and at least one in 100. */
 const WEIGHT = { usual: 10, most: 100 };
-/** A sampler that keeps errors makes this share of calm traces fail. With no past to compare, it takes more to tell. */
-const KEPT_ERROR_SHARE = { withPast: 0.02, without: 0.1 };
+/** With no past to compare, it takes this share of failing traces elsewhere to suspect a sampler. */
+const PLAIN_ERROR_SHARE = 0.1;
 /** How far calls must multiply. Where nothing else points to a sampler, it may as well be a surge. */
 const GROWTH = { sampler: 1.25, surge: 3 };
 /** Retries that succeed this often show that attempts fail at random, and not for what they ask. */
@@ -46,6 +46,6 @@ export function estimateSampling(
 }
 
 export function mayKeepErrors(background: Background, past: Tally | null): boolean {
-  if (!past) return background.failing >= KEPT_ERROR_SHARE.without;
-  return background.failing + past.failing / (past.failing + past.ok || 1) >= KEPT_ERROR_SHARE.withPast;
+  if (!past) return background.failing >= PLAIN_ERROR_SHARE;
+  return background.failing + past.failing / (past.failing + past.ok || 1) >= KEPT_ERROR_SHARE;
 }

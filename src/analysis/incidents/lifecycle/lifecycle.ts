@@ -58,10 +58,10 @@ export class Lifecycle implements Incidents {
     return owner?.state === 'firing' && owner.report.level === 'critical';
   }
 
-  baselineOf(name: string): Tally | undefined {
+  baselineOf(name: string): Tally | null {
     const stored = this.allFiring().find(({ report }) => isAbout(report.incident, name))?.report.incident
       .baseline;
-    return stored ? { ...stored, fatal: stored.hurt } : undefined;
+    return stored ? { ...stored, fatal: stored.hurt } : null;
   }
 
   /** `pauseMs` is the time since the last evaluation, which is infinite at the first. */
