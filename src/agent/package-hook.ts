@@ -3,10 +3,10 @@
 // needed, and a file is patched before anything uses it. An adapter's code loads only with its package.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import Module, { createRequire } from 'node:module';
-import { join, resolve, sep } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { contain, reportFault } from './faults.js';
-import { type Adapter, formatVersions, isWithin, packageOf } from './manifest/adapter.js';
+import { type Adapter, ANY_VERSION, formatVersions, isWithin, packageOf } from './manifest/adapter.js';
 import { ADAPTERS, FILES, PACKAGES } from './manifest/index.js';
 import { onNextActivity } from './telemetry/activity.js';
 import { listedIn } from './telemetry/variables.js';
@@ -27,7 +27,7 @@ type Apply = (exports: unknown) => void;
 
 const NODE_MODULES = `${sep}node_modules${sep}`;
 const reports = new Map<string, AdapterReport>();
-const versionsByFolder = new Map<string, string>();
+const versionsByFolder = new Map<string, unknown>();
 /** For each file, the copies that have been patched. */
 const applied = new Map<string, WeakSet<object>>();
 const disabled = new Set<Adapter>();
@@ -139,15 +139,14 @@ function report(name: string, version: string, state: AdapterReport['state'], re
 }
 
 function versionIn(folder: string): string {
-  let version = versionsByFolder.get(folder);
-  if (version === undefined) {
-    const file = join(folder, 'package.json');
-    version = String(
-      (existsSync(file) && JSON.parse(readFileSync(file, 'utf8').trim()).version) || 'unknown',
-    );
-    versionsByFolder.set(folder, version);
-  }
-  return version;
+  if (!versionsByFolder.has(folder)) versionsByFolder.set(folder, packageJsonIn(folder).version);
+  return String(versionsByFolder.get(folder) ?? 'unknown');
+}
+
+function packageJsonIn(folder: string): { version?: unknown; dependencies?: Record<string, unknown> } {
+  const file = join(folder, 'package.json');
+  // `trim` also removes a byte order mark.
+  return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8').trim()) : {};
 }
 
 /** The `node_modules` folder in which the application would find the package. */
@@ -160,8 +159,12 @@ function rootOf(name: string): string | undefined {
 function installedAt(file: string): string | undefined {
   const name = packageOf(file);
   const root = rootOf(name);
-  if (!root || !allows(name, versionIn(join(root, name))) || !existsSync(join(root, file))) return undefined;
-  return realpathSync(join(root, file));
+  if (!root) return undefined;
+  const version = versionIn(join(root, name));
+  // Nothing shows yet that the process uses it. An old copy that some other package has brought in is no news.
+  const fits = isWithin(version, PACKAGES.get(name)?.versions ?? ANY_VERSION);
+  if (!fits && !packageJsonIn(dirname(root)).dependencies?.[name]) return undefined;
+  return allows(name, version) && existsSync(join(root, file)) ? realpathSync(join(root, file)) : undefined;
 }
 
 /** A module is evaluated once, so the copy that the agent loads first is the one that the application gets. */

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, it } from 'vitest';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import { launch } from '../support/agent-process.js';
 import { startDependency } from '../support/mock-dependency.js';
 
@@ -95,6 +95,24 @@ it("patches a bundled file's exports once, if its version fits", async ({ expect
   await exited;
   expect(output.stdout).toBe('true false true\n');
 });
+
+it.for([
+  [{ postgres: '^3' }, [expect.stringContaining('postgres 3.4.7 is left alone')]],
+  [{ prisma: '^7' }, []],
+])(
+  'reports an old ES module only if the application itself depends on it: %j',
+  async ([dependencies, expected], { expect }) => {
+    const { exited, warnings } = launch({
+      files: {
+        'app/app.mjs': '',
+        'app/package.json': `\ufeff${JSON.stringify({ dependencies })}`,
+        'app/node_modules/postgres/package.json': '{ "version": "3.4.7" }',
+      },
+    });
+    await exited;
+    expect(warnings()).toEqual(expected);
+  },
+);
 
 it('loads no ES module ahead of a dd-trace that is yet to start, and patches it at the first call', async ({
   expect,
