@@ -1,7 +1,8 @@
 // Sends what is buffered, for a process that is about to be frozen or to end.
+import { asExporter } from '../frame.js';
 import { clearTimeout, nextTurn, setTimeout } from '../real-timers.js';
 import { messageOf, warnOnce } from '../warn.js';
-import { hostSdk, hostTakesSpans, untraced } from './host.js';
+import { hostSdk, hostTakesSpans } from './host.js';
 
 /** A collector that hangs must not add its whole timeout to every request of a function. */
 const LONGEST_WAIT_MS = 2000;
@@ -21,7 +22,7 @@ export function onBeforeExit(source: Source): void {
 
 async function drain(source: Source): Promise<void> {
   try {
-    await untraced(source);
+    await asExporter(source);
   } catch (error) {
     warnOnce('export', `cannot export telemetry: ${messageOf(error)}.`);
   }

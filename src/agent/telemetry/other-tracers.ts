@@ -13,7 +13,7 @@ export interface OtherTracer {
   activeTrace(): SpanIds | undefined;
   /** Whether the running code is the tracer's own upload. */
   isUploading(): boolean;
-  /** Runs `work` where the tracer does not trace it. */
+  /** The tracer does not trace the requests that `work` starts before it returns. */
   unseen<T>(work: () => T): T;
 }
 
@@ -35,7 +35,6 @@ interface SentryCarrier {
   readonly acs?: {
     getCurrentScope(): SentryScope;
     getIsolationScope(): SentryScope;
-    withScope<T>(work: (scope: SentryScope) => T): T;
   };
 }
 
@@ -82,12 +81,15 @@ const sentry: OtherTracer = {
   isUploading: () =>
     sentryCarrier()?.acs?.getCurrentScope().getScopeData().sdkProcessingMetadata[SENTRY_SUPPRESSED] === true,
   unseen(work) {
-    const acs = sentryCarrier()?.acs;
-    if (!acs) return work();
-    return acs.withScope((scope) => {
-      scope.setSDKProcessingMetadata({ [SENTRY_SUPPRESSED]: true });
+    const scope = sentryCarrier()?.acs?.getCurrentScope();
+    if (!scope || sentry.isUploading()) return work();
+    // `withScope` would not do: with two versions of OpenTelemetry's API installed it gives the process's one scope.
+    scope.setSDKProcessingMetadata({ [SENTRY_SUPPRESSED]: true });
+    try {
       return work();
-    });
+    } finally {
+      scope.setSDKProcessingMetadata({ [SENTRY_SUPPRESSED]: undefined });
+    }
   },
 };
 
@@ -106,4 +108,9 @@ export function hasDatadog(): boolean {
 /** Sentry writes `traceparent` after the agent's hooks have run, and only on a request that has none. */
 export function sentryWritesTraceparent(): boolean {
   return sentryCarrier()?.acs?.getCurrentScope().getClient()?.getOptions().propagateTraceparent === true;
+}
+
+/** Whether a POST is an upload by OTLP or to Sentry. A tracer whose context is not working cannot mark its uploads. */
+export function isUpload(path: string, userAgent: unknown): boolean {
+  return String(userAgent).includes('OTel-OTLP-Exporter') || /\/envelope\/\?.*sentry_client=/.test(path);
 }

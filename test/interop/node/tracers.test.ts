@@ -98,6 +98,42 @@ describe.skipIf(!node || !redisProgram)('beside another tracer', () => {
   afterAll(() => redis.close());
 
   const setUps = Object.keys(TRACERS).flatMap((name) => Object.keys(ORDERS).map((order) => [name, order]));
+  it("leaves Sentry's scope as it was when Sentry cannot keep a context", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const [collector, db, backEnd] = await Promise.all([
+      startSpanSink(),
+      startDependency(200),
+      startDependency(200),
+    ]);
+    const { source, env } = TRACERS['Sentry 10'];
+    // Two versions of OpenTelemetry's API in one project have the same effect.
+    const script = `${source}
+      require('@opentelemetry/api').context.disable();
+      (async () => {
+        for (let call = 0; call < 2; call++) {
+          await fetch('${db.url}');
+          await require('stormgauge').flush();
+        }
+        tellSentry();
+        await Sentry.flush();
+      })();`;
+    const app = launch({
+      project: projects['sentry-10'],
+      node,
+      files: { 'app.cjs': script },
+      env: { STORMGAUGE_COLLECTOR_URL: collector.url, ...env(backEnd.url) },
+    });
+    onTestFinished(() => [collector, db, backEnd].forEach((server) => void server.close()));
+    await app.exited;
+    expect(backEnd.requests).not.toEqual([]);
+    expect(collector.spans().map(({ attributes }) => attributes['url.full'])).toEqual([
+      `${db.url}/`,
+      `${db.url}/`,
+    ]);
+  });
+
   it.for(setUps)('%s, loaded %s the agent', async ([name, order], { expect, onTestFinished }) => {
     const { project, source, env, idsIn, writesTraceparent, uploads = true } = TRACERS[name];
     const [collector, db] = await Promise.all([startSpanSink(), startDependency(503)]);

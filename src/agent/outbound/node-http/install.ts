@@ -6,6 +6,7 @@ import { beforeEachCall, disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
 import { isExporting } from '../../telemetry/host.js';
+import { isUpload } from '../../telemetry/other-tracers.js';
 import type { ResponseBody } from '../http/response.js';
 import { BODY, Exchange, timeoutIn, type WatchedResponse } from './exchange.js';
 import { findingSocket, isAgentsTunnel } from './tunnels.js';
@@ -92,11 +93,7 @@ function patchAgentless(prototype: Request): void {
 function isNewCall(request: Request, frame: Frame): boolean {
   // A `fetch` that is built on this module has been counted already.
   if (frame.fetching?.ended === false) return false;
-  if (request[EXCHANGE] || isExporting(frame) || isOtlpExport(request)) return false;
+  if (request[EXCHANGE] || isExporting(frame)) return false;
+  if (request.method === 'POST' && isUpload(request.path, request.getHeader('user-agent'))) return false;
   return request.method !== 'CONNECT' || !isAgentsTunnel(request.path);
-}
-
-/** An SDK with no context manager cannot mark its exports in any other way. */
-function isOtlpExport(request: ClientRequest): boolean {
-  return request.method === 'POST' && String(request.getHeader('user-agent')).includes('OTel-OTLP-Exporter');
 }

@@ -72,7 +72,7 @@ export class OtlpSender {
     this.batches.add(batch);
     this.unsentBytes += batch.body.length;
     if (this.isExiting) return;
-    untraced(() => this.deliver(batch))
+    this.deliver(batch)
       .catch((error) => this.warn(messageOf(error)))
       .finally(() => {
         this.batches.delete(batch);
@@ -98,9 +98,10 @@ export class OtlpSender {
 
   private async carry(batch: Batch): Promise<Exclude<Result, { kind: 'stale' }>> {
     let isSettled = false;
-    const result = await this.transport(batch.body, () => {
+    const onWritten = () => {
       batch.isWritten = !isSettled;
-    });
+    };
+    const result = await untraced(() => this.transport(batch.body, onWritten));
     isSettled = true;
     batch.isWritten = false;
     // After a freeze every kept connection may be dead. Each is found out once, so this ends.

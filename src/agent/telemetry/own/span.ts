@@ -154,7 +154,7 @@ let digitsUsed = 0;
 /** Ids are cut from one long random string, since each call for random bytes costs a microsecond. */
 function randomHex(length: number): string {
   if (digitsUsed + length > digits.length) {
-    digits = randomBytes(2048).toString('hex');
+    digits = randomBytes(8192).toString('hex');
     digitsUsed = 0;
   }
   digitsUsed += length;
