@@ -4,7 +4,7 @@ import { onAbort } from '../../policy/abort.js';
 import { CANCELLED, isFailure } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
 import { setImmediate, sleep } from '../real-timers.js';
-import { Answers, markDenied, WITNESSES } from './answers.js';
+import { Answers, isWitnessed, markDenied } from './answers.js';
 import { anonymousCopy, copyError } from './copy-error.js';
 import { outcomeOfAbort } from './errors.js';
 import type { Ending, Operation } from './operation.js';
@@ -101,6 +101,9 @@ export class Driver {
     operation.end(() => {
       const ending = read();
       if (isFailure(ending.outcome)) this.keep(operation, error, ending);
+      // An abort with no stated reason says nothing of the server, but its repeat may still be taken for a retry.
+      else if (ending.outcome.kind === 'cancelled' && error instanceof Error)
+        this.answers.keepForCall(operation.tried, { error: copyError(error), ending });
       return ending;
     });
   }
@@ -207,8 +210,8 @@ export class Driver {
   /** A server's message may quote the values that it was sent, so another caller gets the code in its place. */
   private anonymise(recent: readonly [Failed, ...Failed[]]): Failed {
     const [{ error, ending }] = recent;
-    const witnesses = recent.filter((each) => each.error.message === error.message).length;
-    const isPublic = ending.isMessagePublic === true || witnesses >= WITNESSES;
+    const isPublic =
+      ending.isMessagePublic || isWitnessed(recent, (each) => each.error.message === error.message);
     const copy = anonymousCopy(error, isPublic);
     // Redis has its code only as the message's first word.
     if (!isPublic && !('code' in error) && ending.errorType) copy.message = ending.errorType;

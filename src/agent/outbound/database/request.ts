@@ -39,7 +39,7 @@ export function describeStatement(at: Database, sent: Sent, placement: Placement
     route,
     identity: kind === 'session' ? undefined : `${at.host}:${at.port}/${at.database} ${route}`,
     variant: () => digestOf([sent.text, sent.values]),
-    traits: () => ({ ...Object(sent.values) }),
+    traits: () => ({ ...Object(sent.values), $text: sent.text, $database: at.database }),
     bytes: () => sizeOf([sent.text, ...Object.values(Object(sent.values))]),
     timeoutMs: sent.timeoutMs || undefined,
     write: kind !== 'read',

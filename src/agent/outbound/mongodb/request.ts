@@ -115,7 +115,7 @@ export function describeOperation({ host, port }: Database, operation: MongoOper
     route,
     identity: mustProceed ? undefined : `${host}:${port} ${route}`,
     variant: () => variantOf(operation),
-    traits: () => ({ ...Object(operation.filter ?? operation.query) }),
+    traits: () => ({ ...Object(operation.filter ?? operation.query), $database: db }),
     timeoutMs: Number(operation.options?.timeoutMS) || undefined,
     write: !READS.has(commandOf(operation)) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
     unholdable:
