@@ -1,8 +1,7 @@
 // A real MongoDB replica set of one, which has transactions, retryable writes and fail points.
 // Use as `describe.skipIf(!mongodbProgram)`; install-servers.sh installs it.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MongoClient } from 'mongodb';
-import { vi } from 'vitest';
-import { PATIENCE } from './agent-process.js';
 import { inTemporaryFolder, startDatabaseServer } from './database-server.js';
 import { findProgram } from './programs.js';
 
@@ -23,7 +22,7 @@ export const startMongodb = () =>
     const client = new MongoClient(`mongodb://${host}`, { directConnection: true });
     const admin = client.db('admin');
     await admin.command({ replSetInitiate: { _id: 'test', members: [{ _id: 0, host }] } });
-    await vi.waitUntil(async () => (await admin.command({ hello: 1 })).isWritablePrimary, PATIENCE);
+    while (!(await admin.command({ hello: 1 })).isWritablePrimary) await sleep(20);
     await client.close();
     return server;
   });
