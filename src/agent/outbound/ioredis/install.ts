@@ -10,7 +10,15 @@ import { endingOf } from '../database/redis-ending.js';
 import type { Database } from '../database/request.js';
 import type { Operation } from '../operation.js';
 
+/** A property, since a weak map's entry for each command would cost more than the rest of the adapter. */
+const SEEN = Symbol('stormgauge.seen');
+
 interface Command {
+  /**
+   * True while the client has it: it passes through again after waiting for a connection, as the same attempt. After a
+   * failure it is the caller's frame, since a cluster sends it to another node from a timer that many commands share.
+   */
+  [SEEN]?: true | Frame;
   readonly name: string;
   readonly args: readonly unknown[];
   readonly promise: Promise<unknown>;
@@ -51,10 +59,6 @@ const driver = new Driver('ioredis', endingOf);
 const hostInstrumentation = new HostInstrumentation('ioredis');
 hostInstrumentation.watch();
 const connectionOf = companionOf((_: Redis) => new RedisConnection());
-/** A command passes through again after waiting for a connection, and that is the same attempt. */
-const withClient = new WeakSet<Command>();
-/** A cluster sends a command to another node from a timer that many commands share. */
-const framesOfFailed = new WeakMap<Command, Frame>();
 
 export function patchRedis(exports: RedisClass | { default: RedisClass }): void {
   const { prototype } = 'default' in exports ? exports.default : exports;
@@ -105,8 +109,7 @@ function carryOutCommand(redis: Redis, command: Command, begun: Begun, send: () 
     // A cluster takes the error, and may send the command anew. One that timed out is still in a queue.
     if (contain('ioredis', () => endingOf(error).outcome.kind) !== 'timeout') {
       Object.assign(command, { resolve, reject });
-      withClient.delete(command);
-      framesOfFailed.set(command, frame);
+      command[SEEN] = frame;
     }
     reject.call(command, error);
   };
@@ -136,9 +139,10 @@ function carryOutCommand(redis: Redis, command: Command, begun: Begun, send: () 
 }
 
 function begin(redis: Redis, command: Command, isBatched: boolean): Begun | undefined {
+  const seen = command[SEEN];
   // A client that has ended refuses every command by itself.
-  if (withClient.has(command) || redis.status === 'end') return undefined;
-  withClient.add(command);
+  if (seen === true || redis.status === 'end') return undefined;
+  command[SEEN] = true;
   const { options } = redis;
   const host = String(options.path || (options.sentinels && options.name) || options.host);
   const at: Database = { host, port: options.port, database: String(options.db ?? 0) };
@@ -147,7 +151,7 @@ function begin(redis: Redis, command: Command, isBatched: boolean): Begun | unde
   const args = name === 'evalsha' ? [...command.args] : command.args;
   // An automatic pipeline mixes many requests' commands, and is sent in the frame of just one.
   const isShared = isBatched && options.enableAutoPipelining;
-  const frame = isShared ? {} : (framesOfFailed.get(command) ?? currentFrame());
+  const frame = isShared ? {} : (seen ?? currentFrame());
   const operation = connectionOf(redis).begin(at, { name, args, isBatched }, frame);
   return operation && { operation, at, frame };
 }

@@ -31,11 +31,14 @@ interface Running {
   state: 'unsent' | 'sent' | 'failed';
 }
 
+/** The driver works in a frame that has this. What it starts there, such as a connect, is part of the same call. */
+const RUNNING = Symbol('stormgauge.running');
+type Inside = Frame & { [RUNNING]?: Running | undefined };
+const runningNow = () => (currentFrame() as Inside)[RUNNING];
+
 const driver = new Driver('mongodb', endingOf, PUBLIC_FIELDS);
 const hostInstrumentation = new HostInstrumentation('mongodb');
 hostInstrumentation.watch();
-/** By the frame that the driver works in. What it starts there, such as a connect, is part of the same call. */
-const runningIn = new WeakMap<Frame, Running>();
 const connectionOf = companionOf((_session: object) => new Connection());
 
 export function patchExecute(exports: { executeOperation: Method }): void {
@@ -72,12 +75,11 @@ function govern<This>(
 ): Method<This> {
   return function (...args) {
     const frame = currentFrame();
-    const call = runningIn.has(frame) ? undefined : contain('mongodb', () => describe(this, args));
+    const call = runningNow() ? undefined : contain('mongodb', () => describe(this, args));
     const operation = call && beginOperation(call.request, frame);
     if (!call || !operation) return method.apply(this, args);
-    const inside = { ...frame };
     const running: Running = { call, frame, latest: operation, state: 'unsent' };
-    runningIn.set(inside, running);
+    const inside: Inside = { ...frame, [RUNNING]: running };
     const { callback, withCallback } = callbackIn(args);
     operation.trace(undefined, call.naming);
     return driver.carryOut(operation, {
@@ -86,7 +88,7 @@ function govern<This>(
       pool: call.client,
       send: (answer) => inFrame(inside, () => method.apply(this, withCallback(answer))),
       settled: (error) => {
-        runningIn.delete(inside);
+        inside[RUNNING] = undefined;
         // A bulk write wraps its command's error, and a retry may find no server.
         if (running.state === 'failed') driver.keep(running.latest, error);
       },
@@ -100,7 +102,7 @@ export function patchServer({ Server: { prototype } }: Class<'Server'>): void {
 
 function governCommand(command: Method<object>): Method<object> {
   return function (...args) {
-    const running = runningIn.get(currentFrame());
+    const running = runningNow();
     if (!running) return command.apply(this, args);
     const { callback, withCallback } = callbackIn(isClass(args.at(-1)) ? [] : args);
     // The application has been told of a timeout while the driver looked for a server. A write must not follow that.
@@ -162,7 +164,7 @@ export function patchConnection({ Connection: { prototype } }: Class<'Connection
     (command) =>
       function (...args) {
         const hostSpan = hostInstrumentation.takeSpan();
-        const running = hostSpan && runningIn.get(currentFrame());
+        const running = hostSpan && runningNow();
         running?.latest.trace(hostSpan, running.call.naming);
         return command.apply(this, args);
       },

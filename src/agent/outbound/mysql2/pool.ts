@@ -29,8 +29,8 @@ interface PoolConnection {
 
 /** The `pool.query` that is about to ask for a connection. */
 let asking: typeof forPool.query;
-/** A pool asks again on behalf of a waiter when one of its connections is lost. */
-const waiters = new WeakSet<Callback>();
+/** Marks our callbacks. A pool asks again with one of them when one of its connections is lost. */
+const IS_WAITER = Symbol('stormgauge.waiter');
 
 export function patchPool({ prototype }: { prototype: Pool }): void {
   if (!Object.hasOwn(prototype, 'getConnection')) return;
@@ -61,11 +61,8 @@ function governCheckout(getConnection: Method): Method {
     const asker = asking;
     asking = undefined;
     const callback = args[0] as Callback;
-    if (typeof callback !== 'function' || waiters.has(callback)) return getConnection.apply(this, args);
-    const wait = (waiter: Callback) => {
-      waiters.add(waiter);
-      return getConnection.call(this, waiter);
-    };
+    if (typeof callback !== 'function' || IS_WAITER in callback) return getConnection.apply(this, args);
+    const wait = (waiter: Callback) => getConnection.call(this, Object.assign(waiter, { [IS_WAITER]: true }));
     if (asker)
       return wait((error, connection) => {
         // Nobody is waiting any more, so the database is spared the statement.

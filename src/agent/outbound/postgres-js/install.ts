@@ -77,21 +77,22 @@ export function patchQuery({ Query: { prototype } }: { Query: { prototype: Query
     'run',
     (run) =>
       function (this: Query) {
-        contain('postgres-js', () => gate(this));
+        contain('postgres-js', () => {
+          this.handler = gateOf(this.handler);
+        });
         return run.call(this);
       },
   );
 }
 
 /** The driver's own tracing starts in `run`, and must see a denied query too. So the gate is one step further in. */
-function gate(query: Query): void {
-  const { handler } = query;
-  const intercepting = () => {
+const gateOf = companionOf((handler: Handler): Handler => {
+  const gate = (query: Query) => {
     query.handler = handler;
     govern(query);
   };
-  query.handler = Object.assign(intercepting, handler);
-}
+  return Object.assign(gate, handler);
+});
 
 function govern(query: Query): unknown {
   const { handler, resolve, reject } = query;
