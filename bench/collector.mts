@@ -26,19 +26,18 @@ const TRAFFIC = { healthy: { services: 40 }, storming: { services: 40, storming:
 const times = (value: number) => `${value.toFixed(2)}×`;
 
 async function speed(): Promise<void> {
-  const ways: [string, Partial<Case>][] = [
-    ['protobuf', { spans: spans / 2 }],
-    ['JSON', { spans: spans / 8, format: 'json' }],
-    ['gRPC, 7 spans a request', { spans: spans / 16, transport: 'grpc', batchSpans: 7 }],
+  const { healthy: shape, storming: storm } = TRAFFIC;
+  const cases: [string, Case][] = [
+    ['protobuf, healthy', { shape, spans: spans / 2 }],
+    ['protobuf, storming', { shape: storm, spans: spans / 2 }],
+    ['JSON, healthy', { shape, spans: spans / 10, format: 'json' }],
+    ['gRPC, 7 spans a request, healthy', { shape, spans: spans / 20, transport: 'grpc', batchSpans: 7 }],
   ];
   const runs = await Promise.all(
-    ways.flatMap(([way, how]) =>
-      Object.entries(TRAFFIC).map(async ([traffic, shape]) => {
-        const test = { shape, ...how } as Case;
-        const [ours, peer] = await Promise.all([collectorSpeed(test), peerSpeed(test)]);
-        return { name: `${way}, ${traffic}`, ours, peer };
-      }),
-    ),
+    cases.map(async ([name, test]) => {
+      const [ours, peer] = await Promise.all([collectorSpeed(test), peerSpeed(test)]);
+      return { name, ours, peer };
+    }),
   );
   printTable(
     ['Spans per CPU-second', 'stormgauge', 'OpenTelemetry Collector', 'Ratio'],

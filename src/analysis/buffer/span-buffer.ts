@@ -1,4 +1,6 @@
+import { hexOf } from '../../traces/ids.js';
 import type { Span } from '../../traces/span.js';
+import { mix } from '../hash.js';
 import type { Names } from '../names/names.js';
 import { BufferedSpan, NEXT, SITE, WORDS, writeSpan } from './buffered-span.js';
 import { NONE, Records } from './records.js';
@@ -14,7 +16,7 @@ const MAX_SPARE_RECORDS = 16_384;
 
 /** Valid while its trace is buffered. */
 export interface TraceInfo {
-  /** In hex. It is made when first read, which that of a healthy trace never is. */
+  /** In hex. It is made on first use, since nothing asks for a healthy trace's id. */
   readonly id: string;
   /** A hash of the id. */
   readonly key: number;
@@ -30,12 +32,12 @@ class LazyTraceInfo implements TraceInfo {
   ) {}
 
   get id(): string {
-    this.hexId ||= this.table.hexId(this.trace);
+    this.hexId ||= hexOf(...this.table.idOf(this.trace));
     return this.hexId;
   }
 
   get key(): number {
-    return this.table.hashOfId(this.trace);
+    return this.table.idOf(this.trace).reduce(mix, 0);
   }
 
   get firstArrivalMs(): number {

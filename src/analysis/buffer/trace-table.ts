@@ -1,4 +1,3 @@
-import { hexOf } from '../../traces/ids.js';
 import { mix, TABLE_SEED } from '../hash.js';
 import { NONE, Records } from './records.js';
 
@@ -72,12 +71,7 @@ export class TraceTable {
 
   remove(trace: number): void {
     const { records } = this;
-    const bucket = this.bucketOf(
-      records.int(trace, 0),
-      records.int(trace, 1),
-      records.int(trace, 2),
-      records.int(trace, 3),
-    );
+    const bucket = this.bucketOf(...this.idOf(trace));
     const next = records.int(trace, TRACE.nextInBucket);
     let before = this.buckets[bucket] as number;
     if (before === trace) this.buckets[bucket] = next;
@@ -89,17 +83,10 @@ export class TraceTable {
     records.free(trace);
   }
 
-  hexId(trace: number): string {
+  /** The four words of its trace id. */
+  idOf(trace: number): [number, number, number, number] {
     const { records } = this;
-    return hexOf(records.int(trace, 0), records.int(trace, 1), records.int(trace, 2), records.int(trace, 3));
-  }
-
-  hashOfId(trace: number): number {
-    const ints = this.records.ints(trace);
-    const at = this.records.offset(trace);
-    let hash = 0;
-    for (let word = 0; word < 4; word++) hash = mix(hash, ints[at + word] as number);
-    return hash;
+    return [records.int(trace, 0), records.int(trace, 1), records.int(trace, 2), records.int(trace, 3)];
   }
 
   private bucketOf(a: number, b: number, c: number, d: number): number {

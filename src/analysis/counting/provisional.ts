@@ -6,7 +6,7 @@ import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import type { Counts } from './counted.js';
 import { packAttempt, packRequest, unpackAttempt, unpackRequest, unseenRetriesIn } from './facts.js';
-import { countedFacts, countedFlow, requestFacts, setCounted } from './ledger.js';
+import { countedFacts, countedFlow, requestFacts } from './ledger.js';
 
 export class ProvisionalCounts {
   /** Records given or taken back so far. */
@@ -56,12 +56,13 @@ export class ProvisionalCounts {
     trace: TraceInfo,
     nowMs: number,
   ): void {
-    const oldFlowId = countedFlow(span);
-    const oldFacts = countedFacts(span);
+    const oldFlowId = countedFlow.of(span);
+    const oldFacts = countedFacts.of(span);
     if (oldFlowId === (flow ? flow.id : 0) && oldFacts === facts) return;
     const oldFlow = oldFlowId === 0 ? undefined : this.graph.flows.get(oldFlowId);
     if (oldFlow) this.give(span, oldFlow, oldFacts, -1, trace, nowMs);
-    setCounted(span, flow ? flow.id : 0, facts);
+    countedFlow.set(span, flow ? flow.id : 0);
+    countedFacts.set(span, facts);
     if (flow) this.give(span, flow, facts, 1, trace, nowMs);
   }
 

@@ -55,12 +55,8 @@ function extend(ways: Map<Endpoint, Way>, known: Endpoint, next: Endpoint, flow:
 
 function walk(ways: Map<Endpoint, Way>, start: GraphFlow, end: 'from' | 'to'): GraphFlow[] {
   const flows: GraphFlow[] = [];
-  for (
-    let flow = ways.get(start[end])?.flow;
-    flow && flows.length < MAX_HOPS;
-    flow = ways.get(flow[end])?.flow
-  )
-    flows.push(flow);
+  const after = (flow: GraphFlow) => ways.get(flow[end])?.flow;
+  for (let flow = after(start); flow && flows.length < MAX_HOPS; flow = after(flow)) flows.push(flow);
   return flows;
 }
 

@@ -85,14 +85,10 @@ export class Names {
   }
 
   routes(): ServiceRoute[] {
-    return this.services
-      .all()
-      .filter((service) => service.queueSystem === null)
-      .flatMap(({ name, endpoints }) =>
-        [...endpoints.keys()].flatMap((route) =>
-          route && route !== OTHER ? [{ service: name, route }] : [],
-        ),
-      );
+    const services = this.services.all().filter((service) => service.queueSystem === null);
+    return services.flatMap(({ name, endpoints }) =>
+      [...endpoints.keys()].flatMap((route) => (route && route !== OTHER ? [{ service: name, route }] : [])),
+    );
   }
 
   /** Forgets what was last used before this time. No buffered span may be that old. */

@@ -72,7 +72,7 @@ export function matchAcrossTraces(attempt: Attempt, history: History<PastRequest
   if (!isKeyed && !site.loose.isRetry(span.startMs - before.startMs)) return;
   if (attempt.previous) attempt.previous.next = null;
   attempt.previous = null;
-  attempt.number = number;
+  for (let at: Attempt | null = attempt, n = number; at; at = at.next) at.number = n++;
   attempt.retry = {
     basis: 'other-trace',
     afterResult: before.result,

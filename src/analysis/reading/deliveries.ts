@@ -20,6 +20,7 @@ export function followDeliveries(
   attempts: readonly Attempt[],
   log: History<PastDelivery>,
 ): Reading['deliveries'] {
+  if (!attempts.some(({ kind }) => kind === 'delivery')) return [];
   const sorted = attempts.toSorted((a, b) => byStart(a.span, b.span));
   const calls = groupBy(
     sorted.filter(({ kind }) => kind === 'call'),

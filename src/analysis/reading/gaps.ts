@@ -33,12 +33,8 @@ export function isPool(alike: readonly Attempt[]): boolean {
   let failures = 0;
   for (const attempt of alike) {
     const { startMs } = attempt.span;
-    for (
-      let done = byEnd[ended];
-      done && done !== attempt && done.span.endMs <= startMs + 1;
-      done = byEnd[++ended]
-    )
-      if (done.result !== 'ok') failures++;
+    for (; byEnd[ended] !== attempt && (byEnd[ended]?.span.endMs ?? Infinity) <= startMs + 1; ended++)
+      if (byEnd[ended]?.result !== 'ok') failures++;
     // The first requests may take a while to go out, so that one is over before the last has started.
     const isLate = ended > 0 && startMs - firstStartMs > NOISE_MS;
     if (isLate && --failures < 0) return true;

@@ -5,18 +5,15 @@ import { sameCallee } from './repeats.js';
 const LOOK_BACK = 32;
 const CHALLENGES = new Set([401, 407]);
 
-export function isMarkedResend(attempt: Attempt): boolean {
-  return attempt.marks.markedAttempt > 1;
-}
-
 /** `attempts` are those of one inbound request, by start. */
 export function followMarkers(attempts: readonly Attempt[]): void {
   for (const [index, attempt] of attempts.entries()) {
-    if (!isMarkedResend(attempt)) continue;
     const { marker, markedAttempt } = attempt.marks;
+    if (markedAttempt < 2) continue;
     const previous = sendBefore(attempts, index);
     // The resend count also rises for a redirect or a challenge, which is a call of its own.
-    if (marker === 'resend-count' && previous && isDetour(previous)) continue;
+    const isDetour = previous && (previous.result === 'redirect' || CHALLENGES.has(previous.status));
+    if (marker === 'resend-count' && isDetour) continue;
     if (previous) {
       const waitMs = attempt.span.startMs - previous.span.endMs;
       if (marker === 'agent' || marker === 'sdk') proveFailure(previous, attempt, waitMs);
@@ -70,8 +67,4 @@ function isAtOtherNode(earlier: Attempt, attempt: Attempt): boolean {
   const [first, second] = [earlier.span, attempt.span];
   if (first.peerHash === second.peerHash || first.requestHash !== second.requestHash) return false;
   return earlier.failed && first.endMs < second.startMs + CLOCK_GRAIN_MS && sameCallee(earlier, attempt);
-}
-
-function isDetour(attempt: Attempt): boolean {
-  return attempt.result === 'redirect' || CHALLENGES.has(attempt.status);
 }

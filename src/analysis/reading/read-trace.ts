@@ -18,8 +18,6 @@ export interface Known {
   readonly requests: History<PastRequest>;
 }
 
-const NO_DELIVERIES: Reading['deliveries'] = [];
-
 /** With `complete`, no more spans are expected. */
 export function readTrace(
   spans: readonly BufferedSpan[],
@@ -32,13 +30,11 @@ export function readTrace(
   const found = findAttempts(nodes, nowMs);
   const { attempts } = found;
   findRetries(found, complete && missingParents > 1 && !hasTracedCaller(attempts));
-  let hasDeliveries = false;
   for (const attempt of attempts) {
     matchAcrossTraces(attempt, known.requests);
-    hasDeliveries ||= attempt.kind === 'delivery';
     if (attempt.previous) shareCallee(attempt.previous, attempt);
   }
-  const deliveries = hasDeliveries ? followDeliveries(attempts, known.deliveries) : NO_DELIVERIES;
+  const deliveries = followDeliveries(attempts, known.deliveries);
   for (const attempt of attempts) if (attempt.previous && !attempt.next) markFinal(attempt);
   markExtra(nodes);
   const requests = findRequests(nodes, attempts);

@@ -50,6 +50,7 @@ function profileOf({ site, span }: Attempt): ClientProfile {
 
 function linkRetries(alike: readonly Attempt[], context: Context): void {
   const failures: Attempt[] = [];
+  const endsWell = alike.at(-1)?.result === 'ok';
   for (const attempt of alike) {
     if (!attempt.retry && failures.length > 0) {
       const latest = failures.at(-1) as Attempt;
@@ -59,10 +60,10 @@ function linkRetries(alike: readonly Attempt[], context: Context): void {
       if (usually !== 'moves-on')
         retryOne(failures, attempt, usually === 'retries' ? KNOWN_TO_RETRY : context);
     }
-    if (!attempt.retry && attempt.result === 'ok') forgiveWaiting(failures.at(-1));
     if (!context.parallel) dropEarlier(failures, attempt);
     else if (attempt.site.opaque && !attempt.retry) dropReplaced(failures, attempt);
-    if (!isAnswered(attempt) && failures.push(attempt) > MAX_CANDIDATES) failures.shift();
+    const wasWaiting = endsWell && hasStatus(attempt, EXPECTED_REJECTIONS);
+    if (!isAnswered(attempt) && !wasWaiting && failures.push(attempt) > MAX_CANDIDATES) failures.shift();
   }
 }
 
@@ -103,7 +104,7 @@ function couldRetry(failure: Attempt, attempt: Attempt, context: Context): boole
   if (isRejected && hasStatus(failure, EXPECTED_REJECTIONS) && attempt.status !== failure.status)
     return false;
   if (attempt.site.opaque) {
-    // Its marker's maker has seen the request itself. The agent compares only those to one address.
+    // A client or agent that marks a first attempt has seen its body. The agent compares requests to one address only.
     const { markedAttempt, marker } = attempt.marks;
     const hasMoved = marker === 'agent' && failure.span.peerHash !== attempt.span.peerHash;
     if (markedAttempt === 1 && !isRejected && marker !== 'envoy' && !hasMoved) return false;
@@ -126,29 +127,14 @@ export function sameCallee(a: Attempt, b: Attempt): boolean {
 function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): boolean {
   if (attempt.marks.idempotencyKey === 'present') return true;
   if (gapMs < BACKOFF_MS || !profileOf(attempt).backsOff) return false;
-  let siblings = 0;
-  for (
-    let node = attempt.node.parent?.firstChild;
-    node && siblings++ < MAX_SIBLINGS;
-    node = node.nextSibling
-  ) {
+  let node = attempt.node.parent?.firstChild;
+  for (let siblings = 0; node && siblings < MAX_SIBLINGS; siblings++, node = node.nextSibling) {
     const isBetween = node.span.startMs > conflict.span.startMs && node.span.startMs < attempt.span.startMs;
     if (isBetween && node.role === 'client') return false;
   }
-  return siblings <= MAX_SIBLINGS;
+  return !node;
 }
 
 function hasStatus({ site, status }: Attempt, statuses: { http: number[]; rpc: number[] }): boolean {
   return (site.protocol === 'rpc' ? statuses.rpc : statuses.http).includes(status);
-}
-
-/** A run of 404s that ends in success was a poll for something to appear. */
-function forgiveWaiting(last: Attempt | undefined): void {
-  for (let attempt = last; attempt?.previous && attempt.retry?.basis === 'repeat'; ) {
-    const { previous } = attempt;
-    if (!hasStatus(previous, EXPECTED_REJECTIONS)) return;
-    previous.next = attempt.previous = attempt.retry = null;
-    attempt.number = 1;
-    attempt = previous;
-  }
 }

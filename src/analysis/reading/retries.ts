@@ -4,7 +4,7 @@ import { byStart } from '../buffer/buffered-span.js';
 import { mix } from '../hash.js';
 import type { FoundAttempts } from './attempts.js';
 import { matchSdkAttempts, matchServerSpans, spliceInnerAttempts } from './inner-attempts.js';
-import { followMarkers, isMarkedResend } from './markers.js';
+import { followMarkers } from './markers.js';
 import { observe } from './observations.js';
 import { ABSENT, PairIndex } from './pair-index.js';
 import { type Attempt, isFailure, type SpanNode } from './reading.js';
@@ -25,7 +25,7 @@ export function findRetries({ attempts, outer }: FoundAttempts, serversOnly: boo
   for (const attempt of outer.length > 0 ? [...attempts, ...outer] : attempts) {
     if (attempt.kind !== 'call' || attempt.denied) continue;
     calls.push(attempt);
-    hasMarkers ||= isMarkedResend(attempt);
+    hasMarkers ||= attempt.marks.markedAttempt > 1;
   }
   if (hasMarkers) for (const inScope of group(calls, serversOnly, false)) followMarkers(sortByStart(inScope));
   let failing: Set<SpanNode | null> | undefined;
