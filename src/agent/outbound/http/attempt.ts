@@ -25,6 +25,7 @@ export interface Watcher {
 
 /** A success waits this long for its body. After that it is a download or a stream, and the dependency has answered. */
 const BODY_WAIT_MS = 1000;
+const LOOK_EVERY_MS = 50;
 /** A quicker abort of a first attempt may be a lost race, which is no sign of how the dependency answers. */
 const SURE_TIMEOUT_MS = 500;
 /** The application's own doing, such as a bad header. */
@@ -32,24 +33,30 @@ const MISTAKE =
   /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH|CLOSED|DESTROYED)|ERR_INVALID_|ERR_STORMGAUGE)/;
 const MALFORMED = /^(?:HPE_|UND_ERR_RES_CONTENT_LENGTH|ERR_HTTP2_|ERR_SSL_)/;
 
-/** When each wait for a body ends, soonest first. Most bodies come at once, so a timer for each would be wasted. */
-const awaited = new Map<() => void, number>();
-let isTimerSet = false;
+interface BodyWait {
+  readonly untilMs: number;
+  /** Cleared when the body has come. */
+  stop: (() => void) | undefined;
+}
 
-function awaitBody(stopWaiting: () => void): void {
-  awaited.set(stopWaiting, systemClock.nowMs() + BODY_WAIT_MS);
-  if (!isTimerSet) setTimeout(endLongWaits, BODY_WAIT_MS).unref();
-  isTimerSet = true;
+/**
+ * Soonest first. Most bodies come at once, so a timer for each would be wasted. A Map would not do either: V8 leaves
+ * deleted entries in the tables that it has outgrown, which would keep their requests alive until a full collection.
+ */
+let bodyWaits: BodyWait[] = [];
+
+function awaitBody(stop: () => void): BodyWait {
+  const wait = { untilMs: systemClock.nowMs() + BODY_WAIT_MS, stop };
+  if (bodyWaits.push(wait) === 1) setTimeout(endLongWaits, LOOK_EVERY_MS).unref();
+  return wait;
 }
 
 function endLongWaits(): void {
   const nowMs = systemClock.nowMs();
-  for (const [stopWaiting, atMs] of awaited) {
-    if (atMs > nowMs) return void setTimeout(endLongWaits, atMs - nowMs).unref();
-    awaited.delete(stopWaiting);
-    contain('outcome', stopWaiting);
-  }
-  isTimerSet = false;
+  const waits = bodyWaits;
+  bodyWaits = waits.filter(({ stop, untilMs }) => stop && untilMs > nowMs);
+  if (bodyWaits.length > 0) setTimeout(endLongWaits, LOOK_EVERY_MS).unref();
+  for (const { stop, untilMs } of waits) if (stop && untilMs <= nowMs) contain('outcome', stop);
 }
 
 export class HttpAttempt implements Watcher {
@@ -134,10 +141,10 @@ export class HttpAttempt implements Watcher {
     // An equal request from now on is not sent for want of an answer.
     this.frame.scope?.tries?.answered(this.tried);
     const succeed = () => this.end({ status }, SUCCESS);
-    awaitBody(succeed);
+    const wait = awaitBody(succeed);
     const look = () => {
       if (body.state === 'awaited' || (body.state === 'arriving' && !isEventStream(head))) return;
-      awaited.delete(succeed);
+      wait.stop = undefined;
       body.onChange = undefined;
       const { error } = body;
       const outcome = outcomeOfCut(error);
