@@ -249,11 +249,11 @@ it.concurrent('believes a running agent about its drivers, and names the clients
   );
   const app = makeApp(
     'running',
-    { pg: versions.pg, ioredis: versions.ioredis, mysql2: '3.9.0' },
-    { devDependencies: { webpack: '*' } },
+    { pg: versions.pg, ioredis: versions.ioredis, mysql2: '3.9.0', postgres: versions.postgres },
+    {},
   );
   const args = ['--app', app, '--agent', await running.printed(/metrics at (\S+)/, 'stderr')];
-  expect(await coverageOf(args)).toBe('ioredis neither, mysql2 unsure, pg protected');
+  expect(await coverageOf(args)).toBe('ioredis neither, mysql2 unsure, pg protected, postgres unsure');
   expect(
     (await doctor(args)).words.match(/talks to \S+ through a client that the agent cannot read/g),
   ).toEqual([expect.stringContaining(flaky.name)]);

@@ -3,8 +3,9 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { formatVersions, isWithin } from '../../agent/manifest/adapter.js';
 import { PACKAGES } from '../../agent/manifest/index.js';
+import { isFile } from '../../agent/outbound/sockets/counts.js';
 import { TOOL_PACKAGES } from '../../agent/outbound/sockets/packages.js';
-import type { AdapterReport } from '../../agent/package-hook.js';
+import type { AgentStatus } from '../../agent/telemetry/status.js';
 import { listedIn } from '../../agent/telemetry/variables.js';
 import { counted, formatList } from '../../conventions/format.js';
 import { readSettingsFile } from '../files.js';
@@ -33,10 +34,11 @@ export interface NetworkClient {
   readonly usedBy: string[];
 }
 
-type Verdict = Pick<NetworkClient, 'coverage' | 'note'>;
+type Running = Partial<Pick<AgentStatus, 'adapters' | 'unseenClients'>>;
+type Coverage = Pick<NetworkClient, 'coverage' | 'note'>;
 
 const check = checksOn('clients');
-const THROUGH_HTTP: Verdict = { coverage: 'protected', note: 'through fetch or node:http' };
+const THROUGH_HTTP: Coverage = { coverage: 'protected', note: 'through fetch or node:http' };
 
 /** The application's folder, and why its bundler may hide its drivers from the agent. */
 interface App {
@@ -62,7 +64,7 @@ export function hasApp(): boolean {
 /** `path` is the application's folder, or its package.json. `running` is what its agent reports, if it was asked. */
 export function checkClients(
   path = '.',
-  running: readonly AdapterReport[] = [],
+  running: Running = {},
 ): { checks: Check[]; clients: NetworkClient[] } {
   const file = basename(path) === 'package.json' ? path : join(path, 'package.json');
   const folder = resolve(dirname(file));
@@ -92,15 +94,20 @@ export function checkClients(
 }
 
 /** What the running agent has done with a package outweighs what the files suggest. */
-function asRunning(client: NetworkClient, running: readonly AdapterReport[]): NetworkClient {
-  const reports = running.filter(({ adapter }) => adapter === client.name);
-  const own = reports.find((each) => each.package === client.name && each.version === client.version);
-  const refusal = reports.find((each) => each.reason && (each === own || each.package !== client.name));
-  if (refusal && client.coverage !== 'seen')
-    return { ...client, coverage: 'neither', note: refusal.reason ?? '' };
-  return client.coverage === 'unsure' && reports.some(({ state }) => state === 'patched')
-    ? { ...client, coverage: 'protected', note: '' }
-    : client;
+function asRunning(client: NetworkClient, { adapters = [], unseenClients = [] }: Running): NetworkClient {
+  const adapter = PACKAGES.get(client.name)?.adapter;
+  if (!adapter || client.coverage === 'seen' || client.coverage === 'neither') return client;
+  const reports = adapters.filter(
+    (each) =>
+      each.adapter === adapter.name && (each.package !== client.name || each.version === client.version),
+  );
+  const refusal = reports.find(({ reason }) => reason)?.reason;
+  if (refusal) return { ...client, coverage: 'neither', note: refusal };
+  const bundle = unseenClients.find((each) => isFile(each.client))?.client;
+  // The agent loads an installed ES module by itself, which proves nothing about a copy in a bundle.
+  if (reports.length > 0 && !(bundle && adapter.esModules))
+    return { ...client, coverage: 'protected', note: '' };
+  return bundle ? { ...client, coverage: 'unsure', note: `it may be bundled in ${bundle}` } : client;
 }
 
 function parsePackageJson(text: string, file: string): PackageJson {
@@ -121,10 +128,10 @@ function clientsAmong(names: string[], app: App): NetworkClient[] {
       if (!installed || visited.has(installed.folder)) return;
       const { folder, packageJson } = installed;
       visited.add(folder);
-      const known = verdictByName(name, installed, app);
-      const verdict = known ?? (name === root ? verdictBySource(installed) : undefined);
-      if (verdict) {
-        const client = byFolder.get(folder) ?? { name, version: packageJson.version, ...verdict, usedBy: [] };
+      const known = coverageByName(name, installed, app);
+      const found = known ?? (name === root ? coverageBySource(installed) : undefined);
+      if (found) {
+        const client = byFolder.get(folder) ?? { name, version: packageJson.version, ...found, usedBy: [] };
         if (!direct.has(folder)) client.usedBy.push(root);
         byFolder.set(folder, client);
       }
@@ -136,9 +143,9 @@ function clientsAmong(names: string[], app: App): NetworkClient[] {
   return [...byFolder.values()].sort((a, b) => a.name.localeCompare(b.name, 'en'));
 }
 
-function verdictByName(installedAs: string, installed: Installed, app: App): Verdict | undefined {
+function coverageByName(installedAs: string, installed: Installed, app: App): Coverage | undefined {
   const { name = installedAs, version = '' } = installed.packageJson;
-  if (PACKAGES.has(name)) return verdictByManifest(installedAs, installed, app);
+  if (PACKAGES.has(name)) return coverageByManifest(installedAs, installed, app);
   if (OVER_HTTP.has(name) || name.startsWith('@aws-sdk/client-')) return THROUGH_HTTP;
   if (UNHOOKED_QUEUES.has(name))
     return { coverage: 'neither', note: 'its redeliveries are not seen; run each job in withScope' };
@@ -150,11 +157,11 @@ function verdictByName(installedAs: string, installed: Installed, app: App): Ver
 }
 
 /** Follows the agent's own rules: `package-hook.ts` knows a package by its folder's name and its version. */
-function verdictByManifest(
+function coverageByManifest(
   installedAs: string,
   { folder, packageJson }: Installed,
   app: App,
-): Verdict | undefined {
+): Coverage | undefined {
   const { name = installedAs, version = '' } = packageJson;
   const known = PACKAGES.get(name);
   if (!known) return undefined;
@@ -176,7 +183,7 @@ function verdictByManifest(
   return app.risk ? { coverage: 'unsure', note: app.risk } : { coverage: 'protected', note: '' };
 }
 
-function unhooked(why: string, instrumentation: string | undefined, app: string): Verdict {
+function unhooked(why: string, instrumentation: string | undefined, app: string): Coverage {
   if (!instrumentation) return { coverage: 'neither', note: why };
   const name = `@opentelemetry/instrumentation-${instrumentation}`;
   const bundle = findInstalled('@opentelemetry/auto-instrumentations-node', app);
@@ -185,7 +192,7 @@ function unhooked(why: string, instrumentation: string | undefined, app: string)
     : { coverage: 'neither', note: `${why}; ${name} would show it to the collector` };
 }
 
-function verdictBySource(installed: Installed): Verdict | undefined {
+function coverageBySource(installed: Installed): Coverage | undefined {
   const transport = transportOf(installed);
   if (transport === 'sockets') return { coverage: 'neither', note: 'its source opens sockets of its own' };
   return transport && THROUGH_HTTP;

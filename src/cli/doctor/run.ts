@@ -42,7 +42,7 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
     asksAgent ? checkAgent(given(flags.agent)) : undefined,
   ]);
   const app = (isEverything ? hasApp() : flags.app !== undefined)
-    ? checkClients(given(flags.app), agent?.status?.adapters)
+    ? checkClients(given(flags.app), agent?.status)
     : undefined;
   const diagnosis: Diagnosis = {
     checks: [

@@ -61,7 +61,7 @@ const ask = (client, { port }, times = 1) =>
 const connections = (address, outcome) => service.metric('connections_total', { address, outcome });
 const warningsOn = ({ name }) => service.warnings().filter((line) => line.includes(name));
 
-it.concurrent('names a client that it cannot read: once in the log, and in the status and a metric', async (test) => {
+it.concurrent('names a client that it cannot read: once in the log, and in the status, a metric and the Fleet view', async (test) => {
   const { expect } = test;
   const server = await startServer('greets', test);
   expect(await ask('own-driver', server, 3)).toEqual(['hello', 'hello', 'hello']);
@@ -71,6 +71,10 @@ it.concurrent('names a client that it cannot read: once in the log, and in the s
   expect(await service.metric('unseen_clients', client)).toBe(1);
   expect((await service.status()).unseenClients).toContainEqual({ ...client, advice: expect.any(String) });
   expect(warningsOn(server)).toEqual([expect.stringMatching(/cannot read, in own-driver\..*createPolicy/)]);
+  await vi.waitFor(async () => {
+    const [agent] = (await collector.get('/api/v1/agents')).agents;
+    expect(agent.unseenClients).toContainEqual(expect.objectContaining(client));
+  }, PATIENCE);
 });
 
 it.concurrent("suspects a bundle when the application's own file connects", async (test) => {

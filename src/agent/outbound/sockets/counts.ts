@@ -1,4 +1,5 @@
 // The connections that this thread has opened, by address, and the clients among their openers that no adapter reads.
+import { isAbsolute } from 'node:path';
 import type { UnseenClient } from '../../../conventions/control/documents.js';
 import type { Sample } from '../../telemetry/sample.js';
 import { warnOnce } from '../../warn.js';
@@ -25,8 +26,13 @@ export function noteUnseen(address: string, client: string): void {
   warnOnce(`unseen:${address}`, describeUnseen({ address, client, advice: adviceFor(client) }));
 }
 
+/** A client is a package, or else a file of the application's, which may be a bundle. */
+export function isFile(client: string): boolean {
+  return client.startsWith('./') || isAbsolute(client);
+}
+
 function adviceFor(client: string): string {
-  if (!client.startsWith('./'))
+  if (!isFile(client))
     return 'Wrap its calls in createPolicy, or use a client and a version that docs/clients.md lists.';
   const plugin = client.includes('.next') ? 'withStormgauge' : "the agent's bundler plugin";
   return `If a driver is bundled there, build with ${plugin}: see docs/recipes.md. If not, wrap its calls in createPolicy.`;

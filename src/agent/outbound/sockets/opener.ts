@@ -54,7 +54,9 @@ function openerIn(location: string): string {
   const file = location.startsWith('file:') ? fileURLToPath(location) : location;
   const [, ...inPackages] = file.replaceAll('\\', '/').split(NODE_MODULES);
   const inPackage = inPackages.at(-1);
-  return inPackage ? packageOf(inPackage) : `./${relative('.', file)}`;
+  if (inPackage) return packageOf(inPackage);
+  const fromHere = relative('.', file);
+  return fromHere.startsWith('..') ? file : `./${fromHere}`;
 }
 
 /**
