@@ -202,6 +202,13 @@ describe('clients outside the traces', () => {
     expect(edgesOf(analysed(entry(requests, fieldsOf)))).toEqual([]);
   });
 
+  it('are known to retry with no success to compare with, if they are many and quick', () => {
+    const failing = (timesMs: number[]) =>
+      edgesOf(analysed(entry((isDown) => (isDown ? timesMs : []), byAddress)));
+    expect(failing([0, 300, 600, 900])).toEqual([`(untraced)>web ${USERS}/${4 * USERS}`]);
+    expect(failing([0, 2000, 4000, 6000])).toEqual([]);
+  });
+
   it('make no retries of a crowd behind one address, where a sampler keeps only the failures', () => {
     const fields = { ...POST, peer: '10.0.0.1' };
     const served = traces(40, (t) => t.span(null, 0, 5, fields), 10_000);

@@ -28,11 +28,14 @@ const SAMPLE_MASK = 63;
 const SUCCESSES_PER_KEY = 64;
 /** A success's interval may be this many buckets longer, about 1.5 times, and still count as being as soon. */
 const MARGIN_BUCKETS = 2;
+/** Polls are seldom this quick. So when many clients repeat failures so, the test may assume some unrepeated successes. */
+const PRIOR = { belowMs: 900, clients: 10, successes: 20 };
 
 /** What one site's loose requests have shown. Intervals run from start to start, as a schedule's do. */
 export class LooseRequests {
   /** When the latest retry began. */
   retriedAtMs = -Infinity;
+  private failingClients = 0;
   private readonly afterSuccess = new GapCounts();
   private readonly afterFailure = new GapCounts();
 
@@ -48,6 +51,7 @@ export class LooseRequests {
 
   note(history: History<PastRequest>, key: number, request: PastRequest, nowMs: number): void {
     const place = placeOf(history.of(key), request);
+    if (request.failed && history.of(key).length === 0) this.failingClients++;
     const known = history.of(key)[place];
     if (known?.id === request.id) this.countsAfter(known).add(known.bucket, -1);
     this.countsAfter(request).add(request.bucket, 1);
@@ -61,7 +65,9 @@ export class LooseRequests {
   /** Whether requests that come this soon after a failure are mostly caused by it. */
   isRetry(intervalMs: number): boolean {
     const soon = Math.max(bucketOf(intervalMs), this.afterFailure.quantile(0.5));
-    return exceeds(this.afterFailure.within(1, soon), this.afterSuccess.within(1, soon + MARGIN_BUCKETS));
+    const { count, of } = this.afterSuccess.within(1, soon + MARGIN_BUCKETS);
+    const isPlain = count === 0 && soon < bucketOf(PRIOR.belowMs) && this.failingClients >= PRIOR.clients;
+    return exceeds(this.afterFailure.within(1, soon), { count, of: of + (isPlain ? PRIOR.successes : 0) });
   }
 
   private recount(requests: readonly PastRequest[], at: number): void {
