@@ -13,6 +13,7 @@ import type { Request } from '../../dist/drill/simulation/model.js';
 import { OutboundCall } from '../../dist/drill/simulation/outbound-call.js';
 import { parseTopology } from '../../dist/drill/simulation/topology.js';
 import { VirtualClock } from '../../dist/drill/simulation/virtual-clock.js';
+import { Caller, OpenCallers } from '../../dist/policy/caller.js';
 import { Guard } from '../../dist/policy/guard.js';
 import { SUCCESS } from '../../dist/policy/outcome.js';
 import { resolveSettings } from '../../dist/policy/settings.js';
@@ -65,7 +66,12 @@ export function runSmallInstances(fault: Fault, protection: Protection, seed: nu
   const instances = Array.from({ length: fault.instances }, () => {
     const options = { clock: clock.forPolicy, random, startedAtMs: 0 };
     const guard = protection === 'no agent' ? undefined : new Guard(resolveSettings(), options);
-    return { readyAtMs: 0, guardFor: () => guard, export: guard && collector?.connect(guard) };
+    return {
+      readyAtMs: 0,
+      openCallers: new OpenCallers(),
+      guardFor: () => guard,
+      export: guard && collector?.connect(guard),
+    };
   });
 
   const users: UserResult[] = [];
@@ -86,18 +92,14 @@ export function runSmallInstances(fault: Fault, protection: Protection, seed: nu
         instance.export?.(spanOf(trace, attempt, startMs, clock.nowMs, result));
       });
     };
-    const caller = {
-      startedAtMs: user.startMs,
-      deadlineAtMs: Infinity,
-      leftAtMs: user.startMs + userWaitsMs,
-      holdUntilMs: Infinity,
-      insideRetry: false,
-      patient: false,
-      inTransaction: false,
-      hasWritten: false,
-      mayBeShared: () => false,
-    };
+    const caller = new Caller(instance.openCallers, user.startMs, {});
+    const leaving = clock.after(userWaitsMs, () => {
+      caller.leftAtMs = clock.nowMs;
+      caller.close();
+    });
     new OutboundCall({ clock, random, send }, instance, call, caller, (result) => {
+      clock.cancel(leaving);
+      caller.close();
       if (clock.nowMs < caller.leftAtMs)
         Object.assign(user, { ok: result === 'ok', durationMs: clock.nowMs - user.startMs });
       instance.export?.(spanOf(trace, 0, user.startMs, clock.nowMs, result === 'ok' ? 'ok' : 'error'));

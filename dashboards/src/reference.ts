@@ -10,13 +10,16 @@ import type { DenialReason, HoldOutcome, RefusalReason } from '../../src/convent
 
 const DENIALS: Record<DenialReason, string> = {
   'retry-limit': 'The call has made as many attempts as `retry.limit` allows, from all sources.',
-  'inside-retry': 'The inbound request is itself part of a retry, and nothing retries inside a retry.',
+  'inside-retry': 'The inbound request is itself part of a retry, and `hold` is `off`.',
   'told-not-to-retry': 'The callee answered `x-should-retry: false`, or sent a negative gRPC pushback.',
   deadline: 'Too little of the deadline is left.',
   'caller-left': 'The caller of the inbound request hung up.',
-  'breaker-open': "The dependency's breaker is open.",
-  'budget-exhausted': 'The retry budget has too few tokens.',
+  'breaker-open': "The route's failures have spent its credit, or a breaker that you set is open.",
+  'budget-exhausted': 'A retry found no credit, or no token in a budget that you set.',
   order: 'An [order](control.md) has stopped the retries to this dependency.',
+  'concurrency-limit': 'The dependency is timing out, and has as many attempts in flight as it can answer.',
+  'fleet-outage':
+    'The collector has [found the dependency down](control.md) for every caller, so only first attempts go.',
 };
 
 const HOLD_OUTCOMES: Record<HoldOutcome, string> = {

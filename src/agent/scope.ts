@@ -1,22 +1,16 @@
 // What the agent knows about one inbound request or job. A caller's headers end up here and nowhere else,
 // so they can cut the work done for that request but cannot move anything that other callers share.
-import type { Caller } from '../policy/caller.js';
+import { Caller, type CallerOptions, OpenCallers } from '../policy/caller.js';
 import type { HeaderReader } from '../policy/classification.js';
 import { systemClock } from '../policy/clock.js';
-import { OpenRequests } from '../policy/open-requests.js';
 import { contain } from './faults.js';
 import { FailedCalls } from './outbound/failed-calls.js';
 import type { ScopeTries } from './outbound/scope-tries.js';
 
-interface ScopeOptions {
+interface ScopeOptions extends Omit<CallerOptions, 'isJob'> {
   /** A job by default. A timer's scope has no end that the agent can see. */
   readonly kind?: 'request' | 'job' | 'timer';
-  /** How long the caller will wait. */
-  readonly timeoutMs?: number | undefined;
-  /** A hop further up is retrying this work. */
-  readonly insideRetry?: boolean | undefined;
-  /** The job has been delivered before, so each of its calls counts as a retry. */
-  readonly isRetry?: boolean | undefined;
+  /** The job is one delivery of a queue's message. */
   readonly patient?: boolean | undefined;
   /** On `systemClock`. */
   readonly holdUntilMs?: number | undefined;
@@ -28,19 +22,12 @@ interface ScopeOptions {
 /** A timer that a handler started keeps the scope for ever, so an abandoned request must end by itself. */
 const ABANDONED_FOR_MS = 30_000;
 
-const openRequests = new OpenRequests();
+const openCallers = new OpenCallers();
 
-export class Scope implements Caller {
+export class Scope extends Caller {
   state: 'open' | 'caller-left' | 'finished' = 'open';
   readonly kind: NonNullable<ScopeOptions['kind']>;
-  readonly startedAtMs = systemClock.nowMs();
-  deadlineAtMs: number;
-  leftAtMs = Infinity;
-  holdUntilMs: number;
-  readonly insideRetry: boolean;
-  readonly isRetry: boolean;
   readonly patient: boolean;
-  hasWritten = false;
   openTransactions = 0;
   header: HeaderReader | undefined;
   /** Undefined until a call fails. */
@@ -48,22 +35,18 @@ export class Scope implements Caller {
   /** Undefined until a try is sent. */
   tries: ScopeTries | undefined;
   private readonly outer: Scope | undefined;
-  private openCalls = 0;
-  private isUnanswered: boolean;
   private leaving: AbortController | undefined;
   private lapse: NodeJS.Timeout | undefined;
 
   constructor(options: ScopeOptions) {
-    this.kind = options.kind ?? 'job';
-    this.deadlineAtMs = this.startedAtMs + (options.timeoutMs ?? Infinity);
+    const { kind = 'job', timeoutMs, insideRetry, isRetry } = options;
+    const isJob = kind === 'job';
+    super(openCallers, systemClock.nowMs(), { timeoutMs, insideRetry, isRetry, isJob }, kind !== 'timer');
+    this.kind = kind;
     this.holdUntilMs = options.holdUntilMs ?? Infinity;
-    this.insideRetry = options.insideRetry ?? false;
-    this.isRetry = options.isRetry ?? false;
     this.patient = options.patient ?? false;
     this.header = options.header;
-    this.isUnanswered = this.kind !== 'timer';
     this.outer = options.outer;
-    if (this.isUnanswered) openRequests.opened();
   }
 
   get callerSignal(): AbortSignal {
@@ -72,20 +55,8 @@ export class Scope implements Caller {
     return this.leaving.signal;
   }
 
-  get inTransaction(): boolean {
+  override get inTransaction(): boolean {
     return this.openTransactions > 0 || this.outer?.inTransaction === true;
-  }
-
-  mayBeShared(isLikely: boolean): boolean {
-    return openRequests.mayShareWith(this.isUnanswered, isLikely);
-  }
-
-  callBegan(): void {
-    if (this.openCalls++ === 0 && this.isUnanswered) openRequests.firstCallBegan();
-  }
-
-  callEnded(): void {
-    if (--this.openCalls === 0 && this.isUnanswered) openRequests.lastCallEnded();
   }
 
   keepFailures(): FailedCalls {
@@ -96,7 +67,7 @@ export class Scope implements Caller {
   /** The answer has begun to go out. What remains may be a stream, which the deadline was not meant for. */
   answerBegan(): void {
     this.deadlineAtMs = Infinity;
-    this.stopWaiting();
+    this.close();
   }
 
   /** The caller hung up before the answer was complete. */
@@ -104,7 +75,7 @@ export class Scope implements Caller {
     if (this.state !== 'open') return;
     this.state = 'caller-left';
     this.leftAtMs = systemClock.nowMs();
-    this.stopWaiting();
+    this.close();
     this.leaving?.abort();
     this.lapse = setTimeout(() => contain('scope', () => this.finish()), ABANDONED_FOR_MS).unref();
   }
@@ -124,15 +95,9 @@ export class Scope implements Caller {
     failures.expire(Infinity);
   }
 
-  /** Whether a call has ended badly where waiting and retrying have stopped working. */
+  /** Whether one of its calls has failed in an outage so long that its own caller should not retry. */
   retriesAreFailing(nowMs: number): boolean {
     for (const call of this.failures?.calls() ?? []) if (call.tellsCallersNotToRetry(nowMs)) return true;
     return false;
-  }
-
-  private stopWaiting(): void {
-    if (!this.isUnanswered) return;
-    openRequests.closed(this.openCalls === 0);
-    this.isUnanswered = false;
   }
 }

@@ -44,7 +44,25 @@ export const AGENT_METRICS = {
     name: 'stormgauge_retry_budget_tokens',
     type: 'gauge',
     labels,
-    help: 'Tokens left in the retry budget. A retry costs at least one.',
+    help: 'Tokens left in the retry budget. With the default budget, this is the credit.',
+  },
+  credit: {
+    name: 'stormgauge_credit',
+    type: 'gauge',
+    labels,
+    help: 'Failures that the worst route may still have before only probes are sent.',
+  },
+  outboundLimit: {
+    name: 'stormgauge_outbound_limit',
+    type: 'gauge',
+    labels,
+    help: 'Attempts allowed in flight to a dependency that is timing out. Absent while there is no limit.',
+  },
+  queuedCalls: {
+    name: 'stormgauge_queued_calls',
+    type: 'gauge',
+    labels,
+    help: 'Tries that are waiting in the caller now.',
   },
   deadlineRemaining: {
     name: 'stormgauge_deadline_remaining_seconds',

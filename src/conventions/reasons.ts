@@ -8,6 +8,8 @@ export const DENIAL_REASONS = [
   'breaker-open',
   'budget-exhausted',
   'order',
+  'concurrency-limit',
+  'fleet-outage',
 ] as const;
 export type DenialReason = (typeof DENIAL_REASONS)[number];
 

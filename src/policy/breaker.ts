@@ -1,9 +1,7 @@
-/** One breaker, and the only owner of its transitions. */
+/** A breaker that someone wrote down, and the only owner of its transitions. */
 import type { BreakerState } from '../conventions/reasons.js';
-import { FailureRun } from './failure-run.js';
 import { FailureWindow, type WindowSettings } from './failure-window.js';
 import { isFailure, type Outcome } from './outcome.js';
-import type { Pace } from './pace.js';
 
 export interface BreakerSettings extends WindowSettings {
   failureRate: number;
@@ -38,34 +36,15 @@ export type Phase =
 
 /** With no call for this long, what opened the breaker is no longer evidence. */
 const FORGET_MS = 60_000;
-const LONGEST_PROBE_PATIENCE_MS = 5000;
-const LONGEST_WAIT_FOR_SUCCESSES_MS = 3000;
-/** When nobody has probed for this many of the longest waits, the dependency may have been well for some time. */
-const STALE_AFTER_WAITS = 3;
 
 export class Breaker {
-  /** When it opened. Infinite while it is closed. */
-  openSinceMs = Infinity;
-  /** Until then a probe is out that is the first in a long time, and is worth waiting for. */
-  recheckUntilMs = -Infinity;
-  readonly run: FailureRun;
   private phase: Phase;
-  private probeLapsesAtMs = 0;
-  private probedAtMs = 0;
-  private successesDueAtMs = -Infinity;
 
   constructor(
     private readonly settings: BreakerSettings,
     private readonly startedAtMs: number,
-    private readonly holdMs: number,
-    private readonly pace: Pace,
   ) {
     this.phase = this.closed();
-    this.run = new FailureRun(holdMs);
-  }
-
-  get isClosed(): boolean {
-    return this.phase.state === 'closed';
   }
 
   state(nowMs: number): BreakerState {
@@ -84,54 +63,30 @@ export class Breaker {
   enter(nowMs: number): Phase {
     const { phase } = this;
     if (phase.state !== 'half-open' || phase.inFlight >= this.settings.probes) return phase;
-    const { maxOpenMs } = this.settings;
     phase.inFlight++;
     phase.probedAtMs = nowMs;
-    this.probeLapsesAtMs =
-      nowMs +
-      Math.min(Math.max(this.pace.hangsAfterMs, this.longestWaitMs(nowMs)), LONGEST_PROBE_PATIENCE_MS);
-    if (nowMs - this.probedAtMs > STALE_AFTER_WAITS * maxOpenMs) this.recheckUntilMs = this.probeLapsesAtMs;
-    this.probedAtMs = nowMs;
     return phase;
   }
 
-  record(entered: Phase, outcome: Outcome, isRetry: boolean, nowMs: number): void {
+  record(entered: Phase, outcome: Outcome, nowMs: number): void {
     const { settings, phase } = this;
     if (entered === phase && phase.state === 'half-open' && phase.inFlight > 0) phase.inFlight--;
     if (outcome.kind === 'cancelled' || outcome.kind === 'throttled') return;
     const failed = isOwnFailure(outcome);
-    if (!failed) this.run.succeeded();
-    else if (settings.stretch) this.run.failed(isRetry, nowMs);
     if (phase.state === 'closed') {
       if (entered !== phase) return;
       const weight = outcome.kind === 'timeout' ? settings.timeoutWeight : 1;
       for (let count = 0; count < weight; count++) phase.window.record(failed, nowMs);
-      const isEarly = nowMs < this.successesDueAtMs && outcome.kind !== 'timeout';
-      const mayOpen = failed && !isEarly && nowMs - this.startedAtMs >= settings.graceMs;
+      const mayOpen = failed && nowMs - this.startedAtMs >= settings.graceMs;
       if (!mayOpen || phase.window.failureRate() < settings.failureRate) return;
-      this.openSinceMs = nowMs;
-      this.probedAtMs = nowMs;
       this.open(nowMs, settings.openMs);
     } else if (entered.state === 'closed') return;
     else if (!failed) {
       if ((phase.state === 'half-open' ? ++phase.successes : 1) >= settings.successesToClose) this.close();
     } else if (entered === phase && phase.state === 'half-open') {
-      this.recheckUntilMs = -Infinity;
       // Probes are paced from start to start: one that timed out has already waited.
-      this.open(phase.probedAtMs, Math.min(phase.waitMs * 2, this.longestWaitMs(nowMs)));
+      this.open(phase.probedAtMs, Math.min(phase.waitMs * 2, settings.maxOpenMs));
     }
-  }
-
-  /** Errors come back sooner than successes, so the first results after a close are no fair sample. */
-  awaitSuccesses(probeTookMs: number, nowMs: number): void {
-    this.successesDueAtMs = nowMs + Math.min(1.5 * probeTookMs, LONGEST_WAIT_FOR_SUCCESSES_MS);
-  }
-
-  /** While tries are held, probes must come more often than those tries time out. */
-  private longestWaitMs(nowMs: number): number {
-    const { openMs, maxOpenMs } = this.settings;
-    const isHolding = nowMs < this.openSinceMs + this.holdMs;
-    return isHolding ? Math.min(maxOpenMs, Math.max(openMs, this.pace.probeGapMs(nowMs))) : maxOpenMs;
   }
 
   /** Makes the transitions that time alone brings. */
@@ -148,7 +103,7 @@ export class Breaker {
         inFlight: 0,
         successes: 0,
       };
-    else if (phase.state === 'half-open' && nowMs >= this.probeLapsesAtMs) phase.inFlight = 0;
+    else if (phase.state === 'half-open' && nowMs - sinceMs >= this.settings.maxOpenMs) phase.inFlight = 0;
     return this.phase;
   }
 
@@ -158,8 +113,6 @@ export class Breaker {
 
   private close(): void {
     this.phase = this.closed();
-    this.openSinceMs = Infinity;
-    this.recheckUntilMs = -Infinity;
   }
 
   private closed(): Phase {

@@ -1,50 +1,100 @@
-/** The request or job on whose behalf a call is made, and when it stops wanting retries. */
+/** The request or job on whose behalf calls are made, and when it stops wanting their retries. */
 import type { DenialReason } from '../conventions/reasons.js';
 
-export interface Caller {
-  readonly startedAtMs: number;
-  /** These three are infinite when there is none. */
-  readonly deadlineAtMs: number;
-  readonly leftAtMs: number;
-  /** No hold lasts beyond this, as when a job's lock runs out. */
-  readonly holdUntilMs: number;
-  /** The work is itself for a retry, further up the chain. */
-  readonly insideRetry: boolean;
-  /** Failing fast would only use up a job's deliveries, so its tries are held and then sent. */
-  readonly patient: boolean;
-  /** A hold would keep its locks. */
-  readonly inTransaction: boolean;
-  hasWritten: boolean;
-  /**
-   * Whether others may be waiting for this caller's calls, as in a single-flight cache or a shared queue.
-   * Nothing shows that for sure. A dependency in trouble is spared unless it `isLikely`.
-   */
-  mayBeShared(isLikely: boolean): boolean;
+/** A process's unanswered requests and unfinished jobs, any of which may be waiting for another's call. */
+export class OpenCallers {
+  all = 0;
+  /** Those with no call of their own under way. */
+  idle = 0;
+}
+
+export interface CallerOptions {
+  /** How long its own caller will wait. */
+  readonly timeoutMs?: number | undefined;
+  /** A hop further up is retrying this work. */
+  readonly insideRetry?: boolean | undefined;
+  readonly isJob?: boolean | undefined;
+  /** The job has been delivered before. */
+  readonly isRetry?: boolean | undefined;
 }
 
 /** A call that begins this long after its caller has gone is a poller's, or other work that outlives the request. */
 const OUTLIVES_AFTER_MS = 1000;
 
-/** A hop keeps back `reserve` of its caller's whole wait. Taken from what is left, it would never run out. */
-export function usableDeadlineAtMs({ startedAtMs, deadlineAtMs }: Caller, reserve: number): number {
-  return startedAtMs + (deadlineAtMs - startedAtMs) * (1 - reserve);
+export class Caller {
+  /** These three are infinite when there is none. */
+  deadlineAtMs: number;
+  leftAtMs = Infinity;
+  /** No hold lasts beyond this, as when a job's lock runs out. */
+  holdUntilMs = Infinity;
+  readonly insideRetry: boolean;
+  readonly isJob: boolean;
+  readonly isRetry: boolean;
+  hasWritten = false;
+  openCalls = 0;
+  private isOpen: boolean;
+
+  /** `isOpen` is false for work whose end cannot be seen, such as a timer's. */
+  constructor(
+    private readonly others: OpenCallers,
+    readonly startedAtMs: number,
+    options: CallerOptions,
+    isOpen = true,
+  ) {
+    this.deadlineAtMs = startedAtMs + (options.timeoutMs ?? Infinity);
+    this.insideRetry = options.insideRetry ?? false;
+    this.isJob = options.isJob ?? false;
+    this.isRetry = options.isRetry ?? false;
+    this.isOpen = isOpen;
+    if (!isOpen) return;
+    others.all++;
+    others.idle++;
+  }
+
+  /** A hold would keep its locks, or a pooled connection. */
+  get inTransaction(): boolean {
+    return false;
+  }
+
+  callBegan(): void {
+    if (this.openCalls++ === 0 && this.isOpen) this.others.idle--;
+  }
+
+  callEnded(): void {
+    if (--this.openCalls === 0 && this.isOpen) this.others.idle++;
+  }
+
+  /** It has been answered, or whoever asked has left. */
+  close(): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.others.all--;
+    if (this.openCalls === 0) this.others.idle--;
+  }
+
+  /** A hop keeps back `reserve` of its caller's whole wait. Taken from what is left, it would never run out. */
+  usableDeadlineAtMs(reserve: number): number {
+    return this.startedAtMs + (this.deadlineAtMs - this.startedAtMs) * (1 - reserve);
+  }
+
+  /** Why nobody wants a call retried, if that is so. Work that has written must not be left half done. */
+  goneReason(
+    reserve: number,
+    callStartedAtMs: number,
+    isInTrouble: boolean,
+    nowMs: number,
+  ): DenialReason | undefined {
+    const goneAtMs = Math.min(this.leftAtMs, this.usableDeadlineAtMs(reserve));
+    if (nowMs < goneAtMs || callStartedAtMs > goneAtMs + OUTLIVES_AFTER_MS) return undefined;
+    // Nothing shows who awaits a promise, as in a single-flight cache. Any other open request might. When the
+    // dependency is in trouble, only one that has no call of its own under way is believed to.
+    const mayBeShared = isInTrouble ? this.others.idle > 0 : this.others.all > Number(this.isOpen);
+    if (this.hasWritten || mayBeShared) return undefined;
+    return goneAtMs === this.leftAtMs ? 'caller-left' : 'deadline';
+  }
 }
 
 /** What the next hop is told. A deadline that no longer binds this hop must not stop that one. */
 export function statedTimeoutMs(caller: Caller | undefined, ownMs: number, inheritedMs: number): number {
   return inheritedMs > 0 && !caller?.hasWritten ? Math.min(ownMs, inheritedMs) : ownMs;
-}
-
-/** Why nobody wants a call retried, if that is so. Work that has written must not be left half done. */
-export function goneReason(
-  caller: Caller,
-  reserve: number,
-  callStartedAtMs: number,
-  isInTrouble: boolean,
-  nowMs: number,
-): DenialReason | undefined {
-  const goneAtMs = Math.min(caller.leftAtMs, usableDeadlineAtMs(caller, reserve));
-  if (nowMs < goneAtMs || callStartedAtMs > goneAtMs + OUTLIVES_AFTER_MS) return undefined;
-  if (caller.hasWritten || caller.mayBeShared(isInTrouble)) return undefined;
-  return goneAtMs === caller.leftAtMs ? 'caller-left' : 'deadline';
 }

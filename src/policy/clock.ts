@@ -14,8 +14,9 @@ export type Random = () => number;
 /** Node fires a timer with a longer delay at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-// The heartbeat must stay real when an application's tests fake their timers.
-const { performance, setTimeout: realTimeout } = globalThis;
+// These must stay real when an application's tests fake their timers, or a held call would never be woken.
+const { setTimeout: realTimeout, clearTimeout: clearRealTimeout } = globalThis;
+const realNowMs = performance.now.bind(performance);
 
 /** A heartbeat that comes late shows a stall. It beats only while somebody is asking. */
 const BEAT_MS = 100;
@@ -30,7 +31,7 @@ function stalledMs(nowMs: number): number {
 }
 
 function beat(): void {
-  const nowMs = performance.now();
+  const nowMs = realNowMs();
   stalls.totalMs = stalledMs(nowMs);
   stalls.beatAtMs = --stalls.beatsLeft > 0 ? nowMs + BEAT_MS : Number.POSITIVE_INFINITY;
   if (stalls.beatsLeft > 0) realTimeout(beat, BEAT_MS).unref();
@@ -43,7 +44,7 @@ export const systemClock: Required<Clock> = {
     if (!isBeating) beat();
     return stalledMs(nowMs);
   },
-  nowMs: () => performance.now(),
-  setTimer: (delayMs, fire) => setTimeout(fire, Math.min(Math.ceil(delayMs), LONGEST_TIMER_MS)),
-  clearTimer: (timer) => clearTimeout(timer as Parameters<typeof clearTimeout>[0]),
+  nowMs: realNowMs,
+  setTimer: (delayMs, fire) => realTimeout(fire, Math.min(Math.ceil(delayMs), LONGEST_TIMER_MS)),
+  clearTimer: (timer) => clearRealTimeout(timer as Parameters<typeof clearTimeout>[0]),
 };

@@ -5,6 +5,7 @@ import { Budget } from './budget.js';
 import { type Clock, type Random, systemClock } from './clock.js';
 import { type CallHooks, type ExecuteOptions, Execution } from './execution.js';
 import { Guard } from './guard.js';
+import { QueueRoom } from './queue.js';
 import {
   type BudgetOptions,
   type PolicyOptions,
@@ -51,7 +52,7 @@ const OPTIONS: readonly (keyof CreatePolicyOptions)[] = [
 ];
 const NO_OPTIONS: ExecuteOptions<never> = {};
 
-/** Makes a policy: by default 3 attempts with full jitter, the adaptive budget, a breaker and holding. */
+/** Makes a policy: by default 3 attempts with full jitter, for as long as the dependency has credit. */
 export function createPolicy(options: CreatePolicyOptions = {}): Policy {
   refuseUnknown(options, OPTIONS);
   refuseUnknown(options.staleCache ?? {}, ['maxEntries', 'maxAgeMs'], 'staleCache.');
@@ -63,7 +64,8 @@ export function createPolicy(options: CreatePolicyOptions = {}): Policy {
   const cache = new StaleCache({ maxEntries: 1000, maxAgeMs: 300_000, ...options.staleCache });
   const context = { clock, alarms: new Alarms(clock), cache, classify, onDecision };
   const guards = new Map<string, Guard>();
-  const newGuard = () => new Guard(settings, { clock, random, startedAtMs, overallBudget });
+  const shared = { clock, random, startedAtMs, overallBudget, room: new QueueRoom() };
+  const newGuard = () => new Guard(settings, shared);
   const unnamed = newGuard();
 
   function guardOf(dependency: string | undefined): Guard {

@@ -6,8 +6,16 @@ const EXPLANATIONS: Record<DenialReason, { why: string; setting: string }> = {
   'told-not-to-retry': { why: 'it answered that retrying will not help', setting: 'mode' },
   deadline: { why: 'no time is left before the deadline', setting: 'deadline' },
   'caller-left': { why: 'the caller that wanted the answer has hung up', setting: 'mode' },
-  'breaker-open': { why: 'its recent attempts failed and the breaker is open', setting: 'breaker' },
-  'budget-exhausted': { why: 'recent retries have used up the retry budget', setting: 'budget' },
+  'breaker-open': { why: 'its recent attempts failed, so only probes are sent', setting: 'breaker' },
+  'budget-exhausted': { why: 'recent failures have used up the retry budget', setting: 'budget' },
+  'concurrency-limit': {
+    why: 'it is timing out, and has all the attempts that it can answer',
+    setting: 'hold',
+  },
+  'fleet-outage': {
+    why: 'the collector has found it down for every caller',
+    setting: 'STORMGAUGE_CONTROL_URL',
+  },
   order: { why: 'an operator has stopped its retries for a time', setting: 'stormgauge order' },
 };
 

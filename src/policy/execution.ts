@@ -3,13 +3,14 @@ import type { DenialReason } from '../conventions/reasons.js';
 import { onAbort } from './abort.js';
 import type { Alarm, Alarms } from './alarms.js';
 import { type Attempt, type AttemptResult, discard, LazyAttempt, outcomeOfResult } from './attempt.js';
-import { Call, type CallRequest, type Owner, type StopReason, type Verdict } from './call.js';
-import { isIdempotent } from './classification.js';
+import { Call, type Owner, type StopReason } from './call.js';
+import { isIdempotent, isSafeMethod } from './classification.js';
 import type { Clock } from './clock.js';
 import { DeniedError } from './denied-error.js';
 import type { Guard } from './guard.js';
 import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
 import type { StaleCache } from './stale-cache.js';
+import type { CallRequest, Verdict } from './try.js';
 
 export type Decision = { readonly dependency: string; readonly attempt: number } & (
   | { readonly action: 'retry'; readonly reason: Failure['kind']; readonly waitMs: number }
@@ -24,7 +25,7 @@ export interface ExecuteOptions<T> {
   dependency?: string;
   /** Names a part of the dependency that can fail alone. */
   route?: string;
-  /** The request's HTTP method. With none, the function is taken to be safe to repeat. */
+  /** The request's HTTP method. With none, the function may be repeated, but like a write it never waits. */
   method?: string;
   /** Its presence makes a POST or PATCH safe to repeat. Sending it is up to the function. */
   idempotencyKey?: string | undefined;
@@ -51,7 +52,7 @@ export interface CallContext extends CallHooks {
 }
 
 const TIMEOUT: Failure = { kind: 'timeout' };
-const NO_ROUTE: CallRequest = { route: '' };
+const NO_ROUTE: CallRequest = { route: '', write: true };
 
 export class Execution<T> implements Owner, Alarm {
   ringsAtMs = Infinity;
@@ -74,8 +75,10 @@ export class Execution<T> implements Owner, Alarm {
     private readonly context: CallContext,
     nowMs: number,
   ) {
-    const { route } = options;
-    this.call = new Call(guard, route === undefined ? NO_ROUTE : { route }, undefined, nowMs);
+    const { route, method } = options;
+    const write = method === undefined || !isSafeMethod(method.toUpperCase());
+    const request = route === undefined && write ? NO_ROUTE : { route: route ?? '', write };
+    this.call = new Call(guard, request, undefined, nowMs);
   }
 
   try(nowMs: number): Promise<T> {
@@ -89,12 +92,10 @@ export class Execution<T> implements Owner, Alarm {
     this.ringsAtMs = Math.min(nowMs + call.guard.settings.timeoutMs, deadlineAtMs);
     this.hasHadGrace = false;
     this.stalledBeforeMs = this.context.clock.stalledMs?.(nowMs) ?? 0;
+    call.cannotWait = this.hasOtherAnswer(nowMs);
     const verdict = call.ask(nowMs, this);
     if (verdict.action === 'send') return this.attempt(nowMs);
-    if (verdict.action === 'hold' && !(verdict.reason === 'breaker-open' && this.hasOtherAnswer(nowMs)))
-      return this.hold(verdict.reason, nowMs);
-    call.abandon(nowMs);
-    return this.deny(verdict.reason);
+    return verdict.action === 'hold' ? this.hold(verdict.reason, nowMs) : this.deny(verdict.reason);
   }
 
   onRelease(verdict: Verdict): void {
@@ -182,14 +183,12 @@ export class Execution<T> implements Owner, Alarm {
   }
 
   private judge(result: AttemptResult<T>): T | Promise<T> {
-    const { call } = this;
     const { classify, clock, cache } = this.context;
     let outcome = CANCELLED;
     try {
       outcome = classify?.(result) ?? outcomeOfResult(result);
     } finally {
-      if (isFailure(outcome) || call.isTimed) this.end(outcome, false);
-      else call.end(outcome, call.askedAtMs);
+      this.end(outcome, false);
     }
     if (isFailure(outcome)) return this.retry(result, outcome, this.deadlineAtMs);
     if ('error' in result) throw result.error;

@@ -1,35 +1,22 @@
 /**
- * What is known of one dependency, and what that puts in a try's way: the fleet's verdict, the breakers, the
- * pace of a release, and the budget. A `Call` decides what to do about it.
+ * Decides whether a try is sent to one dependency, waits or is denied. It knows only what attempts have shown.
+ *
+ *                 ┌ credit: is the route answering?
+ *     a try ──▶ ──┼ limit:  is the dependency queueing?
+ *                 └ queue:  who goes next?
+ *
+ * A breaker or a budget that someone wrote down is asked first, and needs no evidence.
  */
-import type { BreakerState } from '../conventions/reasons.js';
-import type { Breaker } from './breaker.js';
-import type { Budget } from './budget.js';
+import type { BreakerState, DenialReason } from '../conventions/reasons.js';
+import { Budget } from './budget.js';
 import type { Clock, Random } from './clock.js';
-import { FailureProfile, type Traits } from './failure-profile.js';
-import { Fallbacks } from './fallbacks.js';
-import { FanOuts } from './fan-out.js';
-import { HoldQueue, type Waiter } from './hold-queue.js';
+import { Credit, PROBE_GAP_MS } from './credit.js';
+import { CALM_MS, type Flight, Limit } from './limit.js';
 import { type Failure, isFailure, type Outcome } from './outcome.js';
-import { Pace } from './pace.js';
-import { ReleaseWindow } from './release-window.js';
-import { RetryBudgets } from './retry-budgets.js';
+import { Queue, QueueRoom } from './queue.js';
 import { type BreakerPermit, RouteBreakers } from './route-breakers.js';
-import type { PolicySettings } from './settings.js';
-import type { Obstacle, Try } from './try.js';
-
-export interface Permit {
-  readonly isRetry: boolean;
-  readonly isProbe: boolean;
-  /** Its latency is wanted for the usual one. */
-  readonly isSampled: boolean;
-  readonly isBystander: boolean;
-  /** It has a place in the release window. */
-  readonly isPaced: boolean;
-  /** The budget that paid for it, if any did. */
-  readonly payer: Budget | undefined;
-  readonly breakers: BreakerPermit | undefined;
-}
+import { DEFAULT_CREDIT, type PolicySettings } from './settings.js';
+import { SEND, type Try, type Verdict } from './try.js';
 
 /** What the collector has told this process. */
 export interface Override {
@@ -46,242 +33,277 @@ export interface GuardOptions {
   startedAtMs: number;
   /** A budget across all dependencies, which a retry must also fit. */
   overallBudget?: Budget | undefined;
+  room?: QueueRoom | undefined;
 }
 
-/** Above this share of timeouts among failures, the dependency is taken to be overloaded. */
-const OVERLOADED_FROM = 0.4;
+export interface Permit {
+  readonly flight: Flight;
+  readonly breakers: BreakerPermit | undefined;
+}
+
+/** Further failing routes share one credit, or a dependency with a name in each path would have no end of them. */
+const MOST_ROUTES = 32;
+const OTHER_ROUTES = Symbol('other routes');
+const FORGET_MS = 30_000;
+/** A failure that takes less is repeated at once. */
+const QUICK_MS = 50;
+/** The application's own timer is given this long to end a wait, since only that makes the error that it expects. */
+const TIMER_SLACK_MS = 50;
+const LONGEST_SLOW_PROBE_GAP_MS = 500;
+/** A try that cannot queue would be denied by the limit, which is too harsh for a brief overload. */
+const LASTING_OVERLOAD_MS = 4000;
+/** "Do not retry" costs a caller half a second of its patience, which only matters early in an outage. */
+const LONG_OUTAGE_MS = 20_000;
 const OWN_SUCCESS_OUTWEIGHS_FLEET_MS = 5000;
-/** A shorter outage may be a brownout's run of bad luck, which must not refill the budget. */
-const SHORTEST_OUTAGE_MS = 1000;
-/** An empty hold is not the end of a backlog: more of it is in backoff, or held by callers further up. */
-const BACKLOG_GONE_AFTER_MS = 2000;
-const FRAGILE_FOR_MS = 10_000;
-const SAMPLE_ONE_IN = 16;
 
 export class Guard {
   readonly random: Random;
-  readonly fallbacks = new Fallbacks();
-  readonly pace = new Pace();
-  readonly queue: HoldQueue;
+  readonly limit = new Limit();
+  readonly queue: Queue;
   stopsRetries = false;
   succeededAtMs = -Infinity;
-  private readonly holdMs: number;
-  private readonly budgets: RetryBudgets;
+  /** Only routes that have failed lately have one. */
+  private readonly credits = new Map<string | symbol, Credit>();
+  private readonly restingCredit: number;
   private readonly breakers: RouteBreakers | undefined;
-  private readonly profile: FailureProfile | undefined;
-  private readonly fanOuts = new FanOuts();
-  private readonly window = new ReleaseWindow(this.pace);
-  /** The fleet's verdict. */
-  private down = { sinceMs: 0, untilMs: -Infinity };
-  /** The breaker that has just closed after an overload. Its new calls queue behind the release window too. */
-  private recovering: Breaker | undefined;
-  private overloadedAtMs = -Infinity;
-  private backlogAtMs = 0;
-  private timeoutShare = 0;
-  private inFlight = 0;
-  private attempts = 0;
+  private readonly budget: Budget | undefined;
+  private readonly budgets: Budget[];
+  private fleetOutage = { sinceMs: 0, untilMs: -Infinity };
   private failedAtMs = -Infinity;
 
   constructor(
     readonly settings: PolicySettings,
-    { clock, random, startedAtMs, overallBudget }: GuardOptions,
+    { clock, random, startedAtMs, overallBudget, room = new QueueRoom() }: GuardOptions,
   ) {
     const { budget, breaker, hold } = settings;
     this.random = random;
-    this.holdMs = hold === 'off' ? 0 : hold.maxMs;
-    this.queue = new HoldQueue(clock, hold === 'off' ? 0 : hold.calls);
-    this.budgets = new RetryBudgets(budget, overallBudget, this.holdMs, this.pace, startedAtMs);
-    this.breakers =
-      breaker === 'off' ? undefined : new RouteBreakers(breaker, startedAtMs, this.holdMs, this.pace);
-    this.profile = breaker === 'off' || breaker.perRoute ? new FailureProfile() : undefined;
+    this.queue = new Queue(clock, hold === 'off' ? 0 : hold.calls, room);
+    this.restingCredit = budget.type === 'adaptive' ? budget.tokens : DEFAULT_CREDIT;
+    this.breakers = typeof breaker === 'object' ? new RouteBreakers(breaker, startedAtMs) : undefined;
+    this.budget =
+      budget.type === 'adaptive' || budget.type === 'off' ? undefined : new Budget(budget, startedAtMs);
+    this.budgets = [this.budget, overallBudget].filter((each) => each !== undefined);
   }
 
   setOverride({ stopRetries = false, downUntilMs = -Infinity }: Override, nowMs: number): void {
+    const isNewOrder = stopRetries !== this.stopsRetries;
+    const { sinceMs, untilMs } = this.fleetOutage;
     this.stopsRetries = stopRetries;
-    this.down = { sinceMs: nowMs < this.down.untilMs ? this.down.sinceMs : nowMs, untilMs: downUntilMs };
+    this.fleetOutage = { sinceMs: nowMs < untilMs ? sinceMs : nowMs, untilMs: downUntilMs };
+    if (isNewOrder) this.queue.releaseAll(nowMs);
   }
 
-  /** What keeps a try from being sent now, if anything. */
-  obstacle(attempt: Try, nowMs: number): Obstacle | undefined {
-    if (this.isCalmFor(attempt)) return undefined;
-    const obstacle = this.fleetObstacle(attempt, nowMs) ?? this.ownObstacle(attempt, nowMs);
-    if (!obstacle) return undefined;
-    const shorterByMs = this.holdMs - this.fallbacks.holdMs(attempt.request.route, this.holdMs, nowMs);
-    return shorterByMs > 0 ? { ...obstacle, waitUntilMs: obstacle.waitUntilMs - shorterByMs } : obstacle;
+  decide(attempt: Try, nowMs: number): Verdict {
+    const { request, caller, isExtra } = attempt;
+    const credit = this.creditOf(request.route, nowMs);
+    if (!isExtra && caller?.isJob) return SEND;
+    const reason = this.statedLimit(attempt, nowMs);
+    if (reason) return { action: this.isInWrittenHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
+    if (!credit || (!isExtra && request.write)) return SEND;
+    const verdict = this.decideByEvidence(attempt, credit, nowMs);
+    if (verdict !== SEND && !attempt.isHeld) credit.refused(attempt);
+    return verdict;
   }
 
-  /** Lets a try through, and takes its price. Every permit must be settled, once. */
-  enter(attempt: Try, nowMs: number): Permit {
-    if (this.isCalmFor(attempt)) return this.watch(attempt, nowMs);
-    if (this.sharedObstacle(attempt, nowMs) && this.isBystander(attempt, nowMs))
-      return this.permit(attempt, nowMs, undefined, true, false);
-    return this.permit(attempt, nowMs, this.budgets.payerOf(attempt), false, this.isPaced(attempt));
-  }
-
-  /** For a try that is sent without asking: it costs nothing, but its outcome counts. */
-  watch(attempt: Try, nowMs: number): Permit {
-    return this.permit(attempt, nowMs, undefined, false, false);
-  }
-
-  settle(attempt: Try, permit: Permit, outcome: Outcome, elapsedMs: number, nowMs: number): void {
-    const { breakers, isRetry, payer } = permit;
-    if (permit.isPaced) this.window.leave(permit, outcome, elapsedMs, this.fanOuts.includes(attempt), nowMs);
-    if (breakers && permit.isProbe) this.settleProbe(breakers, outcome, isRetry, elapsedMs, nowMs);
-    else if (breakers) this.breakers?.record(breakers, outcome, isRetry, nowMs);
-    if (outcome.kind !== 'cancelled') {
-      this.budgets.onEnded(isRetry, payer, outcome, elapsedMs, nowMs);
-      if (permit.isBystander) this.profile?.bystanderEnded(isFailure(outcome), nowMs);
-      if (isFailure(outcome)) this.failed(attempt, outcome, nowMs);
-      else this.succeeded(attempt, permit, elapsedMs, nowMs);
-    }
-    this.inFlight--;
-    if (this.queue.size > 0) {
-      this.backlogAtMs = nowMs;
-      this.queue.review(nowMs);
-    } else if (this.recovering && nowMs - this.backlogAtMs > BACKLOG_GONE_AFTER_MS)
-      this.recovering = undefined;
-  }
-
-  abandon(waiter: Waiter, nowMs: number): void {
-    this.queue.remove(waiter);
-    this.budgets.onAbandoned(nowMs);
-  }
-
-  /** Whether its breaker is open, or it has lately been overloaded and may be again. */
-  isFragile({ request }: Try, nowMs: number): boolean {
-    return this.breakers?.isClosed(request.route) === false || nowMs - this.overloadedAtMs < FRAGILE_FOR_MS;
-  }
-
-  /** Whether waiting has stopped being worth it for this call. */
-  hasOutlastedHold(attempt: Try, nowMs: number): boolean {
-    const troubleSinceMs = Math.min(
-      this.breakers?.troubleSinceMs(attempt.request.route, nowMs) ?? Infinity,
-      this.budgets.shortSinceMs(nowMs),
-      this.isDown(nowMs) ? this.down.sinceMs : Infinity,
-    );
-    return nowMs >= troubleSinceMs + this.holdMs && !this.isBystander(attempt, nowMs);
-  }
-
-  /** The state that a route meets, or with no route the worst of them all. */
-  breakerState(nowMs: number, route?: string): BreakerState {
-    return this.breakers?.state(nowMs, route) ?? 'closed';
-  }
-
-  /** Infinite when the budget is off. */
-  budgetTokens(nowMs: number): number {
-    return this.budgets.main.tokens(nowMs);
-  }
-
-  /** Nearly every try is a first attempt behind closed breakers, which nothing else concerns. */
-  private isCalmFor({ isExtra, isHeld, request }: Try): boolean {
-    return !isExtra && !isHeld && !this.recovering && this.breakers?.isClosed(request.route) !== false;
-  }
-
-  /** An instance whose own calls succeed ignores the fleet. */
-  private isDown(nowMs: number): boolean {
-    const { succeededAtMs, down } = this;
-    if (nowMs >= down.untilMs) return false;
-    const isLatest = succeededAtMs > Math.min(this.failedAtMs, down.sinceMs);
-    return !isLatest || nowMs - succeededAtMs > OWN_SUCCESS_OUTWEIGHS_FLEET_MS;
-  }
-
-  private fleetObstacle({ attempts }: Try, nowMs: number): Obstacle | undefined {
-    if (attempts === 0 || !this.isDown(nowMs)) return undefined;
-    return { reason: 'breaker-open', waitUntilMs: this.down.sinceMs + this.holdMs };
-  }
-
-  private ownObstacle(attempt: Try, nowMs: number): Obstacle | undefined {
-    const shared = this.sharedObstacle(attempt, nowMs);
-    if (shared) return this.isBystander(attempt, nowMs) ? undefined : shared;
-    if (!this.isPaced(attempt) || this.isProbe(attempt, nowMs) || this.window.hasRoom(nowMs))
-      return undefined;
-    const reason = attempt.attempts > 0 && !this.recovering ? 'budget-exhausted' : 'breaker-open';
-    return { reason, waitUntilMs: Infinity };
-  }
-
-  /** What other calls' failures have put in the way. */
-  private sharedObstacle(attempt: Try, nowMs: number): Obstacle | undefined {
+  /**
+   * Whether a write that has been refused should not be told so yet. It is never sent. But a loop of four timeouts
+   * outlasts a fault that four instant denials would not, so the denial takes as long as the failure would have.
+   */
+  delaysDenial(attempt: Try, nowMs: number): boolean {
+    const credit = this.creditOf(attempt.request.route, nowMs);
     return (
-      this.breakers?.obstacle(attempt, nowMs) ??
-      this.budgets.obstacle(attempt, this.isProbe(attempt, nowMs), nowMs)
+      credit?.isFailing === true && this.mayStillWait(attempt, credit, this.failureTakesMs(credit), nowMs)
     );
   }
 
-  private isProbe({ request }: Try, nowMs: number): boolean {
-    return this.breakerState(nowMs, request.route) !== 'closed';
+  /** Lets a try through. Every permit must be settled, once. */
+  enter({ request, attempts }: Try, nowMs: number): Permit {
+    this.creditOf(request.route, nowMs)?.sent(nowMs);
+    for (const budget of this.budgets) budget.sent(attempts > 0, nowMs);
+    return { flight: this.limit.enter(nowMs), breakers: this.breakers?.enter(request.route, nowMs) };
   }
 
-  private isPaced(attempt: Try): boolean {
-    return attempt.isHeld || this.isRecovering(attempt);
-  }
-
-  private isRecovering({ request }: Try): boolean {
-    const { recovering } = this;
-    return recovering !== undefined && this.breakers?.along(request.route).includes(recovering) === true;
-  }
-
-  private isBystander(attempt: Try, nowMs: number): boolean {
-    const isLimitChosen = !this.budgets.main.isAdaptive && attempt.attempts > 0;
-    return !isLimitChosen && this.profile?.isBystander(attempt, () => traitsOf(attempt), nowMs) === true;
-  }
-
-  private permit(
+  /** `stalledMs`: how long this process stood still during the attempt, which is not the dependency's time. */
+  settle(
     attempt: Try,
-    nowMs: number,
-    payer: Budget | undefined,
-    isBystander: boolean,
-    mayBePaced: boolean,
-  ): Permit {
-    const isRetry = attempt.attempts > 0;
-    const { route } = attempt.request;
-    const breakers = isBystander ? undefined : this.breakers?.enter(route, nowMs);
-    const isProbe = breakers?.isProbe === true;
-    const isPaced = mayBePaced && !isProbe;
-    const isDue = this.attempts++ < SAMPLE_ONE_IN || this.attempts % SAMPLE_ONE_IN === 0;
-    const isSampled = isDue && !isRetry && !isProbe && !isBystander;
-    const permit = { isRetry, isProbe, isSampled, isBystander, isPaced, payer, breakers };
-    this.budgets.onSent(isRetry, payer, nowMs);
-    if (isPaced) this.window.enter(permit, nowMs);
-    this.inFlight++;
-    if (!isRetry && !isPaced) this.fanOuts.sent(attempt, this.inFlight, nowMs);
-    return permit;
-  }
-
-  private settleProbe(
-    entered: BreakerPermit,
+    { flight, breakers }: Permit,
     outcome: Outcome,
-    isRetry: boolean,
-    elapsedMs: number,
+    stalledMs: number,
     nowMs: number,
   ): void {
-    const probed = this.breakers?.along(entered.route).filter(({ isClosed }) => !isClosed) ?? [];
-    const [open] = probed;
-    const openForMs = open ? nowMs - open.openSinceMs : 0;
-    this.breakers?.record(entered, outcome, isRetry, nowMs);
-    if (!open?.isClosed) return;
-    for (const breaker of probed) breaker.awaitSuccesses(elapsedMs, nowMs);
-    const isOverloaded = this.timeoutShare > OVERLOADED_FROM;
-    this.window.restart(isOverloaded, nowMs);
-    this.backlogAtMs = nowMs;
-    if (isOverloaded) this.recovering = open;
-    if (openForMs >= SHORTEST_OUTAGE_MS) this.budgets.main.onRecovery();
+    const latencyMs = Math.max(0, nowMs - flight.sentAtMs - stalledMs);
+    const waitedMs = nowMs - attempt.askedAtMs;
+    // A try that lost most of its time to a hold or a stall gave the dependency no fair chance.
+    const isFair = outcome.kind !== 'timeout' || latencyMs >= waitedMs / 2;
+    this.limit.leave(flight);
+    if (breakers) this.breakers?.record(breakers, isFair ? outcome : { kind: 'cancelled' }, nowMs);
+    if (isFailure(outcome)) {
+      if (isFair && outcome.kind === 'timeout') this.limit.timedOut(flight, waitedMs, nowMs);
+      if (isFair) this.failed(attempt, outcome, flight.sentAtMs, nowMs);
+    } else if (outcome.kind !== 'cancelled') {
+      this.succeededAtMs = nowMs;
+      this.limit.answered(flight, latencyMs, nowMs);
+      this.creditOf(attempt.request.route, nowMs)?.succeeded(attempt);
+      for (const budget of this.budgets) budget.succeeded();
+    }
+    if (this.queue.size > 0) this.queue.review(nowMs);
   }
 
-  private failed(attempt: Try, { kind }: Failure, nowMs: number): void {
+  failed(attempt: Try, { kind, final }: Failure, sentAtMs: number, nowMs: number): void {
     this.failedAtMs = nowMs;
-    this.timeoutShare += ((kind === 'timeout' ? 1 : 0) - this.timeoutShare) / 8;
-    if (kind === 'timeout' && this.timeoutShare > OVERLOADED_FROM) this.overloadedAtMs = nowMs;
-    if (kind === 'unreachable') this.profile?.clear();
-    else this.profile?.failed(attempt, () => traitsOf(attempt), nowMs);
+    // "Do not retry" speaks of one request, or of a hop further down that has its own credit.
+    if (final) return;
+    const { route } = attempt.request;
+    const credit = this.credits.has(route) ? this.creditOf(route, nowMs) : undefined;
+    const spent = credit ?? this.addCredit(route, nowMs);
+    spent.failed(attempt, kind, sentAtMs, nowMs);
+    if (kind === 'timeout') spent.timedOutAtMs = nowMs;
   }
 
-  private succeeded(attempt: Try, { isRetry, isSampled }: Permit, elapsedMs: number, nowMs: number): void {
-    this.succeededAtMs = nowMs;
-    if (isRetry) this.profile?.recovered(attempt);
-    if (isSampled && this.queue.size === 0) this.pace.succeeded(elapsedMs, this.inFlight);
+  /** A request has ended with a call to this route still failed. */
+  givenUp(route: string, wasServed: boolean, nowMs: number): void {
+    const credit = this.creditOf(route, nowMs);
+    if (credit) credit.isOptional = wasServed;
   }
-}
 
-function traitsOf({ request }: Try): Traits {
-  return { route: request.route, ...request.traits?.() };
+  /** Whether the route has been down for so long that callers further up should stop retrying. */
+  isLongOutage(route: string, nowMs: number): boolean {
+    const { hold } = this.settings;
+    const ageMs = nowMs - (this.creditOf(route, nowMs)?.failingSinceMs ?? Infinity);
+    const isLong = ageMs >= (hold === 'off' ? 0 : (hold.maxMs ?? LONG_OUTAGE_MS));
+    return isLong && (this.credit(nowMs, route) === 0 || this.breakerState(nowMs, route) !== 'closed');
+  }
+
+  /** A route's credit, or with no route the lowest of them all. */
+  credit(nowMs: number, route?: string): number {
+    const tokens = this.creditsOf(route, nowMs).map((credit) => credit.tokens(this.limit.latestMs, nowMs));
+    return tokens.length > 0 ? Math.min(...tokens) : this.restingCredit;
+  }
+
+  /** The default breaker is the credit: it is open while first attempts can be denied for want of any. */
+  breakerState(nowMs: number, route?: string): BreakerState {
+    if (this.breakers) return this.breakers.state(nowMs, route);
+    if (this.settings.breaker === 'off' || this.credits.size === 0) return 'closed';
+    const spent = this.creditsOf(route, nowMs).filter(
+      (credit) => this.isSpent(credit, nowMs) && credit.last.kind !== 'throttled',
+    );
+    if (spent.length === 0) return 'closed';
+    return spent.some((credit) => credit.isFresh(nowMs)) ? 'open' : 'half-open';
+  }
+
+  /** The adaptive budget is the credit too. Infinite when the budget is off. */
+  budgetTokens(nowMs: number, route?: string): number {
+    if (this.settings.budget.type === 'off') return Infinity;
+    if (this.budget) return this.budget.tokens(nowMs);
+    return this.credits.size === 0 ? this.restingCredit : this.credit(nowMs, route);
+  }
+
+  /** Whether the route has no credit, or has lately timed out. */
+  isInTrouble(route: string, nowMs: number): boolean {
+    const credit = this.creditOf(route, nowMs);
+    return credit !== undefined && (nowMs - credit.timedOutAtMs < CALM_MS || this.isSpent(credit, nowMs));
+  }
+
+  private statedLimit({ request, attempts }: Try, nowMs: number): DenialReason | undefined {
+    if (this.breakers?.allows(request.route, nowMs) === false) return 'breaker-open';
+    if (attempts === 0) return undefined;
+    if (this.budgets.some((budget) => !budget.affordsRetry(nowMs))) return 'budget-exhausted';
+    const { sinceMs, untilMs } = this.fleetOutage;
+    // An instance whose own calls succeed ignores the fleet.
+    const isWellHere =
+      this.succeededAtMs > Math.min(this.failedAtMs, sinceMs) &&
+      nowMs - this.succeededAtMs <= OWN_SUCCESS_OUTWEIGHS_FLEET_MS;
+    return nowMs < untilMs && !isWellHere ? 'fleet-outage' : undefined;
+  }
+
+  private decideByEvidence(attempt: Try, credit: Credit, nowMs: number): Verdict {
+    const { limit } = this;
+    const creditReason = this.creditReason(attempt, credit);
+    if (!creditReason) return SEND;
+    const isSpent = this.isSpent(credit, nowMs);
+    const isFull = nowMs - credit.timedOutAtMs < CALM_MS && limit.isFull(nowMs);
+    const reason = isSpent ? creditReason : 'concurrency-limit';
+    const queuesForMs = limit.timeoutMs + TIMER_SLACK_MS;
+    if (!isSpent && !isFull) {
+      // Sent now, it would time out in flight, and the dependency would do its work for nobody.
+      const isTooLate = attempt.isHeld && nowMs - attempt.askedAtMs + limit.latestMs > limit.timeoutMs;
+      const isKept = isTooLate && credit.last.kind === 'timeout';
+      return isKept && this.mayStillWait(attempt, credit, queuesForMs, nowMs)
+        ? { action: 'hold', reason }
+        : SEND;
+    }
+    const slowGapMs = Math.max(limit.quickestMs, Math.min(limit.timeoutMs / 2, LONGEST_SLOW_PROBE_GAP_MS));
+    if (credit.isProbeDue(attempt, slowGapMs, nowMs) || (isSpent && credit.isOtherTenant(attempt)))
+      return SEND;
+
+    const isFresh = credit.isFresh(nowMs);
+    const isFailingQuickly = isSpent && credit.last.kind !== 'timeout';
+    if (isFailingQuickly && !isFresh) return SEND;
+    // A retry takes the next probe's answer. A loop that never backs off is not one that wants to wait for it.
+    const awaitsProbe = attempt.isRetry && credit.last.sentAtMs < attempt.askedAtMs;
+    const probeWaitMs = awaitsProbe ? Math.min(PROBE_GAP_MS, attempt.backoffMs) : 0;
+    const waitMs = isFailingQuickly ? Math.max(this.failureTakesMs(credit), probeWaitMs) : queuesForMs;
+    const waits =
+      (!attempt.request.write && this.mayStillWait(attempt, credit, waitMs, nowMs)) ||
+      this.isInWrittenHold(attempt, credit, nowMs);
+    if (waits) return { action: 'hold', reason };
+    const isSure =
+      isSpent || nowMs - limit.sinceMs > LASTING_OVERLOAD_MS || (credit.isOptional && credit.isFailing);
+    return isSure && isFresh ? { action: 'deny', reason } : SEND;
+  }
+
+  /** The setting under which the credit and the limit govern this try, if one does. A 429 stops only retries. */
+  private creditReason({ isRetry, isExtra }: Try, { last }: Credit): DenialReason | undefined {
+    const { breaker, budget } = this.settings;
+    const isThrottled = last.kind === 'throttled';
+    if (breaker === 'default' && !isThrottled) return 'breaker-open';
+    return budget.type === 'adaptive' && (isThrottled ? isRetry : isExtra) ? 'budget-exhausted' : undefined;
+  }
+
+  private isSpent(credit: Credit, nowMs: number): boolean {
+    return credit.tokens(this.limit.latestMs, nowMs) === 0;
+  }
+
+  private failureTakesMs({ last }: Credit): number {
+    if (last.kind === 'timeout') return this.limit.timeoutMs + TIMER_SLACK_MS;
+    const tookMs = last.atMs - last.sentAtMs;
+    return tookMs < QUICK_MS ? 0 : tookMs;
+  }
+
+  /** A request that is served without a failing route is better off with the failure at once. */
+  private mayStillWait(attempt: Try, credit: Credit, waitMs: number, nowMs: number): boolean {
+    const { hold } = this.settings;
+    if (hold === 'off' || !attempt.mayWait) return false;
+    if (credit.isOptional && credit.isFailing && credit.isFresh(nowMs)) return false;
+    return nowMs - attempt.askedAtMs < Math.min(waitMs, hold.maxMs ?? Infinity);
+  }
+
+  /** A `hold.max` keeps reads waiting through a fault, until the fault itself has lasted that long. */
+  private isInWrittenHold(attempt: Try, credit: Credit | undefined, nowMs: number): boolean {
+    const { hold } = this.settings;
+    if (hold === 'off' || hold.maxMs === undefined || attempt.request.write || !attempt.mayWait) return false;
+    return nowMs < Math.min(attempt.askedAtMs, credit?.failingSinceMs ?? Infinity) + hold.maxMs;
+  }
+
+  private creditOf(route: string | symbol, nowMs: number): Credit | undefined {
+    const { credits } = this;
+    if (credits.size === 0) return undefined;
+    const key = credits.has(route) ? route : OTHER_ROUTES;
+    const credit = credits.get(key);
+    if (!credit || nowMs - credit.last.atMs < FORGET_MS) return credit;
+    credits.delete(key);
+    return undefined;
+  }
+
+  private creditsOf(route: string | undefined, nowMs: number): Credit[] {
+    const routes = route === undefined ? [...this.credits.keys()] : [route];
+    return routes.flatMap((each) => this.creditOf(each, nowMs) ?? []);
+  }
+
+  private addCredit(route: string, nowMs: number): Credit {
+    const key = this.creditsOf(undefined, nowMs).length < MOST_ROUTES ? route : OTHER_ROUTES;
+    const credit = this.credits.get(key) ?? new Credit(this.restingCredit);
+    this.credits.set(key, credit);
+    return credit;
+  }
 }

@@ -6,8 +6,6 @@
 import { BREAKER_STATES, type BreakerState } from '../conventions/reasons.js';
 import { Breaker, type BreakerSettings, isOwnFailure, type Phase } from './breaker.js';
 import { CANCELLED, type Outcome } from './outcome.js';
-import type { Pace } from './pace.js';
-import type { Obstacle, Try } from './try.js';
 
 const MOST_ROUTES = 100;
 const SHARED_FAILURES_IN_A_ROW = 3;
@@ -20,7 +18,6 @@ interface Route {
 /** What `record` needs to know of an attempt that was let through. */
 export interface BreakerPermit {
   readonly route: string;
-  readonly isProbe: boolean;
   readonly sharedPhase: Phase;
   readonly routePhase: Phase | undefined;
 }
@@ -32,39 +29,12 @@ export class RouteBreakers {
   constructor(
     private readonly settings: BreakerSettings,
     private readonly startedAtMs: number,
-    private readonly holdMs: number,
-    private readonly pace: Pace,
   ) {
-    this.shared = new Breaker(settings, startedAtMs, holdMs, pace);
+    this.shared = new Breaker(settings, startedAtMs);
   }
 
-  /** The dependency's breaker, and the route's own if it has ever failed. */
-  along(route: string): Breaker[] {
-    const own = this.find(route)?.breaker;
-    return own ? [this.shared, own] : [this.shared];
-  }
-
-  isClosed(route: string): boolean {
-    return this.shared.isClosed && this.find(route)?.breaker.isClosed !== false;
-  }
-
-  obstacle({ request, attempts }: Try, nowMs: number): Obstacle | undefined {
-    for (const breaker of this.along(request.route)) {
-      if (!breaker.allows(nowMs))
-        return {
-          reason: 'breaker-open',
-          waitUntilMs: Math.max(breaker.openSinceMs + this.holdMs, breaker.recheckUntilMs),
-        };
-      if (attempts > 0 && nowMs < breaker.run.retryAtMs)
-        return { reason: 'breaker-open', waitUntilMs: -Infinity };
-    }
-    return undefined;
-  }
-
-  /** Infinite when the route is in no trouble. */
-  troubleSinceMs(route: string, nowMs: number): number {
-    const sinceMs = ({ run, openSinceMs }: Breaker) => (nowMs < run.retryAtMs ? run.sinceMs : openSinceMs);
-    return Math.min(...this.along(route).map(sinceMs));
+  allows(route: string, nowMs: number): boolean {
+    return this.shared.allows(nowMs) && this.find(route)?.breaker.allows(nowMs) !== false;
   }
 
   /** The state that this route meets, or with no route the worst of them all. */
@@ -81,24 +51,22 @@ export class RouteBreakers {
   enter(route: string, nowMs: number): BreakerPermit {
     const sharedPhase = this.shared.enter(nowMs);
     const routePhase = this.find(route)?.breaker.enter(nowMs);
-    const isProbe =
-      sharedPhase.state !== 'closed' || (routePhase !== undefined && routePhase.state !== 'closed');
-    return { route, isProbe, sharedPhase, routePhase };
+    return { route, sharedPhase, routePhase };
   }
 
-  record(permit: BreakerPermit, outcome: Outcome, isRetry: boolean, nowMs: number): void {
+  record(permit: BreakerPermit, outcome: Outcome, nowMs: number): void {
     const blamesRoute = isOwnFailure(outcome) && outcome.kind !== 'unreachable';
     const route = this.find(permit.route) ?? (blamesRoute ? this.add(permit.route, nowMs) : undefined);
     let sharedOutcome = outcome;
     if (route) {
       const phase = permit.routePhase ?? this.closedPhaseOf(route, nowMs);
       const routeOutcome = outcome.kind === 'unreachable' ? CANCELLED : outcome;
-      if (phase) route.breaker.record(phase, routeOutcome, isRetry, nowMs);
+      if (phase) route.breaker.record(phase, routeOutcome, nowMs);
       if (outcome.kind === 'success') route.failuresInARow = 0;
       const isKnownBad = blamesRoute && ++route.failuresInARow > SHARED_FAILURES_IN_A_ROW;
       if (isKnownBad && permit.sharedPhase.state === 'closed') sharedOutcome = CANCELLED;
     }
-    this.shared.record(permit.sharedPhase, sharedOutcome, isRetry, nowMs);
+    this.shared.record(permit.sharedPhase, sharedOutcome, nowMs);
   }
 
   /** An attempt that began before its route had a breaker counts while that is closed, and is no probe. */
@@ -118,7 +86,7 @@ export class RouteBreakers {
       this.routes.delete(spare[0]);
     }
     const route = {
-      breaker: new Breaker(this.settings, this.startedAtMs, this.holdMs, this.pace),
+      breaker: new Breaker(this.settings, this.startedAtMs),
       failuresInARow: 0,
     };
     this.routes.set(name, route);

@@ -75,13 +75,13 @@ export const policySchema = z
         z
           .strictObject({
             max: span.describe(
-              'The longest that a try waits. Trouble that lasts longer makes calls fail fast.',
+              'Reads wait through a fault for this long. Trouble that lasts longer makes calls fail fast.',
             ),
             calls: count.describe('The most tries that wait for one dependency.'),
           })
           .partial(),
       ])
-      .describe('Let a try wait for a dependency in trouble, in place of denying it.'),
+      .describe('How reads wait for a dependency in trouble. A write is sent at once or not at all.'),
     timeout: span.describe('For each attempt, with any hold before it.'),
     deadline: span.describe('Across all attempts and waits of a call.'),
     reserve: share

@@ -6,8 +6,8 @@ import type { BreakerSettings } from './breaker.js';
 import type { BudgetSettings } from './budget.js';
 
 export interface HoldSettings {
-  /** The longest that a try waits. When the trouble has lasted this long, calls fail fast. */
-  maxMs: number;
+  /** Reads wait through a fault for this long. With none, a try waits no longer than its failure would take. */
+  maxMs: number | undefined;
   /** The most tries that wait for one dependency. */
   calls: number;
 }
@@ -21,7 +21,8 @@ export interface PolicySettings {
   };
   backoff: BackoffSettings;
   budget: BudgetSettings;
-  breaker: BreakerSettings | 'off';
+  /** `default` leaves it to the credit. */
+  breaker: BreakerSettings | 'default' | 'off';
   hold: HoldSettings | 'off';
   /** For each attempt. Infinite when there is none. */
   timeoutMs: number;
@@ -45,15 +46,17 @@ export interface PolicyOptions extends Loose<Pick<PolicySettings, 'timeoutMs' | 
   hold?: 'off' | Loose<HoldSettings & { max: number | string }> | undefined;
 }
 
+export const DEFAULT_CREDIT = 25;
+
 const BUDGETS: { [Type in BudgetSettings['type']]: BudgetSettings & { type: Type } } = {
   off: { type: 'off' },
-  adaptive: { type: 'adaptive', tokens: 20 },
+  adaptive: { type: 'adaptive', tokens: DEFAULT_CREDIT },
   ratio: { type: 'ratio', ratio: 0.1, of: 'calls', tokens: 10 },
   'token-bucket': { type: 'token-bucket', tokens: 100, refillPerSecond: 10 },
 };
 
-/** It opens only when next to nothing works, since the budget already deals with a brownout. */
-const DEFAULT_BREAKER: BreakerSettings = {
+/** What a breaker that is written as a map has for the keys that it leaves out. */
+const WRITTEN_BREAKER: BreakerSettings = {
   failureRate: 0.98,
   minimumAttempts: 20,
   windowMs: 1000,
@@ -69,9 +72,9 @@ const DEFAULT_BREAKER: BreakerSettings = {
 
 const BREAKERS = {
   off: 'off',
-  default: DEFAULT_BREAKER,
+  default: 'default',
   classic: {
-    ...DEFAULT_BREAKER,
+    ...WRITTEN_BREAKER,
     failureRate: 0.5,
     windowMs: 10_000,
     stretch: false,
@@ -82,14 +85,13 @@ const BREAKERS = {
   },
 } as const;
 
-/** Long enough for a restart or a failover, and for the retry loops that would ride one out. */
-const DEFAULT_HOLD: HoldSettings = { maxMs: 8000, calls: 1000 };
+const DEFAULT_HOLD: HoldSettings = { maxMs: undefined, calls: 1000 };
 
 const DEFAULTS: PolicySettings = {
   retry: { attempts: 1, limit: Number.POSITIVE_INFINITY },
   backoff: { baseMs: 100, maxMs: 10_000, jitter: 'full' },
   budget: BUDGETS.adaptive,
-  breaker: DEFAULT_BREAKER,
+  breaker: 'default',
   hold: DEFAULT_HOLD,
   timeoutMs: Number.POSITIVE_INFINITY,
   deadlineMs: Number.POSITIVE_INFINITY,
@@ -129,8 +131,8 @@ export function resolveBudget(options: BudgetOptions, below?: BudgetSettings): B
 
 function resolveBreaker(
   options: NonNullable<PolicyOptions['breaker']>,
-  below: BreakerSettings | 'off',
-): BreakerSettings | 'off' {
+  below: PolicySettings['breaker'],
+): PolicySettings['breaker'] {
   if (typeof options === 'string') {
     demand(
       Object.hasOwn(BREAKERS, options),
@@ -139,7 +141,7 @@ function resolveBreaker(
     );
     return BREAKERS[options];
   }
-  const breaker = overlay(below === 'off' ? DEFAULT_BREAKER : below, options, 'breaker');
+  const breaker = overlay(typeof below === 'string' ? WRITTEN_BREAKER : below, options, 'breaker');
   return { ...breaker, maxOpenMs: Math.max(breaker.openMs, breaker.maxOpenMs) };
 }
 
@@ -153,7 +155,7 @@ function resolveHold(
   const maxMs = rest.maxMs ?? (typeof max === 'string' ? millisecondsOf(max) : max);
   const hold = overlay(below === 'off' ? DEFAULT_HOLD : below, { ...rest, maxMs }, 'hold');
   demand(
-    Number.isFinite(hold.maxMs) && hold.maxMs > 0,
+    hold.maxMs === undefined || (Number.isFinite(hold.maxMs) && hold.maxMs > 0),
     'hold.max',
     "milliseconds above 0, or a duration such as '5s'",
   );
@@ -183,7 +185,7 @@ function check({ retry, backoff, breaker, timeoutMs, deadlineMs, reserve }: Poli
   const counts: Record<string, number> = { 'retry.attempts': retry.attempts };
   if (retry.limit !== Number.POSITIVE_INFINITY) counts['retry.limit'] = retry.limit;
   const spans: Record<string, number> = { timeoutMs, deadlineMs };
-  if (breaker !== 'off') {
+  if (typeof breaker === 'object') {
     for (const key of ['minimumAttempts', 'timeoutWeight', 'probes', 'successesToClose'] as const)
       counts[`breaker.${key}`] = breaker[key];
     for (const key of ['windowMs', 'openMs'] as const) spans[`breaker.${key}`] = breaker[key];

@@ -1,24 +1,41 @@
-/** What the parts of a guard are told of a try, and what they answer. */
+/** What a guard is told of a try, and what it answers. */
 import type { DenialReason } from '../conventions/reasons.js';
-import type { Traits } from './failure-profile.js';
-import type { Failure } from './outcome.js';
+import type { Caller } from './caller.js';
+import type { HashedTraits, Traits } from './tenants.js';
+
+export interface CallRequest {
+  /** From `routeOf`, or empty when the dependency has no routes. */
+  readonly route: string;
+  /** False only for what is surely a read. */
+  readonly write: boolean;
+  /** What may tell this request's tenant from another's. It is asked for only when calls are failing. */
+  readonly traits?: (() => Traits) | undefined;
+  /** The memory that it keeps while it waits. */
+  readonly bytes?: (() => number) | undefined;
+}
 
 /** A call, at the moment when it asks to be sent. */
 export interface Try {
-  readonly request: { readonly route: string; readonly traits?: (() => Traits) | undefined };
-  /** The request or job that it is made for, if that is known. */
-  readonly caller?: object | undefined;
-  /** Those already made. */
-  readonly attempts: number;
-  readonly previous: Failure | undefined;
+  readonly request: CallRequest;
+  readonly caller: Caller | undefined;
+  readonly traits: HashedTraits;
+  readonly askedAtMs: number;
+  /** The application's own wait between the last try and this one. */
   readonly backoffMs: number;
-  readonly isHeld: boolean;
+  /** The attempts that have been sent. */
+  readonly attempts: number;
+  /** An earlier try of this call failed or was denied. */
+  readonly isRetry: boolean;
   /** It is a retry, or is made for one further up. */
   readonly isExtra: boolean;
+  readonly isHeld: boolean;
+  /** False where waiting would reorder commands, keep a lock or a pooled connection, or overfill the queue. */
+  readonly mayWait: boolean;
 }
 
-export interface Obstacle {
-  readonly reason: DenialReason;
-  /** Until when waiting is worth it. In the past once the trouble has outlasted the hold. */
-  readonly waitUntilMs: number;
-}
+export type Verdict =
+  | { readonly action: 'send' }
+  | { readonly action: 'hold'; readonly reason: DenialReason }
+  | { readonly action: 'deny'; readonly reason: DenialReason };
+
+export const SEND: Verdict = { action: 'send' };

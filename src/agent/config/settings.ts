@@ -32,6 +32,11 @@ export function defaultSettings(mode: Mode): AgentSettings {
 
 let current = defaultSettings('observe');
 let whilePaused: AgentSettings | undefined;
+const listeners: (() => void)[] = [];
+
+export function onSettingsChange(listener: () => void): void {
+  listeners.push(listener);
+}
 
 /** A reload replaces the whole object, so comparing it with an earlier one tells whether anything changed. */
 export function settings(): AgentSettings {
@@ -41,8 +46,10 @@ export function settings(): AgentSettings {
 /** While paused, the mode is `off` whatever the file says. */
 export function pause(isPaused: boolean): void {
   whilePaused = isPaused ? defaultSettings('off') : undefined;
+  for (const listener of listeners) listener();
 }
 
 export function applySettings(next: AgentSettings): void {
   current = next;
+  for (const listener of listeners) listener();
 }

@@ -1,13 +1,9 @@
 // One logical request, across its tries: the policy's state machine, with what the agent adds to it.
-import { Call, type CallRequest } from '../../policy/call.js';
+import { Call } from '../../policy/call.js';
 import type { Caller } from '../../policy/caller.js';
+import type { CallRequest } from '../../policy/try.js';
 import { recordAttemptsPerCall } from '../telemetry/otel-metrics.js';
 import type { Dependency } from './dependencies.js';
-
-interface CallScope extends Caller {
-  callBegan(): void;
-  callEnded(): void;
-}
 
 export class OutboundCall extends Call {
   /** Its last answer was a 4xx, which only a client that marks its retries is believed to repeat. */
@@ -19,26 +15,26 @@ export class OutboundCall extends Call {
   constructor(
     readonly dependency: Dependency,
     request: CallRequest,
-    private readonly scope: CallScope | undefined,
+    scope: Caller | undefined,
     nowMs: number,
   ) {
     super(dependency.guard, request, scope, nowMs);
     scope?.callBegan();
   }
 
-  tellsCallersNotToRetry(nowMs: number): boolean {
-    return this.dependency.mode === 'protect' && !this.wasRejected && this.isHopeless(nowMs);
+  override tellsCallersNotToRetry(nowMs: number): boolean {
+    return this.dependency.mode === 'protect' && !this.wasRejected && super.tellsCallersNotToRetry(nowMs);
   }
 
   noteGivenUp(wasServed: boolean, nowMs: number): void {
-    if (!this.wasRejected) this.guard.fallbacks.givenUp(this.request.route, wasServed, nowMs);
+    if (!this.wasRejected) this.guard.givenUp(this.request.route, wasServed, nowMs);
   }
 
   /** No further try will be taken for this call's. */
   finish(): void {
     if (this.isFinished) return;
     this.isFinished = true;
-    this.scope?.callEnded();
+    this.caller?.callEnded();
     if (this.attempts === 0) return;
     this.dependency.tally.attemptsPerCall.observe(this.attempts);
     recordAttemptsPerCall(this.dependency.name, this.attempts);

@@ -4,9 +4,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { Budget } from '../../policy/budget.js';
 import { systemClock } from '../../policy/clock.js';
 import { Guard, type Override } from '../../policy/guard.js';
+import { QueueRoom } from '../../policy/queue.js';
 import { type PolicySettings, resolveSettings } from '../../policy/settings.js';
 import { bySpecificity, type Match, matchesAddress, matchesPath } from '../config/match.js';
-import { type AgentSettings, type DependencySettings, type Mode, settings } from '../config/settings.js';
+import {
+  type AgentSettings,
+  type DependencySettings,
+  type Mode,
+  onSettingsChange,
+  settings,
+} from '../config/settings.js';
 import { isPrivateHost } from '../own-network.js';
 import { Tally } from '../telemetry/tally.js';
 import type { OutboundRequest } from './request.js';
@@ -50,6 +57,10 @@ let applied: AgentSettings | undefined;
 let overallBudget: Budget | undefined;
 let overrides: ReadonlyMap<string, DependencyOverride> = new Map();
 let sweptAtMs = 0;
+const room = new QueueRoom();
+
+// Held tries must not wait for the next call to bring a change into force.
+onSettingsChange(refresh);
 
 export function allDependencies(): Dependency[] {
   refresh();
@@ -136,18 +147,20 @@ export function setOverrides(next: ReadonlyMap<string, DependencyOverride>): voi
 
 function applyMode(dependency: Dependency, configured: Mode): void {
   const override = (configured === 'off' ? undefined : overrides.get(dependency.name)) ?? {};
+  const before = dependency.mode;
   dependency.mode = override.mode ?? configured;
   dependency.makesRetries = configured === 'protect';
   const downUntilMs = dependency.mode === 'protect' ? override.downUntilMs : undefined;
   dependency.guard.setOverride({ stopRetries: override.stopRetries, downUntilMs }, systemClock.nowMs());
+  if (dependency.mode !== before) dependency.guard.queue.releaseAll(systemClock.nowMs());
 }
 
 /** The clock starts with the process. */
 function newGuard(policy: PolicySettings): Guard {
-  return new Guard(policy, { clock: systemClock, random: Math.random, startedAtMs: 0, overallBudget });
+  return new Guard(policy, { clock: systemClock, random: Math.random, startedAtMs: 0, overallBudget, room });
 }
 
-/** Follows a reload. A dependency whose policy is unchanged keeps its breaker and budget. */
+/** Follows a reload. A dependency whose policy is unchanged keeps its guard. */
 function refresh(): AgentSettings {
   const current = settings();
   if (current === applied) return current;
@@ -157,9 +170,10 @@ function refresh(): AgentSettings {
   addresses.clear();
   for (const dependency of dependencies.values()) {
     const { mode, policy } = settingsOf(dependency.name, current);
-    if (!isSameBudget || !isDeepStrictEqual(policy, dependency.guard.settings))
-      dependency.guard = newGuard(policy);
+    const { guard } = dependency;
+    if (!isSameBudget || !isDeepStrictEqual(policy, guard.settings)) dependency.guard = newGuard(policy);
     applyMode(dependency, mode);
+    if (guard !== dependency.guard) guard.queue.releaseAll(systemClock.nowMs());
   }
   return current;
 }

@@ -1,4 +1,4 @@
-import type { Traits } from '../../policy/failure-profile.js';
+import type { Traits } from '../../policy/tenants.js';
 
 /** What an adapter tells the core about a request, in terms that hold for any protocol. */
 export interface OutboundRequest {
@@ -24,12 +24,12 @@ export interface OutboundRequest {
   readonly traits?: (() => Traits) | undefined;
   /** The client's own timeout, which also ends a hold. */
   readonly timeoutMs?: number | undefined;
-  /** It is sent at once where another would be held, since waiting would reorder it. */
+  /** It is sent or denied at once, since waiting would reorder it. */
   readonly unholdable?: boolean | undefined;
   /** The attempt that the client itself says this is, from 1. */
   readonly markedAttempt?: number | undefined;
   /** It is counted, but never held, denied or timed out: a rollback, a stream. */
   readonly exempt?: boolean | undefined;
-  /** Though exempt, its outcome moves the breaker: a statement inside a transaction. */
+  /** Though exempt, its outcome counts: a statement inside a transaction. */
   readonly isEvidence?: boolean | undefined;
 }

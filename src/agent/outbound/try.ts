@@ -3,11 +3,11 @@
 import type { Attributes } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import type { DenialReason, HoldOutcome } from '../../conventions/reasons.js';
-import type { Owner, Verdict } from '../../policy/call.js';
-import { usableDeadlineAtMs } from '../../policy/caller.js';
+import type { Owner } from '../../policy/call.js';
 import { systemClock } from '../../policy/clock.js';
 import { DeniedError } from '../../policy/denied-error.js';
-import { isFailure, type Outcome } from '../../policy/outcome.js';
+import { type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
+import type { Verdict } from '../../policy/try.js';
 import { contain, reportFault } from '../faults.js';
 import { currentFrame, type Frame, scopeOf } from '../frame.js';
 import { whoRetries } from '../retrier/who-retries.js';
@@ -27,6 +27,7 @@ import { TimeLimit } from './time-limit.js';
 
 /** How long after a failure a repeat is still a retry, beyond any wait that the failure asked for. */
 const REMEMBER_MS = 20_000;
+const THROTTLED: Failure = { kind: 'throttled' };
 
 /** Undefined means that the request is to go ahead untouched: it is an export, the mode is off, or the agent faulted. */
 export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()): Try | undefined {
@@ -39,6 +40,8 @@ export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()
     dependency.tally.advance(nowMs);
     const failed = recognise(request, scope, nowMs);
     const call = failed?.call ?? new OutboundCall(dependency, request, scope, nowMs);
+    if (call.wasRejected) call.guard.failed(call, THROTTLED, nowMs, nowMs);
+    call.wasRejected = false;
     if (!failed) {
       call.attempts = (request.markedAttempt ?? 1) - 1;
       if (call.attempts === 0 && !(scope?.isRetry && !frame.exempt)) dependency.tally.calls++;
@@ -92,7 +95,7 @@ export class Try implements Owner {
     const nowMs = limit.startedAtMs;
     const { caller, guard, dependency } = call;
     noteActivity();
-    if (caller) this.inheritedMs = Math.floor(usableDeadlineAtMs(caller, guard.settings.reserve) - nowMs);
+    if (caller) this.inheritedMs = Math.floor(caller.usableDeadlineAtMs(guard.settings.reserve) - nowMs);
     if (request.exempt || frame.exempt) {
       call.sendUngoverned(nowMs, request.isEvidence === true);
       this.countAttempt();
@@ -124,7 +127,7 @@ export class Try implements Owner {
 
   /**
    * `proceed` is called once, in no particular async context, unless `abandon` comes first. With no error the
-   * request is to be sent. With one, a denial or a timeout, the try is over.
+   * request is to be sent, which never happens to a write. With one, a denial or a timeout, the try is over.
    */
   whenReleased(proceed: (error?: Error) => void): void {
     this.onHoldEnd = proceed;
@@ -146,7 +149,7 @@ export class Try implements Owner {
     });
   }
 
-  /** Lets a held try go now, as when a later command on its connection must not overtake it. */
+  /** Ends a hold now, as when its pool is closing. A read is sent. */
   release(): void {
     this.call.release(systemClock.nowMs());
   }
@@ -176,7 +179,7 @@ export class Try implements Owner {
     };
     if (this.retrier) Object.assign(attributes, this.retrier);
     if (call.dependency.isConfigured) attributes[ATTRIBUTE.dependency] = call.dependency.name;
-    const tokens = call.guard.budgetTokens(startedAtMs);
+    const tokens = call.guard.budgetTokens(startedAtMs, this.request.route);
     if (Number.isFinite(tokens)) attributes[ATTRIBUTE.budgetTokens] = Math.round(tokens * 10) / 10;
     if (this.remainingMs < Infinity) attributes[ATTRIBUTE.deadlineRemainingMs] = this.remainingMs;
     if (this.isHeld) this.hasSpanFromBeforeHold = true;
@@ -230,7 +233,9 @@ export class Try implements Owner {
         wasAborted: call.wasAborted,
         hasCallerLeft: this.frame.scope !== undefined && this.frame.scope.state !== 'open',
       });
-      call.end(outcome, nowMs, isCallers, limit.stalledMs(nowMs));
+      // A client that marks its retries may repeat a 4xx, as DynamoDB's does for a throttle. Only a repeat tells.
+      const isInDoubt = outcome.kind === 'rejected' && this.request.markedAttempt !== undefined;
+      call.end(outcome, nowMs, isCallers || isInDoubt, limit.stalledMs(nowMs));
       call.wasAborted = ending.kind === 'cancelled';
       call.wasRejected = outcome.kind === 'rejected';
       if (objection?.action === 'deny' && outcome.kind === 'success')
@@ -242,8 +247,7 @@ export class Try implements Owner {
         if (plan.retry) return plan.waitMs;
       }
       if (isFailure(outcome)) this.remember(nowMs + REMEMBER_MS + (outcome.retryAfterMs ?? 0));
-      else if (call.wasRejected && this.request.markedAttempt !== undefined)
-        this.remember(nowMs + REMEMBER_MS);
+      else if (isInDoubt) this.remember(nowMs + REMEMBER_MS);
       else call.finish();
       return undefined;
     });

@@ -11,7 +11,7 @@ import { unscopedFailures } from '../outbound/failed-calls.js';
 import { socketSamples } from '../outbound/sockets/counts.js';
 import type { MetricKey, Sample } from './sample.js';
 
-const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 35;
+const MOST_MERGED_SERIES = MOST_DEPENDENCIES * 40;
 
 export function localSamples(): Sample[] {
   const nowMs = systemClock.nowMs();
@@ -40,7 +40,10 @@ function samplesOf({ name: dependency, tally, guard, mode }: Dependency, nowMs: 
     sample('deadlineRemaining', tally.deadlineRemaining.sum, ...tally.deadlineRemaining.counts),
     sample('heldSeconds', tally.heldSeconds.sum, ...tally.heldSeconds.counts),
     sample('breakerState', BREAKER_STATES.indexOf(guard.breakerState(nowMs))),
+    sample('credit', Math.round(guard.credit(nowMs) * 10) / 10),
+    sample('queuedCalls', guard.queue.size),
   ];
+  if (guard.limit.size < Infinity) samples.push(sample('outboundLimit', Math.ceil(guard.limit.size)));
   samples.push({ metric: 'info', labels: { mode, dependency }, values: [1] });
   for (const outcome of HOLD_OUTCOMES)
     samples.push({ metric: 'held', labels: { dependency, outcome }, values: [tally.held[outcome]] });
@@ -75,7 +78,7 @@ function combine(metric: MetricKey, a: readonly number[], b: readonly number[]):
     metric === 'unseenClients'
   )
     return [Math.max(...a, ...b)];
-  if (metric === 'budgetTokens') return [Math.min(...a, ...b)];
+  if (metric === 'budgetTokens' || metric === 'credit') return [Math.min(...a, ...b)];
   const sums = a.map((value, index) => value + (b[index] ?? 0));
   const [, retries = 0, calls = 0] = sums;
   return metric === 'retryRatio' ? [retries / Math.max(1, calls), retries, calls] : sums;

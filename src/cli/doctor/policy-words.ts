@@ -26,6 +26,7 @@ export function budgetWords(budget: BudgetSettings): string {
 
 function breakerWords(breaker: PolicySettings['breaker']): string {
   if (breaker === 'off') return 'off';
+  if (breaker === 'default') return 'default: opens for a route whose failures have spent its credit';
   const { failureRate, minimumAttempts, windowMs, stretch, openMs, maxOpenMs } = breaker;
   const wait = openMs === maxOpenMs ? duration(openMs) : `${duration(openMs)} to ${duration(maxOpenMs)}`;
   const window = `${duration(windowMs)}${stretch ? ' or more' : ''}`;
@@ -34,7 +35,10 @@ function breakerWords(breaker: PolicySettings['breaker']): string {
 
 function holdWords(hold: PolicySettings['hold']): string {
   if (hold === 'off') return 'off: what cannot be sent is denied at once';
-  return `up to ${counted(hold.calls, 'call')} wait, each for at most ${duration(hold.maxMs)}`;
+  const longest = hold.maxMs
+    ? `for at most ${duration(hold.maxMs)}`
+    : 'no longer than its failure would take';
+  return `up to ${counted(hold.calls, 'read')} wait, each ${longest}`;
 }
 
 export function policyFacts(policy: PolicySettings): Fact[] {

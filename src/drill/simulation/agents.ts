@@ -3,6 +3,7 @@ import { matchesAddress, parseMatch } from '../../agent/config/match.js';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import { Budget } from '../../policy/budget.js';
 import { Guard } from '../../policy/guard.js';
+import { QueueRoom } from '../../policy/queue.js';
 import type { Process, World } from './model.js';
 import type { Topology } from './topology.js';
 
@@ -30,6 +31,7 @@ export function newAgent(
 ): Process['guardFor'] {
   const startedAtMs = clock.nowMs;
   const overallBudget = settings.overallBudget && new Budget(settings.overallBudget, startedAtMs);
+  const options = { clock: clock.forPolicy, random, startedAtMs, overallBudget, room: new QueueRoom() };
   const guards = new Map<string, Guard | undefined>();
   return (name) => {
     if (!guards.has(name)) {
@@ -37,7 +39,6 @@ export function newAgent(
         mode: settings.mode,
         policy: settings.defaults,
       };
-      const options = { clock: clock.forPolicy, random, startedAtMs, overallBudget };
       const guard = mode === 'protect' ? new Guard(policy, options) : undefined;
       guards.set(name, guard);
       if (guard) onGuard(guard, name);

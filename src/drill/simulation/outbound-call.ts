@@ -3,20 +3,21 @@
  * timers in place of sockets.
  */
 import { backoffMs } from '../../policy/backoff.js';
-import { Call, type Owner, type Verdict } from '../../policy/call.js';
-import { type Caller, statedTimeoutMs, usableDeadlineAtMs } from '../../policy/caller.js';
+import { Call, type Owner } from '../../policy/call.js';
+import { type Caller, statedTimeoutMs } from '../../policy/caller.js';
 import { type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
+import type { Verdict } from '../../policy/try.js';
 import { NETWORK_MS, type Process, type Request, type World } from './model.js';
 import type { CallSpec } from './topology.js';
 import type { Timer } from './virtual-clock.js';
 
-/** Every call to a service takes this one route, which as with real requests gets a breaker of its own. */
-export const ROUTE = '/';
+/** Every call to a service takes this one route. */
+const ROUTE = '/';
 const TIMEOUT: Failure = { kind: 'timeout' };
 const UNREACHABLE: Failure = { kind: 'unreachable' };
 
-/** `hopeless`: it failed, and the hop above is to be told not to retry. */
-type CallResult = 'ok' | 'failed' | 'hopeless';
+/** `final`: it failed, and the hop above is to be told not to retry. */
+type CallResult = 'ok' | 'failed' | 'final';
 
 export class OutboundCall implements Owner {
   /** Undefined where no agent protects the call. */
@@ -37,6 +38,7 @@ export class OutboundCall implements Owner {
   ) {
     const guard = process.guardFor(spec.to);
     this.call = guard && new Call(guard, { route: ROUTE, write: spec.write }, caller, world.clock.nowMs);
+    caller.callBegan();
   }
 
   /** One turn of the application's loop. */
@@ -52,6 +54,11 @@ export class OutboundCall implements Owner {
       this.stopTimeout();
       this.tryFailed();
     }
+  }
+
+  /** The request that made this call has ended with the call still failed. */
+  giveUp(wasServed: boolean): void {
+    this.call?.guard.givenUp(ROUTE, wasServed, this.world.clock.nowMs);
   }
 
   private ask(): void {
@@ -85,7 +92,7 @@ export class OutboundCall implements Owner {
       return;
     }
     const inheritedMs = call
-      ? usableDeadlineAtMs(caller, call.guard.settings.reserve) - clock.nowMs
+      ? caller.usableDeadlineAtMs(call.guard.settings.reserve) - clock.nowMs
       : Infinity;
     const request: Request = {
       timeoutMs: call ? statedTimeoutMs(caller, this.agentLimitMs(), inheritedMs) : Infinity,
@@ -100,6 +107,7 @@ export class OutboundCall implements Owner {
     const { clock } = this.world;
     this.call?.end(outcome, clock.nowMs);
     if (!isFailure(outcome)) {
+      this.caller.callEnded();
       this.done('ok');
       return;
     }
@@ -114,7 +122,7 @@ export class OutboundCall implements Owner {
     const { clock, random } = this.world;
     const { attempts, backoff } = this.spec;
     if (this.tries >= attempts) {
-      this.done(this.call?.isHopeless(clock.nowMs) ? 'hopeless' : 'failed');
+      this.done(this.call?.tellsCallersNotToRetry(clock.nowMs) ? 'final' : 'failed');
       return;
     }
     const settings = { baseMs: backoff.base, maxMs: backoff.max, jitter: backoff.jitter };

@@ -1,14 +1,13 @@
 /** A simulated service: instances that each have workers behind a queue, and finish work whose caller has left. */
-import type { Caller } from '../../policy/caller.js';
-import { OpenRequests } from '../../policy/open-requests.js';
+import { Caller, OpenCallers } from '../../policy/caller.js';
 import { type Failure, type Outcome, SUCCESS } from '../../policy/outcome.js';
 import type { Process, Request, World } from './model.js';
-import { OutboundCall, ROUTE } from './outbound-call.js';
+import { OutboundCall } from './outbound-call.js';
 import type { CallSpec, Condition, EventSpec, ServiceSpec } from './topology.js';
 import type { Timer } from './virtual-clock.js';
 
 const UNAVAILABLE: Failure = { kind: 'unavailable' };
-const HOPELESS: Failure = { kind: 'unavailable', final: true };
+const FINAL: Failure = { kind: 'unavailable', final: true };
 
 const DEFAULTS: Condition = {
   instances: 1,
@@ -21,16 +20,15 @@ const DEFAULTS: Condition = {
 
 interface Job {
   readonly request: Request;
-  readonly arrivedAtMs: number;
-  /** Fires when the caller leaves. Undefined once it has, or has been answered. */
-  leaving: Timer | undefined;
-  isCalling: boolean;
+  readonly caller: Caller;
+  /** Fires when the caller leaves. */
+  readonly leaving: Timer;
 }
 
 interface Instance extends Process {
   busy: number;
   readonly waiting: Job[];
-  readonly openRequests: OpenRequests;
+  readonly openCallers: OpenCallers;
 }
 
 export class Service {
@@ -80,17 +78,12 @@ export class Service {
 
   private open(instance: Instance, request: Request): Job {
     const { clock } = this.world;
-    const leaving = clock.after(request.leavesAtMs - clock.nowMs, () => this.close(instance, job));
-    const job: Job = { request, arrivedAtMs: clock.nowMs, leaving, isCalling: false };
-    instance.openRequests.opened();
-    return job;
-  }
-
-  private close(instance: Instance, job: Job): void {
-    if (!job.leaving) return;
-    this.world.clock.cancel(job.leaving);
-    job.leaving = undefined;
-    instance.openRequests.closed(!job.isCalling);
+    const caller = new Caller(instance.openCallers, clock.nowMs, request);
+    const leaving = clock.after(request.leavesAtMs - clock.nowMs, () => {
+      caller.leftAtMs = clock.nowMs;
+      caller.close();
+    });
+    return { request, caller, leaving };
   }
 
   private startWaiting(instance: Instance): void {
@@ -105,40 +98,27 @@ export class Service {
   /** The calls go one after another, and hold the worker. */
   private makeCalls(instance: Instance, job: Job): void {
     const { world } = this;
-    const { request, arrivedAtMs } = job;
-    job.isCalling = true;
-    if (job.leaving) instance.openRequests.firstCallBegan();
+    const { request, caller, leaving } = job;
     const calls: CallSpec[] = [];
     if (world.random() >= this.condition.cacheHits)
       for (const call of this.spec.calls)
         for (let left = Math.floor(call.times + world.random()); left > 0; left--) calls.push(call);
     const finish = (outcome: Outcome) => {
-      this.close(instance, job);
+      world.clock.cancel(leaving);
+      caller.close();
       request.answer(outcome);
       instance.busy--;
       this.startWaiting(instance);
     };
-    const caller: Caller = {
-      startedAtMs: arrivedAtMs,
-      deadlineAtMs: arrivedAtMs + request.timeoutMs,
-      leftAtMs: request.leavesAtMs,
-      holdUntilMs: Infinity,
-      insideRetry: request.insideRetry,
-      patient: false,
-      inTransaction: false,
-      hasWritten: false,
-      mayBeShared: (isLikely) => instance.openRequests.mayShareWith(job.leaving !== undefined, isLikely),
-    };
     const next = (index: number) => {
-      const call = calls[index];
-      if (!call) finish(SUCCESS);
-      else
-        new OutboundCall(world, instance, call, caller, (result) => {
-          if (result !== 'ok')
-            instance.guardFor(call.to)?.fallbacks.givenUp(ROUTE, call.optional, world.clock.nowMs);
-          if (result === 'ok' || call.optional) next(index + 1);
-          else finish(result === 'hopeless' ? HOPELESS : UNAVAILABLE);
-        }).try();
+      const spec = calls[index];
+      if (!spec) return finish(SUCCESS);
+      const call = new OutboundCall(world, instance, spec, caller, (result) => {
+        if (result !== 'ok') call.giveUp(spec.optional);
+        if (result === 'ok' || spec.optional) next(index + 1);
+        else finish(result === 'final' ? FINAL : UNAVAILABLE);
+      });
+      call.try();
     };
     next(0);
   }
@@ -154,7 +134,7 @@ export class Service {
     return {
       busy: 0,
       waiting: [],
-      openRequests: new OpenRequests(),
+      openCallers: new OpenCallers(),
       guardFor: this.newAgent(),
       readyAtMs: this.world.clock.nowMs + warmupMs,
     };

@@ -66,7 +66,8 @@ export function beginCheckout(at: Database, hasIdleConnection: boolean): Operati
   const frame = currentFrame();
   if (hasIdleConnection && !mayBeRepeat(request.identity, frame)) {
     const { guard } = dependencyOf(request);
-    if (guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
+    const isWritten = typeof guard.settings.breaker === 'object';
+    if (!isWritten || guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
   }
   return beginOperation(request, frame);
 }

@@ -1,8 +1,8 @@
 // How an HTTP request, from any client, is described to the core: what makes two the same, and retry markers.
 
 import { type HeaderReader, isSafeMethod } from '../../../policy/classification.js';
-import type { Traits } from '../../../policy/failure-profile.js';
 import { routeOf } from '../../../policy/route.js';
+import type { Traits } from '../../../policy/tenants.js';
 import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { SDK_MARKERS } from '../../sdk-markers.js';

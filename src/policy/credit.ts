@@ -1,0 +1,136 @@
+/**
+ * Is this route answering? Failures spend its credit and successes earn it. With none left, only probes go.
+ *
+ *     failure:  balance − 1
+ *     success:  balance + 50, up to 200 while retries are what succeeds, and otherwise up to the resting credit
+ *     probe:    when nothing was sent for a tenth of the outage's age. First attempts never go 250 ms without one.
+ *
+ * Retries therefore go on while one attempt in fifty works, and a single success ends an outage.
+ */
+import type { FailureKind } from '../conventions/outcomes.js';
+import { FailingTenants, type HashedTraits } from './tenants.js';
+import type { Try } from './try.js';
+
+const EARNING = 50;
+/** A request that needs all of its 200 calls is not served by one success, so its calls share the earning. */
+const LEAST_EARNING = 6;
+const MOST_CREDIT = 200;
+/** What a brownout earned wears off with each first attempt that works, so that the next outage finds little. */
+const WEAR = 0.1;
+/** An instance that calls seldom would take minutes to spend its credit. This many failures over this long will do. */
+const SLOW_OUTAGE_FAILURES = 5;
+const SLOW_OUTAGE_MS = 4000;
+
+/** A failure is evidence for half a second, or for this share of the outage's age. */
+const FRESH_MS = 500;
+const SHARE_OF_AGE = 0.1;
+const SHORTEST_PROBE_GAP_MS = 50;
+export const PROBE_GAP_MS = 250;
+/** Recovery is unseen until the next probe. At any rate of traffic, that costs no more new calls than this. */
+const MOST_REFUSED_IN_A_ROW = 3;
+/** Reading a request's traits is costly, and scattered failures do not need it. */
+const TENANTS_FROM_FAILURES = 3;
+
+/** The failures since the last success. */
+interface Run {
+  readonly sinceMs: number;
+  readonly tenants: FailingTenants;
+  failures: number;
+  /** The last request that succeeded meanwhile, and was taken for another tenant's. */
+  otherSuccess: HashedTraits | undefined;
+}
+
+export class Credit {
+  /** The last failure. It stays known after the run has ended. */
+  last = { kind: 'error' as FailureKind, sentAtMs: -Infinity, atMs: -Infinity };
+  timedOutAtMs = -Infinity;
+  /** The last request that gave up on this route was served without it, as with a cache. */
+  isOptional = false;
+  private balance: number;
+  private run: Run | undefined;
+  private sentAtMs = -Infinity;
+  /** The tries that were held or denied since the last one was sent, and the new calls among them. */
+  private refusedTries = 0;
+  private refusedCalls = 0;
+
+  constructor(private readonly resting: number) {
+    this.balance = resting;
+  }
+
+  /** Infinite when the last answer was a success. */
+  get failingSinceMs(): number {
+    return this.run?.sinceMs ?? Infinity;
+  }
+
+  get isFailing(): boolean {
+    return this.run !== undefined;
+  }
+
+  /** Errors come back sooner than successes, so a run proves nothing until it has outlasted `successTakesMs`. */
+  tokens(successTakesMs: number, nowMs: number): number {
+    const { run, balance } = this;
+    const ageMs = nowMs - this.failingSinceMs;
+    if (!run || ageMs < Math.min(successTakesMs, SLOW_OUTAGE_MS)) return Math.max(1, balance);
+    const isSlowOutage = run.failures >= SLOW_OUTAGE_FAILURES && ageMs > SLOW_OUTAGE_MS;
+    return isSlowOutage && balance < this.resting ? 0 : balance;
+  }
+
+  isFresh(nowMs: number): boolean {
+    return nowMs - this.last.atMs <= Math.max(FRESH_MS, SHARE_OF_AGE * (nowMs - this.failingSinceMs));
+  }
+
+  isOtherTenant(attempt: Try): boolean {
+    return this.run?.tenants.excludes(attempt.traits) === true;
+  }
+
+  /** `slowGapMs` is the gap while attempts time out, when each probe adds to the dependency's queue. */
+  isProbeDue({ isRetry }: Try, slowGapMs: number, nowMs: number): boolean {
+    if (!this.run) return false;
+    const idleMs = nowMs - this.sentAtMs;
+    const byAgeMs = Math.max(SHORTEST_PROBE_GAP_MS, SHARE_OF_AGE * (nowMs - this.run.sinceMs));
+    const isUrgent = !isRetry || this.refusedTries > MOST_REFUSED_IN_A_ROW;
+    if (this.last.kind === 'timeout') return idleMs >= Math.max(slowGapMs, isUrgent ? 0 : byAgeMs);
+    if (this.refusedCalls > MOST_REFUSED_IN_A_ROW) return true;
+    return idleMs >= (isUrgent ? Math.min(byAgeMs, PROBE_GAP_MS) : byAgeMs);
+  }
+
+  sent(nowMs: number): void {
+    this.sentAtMs = nowMs;
+    this.refusedTries = this.refusedCalls = 0;
+  }
+
+  refused({ isExtra }: Try): void {
+    this.refusedTries++;
+    if (!isExtra) this.refusedCalls++;
+  }
+
+  succeeded(attempt: Try): void {
+    const { run } = this;
+    if (run && run.failures >= TENANTS_FROM_FAILURES && run.tenants.excludes(attempt.traits, 1))
+      run.otherSuccess = attempt.traits;
+    else this.earn(attempt.isExtra, attempt.caller?.openCalls || 1);
+  }
+
+  failed({ traits }: Try, kind: FailureKind, sentAtMs: number, nowMs: number): void {
+    this.run?.tenants.add(traits);
+    // This failure may show that the trouble is not one tenant's after all. The success that was set aside then counts.
+    if (this.run?.otherSuccess && !this.run.tenants.excludes(this.run.otherSuccess, 1)) this.earn(false, 1);
+    this.run ??= {
+      sinceMs: nowMs,
+      tenants: new FailingTenants(traits),
+      failures: 0,
+      otherSuccess: undefined,
+    };
+    this.run.failures++;
+    this.balance = Math.max(0, this.balance - 1);
+    this.last = { kind, sentAtMs, atMs: nowMs };
+  }
+
+  private earn(isExtra: boolean, sharedBy: number): void {
+    const { balance, resting } = this;
+    const ceiling = isExtra || balance === 0 ? MOST_CREDIT : balance - WEAR;
+    const earned = balance + Math.max(LEAST_EARNING, EARNING / sharedBy);
+    this.balance = Math.min(earned, Math.max(resting, ceiling));
+    this.run = undefined;
+  }
+}

@@ -1,0 +1,117 @@
+/**
+ * Is this dependency queueing? Then attempts in flight are kept to as many as it answers well inside the
+ * application's timeout. The limit is infinite until a timeout, and errors never move it.
+ *
+ *     target:   quickest recent answer + 0.4 × (timeout − quickest)
+ *     answer:   the limit moves towards  in flight × target / latency  (Little's law), by at most +3 or −0.5
+ *     timeout:  it halves, or falls to 1 if nothing was answered meanwhile
+ *
+ * An attempt that a later one has overtaken was lost, not queued, as in TCP's RACK. It takes no place, and its
+ * timeout leaves the limit alone.
+ */
+
+const TARGET_SHARE = 0.4;
+const STEP_UP = 3;
+const STEP_DOWN = 0.5;
+const QUICKEST_OF_MS = 2000;
+/** Latencies vary, so an attempt counts as overtaken only when it is this many times the quickest, and some. */
+const LOST_AFTER_ROUND_TRIPS = 3;
+const JITTER_MS = 10;
+/** With no timeout for this long, the overload is over. */
+export const CALM_MS = 10_000;
+
+/** An attempt in flight. */
+export interface Flight {
+  readonly sentAtMs: number;
+  /** The attempts in flight as it was sent, itself included. */
+  readonly among: number;
+  /** It was sent while the limit was finite. Healthy attempts are only counted, which is cheaper than listing them. */
+  readonly isListed: boolean;
+}
+
+export class Limit {
+  size = Infinity;
+  /** When the limit became finite. */
+  sinceMs = Infinity;
+  /** How long the application waits, as last seen. */
+  timeoutMs = Infinity;
+  latestMs = 0;
+  quickestMs = 0;
+  private quickestAtMs = -Infinity;
+  private cutAtMs = -Infinity;
+  /** When the newest attempt that was answered within the target had been sent. */
+  private overtakenBeforeMs = -Infinity;
+  /** Oldest first. */
+  private readonly listed = new Set<Flight>();
+  private unlisted = 0;
+
+  isFull(nowMs: number): boolean {
+    for (const flight of this.listed) {
+      if (!this.isLost(flight, nowMs)) break;
+      this.listed.delete(flight);
+    }
+    return this.inFlight >= this.size;
+  }
+
+  enter(nowMs: number): Flight {
+    const flight = { sentAtMs: nowMs, among: this.inFlight + 1, isListed: this.size < Infinity };
+    if (flight.isListed) this.listed.add(flight);
+    else this.unlisted++;
+    return flight;
+  }
+
+  /** Every flight must leave, once, before `answered` or `timedOut`. */
+  leave(flight: Flight): void {
+    if (flight.isListed) this.listed.delete(flight);
+    else this.unlisted--;
+  }
+
+  answered({ sentAtMs, among }: Flight, latencyMs: number, nowMs: number): void {
+    this.latestMs = latencyMs;
+    if (latencyMs <= this.quickestMs || nowMs - this.quickestAtMs > QUICKEST_OF_MS) {
+      this.quickestMs = latencyMs;
+      this.quickestAtMs = nowMs;
+    }
+    const { size, targetMs } = this;
+    const isQuick = latencyMs <= targetMs;
+    if (isQuick) this.overtakenBeforeMs = Math.max(this.overtakenBeforeMs, sentAtMs);
+    if (size === Infinity) return;
+    const ideal = latencyMs > 0 ? (among * targetMs) / latencyMs : Infinity;
+    this.size = isQuick
+      ? clamp(ideal, size, size + STEP_UP)
+      : Math.max(1, clamp(ideal, size - STEP_DOWN, size));
+    if (nowMs - this.cutAtMs > CALM_MS && this.inFlight < this.size / 2) this.size = this.sinceMs = Infinity;
+  }
+
+  /** `waitedMs` includes the time that the try was held. */
+  timedOut(flight: Flight, waitedMs: number, nowMs: number): void {
+    const { sentAtMs } = flight;
+    this.timeoutMs = waitedMs;
+    if (this.isLost(flight, nowMs) || nowMs - sentAtMs < this.targetMs) return;
+    // Attempts from before the last cut tell of the queue that caused it, so they do not halve the limit again.
+    if (sentAtMs <= this.cutAtMs) this.size = Math.max(1, this.size - 1);
+    else {
+      const isSilent = this.overtakenBeforeMs < sentAtMs - waitedMs / 2;
+      this.size = isSilent ? 1 : Math.max(1, Math.min(this.size, this.inFlight + 1) / 2);
+      this.cutAtMs = nowMs;
+      this.sinceMs = Math.min(this.sinceMs, nowMs);
+    }
+  }
+
+  private get inFlight(): number {
+    return this.listed.size + this.unlisted;
+  }
+
+  private get targetMs(): number {
+    return this.quickestMs + TARGET_SHARE * Math.max(0, this.timeoutMs - this.quickestMs);
+  }
+
+  private isLost({ sentAtMs }: Flight, nowMs: number): boolean {
+    const isOverdue = nowMs - sentAtMs > LOST_AFTER_ROUND_TRIPS * this.quickestMs + JITTER_MS;
+    return isOverdue && sentAtMs < this.overtakenBeforeMs;
+  }
+}
+
+function clamp(value: number, least: number, most: number): number {
+  return Math.max(least, Math.min(most, value));
+}
