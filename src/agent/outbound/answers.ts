@@ -33,13 +33,15 @@ interface Witness<Answer> {
 
 /** One for each form of answer: adapters that can repeat each other's answers share one. */
 export class Answers<Answer> {
-  private readonly ofCall = new WeakMap<object, Answer>();
+  /** The key under which a call holds its own last answer. A WeakMap would keep each until a full collection. */
+  private readonly own = Symbol('stormgauge.answer');
   /** By route, with the route that failed last at the end. */
   private readonly ofDependency = new WeakMap<object, Map<string, Witness<Answer>[]>>();
 
   /** The answer is kept by reference, so a body that arrives later can be added to it. */
-  keep({ call, request }: Try, answer: Answer): void {
-    this.ofCall.set(call, answer);
+  keep(tried: Try, answer: Answer): void {
+    const { call, request } = tried;
+    this.keepForCall(tried, answer);
     const routes = this.ofDependency.get(call.dependency) ?? new Map<string, Witness<Answer>[]>();
     const witness = { identity: request.identity, traits: traitsOf(request), answer };
     const isOther = (each: Witness<Answer>) =>
@@ -53,16 +55,16 @@ export class Answers<Answer> {
 
   /** For an ending that says nothing of the dependency, such as a 409, but which this call may retry. */
   keepForCall({ call }: Try, answer: Answer): void {
-    this.ofCall.set(call, answer);
+    Reflect.set(call, this.own, answer);
   }
 
   hasOwn({ call }: Try): boolean {
-    return this.ofCall.has(call);
+    return this.own in call;
   }
 
   /** A retry gets its own call's last answer, whole. A first attempt gets its route's, or else its dependency's. */
   toRepeat({ call, request }: Try, anonymise: Anonymise<Answer>): Answer | undefined {
-    if (this.ofCall.has(call)) return this.ofCall.get(call);
+    if (this.own in call) return Reflect.get(call, this.own);
     const routes = this.ofDependency.get(call.dependency);
     const [newest, ...older] = routes?.get(request.route) ?? [...(routes?.values() ?? [])].at(-1) ?? [];
     if (!newest) return undefined;

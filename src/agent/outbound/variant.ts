@@ -1,5 +1,5 @@
 // What tells a request from another to the same address. Only a digest of it is kept.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /** A request's headers or metadata, with names in any letter case. */
 export type HeaderPairs = Iterable<readonly [name: string, value: unknown]>;
@@ -18,10 +18,23 @@ const PER_ATTEMPT = new RegExp(
 
 /** Any other header may name a tenant, a page or an operation, and in doubt a request is new. */
 export function lastingHeaders(headers: HeaderPairs): string[] {
-  return Array.from(headers, ([name, value]) => [name.toLowerCase(), value] as const)
-    .filter(([name]) => !PER_ATTEMPT.test(name))
-    .map(([name, value]) => `${name}:${value instanceof Buffer ? value.toString('hex') : value}`)
-    .sort();
+  const lines = [];
+  for (const [name, value] of headers)
+    if (isLasting(name))
+      lines.push(`${name.toLowerCase()}:${value instanceof Buffer ? value.toString('hex') : value}`);
+  return lines.sort();
+}
+
+const MOST_KNOWN_NAMES = 1000;
+/** In an outage every header of every attempt is looked at, and the pattern is slow. */
+const lastingByName = new Map<string, boolean>();
+
+function isLasting(name: string): boolean {
+  const known = lastingByName.get(name);
+  if (known !== undefined) return known;
+  if (lastingByName.size >= MOST_KNOWN_NAMES) lastingByName.clear();
+  lastingByName.set(name, !PER_ATTEMPT.test(name.toLowerCase()));
+  return isLasting(name);
 }
 
 /**
@@ -43,6 +56,7 @@ function isPerAttempt(name: string, value: unknown): boolean {
 
 /** A query without what changes with each attempt. */
 export function lastingQuery(query: string): string[][] {
+  if (!query) return [];
   return [...new URLSearchParams(query)].filter(([name, value]) => !isPerAttempt(name, value));
 }
 
@@ -80,16 +94,14 @@ export function headerTraits(headers: HeaderPairs): Record<string, string> {
 
 /** Stands for a call's arguments, so that a repeat is recognised without keeping them. Undefined if they cannot be read. */
 export function digestOf(values: readonly unknown[]): string | undefined {
-  const hash = createHash('sha256');
+  let text = '';
   try {
-    for (const value of values) {
-      const bytes = value instanceof Uint8Array ? value : (JSON.stringify(value, bigintAsText) ?? '');
-      hash.update(`${bytes.length}:`).update(bytes);
-    }
+    for (const value of values)
+      text += `${value instanceof Uint8Array ? hash('sha256', value) : JSON.stringify(value, bigintAsText)}\n`;
   } catch {
     return undefined;
   }
-  return hash.digest('base64');
+  return hash('sha256', text, 'base64');
 }
 
 function bigintAsText(_key: string, value: unknown): unknown {

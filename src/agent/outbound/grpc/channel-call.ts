@@ -46,11 +46,11 @@ export interface Method {
   readonly responseStream: boolean;
 }
 
-/** By the options of their metadata, which is the one object that every clone on the way down shares. */
-const calls = new WeakMap<object, ChannelCall>();
+/** A key in the options of a call's metadata, which is the one object that every clone on the way down shares. */
+const CALL = Symbol('stormgauge.call');
 
 export function callCarrying(metadata: Metadata): ChannelCall | undefined {
-  return calls.get(metadata.getOptions());
+  return (metadata.getOptions() as { [CALL]?: ChannelCall })[CALL];
 }
 
 /** grpc-js has ended a held call by itself. */
@@ -204,8 +204,7 @@ export class ChannelCall {
       this.call.runDeadlineTimer();
     }
     const sent = this.withHeaders(metadata, operation);
-    sent.setOptions({ ...sent.getOptions() });
-    calls.set(sent.getOptions(), this);
+    sent.setOptions({ ...sent.getOptions(), [CALL]: this });
     return sent;
   }
 
@@ -219,11 +218,8 @@ export class ChannelCall {
     const copy = metadata.clone();
     const bytes = this.method.path.length + sizeOfHeaders(Object.entries(metadata.getMap()));
     const signals = operation.tried.headers && withinHeaderLimits(operation.tried.headers, bytes);
-    for (const [name, value] of Object.entries({
-      ...operation.traceHeaders(bytes, (name) => metadata.get(name)[0]?.toString()),
-      ...signals,
-    }))
-      copy.set(name, value);
+    const traced = operation.traceHeaders(bytes, (name) => metadata.get(name)[0]?.toString());
+    for (const added of [traced, signals]) for (const name in added) copy.set(name, added[name] as string);
     return copy;
   }
 
