@@ -10,6 +10,8 @@ import { type Attempt, CLOCK_GRAIN_MS, isFailure, type Request, type SpanNode } 
 /** Chains of services are far shorter. A deeper one is blamed in parts. */
 const MAX_DEPTH = 64;
 const MOST_OF_THE_WAIT = 0.5;
+/** A request that fails after waiting this long may have timed out. A quicker one was not waiting for anything. */
+const MIN_TIMEOUT_MS = 250;
 
 /** One attempt, and the attempt at which its trouble began. */
 export interface Link {
@@ -67,15 +69,21 @@ export function blame(
     if (depth > MAX_DEPTH || attempt.denied || isUnreachable(attempt)) return link;
     const calls = callsFor(attempt.server, flow.to.service);
     const waitedMs = attempt.result === 'abandoned' || !attempt.failed ? attempt.span.durationMs : null;
-    link.origin = originAmong(calls, waitedMs, depth + 1) ?? link;
+    link.origin = originAmong(calls, attempt.server, waitedMs, depth + 1) ?? link;
     return link.origin;
   }
 
-  function originAmong(calls: Link[], waitedMs: number | null, depth: number): Link | null {
+  function originAmong(
+    calls: Link[],
+    server: SpanNode | null,
+    waitedMs: number | null,
+    depth: number,
+  ): Link | null {
     if (calls.length === 0) return null;
     const culprit =
       (waitedMs === null ? null : slowest(calls, waitedMs)) ??
       lastFailed(calls, isOptional) ??
+      calls.find(({ attempt }) => server && outlasts(attempt, server)) ??
       calls.findLast(({ flow }) => failsSilently(flow));
     return culprit ? originOf(culprit, depth) : null;
   }
@@ -85,7 +93,7 @@ export function blame(
     const { attempt, flow } = link;
     // A consumer that asks for a redelivery often reports no error.
     if (attempt.kind === 'delivery' && !link.origin && attempt.number > 1)
-      link.origin = originAmong(callsFor(attempt.server, flow.to.service), null, 0);
+      link.origin = originAmong(callsFor(attempt.server, flow.to.service), attempt.server, null, 0);
     const { request } = attempt.node;
     if (request && link.origin && attempt.seenAtCallee) requests.set(request, link.origin);
   }
@@ -93,7 +101,7 @@ export function blame(
     const { span, site } = request.node;
     if (origin || !request.failed) continue;
     const waitedMs = isFailure(span.result) && span.result !== 'abandoned' ? null : span.endMs - span.startMs;
-    requests.set(request, originAmong(callsFor(request.node, site.service), waitedMs, 0));
+    requests.set(request, originAmong(callsFor(request.node, site.service), request.node, waitedMs, 0));
   }
   return { links, requests };
 }
@@ -130,6 +138,19 @@ export function isUnsure(attempt: Attempt): boolean {
   return (
     attempt.result === 'abandoned' && server.span.endMs - server.span.startMs <= 1.1 * durationOf(attempt)
   );
+}
+
+/** The request failed after a long wait, perhaps for a call whose span has yet to come. */
+export function mayHaveTimedOut({ result, server }: Attempt): boolean {
+  return (
+    result === 'abandoned' || (server !== null && server.span.endMs - server.span.startMs >= MIN_TIMEOUT_MS)
+  );
+}
+
+/** The call was still running as its request failed, as after a timeout that aborts nothing. */
+function outlasts({ span }: Attempt, server: SpanNode): boolean {
+  const { endMs, result } = server.span;
+  return isFailure(result) && span.startMs <= endMs - MIN_TIMEOUT_MS && span.endMs > endMs + CLOCK_GRAIN_MS;
 }
 
 const durationOf = ({ span }: Attempt) => span.endMs - span.startMs;

@@ -20,7 +20,7 @@ export class TraceCounts {
   unfinished = 0;
   /** The service's own span is missing or cut short, so the cause may lie further down. */
   unsure = 0;
-  /** Of the unsure ones, those in which the caller gave up waiting or sent nothing. */
+  /** The caller waited long or sent nothing, so the service may itself have been waiting for a callee. */
   unanswered = 0;
   unreachable = 0;
   /** Only a repeat showed that an attempt had failed. */

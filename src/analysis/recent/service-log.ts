@@ -3,7 +3,7 @@ import type { FlowSecond } from '../activity.js';
 import type { GraphFlow } from '../graph/graph.js';
 import { sumOf } from '../lists.js';
 import type { Endpoint, Service } from '../names/service.js';
-import type { Attempt } from '../reading/reading.js';
+import { type Attempt, CLOCK_GRAIN_MS } from '../reading/reading.js';
 import { Failures } from './failures.js';
 import { Seconds, Volume } from './seconds.js';
 
@@ -67,7 +67,8 @@ export class ServiceLog {
     return weighted >= SILENT.share * this.volume.total(first).ok;
   }
 
-  noteFailure(attempt: Attempt): void {
+  /** `neighbour` is another failure of the same trace. */
+  noteFailure(attempt: Attempt, neighbour?: Attempt): void {
     const { site, result, status, span } = attempt;
     if (attempt.failed && !attempt.denied) {
       const isTypical = this.typical?.result === result && this.typical.status === status;
@@ -78,12 +79,15 @@ export class ServiceLog {
     if (!site.peer.isKnown || this.aliases.size >= MAX_ALIASES) return;
     if (this.addresses.size < MAX_ADDRESSES) this.addresses.add(site.peer.address);
     this.aliases.add(site.peer.address);
-    if (!this.service.traced) for (const alias of clusterAliases(attempt)) this.aliases.add(alias);
+    if (!this.service.traced) for (const alias of clusterAliases(attempt, neighbour)) this.aliases.add(alias);
   }
 }
 
 /** What the nodes of a cluster share: retries that move between them, an entry of the agent's file, or a numbered name. */
-function clusterAliases({ site, previous }: Attempt): string[] {
+function clusterAliases(attempt: Attempt, neighbour?: Attempt): string[] {
+  const { site } = attempt;
+  // The reading may not yet take a move for a retry. If both addresses fail the same request, they are one fault anyway.
+  const previous = attempt.previous ?? (neighbour && isSameRequest(attempt, neighbour) ? neighbour : null);
   const { peer, configuredName, service: caller } = site;
   // `db-2:5432` is a node of `db-#:5432` for every caller. Addresses such as `10.0.0.2:443` are so only for one.
   const isNumbered = peer.family.indexOf('#') === peer.family.lastIndexOf('#');
@@ -92,4 +96,11 @@ function clusterAliases({ site, previous }: Attempt): string[] {
     isNumbered ? peer.family : `${caller.id} ${peer.family}`,
     configuredName ? `${caller.id} ${configuredName}` : peer.address,
   ];
+}
+
+/** Made one after the other, for one inbound request. */
+function isSameRequest(a: Attempt, b: Attempt): boolean {
+  const isInTurn =
+    a.span.startMs >= b.span.endMs - CLOCK_GRAIN_MS || b.span.startMs >= a.span.endMs - CLOCK_GRAIN_MS;
+  return a.inbound === b.inbound && a.span.requestHash === b.span.requestHash && isInTurn;
 }

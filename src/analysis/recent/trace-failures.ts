@@ -1,7 +1,7 @@
 /** Turns the blame in one trace into counts, for each service that is to blame. */
 import type { Service } from '../names/service.js';
 import { type Attempt, isFailure } from '../reading/reading.js';
-import { type Blame, isUnreachable, isUnsure, type Link } from './blame.js';
+import { type Blame, isUnreachable, isUnsure, type Link, mayHaveTimedOut } from './blame.js';
 import { Failures, flowIn } from './failures.js';
 
 /** One service's part in a trace. */
@@ -86,7 +86,7 @@ function count({ origins, effects }: Share, links: Link[]): Failures {
   traces.unreachable = Number(sent.some(({ attempt }) => isUnreachable(attempt)));
   traces.silent = Number(sent.some(({ attempt }) => attempt.failed && !isFailure(attempt.span.result)));
   traces.unsure = Number(origins.every(({ attempt }) => isUnsure(attempt)));
-  traces.unanswered = traces.unsure * Number(sent.every(({ attempt }) => attempt.result === 'abandoned'));
+  traces.unanswered = Number(sent.every(({ attempt }) => mayHaveTimedOut(attempt)));
   return failures;
 }
 

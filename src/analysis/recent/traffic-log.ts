@@ -123,8 +123,9 @@ export class TrafficLog implements Counts {
       if (attempts > log.example.attempts || nowMs - log.example.atMs > EXAMPLE_MS)
         log.example = { traceId: id, attempts, atMs: nowMs };
     }
-    for (const link of blamed.links)
-      if (link.origin === link) this.of(link.flow.to.service).noteFailure(link.attempt);
+    const origins = blamed.links.filter((link) => link.origin === link);
+    for (const [i, { flow, attempt }] of origins.entries())
+      this.of(flow.to.service).noteFailure(attempt, origins[i - 1]?.attempt);
     if (this.traces.size >= MAX_TRACES) this.forgetTraces(nowMs);
     this.traces.set(id, { firstArrivalMs, failures });
   }

@@ -89,6 +89,25 @@ it('blames a dependency that fails inside a 200 also for the callers that do not
   expect(alerts).toEqual(oneCritical('api:80'));
 });
 
+it('blames the callee whose answer a request gave up on, though the call went on to succeed', () => {
+  const { alerts } = watchTraces((t, isDown) => {
+    const root = t.span(null, 0, 1600, { status: isDown ? 502 : 200 });
+    for (let n = 0; n < (isDown ? 3 : 1); n++) {
+      const middle = t.call(root, 'middle', n * 500, n * 500 + 400, { status: isDown ? 504 : 200 });
+      t.client(middle, n * 500 + 5, n * 500 + (isDown ? 4000 : 15));
+    }
+  });
+  expect(alerts).toEqual(oneCritical('api:80'));
+});
+
+it('warns when protect holds back a pool that reconnects to a dead database, though no request is seen to fail', () => {
+  const { alerts } = watchTraces((t, isDown, index) => {
+    const intervention = isDown && index % 5 ? 'denied' : 'none';
+    t.client(null, 0, 5, { ...marked(1), mode: 'protect', intervention, ...(isDown && REFUSED) });
+  });
+  expect(alerts).toEqual(['opened warning api:80', 'resolved warning api:80']);
+});
+
 describe('a cluster', () => {
   const NODES = ['alpha:9200', 'bravo:9200', 'delta:9200'];
 

@@ -85,15 +85,15 @@ function diagnose(window: FaultWindow, thresholds: Thresholds): Diagnosis | null
       return { kind: 'storm', level: 'critical', window };
     // Where requests do fail, a page is likely to follow, and a warning just before it would be noise.
     const mayPage = traces.fatal + traces.unfinished > traces.failing / 2;
-    const isLasting = lastedSeconds(window) * 1000 >= thresholds.warningAfterMs * (mayPage ? 3 : 1);
     // Among many quiet routes a few will always look bad by chance, so a mild storm needs more traces.
     const isAmple = traces.failing >= (isSevere(window) ? 1 : 3) * thresholds.minTraces;
-    const isProven = isLasting && isAmple && isBeyondChance(window, 'failing');
+    const isProven =
+      isLasting(window, thresholds, mayPage ? 3 : 1) && isAmple && isBeyondChance(window, 'failing');
     return isProven ? { kind: 'storm', level: 'warning', window } : null;
   }
   if (isPastBlip && (denied + root.held > 0 || isShedding(window))) {
     const kind = staysAmplified(window, thresholds) ? 'storm' : 'contained';
-    if (isFatal) return { kind, level: 'warning', window };
+    if (isFatal || keepsRequestsWaiting(window, thresholds)) return { kind, level: 'warning', window };
     const isHeldBack = (isShedding(window) ? root.refused : denied) >= MIN_HELD_BACK;
     return isHeldBack && kind === 'contained' ? { kind, level: 'quiet', window } : null;
   }
@@ -130,6 +130,8 @@ function staysAmplified(window: FaultWindow, { amplification }: Thresholds): boo
 
 const lastedSeconds = ({ fault: { root } }: FaultWindow) =>
   root.episode.lastSignSecond - root.episode.onsetSecond;
+const isLasting = (window: FaultWindow, { warningAfterMs }: Thresholds, times = 1) =>
+  lastedSeconds(window) * 1000 >= times * warningAfterMs;
 const isSevere = ({ load }: FaultWindow) => load.unrestrained >= SEVERE.amplification;
 export const isShedding = ({ root }: FaultWindow) => root.refused > 0 && root.refused >= root.failures / 2;
 
@@ -150,9 +152,9 @@ function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
   const least = Math.min(MIN_FATAL_TRACES, thresholds.minTraces);
   // Upstream failures add to the harm, but only whole traces can show that this service does any.
   if (window.failures.traces.fatal < least) return false;
-  // Where the fault itself is proven, it is enough that the requests which it fails are not the everyday ones.
+  // Where the fault itself is proven and lasts, it is enough that the requests which it fails are not the everyday ones.
   const everyday = baseline ? ((baseline.fatal + 0.5) / baseline.seconds) * tally.seconds : Infinity;
-  const isUnusual = llrOfCount(fatalTraces, everyday) >= PAGE_LLR / 2;
+  const isUnusual = isLasting(window, thresholds) && llrOfCount(fatalTraces, everyday) >= PAGE_LLR / 2;
   if (!isBeyondChance(window, 'fatal') && !(isUnusual && isBeyondChance(window, 'failing'))) return false;
   const share = thresholds.userFailureShare / (isSevere(window) ? SEVERE.shareDivisor : 1);
   return (
@@ -185,17 +187,17 @@ function keepsRequestsWaiting(window: FaultWindow, { minTraces }: Thresholds): b
 }
 
 /**
- * An alert's root cause cannot be changed later, so it waits while spans that could change it are visibly missing.
+ * An alert's root cause cannot be changed later, so it waits wherever late spans could change it.
  * Calls that hang further down are reported only when they time out, so they get the wait twice.
  */
 export function awaitsLateSpans({ fault: { root }, failures, baseline, last }: FaultWindow): boolean {
-  const { failing, unsure, unanswered } = failures.traces;
+  const { failing, unsure, unanswered, unreachable } = failures.traces;
   const waits = Math.floor((last - root.episode.onsetSecond - 1) / LATE_SECONDS);
   // A name with no calls in its past may be only the address of a service whose spans are on their way.
   const isNew = !baseline || baseline.ok + baseline.failing === 0;
-  const hasCallees = root.log.callees().length > 0;
-  const lacksCallee = unsure > failing / 2 && (hasCallees || isNew);
-  if (waits >= 1) return waits < 2 && lacksCallee && hasCallees && unanswered > unsure / 2;
+  // A callee's failure may show late, or only in another caller's repeats.
+  const mayPassOn = unreachable <= failing / 2 && root.log.callees().length > 0;
+  if (waits >= 1) return waits < 2 && mayPassOn && unanswered > failing / 2;
   const lacksCaller = [...failures.roots].some(
     ([{ from, edge }, { traces, retrier }]) =>
       !from.service.traced && edge.kind === 'call' && retrier?.by !== 'outside' && traces > failing / 2,
@@ -204,5 +206,5 @@ export function awaitsLateSpans({ fault: { root }, failures, baseline, last }: F
   const lacksRedelivery =
     [...failures.hops.keys()].some(({ edge }) => edge.kind === 'delivery') &&
     ![...failures.entries.values()].some(({ fatal, background }) => fatal > 0 && !background);
-  return lacksCallee || lacksCaller || lacksRedelivery;
+  return mayPassOn || (isNew && unsure > failing / 2) || lacksCaller || lacksRedelivery;
 }
