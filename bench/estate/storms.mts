@@ -172,10 +172,11 @@ function isStorm({ estate, sampling }: Run, conditions: Conditions, fault: Fault
   if ((during.failures / TRIAL_REQUESTS) * perSecond * kept < STORM.keptFailuresPerSecond) return false;
   // At an entry the load comes from a crowd, which these trial requests leave out.
   if (fault.service.layer === 0) return true;
-  // A failure that no span reports can be known only by the direct caller's repeat.
-  const isSilent =
-    ['hidden', 'rejected'].includes(fault.symptom) || [...conditions.habits.values()].includes('racing');
-  if (isSilent && during.calls.retried < during.calls.all / 2) return false;
+  // Only the direct caller's repeats show a failure that no span reports, or that addresses are one cluster.
+  const [habit] = conditions.habits.values();
+  const needsRepeats =
+    ['hidden', 'rejected'].includes(fault.symptom) || ['racing', 'rotating'].includes(habit);
+  if (needsRepeats && during.calls.retried < during.calls.all / 2) return false;
   const before = play([]);
   return (
     during.attempts >= STORM.amplification * before.attempts && during.failures >= 0.25 * before.attempts

@@ -12,9 +12,8 @@ interface Share {
 }
 
 export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
-  // A call that fails at every node of a cluster is one failure, of the last node that it tried.
-  const blamedFor = ({ attempt, flow }: Link) =>
-    (attempt.last.failed ? (links[attempt.last.index]?.flow ?? flow) : flow).to.service;
+  const nodes = firstNodes(links);
+  const blamedFor = ({ attempt, flow }: Link) => nodes.get(attempt.last) ?? flow.to.service;
   const shares = new Map<Service, Share>();
   for (const link of links) {
     if (!link.origin) continue;
@@ -36,6 +35,20 @@ export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
     all.set(service, failures);
   }
   return all;
+}
+
+/**
+ * A call that fails at every node of a cluster is one failure. It is counted at the node that was named first, so that
+ * sparse failures add up in one place. The key is the call's last attempt.
+ */
+function firstNodes(links: Link[]): Map<Attempt, Service> {
+  const nodes = new Map<Attempt, Service>();
+  for (const { attempt, flow } of links)
+    if (attempt.next && attempt.last.failed) {
+      const other = nodes.get(attempt.last) ?? links[attempt.last.index]?.flow.to.service;
+      nodes.set(attempt.last, other && other.id < flow.to.service.id ? other : flow.to.service);
+    }
+  return nodes;
 }
 
 function count({ origins, effects }: Share, links: Link[]): Failures {

@@ -80,6 +80,12 @@ function sourcesOf(failing: Failing[], nowSecond: number): Map<Failing, Failing>
       for (const [flow, { traces }] of hops) note(flow.to.service, traces);
       for (const [endpoint, { fatalTraces }] of entries) note(endpoint.service, fatalTraces);
     }
+    // A callee that fails with no status to show it leaves no trail in the traces of callers that do not retry it.
+    for (const { caller, volume } of source.log.failsSilently(nowSecond) ? source.log.flowsIn.values() : []) {
+      const above = byService.get(caller.service);
+      if (!above || above === source) continue;
+      passedOn.set(above, (passedOn.get(above) ?? 0) + volume.total(firstOf(above)).all / source.weight);
+    }
     for (const [above, traces] of passedOn) {
       const rows = above.log.failures.between(firstOf(above));
       const sent = sumOf(rows, (row) => row.traces.sent);
