@@ -91,7 +91,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.service }} → {{ $labels.dependency }} has spent its retry budget."
-          description: Retries have stopped working. Under protect they are held, then denied; under observe they go on.
+          description: Retries have stopped working. Under protect they are denied; under observe they go on.
           runbook_url: docs/runbooks.md#retrybudgetexhausted
       - alert: CircuitBreakerOpen
         expr: |-
@@ -108,7 +108,7 @@ groups:
           severity: warning
         annotations:
           summary: The breaker of {{ $labels.service }} → {{ $labels.dependency }} is open in {{ $value }} instance(s).
-          description: Next to no attempt succeeds. Under protect, calls are held, then fail.
+          description: Next to no attempt succeeds. Under protect, calls get its latest failure without being sent.
           runbook_url: docs/runbooks.md#circuitbreakeropen
       - alert: CircuitBreakerFlapping
         expr: |-
@@ -143,7 +143,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $labels.service }} → {{ $labels.dependency }} fails {{ $value | printf "%.0f" }} held calls a minute.'
-          description: The dependency's trouble has outlasted the hold, so users see errors.
+          description: The dependency still fails when their wait ends, so users see errors.
           runbook_url: docs/runbooks.md#heldcallsdenied
       - alert: LoadShedding
         expr: |-

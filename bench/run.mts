@@ -15,6 +15,7 @@ const NAMES = [
   'estate',
   'fleet',
   'page',
+  'prediction',
 ];
 
 const [name] = process.argv.splice(2, 1);

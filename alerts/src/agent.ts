@@ -71,8 +71,7 @@ export const agentRules = [
     for: '2m',
     severity: 'warning',
     summary: `${EDGE} has spent its retry budget.`,
-    description:
-      'Retries have stopped working. Under protect they are held, then denied; under observe they go on.',
+    description: 'Retries have stopped working. Under protect they are denied; under observe they go on.',
   }),
   dependencyAlert('CircuitBreakerOpen', {
     expr: `count by (${PAIR}) (
@@ -84,7 +83,8 @@ export const agentRules = [
     for: '1m',
     severity: 'warning',
     summary: `The breaker of ${EDGE} is open in {{ $value }} instance(s).`,
-    description: 'Next to no attempt succeeds. Under protect, calls are held, then fail.',
+    description:
+      'Next to no attempt succeeds. Under protect, calls get its latest failure without being sent.',
   }),
   dependencyAlert('CircuitBreakerFlapping', {
     expr: `max by (${PAIR}) (changes(${tripped.record}[10m])) >= 6`,
@@ -104,7 +104,7 @@ export const agentRules = [
     for: '2m',
     severity: 'warning',
     summary: `${EDGE} fails {{ $value | printf "%.0f" }} held calls a minute.`,
-    description: "The dependency's trouble has outlasted the hold, so users see errors.",
+    description: 'The dependency still fails when their wait ends, so users see errors.',
   }),
   alert('LoadShedding', {
     expr: `sum by (service) (${refusedFor('overloaded')}) >= 10

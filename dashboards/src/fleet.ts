@@ -224,7 +224,7 @@ export const fleet = finish(
       chart({
         title: 'Tries held by callers',
         description:
-          'Tries that waited for a dependency in trouble. Released ones were sent later; denied ones outlasted the hold and failed.',
+          "Tries that waited for a dependency in trouble. Released ones were sent later; denied ones got the dependency's latest failure.",
         unit: 'reqps',
         queries: {
           '{{outcome}} {{service}}': zeroWhileUp(

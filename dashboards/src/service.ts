@@ -148,7 +148,7 @@ export const service = finish(
       chart({
         title: 'Retry budget',
         description:
-          'Tokens left in the instance that has fewest. Below 1, protect holds retries until successes or time refill it.',
+          'Tokens left in the instance that has fewest. Below 1, protect denies retries. The default budget is the credit.',
         unit: 'none',
         queries: { '{{dependency}}': gauge('min', agent.budgetTokens, each) },
         thresholds: ['red', [1, 'green']],
@@ -188,7 +188,38 @@ export const service = finish(
         stacked: true,
       }),
     )
-    .withRow(row('Holding'))
+    .withRow(row('Credit, limit and queue'))
+    .withPanel(
+      chart({
+        title: 'Credit',
+        description:
+          'Failures that the worst route may still have, in the instance that has least. At 0, protect sends only probes.',
+        unit: 'none',
+        queries: { '{{dependency}}': gauge('min', agent.credit, each) },
+        thresholds: ['red', [1, 'green']],
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Outbound limit',
+        description:
+          'Attempts allowed in flight, in the instance that allows fewest. There is a limit only while a dependency times out. 0 means none.',
+        unit: 'none',
+        queries: { '{{dependency}}': orZero(gauge('min', agent.outboundLimit, each)) },
+        states: { 0: ['none', 'text'] },
+        width: 8,
+      }),
+    )
+    .withPanel(
+      chart({
+        title: 'Queued calls',
+        description: 'Reads that are waiting in the caller for a probe, or for room under the limit.',
+        unit: 'none',
+        queries: { '{{dependency}}': orZero(gauge('sum', agent.queuedCalls, each)) },
+        width: 8,
+      }),
+    )
     .withPanel(
       chart({
         title: 'Held',

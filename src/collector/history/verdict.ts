@@ -15,6 +15,7 @@ const REMEDIES: Record<string, string> = {
   'budget-exhausted': 'Its retries work, so give it a larger budget',
   'breaker-open': 'It still serves some calls when its breaker opens, so loosen the breaker',
   'retry-limit': 'Its later retries work, so raise retry.limit',
+  'concurrency-limit': 'It serves calls beyond the limit that its timeouts set, so lengthen the timeout',
   deadline: 'It answers after the deadline, so lengthen that',
   overloaded: 'It served them, so raise inbound.shedding or make it adaptive',
   'client-concurrency': 'It served them, so raise inbound.clients.concurrency',
