@@ -81,8 +81,9 @@ export class Scope extends Caller {
   }
 
   /** Whatever runs after this is background work, and inherits nothing. `wasServed` is for a request that was answered. */
-  finish(wasServed?: boolean): void {
-    this.tries?.finish(wasServed, systemClock.nowMs());
+  finish(wasServed?: boolean, hasFailed = wasServed === false): void {
+    if (this.state !== 'finished')
+      this.tries?.finish(hasFailed || this.state === 'caller-left', systemClock.nowMs());
     this.state = 'finished';
     this.answerBegan();
     this.leftAtMs = Infinity;

@@ -41,6 +41,7 @@ export async function runJob<T>(work: () => T, options: JobOptions): Promise<Awa
   try {
     return await inFrame({ scope, trace }, () => inHostContext(started?.context, work));
   } catch (error) {
+    contain('job', () => scope.finish(undefined, true));
     contain('span', () => started && markFailed(started.span, error instanceof Error ? error.name : 'Error'));
     throw error;
   } finally {

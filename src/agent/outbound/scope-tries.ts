@@ -1,9 +1,13 @@
 // The tries of one scope, for the repeats that follow no known failure.
 //
 // A timeout made with `Promise.race` cancels nothing, so the agent sees only a request that is sent again while the
-// first is unanswered. A hedge looks the same, until the scope ends: a hedge has been answered by then, and a request
-// that was given up on has not. Only that proves the timeouts. For a short time afterwards, an attempt to the same
-// dependency is taken to have timed out as soon as it is repeated, so that the repeat is governed as a retry.
+// first is unanswered. A hedge looks the same, and so do calls that nobody waits for, but those leave their users served.
+// So the timeouts are believed once a scope fails with such requests unanswered, or they hang for long after it.
+// For a short time afterwards, an attempt to that dependency has timed out as soon as it is repeated, so that the
+// repeat is governed as a retry.
+import { systemClock } from '../../policy/clock.js';
+import { contain } from '../faults.js';
+import { setTimeout } from '../real-timers.js';
 import type { Dependency } from './dependencies.js';
 import type { OutboundRequest } from './request.js';
 
@@ -18,6 +22,9 @@ export interface SentTry {
 /** Requests of one fan-out leave closer together than this, and no timeout is shorter. */
 const SHORTEST_TIMEOUT_MS = 20;
 const EVIDENCE_KEPT_MS = 5000;
+/** How long the requests that a served scope left behind may stay unanswered. */
+const HANGS_AFTER_MS = 5000;
+const HABIT_KEPT_MS = 600_000;
 /** A scope with more in flight is a fan-out, and comparing each pair would be slow. */
 const MOST_COMPARED = 256;
 
@@ -25,6 +32,8 @@ const MOST_COMPARED = 256;
 const racedUntilMs = new WeakMap<Dependency, number>();
 /** Until when its repeats are worth a stack, because a request failed right after repeating one that seemed to succeed. */
 const suspectUntilMs = new WeakMap<Dependency, number>();
+/** Until when its overlapping repeats prove nothing, because served users have them too. */
+const habitUntilMs = new WeakMap<Dependency, number>();
 /** The latest of the times in `racedUntilMs`, so that a healthy call needs only one comparison. */
 let anyRacedUntilMs = 0;
 
@@ -80,23 +89,24 @@ export class ScopeTries {
     earlier?.timeOut(earlier.attempt);
   }
 
-  /** `wasServed` is undefined for a job, or a request whose caller left. */
-  finish(wasServed: boolean | undefined, nowMs: number): void {
+  finish(hasFailed: boolean, nowMs: number): void {
     const { last, beforeLast } = this;
-    if (wasServed === false && last && last.request.identity === beforeLast?.request.identity)
+    if (hasFailed && last && last.request.identity === beforeLast?.request.identity)
       suspectUntilMs.set(last.call.dependency, nowMs + EVIDENCE_KEPT_MS);
-    if (this.unanswered.size > 1)
-      for (const series of this.unansweredSeries()) {
-        const first = series[0] as SentTry;
-        if (wasServed !== false && this.answeredBeside?.has(first.request.identity)) continue;
-        anyRacedUntilMs = nowMs + EVIDENCE_KEPT_MS;
-        racedUntilMs.set(first.call.dependency, anyRacedUntilMs);
-        for (const [index, tried] of series.entries())
-          tried.timeOut(Math.max(tried.attempt, first.attempt + index));
-      }
     // A timer or a socket may keep the scope for ever, and these hold bodies.
     this.last = this.beforeLast = undefined;
-    this.unanswered.clear();
+    if (this.unanswered.size < 2) return;
+    for (const series of this.unansweredSeries()) {
+      const { call, request } = series[0] as SentTry;
+      const isHabit = nowMs < (habitUntilMs.get(call.dependency) ?? 0);
+      const noteHabit = () => habitUntilMs.set(call.dependency, nowMs + HABIT_KEPT_MS);
+      const judgeLater = () =>
+        series.every((tried) => this.unanswered.has(tried)) ? timeOut(series) : noteHabit();
+      if (hasFailed) {
+        if (!isHabit) timeOut(series);
+      } else if (isHabit || this.answeredBeside?.has(request.identity)) noteHabit();
+      else setTimeout(() => contain('scope', judgeLater), HANGS_AFTER_MS).unref();
+    }
   }
 
   /** The groups of equal requests in which each was sent a while after the one before. */
@@ -117,6 +127,14 @@ export class ScopeTries {
   private sentAtMs(tried: SentTry): number {
     return this.unanswered.get(tried) ?? 0;
   }
+}
+
+function timeOut(series: SentTry[]): void {
+  const first = series[0] as SentTry;
+  anyRacedUntilMs = systemClock.nowMs() + EVIDENCE_KEPT_MS;
+  racedUntilMs.set(first.call.dependency, anyRacedUntilMs);
+  for (const [index, tried] of series.entries())
+    tried.timeOut(Math.max(tried.attempt, first.attempt + index));
 }
 
 /** A try with no key is like no other. */

@@ -138,7 +138,7 @@ export class Delivery {
   }
 
   end(errorType?: string): void {
-    contain('job', () => this.scope.finish());
+    contain('job', () => this.scope.finish(undefined, errorType !== undefined));
     this.report(errorType);
     this.own = undefined;
   }

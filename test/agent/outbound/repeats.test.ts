@@ -27,6 +27,13 @@ afterAll(async () => {
 
 const retriesTo = (db, service = observing) => service.metric('retries_total', { dependency: db.name });
 
+const spansTo = (db, count) =>
+  vi.waitFor(() => {
+    const ended = sink.spans().filter(({ attributes }) => attributes['url.full'] === `${db.url}/`);
+    expect(ended).toHaveLength(count);
+    return ended;
+  }, PATIENCE);
+
 describe('a request that is repeated while unanswered', () => {
   const raced = async (url) => {
     for (let attempt = 0; attempt < 4; attempt++)
@@ -46,11 +53,7 @@ describe('a request that is repeated while unanswered', () => {
   it('has timed out once its user fails, and its span ends though no answer ever comes', async () => {
     const db = await dependency('hang');
     await observing.handle(raced, db.url);
-    const spans = await vi.waitFor(() => {
-      const ended = sink.spans().filter(({ attributes }) => attributes['url.full'] === `${db.url}/`);
-      expect(ended).toHaveLength(4);
-      return ended;
-    }, PATIENCE);
+    const spans = await spansTo(db, 4);
     expect(
       spans.map(({ attributes }) => [attributes['stormgauge.attempt'], attributes['error.type']]),
     ).toEqual([1, 2, 3, 4].map((attempt) => [attempt, 'timeout']));
@@ -73,6 +76,25 @@ describe('a request that is repeated while unanswered', () => {
     expect([db.requests.length, await retriesTo(db, protecting)]).toEqual([12, 0]);
   });
 
+  it('is not a call that nobody waits for, and that is answered after its user', async () => {
+    const db = await dependency(() => new Promise((resolve) => setTimeout(resolve, 300, 200)));
+    const beacons = async (url) => {
+      void fetch(url);
+      await sleep(40);
+      void fetch(url);
+    };
+    await observing.run(beacons, db.url);
+    const spans = await spansTo(db, 2);
+    expect(spans.map(({ attributes }) => attributes['http.response.status_code'])).toEqual([200, 200]);
+  });
+
+  it('has timed out if it still hangs long after its user got a fallback', async () => {
+    const db = await dependency('hang');
+    await observing.run(`(url) => (${raced})(url).catch(() => {})`, db.url);
+    await spansTo(db, 4);
+    expect(await retriesTo(db)).toBe(3);
+  });
+
   it.each([
     ['a fan-out of equal requests', (url) => Promise.race([...[1, 2, 3].map(() => fetch(url)), sleep(100)])],
     [
@@ -83,7 +105,10 @@ describe('a request that is repeated while unanswered', () => {
     ],
   ])('is not %s that is given up on', async (_, handler) => {
     const db = await dependency('hang');
-    await observing.run(handler, db.url);
+    await observing.handle(
+      `async (url) => { await (${handler})(url); throw new Error('too slow'); }`,
+      db.url,
+    );
     expect(await retriesTo(db)).toBe(0);
   });
 });
