@@ -67,9 +67,12 @@ export function hostTakesSpans(): boolean {
   return !collectorUrl && hostHasSdk();
 }
 
-/** An SDK or dd-trace reads the sampler, endpoint and headers in OTEL_* too, and they were set for it. */
+/**
+ * An SDK or dd-trace reads the sampler, endpoint and headers in OTEL_* too. Where the agent has an address of its
+ * own, those were set for that tracer.
+ */
 export function otelVariablesAreTheirs(): boolean {
-  return hostHasSdk() || hasDatadog();
+  return collectorUrl !== undefined && (hostHasSdk() || hasDatadog());
 }
 
 /** What the API gives no way to ask. SDK 1 calls the resource `resource`, and SDK 2 `_resource`. */

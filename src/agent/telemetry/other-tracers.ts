@@ -1,5 +1,6 @@
 // Datadog and Sentry trace a process without OpenTelemetry's API, so each is read through what it keeps globally.
 // The agent needs three things of another tracer: its trace id, which calls are its uploads, and not to be traced by it.
+import type { ClientRequest } from 'node:http';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
@@ -110,7 +111,16 @@ export function sentryWritesTraceparent(): boolean {
   return sentryCarrier()?.acs?.getCurrentScope().getClient()?.getOptions().propagateTraceparent === true;
 }
 
-/** Whether a POST is an upload by OTLP or to Sentry. A tracer whose context is not working cannot mark its uploads. */
-export function isUpload(path: string, userAgent: unknown): boolean {
-  return String(userAgent).includes('OTel-OTLP-Exporter') || /\/envelope\/\?.*sentry_client=/.test(path);
+const UPLOADERS = /OTel-OTLP-Exporter|^NewRelic-NodeAgent\/|^apm-agent-nodejs\//;
+
+/**
+ * Whether a request looks like a tracer's upload. This finds those that `isUploading` cannot: New Relic's and
+ * Elastic's, and those of a tracer that is inside a bundle or has no working context.
+ */
+export function isUpload(request: ClientRequest): boolean {
+  return (
+    UPLOADERS.test(String(request.getHeader('user-agent'))) ||
+    (request.method !== 'GET' &&
+      (request.hasHeader('datadog-meta-lang') || request.path.includes('&sentry_client=')))
+  );
 }

@@ -81,15 +81,15 @@ export function traceHeadersOf(
     const written = name === 'baggage' || name === 'tracestate' ? undefined : header(name);
     // A proxy passes on its caller's headers. Leaving those would cut this service out of the chain.
     if (!written || written === scope?.header?.(name)) continue;
-    followTraceparent(context, header('traceparent'));
+    followHeaders(context, header);
     return undefined;
   }
   return withinHeaderLimits(headers, headBytes);
 }
 
-/** The request goes out with another tracer's `traceparent`, so its span takes that header's ids. */
-export function followTraceparent(context: TraceContext | undefined, traceparent: unknown): void {
-  if (context instanceof OwnSpan) own?.follow(context, traceparent);
+/** The request goes out with another tracer's trace headers, so its span takes the ids in them. */
+export function followHeaders(context: TraceContext, header: HeaderReader): void {
+  if (context instanceof OwnSpan) own?.follow(context, header);
 }
 
 /** `hostsSpan` is what the application's instrumentation made for the same call. */

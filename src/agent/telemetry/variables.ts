@@ -21,8 +21,8 @@ export function chosenBy<Choice>(variable: string, choices: Record<string, Choic
   return names?.flatMap((name) => (Object.hasOwn(choices, name) ? [choices[name] as Choice] : []));
 }
 
-/** Undefined unless it is a number above zero. */
-export function numberIn(variable: string): number | undefined {
-  const number = Number(process.env[variable]);
-  return number > 0 ? number : undefined;
+/** Undefined unless it is a number, and at least `least`. */
+export function numberIn(variable: string, least = 1): number | undefined {
+  const number = Number(process.env[variable]?.trim() || Number.NaN);
+  return number >= least ? number : undefined;
 }

@@ -125,10 +125,14 @@ describe.concurrent("with STORMGAUGE_COLLECTOR_URL, beside the application's own
     return { theirs, ours, db, service };
   }
 
-  it.for(['after', 'before'])(
-    'started %s the agent, both see each call under one id',
-    async (order, test) => {
-      const { theirs, ours, db, service } = await serveOne(test, order, {});
+  it.for([
+    ['after', 'tracecontext'],
+    ['before', 'tracecontext'],
+    ['after', 'b3'],
+  ])(
+    'started %s the agent, with %s headers, both see each call under one id',
+    async ([order, propagator], test) => {
+      const { theirs, ours, db, service } = await serveOne(test, order, { OTEL_PROPAGATORS: propagator });
       await vi.waitFor(
         () => test.expect([theirs.spans().length, ours.spans().length]).toEqual([8, 7]),
         PATIENCE,
@@ -146,7 +150,9 @@ describe.concurrent("with STORMGAUGE_COLLECTOR_URL, beside the application's own
         .expect(summary(ours.spans()))
         .toEqual(summary(theirs.spans().filter(({ name }) => name !== 'work')));
       test.expect(theirs.spans().map(({ scope }) => scope)).not.toContain('stormgauge');
-      const sentIds = db.requests.map(({ headers }) => headers.traceparent.slice(36, -3));
+      const sentIds = db.requests.map(
+        ({ headers }) => /-(\w{16})-/.exec(headers.traceparent ?? headers.b3)[1],
+      );
       const clients = ours.spans().filter(({ kind }) => kind === 3);
       test.expect(sentIds.sort()).toEqual(clients.map(({ spanId }) => spanId).sort());
       test.expect(service.output.stderr).not.toContain('STORMGAUGE_COLLECTOR_URL');

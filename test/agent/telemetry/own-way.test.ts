@@ -169,3 +169,18 @@ it.concurrent('keeps a traceparent that the application wrote, and replaces one 
   ]);
   expect(db.requests[3].headers).toMatchObject({ tracestate: 'a=b', baggage: 'c=d' });
 });
+
+it.concurrent("does not take another tracer's uploads for calls", async ({ expect, sink, db }) => {
+  const requests = [
+    { path: '/agent_listener', headers: { 'user-agent': 'NewRelic-NodeAgent/13.0.0 (nodejs 24 linux-x64)' } },
+    { path: '/intake/v2/events', headers: { 'user-agent': 'apm-agent-nodejs/4.0.0 (app)' } },
+    { path: '/v0.4/traces', headers: { 'Datadog-Meta-Lang': 'nodejs' } },
+    { path: '/api/1/envelope/?sentry_version=7&sentry_key=k&sentry_client=sentry.javascript.node' },
+    { path: '/orders', headers: { 'dd-api-key': 'for the application' } },
+  ];
+  const source = `for (const options of ${JSON.stringify(requests)})
+    require('node:http').request('${db.url}', { method: 'POST', ...options }, (answer) => answer.resume()).end();`;
+  await launch({ files: { 'app.cjs': source }, collector: sink.url }).exited;
+  expect(db.requests).toHaveLength(5);
+  expect(sink.spans().map(({ attributes }) => attributes['url.full'])).toEqual([`${db.url}/orders`]);
+});

@@ -11,7 +11,7 @@ import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
 import { sentryWritesTraceparent } from '../../telemetry/other-tracers.js';
 import { redactTarget } from '../../telemetry/redact.js';
 import {
-  followTraceparent,
+  followHeaders,
   markFailed,
   type Span,
   startSpan,
@@ -95,8 +95,7 @@ export class HttpSpan {
       if (outcome && isFailure(outcome) && outcome.retryAfterMs !== undefined)
         span.setAttribute(ATTRIBUTE.retryAfterMs, outcome.retryAfterMs);
       if (!this.ours) return;
-      if (this.awaitsTraceparent)
-        followTraceparent(this.ours.context, this.ours.request.header('traceparent'));
+      if (this.awaitsTraceparent) followHeaders(this.ours.context, this.ours.request.header);
       const { status } = result;
       if (status) span.setAttribute('http.response.status_code', status);
       if (status && status >= 400) markFailed(span, String(status));

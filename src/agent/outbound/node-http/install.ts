@@ -93,7 +93,6 @@ function patchAgentless(prototype: Request): void {
 function isNewCall(request: Request, frame: Frame): boolean {
   // A `fetch` that is built on this module has been counted already.
   if (frame.fetching?.ended === false) return false;
-  if (request[EXCHANGE] || isExporting(frame)) return false;
-  if (request.method === 'POST' && isUpload(request.path, request.getHeader('user-agent'))) return false;
+  if (request[EXCHANGE] || isExporting(frame) || isUpload(request)) return false;
   return request.method !== 'CONNECT' || !isAgentsTunnel(request.path);
 }

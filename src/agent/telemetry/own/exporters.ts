@@ -20,7 +20,7 @@ type Exporter = (span: OwnSpan) => void;
 
 /** Gathers spans, and has `send` take them when there are enough or the first has waited long enough. */
 function batching(keep: Exporter, send: () => void) {
-  const delayMs = numberIn('OTEL_BSP_SCHEDULE_DELAY') ?? EXPORT_EVERY_MS;
+  const delayMs = numberIn('OTEL_BSP_SCHEDULE_DELAY', 0) ?? EXPORT_EVERY_MS;
   const size = Math.min(
     numberIn('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? 512,
     numberIn('OTEL_BSP_MAX_QUEUE_SIZE') ?? Number.POSITIVE_INFINITY,
@@ -142,16 +142,16 @@ export function startExporters(): Exporter {
   // With STORMGAUGE_COLLECTOR_URL, OTLP's default address is no second destination, and nor is the same address.
   const isOtlpWanted = !collectorUrl || otlpEndpoint(collectorUrl) === 'another';
   const toOtlp = () => (isOtlpWanted ? otlp(destinationOf('traces', readOtlpDestination)) : undefined);
-  const areTheirs = () => collectorUrl !== undefined && otelVariablesAreTheirs();
-  const chosen = areTheirs()
+  const chosen = otelVariablesAreTheirs()
     ? []
     : (chosenBy('OTEL_TRACES_EXPORTER', { otlp: toOtlp, zipkin, console: toConsole }) ?? [toOtlp]);
   const others = chosen.flatMap((start) => start() ?? []);
-  if (process.env.OTEL_LOG_LEVEL && !areTheirs()) logOpenTelemetry();
+  if (process.env.OTEL_LOG_LEVEL && !otelVariablesAreTheirs()) logOpenTelemetry();
   // Loading the detectors now spares a request the wait.
   ownResource();
   return (span) => {
     toCollector?.(span);
-    if (others.length > 0 && span.trace.flags & SAMPLED && !areTheirs()) for (const add of others) add(span);
+    if (others.length > 0 && span.trace.flags & SAMPLED && !otelVariablesAreTheirs())
+      for (const add of others) add(span);
   };
 }

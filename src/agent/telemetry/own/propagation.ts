@@ -15,7 +15,7 @@ interface Format {
 const TRACEPARENT =
   /^\s*(?!ff)([\da-f]{2})-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})(-.*)?\s*$/;
 
-export function parseTraceparent(header: unknown): Carried['parent'] {
+function parseTraceparent(header: unknown): Carried['parent'] {
   const match = header ? TRACEPARENT.exec(String(header)) : null;
   if (!match) return undefined;
   const [, version, traceId = '', spanId = '', flags = '', more] = match;

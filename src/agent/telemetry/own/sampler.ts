@@ -36,7 +36,7 @@ const SAMPLERS = Object.fromEntries(
 );
 
 export function samplerFromEnvironment(): (trace: LocalTrace) => void {
-  const [named] = chosenBy('OTEL_TRACES_SAMPLER', SAMPLERS) ?? [];
+  const [named] = (!otelVariablesAreTheirs() && chosenBy('OTEL_TRACES_SAMPLER', SAMPLERS)) || [];
   const [ratio, followsParent] = [named?.ratio() ?? 1, named?.followsParent ?? true];
   const collectorRatio = ratioIn('STORMGAUGE_SAMPLE_RATIO');
   return (trace) => {

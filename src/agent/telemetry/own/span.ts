@@ -162,12 +162,13 @@ function randomHex(length: number): string {
 }
 
 const { now: wallMs } = Date;
+const CLOCK_STEP_MS = 20;
 let epochOffsetMs = 0;
 
 /** The monotonic clock, for its fractions of a millisecond, moved to the wall clock whenever the two part. */
 function epochMs(): number {
   const nowMs = systemClock.nowMs();
   const offsetMs = wallMs() - nowMs;
-  if (Math.abs(offsetMs - epochOffsetMs) > 100) epochOffsetMs = offsetMs;
+  if (Math.abs(offsetMs - epochOffsetMs) > CLOCK_STEP_MS) epochOffsetMs = offsetMs;
   return nowMs + epochOffsetMs;
 }

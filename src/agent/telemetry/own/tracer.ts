@@ -1,5 +1,6 @@
 // The agent's own tracer. Beside another tracer it makes its own spans all the same, under that tracer's ids.
 import type * as Api from '@opentelemetry/api';
+import type { HeaderReader } from '../../../policy/classification.js';
 import { currentFrame, type Frame } from '../../frame.js';
 import { SPAN_KIND } from '../api.js';
 import { hasOtherTracer, hostHasSdk, hostSpan } from '../host.js';
@@ -8,7 +9,7 @@ import { otherTracers, type SpanIds } from '../other-tracers.js';
 import type { SpanOptions, Started, TraceContext } from '../span.js';
 import { numberIn } from '../variables.js';
 import { startExporters } from './exporters.js';
-import { formatsFromEnvironment, parseTraceparent } from './propagation.js';
+import { formatsFromEnvironment } from './propagation.js';
 import { samplerFromEnvironment } from './sampler.js';
 import { type Carried, isFirstUse, LocalTrace, OwnSpan, type Recorder } from './span.js';
 
@@ -49,9 +50,7 @@ export class OwnTracer {
   }
 
   startRemoteChild(name: string, options: SpanOptions, headers: object): Started {
-    const carried = {};
-    for (const format of this.formats) format.read(headers as Record<string, unknown>, carried);
-    return this.startRoot(name, options, carried);
+    return this.startRoot(name, options, this.read(headers));
   }
 
   headersOf(context: TraceContext): Record<string, string> {
@@ -60,12 +59,19 @@ export class OwnTracer {
     return headers;
   }
 
-  /** The request of `span` goes out with a `traceparent` that another tracer wrote. */
-  follow(span: OwnSpan, traceparent: unknown): void {
-    const ids = parseTraceparent(traceparent);
+  /** The request of `span` goes out with trace headers that another tracer wrote. */
+  follow(span: OwnSpan, header: HeaderReader): void {
+    const names = Object.keys(this.headersOf(span));
+    const ids = this.read(Object.fromEntries(names.map((name) => [name, header(name)]))).parent;
     if (!ids || ids.spanId === span.id || ids.spanId === span.trace.carried.parent?.spanId) return;
     const latest = this.latestHostSpan;
     span.shareIds(ids, latest?.spanContext().spanId === ids.spanId ? latest : undefined);
+  }
+
+  private read(headers: object): Carried {
+    const carried = {};
+    for (const format of this.formats) format.read(headers as Record<string, unknown>, carried);
+    return carried;
   }
 
   private startRoot(name: string, options: SpanOptions, carried: Carried): Started {
