@@ -59,8 +59,9 @@ function loadOn(incident: Incident, roots: Health[], log: TrafficLog, fromMs: nu
     if (!points.has(atMs)) points.set(atMs, { atMs, firstAttempts: 0, extraAttempts: 0, denied: 0, held: 0 });
     return points.get(atMs);
   };
-  const logs =
-    roots.length > 0 ? roots.map((root) => root.log) : log.named([incident.rootCause, ...incident.addresses]);
+  const logs = [
+    ...new Set([...roots.map((root) => root.log), ...log.named([incident.rootCause, ...incident.addresses])]),
+  ];
   for (const { caller, load } of logs.flatMap(({ flowsIn }) => [...flowsIn.values()])) {
     const offsetMs = clockOffsetMs(caller);
     for (const { second, attempts, extraAttempts, denied, held } of load.rows) {

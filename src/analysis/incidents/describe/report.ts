@@ -93,7 +93,8 @@ export class Report {
     if (diagnosis?.growth) incident.growth = Math.max(incident.growth ?? 0, rounded(diagnosis.growth));
     if (root.name !== incident.rootCause && !isAddress(root.name) && !isAddress(incident.rootCause))
       incident.deeperCause = root.name;
-    const addresses = [...incident.addresses, ...nodes.flatMap(({ log }) => [...log.addresses])];
+    const tried = [...latest.failures.roots.keys()].map(({ to }) => latest.log.of(to.service));
+    const addresses = [...incident.addresses, ...tried.flatMap((log) => [...log.addresses])];
     incident.addresses = [...new Set(addresses)].slice(0, MAX_ADDRESSES);
     if (latest.denied + latest.root.held > 0 && !incident.timeline.some(({ kind }) => kind === 'protect'))
       this.note('protect', `Agents begin to hold back calls to ${incident.rootCause}.`, nowMs);
