@@ -253,6 +253,20 @@ it.each(['fetch', 'undici'])('closes the stream that a denied %s was to send', a
   expect(await services.limited.run(upload, [client, `${origin}/upload`])).toEqual(['retry-limit', true]);
 });
 
+it("survives an error in a write's stream while its denial waits", async () => {
+  const db = await startDependency(() => new Promise((resolve) => setTimeout(resolve, 300, 503)));
+  onTestFinished(db.close);
+  const upload = async (url) => {
+    const send = (file) =>
+      see('fetch', url, { method: 'PUT', body: require('node:fs').createReadStream(file), duplex: 'half' });
+    for (const file of ['service.cjs', 'service.cjs']) await send(file);
+    const { status, errors } = await send('no such file');
+    return status ?? errors.at(-1)[2];
+  };
+  expect([503, 'ENOENT']).toContain(await services.limited.run(upload, db.url));
+  expect(db.requests).toHaveLength(2);
+});
+
 it('met no fault of its own', () => {
   expect(Object.values(services).flatMap((service) => service.warnings())).toEqual([]);
 });

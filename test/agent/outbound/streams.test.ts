@@ -124,10 +124,8 @@ it('a body that never ends does not keep its attempt open', async () => {
   expect(await triesTo(db.name, 1)).toEqual([[1, false]]);
 });
 
-it('the repeat of a long download that broke is a retry', async () => {
-  const db = await dependency((response) =>
-    breakAfter(db.requests.length === 1 ? 1200 : 0, { 'content-length': 100 })(response),
-  );
+it('the repeat of a body that stalled and then broke is a retry', async () => {
+  const db = await dependency((response) => breakAfter(db.requests.length === 1 ? 1200 : 0, {})(response));
   await service.run(readTwice, ['fetch', db.url]);
   expect((await triesTo(db.name, 2)).at(-1)).toEqual([2, true]);
 });

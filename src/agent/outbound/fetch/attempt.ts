@@ -1,4 +1,5 @@
 // One try of a `fetch`: its hold, its trip to the network and its timer.
+import { Stream } from 'node:stream';
 import { onAbort } from '../../../policy/abort.js';
 import { isIdempotent } from '../../../policy/classification.js';
 import { contain } from '../../faults.js';
@@ -40,16 +41,21 @@ export class FetchAttempt {
   async hold(): Promise<Replay | undefined> {
     const { tried, request } = this;
     const { signal } = request;
-    contain('fetch', () => request.keepArguments());
+    // A write waits only for its denial, and so needs no copy.
+    if (!tried.request.write) contain('fetch', () => request.keepArguments());
     let stopListening: (() => void) | undefined;
     const stopped = await new Promise<{ error: unknown } | undefined>((resolve) => {
-      const abandon = () => {
+      const abandon = (error: unknown) => {
         tried.abandon();
-        resolve({ error: signal?.reason });
+        resolve({ error });
       };
       tried.whenReleased((error) => resolve(error && { error }));
-      if (signal?.aborted) abandon();
-      else stopListening = signal && contain('fetch', () => onAbort(signal, abandon));
+      // Until `fetch` has the stream, nothing else listens, and its error would crash the process.
+      const body = request.args[1]?.body;
+      if (body instanceof Stream)
+        body.once('error', (cause) => abandon(new TypeError('fetch failed', { cause })));
+      if (signal?.aborted) abandon(signal.reason);
+      else stopListening = signal && contain('fetch', () => onAbort(signal, () => abandon(signal.reason)));
     });
     stopListening?.();
     if (stopped) return this.endUnsent(stopped.error);

@@ -26,6 +26,9 @@ export interface Watcher {
 /** A success waits this long for its body. After that it is a download or a stream, and the dependency has answered. */
 const BODY_WAIT_MS = 1000;
 const LOOK_EVERY_MS = 50;
+/** A body of no stated length that stays open this long is a feed, which may be dropped and reopened for ever. */
+const SHORTEST_FEED_MS = 15_000;
+const MESSAGE_STREAM = /event-stream|ndjson|jsonl|json-seq|stream\+json|x-mixed-replace/;
 /** A quicker abort of a first attempt may be a lost race, which is no sign of how the dependency answers. */
 const SURE_TIMEOUT_MS = 500;
 /** The application's own doing, such as a bad header. */
@@ -134,7 +137,7 @@ export class HttpAttempt implements Watcher {
     this.end({ error: reason }, outcome, isTimeout, failure, true);
   }
 
-  /** A good status is a success only if its body does not break. An event stream's first message is enough. */
+  /** A good status is a success only if its body does not break. For a stream of messages, the first is enough. */
   private read(head: ResponseHead, body: ResponseBody): void {
     const { status } = head;
     this.state = 'reading';
@@ -143,7 +146,7 @@ export class HttpAttempt implements Watcher {
     const succeed = () => this.end({ status }, SUCCESS);
     const wait = awaitBody(succeed);
     const look = () => {
-      if (body.state === 'awaited' || (body.state === 'arriving' && !isEventStream(head))) return;
+      if (body.state === 'awaited' || (body.state === 'arriving' && !isMessageStream(head))) return;
       wait.stop = undefined;
       body.onChange = undefined;
       const { error } = body;
@@ -151,9 +154,9 @@ export class HttpAttempt implements Watcher {
       if (!isFailure(outcome)) return succeed();
       const failure = () => ({ ...responseOf(head, undefined), breaksWith: copyError(error) });
       if (this.state === 'reading') return this.end({ status, error }, outcome, true, failure);
-      // The success has been counted, but a repeat is still a retry. A body of no stated length may be a stream
-      // that has done its work.
-      if (head.header('content-length') == null) return;
+      // The success has been counted, but a repeat is still a retry, unless this was a feed that had done its work.
+      const isOld = systemClock.nowMs() - this.startedAtMs > SHORTEST_FEED_MS;
+      if (isOld && head.header('content-length') == null) return;
       httpFailures.keepForCall(this.tried, failure());
       this.tried.giveUp();
     };
@@ -189,8 +192,8 @@ function responseOf({ status, statusText, headers }: ResponseHead, body: Respons
   return { kind: 'response', status, statusText, headers: headers(), body } as const;
 }
 
-function isEventStream({ header }: ResponseHead): boolean {
-  return header('content-type')?.startsWith('text/event-stream') === true;
+function isMessageStream({ header }: ResponseHead): boolean {
+  return MESSAGE_STREAM.test(header('content-type') ?? '');
 }
 
 /** A network failure always has a code. */
