@@ -88,6 +88,8 @@ export function incident(rootCause = 'db', changes = {}) {
     kind: 'storm',
     severity: 'critical',
     rootCause,
+    deeperCause: null,
+    failure: '',
     startedAtMs: at(0),
     detectedAtMs: at(3),
     lastFailureAtMs: at(119),

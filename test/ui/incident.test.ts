@@ -81,9 +81,13 @@ describe.skipIf(!CHROMIUM)("an incident's page", () => {
       hop('gateway', 'orders', { retrier: { ...none, by: 'proxy' } }),
       hop('(untraced)', 'gateway', { retrier: { ...none, by: 'outside' } }),
     ];
-    await using tab = await openIncident({ callers, hops: callers.toReversed() });
+    await using tab = await openIncident({
+      callers,
+      hops: callers.toReversed(),
+      failure: 'PostgreSQL at 10.0.0.5:5432 refuses connections',
+    });
     expect(await card(tab.page, 'Overview').textContent()).toMatch(
-      /orders, a proxy before orders, outside clients.*by got at src\/stock.ts:12\./,
+      /5432 refuses connections\..*orders, a proxy before orders, outside clients.*by got at src\/stock.ts:12\./,
     );
     expect(await card(tab.page, 'Callers that retry').locator('tbody tr').allTextContents()).toEqual([
       'orders → dbgot at src/stock.ts:12retry.limit3 attempts3×',

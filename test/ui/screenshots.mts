@@ -43,7 +43,7 @@ async function shootChain() {
   await shoot(page, 'incident', card(page, 'Load on db'));
 
   await goTo(page, 'Protection');
-  await shoot(page, 'protection', page.locator('main > .card').nth(1));
+  await shoot(page, 'protection', page.getByRole('region').nth(1));
 
   await page.goBack();
   await page.getByRole('button', { name: 'Stop retries to db' }).click();

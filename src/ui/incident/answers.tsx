@@ -4,7 +4,7 @@ import type { ShownIncident } from '../../collector/api-types.js';
 import { counted, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
 import { RetrierName } from '../retrier.js';
-import { attemptsOf, failureShareOf, type IncidentHop, peakOf, requestsOf } from './wording.js';
+import { attemptsOf, causeOf, failureShareOf, type IncidentHop, peakOf, requestsOf } from './wording.js';
 
 interface Answer {
   answer: string;
@@ -16,16 +16,19 @@ const NAMES_SHOWN = 3;
 const NO_ADDED_LOAD = 1.05;
 const FEW_FAILURES = 0.05;
 
+function describeLoad(incident: ShownIncident): string {
+  const { amplification, amplificationIsFloor, growth, kind } = incident;
+  if (kind === 'suspected')
+    return `Arrivals ${growth === null ? 'have surged' : `rose to ${formatTimes(growth)} their usual rate`}.`;
+  if (amplification === null) return 'It is the deepest failing callee.';
+  if (amplification < NO_ADDED_LOAD && !amplificationIsFloor) return 'Retries have added next to no load.';
+  return `At the peak, retries took it to ${peakOf(incident)} its load.`;
+}
+
 function whatBroke(incident: ShownIncident): Answer {
-  const { rootCause: answer, amplification, amplificationIsFloor, growth, kind } = incident;
-  if (kind === 'suspected') {
-    const surge = growth === null ? 'have surged' : `rose to ${formatTimes(growth)} their usual rate`;
-    return { answer, detail: `It is failing, and arrivals ${surge}.` };
-  }
-  if (amplification === null) return { answer, detail: 'The deepest failing callee.' };
-  if (amplification < NO_ADDED_LOAD && !amplificationIsFloor)
-    return { answer, detail: 'Retries have added next to no load.' };
-  return { answer, detail: `At the peak, retries took it to ${peakOf(incident)} its load.` };
+  const { failure, status } = incident;
+  const how = failure ? `${status === 'resolved' ? 'At the time: ' : ''}${failure}. ` : '';
+  return { answer: causeOf(incident), detail: how + describeLoad(incident) };
 }
 
 /** A service is not blamed for the retries of a proxy on its way out. */

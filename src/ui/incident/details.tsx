@@ -15,7 +15,15 @@ import { describeTrace, Waterfall } from '../trace/waterfall.js';
 import { Answers } from './answers.js';
 import { IncidentState } from './list.js';
 import { LoadChart } from './load-chart.js';
-import { adviceTitleOf, attemptsOf, callersToList, type IncidentHop, summaryOf, titleOf } from './wording.js';
+import {
+  adviceTitleOf,
+  attemptsOf,
+  callersToList,
+  causeOf,
+  type IncidentHop,
+  summaryOf,
+  titleOf,
+} from './wording.js';
 
 function Advice({ incident }: { incident: ShownIncident }) {
   const { advice, notes } = incident;
@@ -123,7 +131,7 @@ export function IncidentDetails({ incident, nowMs, actions, children }: Props) {
           <ChainPath
             hops={incident.hops}
             cut={incident.cutFirst}
-            failing={incident.rootCause}
+            failing={causeOf(incident)}
             showsLoad={incident.kind !== 'suspected'}
           />
         )}
@@ -132,7 +140,7 @@ export function IncidentDetails({ incident, nowMs, actions, children }: Props) {
       <div class="columns">
         <Advice incident={incident} />
         <Card
-          title={`Load on ${incident.rootCause}`}
+          title={`Load on ${causeOf(incident)}`}
           hint="Attempts a second. Extra attempts are retries, or are made on behalf of one."
         >
           {incident.series.length > 0 ? (

@@ -7,6 +7,7 @@ import {
   adviceTitleOf,
   attemptsOf,
   callersToList,
+  causeOf,
   failureShareOf,
   type IncidentHop,
   peakOf,
@@ -62,7 +63,8 @@ export function toMarkdown(incident: ShownIncident, link: string): string {
     );
   const facts = {
     Severity: severityOf(incident).word.toLowerCase(),
-    'Root cause': plain(incident.rootCause),
+    'Root cause': plain(causeOf(incident)),
+    Failure: incident.failure && plain(incident.failure),
     'Peak amplification': isMeasured && incident.amplification !== null && peakOf(incident),
     'Arrivals, against their usual rate': incident.growth !== null && formatTimes(incident.growth),
     [`Failing ${requestsOf(incident)}, at peak`]:

@@ -11,6 +11,9 @@ const TITLES = {
   contained: 'Contained failure of',
 };
 
+/** The root cause is fixed when an incident opens, and names it. Later spans may show a cause below it. */
+export const causeOf = ({ deeperCause, rootCause }: BriefIncident) => deeperCause ?? rootCause;
+
 export function titleOf({ kind, rootCause }: BriefIncident): string {
   return `${TITLES[kind]} ${rootCause}`;
 }
