@@ -43,7 +43,7 @@ export class Call implements Try, Waiter {
   heldMs = 0;
   backoffMs = 0;
   bytes = 0;
-  /** Set by the owner before `ask`, where waiting would reorder the present try. */
+  /** Set by the owner before `ask`, where the present try cannot be kept waiting. */
   cannotWait = false;
   isRetry = false;
   private held: Held | undefined;
@@ -87,7 +87,7 @@ export class Call implements Try, Waiter {
   /** A try. After `send` comes `end`. After `hold` comes `onRelease`, or `abandon`. */
   ask(nowMs: number, owner: Owner): Verdict {
     let verdict = this.begin(nowMs);
-    if (verdict.action === 'deny' && this.request.write && this.isDenialDelayed(verdict.reason, nowMs))
+    if (verdict.action === 'deny' && this.isNowOrNever && this.isDenialDelayed(verdict.reason, nowMs))
       verdict = { action: 'hold', reason: verdict.reason };
     if (verdict.action === 'hold') {
       this.bytes = this.request.bytes?.() ?? 0;
@@ -131,7 +131,7 @@ export class Call implements Try, Waiter {
     const { held } = this;
     if (!held) return;
     const isOrdered = this.guard.stopsRetries && this.attempts > 0;
-    const reason = isOrdered ? 'order' : this.request.write ? held.reason : undefined;
+    const reason = isOrdered ? 'order' : this.isNowOrNever ? held.reason : undefined;
     this.guard.queue.remove(this);
     this.endHold(held, reason ? { action: 'deny', reason } : SEND, nowMs)();
   }
@@ -200,7 +200,7 @@ export class Call implements Try, Waiter {
     try {
       if (mustEnd || nowMs >= (this.caller?.holdUntilMs ?? Infinity))
         return this.endHold(held, this.decideWithoutWait(reason, nowMs), nowMs);
-      if (this.request.write)
+      if (this.isNowOrNever)
         return this.guard.delaysDenial(this, nowMs) ? undefined : this.endHold(held, denial, nowMs);
       const verdict = this.decide(nowMs);
       return verdict.action === 'hold' ? undefined : this.endHold(held, verdict, nowMs);
@@ -208,12 +208,16 @@ export class Call implements Try, Waiter {
       // Most reviews run on a timer, where an error would end the process.
       if (!owner.onFault) throw error;
       owner.onFault(error);
-      if (this.request.write) return this.endHold(held, denial, nowMs);
+      if (this.isNowOrNever) return this.endHold(held, denial, nowMs);
       this.leaveHold(nowMs);
       this.inFlight = 'ungoverned';
       this.attempts++;
       return () => owner.onRelease(SEND, 'released');
     }
+  }
+
+  private get isNowOrNever(): boolean {
+    return this.request.write || this.request.ordered === true;
   }
 
   private begin(nowMs: number): Verdict {
@@ -231,7 +235,7 @@ export class Call implements Try, Waiter {
   }
 
   private decideWithoutWait(reason: DenialReason, nowMs: number): Verdict {
-    if (this.request.write) return { action: 'deny', reason };
+    if (this.isNowOrNever) return { action: 'deny', reason };
     const { cannotWait } = this;
     this.cannotWait = true;
     const verdict = this.decide(nowMs);

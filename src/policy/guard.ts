@@ -98,7 +98,10 @@ export class Guard {
     const credit = this.creditOf(request.route, nowMs);
     if (!isExtra && caller?.isJob) return SEND;
     const reason = this.statedLimit(attempt, nowMs);
-    if (reason) return { action: this.isInWrittenHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
+    if (reason) {
+      const waits = !request.ordered && this.isInWrittenHold(attempt, credit, nowMs);
+      return { action: waits ? 'hold' : 'deny', reason };
+    }
     if (!credit || (!isExtra && request.write)) return SEND;
     const verdict = this.decideByEvidence(attempt, credit, nowMs);
     if (verdict !== SEND && !attempt.isHeld) credit.refused(attempt);
@@ -246,7 +249,9 @@ export class Guard {
     const waits =
       (!attempt.request.write && this.mayStillWait(attempt, credit, waitMs, nowMs)) ||
       this.isInWrittenHold(attempt, credit, nowMs);
-    if (waits) return { action: 'hold', reason };
+    if (waits && !attempt.request.ordered) return { action: 'hold', reason };
+    // An ordered read cannot wait here. Its first attempt waits in its driver's own queue instead, and may yet succeed.
+    if (waits && !attempt.isExtra) return SEND;
     const isSure =
       isSpent || nowMs - limit.sinceMs > LASTING_OVERLOAD_MS || (credit.isOptional && credit.isFailing);
     return isSure && isFresh ? { action: 'deny', reason } : SEND;

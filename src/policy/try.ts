@@ -8,6 +8,8 @@ export interface CallRequest {
   readonly route: string;
   /** False only for what is surely a read. */
   readonly write: boolean;
+  /** A read that later commands on its connection would overtake. Like a write, it is sent at once or not at all. */
+  readonly ordered?: boolean | undefined;
   /** What may tell this request's tenant from another's. It is asked for only when calls are failing. */
   readonly traits?: (() => Traits) | undefined;
   /** The memory that it keeps while it waits. */
@@ -29,7 +31,7 @@ export interface Try {
   /** It is a retry, or is made for one further up. */
   readonly isExtra: boolean;
   readonly isHeld: boolean;
-  /** False where waiting would reorder commands, keep a lock or a pooled connection, or overfill the queue. */
+  /** False where waiting would keep a lock or a pooled connection, or overfill the queue. */
   readonly mayWait: boolean;
 }
 

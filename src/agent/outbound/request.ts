@@ -24,7 +24,9 @@ export interface OutboundRequest {
   readonly traits?: (() => Traits) | undefined;
   /** The client's own timeout, which also ends a hold. */
   readonly timeoutMs?: number | undefined;
-  /** It is sent or denied at once, since waiting would reorder it. */
+  /** A read that later commands on its connection would overtake. Like a write, it is sent at once or not at all. */
+  readonly ordered?: boolean | undefined;
+  /** The adapter has no way to keep it waiting, even for a denial. */
   readonly unholdable?: boolean | undefined;
   /** The attempt that the client itself says this is, from 1. */
   readonly markedAttempt?: number | undefined;

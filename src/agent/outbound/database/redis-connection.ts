@@ -52,8 +52,7 @@ export class RedisConnection extends Connection {
         identity: mustProceed ? undefined : `${host}:${port}/${database} ${name}`,
         variant: () => digestOf(args),
         traits: () => Object.fromEntries(String(args[0]).split(':').entries()),
-        // Later commands on the connection would overtake it.
-        unholdable: true,
+        ordered: true,
         write: !READS.has(name),
         exempt: mustProceed || isBatched || isTied,
       },

@@ -43,7 +43,7 @@ export function describeStatement(at: Database, sent: Sent, placement: Placement
     bytes: () => sizeOf([sent.text, ...Object.values(Object(sent.values))]),
     timeoutMs: sent.timeoutMs || undefined,
     write: kind !== 'read',
-    unholdable: kind !== 'read' || !placement.mayWait,
+    ordered: !placement.mayWait,
     exempt: placement.mustProceed || kind === 'session',
     isEvidence: kind !== 'session',
   };
@@ -60,14 +60,17 @@ export function describeConnect({ host, port, database }: Database): OutboundReq
   return { host, port, path: '', route: '', identity, variant: () => '', write: true };
 }
 
-/** Taking an idle connection from a pool does not reach for the network, so it is a call only where it may be stopped. */
+/**
+ * Taking an idle connection from a pool says nothing about the server. It is a call only if it may be a retry, or if a
+ * breaker that someone wrote down is open and should stop a transaction before it begins.
+ */
 export function beginCheckout(at: Database, hasIdleConnection: boolean): Operation | undefined {
   const request = describeConnect(at);
   const frame = currentFrame();
   if (hasIdleConnection && !mayBeRepeat(request.identity, frame)) {
     const { guard } = dependencyOf(request);
-    const isWritten = typeof guard.settings.breaker === 'object';
-    if (!isWritten || guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
+    const hasBreaker = typeof guard.settings.breaker === 'object';
+    if (!hasBreaker || guard.breakerState(systemClock.nowMs(), request.route) !== 'open') return undefined;
   }
   return beginOperation(request, frame);
 }

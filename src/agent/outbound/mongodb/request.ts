@@ -118,8 +118,6 @@ export function describeOperation({ host, port }: Database, operation: MongoOper
     traits: () => ({ ...Object(operation.filter ?? operation.query), $database: db }),
     timeoutMs: Number(operation.options?.timeoutMS) || undefined,
     write: !READS.has(commandOf(operation)) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
-    unholdable:
-      !READS.has(commandOf(operation)) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
     exempt: mustProceed || operation.session?.inTransaction(),
     isEvidence: !mustProceed,
   };

@@ -1,4 +1,4 @@
-// A mysql2 connection that the application holds, its own or one from a pool. No statement is held, or sent twice.
+// A mysql2 connection that the application holds, its own or one from a pool. No statement is sent late, or twice.
 import type { EventEmitter } from 'node:events';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';

@@ -1,8 +1,7 @@
-// A pg Client that the application holds, its own or one from a pool. No statement is ever held, or sent twice.
+// A pg Client that the application holds, its own or one from a pool. No statement is sent late, or twice.
 import { overrideOn } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { setImmediate } from '../../real-timers.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { wrap } from '../../wrap.js';
 import { type Callback, callbackIn, Driver } from '../carry-out.js';
@@ -43,12 +42,13 @@ function governConnect(connect: Method): Method {
     });
     if (!operation) return connect.apply(this, args);
     operation.trace(hostSpan, namingOf('postgresql', this));
-    const { stream } = this.connection;
-    const denial = driver.denialOf(operation);
-    if (denial) {
+    if (operation.tried.denial || operation.isHeld) {
       // The socket fails in place of dialling, so pg ends the client, and what is queued on it, as after a real failure.
+      // A connect is a write, so one that is held only waits for its denial.
+      const { stream } = this.connection;
       sessionOf(this).wasDenied = true;
-      overrideOn(stream, 'connect', () => setImmediate(() => stream.destroy(denial)));
+      overrideOn(stream, 'connect', () => {});
+      driver.carryOut(operation, { send() {}, callback: (error) => stream.destroy(error as Error) });
       return connect.apply(this, args);
     }
     const { callback, withCallback } = callbackIn(args);

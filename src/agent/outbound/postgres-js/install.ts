@@ -1,6 +1,6 @@
 // postgres.js: a query is handed to its `handler` when it is first awaited, and ends in `resolve` or `reject`.
-// Its diagnostics channels cannot refuse a query, and serve only to follow transactions. No query is ever held: the
-// agent cannot see `sql.end()`, which would fail it.
+// Its diagnostics channels cannot refuse a query, and serve only to follow transactions. No query is sent late: the
+// agent cannot see `sql.end()`, which would fail one that waited.
 import { subscribe } from 'node:diagnostics_channel';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';

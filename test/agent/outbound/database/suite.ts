@@ -21,17 +21,26 @@ export const DRIVERS = [
 ];
 
 // It stays open, however many statements succeed inside a transaction.
-const BREAKER = { successesToClose: 2, minimumAttempts: 2, failureRate: '20%', open: '60s', perRoute: false };
+const BREAKER = {
+  successesToClose: 2,
+  minimumAttempts: 2,
+  failureRate: '20%',
+  open: '600s',
+  perRoute: false,
+};
 const POLICIES = {
+  default: {},
   single: { retry: { limit: 1 } },
   broken: { breaker: BREAKER, hold: 'off' },
-  holding: { breaker: BREAKER, hold: { max: '60s' } },
+  holding: { breaker: BREAKER, hold: { max: '600s' } },
   outage: { retry: { limit: 2 }, hold: { max: '100ms' } },
 };
 
 export const PRELUDE = `
 globalThis.drivers = require('./drivers.cjs');
 globalThis.told = (promise) => promise.then(() => 'ok', (error) => error.stormgauge?.reason ?? 'error');
+// Each read differs, so that none is a retry.
+globalThis.untilUp = async () => { while ((await told(db.read('warm' + Math.random()))) !== 'ok') await sleep(20); };
 // All that an application may act on, but for the message.
 const kindOf = (error) => error && [
   error.constructor.name, error.name, error.code, error.errno, error.syscall, error.severity, error.sqlState, error.fatal,
@@ -76,7 +85,7 @@ export function open(service, name, { port }, isHasty = false) {
   return service.run(
     async ([name, port, isHasty]) => {
       globalThis.db = await drivers[name](port, isHasty);
-      while ((await told(db.read('warm'))) !== 'ok') await sleep(10);
+      await untilUp();
     },
     [name, port, isHasty],
   );
@@ -166,6 +175,19 @@ export function describeDrivers(drivers, prepare) {
       expect(await run.service.run(() => told(db.transaction(() => {})))).toBe('ok');
     });
 
+    test('by default, cuts a storm of retries with errors of the same kind, and leaves other statements alone', async () => {
+      await open(run.service, name, gates[`${name} default`]);
+      const { failures, reads } = await run.service.run(async () => {
+        const [failures, reads] = [[], []];
+        while (failures.filter(({ mark }) => mark).length < 5 && failures.length < 200) {
+          failures.push(await seen(db.fail('x')));
+          if (failures.at(-1).mark) reads.push(await told(db.read('a')));
+        }
+        return { failures: failures.map(({ kind }) => kind), reads };
+      });
+      expect([new Set(failures).size, reads]).toEqual([1, Array(5).fill('ok')]);
+    });
+
     test('holds no call to another dependency while it has a transaction or a pooled connection', async () => {
       await open(run.service, name, gates[`${name} single`]);
       const url = `${deadService.url}/${drivers.findIndex((each) => each.name === name)}`;
@@ -250,8 +272,7 @@ export function describeDrivers(drivers, prepare) {
       );
       await gate.open();
       await service.run(async () => {
-        while ((await told(db.read('warm'))) !== 'ok')
-          await new Promise((resolve) => setInterval(resolve, 20).unref());
+        await untilUp();
         await db.write('note-after');
         await sleep(150);
         await db.close();

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../../../support/agent-process.js';
 import { startSpanSink } from '../../../support/mock-dependency.js';
@@ -166,6 +168,28 @@ describe.skipIf(!postgresProgram)('pg under protect', () => {
     }, taps.plain.port);
     expect(stack).toContain('findItems');
     expect(thrown).toContain('null or undefined query');
+  });
+
+  it("ends a connect whose denial is delayed with pg's own timeout, and what is queued behind it too", async () => {
+    const sockets = [];
+    const silent = createServer((socket) => sockets.push(socket.on('error', () => {})));
+    await once(silent.listen(0, '127.0.0.1'), 'listening');
+    const messages = await service.run(async (port) => {
+      const messages = [];
+      const connect = async () => {
+        const client = new pg.Client({ host: '127.0.0.1', port, connectionTimeoutMillis: 150 });
+        const outcomes = await Promise.allSettled([client.connect(), client.query('select 1')]);
+        messages.push(outcomes.map(({ reason }) => reason.message).join());
+        await client.end();
+      };
+      await Promise.all(Array.from({ length: 30 }, () => connect().then(connect).then(connect)));
+      return [...new Set(messages)];
+    }, silent.address().port);
+    for (const socket of sockets) socket.destroy();
+    silent.close();
+    expect(messages).toHaveLength(1);
+    expect(messages[0]).toMatch(/^timeout expired,/);
+    expect(sockets.length).toBeLessThan(90);
   });
 
   it('passes through a call on an object that only inherits from Pool, as dd-trace makes', async () => {
