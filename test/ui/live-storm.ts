@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { startChain } from '../../dist/drill/chain/chain.js';
 import { nowMs } from '../../dist/drill/clock.js';
 import { sendLoad } from '../../dist/drill/load.js';
@@ -10,8 +11,8 @@ import { launchCollector } from '../support/collector.js';
 /** With a `+` and a `/`, as `openssl rand -base64` makes them. */
 export const TOKEN = 'for+orders/only=';
 
-/** Each service in `unlinked` sends spans, but does not connect for orders. `chain` is laid over the chain's options. */
-export async function startLiveStorm({ unlinked = [], usersPerSecond = 2, chain: options = {} } = {}) {
+/** Each service in `unlinked` sends spans, but does not connect for orders. */
+export async function startLiveStorm({ unlinked = [], usersPerSecond = 2 } = {}) {
   const data = mkdtempSync(join(tmpdir(), 'stormgauge-storm-'));
   const collector = await launchCollector({
     data,
@@ -20,10 +21,10 @@ export async function startLiveStorm({ unlinked = [], usersPerSecond = 2, chain:
   });
   const chain = await startChain({
     agent: 'observe',
+    client: pathToFileURL('test/ui/stock-client.mjs').href,
     collectorUrl: collector.url,
     warmUp: true,
     env: (service) => (unlinked.includes(service) ? {} : { STORMGAUGE_CONTROL_URL: collector.url }),
-    ...options,
   });
   const users = new AbortController();
   const load = sendLoad({

@@ -32,6 +32,13 @@ describe.skipIf(!CHROMIUM)('on call in a real storm', () => {
     return tab;
   }
 
+  it('names the line of code and the setting that retry', async () => {
+    await using tab = await open(link);
+    await eventually(() =>
+      card(tab.page, 'Callers that retry').locator('tbody tr').first().textContent(),
+    ).toMatch(/axios-retry at \S*stock-client.mjs:9retries4 attempts/);
+  });
+
   it('asks the name of someone who came by a link, and shows the load and the caller that is not reached', async () => {
     await using tab = await open(link);
     const { page } = tab;

@@ -32,15 +32,14 @@ async function shoot(page, name: string, last, first?) {
 }
 
 async function shootChain() {
-  const client = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' };
-  await using storm = await startLiveStorm({ usersPerSecond: 3, unlinked: ['orders'], chain: { client } });
+  await using storm = await startLiveStorm({ usersPerSecond: 3, unlinked: ['orders'] });
   await sleep(HEALTHY_MS);
   await storm.fail();
   await sleep(STORM_MS);
   const page = await open(`${storm.collector.url}/#/?control-token=${TOKEN}`);
   await page.getByRole('link', { name: 'Retry storm on db' }).first().click();
   await card(page, 'Act').getByText('Touches').waitFor();
-  await shoot(page, 'incident', card(page, 'Load on db'));
+  await shoot(page, 'incident', card(page, 'Callers that retry'));
 
   await goTo(page, 'Protection');
   await shoot(page, 'protection', page.getByRole('region').nth(1));
