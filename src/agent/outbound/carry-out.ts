@@ -215,6 +215,11 @@ export class Driver {
     const copy = anonymousCopy(error, isPublic);
     // Redis has its code only as the message's first word.
     if (!isPublic && !('code' in error) && ending.errorType) copy.message = ending.errorType;
+    this.copyPublicFields(error, copy);
+    return { error: copy, ending };
+  }
+
+  private copyPublicFields(error: Error, copy: Error): void {
     for (const key of Reflect.ownKeys(error)) {
       const value = Reflect.get(error, key);
       const name = typeof key === 'symbol' ? key.description : key;
@@ -222,7 +227,8 @@ export class Driver {
       // A second name for the message, such as mysql2's `sqlMessage`.
       else if (key !== 'message' && value && value === error.message) Reflect.set(copy, key, copy.message);
     }
-    return { error: copy, ending };
+    if (error.cause instanceof Error && copy.cause instanceof Error && copy.cause !== error.cause)
+      this.copyPublicFields(error.cause, copy.cause);
   }
 }
 

@@ -1,9 +1,11 @@
 // What another caller may see of a driver's error. The drivers' own suite covers the wiring.
+import { MongoNetworkError, MongoServerSelectionError } from 'mongodb';
 import { expect, it } from 'vitest';
 import { Driver } from '../../../src/agent/outbound/carry-out.js';
 import { endingOf, PUBLIC_FIELDS } from '../../../src/agent/outbound/database/postgres-ending.js';
 import { describeStatement } from '../../../src/agent/outbound/database/request.js';
 import { readStatement } from '../../../src/agent/outbound/database/statement.js';
+import * as mongodb from '../../../src/agent/outbound/mongodb/ending.js';
 import { DeniedError } from '../../../src/policy/denied-error.js';
 
 /** Fails each of `failed`, as [text, values], with the message, and gives the denial of a first attempt of `asked`. */
@@ -73,4 +75,17 @@ it.each([
 
 it("gives the agent's own error only where nothing has failed", () => {
   expect(denialAfter([], '', '', byId(1)).code).toBe('ERR_STORMGAUGE_DENIED');
+});
+
+it("keeps what the getters of a MongoDB error's causes read", () => {
+  const driver = new Driver('test', mongodb.endingOf, mongodb.PUBLIC_FIELDS);
+  const dependency = {};
+  const tried = (denial) => ({ request: { route: '', variant: () => '' }, call: { dependency }, denial });
+  const cause = new MongoNetworkError('closed');
+  cause.addErrorLabel('ResetPool');
+  driver.keep({ tried: tried(undefined) }, new MongoServerSelectionError('none', { error: cause }));
+  const denial = driver.denialOf({ tried: tried(new DeniedError('db', 'order')) });
+  expect([denial instanceof MongoServerSelectionError, denial.errorLabels, denial.cause.errorLabels]).toEqual(
+    [true, [], ['ResetPool']],
+  );
 });

@@ -255,7 +255,12 @@ export function describeDrivers(drivers, prepare) {
       await service.run(() => db.write('note-before'));
       await gate.close();
       const results = await service.run(async (steps) => {
-        await sleep(100);
+        // The first errors after the cut may still be of the connections that it broke.
+        for (let n = 0; n < 10; n++) {
+          await sleep(15);
+          const { whole } = await Promise.race([seen(db.read(`cut-${n}`)), sleep(200).then(() => ({}))]);
+          if (/ECONNREFUSED/.test(whole)) break;
+        }
         const calls = steps.map(async ({ method, tries }, index) => {
           const all = [];
           for (let n = 0; n < tries; n++) {
