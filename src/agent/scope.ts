@@ -11,7 +11,8 @@ interface ScopeOptions extends Omit<CallerOptions, 'isJob'> {
   /** A job by default. A timer's scope has no end that the agent can see. */
   readonly kind?: 'request' | 'job' | 'timer';
   /** The job is one delivery of a queue's message. */
-  readonly patient?: boolean | undefined;
+  /** It is, or is inside, a queue's delivery of a message. */
+  readonly isDelivery?: boolean | undefined;
   /** On `systemClock`. */
   readonly holdUntilMs?: number | undefined;
   readonly header?: HeaderReader | undefined;
@@ -27,7 +28,7 @@ const openCallers = new OpenCallers();
 export class Scope extends Caller {
   state: 'open' | 'caller-left' | 'finished' = 'open';
   readonly kind: NonNullable<ScopeOptions['kind']>;
-  readonly patient: boolean;
+  readonly isDelivery: boolean;
   openTransactions = 0;
   header: HeaderReader | undefined;
   /** Undefined until a call fails. */
@@ -44,7 +45,7 @@ export class Scope extends Caller {
     super(openCallers, systemClock.nowMs(), { timeoutMs, insideRetry, isRetry, isJob }, kind !== 'timer');
     this.kind = kind;
     this.holdUntilMs = options.holdUntilMs ?? Infinity;
-    this.patient = options.patient ?? false;
+    this.isDelivery = options.isDelivery ?? false;
     this.header = options.header;
     this.outer = options.outer;
   }

@@ -22,15 +22,14 @@ export interface JobOptions {
 export async function runJob<T>(work: () => T, options: JobOptions): Promise<Awaited<T>> {
   if (settings().mode === 'off') return await work();
   const { name = 'job', timeoutMs, isRetry, headers } = options;
-  // Inside a queue's delivery, the job keeps that delivery's patience, lock and span.
+  // Inside a queue's delivery, the job keeps that delivery's lock and span.
   const outer = scopeOf(currentFrame());
-  const delivery = outer?.patient ? outer : undefined;
-  const { patient, holdUntilMs } = delivery ?? {};
+  const delivery = outer?.isDelivery ? outer : undefined;
   const scope = new Scope({
     timeoutMs,
     isRetry: isRetry || delivery?.isRetry,
-    patient,
-    holdUntilMs,
+    isDelivery: delivery !== undefined,
+    holdUntilMs: delivery?.holdUntilMs,
     outer: outer?.inTransaction ? outer : undefined,
   });
   const kind = { kind: SPAN_KIND.consumer, attributes: { [ATTRIBUTE.delivery]: isRetry ? 2 : 1 } };

@@ -303,7 +303,7 @@ export class Try implements Owner {
   private deny(reason: DenialReason): void {
     const { name, tally } = this.call.dependency;
     this.objection = { action: 'deny', reason };
-    this.denial = new DeniedError(name, reason);
+    this.denial = withoutStack(() => new DeniedError(name, reason));
     tally.denialsFor(reason).enforced++;
     this.remember(this.forgetAtMs);
   }
@@ -325,5 +325,16 @@ export class Try implements Owner {
     const variant = memory && request.identity !== undefined ? request.variant() : undefined;
     if (memory) memory.add({ call, identity: request.identity ?? '', variant, expiresAtMs });
     else call.finish();
+  }
+}
+
+/** A denial's stack would show only the agent's own frames, and taking it costs more than the rest of the denial. */
+function withoutStack<T>(makeError: () => T): T {
+  const { stackTraceLimit } = Error;
+  Reflect.set(Error, 'stackTraceLimit', 0);
+  try {
+    return makeError();
+  } finally {
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
   }
 }

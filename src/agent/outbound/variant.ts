@@ -87,9 +87,9 @@ function lastingFields(value: unknown): unknown {
 }
 
 export function headerTraits(headers: HeaderPairs): Record<string, string> {
-  return Object.fromEntries(
-    lastingHeaders(headers).map((line) => [line.slice(0, line.indexOf(':') + 1), line]),
-  );
+  const traits: Record<string, string> = {};
+  for (const line of lastingHeaders(headers)) traits[line.slice(0, line.indexOf(':') + 1)] = line;
+  return traits;
 }
 
 /** Stands for a call's arguments, so that a repeat is recognised without keeping them. Undefined if they cannot be read. */
@@ -97,13 +97,18 @@ export function digestOf(values: readonly unknown[]): string | undefined {
   let text = '';
   try {
     for (const value of values)
-      text += `${value instanceof Uint8Array ? hash('sha256', value) : JSON.stringify(value, bigintAsText)}\n`;
+      text += `${value instanceof Uint8Array ? hash('sha256', value) : jsonOf(value)}\n`;
   } catch {
     return undefined;
   }
   return hash('sha256', text, 'base64');
 }
 
-function bigintAsText(_key: string, value: unknown): unknown {
-  return typeof value === 'bigint' ? String(value) : value;
+/** A replacer makes `JSON.stringify` several times as slow, and only a bigint needs one. */
+function jsonOf(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    return JSON.stringify(value, (_, each) => (typeof each === 'bigint' ? String(each) : each));
+  }
 }

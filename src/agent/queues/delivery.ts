@@ -75,8 +75,7 @@ export class Delivery {
   private isReported = false;
 
   constructor(readonly message: Message) {
-    // A job has no caller to answer quickly, and failing fast would only use up its deliveries.
-    this.scope = new JobScope({ isRetry: message.delivery > 1, patient: true });
+    this.scope = new JobScope({ isRetry: message.delivery > 1, isDelivery: true });
     this.lockRenewed(message.lockMs);
     noteActivity();
     const active = message.isTracedByHost === 'if-active' && hostTakesSpans() ? hostSpan() : undefined;

@@ -106,10 +106,11 @@ function withoutQuery(path: string): string {
 const LARGEST_READ_BODY = 4096;
 
 function traitsOf({ path, headers, body }: HttpRequest): Traits {
-  const [segments = '', query] = path.split('?', 2);
+  const segments = withoutQuery(path);
   const traits: Record<string, unknown> = {};
   for (const [at, segment] of segments.split('/').entries()) traits[`/${at}`] = segment;
-  for (const [name, value] of new URLSearchParams(query)) traits[`?${name}`] = value;
+  if (segments !== path)
+    for (const [name, value] of new URLSearchParams(path.slice(segments.length))) traits[`?${name}`] = value;
   Object.assign(traits, headerTraits(headers()));
   const content = body();
   if (!content || content.length > LARGEST_READ_BODY) return traits;

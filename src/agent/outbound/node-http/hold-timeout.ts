@@ -3,6 +3,20 @@ import type { ClientRequest } from 'node:http';
 import { beforeCall } from '../../before-call.js';
 import { clearTimeout, setTimeout } from '../../real-timers.js';
 
+const HOLD_TIMEOUT = Symbol('stormgauge.holdTimeout');
+
+/**
+ * follow-redirects, which axios uses, keeps the timeout on a wrapper that it attaches just after making the request.
+ * All requests share this setter: one of its own would put each request into V8's slow dictionary mode.
+ */
+const AWAITING_WRAPPER: PropertyDescriptor = {
+  configurable: true,
+  set(this: { [HOLD_TIMEOUT]: HoldTimeout }, value) {
+    Object.defineProperty(this, '_redirectable', { value, writable: true, enumerable: true });
+    if (typeof value?.setTimeout === 'function') this[HOLD_TIMEOUT].watch(value);
+  },
+};
+
 export class HoldTimeout {
   private timeoutMs: number | undefined;
   private timer: NodeJS.Timeout | undefined;
@@ -14,14 +28,8 @@ export class HoldTimeout {
     const { timeout, agent } = request as { timeout?: number; agent?: { options?: { timeout?: number } } };
     this.timeoutMs = timeout ?? agent?.options?.timeout;
     this.watch(request);
-    // follow-redirects, which axios uses, keeps the timeout on a wrapper that it is about to attach.
-    Object.defineProperty(request, '_redirectable', {
-      configurable: true,
-      set: (value) => {
-        Object.defineProperty(request, '_redirectable', { value, writable: true, enumerable: true });
-        if (typeof value?.setTimeout === 'function') this.watch(value);
-      },
-    });
+    Reflect.set(request, HOLD_TIMEOUT, this);
+    Object.defineProperty(request, '_redirectable', AWAITING_WRAPPER);
   }
 
   /** A timeout that is running goes on, unless it `isDue` now. */
@@ -43,7 +51,7 @@ export class HoldTimeout {
       this.timer = setTimeout(() => this.request.emit('timeout'), this.isDue ? 0 : this.timeoutMs);
   }
 
-  private watch(target: { setTimeout: unknown }): void {
+  watch(target: { setTimeout: unknown }): void {
     beforeCall('node-http', target, 'setTimeout', ([timeoutMs]) => {
       this.timeoutMs = Number(timeoutMs);
       if (this.isRunning) this.restart();
