@@ -11,7 +11,13 @@ import { idempotencyKeyOf } from '../http/request.js';
 import type { HeaderList, ResponseHead } from '../http/response.js';
 import { HttpSpan } from '../http/span.js';
 import type { Try } from '../try.js';
-import { type Fetching, isUndiciTracedByHost, listenLast, sendingOf } from '../undici/wire.js';
+import {
+  type Fetching,
+  type FetchingInFrame,
+  isUndiciTracedByHost,
+  listenLast,
+  sendingOf,
+} from '../undici/wire.js';
 import { type FetchArguments, type FetchRequest, withController } from './request.js';
 
 export type Send = (...args: FetchArguments) => Promise<Response>;
@@ -24,6 +30,7 @@ export class FetchAttempt {
   private readonly attempt: HttpAttempt;
   private readonly isTracedByHost = isUndiciTracedByHost();
   private fetching: Fetching | undefined;
+  private readonly inFrame: FetchingInFrame = { ended: false, running: undefined };
   private controlled: ReturnType<typeof withController>;
   /** The error with which the agent itself cut the attempt short. */
   stoppedWith: Error | undefined;
@@ -73,10 +80,11 @@ export class FetchAttempt {
     const { attempt, request, frame } = this;
     const args = contain('fetch', () => this.arm()) ?? request.args;
     const { origin, span, signalHeaders } = sendingOf(attempt, request.origin);
-    const fetching = { origin, span, signalHeaders, attempt, requests: 0, body: undefined, ended: false };
+    const fetching = { origin, span, signalHeaders, attempt, requests: 0, body: undefined };
     this.fetching = fetching;
+    this.inFrame.running = fetching;
     listenLast();
-    const run = () => inFrame({ ...frame, fetching }, () => send(...args));
+    const run = () => inFrame({ ...frame, fetching: this.inFrame }, () => send(...args));
     if (!this.isTracedByHost) return run();
     // Only the first span is the attempt; any others follow redirects.
     const watch = () => contextReportingSpan((span) => attempt.span ?? attempt.trace(HttpSpan.borrow(span)));
@@ -86,7 +94,8 @@ export class FetchAttempt {
   /** Gives the wait before a retry of the agent's own, if there is to be one. */
   end(result: Result): number | undefined {
     const { attempt, request, fetching } = this;
-    if (fetching) fetching.ended = true;
+    this.inFrame.ended = true;
+    this.inFrame.running = undefined;
     contain('fetch', () => {
       this.controlled?.ended('response' in result ? result.response?.body : undefined);
       if ('response' in result) attempt.answered(headOf(result.response), fetching?.body);

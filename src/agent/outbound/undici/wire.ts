@@ -26,8 +26,12 @@ export interface Fetching extends Sending {
   requests: number;
   /** That of the latest response. */
   body: ResponseBody | undefined;
-  /** Connections outlive the fetch that opened them, and keep its frame. */
+}
+
+/** A connection outlives the fetch that opened it and keeps its frame, so this lets go of the request at its end. */
+export interface FetchingInFrame {
   ended: boolean;
+  running: Fetching | undefined;
 }
 
 /** undici's own record of a request. */
@@ -57,7 +61,7 @@ let sending: Sending | undefined;
 export const isUndiciTracedByHost = () => sendHeaders.hasSubscribers && contain('span', hostTakesSpans);
 
 export function fetchingIn({ fetching }: Frame): Fetching | undefined {
-  return fetching?.ended === false ? (fetching as Fetching) : undefined;
+  return (fetching as FetchingInFrame | undefined)?.running;
 }
 
 export function sendingOf({ tried, request, span }: HttpAttempt, origin: string): Sending {
