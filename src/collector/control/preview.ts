@@ -2,6 +2,7 @@
 import type { Flow, FlowSecond } from '../../analysis/activity.js';
 import { isDown } from '../../analysis/down.js';
 import { edgeKey } from '../../analysis/edge.js';
+import { sumOf } from '../../analysis/lists.js';
 import { counted, formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
 import { nearest } from '../../conventions/nearest.js';
 import type { OrderPreview } from './api-types.js';
@@ -47,10 +48,18 @@ export function previewOf(
   const direct = flows.filter(({ callee }) => callee === scope.dependency);
 
   const nowPerSecond = sum(direct, 'attempts');
-  const withoutRetriesPerSecond = direct.reduce((total, flow) => total + ordinaryRate(flow, nowMs), 0);
+  const multiplierNow = multipliers(new Set(), flows, nowMs);
+  // Both estimates overstate it while the retries above are still being reported, so the lower is the better.
+  const withoutRetries = (flow: Flow) =>
+    Math.min(ordinaryRate(flow, nowMs), sum([flow], 'attempts') / multiplierNow(flow));
+  const withoutRetriesPerSecond = sumOf(direct, withoutRetries);
+  const multiplierAfter = multipliers(new Set(ordered), flows, nowMs);
+  const loadAfterStop = (flow: Flow) =>
+    Math.min(sum([flow], 'attempts'), withoutRetries(flow) * multiplierAfter(flow));
   const expectedPerSecond = {
-    'stop-retries': () => loadWithoutRetriesOf(new Set(ordered), direct, flows, nowMs),
-    protect: () => nowPerSecond - ordered.reduce((total, flow) => total + keptBackByProtect(flow, nowMs), 0),
+    'stop-retries': () => (ordered.length > 0 ? sumOf(direct, loadAfterStop) : nowPerSecond),
+    protect: () =>
+      nowPerSecond - sumOf(ordered, (flow) => keptBackByProtect(flow, withoutRetries(flow), nowMs)),
     observe: () => nowPerSecond + sum(ordered, 'denied'),
   }[scope.action]();
   const load = nowPerSecond > 0 ? { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } : null;
@@ -93,13 +102,13 @@ function isDownNow(flow: Flow): boolean {
 }
 
 /** A dependency that is down gets only probes. The marks on spans understate that, since they include the fault's first moments. */
-function keptBackByProtect(flow: Flow, nowMs: number): number {
+function keptBackByProtect(flow: Flow, withoutRetries: number, nowMs: number): number {
   const rate = recentRates(flow, nowMs);
-  return Math.max(rate('wouldDeny'), isDownNow(flow) ? rate('attempts') - ordinaryRate(flow, nowMs) : 0);
+  return Math.max(rate('wouldDeny'), isDownNow(flow) ? rate('attempts') - withoutRetries : 0);
 }
 
-/** Each flow's load is its load with no retries anywhere, times the retries that remain on it and above it. */
-function loadWithoutRetriesOf(stopped: Set<Flow>, direct: Flow[], flows: Flow[], nowMs: number): number {
+/** How much retries multiply a flow's load: its attempts per call, times that of the flows above it. Stopped flows count as 1. */
+function multipliers(stopped: Set<Flow>, flows: Flow[], nowMs: number): (flow: Flow) => number {
   const above = flowsAbove(flows);
   const factors = new Map<Flow, number>();
   const ordinary = (flow: Flow) => ordinaryRate(flow, nowMs);
@@ -118,10 +127,7 @@ function loadWithoutRetriesOf(stopped: Set<Flow>, direct: Flow[], flows: Flow[],
     factors.set(flow, factor);
     return factor;
   };
-  return direct.reduce((total, flow) => {
-    const attempts = recentRates(flow, nowMs)('attempts');
-    return total + (stopped.size > 0 ? Math.min(attempts, ordinary(flow) * factorOf(flow)) : attempts);
-  }, 0);
+  return factorOf;
 }
 
 /** `peak` is the incident's headline. The load is that of the last seconds, so the sentence says which is which. */

@@ -11,6 +11,8 @@ const MAX_ADDRESSES = 20;
 const QUIET_SAVE_MS_PER_ROW = 60;
 /** Any other text in a span counts as `other`, so that a sender cannot make counters without end. */
 const REASONS = new Set<string>([...DENIAL_REASONS, ...REFUSAL_REASONS]);
+/** Denials for a dependency's trouble, which end as soon as a probe succeeds. */
+const UNTIL_RECOVERY = new Set<string>(['breaker-open', 'concurrency-limit', 'fleet-outage']);
 /** A mode that no span has shown for this long is no longer in use. */
 const MODE_GAP_MS = 60_000;
 
@@ -33,6 +35,8 @@ interface OpenRow {
   record: EvidenceRecord;
   /** Not yet in the buckets. */
   tally: Tally;
+  /** The most attempts that one call has made, which stands for the application's limit. */
+  mostAttempts: number;
   /** Unset while the store has all that the record has. */
   saveAtMs: number | undefined;
 }
@@ -49,7 +53,8 @@ export class ProtectionEvidence {
 
   addTry(settled: SettledTry): void {
     const { weight, intervention, failed, isFirst, peer, callee, configuredName } = settled;
-    const { record, tally } = this.rowOf(settled.caller, configuredName || callee);
+    const row = this.rowOf(settled.caller, configuredName || callee);
+    const { record, tally } = row;
     record.isConfigured = configuredName !== '';
     if (peer) record.addresses = withLatest(record.addresses, peer);
     record.callees = withLatest(record.callees ?? [], callee);
@@ -66,12 +71,16 @@ export class ProtectionEvidence {
       return;
     }
     countAttempt(tally, settled, isFirst);
-    if (intervention === 'would-hold') countReason(tally, 'hold', settled);
-    if (intervention !== 'would-deny') return;
+    row.mostAttempts = Math.max(row.mostAttempts, settled.attempt);
+    if (intervention !== 'would-hold' && intervention !== 'would-deny') return;
+    // A held try gets what the dependency answers next: it is sent if that is a success, and denied if it is a failure.
+    if (intervention === 'would-hold' && !failed) {
+      countReason(tally, 'hold', settled);
+      return;
+    }
     countReason(tally, 'deny', settled);
     count(tally, 'stopped', weight);
-    // A denial looks like the failure that it replaces, so denying an attempt that failed changes nothing for its caller.
-    if (!failed) count(tally, 'lost', weight);
+    if (costsCall(settled, row.mostAttempts)) count(tally, 'lost', weight);
   }
 
   addRequest(settled: SettledRequest): void {
@@ -134,10 +143,20 @@ export class ProtectionEvidence {
       seenAtMs: this.nowMs,
       buckets: { hour: [], day: [], week: [] },
     };
-    const row = { record, tally: {}, saveAtMs: undefined };
+    const row = { record, tally: {}, mostAttempts: 1, saveAtMs: undefined };
     this.open.set(service, (this.open.get(service) ?? new Map()).set(dependency, row));
     return row;
   }
+}
+
+/**
+ * Whether denying this attempt would have failed a call that someone was served by. A denial looks like the failure that
+ * it replaces, so the application goes on with its loop. An attempt that succeeded shows that the dependency had recovered,
+ * and the loop's next attempt would then have been sent.
+ */
+function costsCall({ failed, reason, attempt }: SettledTry, mostAttempts: number): boolean {
+  if (failed || reason === 'caller-left') return false;
+  return !UNTIL_RECOVERY.has(reason) || attempt >= mostAttempts;
 }
 
 /** Whether the two modes' latest stretches overlap, and neither has ended since. */

@@ -311,6 +311,13 @@ describe('a preview', () => {
     );
   });
 
+  it('finds the load without retries before the retries above have been tied to it', () => {
+    const { play, connect, preview } = world();
+    play(8, { ...STORM, 'stock>db': { ...storming(160), extraAttempts: 480 } });
+    for (const service of ['web', 'orders', 'stock']) connect(service);
+    expect(preview().load).toEqual({ nowPerSecond: 640, expectedPerSecond: 10, withoutRetriesPerSecond: 10 });
+  });
+
   it('does not take the successes before an outage for users that retries save', () => {
     const { play, connect, preview } = world();
     play(8, { 'web>db': HEALTHY });

@@ -73,6 +73,18 @@ it.for(['10.0.0.1:80', 'true', 'a\nmode: off', '#x', '1e3'])(
   },
 );
 
+it.for([
+  ['a spent budget', { attempt: 2 }, 10],
+  ['an outage, with attempts left', { attempt: 2, reason: 'breaker-open' }, 0],
+  ["an outage, on the loop's last attempt", { attempt: 4, reason: 'breaker-open' }, 10],
+  ['a caller that has left', { attempt: 4, reason: 'caller-left' }, 0],
+])('counts the cost of denying a successful attempt for %s', ([, fields, usersCost]) => {
+  const { tries, rows } = open();
+  tries(1, { attempt: 4, failed: true });
+  tries(10, { ...DENY, ...fields });
+  expect(rows()).toMatchObject([{ wouldDeny: 10, usersCost }]);
+});
+
 it('gives figures that add up, also from sampled spans', () => {
   const { tries, rows } = open();
   tries(101, { weight: 1.5 });
