@@ -1,6 +1,6 @@
 // What the agent carries along the application's asynchronous flow. It has a store of its own, so that
 // it works the same with no OpenTelemetry SDK, with ours, and with one that the application starts later.
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { AsyncLocalStorage, AsyncResource } from 'node:async_hooks';
 import type { Scope } from './scope.js';
 import type { TraceContext } from './telemetry/span.js';
 
@@ -32,6 +32,15 @@ export function scopeOf({ scope }: Frame): Scope | undefined {
 
 export function inFrame<T>(frame: Frame, work: () => T): T {
   return store.run(frame, work);
+}
+
+/**
+ * Ties `work` to the present frame, and to every other tracer's context. `AsyncResource.bind` would define an
+ * accessor on each function, which is slow and keeps the function's request alive until a full collection.
+ */
+export function bindToCaller<Value>(work: (value?: Value) => void): (value?: Value) => void {
+  const resource = new AsyncResource('stormgauge');
+  return (value) => resource.runInAsyncScope(work, undefined, value);
 }
 
 /** For work that has no function to wrap: the frame lasts for the rest of the current asynchronous flow. */

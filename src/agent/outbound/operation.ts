@@ -1,11 +1,10 @@
 // One try of a gRPC or database call, with its span and its timer.
-import { AsyncResource } from 'node:async_hooks';
 import type { Attributes, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import type { HeaderReader } from '../../policy/classification.js';
 import { isFailure, type Outcome } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
-import { currentFrame, type Frame, inFrame } from '../frame.js';
+import { bindToCaller, currentFrame, type Frame, inFrame } from '../frame.js';
 import { SPAN_KIND } from '../telemetry/api.js';
 import { hostTakesSpans } from '../telemetry/host.js';
 import { followHostSpan, markFailed, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
@@ -76,8 +75,8 @@ export class Operation {
 
   /** For a held try. `proceed` runs once, in the caller's context: with no error to send, and with one to fail. */
   whenReleased(proceed: (error?: Error) => void): void {
-    const asCaller = AsyncResource.bind(proceed);
-    this.onHoldEnd = (error) => {
+    const asCaller = bindToCaller(proceed);
+    const onHoldEnd = (error?: Error) => {
       this.onHoldEnd = undefined;
       contain('span', () => {
         (this.hostSpan ?? this.own?.span)?.setAttributes(this.tried.attributes());
@@ -85,7 +84,8 @@ export class Operation {
       });
       asCaller(error);
     };
-    this.tried.whenReleased(this.onHoldEnd);
+    this.onHoldEnd = onHoldEnd;
+    this.tried.whenReleased(onHoldEnd);
   }
 
   /** Sends a held try now. */

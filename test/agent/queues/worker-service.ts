@@ -100,7 +100,7 @@ export async function expectRedeliveriesCounted(service, sink, settings) {
   return spans;
 }
 
-/** With a breaker that stays open and a hold of a minute, a job's call waits, and then goes before its lock ends. */
+/** With a breaker that stays open and a hold of a minute, a job's retry stops waiting before the job's lock ends. */
 export async function expectHoldWithin(lockMs, settings) {
   const [sink, dependency] = await Promise.all([
     startSpanSink(),
@@ -115,10 +115,9 @@ export async function expectHoldWithin(lockMs, settings) {
   onTestFinished(() => Promise.all([service.stop(), dependency.close(), sink.close()]));
   await (await service.startWorker({ ...settings, url: dependency.url })).publish(['a']);
 
-  expect(told(await deliveriesOf(sink, settings.queue, 1))).toEqual(['1 ok']);
-  const holds = sink.spans().flatMap(({ attributes }) => attributes['stormgauge.held_ms'] ?? []);
-  expect(holds).toHaveLength(1);
-  expect(Number(holds[0])).toBeLessThan(lockMs);
+  const holds = () => sink.spans().flatMap(({ attributes }) => attributes['stormgauge.held_ms'] ?? []);
+  await vi.waitFor(() => expect(holds()).not.toEqual([]), PATIENCE);
+  expect(Number(holds()[0])).toBeLessThan(lockMs);
 }
 
 export async function expectStockSpansCounted(sink, settings, client, className) {

@@ -1,11 +1,10 @@
 // One ClientRequest, from asking for a socket to the end of its response.
-import { AsyncResource } from 'node:async_hooks';
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
-import type { Frame } from '../../frame.js';
+import { bindToCaller, type Frame } from '../../frame.js';
 import { clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { hostHasSdk, hostSpan, isWrappedByHost } from '../../telemetry/host.js';
@@ -170,7 +169,7 @@ export class Exchange {
     this.holdTimeout.start();
     // It connects in its caller's context, where Node and the application's instrumentation expect it.
     attempt.tried.whenReleased(
-      AsyncResource.bind((error?: Error) => {
+      bindToCaller((error?: Error) => {
         if (error) return this.endUnsent(attempt, error);
         this.holdTimeout?.stop();
         attempt.trace();
