@@ -7,23 +7,16 @@ import { noticesFor, ROOT } from './licenses.mjs';
 
 const FILE = 'dist/drill/chain/clients.js';
 
-const ownFilesStayOut = {
-  name: 'own-files-stay-out',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^\./ }, ({ importer }) =>
-      importer === join(ROOT, FILE) ? { external: true } : null,
-    ),
-};
-
 const { metafile } = await build({
   absWorkingDir: ROOT,
-  entryPoints: [FILE],
+  entryPoints: ['src/drill/chain/clients.ts'],
   outfile: FILE,
-  allowOverwrite: true,
   bundle: true,
   platform: 'node',
   banner: { js: '/*! Third-party licences: clients.licenses.txt */' },
-  plugins: [ownFilesStayOut],
+  // The agent follows it to name the demo's line and library that retry.
+  sourcemap: true,
+  sourcesContent: false,
   metafile: true,
   logLevel: 'warning',
 });

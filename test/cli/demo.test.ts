@@ -35,7 +35,7 @@ describe('stormgauge demo', () => {
     const { code, stdout, stderr } = await demo.finished;
     expect(code, stdout + stderr).toBe(0);
     expect(stdout).toMatch(
-      /Act 1.*ALERT.*critical, root cause db.*Retried by.*clients\.js:\d+.*demo orders.*RESOLVED.*Act 2.*Act 3.*Before and after/s,
+      /Act 1.*ALERT.*critical, root cause db.*Retried by.*clients\.ts:\d+.*demo orders.*RESOLVED.*Act 2.*Act 3.*Before and after/s,
     );
     const [, before, ordered, after] = /per user +([\d.]+)× +([\d.]+)× +([\d.]+)×/.exec(stdout).map(Number);
     // A busy machine builds the storm more slowly.

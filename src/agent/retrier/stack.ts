@@ -61,9 +61,10 @@ function frameOf(text: string): StackFrame | null {
     : { kind: 'library', name, retries: retrying !== undefined, isAwaiting };
 }
 
-/** The path from the package's name on. */
+/** The path from the package's name on. The demo's services ship in our package, and are applications all the same. */
 function libraryFileOf(file: string): string | undefined {
-  return /^(?:.*\/)?node_modules\/(.*)/.exec(file.replaceAll(sep, '/'))?.[1];
+  const path = /^(?:.*\/)?node_modules\/(.*)/.exec(file.replaceAll(sep, '/'))?.[1];
+  return path && /^stormgauge\/\w+\/drill\//.test(path) ? undefined : path;
 }
 
 /** No absolute path leaves the process, since it may name a user or a build machine. */

@@ -170,3 +170,11 @@ it('takes no stack for healthy calls, however often they are repeated', async ()
   await app.stop();
   healthy.close();
 });
+
+it.each(['p-retry', 'axios-retry'])("names the demo's own line, and %s", async (name) => {
+  const client = `await (await require('${ROOT}/dist/drill/chain/clients.js').loadClient('${name}'))(url);`;
+  expect(await retrierIn({ 'app.cjs': serviceOf(client) })).toEqual([
+    expect.stringMatching(/clients\.ts:\d+$/),
+    name,
+  ]);
+});
