@@ -59,6 +59,11 @@ describe('one critical alert within 10 s, and its resolution', () => {
     expect(changes[0].atMs - FAULT.fromMs).toBeLessThanOrEqual(10_000);
   });
 
+  it.each([1, 2, 3, 4])('comes within 3 s on a busy chain, before any user has given up (%i)', (seed) => {
+    const { changes } = watch({ users: users(20), durationMs: FAULT.fromMs + 3000, seed });
+    expect(changes).toMatchObject([{ incident: { severity: 'critical', rootCause: 'db' } }]);
+  });
+
   it('resolves about 10 s after the fault ends', () => {
     expect(watch({}).changes[1].atMs - FAULT.untilMs).toBeLessThanOrEqual(10_000);
   });

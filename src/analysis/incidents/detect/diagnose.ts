@@ -2,6 +2,7 @@
 import { isDown } from '../../down.js';
 import type { Incident } from '../../incident.js';
 import { sumOf } from '../../lists.js';
+import { totalOf } from '../../recent/failures.js';
 import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
 import type { TrafficLog } from '../../recent/traffic-log.js';
 import { LATE_SECONDS, type Thresholds } from '../thresholds.js';
@@ -20,6 +21,8 @@ const PAGE_LLR = 14;
 const MIN_DURATION_MS = 1700;
 /** Amplification that makes a fifth of `userFailureShare` urgent. */
 const SEVERE = { amplification: 3.5, shareDivisor: 5 };
+/** Retries on two hops that multiply to this do not wait for the users' requests to end. */
+const RUNAWAY_ATTEMPTS = 8;
 const MIN_FATAL_TRACES = 3;
 /** Tries that must be denied or refused before a fault that fails no request is shown. */
 const MIN_HELD_BACK = 10;
@@ -172,17 +175,21 @@ function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
  * fault, or behind retries on several hops, which take far longer to run out than a user waits.
  */
 function keepsRequestsWaiting(window: FaultWindow, { minTraces }: Thresholds): boolean {
-  const { fault, load, failures } = window;
+  const { fault, load, failures, first, last } = window;
   const { failing, unfinished, fatal } = failures.traces;
   const weight = failures.traces.weight / failing;
-  const attempts = { failures: load.failed / weight, successes: (load.tries - load.failed) / weight };
-  if (failing - unfinished - fatal > failing / 10 || !isDown(attempts)) return false;
-  const retrying = [...failures.hops.values()].some(({ retries }) => retries > 0) && window.root.retries > 0;
-  const old = fault.nodes.flatMap(({ log }) =>
-    log.failures.between(window.first, window.last - LATE_SECONDS),
+  // The first second may also hold the last calls from before the fault.
+  const successes = Math.min(
+    (load.tries - load.failed) / weight,
+    sumOf(fault.nodes, (node) => node.tally(first + 1, last).ok * window.sampling.likely),
   );
-  const isWaiting =
-    (retrying && isSevere(window)) || sumOf(old, ({ traces }) => traces.unfinished) >= minTraces;
+  if (failing - unfinished - fatal > failing / 10 || !isDown({ failures: load.failed / weight, successes }))
+    return false;
+  const above = totalOf(failures.hops.values()).maxAttempts;
+  const isRunaway =
+    Math.min(above, window.root.maxAttempts) > 1 && above * window.root.maxAttempts >= RUNAWAY_ATTEMPTS;
+  const old = fault.nodes.flatMap(({ log }) => log.failures.between(first, last - LATE_SECONDS));
+  const isWaiting = isRunaway || sumOf(old, ({ traces }) => traces.unfinished) >= minTraces;
   return isWaiting && isBeyondChance(window, 'failing');
 }
 
