@@ -120,20 +120,20 @@ describe('an agent under control', () => {
     server.offer([]);
     await inForce();
     expect(await attemptsAt('stock')).toBe(3);
-    expect(await app.metric('held_total', { dependency: 'stock', outcome: 'released' })).toBe(0);
+    expect(
+      await app.metric('denied_total', { dependency: 'stock', reason: 'fleet-outage', enforced: 'true' }),
+    ).toBe(0);
   });
 
-  it('under protect holds its retry through an outage, and tells of its first success', async () => {
-    const { name, requests } = dependencies.recovering;
+  it('under protect denies its retry in an outage, and tells of its first success', async () => {
+    const { name } = dependencies.recovering;
     outageAt(name);
     server.offer([order('hold', 'protect', [name])]);
     await inForce('hold');
-    const retrying = attemptsAt('recovering', 2);
-    await soon(() => expect(requests).toHaveLength(1));
+    expect(await attemptsAt('recovering', 2)).toBe(1);
+    expect(await app.metric('denied_total', { dependency: name, reason: 'fleet-outage' })).toBe(1);
     await sleep(500);
-    await attemptsAt('recovering', 1);
-    await retrying;
-    expect(await app.metric('held_total', { dependency: name, outcome: 'released' })).toBe(1);
+    expect(await attemptsAt('recovering', 1)).toBe(1);
     const recoveries = () =>
       server.received.flatMap(({ customMessage }) => messageText(customMessage, RECOVERED) ?? []);
     await soon(() => expect(recoveries()[0]).toBe(JSON.stringify([name])));
