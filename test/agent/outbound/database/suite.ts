@@ -179,13 +179,17 @@ export function describeDrivers(drivers, prepare) {
       await open(run.service, name, gates[`${name} default`]);
       const { failures, reads } = await run.service.run(async () => {
         const [failures, reads] = [[], []];
-        while (failures.filter(({ mark }) => mark).length < 5 && failures.length < 200) {
-          failures.push(await seen(db.fail('x')));
-          if (failures.at(-1).mark) reads.push(await told(db.read('a')));
-        }
+        const loop = async (value) => {
+          while (reads.length < 5 && failures.length < 400) {
+            const failure = await seen(db.fail(value));
+            failures.push(failure);
+            if (failure.mark) reads.push(await told(db.read('a')));
+          }
+        };
+        await Promise.all([...'abcdefgh'].map(loop));
         return { failures: failures.map(({ kind }) => kind), reads };
       });
-      expect([new Set(failures).size, reads]).toEqual([1, Array(5).fill('ok')]);
+      expect([new Set(failures).size, [...new Set(reads)]]).toEqual([1, ['ok']]);
     });
 
     test('holds no call to another dependency while it has a transaction or a pooled connection', async () => {
