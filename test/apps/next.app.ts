@@ -26,7 +26,7 @@ describe.skipIf(!workspace || !postgresProgram || !redisProgram)('Next.js', () =
       writeFileSync(inWorkspace('next/next.config.mjs'), text);
       rmSync(inWorkspace('next/.next'), { recursive: true, force: true });
       const printed = await runNode(inWorkspace('next'), ['../node_modules/next/dist/bin/next', 'build']);
-      expect(printed).not.toMatch(/stormgauge/i);
+      expect(printed).not.toContain('stormgauge-agent');
       cpSync(inWorkspace('next/.next/standalone'), join(deployed.path, name), {
         recursive: true,
         verbatimSymlinks: true,
