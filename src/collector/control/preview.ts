@@ -2,7 +2,7 @@
 import type { Flow, FlowSecond } from '../../analysis/activity.js';
 import { isDown } from '../../analysis/down.js';
 import { edgeKey } from '../../analysis/edge.js';
-import { sumOf } from '../../analysis/lists.js';
+import { groupBy, sumOf } from '../../analysis/lists.js';
 import { counted, formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
 import { nearest } from '../../conventions/nearest.js';
 import type { OrderPreview } from './api-types.js';
@@ -18,7 +18,7 @@ import {
   knowsCallee,
   type OrderScope,
 } from './reach.js';
-import { failuresInARow, ordinaryRate, recentRates, type Traffic, totalRate } from './traffic.js';
+import { byEdge, failuresInARow, ordinaryRate, recentRates, type Traffic, totalRate } from './traffic.js';
 
 export function previewOf(
   scope: OrderScope,
@@ -52,14 +52,14 @@ export function previewOf(
   // Both estimates overstate it while the retries above are still being reported, so the lower is the better.
   const withoutRetries = (flow: Flow) =>
     Math.min(ordinaryRate(flow, nowMs), sum([flow], 'attempts') / multiplierNow(flow));
-  const withoutRetriesPerSecond = sumOf(direct, withoutRetries);
-  const multiplierAfter = multipliers(new Set(ordered), flows, nowMs);
+  const withoutRetriesPerSecond = sumOf(byEdge(direct), withoutRetries);
+  const multiplierAfter = multipliers(obeying, flows, nowMs);
   const loadAfterStop = (flow: Flow) =>
     Math.min(sum([flow], 'attempts'), withoutRetries(flow) * multiplierAfter(flow));
   const expectedPerSecond = {
-    'stop-retries': () => (ordered.length > 0 ? sumOf(direct, loadAfterStop) : nowPerSecond),
+    'stop-retries': () => (ordered.length > 0 ? sumOf(byEdge(direct), loadAfterStop) : nowPerSecond),
     protect: () =>
-      nowPerSecond - sumOf(ordered, (flow) => keptBackByProtect(flow, withoutRetries(flow), nowMs)),
+      nowPerSecond - sumOf(byEdge(ordered), (flow) => keptBackByProtect(flow, withoutRetries(flow), nowMs)),
     observe: () => nowPerSecond + sum(ordered, 'denied'),
   }[scope.action]();
   const load = nowPerSecond > 0 ? { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } : null;
@@ -107,24 +107,25 @@ function keptBackByProtect(flow: Flow, withoutRetries: number, nowMs: number): n
   return Math.max(rate('wouldDeny'), isDownNow(flow) ? rate('attempts') - withoutRetries : 0);
 }
 
-/** How much retries multiply a flow's load: its attempts per call, times that of the flows above it. Stopped flows count as 1. */
-function multipliers(stopped: Set<Flow>, flows: Flow[], nowMs: number): (flow: Flow) => number {
-  const above = flowsAbove(flows);
-  const factors = new Map<Flow, number>();
-  const ordinary = (flow: Flow) => ordinaryRate(flow, nowMs);
-  const factorOf = (flow: Flow): number => {
-    const known = factors.get(flow);
+/** How much retries multiply an edge's load: its attempts per call, times that of the edges above it. Stopped edges count as 1. */
+function multipliers(stoppedEdges: Set<string>, flows: Flow[], nowMs: number): (edge: Flow) => number {
+  const [above, flowsOf] = [flowsAbove(flows), groupBy(flows, edgeKey)];
+  const factors = new Map<string, number>();
+  const ordinary = (edge: Flow) => ordinaryRate(edge, nowMs);
+  const factorOf = (edge: Flow): number => {
+    const key = edgeKey(edge);
+    const known = factors.get(key);
     if (known !== undefined) return known;
     // Where calls go round in a circle, the way back adds nothing.
-    factors.set(flow, 1);
-    const rate = recentRates(flow, nowMs);
+    factors.set(key, 1);
+    const rate = recentRates(edge, nowMs);
     const calls = rate('attempts') - rate('retries');
-    const own = stopped.has(flow) || calls <= 0 ? 1 : rate('attempts') / calls;
-    const uppers = above.get(flow.id) ?? [];
-    const weight = uppers.reduce((total, upper) => total + ordinary(upper), 0);
-    const weighted = uppers.reduce((total, upper) => total + ordinary(upper) * factorOf(upper), 0);
-    const factor = own * (weight > 0 ? weighted / weight : 1);
-    factors.set(flow, factor);
+    const own = stoppedEdges.has(key) || calls <= 0 ? 1 : rate('attempts') / calls;
+    const uppers = byEdge([...new Set(flowsOf.get(key)?.flatMap(({ id }) => above.get(id) ?? []))]);
+    const weight = sumOf(uppers, ordinary);
+    const factor =
+      own * (weight > 0 ? sumOf(uppers, (upper) => ordinary(upper) * factorOf(upper)) / weight : 1);
+    factors.set(key, factor);
     return factor;
   };
   return factorOf;

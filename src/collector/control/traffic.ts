@@ -1,5 +1,13 @@
 /** What control knows of the system: recent flows, and the addresses behind a callee's name. */
-import { type Activity, EXTRA_LAG_SECONDS, type Flow, type FlowSecond } from '../../analysis/activity.js';
+import {
+  type Activity,
+  blankSecond,
+  EXTRA_LAG_SECONDS,
+  type Flow,
+  type FlowSecond,
+} from '../../analysis/activity.js';
+import { edgeKey } from '../../analysis/edge.js';
+import { groupBy, maxOf, sumOf } from '../../analysis/lists.js';
 
 export interface Traffic {
   activity(): Activity;
@@ -8,6 +16,7 @@ export interface Traffic {
   peakOf?(rootCause: string): number | null;
 }
 
+const SUMMED = ['attempts', 'retries', 'extraAttempts', 'failures', 'denied', 'wouldDeny'] as const;
 const WINDOW_SECONDS = 5;
 /** A stock SDK exports every 5 s, and an attempt is exported only when it ends. */
 export const IDLE_MS = 15_000;
@@ -34,9 +43,31 @@ export function recentRates<Second extends { second: number }>(
   return (count) => window.reduce((sum, second) => sum + Number(second[count]), 0) / (end - start + 1);
 }
 
-/** The sum of `recentRates` over these flows. */
+/**
+ * One flow for each edge, with the counts of all its flows. An attempt is on a flow of its own until its caller's
+ * request is reported, so an edge's flows cover different seconds, and their rates must not be added.
+ */
+export function byEdge(flows: Flow[]): Flow[] {
+  return [...groupBy(flows, edgeKey).values()].map((same) => {
+    const seconds = [
+      ...groupBy(
+        same.flatMap((flow) => flow.seconds),
+        ({ second }) => second,
+      ),
+    ]
+      .sort(([a], [b]) => a - b)
+      .map(([second, parts]) => {
+        const total = blankSecond(second);
+        for (const count of SUMMED) total[count] = sumOf(parts, (part) => part[count]);
+        return total;
+      });
+    return { ...(same[0] as Flow), seconds, addedAtMs: maxOf(same, ({ addedAtMs }) => addedAtMs) };
+  });
+}
+
+/** The sum of `recentRates` over these flows' edges. */
 export function totalRate(flows: Flow[], count: keyof FlowSecond, nowMs: number): number {
-  return flows.reduce((total, flow) => total + recentRates(flow, nowMs)(count), 0);
+  return sumOf(byEdge(flows), (edge) => recentRates(edge, nowMs)(count));
 }
 
 /** When each service's latest span arrived. */

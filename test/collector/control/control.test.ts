@@ -318,6 +318,14 @@ describe('a preview', () => {
     expect(preview().load).toEqual({ nowPerSecond: 640, expectedPerSecond: 10, withoutRetriesPerSecond: 10 });
   });
 
+  it("counts once the attempts whose caller's request has not been reported yet", () => {
+    const { play, connect, preview, flows } = world();
+    play(8, STORM);
+    flows.push({ ...flows[2], id: 3, seconds: flows[2].seconds.splice(-2) });
+    for (const service of ['web', 'stock']) connect(service);
+    expect(preview().load).toEqual({ nowPerSecond: 640, expectedPerSecond: 40, withoutRetriesPerSecond: 10 });
+  });
+
   it('does not take the successes before an outage for users that retries save', () => {
     const { play, connect, preview } = world();
     play(8, { 'web>db': HEALTHY });
