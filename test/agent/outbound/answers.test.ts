@@ -1,7 +1,9 @@
 import { isNativeError } from 'node:util/types';
+import { Metadata } from '@grpc/grpc-js';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { anonymousCopy, copyError } from '../../../src/agent/outbound/copy-error.js';
+import * as grpc from '../../../src/agent/outbound/grpc/replay.js';
 import { httpFailures, replayFor } from '../../../src/agent/outbound/http/replay.js';
 import { ResponseBody } from '../../../src/agent/outbound/http/response.js';
 import { DeniedError } from '../../../src/policy/denied-error.js';
@@ -52,6 +54,21 @@ it("never gives a first attempt text that depends on anything of another caller'
 it('answers the retry of an attempt that is still unanswered with silence', () => {
   const tried = { attempt: 2, call: { dependency: {} }, request: { route: 'GET /' } };
   expect(replayFor(tried, DENIAL)).toMatchObject({ kind: 'silence', error: DENIAL });
+});
+
+it.each([
+  ['the same for all', () => 'Busy', 'Busy'],
+  ["each caller's own", (user) => `No quota for ${user}`, 'RESOURCE_EXHAUSTED'],
+])('gives a first gRPC attempt only shared trailers, when the details were %s', (_, detailsFor, details) => {
+  const dependency = {};
+  const tryOf = (user) => ({ call: { dependency }, request: { route: '/Get', traits: () => ({ user }) } });
+  for (const user of ['ann', 'bob', 'cy']) {
+    const metadata = Metadata.fromHttp2Headers({ 'x-user': user, 'x-zone': 'b' });
+    grpc.grpcFailures.keep(tryOf(user), { code: 8, details: detailsFor(user), metadata });
+  }
+  const { metadata, ...status } = grpc.replayFor(tryOf('dee'), DENIAL, new Metadata());
+  expect(status).toEqual({ code: 8, details, stormgauge: DENIAL.stormgauge });
+  expect(metadata.getMap()).toEqual({ 'x-zone': 'b', 'stormgauge-denied': 'breaker-open' });
 });
 
 it('keeps at most 16 MiB of large bodies, the newest', () => {
