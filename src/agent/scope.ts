@@ -89,6 +89,7 @@ export class Scope extends Caller {
     this.answerBegan();
     this.leftAtMs = Infinity;
     this.header = undefined;
+    this.tries = undefined;
     if (this.lapse) clearTimeout(this.lapse);
     const { failures } = this;
     if (!failures) return;

@@ -8,7 +8,13 @@ import { fromProtobuf } from '../../support/otlp-protobuf.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
-const recorderWith = (sample) => ({ sample, record() {}, maxAttributes: 128, maxValueLength: Infinity });
+const writer = new SpanWriter();
+const recorderWith = (sample) => ({
+  sample,
+  record: (span) => writer.add(span),
+  maxAttributes: 128,
+  maxValueLength: Infinity,
+});
 const keepAll = recorderWith((trace) => Object.assign(trace, { isRecorded: true }));
 
 // Lengths on both sides of where a length takes one, two and three bytes, and past the first buffer.
@@ -36,7 +42,6 @@ const read = ({ intValue, arrayValue, ...other }) =>
 const plain = (list = []) => Object.fromEntries(list.map(({ key, value }) => [key, read(value)]));
 
 it('protobufjs reads back every span and attribute, batch after batch', () => {
-  const writer = new SpanWriter();
   const given = fc.record({ name: text, attributes, isFailed: fc.boolean(), kind: fc.nat(4) });
   const property = fc.property(
     attributes,
@@ -46,7 +51,6 @@ it('protobufjs reads back every span and attribute, batch after batch', () => {
       const spans = all.map(({ name, attributes, isFailed, kind }) => {
         const span = new OwnSpan(name, kind, trace, 'ab'.repeat(8)).setAttributes(attributes);
         span.setStatus({ code: isFailed ? 2 : 0 }).end();
-        writer.add(span);
         return span;
       });
       const [decoded] = fromProtobuf(writer.takeRequest(resource, 'scope')).resourceSpans;

@@ -47,7 +47,7 @@ interface WireRequest {
 }
 
 interface Tap {
-  readonly fetching?: Fetching;
+  fetching?: Fetching | undefined;
   readonly handshake?: Watcher;
   body?: ResponseBody;
 }
@@ -163,6 +163,8 @@ const seeHead: See = (tap, [status, raw, , statusText]) => {
   if (Number(status) < 200) return;
   tap.body = new ResponseBody(Number(status));
   if (tap.fetching) tap.fetching.body = tap.body;
+  // `fetch` keeps this request until its Response is collected, which takes a full collection.
+  tap.fetching = undefined;
   tap.handshake?.answered(headOf(Number(status), statusText, raw), tap.body);
 };
 const seeUpgrade: See = (tap, [status, raw]) =>

@@ -114,6 +114,9 @@ export class OwnSpan {
     this.endMs = Math.max(this.startMs, epochMs());
     this.trace.isIdOpen = false;
     if (this.trace.isRecorded) this.trace.recorder.record(this);
+    // A socket or a timer may keep the span for a long time, as the parent of whatever it goes on to do.
+    this.keys.length = 0;
+    this.values.length = 0;
   }
 
   /**
