@@ -108,6 +108,21 @@ it('warns when protect holds back a pool that reconnects to a dead database, tho
   expect(alerts).toEqual(['opened warning api:80', 'resolved warning api:80']);
 });
 
+it('does not call a storm contained while a hop that no order reaches still multiplies its load', () => {
+  const { changes, updates } = watchTraces((t, isDown, index) => {
+    const root = t.span(null, 0, 1300, { status: isDown ? 502 : 200 });
+    for (let n = 0; n < (isDown ? 4 : 1); n++) {
+      const middle = t.call(root, 'middle', n * 320, n * 320 + 300, { status: isDown ? 502 : 200 });
+      for (let own = 1; own <= (isDown ? 4 : 1); own++) {
+        const atMs = n * 320 + own * 60;
+        const intervention = own > 1 && index >= 70 ? 'denied' : 'none';
+        t.client(middle, atMs, atMs + 10, { status: isDown ? 503 : 200, ...marked(own, { intervention }) });
+      }
+    }
+  });
+  expect(new Set([...changes, ...updates].map(({ incident }) => incident.kind))).toEqual(new Set(['storm']));
+});
+
 describe('a cluster', () => {
   const NODES = ['alpha:9200', 'bravo:9200', 'delta:9200'];
 

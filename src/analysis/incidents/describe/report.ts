@@ -83,12 +83,18 @@ export class Report {
     this.note('escalated', `It got worse (${diagnosis.level}).`, nowMs);
   }
 
-  describe({ fault, diagnosis, latest, kindNow }: Assessment, observation: Observation, nowMs: number): void {
+  describe(
+    { fault, diagnosis, latest, kindNow, isAmplified }: Assessment,
+    observation: Observation,
+    nowMs: number,
+  ): void {
     const { incident } = this;
     const { root, nodes, upstream } = fault;
     const isCurrent = nowMs - root.episode.lastSignAtMs <= LATE_SECONDS * 1000;
     // Arrivals show no retries, so their absence does not contain a suspected storm.
     if (isCurrent && kindNow && (kindNow === 'storm' || incident.kind === 'storm')) incident.kind = kindNow;
+    // An order that misses a hop leaves a smaller storm, and not a contained one.
+    if (isCurrent && isAmplified && this.worstKind === 'storm') incident.kind = 'storm';
     if (incident.kind === 'storm') this.worstKind = 'storm';
     if (diagnosis?.growth) incident.growth = Math.max(incident.growth ?? 0, rounded(diagnosis.growth));
     if (root.name !== incident.rootCause && !isAddress(root.name) && !isAddress(incident.rootCause))

@@ -7,7 +7,7 @@ import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
 import type { TrafficLog } from '../../recent/traffic-log.js';
 import { LATE_SECONDS, type Thresholds } from '../thresholds.js';
 import type { Fault } from './faults.js';
-import { type Background, llrOf, type Symptom } from './health.js';
+import { type Background, llrOf, SYMPTOMS, type Symptom } from './health.js';
 import { leastShare, llrOfCount } from './statistics.js';
 import { arrivalGrowth } from './suspected.js';
 import { FaultWindow } from './window.js';
@@ -49,6 +49,8 @@ export interface Assessment {
   latest: FaultWindow;
   /** What `latest` shows, if that is clear. */
   kindNow: Incident['kind'] | null;
+  /** Whether retries still multiply the load in `latest`, restrained or not. */
+  isAmplified: boolean;
 }
 
 export function assess(
@@ -73,7 +75,8 @@ export function assess(
   }
   const latest = (windows.find(({ tally }) => tally.failing >= thresholds.minTraces) ??
     windows.at(-1)) as FaultWindow;
-  return { fault, diagnosis, latest, kindNow: kindOf(latest, thresholds) };
+  const isAmplified = 1 + latest.root.extra / latest.load.ordinary >= thresholds.amplification;
+  return { fault, diagnosis, latest, kindNow: kindOf(latest, thresholds), isAmplified };
 }
 
 function diagnose(window: FaultWindow, thresholds: Thresholds): Diagnosis | null {
@@ -104,12 +107,11 @@ function diagnose(window: FaultWindow, thresholds: Thresholds): Diagnosis | null
   return growth >= thresholds.arrivalGrowth ? { kind: 'suspected', level: 'warning', window, growth } : null;
 }
 
-/** An incident that is firing turns `contained` only once its load is really down, and no free caller retries. */
 function kindOf(window: FaultWindow, thresholds: Thresholds): Incident['kind'] | null {
   const { failing, retrying, unfinished } = window.failures.traces;
   if (failing < thresholds.minTraces) return null;
   if (isStorm(window, thresholds) || staysAmplified(window, thresholds)) return 'storm';
-  if (retrying > 0 || window.load.amplification >= thresholds.amplification) return null;
+  if (retrying > 0) return null;
   // Until a request has ended, it may yet be retried.
   return window.denied + window.root.held > 0 || unfinished + window.root.extra === 0 ? 'contained' : null;
 }
@@ -158,7 +160,8 @@ function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
   // Where the fault itself is proven and lasts, it is enough that the requests which it fails are not the everyday ones.
   const everyday = baseline ? ((baseline.fatal + 0.5) / baseline.seconds) * tally.seconds : Infinity;
   const isUnusual = isLasting(window, thresholds) && llrOfCount(fatalTraces, everyday) >= PAGE_LLR / 2;
-  if (!isBeyondChance(window, 'fatal') && !(isUnusual && isBeyondChance(window, 'failing'))) return false;
+  if (!SYMPTOMS.some((symptom) => (symptom === 'fatal' || isUnusual) && isBeyondChance(window, symptom)))
+    return false;
   const share = thresholds.userFailureShare / (isSevere(window) ? SEVERE.shareDivisor : 1);
   return (
     leastShare(fatalTraces, window.fatalShareAt(entries), 2) >= share ||
