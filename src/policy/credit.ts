@@ -8,7 +8,7 @@
  * Retries therefore go on while one attempt in fifty works, and a single success ends an outage.
  */
 import type { FailureKind } from '../conventions/outcomes.js';
-import { FailingTenants, type HashedTraits } from './tenants.js';
+import { FailingTenants } from './tenants.js';
 import type { Try } from './try.js';
 
 const EARNING = 50;
@@ -28,16 +28,15 @@ const SHORTEST_PROBE_GAP_MS = 50;
 export const PROBE_GAP_MS = 250;
 /** Recovery is unseen until the next probe. At any rate of traffic, that costs no more new calls than this. */
 const MOST_REFUSED_IN_A_ROW = 3;
-/** Reading a request's traits is costly, and scattered failures do not need it. */
-const TENANTS_FROM_FAILURES = 3;
 
 /** The failures since the last success. */
 interface Run {
   readonly sinceMs: number;
   readonly tenants: FailingTenants;
-  failures: number;
+  /** Attempts that were in flight together and failed together, as on a restart, are one event and no outage. */
+  proof: 'none' | 'awaited' | 'found';
   /** The last request that succeeded meanwhile, and was taken for another tenant's. */
-  otherSuccess: HashedTraits | undefined;
+  otherSuccess: Pick<Try, 'traits'> | undefined;
 }
 
 export class Credit {
@@ -66,12 +65,13 @@ export class Credit {
     return this.run !== undefined;
   }
 
-  /** Errors come back sooner than successes, so a run proves nothing until it has outlasted `successTakesMs`. */
+  /** Errors come back sooner than successes, so a run proves nothing until successes have had time to arrive. */
   tokens(successTakesMs: number, nowMs: number): number {
-    const { run, balance } = this;
+    const { run, balance, last } = this;
     const ageMs = nowMs - this.failingSinceMs;
-    if (!run || ageMs < Math.min(successTakesMs, SLOW_OUTAGE_MS)) return Math.max(1, balance);
-    const isSlowOutage = run.failures >= SLOW_OUTAGE_FAILURES && ageMs > SLOW_OUTAGE_MS;
+    const headStartMs = Math.min(successTakesMs - (last.atMs - last.sentAtMs), SLOW_OUTAGE_MS);
+    if (run?.proof !== 'found' || ageMs < headStartMs) return Math.max(1, balance);
+    const isSlowOutage = run.tenants.failures >= SLOW_OUTAGE_FAILURES && ageMs > SLOW_OUTAGE_MS;
     return isSlowOutage && balance < this.resting ? 0 : balance;
   }
 
@@ -80,7 +80,7 @@ export class Credit {
   }
 
   isOtherTenant(attempt: Try): boolean {
-    return this.run?.tenants.excludes(attempt.traits) === true;
+    return this.run?.tenants.excludes(attempt) === true;
   }
 
   /** `slowGapMs` is the gap while attempts time out, when each probe adds to the dependency's queue. */
@@ -97,6 +97,7 @@ export class Credit {
   sent(nowMs: number): void {
     this.sentAtMs = nowMs;
     this.refusedTries = this.refusedCalls = 0;
+    if (this.run?.proof === 'none') this.run.proof = 'awaited';
   }
 
   refused({ isExtra }: Try): void {
@@ -106,8 +107,8 @@ export class Credit {
 
   succeeded(attempt: Try): void {
     const { run } = this;
-    if (run && run.failures >= TENANTS_FROM_FAILURES && run.tenants.excludes(attempt.traits, 1))
-      run.otherSuccess = attempt.traits;
+    // Only a trait on which all the failures agree is reason enough to set a success aside.
+    if (run?.tenants.excludes(attempt, 1)) run.otherSuccess = { traits: attempt.traits };
     else this.earn(attempt.isExtra, attempt.caller?.openCalls || 1);
   }
 
@@ -118,10 +119,10 @@ export class Credit {
     this.run ??= {
       sinceMs: nowMs,
       tenants: new FailingTenants(traits),
-      failures: 0,
+      proof: this.balance < this.resting ? 'found' : 'none',
       otherSuccess: undefined,
     };
-    this.run.failures++;
+    if (this.run.proof === 'awaited' && sentAtMs >= this.run.sinceMs) this.run.proof = 'found';
     this.balance = Math.max(0, this.balance - 1);
     this.last = { kind, sentAtMs, atMs: nowMs };
   }

@@ -97,11 +97,8 @@ export class Guard {
     const { request, caller, isExtra } = attempt;
     const credit = this.creditOf(request.route, nowMs);
     if (!isExtra && caller?.isJob) return SEND;
-    const reason = this.statedLimit(attempt, nowMs);
-    if (reason) {
-      const waits = !request.ordered && this.isInWrittenHold(attempt, credit, nowMs);
-      return { action: waits ? 'hold' : 'deny', reason };
-    }
+    const reason = this.statedLimit(attempt, credit, nowMs);
+    if (reason) return { action: this.isInWrittenHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
     if (!credit || (!isExtra && request.write)) return SEND;
     const verdict = this.decideByEvidence(attempt, credit, nowMs);
     if (verdict !== SEND && !attempt.isHeld) credit.refused(attempt);
@@ -207,8 +204,11 @@ export class Guard {
     return credit !== undefined && (nowMs - credit.timedOutAtMs < CALM_MS || this.isSpent(credit, nowMs));
   }
 
-  private statedLimit({ request, attempts }: Try, nowMs: number): DenialReason | undefined {
-    if (this.breakers?.allows(request.route, nowMs) === false) return 'breaker-open';
+  private statedLimit(attempt: Try, credit: Credit | undefined, nowMs: number): DenialReason | undefined {
+    const { request, attempts } = attempt;
+    const { breakers } = this;
+    if (breakers?.allows(request.route, nowMs) === false)
+      if (!(breakers.settings.perRoute && credit?.isOtherTenant(attempt))) return 'breaker-open';
     if (attempts === 0) return undefined;
     if (this.budgets.some((budget) => !budget.affordsRetry(nowMs))) return 'budget-exhausted';
     const { sinceMs, untilMs } = this.fleetOutage;
@@ -249,9 +249,7 @@ export class Guard {
     const waits =
       (!attempt.request.write && this.mayStillWait(attempt, credit, waitMs, nowMs)) ||
       this.isInWrittenHold(attempt, credit, nowMs);
-    if (waits && !attempt.request.ordered) return { action: 'hold', reason };
-    // An ordered read cannot wait here. Its first attempt waits in its driver's own queue instead, and may yet succeed.
-    if (waits && !attempt.isExtra) return SEND;
+    if (waits) return { action: 'hold', reason };
     const isSure =
       isSpent || nowMs - limit.sinceMs > LASTING_OVERLOAD_MS || (credit.isOptional && credit.isFailing);
     return isSure && isFresh ? { action: 'deny', reason } : SEND;

@@ -11,6 +11,8 @@
  */
 
 const TARGET_SHARE = 0.4;
+const UNQUEUED_SHARE = 0.5;
+const USUAL_OVER_MS = 10_000;
 const STEP_UP = 3;
 const STEP_DOWN = 0.5;
 const QUICKEST_OF_MS = 2000;
@@ -38,6 +40,9 @@ export class Limit {
   latestMs = 0;
   quickestMs = 0;
   private quickestAtMs = -Infinity;
+  private answeredAtMs: number | undefined;
+  /** The attempts in flight on a good day. */
+  private usual = 1;
   private cutAtMs = -Infinity;
   /** When the newest attempt that was answered within the target had been sent. */
   private overtakenBeforeMs = -Infinity;
@@ -67,6 +72,8 @@ export class Limit {
   }
 
   answered({ sentAtMs, among }: Flight, latencyMs: number, nowMs: number): void {
+    const answeredAtMs = this.answeredAtMs ?? nowMs;
+    this.answeredAtMs = nowMs;
     this.latestMs = latencyMs;
     if (latencyMs <= this.quickestMs || nowMs - this.quickestAtMs > QUICKEST_OF_MS) {
       this.quickestMs = latencyMs;
@@ -75,11 +82,16 @@ export class Limit {
     const { size, targetMs } = this;
     const isQuick = latencyMs <= targetMs;
     if (isQuick) this.overtakenBeforeMs = Math.max(this.overtakenBeforeMs, sentAtMs);
-    if (size === Infinity) return;
-    const ideal = latencyMs > 0 ? (among * targetMs) / latencyMs : Infinity;
+    if (size === Infinity) {
+      this.usual += (among - this.usual) * Math.min(1, (nowMs - answeredAtMs) / USUAL_OVER_MS);
+      return;
+    }
+    const ownMs = UNQUEUED_SHARE * this.quickestMs;
+    const ideal = latencyMs > 0 ? (among * (targetMs - ownMs)) / (latencyMs - ownMs) : Infinity;
     this.size = isQuick
       ? clamp(ideal, size, size + STEP_UP)
       : Math.max(1, clamp(ideal, size - STEP_DOWN, size));
+    if (isQuick && size === 1) this.size = Math.max(this.size, this.usual);
     if (nowMs - this.cutAtMs > CALM_MS && this.inFlight < this.size / 2) this.size = this.sinceMs = Infinity;
   }
 

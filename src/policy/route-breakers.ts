@@ -27,7 +27,7 @@ export class RouteBreakers {
   private readonly routes = new Map<string, Route>();
 
   constructor(
-    private readonly settings: BreakerSettings,
+    readonly settings: BreakerSettings,
     private readonly startedAtMs: number,
   ) {
     this.shared = new Breaker(settings, startedAtMs);

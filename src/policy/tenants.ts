@@ -11,23 +11,28 @@ export type HashedTraits = ReadonlyMap<string, number>;
 const MOST_TRAITS = 40;
 /** A trait with more failing values than this is an item's id, or the failures are everyone's. */
 const MOST_TENANTS = 4;
+/** With fewer failures for each value, the few values seen may be chance. */
+const FAILURES_PER_TENANT = 4;
 
 export class FailingTenants {
   private readonly values = new Map<string, Set<number | undefined>>();
+  failures = 1;
 
   constructor(first: HashedTraits) {
     for (const [name, value] of first) this.values.set(name, new Set([value]));
   }
 
   add(traits: HashedTraits): void {
+    this.failures++;
     for (const [name, values] of this.values)
       if (values.add(traits.get(name)).size > MOST_TENANTS) this.values.delete(name);
   }
 
-  /** With `most` at 1, only traits on which all the failures agree can exclude a request. */
-  excludes(traits: HashedTraits, most = MOST_TENANTS): boolean {
+  /** Reading a request's traits is costly, so they are asked for only when there are enough failures to judge. */
+  excludes(request: { readonly traits: HashedTraits }, mostTenants = MOST_TENANTS): boolean {
+    const most = Math.min(mostTenants, this.failures / FAILURES_PER_TENANT);
     for (const [name, values] of this.values)
-      if (values.size <= most && !values.has(traits.get(name))) return true;
+      if (values.size <= most && !values.has(request.traits.get(name))) return true;
     return false;
   }
 }
