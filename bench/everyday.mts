@@ -77,9 +77,7 @@ printTable(
 );
 
 const broken = (runs) =>
-  [...runs]
-    .filter(([name, [bare, guarded]]) => !keepsThePromise(FAULTS[name], bare, guarded))
-    .map(([name]) => name);
+  [...runs].filter(([, [bare, guarded]]) => !keepsThePromise(bare, guarded)).map(([name]) => name);
 for (const [kind, runs] of [
   ['model', models],
   ['real processes', real],

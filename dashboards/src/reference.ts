@@ -17,6 +17,8 @@ const DENIALS: Record<DenialReason, string> = {
   'breaker-open': "The route's failures have spent its credit, or a breaker that you set is open.",
   'budget-exhausted': 'A retry found no credit, or no token in a budget that you set.',
   order: 'An [order](control.md) has stopped the retries to this dependency.',
+  'fan-out-failing':
+    'Over nine in ten of the many attempts made for one request or job fail, so its retries stop.',
   'concurrency-limit': 'The dependency is timing out, and has as many attempts in flight as it can answer.',
   'fleet-outage':
     'The collector has [found the dependency down](control.md) for every caller, so only first attempts go.',

@@ -10,6 +10,7 @@ export const DENIAL_REASONS = [
   'order',
   'concurrency-limit',
   'fleet-outage',
+  'fan-out-failing',
 ] as const;
 export type DenialReason = (typeof DENIAL_REASONS)[number];
 

@@ -121,7 +121,7 @@ export class Call implements Try, Waiter {
   /** The application has given up on a held try. */
   abandon(nowMs: number): void {
     if (!this.held) return;
-    this.guard.queue.remove(this);
+    this.guard.abandoned(this, nowMs);
     this.leaveHold(nowMs);
     this.abandonedHolds++;
   }

@@ -21,6 +21,9 @@ export interface CallerOptions {
 /** A call that begins this long after its caller has gone is a poller's, or other work that outlives the request. */
 const OUTLIVES_AFTER_MS = 1000;
 
+/** A caller's own credit runs from minus this to this. A failure spends one, and a success earns a tenth of it. */
+const OWN_CREDIT = 100;
+
 export class Caller {
   /** These three are infinite when there is none. */
   deadlineAtMs: number;
@@ -31,7 +34,13 @@ export class Caller {
   readonly isJob: boolean;
   readonly isRetry: boolean;
   hasWritten = false;
-  openCalls = 0;
+  /**
+   * Over nine in ten of its many attempts fail, though some succeed. One success in twenty is worth retrying for
+   * users who need one call each, but it will never complete a request that needs thousands.
+   */
+  isFanOutFailing = false;
+  private credit = OWN_CREDIT;
+  private openCalls = 0;
   private isOpen: boolean;
 
   /** `isOpen` is false for work whose end cannot be seen, such as a timer's. */
@@ -62,6 +71,12 @@ export class Caller {
 
   callEnded(): void {
     if (--this.openCalls === 0 && this.isOpen) this.others.idle++;
+  }
+
+  attemptEnded(hasFailed: boolean): void {
+    const credit = this.credit + (hasFailed ? -1 : OWN_CREDIT / 10);
+    this.credit = Math.max(-OWN_CREDIT, Math.min(OWN_CREDIT, credit));
+    if (!hasFailed) this.isFanOutFailing = credit < 0;
   }
 
   /** It has been answered, or whoever asked has left. */

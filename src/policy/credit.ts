@@ -3,7 +3,8 @@
  *
  *     failure:  balance − 1
  *     success:  balance + 50, up to 200 while retries are what succeeds, and otherwise up to the resting credit
- *     probe:    when nothing was sent for a tenth of the outage's age. First attempts never go 250 ms without one.
+ *     probe:    when nothing was sent for a tenth of the outage's age. A new call, or a fifth refused try,
+ *               shortens that to 250 ms. Of new calls, one in five goes in any case.
  *
  * Retries therefore go on while one attempt in fifty works, and a single success ends an outage.
  */
@@ -12,8 +13,6 @@ import { FailingTenants } from './tenants.js';
 import type { Try } from './try.js';
 
 const EARNING = 50;
-/** A request that needs all of its 200 calls is not served by one success, so its calls share the earning. */
-const LEAST_EARNING = 6;
 const MOST_CREDIT = 200;
 /** What a brownout earned wears off with each first attempt that works, so that the next outage finds little. */
 const WEAR = 0.1;
@@ -109,13 +108,13 @@ export class Credit {
     const { run } = this;
     // Only a trait on which all the failures agree is reason enough to set a success aside.
     if (run?.tenants.excludes(attempt, 1)) run.otherSuccess = { traits: attempt.traits };
-    else this.earn(attempt.isExtra, attempt.caller?.openCalls || 1);
+    else this.earn(attempt.isExtra);
   }
 
   failed({ traits }: Try, kind: FailureKind, sentAtMs: number, nowMs: number): void {
     this.run?.tenants.add(traits);
     // This failure may show that the trouble is not one tenant's after all. The success that was set aside then counts.
-    if (this.run?.otherSuccess && !this.run.tenants.excludes(this.run.otherSuccess, 1)) this.earn(false, 1);
+    if (this.run?.otherSuccess && !this.run.tenants.excludes(this.run.otherSuccess, 1)) this.earn(false);
     this.run ??= {
       sinceMs: nowMs,
       tenants: new FailingTenants(traits),
@@ -125,13 +124,13 @@ export class Credit {
     if (this.run.proof === 'awaited' && sentAtMs >= this.run.sinceMs) this.run.proof = 'found';
     this.balance = Math.max(0, this.balance - 1);
     this.last = { kind, sentAtMs, atMs: nowMs };
+    if (kind === 'timeout') this.timedOutAtMs = nowMs;
   }
 
-  private earn(isExtra: boolean, sharedBy: number): void {
+  private earn(isExtra: boolean): void {
     const { balance, resting } = this;
     const ceiling = isExtra || balance === 0 ? MOST_CREDIT : balance - WEAR;
-    const earned = balance + Math.max(LEAST_EARNING, EARNING / sharedBy);
-    this.balance = Math.min(earned, Math.max(resting, ceiling));
+    this.balance = Math.min(balance + EARNING, Math.max(resting, ceiling));
     this.run = undefined;
   }
 }

@@ -16,6 +16,10 @@ const EXPLANATIONS: Record<DenialReason, { why: string; setting: string }> = {
     why: 'the collector has found it down for every caller',
     setting: 'STORMGAUGE_CONTROL_URL',
   },
+  'fan-out-failing': {
+    why: 'over nine in ten of the many attempts made for this request fail',
+    setting: 'budget',
+  },
   order: { why: 'an operator has stopped its retries for a time', setting: 'stormgauge order' },
 };
 

@@ -1,21 +1,24 @@
 /**
- * Decides whether a try is sent to one dependency, waits or is denied. It knows only what attempts have shown.
+ * Decides whether a try is sent to one dependency, waits or is denied.
  *
  *                 ┌ credit: is the route answering?
  *     a try ──▶ ──┼ limit:  is the dependency queueing?
  *                 └ queue:  who goes next?
  *
- * A breaker or a budget that someone wrote down is asked first, and needs no evidence.
+ * A try that meets no credit, or a full limit, gets what the dependency is giving: it waits as long as a failure
+ * takes, goes if a probe succeeds meanwhile, and is otherwise denied. With no fresh failure to repeat, it is sent.
  */
 import type { BreakerState, DenialReason } from '../conventions/reasons.js';
-import { Budget } from './budget.js';
+import type { Budget } from './budget.js';
 import type { Clock, Random } from './clock.js';
-import { Credit, PROBE_GAP_MS } from './credit.js';
+import { type Credit, PROBE_GAP_MS } from './credit.js';
 import { CALM_MS, type Flight, Limit } from './limit.js';
-import { type Failure, isFailure, type Outcome } from './outcome.js';
-import { Queue, QueueRoom } from './queue.js';
-import { type BreakerPermit, RouteBreakers } from './route-breakers.js';
+import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
+import { Queue, QueueRoom, type Waiter } from './queue.js';
+import type { BreakerPermit } from './route-breakers.js';
+import { RouteCredits } from './route-credits.js';
 import { DEFAULT_CREDIT, type PolicySettings } from './settings.js';
+import { StatedLimits } from './stated-limits.js';
 import { SEND, type Try, type Verdict } from './try.js';
 
 /** What the collector has told this process. */
@@ -41,65 +44,54 @@ export interface Permit {
   readonly breakers: BreakerPermit | undefined;
 }
 
-/** Further failing routes share one credit, or a dependency with a name in each path would have no end of them. */
-const MOST_ROUTES = 32;
-const OTHER_ROUTES = Symbol('other routes');
-const FORGET_MS = 30_000;
 /** A failure that takes less is repeated at once. */
 const QUICK_MS = 50;
 /** The application's own timer is given this long to end a wait, since only that makes the error that it expects. */
 const TIMER_SLACK_MS = 50;
 const LONGEST_SLOW_PROBE_GAP_MS = 500;
-/** A try that cannot queue would be denied by the limit, which is too harsh for a brief overload. */
+/** The limit can only deny a try that cannot queue, such as a write. That is too harsh for a brief overload. */
 const LASTING_OVERLOAD_MS = 4000;
-/** "Do not retry" costs a caller half a second of its patience, which only matters early in an outage. */
+/** "Do not retry" costs a caller half a second of its patience, which would fail users in a short outage. */
 const LONG_OUTAGE_MS = 20_000;
-const OWN_SUCCESS_OUTWEIGHS_FLEET_MS = 5000;
 
 export class Guard {
   readonly random: Random;
   readonly limit = new Limit();
   readonly queue: Queue;
   stopsRetries = false;
-  succeededAtMs = -Infinity;
-  /** Only routes that have failed lately have one. */
-  private readonly credits = new Map<string | symbol, Credit>();
-  private readonly restingCredit: number;
-  private readonly breakers: RouteBreakers | undefined;
-  private readonly budget: Budget | undefined;
-  private readonly budgets: Budget[];
-  private fleetOutage = { sinceMs: 0, untilMs: -Infinity };
-  private failedAtMs = -Infinity;
+  private readonly credits: RouteCredits;
+  private readonly stated: StatedLimits;
 
   constructor(
     readonly settings: PolicySettings,
     { clock, random, startedAtMs, overallBudget, room = new QueueRoom() }: GuardOptions,
   ) {
-    const { budget, breaker, hold } = settings;
+    const { budget, hold } = settings;
     this.random = random;
     this.queue = new Queue(clock, hold === 'off' ? 0 : hold.calls, room);
-    this.restingCredit = budget.type === 'adaptive' ? budget.tokens : DEFAULT_CREDIT;
-    this.breakers = typeof breaker === 'object' ? new RouteBreakers(breaker, startedAtMs) : undefined;
-    this.budget =
-      budget.type === 'adaptive' || budget.type === 'off' ? undefined : new Budget(budget, startedAtMs);
-    this.budgets = [this.budget, overallBudget].filter((each) => each !== undefined);
+    this.credits = new RouteCredits(budget.type === 'adaptive' ? budget.tokens : DEFAULT_CREDIT);
+    this.stated = new StatedLimits(settings, overallBudget, startedAtMs);
+  }
+
+  get succeededAtMs(): number {
+    return this.stated.succeededAtMs;
   }
 
   setOverride({ stopRetries = false, downUntilMs = -Infinity }: Override, nowMs: number): void {
     const isNewOrder = stopRetries !== this.stopsRetries;
-    const { sinceMs, untilMs } = this.fleetOutage;
     this.stopsRetries = stopRetries;
-    this.fleetOutage = { sinceMs: nowMs < untilMs ? sinceMs : nowMs, untilMs: downUntilMs };
+    this.stated.setFleetOutage(downUntilMs, nowMs);
     if (isNewOrder) this.queue.releaseAll(nowMs);
   }
 
   decide(attempt: Try, nowMs: number): Verdict {
     const { request, caller, isExtra } = attempt;
-    const credit = this.creditOf(request.route, nowMs);
     if (!isExtra && caller?.isJob) return SEND;
-    const reason = this.statedLimit(attempt, credit, nowMs);
+    const credit = this.credits.of(request.route, nowMs);
+    const reason = this.stated.reasonAgainst(attempt, credit, nowMs);
     if (reason) return { action: this.isInWrittenHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
     if (!credit || (!isExtra && request.write)) return SEND;
+    if (this.isFanOutFailing(attempt, credit, nowMs)) return { action: 'deny', reason: 'fan-out-failing' };
     const verdict = this.decideByEvidence(attempt, credit, nowMs);
     if (verdict !== SEND && !attempt.isHeld) credit.refused(attempt);
     return verdict;
@@ -110,83 +102,88 @@ export class Guard {
    * outlasts a fault that four instant denials would not, so the denial takes as long as the failure would have.
    */
   delaysDenial(attempt: Try, nowMs: number): boolean {
-    const credit = this.creditOf(attempt.request.route, nowMs);
-    return (
-      credit?.isFailing === true && this.mayStillWait(attempt, credit, this.failureTakesMs(credit), nowMs)
-    );
+    const credit = this.credits.of(attempt.request.route, nowMs);
+    if (!credit?.isFailing) return false;
+    return this.mayStillWait(attempt, credit, this.failureTakesMs(credit), nowMs);
   }
 
   /** Lets a try through. Every permit must be settled, once. */
-  enter({ request, attempts }: Try, nowMs: number): Permit {
-    this.creditOf(request.route, nowMs)?.sent(nowMs);
-    for (const budget of this.budgets) budget.sent(attempts > 0, nowMs);
-    return { flight: this.limit.enter(nowMs), breakers: this.breakers?.enter(request.route, nowMs) };
+  enter(attempt: Try, nowMs: number): Permit {
+    this.credits.of(attempt.request.route, nowMs)?.sent(nowMs);
+    return { flight: this.limit.enter(nowMs), breakers: this.stated.enter(attempt, nowMs) };
   }
 
   /** `stalledMs`: how long this process stood still during the attempt, which is not the dependency's time. */
   settle(
     attempt: Try,
     { flight, breakers }: Permit,
-    outcome: Outcome,
+    ending: Outcome,
     stalledMs: number,
     nowMs: number,
   ): void {
     const latencyMs = Math.max(0, nowMs - flight.sentAtMs - stalledMs);
     const waitedMs = nowMs - attempt.askedAtMs;
     // A try that lost most of its time to a hold or a stall gave the dependency no fair chance.
-    const isFair = outcome.kind !== 'timeout' || latencyMs >= waitedMs / 2;
+    const outcome = ending.kind === 'timeout' && latencyMs < waitedMs / 2 ? CANCELLED : ending;
     this.limit.leave(flight);
-    if (breakers) this.breakers?.record(breakers, isFair ? outcome : { kind: 'cancelled' }, nowMs);
-    if (isFailure(outcome)) {
-      if (isFair && outcome.kind === 'timeout') this.limit.timedOut(flight, waitedMs, nowMs);
-      if (isFair) this.failed(attempt, outcome, flight.sentAtMs, nowMs);
-    } else if (outcome.kind !== 'cancelled') {
-      this.succeededAtMs = nowMs;
+    this.stated.settle(breakers, outcome, nowMs);
+    if (outcome.kind === 'timeout') this.limit.timedOut(flight, waitedMs, nowMs);
+    if (outcome.kind !== 'cancelled') attempt.caller?.attemptEnded(isFailure(outcome));
+    if (isFailure(outcome)) this.failed(attempt, outcome, flight.sentAtMs, nowMs);
+    else if (outcome.kind !== 'cancelled') {
       this.limit.answered(flight, latencyMs, nowMs);
-      this.creditOf(attempt.request.route, nowMs)?.succeeded(attempt);
-      for (const budget of this.budgets) budget.succeeded();
+      this.credits.of(attempt.request.route, nowMs)?.succeeded(attempt);
     }
     if (this.queue.size > 0) this.queue.review(nowMs);
   }
 
+  /** "Do not retry" spends no credit: it speaks of one request, or of a hop further down that has its own. */
   failed(attempt: Try, { kind, final }: Failure, sentAtMs: number, nowMs: number): void {
-    this.failedAtMs = nowMs;
-    // "Do not retry" speaks of one request, or of a hop further down that has its own credit.
-    if (final) return;
-    const { route } = attempt.request;
-    const credit = this.credits.has(route) ? this.creditOf(route, nowMs) : undefined;
-    const spent = credit ?? this.addCredit(route, nowMs);
-    spent.failed(attempt, kind, sentAtMs, nowMs);
-    if (kind === 'timeout') spent.timedOutAtMs = nowMs;
+    if (!final) this.credits.forFailure(attempt.request.route, nowMs).failed(attempt, kind, sentAtMs, nowMs);
+  }
+
+  /** The application has given up on a held try. While that goes on, the overload is not over. */
+  abandoned(attempt: Try & Waiter, nowMs: number): void {
+    const credit = this.credits.of(attempt.request.route, nowMs);
+    if (credit && this.limit.isFull(nowMs)) credit.timedOutAtMs = nowMs;
+    this.queue.remove(attempt);
   }
 
   /** A request has ended with a call to this route still failed. */
   givenUp(route: string, wasServed: boolean, nowMs: number): void {
-    const credit = this.creditOf(route, nowMs);
+    const credit = this.credits.of(route, nowMs);
     if (credit) credit.isOptional = wasServed;
+  }
+
+  /** Whether the route has no credit, or has lately timed out. */
+  isInTrouble(route: string, nowMs: number): boolean {
+    const credit = this.credits.of(route, nowMs);
+    return credit !== undefined && (nowMs - credit.timedOutAtMs < CALM_MS || this.isSpent(credit, nowMs));
   }
 
   /** Whether the route has been down for so long that callers further up should stop retrying. */
   isLongOutage(route: string, nowMs: number): boolean {
     const { hold } = this.settings;
-    const ageMs = nowMs - (this.creditOf(route, nowMs)?.failingSinceMs ?? Infinity);
+    const ageMs = nowMs - (this.credits.of(route, nowMs)?.failingSinceMs ?? Infinity);
     const isLong = ageMs >= (hold === 'off' ? 0 : (hold.maxMs ?? LONG_OUTAGE_MS));
-    return isLong && (this.credit(nowMs, route) === 0 || this.breakerState(nowMs, route) !== 'closed');
+    return isLong && (this.budgetTokens(nowMs, route) < 1 || this.breakerState(nowMs, route) !== 'closed');
   }
 
-  /** A route's credit, or with no route the lowest of them all. */
+  /** This and the next two give a route's figure, or with no route the worst of them all. */
   credit(nowMs: number, route?: string): number {
-    const tokens = this.creditsOf(route, nowMs).map((credit) => credit.tokens(this.limit.latestMs, nowMs));
-    return tokens.length > 0 ? Math.min(...tokens) : this.restingCredit;
+    const { credits, limit } = this;
+    if (credits.isEmpty) return credits.resting;
+    const tokens = credits.list(route, nowMs).map((credit) => credit.tokens(limit.latestMs, nowMs));
+    return tokens.length > 0 ? Math.min(...tokens) : credits.resting;
   }
 
   /** The default breaker is the credit: it is open while first attempts can be denied for want of any. */
   breakerState(nowMs: number, route?: string): BreakerState {
-    if (this.breakers) return this.breakers.state(nowMs, route);
-    if (this.settings.breaker === 'off' || this.credits.size === 0) return 'closed';
-    const spent = this.creditsOf(route, nowMs).filter(
-      (credit) => this.isSpent(credit, nowMs) && credit.last.kind !== 'throttled',
-    );
+    if (this.stated.breakers) return this.stated.breakers.state(nowMs, route);
+    if (this.settings.breaker === 'off' || this.credits.isEmpty) return 'closed';
+    const spent = this.credits
+      .list(route, nowMs)
+      .filter((credit) => this.isSpent(credit, nowMs) && credit.last.kind !== 'throttled');
     if (spent.length === 0) return 'closed';
     return spent.some((credit) => credit.isFresh(nowMs)) ? 'open' : 'half-open';
   }
@@ -194,65 +191,42 @@ export class Guard {
   /** The adaptive budget is the credit too. Infinite when the budget is off. */
   budgetTokens(nowMs: number, route?: string): number {
     if (this.settings.budget.type === 'off') return Infinity;
-    if (this.budget) return this.budget.tokens(nowMs);
-    return this.credits.size === 0 ? this.restingCredit : this.credit(nowMs, route);
-  }
-
-  /** Whether the route has no credit, or has lately timed out. */
-  isInTrouble(route: string, nowMs: number): boolean {
-    const credit = this.creditOf(route, nowMs);
-    return credit !== undefined && (nowMs - credit.timedOutAtMs < CALM_MS || this.isSpent(credit, nowMs));
-  }
-
-  private statedLimit(attempt: Try, credit: Credit | undefined, nowMs: number): DenialReason | undefined {
-    const { request, attempts } = attempt;
-    const { breakers } = this;
-    if (breakers?.allows(request.route, nowMs) === false)
-      if (!(breakers.settings.perRoute && credit?.isOtherTenant(attempt))) return 'breaker-open';
-    if (attempts === 0) return undefined;
-    if (this.budgets.some((budget) => !budget.affordsRetry(nowMs))) return 'budget-exhausted';
-    const { sinceMs, untilMs } = this.fleetOutage;
-    // An instance whose own calls succeed ignores the fleet.
-    const isWellHere =
-      this.succeededAtMs > Math.min(this.failedAtMs, sinceMs) &&
-      nowMs - this.succeededAtMs <= OWN_SUCCESS_OUTWEIGHS_FLEET_MS;
-    return nowMs < untilMs && !isWellHere ? 'fleet-outage' : undefined;
+    return this.stated.budget?.tokens(nowMs) ?? this.credit(nowMs, route);
   }
 
   private decideByEvidence(attempt: Try, credit: Credit, nowMs: number): Verdict {
     const { limit } = this;
     const creditReason = this.creditReason(attempt, credit);
     if (!creditReason) return SEND;
-    const isSpent = this.isSpent(credit, nowMs);
+    const isSpent = this.isSpent(credit, nowMs) && !credit.isOtherTenant(attempt);
     const isFull = nowMs - credit.timedOutAtMs < CALM_MS && limit.isFull(nowMs);
     const reason = isSpent ? creditReason : 'concurrency-limit';
-    const queuesForMs = limit.timeoutMs + TIMER_SLACK_MS;
-    if (!isSpent && !isFull) {
-      // Sent now, it would time out in flight, and the dependency would do its work for nobody.
-      const isTooLate = attempt.isHeld && nowMs - attempt.askedAtMs + limit.latestMs > limit.timeoutMs;
-      const isKept = isTooLate && credit.last.kind === 'timeout';
-      return isKept && this.mayStillWait(attempt, credit, queuesForMs, nowMs)
-        ? { action: 'hold', reason }
-        : SEND;
-    }
-    const slowGapMs = Math.max(limit.quickestMs, Math.min(limit.timeoutMs / 2, LONGEST_SLOW_PROBE_GAP_MS));
-    if (credit.isProbeDue(attempt, slowGapMs, nowMs) || (isSpent && credit.isOtherTenant(attempt)))
-      return SEND;
+    if (!isSpent && !isFull)
+      return this.isTooLate(attempt, credit, nowMs) ? { action: 'hold', reason } : SEND;
 
+    const slowGapMs = Math.max(limit.quickestMs, Math.min(limit.timeoutMs / 2, LONGEST_SLOW_PROBE_GAP_MS));
+    if (credit.isProbeDue(attempt, slowGapMs, nowMs)) return SEND;
     const isFresh = credit.isFresh(nowMs);
-    const isFailingQuickly = isSpent && credit.last.kind !== 'timeout';
-    if (isFailingQuickly && !isFresh) return SEND;
-    // A retry takes the next probe's answer. A loop that never backs off is not one that wants to wait for it.
-    const awaitsProbe = attempt.isRetry && credit.last.sentAtMs < attempt.askedAtMs;
-    const probeWaitMs = awaitsProbe ? Math.min(PROBE_GAP_MS, attempt.backoffMs) : 0;
-    const waitMs = isFailingQuickly ? Math.max(this.failureTakesMs(credit), probeWaitMs) : queuesForMs;
-    const waits =
-      (!attempt.request.write && this.mayStillWait(attempt, credit, waitMs, nowMs)) ||
-      this.isInWrittenHold(attempt, credit, nowMs);
-    if (waits) return { action: 'hold', reason };
+    const isAnswering = isSpent && credit.last.kind !== 'timeout';
+    if (isAnswering && !isFresh) return SEND;
+
+    const waitMs = isAnswering ? this.answerWaitMs(attempt, credit) : this.timeoutWaitMs;
+    const { write, ordered } = attempt.request;
+    if (this.isInWrittenHold(attempt, credit, nowMs)) return { action: 'hold', reason };
+    if (!write && this.mayStillWait(attempt, credit, waitMs, nowMs)) {
+      if (!ordered) return { action: 'hold', reason };
+      // An ordered read cannot wait here. Its first attempt waits in its driver's own queue, and may yet succeed.
+      if (!attempt.isExtra) return SEND;
+    }
     const isSure =
       isSpent || nowMs - limit.sinceMs > LASTING_OVERLOAD_MS || (credit.isOptional && credit.isFailing);
     return isSure && isFresh ? { action: 'deny', reason } : SEND;
+  }
+
+  private isFanOutFailing(attempt: Try, credit: Credit, nowMs: number): boolean {
+    if (!attempt.isRetry || !attempt.caller?.isFanOutFailing || this.settings.budget.type !== 'adaptive')
+      return false;
+    return credit.isFailing && credit.isFresh(nowMs) && !credit.isProbeDue(attempt, 0, nowMs);
   }
 
   /** The setting under which the credit and the limit govern this try, if one does. A 429 stops only retries. */
@@ -267,10 +241,28 @@ export class Guard {
     return credit.tokens(this.limit.latestMs, nowMs) === 0;
   }
 
+  /** Sent now, a held try would time out in flight, and the dependency would do its work for nobody. */
+  private isTooLate(attempt: Try, credit: Credit, nowMs: number): boolean {
+    const { latestMs, timeoutMs } = this.limit;
+    if (!attempt.isHeld || credit.last.kind !== 'timeout') return false;
+    const wouldEndAfterMs = nowMs - attempt.askedAtMs + latestMs;
+    return wouldEndAfterMs > timeoutMs && this.mayStillWait(attempt, credit, this.timeoutWaitMs, nowMs);
+  }
+
+  private get timeoutWaitMs(): number {
+    return this.limit.timeoutMs + TIMER_SLACK_MS;
+  }
+
   private failureTakesMs({ last }: Credit): number {
-    if (last.kind === 'timeout') return this.limit.timeoutMs + TIMER_SLACK_MS;
+    if (last.kind === 'timeout') return this.timeoutWaitMs;
     const tookMs = last.atMs - last.sentAtMs;
     return tookMs < QUICK_MS ? 0 : tookMs;
+  }
+
+  /** A retry takes the next probe's answer. It waits no longer than its loop has just backed off: a hasty loop stays hasty. */
+  private answerWaitMs({ isRetry, askedAtMs, backoffMs }: Try, credit: Credit): number {
+    const awaitsProbe = isRetry && credit.last.sentAtMs < askedAtMs;
+    return Math.max(this.failureTakesMs(credit), awaitsProbe ? Math.min(PROBE_GAP_MS, backoffMs) : 0);
   }
 
   /** A request that is served without a failing route is better off with the failure at once. */
@@ -282,31 +274,10 @@ export class Guard {
   }
 
   /** A `hold.max` keeps reads waiting through a fault, until the fault itself has lasted that long. */
-  private isInWrittenHold(attempt: Try, credit: Credit | undefined, nowMs: number): boolean {
+  private isInWrittenHold({ request, mayWait, askedAtMs }: Try, credit: Credit | undefined, nowMs: number) {
     const { hold } = this.settings;
-    if (hold === 'off' || hold.maxMs === undefined || attempt.request.write || !attempt.mayWait) return false;
-    return nowMs < Math.min(attempt.askedAtMs, credit?.failingSinceMs ?? Infinity) + hold.maxMs;
-  }
-
-  private creditOf(route: string | symbol, nowMs: number): Credit | undefined {
-    const { credits } = this;
-    if (credits.size === 0) return undefined;
-    const key = credits.has(route) ? route : OTHER_ROUTES;
-    const credit = credits.get(key);
-    if (!credit || nowMs - credit.last.atMs < FORGET_MS) return credit;
-    credits.delete(key);
-    return undefined;
-  }
-
-  private creditsOf(route: string | undefined, nowMs: number): Credit[] {
-    const routes = route === undefined ? [...this.credits.keys()] : [route];
-    return routes.flatMap((each) => this.creditOf(each, nowMs) ?? []);
-  }
-
-  private addCredit(route: string, nowMs: number): Credit {
-    const key = this.creditsOf(undefined, nowMs).length < MOST_ROUTES ? route : OTHER_ROUTES;
-    const credit = this.credits.get(key) ?? new Credit(this.restingCredit);
-    this.credits.set(key, credit);
-    return credit;
+    if (hold === 'off' || hold.maxMs === undefined || request.write || request.ordered || !mayWait)
+      return false;
+    return nowMs < Math.min(askedAtMs, credit?.failingSinceMs ?? Infinity) + hold.maxMs;
   }
 }

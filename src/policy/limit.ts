@@ -3,15 +3,17 @@
  * application's timeout. The limit is infinite until a timeout, and errors never move it.
  *
  *     target:   quickest recent answer + 0.4 × (timeout − quickest)
- *     answer:   the limit moves towards  in flight × target / latency  (Little's law), by at most +3 or −0.5
- *     timeout:  it halves, or falls to 1 if nothing was answered meanwhile
+ *     answer:   the limit moves towards  in flight × (target − u) / (latency − u),  by at most +3 or −0.5.
+ *               This is Little's law, with u = 0.3 × quickest taken to be spent outside any queue.
+ *     timeout:  it halves, or falls to 1 if nothing was answered meanwhile. One quick answer then restores the usual.
  *
  * An attempt that a later one has overtaken was lost, not queued, as in TCP's RACK. It takes no place, and its
  * timeout leaves the limit alone.
  */
 
 const TARGET_SHARE = 0.4;
-const UNQUEUED_SHARE = 0.5;
+/** Without this, a dependency that is slow but has no queue would get its traffic back only a few percent at a time. */
+const UNQUEUED_SHARE = 0.3;
 const USUAL_OVER_MS = 10_000;
 const STEP_UP = 3;
 const STEP_DOWN = 0.5;
@@ -75,7 +77,9 @@ export class Limit {
     const answeredAtMs = this.answeredAtMs ?? nowMs;
     this.answeredAtMs = nowMs;
     this.latestMs = latencyMs;
-    if (latencyMs <= this.quickestMs || nowMs - this.quickestAtMs > QUICKEST_OF_MS) {
+    // Under a limit, a slower answer with more in flight shows our own queue, and must not raise the target.
+    const isComparable = this.size === Infinity || among <= Math.max(2, this.usual);
+    if (latencyMs <= this.quickestMs || (isComparable && nowMs - this.quickestAtMs > QUICKEST_OF_MS)) {
       this.quickestMs = latencyMs;
       this.quickestAtMs = nowMs;
     }
@@ -86,8 +90,8 @@ export class Limit {
       this.usual += (among - this.usual) * Math.min(1, (nowMs - answeredAtMs) / USUAL_OVER_MS);
       return;
     }
-    const ownMs = UNQUEUED_SHARE * this.quickestMs;
-    const ideal = latencyMs > 0 ? (among * (targetMs - ownMs)) / (latencyMs - ownMs) : Infinity;
+    const unqueuedMs = UNQUEUED_SHARE * this.quickestMs;
+    const ideal = latencyMs > 0 ? (among * (targetMs - unqueuedMs)) / (latencyMs - unqueuedMs) : Infinity;
     this.size = isQuick
       ? clamp(ideal, size, size + STEP_UP)
       : Math.max(1, clamp(ideal, size - STEP_DOWN, size));

@@ -170,8 +170,8 @@ describe('time', () => {
 describe('failing fast', () => {
   it('denies with an error that names the dependency, reason and setting, and spares the others', async () => {
     const { policy } = setUp({ retry: { attempts: 1 }, hold: 'off' });
-    for (let count = 0; count < 20; count++) await policy.execute(fail, { dependency: 'stock', fallback: 0 });
-    const error = await policy.execute(fail, { dependency: 'stock' }).catch((each) => each);
+    for (let count = 0; count < 25; count++) await policy.execute(fail, { dependency: 'stock', fallback: 0 });
+    const error = await policy.execute(fail, { dependency: 'stock', method: 'GET' }).catch((each) => each);
     expect(error).toBeInstanceOf(DeniedError);
     expect(error).toMatchObject({ dependency: 'stock', reason: 'breaker-open', setting: 'breaker' });
     expect(await policy.execute(() => 'fine', { dependency: 'prices' })).toBe('fine');
@@ -189,37 +189,35 @@ describe('failing fast', () => {
 });
 
 describe('by default', () => {
-  const open = async (policy, clock) => {
-    const failing = Array.from({ length: 25 }, () =>
-      policy.execute(fail, { method: 'POST' }).catch(() => {}),
-    );
-    await clock.advance(0);
-    await Promise.all(failing);
+  const HOLD = { hold: { max: '8s' } };
+  const READ = { method: 'GET' };
+  const open = async (policy) => {
+    for (let count = 0; count < 25; count++) await policy.execute(fail, { method: 'POST' }).catch(() => {});
     expect(policy.state().breaker).toBe('open');
   };
 
-  it('holds a call through a short outage, in its own async context', async () => {
-    const { policy, clock, decisions } = setUp();
-    await open(policy, clock);
+  it('holds a read through a short outage if told to, in its own async context', async () => {
+    const { policy, clock, decisions } = setUp(HOLD);
+    await open(policy);
     const store = new AsyncLocalStorage();
     const calls = ['a', 'b', 'c'].map((name) =>
-      store.run(name, () => policy.execute(() => store.getStore())),
+      store.run(name, () => policy.execute(() => store.getStore(), READ)),
     );
     await clock.advance(200);
     expect(await Promise.all(calls)).toEqual(['a', 'b', 'c']);
     expect(decisions.at(-1)).toMatchObject({ action: 'hold', reason: 'breaker-open' });
   });
 
-  it('starts calls that are released together in the order in which they were made', async () => {
-    const { policy, clock } = setUp();
-    await open(policy, clock);
-    const started = [];
-    const calls = [1, 2, 3].map((call) => policy.execute(() => started.push(call)));
-    await clock.advance(200);
-    await Promise.all(calls);
-    // The newest goes alone, as the probe.
-    expect(started).toEqual([3, 1, 2]);
-  });
+  it.each([undefined, 'POST', 'put'])(
+    'runs a call whose method is %s at once, whatever the hold',
+    async (method) => {
+      const { policy } = setUp(HOLD);
+      await open(policy);
+      const run = vi.fn();
+      policy.execute(run, { method });
+      expect(run).toHaveBeenCalledOnce();
+    },
+  );
 
   it('serves a wide fan-out through a blip within its timeout', async () => {
     const { policy, clock } = setUp({ retry: { attempts: 2 }, timeoutMs: 2500 });
@@ -232,11 +230,11 @@ describe('by default', () => {
   });
 
   it('ends every hold at once on a shared signal, with one listener on it and none left', async () => {
-    const { policy, clock } = setUp();
-    await open(policy, clock);
+    const { policy, clock } = setUp(HOLD);
+    await open(policy);
     const controller = new AbortController();
-    const calls = Array.from({ length: 50 }, () =>
-      policy.execute(fail, { signal: controller.signal }).catch((error) => error),
+    const calls = Array.from({ length: 4 }, () =>
+      policy.execute(fail, { ...READ, signal: controller.signal }).catch((error) => error),
     );
     expect(getEventListeners(controller.signal, 'abort')).toHaveLength(1);
     controller.abort('enough');
@@ -245,9 +243,9 @@ describe('by default', () => {
   });
 
   it('does not hold a call that has a fallback', async () => {
-    const { policy, clock } = setUp();
-    await open(policy, clock);
-    expect(await policy.execute(fail, { fallback: 'spare' })).toBe('spare');
+    const { policy } = setUp(HOLD);
+    await open(policy);
+    expect(await policy.execute(fail, { ...READ, fallback: 'spare' })).toBe('spare');
   });
 
   it('takes an undefined fallback for none', async () => {

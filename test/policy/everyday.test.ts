@@ -7,5 +7,5 @@ const SEEDS = 8;
 it.each(Object.keys(FAULTS))('%s: users succeed as often as with no agent, for no more load', (name) => {
   const [bare, guarded] = [false, true].map((isProtected) => modelled(FAULTS[name], isProtected, SEEDS));
   const shown = JSON.stringify([bare, guarded], ['success', 'load']);
-  expect(keepsThePromise(FAULTS[name], bare, guarded), shown).toBe(true);
+  expect(keepsThePromise(bare, guarded), shown).toBe(true);
 });

@@ -43,8 +43,6 @@ const fault = (perSecond, seconds, retries, answer, rest = {}) => ({
   latencyMs: 5,
   ...rest,
 });
-/** Where retries add no successes, the load is held to twice the healthy one, whatever the bare loop sends. */
-const FULL = { mostLoad: 2 };
 
 export const FAULTS = {
   'blip, 1 s': fault(50, 1, loop(5, 200), always(503)),
@@ -52,7 +50,7 @@ export const FAULTS = {
   'resets, 2 s': fault(15, 2, loop(6, 150), always('reset')),
   'restart, 3 s': fault(20, 3, loop(5, 400), always('refuse')),
   'restart, 6 s': fault(10, 6, loop(6, 300), always('refuse')),
-  'outage that outlasts the hold': fault(10, 11, loop(5, 250), always(503)),
+  'outage that outlasts the loop': fault(10, 11, loop(5, 250), always(503)),
   'pause, 2 s': fault(30, 2, loop(5, 100, 700), always('hang')),
   'pause, short timeouts': fault(40, 1.5, loop(6, 50, 250), always('hang')),
   'pause, 5 s, slow dependency': fault(25, 5, loop(4, 100, 2000), always('hang'), { latencyMs: 200 }),
@@ -83,10 +81,10 @@ export const FAULTS = {
     loop(9, 30, 2000, { items: 100, atOnce: 20 }),
     tokenBucket(50, 10, 429),
   ),
-  'at capacity, twice over': fault(40, 20, loop(5, 50), perWindow(20, 0.25, 503), FULL),
-  'at capacity, a third over': fault(40, 20, loop(5, 50), tokenBucket(30, 5, 503), FULL),
-  'at capacity, four times over': fault(100, 15, loop(4, 100), perWindow(25, 1, 503), FULL),
-  'at capacity, little traffic': fault(12, 25, loop(6, 40), tokenBucket(6, 3, 503), FULL),
+  'at capacity, twice over': fault(40, 20, loop(5, 50), perWindow(20, 0.25, 503)),
+  'at capacity, a third over': fault(40, 20, loop(5, 50), tokenBucket(30, 5, 503)),
+  'at capacity, four times over': fault(100, 15, loop(4, 100), perWindow(25, 1, 503)),
+  'at capacity, little traffic': fault(12, 25, loop(6, 40), tokenBucket(6, 3, 503)),
 };
 
 export const HEALTHY_SECONDS = 4;
@@ -97,5 +95,5 @@ export const USER_PATIENCE_MS = 15_000;
 export const waitMsOf = ({ baseMs }, attempt, draw) => baseMs * 2 ** (attempt - 1) * (0.75 + draw / 2);
 
 /** Users may lose two points, and the dependency may get a tenth more than with no agent. */
-export const keepsThePromise = ({ mostLoad }, bare, guarded) =>
-  guarded.success >= bare.success - 0.02 && guarded.load <= (mostLoad ?? 1.1 * Math.max(1, bare.load));
+export const keepsThePromise = (bare, guarded) =>
+  guarded.success >= bare.success - 0.02 && guarded.load <= 1.1 * Math.max(1, bare.load);

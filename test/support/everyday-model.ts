@@ -33,7 +33,8 @@ export function modelRun(fault, isProtected, seed) {
   function fetchItem(done) {
     const id = items++;
     const call =
-      isProtected && new Call(guard, { route: '/items/*', traits: () => ({ id }) }, undefined, clock.nowMs);
+      isProtected &&
+      new Call(guard, { route: '/items/*', write: false, traits: () => ({ id }) }, undefined, clock.nowMs);
     const attempt = (number) => {
       let isOver = false;
       const end = (outcome) => {

@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { seededRandom } from '../../src/drill/random.js';
 import { Budget } from '../../src/policy/budget.js';
 import { Call } from '../../src/policy/call.js';
 import { Guard } from '../../src/policy/guard.js';
@@ -11,7 +10,7 @@ import { fakeClock } from '../support/fake-clock.js';
 const FIRST = { route: '', attempts: 0 };
 const RETRY = { ...FIRST, attempts: 1, previous: { kind: 'error' } };
 const guardWith = (options, more) =>
-  new Guard(resolveSettings({ hold: 'off' }, options), {
+  new Guard(resolveSettings({ hold: 'off', breaker: {} }, options), {
     clock: fakeClock(),
     random: () => 0.5,
     startedAtMs: 0,
@@ -20,7 +19,10 @@ const guardWith = (options, more) =>
 
 /** Gives the call, with the reason for its denial if there was one. */
 function begin(guard, { route, traits, attempts, previous }, nowMs) {
-  const call = Object.assign(new Call(guard, { route, traits }, undefined, nowMs), { attempts, previous });
+  const call = Object.assign(new Call(guard, { route, traits, write: false }, undefined, nowMs), {
+    attempts,
+    previous,
+  });
   return Object.assign(call, { denial: call.ask(nowMs, undefined).reason });
 }
 
@@ -40,34 +42,7 @@ function opened(options) {
   return guard;
 }
 
-describe('budgets', () => {
-  it('drains while retries fail, and twice as fast when they time out', () => {
-    const [quick, slow] = [guardWith({ breaker: 'off' }), guardWith({ breaker: 'off' })];
-    expect(new Call(quick, FIRST, undefined, 0).isHopeless(0)).toBe(false);
-    expect(allowedOf(50, () => play(quick, 'error', 0, RETRY))).toBe(20);
-    expect(allowedOf(50, () => play(slow, 'timeout', 0, RETRY))).toBe(10);
-    expect(new Call(quick, FIRST, undefined, 0).isHopeless(0)).toBe(true);
-  });
-
-  it('keeps paying for retries while one in five works', () => {
-    const guard = guardWith({ breaker: 'off' });
-    expect(allowedOf(1000, (index) => play(guard, index % 5 ? 'error' : 'success', 0, RETRY))).toBe(1000);
-  });
-
-  it('gives an hourly job its retries, though the last run used them all', () => {
-    const guard = guardWith();
-    const run = (nowMs) => allowedOf(19, (index) => play(guard, 'error', nowMs, index ? RETRY : FIRST));
-    expect([0, 3_600_000, 7_200_000].map(run)).toEqual([19, 19, 19]);
-  });
-
-  it("keeps retries after a 429 from spending what others' retries need", () => {
-    const guard = guardWith();
-    expect(
-      allowedOf(50, () => play(guard, 'throttled', 0, { ...RETRY, previous: { kind: 'throttled' } })),
-    ).toBe(20);
-    expect(guard.budgetTokens(0)).toBe(20);
-  });
-
+describe('a budget that is written down', () => {
   it('refills a token bucket at its rate', () => {
     const guard = guardWith({ breaker: 'off', budget: 'token-bucket' });
     expect(allowedOf(200, () => play(guard, 'error', 0, RETRY))).toBe(100);
@@ -87,10 +62,6 @@ describe('budgets', () => {
       (n) => 3 + 0.1 * (n.firstSuccesses + n.retrySuccesses),
     ],
     [{ type: 'token-bucket', tokens: 3, refillPerSecond: 2 }, (n) => 3 + n.nowMs / 500],
-    [
-      { type: 'adaptive', tokens: 3 },
-      (n) => 3 + 0.2 * n.firstSuccesses + 7 * n.retrySuccesses + (3 * n.nowMs) / 40_000,
-    ],
   ])('never lets retries exceed %o', (budget, allowance) => {
     const steps = fc.array(
       fc.tuple(fc.boolean(), fc.constantFrom('success', 'error', 'timeout'), fc.nat(300)),
@@ -114,7 +85,7 @@ describe('budgets', () => {
   });
 });
 
-describe('breaker', () => {
+describe('a breaker that is written down', () => {
   it('opens within twenty failures, however long the healthy time before', () => {
     const guard = guardWith();
     allowedOf(600, (index) => play(guard, 'success', index * 100));
@@ -237,14 +208,12 @@ describe('one tenant in trouble', () => {
     traits: () => ({ tenant, id }),
   });
 
-  it.each([[['a']], [['a', 'b', 'c']]])('%j opens and uses up nothing for the others', (noisy) => {
+  it.each([[['a']], [['a', 'b', 'c']]])('%j opens the breaker for itself alone', (noisy) => {
     const guard = guardWith();
     const fail = (attempt) => (id) => play(guard, 'error', 0, of(attempt, noisy[id % noisy.length], id));
     expect(allowedOf(200, fail(RETRY))).toBe(20);
-    expect(
-      allowedOf(50, (id) => play(guard, 'success', 0, of(id % 2 ? FIRST : RETRY, `healthy ${id}`, id))),
-    ).toBe(50);
     expect(allowedOf(200, fail(FIRST))).toBe(0);
+    expect(play(guard, 'success', 0, of(FIRST, 'healthy', 1))).toBe('allowed');
   });
 
   it('is an outage after all when the others fail too', () => {
@@ -253,32 +222,5 @@ describe('one tenant in trouble', () => {
     expect(allowedOf(500, (id) => play(guard, 'error', 0, of(FIRST, `other ${id}`, id)))).toBeLessThanOrEqual(
       6,
     );
-  });
-});
-
-describe('a small instance', () => {
-  /** Calls of four quick attempts, ten seconds apart. Gives how many attempts each made. */
-  const attemptsOf = (guard, calls, fromMs, kindOf) =>
-    Array.from({ length: calls }, (_, index) => {
-      const call = new Call(guard, { route: '/' }, undefined, fromMs + index * 10_000);
-      for (let tries = 0; tries < 4 && (tries === 0 || call.previous); tries++) {
-        const nowMs = call.startedAtMs + tries * 100;
-        if (call.ask(nowMs, undefined).action === 'send') call.end({ kind: kindOf() }, nowMs);
-      }
-      return call.attempts;
-    });
-
-  it('stops retrying in a long outage, and retries again after a success', () => {
-    const guard = guardWith();
-    expect(attemptsOf(guard, 6, 0, () => 'error')).toEqual([4, 1, 1, 1, 1, 1]);
-    attemptsOf(guard, 1, 60_000, () => 'success');
-    expect(attemptsOf(guard, 1, 70_000, () => 'error')).toEqual([4]);
-  });
-
-  it('keeps its retries in a long brownout', () => {
-    const random = seededRandom(1);
-    let served = 0;
-    attemptsOf(guardWith(), 2000, 0, () => (random() < 0.5 ? 'error' : ++served && 'success'));
-    expect(served / 2000).toBeGreaterThan(1 - 0.5 ** 4 - 0.02);
   });
 });

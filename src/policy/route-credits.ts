@@ -1,0 +1,42 @@
+/** Chooses the credit that a request spends. Only a route that has failed lately has one, so healthy calls cost nothing. */
+import { Credit } from './credit.js';
+
+/** Further failing routes share one credit, or a dependency with a name in each path would have no end of them. */
+const MOST_ROUTES = 32;
+const OTHER_ROUTES = Symbol('other routes');
+const FORGET_MS = 30_000;
+
+export class RouteCredits {
+  private readonly credits = new Map<string | symbol, Credit>();
+
+  constructor(readonly resting: number) {}
+
+  get isEmpty(): boolean {
+    return this.credits.size === 0;
+  }
+
+  of(route: string | symbol, nowMs: number): Credit | undefined {
+    const { credits } = this;
+    if (credits.size === 0) return undefined;
+    const key = credits.has(route) ? route : OTHER_ROUTES;
+    const credit = credits.get(key);
+    if (!credit || nowMs - Math.max(credit.last.atMs, credit.timedOutAtMs) < FORGET_MS) return credit;
+    credits.delete(key);
+    return undefined;
+  }
+
+  /** With no route, those of every route. */
+  list(route: string | undefined, nowMs: number): Credit[] {
+    const routes = route === undefined ? [...this.credits.keys()] : [route];
+    return routes.flatMap((each) => this.of(each, nowMs) ?? []);
+  }
+
+  forFailure(route: string, nowMs: number): Credit {
+    const own = this.credits.has(route) ? this.of(route, nowMs) : undefined;
+    if (own) return own;
+    const key = this.list(undefined, nowMs).length < MOST_ROUTES ? route : OTHER_ROUTES;
+    const credit = this.credits.get(key) ?? new Credit(this.resting);
+    this.credits.set(key, credit);
+    return credit;
+  }
+}

@@ -1,0 +1,73 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { seededRandom } from '../../src/drill/random.js';
+import { guarded, sentOf } from '../support/guarded.js';
+
+/** One worker behind an endless queue, which finishes work whose caller has left. */
+function oneWorker(serviceMsAt) {
+  let freeAtMs = 0;
+  const world = guarded({}, () => {
+    const { nowMs } = world.clock;
+    freeAtMs = Math.max(freeAtMs, nowMs) + serviceMsAt(nowMs);
+    return ['success', freeAtMs - nowMs];
+  });
+  return world;
+}
+const LOOP = { timeoutMs: 1000 };
+const servedOf = (loops) => loops.filter((tries) => tries.at(-1).result === 'success').length;
+
+it('is never moved by errors', () =>
+  fc.assert(
+    fc.property(fc.nat(), fc.nat(100), (seed, percent) => {
+      const random = seededRandom(seed);
+      const world = guarded({}, () => [random() * 100 < percent ? 'error' : 'success', random() * 500]);
+      return world
+        .every(20, 100, () => world.loop(world.call(), LOOP) && world.guard.limit.size)
+        .every((size) => size === Infinity);
+    }),
+    { seed: 5, numRuns: 30 },
+  ));
+
+it('takes attempts that hang among quick answers for lost, and delays nobody', () => {
+  const random = seededRandom(2);
+  const world = guarded({}, () => ['success', random() < 0.2 ? Infinity : 5]);
+  const loops = world.every(10, 1000, () => world.loop(world.call(), LOOP));
+  expect(loops.flat().filter(({ sentAtMs, askedAtMs }) => sentAtMs !== askedAtMs)).toEqual([]);
+});
+
+it('ends any overload that retries would keep alive, and then lifts', () =>
+  fc.assert(
+    fc.property(fc.integer({ min: 5, max: 140 }), fc.integer({ min: 4, max: 10 }), (serviceMs, slowdown) => {
+      const world = oneWorker((nowMs) => serviceMs * (nowMs > 2000 && nowMs < 6000 ? slowdown : 1));
+      const gapMs = serviceMs / 0.7;
+      const users = (forMs) =>
+        world.every(gapMs, Math.floor(forMs / gapMs), () => world.loop(world.call(), LOOP));
+      users(25_000);
+      const later = users(15_000);
+      world.advance(1000);
+      expect(later.filter((tries) => tries.length > 1)).toEqual([]);
+      expect(world.guard.limit.size).toBe(Infinity);
+    }),
+    { seed: 6, numRuns: 15 },
+  ));
+
+it('keeps a dependency that cannot serve everyone busy with calls that are still wanted', () => {
+  const world = oneWorker(() => 20);
+  const loops = world.every(5, 9000, () => world.loop(world.call(), LOOP));
+  world.advance(10_000);
+  // It can serve 50 a second. With no limit, it serves nobody after the first second.
+  expect(servedOf(loops.slice(2000))).toBeGreaterThan(0.95 * 50 * 35);
+});
+
+it('gives a route that requests are served without its failure at once', () => {
+  const waitsWith = (wasServed) => {
+    const world = guarded({}, () => ['success', Infinity]);
+    world.every(20, 200, () => world.ask(world.call(), LOOP));
+    world.guard.givenUp('', wasServed, world.clock.nowMs);
+    const tries = world.every(20, 20, () => world.ask(world.call(), LOOP));
+    world.advance(1000);
+    const unsent = tries.filter((each) => !sentOf([each]).length);
+    return new Set(unsent.map(({ askedAtMs, endedAtMs }) => endedAtMs - askedAtMs));
+  };
+  expect([waitsWith(false), waitsWith(true)]).toEqual([new Set([1000]), new Set([0])]);
+});
