@@ -1,19 +1,12 @@
 import { gunzipSync } from 'node:zlib';
 import { describe, test, vi } from 'vitest';
 import { launch, PATIENCE, ROOT, startService } from './support/agent-process.js';
-import { startDependency, startSpanSink } from './support/mock-dependency.js';
+import { asFixture, startDependency, startSpanSink } from './support/mock-dependency.js';
 
-const closing =
-  (start) =>
-  async ({ task: _ }, use) => {
-    const server = await start();
-    await use(server);
-    server.close();
-  };
 const it = test.extend({
-  sink: closing(startSpanSink),
-  db: closing(startDependency),
-  silent: closing(() => startDependency('hang')),
+  sink: asFixture(startSpanSink),
+  db: asFixture(startDependency),
+  silent: asFixture(() => startDependency('hang')),
   start: async ({ task: _ }, use) => {
     const apps = [];
     await use((options) => apps[apps.push(launch(options)) - 1]);

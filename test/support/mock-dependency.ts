@@ -58,3 +58,12 @@ export async function startSpanSink() {
       );
   return { ...sink, spans };
 }
+
+/** For `test.extend`: each test gets a server of its own, which is closed afterwards. */
+export const asFixture =
+  (start) =>
+  async ({ task: _ }, use) => {
+    const server = await start();
+    await use(server);
+    server.close();
+  };

@@ -1,19 +1,12 @@
 // The agent's own tracer: STORMGAUGE_COLLECTOR_URL, flush(), and the headers that it finds on a request.
 import { describe, test, vi } from 'vitest';
 import { launch, PATIENCE, startService } from '../../support/agent-process.js';
-import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { asFixture, startDependency, startSpanSink } from '../../support/mock-dependency.js';
 
-const closing =
-  (start) =>
-  async ({ task: _ }, use) => {
-    const server = await start();
-    await use(server);
-    server.close();
-  };
 const it = test.extend({
-  sink: closing(startSpanSink),
-  other: closing(startSpanSink),
-  db: closing(startDependency),
+  sink: asFixture(startSpanSink),
+  other: asFixture(startSpanSink),
+  db: asFixture(startDependency),
 });
 
 const TRACE_ID = 'ab'.repeat(16);
