@@ -2,12 +2,10 @@
  * How often the Protection view is wrong. Each world of the trials is played under `observe`, whose spans give the
  * verdict, and then under `protect`, which gives the outcome. Usage: npm run bench -- prediction [FIRST_SEED [COUNT]]
  */
-import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { Analysis } from '../dist/analysis/analysis.js';
 import { ProtectionEvidence } from '../dist/collector/history/evidence.js';
 import { protectionOver } from '../dist/collector/history/protection.js';
@@ -15,6 +13,7 @@ import { SILENT } from '../dist/collector/log.js';
 import { Store } from '../dist/collector/store/store.js';
 import { decodeOtlpProtobuf } from '../dist/traces/otlp/protobuf.js';
 import { printTable } from './report.mts';
+import { AGENT, playWorld } from './trials/play.mts';
 import { FAULTS, worldOf } from './trials/worlds.mjs';
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
@@ -29,18 +28,8 @@ const WRITTEN = [
 const MOST_ATTEMPTS = 300;
 const folder = mkdtempSync(join(tmpdir(), 'stormgauge-prediction-'));
 
-async function play(seed: number, env: Record<string, string>, preloads: string[] = []) {
-  const requires = ['trials/clock.cjs', ...preloads].flatMap((path) => ['-r', here(path)]);
-  const world = [here('trials/world.mjs'), String(seed), here('trials/worlds.mjs')];
-  const { stdout } = await promisify(execFile)(
-    process.execPath,
-    [...requires, '--import', here('../dist/register.js'), ...world],
-    {
-      env: { STORMGAUGE_METRICS_PORT: 'off', OTEL_NODE_RESOURCE_DETECTORS: 'env', ...env },
-    },
-  );
-  return JSON.parse(stdout);
-}
+const play = (seed: number, env: Record<string, string>, preloads: string[] = []) =>
+  playWorld(seed, [...preloads.flatMap((path) => ['-r', here(path)]), ...AGENT], env);
 
 /** The verdict that matters most among the world's rows. */
 function verdictOn(spansFile: string) {

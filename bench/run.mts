@@ -16,6 +16,8 @@ const NAMES = [
   'fleet',
   'page',
   'prediction',
+  'trials',
+  'mechanisms',
 ];
 
 const [name] = process.argv.splice(2, 1);

@@ -14,8 +14,6 @@ import type { Try } from './try.js';
 
 const EARNING = 50;
 const MOST_CREDIT = 200;
-/** What a brownout earned wears off with each first attempt that works, so that the next outage finds little. */
-const WEAR = 0.1;
 /** An instance that calls seldom would take minutes to spend its credit. This many failures over this long will do. */
 const SLOW_OUTAGE_FAILURES = 5;
 const SLOW_OUTAGE_MS = 4000;
@@ -129,7 +127,7 @@ export class Credit {
 
   private earn(isExtra: boolean): void {
     const { balance, resting } = this;
-    const ceiling = isExtra || balance === 0 ? MOST_CREDIT : balance - WEAR;
+    const ceiling = isExtra || balance === 0 ? MOST_CREDIT : balance;
     this.balance = Math.min(balance + EARNING, Math.max(resting, ceiling));
     this.run = undefined;
   }
