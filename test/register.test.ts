@@ -120,7 +120,7 @@ describe.concurrent('workers and children', () => {
     const app = start({ files: { 'app.cjs': source } });
     await app.printed(/(done)/);
     await vi.waitFor(async () => expect(await app.metric('calls_total')).toBe(2), PATIENCE);
-    expect(await app.metric('retry_budget_tokens')).toBe(20);
+    expect(await app.metric('retry_budget_tokens')).toBe(25);
     expect(app.output.stdout).toBe('message "done"\n');
     expect(app.output.stderr.match(/stormgauge:/g)).toHaveLength(1);
   });

@@ -40,7 +40,7 @@ const PLANTS = [
   ['agent/telemetry/host', 'isExporting'],
   ['agent/telemetry/otel-metrics', 'recordAttemptsPerCall'],
   ['policy/classification', 'outcomeOfStatus'],
-  ['policy/guard', 'Guard.prototype.obstacle'],
+  ['policy/guard', 'Guard.prototype.decide'],
   ['policy/guard', 'Guard.prototype.settle'],
   ['policy/call', 'Call.prototype.planRetry'],
 ];
