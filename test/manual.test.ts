@@ -137,7 +137,7 @@ describe('docs/policies.md', () => {
   it('gives every setting of both breakers', () => {
     const column = (index) =>
       Object.fromEntries(rowsUnder('Breaker').map((row) => [row[0], JSON.parse(row[index])]));
-    expect(column(1)).toEqual(resolveSettings().breaker);
+    expect(column(1)).toEqual(resolveSettings({ breaker: {} }).breaker);
     expect(column(2)).toEqual(resolveSettings({ breaker: 'classic' }).breaker);
   });
 

@@ -1,7 +1,7 @@
 title: Three tiers make 64
 lesson: >
   Four attempts on each of three hops look modest, and send a dead database 64 requests for each user.
-  Under protect the same loops send it less than it gets on a good day.
+  Under protect the same loops send it about half of what it gets on a good day.
 duration: 40s
 users: { to: gateway, perSecond: 10 }
 services:

@@ -27,7 +27,8 @@ it('drafts a topology from traces, and compares a configuration with what they s
   // The storm takes a moment to build, so its mean is a little under 64.
   expect(today.phases.fault.load).toBeGreaterThan(56);
   expect(today.phases.fault.load).toBeLessThan(66);
-  expect(proposed.phases.fault.load).toBeLessThan(2);
+  // The draft has about two users a second, so the probes alone are twice the usual load.
+  expect(proposed.phases.fault.load).toBeLessThan(2.5);
   expect(stderr).toContain('"elsewhere" matches no service');
   expect(stderr).toContain('leaves out "inbound"');
 });

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from '../../src/drill/random.js';
@@ -48,6 +49,26 @@ it('sends a dead dependency a fraction of its usual load, and all of it again af
   world.answer = () => ['success', 1];
   const after = world.every(10, 100, () => world.ask());
   expect(after.filter(({ isDenied }) => isDenied).length).toBeLessThanOrEqual(4);
+});
+
+it('does what the worked outage in docs/policies.md shows', () => {
+  const world = guarded({}, () => [
+    world.clock.nowMs >= 1000 && world.clock.nowMs < 6000 ? 'error' : 'success',
+    5,
+  ]);
+  const loops = world.every(50, 160, () => world.loop(world.call()));
+  world.advance(3000);
+  const played = times(8, (second) => {
+    const isIn = (atMs) => Math.floor(atMs / 1000) === second;
+    const asked = world.tries.filter(({ askedAtMs }) => isIn(askedAtMs));
+    const sent = world.tries.filter(({ sentAtMs }) => isIn(sentAtMs));
+    const served = loops.filter((tries) => isIn(tries[0].askedAtMs) && isServed(tries));
+    const counts = [asked, sent, asked.filter(({ isDenied }) => isDenied), served].map(
+      ({ length }) => length,
+    );
+    return `| ${second} | ${counts.join(' | ')} |`;
+  });
+  expect(readFileSync('docs/policies.md', 'utf8').match(/^(\| \d+ ){5}\|/gm)).toEqual(played);
 });
 
 it('takes failures that come together for one event', () => {

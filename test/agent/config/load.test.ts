@@ -30,9 +30,12 @@ describe.concurrent('the configuration file', () => {
     const service = await start({ mode: 'protect', config: 'defaults: {retry: {limit: 1}}' }, onTestFinished);
     const db = await startDependency(503);
     onTestFinished(db.close);
-    const twice = async () =>
-      (await service.handle((url) => fetch(url).then(() => fetch(url)), db.url)).status;
-    expect(await twice()).toBe(503);
+    const twice = async () => {
+      const before = db.requests.length;
+      await service.handle((url) => fetch(url).then(() => fetch(url)), db.url);
+      return db.requests.length - before;
+    };
+    expect(await twice()).toBe(1);
     for (const [index, edit] of Object.values(EDITS).entries()) {
       const mode = ['observe', 'protect', 'off', 'protect'][index];
       edit(service.path, `mode: ${mode}\ndefaults: {retry: {limit: 1}}`);
@@ -40,7 +43,7 @@ describe.concurrent('the configuration file', () => {
         ...PATIENCE,
         interval: 200,
       });
-      expect(await twice()).toBe(mode === 'protect' ? 503 : 200);
+      expect(await twice()).toBe(mode === 'protect' ? 1 : 2);
     }
   });
 

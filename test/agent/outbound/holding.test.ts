@@ -218,7 +218,7 @@ it('sends what it holds when the engine fails', async () => {
   const db = await dependency((_, index) => (index < 2 ? 503 : 200));
   await openBreaker(stuck, db.url);
   const engine = join(__dirname, '../../../dist/policy/call.js');
-  expect(await stuck.run(plantFault, [engine, 'Call.prototype.reconsider'])).toBe('function');
+  expect(await stuck.run(plantFault, [engine, 'Call.prototype.decide'])).toBe('function');
   const status = await stuck.run((url) => clients.fetch(url, {}).finally(uproot), db.url);
   expect([status, await stuck.metric('agent_faults_total', { hook: 'hold' })]).toEqual([200, 1]);
 });

@@ -27,7 +27,7 @@ describe('each example bears out its lesson', () => {
   const lessons = {
     'three-tiers': ([today, protect]) => {
       expect(today.load).toBeCloseTo(64, 0);
-      expect(protect.load).toBeLessThan(0.5);
+      expect(protect.load).toBeLessThan(0.6);
     },
     herd: ([none, ...jittered]) => {
       expect(none.success).toBeLessThan(0.5);
@@ -93,16 +93,17 @@ variants: [{ name: one, agent: ${agent} }]`,
   });
 
   it('retries for a caller that has left only while another request may be waiting for the call', () => {
-    const retriesWith = (users) => {
+    // A second user arrives at 500 ms. With one worker it waits, and has no call of its own under way.
+    const retriesWith = (workers) => {
       const file = `
 duration: 1s
-users: { to: a, perSecond: ${users}, timeout: 900ms }
+users: { to: a, perSecond: 2, timeout: 900ms }
 services:
-  a: { calls: [{ to: b, attempts: 2, timeout: 900ms }] }
+  a: { workers: ${workers}, calls: [{ to: b, attempts: 2, timeout: 900ms }] }
   b: { latency: 2s }`;
-      return simulate(parseTopology(file, 'pair'), PROTECT, 1).attempts - 2 * users;
+      return simulate(parseTopology(file, 'pair'), PROTECT, 1).attempts - 4;
     };
-    expect([retriesWith(1), retriesWith(2)]).toEqual([0, 1]);
+    expect([retriesWith(2), retriesWith(1)]).toEqual([0, 1]);
   });
 
   it("finds a dependency's settings by its address", () => {
@@ -137,15 +138,15 @@ it('takes a service with nothing under its name', () => {
   expect(simulate(parseTopology(text, 'my.yaml'), PROTECT, 1).phases.fault.success).toBe(1);
 });
 
-it("opens a breaker after its route's first twenty failures, however busy the second before", () => {
+it("spends a route's credit on its first 25 failures, and then sends one call in five", () => {
   const text = `
 duration: 2s
 users: { to: api, perSecond: 200 }
 services: { api: { calls: [{ to: db }] }, db: {} }
 events: [{ at: 1s, service: db, failures: 100% }]`;
   const { arrivals } = simulate(parseTopology(text, 'my.yaml'), PROTECT, 1).phases.fault;
-  expect(arrivals).toBeGreaterThanOrEqual(20);
-  expect(arrivals).toBeLessThan(30);
+  expect(arrivals).toBeGreaterThanOrEqual(25 + 175 / 5);
+  expect(arrivals).toBeLessThan(70);
 });
 
 it('lets a first attempt run on after its user has left, as the agent does', () => {
