@@ -14,7 +14,7 @@ const { values: flags } = parseArgs({
   options: {
     client: { type: 'string' },
     mode: { type: 'string', default: 'protect' },
-    rounds: { type: 'string', default: '50' },
+    rounds: { type: 'string', default: '70' },
     requests: { type: 'string', default: '1000000' },
     'start-up': { type: 'boolean', default: false },
     soak: { type: 'boolean', default: false },
