@@ -80,7 +80,9 @@ export class Access {
     return { status, error: `Send the control token (${CONTROL_VARIABLE}) as a bearer token.` };
   }
 
-  /** Acknowledging and silencing need the control token too, except on a loopback collector that has no tokens. */
+  /**
+   * Whether acknowledging and silencing need the control token. They do, except on a loopback collector with no tokens.
+   */
   get changesNeedToken(): boolean {
     return this.controlEnabled || !this.loopback || this.requires('read') || this.requires('ingest');
   }
@@ -107,8 +109,8 @@ export class Access {
   }
 
   /**
-   * A web page can point its own name at 127.0.0.1 and then read us as its own origin; the name
-   * shows in `Host`. Returns why this one is refused, or null.
+   * Guards against DNS rebinding, in which a web page points its own name at 127.0.0.1 to read the collector as its own
+   * origin. That name shows in `Host`. Returns why the header is refused, or null.
    */
   hostProblem(header: string | undefined): string | null {
     if (!this.hosts || header === undefined) return null;

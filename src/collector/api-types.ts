@@ -18,7 +18,7 @@ export interface RecentLoad {
   refusedPerSecond: number;
   /** The most attempts that one call made. */
   maxAttempts: number;
-  /** Null with no ordinary attempt, and so also while the edge is idle. */
+  /** Null when every attempt was extra, or there was none. */
   amplification: number | null;
 }
 
@@ -32,7 +32,10 @@ export interface EdgesAnswer {
   edges: LiveEdge[];
 }
 
-/** `lastSeenAtMs` is set on one that is remembered, from before a restart or from an edge that has gone quiet. */
+/**
+ * `lastSeenAtMs` is set if recent spans no longer show it: it is remembered from before a restart, or its edge is
+ * quiet.
+ */
 export type ShownChain = Chain & { lastSeenAtMs?: number };
 export type ShownFinding = Finding & { lastSeenAtMs?: number };
 
@@ -201,7 +204,9 @@ export interface RoutesAnswer {
   routes: { service: string; route: string }[];
 }
 
-/** `GET /api/v1/traces/:traceId`: a trace that is still held, or that an incident or a finding keeps as evidence. */
+/**
+ * `GET /api/v1/traces/:traceId`: a trace that is still buffered, or that an incident or a finding keeps as evidence.
+ */
 export interface TraceAnswer {
   trace: ExampleTrace;
 }

@@ -56,7 +56,10 @@ export class Clock {
   }
 }
 
-/** The wall clock's last step may have been kept or taken back since. The shorter downtime that fits is believed. */
+/**
+ * How long the collector was down. The wall clock's last step may have been kept or undone meanwhile, which gives two
+ * candidates, and the shorter that is not negative is taken.
+ */
 function downtimeMs({ atMs, steps }: ClockRecord): number {
   const candidates = [steps.at(-1)?.offsetMs ?? 0, 0].map((offsetMs) => Date.now() - offsetMs - atMs);
   const possible = candidates.filter((ms) => ms > -MIN_STEP_MS);

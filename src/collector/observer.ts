@@ -1,4 +1,7 @@
-/** What the detector is shown at each look. Time is an argument, so that `collect` and `replay` share it. */
+/**
+ * What the detector is shown at each evaluation, or "look". Time is an argument, so that `collect` and `replay` share
+ * it.
+ */
 import { Analysis } from '../analysis/analysis.js';
 import type { Observation } from '../analysis/incidents/observation.js';
 import { isIgnored } from '../analysis/incidents/thresholds.js';

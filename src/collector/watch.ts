@@ -8,7 +8,10 @@ import { type Log, sparingly } from './log.js';
 import type { Alerting } from './notify/alerting.js';
 import { LOOK_EVERY_MS, type Loss, Observer } from './observer.js';
 
-/** With thousands of flows a look is costly. The pause after it is this many times as long, which leaves most of the time to ingest. */
+/**
+ * With thousands of flows an evaluation is costly. The pause after it is this many times as long, which leaves most of
+ * the time to ingest.
+ */
 const PAUSE_PER_LOOK = 4;
 const MAX_PAUSE_MS = 2000;
 
@@ -67,7 +70,8 @@ export class Watch {
       const hasMore = this.guarded('settling', () => this.analysis.advance(this.clock.nowMs()));
       await nextTurn();
       const nowMs = performance.now();
-      // A look is cheaper once the analysis has caught up, but it does not wait long for that.
+      // While traces are waiting to be read, an evaluation is put off by up to half an interval, since it is cheaper
+      // afterwards.
       if (nowMs >= lookAtMs + (hasMore ? LOOK_EVERY_MS / 2 : 0)) {
         this.guarded('detection', () => this.evaluate());
         const pauseMs = (performance.now() - nowMs) * PAUSE_PER_LOOK;

@@ -21,7 +21,7 @@ interface Library {
   readonly setting: string;
   /** The setting's value for this many attempts in all. */
   value(attempts: number): number;
-  /** How to get growing, random waits. A library without it always waits so. */
+  /** How to get growing, random waits. Absent if the library always waits that way. */
   readonly backoff?: string;
   /** It retries by calling a function of the application's again, and sends nothing itself. */
   readonly callsApplication?: true;

@@ -69,7 +69,8 @@ export function parseSettings<Schema extends z.ZodType>(
     }
   };
   let result = schema.safeParse(read(), { reportInput: true });
-  // Mending the word that picks a variant can uncover words inside that variant.
+  // Correcting the letter case of a union's discriminator can reveal more to correct inside that variant, so this
+  // repeats.
   while (
     result.error?.issues.flatMap((issue) => narrow(issue)).filter((issue) => mend(document, issue)).length
   )

@@ -32,7 +32,9 @@ export interface Span {
   peer: string;
   /** The callee's name when the span states it, or empty. */
   peerService: string;
-  /** The callee's name in the agent's configuration file, or empty. It never names the callee. */
+  /**
+   * The callee's name in the agent's configuration file, or empty. It is never used as the callee's name in the graph.
+   */
   configuredName: string;
   /** Hash of what was asked, without the host: method, path and query, or RPC method, or statement. */
   requestHash: number;

@@ -83,7 +83,7 @@ export function writeSpan(ints: Int32Array, floats: Float64Array, at: number, sp
 export class BufferedSpan {
   constructor(
     readonly site: Site,
-    /** Tells it from every other span that is buffered. */
+    /** The number of its record, which is unique among the buffered spans. */
     readonly slot: number,
     readonly ints: Int32Array,
     private readonly floats: Float64Array,

@@ -5,23 +5,28 @@ import { QUEUE, type Queue } from './trace-queues.js';
 
 /** What the schedule has done to a trace when its time comes. */
 export interface TraceWork {
-  /** Updates the provisional counts, and says whether the trace is whole. */
+  /** Updates the provisional counts. Returns true if no span's parent is missing. */
   read(trace: number, nowMs: number): boolean;
   settle(trace: number, nowMs: number): void;
 }
 
 /** A slice of work ends after about this many spans: a few milliseconds. */
 const SLICE_SPANS = 8192;
-/** Large traces that grow slowly are read again at this many spans a millisecond, a few percent of a core. */
+/**
+ * A trace that has grown only a little is read again out of a budget of this many spans a millisecond, which is a few
+ * percent of a core.
+ */
 const SPARE_SPANS_PER_MS = 100;
 const MAX_SPARE_SPANS = 30_000;
 const SMALL_TRACE_SPANS = 512;
 /** Under heavy load, waiting for this many spans lets most traces be read once, whole, and not after each batch. */
 const MAX_BACKLOG_SPANS = 6 * SLICE_SPANS;
-/** Under heavy load a trace this young is left for the next look, since the rest of it is on its way. */
+/** Under heavy load, a trace this young is not read yet: the rest of its spans are probably on their way. */
 const YOUNG_MS = 500;
 const BROKEN_SETTLE_FACTOR = 3;
-/** The order in which traces are given up: those that lose least go first. */
+/**
+ * The order in which traces are evicted when the buffer is full. Settled ones go first, since they have been counted.
+ */
 const EVICTION_ORDER = [QUEUE.settled, QUEUE.whole, QUEUE.broken, QUEUE.touched, QUEUE.grown] as const;
 
 /** Decides when each buffered trace is read, settled and dropped, and bounds the work done at once. */
@@ -101,7 +106,7 @@ export class Schedule {
     this.buffer.queues.move(trace, QUEUE.settled);
   }
 
-  /** Drops a trace now, and counts it first if need be. Returns whether that was early. */
+  /** Drops a trace now. Returns true if it had not settled yet, in which case it is counted first. */
   release(trace: number, nowMs: number): boolean {
     const early = !this.buffer.queues.holds(QUEUE.settled, trace);
     if (early) this.work.settle(trace, nowMs);

@@ -95,7 +95,7 @@ export class SpanBuffer {
     ints[at + TRACE.unread] = unread;
     this.unreadSpans++;
     records.floats(trace)[(at + TRACE.lastArrivalMs) >> 1] = nowMs;
-    // Reading again only after growth by a third keeps the reads of each span to a constant.
+    // Reading a trace again only once a third of its spans are new keeps the reads of each span to a constant.
     const queue = unread * 3 >= spans ? QUEUE.grown : QUEUE.touched;
     if (ints[at + TRACE.queue] !== queue) this.queues.move(trace, queue);
     return trace;
@@ -171,7 +171,7 @@ export class SpanBuffer {
     this.table.remove(trace);
   }
 
-  /** The record for a trace's next span, which brings it to this many `spans`. */
+  /** The record for a trace's next span. `spans` is the size of the trace with that span included. */
   private recordAfter(last: number, spans: number): number {
     const { store } = this;
     let slot = store.int(last, NEXT);

@@ -1,7 +1,7 @@
 /**
  * How one call site behaves, over all traces. A poll, a loop and a fan-out send the same request again whatever its
- * outcome, and a retry only after a failure. So the profile counts how soon a request comes again after each kind of
- * outcome, and each question below compares two of those counts with the test in `shares.ts`.
+ * outcome, and a retry only after a failure. So the profile keeps a histogram (a "row") for each kind of outcome, of
+ * the gap until the same request came again. Each question below compares two rows with the test in `shares.ts`.
  */
 import type { Result } from '../../traces/span.js';
 import { sumOf } from '../lists.js';
@@ -15,10 +15,10 @@ export interface Pace {
 }
 
 export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0 };
-/** A wait this long was chosen. */
+/** A gap this long is a deliberate backoff, and not time spent on other work. */
 export const BACKOFF_MS = 100;
 
-/** Inbound routes share this many rows, which bounds the memory. */
+/** Inbound routes are hashed into this many rows, which bounds the memory. */
 const ROUTES = 8;
 /** Clients often retry some failures and not others, so each kind has its own rows. */
 const FAILURES = [
@@ -30,7 +30,10 @@ const FAILURES = [
   'abandoned',
   'unreachable',
 ];
-/** The first three failures in a row are counted apart, since attempts run out. All later ones share a row. */
+/**
+ * The first, second and third failure in a row each have a row, since a client stops retrying when its attempts run
+ * out. All later failures share a fourth.
+ */
 const RUNS = 4;
 
 /**
@@ -52,7 +55,7 @@ export function failureRow(result: Result, status: number, run: number): number 
   return ROW.failures + FAILURES.indexOf(kind) * RUNS + Math.min(run, RUNS) - 1;
 }
 
-/** What one attempt shows of its client, as a number from 1 that fits 16 bits. */
+/** Packs a row and a gap's bucket into a number that fits 16 bits and is never 0. */
 export function observation(row: number, bucket: number): number {
   return row * BUCKETS + bucket;
 }
@@ -72,7 +75,10 @@ export class ClientProfile {
     else if (row >= ROW.served && row < ROW.unserved) this.add(ROW.success, bucket, amount);
   }
 
-  /** The pace of its loop or poll. It has none if failures bring far more repeats at that pace than successes do. */
+  /**
+   * The usual gap after a success, if the site loops or polls. `NO_PACE` if repeats with that gap follow failures far
+   * more often than successes, since they are then retries.
+   */
   get pace(): Pace {
     const success = this.row(ROW.success);
     if (success.repeats === 0) return NO_PACE;
@@ -82,8 +88,9 @@ export class ClientProfile {
   }
 
   /**
-   * What a loop does after the failures of one row. `retries`: it often waits a little, so the gaps that fit its
-   * pace are the low end of a random wait. `moves-on`: it keeps its pace, so the odd gap that does not fit is noise.
+   * What a site that loops does after the failures of one row. `retries`: it waits longer than its pace far more often
+   * than after a success, so it backs off, and a gap that fits the pace is a short random backoff. `moves-on`: over 75%
+   * of its gaps fit its pace, so it goes on to the next item, and a gap that does not fit is noise.
    */
   after(row: number): 'retries' | 'moves-on' | 'unclear' {
     const success = this.row(ROW.success);
@@ -98,13 +105,16 @@ export class ClientProfile {
     return exceeds(complement(failure.outside(first - 1, last + 1)), 0.75) ? 'moves-on' : 'unclear';
   }
 
-  /** Whether a route repeats this request after a success far more often when its user fails than when served. */
+  /**
+   * Whether the route repeats a request that succeeded far more often when its own inbound request fails than when that
+   * is served. The "success" is then probably a failure that the span does not show.
+   */
   repeatsWhenUserFails(routeHash: number): boolean {
     const [served, unserved] = [routeRow(routeHash, true), routeRow(routeHash, false)];
     return exceeds(this.row(unserved).repeated, this.row(served).repeated);
   }
 
-  /** Whether it usually sends the request more than twice, though each succeeds. */
+  /** Whether over half of the successes are followed by the same request again, as in a poll. */
   get polls(): boolean {
     return exceeds(this.row(ROW.success).repeated, 0.5);
   }
@@ -117,7 +127,9 @@ export class ClientProfile {
     return exceeds({ count: sumOf(waits, ({ count }) => count), of: sumOf(waits, ({ of }) => of) }, 0.5);
   }
 
-  /** Whether messages that look the same reach this consumer as a matter of course, and not as a rare duplicate. */
+  /**
+   * Whether over 15% of this consumer's messages look like an earlier one. A match then does not prove a redelivery.
+   */
   get getsCopies(): boolean {
     return exceeds(this.row(ROW.success).repeated, 0.15);
   }

@@ -47,7 +47,7 @@ export class GapCounts {
     return { count: this.repeats - this.within(first, last).count, of: this.repeats };
   }
 
-  /** The bucket by which this share of the repeats had come. */
+  /** The bucket that holds this quantile of the repeats' gaps. */
   quantile(share: number): number {
     let bucket = 1;
     for (let left = share * this.repeats; bucket < BUCKETS - 1; bucket++) {

@@ -12,7 +12,7 @@ const MAX_PER_KEY = 4096;
 const NOTHING: readonly never[] = [];
 
 export class History<Entry extends PastAttempt> {
-  /** The key that was noted last comes last. */
+  /** Ordered from the least to the most recently noted key, which is the order of eviction. */
   private readonly byKey = new Map<number, { entries: Entry[]; notedAtMs: number }>();
   private size = 0;
 
@@ -21,7 +21,7 @@ export class History<Entry extends PastAttempt> {
     private readonly keptMs: number,
   ) {}
 
-  /** By start. */
+  /** The attempts under this key, in order of start. */
   of(key: number): readonly Entry[] {
     return this.byKey.get(key)?.entries ?? NOTHING;
   }

@@ -1,7 +1,9 @@
 /**
- * Requests that belong to no inbound request, so that each repeat is a trace of its own: those of phones and browsers,
- * and of a client with no trace context. Any popular request is soon sent again by someone else, and a health check
- * comes back on schedule, so a repeat is a retry only where failures are repeated sooner than successes are.
+ * A "loose" request belongs to no inbound request, so each repeat of it is a trace of its own. Phones, browsers and
+ * clients with no trace context send them.
+ *
+ * A repeat alone proves nothing here: any popular request is soon sent again by someone else, and a health check comes
+ * back on schedule. So a repeat is a retry only at a site where failures are repeated sooner than successes are.
  */
 import type { Result } from '../../traces/span.js';
 import { bucketOf, GapCounts, NOT_REPEATED } from './gap-counts.js';
@@ -11,24 +13,32 @@ import { exceeds } from './shares.js';
 export interface PastRequest extends PastAttempt {
   readonly result: Result;
   readonly status: number;
-  /** False for an ordinary call of an inbound request, which can be retried from elsewhere but is no such retry. */
+  /** False for a first attempt made within an inbound request. A loose request may retry it, but it retries nothing. */
   readonly mayBeRetry: boolean;
-  /** Its call was retried within its own trace, so that client's retries need no looking for elsewhere. */
+  /** Its client retried it within the same trace, so a match in another trace is not its retry. */
   readonly keepsContext: boolean;
-  /** Where the interval to the request after it is counted. */
+  /** The histogram bucket in which the interval from it to the next equal request is counted. */
   bucket: number;
 }
 
 const MAX_WAIT_MS = 20_000;
-/** A client gives up. A longer run of failures is a crowd behind one address. */
+/** No client makes more attempts than this. A longer run of failures comes from many users behind one address. */
 const MAX_ATTEMPTS = 20;
-/** Successes are only a baseline, so past this many at a site, one request in 64 is followed, and not for ever. */
+/**
+ * Successes are only the baseline, so they are sampled: once a site has `ALL_SUCCESSES`, only one new key in 64 is
+ * followed, and each key for `SUCCESSES_PER_KEY` requests.
+ */
 const ALL_SUCCESSES = 256;
 const SAMPLE_MASK = 63;
 const SUCCESSES_PER_KEY = 64;
-/** A success's interval may be this many buckets longer, about 1.5 times, and still count as being as soon. */
+/**
+ * When failures are compared with successes, a success's interval may be this many buckets (about 1.5 times) longer.
+ */
 const MARGIN_BUCKETS = 2;
-/** Polls are seldom this quick. So when many clients repeat failures so, the test may assume some unrepeated successes. */
+/**
+ * In a total outage there are no successes to compare with. But polls seldom repeat within `belowMs`, so when `clients`
+ * different clients repeat failures that quickly, the test assumes `successes` successes that were not repeated.
+ */
 const PRIOR = { belowMs: 900, clients: 10, successes: 20 };
 
 /** What one site's loose requests have shown. Intervals run from start to start, as a schedule's do. */
@@ -43,7 +53,7 @@ export class LooseRequests {
     return this.afterFailure.repeated.of > 0;
   }
 
-  /** Whether a success is worth noting, given the equal `requests` that have been. One that ends a run of failures is. */
+  /** Whether to record a success, given the earlier `requests` with its key. One that follows a failure always is. */
   wantsSuccess(key: number, requests: readonly PastRequest[]): boolean {
     if (requests.length > 0) return requests.length < SUCCESSES_PER_KEY || requests.at(-1)?.failed === true;
     return this.afterSuccess.repeated.of < ALL_SUCCESSES || (key & SAMPLE_MASK) === 0;
@@ -84,7 +94,9 @@ export class LooseRequests {
   }
 }
 
-/** Which attempt a request would be, given the `place` equal requests before it. */
+/**
+ * The attempt number of `request`: 1, plus the unbroken run of failures before index `place` of the equal `requests`.
+ */
 export function numberOf(request: PastRequest, requests: readonly PastRequest[], place: number): number {
   let number = 1;
   for (let current = request; current.mayBeRetry; number++) {

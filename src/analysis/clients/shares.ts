@@ -12,8 +12,8 @@ export interface Share {
 const Z = 2;
 
 /**
- * Whether `share` is clearly above a fixed number, or clearly over twice another share. Twice, because most of what
- * it counts would then not have happened at the other rate.
+ * Whether the lower bound of `share` is above a fixed number, or above twice the upper bound of another share. At twice
+ * the baseline, most of what `share` counts is not explained by the baseline.
  */
 export function exceeds(share: Share, baseline: Share | number): boolean {
   return bound(share, -1) > (typeof baseline === 'number' ? baseline : 2 * bound(baseline, 1));

@@ -18,7 +18,7 @@ export interface CountedAttempt {
   readonly number: number;
   /** Also true of attempt 1 when it repeats the call that failed in the delivery before. */
   readonly retry: boolean;
-  /** A retry, or caused by one. */
+  /** It is a retry, or was made on behalf of one further up. */
   readonly extra: boolean;
   readonly failed: boolean;
   /** It never reached the network, so it is no attempt. */
@@ -46,8 +46,8 @@ export interface Counts {
   countAttempt(attempt: CountedAttempt, sign: 1 | -1, trace: TraceInfo, nowMs: number): void;
   countRequest(request: CountedRequest, sign: 1 | -1, trace: TraceInfo, nowMs: number): void;
   /**
-   * Follows each reading of a trace in which an attempt failed, was denied or was held, and replaces the last.
-   * `flows` are those of the `attempts`, in their order.
+   * Called after each reading of a trace in which an attempt failed, was denied or was held. It replaces what the last
+   * call said of that trace. `flows[i]` is the flow of `attempts[i]`.
    */
   noteFailingTrace(
     trace: TraceInfo,

@@ -19,7 +19,7 @@ const REQUESTS_KEPT_MS = 120_000;
 export class Counter {
   private readonly known: Known;
 
-  /** Files have no `provisional` counts. */
+  /** `provisional` is null when files are analysed, since only live detection needs it. */
   constructor(
     private readonly buffer: SpanBuffer,
     private readonly names: Names,
@@ -39,7 +39,10 @@ export class Counter {
     return readTrace(this.buffer.spansOf(trace), this.known, false, nowMs);
   }
 
-  /** With `settling`, no more spans are expected. Returns whether the trace is whole. */
+  /**
+   * Reads a trace and updates the counts. With `settling`, no more spans are expected. Returns true if no span's parent
+   * is missing.
+   */
   count(trace: number, settling: boolean, nowMs: number): boolean {
     const hasGrown = this.buffer.hasUnread(trace);
     const reading = this.readAndLearn(trace, settling, nowMs);
@@ -54,7 +57,7 @@ export class Counter {
   learnFromAll(forEachTrace: (visit: (trace: number) => void) => void, nowMs: number): void {
     const learn = (trace: number) => this.readAndLearn(trace, true, nowMs);
     forEachTrace(learn);
-    // A site's requests enter the history only once one of them has been loose, so the earlier ones were passed over.
+    // A site records its requests only from its first loose one on. A second pass records those that came before it.
     if (this.names.hasLooseClients) forEachTrace(learn);
   }
 

@@ -1,4 +1,7 @@
-/** Packs what a reading found of a span into one word, from which the very same record can be given again later. */
+/**
+ * Packs what a reading found out about a span into one word. The span's counts can then be taken back exactly, by
+ * unpacking the word.
+ */
 import { type BufferedSpan, MAX_INNER_RETRIES, MAX_NUMBER } from '../buffer/buffered-span.js';
 import type { GraphFlow } from '../graph/graph.js';
 import type { Attempt, Request } from '../reading/reading.js';

@@ -6,7 +6,9 @@ import type { Known } from '../reading/read-trace.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import { observedAs } from './ledger.js';
 
-/** Returns whether an address has been answered for the first time, which may name other attempts of this trace. */
+/**
+ * Returns true if a call site's callee was seen for the first time, since that may name the callee of other attempts.
+ */
 export function learnFrom({ attempts, deliveries }: Reading, known: Known, nowMs: number): boolean {
   let hasNewAnswer = false;
   for (const attempt of attempts) {

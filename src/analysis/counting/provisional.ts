@@ -9,7 +9,7 @@ import { packAttempt, packRequest, unpackAttempt, unpackRequest, unseenRetriesIn
 import { countedFacts, countedFlow, requestFacts } from './ledger.js';
 
 export class ProvisionalCounts {
-  /** Records given or taken back so far. */
+  /** How many times a count has been added or taken back, so that `update` can tell whether anything changed. */
   private given = 0;
 
   constructor(
@@ -17,7 +17,10 @@ export class ProvisionalCounts {
     private readonly graph: Graph,
   ) {}
 
-  /** `flows` are those of the reading's attempts, in their order. `hasGrown` if spans came since the last. */
+  /**
+   * `flows[i]` is the flow of the reading's attempt `i`. `hasGrown` is true if spans have arrived since the last
+   * reading.
+   */
   update(
     reading: Reading,
     flows: readonly GraphFlow[],

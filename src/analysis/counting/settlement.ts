@@ -11,7 +11,7 @@ import { isFromOutside } from '../reading/requests.js';
 import type { Retry, SettledRequest, SettledTry } from '../results.js';
 import { settledAs } from './ledger.js';
 
-/** What a span has been settled as. */
+/** The bits of `settledAs`: which totals a span has been added to. */
 const SEEN = 1;
 const AS_ATTEMPT = 2;
 const AS_CALL = 4;
@@ -36,7 +36,7 @@ export class Settlement {
       const flow = flows[i] as GraphFlow;
       const { span } = attempt;
       let settled = settledAs.of(span);
-      // Its own client span is late, or was counted before the server showed several attempts under it.
+      // This server span was not an attempt when the trace first settled, so its client span has been counted for it.
       if (settled === SEEN && attempt.seenAtCallee) continue;
       if (!(settled & AS_ATTEMPT)) {
         this.count(attempt, flow, trace, nowMs);
@@ -116,7 +116,10 @@ export class Settlement {
   }
 }
 
-/** The publisher of a message may have been dropped long before a delivery. */
+/**
+ * A missing parent is no lost span for a request from outside, or for a delivery, whose publisher's span may have left
+ * the buffer long before.
+ */
 function isExpectedOrphan(node: SpanNode): boolean {
   return node.site.kind === 'consumer' || isFromOutside(node);
 }

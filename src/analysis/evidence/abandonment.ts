@@ -14,7 +14,7 @@ export class Abandonment {
   /** Weighted by sampling. */
   readonly wasted = { requests: 0, workMs: 0, calls: 0 };
 
-  /** Returns whether it joined the sample of overruns. */
+  /** Records an attempt that its caller gave up on. Returns true if it was added to the sample of overruns. */
   observe(attempt: Attempt): boolean {
     const { span, server } = attempt;
     const timeoutMs = timeoutOf(attempt);

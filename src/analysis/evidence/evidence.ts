@@ -47,7 +47,7 @@ export interface Example {
 }
 
 const RETRIES_KEPT = 192;
-/** No queue's default allows this many deliveries, unless it has no limit. */
+/** By default a queue either gives up on a message before this many deliveries, or never does. */
 export const MANY_DELIVERIES = 10;
 
 export class Evidence {
@@ -62,7 +62,7 @@ export class Evidence {
   /** By the rule's name. */
   readonly examples = new Map<string, Example>();
 
-  /** `traceKey` tells its trace from others. */
+  /** `traceKey` is a hash of the attempt's trace id. */
   observe(attempt: Attempt, traceKey: number): Sighting | null {
     const { span, retry, denied } = attempt;
     if (denied || attempt.marks.heldMs > 0) this.restrained++;

@@ -17,9 +17,9 @@ export interface Window {
 
 /** When an edge's calls failed, and when its retries came. */
 export class Timeline {
-  /** By time over `WINDOW_MS`. Those with the most failures are kept. */
+  /** Keyed by `floor(time / WINDOW_MS)`. When there are too many, those with the most failures are kept. */
   readonly windows = new Map<number, Window>();
-  /** The number of traces that retried in each slot, by time over `SLOT_MS`. The latest are kept. */
+  /** The number of traces that retried in each slot, keyed by `floor(time / SLOT_MS)`. The latest are kept. */
   readonly slots = new Map<number, { traces: number; lastTrace: number }>();
   private firstSlotKept = -Infinity;
   private latest: { key: number; window: Window } | null = null;
@@ -47,7 +47,7 @@ export class Timeline {
     let window = this.windows.get(key);
     if (window) return window;
     if (this.windows.size >= MAX_WINDOWS) {
-      // The newest are still filling, so they are not judged yet.
+      // The newest windows are still filling, so they are never the ones dropped.
       const older = [...this.windows]
         .slice(0, -MAX_WINDOWS / 4)
         .sort(([, a], [, b]) => a.failedCalls - b.failedCalls);

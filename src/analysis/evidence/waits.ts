@@ -10,7 +10,10 @@ const MIN_WAITS = 10;
 /** Fewer random waits than this can lie close together by chance. */
 const MIN_STEADY_WAITS = 20;
 
-/** After throttling the server may have chosen the wait, in a header that no span recorded. */
+/**
+ * Whether the retry's wait is known and was the client's own choice. After throttling the server may have chosen it, in
+ * a header that no span recorded.
+ */
 export function isTimed(retry: SeenRetry | null): retry is SeenRetry {
   return retry !== null && retry.waitMs >= 0 && retry.askedWaitMs === 0 && retry.afterResult !== 'throttled';
 }
@@ -53,7 +56,10 @@ export function hasJitter(retries: SeenRetry[]): boolean | null {
   return telling.flat().length >= MIN_STEADY_WAITS ? false : null;
 }
 
-/** `noise` scales what is allowed for timers and scheduling. */
+/**
+ * Whether the waits are one fixed delay: the 10th percentile lies within timer noise (3 to 6%, at most 10 ms) of the
+ * median. `noise` multiplies that tolerance.
+ */
 export function isSteady(waitsMs: number[], noise = 1): boolean {
   const middleMs = median(waitsMs);
   const belowMs = middleMs - quantile(waitsMs, 0.1);

@@ -6,7 +6,7 @@ import type { EdgeRule } from './rule.js';
 const MIN_FAILED_CALLS = 100;
 const MOST = 0.8;
 
-/** Only an outage tells: while retries still work, a good budget pays for them. */
+/** Only an outage can show that there is no budget: while retries still succeed, a budget allows them too. */
 export const noRetryBudget: EdgeRule = {
   name: 'no-retry-budget',
   edges: ['call'],

@@ -4,7 +4,7 @@ import { MANY_DELIVERIES } from '../evidence/evidence.js';
 import { redeliveryAdvice } from './redelivery-advice.js';
 import type { EdgeRule } from './rule.js';
 
-/** A limit of 10 or 20 deliveries is generous, but a limit. Past this the queue shows no sign of one. */
+/** Some queues are set to 10 or 20 deliveries. A message delivered this often shows that its queue has no limit. */
 const ENDLESS = 2 * MANY_DELIVERIES + 5;
 
 export const poisonMessage: EdgeRule = {

@@ -2,7 +2,10 @@ import { formatCount, formatDuration } from '../../conventions/format.js';
 import { SLOT_MS } from '../evidence/timeline.js';
 import type { EdgeRule } from './rule.js';
 
-/** A wave is two slots that hold this many callers, and this many times what the slots on each side hold. */
+/**
+ * A wave is two adjacent slots with retries from at least `MIN_CALLERS` traces, and `MIN_CONTRAST` times as many as the
+ * two slots on either side.
+ */
 const MIN_CALLERS = 20;
 const MIN_CONTRAST = 5;
 const MIN_WAVES = 2;

@@ -30,7 +30,8 @@ export function rankRoutes(graph: Graph): Route[] {
   );
   const shown = new Set<GraphEdge>();
   return ranked.flatMap(([, { flows }]) => {
-    // Spans whose inbound request is missing would otherwise repeat the tail of a chain.
+    // A path that starts at an unknown operation (its inbound span is missing) is skipped if it only repeats edges that
+    // a longer chain shows.
     if (flows[0]?.from.operation === '' && flows.every((flow) => shown.has(flow.edge))) return [];
     for (const flow of flows) shown.add(flow.edge);
     return [{ chain: chainOf(flows), flows }];
@@ -65,7 +66,10 @@ function chainOf(flows: GraphFlow[]): Chain {
   };
 }
 
-/** With one retrying hop nothing multiplies, and a protected hop has been dealt with. Of equals, the first. */
+/**
+ * The hop whose retries, if removed, lower the worst case most; of equals, the first. Null with fewer than two retrying
+ * hops, since nothing multiplies then. Protected hops are not candidates.
+ */
 function bestCutOf(hops: ChainHop[], policies: HopPolicy[]): Chain['bestCut'] {
   if (hops.filter((hop) => hop.maxAttempts > 1).length < 2) return null;
   const cuts = hops.flatMap(({ caller, callee, maxAttempts, protected: isProtected }, index) =>

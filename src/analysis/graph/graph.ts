@@ -173,7 +173,8 @@ export class Graph {
   }
 
   private admit(from: Endpoint, to: Endpoint): GraphFlow {
-    // There is at most one edge from outside for each service, and it is seldom shown, so it is not counted.
+    // Edges from untraced callers do not count towards `maxEdges`: each service has at most one, and it is seldom
+    // shown.
     const isNew = from.service.name !== UNTRACED && !this.edges.has(keyOf(from, to));
     if (isNew && this.edges.size - this.edgesFromOutside >= this.options.maxEdges) {
       this.limitHits.edges++;

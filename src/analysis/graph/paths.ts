@@ -9,7 +9,7 @@ import { compareText, type GraphFlow } from './graph.js';
 /** In each direction from a flow. */
 const MAX_HOPS = 16;
 
-/** The best way on from an endpoint, in one direction. */
+/** The path with the largest product of attempts from an endpoint, in one direction. `flow` is its first step. */
 interface Way {
   product: number;
   hops: number;

@@ -9,7 +9,7 @@ export class RecentMaximum {
 
   note(value: number, nowMs: number): void {
     const latest = this.steps[this.steps.length - 1];
-    // Traces settle in runs at one moment, in which only a higher value matters.
+    // Many traces settle with the same `nowMs`, and of those only the highest value needs a step.
     if (latest?.atMs === nowMs && latest.value >= value) return;
     while ((this.steps.at(-1)?.value ?? Infinity) <= value) this.steps.pop();
     this.steps.push({ value, atMs: nowMs });

@@ -4,7 +4,12 @@ export interface HopPolicy {
   cooperates?: boolean;
 }
 
-/** The requests that reach the leaf for each one at the top, when the leaf is down and hop `cut` does not retry. */
+/**
+ * The requests that reach the leaf for each one at the top, when the leaf is down and hop `cut` does not retry.
+ *
+ * An ordinary hop multiplies all requests by its attempts. A cooperating hop retries only those that are not flagged as
+ * retries, and flags its own, so such hops add: three of 4 attempts give 1 + 3 + 3 + 3 = 10, and not 64.
+ */
 export function worstCase(hops: readonly HopPolicy[], cut = -1): number {
   let ordinary = 1;
   let flagged = 0;

@@ -8,7 +8,7 @@ import { type Shape, Site } from './site.js';
 /** For each service and kind of span, so that a flood of names crowds out nothing else. */
 const MAX_SITES_PER_KIND = 1000;
 const MAX_SITES = 100_000;
-/** A queue has this one operation, so every publisher leads to every consumer. */
+/** A queue is modelled with this single operation, so in the graph every publisher leads to every consumer. */
 const QUEUE_OPERATION = 'messages';
 
 /** The sites of one service and one kind of span, by operation and then by peer. */
@@ -66,7 +66,7 @@ export class Names {
     return service.endpoint(service.hasRoom ? site.operation : OTHER);
   }
 
-  /** The name under which a site's attempts are counted when no server span says. It adds nothing. */
+  /** The name under which a site's attempts are counted when they have no server span. It creates no service. */
   calleeName(site: Site, nowMs: number): string {
     const service = site.answerer(nowMs) ?? this.services.find(site.statedCallee, site.service.scope);
     return service?.name ?? site.statedCallee;
@@ -106,7 +106,10 @@ export class Names {
     this.services.expire(beforeMs, (service) => this.indexes.has(service));
   }
 
-  /** Past the limit a span loses its operation's name, and past twice the limit its peer's too. */
+  /**
+   * Finds or adds the site. Past the limit on sites the operation becomes `OTHER`, and past twice the limit the peer
+   * too.
+   */
   private findOrAdmit(service: Service, peer: string, shape: Shape): Site {
     const index = this.indexOf(service, shape.kind);
     const known = findSite(index, peer, shape);

@@ -24,7 +24,7 @@ export class Answers {
     return isFirst;
   }
 
-  /** Null unless it has always been the same one. */
+  /** The service that answers. Null if none has, or if it has changed within `CONFLICT_MS`. */
   service(nowMs: number): Service | null {
     return this.latest && nowMs - this.serviceChangedAtMs > CONFLICT_MS ? this.latest.service : null;
   }
@@ -33,7 +33,7 @@ export class Answers {
     return nowMs - this.operationChangedAtMs > CONFLICT_MS ? this.latest : null;
   }
 
-  /** Stops what it refers to from expiring. */
+  /** Marks the endpoint that answered as in use, so that it does not expire. */
   keep(usedAtMs: number): void {
     if (this.latest) this.latest.usedAtMs = Math.max(this.latest.usedAtMs, usedAtMs);
   }

@@ -10,7 +10,9 @@ export interface Endpoint {
   readonly service: Service;
   /** Empty while unknown. */
   readonly operation: string;
-  /** A trace has shown a traced caller, so a request whose parent has not arrived is not taken for a user's. */
+  /**
+   * Some trace has shown a traced service calling it. A request here whose parent span is missing is then not a user's.
+   */
   called: boolean;
   usedAtMs: number;
 }
@@ -41,7 +43,7 @@ export class Service {
     this.name = plainName;
   }
 
-  /** Whether a caller's name for a request may still become one of its operations. */
+  /** Whether it is under `MAX_ENDPOINTS`, so that another operation can be added. */
   get hasRoom(): boolean {
     return this.endpoints.size < MAX_ENDPOINTS;
   }

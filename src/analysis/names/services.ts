@@ -39,7 +39,9 @@ export class Services {
     return service;
   }
 
-  /** The service that a caller means by this name: its nearest namesake. */
+  /**
+   * The service that a caller means by this name. Of several, one in the caller's environment wins, then its namespace.
+   */
   find(name: string, caller: Scope): Service | null {
     if (name === OTHER) return this.other;
     const namesakes = this.byPlainName.get(name);

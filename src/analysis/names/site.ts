@@ -7,7 +7,10 @@ import { Answers, type Peer } from './peer.js';
 import type { Endpoint, Service } from './service.js';
 
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
-/** Each deploy can move a line, so the oldest makes way. It fits the 7 bits that a buffered span has for it. */
+/**
+ * The most retriers that a site remembers: a buffered span has 7 bits for the index. Each deploy can move a line and so
+ * add one, and the oldest is then overwritten.
+ */
 export const MAX_RETRIERS = 127;
 const MAX_PROFILES = 64;
 
@@ -107,7 +110,9 @@ export class Site {
     return index;
   }
 
-  /** The service that has always answered its requests, or else those of anyone to the same address. */
+  /**
+   * The one service that has answered this site's requests, or failing that, other sites' requests to the same address.
+   */
   answerer(nowMs: number): Service | null {
     return this.answers.service(nowMs) ?? this.peer.answers.service(nowMs);
   }
@@ -120,7 +125,7 @@ export class Site {
     return peerService || this.peer.address || (protocol === 'other' ? '(unknown)' : `(unknown ${protocol})`);
   }
 
-  /** Stops what it refers to from expiring. */
+  /** Marks the endpoints that this site refers to as in use, so that they do not expire before it. */
   keep(): void {
     for (const endpoint of [this.ownEndpoint, this.queue])
       if (endpoint) endpoint.usedAtMs = Math.max(endpoint.usedAtMs, this.usedAtMs);

@@ -25,7 +25,7 @@ export function isLoose({ kind, span, node }: Attempt): boolean {
 export function keyOf(attempt: Attempt): number | null {
   const { site, span, seenAtCallee } = attempt;
   if (!site.loose || attempt.denied || (seenAtCallee && !isLoose(attempt))) return null;
-  // A key stays the same while the address may be that of any node of a load balancer.
+  // A client is known by its request key if it has one, since its address may be that of any node of a load balancer.
   const client = seenAtCallee ? span.detailHash || span.peerHash : site.opaque ? span.detailHash : 0;
   return mix(mix(site.id, span.requestHash), client);
 }
@@ -54,7 +54,10 @@ function keepsContext(attempt: Attempt): boolean {
   return first.next !== null && first.retry?.basis !== 'other-trace';
 }
 
-/** A match overrides what the trace alone suggested, since its spans may belong to other requests. A marker is believed. */
+/**
+ * Marks the attempt as a retry if it repeats a failure in another trace. That overrides a retry inferred within this
+ * trace, which may mix several requests, but never one that a marker states.
+ */
 export function matchAcrossTraces(attempt: Attempt, history: History<PastRequest>): void {
   const { site, span } = attempt;
   if (!site.loose?.hasFailures) return;

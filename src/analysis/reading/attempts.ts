@@ -10,7 +10,10 @@ import { Attempt, isFailure, type SpanNode } from './reading.js';
 
 export interface FoundAttempts {
   attempts: Attempt[];
-  /** Client spans under which the server saw several requests. They stand in for those while retries are matched. */
+  /**
+   * Client spans under which the server saw several requests. Retries are matched on these, and `spliceInnerAttempts`
+   * then replaces each with its server spans.
+   */
   outer: Attempt[];
 }
 
@@ -95,7 +98,10 @@ function inheritFromServer(attempt: Attempt): void {
   attempt.status = -1;
 }
 
-/** Two spans of one attempt, as from two layers of instrumentation, may each know only a part. */
+/**
+ * The client span around this one, if both describe the same attempt, as when two layers of instrumentation trace it.
+ * Each may have attributes that the other lacks.
+ */
 function twinOf({ role, enclosingClient: wrapper }: SpanNode): SpanNode | null {
   return role === 'client' && wrapper?.role === 'wrapper' && wrapper.innerClients <= 1 ? wrapper : null;
 }

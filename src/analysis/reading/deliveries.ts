@@ -13,7 +13,10 @@ import { groupBy } from '../lists.js';
 import { type Attempt, CLOCK_GRAIN_MS, type PastDelivery, type Reading, type SpanNode } from './reading.js';
 
 const MAX_FAILED_CALLS = 8;
-/** The next delivery may go to another host, whose clock differs, or come while the last is still being reported. */
+/**
+ * A redelivery may seem to start this long before the last delivery ended: it may run on a host with another clock, or
+ * begin before the failed one's span is closed.
+ */
 const OVERLAP_MS = 25 * CLOCK_GRAIN_MS;
 
 export function followDeliveries(
@@ -92,7 +95,8 @@ function recordOf(
       .slice(-MAX_FAILED_CALLS)
       .map(({ span: { requestHash, endMs }, result, status }) => ({ requestHash, endMs, result, status })),
   };
-  // A repeating job may use one id for ever, but each run is published anew.
+  // A repeating job may reuse one id for every run. A delivery under a new publish span is a first delivery all the
+  // same.
   if (record.statedNumber === 0 && isFreshPublish(node.parent))
     if (history[placeOf(history, record) - 1]?.parent !== record.parent) record.statedNumber = 1;
   return record;
@@ -144,7 +148,10 @@ function markRedelivery(
   previous.next = attempt;
 }
 
-/** If the delivery before was not seen, a lone call, or one that fails now, is taken to have failed then. */
+/**
+ * Marks the calls of a redelivery that repeat a call which failed in the delivery `before`. If that delivery was not
+ * seen, a call is taken for a repeat when it is the only one, or when it fails now.
+ */
 function markRepeatedCalls(calls: readonly Attempt[], before: PastDelivery | undefined): void {
   const firsts = calls.filter((call) => !call.retry && !call.denied);
   const unmatched = [...(before?.failedCalls ?? [])];

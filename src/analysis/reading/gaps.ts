@@ -25,7 +25,10 @@ export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } 
   return pace;
 }
 
-/** Whether parallel requests went on being started with no failure to account for them, as in a pool or in batches. */
+/**
+ * Whether parallel requests come from a worker pool or from batches: at some point more of them had started late than
+ * had failed, so they cannot all be retries.
+ */
 export function isPool(alike: readonly Attempt[]): boolean {
   const byEnd = alike.toSorted((a, b) => a.span.endMs - b.span.endMs);
   const firstStartMs = (alike[0] as Attempt).span.startMs;
@@ -35,7 +38,7 @@ export function isPool(alike: readonly Attempt[]): boolean {
     const { startMs } = attempt.span;
     for (; byEnd[ended] !== attempt && (byEnd[ended]?.span.endMs ?? Infinity) <= startMs + 1; ended++)
       if (byEnd[ended]?.result !== 'ok') failures++;
-    // The first requests may take a while to go out, so that one is over before the last has started.
+    // A request that starts within `NOISE_MS` of the first is part of the initial fan-out, even if another has ended.
     const isLate = ended > 0 && startMs - firstStartMs > NOISE_MS;
     if (isLate && --failures < 0) return true;
   }
@@ -63,7 +66,7 @@ export function gapBetween(before: Attempt, attempt: Attempt): number | null {
   return gapMs >= 0 ? gapMs : gapDespiteOverlap(before, attempt, -gapMs);
 }
 
-/** The gap, or the longest that it can have been where the failed span was left open and hides when its answer came. */
+/** Like `gapBetween`, but where that gives NaN, this gives the longest that the gap can have been. */
 export function estimateGap(before: Attempt, attempt: Attempt): number | null {
   const gapMs = gapBetween(before, attempt);
   return Number.isNaN(gapMs) ? Math.max(0, attempt.span.startMs - before.span.sentAtMs - NOISE_MS) : gapMs;

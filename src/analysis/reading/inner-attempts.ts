@@ -52,17 +52,18 @@ function isDuring(timeMs: number, { span }: SpanNode): boolean {
   return timeMs >= span.startMs - CLOCK_GRAIN_MS && timeMs <= span.endMs + CLOCK_GRAIN_MS;
 }
 
-/** A challenge is answered with credentials, which makes it another request. */
+/** Whether a repeat after this outcome is a retry. After a 401 or 407 it is a new request, with credentials. */
 function callsForRetry({ result, status }: Attempt): boolean {
   return result !== 'ok' && result !== 'redirect' && status !== 401 && status !== 407;
 }
 
-/** A server that is too slow reports success, to nobody. The sign is that the request comes again. */
+/** Whether the client timed out on `before`. A slow server still records a success, so the only sign is the repeat. */
 function timedOut(before: Attempt, attempt: Attempt, client: SpanNode): boolean {
   const [first, second] = [before.span, attempt.span];
   if (Math.min(first.durationMs, second.startMs - first.startMs) < MIN_TIMEOUT_MS) return false;
   if (first.requestHash === client.span.requestHash || client.span.innerRetries > 0) return true;
-  // The client asked for something else, so a service that is not traced may lie between, and have its reasons.
+  // The client span names another request, so an untraced service may lie between and call twice on purpose. Only an
+  // overlap shows a timeout then.
   return !before.site.opaque && second.startMs < first.endMs;
 }
 
@@ -71,8 +72,8 @@ function gaveUp({ span }: SpanNode): boolean {
 }
 
 /**
- * The application may retry a client span under which the server saw several requests. All are attempts of one
- * call, so each such span in `outer` gives its place in the call to those.
+ * The application may retry a client span under which the server saw several requests. All of those are attempts of one
+ * call, so each span in `outer` is replaced, in its call's list of attempts, by the server spans under it.
  */
 export function spliceInnerAttempts(attempts: readonly Attempt[], outer: readonly Attempt[]): void {
   const firstUnder = new Map<SpanNode, Attempt>();

@@ -40,7 +40,10 @@ function proveFailure(previous: Attempt, retry: Attempt, waitMs: number): void {
   if (retry.result === 'rejected' || hasUserFailed) retry.endedAs(previous.result);
 }
 
-/** The send whose number is one lower: the same request, at best to the same address, or else the redirect that led here. */
+/**
+ * Finds the attempt that a marked one follows: the same request, numbered one lower. In order of preference, that is a
+ * failure at the same address, a failure at another, a redirect, and last a success.
+ */
 function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null {
   const attempt = attempts[index] as Attempt;
   const { marks, span, site } = attempt;
@@ -62,7 +65,10 @@ function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null
   return elsewhere ?? (marks.marker === 'resend-count' ? redirect : null) ?? success;
 }
 
-/** The agent numbers the attempts to each address apart, so one to another node of a cluster may lie between two of them. */
+/**
+ * Whether `earlier` is the same request, failed at another node of the cluster. The agent numbers attempts for each
+ * address separately, so the numbers cannot link these two.
+ */
 function isAtOtherNode(earlier: Attempt, attempt: Attempt): boolean {
   const [first, second] = [earlier.span, attempt.span];
   if (first.peerHash === second.peerHash || first.requestHash !== second.requestHash) return false;

@@ -11,7 +11,7 @@ export function observe(alike: readonly Attempt[]): void {
   const wasServed = wasUserServed(alike);
   const successRow =
     inbound && wasServed !== undefined ? routeRow(inbound.site.nameHash, wasServed) : SUCCESS_ROW;
-  // The 404s of a poll for something to appear are its "not yet".
+  // When a poll waits for something to appear, its 404s mean "not yet", and count as successes.
   const appears = alike.at(-1)?.result === 'ok';
   let run = 0;
   for (let i = 0; i < alike.length; i++) {

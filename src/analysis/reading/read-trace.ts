@@ -41,7 +41,7 @@ export function readTrace(
   return { nodes, attempts, requests, deliveries, duplicates, missingParents };
 }
 
-/** Whether the trace holds a client of any service whose server spans have no parent. */
+/** Whether a service that has server spans with no parent is also called by a client span in this trace. */
 function hasTracedCaller(attempts: readonly Attempt[]): boolean {
   const orphaned = new Set(attempts.filter(({ from }) => !from).map(({ to }) => to?.service));
   return attempts.some(({ from, to }) => from && orphaned.has(to?.service));
@@ -57,11 +57,12 @@ function markFinal(last: Attempt): void {
   for (let earlier = last.previous; earlier; earlier = earlier.previous) earlier.final = last;
 }
 
-/** Marks retries and all that they caused. */
+/** Marks as extra each retry and every span under it. */
 function markExtra(nodes: readonly SpanNode[]): void {
   for (const node of nodes) {
     const { attempt, parent } = node;
-    // A message is work of its own: a job that schedules its next run must not stay extra for ever.
+    // A delivery does not inherit the mark. Otherwise, after one retry, every later run of a job that schedules its own
+    // next run would be extra.
     const inherited = parent?.extra === true && attempt?.kind !== 'delivery';
     node.extra = inherited || (attempt !== null && attempt.retry !== null);
   }

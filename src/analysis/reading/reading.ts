@@ -47,7 +47,10 @@ export interface SpanNode {
   firstChild: SpanNode | null;
   nextSibling: SpanNode | null;
   role: Role;
-  /** The entry under which it runs, which is itself for an entry, or the highest ancestor that has arrived. */
+  /**
+   * The entry span of its service above it (itself, for an entry). If that has not arrived, the highest ancestor that
+   * has.
+   */
   top: SpanNode;
   /** The nearest client span above, if only work lies between. */
   enclosingClient: SpanNode | null;
@@ -94,7 +97,7 @@ export class Attempt {
   readonly denied: boolean;
   /** Retries that only a count on its span shows. They came before it, and failed. */
   readonly unseenRetries: number;
-  /** The span's own, unless the callee's span or a wrapper's knows better: see `endedAs`. */
+  /** The span's own result, unless `endedAs` has replaced it with one from the callee's span, a wrapper or a retry. */
   result: Result;
   failed: boolean;
   status: number;
@@ -156,7 +159,10 @@ export class Attempt {
     return this.retry !== null || this.unseenRetries > 0;
   }
 
-  /** A server span with no caller in sight is a request. It is an attempt too only where such requests are retried. */
+  /**
+   * Whether it counts as an attempt on an edge. A server span with no traced caller does so only where untraced clients
+   * are seen to retry.
+   */
   get hasCaller(): boolean {
     return this.from !== null || this.retry !== null || this.next !== null || this.isAtRetriedEntry;
   }

@@ -12,9 +12,12 @@ const MAX_LOOP_BODY_MS = 1000;
 /** Failures that are compared with each request, which keeps the cost per span constant. */
 const MAX_CANDIDATES = 32;
 const MAX_SIBLINGS = 128;
-/** A repeat after these has new credentials or is waiting for something to appear, unless it fares no better. */
+/**
+ * A repeat after these statuses usually has new credentials, or polls for something to appear. It is a retry only if it
+ * gets the same status again.
+ */
 const EXPECTED_REJECTIONS = { http: [401, 403, 404, 407], rpc: [5, 7, 16] };
-/** A repeat after these lost a race: it has read the new state, or waits for a lock. */
+/** These statuses mean a lost race. A repeat usually has read the new state or waits for a lock, and so is no retry. */
 const CONFLICTS = { http: [409, 412, 423], rpc: [10] };
 
 /** What the requests around a repeat say of it. */
@@ -38,7 +41,10 @@ export function matchRepeats(alike: readonly Attempt[]): void {
   linkRetries(alike, { parallel, pace: hasOwnPace ? ownPace : usualPace(first, alike.length) });
 }
 
-/** A loop in which everything fails shows its pace only in other traces. Asking for a URL twice explains only two requests. */
+/**
+ * The site's pace in other traces, for a loop in which everything failed and so shows none here. A site that usually
+ * asks for a URL twice does not explain a run of three or more, so those get no pace unless the site polls.
+ */
 function usualPace(first: Attempt, length: number): Pace {
   const profile = profileOf(first);
   return first.site.opaque || length === 2 || profile.polls ? profile.pace : NO_PACE;
@@ -54,7 +60,7 @@ function linkRetries(alike: readonly Attempt[], context: Context): void {
   for (const attempt of alike) {
     if (!attempt.retry && failures.length > 0) {
       const latest = failures.at(-1) as Attempt;
-      // With no loop in sight, any repeat is a retry already.
+      // The profile is asked only inside a loop. Outside one, every repeat of a failure is a retry.
       const isInLoop = !context.parallel && context.pace !== NO_PACE;
       const usually = isInLoop ? profileOf(latest).after(latest.row) : 'unclear';
       if (usually !== 'moves-on')
@@ -104,7 +110,8 @@ function couldRetry(failure: Attempt, attempt: Attempt, context: Context): boole
   if (isRejected && hasStatus(failure, EXPECTED_REJECTIONS) && attempt.status !== failure.status)
     return false;
   if (attempt.site.opaque) {
-    // A client or agent that marks a first attempt has seen its body. The agent compares requests to one address only.
+    // Attempt 1 marked by an SDK or the agent is no retry, since they can see that its body differs. The exception is a
+    // move to another address, because the agent compares requests to one address only.
     const { markedAttempt, marker } = attempt.marks;
     const hasMoved = marker === 'agent' && failure.span.peerHash !== attempt.span.peerHash;
     if (markedAttempt === 1 && !isRejected && marker !== 'envoy' && !hasMoved) return false;

@@ -88,7 +88,7 @@ export interface Receipt {
 
 /** With a `Receipt`, the answer of `POST /api/v1/orders` and of `DELETE /api/v1/orders/:id`. */
 export interface Order extends Omit<OrderRecord, 'loadBeforePerSecond' | 'hasLapsed'> {
-  /** `resting`: a later order to `observe` covers it. `suspended`: control is off. Both can become active again. */
+  /** `resting`: a later order to `observe` overrides it. `suspended`: control is off. Both can become active again. */
   status: 'active' | 'resting' | 'suspended' | 'lapsed' | 'undone';
   /** One phrase, such as "stop the retries of every service to db". */
   summary: string;
@@ -161,7 +161,7 @@ export interface AgentInstance {
   /** Mistakes in its configuration, and orders that it rejected. */
   faults: string[];
   unseenClients: UnseenClient[];
-  /** The ids of the orders in force there. An agent holds every order, in case it comes to call the dependency. */
+  /** The ids of the orders in force there. An agent keeps every order, in case it comes to call the dependency. */
   orders: string[];
   /** Those of them that are about something it is known to call. */
   relevantOrders: string[];

@@ -146,7 +146,8 @@ export class Control {
     const senders = sendersOf(this.options.traffic.activity());
     const active = this.activeOrders(nowMs);
     const linked = new Set(this.fleet.connected(nowMs).map(({ service }) => service));
-    // The last spans of a process that was killed arrive just before its link breaks, so those prove nothing.
+    // The last spans of a killed process arrive around when its link breaks, so only later spans show that it still
+    // runs.
     const stillSends = ({ names, cutOffAtMs, lastSeenAtMs }: Member) =>
       names.some(
         (name) =>
@@ -190,7 +191,7 @@ export class Control {
     };
   }
 
-  /** The disk is tried first, so that agents obey an order that a restart would forget only if the answer says so. */
+  /** Saves before telling the agents, so that the answer can say when an order is in force but not on disk. */
   private commit(
     order: Answers.OrderRecord,
     { atMs, ...signer }: Answers.OrderSignature,

@@ -12,9 +12,12 @@ import { totalRate } from './traffic.js';
 
 type Reason = UnreachedCaller['reason'];
 
-/** Rates cover five seconds and spans take about as long again to arrive, so until then they show the time before the order. */
+/**
+ * For this long after an order, the rates still show the time before it: they cover five seconds, and spans take about
+ * as long again to arrive.
+ */
 const SHOWS_IN_RATES_MS = 12_000;
-/** A caller whose attempts are still retries in this share has not been stopped, whatever its agents say. */
+/** If this share of a caller's attempts are still retries, the order has not stopped it, whatever its agents report. */
 const STILL_RETRYING_SHARE = 0.2;
 
 const REASONS: Record<Reason, (callee: string) => string> = {

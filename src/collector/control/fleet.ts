@@ -26,7 +26,10 @@ export const MAX_AGENTS = 20_000;
 const MAX_REPORT_BYTES = 64 * 1024 * 1024;
 /** How long an instance that has gone silent stays in the list. */
 const KEEP_SILENT_MS = 15 * 60_000;
-/** Twice within an outage's life, so that one late renewal lets none lapse. */
+/**
+ * Agents let an outage lapse unless it is renewed. It is renewed twice in that time, so that one late renewal is
+ * harmless.
+ */
 const RENEW_OUTAGES_MS = 2000;
 /** The least that OpAMP advises an overloaded server to ask for. */
 export const RETRY_AFTER_SECONDS = 30;
@@ -88,7 +91,7 @@ export class Fleet {
     this.reportBytes += member.reportBytes;
     if (this.reportBytes > MAX_REPORT_BYTES) this.makeRoomForReports(nowMs);
     this.readRecoveries(member, messageText(message.customMessage, RECOVERED), nowMs);
-    // An offer that was sent on this WebSocket will arrive. For an agent that polls, only its acknowledgement shows that.
+    // An offer sent over a WebSocket is taken to have arrived. An agent that polls is sent it until it acknowledges it.
     const heldHash = (connection && member.offer?.hash) ?? member.acknowledgedHash;
     return {
       instanceUid,
@@ -105,7 +108,7 @@ export class Fleet {
     this.byConnection.delete(connection);
   }
 
-  /** Takes the orders in force, oldest first, and tells each agent that they change anything for. */
+  /** Sets the orders in force, oldest first, and sends a new offer to each agent whose orders have changed. */
   setOrders(orders: OrderRecord[], nowMs: number): void {
     if (orders.length === this.orders.length && orders.every((order, i) => order === this.orders[i])) return;
     this.orders = orders;
@@ -177,8 +180,9 @@ export class Fleet {
   }
 
   /**
-   * Instances that have gone give way first, and then the longest lists of dependencies. No live agent is turned away
-   * for lack of room, since it would then get no order. A tenth is freed at once, so that this runs seldom.
+   * Frees memory for reports: it forgets silent instances first, and then shortens the largest reports. No live agent
+   * is turned away for lack of room, since it would then get no order. A tenth is freed at once, so that this runs
+   * seldom.
    */
   private makeRoomForReports(nowMs: number): void {
     this.forgetSilent(nowMs);

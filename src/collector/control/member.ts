@@ -22,7 +22,10 @@ export interface Connection {
 const DEFAULT_HEARTBEAT_MS = 30_000;
 const MISSED_HEARTBEATS = 3;
 
-/** What an agent says must fit in memory 20,000 times. The copy is needed because V8's slice keeps the whole string alive. */
+/**
+ * Text from an agent is cut short, since up to 20,000 reports are kept. It is copied because V8's slice keeps the whole
+ * string alive.
+ */
 const cut = (text: string, length: number) => Buffer.from(text.slice(0, length)).toString();
 const text = (length: number) => z.string().transform((value) => cut(value, length));
 const list = <Item extends z.ZodType>(item: Item, length: number) =>
@@ -116,8 +119,8 @@ export class Member {
   }
 
   /**
-   * Whether its connection was closed while it was still answering. Node's default for SIGTERM ends a process without
-   * running any code, so that is all that most clean stops show.
+   * Whether the process seems to have exited: its connection closed while its heartbeats were still on time. By default
+   * SIGTERM ends Node without running any code, so most clean stops send no goodbye.
    */
   get hasLeft(): boolean {
     return this.cutOffAtMs !== undefined && this.cutOffAtMs - this.lastSeenAtMs <= this.silentAfterMs;

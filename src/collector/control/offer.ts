@@ -29,12 +29,15 @@ export function offerFor(names: string[], active: OrderRecord[]): Offer {
   return { orders, hash: createHash('sha256').update(JSON.stringify(orders)).digest() };
 }
 
-/** An agent never extends an order that it holds, so each renewal is offered under an id of its own. */
+/** An agent never extends an order that it already has, so each renewal is offered under a new id. */
 export function leaseIdOf({ id, renewals }: OrderRecord): string {
   return renewals ? `${id}-${renewals.length + 1}` : id;
 }
 
-/** "Back to observe" means hands off, so it also lifts a stop on the hops above the dependency. */
+/**
+ * Whether `later` cancels `earlier`. An order to `observe` a dependency ends every intervention for it, including a
+ * `stop-retries` on the hops above it.
+ */
 export function lifts(later: OrderRecord, earlier: OrderRecord): boolean {
   return later.action === 'observe' && later.dependency === earlier.dependency;
 }

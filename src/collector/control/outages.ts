@@ -7,9 +7,12 @@ import { isDown } from '../../analysis/down.js';
 import { edgeKey } from '../../analysis/edge.js';
 import { MAX_OUTAGE_MS } from '../../conventions/control/documents.js';
 
-/** First attempts among the failures, so that one request's loop is no outage. */
+/** The failures must include this many first attempts, so that one request's retry loop is no outage. */
 const MIN_CALLS = 5;
-/** One instance's batch of failures may arrive between the batches of the others. */
+/**
+ * An outage needs this long without a success, since one instance's batch of failures may arrive between the healthy
+ * batches of the others.
+ */
 const MIN_WITHOUT_SUCCESS_MS = 1000;
 /** With no failure for this long, nothing says that it is still down. */
 const STALE_MS = 2 * MAX_OUTAGE_MS;

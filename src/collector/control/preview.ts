@@ -49,7 +49,8 @@ export function previewOf(
 
   const nowPerSecond = sum(direct, 'attempts');
   const multiplierNow = multipliers(new Set(), flows, nowMs);
-  // Both estimates overstate it while the retries above are still being reported, so the lower is the better.
+  // Two estimates of the load without retries. Both are too high until the retries of the hops above have been
+  // reported, so the lower is taken.
   const withoutRetries = (flow: Flow) =>
     Math.min(ordinaryRate(flow, nowMs), sum([flow], 'attempts') / multiplierNow(flow));
   const withoutRetriesPerSecond = sumOf(byEdge(direct), withoutRetries);
@@ -68,7 +69,8 @@ export function previewOf(
   const lost = ({ 'stop-retries': 'retries', protect: 'wouldDeny', observe: undefined } as const)[
     scope.action
   ];
-  // The five seconds of an average may begin before the fault, and their successes say nothing of now.
+  // The five-second average may include successes from before the fault, so in an outage only the latest attempts
+  // count.
   const isOutage = direct.some(isDownNow);
   const succeeding = ordered.filter((flow) => (isOutage ? failuresInARow(flow) === 0 : !isDownNow(flow)));
   const savedPerSecond = succeeding.reduce((total, flow) => {
@@ -101,7 +103,10 @@ function isDownNow(flow: Flow): boolean {
   return isDown({ failures: failuresInARow(flow), successes: 0 });
 }
 
-/** A dependency that is down gets only probes. The marks on spans understate that, since they include the fault's first moments. */
+/**
+ * The attempts a second that `protect` would stop. If the dependency is down, that is at least all of its retries. The
+ * `would_deny` marks alone give too few, since their average includes the fault's first moments.
+ */
 function keptBackByProtect(flow: Flow, withoutRetries: number, nowMs: number): number {
   const rate = recentRates(flow, nowMs);
   return Math.max(rate('wouldDeny'), isDownNow(flow) ? rate('attempts') - withoutRetries : 0);
@@ -116,7 +121,7 @@ function multipliers(stoppedEdges: Set<string>, flows: Flow[], nowMs: number): (
     const key = edgeKey(edge);
     const known = factors.get(key);
     if (known !== undefined) return known;
-    // Where calls go round in a circle, the way back adds nothing.
+    // Set before the recursion, so that a cycle of calls ends with a factor of 1.
     factors.set(key, 1);
     const rate = recentRates(edge, nowMs);
     const calls = rate('attempts') - rate('retries');

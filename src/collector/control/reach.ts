@@ -113,8 +113,8 @@ export function isOff({ report }: Agent, { callee, addresses }: Omit<OrderHop, '
 }
 
 /**
- * Whether the upper flow has reported attempts since the lower one began to fail. If it has not, it may only be waiting
- * on the retries below it, and its lack of failures proves nothing.
+ * Whether the upper flow has reported attempts since the lower one began to fail. If not, its calls may still be
+ * waiting for the retries below, and its lack of failures does not show that it is healthy.
  */
 function keepsUp(upper: Flow, lower: Flow): boolean {
   const newest = ({ seconds }: Flow) => seconds.at(-1)?.second ?? 0;

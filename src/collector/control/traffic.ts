@@ -44,8 +44,8 @@ export function recentRates<Second extends { second: number }>(
 }
 
 /**
- * One flow for each edge, with the counts of all its flows. An attempt is on a flow of its own until its caller's
- * request is reported, so an edge's flows cover different seconds, and their rates must not be added.
+ * Merges the flows of each edge, second by second. An attempt moves from one flow to another when its inbound request's
+ * span arrives, so an edge's flows cover different seconds, and adding their rates would count it twice.
  */
 export function byEdge(flows: Flow[]): Flow[] {
   return [...groupBy(flows, edgeKey).values()].map((same) => {

@@ -13,7 +13,8 @@ const ADDRESS = /^([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?$/i;
 /** `all` are the rows of one service. Null if none of them is safe to switch, and none costly. */
 export function agentConfig(all: Judged[]): string | null {
   if (!all.some(({ row }) => row.verdict.kind === 'safe' || row.verdict.kind === 'costly')) return null;
-  // Inbound defences follow the file's own mode. Every dependency states its own, so that it is not taken along.
+  // The file's top-level mode governs inbound defences. Each dependency states its own mode, so that it does not
+  // inherit that one.
   const inbound = all.find(({ row }) => row.dependency === null);
   const entries = all.flatMap(entryOf).sort();
   const block = [

@@ -73,7 +73,8 @@ export class ProtectionEvidence {
     countAttempt(tally, settled, isFirst);
     row.mostAttempts = Math.max(row.mostAttempts, settled.attempt);
     if (intervention !== 'would-hold' && intervention !== 'would-deny') return;
-    // A held try gets what the dependency answers next: it is sent if that is a success, and denied if it is a failure.
+    // A held try's fate follows the dependency's next answer. This attempt's own outcome stands in for that: after a
+    // success the try would have been sent, and after a failure denied.
     if (intervention === 'would-hold' && !failed) {
       countReason(tally, 'hold', settled);
       return;
@@ -150,9 +151,9 @@ export class ProtectionEvidence {
 }
 
 /**
- * Whether denying this attempt would have failed a call that someone was served by. A denial looks like the failure that
- * it replaces, so the application goes on with its loop. An attempt that succeeded shows that the dependency had recovered,
- * and the loop's next attempt would then have been sent.
+ * Whether denying this attempt would have failed a call that succeeded. A denial looks like the failure that it
+ * replaces, so the application tries again. If the denial ends when the dependency recovers, that next attempt would
+ * have been sent, so the call is lost only if this was its last.
  */
 function costsCall({ failed, reason, attempt }: SettledTry, mostAttempts: number): boolean {
   if (failed || reason === 'caller-left') return false;

@@ -49,7 +49,8 @@ export class History {
     this.rememberedChains = new Remembered<Chain>(store.collection('chains'), {
       idOf: ({ path }) => JSON.stringify(path),
       edgesOf: ({ hops }) => hops,
-      // Healthy traffic shows the same path with no retries.
+      // A live chain replaces a remembered one only if it is as bad: healthy traffic shows the same path with no
+      // retries.
       supersedes: (live, remembered) => live.worstCase >= remembered.worstCase,
     });
   }

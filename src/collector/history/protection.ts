@@ -33,8 +33,8 @@ export function protectionOver(period: Period, records: EvidenceRecord[], nowMs:
 }
 
 /**
- * The record under which this one's calls went on, once the agent's file gave their address a name. A record that
- * is still growing has none: the file may name only some paths of the address.
+ * When the agent's file gives an address a name, its calls go on under a new record. This finds that record. One that
+ * still gets calls has no successor, since the file may name only some paths of the address.
  */
 function successorOf(record: EvidenceRecord, sameService: EvidenceRecord[]): EvidenceRecord | undefined {
   if (record.isConfigured) return undefined;

@@ -3,11 +3,16 @@ import { counted, formatCount, formatShare, formatTimes } from '../../convention
 import type { Measured, ProtectionRow, Verdict } from '../api-types.js';
 import type { Tally } from './tally.js';
 
-/** With none lost in this many calls, the true share is under 3% (at 95% confidence). */
+/**
+ * If none of this many calls would have been lost, the true share is under 3%, at 95% confidence (the rule of three).
+ */
 const MIN_CALLS = 100;
 /** A few stray failures never bring the policy into play, so they do not test it. */
 const MIN_FAILURES = 10;
-/** The end of an outage costs the few calls that come before the next probe. More than that is a policy at fault. */
+/**
+ * Even a sound policy loses the few calls between a recovery and the next probe. Losses count as costly only past these
+ * thresholds.
+ */
 const COSTLY = { lostCalls: 3, shareOfStopped: 0.02, shareOfCalls: 0.01 };
 const STANDARD_ERRORS = 3;
 
@@ -67,8 +72,8 @@ export function verdictOf(row: Figures, buckets: Tally[]): Verdict {
 }
 
 /**
- * A measurement beats a prediction. The failing shares differ if they are `STANDARD_ERRORS` apart, by the two-proportion
- * z-test, and by `COSTLY.shareOfCalls`.
+ * Compares the calls that really failed under each mode. The two shares differ if they are `STANDARD_ERRORS` apart, by
+ * the two-proportion z-test, and also at least `COSTLY.shareOfCalls` apart.
  */
 function compared(observe: Measured, protect: Measured, noun: string): Verdict {
   const shareIn = ({ failedCalls, calls }: Measured) => failedCalls / calls;

@@ -11,7 +11,9 @@ const FRAMING_BYTES = 5;
 /** Holds a usual batch several times over. */
 const SCRATCH_BYTES = 2 ** 20;
 
-/** An export arrives in milliseconds. One that has taken this long keeps its memory only while nobody else needs it. */
+/**
+ * An export normally arrives in milliseconds. One that has taken this long is turned away if another needs its memory.
+ */
 const STALLED_MS = 1000;
 /** Uploads that send nothing hold no bytes, but each holds a socket or a stream. */
 const MAX_UPLOADS = 4096;
@@ -109,7 +111,10 @@ export class Bodies {
     this.bytesWaiting -= body.bytes;
   }
 
-  /** The body in one piece, which lasts until the next is joined. Fresh memory for each would bring on full collections. */
+  /**
+   * The body in one shared buffer, valid until the next call. Allocating one for each body would cause full garbage
+   * collections.
+   */
   join({ chunks, bytes }: Body): Buffer {
     if (bytes > SCRATCH_BYTES) return Buffer.concat(chunks, bytes);
     let at = 0;

@@ -131,7 +131,7 @@ export class Intake {
     return { rejectedSpans: batch.rejected, message: batch.rejection };
   }
 
-  /** An answer that comes before the end of the request looks like a broken connection to some senders. */
+  /** Reads the body before it answers, since some senders take an early answer for a broken connection. */
   private async discard({ stream }: Export): Promise<Receipt> {
     await this.bodies.skip(stream);
     return ACCEPTED;

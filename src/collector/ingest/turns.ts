@@ -20,7 +20,8 @@ export class Turns {
 
   private readonly work = (): void => {
     let nowMs = performance.now();
-    // Work gets as long as the loop has just spent on all else, or reading a flood would leave it no time.
+    // A slice lasts as long as the event loop has just spent on everything else, within bounds. With a fixed slice,
+    // reading a flood of requests would leave almost no time to process them.
     const untilMs = nowMs + Math.min(MAX_SLICE_MS, Math.max(MIN_SLICE_MS, nowMs - this.yieldedAtMs));
     while (nowMs < untilMs) {
       const turn = this.waiting.shift();

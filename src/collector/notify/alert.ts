@@ -86,7 +86,7 @@ function plain(text: string): string {
   return text.replace(/[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 }
 
-/** A paging service tells nobody of an event under a key that is open, so an escalation has a key of its own. */
+/** PagerDuty and Opsgenie do not page again for a key that is already open, so the key includes the severity. */
 export function keyOf({ annotations, labels }: Alert): string {
   return `stormgauge-${annotations.incident_id}-${labels.severity}`;
 }

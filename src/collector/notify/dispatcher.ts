@@ -104,7 +104,8 @@ export class Dispatcher {
         const { name, minSeverity, repeatMs } = outbox.receiver;
         const send = (status: Incident['status']) =>
           outbox.sendOnce([testNotification(status, minSeverity, startedAtMs, clock.nowMs())]);
-        // Alertmanager tells nobody of an alert that resolves at once. There, it lapses by itself.
+        // Alertmanager would notify nobody of an alert that is resolved at once, so there the test alert is left to
+        // expire.
         const error = (await send('firing')) ?? (repeatMs === undefined ? await send('resolved') : null);
         return { receiver: name, error };
       }),

@@ -13,7 +13,10 @@ export function notificationOf(
   return { change, atMs, incident: structuredClone(rest) };
 }
 
-/** The latest word on each root cause. An old resolution must not clear a new alert with the same labels. */
+/**
+ * One notification for each root cause, from its latest incident. An older resolution would clear a new alert with the
+ * same labels.
+ */
 export function reminders(firingThenNewest: Incident[], nowMs: number): Notification[] {
   const latest = new Map<string, Notification>();
   for (const incident of firingThenNewest) {

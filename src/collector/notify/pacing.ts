@@ -4,7 +4,7 @@ import type { Answer } from './post.js';
 import type { RateLimit } from './receiver.js';
 
 const MAX_IN_FLIGHT = 256;
-/** Updates and resolutions leave the rest of each limit to pages. */
+/** Updates and resolutions may use this share of each limit. The rest is kept for new and escalated alerts. */
 const ROUTINE_SHARE = 0.8;
 const BACKOFF: BackoffSettings = { baseMs: 250, maxMs: 5000, jitter: 'equal' };
 
@@ -17,7 +17,7 @@ export class Pacing {
   private answeredAtMs: number[] = [];
   private inFlight = 0;
   private pausedUntilMs = 0;
-  /** Failures since the receiver last answered. While there are any, retries take turns. */
+  /** Failures since the receiver last answered. While there are any, retries are spaced out by a backoff. */
   private failures = 0;
   private nextRetryAtMs = 0;
 

@@ -10,13 +10,15 @@ import type { Request } from './receiver.js';
 
 const TIMEOUT_MS = 10_000;
 const LONGEST_WAIT_MS = 60_000;
-/** These fault the message. Any other refusal faults the address or the credentials. */
+/**
+ * These statuses mean that the message is at fault. Any other refusal means that the address or the credentials are.
+ */
 const BAD_MESSAGE = new Set([400, 413, 422]);
 
 export type Answer =
   | { result: 'delivered' }
   | { result: 'rejected'; problem: string }
-  /** `waitMs` holds for this message, and `retryAfterMs` for the whole receiver. */
+  /** `waitMs` delays this message only, and `retryAfterMs` every message to the receiver. */
   | { result: 'failed'; problem: string; waitMs?: number; retryAfterMs?: number };
 
 export async function post(

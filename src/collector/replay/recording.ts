@@ -7,7 +7,7 @@ import { groupBy } from '../../analysis/lists.js';
 import type { Resource, Span } from '../../traces/span.js';
 import { SetupError } from '../setup-error.js';
 
-/** A span with no time of arrival takes this long from its end. */
+/** A span whose time of arrival was not recorded is taken to arrive this long after its end. */
 const EXPORT_DELAY_MS = 1000;
 const PERIOD_MS = 10_000;
 const PACK_EVERY_SPANS = 20_000;

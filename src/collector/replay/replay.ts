@@ -9,7 +9,7 @@ import { LOOK_EVERY_MS, liveAnalysis, Observer } from '../observer.js';
 import type { Settings } from '../settings.js';
 import type { Notification } from '../store/records.js';
 
-/** By this long after its last span, a collector has nothing more to say. */
+/** This long after the last span, no incident changes any more, so the replay can stop. */
 const IDLE_AFTER_MS = 20 * 60_000;
 /** A storm in the last spans is given this long to be reported. */
 const RUN_OUT_MS = 15_000;

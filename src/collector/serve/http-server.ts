@@ -21,7 +21,7 @@ import { UpgradingToWebSocketOnly } from './upgrade.js';
 
 export interface Readiness {
   status: 'ready' | 'draining' | 'failing';
-  /** Troubles that another collector would not cure, so they leave this one in service. */
+  /** Problems that sending traffic to another collector would not solve. They do not make this one unready. */
   degraded: string[];
 }
 

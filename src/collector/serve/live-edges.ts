@@ -45,7 +45,8 @@ function recentLoad(seconds: FlowSecond[]): RecentLoad {
     loadOver(seconds.filter(({ second }) => second <= last && second > last - WINDOW_SECONDS));
   const [latest, earlier] = [until(newest), until(newest - EXTRA_LAG_SECONDS)];
   // An attempt is known to be extra only once the retries above it are reported, so the latest seconds understate
-  // amplification. Unless the load has fallen, that of `EXTRA_LAG_SECONDS` earlier is shown.
+  // amplification. The figure of `EXTRA_LAG_SECONDS` earlier is shown if it is higher, unless the load has fallen
+  // since.
   const isUnderstated =
     (earlier.amplification ?? 1) > (latest.amplification ?? Infinity) &&
     latest.attemptsPerSecond >= 0.8 * earlier.attemptsPerSecond;

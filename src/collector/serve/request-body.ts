@@ -14,7 +14,7 @@ export const line = (limit: number) =>
 export const signed = z.strictObject({ by: line(100).optional(), reason: line(1000).optional() });
 
 export function acceptJson(app: FastifyInstance): void {
-  // A form on another site can send any type but this one.
+  // Only JSON is accepted, since a form on another site cannot send that type without a CORS preflight.
   app.removeAllContentTypeParsers();
   const parseJson = app.getDefaultJsonParser('error', 'error');
   app.addContentTypeParser<string>(

@@ -6,7 +6,10 @@ import { SetupError } from '../setup-error.js';
 
 export class FolderInUseError extends SetupError {}
 
-/** Returns the function that unlocks. A full disk throws a plain error, since it may pass. */
+/**
+ * Returns the function that unlocks. A full disk throws a plain error and not a `SetupError`, since it may be
+ * temporary.
+ */
 export function lockFolder(folder: string): () => void {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -1,4 +1,4 @@
-/** Takes off a stream's compression and text encoding, going by its first bytes and never by its name. */
+/** Decompresses a stream and converts its text to UTF-8, going by its first bytes and never by its name. */
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { NotTraces } from '../formats/documents.js';

@@ -16,7 +16,7 @@ export class JsonSplitter {
   private lastFilledLine = 1;
   private documents = 0;
   private oneDocumentALine = true;
-  /** A fault found meanwhile is in the document as a whole, and not at the line being read. */
+  /** True while `emit` runs. An error thrown then is about the whole document, and not about the current line. */
   private emitting = false;
   private held: Buffer[] = [];
   private heldBytes = 0;

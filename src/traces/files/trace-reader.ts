@@ -55,7 +55,7 @@ export class TraceReader {
     throw new NotTraces(`it holds no traces${summary.otherSignals > 0 ? ', only metrics or logs' : ''}`);
   }
 
-  /** Gives on the spans that were waiting for the rest of their trace. */
+  /** Emits the spans that were waiting for the rest of their trace. */
   finish(): void {
     this.sharedIds.release();
   }

@@ -1,6 +1,6 @@
 /**
- * In Zipkin, a client span and its server span may have one id, and one span may be reported in pieces.
- * This holds each trace for a while, then gives it on as ordinary parents and children.
+ * In Zipkin, a client span and its server span may have one id, and one span may be reported in pieces. This buffers
+ * each trace for a while, and then emits it as ordinary parents and children.
  */
 import { hashUnit, scramble } from '../hash.js';
 import { spanIdOf, traceIdOf } from '../ids.js';
@@ -20,7 +20,7 @@ export class SharedIds {
     if (this.held > MAX_HELD_SPANS) this.release(MAX_HELD_SPANS / 2);
   }
 
-  /** Gives on the oldest traces, until no more than `keep` spans are held. */
+  /** Emits the oldest traces, until no more than `keep` spans are buffered. */
   release(keep = 0): void {
     for (const [id, spans] of this.traces) {
       if (this.held <= keep) return;

@@ -1,4 +1,4 @@
-/** What a span says outright about retrying: attempt numbers, waits, idempotency keys and the agent's verdicts. */
+/** What a span says outright about retrying: attempt numbers, waits, idempotency keys and what the agent decided. */
 import { RETRY_MARKERS } from '../../conventions/outcomes.js';
 import { applicationRetrier } from '../../conventions/retriers.js';
 import { hashText } from '../hash.js';

@@ -10,7 +10,7 @@ const SQL =
 
 /** Control characters could forge a log line or drive a terminal. */
 export function printable(text: string): string {
-  // A slice would keep the whole of a long string alive for as long as the label is held.
+  // A slice would keep the whole of a long string alive for as long as the label is kept.
   const short =
     text.length > MAX_LABEL_LENGTH ? Buffer.from(text.slice(0, MAX_LABEL_LENGTH)).toString() : text;
   return short === '' ? '' : short.replace(/[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069]/gu, '\ufffd');

@@ -3,11 +3,11 @@ const MAX_BYTES = 64;
 const CHUNKS = MAX_BYTES / 8;
 
 /**
- * Remembers a function of short UTF-8 strings by their bytes, so that a key or value that was seen before
- * makes no string. Each string has one place, and takes it from whatever was there: the size is fixed.
+ * Remembers a function of short UTF-8 strings by their bytes, so that a key or value that was seen before makes no
+ * string. The cache is direct-mapped: each string hashes to one entry, and evicts whatever was there.
  *
- * Bytes are compared eight at a time, as doubles. Equal doubles are equal bytes, but for the two zeros, of which
- * one is not UTF-8. A chunk that reads as NaN equals nothing, which costs only time.
+ * Bytes are compared eight at a time, as doubles. Equal doubles have equal bytes, except 0 and -0, and the bytes of -0
+ * are not UTF-8. A chunk that reads as NaN equals nothing, which only causes a miss.
  */
 export class ByteCache<T> {
   private readonly lengths = new Int32Array(ENTRIES).fill(-1);
@@ -63,7 +63,10 @@ export class ByteCache<T> {
 
 const halves = new DataView(new ArrayBuffer(8));
 
-/** It overlaps the chunk before it. Up to six bytes fit a double as a whole number, and seven as two halves. */
+/**
+ * The last eight bytes as a number, which may overlap the chunk before. A shorter string is packed: up to six bytes fit
+ * a double as a whole number, and seven as two halves.
+ */
 function lastChunk(view: DataView, from: number, to: number): number {
   if (to - from >= 8) return view.getFloat64(to - 8, true);
   if (to - from <= 6) {
