@@ -68,7 +68,7 @@ export function loadSettings(): void {
   let seen = applied;
   setInterval(async () => {
     const content = await readFile(file.path).catch((error: Error) => error);
-    // Half of a file that is being written may be valid too, so a change must be seen twice.
+    // A half-written file may be valid too, so a change is applied only once two reads in a row agree.
     const isSettled = same(content, seen);
     seen = content;
     if (!isSettled || same(content, applied)) return;
@@ -78,7 +78,7 @@ export function loadSettings(): void {
   }, READ_EVERY_MS).unref();
 }
 
-/** Gives the sentence that says what is in force. */
+/** Applies what can be saved of a faulty file, and returns a sentence that says what is now in force. */
 function salvage(error: unknown, mode: Mode): string {
   const saved = contain('config', () =>
     (require('./salvage.js') as typeof Salvage).salvageSettings(error, mode),

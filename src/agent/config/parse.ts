@@ -33,7 +33,7 @@ export function agentSettingsOf(file: z.output<typeof agentSchema>, fallbackMode
     dependencies: Object.entries(file.dependencies ?? {}).map(([name, dependency]) => ({
       name,
       matches: matchesOf(dependency.match ?? name),
-      // `off` at the top is the kill switch, which no dependency outlives.
+      // `off` at the top is the kill switch: it overrides every dependency's own mode.
       mode: mode === 'off' ? mode : (dependency.mode ?? mode),
       policy: resolveSettings(defaults, optionsOf(dependency)),
       cooperate: dependency.cooperate,

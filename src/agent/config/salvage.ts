@@ -22,7 +22,7 @@ export function salvageSettings(error: unknown, fallbackMode: Mode): AgentSettin
     for (const [key = '', name] of paths)
       if (key === 'dependencies') faulty.add(name);
       else if (name === undefined) for (const rescued of rescueDependencies(data, key)) faulty.add(rescued);
-    // Whoever misspelt the mode or its key, or misplaced it, may have meant anything.
+    // If the mistake concerns `mode`, the intended mode is unknown, so the harmless one is used.
     if (paths.some(isAboutMode)) mode = 'observe';
     // A dependency is dropped whole only once its own keys have been dealt with.
     const deepest = Math.max(...paths.map(({ length }) => length));
@@ -45,8 +45,9 @@ function isAboutMode([key, below, ...deeper]: readonly PropertyKey[]): boolean {
 }
 
 /**
- * An unknown key at the top may be `dependencies` misspelt, or one dependency that is not indented. Dropped, these
- * would get the defaults, which they may have been written to escape. Gives the names that it has put back.
+ * An unknown key at the top may be `dependencies` misspelt, or one dependency that is not indented. If it were dropped,
+ * those dependencies would get the defaults, which their entries may exist to override. So they are moved back under
+ * `dependencies`. Returns their names.
  */
 function rescueDependencies(data: Tree, key: PropertyKey): string[] {
   const value = data[key];

@@ -1,4 +1,4 @@
-// The orders and outages that this agent holds. Each is a lease that ends on the agent's own clock.
+// The orders and outages in force in this agent. Each is a lease that ends on the agent's own clock.
 import type { OutagesDocument } from '../../conventions/control/documents.js';
 import type { Random } from '../../policy/clock.js';
 import type { DependencyOverride } from '../outbound/dependencies.js';
@@ -52,7 +52,10 @@ export class Leases {
     return this.outagesInForce(now).length > 0;
   }
 
-  /** The names in an outage at which an attempt has succeeded. Each success is given once. */
+  /**
+   * The dependencies that are marked as down, but at which an attempt has since succeeded. Each success is returned
+   * once.
+   */
   takeRecovered(succeededAtMs: (name: string) => number, now: Now): string[] {
     const recovered = this.outagesInForce(now).filter(
       ([name, outage]) => succeededAtMs(name) > outage.quietSinceMs,

@@ -30,7 +30,7 @@ const THROTTLED_MS = 30_000;
 const LONGEST_THROTTLE_MS = 300_000;
 const SILENCE_MS = 3 * HEARTBEAT_MS;
 
-/** What the collector may make the process read, across connections. */
+/** A token bucket on what the collector may make this process read. It is not reset by reconnecting. */
 const ALLOWANCE = { burstBytes: 2 * MAX_MESSAGE_BYTES, bytesPerMs: 64, bytesPerEvent: 2048 };
 
 export interface LinkEvents {

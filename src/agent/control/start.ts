@@ -1,4 +1,4 @@
-// Connects the agent to its collector, and keeps the dependencies' overrides in step with what it holds.
+// Connects the agent to its collector, and applies the orders and outages in force to the dependencies.
 import type { AgentReport } from '../../conventions/control/documents.js';
 import { systemClock } from '../../policy/clock.js';
 import { configurationFaults } from '../config/load.js';
@@ -100,7 +100,7 @@ class Controlled {
     if (recovery) this.link.send(recovery);
   }
 
-  /** When an attempt last succeeded, by a name of the collector's. */
+  /** Returns a lookup from a dependency's name, as the collector gives it, to when an attempt there last succeeded. */
   private latestSuccesses(): (name: string) => number {
     const own = new Map(allDependencies().map(({ name, guard }) => [name, guard.succeededAtMs]));
     return (name) => Math.max(...this.ownNames(name).map((each) => own.get(each) ?? -Infinity));

@@ -9,14 +9,14 @@ export interface RedisPrefix {
   readonly former?: string | undefined;
 }
 
-/** OpenTelemetry calls every unnamed service alike, so its package's name stands in. */
+/** The prefix holds the service's name. All unnamed services are `unknown_service`, so their package's name is used. */
 export function defaultPrefix(former: string): RedisPrefix {
   const name = serviceName();
   const current = `stormgauge:${(name.startsWith('unknown_service') && packageName()) || name}:`;
   return { current, former: former === current ? undefined : former };
 }
 
-/** That of the nearest package above the program, which is the same on every instance. */
+/** The name in the nearest package.json above the program, which is the same on every instance. */
 function packageName(): string | undefined {
   const program = process.argv[1];
   // An installed program, such as a process manager's wrapper, is not the service.

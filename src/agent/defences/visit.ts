@@ -22,7 +22,10 @@ export function digestOf(text: string): string {
 
 const lastClients = new WeakMap<object, { name: string; digest: string }>();
 
-/** The digest of a client's name. A connection's requests nearly always share it, and an overloaded server feels each hash. */
+/**
+ * The digest of a client's name. It is cached for each connection, whose requests nearly always share one name, since
+ * hashing is costly under overload.
+ */
 export function clientOf(name: string, connection: object | undefined): string {
   const last = connection && lastClients.get(connection);
   if (last?.name === name) return last.digest;

@@ -49,7 +49,7 @@ export class Idempotency {
     if (header === undefined && !isRequired) return undefined;
     const given = parseIdempotencyKey(String(header ?? ''));
     if (given === undefined) return 'idempotency-key-invalid';
-    // Strangers would share one scope, and could read each other's answers.
+    // Unidentified clients would share one set of keys, and could read each other's stored answers.
     if (!client) return 'idempotency-client-unknown';
 
     const key = digestOf(JSON.stringify([client, given]));
@@ -65,7 +65,7 @@ export class Idempotency {
       if (held !== null) return judgeDuplicate(JSON.parse(held) as KeyRecord, fingerprint);
     } catch (error) {
       request.log.error({ err: error }, 'stormgauge could not reach its store of idempotency keys');
-      // The claim may still be queued, and would hold the key against the client's retry.
+      // The claim may still be queued in the Redis client. If it went through later, it would block the client's retry.
       this.store.swap(key, text, '', 0).catch(() => {});
       return 'store-unavailable';
     }
@@ -99,7 +99,10 @@ export class Idempotency {
     this.claims.delete(request);
   }
 
-  /** The handler has done its work, and there is no answer that can be kept. One that comes later replaces this. */
+  /**
+   * Marks the key as used when the handler has finished but its answer was not seen. An answer that comes later
+   * replaces the mark.
+   */
   async finishUnseen(request: FastifyRequest): Promise<void> {
     const claim = this.claims.get(request);
     if (claim) await this.write(request, claim, { state: 'finished', fingerprint: claim.fingerprint });

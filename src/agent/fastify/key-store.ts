@@ -41,7 +41,7 @@ if ARGV[3] == '0' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1]
 return false`;
 
 /** ioredis queues commands while it reconnects, and a request must not wait for that. */
-const PATIENCE_MS = 2000;
+const REDIS_TIMEOUT_MS = 2000;
 
 const READ = `return redis.call('GET', KEYS[1])`;
 
@@ -49,8 +49,8 @@ export function redisStore(redis: RedisClient, { current, former }: RedisPrefix)
   const run = (script: string, key: string, ...args: (string | number)[]) =>
     new Promise<string | null>((resolve, reject) => {
       const timer = setTimeout(
-        () => reject(new Error(`Redis did not answer within ${PATIENCE_MS} ms`)),
-        PATIENCE_MS,
+        () => reject(new Error(`Redis did not answer within ${REDIS_TIMEOUT_MS} ms`)),
+        REDIS_TIMEOUT_MS,
       );
       redis
         .eval(script, 1, key, ...args)

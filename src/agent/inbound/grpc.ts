@@ -72,7 +72,7 @@ function open(path: string, isUnary: boolean, call: ServerCall, hostSpan: HostSp
   const within = <T>(work: () => T) => inFrame(frame, () => inHostContext(own?.context, work));
   watchEnd(call, arrival, own?.span);
   if (!isUnary) {
-    // A stream's messages come in the frame of its connection.
+    // A stream's events are emitted in the async context of its connection, so the call's own frame is restored.
     const { emit } = call;
     const emitWithin: typeof emit = (...args) => within(() => emit.apply(call, args));
     call.emit = emitWithin;

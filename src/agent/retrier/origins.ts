@@ -28,10 +28,13 @@ export interface Step {
 const MOST_SCOPES = 4;
 /** Enough for an attempt that times out, and the wait after it. */
 const LONGEST_RUN_MS = 40_000;
-/** A scope with no failure by then gives its place to another. */
+/** A followed scope that has had no failure for this long gives its place to another. */
 const IDLE_SCOPE_MS = 12_000;
 
-/** Of a stack that has a line of the application, running or with `orAwaiting` waiting too. */
+/**
+ * The innermost line of the application in a stack, with the library that it called. Frames that only await count if
+ * `orAwaiting` is set.
+ */
 export function stepIn(frames: readonly StackFrame[], orAwaiting = false): Step | undefined {
   const at = frames.findIndex(
     ({ kind, isAwaiting }) => kind === 'application' && (orAwaiting || !isAwaiting),
@@ -51,7 +54,9 @@ function librariesIn(frames: readonly StackFrame[]) {
 export class OriginTracker {
   private readonly startedAtMs = systemClock.nowMs();
   private readonly steps = new WeakMap<object, { step: Step; scope: Scope | undefined }>();
-  /** A pooled socket answers outside the chain of steps, and then the scope's latest request is where it goes on. */
+  /**
+   * A pooled socket's events do not descend from the request that uses it. The scope's latest request is used for them.
+   */
   private readonly latestSent = new Map<Scope | undefined, Step>();
   private readonly scopes = new Set<Scope>();
   private latest: { resource: object; origin: Origin } | undefined;
@@ -86,7 +91,10 @@ export class OriginTracker {
     return stacksLeft;
   }
 
-  /** For a request that is about to be sent. `isByLibrary` if the application's call has led to one before. */
+  /**
+   * Call it as a request is about to be sent. `isByLibrary` is true if the same call of the application's has already
+   * sent one, so that the library is retrying.
+   */
   noteRequest(): (Step & { isByLibrary: boolean }) | undefined {
     const step = this.currentStep();
     if (!step) return undefined;
@@ -116,7 +124,7 @@ export class OriginTracker {
     return library ? { ...before, library } : before;
   }
 
-  /** One call of the application's begins many steps. */
+  /** One call of the application's starts many async resources. They share one `Origin`, and so one `hasSent`. */
   private shared(origin: Origin, resource: object): Origin {
     const { latest } = this;
     if (

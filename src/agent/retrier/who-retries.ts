@@ -33,7 +33,8 @@ export function whoRetries(tried: SentTry, scope: Scope | undefined, nowMs: numb
     tried.attempt > 1 || scope?.tries?.looksRepeated(tried, scope.failures !== undefined, nowMs) === true;
   const isRepeat = isRetry || scope?.isRetry === true;
   if (!isRepeat && !tracker?.isRunning) return undefined;
-  // The first call of a redelivered job is repeated by the queue, whichever library makes its retries.
+  // `isRetry` is in the key because a redelivered job's first call is repeated by the queue, and its retries by a
+  // library.
   const key = `${tried.call.dependency.name} ${tried.request.route} ${isRetry}`;
   return contain('retrier', () => locate(key, isRepeat, scope, nowMs));
 }
@@ -72,7 +73,7 @@ function refresh(answer: Answer, scope: Scope | undefined, nowMs: number): void 
     Object.assign(budget, { stacks: STACKS_PER_MINUTE, renewedAtMs: nowMs });
   const frames = readStack();
   const running = stepIn(frames);
-  // The application is making the call anew, so whatever it calls is not what retries.
+  // The application's own line is on the stack, so its loop or a wrapper retries, and not the client that it calls.
   if (running) answer.attributes = attributesOf(running.origin, running.origin.wrapper);
   else if (tracker?.isRunning) wanted.add(answer);
   else if (budget.stacks > 0) {

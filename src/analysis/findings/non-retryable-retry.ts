@@ -4,9 +4,9 @@ import { type EdgeRule, listDistinct } from './rule.js';
 const MIN_RETRIES = 5;
 /** Some APIs answer 400 when they throttle, and there a retry does help. */
 const MIN_FUTILE_SHARE = 0.9;
-const HOPELESS_HTTP = new Set([400, 401, 403, 404, 422]);
+const NON_RETRYABLE_HTTP = new Set([400, 401, 403, 404, 422]);
 /** INVALID_ARGUMENT, NOT_FOUND, PERMISSION_DENIED and UNAUTHENTICATED. */
-const HOPELESS_RPC = new Set([3, 5, 7, 16]);
+const NON_RETRYABLE_RPC = new Set([3, 5, 7, 16]);
 
 export const nonRetryableRetry: EdgeRule = {
   name: 'non-retryable-retry',
@@ -33,5 +33,8 @@ export const nonRetryableRetry: EdgeRule = {
 };
 
 function followsRejection({ afterResult, afterStatus, protocol }: SeenRetry): boolean {
-  return afterResult === 'rejected' && (protocol === 'rpc' ? HOPELESS_RPC : HOPELESS_HTTP).has(afterStatus);
+  return (
+    afterResult === 'rejected' &&
+    (protocol === 'rpc' ? NON_RETRYABLE_RPC : NON_RETRYABLE_HTTP).has(afterStatus)
+  );
 }

@@ -2,7 +2,7 @@
 import { type Attempt, CLOCK_GRAIN_MS, isFailure, type Request, type SpanNode } from './reading.js';
 
 /** A request that ends sooner, with a call still running, has left that call to finish in the background. */
-const MIN_PATIENCE_MS = 250;
+const MIN_USER_TIMEOUT_MS = 250;
 
 export function findRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): Request[] {
   const requests: Request[] = [];
@@ -30,9 +30,13 @@ function beginsTrace(node: SpanNode): boolean {
   return node.site.kind !== 'internal' || node.firstChild !== null;
 }
 
-/** Stock instrumentation reports 200 when the client hangs up. The sign is a call that was still failing at that moment. */
+/**
+ * Whether the user hung up during this call. Stock instrumentation reports 200 then, so the only sign is a call that
+ * failed and whose last attempt ended after the request did.
+ */
 function outlasts(first: Attempt, request: SpanNode): boolean {
   const { endMs } = request.span;
-  if (first.previous || first.node === request || first.span.startMs > endMs - MIN_PATIENCE_MS) return false;
+  if (first.previous || first.node === request || first.span.startMs > endMs - MIN_USER_TIMEOUT_MS)
+    return false;
   return first.last.span.endMs > endMs + CLOCK_GRAIN_MS;
 }

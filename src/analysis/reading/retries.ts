@@ -65,7 +65,8 @@ function group(calls: readonly Attempt[], serversOnly: boolean, byRequest: boole
   const groups: Attempt[][] = [];
   index.clear(calls.length);
   for (const call of calls) {
-    // A server sees a fan-out arrive one by one, so this is safe only for a request that its URL identifies.
+    // With `serversOnly`, parentless server spans share one group. A fan-out would look like retries there, so this is
+    // done only for a request that its URL identifies.
     const scope = serversOnly && !call.node.parent && !call.site.opaque ? 0 : scopeOf(call);
     const known = byRequest
       ? index.claim(mix(scope, detailOf(call)), call.span.requestHash, groups.length)
@@ -76,7 +77,10 @@ function group(calls: readonly Attempt[], serversOnly: boolean, byRequest: boole
   return groups;
 }
 
-/** The inbound request, or the missing span under which it must lie. Server spans are compared under their parent. */
+/**
+ * A key that is equal for the calls of one inbound request: that request's span id, or the id of the missing span above
+ * them. For a server span it is the id of the client span above.
+ */
 function scopeOf(call: Attempt): number {
   const { node } = call;
   if (call.seenAtCallee && node.enclosingClient) return ~idHash(node.enclosingClient);

@@ -9,7 +9,8 @@ export function assignRoles(nodes: readonly SpanNode[]): void {
     nested ||= node.role === 'client' && node.enclosingClient !== null;
   }
   if (!nested) return;
-  // One that a server answered is a request itself, and a client inside it is a side trip, such as fetching a token.
+  // A client span around other client spans is a wrapper, unless a server answered it. Then it is a real request, and
+  // the span inside it is a side trip, such as fetching a token.
   for (const node of nodes) if (node.innerClients > 0 && node.answers === 0) node.role = 'wrapper';
 }
 
@@ -67,7 +68,10 @@ function isPhase(node: SpanNode, parent: SpanNode): boolean {
   return client !== null && client.site.protocol !== 'other';
 }
 
-/** A client under another service's client is a proxy's, unless it asks for something else: then its server span is missing. */
+/**
+ * Whether the server span between two services' client spans is missing. If both make the same request, the lower one
+ * is a proxy's and nothing is missing.
+ */
 function hasLostServer(node: SpanNode, parent: SpanNode): boolean {
   return (
     node.role === 'client' &&

@@ -75,7 +75,10 @@ function countMissingParents(tops: SpanNode[]): number {
   return missing;
 }
 
-/** A span that no top reaches is in or under a cycle. Its ancestry means nothing, so it stands alone. */
+/**
+ * Spans that were not reached from any root are in or under a cycle of parent ids. Each becomes a root with no
+ * children.
+ */
 function cutCycles(all: SpanNode[], ordered: SpanNode[]): void {
   const reached = new Set(ordered);
   for (const node of all) {

@@ -1,19 +1,21 @@
 /**
- * Finds failures that no status reports: an error inside a 200, or an answer that came after the application had stopped
- * waiting, as with a timeout made by `Promise.race`. The repeat is the evidence, where the user then failed and the route
- * seldom repeats this request for users who are served. A poll, a hedge or a page of results is repeated for those too.
+ * Finds failures that no status reports: an error inside a 200, or an answer that came after the application had
+ * stopped waiting, as with a timeout made by `Promise.race`.
+ *
+ * A repeated "success" is taken for a failure when its inbound request then failed, and the route seldom repeats that
+ * request when it succeeds. A poll, a hedge or paging repeats it in both cases.
  */
 import { gapBetween, isStaggered } from './gaps.js';
 import { type Attempt, CLOCK_GRAIN_MS, isFailure, type SpanNode } from './reading.js';
 
-/** "Ask again later" is a poll's answer. */
+/** A repeat after 202 Accepted is a poll, and no retry. */
 const ACCEPTED = 202;
 
 /** Undefined while the inbound request that made these equal requests has not arrived. */
 export function wasUserServed(alike: readonly Attempt[]): boolean | undefined {
   const { inbound, span } = alike[0] as Attempt;
   if (inbound?.role !== 'entry') return undefined;
-  // It ended without even the first answer, so its user got a fallback or hung up.
+  // The inbound request ended before the first attempt did, so its user got a fallback or hung up.
   const gaveUp = span.startMs < inbound.span.endMs && span.endMs > inbound.span.endMs + CLOCK_GRAIN_MS;
   return !gaveUp && !isFailure(inbound.span.result);
 }

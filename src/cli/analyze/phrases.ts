@@ -38,7 +38,7 @@ export function verdict({ findings, accepted }: Report): string {
   return accepted.length > 0 ? `${open}, besides ${accepted.length} accepted` : open;
 }
 
-/** With nothing to report, says how much that is worth. */
+/** For a report with no findings: says what was checked, so that the reader can judge that result. */
 export function whatWasChecked({ edges, traces }: Report): string {
   const checked = `Checked ${counted(edges.length, 'edge')} in ${counted(traces, 'trace')} against ${RULES.length} rules: ${RULES.join(', ')}.`;
   if (edges.length === 0)

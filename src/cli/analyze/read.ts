@@ -14,7 +14,7 @@ import { listInputs } from './inputs.js';
 import { ProgressBar } from './progress-bar.js';
 
 export interface ReadPaths {
-  /** Those that held traces. */
+  /** How many files contained traces. */
   files: number;
   /** Span records, as the files have them. */
   spans: number;

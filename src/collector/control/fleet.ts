@@ -92,13 +92,13 @@ export class Fleet {
     if (this.reportBytes > MAX_REPORT_BYTES) this.makeRoomForReports(nowMs);
     this.readRecoveries(member, messageText(message.customMessage, RECOVERED), nowMs);
     // An offer sent over a WebSocket is taken to have arrived. An agent that polls is sent it until it acknowledges it.
-    const heldHash = (connection && member.offer?.hash) ?? member.acknowledgedHash;
+    const receivedHash = (connection && member.offer?.hash) ?? member.acknowledgedHash;
     return {
       instanceUid,
       ...(isNew && GREETING),
       ...(newInstanceUid && { agentIdentification: { newInstanceUid } }),
       // Until the agent has named its service, an offer would lack that service's orders, and so lift them.
-      ...(lacksState ? { flags: REPORT_FULL_STATE } : this.offerIfChanged(member, heldHash, nowMs)),
+      ...(lacksState ? { flags: REPORT_FULL_STATE } : this.offerIfChanged(member, receivedHash, nowMs)),
     };
   }
 
@@ -154,13 +154,13 @@ export class Fleet {
     }
   }
 
-  private offerIfChanged(member: Member, heldHash: Uint8Array | undefined, nowMs: number) {
+  private offerIfChanged(member: Member, receivedHash: Uint8Array | undefined, nowMs: number) {
     if (!member.acceptsOrders) return undefined;
     const key = JSON.stringify(member.names);
     const offer = this.offers.get(key) ?? offerFor(member.names, this.orders);
     this.offers.set(key, offer);
     member.offer = offer;
-    return heldHash && offer.hash.equals(heldHash)
+    return receivedHash && offer.hash.equals(receivedHash)
       ? undefined
       : { remoteConfig: remoteConfigOf(offer, nowMs) };
   }

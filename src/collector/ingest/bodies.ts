@@ -45,7 +45,7 @@ export class Bodies {
   private readonly slow: Refusal;
   /** Oldest first. */
   private readonly uploads = new Set<Upload>();
-  private bytesHeld = 0;
+  private bytesBuffered = 0;
   /** Of those, the bytes of whole bodies that wait for their turn. */
   private bytesWaiting = 0;
 
@@ -64,8 +64,8 @@ export class Bodies {
     );
   }
 
-  get heldBytes(): number {
-    return this.bytesHeld;
+  get bufferedBytes(): number {
+    return this.bytesBuffered;
   }
 
   /** A body stays on the budget until it is given to `release`. */
@@ -79,7 +79,7 @@ export class Bodies {
         clearTimeout(timer);
         stream.off('data', onData).off('end', onEnd).off('close', onClose);
         this.uploads.delete(upload);
-        if (outcome instanceof Refusal) this.bytesHeld -= upload.bytes;
+        if (outcome instanceof Refusal) this.bytesBuffered -= upload.bytes;
         else this.bytesWaiting += upload.bytes;
         resolve(outcome);
       };
@@ -90,7 +90,7 @@ export class Bodies {
         if (!this.makeRoom(upload, chunk.length)) return finish(this.full);
         chunks.push(chunk);
         upload.bytes += chunk.length;
-        this.bytesHeld += chunk.length;
+        this.bytesBuffered += chunk.length;
       };
       const onEnd = () => finish({ chunks, bytes: upload.bytes });
       const onClose = () =>
@@ -107,7 +107,7 @@ export class Bodies {
   }
 
   release(body: Body): void {
-    this.bytesHeld -= body.bytes;
+    this.bytesBuffered -= body.bytes;
     this.bytesWaiting -= body.bytes;
   }
 
@@ -132,13 +132,13 @@ export class Bodies {
 
   /** Turns away stalled uploads, oldest first, and then one that is larger than the upload that needs the room. */
   private makeRoom(needy: Upload, addedBytes: number): boolean {
-    if (this.fits(this.bytesHeld + addedBytes)) return true;
+    if (this.fits(this.bytesBuffered + addedBytes)) return true;
     const stalledBeforeMs = Math.min(needy.sinceMs, performance.now() - STALLED_MS);
     let largest = needy;
     for (const upload of this.uploads) {
       if (upload.sinceMs < stalledBeforeMs && upload.bytes > 0) upload.refuse(DISPLACED);
       else if (upload.bytes > largest.bytes) largest = upload;
-      if (this.fits(this.bytesHeld + addedBytes)) return true;
+      if (this.fits(this.bytesBuffered + addedBytes)) return true;
     }
     if (largest.bytes <= needy.bytes + addedBytes) return false;
     largest.refuse(this.full);

@@ -64,7 +64,7 @@ export class Intake {
   }
 
   get inflightBytes(): number {
-    return this.bodies.heldBytes;
+    return this.bodies.bufferedBytes;
   }
 
   async receive(request: Export): Promise<Receipt | Refusal> {

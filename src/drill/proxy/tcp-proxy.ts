@@ -8,7 +8,7 @@ import type { FaultInjector } from '../faults.js';
 import { Attempt } from './attempt.js';
 
 /** The proxy keeps reading while a turn is delayed, to notice a caller that hangs up. It buffers at most this much. */
-const MAX_HELD_BYTES = 1 << 20;
+const MAX_BUFFERED_BYTES = 1 << 20;
 
 export function createTcpProxy(
   upstream: { host: string; port: number },
@@ -20,7 +20,7 @@ export function createTcpProxy(
     let attempt: Attempt;
     /** What the client has sent while the injector delays its turn. */
     let delayed: Buffer[] | undefined;
-    let heldBytes = 0;
+    let bufferedBytes = 0;
     let freeWorker = () => {};
     let forgetHang = () => {};
 
@@ -44,8 +44,8 @@ export function createTcpProxy(
         if (client.destroyed) return resolve();
         server ??= connect();
         freeWorker = resolve;
-        // A connection that has asked for nothing yet may idle in a pool for ever.
-        if (heldBytes === 0) resolve();
+        // A connection that has sent nothing yet may idle in a pool for ever, so it does not wait for an answer.
+        if (bufferedBytes === 0) resolve();
         for (const chunk of delayed ?? []) server.write(chunk);
         delayed = undefined;
         client.resume();
@@ -55,7 +55,7 @@ export function createTcpProxy(
       attempt = new Attempt('', !firstChunk);
       record(attempt);
       delayed = firstChunk ? [firstChunk] : [];
-      heldBytes = firstChunk?.length ?? 0;
+      bufferedBytes = firstChunk?.length ?? 0;
       injector.handle({
         path: '',
         pass,
@@ -70,8 +70,8 @@ export function createTcpProxy(
     client.on('data', (chunk) => {
       if (delayed) {
         delayed.push(chunk);
-        heldBytes += chunk.length;
-        if (heldBytes > MAX_HELD_BYTES) client.pause();
+        bufferedBytes += chunk.length;
+        if (bufferedBytes > MAX_BUFFERED_BYTES) client.pause();
       } else if (attempt.outcome !== 'open') beginTurn(chunk);
       else if (!server?.write(chunk)) client.pause();
     });

@@ -104,8 +104,8 @@ export interface Timeouts {
 export function findTimeouts(attempts: Attempt[], userTimeoutMs: number, endMs: number): Timeouts {
   const waitedMs = (attempt: Attempt) => (attempt.endMs ?? endMs) - attempt.startMs;
   const leftAfterMs = attempts.filter(({ outcome }) => outcome === 'abandoned').map(waitedMs);
-  const patienceMs = Math.max(userTimeoutMs, percentile(leftAfterMs, 1) ?? 0);
-  const stuckMs = attempts.map(waitedMs).filter((ms) => ms > patienceMs);
+  const longestTimeoutMs = Math.max(userTimeoutMs, percentile(leftAfterMs, 1) ?? 0);
+  const stuckMs = attempts.map(waitedMs).filter((ms) => ms > longestTimeoutMs);
   return {
     timedOut: leftAfterMs.length,
     typicalMs: percentile(leftAfterMs, 0.5),

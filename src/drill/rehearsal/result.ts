@@ -76,8 +76,8 @@ export function summarise(
   const { faultStartMs, faultPeriods } = times;
   const healthy = recording.attempts.filter(({ startMs }) => startMs < faultStartMs);
   const healthyUsers = recording.users.filter(({ startMs }) => startMs < faultStartMs).length;
-  // A client with no pool makes a handshake of several messages for each healthy call, and none for a failed
-  // one. A count of messages would then fall in a fault and hide its retries, so connections are counted.
+  // A client with no pool sends several handshake messages for each healthy call, and none for a failed one. A count of
+  // messages would then fall in a fault and hide the retries, so for such a client connections are counted.
   const unpooled = healthy.filter((attempt) => attempt.opensConnection).length > 0.8 * healthyUsers;
   const load = recording.attempts.filter((attempt) => !unpooled || attempt.opensConnection);
 

@@ -57,7 +57,7 @@ const variantSchema = z.strictObject({
   agent: fileSchema.optional(),
   /** The services that run the agent. By default, all. */
   only: z.array(z.string()).optional(),
-  /** One budget and breaker for all the instances of a service, as a shared proxy would have. */
+  /** One policy state for all the instances of a service, as a shared proxy would have. */
   shared: z.boolean().default(false),
   events: z.array(eventSchema).default([]),
 });

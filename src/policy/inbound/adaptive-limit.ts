@@ -1,7 +1,9 @@
 /**
- * Finds how many requests a server can have in flight. There is no limit until a queue is proven: most
- * requests are slower than their route usually is, and either the backlog keeps growing or callers give up.
- * The limit is then steered to keep latency at twice the usual, which leaves no worker idle.
+ * Finds how many requests a server can have in flight. A request's "stretch" is its latency over its route's usual.
+ *
+ * There is no limit until a queue is proven: the median stretch is over 2, and either the backlog keeps growing or
+ * callers give up. After each round of requests the limit is then multiplied by about target / stretch. The target
+ * starts at 2, which leaves no worker idle, and is lowered while callers give up.
  */
 import { UsualLatency } from './usual-latency.js';
 
@@ -11,7 +13,7 @@ const TARGET_STRETCH = 2;
 const LEAST_STRETCH = 1.25;
 const LEAST_LIMIT = 2;
 const WATCH_MS = 100;
-/** A round of steering ends with a limit's worth of results, or after this long with any. */
+/** A round ends when as many requests as the limit have ended, or after this long. */
 const LONGEST_ROUND_MS = 1000;
 const FEWEST_SAMPLES = 10;
 const MOST_SAMPLES = 200;
@@ -44,7 +46,10 @@ class Round {
     this.ended++;
   }
 
-  /** The median of those served, unless hardly any were: a queue slows every route, and one hung route does not. */
+  /**
+   * The median stretch of the requests that were served, since a queue slows every route and one hung route does not.
+   * If over 90% of callers gave up, the median of theirs.
+   */
   stretch(): number {
     const all = this.gaveUp > this.ended * 0.9 ? this.stretches.gaveUp : this.stretches.served;
     return all.toSorted((a, b) => a - b)[all.length >> 1] ?? 1;
@@ -91,7 +96,8 @@ export class AdaptiveLimit {
       if (ending === 'served' && !state.slowSince) usual.learn(route, latencyMs, nowMs);
     } else if (ending === 'served' && knownMs === undefined)
       usual.learn(route, latencyMs / state.target, nowMs);
-    // With no usual to go by, only a caller that gave up says anything.
+    // On a route with no usual latency yet, a served request shows nothing. A caller that gave up is a sign of
+    // overload.
     if (knownMs === undefined && ending === 'served') return;
     const stretch = latencyMs / ((knownMs ?? latencyMs / TARGET_STRETCH ** 2) + SLACK_MS);
 
@@ -119,11 +125,13 @@ export class AdaptiveLimit {
     state.slowSince = recent.stretch() > TARGET_STRETCH ? (state.slowSince ?? recent) : undefined;
     const slow = state.slowSince;
     if (!slow) return;
-    // Work that has merely become slower has stopped piling up by the time that its slow results arrive.
+    // A queue keeps growing. Work that has only become slower raises the number in flight once, and that rise is over
+    // by the time that its first slow results arrive.
     const arrived = this.arrived - slow.arrivedBefore;
     const isGrowing = slow !== recent && inFlight - slow.inFlightBefore > GROWTH_SIGMAS * Math.sqrt(arrived);
     if (!isGrowing && (slow.gaveUp < FEWEST_SAMPLES || recent.gaveUp < recent.ended / 5)) return;
-    // Little's law: the work finished in a period, over its length, is how many were really being worked on.
+    // Little's law: the usual latencies of the requests served, summed and divided by the period, are the number that
+    // the server really works on at once.
     const limit = Math.max(LEAST_LIMIT, (TARGET_STRETCH * slow.usualSumMs) / (nowMs - slow.startMs));
     this.state = {
       kind: 'limiting',
@@ -146,7 +154,7 @@ export class AdaptiveLimit {
       state.target = Math.max(LEAST_STRETCH, state.target * 0.85);
       factor = Math.min(factor, 0.8);
     } else if (isTooSlow && cutDidNotHelp) {
-      // The wait is not in a queue of ours, so this is the new usual.
+      // Lowering the limit did not lower the latency, so the work itself has become slower. That is the new usual.
       this.usual.scale(stretch);
       this.state = this.unlimited(nowMs);
       return;

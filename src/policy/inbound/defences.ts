@@ -85,8 +85,8 @@ export class Defences {
     const { random } = this.runtime;
     const { client } = visit;
     if (shedder && visit.remainingMs <= shedder.waitedMs(nowMs)) return refuse('deadline-passed', random);
-    const held = inFlightByClient.get(client) ?? 0;
-    if (held >= (this.settings.clientConcurrency ?? Number.POSITIVE_INFINITY))
+    const inFlight = inFlightByClient.get(client) ?? 0;
+    if (inFlight >= (this.settings.clientConcurrency ?? Number.POSITIVE_INFINITY))
       return refuse('client-concurrency', random);
     const waitMs = isRetry ? this.buckets?.spend(client, nowMs) : 0;
     if (waitMs) return refuse('client-retries', random, waitMs);
@@ -94,7 +94,7 @@ export class Defences {
     const slot = shedder?.admit(routeOf(visit.method, visit.path), share, visit.isNewConnection, nowMs);
     if (shedder && !slot) return refuse('overloaded', random);
 
-    inFlightByClient.set(client, held + 1);
+    inFlightByClient.set(client, inFlight + 1);
     return {
       release: (outcome, endMs) => {
         const left = (inFlightByClient.get(client) ?? 1) - 1;
@@ -117,7 +117,7 @@ export class Defences {
     this.failures.set(key, { count: (this.failures.peek(key)?.count ?? 0) + 1, atMs });
   }
 
-  /** Each failure accounts for one repeat. One that is refused for its own sake passes that on to the next. */
+  /** Whether the request repeats one that failed lately. Each failure accounts for one repeat. */
   private takeFailure(visit: Visit, nowMs: number): boolean {
     if (this.failures.size === 0) return false;
     const key = keyOf(visit);

@@ -11,12 +11,12 @@ const FEWEST_IN_TURN = 4;
 const WAIT_MS = 100;
 /** How long the listen queue may stand before everything is refused to empty it. */
 const ACCEPTING_MS = 250;
-/** A queue that refusing cannot empty in this time gets another spell of service, in case it is short enough. */
+/** If refusing has not emptied the listen queue in this time, requests are served again for `ACCEPTING_MS`. */
 const LONGEST_DRAIN_MS = 3000;
 /** A request is read in the turn after its connection is accepted. */
 const QUIET_TURNS = 2;
 const REVIEW_MS = 1000;
-/** Bursts alone refuse less than this. */
+/** The overload lasts while more than this share of requests is refused. Bursts alone refuse less. */
 const OVERLOAD_SHARE = 0.15;
 
 export class LoopBacklog {

@@ -2,8 +2,8 @@
 import { AdaptiveLimit, type Ending } from './adaptive-limit.js';
 import { LoopBacklog } from './loop-backlog.js';
 
-/** A request that lasts longer is a stream or a long poll, and stops holding a slot. */
-const LONGEST_HOLD_MS = 30_000;
+/** A request that lasts longer is a stream or a long poll, and gives up its slot. */
+const LONGEST_SLOT_MS = 30_000;
 
 export interface Slot {
   readonly route: string;
@@ -56,7 +56,7 @@ export class Shedder {
   private sweep(nowMs: number): void {
     this.sweepAtMs = nowMs + 1000;
     for (const slot of this.slots) {
-      if (nowMs - slot.startMs < LONGEST_HOLD_MS) return;
+      if (nowMs - slot.startMs < LONGEST_SLOT_MS) return;
       this.slots.delete(slot);
     }
   }

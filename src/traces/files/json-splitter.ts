@@ -18,8 +18,8 @@ export class JsonSplitter {
   private oneDocumentALine = true;
   /** True while `emit` runs. An error thrown then is about the whole document, and not about the current line. */
   private emitting = false;
-  private held: Buffer[] = [];
-  private heldBytes = 0;
+  private buffered: Buffer[] = [];
+  private bufferedBytes = 0;
   /** Set while the streaming parser has the input. */
   private stream: StreamedDocuments | undefined;
 
@@ -39,9 +39,9 @@ export class JsonSplitter {
       from += piece.length + 1;
       if (this.stream) this.feed(piece);
       else {
-        this.held.push(piece);
-        this.heldBytes += piece.length;
-        if (this.heldBytes > MAX_LINE_BYTES) this.feed(this.takeHeld());
+        this.buffered.push(piece);
+        this.bufferedBytes += piece.length;
+        if (this.bufferedBytes > MAX_LINE_BYTES) this.feed(this.takeBuffered());
       }
       if (newline >= 0) this.endLine();
     }
@@ -75,7 +75,7 @@ export class JsonSplitter {
   }
 
   private parseLine(): void {
-    const bytes = this.takeHeld();
+    const bytes = this.takeBuffered();
     // This also drops a byte-order mark, which joining files may leave on any line.
     const text = utf8Text(bytes).trim();
     if (text === '') return;
@@ -106,10 +106,10 @@ export class JsonSplitter {
     this.stream.write(bytes);
   }
 
-  private takeHeld(): Buffer {
-    const bytes = this.held.length === 1 ? (this.held[0] as Buffer) : Buffer.concat(this.held);
-    this.held = [];
-    this.heldBytes = 0;
+  private takeBuffered(): Buffer {
+    const bytes = this.buffered.length === 1 ? (this.buffered[0] as Buffer) : Buffer.concat(this.buffered);
+    this.buffered = [];
+    this.bufferedBytes = 0;
     return bytes;
   }
 }

@@ -21,8 +21,8 @@ export function framingOf(head: Buffer): Framing | undefined {
 }
 
 export class ProtobufSplitter {
-  private held: Buffer[] = [];
-  private heldBytes = 0;
+  private buffered: Buffer[] = [];
+  private bufferedBytes = 0;
   private needed = 1;
   private offset = 0;
 
@@ -36,21 +36,21 @@ export class ProtobufSplitter {
   }
 
   write(chunk: Buffer): void {
-    this.held.push(chunk);
-    this.heldBytes += chunk.length;
-    if (this.heldBytes < this.needed) return;
-    let bytes = Buffer.concat(this.held);
+    this.buffered.push(chunk);
+    this.bufferedBytes += chunk.length;
+    if (this.bufferedBytes < this.needed) return;
+    let bytes = Buffer.concat(this.buffered);
     for (this.needed = this.sizeOf(bytes); this.needed <= bytes.length; this.needed = this.sizeOf(bytes)) {
       this.emit(bytes.subarray(this.framing === 'bare' ? 0 : 4, this.needed));
       this.offset += this.needed;
       bytes = bytes.subarray(this.needed);
     }
-    this.held = [bytes];
-    this.heldBytes = bytes.length;
+    this.buffered = [bytes];
+    this.bufferedBytes = bytes.length;
   }
 
   end(): undefined {
-    if (this.heldBytes > 0)
+    if (this.bufferedBytes > 0)
       throw new DecodeError('the protobuf stops in the middle of a message: it is cut off');
   }
 

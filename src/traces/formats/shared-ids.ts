@@ -6,26 +6,26 @@ import { hashUnit, scramble } from '../hash.js';
 import { spanIdOf, traceIdOf } from '../ids.js';
 import type { Span } from '../span.js';
 
-const MAX_HELD_SPANS = 200_000;
+const MAX_BUFFERED_SPANS = 200_000;
 
 export class SharedIds {
   private readonly traces = new Map<string, Span[]>();
-  private held = 0;
+  private buffered = 0;
 
   constructor(private readonly emit: (spans: Span[]) => void) {}
 
   add(spans: Span[]): void {
     for (const span of spans) append(this.traces, traceIdOf(span), span);
-    this.held += spans.length;
-    if (this.held > MAX_HELD_SPANS) this.release(MAX_HELD_SPANS / 2);
+    this.buffered += spans.length;
+    if (this.buffered > MAX_BUFFERED_SPANS) this.release(MAX_BUFFERED_SPANS / 2);
   }
 
   /** Emits the oldest traces, until no more than `keep` spans are buffered. */
   release(keep = 0): void {
     for (const [id, spans] of this.traces) {
-      if (this.held <= keep) return;
+      if (this.buffered <= keep) return;
       this.traces.delete(id);
-      this.held -= spans.length;
+      this.buffered -= spans.length;
       this.emit(separate(spans));
     }
   }

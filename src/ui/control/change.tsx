@@ -53,7 +53,10 @@ function noticeOf({ unsaved, repeated }: Receipt): Notice | undefined {
   return repeated && { tone: 'info', text: 'The same was there already, so there is still only one.' };
 }
 
-/** A request cannot be called back, and a slow collector carries it out late. So cancelling ends what it made. */
+/**
+ * A request that has left cannot be recalled, and a slow collector carries it out late. So cancelling waits for its
+ * answer, and then undoes the order or silence that it made.
+ */
 async function takeBack({ path }: Change, sent: Promise<Outcome>): Promise<Notice> {
   const { answer, problem } = await sent;
   if (problem && problem.kind !== 'disconnected') return { tone: 'info', text: 'Cancelled.' };

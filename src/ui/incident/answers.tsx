@@ -64,7 +64,7 @@ function whoMultiplies({ callers, kind }: ShownIncident): Answer {
   };
 }
 
-function whoIsHurt(incident: ShownIncident): Answer {
+function userImpact(incident: ShownIncident): Answer {
   const share = incident.userFailureShare;
   const requests = requestsOf(incident);
   if (share === null) return { answer: 'Not known', detail: `No ${requests} have been seen to end.` };
@@ -81,7 +81,7 @@ export function Answers({ incident }: { incident: ShownIncident }) {
   const answers: [string, Answer][] = [
     ['What broke', whatBroke(incident)],
     [firing ? 'Who multiplies it' : 'Who multiplied it', whoMultiplies(incident)],
-    [`${firing ? 'Are' : 'Were'} ${incident.affected} hurt`, whoIsHurt(incident)],
+    [`${firing ? 'Are' : 'Were'} ${incident.affected} hurt`, userImpact(incident)],
   ];
   return (
     <dl class="answers">

@@ -15,8 +15,8 @@ const MARK_LABELS: Record<string, string> = {
   relapsed: 'relapsed',
 };
 
-/** Tries that agents kept off the network, for good or for a while. */
-const HELD_BACK = [
+/** Tries that agents denied or delayed. */
+const INTERVENTIONS = [
   { label: 'denied', style: 'good dashed' },
   { label: 'held', style: 'warning dotted' },
 ] as const;
@@ -27,7 +27,7 @@ export function loadSeriesOf({ series }: ShownIncident): Series[] {
   return [
     { label: 'extra', style: 'critical block', steps: extra },
     { label: 'first', style: 'info block', steps: first },
-    ...HELD_BACK.map((line) => ({
+    ...INTERVENTIONS.map((line) => ({
       ...line,
       steps: series.map((point) => ({ atMs: point.atMs, value: point[line.label] })),
     })).filter(({ steps }) => steps.some(({ value }) => value > 0)),

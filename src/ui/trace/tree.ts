@@ -5,11 +5,11 @@ export interface Branch {
   depth: number;
   /** How many of the branches that follow are below this one. */
   descendants: number;
-  /** Whether it, or a span below it, failed, was retried or was held back. */
+  /** Whether it, or a span below it, failed or was retried, held or denied. */
   isEventful: boolean;
 }
 
-/** Consecutive spans, none of which failed, was retried or was held back. */
+/** Consecutive spans, none of which failed or was retried, held or denied. */
 export interface Run {
   first: Branch;
   spans: number;

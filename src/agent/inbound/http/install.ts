@@ -24,7 +24,7 @@ export function installHttpServers(): void {
   watchResponses(http.ServerResponse.prototype);
   // Every kind of server inherits from this one, and instrumentations that come later wrap outside it.
   hook(net.Server.prototype, false);
-  // One that came earlier holds the method that it found, and would pass us by.
+  // An instrumentation that loaded earlier has saved the inherited `emit`, and so would bypass the hook above.
   if (Object.hasOwn(http.Server.prototype, 'emit')) hook(http.Server.prototype, true);
   if (Object.hasOwn(https.Server.prototype, 'emit')) hook(https.Server.prototype, true);
 }

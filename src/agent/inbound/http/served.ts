@@ -84,7 +84,7 @@ export class Served {
   /** The caller has left. `status` is that of an answer which had begun. */
   abandoned(status: number | undefined, answer: { end: unknown }): void {
     this.span?.end(this.head, status, true);
-    // What the handler does once it has answered all the same is background work like any other.
+    // Once the handler ends its answer, even to a caller that has left, anything further is background work.
     beforeCall('http-server', answer, 'end', () => this.arrival.scope.finish());
     this.arrival.end(CANCELLED);
   }

@@ -52,7 +52,7 @@ export class ServerSpan {
       if (!span.isRecording()) return;
       if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
       const route = routeOf(request, this.scope) ?? unmountedRoute(request);
-      // An instrumentation of the framework has the last word on a span of the application's.
+      // On the application's span, a route that its framework instrumentation has set is kept.
       if (route && !(span as { attributes?: Attributes }).attributes?.['http.route'])
         span.setAttribute('http.route', route);
       if (!this.context) return;

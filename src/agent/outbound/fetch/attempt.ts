@@ -48,7 +48,7 @@ export class FetchAttempt {
   async hold(): Promise<Replay | undefined> {
     const { tried, request } = this;
     const { signal } = request;
-    // A write waits only for its denial, and so needs no copy.
+    // A write is never sent after a wait: only its denial can be delayed. So its arguments need no copy.
     if (!tried.request.write) contain('fetch', () => request.keepArguments());
     let stopListening: (() => void) | undefined;
     const stopped = await new Promise<{ error: unknown } | undefined>((resolve) => {

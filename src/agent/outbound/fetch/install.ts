@@ -26,7 +26,7 @@ export function installFetch(): void {
 }
 
 async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<Response> {
-  // Only its body tells whether a Request repeats one that failed, and reading the copy takes a moment.
+  // A Request's body is needed to tell whether it repeats a failed one, so this waits until a copy has been read.
   const mustWait = () => mayBeRepeat(identityOf(request), frame) && request.keepArguments();
   if (request.bodyRead && contain('fetch', mustWait)) await request.bodyRead;
   let tried = beginHttp(request, frame);

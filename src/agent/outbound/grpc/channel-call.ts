@@ -82,7 +82,10 @@ export class ChannelCall {
     private readonly hostSpan: Span | undefined,
   ) {}
 
-  /** A call with one request waits until that comes, a moment later, since that is what tells a repeat. */
+  /**
+   * Wraps the call's `start`. A call with a single request is decided only when that message comes, a moment later,
+   * since the message tells whether it is a repeat.
+   */
   attach(): void {
     const { call, method } = this;
     const { start, sendMessageWithContext } = call;

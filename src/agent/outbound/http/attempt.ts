@@ -23,13 +23,13 @@ export interface Watcher {
   aborted(reason: unknown, by?: 'wrapper'): void;
 }
 
-/** A success waits this long for its body. After that it is a download or a stream, and the dependency has answered. */
+/** A good status counts as a success once its body has come, or after this long, as for a download or a stream. */
 const BODY_WAIT_MS = 1000;
 const LOOK_EVERY_MS = 50;
 /** A body of no stated length that stays open this long is a feed, which may be dropped and reopened for ever. */
 const SHORTEST_FEED_MS = 15_000;
 const MESSAGE_STREAM = /event-stream|ndjson|jsonl|json-seq|stream\+json|x-mixed-replace/;
-/** A quicker abort of a first attempt may be a lost race, which is no sign of how the dependency answers. */
+/** A first attempt that is aborted sooner may only have lost a race, so other calls are not given its timeout. */
 const SURE_TIMEOUT_MS = 500;
 /** The application's own doing, such as a bad header. */
 const MISTAKE =
@@ -141,7 +141,7 @@ export class HttpAttempt implements Watcher {
   private read(head: ResponseHead, body: ResponseBody): void {
     const { status } = head;
     this.state = 'reading';
-    // An equal request from now on is not sent for want of an answer.
+    // The head has come, so a repeat of this request can no longer be a retry after a `Promise.race` timeout.
     this.frame.scope?.tries?.answered(this.tried);
     const succeed = () => this.end({ status }, SUCCESS);
     const wait = awaitBody(succeed);
@@ -165,11 +165,11 @@ export class HttpAttempt implements Watcher {
     body.onChange();
   }
 
-  /** `isDependencys`: other calls may be given this failure too. */
+  /** `isSharable`: the failure is the dependency's own, so denials of other calls may repeat it. */
   private end(
     result: HttpResult,
     outcome: Outcome,
-    isDependencys = false,
+    isSharable = false,
     failure?: () => HttpFailure,
     isAbandoned = false,
   ): void {
@@ -177,8 +177,7 @@ export class HttpAttempt implements Watcher {
     const { tried } = this;
     const mayResend = this.state === 'asking' && tried.mayRetry;
     this.state = 'over';
-    if (failure)
-      contain('replay', () => httpFailures[isDependencys ? 'keep' : 'keepForCall'](tried, failure()));
+    if (failure) contain('replay', () => httpFailures[isSharable ? 'keep' : 'keepForCall'](tried, failure()));
     this.span?.end(result, outcome, isAbandoned);
     if (isFailure(outcome)) this.onFailure?.();
     this.retryInMs = tried.end(

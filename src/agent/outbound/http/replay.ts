@@ -50,7 +50,10 @@ export const httpFailures = new Answers<HttpFailure>();
 const ABOUT_BODY = /^(?:content-(?:length|type|encoding|range|md5)|transfer-encoding|etag|trailer)$/i;
 /** The application's timer may be longer this time, as when it backs off. */
 const SILENCE_MARGIN = 2;
-/** The previous attempt is still on its way, as after a `Promise.race`. An error now would also beat a late answer. */
+/**
+ * For a retry whose previous attempt is still unanswered, as after a `Promise.race`. The denial stays silent too, since
+ * an error now would win the race against that attempt's late answer.
+ */
 const UNANSWERED: Silent = { kind: 'silence', forMs: 5000, isSocketTimeout: false };
 
 export function replayFor(tried: Try, denial: DeniedError): Replay {

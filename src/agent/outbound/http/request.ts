@@ -62,8 +62,8 @@ export function idempotencyKeyOf(header: HeaderReader): string | undefined {
 }
 
 /**
- * Which of the agent's headers a request can take. They replace any that it has, except its baggage, which is
- * the application's data, and those that its signature covers, as when a proxy signs all that it passes on.
+ * The agent's headers that may be added to a request. They replace any of the same name, except for `baggage`, which is
+ * the application's data, and headers that the request's signature covers, as when a proxy signs all that it passes on.
  */
 export function addable(headers: Record<string, string> | undefined, { header }: HttpRequest) {
   if (!headers) return undefined;

@@ -13,7 +13,7 @@ export interface ResponseHead {
 }
 
 const KIB = 1024;
-/** A body up to this size costs about as much as the memory of its call, and goes when that does. */
+/** A body up to this size is kept for as long as its call, and does not count towards the limit on large ones. */
 const SMALL_BYTES = 4 * KIB;
 const LARGEST_KEPT_BYTES = 1024 * KIB;
 const ALL_LARGE_BYTES = 16 * 1024 * KIB;

@@ -77,11 +77,11 @@ export class Exchange {
   /** Whether the request must not connect yet, in which case `connect` is called later or never. */
   open(connect: () => void): boolean {
     const { request, http, frame } = this;
-    // Such a request has sent its headers, and its body waits for the server's word.
+    // With `Expect: 100-continue` the body comes only after the server answers, so its length stands in for it.
     if (request.headersSent && http.header('expect')) this.body = http.header('content-length');
     if (this.body !== undefined || !mayBeRepeat(identityOf(http), frame)) return !this.begin(connect);
-    // Its body, and any headers still to be set, tell a repeat from another request. The decision waits for them,
-    // and so does the connection if the answer could be no.
+    // Whether it is a repeat depends on its body and on headers that are not set yet, so the decision waits for them.
+    // If the try could be denied, the connection waits too.
     const { mode, guard } = findDependency(http.host, http.port, http.path, systemClock.nowMs()).dependency;
     const mustWait = mode === 'protect' || guard.stopsRetries;
     if (mustWait) this.holdTimeout = new HoldTimeout(request);
@@ -146,7 +146,7 @@ export class Exchange {
     if (!this.hasWritten && (http.method === 'GET' || http.method === 'HEAD')) this.body ??= null;
     const tried = beginHttp(http, frame, options);
     if (!tried) return true;
-    // Only a reload in the last moment holds a request that is already connecting.
+    // A request that is already connecting cannot be held. That happens only if the mode was changed a moment ago.
     if (this.isConnecting && tried.isHeld) tried.release();
     const attempt = new HttpAttempt(tried, http, frame);
     if (this.isTracedByHost) attempt.trace(this.hostsSpan);
@@ -219,7 +219,7 @@ function socketTimeout(): Error {
   return Object.assign(new Error('The response timed out.'), { code: 'ETIMEDOUT' });
 }
 
-/** An application that stops reading a response says something of the dependency only if time has run out. */
+/** When the application stops reading a response, that is the dependency's failure only if the reason is a timeout. */
 export function timeoutIn(reason: unknown): unknown {
   return outcomeOfAbort(reason).kind === 'timeout' ? reason : undefined;
 }

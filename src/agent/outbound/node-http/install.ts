@@ -59,7 +59,8 @@ function patch(prototype: Agent): void {
       const frame = currentFrame();
       if (!isNewCall(request, frame)) return false;
       request[EXCHANGE] = new Exchange(request, options, frame);
-      // Unless told, proxy agents look for `node:https` on the stack, and by then would send in plain text.
+      // Proxy agents detect HTTPS by looking for `node:https` on the stack. After a hold it is not there, and they
+      // would send in plain text, so they are told explicitly.
       const connectLater = () =>
         findingSocket(original, this, [
           request,

@@ -38,7 +38,10 @@ export function releaseHeld(dispatcher: Holder): void {
   for (const tried of dispatcher[HELD] ?? []) tried.release();
 }
 
-/** How to go on from a failed attempt, by its handler or its `fetch`: sending for either one again is a retry. */
+/**
+ * For each handler or `fetch` whose attempt failed, the function that begins its next try. Dispatching with the same
+ * one again is a retry.
+ */
 const failed = new WeakMap<object, () => Try>();
 
 function within(frame: Frame, hostContext = registered()?.context?.active()): Within {

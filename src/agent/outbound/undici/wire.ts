@@ -88,7 +88,10 @@ export function watchWire(): void {
   subscribe(CREATED, onCreated);
 }
 
-/** Other tracers add their headers at the same announcement. The agent listens last, so that it can keep theirs. */
+/**
+ * Other tracers add their headers on the same channel. The agent subscribes last, so that it sees theirs and keeps
+ * them.
+ */
 export function listenLast(): void {
   if (!contain('span', hasOtherTracer)) return;
   unsubscribe(CREATED, onCreated);
@@ -173,7 +176,7 @@ const seeData: See = (tap, [chunk]) => tap.body?.add(chunk as Uint8Array);
 const seeEnd: See = (tap) => tap.body?.end();
 const seeError: See = (tap, [error]) => (tap.body ? tap.body.cut(error) : tap.handshake?.failed(error));
 
-/** By which a connection tells its request of the response. Version 8 renamed them all. */
+/** The methods by which a connection tells its request of the response. Version 8 renamed them all. */
 const TAPS: Record<string, See> = {
   onHeaders: seeHead,
   onUpgrade: seeUpgrade,
@@ -187,7 +190,10 @@ const TAPS: Record<string, See> = {
   onResponseError: seeError,
 };
 
-/** A clone of a Response would not do: cancelling one of its two bodies waits for the other. */
+/**
+ * Watches the response at undici's own request. Cloning the Response would not do: cancelling one of its two bodies
+ * waits for the other.
+ */
 function tap(request: WireRequest, added: Tap): void {
   request[TAP] = added;
   const prototype = Object.getPrototypeOf(request);

@@ -1,5 +1,5 @@
-// Express 4 and 5, and so Nest. A request shows only the text that its mounts matched, which may hold a user's
-// id, and loses even that on the way to an error handler. So the mounts' templates are followed as it descends.
+// Express 4 and 5, and so Nest. `req.baseUrl` has the text that the mounts matched, which may hold a user's id, and is
+// reset on the way to an error handler. So each mount's template is recorded as the request passes through it.
 import { contain } from '../../../faults.js';
 import { setRoute } from '../route.js';
 
@@ -19,7 +19,7 @@ interface Router {
   use(...args: unknown[]): unknown;
 }
 
-/** The route of an Express that is inside a bundle, where nothing can be patched, if no mount is part of it. */
+/** The route of a bundled Express, which cannot be patched. It is known only if the request passed through no mount. */
 export function unmountedRoute(request: { url?: string | undefined }): string | undefined {
   const { route, baseUrl, originalUrl } = request as {
     route?: Layer['route'];
