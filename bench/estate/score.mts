@@ -1,5 +1,5 @@
 /** Replays a run through the collector's detection, and compares what it sent with the faults that were planted. */
-import { Replay } from '../../dist/collector/replay/replay.js';
+import { Playback } from '../../dist/collector/replay/replay.js';
 import { settingsSchema } from '../../dist/collector/settings.js';
 import { Decoder } from './spans.mts';
 import { rootCausesOf } from './storms.mts';
@@ -8,7 +8,7 @@ import { exportsOf, type Run } from './traffic.mts';
 export const EPOCH_MS = Date.UTC(2026, 0, 1);
 
 export function replayRun(run: Run) {
-  const replay = new Replay(settingsSchema.parse({}));
+  const replay = new Playback(settingsSchema.parse({}));
   const decoder = new Decoder(EPOCH_MS);
   for (const { atMs, spans } of exportsOf(run))
     replay.ingest(

@@ -1,6 +1,6 @@
 /** What an agent does for control, without the process around it: the real session, leases and checks. */
 import { Leases } from '../../dist/agent/control/leases.js';
-import { Session } from '../../dist/agent/control/session.js';
+import { OpampSession } from '../../dist/agent/control/session.js';
 import type { AgentMode } from '../../dist/conventions/control/documents.js';
 import type { AgentToServer, ServerToAgent } from '../../dist/conventions/control/opamp.js';
 
@@ -8,7 +8,7 @@ const clocks = (nowMs: number) => ({ monotonicMs: nowMs, wallMs: nowMs });
 
 export class Instance {
   readonly #leases: Leases;
-  readonly #session: Session;
+  readonly #session: OpampSession;
 
   constructor(
     readonly service: string,
@@ -17,7 +17,7 @@ export class Instance {
     random = Math.random,
   ) {
     this.#leases = new Leases(random);
-    this.#session = new Session(this.#leases);
+    this.#session = new OpampSession(this.#leases);
   }
 
   receive(message: ServerToAgent, nowMs: number): void {

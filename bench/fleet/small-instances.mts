@@ -9,8 +9,8 @@ import { settingsSchema } from '../../dist/collector/settings.js';
 import { Collection } from '../../dist/collector/store/collection.js';
 import { seededRandom } from '../../dist/drill/random.js';
 import { Scorer, type UserResult } from '../../dist/drill/score.js';
-import type { Request } from '../../dist/drill/simulation/model.js';
-import { OutboundCall } from '../../dist/drill/simulation/outbound-call.js';
+import type { SimulatedRequest } from '../../dist/drill/simulation/model.js';
+import { SimulatedCall } from '../../dist/drill/simulation/outbound-call.js';
 import { parseTopology } from '../../dist/drill/simulation/topology.js';
 import { VirtualClock } from '../../dist/drill/simulation/virtual-clock.js';
 import { Caller, OpenCallers } from '../../dist/policy/caller.js';
@@ -81,7 +81,7 @@ export function runSmallInstances(fault: Fault, protection: Protection, seed: nu
     const user = { startMs: clock.nowMs, durationMs: userWaitsMs, ok: false };
     const trace = users.push(user);
     let attempts = 0;
-    const send = (_: string, request: Request) => {
+    const send = (_: string, request: SimulatedRequest) => {
       const [attempt, startMs] = [++attempts, clock.nowMs];
       arrivalsMs.push(startMs);
       const fails = startMs >= outage.fromMs && startMs < outage.toMs && random() < fault.share;
@@ -97,7 +97,7 @@ export function runSmallInstances(fault: Fault, protection: Protection, seed: nu
       caller.leftAtMs = clock.nowMs;
       caller.close();
     });
-    new OutboundCall({ clock, random, send }, instance, call, caller, (result) => {
+    new SimulatedCall({ clock, random, send }, instance, call, caller, (result) => {
       clock.cancel(leaving);
       caller.close();
       if (clock.nowMs < caller.leftAtMs)

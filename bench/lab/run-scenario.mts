@@ -1,8 +1,8 @@
 /** Plays one scenario against a chain, and scores it. */
 
-import { type Chain, USER_TIMEOUT_MS } from '../../dist/drill/chain/chain.js';
+import { type RunningChain, USER_TIMEOUT_MS } from '../../dist/drill/chain/chain.js';
 import { nowMs, sleepUntil } from '../../dist/drill/clock.js';
-import type { Fault } from '../../dist/drill/faults.js';
+import type { InjectedFault } from '../../dist/drill/faults.js';
 import { type SentResult, sendLoad } from '../../dist/drill/load.js';
 import { type Observations, type Score, score } from '../../dist/drill/score.js';
 import type { Scenario } from './scenarios.mts';
@@ -22,7 +22,7 @@ interface RunOptions {
 }
 
 export async function runScenario(
-  chain: Chain,
+  chain: RunningChain,
   scenario: Scenario,
   options: RunOptions = {},
 ): Promise<ScenarioRun> {
@@ -34,7 +34,7 @@ export async function runScenario(
   const faultStartMs = startMs + scenario.baselineMs;
   const faultEndMs = faultStartMs + scenario.faultMs;
   const endMs = faultEndMs + scenario.recoveryMs;
-  const enter = async (atMs: number, faults: Fault[]) => {
+  const enter = async (atMs: number, faults: InjectedFault[]) => {
     await sleepUntil(atMs, signal);
     if (signal?.aborted) return;
     await db.order({ kind: 'faults', faults });

@@ -1,5 +1,5 @@
 /** The standard storms, which the benchmarks play against the chain of four services and in the simulator. */
-import type { Fault } from '../../dist/drill/faults.js';
+import type { InjectedFault } from '../../dist/drill/faults.js';
 
 export interface Scenario {
   usersPerSecond: number;
@@ -9,22 +9,22 @@ export interface Scenario {
   faultMs: number;
   recoveryMs: number;
   /** How the db behaves before and after the fault. */
-  normal: Fault[];
+  normal: InjectedFault[];
   /** How it behaves during the fault. */
-  fault: Fault[];
+  fault: InjectedFault[];
 }
 
-const ROOMY: Fault = { kind: 'capacity', workers: 64, serviceMs: 5, queue: 1000 };
+const ROOMY: InjectedFault = { kind: 'capacity', workers: 64, serviceMs: 5, queue: 1000 };
 
 /** The db answers 503 to this share of requests. */
 export function failing(share: number, usersPerSecond: number, faultMs: number, recoveryMs = 3000): Scenario {
-  const fault: Fault[] = [ROOMY, { kind: 'status', status: 503, share }];
+  const fault: InjectedFault[] = [ROOMY, { kind: 'status', status: 503, share }];
   return { usersPerSecond, baselineMs: 6000, faultMs, recoveryMs, normal: [ROOMY], fault };
 }
 
 /** Each worker is 70% busy, until the db slows fivefold for four seconds. */
 export function metastable(workers = 1): Scenario {
-  const capacity = (serviceMs: number): Fault[] => [
+  const capacity = (serviceMs: number): InjectedFault[] => [
     { kind: 'capacity', workers, serviceMs, queue: 50 * workers },
   ];
   return {

@@ -2,11 +2,11 @@
 
 import { USER_TIMEOUT_MS } from '../../dist/drill/chain/chain.js';
 import { ATTEMPT_TIMEOUT_MS, WAITS_MS } from '../../dist/drill/chain/clients.js';
-import type { Fault } from '../../dist/drill/faults.js';
+import type { InjectedFault } from '../../dist/drill/faults.js';
 import { parseTopology } from '../../dist/drill/simulation/topology.js';
 import type { Scenario } from '../lab/scenarios.mts';
 
-function conditionOf(faults: Fault[]) {
+function conditionOf(faults: InjectedFault[]) {
   const capacity = faults.find((fault) => fault.kind === 'capacity');
   const failures = faults.find((fault) => fault.kind === 'status')?.share ?? 0;
   return {

@@ -9,7 +9,7 @@ import { Settlement } from './counting/settlement.js';
 import { exampleOf } from './examples/example-trace.js';
 import { Examples } from './examples/examples.js';
 import { findingsOf } from './findings/findings.js';
-import { rankRoutes } from './graph/chains.js';
+import { rankChains } from './graph/chains.js';
 import { Graph } from './graph/graph.js';
 import { profileOf, wastedWorkOf } from './graph/profile.js';
 import { Names } from './names/names.js';
@@ -129,7 +129,7 @@ export class Analysis {
 
   /** Ranked by worst case. */
   chains(): Chain[] {
-    return rankRoutes(this.graph).map((route) => route.chain);
+    return rankChains(this.graph).map((route) => route.chain);
   }
 
   /** By severity, and then by size. `exampleTrace` has each one's example. */

@@ -1,10 +1,10 @@
 import { formatCount } from '../conventions/format.js';
-import type { Limit, Stats } from './results.js';
+import type { LimitName, Stats } from './results.js';
 
 /** Less than this share of missing parents is the usual ragged edge of an export. */
 const NOTABLE_LOSS = 0.01;
 
-const LIMITS: Record<Limit, string> = {
+const LIMITS: Record<LimitName, string> = {
   spans:
     'The limit on spans in memory was reached, so some traces were counted before all their spans had come. Retries may be undercounted.',
   'trace-spans':
@@ -30,6 +30,6 @@ export function caveatsOf(stats: Omit<Stats, 'caveats'>): string[] {
       `Parent spans missing: ${formatCount(stats.missingParents)} (spans read: ${formatCount(stats.spans)}). They were dropped, or belong to a service that is not traced. Retries and amplification may be higher than shown.`,
     );
   for (const [limit, caveat] of Object.entries(LIMITS))
-    if (stats.limitHits[limit as Limit] > 0) caveats.push(caveat);
+    if (stats.limitHits[limit as LimitName] > 0) caveats.push(caveat);
   return caveats;
 }

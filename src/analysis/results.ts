@@ -153,9 +153,9 @@ export interface ServiceRoute {
   route: string;
 }
 
-export type Limit = 'spans' | 'trace-spans' | 'services' | 'edges' | 'flows' | 'operations';
+export type LimitName = 'spans' | 'trace-spans' | 'services' | 'edges' | 'flows' | 'operations';
 
-export type LimitHits = Record<Limit, number>;
+export type LimitHits = Record<LimitName, number>;
 
 export interface Stats {
   /** Every span given, duplicates included. */

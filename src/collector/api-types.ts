@@ -1,7 +1,7 @@
 /** The answers of the JSON API under `/api/v1`. Types only, so that the page can import them. */
 import type { Incident } from '../analysis/incident.js';
 import type { Chain, Edge, ExampleTrace, Finding } from '../analysis/results.js';
-import type { Receipt } from './control/api-types.js';
+import type { ChangeReceipt } from './control/api-types.js';
 
 export type { Incident } from '../analysis/incident.js';
 export type { Chain, Edge, ExampleTrace, Finding, Hop, TraceRow } from '../analysis/results.js';
@@ -109,7 +109,7 @@ export interface BriefIncidentsAnswer {
 }
 
 /** `GET /api/v1/incidents/:id`, and `POST /api/v1/incidents/:id/acknowledge` with `{by?, reason?}`. */
-export interface IncidentAnswer extends Receipt {
+export interface IncidentAnswer extends ChangeReceipt {
   incident: ShownIncident;
 }
 
@@ -119,9 +119,9 @@ export interface SilencesAnswer {
 }
 
 /** `POST /api/v1/silences` with `{dependency, forMs, by?, reason?}`, and `DELETE /api/v1/silences/:id` with `{by?, reason?}` or no body. */
-export type SilenceAnswer = ShownSilence & Receipt;
+export type SilenceAnswer = ShownSilence & ChangeReceipt;
 
-export type Period = 'hour' | 'day' | 'week';
+export type EvidencePeriod = 'hour' | 'day' | 'week';
 
 /** What `protect` would have done for one reason, and how much of that succeeded as things were. */
 export interface ReasonCount {
@@ -136,7 +136,7 @@ export interface ReasonCount {
  * calls that succeeded, or does. `untested`: it has not been seen to fail. `too-little-traffic`: too few calls to say.
  * `protected`: it runs under `protect`, and the text says what that did.
  */
-export interface Verdict {
+export interface ProtectionVerdict {
   kind: 'safe' | 'costly' | 'untested' | 'too-little-traffic' | 'protected';
   text: string;
 }
@@ -181,14 +181,14 @@ export interface ProtectionRow {
   deniedByOrder: number;
   /** Null for a mode with no calls. While `isMixed`, both cover only the time in which both modes ran. */
   measured: Record<'observe' | 'protect', Measured | null>;
-  verdict: Verdict;
+  verdict: ProtectionVerdict;
   /** The service's whole block for its agent file, the same on each of its rows. Null if there is nothing to change. */
   config: string | null;
 }
 
 /** `GET /api/v1/protection?period=hour|day|week`: costly rows first, then by load saved. */
 export interface ProtectionAnswer {
-  period: Period;
+  period: EvidencePeriod;
   /** Where the evidence begins: the start of the period, or later if the collector has not run that long. */
   coveredFromMs: number;
   rows: ProtectionRow[];

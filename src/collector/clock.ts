@@ -21,7 +21,7 @@ export interface ClockRecord {
   steps: { atMs: number; offsetMs: number }[];
 }
 
-export class Clock {
+export class CollectorClock {
   private readonly originMs: number;
   private steps: ClockRecord['steps'];
 

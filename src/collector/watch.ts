@@ -3,7 +3,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Activity } from '../analysis/activity.js';
 import type { Analysis } from '../analysis/analysis.js';
 import type { Span } from '../traces/span.js';
-import type { Clock } from './clock.js';
+import type { CollectorClock } from './clock.js';
 import { type Log, sparingly } from './log.js';
 import type { Alerting } from './notify/alerting.js';
 import { LOOK_EVERY_MS, type Loss, Observer } from './observer.js';
@@ -28,7 +28,7 @@ export class Watch {
   constructor(
     private readonly analysis: Analysis,
     private readonly alerting: Alerting,
-    private readonly clock: Clock,
+    private readonly clock: CollectorClock,
     log: Log,
   ) {
     this.activity = analysis.activity(clock.nowMs());

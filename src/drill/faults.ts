@@ -4,7 +4,7 @@
  */
 import { type Capacity, WorkerPool } from './worker-pool.js';
 
-export type Fault = {
+export type InjectedFault = {
   /** The share of requests that it hits, from 0 to 1. The default is 1. */
   share?: number;
   /** Only requests whose path starts with this. */
@@ -18,7 +18,7 @@ export type Fault = {
 );
 
 /** One request, as its transport offers it to the injector. */
-export interface Exchange {
+export interface FaultableRequest {
   path: string;
   /** Serves it normally. Under limited capacity it holds a worker until this settles. */
   pass(): Promise<void> | void;
@@ -29,10 +29,10 @@ export interface Exchange {
 }
 
 export class FaultInjector {
-  #faults: Fault[] = [];
+  #faults: InjectedFault[] = [];
   readonly #random: () => number;
   readonly #pool = new WorkerPool();
-  readonly #hung = new Set<Exchange>();
+  readonly #hung = new Set<FaultableRequest>();
   readonly #delayed = new Map<NodeJS.Timeout, () => void>();
 
   constructor(random: () => number) {
@@ -43,7 +43,7 @@ export class FaultInjector {
    * Replaces the faults. The queue of a `capacity` fault carries over to the next one, so an overload can outlive
    * its trigger. When the last `hang` ends its requests are reset, and when the last `latency` ends its requests go on.
    */
-  set(faults: Fault[]): void {
+  set(faults: InjectedFault[]): void {
     this.#faults = faults;
     this.#pool.resize(faults.find((fault) => fault.kind === 'capacity'));
     if (!faults.some((fault) => fault.kind === 'hang')) {
@@ -57,11 +57,11 @@ export class FaultInjector {
    * Delays add up and come first. Then at most one failure applies, and a request that has not failed queues
    * for a worker.
    */
-  handle(exchange: Exchange): void {
+  handle(exchange: FaultableRequest): void {
     const faults = this.#faults.filter(({ path = '' }) => exchange.path.startsWith(path));
     let delayMs = 0;
     let limited = false;
-    let failure: Fault | undefined;
+    let failure: InjectedFault | undefined;
     // Failures share one draw, so 30% errors and 20% resets fail 50% of requests.
     let draw = this.#random();
     for (const fault of faults) {
@@ -86,7 +86,7 @@ export class FaultInjector {
     this.#delayed.set(timer, go);
   }
 
-  #apply(exchange: Exchange, failure: Fault | undefined, limited: boolean): void {
+  #apply(exchange: FaultableRequest, failure: InjectedFault | undefined, limited: boolean): void {
     if (failure?.kind === 'status') exchange.refuse(failure.status, failure.retryAfterMs);
     else if (failure?.kind === 'hang' && this.#faults.some((fault) => fault.kind === 'hang')) {
       this.#hung.add(exchange);

@@ -1,12 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Exchange } from './faults.js';
+import type { FaultableRequest } from './faults.js';
 
 /** Offers an HTTP request to the fault injector. */
 export function httpExchange(
   request: IncomingMessage,
   response: ServerResponse,
-  pass: Exchange['pass'],
-): Exchange {
+  pass: FaultableRequest['pass'],
+): FaultableRequest {
   return {
     path: request.url ?? '/',
     pass,

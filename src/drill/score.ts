@@ -42,16 +42,16 @@ export interface PeriodScore {
   p99Ms: number | null;
 }
 
-export type Phase = 'baseline' | 'fault' | 'recovery';
+export type RunPhase = 'baseline' | 'fault' | 'recovery';
 
 export interface Second extends PeriodScore {
   /** From 0. */
   second: number;
-  phase: Phase;
+  phase: RunPhase;
 }
 
 export interface Score {
-  phases: Record<Phase, PeriodScore>;
+  phases: Record<RunPhase, PeriodScore>;
   /** From the fault's end until users are served as before. Null if that never came. */
   recoveryMs: number | null;
   timeline: Second[];
@@ -83,7 +83,7 @@ export function score(run: Observations, usualFailures: 'baseline' | 'none' = 'b
 export function phaseAt(
   atMs: number,
   run: Pick<Observations, 'faultStartMs' | 'faultEndMs' | 'faultPeriods'>,
-): Phase {
+): RunPhase {
   if (atMs < run.faultStartMs) return 'baseline';
   const applies = run.faultPeriods?.some((period) => includes(period, atMs)) ?? atMs < run.faultEndMs;
   return applies ? 'fault' : 'recovery';

@@ -41,7 +41,7 @@ export interface Span {
   /** The query was redacted or not recorded, so equal hashes do not prove equal requests. */
   queryHidden: boolean;
   /** Set on a span that publishes to a queue or handles one of its messages. */
-  queue: Queue | null;
+  queue: MessageQueue | null;
   /**
    * Hash of the application's own attributes, which may be all that tells a retry from a loop's next item.
    * With a `queue`, hash of the message's identity instead. 0 if none.
@@ -84,7 +84,7 @@ export interface Resource {
   readonly instance: string;
 }
 
-export interface Queue {
+export interface MessageQueue {
   /** `messaging.system` in lower case, such as `kafka`, or empty. */
   readonly system: string;
   readonly name: string;

@@ -4,7 +4,7 @@ import { usePolled, useTrouble } from './api/polling.js';
 import { Awaiting, Empty } from './elements.js';
 import { useVisit } from './history.js';
 import { Notices } from './notices.js';
-import type { Route } from './routes.js';
+import type { PageRoute } from './routes.js';
 import { SearchBox } from './search/search-box.js';
 import { CollectorStatus, type Status, spanlessMs } from './status.js';
 import { ChainsView } from './views/chains.js';
@@ -31,7 +31,7 @@ const TABS = {
 };
 
 interface ViewProps {
-  route: Route;
+  route: PageRoute;
   status: Status;
   incidents: BriefIncident[];
   connected: boolean;

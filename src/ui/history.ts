@@ -1,17 +1,17 @@
 // What the reader did in each entry of the browser's history, so that Back finds a view as it was left.
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { type Route, routeOf } from './routes.js';
+import { type PageRoute, routeOf } from './routes.js';
 
-export interface Visit {
+export interface HistoryEntry {
   key: number;
-  route: Route;
+  route: PageRoute;
   scrollY: number;
   state: Map<string, unknown>;
 }
 
-const visits = new Map<number, Visit>();
+const visits = new Map<number, HistoryEntry>();
 
-function currentVisit(): Visit {
+function currentVisit(): HistoryEntry {
   const known = visits.get(history.state?.key);
   if (known) return known;
   // A counter would start again at a reload, and collide with the keys of older entries.
@@ -22,7 +22,7 @@ function currentVisit(): Visit {
 }
 
 /** The entry on show. Whatever uses `useRemembered` must be keyed by it. */
-export function useVisit(): Visit {
+export function useVisit(): HistoryEntry {
   const [visit, setVisit] = useState(currentVisit);
   useLayoutEffect(() => {
     history.scrollRestoration = 'manual';

@@ -1,6 +1,6 @@
 // Routes live in the hash, so the page works behind any path prefix and the collector serves one file.
 
-export interface Route {
+export interface PageRoute {
   section: string;
   /** The service, incident, trace or search that the route names, or empty. */
   id: string;
@@ -33,7 +33,7 @@ export function splitHash(hash: string): { path: string; filters: URLSearchParam
   return { path, filters: new URLSearchParams(query) };
 }
 
-export function routeOf(hash: string): Route {
+export function routeOf(hash: string): PageRoute {
   const [, section = '', id = ''] = splitHash(hash).path.split('/');
   return { section, id: decoded(id) };
 }

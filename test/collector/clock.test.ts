@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { Clock } from '../../src/collector/clock.js';
+import { CollectorClock } from '../../src/collector/clock.js';
 
 const START_MS = Date.UTC(2026, 0, 1);
 const [HOUR_MS, DAY_MS] = [3_600_000, 86_400_000];
@@ -11,7 +11,7 @@ afterEach(() => void vi.useRealTimers());
 it.for([-HOUR_MS, 400 * DAY_MS])(
   'runs on through a step of %i ms, and shows each instant as the wall clock read then',
   (byMs) => {
-    const clock = new Clock();
+    const clock = new CollectorClock();
     const givenAtMs = clock.nowMs();
     vi.advanceTimersByTime(5000);
     step(byMs);
@@ -40,11 +40,11 @@ it.for([
 ])(
   'after a minute down and %s, it has moved on no further than it must',
   ([, runningMs, downMs, passedMs]) => {
-    const clock = new Clock();
+    const clock = new CollectorClock();
     step(runningMs);
     const saved = clock.record();
     vi.advanceTimersByTime(60_000);
     step(downMs);
-    expect(new Clock(saved).nowMs() - saved.atMs).toBe(passedMs);
+    expect(new CollectorClock(saved).nowMs() - saved.atMs).toBe(passedMs);
   },
 );

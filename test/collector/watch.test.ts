@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { Analysis } from '../../src/analysis/analysis.js';
-import { Clock } from '../../src/collector/clock.js';
+import { CollectorClock } from '../../src/collector/clock.js';
 import { SILENT } from '../../src/collector/log.js';
 import { Watch } from '../../src/collector/watch.js';
 import { decodeOtlpJson } from '../../src/traces/otlp/json.js';
@@ -9,7 +9,7 @@ import { exportOf, outage } from '../support/exports.js';
 const PATIENT = { timeout: 20_000 };
 
 function watching(analysis, evaluate, log = SILENT) {
-  const watch = new Watch(analysis, { evaluate }, new Clock(), log);
+  const watch = new Watch(analysis, { evaluate }, new CollectorClock(), log);
   onTestFinished(() => watch.stop());
   return watch;
 }

@@ -8,7 +8,7 @@ import {
   type OutagesDocument,
 } from '../../conventions/control/documents.js';
 
-export type Order = OrdersDocument['orders'][number];
+export type OfferedOrder = OrdersDocument['orders'][number];
 
 /** In all the orders together, since each is matched against the configuration file. */
 const MAX_NAMES = 20_000;
@@ -32,14 +32,14 @@ function parsed(json: string): Record<string, unknown> {
 }
 
 /** One bad order leaves the others standing. A rejection never quotes the collector, as it goes into the host's log. */
-export function checkOrders(json: string): { orders: Order[]; rejections: string[] } {
+export function checkOrders(json: string): { orders: OfferedOrder[]; rejections: string[] } {
   const offered = parsed(json).orders;
   if (!Array.isArray(offered) || offered.length > MAX_ACTIVE_ORDERS)
     return {
       orders: [],
       rejections: [`Rejected a configuration that is no list of up to ${MAX_ACTIVE_ORDERS} orders.`],
     };
-  const orders: Order[] = [];
+  const orders: OfferedOrder[] = [];
   const rejections: string[] = [];
   let names = 0;
   for (const order of offered) {

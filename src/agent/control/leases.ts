@@ -2,7 +2,7 @@
 import type { OutagesDocument } from '../../conventions/control/documents.js';
 import type { Random } from '../../policy/clock.js';
 import type { DependencyOverride } from '../outbound/dependencies.js';
-import type { Order } from './check.js';
+import type { OfferedOrder } from './check.js';
 
 /** A lease ends by whichever clock gets there first: the monotonic one stops while a machine is suspended, and the wall clock can be set back. */
 export interface Now {
@@ -20,13 +20,13 @@ export class Leases {
   /** Rises whenever the collector has sent something. */
   revision = 0;
   /** A lapsed order stays while it is offered, so that offering it again does not revive it. */
-  private orders: (Order & { end: Now })[] = [];
+  private orders: (OfferedOrder & { end: Now })[] = [];
   private readonly outages = new Map<string, { end: Now; quietSinceMs: number }>();
 
   constructor(private readonly random: Random = Math.random) {}
 
   /** Replaces all orders. One that is known already can be shortened, but never extended. */
-  setOrders(orders: Order[], now: Now): void {
+  setOrders(orders: OfferedOrder[], now: Now): void {
     this.revision++;
     this.orders = orders.map((order) => {
       const known = this.orders.find(({ id }) => id === order.id);
@@ -65,7 +65,7 @@ export class Leases {
   }
 
   /** Oldest first. */
-  inForce(now: Now): Order[] {
+  inForce(now: Now): OfferedOrder[] {
     return this.orders.filter(({ end }) => leftMs(end, now) > 0);
   }
 
@@ -92,7 +92,7 @@ export class Leases {
 }
 
 /** Everything that an order can do. */
-const OVERRIDES: Record<Order['action'], DependencyOverride> = {
+const OVERRIDES: Record<OfferedOrder['action'], DependencyOverride> = {
   'stop-retries': { stopRetries: true },
   protect: { mode: 'protect' },
   observe: { mode: 'observe', stopRetries: false },

@@ -39,7 +39,7 @@ export interface LinkEvents {
   onFailure(cause: string): void;
 }
 
-export class Link {
+export class CollectorLink {
   private socket: WebSocket | undefined;
   private silence: NodeJS.Timeout | undefined;
   private failures = 0;

@@ -23,14 +23,16 @@ export type Identity = Record<string, string | undefined>;
 const CAPABILITIES = Object.values(AGENT_CAPABILITY).reduce((all: number, one) => all | one, 0);
 const MAX_HASH_BYTES = 256;
 
-export class Session {
+export class OpampSession {
   /** Why parts of the latest offer are not in force. */
   rejections: string[] = [];
   private instanceUid: Uint8Array = randomBytes(INSTANCE_UID_BYTES);
   private sequenceNum = 0;
   private status: AgentToServer['remoteConfigStatus'];
   /** What the collector has been told. Undefined when it has to be told everything. */
-  private told: { identity: string; report: string; status: Session['status']; atMs: number } | undefined;
+  private told:
+    | { identity: string; report: string; status: OpampSession['status']; atMs: number }
+    | undefined;
 
   constructor(private readonly leases: Leases) {}
 

@@ -14,9 +14,9 @@ import { socketSamples, unseenClientsIn } from '../outbound/sockets/counts.js';
 import { messageOf, say, warnOnce } from '../warn.js';
 import { identity } from './identity.js';
 import { Leases, type Now } from './leases.js';
-import { Link } from './link.js';
+import { CollectorLink } from './link.js';
 import { dependenciesNamed } from './names.js';
-import { Session } from './session.js';
+import { OpampSession } from './session.js';
 import { controlTarget, type Target } from './target.js';
 
 const CHECK_EVERY_MS = 1000;
@@ -31,8 +31,8 @@ const now = (): Now => ({ monotonicMs: systemClock.nowMs(), wallMs: Date.now() }
 
 class Controlled {
   private readonly leases = new Leases();
-  private readonly session = new Session(this.leases);
-  private readonly link: Link;
+  private readonly session = new OpampSession(this.leases);
+  private readonly link: CollectorLink;
   private overrides = new Map<string, DependencyOverride>();
   private readonly resolved = new Map<string, string[]>();
   private applied: { revision: number; orders: string; settings: AgentSettings } | undefined;
@@ -41,7 +41,7 @@ class Controlled {
   private restUntilMs = 0;
 
   constructor(target: Target) {
-    this.link = new Link(target, {
+    this.link = new CollectorLink(target, {
       onOpen: () => {
         this.session.restart();
         this.stepIn(0);

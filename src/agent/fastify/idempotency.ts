@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { RefusalReason } from '../../conventions/reasons.js';
 import {
-  type Answer,
   judgeDuplicate,
   type KeyRecord,
   parseIdempotencyKey,
+  type StoredAnswer,
 } from '../../policy/inbound/idempotency.js';
 import { digestOf } from '../defences/visit.js';
 import type { KeyStore } from './key-store.js';
@@ -44,7 +44,7 @@ export class Idempotency {
     request: FastifyRequest,
     client: string | undefined,
     isRequired: boolean,
-  ): Promise<RefusalReason | Answer | undefined> {
+  ): Promise<RefusalReason | StoredAnswer | undefined> {
     const header = request.headers['idempotency-key'];
     if (header === undefined && !isRequired) return undefined;
     const given = parseIdempotencyKey(String(header ?? ''));

@@ -10,11 +10,11 @@ import { inFrame } from '../frame.js';
 import { hostInstrumentation } from '../outbound/grpc/install.js';
 import {
   CODE,
+  type GrpcStatus,
   type Metadata,
   nameOfCode,
   outcomeOf,
   PUSHBACK,
-  type Status,
   spanOfMethod,
   statusAttributes,
 } from '../outbound/grpc/status.js';
@@ -26,12 +26,12 @@ import { type Arrival, arrive } from './arrival.js';
 interface ServerCall extends EventEmitter {
   readonly metadata: Metadata;
   /** The transport's side of the call, through which every status leaves. */
-  readonly call: { sendStatus(status: Status): void };
+  readonly call: { sendStatus(status: GrpcStatus): void };
   getDeadline(): Date | number;
   getPeer(): string;
 }
 
-type Handler = (call: ServerCall, answer?: (error: Status) => void) => unknown;
+type Handler = (call: ServerCall, answer?: (error: GrpcStatus) => void) => unknown;
 
 interface Server {
   register(path: string, handler: Handler, serialize: unknown, deserialize: unknown, type: string): boolean;
@@ -100,7 +100,7 @@ function watchEnd(call: ServerCall, arrival: Arrival, span: Span | undefined): v
     span?.setAttributes(statusAttributes(code)).end();
   };
 
-  const send = (status: Status) => {
+  const send = (status: GrpcStatus) => {
     const sent = contain('grpc-server', () => {
       // The transport sends this one by itself when the caller's time is up, while the handler works on.
       const isLate = status.code === CODE.deadlineExceeded && Number(call.getDeadline()) - Date.now() <= 1;
@@ -123,7 +123,7 @@ function withPushback(trailers: Metadata | null | undefined, like: Metadata, val
   return metadata;
 }
 
-function statusOf({ reason, status, headers = {} }: Refusal, like: Metadata): Status {
+function statusOf({ reason, status, headers = {} }: Refusal, like: Metadata): GrpcStatus {
   const code =
     reason === 'deadline-passed'
       ? CODE.deadlineExceeded

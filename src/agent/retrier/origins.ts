@@ -19,7 +19,7 @@ export interface Origin {
   hasSent: boolean;
 }
 
-export interface Step {
+export interface AsyncStep {
   readonly origin: Origin;
   /** The library that the application called, or one further in that is known to retry. */
   readonly library: Extract<StackFrame, { kind: 'library' }> | undefined;
@@ -35,7 +35,7 @@ const IDLE_SCOPE_MS = 12_000;
  * The innermost line of the application in a stack, with the library that it called. Frames that only await count if
  * `orAwaiting` is set.
  */
-export function stepIn(frames: readonly StackFrame[], orAwaiting = false): Step | undefined {
+export function stepIn(frames: readonly StackFrame[], orAwaiting = false): AsyncStep | undefined {
   const at = frames.findIndex(
     ({ kind, isAwaiting }) => kind === 'application' && (orAwaiting || !isAwaiting),
   );
@@ -53,11 +53,11 @@ function librariesIn(frames: readonly StackFrame[]) {
 
 export class OriginTracker {
   private readonly startedAtMs = systemClock.nowMs();
-  private readonly steps = new WeakMap<object, { step: Step; scope: Scope | undefined }>();
+  private readonly steps = new WeakMap<object, { step: AsyncStep; scope: Scope | undefined }>();
   /**
    * A pooled socket's events do not descend from the request that uses it. The scope's latest request is used for them.
    */
-  private readonly latestSent = new Map<Scope | undefined, Step>();
+  private readonly latestSent = new Map<Scope | undefined, AsyncStep>();
   private readonly scopes = new Set<Scope>();
   private latest: { resource: object; origin: Origin } | undefined;
   private readonly hook = createHook({
@@ -95,7 +95,7 @@ export class OriginTracker {
    * Call it as a request is about to be sent. `isByLibrary` is true if the same call of the application's has already
    * sent one, so that the library is retrying.
    */
-  noteRequest(): (Step & { isByLibrary: boolean }) | undefined {
+  noteRequest(): (AsyncStep & { isByLibrary: boolean }) | undefined {
     const step = this.currentStep();
     if (!step) return undefined;
     const isAppRunning =
@@ -107,7 +107,7 @@ export class OriginTracker {
   }
 
   /** Undefined in a scope that is not followed. */
-  private currentStep(): Step | undefined {
+  private currentStep(): AsyncStep | undefined {
     const nowMs = systemClock.nowMs();
     if (this.stacksLeft <= 1 || nowMs - this.startedAtMs > LONGEST_RUN_MS) this.stop();
     const { scope } = currentFrame();

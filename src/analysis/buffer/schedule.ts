@@ -1,7 +1,7 @@
 import type { AnalysisOptions } from '../options.js';
 import { NONE } from './records.js';
 import type { SpanBuffer } from './span-buffer.js';
-import { QUEUE, type Queue } from './trace-queues.js';
+import { QUEUE, type TraceQueue } from './trace-queues.js';
 
 /** What the schedule has done to a trace when its time comes. */
 export interface TraceWork {
@@ -134,7 +134,7 @@ export class Schedule {
     }
   }
 
-  private quietIn(queue: Queue, forMs: number, nowMs: number): number {
+  private quietIn(queue: TraceQueue, forMs: number, nowMs: number): number {
     const trace = this.buffer.queues.first(queue);
     return trace !== NONE && nowMs - this.buffer.lastArrivalMs(trace) >= forMs ? trace : NONE;
   }

@@ -14,7 +14,7 @@ export const QUEUE = {
   /** It has been counted, and is kept for late and re-sent spans. */
   settled: 5,
 } as const;
-export type Queue = (typeof QUEUE)[keyof typeof QUEUE];
+export type TraceQueue = (typeof QUEUE)[keyof typeof QUEUE];
 
 /** First-in, first-out queues that are linked through the traces' own records. */
 export class TraceQueues {
@@ -23,7 +23,7 @@ export class TraceQueues {
 
   constructor(private readonly records: Records) {}
 
-  first(queue: Queue): number {
+  first(queue: TraceQueue): number {
     return this.heads[queue] as number;
   }
 
@@ -31,12 +31,12 @@ export class TraceQueues {
     return this.records.int(trace, TRACE.nextInQueue);
   }
 
-  holds(queue: Queue, trace: number): boolean {
+  holds(queue: TraceQueue, trace: number): boolean {
     return this.records.int(trace, TRACE.queue) === queue;
   }
 
   /** A trace that is in the queue already keeps its place. */
-  move(trace: number, queue: Queue): void {
+  move(trace: number, queue: TraceQueue): void {
     if (this.holds(queue, trace)) return;
     this.remove(trace);
     const tail = this.tails[queue] as number;

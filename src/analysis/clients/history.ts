@@ -11,7 +11,7 @@ export interface PastAttempt {
 const MAX_PER_KEY = 4096;
 const NOTHING: readonly never[] = [];
 
-export class History<Entry extends PastAttempt> {
+export class AttemptHistory<Entry extends PastAttempt> {
   /** Ordered from the least to the most recently noted key, which is the order of eviction. */
   private readonly byKey = new Map<number, { entries: Entry[]; notedAtMs: number }>();
   private size = 0;

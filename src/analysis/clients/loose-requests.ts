@@ -7,7 +7,7 @@
  */
 import type { Result } from '../../traces/span.js';
 import { bucketOf, GapCounts, NOT_REPEATED } from './gap-counts.js';
-import { type History, type PastAttempt, placeOf } from './history.js';
+import { type AttemptHistory, type PastAttempt, placeOf } from './history.js';
 import { exceeds } from './shares.js';
 
 export interface PastRequest extends PastAttempt {
@@ -59,7 +59,7 @@ export class LooseRequests {
     return this.afterSuccess.repeated.of < ALL_SUCCESSES || (key & SAMPLE_MASK) === 0;
   }
 
-  note(history: History<PastRequest>, key: number, request: PastRequest, nowMs: number): void {
+  note(history: AttemptHistory<PastRequest>, key: number, request: PastRequest, nowMs: number): void {
     const place = placeOf(history.of(key), request);
     if (request.failed && history.of(key).length === 0) this.failingClients++;
     const known = history.of(key)[place];

@@ -1,7 +1,7 @@
 /** The one path by which a trace changes any count: read it, learn from it, and count what is new. */
 
 import type { SpanBuffer } from '../buffer/span-buffer.js';
-import { History } from '../clients/history.js';
+import { AttemptHistory } from '../clients/history.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Names } from '../names/names.js';
 import { type Known, readTrace } from '../reading/read-trace.js';
@@ -29,8 +29,8 @@ export class Counter {
   ) {
     const size = provisional ? MAX_HISTORY.live : MAX_HISTORY.offline;
     this.known = {
-      deliveries: new History(size, DELIVERIES_KEPT_MS),
-      requests: new History(size, REQUESTS_KEPT_MS),
+      deliveries: new AttemptHistory(size, DELIVERIES_KEPT_MS),
+      requests: new AttemptHistory(size, REQUESTS_KEPT_MS),
     };
   }
 

@@ -4,7 +4,7 @@
  */
 import { type BufferedSpan, MAX_INNER_RETRIES, MAX_NUMBER } from '../buffer/buffered-span.js';
 import type { GraphFlow } from '../graph/graph.js';
-import type { Attempt, Request } from '../reading/reading.js';
+import type { Attempt, EntryRequest } from '../reading/reading.js';
 import type { CountedAttempt, CountedRequest } from './counted.js';
 
 /** The attempt's number takes the lowest byte. */
@@ -57,7 +57,7 @@ export function unpackAttempt(
 const REQUEST = { present: 1, failed: 2, background: 4 } as const;
 
 /** Fits a byte, and is never 0. */
-export function packRequest({ node, failed }: Request): number {
+export function packRequest({ node, failed }: EntryRequest): number {
   return REQUEST.present | (failed ? REQUEST.failed : 0) | (node.background ? REQUEST.background : 0);
 }
 

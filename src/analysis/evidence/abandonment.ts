@@ -1,5 +1,5 @@
 import type { Attempt, SpanNode } from '../reading/reading.js';
-import { Sample } from './sample.js';
+import { BoundedSample } from './sample.js';
 
 /** A callee needs a moment to notice that its caller has gone. */
 const GRACE_MS = 50;
@@ -7,10 +7,10 @@ const KEPT = 32;
 
 /** What happened after callers gave up. */
 export class Abandonment {
-  readonly timeoutsMs = new Sample<number>(KEPT);
+  readonly timeoutsMs = new BoundedSample<number>(KEPT);
   /** Abandoned attempts for which the callee's spans are in the trace. */
   answered = 0;
-  readonly overruns = new Sample<{ timeoutMs: number; overrunMs: number }>(KEPT);
+  readonly overruns = new BoundedSample<{ timeoutMs: number; overrunMs: number }>(KEPT);
   /** Weighted by sampling. */
   readonly wasted = { requests: 0, workMs: 0, calls: 0 };
 

@@ -4,7 +4,7 @@ import type { Result, Span } from '../../traces/span.js';
 import type { Attempt, RetryEvidence } from '../reading/reading.js';
 import { Abandonment } from './abandonment.js';
 import { Rates } from './rates.js';
-import { Sample } from './sample.js';
+import { BoundedSample } from './sample.js';
 import { Timeline } from './timeline.js';
 
 export interface SeenRetry {
@@ -54,7 +54,7 @@ export class Evidence {
   readonly rates = new Rates();
   readonly timeline = new Timeline();
   readonly abandonment = new Abandonment();
-  readonly retries = new Sample<SeenRetry>(RETRIES_KEPT);
+  readonly retries = new BoundedSample<SeenRetry>(RETRIES_KEPT);
   /** Tries that an agent denied or held. */
   restrained = 0;
   /** On a queue's edge: the failed deliveries of messages that had come `MANY_DELIVERIES` times, and the most. */

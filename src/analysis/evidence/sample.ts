@@ -2,7 +2,7 @@ import type { BufferedSpan } from '../buffer/buffered-span.js';
 import { mix } from '../hash.js';
 
 /** A fair sample of bounded size. It keeps the spans whose ids hash lowest, so the order of arrival does not matter. */
-export class Sample<Item> {
+export class BoundedSample<Item> {
   /** How many were offered. */
   seen = 0;
   private kept: { rank: number; item: Item }[] = [];

@@ -1,6 +1,6 @@
 import { backoffAdvice, type Retrier, retrierText, retryAdvice } from '../../conventions/retriers.js';
 import { SEVERITIES } from '../../conventions/severities.js';
-import { rankRoutes } from '../graph/chains.js';
+import { rankChains } from '../graph/chains.js';
 import type { Graph, GraphEdge } from '../graph/graph.js';
 import { OTHER } from '../names/service.js';
 import type { Finding } from '../results.js';
@@ -11,7 +11,7 @@ import { EDGE_RULES, RULES } from './rules.js';
 /** By severity, and then by size. */
 export function findingsOf(graph: Graph): Finding[] {
   const edges = graph.shownEdges().filter(({ caller, callee }) => caller !== OTHER && callee !== OTHER);
-  return [...retryMultiplication(rankRoutes(graph)), ...edges.flatMap(judgeEdge)].sort(
+  return [...retryMultiplication(rankChains(graph)), ...edges.flatMap(judgeEdge)].sort(
     (a, b) =>
       SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) ||
       b.size - a.size ||

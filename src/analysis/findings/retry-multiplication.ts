@@ -1,6 +1,6 @@
 import { formatCount, formatTimes } from '../../conventions/format.js';
 import { retryAdvice } from '../../conventions/retriers.js';
-import type { Route } from '../graph/chains.js';
+import type { RankedChain } from '../graph/chains.js';
 import type { GraphEdge } from '../graph/graph.js';
 import type { Chain, Finding } from '../results.js';
 import { redeliveryAdvice } from './redelivery-advice.js';
@@ -11,7 +11,7 @@ const CRITICAL = 25;
 const MIN_LONE_RETRIES = 15;
 
 /** The one rule about chains: one finding for each first retrying service and leaf, from its worst chain. */
-export function retryMultiplication(routes: Route[]): Finding[] {
+export function retryMultiplication(routes: RankedChain[]): Finding[] {
   const findings = new Map<string, Finding>();
   for (const route of routes) {
     const finding = route.chain.worstCase > MAX_SAFE ? judge(route) : null;
@@ -21,7 +21,7 @@ export function retryMultiplication(routes: Route[]): Finding[] {
   return [...findings.values()];
 }
 
-function judge({ chain, flows }: Route): Finding | null {
+function judge({ chain, flows }: RankedChain): Finding | null {
   const retrying = flows.filter((flow) => flow.maxAttempts.value > 1);
   const [first] = retrying;
   const last = flows.at(-1);

@@ -5,7 +5,7 @@ import { heaviestPaths } from './paths.js';
 import { type HopPolicy, worstCase } from './worst-case.js';
 
 /** A chain, with the flows behind its hops. */
-export interface Route {
+export interface RankedChain {
   chain: Chain;
   flows: GraphFlow[];
 }
@@ -13,7 +13,7 @@ export interface Route {
 const MAX_CHAINS = 500;
 
 /** One for each sequence of services, ranked by worst case. */
-export function rankRoutes(graph: Graph): Route[] {
+export function rankChains(graph: Graph): RankedChain[] {
   const flows = [...graph.flows.values()].filter(
     (flow) => flow.settled && (flow.edge.caller !== UNTRACED || flow.maxAttempts.value > 1),
   );

@@ -1,4 +1,4 @@
-import type { Queue, Resource, Span } from '../../traces/span.js';
+import type { MessageQueue, Resource, Span } from '../../traces/span.js';
 import type { CallerAddress, LimitHits, ServiceRoute } from '../results.js';
 import { Peer } from './peer.js';
 import { type Endpoint, OTHER, type Service } from './service.js';
@@ -155,7 +155,7 @@ export class Names {
     return site;
   }
 
-  private queueOf({ name, system }: Queue, user: Service): Endpoint {
+  private queueOf({ name, system }: MessageQueue, user: Service): Endpoint {
     const queue = this.services.named(`${name} (queue)`, user.scope);
     if (queue !== this.services.other) queue.queueSystem ||= system;
     return queue.endpoint(QUEUE_OPERATION);

@@ -7,7 +7,7 @@ const MAX_MOVES = 8;
 const MAX_CLUSTER = 64;
 
 /** Who has answered a kind of request, so that an attempt with no server span still gets its callee's name. */
-export class Answers {
+export class SeenCallee {
   private latest: Endpoint | null = null;
   private serviceChangedAtMs = -Infinity;
   private operationChangedAtMs = -Infinity;
@@ -44,7 +44,7 @@ export class Peer {
   readonly hash: number;
   /** False where the span gave no address, or it is past a limit. */
   readonly isKnown: boolean;
-  readonly answers = new Answers();
+  readonly answers = new SeenCallee();
   /** Equal for addresses that look like instances of one service, such as `db-1:5432` and `db-2:5432`. */
   readonly family: string;
   /** Where requests went next after failing here, the latest last. */

@@ -18,12 +18,12 @@ export interface Endpoint {
 }
 
 /** Where a service runs. Either part may be empty. */
-export interface Scope {
+export interface ServiceScope {
   readonly namespace: string;
   readonly environment: string;
 }
 
-export const NO_SCOPE: Scope = { namespace: '', environment: '' };
+export const NO_SCOPE: ServiceScope = { namespace: '', environment: '' };
 
 /** A node of the graph: a traced service, a callee known only by name or address, or a queue. */
 export class Service {
@@ -38,7 +38,7 @@ export class Service {
   constructor(
     readonly id: number,
     readonly plainName: string,
-    public scope: Scope,
+    public scope: ServiceScope,
   ) {
     this.name = plainName;
   }

@@ -1,6 +1,6 @@
 import type { Resource } from '../../traces/span.js';
 import type { LimitHits } from '../results.js';
-import { NO_SCOPE, OTHER, type Scope, Service, UNTRACED } from './service.js';
+import { NO_SCOPE, OTHER, Service, type ServiceScope, UNTRACED } from './service.js';
 
 /** Keeps one copy of each service. Those of one name in different namespaces or environments are different. */
 export class Services {
@@ -42,7 +42,7 @@ export class Services {
   /**
    * The service that a caller means by this name. Of several, one in the caller's environment wins, then its namespace.
    */
-  find(name: string, caller: Scope): Service | null {
+  find(name: string, caller: ServiceScope): Service | null {
     if (name === OTHER) return this.other;
     const namesakes = this.byPlainName.get(name);
     let nearest: Service | null = null;
@@ -56,7 +56,7 @@ export class Services {
   }
 
   /** The same, added if it is new. A callee that sends no spans is taken to be in its caller's environment. */
-  named(name: string, caller: Scope): Service {
+  named(name: string, caller: ServiceScope): Service {
     const scope = caller.environment ? { namespace: '', environment: caller.environment } : NO_SCOPE;
     const known = this.find(name, caller);
     if (known) {
@@ -84,7 +84,7 @@ export class Services {
     }
   }
 
-  private add(name: string, scope: Scope): Service {
+  private add(name: string, scope: ServiceScope): Service {
     const service = new Service(this.nextId++, name, scope);
     this.byPlainName.set(name, [...(this.byPlainName.get(name) ?? []), service]);
     return service;
@@ -93,7 +93,7 @@ export class Services {
   /** Renames all the namesakes and not only the newcomer, so that no name depends on who was seen first. */
   private qualify(name: string): void {
     const namesakes = this.byPlainName.get(name) ?? [];
-    const differ = (part: keyof Scope) => new Set(namesakes.map(({ scope }) => scope[part])).size > 1;
+    const differ = (part: keyof ServiceScope) => new Set(namesakes.map(({ scope }) => scope[part])).size > 1;
     const [byNamespace, byEnvironment] = [differ('namespace'), differ('environment')];
     for (const service of namesakes) {
       const { namespace, environment } = service.scope;
@@ -108,15 +108,15 @@ export class Services {
   }
 }
 
-function sameScope(a: Scope, b: Scope): boolean {
+function sameScope(a: ServiceScope, b: ServiceScope): boolean {
   return a.namespace === b.namespace && a.environment === b.environment;
 }
 
 /** Calls cross namespaces, but not environments. */
-function mayMeet(a: Scope, b: Scope): boolean {
+function mayMeet(a: ServiceScope, b: ServiceScope): boolean {
   return a.environment === b.environment || !a.environment || !b.environment;
 }
 
-function nearness({ scope }: Service, caller: Scope): number {
+function nearness({ scope }: Service, caller: ServiceScope): number {
   return 2 * Number(scope.environment === caller.environment) + Number(scope.namespace === caller.namespace);
 }

@@ -3,7 +3,7 @@ import { hashText } from '../../traces/hash.js';
 import type { Protocol, Span, SpanKind } from '../../traces/span.js';
 import { ClientProfile } from '../clients/client-profile.js';
 import type { LooseRequests } from '../clients/loose-requests.js';
-import { Answers, type Peer } from './peer.js';
+import { type Peer, SeenCallee } from './peer.js';
 import type { Endpoint, Service } from './service.js';
 
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
@@ -42,7 +42,7 @@ export class Site {
   readonly opaque: boolean;
   /** Ignores digits, so that `attempt 1` and `attempt 2` agree. */
   readonly nameHash: number;
-  readonly answers = new Answers();
+  readonly answers = new SeenCallee();
   /** Null until one of its requests belongs to no inbound request. */
   loose: LooseRequests | null = null;
   /** The code that agents have seen retrying here. */

@@ -2,7 +2,7 @@
 import { HASH_SEED } from '../../traces/hash.js';
 import { MAX_NUMBER } from '../buffer/buffered-span.js';
 import { NOT_REPEATED } from '../clients/gap-counts.js';
-import { type History, placeOf } from '../clients/history.js';
+import { type AttemptHistory, placeOf } from '../clients/history.js';
 import { numberOf, type PastRequest } from '../clients/loose-requests.js';
 import { mix } from '../hash.js';
 import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
@@ -58,7 +58,7 @@ function keepsContext(attempt: Attempt): boolean {
  * Marks the attempt as a retry if it repeats a failure in another trace. That overrides a retry inferred within this
  * trace, which may mix several requests, but never one that a marker states.
  */
-export function matchAcrossTraces(attempt: Attempt, history: History<PastRequest>): void {
+export function matchAcrossTraces(attempt: Attempt, history: AttemptHistory<PastRequest>): void {
   const { site, span } = attempt;
   if (!site.loose?.hasFailures) return;
   const key = keyOf(attempt);

@@ -7,7 +7,7 @@ import { hashText } from '../../traces/hash.js';
 import { byStart, MAX_NUMBER } from '../buffer/buffered-span.js';
 import { observation, SUCCESS_ROW } from '../clients/client-profile.js';
 import { bucketOf, NOT_REPEATED } from '../clients/gap-counts.js';
-import { type History, placeOf } from '../clients/history.js';
+import { type AttemptHistory, placeOf } from '../clients/history.js';
 import { mix } from '../hash.js';
 import { groupBy } from '../lists.js';
 import { type Attempt, CLOCK_GRAIN_MS, type PastDelivery, type Reading, type SpanNode } from './reading.js';
@@ -21,7 +21,7 @@ const OVERLAP_MS = 25 * CLOCK_GRAIN_MS;
 
 export function followDeliveries(
   attempts: readonly Attempt[],
-  log: History<PastDelivery>,
+  log: AttemptHistory<PastDelivery>,
 ): Reading['deliveries'] {
   if (!attempts.some(({ kind }) => kind === 'delivery')) return [];
   const sorted = attempts.toSorted((a, b) => byStart(a.span, b.span));
@@ -64,7 +64,7 @@ export function followDeliveries(
 }
 
 /** A message with no id is known by the span that published it, whose context comes with each delivery. */
-function messageOf({ span, site, node }: Attempt, log: History<PastDelivery>): number | null {
+function messageOf({ span, site, node }: Attempt, log: AttemptHistory<PastDelivery>): number | null {
   // By name, since an idle service is forgotten sooner than a message is.
   const { plainName, scope } = site.service;
   const consumer = hashText(

@@ -1,7 +1,7 @@
 /** Reads one trace: spans in, attempts and their outcomes out. It changes nothing that it is given. */
 
 import type { BufferedSpan } from '../buffer/buffered-span.js';
-import type { History } from '../clients/history.js';
+import type { AttemptHistory } from '../clients/history.js';
 import type { PastRequest } from '../clients/loose-requests.js';
 import { matchAcrossTraces } from './across-traces.js';
 import { findAttempts } from './attempts.js';
@@ -14,8 +14,8 @@ import { buildTree } from './tree.js';
 
 /** What other traces have shown. What is known of each client, and of who answers it, comes with each span's site. */
 export interface Known {
-  readonly deliveries: History<PastDelivery>;
-  readonly requests: History<PastRequest>;
+  readonly deliveries: AttemptHistory<PastDelivery>;
+  readonly requests: AttemptHistory<PastRequest>;
 }
 
 /** With `complete`, no more spans are expected. */

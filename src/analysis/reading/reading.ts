@@ -13,7 +13,7 @@ export interface Reading {
   readonly nodes: readonly SpanNode[];
   /** Attempts, deliveries and denied tries, parents first. */
   readonly attempts: readonly Attempt[];
-  readonly requests: readonly Request[];
+  readonly requests: readonly EntryRequest[];
   /** The deliveries of messages that could come again, for the log that later traces are read with. */
   readonly deliveries: readonly { message: number; delivery: PastDelivery }[];
   /** Spans that repeat the id of an earlier one. They are in no other list. */
@@ -60,7 +60,7 @@ export interface SpanNode {
   innerClients: number;
   attempt: Attempt | null;
   /** Set if no traced caller waits for it. */
-  request: Request | null;
+  request: EntryRequest | null;
   /** It is a retry, or has one among its ancestors. */
   extra: boolean;
   /** It runs for a job or a message, with no user waiting. */
@@ -68,7 +68,7 @@ export interface SpanNode {
 }
 
 /** A request from outside, a job or the handling of a message. */
-export interface Request {
+export interface EntryRequest {
   readonly node: SpanNode;
   /** Includes a user who hung up, though the span says 200. */
   failed: boolean;

@@ -1,11 +1,11 @@
 /** Finds the work that no traced caller waits for: users' requests, jobs and the handling of messages. */
-import { type Attempt, CLOCK_GRAIN_MS, isFailure, type Request, type SpanNode } from './reading.js';
+import { type Attempt, CLOCK_GRAIN_MS, type EntryRequest, isFailure, type SpanNode } from './reading.js';
 
 /** A request that ends sooner, with a call still running, has left that call to finish in the background. */
 const MIN_USER_TIMEOUT_MS = 250;
 
-export function findRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): Request[] {
-  const requests: Request[] = [];
+export function findRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): EntryRequest[] {
+  const requests: EntryRequest[] = [];
   for (const node of nodes) {
     if (node.parent ? node.attempt?.kind !== 'delivery' : !beginsTrace(node)) continue;
     node.request = { node, failed: isFailure(node.attempt?.result ?? node.span.result) };

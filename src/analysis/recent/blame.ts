@@ -5,7 +5,13 @@
 import type { GraphFlow } from '../graph/graph.js';
 import { groupBy, maxOf, minOf, sumOf } from '../lists.js';
 import type { Service } from '../names/service.js';
-import { type Attempt, CLOCK_GRAIN_MS, isFailure, type Request, type SpanNode } from '../reading/reading.js';
+import {
+  type Attempt,
+  CLOCK_GRAIN_MS,
+  type EntryRequest,
+  isFailure,
+  type SpanNode,
+} from '../reading/reading.js';
 
 /** Chains of services are far shorter. A deeper one is blamed in parts. */
 const MAX_DEPTH = 64;
@@ -25,7 +31,7 @@ export interface Blame {
   /** One for each attempt, in their order. */
   links: Link[];
   /** The requests that have ended, each with the origin of its failure, if it failed. */
-  requests: Map<Request, Link | null>;
+  requests: Map<EntryRequest, Link | null>;
 }
 
 export type EdgeFilter = (edge: { caller: string; callee: string }) => boolean;

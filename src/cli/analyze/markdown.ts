@@ -4,9 +4,9 @@ import type { Finding, Retry } from '../../analysis/results.js';
 import { formatTimes } from '../../conventions/format.js';
 import { inert } from '../messages.js';
 import * as say from './phrases.js';
-import type { Report } from './report.js';
+import type { AnalyzeReport } from './report.js';
 
-export function markdownReport(report: Report, maxChains: number): string {
+export function markdownReport(report: AnalyzeReport, maxChains: number): string {
   const { findings, accepted, chains, retries = [], redeliveries = [] } = report;
   const blocks = [
     `## stormgauge: ${say.verdict(report)}`,

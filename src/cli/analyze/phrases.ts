@@ -6,7 +6,7 @@ import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
 import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { retrierText } from '../../conventions/retriers.js';
 import { SEVERITIES } from '../../conventions/severities.js';
-import type { Report } from './report.js';
+import type { AnalyzeReport } from './report.js';
 
 export const LEGEND =
   "Each hop's amplification (×) is its load over the load with no retries. A chain's worst case is the amplification that an outage of its last service would bring.";
@@ -17,7 +17,7 @@ const HOP_WORDS = {
   delivery: { call: 'message', attempt: 'delivery', attempts: 'deliveries', retries: 'redeliveries' },
 };
 
-export function overview({ traces, spans, services, files, edges }: Report): string {
+export function overview({ traces, spans, services, files, edges }: AnalyzeReport): string {
   const sent = edges.filter(({ kind }) => kind !== 'delivery');
   const delivered = edges.filter(({ kind }) => kind === 'delivery');
   const calls = sumOf(sent, (edge) => edge.calls);
@@ -28,7 +28,7 @@ export function overview({ traces, spans, services, files, edges }: Report): str
   return `Read ${data} from ${counted(files, 'file')}: ${counted(calls, 'call')} on ${counted(edges.length, 'edge')}, with ${counted(retries, 'retry', 'retries')}${fromQueues}.`;
 }
 
-export function verdict({ findings, accepted }: Report): string {
+export function verdict({ findings, accepted }: AnalyzeReport): string {
   const tally = SEVERITIES.toReversed().flatMap((level) => {
     const { length } = findings.filter(({ severity }) => severity === level);
     return length > 0 ? [`${length} ${level}`] : [];
@@ -39,7 +39,7 @@ export function verdict({ findings, accepted }: Report): string {
 }
 
 /** For a report with no findings: says what was checked, so that the reader can judge that result. */
-export function whatWasChecked({ edges, traces }: Report): string {
+export function whatWasChecked({ edges, traces }: AnalyzeReport): string {
   const checked = `Checked ${counted(edges.length, 'edge')} in ${counted(traces, 'trace')} against ${RULES.length} rules: ${RULES.join(', ')}.`;
   if (edges.length === 0)
     return `${checked} These traces show no calls between services, so there was nothing to judge. Check that outbound calls are traced.`;
@@ -79,7 +79,7 @@ export function wastedWork({
   requests,
   workMs,
   calls,
-}: Report['wastedWork'][number]): string {
+}: AnalyzeReport['wastedWork'][number]): string {
   const more = calls > 0 ? `, and made ${counted(calls, 'more call')}` : '';
   return `${callee} worked ${formatDuration(workMs)} on ${counted(requests, 'request')} that ${caller} had given up on${more}.`;
 }

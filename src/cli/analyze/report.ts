@@ -4,7 +4,7 @@ import { type Acceptance, accepts } from '../../analysis/findings/accepted.js';
 import type { Chain, Edge, Finding, Retry, Stats } from '../../analysis/results.js';
 import type { AnalyzedPaths } from './read.js';
 
-export interface Report {
+export interface AnalyzeReport {
   files: number;
   traces: number;
   spans: number;
@@ -25,7 +25,7 @@ export interface Report {
   redeliveries?: Retry[];
 }
 
-export function reportOf(read: AnalyzedPaths, acceptances: Acceptance[], explain: boolean): Report {
+export function reportOf(read: AnalyzedPaths, acceptances: Acceptance[], explain: boolean): AnalyzeReport {
   const { analysis, files, spans, skippedRecords } = read;
   const { traces, services, wastedWork, caveats } = analysis.stats();
   const all = analysis.findings();

@@ -5,11 +5,11 @@ import { counted } from '../../conventions/format.js';
 import type { Screen } from '../screen.js';
 import { printChains } from './chain-tree.js';
 import * as say from './phrases.js';
-import type { Report } from './report.js';
+import type { AnalyzeReport } from './report.js';
 
 const SEVERITY_COLORS = { critical: 'red', warning: 'yellow', info: 'cyan' } as const;
 
-export function printReport(screen: Screen, report: Report, maxChains: number): void {
+export function printReport(screen: Screen, report: AnalyzeReport, maxChains: number): void {
   const { chains, findings, accepted, retries = [], redeliveries = [] } = report;
   const { dim } = screen.colors;
   const list = (title: string, items: string[]) => {

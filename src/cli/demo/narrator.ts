@@ -5,7 +5,7 @@ import { formatCount, formatDuration, formatShare, formatTimes } from '../../con
 import { SERVICES } from '../../drill/chain/chain.js';
 import { WAITS_MS } from '../../drill/chain/clients.js';
 import { type Figures, LIBRARIES, type Moment, USERS_PER_SECOND } from '../../drill/demo/act.js';
-import type { Alert } from '../../drill/demo/watch.js';
+import type { ReceivedAlert } from '../../drill/demo/watch.js';
 import { MAX_LAG_MS } from '../../drill/load.js';
 import { bar, type Screen } from '../screen.js';
 
@@ -95,7 +95,7 @@ export class Narrator {
     this.#note(SCENES[scene].up);
   }
 
-  invite({ annotations }: Alert, waitMs: number): void {
+  invite({ annotations }: ReceivedAlert, waitMs: number): void {
     const { bold, cyan } = this.#screen.colors;
     this.#screen.say('Your turn. Open the incident, and click "Stop retries to db":', bold, '  ▸  ');
     this.#screen.line(`     ${cyan(this.#link(`incidents/${annotations.incident_id}`))}`);
@@ -150,7 +150,7 @@ export class Narrator {
     screen.line(figures + paint(`${formatTimes(load).padStart(5)} ${drawn}`));
   }
 
-  alert({ status, labels, annotations, receivedAtMs }: Alert): void {
+  alert({ status, labels, annotations, receivedAtMs }: ReceivedAlert): void {
     if (this.#muted) return;
     const screen = this.#screen;
     const { bold, green, red } = screen.colors;

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { SetupError } from '../../collector/setup-error.js';
-import { Orders } from '../../drill/demo/orders.js';
+import { OrdersClient } from '../../drill/demo/orders.js';
 import { startWatch } from '../../drill/demo/watch.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
 import { printError } from '../messages.js';
@@ -31,7 +31,7 @@ export async function demo({ keep, port, wait }: DemoFlags): Promise<void> {
   const { url } = watch.collector;
   try {
     narrator.introduce(url);
-    const orders = new Orders(url, controlToken);
+    const orders = new OrdersClient(url, controlToken);
     narrator.conclude(await playDemo({ narrator, watch, orders, signal, waitMs: wait }));
     if (keep) {
       screen.line();

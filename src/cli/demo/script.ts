@@ -2,8 +2,8 @@
 
 import { USER_TIMEOUT_MS } from '../../drill/chain/chain.js';
 import { type Act, type Figures, playAct, USERS_PER_SECOND } from '../../drill/demo/act.js';
-import type { Orders } from '../../drill/demo/orders.js';
-import { type Alert, RESOLVE_AFTER_MS, type Watch } from '../../drill/demo/watch.js';
+import type { OrdersClient } from '../../drill/demo/orders.js';
+import { type DemoCollector, RESOLVE_AFTER_MS, type ReceivedAlert } from '../../drill/demo/watch.js';
 import type { Period } from '../../drill/periods.js';
 import type { Narrator, Results } from './narrator.js';
 
@@ -19,8 +19,8 @@ const ALERT_WITHIN_MS = 30_000;
 
 interface Stage {
   narrator: Narrator;
-  watch: Watch;
-  orders: Orders;
+  watch: DemoCollector;
+  orders: OrdersClient;
   signal: AbortSignal;
   /** How long the storm waits for a click. */
   waitMs: number;
@@ -49,7 +49,7 @@ export async function playDemo(stage: Stage): Promise<Results> {
   return { observe: { ...observe, criticalAlerts: observeAlerts }, protect };
 }
 
-const isPage = ({ status, labels }: Alert) => status === 'firing' && labels.severity === 'critical';
+const isPage = ({ status, labels }: ReceivedAlert) => status === 'firing' && labels.severity === 'critical';
 
 /** Returns once every user of that time has an answer. */
 async function breakDb(

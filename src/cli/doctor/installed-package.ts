@@ -16,14 +16,14 @@ export interface Installed {
   readonly packageJson: PackageJson;
 }
 
-export type Transport = 'sockets' | 'http';
+export type NetworkUse = 'sockets' | 'http';
 
 const NOT_SHIPPED =
   /^(?:node_modules|\..*|tests?|__tests__|spec|examples?|docs?|bench(?:marks?)?|bin|scripts)$/;
 const MOST_FILES = 500;
 const loads = (modules: string) =>
   new RegExp(`(?:require\\(|import\\(|from )\\s*['"](?:node:)?(?:${modules})['"]`);
-const SIGNS: [Transport, RegExp[]][] = [
+const SIGNS: [NetworkUse, RegExp[]][] = [
   [
     'sockets',
     [loads('net|tls|http2'), /\b(?:net|tls|http2)\w*\.(?:connect|createConnection)\b|new (?:\w+\.)?Socket\(/],
@@ -50,8 +50,8 @@ export function findInstalled(name: string, from: string): Installed | undefined
 }
 
 /** How a package that is not known by name seems to reach the network, by its source. */
-export function transportOf({ folder }: Installed): Transport | undefined {
-  let transport: Transport | undefined;
+export function transportOf({ folder }: Installed): NetworkUse | undefined {
+  let transport: NetworkUse | undefined;
   let files = 0;
   for (const file of scriptsIn(folder)) {
     const source = readFileSync(file, 'utf8');

@@ -7,14 +7,17 @@ import type { Check } from './check.js';
 import type { NetworkClient } from './clients.js';
 import { budgetWords, matchWords, policyFacts } from './policy-words.js';
 
-export interface Diagnosis {
+export interface DoctorReport {
   readonly checks: Check[];
   readonly configuration?: AgentSettings | undefined;
   readonly clients?: NetworkClient[] | undefined;
   readonly agent?: AgentStatus | undefined;
 }
 
-export function printDiagnosis(screen: Screen, { checks, configuration, clients, agent }: Diagnosis): void {
+export function printDiagnosis(
+  screen: Screen,
+  { checks, configuration, clients, agent }: DoctorReport,
+): void {
   const { green, yellow, red } = screen.colors;
   const paints = { ok: green, warn: yellow, fail: red };
   for (const [key, group] of groupsOf(checks)) {

@@ -6,7 +6,7 @@ import { checkClients, hasApp } from './clients.js';
 import { checkCollector } from './collector.js';
 import { checkConfiguration, checkConfiguredFile } from './configuration.js';
 import { checkEnvironment, isTracingOff } from './environment.js';
-import { type Diagnosis, printDiagnosis } from './print.js';
+import { type DoctorReport, printDiagnosis } from './print.js';
 
 export interface DoctorFlags {
   config?: string;
@@ -44,7 +44,7 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
   const app = (isEverything ? hasApp() : flags.app !== undefined)
     ? checkClients(given(flags.app), agent?.status)
     : undefined;
-  const diagnosis: Diagnosis = {
+  const diagnosis: DoctorReport = {
     checks: [
       isEverything ? checkEnvironment() : [],
       configuration?.checks ?? [],

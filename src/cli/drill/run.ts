@@ -1,7 +1,7 @@
 /** The `drill` command: checks everything that can be checked first, then runs, prints and sets the exit code. */
 import { once } from 'node:events';
 import { basename } from 'node:path';
-import type { Attempt } from '../../drill/proxy/attempt.js';
+import type { ProxyAttempt } from '../../drill/proxy/attempt.js';
 import { startProxy } from '../../drill/proxy/proxy.js';
 import { parseDrill, remoteAddresses } from '../../drill/rehearsal/drill-file.js';
 import { nameDependency } from '../../drill/rehearsal/name-dependency.js';
@@ -41,7 +41,7 @@ export async function drill(file: string, flags: DrillFlags): Promise<void> {
 
   const progress = new Screen(process.stderr);
   const signal = interruptSignal();
-  const attempts: Attempt[] = [];
+  const attempts: ProxyAttempt[] = [];
   let isRecording = true;
   const proxy = await startProxy(
     drill.proxy,

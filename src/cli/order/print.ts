@@ -1,4 +1,4 @@
-import type { Order, OrderPreview, OrdersAnswer, Receipt } from '../../collector/control/api-types.js';
+import type { ChangeReceipt, Order, OrderPreview, OrdersAnswer } from '../../collector/control/api-types.js';
 import { counted, formatCount, formatDuration } from '../../conventions/format.js';
 import type { Fact, Screen } from '../screen.js';
 
@@ -35,7 +35,7 @@ export function printPreview(screen: Screen, preview: OrderPreview): void {
   screen.line();
 }
 
-export function printGiven(screen: Screen, order: Order & Receipt): void {
+export function printGiven(screen: Screen, order: Order & ChangeReceipt): void {
   const { id, repeated, given, effect, unsaved } = order;
   const state = repeated ? `was given already, by ${given.by ?? given.from}` : 'is in force';
   screen.say(`Order ${id} ${state}. ${effect.headline}.`, screen.colors.bold);

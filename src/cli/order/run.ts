@@ -2,11 +2,11 @@ import { hostname } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type {
+  ChangeReceipt,
   Order,
   OrderAction,
   OrdersAnswer,
   PreviewAnswer,
-  Receipt,
 } from '../../collector/control/api-types.js';
 import { MAX_ORDER_MS } from '../../conventions/control/documents.js';
 import { duration } from '../../conventions/settings-file.js';
@@ -61,7 +61,7 @@ export async function list({ collector, json }: CollectorFlags): Promise<void> {
 
 export async function undo(id: string, { collector, reason, json }: SignedFlags): Promise<void> {
   const path = `orders/${encodeURIComponent(id)}`;
-  const order = await new CollectorApi(collector).call<Order & Receipt>('DELETE', path, {
+  const order = await new CollectorApi(collector).call<Order & ChangeReceipt>('DELETE', path, {
     by: operator(),
     reason,
   });
@@ -98,7 +98,7 @@ async function confirmed(): Promise<boolean> {
 }
 
 /** Waits briefly for the agents to confirm it. The order stands whether or not the collector still answers. */
-async function applied(api: CollectorApi, given: Order & Receipt): Promise<Order & Receipt> {
+async function applied(api: CollectorApi, given: Order & ChangeReceipt): Promise<Order & ChangeReceipt> {
   let order = given;
   const untilMs = performance.now() + APPLIED_WITHIN_MS;
   while (order.instances.applied < order.instances.connected && performance.now() < untilMs) {

@@ -1,7 +1,7 @@
 /** Runs `replay`: read the recording, play it, and report. */
 import { alertsOf } from '../../collector/notify/alert.js';
 import { Recording } from '../../collector/replay/recording.js';
-import { Replay } from '../../collector/replay/replay.js';
+import { Playback } from '../../collector/replay/replay.js';
 import { settingsSchema } from '../../collector/settings.js';
 import { SetupError } from '../../collector/setup-error.js';
 import { parseSettings } from '../../conventions/settings-file.js';
@@ -25,7 +25,7 @@ export async function replay(paths: string[], flags: ReplayFlags): Promise<void>
       ? settingsSchema.parse({})
       : readSettingsFile(flags.config, (text, name) => parseSettings(text, settingsSchema, name));
   try {
-    const report = await play(paths.length > 0 ? paths : ['-'], new Replay(settings));
+    const report = await play(paths.length > 0 ? paths : ['-'], new Playback(settings));
     for (const warning of report.warnings) printWarning(warning);
     if (flags.json) printJson(report);
     else printReplay(new Screen(process.stdout), report);
@@ -34,7 +34,7 @@ export async function replay(paths: string[], flags: ReplayFlags): Promise<void>
   }
 }
 
-async function play(paths: string[], replay: Replay): Promise<ReplayReport> {
+async function play(paths: string[], replay: Playback): Promise<ReplayReport> {
   const recording = new Recording();
   const { spans, warnings } = await readPaths(paths, (batch, atMs) => recording.add(batch, atMs));
   let fromMs = Number.POSITIVE_INFINITY;

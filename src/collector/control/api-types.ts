@@ -79,14 +79,14 @@ export interface UnreachedCaller {
 }
 
 /** What the answer to any change may add to the record that it changed. */
-export interface Receipt {
+export interface ChangeReceipt {
   /** The same order or silence was standing already, and this is that one. */
   repeated?: true;
   /** The change is in force but not on disk. This sentence says why. */
   unsaved?: string;
 }
 
-/** With a `Receipt`, the answer of `POST /api/v1/orders` and of `DELETE /api/v1/orders/:id`. */
+/** With a `ChangeReceipt`, the answer of `POST /api/v1/orders` and of `DELETE /api/v1/orders/:id`. */
 export interface Order extends Omit<OrderRecord, 'loadBeforePerSecond' | 'hasLapsed'> {
   /** `resting`: a later order to `observe` overrides it. `suspended`: control is off. Both can become active again. */
   status: 'active' | 'resting' | 'suspended' | 'lapsed' | 'undone';

@@ -18,7 +18,7 @@ import { IDLE_MS, sendersOf, type Traffic } from './traffic.js';
 const PRUNE_EVERY_MS = 60_000;
 const LAST_SPANS_MS = 1000;
 
-type OrderAnswer = Answers.Order & Answers.Receipt;
+type OrderAnswer = Answers.Order & Answers.ChangeReceipt;
 type Signed = Pick<Answers.OrderRequest, 'by' | 'reason'>;
 
 export interface ControlOptions {
@@ -27,7 +27,7 @@ export interface ControlOptions {
   traffic: Traffic;
   store: OrderStore;
   /** Writes the store to disk now, or says why it could not. */
-  commit(): Answers.Receipt;
+  commit(): Answers.ChangeReceipt;
   retentionMs: number;
   log: Log;
 }

@@ -19,7 +19,7 @@ import {
   type ServerToAgent,
 } from '../../conventions/control/opamp.js';
 import type { OrderHop, OrderRecord } from './api-types.js';
-import { type Connection, Member, parsedJson } from './member.js';
+import { type AgentConnection, Member, parsedJson } from './member.js';
 import { type Offer, offerFor, remoteConfigOf } from './offer.js';
 
 export const MAX_AGENTS = 20_000;
@@ -49,7 +49,7 @@ export function badRequest(problem: string, instanceUid?: Uint8Array): ServerToA
 
 export class Fleet {
   private readonly byId = new Map<string, Member>();
-  private readonly byConnection = new Map<Connection, Set<Member>>();
+  private readonly byConnection = new Map<AgentConnection, Set<Member>>();
   private reportBytes = 0;
   private orders: OrderRecord[] = [];
   /** By the names of a service, since all its instances get the same. */
@@ -68,7 +68,7 @@ export class Fleet {
   }
 
   /** Answers one message. An agent that polls has no connection. */
-  receive(message: AgentToServer, connection: Connection | undefined, nowMs: number): ServerToAgent {
+  receive(message: AgentToServer, connection: AgentConnection | undefined, nowMs: number): ServerToAgent {
     const { instanceUid, flags = 0 } = message;
     if (instanceUid?.length !== INSTANCE_UID_BYTES) return badRequest('instance_uid is not 16 bytes long');
     const known = this.byId.get(idOf(instanceUid));
@@ -103,7 +103,7 @@ export class Fleet {
   }
 
   /** The connection has closed. Agents that said goodbye are gone already. */
-  disconnect(connection: Connection, nowMs: number): void {
+  disconnect(connection: AgentConnection, nowMs: number): void {
     for (const member of this.byConnection.get(connection) ?? []) member.cutOff(nowMs);
     this.byConnection.delete(connection);
   }
@@ -194,7 +194,7 @@ export class Fleet {
     }
   }
 
-  private attach(member: Member, connection: Connection | undefined): void {
+  private attach(member: Member, connection: AgentConnection | undefined): void {
     if (member.connection) this.byConnection.get(member.connection)?.delete(member);
     member.connection = connection;
     member.offer = undefined;

@@ -14,7 +14,7 @@ import { leaseIdOf, type Offer } from './offer.js';
 import { concerns } from './reach.js';
 
 /** The way back to an agent that keeps a WebSocket open. */
-export interface Connection {
+export interface AgentConnection {
   send(message: ServerToAgent): void;
 }
 
@@ -71,7 +71,7 @@ export class Member {
   names: string[] = ['unknown_service'];
   report: AgentReport | undefined;
   /** Undefined for an agent that polls, and once the connection has closed. */
-  connection: Connection | undefined;
+  connection: AgentConnection | undefined;
   /** The last offer that it was sent. */
   offer: Offer | undefined;
   /** The hash of the last offer that it says it has read. */

@@ -15,10 +15,10 @@ import {
 } from '../../conventions/control/opamp.js';
 import { decode, encode } from '../../conventions/control/protobuf.js';
 import type { Access, AccessRefusal } from '../access.js';
-import type { Clock } from '../clock.js';
+import type { CollectorClock } from '../clock.js';
 import { withoutPrefix } from '../serve/path-prefix.js';
 import { badRequest, type Fleet, MAX_AGENTS, RETRY_AFTER_SECONDS } from './fleet.js';
-import type { Connection } from './member.js';
+import type { AgentConnection } from './member.js';
 
 const PROTOBUF = 'application/x-protobuf';
 /** Four of OpAMP's default heartbeats. */
@@ -30,7 +30,7 @@ export class OpampServer {
   constructor(
     private readonly fleet: Fleet,
     private readonly access: Access,
-    private readonly clock: Clock,
+    private readonly clock: CollectorClock,
     private readonly pathPrefix: string,
   ) {}
 
@@ -87,7 +87,7 @@ export class OpampServer {
   }
 
   private serve(socket: WebSocket): void {
-    const connection: Connection = {
+    const connection: AgentConnection = {
       send(message) {
         if (socket.bufferedAmount > MAX_MESSAGE_BYTES) socket.terminate();
         else socket.send(toFrame(ServerToAgent, message));
@@ -100,7 +100,7 @@ export class OpampServer {
     socket.on('close', () => this.fleet.disconnect(connection, this.clock.nowMs()));
   }
 
-  private answer(connection: Connection | undefined, read: () => AgentToServer): ServerToAgent {
+  private answer(connection: AgentConnection | undefined, read: () => AgentToServer): ServerToAgent {
     let message: AgentToServer;
     try {
       message = read();

@@ -3,7 +3,7 @@ import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { MAX_ACTIVE_ORDERS, MAX_ORDER_MS, ORDER_ACTIONS } from '../../conventions/control/documents.js';
 import type { Access } from '../access.js';
-import type { Clock } from '../clock.js';
+import type { CollectorClock } from '../clock.js';
 import { gzipLargeAnswers } from '../serve/compression.js';
 import { rationed } from '../serve/rationed.js';
 import { readGuard } from '../serve/read-guard.js';
@@ -21,7 +21,12 @@ const orderBody = signed.extend({
 const previewQuery = orderBody.extend({ forMs: z.coerce.number().pipe(forMs).optional() });
 const agentsQuery = z.object({ service: name.optional() });
 
-export function addControlRoutes(app: FastifyInstance, control: Control, access: Access, clock: Clock): void {
+export function addControlRoutes(
+  app: FastifyInstance,
+  control: Control,
+  access: Access,
+  clock: CollectorClock,
+): void {
   app.register(async (reading) => {
     reading.addHook('onRequest', readGuard(access));
     reading.addHook('onSend', gzipLargeAnswers);

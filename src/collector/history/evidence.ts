@@ -1,10 +1,10 @@
 /** Gathers, for each service and dependency, what `protect` would have done and what that would have cost. */
 import type { SettledRequest, SettledTry } from '../../analysis/results.js';
 import { DENIAL_REASONS, REFUSAL_REASONS } from '../../conventions/reasons.js';
-import type { Period, ProtectionRow } from '../api-types.js';
+import type { EvidencePeriod, ProtectionRow } from '../api-types.js';
 import type { Collection } from '../store/collection.js';
 import type { Store } from '../store/store.js';
-import { addToBuckets, type Bucket, count, type ReasonKey, type Tally } from './tally.js';
+import { addToBuckets, type Bucket, count, type ProtectionTally, type ReasonKey } from './tally.js';
 
 const MAX_ADDRESSES = 20;
 /** Rows with nothing but healthy traffic are saved at this pace, to spare the disk on a large estate. */
@@ -28,13 +28,13 @@ export interface EvidenceRecord extends Pick<ProtectionRow, 'service' | 'depende
   isConfigured: boolean;
   firstSeenAtMs: number;
   seenAtMs: number;
-  buckets: Record<Period, Bucket[]>;
+  buckets: Record<EvidencePeriod, Bucket[]>;
 }
 
 interface OpenRow {
   record: EvidenceRecord;
   /** Not yet in the buckets. */
-  tally: Tally;
+  tally: ProtectionTally;
   /** The most attempts that one call has made, which stands for the application's limit. */
   mostAttempts: number;
   /** Unset while the store has all that the record has. */
@@ -184,7 +184,7 @@ function withLatest(known: string[], name: string): string[] {
 }
 
 function countEnforced(
-  tally: Tally,
+  tally: ProtectionTally,
   { weight, failed }: SettledTry | SettledRequest,
   isCall: boolean,
   fate: 'protectedAttempts' | 'denied' | 'refused',
@@ -194,14 +194,18 @@ function countEnforced(
   if (fate === 'protectedAttempts' && !failed) count(tally, 'protectedSuccesses', weight);
 }
 
-function countAttempt(tally: Tally, { weight, failed }: SettledTry | SettledRequest, isCall: boolean): void {
+function countAttempt(
+  tally: ProtectionTally,
+  { weight, failed }: SettledTry | SettledRequest,
+  isCall: boolean,
+): void {
   count(tally, 'attempts', weight);
   if (isCall) count(tally, 'calls', weight);
   if (failed) count(tally, 'failures', weight);
 }
 
 function countReason(
-  tally: Tally,
+  tally: ProtectionTally,
   action: 'hold' | 'deny' | 'refuse',
   { reason, weight, failed }: SettledTry | SettledRequest,
 ): void {

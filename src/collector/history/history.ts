@@ -3,7 +3,7 @@ import type { Analysis } from '../../analysis/analysis.js';
 import { edgeKey } from '../../analysis/edge.js';
 import type { Chain, ExampleTrace, Finding } from '../../analysis/results.js';
 import { SEVERITIES } from '../../conventions/severities.js';
-import type { Period, ProtectionAnswer, ShownChain, ShownFinding } from '../api-types.js';
+import type { EvidencePeriod, ProtectionAnswer, ShownChain, ShownFinding } from '../api-types.js';
 import { type Log, sparingly } from '../log.js';
 import type { Collection } from '../store/collection.js';
 import type { StoreSettings } from '../store/settings.js';
@@ -83,7 +83,7 @@ export class History {
     return this.examples.get(traceId)?.trace;
   }
 
-  protection(period: Period, nowMs: number): ProtectionAnswer {
+  protection(period: EvidencePeriod, nowMs: number): ProtectionAnswer {
     const { evidence } = this.options;
     evidence.advance(nowMs);
     return protectionOver(period, evidence.records.values(), nowMs);

@@ -1,16 +1,20 @@
 /** The evidence over a period, as the API gives it. */
 import { groupBy } from '../../analysis/lists.js';
-import type { Measured, Period, ProtectionAnswer, ProtectionRow, ReasonCount } from '../api-types.js';
+import type { EvidencePeriod, Measured, ProtectionAnswer, ProtectionRow, ReasonCount } from '../api-types.js';
 import { agentConfig } from './agent-config.js';
 import { type EvidenceRecord, isMixed } from './evidence.js';
-import { addTally, bucketsWithin, periodStartMs, type ReasonKey, type Tally } from './tally.js';
-import { type Figures, verdictOf } from './verdict.js';
+import { addTally, bucketsWithin, type ProtectionTally, periodStartMs, type ReasonKey } from './tally.js';
+import { type ProtectionFigures, verdictOf } from './verdict.js';
 
 /** Spans from before a restart with a new file can settle this long after those from after it. */
 const SETTLING_MS = 15_000;
 const ROLLOUT_MS = 10 * 60_000;
 
-export function protectionOver(period: Period, records: EvidenceRecord[], nowMs: number): ProtectionAnswer {
+export function protectionOver(
+  period: EvidencePeriod,
+  records: EvidenceRecord[],
+  nowMs: number,
+): ProtectionAnswer {
   const rows = [...groupBy(records, ({ service }) => service).values()].flatMap((own) => {
     const judged = [...groupBy(own, (record) => successorOf(record, own) ?? record)].flatMap(
       ([record, parts]) => {
@@ -46,15 +50,15 @@ function successorOf(record: EvidenceRecord, sameService: EvidenceRecord[]): Evi
   );
 }
 
-function sumOf(tallies: Tally[]): Tally {
+function sumOf(tallies: ProtectionTally[]): ProtectionTally {
   return tallies.reduce(addTally, {});
 }
 
 /** Sampled counts have fractions. Each total is the sum of its rounded parts, so that the figures add up. */
-function figuresOf(record: EvidenceRecord, tallies: Tally[]): Figures {
+function figuresOf(record: EvidenceRecord, tallies: ProtectionTally[]): ProtectionFigures {
   const { service, dependency, mode, callees, isConfigured } = record;
   const tally = sumOf(tallies);
-  const total = (counter: keyof Tally) => Math.round(tally[counter] ?? 0);
+  const total = (counter: keyof ProtectionTally) => Math.round(tally[counter] ?? 0);
   const reasons = Object.keys(tally)
     .filter((counter) => counter.startsWith('would:'))
     .map((counter) => {
@@ -97,7 +101,7 @@ function figuresOf(record: EvidenceRecord, tallies: Tally[]): Figures {
 }
 
 /** A call succeeds at most once, so the calls that failed are those left over. */
-function measuredIn(tally: Tally): ProtectionRow['measured'] {
+function measuredIn(tally: ProtectionTally): ProtectionRow['measured'] {
   const measured = (calls = 0, attempts = 0, successes = 0): Measured | null =>
     calls > 0
       ? {

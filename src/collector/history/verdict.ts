@@ -1,7 +1,7 @@
 /** Whether `protect` is safe for one row of evidence, and why, in a sentence or three. */
 import { counted, formatCount, formatShare, formatTimes } from '../../conventions/format.js';
-import type { Measured, ProtectionRow, Verdict } from '../api-types.js';
-import type { Tally } from './tally.js';
+import type { Measured, ProtectionRow, ProtectionVerdict } from '../api-types.js';
+import type { ProtectionTally } from './tally.js';
 
 /**
  * If none of this many calls would have been lost, the true share is under 3%, at 95% confidence (the rule of three).
@@ -27,10 +27,10 @@ const REMEDIES: Record<string, string> = {
   'client-retries': 'It served them, so raise inbound.clients.retries',
 };
 
-export type Figures = Omit<ProtectionRow, 'verdict' | 'config'>;
+export type ProtectionFigures = Omit<ProtectionRow, 'verdict' | 'config'>;
 
 /** Each bucket is judged alone, so that a week of health cannot dilute an hour of harm. */
-export function verdictOf(row: Figures, buckets: Tally[]): Verdict {
+export function verdictOf(row: ProtectionFigures, buckets: ProtectionTally[]): ProtectionVerdict {
   const isInbound = row.dependency === null;
   const noun = isInbound ? 'request' : 'call';
   if (row.isMixed && row.measured.observe && row.measured.protect)
@@ -75,7 +75,7 @@ export function verdictOf(row: Figures, buckets: Tally[]): Verdict {
  * Compares the calls that really failed under each mode. The two shares differ if they are `STANDARD_ERRORS` apart, by
  * the two-proportion z-test, and also at least `COSTLY.shareOfCalls` apart.
  */
-function compared(observe: Measured, protect: Measured, noun: string): Verdict {
+function compared(observe: Measured, protect: Measured, noun: string): ProtectionVerdict {
   const shareIn = ({ failedCalls, calls }: Measured) => failedCalls / calls;
   const pooled = (observe.failedCalls + protect.failedCalls) / (observe.calls + protect.calls);
   const error = Math.sqrt(pooled * (1 - pooled) * (1 / observe.calls + 1 / protect.calls));
@@ -89,7 +89,7 @@ function compared(observe: Measured, protect: Measured, noun: string): Verdict {
     : { kind: 'protected', text };
 }
 
-function isCostly({ lost = 0, stopped = 0 }: Tally): boolean {
+function isCostly({ lost = 0, stopped = 0 }: ProtectionTally): boolean {
   return lost >= COSTLY.lostCalls && lost >= stopped * COSTLY.shareOfStopped;
 }
 
@@ -97,7 +97,7 @@ function shareOf(part: number, whole: number, noun: string): string {
   return `${formatCount(part)} of ${counted(whole, noun)} (${formatShare(part / whole)})`;
 }
 
-function remedyFor({ reasons }: Figures): string {
+function remedyFor({ reasons }: ProtectionFigures): string {
   const [worst] = reasons.filter(({ action }) => action !== 'hold').sort((a, b) => b.succeeded - a.succeeded);
   const remedy = REMEDIES[worst?.reason ?? ''];
   return remedy ? `${remedy}, and observe again.` : 'Keep it under observe.';
@@ -107,7 +107,7 @@ function enforcedText({
   dependency,
   enforced: { attempts, held, denied, refused },
   measured,
-}: Figures): string {
+}: ProtectionFigures): string {
   if (dependency === null)
     return `Under protect: it refused ${shareOf(refused, refused + attempts, 'request')}.`;
   const failed = measured.protect

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { formatDuration } from '../../conventions/format.js';
 import { type Limits, sizeText } from '../limits.js';
-import { Refusal } from './refusal.js';
+import { ExportRefusal } from './refusal.js';
 
 /** gRPC's prefix to a message. The exact size is checked once a body is unpacked. */
 const FRAMING_BYTES = 5;
@@ -22,16 +22,16 @@ const MAX_UPLOADS = 4096;
 interface Upload {
   readonly sinceMs: number;
   bytes: number;
-  refuse(refusal: Refusal): void;
+  refuse(refusal: ExportRefusal): void;
 }
 
 /** A request's bytes, in the pieces in which they came. */
-export interface Body {
+export interface BufferedBody {
   chunks: Buffer[];
   bytes: number;
 }
 
-const DISPLACED = new Refusal(
+const DISPLACED = new ExportRefusal(
   'stalled',
   'The request was slow to arrive, and its memory was needed for others. Retry shortly.',
   'uploadTime',
@@ -40,9 +40,9 @@ const DISPLACED = new Refusal(
 export class Bodies {
   private readonly scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
   private readonly limits: Limits;
-  private readonly tooLarge: Refusal;
-  private readonly full: Refusal;
-  private readonly slow: Refusal;
+  private readonly tooLarge: ExportRefusal;
+  private readonly full: ExportRefusal;
+  private readonly slow: ExportRefusal;
   /** Oldest first. */
   private readonly uploads = new Set<Upload>();
   private bytesBuffered = 0;
@@ -52,12 +52,12 @@ export class Bodies {
   constructor(limits: Limits) {
     this.limits = limits;
     this.tooLarge = tooLarge(limits.requestBytes);
-    this.full = new Refusal(
+    this.full = new ExportRefusal(
       'shed',
       `Overloaded: requests in memory have reached limits.inflightBytes (${sizeText(limits.inflightBytes)}). Retry shortly.`,
       'inflightBytes',
     );
-    this.slow = new Refusal(
+    this.slow = new ExportRefusal(
       'stalled',
       `The request took longer to arrive than limits.uploadTime (${formatDuration(limits.uploadMs)}).`,
       'uploadTime',
@@ -69,17 +69,17 @@ export class Bodies {
   }
 
   /** A body stays on the budget until it is given to `release`. */
-  read(stream: Readable, declaredBytes: number): Promise<Body | Refusal> {
+  read(stream: Readable, declaredBytes: number): Promise<BufferedBody | ExportRefusal> {
     if (this.isTooLarge(declaredBytes)) return Promise.resolve(this.tooLarge);
     if (!this.fits(this.bytesWaiting + declaredBytes)) return Promise.resolve(this.full);
     if (this.uploads.size >= MAX_UPLOADS) this.uploads.values().next().value?.refuse(DISPLACED);
     return new Promise((resolve) => {
       const chunks: Buffer[] = [];
-      const finish = (outcome: Body | Refusal) => {
+      const finish = (outcome: BufferedBody | ExportRefusal) => {
         clearTimeout(timer);
         stream.off('data', onData).off('end', onEnd).off('close', onClose);
         this.uploads.delete(upload);
-        if (outcome instanceof Refusal) this.bytesBuffered -= upload.bytes;
+        if (outcome instanceof ExportRefusal) this.bytesBuffered -= upload.bytes;
         else this.bytesWaiting += upload.bytes;
         resolve(outcome);
       };
@@ -94,7 +94,7 @@ export class Bodies {
       };
       const onEnd = () => finish({ chunks, bytes: upload.bytes });
       const onClose = () =>
-        finish(new Refusal('invalid', 'The sender hung up before the end of its request.'));
+        finish(new ExportRefusal('invalid', 'The sender hung up before the end of its request.'));
       const timer = setTimeout(finish, this.limits.uploadMs, this.slow);
       stream.on('data', onData).on('end', onEnd).on('close', onClose);
     });
@@ -106,7 +106,7 @@ export class Bodies {
     await finished(stream.resume(), { writable: false, signal }).catch(() => {});
   }
 
-  release(body: Body): void {
+  release(body: BufferedBody): void {
     this.bytesBuffered -= body.bytes;
     this.bytesWaiting -= body.bytes;
   }
@@ -115,7 +115,7 @@ export class Bodies {
    * The body in one shared buffer, valid until the next call. Allocating one for each body would cause full garbage
    * collections.
    */
-  join({ chunks, bytes }: Body): Buffer {
+  join({ chunks, bytes }: BufferedBody): Buffer {
     if (bytes > SCRATCH_BYTES) return Buffer.concat(chunks, bytes);
     let at = 0;
     for (const chunk of chunks) at += chunk.copy(this.scratch, at);
@@ -146,8 +146,8 @@ export class Bodies {
   }
 }
 
-export function tooLarge(maxBytes: number): Refusal {
-  return new Refusal(
+export function tooLarge(maxBytes: number): ExportRefusal {
+  return new ExportRefusal(
     'too-large',
     `The request is larger than limits.requestBytes (${sizeText(maxBytes)} after inflation). Send smaller batches.`,
     'requestBytes',

@@ -14,7 +14,7 @@ import {
 import type { Certificate } from '../tls.js';
 import { ENCODINGS } from './inflate.js';
 import type { Intake, Packed, Signal } from './intake.js';
-import { REFUSALS, type Receipt, Refusal } from './refusal.js';
+import { type ExportReceipt, ExportRefusal, REFUSALS } from './refusal.js';
 import { protobufReply } from './replies.js';
 
 const METHODS = new Map<string | undefined, Signal>([
@@ -68,12 +68,12 @@ function answerTo(
   stream: ServerHttp2Stream,
   headers: IncomingHttpHeaders,
   intake: Intake,
-): Promise<Receipt | Refusal> | Refusal {
+): Promise<ExportReceipt | ExportRefusal> | ExportRefusal {
   const signal = METHODS.get(headers[':path']);
   if (!signal || !headers['content-type']?.startsWith('application/grpc'))
     return intake.refuse(
       'grpc',
-      new Refusal('unsupported', "This port serves only OTLP/gRPC's Export methods."),
+      new ExportRefusal('unsupported', "This port serves only OTLP/gRPC's Export methods."),
     );
   return intake.receive({
     transport: 'grpc',
@@ -87,20 +87,20 @@ function answerTo(
   });
 }
 
-function unframe(body: Buffer, encoding: string): Packed | Refusal {
+function unframe(body: Buffer, encoding: string): Packed | ExportRefusal {
   if (body.length < PREFIX_BYTES || body.readUInt32BE(1) !== body.length - PREFIX_BYTES)
-    return new Refusal('invalid', 'The call must carry exactly one whole gRPC message.');
+    return new ExportRefusal('invalid', 'The call must carry exactly one whole gRPC message.');
   return { bytes: body.subarray(PREFIX_BYTES), encoding: body[0] === 0 ? 'identity' : encoding };
 }
 
-function respond(stream: ServerHttp2Stream, answer: Receipt | Refusal): void {
+function respond(stream: ServerHttp2Stream, answer: ExportReceipt | ExportRefusal): void {
   if (stream.destroyed || stream.closed) return;
   if (!stream.readableEnded) {
     const timer = setTimeout(() => stream.close(), LINGER_MS).unref();
     stream.resume().on('close', () => clearTimeout(timer));
   }
   const reply = protobufReply(answer);
-  if (answer instanceof Refusal) {
+  if (answer instanceof ExportRefusal) {
     const status = {
       'grpc-status': REFUSALS[answer.kind].grpc,
       'grpc-message': encodeURI(answer.message.replace(/\p{Surrogate}/gu, '?')),

@@ -2,7 +2,7 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Format } from './decode.js';
 import { type Intake, SIGNALS, type Signal } from './intake.js';
-import { REFUSALS, RETRY_AFTER_SECONDS, type Receipt, Refusal } from './refusal.js';
+import { type ExportReceipt, ExportRefusal, REFUSALS, RETRY_AFTER_SECONDS } from './refusal.js';
 import { jsonReply, protobufReply } from './replies.js';
 
 const FORMATS = new Map<string, Format>([
@@ -11,7 +11,7 @@ const FORMATS = new Map<string, Format>([
   ['application/json', 'json'],
 ]);
 
-const REFUSAL_HEADERS: Partial<Record<Refusal['kind'], Record<string, string>>> = {
+const REFUSAL_HEADERS: Partial<Record<ExportRefusal['kind'], Record<string, string>>> = {
   shed: { 'retry-after': String(RETRY_AFTER_SECONDS) },
   stalled: { 'retry-after': String(RETRY_AFTER_SECONDS), connection: 'close' },
   unauthorized: { 'www-authenticate': 'Bearer' },
@@ -27,7 +27,7 @@ export function addOtlpRoutes(app: FastifyInstance, intake: Intake): void {
     app.all(`/v1/${signal}`, async (request, reply) => {
       const format = FORMATS.get(request.headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? '');
       const answer = await answerTo(request, signal, format, intake);
-      if (answer instanceof Refusal)
+      if (answer instanceof ExportRefusal)
         reply.code(REFUSALS[answer.kind].http).headers(REFUSAL_HEADERS[answer.kind] ?? {});
       if (format === 'protobuf') return reply.type('application/x-protobuf').send(protobufReply(answer));
       return reply.type('application/json').send(jsonReply(answer));
@@ -39,11 +39,12 @@ function answerTo(
   signal: Signal,
   format: Format | undefined,
   intake: Intake,
-): Promise<Receipt | Refusal> | Refusal {
-  if (method !== 'POST') return intake.refuse('http', new Refusal('wrong-method', 'OTLP is sent by POST.'));
+): Promise<ExportReceipt | ExportRefusal> | ExportRefusal {
+  if (method !== 'POST')
+    return intake.refuse('http', new ExportRefusal('wrong-method', 'OTLP is sent by POST.'));
   if (!format) {
     const message = 'Content-Type must be application/x-protobuf or application/json.';
-    return intake.refuse('http', new Refusal('unsupported', message));
+    return intake.refuse('http', new ExportRefusal('unsupported', message));
   }
   const encoding = headers['content-encoding']?.toLowerCase() || 'identity';
   return intake.receive({

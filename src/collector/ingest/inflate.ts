@@ -1,6 +1,6 @@
 import { unzipSync } from 'node:zlib';
 import { tooLarge } from './bodies.js';
-import { Refusal } from './refusal.js';
+import { ExportRefusal } from './refusal.js';
 
 export const ENCODINGS = ['identity', 'gzip', 'deflate'];
 
@@ -8,9 +8,9 @@ export const ENCODINGS = ['identity', 'gzip', 'deflate'];
  * Synchronous on purpose. Only one request is ever inflated at a time, so any number of compression
  * bombs together cost no more memory than `maxBytes`.
  */
-export function inflate(bytes: Buffer, encoding: string, maxBytes: number): Buffer | Refusal {
+export function inflate(bytes: Buffer, encoding: string, maxBytes: number): Buffer | ExportRefusal {
   if (!ENCODINGS.includes(encoding))
-    return new Refusal('unsupported', 'The compression is not supported. Use gzip, deflate or none.');
+    return new ExportRefusal('unsupported', 'The compression is not supported. Use gzip, deflate or none.');
   if (encoding === 'identity' || bytes.length === 0)
     return bytes.length > maxBytes ? tooLarge(maxBytes) : bytes;
   try {
@@ -20,6 +20,6 @@ export function inflate(bytes: Buffer, encoding: string, maxBytes: number): Buff
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     if (code === 'ERR_BUFFER_TOO_LARGE') return tooLarge(maxBytes);
-    return new Refusal('invalid', `The request is not valid ${encoding}: ${message}.`);
+    return new ExportRefusal('invalid', `The request is not valid ${encoding}: ${message}.`);
   }
 }

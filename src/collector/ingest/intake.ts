@@ -8,13 +8,13 @@ import { type Log, sparingly } from '../log.js';
 import { Bodies } from './bodies.js';
 import { decode, type Format } from './decode.js';
 import { inflate } from './inflate.js';
-import { ACCEPTED, REFUSALS, type Receipt, Refusal } from './refusal.js';
+import { ACCEPTED, type ExportReceipt, ExportRefusal, REFUSALS } from './refusal.js';
 import { Turns } from './turns.js';
 
 /** An SDK sends all three to one endpoint by default. The last two are answered with success and dropped. */
 export const SIGNALS = ['traces', 'metrics', 'logs'] as const;
 export type Signal = (typeof SIGNALS)[number];
-export type Transport = 'http' | 'grpc';
+export type IngestTransport = 'http' | 'grpc';
 
 export interface Packed {
   bytes: Buffer;
@@ -22,7 +22,7 @@ export interface Packed {
 }
 
 export interface Export {
-  transport: Transport;
+  transport: IngestTransport;
   signal: Signal;
   format: Format;
   host: string | undefined;
@@ -30,7 +30,7 @@ export interface Export {
   stream: Readable;
   /** 0 if the sender does not say. */
   declaredBytes: number;
-  unframe(body: Buffer): Packed | Refusal;
+  unframe(body: Buffer): Packed | ExportRefusal;
 }
 
 export interface IntakeOptions {
@@ -38,20 +38,23 @@ export interface IntakeOptions {
   access: Access;
   log: Log;
   onSpans(spans: readonly Span[]): void;
-  onAnswer(transport: Transport, result: string): void;
+  onAnswer(transport: IngestTransport, result: string): void;
   onLimit(limit: string, hits: number): void;
   onShed(): void;
 }
 
-const UNAUTHORIZED = new Refusal('unauthorized', 'Send the ingest token as "Authorization: Bearer TOKEN".');
-const DRAINING = new Refusal('shed', 'This collector is shutting down. Retry shortly.');
+const UNAUTHORIZED = new ExportRefusal(
+  'unauthorized',
+  'Send the ingest token as "Authorization: Bearer TOKEN".',
+);
+const DRAINING = new ExportRefusal('shed', 'This collector is shutting down. Retry shortly.');
 
 export class Intake {
   private readonly options: IntakeOptions;
   private readonly log: Log;
   private readonly bodies: Bodies;
   private readonly turns = new Turns();
-  private readonly late: Refusal;
+  private readonly late: ExportRefusal;
   private readonly inFlight = new Set<Promise<unknown>>();
   private draining = false;
 
@@ -60,14 +63,14 @@ export class Intake {
     this.log = sparingly(options.log);
     this.bodies = new Bodies(options.limits);
     const waited = `the request waited longer than limits.queueTime (${formatDuration(options.limits.queueMs)})`;
-    this.late = new Refusal('shed', `Overloaded: ${waited}. Retry shortly.`, 'queueTime');
+    this.late = new ExportRefusal('shed', `Overloaded: ${waited}. Retry shortly.`, 'queueTime');
   }
 
   get inflightBytes(): number {
     return this.bodies.bufferedBytes;
   }
 
-  async receive(request: Export): Promise<Receipt | Refusal> {
+  async receive(request: Export): Promise<ExportReceipt | ExportRefusal> {
     const { transport, signal } = request;
     const refusal = this.admit(request);
     if (refusal) return this.refuse(transport, refusal);
@@ -75,13 +78,13 @@ export class Intake {
     this.inFlight.add(taking);
     const answer = await taking;
     this.inFlight.delete(taking);
-    if (answer instanceof Refusal) return this.refuse(transport, answer);
+    if (answer instanceof ExportRefusal) return this.refuse(transport, answer);
     if (signal === 'traces') this.options.onAnswer(transport, 'accepted');
     return answer;
   }
 
   /** Counts and logs a refusal, and gives it back. */
-  refuse(transport: Transport, refusal: Refusal): Refusal {
+  refuse(transport: IngestTransport, refusal: ExportRefusal): ExportRefusal {
     const { kind, limit, message } = refusal;
     this.options.onAnswer(transport, REFUSALS[kind].result);
     if (limit) this.options.onLimit(limit, 1);
@@ -96,16 +99,16 @@ export class Intake {
     await Promise.all(this.inFlight);
   }
 
-  private admit({ host, authorization }: Export): Refusal | null {
+  private admit({ host, authorization }: Export): ExportRefusal | null {
     const hostProblem = this.options.access.hostProblem(host);
-    if (hostProblem) return new Refusal('unknown-host', hostProblem);
+    if (hostProblem) return new ExportRefusal('unknown-host', hostProblem);
     if (!this.options.access.grants('ingest', authorization)) return UNAUTHORIZED;
     return this.draining ? DRAINING : null;
   }
 
-  private async take(request: Export): Promise<Receipt | Refusal> {
+  private async take(request: Export): Promise<ExportReceipt | ExportRefusal> {
     const body = await this.bodies.read(request.stream, request.declaredBytes);
-    if (body instanceof Refusal) return body;
+    if (body instanceof ExportRefusal) return body;
     return this.turns.take((waitedMs) => {
       this.bodies.release(body);
       if (waitedMs > this.options.limits.queueMs) return this.late;
@@ -113,26 +116,26 @@ export class Intake {
         return this.store(request, this.bodies.join(body));
       } catch (error) {
         this.log.error({ error: (error as Error).stack }, 'failed on an export');
-        return new Refusal('fault', 'The collector failed on this request. Its log says why.');
+        return new ExportRefusal('fault', 'The collector failed on this request. Its log says why.');
       }
     });
   }
 
-  private store({ unframe, format }: Export, body: Buffer): Receipt | Refusal {
+  private store({ unframe, format }: Export, body: Buffer): ExportReceipt | ExportRefusal {
     const { limits, onSpans, onLimit } = this.options;
     const packed = unframe(body);
-    if (packed instanceof Refusal) return packed;
+    if (packed instanceof ExportRefusal) return packed;
     const bytes = inflate(packed.bytes, packed.encoding, limits.requestBytes);
-    if (bytes instanceof Refusal) return bytes;
+    if (bytes instanceof ExportRefusal) return bytes;
     const batch = decode(bytes, format, limits);
-    if (batch instanceof Refusal) return batch;
+    if (batch instanceof ExportRefusal) return batch;
     onSpans(batch.spans);
     if (batch.truncated > 0) onLimit('attributeLength', batch.truncated);
     return { rejectedSpans: batch.rejected, message: batch.rejection };
   }
 
   /** Reads the body before it answers, since some senders take an early answer for a broken connection. */
-  private async discard({ stream }: Export): Promise<Receipt> {
+  private async discard({ stream }: Export): Promise<ExportReceipt> {
     await this.bodies.skip(stream);
     return ACCEPTED;
   }

@@ -26,7 +26,7 @@ export const REFUSALS = {
 export const RETRY_AFTER_SECONDS = 1;
 
 /** Not an `Error`: an overloaded collector makes thousands a second, and has no use for their stacks. */
-export class Refusal {
+export class ExportRefusal {
   constructor(
     readonly kind: keyof typeof REFUSALS,
     readonly message: string,
@@ -36,9 +36,9 @@ export class Refusal {
 }
 
 /** An export that was taken. Spans without usable ids are left out, and the sender is told. */
-export interface Receipt {
+export interface ExportReceipt {
   rejectedSpans: number;
   message: string;
 }
 
-export const ACCEPTED: Receipt = { rejectedSpans: 0, message: '' };
+export const ACCEPTED: ExportReceipt = { rejectedSpans: 0, message: '' };

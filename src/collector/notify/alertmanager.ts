@@ -5,8 +5,8 @@ import {
   commonFields,
   type Environment,
   endpointOf,
-  type Protocol,
   type ReceiverKind,
+  type ReceiverProtocol,
 } from './receiver.js';
 
 const REPEAT_MS = 30_000;
@@ -21,7 +21,7 @@ const schema = z.strictObject({
 
 export const alertmanager: ReceiverKind<typeof schema> = { schema, create };
 
-function create(settings: z.output<typeof schema>, env: Environment): Protocol {
+function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
   const endpoint = endpointOf(settings, env);
   endpoint.url.pathname = endpoint.url.pathname.replace(/(\/api\/v2\/alerts)?\/?$/, '/api/v2/alerts');
   return {

@@ -5,7 +5,7 @@ import type { Signature } from '../api-types.js';
 import type { Log } from '../log.js';
 import { StoredDeliveries } from '../store/deliveries.js';
 import type { StoredIncidents } from '../store/incidents.js';
-import type { Delivery, Notification } from '../store/records.js';
+import type { AlertDelivery, Notification } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import { notificationOf, reminders, testNotification } from './notifications.js';
 import { Outbox } from './outbox.js';
@@ -120,7 +120,7 @@ export class Dispatcher {
     return this.options.silences.on(rootCause, nowMs) !== undefined;
   }
 
-  private enqueue(content: Omit<Delivery, 'id' | 'receiver'>): void {
+  private enqueue(content: Omit<AlertDelivery, 'id' | 'receiver'>): void {
     for (const outbox of this.outboxes) outbox.add(content);
   }
 }

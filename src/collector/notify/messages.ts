@@ -1,7 +1,7 @@
 /** What one receiver is sent for a notification. */
-import type { Delivery, Notification } from '../store/records.js';
+import type { AlertDelivery, Notification } from '../store/records.js';
 import { type Alert, alertsOf, clip } from './alert.js';
-import type { Request } from './receiver.js';
+import type { ReceiverRequest } from './receiver.js';
 import type { Receiver } from './receivers.js';
 
 const MINIMAL_TEXT_LIMIT = 250;
@@ -12,10 +12,10 @@ export function messagesFor(
   {
     notification,
     acknowledgement,
-  }: { notification: Notification | Notification[] } & Pick<Delivery, 'acknowledgement'>,
+  }: { notification: Notification | Notification[] } & Pick<AlertDelivery, 'acknowledgement'>,
   externalUrl: string,
   minimal = false,
-): Request[] {
+): ReceiverRequest[] {
   const notifications = [notification].flat();
   const base = externalUrl.replace(/\/+$/, '');
   const alerts = notifications

@@ -6,9 +6,9 @@ import {
   commonFields,
   type Environment,
   endpointOf,
-  type Protocol,
   type ReceiverKind,
-  type Request,
+  type ReceiverProtocol,
+  type ReceiverRequest,
   secret,
   variable,
 } from './receiver.js';
@@ -29,18 +29,18 @@ const schema = z.strictObject({
 
 export const opsgenie: ReceiverKind<typeof schema> = { schema, create };
 
-function create(settings: z.output<typeof schema>, env: Environment): Protocol {
+function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
   const { url: base } = endpointOf({ url: settings.url ?? API_URL }, env);
   const headers = { authorization: `GenieKey ${secret(settings.apiKeyEnv, env)}` };
   const alertsUrl = base.origin + base.pathname.replace(/(\/v2\/alerts)?\/?$/, '/v2/alerts');
-  const act = (alert: Alert, action: string, body: object): Request => ({
+  const act = (alert: Alert, action: string, body: object): ReceiverRequest => ({
     url: new URL(`${alertsUrl}/${encodeURIComponent(keyOf(alert))}/${action}?identifierType=alias`),
     headers,
     body,
   });
   return {
     requests: (alerts, { isUpdate }) =>
-      alerts.flatMap((alert): Request[] => {
+      alerts.flatMap((alert): ReceiverRequest[] => {
         if (alert.status === 'resolved') return [act(alert, 'close', { source })];
         const body = creation(alert);
         if (!isUpdate) return [{ url: new URL(alertsUrl), headers, body }];

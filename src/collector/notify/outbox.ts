@@ -5,20 +5,20 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
-import type { Clock } from '../clock.js';
+import type { CollectorClock } from '../clock.js';
 import type { Log } from '../log.js';
 import type { StoredDeliveries } from '../store/deliveries.js';
-import type { Delivery, Notification } from '../store/records.js';
+import type { AlertDelivery, Notification } from '../store/records.js';
 import { messagesFor } from './messages.js';
 import { Pacing, waitAfterMs } from './pacing.js';
-import { type Answer, post } from './post.js';
-import type { Request } from './receiver.js';
+import { type PostResult, post } from './post.js';
+import type { ReceiverRequest } from './receiver.js';
 import type { Receiver } from './receivers.js';
 
 export interface OutboxOptions {
   deliveries: StoredDeliveries;
   retentionMs: number;
-  clock: Clock;
+  clock: CollectorClock;
   log: Log;
   externalUrl(): string;
   /** Writes the store to disk. */
@@ -47,7 +47,7 @@ interface Progress {
 
 export class Outbox {
   private readonly pacing: Pacing;
-  private readonly progress = new WeakMap<Delivery, Progress>();
+  private readonly progress = new WeakMap<AlertDelivery, Progress>();
   private readonly stopping = new AbortController();
   private reminder: AbortController | undefined;
   private remindedAtMs = Number.NEGATIVE_INFINITY;
@@ -64,11 +64,11 @@ export class Outbox {
   }
 
   /** Oldest first. */
-  pending(): Delivery[] {
+  pending(): AlertDelivery[] {
     return this.options.deliveries.all().filter((delivery) => delivery.receiver === this.receiver.name);
   }
 
-  add(content: Omit<Delivery, 'id' | 'receiver'>): void {
+  add(content: Omit<AlertDelivery, 'id' | 'receiver'>): void {
     if (this.messagesFor(content).length === 0) return;
     const { deliveries } = this.options;
     const earlier = this.pending().filter((other) => rootCauseOf(other) === rootCauseOf(content));
@@ -131,8 +131,8 @@ export class Outbox {
   }
 
   /** The pending deliveries of each root cause, oldest first. */
-  private queues(): Delivery[][] {
-    const queues = new Map<string, Delivery[]>();
+  private queues(): AlertDelivery[][] {
+    const queues = new Map<string, AlertDelivery[]>();
     for (const delivery of this.pending()) {
       const queue = queues.get(rootCauseOf(delivery)) ?? [];
       queue.push(delivery);
@@ -147,7 +147,7 @@ export class Outbox {
     const nowMs = performance.now();
     const queues = this.queues();
     const heads = queues.flatMap((queue) => {
-      const [delivery] = queue as [Delivery];
+      const [delivery] = queue as [AlertDelivery];
       const progress = this.progressOf(delivery);
       if (progress.sending) return [];
       if (progress.rejectedAtMs !== null && queue.slice(1).some(changesState)) {
@@ -172,16 +172,16 @@ export class Outbox {
   }
 
   private async send(
-    delivery: Delivery,
+    delivery: AlertDelivery,
     progress: Progress,
-    finish: (answer: Answer, nowMs: number) => void,
+    finish: (answer: PostResult, nowMs: number) => void,
   ): Promise<void> {
     const { deliveries, log, save } = this.options;
     // Made afresh for each try, since a message may say how long its alert holds from now.
     const messages = this.messagesFor(delivery, progress.minimal);
     const message = messages[progress.taken];
     progress.sending = true;
-    const answer: Answer = message
+    const answer: PostResult = message
       ? await this.attempt(message, this.stopping.signal)
       : { result: 'delivered' };
     progress.sending = false;
@@ -201,7 +201,7 @@ export class Outbox {
     this.sendDue();
   }
 
-  private onRejected(delivery: Delivery, progress: Progress, problem: string, nowMs: number): void {
+  private onRejected(delivery: AlertDelivery, progress: Progress, problem: string, nowMs: number): void {
     const { log } = this.options;
     if (!progress.minimal) {
       progress.minimal = true;
@@ -219,7 +219,7 @@ export class Outbox {
       this.drop(delivery, 'the receiver has refused it for an hour');
   }
 
-  private async attempt(request: Request, signal: AbortSignal): Promise<Answer> {
+  private async attempt(request: ReceiverRequest, signal: AbortSignal): Promise<PostResult> {
     const { name } = this.receiver;
     const answer = await post(request, signal);
     if (signal.aborted) return answer;
@@ -240,13 +240,13 @@ export class Outbox {
     }
   }
 
-  private drop(delivery: Delivery, why: string): void {
+  private drop(delivery: AlertDelivery, why: string): void {
     this.options.deliveries.remove(delivery);
     this.options.onDelivery(this.receiver.name, 'dropped');
     this.options.log.error(this.fieldsOf(delivery), `An alert was dropped: ${why}.`);
   }
 
-  private progressOf(delivery: Delivery): Progress {
+  private progressOf(delivery: AlertDelivery): Progress {
     const progress = this.progress.get(delivery) ?? {
       sending: false,
       taken: 0,
@@ -259,7 +259,7 @@ export class Outbox {
     return progress;
   }
 
-  private fieldsOf({ notification: { incident, change }, acknowledgement }: Delivery): object {
+  private fieldsOf({ notification: { incident, change }, acknowledgement }: AlertDelivery): object {
     return {
       receiver: this.receiver.name,
       incident: incident.id,
@@ -268,7 +268,7 @@ export class Outbox {
   }
 }
 
-type Content = Pick<Delivery, 'notification' | 'acknowledgement'>;
+type Content = Pick<AlertDelivery, 'notification' | 'acknowledgement'>;
 
 function rootCauseOf({ notification }: Content): string {
   return notification.incident.rootCause;

@@ -1,6 +1,6 @@
 /** When a receiver may be sent another request: within its rate limit, and with no storm of our own while it is down. */
 import { type BackoffSettings, backoffMs } from '../../policy/backoff.js';
-import type { Answer } from './post.js';
+import type { PostResult } from './post.js';
 import type { RateLimit } from './receiver.js';
 
 const MAX_IN_FLIGHT = 256;
@@ -27,7 +27,7 @@ export class Pacing {
   begin(
     { urgent, isRetry }: { urgent: boolean; isRetry: boolean },
     nowMs: number,
-  ): ((answer: Answer, nowMs: number) => void) | null {
+  ): ((answer: PostResult, nowMs: number) => void) | null {
     const { requests, perMs } = this.rateLimit;
     const share = urgent ? 1 : ROUTINE_SHARE;
     this.answeredAtMs = this.answeredAtMs.filter((atMs) => nowMs - atMs < perMs);
@@ -41,7 +41,7 @@ export class Pacing {
     return (answer, answeredAtMs) => this.finish(answer, answeredAtMs);
   }
 
-  private finish(answer: Answer, nowMs: number): void {
+  private finish(answer: PostResult, nowMs: number): void {
     this.inFlight--;
     this.answeredAtMs.push(nowMs);
     this.failures = answer.result === 'failed' ? this.failures + 1 : 0;

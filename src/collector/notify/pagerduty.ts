@@ -6,8 +6,8 @@ import {
   commonFields,
   type Environment,
   endpointOf,
-  type Protocol,
   type ReceiverKind,
+  type ReceiverProtocol,
   secret,
   variable,
 } from './receiver.js';
@@ -31,7 +31,7 @@ const schema = z.strictObject({
 
 export const pagerduty: ReceiverKind<typeof schema> = { schema, create };
 
-function create(settings: z.output<typeof schema>, env: Environment): Protocol {
+function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
   const routingKey = secret(settings.routingKeyEnv, env);
   const endpoint = endpointOf({ url: settings.url ?? EVENTS_URL }, env);
   const request = (event: object) => ({ ...endpoint, body: { routing_key: routingKey, ...event } });

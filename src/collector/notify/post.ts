@@ -6,7 +6,7 @@ import { request as httpsRequest } from 'node:https';
 import type { LookupFunction } from 'node:net';
 import { outcomeOfStatus } from '../../policy/classification.js';
 import { isFailure } from '../../policy/outcome.js';
-import type { Request } from './receiver.js';
+import type { ReceiverRequest } from './receiver.js';
 
 const TIMEOUT_MS = 10_000;
 const LONGEST_WAIT_MS = 60_000;
@@ -15,16 +15,16 @@ const LONGEST_WAIT_MS = 60_000;
  */
 const BAD_MESSAGE = new Set([400, 413, 422]);
 
-export type Answer =
+export type PostResult =
   | { result: 'delivered' }
   | { result: 'rejected'; problem: string }
   /** `waitMs` delays this message only, and `retryAfterMs` every message to the receiver. */
   | { result: 'failed'; problem: string; waitMs?: number; retryAfterMs?: number };
 
 export async function post(
-  { url, headers, method = 'POST', body }: Request,
+  { url, headers, method = 'POST', body }: ReceiverRequest,
   signal: AbortSignal,
-): Promise<Answer> {
+): Promise<PostResult> {
   const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
     method,
     headers: { 'content-type': 'application/json', 'user-agent': 'stormgauge', ...headers },
@@ -55,7 +55,7 @@ export async function post(
   }
 }
 
-function answerOf({ statusCode: status = 0, headers }: IncomingMessage): Answer {
+function answerOf({ statusCode: status = 0, headers }: IncomingMessage): PostResult {
   if (status >= 200 && status < 300) return { result: 'delivered' };
   const problem = `it answered ${status}`;
   if (BAD_MESSAGE.has(status)) return { result: 'rejected', problem };

@@ -5,14 +5,14 @@ import type { Signature } from '../api-types.js';
 import { SetupError } from '../setup-error.js';
 import type { Alert } from './alert.js';
 
-export interface Endpoint {
+export interface ReceiverEndpoint {
   /** It may be a secret in itself. */
   url: URL;
   headers: Record<string, string>;
 }
 
 /** One HTTP request with a JSON body. */
-export interface Request extends Endpoint {
+export interface ReceiverRequest extends ReceiverEndpoint {
   /** POST by default. */
   method?: 'POST' | 'PUT' | 'PATCH';
   body: unknown;
@@ -33,11 +33,11 @@ export interface MessageContext {
   isUpdate: boolean;
 }
 
-export interface Protocol {
+export interface ReceiverProtocol {
   /** What to send for one notification, in order. */
-  requests(alerts: Alert[], context: MessageContext): Request[];
+  requests(alerts: Alert[], context: MessageContext): ReceiverRequest[];
   /** The request that says who has taken the alert on, if the receiver has a use for that. */
-  acknowledge?(alert: Alert, acknowledgement: Signature): Request;
+  acknowledge?(alert: Alert, acknowledgement: Signature): ReceiverRequest;
   rateLimit?: RateLimit;
   /** Set if the receiver cannot change an alert in place, so that an update would read as a new one. */
   skipsUpdates?: boolean;
@@ -48,7 +48,7 @@ export interface Protocol {
 /** One kind of receiver: its entry in the configuration, and how to speak to it. */
 export interface ReceiverKind<Schema extends z.ZodObject = z.ZodObject> {
   schema: Schema;
-  create(settings: z.output<Schema>, env: Environment): Protocol;
+  create(settings: z.output<Schema>, env: Environment): ReceiverProtocol;
 }
 
 export type Environment = Record<string, string | undefined>;
@@ -88,13 +88,13 @@ export function secret(name: string, env: Environment): string {
 export function endpointOf(
   { url: written, urlEnv, tokenEnv }: z.output<z.ZodObject<typeof addressFields>>,
   env: Environment,
-): Endpoint {
+): ReceiverEndpoint {
   if ((written === undefined) === (urlEnv === undefined)) throw new SetupError('give either url or urlEnv');
   const text = urlEnv === undefined ? (written ?? '') : secret(urlEnv, env);
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text))
     throw new SetupError(`${urlEnv ?? 'its address'} must be an http:// or https:// URL`);
   const url = new URL(text);
-  const headers: Endpoint['headers'] = {};
+  const headers: ReceiverEndpoint['headers'] = {};
   // fetch refuses credentials in a URL, with an error that quotes them.
   if (url.username || url.password) {
     headers.authorization = `Basic ${Buffer.from(decode(`${url.username}:${url.password}`)).toString('base64')}`;

@@ -4,7 +4,7 @@ import { SetupError } from '../setup-error.js';
 import { alertmanager } from './alertmanager.js';
 import { opsgenie } from './opsgenie.js';
 import { pagerduty } from './pagerduty.js';
-import type { Environment, Protocol, ReceiverKind } from './receiver.js';
+import type { Environment, ReceiverKind, ReceiverProtocol } from './receiver.js';
 import { slack } from './slack.js';
 import { webhook } from './webhook.js';
 
@@ -18,7 +18,7 @@ export const receiverSchema = z.discriminatedUnion(
 );
 export type ReceiverSettings = z.output<typeof receiverSchema>;
 
-export interface Receiver extends Protocol {
+export interface Receiver extends ReceiverProtocol {
   name: string;
   minSeverity: ReceiverSettings['minSeverity'];
 }

@@ -5,8 +5,8 @@ import {
   commonFields,
   type Environment,
   endpointOf,
-  type Protocol,
   type ReceiverKind,
+  type ReceiverProtocol,
   variable,
 } from './receiver.js';
 import { sentenceOf } from './silences.js';
@@ -21,7 +21,7 @@ const schema = z.strictObject({ type: z.literal('slack'), ...commonFields, urlEn
 
 export const slack: ReceiverKind<typeof schema> = { schema, create };
 
-function create(settings: z.output<typeof schema>, env: Environment): Protocol {
+function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
   const endpoint = endpointOf(settings, env);
   return {
     // To a reader, the end of a warning that has become critical is no news.

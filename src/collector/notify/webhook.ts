@@ -7,8 +7,8 @@ import {
   commonFields,
   type Environment,
   endpointOf,
-  type Protocol,
   type ReceiverKind,
+  type ReceiverProtocol,
 } from './receiver.js';
 
 const NEVER = '0001-01-01T00:00:00Z';
@@ -21,7 +21,7 @@ const schema = z.strictObject({
 
 export const webhook: ReceiverKind<typeof schema> = { schema, create };
 
-function create(settings: z.output<typeof schema>, env: Environment): Protocol {
+function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
   const endpoint = endpointOf(settings, env);
   return {
     requests(alerts, { receiver, externalUrl }) {

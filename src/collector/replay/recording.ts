@@ -13,7 +13,7 @@ const PERIOD_MS = 10_000;
 const PACK_EVERY_SPANS = 20_000;
 const MAX_BYTES = 2 * 2 ** 30;
 
-export interface Arrival {
+export interface RecordedBatch {
   atMs: number;
   spans: Span[];
 }
@@ -38,7 +38,7 @@ export class Recording {
   }
 
   /** Earliest first. It empties the recording. */
-  *arrivals(): Generator<Arrival> {
+  *arrivals(): Generator<RecordedBatch> {
     this.pack();
     for (const period of [...this.blocksByPeriod.keys()].sort((a, b) => a - b)) {
       const byTime = new Map<number, Span[]>();

@@ -14,7 +14,7 @@ const IDLE_AFTER_MS = 20 * 60_000;
 /** A storm in the last spans is given this long to be reported. */
 const RUN_OUT_MS = 15_000;
 
-export class Replay {
+export class Playback {
   readonly notifications: Notification[] = [];
   /** In the order of opening, each as it stands now. */
   readonly incidents = new Set<Incident>();

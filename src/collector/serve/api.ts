@@ -37,7 +37,7 @@ export interface ApiSources {
 
 export class Api {
   private readonly startedAtMs: number;
-  private readonly protectionByPeriod = new Map<Answers.Period, () => Answers.ProtectionAnswer>();
+  private readonly protectionByPeriod = new Map<Answers.EvidencePeriod, () => Answers.ProtectionAnswer>();
 
   constructor(private readonly sources: ApiSources) {
     this.startedAtMs = this.nowMs();
@@ -61,7 +61,7 @@ export class Api {
 
   readonly routes = rationed((): Answers.RoutesAnswer => ({ routes: this.sources.analysis.routes() }));
 
-  protection(period: Answers.Period): Answers.ProtectionAnswer {
+  protection(period: Answers.EvidencePeriod): Answers.ProtectionAnswer {
     const answer =
       this.protectionByPeriod.get(period) ??
       rationed(() => this.sources.history.protection(period, this.nowMs()));

@@ -18,7 +18,7 @@ export interface Write {
   json: string | undefined;
 }
 
-export class Database {
+export class DatabaseFile {
   private readonly sqlite: Sqlite.Database;
 
   constructor(private readonly path: string) {
@@ -119,7 +119,7 @@ export function isDamage(error: unknown): boolean {
 export function rebuild(path: string, writes: Write[], nowMs: number): string {
   const [fresh, aside] = [`${path}.new`, `${path}.damaged-${Math.floor(nowMs)}`];
   for (const suffix of ['', ...COMPANIONS]) rmSync(fresh + suffix, { force: true });
-  const database = new Database(fresh);
+  const database = new DatabaseFile(fresh);
   try {
     database.write(writes);
     database.consolidate();

@@ -1,10 +1,10 @@
 import type { Collection } from './collection.js';
-import type { Delivery } from './records.js';
+import type { AlertDelivery } from './records.js';
 import type { Store } from './store.js';
 
 /** The notifications that receivers have yet to take. */
 export class StoredDeliveries {
-  private readonly records: Collection<Delivery>;
+  private readonly records: Collection<AlertDelivery>;
   private lastId: number;
 
   constructor(store: Store) {
@@ -13,17 +13,17 @@ export class StoredDeliveries {
   }
 
   /** Oldest first. */
-  all(): Delivery[] {
+  all(): AlertDelivery[] {
     return this.records.values().sort((a, b) => a.id - b.id);
   }
 
-  add(delivery: Omit<Delivery, 'id'>): void {
+  add(delivery: Omit<AlertDelivery, 'id'>): void {
     // Ids follow the clock, so that they clash with none in a database that could not be read yet.
     this.lastId = Math.max(this.lastId + 1, Math.floor(delivery.notification.atMs));
     this.records.put({ ...delivery, id: this.lastId });
   }
 
-  remove({ id }: Delivery): void {
+  remove({ id }: AlertDelivery): void {
     this.records.delete(id);
   }
 }

@@ -1,7 +1,7 @@
 /** Records as version 0.1 wrote them, and how they read today. What it did not record is left empty. */
 import { blankIncident, type Incident } from '../../analysis/incident.js';
 import type { TraceRow } from '../../analysis/results.js';
-import type { Delivery } from './records.js';
+import type { AlertDelivery } from './records.js';
 
 const ROW_FIELDS_SINCE = {
   callee: null,
@@ -42,7 +42,7 @@ interface Format1Incident extends Format1Facts {
   exampleTrace: { traceId: string; rows: Format1Row[]; omitted: number } | null;
 }
 
-interface Format1Delivery extends Pick<Delivery, 'id' | 'receiver'> {
+interface Format1Delivery extends Pick<AlertDelivery, 'id' | 'receiver'> {
   notification: { change: 'opened' | 'escalated' | 'resolved'; atMs: number; incident: Format1Facts };
 }
 
@@ -68,7 +68,7 @@ export function upgradeIncident(old: Format1Incident): Incident {
   };
 }
 
-export function upgradeDelivery(old: Format1Delivery): Delivery {
+export function upgradeDelivery(old: Format1Delivery): AlertDelivery {
   const empty = { edges: [], timeline: [], series: [], exampleTrace: null };
   const incident = upgradeIncident({ ...empty, ...old.notification.incident });
   return { ...old, notification: { ...old.notification, incident } };

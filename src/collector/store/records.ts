@@ -15,7 +15,7 @@ export interface Notification {
 }
 
 /** A notification that one receiver has yet to take. Ids rise in the order of sending. */
-export interface Delivery {
+export interface AlertDelivery {
   id: number;
   receiver: string;
   notification: Notification;

@@ -3,12 +3,12 @@
  * fails stops neither detection nor alerts, and catches up when it works again.
  */
 import { join } from 'node:path';
-import type { Receipt } from '../api-types.js';
-import { Clock, type ClockRecord } from '../clock.js';
+import type { ChangeReceipt } from '../api-types.js';
+import { type ClockRecord, CollectorClock } from '../clock.js';
 import type { Log } from '../log.js';
 import { SetupError } from '../setup-error.js';
 import { Collection, type StoredRecord } from './collection.js';
-import { Database, finishRebuild, isDamage, rebuild, type Write } from './database.js';
+import { DatabaseFile, finishRebuild, isDamage, rebuild, type Write } from './database.js';
 import { lockFolder } from './folder-lock.js';
 import type { Row } from './records.js';
 import { salvage } from './salvage.js';
@@ -22,10 +22,10 @@ const REPORT_DAMAGE_MS = 10 * 60_000;
 
 export class Store {
   /** The time in which the records' instants are written. */
-  readonly clock: Clock;
+  readonly clock: CollectorClock;
   private savedClock: ClockRecord | undefined;
   private readonly collections = new Map<string, Collection<StoredRecord>>();
-  private database: Database | undefined;
+  private database: DatabaseFile | undefined;
   private unlock: (() => void) | undefined;
   private failure: { text: string; cause: string; atMs: number } | undefined;
   private damage: { text: string; atMs: number } | undefined;
@@ -46,7 +46,7 @@ export class Store {
       // The flush below meets the same error, and reports it or rebuilds the file.
       this.readWithoutSqlite(folder as string);
     }
-    this.clock = new Clock(this.collection<ClockRecord>('clock').get('clock'));
+    this.clock = new CollectorClock(this.collection<ClockRecord>('clock').get('clock'));
     this.flush(this.clock.nowMs());
   }
 
@@ -68,7 +68,7 @@ export class Store {
   }
 
   /** Puts a person's change on disk before it is answered, or gives the sentence that the answer must carry. */
-  commit(): Pick<Receipt, 'unsaved'> {
+  commit(): Pick<ChangeReceipt, 'unsaved'> {
     if (this.folder === undefined)
       return { unsaved: 'This collector keeps nothing on disk, so a restart would forget this change.' };
     this.save(this.clock.nowMs(), { isDurable: true });
@@ -139,10 +139,10 @@ export class Store {
     );
   }
 
-  private open(folder: string): Database {
+  private open(folder: string): DatabaseFile {
     this.unlock ??= lockFolder(folder);
     finishRebuild(join(folder, FILE));
-    const database = new Database(join(folder, FILE));
+    const database = new DatabaseFile(join(folder, FILE));
     try {
       this.load(database.read());
     } catch (error) {

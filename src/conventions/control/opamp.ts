@@ -2,7 +2,7 @@
  * The part of OpenTelemetry's Open Agent Management Protocol that control uses. Commands, packages and
  * connection settings are left out, so an agent cannot even read an offer of them.
  */
-import { decode, encode, type Message, type MessageType } from './protobuf.js';
+import { decode, encode, type MessageType, type ProtobufMessage } from './protobuf.js';
 
 export const OPAMP_PATH = '/v1/opamp';
 export const INSTANCE_UID_BYTES = 16;
@@ -51,7 +51,7 @@ export const AgentToServer = {
   customCapabilities: [12, CustomCapabilities],
   customMessage: [13, CustomMessage],
 } as const;
-export type AgentToServer = Message<typeof AgentToServer>;
+export type AgentToServer = ProtobufMessage<typeof AgentToServer>;
 
 export const ServerToAgent = {
   instanceUid: [1, 'bytes'],
@@ -70,9 +70,9 @@ export const ServerToAgent = {
   customCapabilities: [10, CustomCapabilities],
   customMessage: [11, CustomMessage],
 } as const;
-export type ServerToAgent = Message<typeof ServerToAgent>;
+export type ServerToAgent = ProtobufMessage<typeof ServerToAgent>;
 
-export type ConfigMap = Message<typeof ConfigMap>;
+export type ConfigMap = ProtobufMessage<typeof ConfigMap>;
 
 export function jsonConfig(name: string, content: unknown): ConfigMap {
   const value = { body: Buffer.from(JSON.stringify(content)), contentType: 'application/json' };
@@ -84,7 +84,7 @@ export function configText(config: ConfigMap | undefined, name: string): string 
   return body && Buffer.from(body).toString();
 }
 
-type CustomMessage = Message<typeof CustomMessage>;
+type CustomMessage = ProtobufMessage<typeof CustomMessage>;
 type CustomKind = { capability: string; type: string };
 
 export function jsonMessage(kind: CustomKind, content: unknown): CustomMessage {
@@ -100,11 +100,11 @@ export function messageText(message: CustomMessage | undefined, kind: CustomKind
 /** Over WebSocket, each message follows a header that is zero in this version of the protocol. */
 const HEADER = Uint8Array.of(0);
 
-export function toFrame<Type extends MessageType>(type: Type, message: Message<Type>): Buffer {
+export function toFrame<Type extends MessageType>(type: Type, message: ProtobufMessage<Type>): Buffer {
   return Buffer.concat([HEADER, encode(type, message)]);
 }
 
-export function fromFrame<Type extends MessageType>(type: Type, frame: Uint8Array): Message<Type> {
+export function fromFrame<Type extends MessageType>(type: Type, frame: Uint8Array): ProtobufMessage<Type> {
   if (frame[0] !== HEADER[0]) throw new RangeError('the header is not zero');
   return decode(type, frame.subarray(HEADER.length));
 }

@@ -12,10 +12,10 @@ type Value<Type> = Type extends 'uint'
     : Type extends 'bytes'
       ? Uint8Array
       : Type extends MessageType
-        ? Message<Type>
+        ? ProtobufMessage<Type>
         : never;
 
-export type Message<Type extends MessageType> = {
+export type ProtobufMessage<Type extends MessageType> = {
   -readonly [Name in keyof Type]?:
     | (Type[Name][2] extends 'repeated' ? Value<Type[Name][1]>[] : Value<Type[Name][1]>)
     | undefined;
@@ -29,7 +29,7 @@ const MAX_VARINT_BYTES = 10;
 /** In a message and all that it holds. A megabyte of empty fields would stall its reader. */
 const MAX_FIELDS = 2000;
 
-export function encode<Type extends MessageType>(type: Type, message: Message<Type>): Buffer {
+export function encode<Type extends MessageType>(type: Type, message: ProtobufMessage<Type>): Buffer {
   const parts: Uint8Array[] = [];
   for (const [name, [id, fieldType, rule]] of Object.entries(type)) {
     const given = message[name];
@@ -44,7 +44,7 @@ export function encode<Type extends MessageType>(type: Type, message: Message<Ty
           ? Buffer.from(value as string)
           : fieldType === 'bytes'
             ? (value as Uint8Array)
-            : encode(fieldType, value as Message<MessageType>);
+            : encode(fieldType, value as ProtobufMessage<MessageType>);
       parts.push(varint(id * 8 + DELIMITED), varint(body.length), body);
     }
   }
@@ -52,8 +52,8 @@ export function encode<Type extends MessageType>(type: Type, message: Message<Ty
 }
 
 /** Skips the fields that `type` leaves out, and throws on malformed bytes. Bytes are copied, so they can be kept. */
-export function decode<Type extends MessageType>(type: Type, bytes: Uint8Array): Message<Type> {
-  return decodeWithin({ fields: MAX_FIELDS }, type, bytes) as Message<Type>;
+export function decode<Type extends MessageType>(type: Type, bytes: Uint8Array): ProtobufMessage<Type> {
+  return decodeWithin({ fields: MAX_FIELDS }, type, bytes) as ProtobufMessage<Type>;
 }
 
 function decodeWithin(left: { fields: number }, type: MessageType, bytes: Uint8Array): object {

@@ -5,24 +5,24 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { DIST } from '../dist-folder.js';
 import type { ClientName } from './clients.js';
-import type { Role } from './messages.js';
+import type { ServiceRole } from './messages.js';
 import { ServiceProcess } from './service-process.js';
 
 /** How long a user of the chain waits for the gateway's answer. */
 export const USER_TIMEOUT_MS = 3000;
 
 export const SERVICES = ['gateway', 'orders', 'inventory', 'db'] as const;
-export type Service = (typeof SERVICES)[number];
-export type AgentMode = 'none' | 'off' | 'observe' | 'protect';
+export type ChainService = (typeof SERVICES)[number];
+export type ChainAgentMode = 'none' | 'off' | 'observe' | 'protect';
 
 /** One value for all services, or one for each. */
-type PerService<T extends string> = T | Partial<Record<Service, T>>;
+type PerService<T extends string> = T | Partial<Record<ChainService, T>>;
 
 export interface ChainOptions {
   /** The default is `loop`. */
   client?: PerService<ClientName>;
   /** The default is `none`: no agent is loaded. */
-  agent?: PerService<AgentMode>;
+  agent?: PerService<ChainAgentMode>;
   /** Where agents send spans. Without it they export nothing. */
   collectorUrl?: string;
   /** Chooses the requests that the db fails. */
@@ -30,17 +30,17 @@ export interface ChainOptions {
   /** Sends one request through first. Cold processes on a busy machine can time out and storm unprovoked. */
   warmUp?: boolean;
   /** More variables for a service. Nothing is inherited, so the user's own settings cannot reach it. */
-  env?: (service: Service) => NodeJS.ProcessEnv;
+  env?: (service: ChainService) => NodeJS.ProcessEnv;
 }
 
-export interface Chain {
-  services: Record<Service, ServiceProcess>;
+export interface RunningChain {
+  services: Record<ChainService, ServiceProcess>;
   /** Brings every service's `arrivalsMs` up to date. */
   refresh(): Promise<void>;
   stop(): Promise<void>;
 }
 
-export async function startChain(options: ChainOptions = {}): Promise<Chain> {
+export async function startChain(options: ChainOptions = {}): Promise<RunningChain> {
   const all = SERVICES.map((name) => startService(name, options));
   const stop = async () => void (await Promise.all(all.map((service) => service.stop())));
   try {
@@ -52,7 +52,7 @@ export async function startChain(options: ChainOptions = {}): Promise<Chain> {
     throw error;
   }
   return {
-    services: Object.fromEntries(SERVICES.map((name, i) => [name, all[i]])) as Chain['services'],
+    services: Object.fromEntries(SERVICES.map((name, i) => [name, all[i]])) as RunningChain['services'],
     refresh: async () => void (await Promise.all(all.map((service) => service.order({ kind: 'report' })))),
     stop,
   };
@@ -65,10 +65,10 @@ function visit(url: string): Promise<unknown> {
   );
 }
 
-function startService(name: Service, options: ChainOptions): ServiceProcess {
+function startService(name: ChainService, options: ChainOptions): ServiceProcess {
   const choose = <T extends string>(choice: PerService<T> | undefined) =>
     typeof choice === 'string' ? choice : choice?.[name];
-  const role: Role =
+  const role: ServiceRole =
     name === 'db'
       ? { kind: 'db', seed: options.seed ?? 1 }
       : { kind: 'caller', client: choose(options.client) ?? 'loop' };

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Resolves on success, and rejects once it has given up. */
-export type Client = (url: string) => Promise<unknown>;
+export type ChainClient = (url: string) => Promise<unknown>;
 
 export const ATTEMPT_TIMEOUT_MS = 1000;
 export const WAITS_MS = [100, 200, 400];
@@ -13,7 +13,7 @@ export async function fetchOnce(url: string): Promise<void> {
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);
 }
 
-export function withRetryLoop(attempt: Client): Client {
+export function withRetryLoop(attempt: ChainClient): ChainClient {
   return async (url) => {
     for (const waitMs of WAITS_MS) {
       try {
@@ -45,12 +45,12 @@ const CLIENTS = {
     });
     return (url) => client.get(url);
   },
-} satisfies Record<string, () => Promise<Client>>;
+} satisfies Record<string, () => Promise<ChainClient>>;
 
 /** One of ours by name, or the file URL of a module that exports `client`. */
 export type ClientName = keyof typeof CLIENTS | `file:${string}`;
 
-export async function loadClient(name: ClientName): Promise<Client> {
+export async function loadClient(name: ClientName): Promise<ChainClient> {
   if (name in CLIENTS) return CLIENTS[name as keyof typeof CLIENTS]();
-  return ((await import(name)) as { client: Client }).client;
+  return ((await import(name)) as { client: ChainClient }).client;
 }

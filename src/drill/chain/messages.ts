@@ -1,11 +1,11 @@
 /** What the chain and its service processes say to each other over IPC. */
-import type { Fault } from '../faults.js';
+import type { InjectedFault } from '../faults.js';
 import type { ClientName } from './clients.js';
 
-export type Role = { kind: 'caller'; client: ClientName } | { kind: 'db'; seed: number };
+export type ServiceRole = { kind: 'caller'; client: ClientName } | { kind: 'db'; seed: number };
 
-export type Command =
-  { kind: 'call'; url: string } | { kind: 'faults'; faults: Fault[] } | { kind: 'report' };
+export type ServiceCommand =
+  { kind: 'call'; url: string } | { kind: 'faults'; faults: InjectedFault[] } | { kind: 'report' };
 
 /** Sent once on listening, and then in answer to each command. */
 export interface Reply {

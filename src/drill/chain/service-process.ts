@@ -2,7 +2,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
 import { DIST } from '../dist-folder.js';
-import type { Command, Reply, Role } from './messages.js';
+import type { Reply, ServiceCommand, ServiceRole } from './messages.js';
 
 export class ServiceProcess {
   /** When each request arrived, up to the last command. */
@@ -16,7 +16,7 @@ export class ServiceProcess {
   readonly #exited: Promise<Error>;
   readonly #awaitingReply: (() => void)[] = [];
 
-  constructor(name: string, role: Role, execArgv: string[], env: NodeJS.ProcessEnv) {
+  constructor(name: string, role: ServiceRole, execArgv: string[], env: NodeJS.ProcessEnv) {
     this.#child = fork(join(DIST, 'drill/chain/service.js'), [JSON.stringify(role)], {
       execArgv,
       env,
@@ -39,7 +39,7 @@ export class ServiceProcess {
   }
 
   /** Resolves once the process has carried it out. */
-  order(command: Command): Promise<void> {
+  order(command: ServiceCommand): Promise<void> {
     this.#child.send(command, () => {});
     return this.#reply();
   }

@@ -7,9 +7,9 @@ import { FaultInjector } from '../faults.js';
 import { httpExchange } from '../http-exchange.js';
 import { seededRandom } from '../random.js';
 import { loadClient } from './clients.js';
-import type { Command, Reply, Role } from './messages.js';
+import type { Reply, ServiceCommand, ServiceRole } from './messages.js';
 
-async function serve(role: Role): Promise<void> {
+async function serve(role: ServiceRole): Promise<void> {
   const client = role.kind === 'caller' ? await loadClient(role.client) : undefined;
   const injector = new FaultInjector(seededRandom(role.kind === 'db' ? role.seed : 0));
   const arrivalsMs: number[] = [];
@@ -31,7 +31,7 @@ async function serve(role: Role): Promise<void> {
 
   const { port } = server.address() as AddressInfo;
   const reply = () => process.send?.({ port, arrivalsMs: arrivalsMs.splice(0) } satisfies Reply, () => {});
-  process.on('message', (command: Command) => {
+  process.on('message', (command: ServiceCommand) => {
     if (command.kind === 'call') nextUrl = command.url;
     if (command.kind === 'faults') injector.set(command.faults);
     reply();
@@ -42,4 +42,4 @@ async function serve(role: Role): Promise<void> {
 // The channel closes however the parent ends, even by SIGKILL.
 process.on('disconnect', () => process.exit());
 if (!process.connected) process.exit();
-void serve(JSON.parse(process.argv[2] ?? '') as Role);
+void serve(JSON.parse(process.argv[2] ?? '') as ServiceRole);

@@ -1,9 +1,9 @@
 /** The chain under the agent, with users arriving, played one second at a time by the demo's script. */
 import {
-  type AgentMode,
-  type Chain,
+  type ChainAgentMode,
+  type ChainService,
+  type RunningChain,
   SERVICES,
-  type Service,
   startChain,
   USER_TIMEOUT_MS,
 } from '../chain/chain.js';
@@ -22,13 +22,13 @@ export interface Moment {
   /** From 1. */
   second: number;
   /** Requests that reached each service in the second just gone. */
-  arrivals: Record<Service, number>;
+  arrivals: Record<ChainService, number>;
   /** Of the users whose request ended in it. Null if none did. */
   success: number | null;
 }
 
 interface ActOptions {
-  mode: AgentMode;
+  mode: ChainAgentMode;
   collectorUrl: string;
   signal: AbortSignal;
   onSecond(moment: Moment): void;
@@ -68,7 +68,7 @@ export class Act {
   #usersReported = 0;
 
   constructor(
-    private readonly chain: Chain,
+    private readonly chain: RunningChain,
     private readonly options: ActOptions,
   ) {}
 
@@ -85,7 +85,7 @@ export class Act {
       await sleepUntil(this.atMs, signal);
       signal.throwIfAborted();
       await this.chain.refresh();
-      const count = (name: Service) =>
+      const count = (name: ChainService) =>
         this.chain.services[name].arrivalsMs.filter((ms) => ms >= this.atMs - 1000 && ms < this.atMs).length;
       const ended = this.users.slice(this.#usersReported);
       this.#usersReported = this.users.length;

@@ -1,7 +1,7 @@
 /** The demo's side of the collector's order API: what a person does from the incident's page. */
 import type { Order, OrderRequest, OrdersAnswer } from '../../collector/control/api-types.js';
 
-export class Orders {
+export class OrdersClient {
   readonly #statuses = new Map<string, Order['status']>();
 
   constructor(

@@ -7,7 +7,7 @@ import { startCollector } from '../../collector/collector.js';
 import { settingsSchema } from '../../collector/settings.js';
 import { nowMs } from '../clock.js';
 
-export interface Alert {
+export interface ReceivedAlert {
   status: 'firing' | 'resolved';
   labels: Record<string, string>;
   annotations: Record<string, string>;
@@ -18,16 +18,16 @@ export interface Alert {
 /** Far below the default, which would keep the demo waiting for half a minute. */
 export const RESOLVE_AFTER_MS = 3000;
 
-export type Watch = Awaited<ReturnType<typeof startWatch>>;
+export type DemoCollector = Awaited<ReturnType<typeof startWatch>>;
 
 export async function startWatch(
-  onAlert?: (alert: Alert) => void,
+  onAlert?: (alert: ReceivedAlert) => void,
   { port = 0, controlToken }: { port?: number; controlToken?: string } = {},
 ) {
-  const alerts: Alert[] = [];
-  const statuses = new Map<string, Alert['status']>();
+  const alerts: ReceivedAlert[] = [];
+  const statuses = new Map<string, ReceivedAlert['status']>();
   const webhook = createServer(async (request, response) => {
-    const body = (await json(request).catch(() => null)) as { alerts?: Alert[] } | null;
+    const body = (await json(request).catch(() => null)) as { alerts?: ReceivedAlert[] } | null;
     response.end();
     for (const sent of body?.alerts ?? []) {
       // An alert is sent again as more is learned. Only a change of status is news here.

@@ -1,7 +1,7 @@
 import { nowMs } from '../clock.js';
 
 /** One request as the proxy saw it. Over plain TCP that is a new connection, or a message after an answer. */
-export class Attempt {
+export class ProxyAttempt {
   readonly startMs = nowMs();
   endMs: number | undefined;
   /** `abandoned`: its caller hung up first. */
@@ -15,7 +15,7 @@ export class Attempt {
   ) {}
 
   /** The first outcome stands. */
-  end(outcome: Exclude<Attempt['outcome'], 'open'>): void {
+  end(outcome: Exclude<ProxyAttempt['outcome'], 'open'>): void {
     if (this.outcome !== 'open') return;
     this.outcome = outcome;
     this.endMs = nowMs();

@@ -5,20 +5,20 @@ import https from 'node:https';
 import { pipeline } from 'node:stream';
 import type { FaultInjector } from '../faults.js';
 import { httpExchange } from '../http-exchange.js';
-import { Attempt } from './attempt.js';
+import { ProxyAttempt } from './attempt.js';
 
 const HOP_BY_HOP = ['connection', 'keep-alive', 'proxy-connection', 'te', 'upgrade', 'expect'];
 
 export function createHttpProxy(
   upstream: URL,
   injector: FaultInjector,
-  record: (attempt: Attempt) => void,
+  record: (attempt: ProxyAttempt) => void,
 ): http.Server {
   const transport = upstream.protocol === 'https:' ? https : http;
   // With a timeout set, Node drops an idle socket before the upstream's announced limit.
   const agent = new transport.Agent({ keepAlive: true, timeout: 4000 });
 
-  const forward = (request: http.IncomingMessage, response: http.ServerResponse, attempt: Attempt) =>
+  const forward = (request: http.IncomingMessage, response: http.ServerResponse, attempt: ProxyAttempt) =>
     new Promise<void>((done) => {
       if (attempt.outcome === 'abandoned') return done();
       const headers = { ...endToEnd(request.headers), host: upstream.host };
@@ -45,7 +45,7 @@ export function createHttpProxy(
 
   // Node's default timeouts would close connections, which callers would take for the drill's faults.
   const server = http.createServer({ requestTimeout: 0, keepAliveTimeout: 120_000 }, (request, response) => {
-    const attempt = new Attempt(identityOf(request));
+    const attempt = new ProxyAttempt(identityOf(request));
     record(attempt);
     response.on('finish', () => attempt.end(response.statusCode < 400 ? 'answered' : 'failed'));
     response.on('close', () => attempt.end('abandoned'));

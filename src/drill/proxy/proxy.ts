@@ -2,23 +2,23 @@
 import { once } from 'node:events';
 import type { AddressInfo, Socket } from 'node:net';
 import { hostOf } from '../addresses.js';
-import { type Fault, FaultInjector } from '../faults.js';
+import { FaultInjector, type InjectedFault } from '../faults.js';
 import { seededRandom } from '../random.js';
-import type { Attempt } from './attempt.js';
+import type { ProxyAttempt } from './attempt.js';
 import { createHttpProxy } from './http-proxy.js';
 import { createTcpProxy } from './tcp-proxy.js';
 
 export interface FaultProxy {
   /** As `host:port`. */
   address: string;
-  inject(faults: Fault[]): void;
+  inject(faults: InjectedFault[]): void;
   close(): Promise<void>;
 }
 
 export async function startProxy(
   { listen, upstream }: { listen: URL; upstream: URL },
   seed: number,
-  record: (attempt: Attempt) => void,
+  record: (attempt: ProxyAttempt) => void,
 ): Promise<FaultProxy> {
   const injector = new FaultInjector(seededRandom(seed));
   const server =

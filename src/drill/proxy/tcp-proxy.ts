@@ -5,7 +5,7 @@
  */
 import net from 'node:net';
 import type { FaultInjector } from '../faults.js';
-import { Attempt } from './attempt.js';
+import { ProxyAttempt } from './attempt.js';
 
 /** The proxy keeps reading while a turn is delayed, to notice a caller that hangs up. It buffers at most this much. */
 const MAX_BUFFERED_BYTES = 1 << 20;
@@ -13,11 +13,11 @@ const MAX_BUFFERED_BYTES = 1 << 20;
 export function createTcpProxy(
   upstream: { host: string; port: number },
   injector: FaultInjector,
-  record: (attempt: Attempt) => void,
+  record: (attempt: ProxyAttempt) => void,
 ): net.Server {
   return net.createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     let server: net.Socket | undefined;
-    let attempt: Attempt;
+    let attempt: ProxyAttempt;
     /** What the client has sent while the injector delays its turn. */
     let delayed: Buffer[] | undefined;
     let bufferedBytes = 0;
@@ -52,7 +52,7 @@ export function createTcpProxy(
         if (client.readableEnded) server.end();
       });
     const beginTurn = (firstChunk?: Buffer) => {
-      attempt = new Attempt('', !firstChunk);
+      attempt = new ProxyAttempt('', !firstChunk);
       record(attempt);
       delayed = firstChunk ? [firstChunk] : [];
       bufferedBytes = firstChunk?.length ?? 0;

@@ -1,5 +1,5 @@
 /** What the attempts at the proxy reveal about their callers' retry policy. Pure. */
-import type { Attempt } from '../proxy/attempt.js';
+import type { ProxyAttempt } from '../proxy/attempt.js';
 import { percentile, type Second } from '../score.js';
 
 export interface Wait {
@@ -18,7 +18,7 @@ const MAX_ATTEMPT_SHOWN = 8;
 const LATE_HANG_UP_MS = 50;
 
 /** False if over a tenth of healthy requests share an identity, since a repeat then need not be a retry. */
-export function canTellCallsApart(healthy: Attempt[]): boolean {
+export function canTellCallsApart(healthy: ProxyAttempt[]): boolean {
   const answered = healthy.filter(({ outcome }) => outcome === 'answered');
   return (
     answered.length > 1 && new Set(answered.map(({ identity }) => identity)).size >= 0.9 * answered.length
@@ -29,8 +29,11 @@ export function canTellCallsApart(healthy: Attempt[]): boolean {
  * A wait runs from an attempt's failure to the next attempt of the same call. Once a call's attempts overlap, several
  * retry loops are at work on it, so a gap between two attempts is no single loop's wait and is left out.
  */
-export function waitsBetween(attempts: Attempt[], callOf = (attempt: Attempt) => attempt.identity): Wait[] {
-  const latest = new Map<string, { attempt: Attempt; number: number }>();
+export function waitsBetween(
+  attempts: ProxyAttempt[],
+  callOf = (attempt: ProxyAttempt) => attempt.identity,
+): Wait[] {
+  const latest = new Map<string, { attempt: ProxyAttempt; number: number }>();
   const byNumber = new Map<number, { waitMs: number; early: boolean }[]>();
   const overlapping = new Set<string>();
   for (const attempt of attempts) {
@@ -101,8 +104,8 @@ export interface Timeouts {
   longestMs: number | null;
 }
 
-export function findTimeouts(attempts: Attempt[], userTimeoutMs: number, endMs: number): Timeouts {
-  const waitedMs = (attempt: Attempt) => (attempt.endMs ?? endMs) - attempt.startMs;
+export function findTimeouts(attempts: ProxyAttempt[], userTimeoutMs: number, endMs: number): Timeouts {
+  const waitedMs = (attempt: ProxyAttempt) => (attempt.endMs ?? endMs) - attempt.startMs;
   const leftAfterMs = attempts.filter(({ outcome }) => outcome === 'abandoned').map(waitedMs);
   const longestTimeoutMs = Math.max(userTimeoutMs, percentile(leftAfterMs, 1) ?? 0);
   const stuckMs = attempts.map(waitedMs).filter((ms) => ms > longestTimeoutMs);

@@ -2,8 +2,17 @@
 import { counted, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { formatRecovery } from '../recovery.js';
 import { chart } from '../report/chart.js';
-import { type Content, html, withCode } from '../report/html.js';
-import { badge, columns, renderPage, section, type Tone, table, tiles, warnings } from '../report/page.js';
+import { type HtmlContent, html, withCode } from '../report/html.js';
+import {
+  badge,
+  columns,
+  type ReportTone,
+  renderPage,
+  section,
+  table,
+  tiles,
+  warnings,
+} from '../report/page.js';
 import type { Second } from '../score.js';
 import type { Expectation } from './expectations.js';
 import type { DrillResult, FaultResult, Traces } from './result.js';
@@ -19,7 +28,7 @@ import {
   USERS_COUNT_ON_ARRIVAL,
 } from './wording.js';
 
-const VERDICTS: Record<DrillResult['verdict'], { text: string; tone: Tone }> = {
+const VERDICTS: Record<DrillResult['verdict'], { text: string; tone: ReportTone }> = {
   passed: { text: 'Passed', tone: 'good' },
   failed: { text: 'Failed', tone: 'bad' },
   measured: { text: 'No expectations', tone: 'neutral' },
@@ -63,7 +72,7 @@ export function renderDrillReport(result: DrillResult): string {
   });
 }
 
-function headline(result: DrillResult): Content {
+function headline(result: DrillResult): HtmlContent {
   const { baseline } = result.phases;
   const faults = namedFaults(result);
   const isOnly = faults.length === 1;
@@ -109,7 +118,7 @@ function recoveryFigure(fault: FaultResult, result: DrillResult): { value: strin
   return { value, note: 'until users are served as before' };
 }
 
-function charts(result: DrillResult): Content {
+function charts(result: DrillResult): HtmlContent {
   const { timeline, phases, users, counted } = result;
   const values = (figure: (second: Second) => number | null) => timeline.map(figure);
   const shared = {
@@ -153,7 +162,7 @@ function charts(result: DrillResult): Content {
   ];
 }
 
-function behaviour(result: DrillResult): Content {
+function behaviour(result: DrillResult): HtmlContent {
   const waits = (result.waits ?? []).map(({ beforeAttempt, count, p10Ms, p50Ms, p90Ms }) => [
     beforeAttempt,
     count,
@@ -165,7 +174,7 @@ function behaviour(result: DrillResult): Content {
   ];
 }
 
-function fromTraces({ chains, findings, caveats }: Traces): Content {
+function fromTraces({ chains, findings, caveats }: Traces): HtmlContent {
   return section(
     'From traces',
     warnings(caveats),

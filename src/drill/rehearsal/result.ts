@@ -15,7 +15,7 @@ import {
 } from './behaviour.js';
 import type { Drill } from './drill-file.js';
 import { type Expectation, judge } from './expectations.js';
-import type { Recording } from './run-drill.js';
+import type { DrillRecording } from './run-drill.js';
 import { describeFault, faultTimes } from './schedule.js';
 
 export interface Traces {
@@ -68,7 +68,7 @@ export interface DrillResult extends Measurements {
 export function summarise(
   name: string,
   drill: Drill,
-  recording: Recording,
+  recording: DrillRecording,
   traces: Traces | null,
 ): DrillResult {
   const { startMs, endMs, lagP99Ms } = recording;

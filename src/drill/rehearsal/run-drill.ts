@@ -1,9 +1,9 @@
 /** Takes a running system through a drill's phases, and keeps what happened. */
 import { nowMs, sleepUntil } from '../clock.js';
 import { type SentResult, sendLoad } from '../load.js';
-import type { Attempt } from '../proxy/attempt.js';
+import type { ProxyAttempt } from '../proxy/attempt.js';
 import type { FaultProxy } from '../proxy/proxy.js';
-import { type Observations, type Phase, phaseAt } from '../score.js';
+import { type Observations, phaseAt, type RunPhase } from '../score.js';
 import { type Drill, faultPhaseMs } from './drill-file.js';
 import { faultSteps, faultTimes } from './schedule.js';
 
@@ -12,7 +12,7 @@ export class NotReadyError extends Error {}
 
 export interface Progress {
   second: number;
-  phase: Phase;
+  phase: RunPhase;
   arrivals: number;
   /** Users whose request ended in this second. */
   succeeded: number;
@@ -22,18 +22,18 @@ export interface Progress {
 interface DrillContext {
   proxy: FaultProxy;
   /** The proxy adds to this as the drill runs. */
-  attempts: Attempt[];
+  attempts: ProxyAttempt[];
   seed: number;
   signal: AbortSignal;
   onNote(text: string): void;
   onSecond(progress: Progress): void;
 }
 
-export interface Recording extends Pick<Observations, 'startMs' | 'endMs' | 'unfinishedMs'> {
+export interface DrillRecording extends Pick<Observations, 'startMs' | 'endMs' | 'unfinishedMs'> {
   users: SentResult[];
-  attempts: Attempt[];
+  attempts: ProxyAttempt[];
   /** The attempts made for the one user of the solo phase, if it ran. */
-  soloAttempts?: Attempt[];
+  soloAttempts?: ProxyAttempt[];
   lagP99Ms: number;
   /** When the last user had an answer or gave up. */
   finishedMs: number;
@@ -41,7 +41,7 @@ export interface Recording extends Pick<Observations, 'startMs' | 'endMs' | 'unf
 }
 
 /** Null if it was interrupted before it began. */
-export async function runDrill(drill: Drill, context: DrillContext): Promise<Recording | null> {
+export async function runDrill(drill: Drill, context: DrillContext): Promise<DrillRecording | null> {
   const { proxy, attempts } = context;
   const unfit = new AbortController();
   const signal = AbortSignal.any([context.signal, unfit.signal]);
@@ -150,7 +150,12 @@ async function waitUntilReady(drill: Drill, context: DrillContext, send: Send): 
 }
 
 /** With one user alone, every attempt at the proxy belongs to that user, whatever the protocol. */
-async function runSolo(drill: Drill, soloMs: number, context: DrillContext, send: Send): Promise<Attempt[]> {
+async function runSolo(
+  drill: Drill,
+  soloMs: number,
+  context: DrillContext,
+  send: Send,
+): Promise<ProxyAttempt[]> {
   context.onNote('Solo: the first fault again, on one user alone, to time the waits between attempts.');
   const [first] = faultSteps(drill.faults);
   const endMs = nowMs() + soloMs;

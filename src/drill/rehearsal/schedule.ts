@@ -1,7 +1,7 @@
 /** Turns a drill file's faults into what the injector should do, and when. */
 
 import { counted, formatDuration, formatShare } from '../../conventions/format.js';
-import type { Fault } from '../faults.js';
+import type { InjectedFault } from '../faults.js';
 import { mergePeriods } from '../periods.js';
 import type { Drill, ScheduledFault } from './drill-file.js';
 
@@ -19,7 +19,7 @@ export function faultTimes({ baseline, faults }: Drill, startMs: number, endMs: 
 }
 
 /** Every change, from the start of the fault phase. The last one clears all faults. */
-export function faultSteps(faults: ScheduledFault[]): { offsetMs: number; faults: Fault[] }[] {
+export function faultSteps(faults: ScheduledFault[]): { offsetMs: number; faults: InjectedFault[] }[] {
   const offsetsMs = new Set(faults.flatMap((fault) => [fault.after, fault.after + fault.for]));
   return [...offsetsMs]
     .sort((a, b) => a - b)
@@ -31,7 +31,7 @@ export function faultSteps(faults: ScheduledFault[]): { offsetMs: number; faults
     }));
 }
 
-function toFault(fault: ScheduledFault): Fault {
+function toFault(fault: ScheduledFault): InjectedFault {
   if (fault.kind === 'latency') return { ...fault, delayMs: fault.delay };
   if (fault.kind === 'status') return { ...fault, retryAfterMs: fault.retryAfter };
   if (fault.kind === 'capacity') return { ...fault, serviceMs: fault.serviceTime };

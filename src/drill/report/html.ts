@@ -6,18 +6,18 @@ export class Html {
   constructor(readonly text: string) {}
 }
 
-export type Content = Html | string | number | null | undefined | false | Content[];
+export type HtmlContent = Html | string | number | null | undefined | false | HtmlContent[];
 
-export function html(parts: TemplateStringsArray, ...values: Content[]): Html {
+export function html(parts: TemplateStringsArray, ...values: HtmlContent[]): Html {
   return new Html(parts.map((part, i) => part + render(values[i])).join(''));
 }
 
 /** A sentence of the analysis, with what it puts in backticks set as code. */
-export function withCode(text: string): Content {
+export function withCode(text: string): HtmlContent {
   return splitAtCode(text).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
 }
 
-function render(content: Content): string {
+function render(content: HtmlContent): string {
   if (content instanceof Html) return content.text;
   if (Array.isArray(content)) return content.map(render).join('');
   if (content === null || content === undefined || content === false) return '';

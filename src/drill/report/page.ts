@@ -2,20 +2,20 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DIST } from '../dist-folder.js';
-import { type Content, Html, html } from './html.js';
+import { Html, type HtmlContent, html } from './html.js';
 
 /** The page's chart and styles, which `packaging/vendor.mjs` bundles for the reports. */
 const built = (file: string) => new Html(readFileSync(join(DIST, 'drill/report/browser', file), 'utf8'));
 
-export type Tone = 'good' | 'bad' | 'neutral';
+export type ReportTone = 'good' | 'bad' | 'neutral';
 
 interface Page {
   /** What kind of report this is, such as `stormgauge drill`. */
   kind: string;
   title: string;
-  lead: Content;
-  verdict?: { text: string; tone: Tone };
-  body: Content;
+  lead: HtmlContent;
+  verdict?: { text: string; tone: ReportTone };
+  body: HtmlContent;
 }
 
 export function renderPage({ kind, title, lead, verdict, body }: Page): string {
@@ -39,16 +39,16 @@ ${body}
 `.text;
 }
 
-export function section(title: string, ...content: Content[]): Html {
+export function section(title: string, ...content: HtmlContent[]): Html {
   return html`<section><h2>${title}</h2>${content}</section>\n`;
 }
 
 /** Side by side where there is room. */
-export function columns(...content: Content[]): Html {
+export function columns(...content: HtmlContent[]): Html {
   return html`<div class="columns">${content.map((column) => html`<div>${column}</div>`)}</div>`;
 }
 
-export function badge(text: string, tone: Tone): Html {
+export function badge(text: string, tone: ReportTone): Html {
   return html`<span class="badge ${tone}">${text}</span>`;
 }
 
@@ -56,7 +56,7 @@ export function warnings(texts: string[]): Html {
   return html`${texts.map((text) => html`<p class="card">${badge('Warning', 'bad')} ${text}</p>`)}`;
 }
 
-export function tiles(figures: { label: string; value: string; note?: string; tone?: Tone }[]): Html {
+export function tiles(figures: { label: string; value: string; note?: string; tone?: ReportTone }[]): Html {
   return html`<dl class="tiles">${figures.map(
     ({ label, value, note, tone }) =>
       html`<div><dt>${label}</dt><dd class="value ${tone}">${value}</dd><dd class="note">${note}</dd></div>`,
@@ -64,7 +64,7 @@ export function tiles(figures: { label: string; value: string; note?: string; to
 }
 
 /** Columns from `firstFigure` on are aligned as numbers. */
-export function table(header: string[], rows: Content[][], firstFigure = 1): Html {
+export function table(header: string[], rows: HtmlContent[][], firstFigure = 1): Html {
   const align = (column: number) => column >= firstFigure && html` class="figure"`;
   return html`<div class="card scroll" tabindex="0"><table>
 <thead><tr>${header.map((cell, i) => html`<th${align(i)}>${cell}</th>`)}</tr></thead>

@@ -7,7 +7,7 @@ import type { VirtualClock } from './virtual-clock.js';
 /** One way, between any two services. */
 export const NETWORK_MS = 0.5;
 
-export interface Request {
+export interface SimulatedRequest {
   /** From the cooperation headers, when the caller sent them. */
   readonly timeoutMs: number;
   readonly insideRetry: boolean;
@@ -20,7 +20,7 @@ export interface World {
   readonly clock: VirtualClock;
   readonly random: Random;
   /** Carries a request over the network to a service. */
-  send(service: string, request: Request): void;
+  send(service: string, request: SimulatedRequest): void;
 }
 
 /** One process of a service, as its outbound calls see it. */

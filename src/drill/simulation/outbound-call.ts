@@ -7,7 +7,7 @@ import { Call, type Owner } from '../../policy/call.js';
 import { type Caller, statedTimeoutMs } from '../../policy/caller.js';
 import { type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
 import type { Verdict } from '../../policy/try.js';
-import { NETWORK_MS, type Process, type Request, type World } from './model.js';
+import { NETWORK_MS, type Process, type SimulatedRequest, type World } from './model.js';
 import type { CallSpec } from './topology.js';
 import type { Timer } from './virtual-clock.js';
 
@@ -19,7 +19,7 @@ const UNREACHABLE: Failure = { kind: 'unreachable' };
 /** `final`: it failed, and the hop above is to be told not to retry. */
 type CallResult = 'ok' | 'failed' | 'final';
 
-export class OutboundCall implements Owner {
+export class SimulatedCall implements Owner {
   /** Undefined where no agent protects the call. */
   private readonly call: Call | undefined;
   private tries = 0;
@@ -94,7 +94,7 @@ export class OutboundCall implements Owner {
     const inheritedMs = call
       ? caller.usableDeadlineAtMs(call.guard.settings.reserve) - clock.nowMs
       : Infinity;
-    const request: Request = {
+    const request: SimulatedRequest = {
       timeoutMs: call ? statedTimeoutMs(caller, this.agentLimitMs(), inheritedMs) : Infinity,
       insideRetry: call !== undefined && (call.attempts > 1 || caller.insideRetry),
       leavesAtMs: attemptEndsAtMs,

@@ -1,8 +1,8 @@
 /** A simulated service: instances that each have workers behind a queue, and finish work whose caller has left. */
 import { Caller, OpenCallers } from '../../policy/caller.js';
 import { type Failure, type Outcome, SUCCESS } from '../../policy/outcome.js';
-import type { Process, Request, World } from './model.js';
-import { OutboundCall } from './outbound-call.js';
+import type { Process, SimulatedRequest, World } from './model.js';
+import { SimulatedCall } from './outbound-call.js';
 import type { CallSpec, Condition, EventSpec, ServiceSpec } from './topology.js';
 import type { Timer } from './virtual-clock.js';
 
@@ -19,7 +19,7 @@ const DEFAULTS: Condition = {
 };
 
 interface Job {
-  readonly request: Request;
+  readonly request: SimulatedRequest;
   readonly caller: Caller;
   /** Fires when the caller leaves. */
   readonly leaving: Timer;
@@ -31,7 +31,7 @@ interface Instance extends Process {
   readonly openCallers: OpenCallers;
 }
 
-export class Service {
+export class SimulatedService {
   readonly arrivalsMs: number[] = [];
   private condition = DEFAULTS;
   private readonly events = new Set<EventSpec>();
@@ -63,7 +63,7 @@ export class Service {
       });
   }
 
-  receive(request: Request): void {
+  receive(request: SimulatedRequest): void {
     const { clock, random } = this.world;
     const { failures, workers, queue } = this.condition;
     const instance = this.instances[this.turn++ % this.instances.length] as Instance;
@@ -76,7 +76,7 @@ export class Service {
     }
   }
 
-  private open(instance: Instance, request: Request): Job {
+  private open(instance: Instance, request: SimulatedRequest): Job {
     const { clock } = this.world;
     const caller = new Caller(instance.openCallers, clock.nowMs, request);
     const leaving = clock.after(request.leavesAtMs - clock.nowMs, () => {
@@ -113,7 +113,7 @@ export class Service {
     const next = (index: number) => {
       const spec = calls[index];
       if (!spec) return finish(SUCCESS);
-      const call = new OutboundCall(world, instance, spec, caller, (result) => {
+      const call = new SimulatedCall(world, instance, spec, caller, (result) => {
         if (result !== 'ok') call.giveUp(spec.optional);
         if (result === 'ok' || spec.optional) next(index + 1);
         else finish(result === 'final' ? FINAL : UNAVAILABLE);

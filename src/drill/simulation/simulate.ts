@@ -5,7 +5,7 @@ import { seededRandom } from '../random.js';
 import { newAgent } from './agents.js';
 import { NETWORK_MS, type World } from './model.js';
 import { type RunScore, scoreRun } from './scoring.js';
-import { Service } from './service.js';
+import { SimulatedService } from './service.js';
 import type { EventSpec, Topology } from './topology.js';
 import { sendUsers } from './users.js';
 import { VirtualClock } from './virtual-clock.js';
@@ -32,7 +32,7 @@ const MOST_ATTEMPTS = 10_000_000;
 
 export function simulate(topology: Topology, variant: Variant, seed: number): VariantResult {
   const clock = new VirtualClock();
-  const services = new Map<string, Service>();
+  const services = new Map<string, SimulatedService>();
   let attempts = 0;
   const world: World = {
     clock,
@@ -50,7 +50,7 @@ export function simulate(topology: Topology, variant: Variant, seed: number): Va
     const onGuard = (guard: Guard, dependency: string) => variant.onGuard?.(guard, name, dependency, clock);
     const create = () => (settings ? newAgent(settings, topology, world, onGuard) : () => undefined);
     const shared = variant.shared ? create() : undefined;
-    services.set(name, new Service(world, spec, () => shared ?? create()));
+    services.set(name, new SimulatedService(world, spec, () => shared ?? create()));
   }
   for (const event of [...topology.events, ...(variant.events ?? [])])
     clock.after(event.at, () => services.get(event.service)?.begin(event));

@@ -2,7 +2,7 @@
 import { userTimesMs } from '../load.js';
 import { seededRandom } from '../random.js';
 import type { UserResult } from '../score.js';
-import { NETWORK_MS, type Request, type World } from './model.js';
+import { NETWORK_MS, type SimulatedRequest, type World } from './model.js';
 import type { Topology } from './topology.js';
 
 /** The results fill in as the clock runs. */
@@ -19,7 +19,7 @@ export function sendUsers(topology: Topology, world: World, seed: number): UserR
     const user = users[index];
     if (!user) return;
     clock.after(user.startMs - clock.nowMs, () => {
-      const request: Request = {
+      const request: SimulatedRequest = {
         timeoutMs: Number.POSITIVE_INFINITY,
         insideRetry: false,
         leavesAtMs: user.startMs + timeout,

@@ -22,7 +22,7 @@ const CALM_MS = 2000;
 /** Random arrivals alone seldom grow a backlog by this many standard deviations. */
 const GROWTH_SIGMAS = 4;
 
-export type Ending = 'served' | 'failed' | 'gave-up';
+export type RequestEnding = 'served' | 'failed' | 'gave-up';
 
 /** The requests that ended in some period. A request's stretch is its latency over its route's usual. */
 class Round {
@@ -37,7 +37,7 @@ class Round {
     readonly inFlightBefore: number,
   ) {}
 
-  add(stretch: number, usualMs: number, ending: Ending): void {
+  add(stretch: number, usualMs: number, ending: RequestEnding): void {
     if (ending === 'gave-up') this.stretches.gaveUp[this.gaveUp++ % MOST_SAMPLES] = stretch;
     else {
       this.stretches.served[(this.ended - this.gaveUp) % MOST_SAMPLES] = stretch;
@@ -86,7 +86,7 @@ export class AdaptiveLimit {
     if (this.state.kind === 'limiting') this.state.refusedAtMs = nowMs;
   }
 
-  onEnded(route: string, startMs: number, ending: Ending, inFlight: number, nowMs: number): void {
+  onEnded(route: string, startMs: number, ending: RequestEnding, inFlight: number, nowMs: number): void {
     // A failure may be quick or slow for reasons of its own.
     if (ending === 'failed') return;
     const { state, usual } = this;

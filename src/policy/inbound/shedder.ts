@@ -1,5 +1,5 @@
 /** Decides whether the server has room for a request. */
-import { AdaptiveLimit, type Ending } from './adaptive-limit.js';
+import { AdaptiveLimit, type RequestEnding } from './adaptive-limit.js';
 import { LoopBacklog } from './loop-backlog.js';
 
 /** A request that lasts longer is a stream or a long poll, and gives up its slot. */
@@ -48,7 +48,7 @@ export class Shedder {
     return slot;
   }
 
-  release(slot: Slot, ending: Ending, nowMs: number): void {
+  release(slot: Slot, ending: RequestEnding, nowMs: number): void {
     if (this.slots.delete(slot))
       this.adaptive?.onEnded(slot.route, slot.startMs, ending, this.slots.size, nowMs);
   }

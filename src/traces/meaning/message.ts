@@ -1,7 +1,7 @@
 /** Which queue a producer or consumer span is about, which message, and which delivery of it. */
 import { HASH_SEED, hashText } from '../hash.js';
 import { memoPair } from '../memo.js';
-import type { Queue, Span } from '../span.js';
+import type { MessageQueue, Span } from '../span.js';
 import { SLOT } from './attributes.js';
 import type { Draft } from './draft.js';
 import { labelOf } from './names.js';
@@ -14,7 +14,7 @@ const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/gi;
 const NOT_HANDLING = /^(receive|poll|settle|ack|nack|commit)$/;
 
 const queueOf = memoPair(
-  (system, destination): Queue => ({
+  (system, destination): MessageQueue => ({
     system: labelOf(system).toLowerCase().replace('.', '_'),
     // SQS is often named by its URL on one side and by its name on the other.
     name: GENERATED_NAME.test(destination)

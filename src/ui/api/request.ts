@@ -9,7 +9,7 @@ export interface Problem {
   reason?: string;
 }
 
-export type Result<Answer> = { answer: Answer; problem?: never } | { answer?: never; problem: Problem };
+export type ApiResult<Answer> = { answer: Answer; problem?: never } | { answer?: never; problem: Problem };
 
 /** Where the page is served, with any path prefix and without credentials, which `fetch` refuses. */
 export const pageUrl = () => location.origin + location.pathname;
@@ -22,7 +22,7 @@ function kindOf(status: number): Problem['kind'] {
   return [502, 503, 504].includes(status) ? 'disconnected' : 'refused';
 }
 
-export async function request<Answer>(path: string, init: RequestInit = {}): Promise<Result<Answer>> {
+export async function request<Answer>(path: string, init: RequestInit = {}): Promise<ApiResult<Answer>> {
   try {
     const url = new URL(`api/v1/${path}`, pageUrl());
     const response = await fetch(url, {

@@ -1,9 +1,9 @@
 // Requests that change something: an order, a silence, an acknowledgement, or the end of one.
 import type { ComponentChildren } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
-import type { Receipt } from '../../collector/control/api-types.js';
+import type { ChangeReceipt } from '../../collector/control/api-types.js';
 import { refresh, useTrouble } from '../api/polling.js';
-import { type Problem, type Result, request } from '../api/request.js';
+import { type ApiResult, type Problem, request } from '../api/request.js';
 import { encoded } from '../routes.js';
 import { CollectorStatus } from '../status.js';
 import { controlToken, operatorName } from './operator.js';
@@ -20,7 +20,7 @@ export interface Change {
   fields?: Record<string, string | number | undefined>;
 }
 
-type Outcome = Result<Receipt & { id?: string }>;
+type Outcome = ApiResult<ChangeReceipt & { id?: string }>;
 
 async function send({ method, path, fields }: Change): Promise<Outcome> {
   const token = controlToken.get();
@@ -48,7 +48,7 @@ function explain({ kind, reason }: Problem): Notice {
   return { tone: 'warning', text, isUnanswered: true };
 }
 
-function noticeOf({ unsaved, repeated }: Receipt): Notice | undefined {
+function noticeOf({ unsaved, repeated }: ChangeReceipt): Notice | undefined {
   if (unsaved) return { tone: 'warning', text: unsaved };
   return repeated && { tone: 'info', text: 'The same was there already, so there is still only one.' };
 }

@@ -18,7 +18,7 @@ export function signed({ by, atMs, reason }: { by: string | null; atMs: number; 
 /** A resting or suspended order does nothing now, but stands, since it can come back into force. */
 export const isStanding = ({ status }: Order) => status !== 'lapsed' && status !== 'undone';
 
-export interface Entry {
+export interface InForceEntry {
   /** Where a DELETE ends it. */
   path: string;
   title: string;
@@ -26,7 +26,7 @@ export interface Entry {
   details: ComponentChildren;
 }
 
-export function orderEntry(order: Order, nowMs: number): Entry {
+export function orderEntry(order: Order, nowMs: number): InForceEntry {
   const { summary, effect, unreached, renewals = [] } = order;
   return {
     path: `orders/${encoded(order.id)}`,
@@ -56,7 +56,7 @@ export function orderEntry(order: Order, nowMs: number): Entry {
   };
 }
 
-export function silenceEntry(silence: ShownSilence): Entry {
+export function silenceEntry(silence: ShownSilence): InForceEntry {
   return {
     path: `silences/${encoded(silence.id)}`,
     title: `Nobody is paged about ${silence.dependency}`,
@@ -73,14 +73,14 @@ export function silenceEntry(silence: ShownSilence): Entry {
   };
 }
 
-type Row = Entry & { hasEnded: boolean };
+type Row = InForceEntry & { hasEnded: boolean };
 
 /**
  * Every entry that the view has shown, in the order in which they came. One that ends keeps its row, so that
  * the next one's Undo does not slide under the pointer.
  */
-export function useRows(entries: Entry[]): Row[] {
-  const seen = useRef(new Map<string, Entry>()).current;
+export function useRows(entries: InForceEntry[]): Row[] {
+  const seen = useRef(new Map<string, InForceEntry>()).current;
   for (const entry of entries) seen.set(entry.path, entry);
   return [...seen.values()].map((entry) => ({ ...entry, hasEnded: !entries.includes(entry) }));
 }

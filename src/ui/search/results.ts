@@ -21,7 +21,7 @@ export interface SearchResult {
   aliases: string[];
 }
 
-export interface Estate {
+export interface Searchable {
   edges: LiveEdge[];
   /** The services that send spans, with or without an edge. */
   senders: string[];
@@ -45,7 +45,7 @@ function namedDependencies(evidence: ProtectionRow[]): SearchResult[] {
   }));
 }
 
-function everythingIn({ edges, senders, routes, incidents, evidence }: Estate): SearchResult[] {
+function everythingIn({ edges, senders, routes, incidents, evidence }: Searchable): SearchResult[] {
   const services = new Set([...senders, ...edges.map(({ caller }) => caller)]);
   const queues = queuesOf(edges);
   return [
@@ -84,7 +84,7 @@ function everythingIn({ edges, senders, routes, incidents, evidence }: Estate): 
 }
 
 /** Whole names first, then names that begin with the query, then names that hold it, then the rest. */
-export function search(query: string, estate: Estate): SearchResult[] {
+export function search(query: string, estate: Searchable): SearchResult[] {
   const sought = query.trim().toLowerCase();
   if (!sought) return [];
   const rank = (result: SearchResult) => {

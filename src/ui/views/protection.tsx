@@ -1,4 +1,4 @@
-import type { Period, ProtectionAnswer, ProtectionRow } from '../../collector/api-types.js';
+import type { EvidencePeriod, ProtectionAnswer, ProtectionRow } from '../../collector/api-types.js';
 import { formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { CopyButton } from '../copy-button.js';
@@ -8,7 +8,7 @@ import { usePaged } from '../paging.js';
 import { DependencyEvidence, VERDICTS } from '../protection/evidence.js';
 import { dateAndClock } from '../time.js';
 
-const PERIODS: Record<Period, string> = { hour: 'Last hour', day: 'Last day', week: 'Last week' };
+const PERIODS: Record<EvidencePeriod, string> = { hour: 'Last hour', day: 'Last day', week: 'Last week' };
 
 function ServiceEvidence({ service, rows }: { service: string; rows: ProtectionRow[] }) {
   const [shown, more] = usePaged(`rows of ${service}`, rows, 10);

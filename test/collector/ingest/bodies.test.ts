@@ -54,7 +54,7 @@ it('bounds the number of uploads that send nothing', async () => {
   expect(await silent[0].answer).toMatchObject({ kind: 'stalled' });
   for (const { stream } of silent) stream.destroy();
   bodies.release(body);
-  expect(bodies.heldBytes).toBe(0);
+  expect(bodies.bufferedBytes).toBe(0);
 });
 
 it('gives up on an upload after its time', async () => {
@@ -62,5 +62,5 @@ it('gives up on an upload after its time', async () => {
   await nextTurn();
   vi.advanceTimersByTime(30_000);
   expect((await answer).message).toContain('limits.uploadTime');
-  expect(bodies.heldBytes).toBe(0);
+  expect(bodies.bufferedBytes).toBe(0);
 });

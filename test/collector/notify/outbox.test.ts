@@ -1,6 +1,6 @@
 import dns from 'node:dns';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { Clock } from '../../../src/collector/clock.js';
+import { CollectorClock } from '../../../src/collector/clock.js';
 import { testNotification } from '../../../src/collector/notify/notifications.js';
 import { Outbox } from '../../../src/collector/notify/outbox.js';
 import { Pacing } from '../../../src/collector/notify/pacing.js';
@@ -26,7 +26,7 @@ async function startOutbox(type, host = '127.0.0.1') {
   const outbox = new Outbox(receiverOf(type, receiver.url.replace('127.0.0.1', host)), {
     deliveries: new StoredDeliveries(new Store(undefined, log)),
     retentionMs: 3_600_000,
-    clock: new Clock(),
+    clock: new CollectorClock(),
     log,
     externalUrl: () => 'http://collector.test',
     save() {},

@@ -21,7 +21,7 @@ import {
 import { type FetchArguments, type FetchRequest, withController } from './request.js';
 
 export type Send = (...args: FetchArguments) => Promise<Response>;
-export type Result = { readonly response: Response } | { readonly error: unknown };
+export type FetchResult = { readonly response: Response } | { readonly error: unknown };
 
 /** All that can be asked of a stand-in for `fetch` whose headers cannot be listed. */
 const RETRY_HEADERS = ['retry-after', 'retry-after-ms', 'x-should-retry'];
@@ -92,7 +92,7 @@ export class FetchAttempt {
   }
 
   /** Gives the wait before a retry of the agent's own, if there is to be one. */
-  end(result: Result): number | undefined {
+  end(result: FetchResult): number | undefined {
     const { attempt, request, fetching } = this;
     this.inFrame.ended = true;
     this.inFrame.running = undefined;

@@ -8,7 +8,7 @@ import { beginHttp, identityOf } from '../http/request.js';
 import { mayBeRepeat } from '../recognise.js';
 import type { Try } from '../try.js';
 import { watchWire } from '../undici/wire.js';
-import { FetchAttempt, type Result, type Send } from './attempt.js';
+import { FetchAttempt, type FetchResult, type Send } from './attempt.js';
 import { replayToFetch } from './replay.js';
 import { type FetchArguments, type FetchRequest, readFetch } from './request.js';
 
@@ -32,7 +32,7 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
   let tried = beginHttp(request, frame);
   if (!tried) return send(...request.args);
 
-  for (let failed: Result | undefined; ; ) {
+  for (let failed: FetchResult | undefined; ; ) {
     const attempt = new FetchAttempt(tried, request, frame);
     const unsent = tried.isHeld ? await attempt.hold() : tried.denial && attempt.endUnsent(tried.denial);
     // The application never asked for a retry of the agent's own, so when that is denied it gets the real failure.
@@ -40,7 +40,7 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
     if (failed) discard(failed);
     if (unsent) return replayToFetch(unsent, request);
 
-    let result: Result;
+    let result: FetchResult;
     try {
       result = { response: await attempt.send(send) };
     } catch (error) {
@@ -53,13 +53,13 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
   }
 }
 
-function settle(result: Result): Response {
+function settle(result: FetchResult): Response {
   if ('response' in result) return result.response;
   throw result.error;
 }
 
 /** The failed response is kept through the wait, since it is the answer if the retry is denied. */
-async function retryAfter(waitMs: number, tried: Try, { signal }: FetchRequest, failed: Result) {
+async function retryAfter(waitMs: number, tried: Try, { signal }: FetchRequest, failed: FetchResult) {
   try {
     await sleep(waitMs, undefined, { signal });
   } catch {
@@ -70,6 +70,6 @@ async function retryAfter(waitMs: number, tried: Try, { signal }: FetchRequest, 
   return contain('begin', () => tried.again());
 }
 
-function discard(result: Result): void {
+function discard(result: FetchResult): void {
   if ('response' in result) result.response.body?.cancel().catch(() => {});
 }

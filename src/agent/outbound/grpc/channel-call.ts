@@ -14,11 +14,11 @@ import { digestOf, headerTraits, lastingHeaders } from '../variant.js';
 import { grpcFailures, replayFor } from './replay.js';
 import {
   CODE,
+  type GrpcStatus,
   isRead,
   type Metadata,
   nameOfCode,
   outcomeOf,
-  type Status,
   spanOfMethod,
   statusAttributes,
 } from './status.js';
@@ -26,7 +26,7 @@ import {
 interface Listener {
   onReceiveMetadata(metadata: Metadata): void;
   onReceiveMessage(message: Buffer): void;
-  onReceiveStatus(status: Status): void;
+  onReceiveStatus(status: GrpcStatus): void;
 }
 
 /** What a channel of grpc-js makes for each call. */
@@ -36,11 +36,11 @@ export interface ResolvingCall {
   runDeadlineTimer(): void;
   start(metadata: Metadata, listener: Listener): void;
   sendMessageWithContext(context: unknown, message: Buffer): void;
-  addStatusWatcher(watcher: (status: Status) => void): void;
+  addStatusWatcher(watcher: (status: GrpcStatus) => void): void;
   cancelWithStatus(code: number, details: string): void;
 }
 
-export interface Method {
+export interface GrpcMethod {
   readonly path: string;
   readonly requestStream: boolean;
   readonly responseStream: boolean;
@@ -57,7 +57,7 @@ export function callCarrying(metadata: Metadata): ChannelCall | undefined {
 class Ended extends Error {
   readonly code: string;
 
-  constructor(readonly status: Status) {
+  constructor(readonly status: GrpcStatus) {
     super(status.details);
     this.code = nameOfCode(status.code);
   }
@@ -70,14 +70,14 @@ export class ChannelCall {
   private readonly hostContext = registered()?.context?.active();
   private request: OutboundRequest | undefined;
   private operation: Operation | undefined;
-  private lastStatus: Status | undefined;
+  private lastStatus: GrpcStatus | undefined;
   /** What grpc-js is about to report, in place of a built-in retry that was denied. */
-  private deniedStatus: Status | undefined;
+  private deniedStatus: GrpcStatus | undefined;
   private hasMessage = false;
 
   constructor(
     private readonly call: ResolvingCall,
-    private readonly method: Method,
+    private readonly method: GrpcMethod,
     private readonly address: { readonly host: string; readonly port: number },
     private readonly hostSpan: Span | undefined,
   ) {}
@@ -116,12 +116,12 @@ export class ChannelCall {
   }
 
   /** An attempt has ended, of a call that has a retry policy. */
-  mayRetry(status: Status): void {
+  mayRetry(status: GrpcStatus): void {
     this.operation?.tried.expectRepeat();
     this.attemptEnded(status);
   }
 
-  private attemptEnded(status: Status): void {
+  private attemptEnded(status: GrpcStatus): void {
     const { code, details, metadata } = status;
     const tried = this.operation?.tried;
     // A built-in retry's status is reported again when the call ends.
@@ -140,7 +140,7 @@ export class ChannelCall {
   }
 
   /** grpc-js is about to retry. `proceed` gets the metadata to send or the status to stop with, now or after a hold. */
-  retry(metadata: Metadata, proceed: (next: { metadata: Metadata } | { status: Status }) => void): void {
+  retry(metadata: Metadata, proceed: (next: { metadata: Metadata } | { status: GrpcStatus }) => void): void {
     const { request, lastStatus, frame } = this;
     this.attempts++;
     const tried = request && lastStatus && contain('grpc', () => this.operation?.tried.repeat());
@@ -243,7 +243,7 @@ export class ChannelCall {
   }
 
   /** Undefined if the `timeout` setting ended a hold. */
-  private statusFor(error: Error | undefined, like: Metadata): Status | undefined {
+  private statusFor(error: Error | undefined, like: Metadata): GrpcStatus | undefined {
     if (error instanceof Ended) return error.status;
     const tried = this.operation?.tried;
     const denial = tried?.denial;

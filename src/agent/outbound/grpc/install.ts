@@ -2,8 +2,8 @@
 import { disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { ChannelCall, callCarrying, type Method, type ResolvingCall } from './channel-call.js';
-import { type Metadata, noteReads, type Status } from './status.js';
+import { ChannelCall, callCarrying, type GrpcMethod, type ResolvingCall } from './channel-call.js';
+import { type GrpcStatus, type Metadata, noteReads } from './status.js';
 
 interface Channel {
   getTarget(): string;
@@ -13,7 +13,7 @@ interface Channel {
 interface Interceptors {
   getInterceptingCall(
     chain: unknown,
-    method: Method,
+    method: GrpcMethod,
     options: unknown,
     channel: Pick<Channel, 'createCall'>,
   ): unknown;
@@ -25,9 +25,9 @@ interface RetryingCall {
   readonly attempts: number;
   initialMetadata: Metadata;
   startNewAttempt(): void;
-  handleProcessedStatus(status: Status, ...rest: unknown[]): void;
+  handleProcessedStatus(status: GrpcStatus, ...rest: unknown[]): void;
   commitCall(index: number): void;
-  reportStatus(status: Status): void;
+  reportStatus(status: GrpcStatus): void;
   readonly underlyingCalls: readonly unknown[];
 }
 

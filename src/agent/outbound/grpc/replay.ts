@@ -2,12 +2,12 @@
 import type { DeniedError } from '../../../policy/denied-error.js';
 import { Answers, DENIED_HEADER, isWitnessed, markDenied } from '../answers.js';
 import type { Try } from '../try.js';
-import { CODE, type Metadata, NOT_CONNECTED, nameOfCode, type Status } from './status.js';
+import { CODE, type GrpcStatus, type Metadata, NOT_CONNECTED, nameOfCode } from './status.js';
 
-export const grpcFailures = new Answers<Status>();
+export const grpcFailures = new Answers<GrpcStatus>();
 
 /** `empty` is new metadata of the application's own copy of grpc-js, which copies a status's fields to its error. */
-export function replayFor(tried: Try, denial: DeniedError, empty: Metadata): Status {
+export function replayFor(tried: Try, denial: DeniedError, empty: Metadata): GrpcStatus {
   const { code, details, metadata } = grpcFailures.toRepeat(tried, (recent) => anonymise(recent, empty)) ?? {
     code: denial.reason === 'deadline' ? CODE.deadlineExceeded : CODE.unavailable,
     details: denial.message,
@@ -17,7 +17,7 @@ export function replayFor(tried: Try, denial: DeniedError, empty: Metadata): Sta
   return markDenied({ code, details, metadata: trailers }, denial);
 }
 
-function anonymise(recent: readonly [Status, ...Status[]], metadata: Metadata): Status {
+function anonymise(recent: readonly [GrpcStatus, ...GrpcStatus[]], metadata: Metadata): GrpcStatus {
   const [{ code, details, metadata: given }] = recent;
   const textOf = (value: string | Buffer | undefined) => value?.toString('hex');
   for (const [name, value] of Object.entries(given?.getMap() ?? {}))

@@ -15,7 +15,7 @@ export interface Metadata {
   setOptions(options: object): void;
 }
 
-export interface Status {
+export interface GrpcStatus {
   readonly code: number;
   readonly details: string;
   readonly metadata?: Metadata | null;
@@ -28,7 +28,7 @@ export function nameOfCode(code: number): string {
   return GRPC_STATUSES[code]?.[0] ?? 'UNKNOWN';
 }
 
-export function outcomeOf({ code, details, metadata }: Status): Outcome {
+export function outcomeOf({ code, details, metadata }: GrpcStatus): Outcome {
   const kind = GRPC_STATUSES[code]?.[1] ?? 'error';
   if (kind === 'success' || kind === 'rejected' || kind === 'cancelled') return { kind };
   if (kind === 'unavailable' && NOT_CONNECTED.test(details)) return { kind: 'unreachable' };
