@@ -41,7 +41,8 @@ spec:
           volumeMounts: [{ name: config, mountPath: /etc/router }]
       volumes: [{ name: config, configMap: { name: stormgauge-router } }]
 ---
-# Services send here, with the ingest token: OTEL_EXPORTER_OTLP_ENDPOINT=http://stormgauge-router.stormgauge:4318
+# Services send to http://stormgauge-router.stormgauge:4318, with the ingest token.
+# The agent takes that as STORMGAUGE_COLLECTOR_URL, and other SDKs as OTEL_EXPORTER_OTLP_ENDPOINT.
 apiVersion: v1
 kind: Service
 metadata:
