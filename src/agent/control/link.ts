@@ -1,5 +1,6 @@
-// The WebSocket to the collector. It reconnects by itself, never keeps the process alive, and hangs up on a
-// collector that is silent, does not read, or sends more than control can need.
+// The WebSocket to the collector. It reconnects by itself, never keeps the process alive, and hangs up on a collector
+// that is silent, does not read, or sends more than control can need. Polling would cost more: an order must reach
+// 5,000 agents within 3 s.
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { type ClientOptions, WebSocket } from 'ws';
 import {

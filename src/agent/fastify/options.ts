@@ -5,7 +5,10 @@ import type { BucketSettings } from '../../policy/inbound/retry-buckets.js';
 import type { RedisClient } from '../defences/redis-buckets.js';
 
 export interface PluginOptions {
-  /** Under `observe`, refusals are only counted and duplicates run. Default: `protect`. */
+  /**
+   * Under `observe`, refusals are only counted and duplicates run. Default: `protect`. It is separate from the agent's
+   * mode, so that loading the agent in `observe` does not switch off a server's idempotency keys.
+   */
   mode?: 'observe' | 'protect';
   /** `adaptive`, or a fixed number of requests in flight. */
   shedding?: 'off' | 'adaptive' | number;

@@ -1,6 +1,8 @@
 /**
  * Finds the deliveries that are redeliveries, and the calls in them that repeat a failed one. A queue's own count is
  * believed. Without one, a message is redelivered if it comes to the same consumer again after its handling failed.
+ *
+ * Attempt numbers start again in each delivery: the queue is a hop of its own, so deliveries and attempts multiply.
  */
 import { applicationRetrier } from '../../conventions/retriers.js';
 import { hashText } from '../../traces/hash.js';

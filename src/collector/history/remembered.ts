@@ -1,6 +1,7 @@
 /**
  * Findings and chains come from retries, which are rare, so they are remembered after the spans behind them have gone.
- * One is forgotten once its edges have retried `RETRIES_TO_DISPROVE` more times without showing it again.
+ * One is forgotten once its edges have retried `RETRIES_TO_DISPROVE` more times without showing it again. They are
+ * stored as results, and not as the graph behind them, so the analysis can change without a migration.
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { Collection } from '../store/collection.js';

@@ -130,7 +130,10 @@ export class Bodies {
     return bytes <= this.limits.inflightBytes + FRAMING_BYTES;
   }
 
-  /** Turns away stalled uploads, oldest first, and then one that is larger than the upload that needs the room. */
+  /**
+   * Turns away stalled uploads, oldest first, and then one that is larger than the upload that needs the room. Turning
+   * away the newcomer instead would let a few stalled senders blind the collector.
+   */
   private makeRoom(needy: Upload, addedBytes: number): boolean {
     if (this.fits(this.bytesBuffered + addedBytes)) return true;
     const stalledBeforeMs = Math.min(needy.sinceMs, performance.now() - STALLED_MS);

@@ -1,4 +1,7 @@
-/** The SQLite file: opening, reading and writing it. Every method may throw. */
+/**
+ * The SQLite file: opening, reading and writing it. Every method may throw. SQLite comes from libsql, because Node 20
+ * has none built in and libsql's binaries come inside npm packages, so installing needs no compiler.
+ */
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import Sqlite from 'libsql';
 import { SetupError } from '../setup-error.js';

@@ -4,6 +4,8 @@
  * There is no limit until a queue is proven: the median stretch is over 2, and either the backlog keeps growing or
  * callers give up. After each round of requests the limit is then multiplied by about target / stretch. The target
  * starts at 2, which leaves no worker idle, and is lowered while callers give up.
+ *
+ * The outbound limit's law does not fit here: it steers by the client's timeout, which a server cannot see.
  */
 import { UsualLatency } from './usual-latency.js';
 
