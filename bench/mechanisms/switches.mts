@@ -27,7 +27,7 @@ export const SWITCHES = {
   'The limit': returns('isFull', 'false'),
   'An overtaken attempt is lost, not queued': returns('isLost', 'false'),
   'The usual concurrency returns at once': ['isQuick && size === 1', 'false'],
-  'Part of a latency is not queueing': constant('UNQUEUED_SHARE', 0),
+  'An answer that met no queue doubles the limit': constant('UNQUEUED_GROWTH', 0),
   'A try with too little time left stays queued': returns('isTooLate', 'false'),
   'The limit spares writes for its first 4 s': constant('LASTING_OVERLOAD_MS', 0),
   'An optional route never waits': returns('givenUp', 'undefined'),

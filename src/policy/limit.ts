@@ -2,18 +2,19 @@
  * Is this dependency queueing? Then attempts in flight are kept to as many as it answers well inside the
  * application's timeout. The limit is infinite until a timeout, and errors never move it.
  *
- *     target:   quickest recent answer + 0.4 × (timeout − quickest)
- *     answer:   the limit moves towards  in flight × (target − u) / (latency − u),  by at most +3 or −0.5.
- *               This is Little's law, with u = 0.3 × quickest taken to be spent outside any queue.
+ *     target:   quickest recent answer + 0.25 × (timeout − quickest)
+ *     answer:   the limit moves towards  in flight × target / latency  (Little's law), by at most +3 or −0.5.
+ *               After an answer that met no queue, it aims at twice those in flight or more.
  *     timeout:  it halves, or falls to 1 if nothing was answered meanwhile. One quick answer then restores the usual.
  *
  * An attempt that a later one has overtaken was lost, not queued, as in TCP's RACK. It takes no place, and its
  * timeout leaves the limit alone.
  */
 
-const TARGET_SHARE = 0.4;
-/** Without this, a dependency that is slow but has no queue would get its traffic back only a few percent at a time. */
-const UNQUEUED_SHARE = 0.3;
+const TARGET_SHARE = 0.25;
+/** An answer this close to the quickest met no queue, however slow it was. */
+const UNQUEUED_UP_TO = 1.25;
+const UNQUEUED_GROWTH = 2;
 const USUAL_OVER_MS = 10_000;
 const STEP_UP = 3;
 const STEP_DOWN = 0.5;
@@ -90,8 +91,8 @@ export class Limit {
       this.usual += (among - this.usual) * Math.min(1, (nowMs - answeredAtMs) / USUAL_OVER_MS);
       return;
     }
-    const unqueuedMs = UNQUEUED_SHARE * this.quickestMs;
-    const ideal = latencyMs > 0 ? (among * (targetMs - unqueuedMs)) / (latencyMs - unqueuedMs) : Infinity;
+    const leastFactor = latencyMs <= UNQUEUED_UP_TO * this.quickestMs ? UNQUEUED_GROWTH : 0;
+    const ideal = among * Math.max(leastFactor, latencyMs > 0 ? targetMs / latencyMs : Infinity);
     this.size = isQuick
       ? clamp(ideal, size, size + STEP_UP)
       : Math.max(1, clamp(ideal, size - STEP_DOWN, size));

@@ -106,12 +106,12 @@ describe.each(['fetch', 'http'])('over %s', (client) => {
     expect(db.requests).toHaveLength(25);
   });
 
-  it("the application's own timeouts open the breaker", async () => {
+  it("the application's own timeouts set a limit", async () => {
     const db = await dependency('hang');
     const many = (input) => Promise.allSettled(Array.from({ length: 25 }, () => globalThis.loop(input)));
     // Long enough that starting 25 calls at once is no stall of the process's own, which would excuse the dependency.
     await protecting.run(many, { client, url: db.url, timeoutMs: 500 });
-    expect(await protecting.metric('breaker_state', { dependency: db.name })).toBeGreaterThan(0);
+    expect(await protecting.metric('outbound_limit', { dependency: db.name })).toBe(1);
   });
 
   it("a stranger's short deadline cuts no first attempt", async () => {

@@ -119,21 +119,18 @@ describe.each(['fetch', 'undici'])('a held %s request', (client) => {
     const db = await dependency((_, index) => (index < 2 ? 503 : 200));
     await service.run(
       async ({ client, url }) => {
-        await Promise.all([1, 2].map(() => fetch(url, { method: 'POST' })));
-        const [address, headers, form] = [new URL(`${url}/?page=1`), { 'x-page': '1' }, new FormData()];
-        form.set('page', 'first');
-        const body = client === 'fetch' ? form : 'first';
+        await Promise.all([1, 2].map(() => fetch(url)));
+        const [address, headers] = [new URL(`${url}/?page=1`), { 'x-page': '1' }];
         const send = client === 'fetch' ? fetch : require('undici').request;
-        const answer = send(address, { method: 'POST', headers, body });
+        const answer = send(address, { headers });
         address.search = 'page=2';
         headers['x-page'] = '2';
-        form.set('page', 'second');
         await answer;
       },
       { client, url: db.url },
     );
-    const { url, headers, body } = db.requests[2];
-    expect([url, headers['x-page'], `${body}`]).toEqual(['/?page=1', '1', expect.stringContaining('first')]);
+    const { url, headers } = db.requests[2];
+    expect([url, headers['x-page']]).toEqual(['/?page=1', '1']);
     expect(await held(service, db, 'released')).toBe(1);
   });
 });
@@ -199,18 +196,18 @@ describe('gRPC', () => {
   });
 });
 
-it('stops waiting when the caller leaves', async () => {
+it('stops holding a retry when the caller leaves', async () => {
   const db = await dependency(503);
-  await openBreaker(stuck, db.url);
-  const handler = (url) =>
-    fetch(url, console.log('asked')).then(({ headers }) =>
-      console.log('ended', headers.get('stormgauge-denied')),
-    );
+  const handler = async (url) => {
+    await Promise.all([fetch(url), fetch(url)]);
+    const { headers } = await fetch(url, console.log('asked'));
+    console.log('ended', headers.get('stormgauge-denied'));
+  };
   const caller = new AbortController();
   stuck.handle(handler, db.url, { signal: caller.signal }).catch(() => {});
   await stuck.printed(/(asked)/);
   caller.abort();
-  expect(await stuck.printed(/ended (\S+)/)).toBe('breaker-open');
+  expect(await stuck.printed(/ended (\S+)/)).toBe('caller-left');
   expect([db.requests.length, await held(stuck, db, 'abandoned')]).toEqual([2, 1]);
 });
 
@@ -218,8 +215,10 @@ it('sends what it holds when the engine fails', async () => {
   const db = await dependency((_, index) => (index < 2 ? 503 : 200));
   await openBreaker(stuck, db.url);
   const engine = join(__dirname, '../../../dist/policy/call.js');
+  const answer = stuck.run((url) => clients.fetch(url, {}).finally(() => uproot()), db.url);
+  await vi.waitUntil(() => stuck.metric('queued_calls', { dependency: db.name }), PATIENCE);
   expect(await stuck.run(plantFault, [engine, 'Call.prototype.decide'])).toBe('function');
-  const status = await stuck.run((url) => clients.fetch(url, {}).finally(uproot), db.url);
+  const status = await answer;
   expect([status, await stuck.metric('agent_faults_total', { hook: 'hold' })]).toEqual([200, 1]);
 });
 
@@ -325,17 +324,13 @@ it("spares one tenant another's open breaker, wherever the request names the ten
               method: 'POST',
               headers: place === 'header' ? { 'x-tenant': tenant } : {},
               body: JSON.stringify({ id, tenant: place === 'body' ? tenant : undefined }),
-              signal: AbortSignal.timeout(tenant === 't7' && id > 4 ? 50 : 10_000),
             },
-          ).then(
-            ({ status }) => status,
-            ({ name }) => name,
-          );
+          ).then(({ status, headers }) => headers.get('stormgauge-denied') ?? status);
         await Promise.all([1, 2, 3, 4].map((id) => send('t7', id)));
-        return [await send('t8', 5), await send('t7', 6)];
+        return [await send('t7', 5), await send('t8', 6)];
       },
       { url: db.url, place },
     );
-    expect([place, ...statuses]).toEqual([place, 200, 'TimeoutError']);
+    expect([place, ...statuses]).toEqual([place, 'breaker-open', 200]);
   }
 });

@@ -113,7 +113,7 @@ describe('a denial', () => {
       'stormgauge.denied': 'retry-limit',
       'stormgauge.mode': 'protect',
       'stormgauge.breaker.state': 'closed',
-      'stormgauge.budget.tokens': expect.closeTo(16.5, -0.5),
+      'stormgauge.budget.tokens': 20,
     });
     expect(attributes).not.toHaveProperty(['http.request.resend_count']);
   });

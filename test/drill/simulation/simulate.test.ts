@@ -93,15 +93,15 @@ variants: [{ name: one, agent: ${agent} }]`,
   });
 
   it('retries for a caller that has left only while another request may be waiting for the call', () => {
-    // A second user arrives at 500 ms. With one worker it waits, and has no call of its own under way.
+    // A second user arrives soon after the first. With one worker it waits, and has no call of its own under way.
     const retriesWith = (workers) => {
       const file = `
-duration: 1s
-users: { to: a, perSecond: 2, timeout: 900ms }
+duration: 200ms
+users: { to: a, perSecond: 10, timeout: 900ms }
 services:
-  a: { workers: ${workers}, calls: [{ to: b, attempts: 2, timeout: 900ms }] }
+  a: { workers: ${workers}, calls: [{ to: b, attempts: 2, timeout: 900ms, backoff: { base: 1ms } }] }
   b: { latency: 2s }`;
-      return simulate(parseTopology(file, 'pair'), PROTECT, 1).attempts - 4;
+      return simulate(parseTopology(file, 'pair'), PROTECT, 1).attempts - 2 - workers;
     };
     expect([retriesWith(2), retriesWith(1)]).toEqual([0, 1]);
   });
