@@ -1,12 +1,9 @@
 /** Sums the instances of each service, so that a fleet of thousands fits on a page. */
+import { groupBy } from '../../analysis/lists.js';
 import type { AgentInstance, AgentsAnswer, FleetService } from './api-types.js';
 
 export function byService({ agents, servicesWithoutLink }: AgentsAnswer): FleetService[] {
-  const groups = new Map<string, AgentInstance[]>();
-  for (const agent of agents) {
-    if (!groups.has(agent.service)) groups.set(agent.service, []);
-    groups.get(agent.service)?.push(agent);
-  }
+  const groups = groupBy(agents, ({ service }) => service);
   return [...groups].map(([service, all]) => {
     const connected = all.filter(({ status }) => status === 'connected');
     const tally = <Item extends object>(itemsOf: (agent: AgentInstance) => Item[]) => {

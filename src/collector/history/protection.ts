@@ -20,7 +20,7 @@ export function protectionOver(
       ([record, parts]) => {
         const buckets = parts.flatMap((part) => bucketsWithin(part.buckets[period], period, nowMs));
         const tallies = [...groupBy(buckets, ({ startMs }) => startMs).values()].map((same) =>
-          sumOf(same.map(({ tally }) => tally)),
+          sumOfTallies(same.map(({ tally }) => tally)),
         );
         if (tallies.length === 0) return [];
         const figures = figuresOf(record, tallies);
@@ -50,14 +50,14 @@ function successorOf(record: EvidenceRecord, sameService: EvidenceRecord[]): Evi
   );
 }
 
-function sumOf(tallies: ProtectionTally[]): ProtectionTally {
+function sumOfTallies(tallies: ProtectionTally[]): ProtectionTally {
   return tallies.reduce(addTally, {});
 }
 
 /** Sampled counts have fractions. Each total is the sum of its rounded parts, so that the figures add up. */
 function figuresOf(record: EvidenceRecord, tallies: ProtectionTally[]): ProtectionFigures {
   const { service, dependency, mode, callees, isConfigured } = record;
-  const tally = sumOf(tallies);
+  const tally = sumOfTallies(tallies);
   const total = (counter: keyof ProtectionTally) => Math.round(tally[counter] ?? 0);
   const reasons = Object.keys(tally)
     .filter((counter) => counter.startsWith('would:'))
@@ -96,7 +96,7 @@ function figuresOf(record: EvidenceRecord, tallies: ProtectionTally[]): Protecti
       refused: total('refused'),
     },
     deniedByOrder: total('deniedByOrder'),
-    measured: measuredIn(isMixed(record) && together.length > 0 ? sumOf(together) : tally),
+    measured: measuredIn(isMixed(record) && together.length > 0 ? sumOfTallies(together) : tally),
   };
 }
 

@@ -2,8 +2,10 @@
  * Sends one receiver's undelivered alerts. Those about one root cause share labels, so they go in order.
  * Those about different root causes never wait for each other.
  */
+
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { groupBy } from '../../analysis/lists.js';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
 import type { CollectorClock } from '../clock.js';
 import type { Log } from '../log.js';
@@ -132,13 +134,7 @@ export class Outbox {
 
   /** The pending deliveries of each root cause, oldest first. */
   private queues(): AlertDelivery[][] {
-    const queues = new Map<string, AlertDelivery[]>();
-    for (const delivery of this.pending()) {
-      const queue = queues.get(rootCauseOf(delivery)) ?? [];
-      queue.push(delivery);
-      queues.set(rootCauseOf(delivery), queue);
-    }
-    return [...queues.values()];
+    return [...groupBy(this.pending(), rootCauseOf).values()];
   }
 
   private sendDue(): void {
