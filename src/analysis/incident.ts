@@ -30,7 +30,7 @@ export interface Incident {
   resolvedAtMs: number | null;
   /** When the collector last looked at it. */
   seenAtMs: number;
-  /** What broke, who multiplies it, and whether users are hurt. */
+  /** What broke, who multiplies it, and whether users fail of it. */
   summary: string;
   /** The busiest way from an entry to the root cause. */
   path: string[];
