@@ -25,8 +25,7 @@ const EMPTY: Tally = { failing: 0, repeating: 0, fatal: 0, ok: 0, seconds: 0 };
 
 /** The log-likelihood ratios that begin an episode, and that show it to be going on. */
 const ONSET_LLR = 10;
-const SIGN_LLR = 8;
-const UNBROKEN_LLR = 6;
+const SIGN_LLR = 6;
 /** Failures this many times rarer than at their worst are no longer that fault. */
 const SUBSIDED = 10;
 /** A rate of failures must be this many times the usual, since traffic alone moves it. */
@@ -207,7 +206,7 @@ export class Health {
       const ofShare = (share: number) => llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share);
       const usualShare = usual.hits / usual.trials;
       // While no call succeeds the fault has not subsided, and each unusual failure is a sign, however sparse they are.
-      if (isUnbroken && ofShare(usualShare) >= UNBROKEN_LLR) return true;
+      if (isUnbroken && ofShare(usualShare) >= SIGN_LLR) return true;
       const rate = baseline ? Math.max(usualRate, worst[symptom].perSecond / SUBSIDED) : 0;
       return (
         ofShare(Math.max(usualShare, worstShare / SUBSIDED)) >= SIGN_LLR ||
