@@ -31,11 +31,16 @@ interface Witness<Answer> {
   readonly answer: Answer;
 }
 
+interface Own<Answer> {
+  readonly request: OutboundRequest;
+  readonly answer: Answer;
+}
+
 /** One for each form of answer: adapters that can repeat each other's answers share one. */
 export class Answers<Answer> {
   /** The key under which a call holds its own last answer. A WeakMap would keep each until a full collection. */
   private readonly own = Symbol('stormgauge.answer');
-  /** By route, with the route that failed last at the end. */
+  /** By client and route, with the one that failed last at the end. */
   private readonly ofDependency = new WeakMap<object, Map<string, Witness<Answer>[]>>();
 
   /** The answer is kept by reference, so a body that arrives later can be added to it. */
@@ -46,16 +51,17 @@ export class Answers<Answer> {
     const witness = { identity: request.identity, traits: traitsOf(request), answer };
     const isOther = (each: Witness<Answer>) =>
       each.identity !== witness.identity || !isDeepStrictEqual(each.traits, witness.traits);
-    const others = routes.get(request.route)?.filter(isOther) ?? [];
-    routes.delete(request.route);
-    routes.set(request.route, [witness, ...others].slice(0, WITNESSES));
+    const key = keyOf(request, witness.traits);
+    const others = routes.get(key)?.filter(isOther) ?? [];
+    routes.delete(key);
+    routes.set(key, [witness, ...others].slice(0, WITNESSES));
     if (routes.size > MOST_ROUTES) routes.delete(routes.keys().next().value ?? '');
     this.ofDependency.set(call.dependency, routes);
   }
 
   /** For an ending that says nothing of the dependency, such as a 409, but which this call may retry. */
-  keepForCall({ call }: Try, answer: Answer): void {
-    Reflect.set(call, this.own, answer);
+  keepForCall({ call, request }: Try, answer: Answer): void {
+    Reflect.set(call, this.own, { request, answer } satisfies Own<Answer>);
   }
 
   hasOwn({ call }: Try): boolean {
@@ -64,13 +70,15 @@ export class Answers<Answer> {
 
   /** A retry gets its own call's last answer, whole. A first attempt gets its route's, or else its dependency's. */
   toRepeat({ call, request }: Try, anonymise: Anonymise<Answer>): Answer | undefined {
-    if (this.own in call) return Reflect.get(call, this.own);
+    const own: Own<Answer> | undefined = Reflect.get(call, this.own);
+    if (own && isSameRequest(request, own.request)) return own.answer;
+    const asked = traitsOf(request);
     const routes = this.ofDependency.get(call.dependency);
-    const [newest, ...older] = routes?.get(request.route) ?? [...(routes?.values() ?? [])].at(-1) ?? [];
+    const [newest, ...older] =
+      routes?.get(keyOf(request, asked)) ?? [...(routes?.values() ?? [])].at(-1) ?? [];
     if (!newest) return undefined;
     // Text that several requests got may still depend on what they have in common: a user's token, a tenant in the
     // path. They vouch for it only to a request that has all that in common with them too.
-    const asked = traitsOf(request);
     const mayVouch = Object.entries(newest.traits).every(
       ([name, value]) =>
         isDeepStrictEqual(asked[name], value) ||
@@ -78,6 +86,18 @@ export class Answers<Answer> {
     );
     return anonymise([newest.answer, ...(mayVouch ? older.map(({ answer }) => answer) : [])]);
   }
+}
+
+/** Each client has its own errors for one fault, and asks for its own encodings. */
+function keyOf({ route }: OutboundRequest, { $client }: Witness<unknown>['traits']): string {
+  return `${$client} ${route}`;
+}
+
+/** A marked retry continues any failed call with its identity, and that call may be another caller's. */
+function isSameRequest(request: OutboundRequest, earlier: OutboundRequest): boolean {
+  if (request === earlier || (request.markedAttempt ?? 1) === 1) return true;
+  const variant = request.variant();
+  return variant !== undefined && variant === earlier.variant();
 }
 
 /** Traits tell requests apart well enough here, and a digest of each large body would be costly in an outage. */

@@ -8,7 +8,7 @@ import type { OutboundRequest } from './request.js';
 /** Whether a request with this identity could be a retry, so that its variant is worth waiting for. */
 export function mayBeRepeat(identity: string | undefined, frame: Frame): boolean {
   const scope = scopeOf(frame);
-  if (scope?.failures?.has(identity)) return true;
+  if ((scope ? scope.failures : unscopedFailures)?.has(identity)) return true;
   return scope?.tries !== undefined && scope.tries.racedWith(identity, systemClock.nowMs()).length > 0;
 }
 

@@ -20,7 +20,11 @@ export interface OutboundRequest {
   readonly write: boolean;
   /** The size of its body or parameters, which stay in memory while it is held. Asked for only before a hold. */
   readonly bytes?: (() => number) | undefined;
-  /** What may name its tenant: path segments, headers, parameters. It is asked for only when calls are failing. */
+  /**
+   * What may name its tenant: path segments, headers, parameters. It is asked for only when calls are failing.
+   * Where a protocol has several adapters, `$client` names this one. Like a tenant, a client is then not denied
+   * until it has met the fault itself, and so has a failure of its own to repeat.
+   */
   readonly traits?: (() => Traits) | undefined;
   /** The client's own timeout, which also ends a hold. */
   readonly timeoutMs?: number | undefined;

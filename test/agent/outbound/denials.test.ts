@@ -54,8 +54,9 @@ beforeAll(async () => {
   origin = `http://127.0.0.1:${server.address().port}`;
   const protect = (defaults) =>
     startService({ flags: AGENT, mode: 'protect', config: `defaults: {${defaults}}` });
-  [services.bare, services.limited, services.broken] = await Promise.all([
+  [services.bare, services.usual, services.limited, services.broken] = await Promise.all([
     startService({ flags: SEEING }),
+    protect(''),
     protect('retry: {limit: 2}, hold: off, budget: off, breaker: off'),
     protect('hold: off, budget: off, breaker: {minimumAttempts: 3, open: 50s}'),
   ]);
@@ -190,6 +191,64 @@ describe.each(['fetch', 'undici', 'node:http'])('a denied first attempt of %s', 
     );
     expect(JSON.stringify((await as('dee')).errors)).toMatch(/ECONNRESET|UND_ERR_SOCKET/);
   });
+});
+
+it("never gives a marked retry another request's answer", async () => {
+  const db = await startDependency((request, _, response) => {
+    const user = request.headers['x-user'];
+    response.writeHead(user === 'ann' ? 400 : 500).end(`About ${user}`);
+    return 'hang';
+  });
+  onTestFinished(db.close);
+  // An attempt with a new note is like no earlier request, so only its marker shows that it is a retry.
+  const asSdk = async ([url, noteOfLast]) => {
+    const send = (user, attempt, note = '') => {
+      const headers = { 'x-user': user, 'x-note': note, 'amz-sdk-request': `attempt=${attempt}; max=3` };
+      return see('node:http', url, { method: 'POST', body: user, headers });
+    };
+    for (const attempt of [1, 2]) await send('ann', attempt);
+    for (const attempt of [1, 2]) await send('bob', attempt);
+    const { body, mark } = await send('bob', 3, noteOfLast);
+    return [Buffer.from(body, 'base64').toString(), mark];
+  };
+  expect(await services.limited.run(asSdk, [`${db.url}/same`])).toEqual(['About bob', 'retry-limit']);
+  expect(await services.limited.run(asSdk, [`${db.url}/changed`, 'new'])).toEqual(['', 'retry-limit']);
+});
+
+it("gives each of two clients of one dependency its own error, and never the other's", async () => {
+  const db = await startDependency((_, __, response) => {
+    response.socket.destroy();
+    return 'hang';
+  });
+  onTestFinished(db.close);
+  const mixed = async (url) => {
+    const seen = new Set();
+    for (let item = 0; item < 60; item++)
+      for (const client of item < 40 ? ['fetch'] : ['node:http', 'fetch']) {
+        const { errors, mark } = await see(client, `${url}/items/${item}`);
+        seen.add(`${client} ${errors.at(-1)[2]} ${mark ? 'denied' : 'sent'}`);
+      }
+    return [...seen].sort();
+  };
+  expect(await services.usual.run(mixed, db.url)).toEqual([
+    'fetch UND_ERR_SOCKET denied',
+    'fetch UND_ERR_SOCKET sent',
+    'node:http ECONNRESET denied',
+    'node:http ECONNRESET sent',
+  ]);
+});
+
+it("ends a hold that outlasts undici's `headersTimeout` with undici's own error", async () => {
+  const db = await startDependency(() => 'hang');
+  onTestFinished(db.close);
+  const crowd = async (url) => {
+    const { request } = require('undici');
+    const ask = (item) => request(`${url}/items/${item}`, { headersTimeout: 100 }).catch(({ code }) => code);
+    const first = await ask(0);
+    return [first, ...(await Promise.all([1, 2, 3, 4, 5].map(ask)))];
+  };
+  expect(await services.usual.run(crowd, db.url)).toEqual(Array(6).fill('UND_ERR_HEADERS_TIMEOUT'));
+  expect(db.requests.length).toBeLessThan(6);
 });
 
 it('under observe, an order that stops retries gives them the last answer too', async () => {

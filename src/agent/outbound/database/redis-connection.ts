@@ -34,6 +34,10 @@ export class RedisConnection extends Connection {
   private isAsking = false;
   private readonly offline = new Set<Operation>();
 
+  constructor(private readonly client: 'ioredis' | 'redis') {
+    super();
+  }
+
   /** Undefined if the command is no call. */
   begin({ host, port, database }: Database, command: RedisCommand, frame: Frame): Operation | undefined {
     const { name, args, isBatched } = command;
@@ -51,7 +55,7 @@ export class RedisConnection extends Connection {
         route: name,
         identity: mustProceed ? undefined : `${host}:${port}/${database} ${name}`,
         variant: () => digestOf(args),
-        traits: () => Object.fromEntries(String(args[0]).split(':').entries()),
+        traits: () => ({ ...Object.fromEntries(String(args[0]).split(':').entries()), $client: this.client }),
         ordered: true,
         write: !READS.has(name),
         exempt: mustProceed || isBatched || isTied,

@@ -21,6 +21,8 @@ export interface Sent {
   readonly values: unknown;
   /** The driver's own timeout for it. */
   readonly timeoutMs?: number | undefined;
+  /** Tells a database's second driver from its first. */
+  readonly client?: string;
 }
 
 export interface Placement {
@@ -39,7 +41,12 @@ export function describeStatement(at: Database, sent: Sent, placement: Placement
     route,
     identity: kind === 'session' ? undefined : `${at.host}:${at.port}/${at.database} ${route}`,
     variant: () => digestOf([sent.text, sent.values]),
-    traits: () => ({ ...Object(sent.values), $text: sent.text, $database: at.database }),
+    traits: () => ({
+      ...Object(sent.values),
+      $text: sent.text,
+      $database: at.database,
+      $client: sent.client,
+    }),
     bytes: () => sizeOf([sent.text, ...Object.values(Object(sent.values))]),
     timeoutMs: sent.timeoutMs || undefined,
     write: kind !== 'read',

@@ -27,6 +27,7 @@ export function readFetch(args: FetchArguments, frame: Frame): FetchRequest | un
 }
 
 export class FetchRequest implements HttpRequest {
+  readonly client = 'fetch';
   readonly method: string;
   readonly scheme: 'http' | 'https';
   readonly host: string;

@@ -127,8 +127,10 @@ export class ChannelCall {
     // A built-in retry's status is reported again when the call ends.
     if (tried && !this.lastStatus && !tried.denial)
       contain('replay', () => {
-        if (!this.hasMessage && isFailure(outcomeOf(status)))
-          grpcFailures.keep(tried, { code, details, metadata: metadata?.clone() ?? null });
+        if (code === 0 || this.hasMessage) return;
+        // A client may also retry a status that is no failure of the dependency, such as ABORTED.
+        const keep = isFailure(outcomeOf(status)) ? 'keep' : 'keepForCall';
+        grpcFailures[keep](tried, { code, details, metadata: metadata?.clone() ?? null });
       });
     this.lastStatus = status;
     this.operation?.end(() => ({

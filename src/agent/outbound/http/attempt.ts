@@ -29,7 +29,7 @@ const LOOK_EVERY_MS = 50;
 /** A body of no stated length that stays open this long is a feed, which may be dropped and reopened for ever. */
 const SHORTEST_FEED_MS = 15_000;
 const MESSAGE_STREAM = /event-stream|ndjson|jsonl|json-seq|stream\+json|x-mixed-replace/;
-/** A first attempt that is aborted sooner may only have lost a race, so other calls are not given its timeout. */
+/** A call's first abort that comes sooner may only be a lost race, so other calls are not given its timeout. */
 const SURE_TIMEOUT_MS = 500;
 /** The application's own doing, such as a bad header. */
 const MISTAKE =
@@ -129,7 +129,7 @@ export class HttpAttempt implements Watcher {
     const stated = contain('outcome', () => outcomeOfAbort(reason)) ?? CANCELLED;
     const outcome: Outcome = isSocketTimeout ? { kind: 'timeout' } : stated;
     const forMs = systemClock.nowMs() - this.startedAtMs;
-    const isTimeout = isFailure(outcome) || forMs >= SURE_TIMEOUT_MS || this.tried.attempt > 1;
+    const isTimeout = isFailure(outcome) || forMs >= SURE_TIMEOUT_MS || this.tried.call.wasAborted;
     const failure = (): HttpFailure =>
       isFailure(stated) && !by
         ? { kind: 'timeout', error: copyError(reason) }

@@ -1,5 +1,5 @@
 // What a denied HTTP try is given in place of an answer. `fetch`, `node:http` and undici keep their failures in one
-// form, so a dependency that is reached through several of them has one last failure.
+// form, so one of them that has met no failure yet can repeat another's.
 import { IncomingMessage, STATUS_CODES } from 'node:http';
 import { Readable } from 'node:stream';
 import type { DeniedError } from '../../../policy/denied-error.js';
@@ -72,6 +72,12 @@ export function replayFor(tried: Try, denial: DeniedError): Replay {
     headers = [...headers.filter(([name]) => !ABOUT_BODY.test(name)), ['content-length', '0']];
   headers.push([DENIED_HEADER, denial.reason]);
   return { ...head, headers, content: content ?? Buffer.alloc(0), breaksWith: marked(breaksWith) };
+}
+
+/** For a hold that outlasted the client's own timeout. The client never had the request, so it has made no error for it. */
+export function lastNetworkError(tried: Try): unknown {
+  const failure = httpFailures.toRepeat(tried, anonymise);
+  return failure?.kind === 'network' ? copyError(failure.error) : undefined;
 }
 
 /** A client uses up or closes the stream that it is given to send, and nobody else will. */

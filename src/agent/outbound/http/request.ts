@@ -23,6 +23,7 @@ import {
 export type Body = string | Uint8Array | null | undefined;
 
 export interface HttpRequest {
+  readonly client: 'fetch' | 'undici' | 'node:http';
   /** Upper case. */
   readonly method: string;
   readonly scheme: 'http' | 'https';
@@ -105,9 +106,9 @@ function withoutQuery(path: string): string {
 /** Only a small JSON body is worth opening for a tenant's id. */
 const LARGEST_READ_BODY = 4096;
 
-function traitsOf({ path, headers, body }: HttpRequest): Traits {
+function traitsOf({ client, path, headers, body }: HttpRequest): Traits {
   const segments = withoutQuery(path);
-  const traits: Record<string, unknown> = {};
+  const traits: Record<string, unknown> = { $client: client };
   for (const [at, segment] of segments.split('/').entries()) traits[`/${at}`] = segment;
   if (segments !== path)
     for (const [name, value] of new URLSearchParams(path.slice(segments.length))) traits[`?${name}`] = value;

@@ -58,7 +58,7 @@ interface Begun {
 const driver = new Driver('ioredis', endingOf);
 const hostInstrumentation = new HostInstrumentation('ioredis');
 hostInstrumentation.watch();
-const connectionOf = companionOf((_: Redis) => new RedisConnection());
+const connectionOf = companionOf((_: Redis) => new RedisConnection('ioredis'));
 
 export function patchRedis(exports: RedisClass | { default: RedisClass }): void {
   const { prototype } = 'default' in exports ? exports.default : exports;

@@ -58,6 +58,7 @@ export class Exchange {
   ) {
     const { host, port, path } = destinationOf(request, options);
     this.http = {
+      client: 'node:http',
       method: request.method,
       scheme: request.protocol === 'https:' ? 'https' : 'http',
       host,

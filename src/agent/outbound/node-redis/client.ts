@@ -46,7 +46,7 @@ export type Method = (this: Client, ...args: unknown[]) => unknown;
 const driver = new Driver('node-redis', endingOf, ['originalError', 'socketError']);
 
 const companion = companionOf((client: Client) => {
-  const connection = new RedisConnection();
+  const connection = new RedisConnection('redis');
   // A listener for `error` would keep alive a process that has none of its own.
   beforeCall('node-redis', client, 'emit', ([event]) => {
     const isLost = event === 'error' && !client.isReady;

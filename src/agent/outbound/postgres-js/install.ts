@@ -122,7 +122,7 @@ function begin(query: Query) {
   const isLeased = name !== 'handler';
   const mustProceed = isLeased || connection?.mustProceed || query.cursorFn || query.streaming;
   if (connection && !isLeased) followTransaction(connection, statement.shape);
-  const sent = { statement, text, values: text && query.parameters };
+  const sent = { statement, text, values: text && query.parameters, client: 'postgres' };
   const operation = beginOperation(describeStatement(at, sent, { mustProceed: Boolean(mustProceed) }));
   return operation && { operation, statement, at };
 }

@@ -7,7 +7,7 @@ import { currentFrame, type Frame, inFrame } from '../../frame.js';
 import { clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
 import { contextReportingSpan, inHostContext, registered } from '../../telemetry/host.js';
 import { HttpAttempt, type Watcher } from '../http/attempt.js';
-import { discardBody } from '../http/replay.js';
+import { discardBody, lastNetworkError } from '../http/replay.js';
 import { beginHttp } from '../http/request.js';
 import { HttpSpan } from '../http/span.js';
 import type { Try } from '../try.js';
@@ -117,7 +117,11 @@ export function prepareDispatch(
     tried.whenReleased((error) => {
       held.delete(tried);
       stopListening();
-      if (error) return void endUnsent(error);
+      const isUndicisTimeout = !tried.denial && (timeoutMs ?? Infinity) < tried.timeoutMs;
+      if (error)
+        return void endUnsent(
+          (isUndicisTimeout && contain('replay', () => lastNetworkError(tried))) || error,
+        );
       attempt.trace();
       sendNow(send);
     });

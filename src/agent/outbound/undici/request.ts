@@ -70,6 +70,7 @@ export function readRequest(
   for (const pair of entriesOf(options.headers))
     if (Array.isArray(pair) && isText(pair[1])) headers.set(String(pair[0]).toLowerCase(), String(pair[1]));
   return {
+    client: 'undici',
     method: method.toUpperCase(),
     ...addressOf(url),
     origin: url.origin,

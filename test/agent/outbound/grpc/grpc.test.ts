@@ -14,6 +14,7 @@ const PRELUDE = `
 const grpc = require('@grpc/grpc-js');
 const { STOCK, BUILT_IN_RETRIES } = require(${JSON.stringify(join(__dirname, '../clients/stock-service.cjs'))});
 const Stock = grpc.makeGenericClientConstructor({ ...STOCK, charge: { ...STOCK.get, path: '/shop.Stock/Charge' } });
+globalThis.BUILT_IN_RETRIES = BUILT_IN_RETRIES;
 globalThis.open = (port, options = BUILT_IN_RETRIES) => new Stock('127.0.0.1:' + port, grpc.credentials.createInsecure(), options);
 globalThis.ask = (port, method, message) =>
   new Promise((done) => open(port)[method](message, (error) => done(error?.message ?? 'ok')));
@@ -213,6 +214,21 @@ it('gives a denied retry the code, details and trailers of its previous attempt'
     expect([server.failed, denied]).toEqual([1, [real, 'inside-retry', 'inside-retry']]);
   });
   await fc.assert(property, { seed: 21, numRuns: 15, endOnFailure: true });
+});
+
+it('gives a denied built-in retry its previous status, though that was no failure of the dependency', async () => {
+  const failure = { code: status.ABORTED, details: 'Conflict', trailers: {} };
+  const server = Object.assign(await grpcServer(), { failing: true, failure });
+  onTestFinished(server.close);
+  const retryAborted = async (port) => {
+    const config = BUILT_IN_RETRIES['grpc.service_config'].replace('UNAVAILABLE', 'ABORTED');
+    const client = open(port, { 'grpc.service_config': config });
+    const { code, details, stormgauge } = await new Promise((done) => client.get({ id: 1 }, done));
+    client.close();
+    return [code, details, stormgauge?.reason];
+  };
+  const seen = await service.run(retryAborted, server.port, { headers: { 'stormgauge-retry': '1' } });
+  expect(seen).toEqual([status.ABORTED, 'Conflict', 'inside-retry']);
 });
 
 it('takes for a read only a method that its definition declares free of side effects', () => {
