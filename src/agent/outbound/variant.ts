@@ -4,13 +4,16 @@ import { hash } from 'node:crypto';
 /** A request's headers or metadata, with names in any letter case. */
 export type HeaderPairs = Iterable<readonly [name: string, value: unknown]>;
 
-/** Clients write these afresh for each attempt: ids, clocks, signatures, counters and trace context. */
+/**
+ * Clients write these afresh for each attempt: ids, clocks, signatures, counters and trace context. None may match a
+ * header that names a user or a tenant, or a denial could give one of them another's answer.
+ */
 const PER_ATTEMPT = new RegExp(
   [
     /(?:req(?:uest)?|correlation|invocation|call|message|transaction)[-_]?(?:uu)?id/,
-    /trace|baggage|datadog|newrelic|elastic-apm|telemetry|api-client|stormgauge|retry|attempt|timestamp/,
-    /(?:^|[-_])(?:b3|span|uuid|date|time|timeout|deadline|start|sent|nonce|signature|hmac|dpop|try)(?:$|[-_])/,
-    /^(?:content-length|connection|transfer-encoding|amz-sdk-request|sec-websocket-key|last-event-id)$/,
+    /trace|baggage|datadog|newrelic|elastic-apm|telemetry|goog-api-client|stormgauge|retry|attempt|timestamp/,
+    /(?:^|[-_])(?:b3|span|date|time|timeout|deadline|start|sent|nonce|signature|hmac|dpop|try)(?:$|[-_])/,
+    /^(?:(?:x-)?uuid|content-length|connection|transfer-encoding|amz-sdk-request|sec-websocket-key|last-event-id)$/,
   ]
     .map((part) => part.source)
     .join('|'),

@@ -215,11 +215,35 @@ it("never gives a marked retry another request's answer", async () => {
   expect(await services.limited.run(asSdk, [`${db.url}/changed`, 'new'])).toEqual(['', 'retry-limit']);
 });
 
+it.each(['x-tenant-uuid', 'x-api-client-id'])('keeps the failures of one %s from another', async (name) => {
+  const db = await startDependency(({ headers }) => (headers[name] === 'ann' ? 500 : 200));
+  onTestFinished(db.close);
+  const annThenBob = async ([url, name]) => {
+    const ask = (user, item) => see('fetch', `${url}/items/${item}`, { headers: { [name]: user } });
+    let item = 0;
+    while (!(await ask('ann', item)).mark) item++;
+    return (await ask('bob', item)).status;
+  };
+  expect(await services.usual.run(annThenBob, [db.url, name])).toBe(200);
+});
+
+it('does not take a retry that its caller dropped at once for the last failure of the dependency', async () => {
+  const db = await startDependency(({ url }, index) => (index > 0 && url === '/items/0' ? 'hang' : 503));
+  onTestFinished(db.close);
+  const dropping = async (url) => {
+    await see('fetch', `${url}/items/0`);
+    const controller = new AbortController();
+    const retry = fetch(`${url}/items/0`, controller).catch(() => {});
+    for (const item of [1, 2]) await see('fetch', `${url}/items/${item}`);
+    controller.abort();
+    await retry;
+    return see('fetch', `${url}/items/3`);
+  };
+  expect(await services.broken.run(dropping, db.url)).toMatchObject({ status: 503, mark: 'breaker-open' });
+});
+
 it("gives each of two clients of one dependency its own error, and never the other's", async () => {
-  const db = await startDependency((_, __, response) => {
-    response.socket.destroy();
-    return 'hang';
-  });
+  const db = await startDependency('reset');
   onTestFinished(db.close);
   const mixed = async (url) => {
     const seen = new Set();
@@ -236,6 +260,21 @@ it("gives each of two clients of one dependency its own error, and never the oth
     'node:http ECONNRESET denied',
     'node:http ECONNRESET sent',
   ]);
+});
+
+it("lets a database's second driver meet a fault, so that it has an error to repeat", async () => {
+  const closed = await startDependency();
+  closed.close();
+  const both = async (port) => {
+    const pool = new (require('pg').Pool)({ host: '127.0.0.1', port, database: 'shop' });
+    const sql = require('postgres').default({ host: '127.0.0.1', port, database: 'shop' });
+    const errorOf = (query) => query.catch((error) => error);
+    while (!(await errorOf(pool.query('select 1'))).stormgauge);
+    const { code } = await errorOf(sql.unsafe('select 1'));
+    await Promise.all([pool.end(), sql.end()]);
+    return code;
+  };
+  expect(await services.usual.run(both, Number(new URL(closed.url).port))).toBe('ECONNREFUSED');
 });
 
 it("ends a hold that outlasts undici's `headersTimeout` with undici's own error", async () => {
