@@ -10,7 +10,6 @@ import type { ScopeTries } from './outbound/scope-tries.js';
 interface ScopeOptions extends Omit<CallerOptions, 'isJob'> {
   /** A job by default. A timer's scope has no end that the agent can see. */
   readonly kind?: 'request' | 'job' | 'timer';
-  /** The job is one delivery of a queue's message. */
   /** It is, or is inside, a queue's delivery of a message. */
   readonly isDelivery?: boolean | undefined;
   /** On `systemClock`. */

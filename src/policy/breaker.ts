@@ -1,4 +1,4 @@
-/** A breaker that someone wrote down, and the only owner of its transitions. */
+/** A breaker that is configured, and the only owner of its transitions. */
 import type { BreakerState } from '../conventions/reasons.js';
 import { FailureWindow, type WindowSettings } from './failure-window.js';
 import { isFailure, type Outcome } from './outcome.js';

@@ -1,5 +1,5 @@
 /**
- * A budget that someone wrote down. A count of attempts bounds one call; only a budget bounds all of them together.
+ * A budget that is configured. A count of attempts bounds one call; only a budget bounds all of them together.
  * Every kind is one bucket of tokens, from which a retry takes one. They differ in what fills it.
  */
 

@@ -14,7 +14,7 @@ import type { Guard, Permit } from './guard.js';
 import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
 import type { Waiter } from './queue.js';
 import { type HashedTraits, hashTraits } from './tenants.js';
-import { type CallRequest, SEND, type Try, type Verdict } from './try.js';
+import { type CallRequest, SEND, type TryFacts, type Verdict } from './try.js';
 
 export type StopReason = DenialReason | 'not-retriable' | 'attempts-used' | 'retry-after-too-long';
 export type RetryPlan =
@@ -30,10 +30,10 @@ export interface Owner {
 
 type Held = { readonly owner: Owner; readonly reason: DenialReason };
 
-/** "Do not retry" holds for this long from the try that it answered, so obeying it costs a loop no more patience. */
+/** `x-should-retry: false` denies retries for this long after the try that got it. A loop that backs off longer goes on. */
 const DO_NOT_RETRY_LASTS_MS = 500;
 
-export class Call implements Try, Waiter {
+export class Call implements TryFacts, Waiter {
   /** Tries that were sent. */
   attempts = 0;
   /** How the last attempt failed. */
@@ -137,10 +137,10 @@ export class Call implements Try, Waiter {
   }
 
   /**
-   * `isCallers`: the caller's own haste may be the cause, so the dependency does not answer for it.
+   * `isCallersFault`: the caller's own haste may be the cause, so the dependency does not answer for it.
    * `stalledMs`: how long this process stood still during the try.
    */
-  end(outcome: Outcome, nowMs: number, isCallers = false, stalledMs = 0): void {
+  end(outcome: Outcome, nowMs: number, isCallersFault = false, stalledMs = 0): void {
     const { inFlight, caller } = this;
     if (!inFlight) return;
     this.inFlight = undefined;
@@ -152,7 +152,7 @@ export class Call implements Try, Waiter {
     if (caller && this.request.write && (kind === 'success' || kind === 'timeout' || kind === 'reset'))
       caller.hasWritten = true;
     if (inFlight !== 'ungoverned')
-      this.guard.settle(this, inFlight, isCallers ? CANCELLED : outcome, stalledMs, nowMs);
+      this.guard.settle(this, inFlight, isCallersFault ? CANCELLED : outcome, stalledMs, nowMs);
   }
 
   /** Whether the engine itself should try again, and after what wait. It spends nothing: `ask` follows the wait. */
@@ -182,7 +182,7 @@ export class Call implements Try, Waiter {
     return this.startedAtMs + this.guard.settings.deadlineMs;
   }
 
-  /** When a try's time is up, its answer may lie unread behind this process's own stall. That much is given back, once. */
+  /** When a try's time is up, its answer may lie unread behind this process's own stall. The limit is extended by that, once. */
   graceMs(stalledMs: number, nowMs: number): number {
     return Math.min(stalledMs, this.guard.settings.timeoutMs, this.deadlineAtMs - nowMs);
   }

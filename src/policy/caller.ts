@@ -21,7 +21,7 @@ export interface CallerOptions {
 /** A call that begins this long after its caller has gone is a poller's, or other work that outlives the request. */
 const OUTLIVES_AFTER_MS = 1000;
 
-/** A caller's own credit runs from minus this to this. A failure spends one, and a success earns a tenth of it. */
+/** A caller's own credit runs from minus this to this. A failure spends one, and a success earns ten. */
 const OWN_CREDIT = 100;
 
 export class Caller {

@@ -15,7 +15,7 @@ export function isIdempotent(method: string, hasIdempotencyKey: boolean): boolea
   return hasIdempotencyKey || isSafeMethod(method) || method === 'PUT' || method === 'DELETE';
 }
 
-/** Whether the engine may send a request again after this failure. */
+/** A 503 does not make a write safe to repeat, since proxies send it for a connection that broke halfway. */
 export function isRetriable(failure: Failure, idempotent: boolean): boolean {
   return idempotent || failure.kind === 'unreachable' || failure.kind === 'throttled';
 }

@@ -3,18 +3,18 @@
  *
  *     failure:  balance − 1
  *     success:  balance + 50, up to 200 while retries are what succeeds, and otherwise up to the resting credit
- *     probe:    when nothing was sent for a tenth of the outage's age. A new call, or a fifth refused try,
- *               shortens that to 250 ms. Of new calls, one in five goes in any case.
+ *     probe:    when nothing was sent for a tenth of the outage's age. For a new call, or after four refused
+ *               tries, the gap is cut to 250 ms. Of new calls, one in five goes in any case.
  *
- * Retries therefore go on while one attempt in fifty works, and a single success ends an outage.
+ * The resting credit is the balance that a route starts with (`budget.tokens`). A single success ends an outage.
  */
 import type { FailureKind } from '../conventions/outcomes.js';
 import { FailingTenants } from './tenants.js';
-import type { Try } from './try.js';
+import type { TryFacts } from './try.js';
 
 const EARNING = 50;
 const MOST_CREDIT = 200;
-/** An instance that calls seldom would take minutes to spend its credit. This many failures over this long will do. */
+/** An instance that calls seldom would take minutes to spend its credit. This many failures over this long count as none left. */
 const SLOW_OUTAGE_FAILURES = 5;
 const SLOW_OUTAGE_MS = 4000;
 
@@ -24,16 +24,19 @@ const SHARE_OF_AGE = 0.1;
 const SHORTEST_PROBE_GAP_MS = 50;
 export const PROBE_GAP_MS = 250;
 /** Recovery is unseen until the next probe. At any rate of traffic, that costs no more new calls than this. */
-const MOST_REFUSED_IN_A_ROW = 3;
+const MOST_REFUSED_IN_A_ROW = 4;
 
 /** The failures since the last success. */
 interface Run {
   readonly sinceMs: number;
   readonly tenants: FailingTenants;
-  /** Attempts that were in flight together and failed together, as on a restart, are one event and no outage. */
+  /**
+   * Attempts that fail together, as on a restart, are one event and no outage. `none`: nothing has been sent since the
+   * first failure. `awaited`: something has. `found`: that has failed too, or the route was already short of credit.
+   */
   proof: 'none' | 'awaited' | 'found';
   /** The last request that succeeded meanwhile, and was taken for another tenant's. */
-  otherSuccess: Pick<Try, 'traits'> | undefined;
+  otherSuccess: Pick<TryFacts, 'traits'> | undefined;
 }
 
 export class Credit {
@@ -62,7 +65,10 @@ export class Credit {
     return this.run !== undefined;
   }
 
-  /** Errors come back sooner than successes, so a run proves nothing until successes have had time to arrive. */
+  /**
+   * The balance, but at least 1 until the run is proven and older than (a success's latency − the last failure's).
+   * Errors often come back sooner than successes, so the first answers of a brownout can all be errors.
+   */
   tokens(successTakesMs: number, nowMs: number): number {
     const { run, balance, last } = this;
     const ageMs = nowMs - this.failingSinceMs;
@@ -76,18 +82,19 @@ export class Credit {
     return nowMs - this.last.atMs <= Math.max(FRESH_MS, SHARE_OF_AGE * (nowMs - this.failingSinceMs));
   }
 
-  isOtherTenant(attempt: Try): boolean {
+  isOtherTenant(attempt: TryFacts): boolean {
     return this.run?.tenants.excludes(attempt) === true;
   }
 
   /** `slowGapMs` is the gap while attempts time out, when each probe adds to the dependency's queue. */
-  isProbeDue({ isRetry }: Try, slowGapMs: number, nowMs: number): boolean {
-    if (!this.run) return false;
+  isProbeDue({ isRetry }: TryFacts, slowGapMs: number, nowMs: number): boolean {
     const idleMs = nowMs - this.sentAtMs;
+    // Attempts that never end can fill the limit. Without a probe, no answer would ever come to raise it.
+    if (!this.run) return idleMs >= Math.max(slowGapMs, SHORTEST_PROBE_GAP_MS);
     const byAgeMs = Math.max(SHORTEST_PROBE_GAP_MS, SHARE_OF_AGE * (nowMs - this.run.sinceMs));
-    const isUrgent = !isRetry || this.refusedTries > MOST_REFUSED_IN_A_ROW;
+    const isUrgent = !isRetry || this.refusedTries >= MOST_REFUSED_IN_A_ROW;
     if (this.last.kind === 'timeout') return idleMs >= Math.max(slowGapMs, isUrgent ? 0 : byAgeMs);
-    if (this.refusedCalls > MOST_REFUSED_IN_A_ROW) return true;
+    if (this.refusedCalls >= MOST_REFUSED_IN_A_ROW) return true;
     return idleMs >= (isUrgent ? Math.min(byAgeMs, PROBE_GAP_MS) : byAgeMs);
   }
 
@@ -97,19 +104,19 @@ export class Credit {
     if (this.run?.proof === 'none') this.run.proof = 'awaited';
   }
 
-  refused({ isExtra }: Try): void {
+  refused({ isExtra }: TryFacts): void {
     this.refusedTries++;
     if (!isExtra) this.refusedCalls++;
   }
 
-  succeeded(attempt: Try): void {
+  succeeded(attempt: TryFacts): void {
     const { run } = this;
     // Only a trait on which all the failures agree is reason enough to set a success aside.
     if (run?.tenants.excludes(attempt, 1)) run.otherSuccess = { traits: attempt.traits };
     else this.earn(attempt.isExtra);
   }
 
-  failed({ traits }: Try, kind: FailureKind, sentAtMs: number, nowMs: number): void {
+  failed({ traits }: TryFacts, kind: FailureKind, sentAtMs: number, nowMs: number): void {
     this.run?.tenants.add(traits);
     // This failure may show that the trouble is not one tenant's after all. The success that was set aside then counts.
     if (this.run?.otherSuccess && !this.run.tenants.excludes(this.run.otherSuccess, 1)) this.earn(false);
@@ -127,6 +134,7 @@ export class Credit {
 
   private earn(isExtra: boolean): void {
     const { balance, resting } = this;
+    // A success that follows failures shows a brownout, in which a longer run of bad luck is likely.
     const ceiling = isExtra || balance === 0 ? MOST_CREDIT : balance;
     this.balance = Math.min(balance + EARNING, Math.max(resting, ceiling));
     this.run = undefined;

@@ -202,16 +202,16 @@ export class Execution<T> implements Owner, Alarm {
     const { call, deadlineAtMs } = this;
     const error = this.interruption();
     // A caller's short deadline says nothing about the dependency, and must not open its breaker.
-    const isCallers =
+    const isCallersFault =
       this.options.signal?.aborted || (this.ringsAtMs === deadlineAtMs && deadlineAtMs < call.deadlineAtMs);
-    this.end(TIMEOUT, isCallers);
+    this.end(TIMEOUT, isCallersFault);
     attempt.abort(error);
     return this.interrupted(error);
   }
 
-  private end(outcome: Outcome, isCallers: boolean): void {
+  private end(outcome: Outcome, isCallersFault: boolean): void {
     const nowMs = this.context.clock.nowMs();
-    this.call.end(outcome, nowMs, isCallers, this.stalledMs(nowMs));
+    this.call.end(outcome, nowMs, isCallersFault, this.stalledMs(nowMs));
   }
 
   private interruption(): unknown {

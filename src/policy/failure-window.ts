@@ -1,5 +1,5 @@
 const BUCKETS = 10;
-/** Attempts from before a silence this long are not stretched to: an hourly job starts afresh. */
+/** After a silence this long, `stretch` ignores earlier attempts, so that an hourly job starts afresh. */
 const FORGET_MS = 60_000;
 
 export interface WindowSettings {

@@ -11,6 +11,7 @@
 import type { BreakerState, DenialReason } from '../conventions/reasons.js';
 import type { Budget } from './budget.js';
 import type { Clock, Random } from './clock.js';
+import { ConfiguredLimits } from './configured-limits.js';
 import { type Credit, PROBE_GAP_MS } from './credit.js';
 import { CALM_MS, type Flight, Limit } from './limit.js';
 import { CANCELLED, type Failure, isFailure, type Outcome } from './outcome.js';
@@ -18,8 +19,7 @@ import { Queue, QueueRoom, type Waiter } from './queue.js';
 import type { BreakerPermit } from './route-breakers.js';
 import { RouteCredits } from './route-credits.js';
 import { DEFAULT_CREDIT, type PolicySettings } from './settings.js';
-import { StatedLimits } from './stated-limits.js';
-import { SEND, type Try, type Verdict } from './try.js';
+import { SEND, type TryFacts, type Verdict } from './try.js';
 
 /** What the collector has told this process. */
 export interface Override {
@@ -51,7 +51,7 @@ const TIMER_SLACK_MS = 50;
 const LONGEST_SLOW_PROBE_GAP_MS = 500;
 /** The limit can only deny a try that cannot queue, such as a write. That is too harsh for a brief overload. */
 const LASTING_OVERLOAD_MS = 4000;
-/** "Do not retry" costs a caller half a second of its patience, which would fail users in a short outage. */
+/** Callers are told not to retry only after this long. Obeying costs them 500 ms of retries, which in a short outage serve users. */
 const LONG_OUTAGE_MS = 20_000;
 
 export class Guard {
@@ -60,7 +60,7 @@ export class Guard {
   readonly queue: Queue;
   stopsRetries = false;
   private readonly credits: RouteCredits;
-  private readonly stated: StatedLimits;
+  private readonly configured: ConfiguredLimits;
 
   constructor(
     readonly settings: PolicySettings,
@@ -70,27 +70,26 @@ export class Guard {
     this.random = random;
     this.queue = new Queue(clock, hold === 'off' ? 0 : hold.calls, room);
     this.credits = new RouteCredits(budget.type === 'adaptive' ? budget.tokens : DEFAULT_CREDIT);
-    this.stated = new StatedLimits(settings, overallBudget, startedAtMs);
+    this.configured = new ConfiguredLimits(settings, overallBudget, startedAtMs);
   }
 
   get succeededAtMs(): number {
-    return this.stated.succeededAtMs;
+    return this.configured.succeededAtMs;
   }
 
   setOverride({ stopRetries = false, downUntilMs = -Infinity }: Override, nowMs: number): void {
     const isNewOrder = stopRetries !== this.stopsRetries;
     this.stopsRetries = stopRetries;
-    this.stated.setFleetOutage(downUntilMs, nowMs);
+    this.configured.setFleetOutage(downUntilMs, nowMs);
     if (isNewOrder) this.queue.releaseAll(nowMs);
   }
 
-  decide(attempt: Try, nowMs: number): Verdict {
+  decide(attempt: TryFacts, nowMs: number): Verdict {
     const { request, caller, isExtra } = attempt;
-    if (!isExtra && caller?.isJob) return SEND;
     const credit = this.credits.of(request.route, nowMs);
-    const reason = this.stated.reasonAgainst(attempt, credit, nowMs);
-    if (reason) return { action: this.isInWrittenHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
-    if (!credit || (!isExtra && request.write)) return SEND;
+    const reason = this.configured.reasonAgainst(attempt, credit, nowMs);
+    if (reason) return { action: this.isInConfiguredHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
+    if (!credit || (!isExtra && (request.write || caller?.isJob))) return SEND;
     if (this.isFanOutFailing(attempt, credit, nowMs)) return { action: 'deny', reason: 'fan-out-failing' };
     const verdict = this.decideByEvidence(attempt, credit, nowMs);
     if (verdict !== SEND && !attempt.isHeld) credit.refused(attempt);
@@ -101,21 +100,21 @@ export class Guard {
    * Whether a write that has been refused should not be told so yet. It is never sent. But a loop of four timeouts
    * outlasts a fault that four instant denials would not, so the denial takes as long as the failure would have.
    */
-  delaysDenial(attempt: Try, nowMs: number): boolean {
+  delaysDenial(attempt: TryFacts, nowMs: number): boolean {
     const credit = this.credits.of(attempt.request.route, nowMs);
     if (!credit?.isFailing) return false;
     return this.mayStillWait(attempt, credit, this.failureTakesMs(credit), nowMs);
   }
 
   /** Lets a try through. Every permit must be settled, once. */
-  enter(attempt: Try, nowMs: number): Permit {
+  enter(attempt: TryFacts, nowMs: number): Permit {
     this.credits.of(attempt.request.route, nowMs)?.sent(nowMs);
-    return { flight: this.limit.enter(nowMs), breakers: this.stated.enter(attempt, nowMs) };
+    return { flight: this.limit.enter(nowMs), breakers: this.configured.enter(attempt, nowMs) };
   }
 
   /** `stalledMs`: how long this process stood still during the attempt, which is not the dependency's time. */
   settle(
-    attempt: Try,
+    attempt: TryFacts,
     { flight, breakers }: Permit,
     ending: Outcome,
     stalledMs: number,
@@ -126,7 +125,7 @@ export class Guard {
     // A try that lost most of its time to a hold or a stall gave the dependency no fair chance.
     const outcome = ending.kind === 'timeout' && latencyMs < waitedMs / 2 ? CANCELLED : ending;
     this.limit.leave(flight);
-    this.stated.settle(breakers, outcome, nowMs);
+    this.configured.settle(breakers, outcome, nowMs);
     if (outcome.kind === 'timeout') this.limit.timedOut(flight, waitedMs, nowMs);
     if (outcome.kind !== 'cancelled') attempt.caller?.attemptEnded(isFailure(outcome));
     if (isFailure(outcome)) this.failed(attempt, outcome, flight.sentAtMs, nowMs);
@@ -138,12 +137,12 @@ export class Guard {
   }
 
   /** "Do not retry" spends no credit: it speaks of one request, or of a hop further down that has its own. */
-  failed(attempt: Try, { kind, final }: Failure, sentAtMs: number, nowMs: number): void {
+  failed(attempt: TryFacts, { kind, final }: Failure, sentAtMs: number, nowMs: number): void {
     if (!final) this.credits.forFailure(attempt.request.route, nowMs).failed(attempt, kind, sentAtMs, nowMs);
   }
 
-  /** The application has given up on a held try. While that goes on, the overload is not over. */
-  abandoned(attempt: Try & Waiter, nowMs: number): void {
+  /** The application has given up on a held try. That counts as a timeout, so the limit stays in force. */
+  abandoned(attempt: TryFacts & Waiter, nowMs: number): void {
     const credit = this.credits.of(attempt.request.route, nowMs);
     if (credit && this.limit.isFull(nowMs)) credit.timedOutAtMs = nowMs;
     this.queue.remove(attempt);
@@ -179,7 +178,7 @@ export class Guard {
 
   /** The default breaker is the credit: it is open while first attempts can be denied for want of any. */
   breakerState(nowMs: number, route?: string): BreakerState {
-    if (this.stated.breakers) return this.stated.breakers.state(nowMs, route);
+    if (this.configured.breakers) return this.configured.breakers.state(nowMs, route);
     if (this.settings.breaker === 'off' || this.credits.isEmpty) return 'closed';
     const spent = this.credits
       .list(route, nowMs)
@@ -191,10 +190,11 @@ export class Guard {
   /** The adaptive budget is the credit too. Infinite when the budget is off. */
   budgetTokens(nowMs: number, route?: string): number {
     if (this.settings.budget.type === 'off') return Infinity;
-    return this.stated.budget?.tokens(nowMs) ?? this.credit(nowMs, route);
+    return this.configured.budget?.tokens(nowMs) ?? this.credit(nowMs, route);
   }
 
-  private decideByEvidence(attempt: Try, credit: Credit, nowMs: number): Verdict {
+  /** In order: nothing is in the way, a probe is due, the evidence is stale, the try can wait, or it is denied. */
+  private decideByEvidence(attempt: TryFacts, credit: Credit, nowMs: number): Verdict {
     const { limit } = this;
     const creditReason = this.creditReason(attempt, credit);
     if (!creditReason) return SEND;
@@ -207,30 +207,34 @@ export class Guard {
     const slowGapMs = Math.max(limit.quickestMs, Math.min(limit.timeoutMs / 2, LONGEST_SLOW_PROBE_GAP_MS));
     if (credit.isProbeDue(attempt, slowGapMs, nowMs)) return SEND;
     const isFresh = credit.isFresh(nowMs);
-    const isAnswering = isSpent && credit.last.kind !== 'timeout';
-    if (isAnswering && !isFresh) return SEND;
+    const isFailingQuickly = isSpent && credit.last.kind !== 'timeout';
+    if (isFailingQuickly && !isFresh) return SEND;
 
-    const waitMs = isAnswering ? this.answerWaitMs(attempt, credit) : this.timeoutWaitMs;
+    const waitMs = isFailingQuickly ? this.answerWaitMs(attempt, credit) : this.timeoutWaitMs;
     const { write, ordered } = attempt.request;
-    if (this.isInWrittenHold(attempt, credit, nowMs)) return { action: 'hold', reason };
+    if (this.isInConfiguredHold(attempt, credit, nowMs)) return { action: 'hold', reason };
     if (!write && this.mayStillWait(attempt, credit, waitMs, nowMs)) {
       if (!ordered) return { action: 'hold', reason };
       // An ordered read cannot wait here. Its first attempt waits in its driver's own queue, and may yet succeed.
       if (!attempt.isExtra) return SEND;
     }
-    const isSure =
+    // An answer has come later than the last timeout, so some callers wait longer. A read that outlives its hold is theirs.
+    const hasOutlivedHold = !isFailingQuickly && nowMs - attempt.askedAtMs >= waitMs;
+    if (hasOutlivedHold && limit.latestMs > limit.timeoutMs) return SEND;
+    // The try cannot wait, or has waited in vain. A full limit alone is weak evidence, and denies only if it has lasted.
+    const mayDeny =
       isSpent || nowMs - limit.sinceMs > LASTING_OVERLOAD_MS || (credit.isOptional && credit.isFailing);
-    return isSure && isFresh ? { action: 'deny', reason } : SEND;
+    return mayDeny && isFresh ? { action: 'deny', reason } : SEND;
   }
 
-  private isFanOutFailing(attempt: Try, credit: Credit, nowMs: number): boolean {
+  private isFanOutFailing(attempt: TryFacts, credit: Credit, nowMs: number): boolean {
     if (!attempt.isRetry || !attempt.caller?.isFanOutFailing || this.settings.budget.type !== 'adaptive')
       return false;
     return credit.isFailing && credit.isFresh(nowMs) && !credit.isProbeDue(attempt, 0, nowMs);
   }
 
   /** The setting under which the credit and the limit govern this try, if one does. A 429 stops only retries. */
-  private creditReason({ isRetry, isExtra }: Try, { last }: Credit): DenialReason | undefined {
+  private creditReason({ isRetry, isExtra }: TryFacts, { last }: Credit): DenialReason | undefined {
     const { breaker, budget } = this.settings;
     const isThrottled = last.kind === 'throttled';
     if (breaker === 'default' && !isThrottled) return 'breaker-open';
@@ -242,7 +246,7 @@ export class Guard {
   }
 
   /** Sent now, a held try would time out in flight, and the dependency would do its work for nobody. */
-  private isTooLate(attempt: Try, credit: Credit, nowMs: number): boolean {
+  private isTooLate(attempt: TryFacts, credit: Credit, nowMs: number): boolean {
     const { latestMs, timeoutMs } = this.limit;
     if (!attempt.isHeld || credit.last.kind !== 'timeout') return false;
     const wouldEndAfterMs = nowMs - attempt.askedAtMs + latestMs;
@@ -259,14 +263,14 @@ export class Guard {
     return tookMs < QUICK_MS ? 0 : tookMs;
   }
 
-  /** A retry takes the next probe's answer. It waits no longer than its loop has just backed off: a hasty loop stays hasty. */
-  private answerWaitMs({ isRetry, askedAtMs, backoffMs }: Try, credit: Credit): number {
+  /** A retry takes the next probe's answer. The wait is max(a failure's time, min(250 ms, the loop's last backoff)). */
+  private answerWaitMs({ isRetry, askedAtMs, backoffMs }: TryFacts, credit: Credit): number {
     const awaitsProbe = isRetry && credit.last.sentAtMs < askedAtMs;
     return Math.max(this.failureTakesMs(credit), awaitsProbe ? Math.min(PROBE_GAP_MS, backoffMs) : 0);
   }
 
-  /** A request that is served without a failing route is better off with the failure at once. */
-  private mayStillWait(attempt: Try, credit: Credit, waitMs: number, nowMs: number): boolean {
+  /** Nothing waits for an optional route that is failing: its request is served as soon as it has the failure. */
+  private mayStillWait(attempt: TryFacts, credit: Credit, waitMs: number, nowMs: number): boolean {
     const { hold } = this.settings;
     if (hold === 'off' || !attempt.mayWait) return false;
     if (credit.isOptional && credit.isFailing && credit.isFresh(nowMs)) return false;
@@ -274,7 +278,11 @@ export class Guard {
   }
 
   /** A `hold.max` keeps reads waiting through a fault, until the fault itself has lasted that long. */
-  private isInWrittenHold({ request, mayWait, askedAtMs }: Try, credit: Credit | undefined, nowMs: number) {
+  private isInConfiguredHold(
+    { request, mayWait, askedAtMs }: TryFacts,
+    credit: Credit | undefined,
+    nowMs: number,
+  ) {
     const { hold } = this.settings;
     if (hold === 'off' || hold.maxMs === undefined || request.write || request.ordered || !mayWait)
       return false;

@@ -13,13 +13,13 @@
 
 const TARGET_SHARE = 0.25;
 /** An answer this close to the quickest met no queue, however slow it was. */
-const UNQUEUED_UP_TO = 1.25;
+const UNQUEUED_UP_TO = 1.1;
 const UNQUEUED_GROWTH = 2;
 const USUAL_OVER_MS = 10_000;
 const STEP_UP = 3;
 const STEP_DOWN = 0.5;
 const QUICKEST_OF_MS = 2000;
-/** Latencies vary, so an attempt counts as overtaken only when it is this many times the quickest, and some. */
+/** Latencies vary, so an attempt counts as overtaken only once it is older than 3 × quickest + 10 ms. */
 const LOST_AFTER_ROUND_TRIPS = 3;
 const JITTER_MS = 10;
 /** With no timeout for this long, the overload is over. */
@@ -29,7 +29,7 @@ export const CALM_MS = 10_000;
 export interface Flight {
   readonly sentAtMs: number;
   /** The attempts in flight as it was sent, itself included. */
-  readonly among: number;
+  readonly inFlightAtSend: number;
   /** It was sent while the limit was finite. Healthy attempts are only counted, which is cheaper than listing them. */
   readonly isListed: boolean;
 }
@@ -44,7 +44,7 @@ export class Limit {
   quickestMs = 0;
   private quickestAtMs = -Infinity;
   private answeredAtMs: number | undefined;
-  /** The attempts in flight on a good day. */
+  /** The average of attempts in flight while there is no limit. */
   private usual = 1;
   private cutAtMs = -Infinity;
   /** When the newest attempt that was answered within the target had been sent. */
@@ -62,7 +62,7 @@ export class Limit {
   }
 
   enter(nowMs: number): Flight {
-    const flight = { sentAtMs: nowMs, among: this.inFlight + 1, isListed: this.size < Infinity };
+    const flight = { sentAtMs: nowMs, inFlightAtSend: this.inFlight + 1, isListed: this.size < Infinity };
     if (flight.isListed) this.listed.add(flight);
     else this.unlisted++;
     return flight;
@@ -74,12 +74,12 @@ export class Limit {
     else this.unlisted--;
   }
 
-  answered({ sentAtMs, among }: Flight, latencyMs: number, nowMs: number): void {
+  answered({ sentAtMs, inFlightAtSend }: Flight, latencyMs: number, nowMs: number): void {
     const answeredAtMs = this.answeredAtMs ?? nowMs;
     this.answeredAtMs = nowMs;
     this.latestMs = latencyMs;
     // Under a limit, a slower answer with more in flight shows our own queue, and must not raise the target.
-    const isComparable = this.size === Infinity || among <= Math.max(2, this.usual);
+    const isComparable = this.size === Infinity || inFlightAtSend <= Math.max(2, this.usual);
     if (latencyMs <= this.quickestMs || (isComparable && nowMs - this.quickestAtMs > QUICKEST_OF_MS)) {
       this.quickestMs = latencyMs;
       this.quickestAtMs = nowMs;
@@ -88,11 +88,11 @@ export class Limit {
     const isQuick = latencyMs <= targetMs;
     if (isQuick) this.overtakenBeforeMs = Math.max(this.overtakenBeforeMs, sentAtMs);
     if (size === Infinity) {
-      this.usual += (among - this.usual) * Math.min(1, (nowMs - answeredAtMs) / USUAL_OVER_MS);
+      this.usual += (inFlightAtSend - this.usual) * Math.min(1, (nowMs - answeredAtMs) / USUAL_OVER_MS);
       return;
     }
     const leastFactor = latencyMs <= UNQUEUED_UP_TO * this.quickestMs ? UNQUEUED_GROWTH : 0;
-    const ideal = among * Math.max(leastFactor, latencyMs > 0 ? targetMs / latencyMs : Infinity);
+    const ideal = inFlightAtSend * Math.max(leastFactor, latencyMs > 0 ? targetMs / latencyMs : Infinity);
     this.size = isQuick
       ? clamp(ideal, size, size + STEP_UP)
       : Math.max(1, clamp(ideal, size - STEP_DOWN, size));
@@ -116,7 +116,8 @@ export class Limit {
   }
 
   private get inFlight(): number {
-    return this.listed.size + this.unlisted;
+    // Unlisted attempts were all sent before the limit, so a quick answer to a later one has overtaken them all.
+    return this.listed.size + (this.overtakenBeforeMs > this.sinceMs ? 0 : this.unlisted);
   }
 
   private get targetMs(): number {

@@ -56,7 +56,7 @@ const BUDGETS: { [Type in BudgetSettings['type']]: BudgetSettings & { type: Type
 };
 
 /** What a breaker that is written as a map has for the keys that it leaves out. */
-const WRITTEN_BREAKER: BreakerSettings = {
+const CONFIGURED_BREAKER: BreakerSettings = {
   failureRate: 0.98,
   minimumAttempts: 20,
   windowMs: 1000,
@@ -74,7 +74,7 @@ const BREAKERS = {
   off: 'off',
   default: 'default',
   classic: {
-    ...WRITTEN_BREAKER,
+    ...CONFIGURED_BREAKER,
     failureRate: 0.5,
     windowMs: 10_000,
     stretch: false,
@@ -141,7 +141,7 @@ function resolveBreaker(
     );
     return BREAKERS[options];
   }
-  const breaker = overlay(typeof below === 'string' ? WRITTEN_BREAKER : below, options, 'breaker');
+  const breaker = overlay(typeof below === 'string' ? CONFIGURED_BREAKER : below, options, 'breaker');
   return { ...breaker, maxOpenMs: Math.max(breaker.openMs, breaker.maxOpenMs) };
 }
 

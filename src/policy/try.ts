@@ -17,7 +17,7 @@ export interface CallRequest {
 }
 
 /** A call, at the moment when it asks to be sent. */
-export interface Try {
+export interface TryFacts {
   readonly request: CallRequest;
   readonly caller: Caller | undefined;
   readonly traits: HashedTraits;

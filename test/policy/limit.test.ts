@@ -59,6 +59,32 @@ it('keeps a dependency that cannot serve everyone busy with calls that are still
   expect(servedOf(loops.slice(2000))).toBeGreaterThan(0.95 * 50 * 35);
 });
 
+it('serves a route again, however many attempts a fault has swallowed for good', () =>
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 200 }), fc.constantFrom('', 'long poll'), (swallowed, route) => {
+      const world = guarded({}, ({ request }) => [
+        'success',
+        request.write || world.clock.nowMs < 2500 ? Infinity : 5,
+      ]);
+      const loops = world.every(25, 400, (index) => {
+        if (index < swallowed) world.ask(world.call({ route, write: true }));
+        return world.loop(world.call(), { timeoutMs: 500, attempts: 1 });
+      });
+      world.advance(1000);
+      expect(servedOf(loops.slice(240))).toBe(160);
+    }),
+    { seed: 7, numRuns: 20 },
+  ));
+
+it('serves a caller that would wait longer, beside others whose timeouts are too short', () => {
+  const world = guarded({}, () => ['success', 600]);
+  const loops = world.every(20, 500, (index) =>
+    world.loop(world.call(), { attempts: 1, timeoutMs: index % 25 ? 300 : 5000 }),
+  );
+  world.advance(5000);
+  expect(servedOf(loops)).toBe(20);
+});
+
 it('gives a route that requests are served without its failure at once', () => {
   const waitsWith = (wasServed) => {
     const world = guarded({}, () => ['success', Infinity]);

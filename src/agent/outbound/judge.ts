@@ -1,5 +1,5 @@
-// What an attempt's ending means for its call, and whether its dependency is to answer for it. It is not when
-// the caller may be to blame, since nothing that one caller does may move a breaker or a budget.
+// Decides what an attempt's ending means for its call, and whether it counts against the dependency. A failure that
+// the caller may have caused does not count, since nothing that one caller does may spend the credit of all.
 import { type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
 
 /** An abort with no stated reason is a change of mind before the first of these, and a timeout after the second. */
@@ -7,7 +7,7 @@ const SHORTEST_TIMEOUT_MS = 20;
 const SURE_TIMEOUT_MS = 500;
 const UNSTATED_TIMEOUT: Failure = { kind: 'timeout' };
 
-interface Evidence {
+interface AttemptFacts {
   readonly outcome: Outcome;
   readonly elapsedMs: number;
   /** What was left of the inherited deadline when the try began. */
@@ -19,18 +19,24 @@ interface Evidence {
 
 interface Judgement {
   readonly outcome: Outcome;
-  readonly isCallers: boolean;
+  readonly isCallersFault: boolean;
 }
 
-export function judge({ outcome, elapsedMs, inheritedMs, wasAborted, hasCallerLeft }: Evidence): Judgement {
+export function judge({
+  outcome,
+  elapsedMs,
+  inheritedMs,
+  wasAborted,
+  hasCallerLeft,
+}: AttemptFacts): Judgement {
   const seemsTimeout = outcome.kind === 'cancelled' && elapsedMs >= SHORTEST_TIMEOUT_MS;
   const failure = isFailure(outcome) ? outcome : seemsTimeout ? UNSTATED_TIMEOUT : undefined;
-  if (!failure) return { outcome, isCallers: false };
+  if (!failure) return { outcome, isCallersFault: false };
   const isBrief = elapsedMs < SURE_TIMEOUT_MS;
   if (isBrief && elapsedMs >= deadlineIsSuspectFromMs(failure, inheritedMs))
-    return { outcome: failure, isCallers: true };
+    return { outcome: failure, isCallersFault: true };
   // One quick abort may be a lost race. A second of the same call is a loop that times out by its own controller.
-  return { outcome: failure, isCallers: seemsTimeout && (hasCallerLeft || (isBrief && !wasAborted)) };
+  return { outcome: failure, isCallersFault: seemsTimeout && (hasCallerLeft || (isBrief && !wasAborted)) };
 }
 
 /** A short deadline that is passed on can make a healthy callee fail. */

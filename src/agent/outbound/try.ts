@@ -80,7 +80,7 @@ export class Try implements Owner {
     private readonly frame: Frame,
     private readonly cooperates: boolean,
     nowMs: number,
-    /** A denial does not renew the memory of a failure, or a patient poller would be denied for ever. */
+    /** A denial does not renew the memory of a failure, or a poller that repeats within REMEMBER_MS would be denied for ever. */
     private readonly forgetAtMs = nowMs + REMEMBER_MS,
   ) {
     call.guard = call.dependency.guard;
@@ -226,7 +226,7 @@ export class Try implements Owner {
       const nowMs = systemClock.nowMs();
       const { call, objection, limit } = this;
       limit.stop();
-      const { outcome, isCallers } = judge({
+      const { outcome, isCallersFault } = judge({
         outcome: ending,
         elapsedMs: nowMs - limit.startedAtMs,
         inheritedMs: this.inheritedMs,
@@ -235,7 +235,7 @@ export class Try implements Owner {
       });
       // A client that marks its retries may repeat a 4xx, as DynamoDB's does for a throttle. Only a repeat tells.
       const isInDoubt = outcome.kind === 'rejected' && this.request.markedAttempt !== undefined;
-      call.end(outcome, nowMs, isCallers || isInDoubt, limit.stalledMs(nowMs));
+      call.end(outcome, nowMs, isCallersFault || isInDoubt, limit.stalledMs(nowMs));
       call.wasAborted = ending.kind === 'cancelled';
       call.wasRejected = outcome.kind === 'rejected';
       if (objection?.action === 'deny' && outcome.kind === 'success')

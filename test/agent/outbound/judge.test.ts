@@ -28,6 +28,6 @@ it.each([
   ['a prompt 500 counts under a deadline', 'error', 10, { inheritedMs: 300 }, ['error', false]],
   ['a refused connection always counts', 'unreachable', 9, { inheritedMs: 1 }, ['unreachable', false]],
 ])('%s', (_, kind, elapsedMs, circumstances, expected) => {
-  const { outcome, isCallers } = judge({ outcome: { kind }, elapsedMs, ...CALM, ...circumstances });
-  expect([outcome.kind, isCallers]).toEqual(expected);
+  const { outcome, isCallersFault } = judge({ outcome: { kind }, elapsedMs, ...CALM, ...circumstances });
+  expect([outcome.kind, isCallersFault]).toEqual(expected);
 });

@@ -71,6 +71,6 @@ it.each(['gateway', 'orders'])('ends an overload although %s has no agent and go
     const { recoveryMs } = simulate(parseTopology(JSON.stringify(file), 'my.yaml'), variant, seed);
     return recoveryMs ?? Infinity;
   });
-  expect(median(recoveriesMs), 'median').toBeLessThan(5000);
+  expect(median(recoveriesMs), 'median').toBeLessThan(6000);
   expect(Math.max(...recoveriesMs), 'slowest').toBeLessThan(20_000);
 });

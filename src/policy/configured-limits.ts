@@ -1,15 +1,15 @@
-/** What stops a try with no need of fresh evidence: a breaker or a budget that someone wrote down, or the fleet's verdict. */
+/** What stops a try with no need of fresh evidence: a breaker or a budget that is configured, or the fleet's verdict. */
 import type { DenialReason } from '../conventions/reasons.js';
 import { Budget } from './budget.js';
 import type { Credit } from './credit.js';
 import { isFailure, type Outcome } from './outcome.js';
 import { type BreakerPermit, RouteBreakers } from './route-breakers.js';
 import type { PolicySettings } from './settings.js';
-import type { Try } from './try.js';
+import type { TryFacts } from './try.js';
 
 const OWN_SUCCESS_OUTWEIGHS_FLEET_MS = 5000;
 
-export class StatedLimits {
+export class ConfiguredLimits {
   readonly breakers: RouteBreakers | undefined;
   readonly budget: Budget | undefined;
   succeededAtMs = -Infinity;
@@ -18,9 +18,9 @@ export class StatedLimits {
   private fleetOutage = { sinceMs: 0, untilMs: -Infinity };
 
   constructor({ breaker, budget }: PolicySettings, overallBudget: Budget | undefined, startedAtMs: number) {
-    const isWritten = budget.type !== 'adaptive' && budget.type !== 'off';
+    const isConfigured = budget.type !== 'adaptive' && budget.type !== 'off';
     this.breakers = typeof breaker === 'object' ? new RouteBreakers(breaker, startedAtMs) : undefined;
-    this.budget = isWritten ? new Budget(budget, startedAtMs) : undefined;
+    this.budget = isConfigured ? new Budget(budget, startedAtMs) : undefined;
     this.budgets = [this.budget, overallBudget].filter((each) => each !== undefined);
   }
 
@@ -29,7 +29,7 @@ export class StatedLimits {
     this.fleetOutage = { sinceMs: nowMs < fleetOutage.untilMs ? fleetOutage.sinceMs : nowMs, untilMs };
   }
 
-  reasonAgainst(attempt: Try, credit: Credit | undefined, nowMs: number): DenialReason | undefined {
+  reasonAgainst(attempt: TryFacts, credit: Credit | undefined, nowMs: number): DenialReason | undefined {
     const { breakers } = this;
     if (breakers?.allows(attempt.request.route, nowMs) === false) {
       const isSpared = breakers.settings.perRoute && credit?.isOtherTenant(attempt);
@@ -45,7 +45,7 @@ export class StatedLimits {
     return nowMs < untilMs && !isWellHere ? 'fleet-outage' : undefined;
   }
 
-  enter({ request, attempts }: Try, nowMs: number): BreakerPermit | undefined {
+  enter({ request, attempts }: TryFacts, nowMs: number): BreakerPermit | undefined {
     for (const budget of this.budgets) budget.sent(attempts > 0, nowMs);
     return this.breakers?.enter(request.route, nowMs);
   }
