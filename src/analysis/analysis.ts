@@ -32,7 +32,9 @@ import type {
 
 /** A trace is read in one go, so a live one is cut at the size that would stall the event loop. */
 const MAX_LIVE_TRACE_SPANS = 40_000;
-/** Reading keeps pace with arrival, so that a burst leaves only a bounded backlog for `activity` to work through. */
+/**
+ * The backlog is read after every so many spans, so that a burst leaves only a bounded amount for `activity` to read.
+ */
 const READ_EVERY_SPANS = 2048;
 const MAX_EXAMPLE_ROWS = 400;
 const MAX_SWEEP_INTERVAL_MS = 60_000;
@@ -184,7 +186,7 @@ export class Analysis {
     });
   }
 
-  /** Traces that were let go before their time, for lack of room. */
+  /** How many traces were dropped before they had settled, because the buffer was full. */
   get evictions(): number {
     return this.limitHits.spans;
   }

@@ -1,7 +1,7 @@
 import { formatCount } from '../conventions/format.js';
 import type { LimitName, Stats } from './results.js';
 
-/** Less than this share of missing parents is the usual ragged edge of an export. */
+/** Some parents are always missing at the start and end of an export. Less than this share is not worth a caveat. */
 const NOTABLE_LOSS = 0.01;
 
 const LIMITS: Record<LimitName, string> = {

@@ -1,6 +1,8 @@
 /** What holds for an edge, whether its counts are settled or provisional. */
 
-/** Its load over the load with no retries anywhere above. Null with no ordinary attempt. */
+/**
+ * attempts / (attempts − extra attempts): its load over the load with no retries here or above. Null if all are extra.
+ */
 export function amplification({
   attempts,
   extraAttempts,

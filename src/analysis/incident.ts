@@ -6,12 +6,12 @@ export interface Incident {
   id: string;
   status: 'firing' | 'resolved';
   /**
-   * `suspected`: only arrivals show it. `contained`: agents or the server are holding the load down. Once it has
-   * resolved, this is what it was at its worst.
+   * `suspected`: only a rise in arrivals shows it. `contained`: agents or the server are keeping the load down. Once it
+   * has resolved, this is what it was at its worst.
    */
   kind: 'storm' | 'suspected' | 'contained';
   severity: 'warning' | 'critical';
-  /** Whether it is an alert. A contained fault that no request fails of is only shown. */
+  /** Whether receivers are notified. A contained fault that fails no request is only shown on the page. */
   alerting: boolean;
   /** Fixed when it opens. */
   rootCause: string;
@@ -32,10 +32,10 @@ export interface Incident {
   seenAtMs: number;
   /** What broke, who multiplies it, and whether users fail of it. */
   summary: string;
-  /** The busiest way from an entry to the root cause. */
+  /** The busiest path from an entry service to the root cause. */
   path: string[];
   hops: IncidentHop[];
-  /** Every edge that retries, on that way or another, with the most retries first. Each has its own multiplier. */
+  /** Every edge that retries, on that path or another, with the most retries first. Each has its own multiplier. */
   callers: IncidentHop[];
   /** Every edge that the storm has touched. */
   edges: { caller: string; callee: string }[];
@@ -89,7 +89,7 @@ export type TimelineKind =
 export interface StoredBaseline {
   failing: number;
   repeating: number;
-  /** Those whose request failed of it. */
+  /** Traces whose user's request failed because of the service. This is the stored name of `Tally.fatal`. */
   hurt: number;
   ok: number;
   seconds: number;

@@ -166,7 +166,10 @@ export interface Stats {
   duplicates: number;
   /** Spans that a settled trace named as a parent, and that had not arrived. */
   missingParents: number;
-  /** Of those, the ones that were to be expected: all but the callers of operations that no traced service calls. */
+  /**
+   * Of those, the ones that were really lost: all but publishers, and the callers of operations that no traced service
+   * calls.
+   */
   lostParents: number;
   /** Spans that stand for more than one, under probability sampling. */
   sampledSpans: number;

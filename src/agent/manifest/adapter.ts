@@ -13,7 +13,10 @@ export const ANY_VERSION: Versions = { oldest: '0', newest: 'Infinity' };
 /** Changes a file's exports in place. */
 export type Patch = (exports: never) => void;
 
-/** Keys are paths below `node_modules`, such as `pg/lib/client.js`. Each value loads that file's patch. */
+/**
+ * Keys are paths below `node_modules`, such as `pg/lib/client.js`. Each value loads that file's patch, and is called
+ * only when the file loads, so a service pays at start-up only for the clients that it uses.
+ */
 export type Patches = Readonly<Record<string, () => Patch>>;
 
 export interface Adapter {

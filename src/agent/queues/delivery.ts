@@ -95,7 +95,7 @@ export class Delivery {
     return inFrame(this.frame, () => inHostContext(this.own?.context, work));
   }
 
-  /** For a queue that takes the handler's result as its verdict. */
+  /** For a queue that takes the handler's result as the delivery's outcome. */
   async runToEnd<T>(work: () => T, isFailure = (_error: unknown) => true): Promise<Awaited<T>> {
     try {
       const result = await this.run(work);
@@ -124,7 +124,7 @@ export class Delivery {
     return Boolean(this.scope.failures?.size);
   }
 
-  /** Ends the span, and leaves the scope to any work that is still going on. Only the first verdict counts. */
+  /** Ends the span, and leaves the scope to any work that is still going on. Only the first call counts. */
   report(errorType?: string): void {
     if (this.isReported) return;
     this.isReported = true;

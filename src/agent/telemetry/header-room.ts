@@ -1,11 +1,14 @@
-// Servers and proxies refuse a request whose head is too large, and nothing tells a client where the limit is.
-// Limits are round numbers, so what the agent adds never carries a request past one that it would have met.
+// Servers and proxies refuse a request whose head is too large, and nothing tells a client where the limit is. Limits
+// are round numbers, so the agent adds a header only if that does not take the head past one of them.
 
 const KIB = 1024;
-/** The agent's own headers are small. Holding them back near low limits too would cut many traces for nothing. */
+/**
+ * The limits checked for the agent's own headers. They are small, so omitting them near 2 KiB too would cut many traces
+ * for nothing.
+ */
 const COMMON_LIMITS = [4, 8, 16, 32, 60, 64].map((size) => size * KIB);
 const LOWEST_LIMIT = 2 * KIB;
-/** What a caller chose to send may be of any size. */
+/** The limits checked for headers passed on from a caller, such as baggage, which may be of any size. */
 const ANY_LIMITS = [LOWEST_LIMIT, ...COMMON_LIMITS];
 /** For the headers that a client adds by itself, later: host, user agent, encodings, content length. */
 const UNSEEN_BYTES = 320;

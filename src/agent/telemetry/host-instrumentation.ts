@@ -34,7 +34,9 @@ export class HostInstrumentation {
     });
   }
 
-  /** The span that it has just started, if any. Every hook that it wraps must take it, wanted or not. */
+  /**
+   * The span that the instrumentation has just started, if any. Every hook must take it, or a later call would get it.
+   */
   takeSpan(): Span | undefined {
     const { latest } = this;
     this.latest = undefined;
@@ -42,7 +44,10 @@ export class HostInstrumentation {
   }
 }
 
-/** An SDK announces itself to nobody. It starts before the packages that it instruments load, so each load looks. */
+/**
+ * Nothing signals that an SDK has started. It starts before the packages that it instruments load, so each module load
+ * checks for one.
+ */
 function followHostSdk(): void {
   onHostProvider(watchTracersOf);
   const prototype = Module.prototype as Module & { load(filename: string): void };

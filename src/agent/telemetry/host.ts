@@ -68,8 +68,8 @@ export function hostTakesSpans(): boolean {
 }
 
 /**
- * An SDK or dd-trace reads the sampler, endpoint and headers in OTEL_* too. Where the agent has an address of its
- * own, those were set for that tracer.
+ * Whether the OTEL_* variables are meant for another tracer. They are if an SDK or dd-trace is in the process and the
+ * agent has an address of its own.
  */
 export function otelVariablesAreTheirs(): boolean {
   return collectorUrl !== undefined && (hostHasSdk() || hasDatadog());

@@ -1,4 +1,4 @@
-// One series' present value, in a form that can cross to another process and be added to its fellows.
+// One series' present value, in a form that can be sent to another process and summed with that process's.
 import type { AGENT_METRICS } from '../../conventions/agent-metrics.js';
 
 export type MetricKey = keyof typeof AGENT_METRICS;

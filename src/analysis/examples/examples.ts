@@ -46,7 +46,10 @@ export class Examples {
     return entry !== undefined || !this.keepsRows;
   }
 
-  /** The lowest rank wins, so that the choice does not depend on the order of arrival. */
+  /**
+   * Offers a trace as the example of each rule that it shows. The lowest hash of a span id wins, so that the choice
+   * does not depend on the order of arrival.
+   */
   offerToRules(evidence: Evidence, sighting: Sighting, candidate: Candidate, nowMs: number): void {
     const rank = rankOf(candidate.attempt.span);
     for (const rule of EDGE_RULES) {

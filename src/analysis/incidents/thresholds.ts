@@ -10,7 +10,10 @@ export interface Thresholds {
   arrivalGrowth: number;
   /** How long a storm that spares the users must last before it is a warning. */
   warningAfterMs: number;
-  /** How long the root cause must be well before its incident resolves. A fault that comes and goes lengthens it. */
+  /**
+   * How long the root cause must be well before its incident resolves. A fault that comes and goes lengthens it. With
+   * the default, a fault with lulls of up to half a minute pages once.
+   */
   resolveAfterMs: number;
   /** Edges that incidents do not see. `*` stands for any text. */
   ignore: readonly { caller: string; callee: string }[];

@@ -4,7 +4,7 @@ import type { GraphFlow } from '../graph/graph.js';
 import type { Endpoint } from '../names/service.js';
 
 /** Numbers of traces. They are not weighted, because each is one observation however many it stands for. */
-export class TraceCounts {
+class TraceCounts {
   failing = 0;
   /** The sampling weights of the failing ones, added up. */
   weight = 0;
@@ -12,7 +12,7 @@ export class TraceCounts {
   repeating = 0;
   /** A caller that nothing restrains retried. */
   retrying = 0;
-  /** Its request failed of this. */
+  /** Its user's request, or its job, failed because of this service. */
   fatal = 0;
   /** It carries on with a call that began in an earlier trace, as a redelivery or an outside client's retry does. */
   continued = 0;
@@ -60,7 +60,7 @@ export class FlowFailures {
 
 /** The requests at one entry that met the failure. */
 export interface EntryFailures {
-  /** Those that failed of it: in traces, and weighted. */
+  /** Those that failed because of it: as a count of traces, and weighted by sampling. */
   fatalTraces: number;
   fatal: number;
   background: boolean;
@@ -74,7 +74,7 @@ export class Failures {
   readonly hops = new Map<GraphFlow, FlowFailures>();
   readonly entries = new Map<Endpoint, EntryFailures>();
 
-  /** Extremes are not taken back. */
+  /** Adds the other's counts, or with a `sign` of -1 subtracts them. Minima and maxima stay as they are. */
   add(other: Failures, sign: 1 | -1 = 1): void {
     addTraces(this.traces, other.traces, sign);
     for (const [flow, counts] of other.roots) addFlow(flowIn(this.roots, flow), counts, sign);
@@ -84,8 +84,8 @@ export class Failures {
   }
 
   /**
-   * Takes in the failures of a service further up, on the routes that this one's own traces show to lead here. A route
-   * that never calls this service fails of something else. Returns the traces whose request failed.
+   * Adds the failures of a service further up, but only on `routes`, which are known to lead to this service. Its other
+   * routes fail for some other reason. Returns the number of traces whose request failed.
    */
   addUpstream(upstream: Failures, routes: ReadonlySet<Endpoint>): number {
     const leadsHere = ({ to }: GraphFlow) => routes.has(to) || routes.has(to.service.endpoints.get('') ?? to);

@@ -65,7 +65,8 @@ function count({ origins, effects }: Share, links: Link[]): Failures {
     if (!attempt.hasCaller) continue;
     const counts = countAttempt(failures.roots, link);
     const { weight } = attempt.span;
-    // A passing failure inside the retries of some other fault is not the cause of those.
+    // A failure inside another fault's retries is extra, but is counted as this fault's only if it caused a retry
+    // above.
     const isExtra = attempt.retry !== null || (isRetriedAbove && attempt.node.extra);
     // A retry that succeeds at another node is no load on this one.
     const cameBack = isRecovered(attempt) && links[attempt.next?.index ?? -1]?.flow.edge === link.flow.edge;

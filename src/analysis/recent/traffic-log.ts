@@ -16,9 +16,12 @@ import { HISTORY_SECONDS, Seconds, secondOf, Volume } from './seconds.js';
 import { type FailureRow, type FlowLog, ServiceLog } from './service-log.js';
 import { failuresOf } from './trace-failures.js';
 
-/** A flow is optional while its failures have lately been survived, more than once. */
+/** A flow is optional if, lately, this many requests were served although it failed. */
 const OPTIONAL = { traces: 2, withinMs: 120_000 };
-/** Past twice this many failing traces in the buffer, the oldest are counted again if they grow. */
+/**
+ * The failing traces remembered in each of two generations. A trace that has been forgotten is counted twice if it
+ * grows.
+ */
 const MAX_TRACES = 50_000;
 /** An example with more retries gives way to a newer one after this long. */
 const EXAMPLE_MS = 10_000;

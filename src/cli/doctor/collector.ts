@@ -1,7 +1,7 @@
 // Sends the collector an empty batch, with the address, protocol, headers and certificates that the agent would use.
 import { bodyFor, transportTo } from '../../agent/telemetry/otlp/channel.js';
 import { addressOf, type Destination, readDestination } from '../../agent/telemetry/otlp/destination.js';
-import type { Result } from '../../agent/telemetry/otlp/transport.js';
+import type { ExportOutcome } from '../../agent/telemetry/otlp/transport.js';
 import { messageOf } from '../../agent/warn.js';
 import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress, variable } from './check.js';
 
@@ -49,11 +49,11 @@ export async function checkCollector(given: string | undefined): Promise<Check> 
   return check('fail', `${what}. ${adviceOn(cause)}`);
 }
 
-async function sendEmptyBatch(destination: Destination): Promise<Result> {
+async function sendEmptyBatch(destination: Destination): Promise<ExportOutcome> {
   const message = Buffer.from(destination.protocol === 'http/json' ? '{}' : '');
   // The agent's requests never keep a process alive, but this one must.
   const keepAlive = setInterval(() => {}, ANSWER_WITHIN_MS);
   return transportTo(destination)(bodyFor(destination, message), () => {})
-    .catch((error): Result => ({ kind: 'rejected', cause: messageOf(error) }))
+    .catch((error): ExportOutcome => ({ kind: 'rejected', cause: messageOf(error) }))
     .finally(() => clearInterval(keepAlive));
 }

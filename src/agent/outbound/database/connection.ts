@@ -1,5 +1,5 @@
-// What a request or job has taken from a database: a transaction's locks, or one of a pool's connections.
-// Others may be waiting for either, so none of its calls to anything is held meanwhile.
+// Tracks what a request or job has taken from a database: a transaction's locks, or one of a pool's connections. Others
+// may be waiting for either, so the policy never holds a call of that request meanwhile.
 import { currentFrame, type Frame, scopeOf } from '../../frame.js';
 import { beginTransaction } from '../../transactions.js';
 

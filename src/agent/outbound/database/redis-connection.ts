@@ -25,7 +25,7 @@ export interface RedisCommand {
   /** In lower case. */
   readonly name: string;
   readonly args: readonly unknown[];
-  /** It is one of several that are written together, so stopping it would stall or split the rest. */
+  /** It is one of several commands that are sent together, so stopping it would stall or split the rest. */
   readonly isBatched?: boolean;
 }
 
@@ -74,8 +74,8 @@ export class RedisConnection extends Connection {
   }
 
   /**
-   * What waits offline shows as failed from now, since the client may keep it for minutes. The policy is not told:
-   * the command costs the server nothing meanwhile and may yet succeed, so it must open no breaker.
+   * A reconnect has failed. The spans of the commands in the offline queue end now, as failed, since the client may
+   * keep them for minutes. The policy is not told: they cost the server nothing and may yet succeed.
    */
   connectFailed(): void {
     for (const operation of this.offline) operation.endSpan('unreachable');

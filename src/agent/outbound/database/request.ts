@@ -69,7 +69,7 @@ export function describeConnect({ host, port, database }: Database): OutboundReq
 
 /**
  * Taking an idle connection from a pool says nothing about the server. It is a call only if it may be a retry, or if a
- * breaker that someone wrote down is open and should stop a transaction before it begins.
+ * configured breaker is open and should stop a transaction before it begins.
  */
 export function beginCheckout(at: Database, hasIdleConnection: boolean): Operation | undefined {
   const request = describeConnect(at);

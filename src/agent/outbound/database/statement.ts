@@ -27,8 +27,8 @@ const DOUBLE_QUOTED = /(?:"(?:[^"\\]|\\[^"])*")+/;
 const BLOCK_COMMENT = /\/\*(?!M?!)(?:(?!\/\*)[\s\S])*?\*\//;
 const NUMBER_OR_BOOLEAN = /(?<![\w\x80-\uffff])(?:\d[\w.]*(?![\w.$])|(?:true|false|TRUE|FALSE)\b)/;
 
-// `rest` takes all that follows an opening which nothing before it has matched. Reading on from a wrong guess at where
-// a literal ends would put the next literal in the shape.
+// `rest` matches from an unclosed quote or comment to the end of the text. Guessing where such a literal ends could
+// leak the next literal into the shape.
 const TOKENS: Record<Dialect, RegExp> = {
   postgresql: tokens({
     name: [/"[^"]*"/, /\$\d+/, /(?<![\w\x80-\uffff])[A-Za-z_\x80-\uffff][\w\x80-\uffff]*\$[\w$\x80-\uffff]*/],

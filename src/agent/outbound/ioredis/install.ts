@@ -15,8 +15,9 @@ const SEEN = Symbol('stormgauge.seen');
 
 interface Command {
   /**
-   * True while the client has it: it passes through again after waiting for a connection, as the same attempt. After a
-   * failure it is the caller's frame, since a cluster sends it to another node from a timer that many commands share.
+   * True while the client has the command, so that passing through again after a wait for a connection is the same
+   * attempt. After a failure it is the caller's frame, since a cluster resends it from a timer that many commands
+   * share.
    */
   [SEEN]?: true | Frame;
   readonly name: string;
@@ -106,7 +107,8 @@ function carryOutCommand(redis: Redis, command: Command, begun: Begun, send: () 
   const { resolve, reject } = command;
   const settle: Callback = (error, value) => {
     if (!error) return void resolve.call(command, value);
-    // A cluster takes the error, and may send the command anew. One that timed out is still in a queue.
+    // A cluster may resend a failed command, which is then a new attempt. A command that timed out is still queued, and
+    // is not.
     if (contain('ioredis', () => endingOf(error).outcome.kind) !== 'timeout') {
       Object.assign(command, { resolve, reject });
       command[SEEN] = frame;

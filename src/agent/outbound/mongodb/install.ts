@@ -149,7 +149,8 @@ function endIfFailed(running: Running, error: unknown): void {
 
 function beginRetry(running: Running): Operation | undefined {
   const { call, frame, latest } = running;
-  // Only the driver's own retry of a write tells whether the first attempt was applied, so it is never stopped.
+  // The driver's own retry of a write is never stopped, since only its answer tells whether the first attempt was
+  // applied.
   const exempt = call.request.exempt || call.request.write;
   const retry = beginOperation({ ...call.request, exempt, markedAttempt: latest.tried.attempt + 1 }, frame);
   running.latest = retry ?? latest;

@@ -12,14 +12,14 @@ export interface MongoClient {
   };
 }
 
-export interface Session {
+export interface MongoSession {
   inTransaction(): boolean;
 }
 
 export interface MongoOperation {
   readonly commandName?: string;
   readonly ns?: { readonly db: string; readonly collection?: string };
-  readonly session?: Session;
+  readonly session?: MongoSession;
   /** An aggregation's collection, or a number if it has none. */
   readonly target?: unknown;
   readonly pipeline?: readonly object[];

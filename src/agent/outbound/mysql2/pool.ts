@@ -120,7 +120,7 @@ function beginQuery(pool: Pool, args: unknown[]) {
   // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle connection.
   const next = pool._freeConnections.peekBack();
   const mustProceed = next !== undefined && sessionOf(next).mustProceed;
-  // A command that the application has made is its own to listen on, and a stand-in cannot take its place.
+  // If the application made the command object, it listens on that, so no stand-in can be returned during a hold.
   const mayWait = pool.config.connectionLimit !== 1 && !query.command;
   const operation = beginOperation(describeStatement(at, query, { mustProceed, mayWait }));
   return operation && { operation, query, naming: namingOf('mysql', at, query.statement) };

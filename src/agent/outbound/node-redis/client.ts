@@ -19,9 +19,9 @@ export interface CommandOptions {
   readonly isolated?: boolean;
 }
 
-export interface Client {
+export interface NodeRedisClient {
   /** From version 5, what the application holds is one of several objects that inherit from the client itself. */
-  readonly _self?: Client;
+  readonly _self?: NodeRedisClient;
   readonly _commandOptions?: CommandOptions;
   readonly isOpen: boolean;
   /** Version 4.0 lacks it. */
@@ -40,12 +40,12 @@ export interface Command extends Pick<RedisCommand, 'name' | 'args'> {
   readonly hostSpan?: () => Span | undefined;
 }
 
-export type Method = (this: Client, ...args: unknown[]) => unknown;
+export type NodeRedisMethod = (this: NodeRedisClient, ...args: unknown[]) => unknown;
 
 /** A `ReconnectStrategyError` has the connection's error in these. */
 const driver = new Driver('node-redis', endingOf, ['originalError', 'socketError']);
 
-const companion = companionOf((client: Client) => {
+const companion = companionOf((client: NodeRedisClient) => {
   const connection = new RedisConnection('redis');
   // A listener for `error` would keep alive a process that has none of its own.
   beforeCall('node-redis', client, 'emit', ([event]) => {
@@ -56,9 +56,12 @@ const companion = companionOf((client: Client) => {
   return connection;
 });
 
-const connectionOf = (client: Client) => companion(client._self ?? client);
+const connectionOf = (client: NodeRedisClient) => companion(client._self ?? client);
 
-export function governCommand(method: Method, commandOf: (args: unknown[]) => Command): Method {
+export function governCommand(
+  method: NodeRedisMethod,
+  commandOf: (args: unknown[]) => Command,
+): NodeRedisMethod {
   return function (...args) {
     const begun = contain('node-redis', () => begin(this, commandOf(args)));
     if (!begun) return method.apply(this, args);
@@ -68,7 +71,7 @@ export function governCommand(method: Method, commandOf: (args: unknown[]) => Co
   };
 }
 
-export function governConnect(connect: Method, hostSpan: () => Span | undefined): Method {
+export function governConnect(connect: NodeRedisMethod, hostSpan: () => Span | undefined): NodeRedisMethod {
   return function (...args) {
     const begun = contain('node-redis', () => beginConnect(this));
     if (!begun) return connect.apply(this, args);
@@ -77,20 +80,30 @@ export function governConnect(connect: Method, hostSpan: () => Span | undefined)
   };
 }
 
-function trace(client: Client, operation: Operation, naming: Naming, hostSpan: Command['hostSpan']): void {
+function trace(
+  client: NodeRedisClient,
+  operation: Operation,
+  naming: Naming,
+  hostSpan: Command['hostSpan'],
+): void {
   const isTracedByHost = isWrappedByHost(client.sendCommand);
   const span = isTracedByHost ? hostSpan?.() : undefined;
   if (!isTracedByHost || span || operation.tried.denial) operation.trace(span, naming);
 }
 
-function carryOut(client: Client, operation: Operation, send: () => unknown, signal?: AbortSignal): unknown {
+function carryOut(
+  client: NodeRedisClient,
+  operation: Operation,
+  send: () => unknown,
+  signal?: AbortSignal,
+): unknown {
   if (client.isReady) return driver.carryOut(operation, { signal, send });
   const connection = connectionOf(client);
   connection.queuedOffline(operation);
   return driver.carryOut(operation, { signal, send, settled: () => connection.answered(operation) });
 }
 
-function begin(client: Client, command: Command) {
+function begin(client: NodeRedisClient, command: Command) {
   const { name, options } = command;
   // A closed client refuses every command by itself, `pingInterval` only keeps a connection alive,
   // and an isolated command is counted on the client that it is handed to.
@@ -101,17 +114,17 @@ function begin(client: Client, command: Command) {
   return operation && { operation, at, command, signal };
 }
 
-function beginConnect(client: Client) {
+function beginConnect(client: NodeRedisClient) {
   if (client.isOpen) return undefined;
   const at = databaseOf(client);
   const request = describeConnect(at);
-  // By default `connect` dials until the server answers, so nothing may stop it. Only one that gives up is repeated.
+  // By default `connect` dials until the server answers, so it is exempt, unless it repeats a `connect` that gave up.
   const exempt = !mayBeRepeat(request.identity, currentFrame());
   const operation = beginOperation({ ...request, exempt, isEvidence: true });
   return operation && { operation, at };
 }
 
-function databaseOf({ options }: Client): Database {
+function databaseOf({ options }: NodeRedisClient): Database {
   const { path, host = 'localhost', port = 6379 } = options?.socket ?? {};
   return { host: path ?? host, port, database: String(options?.database ?? 0) };
 }

@@ -2,9 +2,15 @@
 // refuse a command, so the client's methods are patched.
 import { hostSpan } from '../../telemetry/host.js';
 import { wrap } from '../../wrap.js';
-import { type Command, type CommandOptions, governCommand, governConnect, type Method } from './client.js';
+import {
+  type Command,
+  type CommandOptions,
+  governCommand,
+  governConnect,
+  type NodeRedisMethod,
+} from './client.js';
 
-type Attach = (config: { BaseClass: { name: string }; commands: object; executor: Method }) => void;
+type Attach = (config: { BaseClass: { name: string }; commands: object; executor: NodeRedisMethod }) => void;
 
 const EXEC: Command = { name: 'exec', args: [] };
 const PIPELINE: Command = { name: 'pipeline', args: [] };
@@ -31,7 +37,9 @@ const SENDERS: Record<string, (args: unknown[]) => Command> = {
 /** Version 4's definitions of Redis's own commands, each with the first of its names, such as `CLIENT_ID`. */
 const names = new WeakMap<object, string>();
 
-export function patchClient(exports: { default: { prototype: Record<string, Method | undefined> } }): void {
+export function patchClient(exports: {
+  default: { prototype: Record<string, NodeRedisMethod | undefined> };
+}): void {
   const { prototype } = exports.default;
   for (const [name, commandOf] of Object.entries(SENDERS))
     wrap(prototype, name, (method) => governCommand(method, commandOf));

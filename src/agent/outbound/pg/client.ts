@@ -9,9 +9,9 @@ import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
 import { describeConnect, describeStatement, namingOf } from '../database/request.js';
 import { beginOperation, type Naming, type Operation } from '../operation.js';
 import { type QueryConfig, readQuery } from './query.js';
-import { type Client, sessionOf } from './session.js';
+import { type PgClient, sessionOf } from './session.js';
 
-type Method = (this: Client, ...args: unknown[]) => unknown;
+type Method = (this: PgClient, ...args: unknown[]) => unknown;
 
 export const driver = new Driver('pg', endingOf, PUBLIC_FIELDS);
 export const hostInstrumentation = new HostInstrumentation('pg');
@@ -43,8 +43,8 @@ function governConnect(connect: Method): Method {
     if (!operation) return connect.apply(this, args);
     operation.trace(hostSpan, namingOf('postgresql', this));
     if (operation.tried.denial || operation.isHeld) {
-      // The socket fails in place of dialling, so pg ends the client, and what is queued on it, as after a real failure.
-      // A connect is a write, so one that is held only waits for its denial.
+      // A denied connect destroys the socket in place of dialling, so pg ends the client and its queued queries as
+      // after a real failure. A connect counts as a write, so it is never sent late: only its denial can be delayed.
       const { stream } = this.connection;
       sessionOf(this).wasDenied = true;
       overrideOn(stream, 'connect', () => {});
@@ -80,7 +80,7 @@ function governQuery(query: Method): Method {
   };
 }
 
-function begin(client: Client, args: unknown[]) {
+function begin(client: PgClient, args: unknown[]) {
   if (args[0] == null) return undefined;
   const session = sessionOf(client);
   if (session.wasDenied) return undefined;

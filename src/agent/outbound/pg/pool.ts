@@ -8,7 +8,7 @@ import { beginCheckout, type Database, describeStatement, namingOf } from '../da
 import { beginOperation } from '../operation.js';
 import { driver, forPool, hostInstrumentation } from './client.js';
 import { readQuery } from './query.js';
-import { type Client, sessionOf } from './session.js';
+import { type PgClient, sessionOf } from './session.js';
 
 interface Pool {
   readonly options: {
@@ -19,7 +19,7 @@ interface Pool {
   readonly ending: boolean;
   readonly idleCount: number;
   readonly waitingCount: number;
-  readonly _idle: readonly { readonly client: Client }[];
+  readonly _idle: readonly { readonly client: PgClient }[];
 }
 
 type Method = (this: Pool, ...args: unknown[]) => unknown;
@@ -57,7 +57,7 @@ export function patchPool({ prototype }: { prototype: Methods }): void {
     '_release',
     (release) =>
       function (...args) {
-        checkedIn(args[0] as Client);
+        checkedIn(args[0] as PgClient);
         return release.apply(this, args);
       },
   );

@@ -5,7 +5,7 @@ import { companionOf } from '../database/connection.js';
 import type { Database } from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
 
-export interface Client extends Database {
+export interface PgClient extends Database {
   readonly connection: EventEmitter & { readonly stream: { destroy(error: Error): void } };
   readonly connectionParameters?: { readonly query_timeout?: number };
   readonly _connecting?: boolean;
@@ -21,7 +21,7 @@ class Session extends SqlConnection {
   /** Whoever last sent a statement that may open a transaction. */
   opener: Frame | undefined;
 
-  constructor(private readonly client: Client) {
+  constructor(private readonly client: PgClient) {
     super({ isIdle: false });
     client.connection?.prependListener('readyForQuery', (message?: { status?: string }) => {
       const isIdle = message?.status === 'I';
@@ -39,4 +39,4 @@ class Session extends SqlConnection {
   }
 }
 
-export const sessionOf = companionOf((client: Client) => new Session(client));
+export const sessionOf = companionOf((client: PgClient) => new Session(client));

@@ -85,7 +85,10 @@ export function patchQuery({ Query: { prototype } }: { Query: { prototype: Query
   );
 }
 
-/** The driver's own tracing starts in `run`, and must see a denied query too. So the gate is one step further in. */
+/**
+ * The driver's own tracing starts in `run`, and must see a denied query too. So the policy is applied in the handler,
+ * which `run` calls.
+ */
 const gateOf = companionOf((handler: Handler): Handler => {
   const gate = (query: Query) => {
     query.handler = handler;

@@ -36,7 +36,7 @@ export function rememberRequeued(queue: string, message: AmqpMessage, delivery: 
   const deliveries = requeued.get(key) ?? [];
   deliveries.push(delivery);
   requeued.set(key, deliveries);
-  // Another process may get the message next, and then nobody asks for it here.
+  // A requeued message may go to another process, so its entry here is never taken. The oldest are dropped.
   if (++remembered > MOST_REMEMBERED) take(requeued.keys().next().value as string);
 }
 

@@ -31,7 +31,7 @@ interface Settlement {
 
 /** The AMQP methods that settle a message, by class and method id, and the error that each stands for. */
 const BASIC = 60 << 16;
-const VERDICTS = new Map([
+const SETTLING_METHODS = new Map([
   [BASIC + 80, undefined],
   [BASIC + 90, 'rejected'],
   [BASIC + 120, 'nacked'],
@@ -39,9 +39,9 @@ const VERDICTS = new Map([
 /** RabbitMQ's default `consumer_timeout`. */
 const CONSUMER_TIMEOUT_MS = 30 * 60_000;
 
-/** Work that goes on out of sight is taken to be over when it has made no call for this long. */
+/** Work that continues after its message was settled is taken to be over when it has made no call for this long. */
 const IDLE_MS = 1000;
-/** A poller that a handler has started is never idle. */
+/** Bounds that wait, since a poller that a handler has started is never idle. */
 const LONGEST_UNSEEN_WORK_MS = 60_000;
 const LONGEST_LOOK_GAP_MS = 200;
 
@@ -86,8 +86,8 @@ class Handling {
   }
 
   /**
-   * `then` would mark the promise as handled. Passing its rejection on would crash an application that has a handler
-   * of its own for it, and not doing so would hide the rejection from one that has none. `inspect` leaves no mark.
+   * Polls the promise's state with `inspect`, because `then` would mark it as handled. Rethrowing its rejection would
+   * then crash an application that handles it elsewhere, and swallowing it would hide it from one that does not.
    */
   private lookAt(promise: Promise<unknown>, gapMs: number): void {
     const look = () => {
@@ -175,7 +175,8 @@ function watched(channel: Channel, queue: string, handler: Handler, options: Con
 export function patchSettling({ Channel: { prototype } }: ChannelFile): void {
   const { sendImmediately, toClosed } = prototype;
   prototype.sendImmediately = function (method, fields) {
-    if (VERDICTS.has(method)) contain('amqplib', () => settle(this, fields, VERDICTS.get(method)));
+    if (SETTLING_METHODS.has(method))
+      contain('amqplib', () => settle(this, fields, SETTLING_METHODS.get(method)));
     return sendImmediately.call(this, method, fields);
   };
   prototype.toClosed = function (...args) {

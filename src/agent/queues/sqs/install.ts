@@ -5,7 +5,7 @@ import { contain } from '../../faults.js';
 import { asExporter, currentFrame, enterFrame, inFrame } from '../../frame.js';
 import { callbackIn } from '../../outbound/carry-out.js';
 import { messageOf, warnOnce } from '../../warn.js';
-import { pollerOf, type Queue, Receipt, receiptOf, type SqsMessage } from './receipt.js';
+import { pollerOf, Receipt, receiptOf, type SqsMessage, type SqsQueue } from './receipt.js';
 
 interface Entry {
   readonly ReceiptHandle?: string;
@@ -37,7 +37,7 @@ const RECEIVE_COUNT = 'ApproximateReceiveCount';
 const ASK_AGAIN_MS = 600_000;
 const MOST_QUEUES = 1000;
 
-const queues = new Map<string, Queue & { askedAtMs?: number }>();
+const queues = new Map<string, SqsQueue & { askedAtMs?: number }>();
 
 export function patchSqs(sdk: Sdk): void {
   const { prototype } = sdk.SQSClient;

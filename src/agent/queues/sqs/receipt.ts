@@ -14,7 +14,7 @@ export interface SqsMessage {
   readonly MessageAttributes?: Readonly<Record<string, { readonly StringValue?: string }>>;
 }
 
-export interface Queue {
+export interface SqsQueue {
   readonly name: string;
   /** Its own settings, where they are known. */
   visibilityMs?: number | undefined;
@@ -33,7 +33,7 @@ const LOOK_EVERY_MS = 5000;
 
 const byHandle = new Map<string, Receipt>();
 const byMessage = new Map<string, Receipt>();
-/** For the frame of a delivery, the one that its poller had before. */
+/** Maps a delivery's frame to the frame that the polling code had before it read the message. */
 const pollers = new WeakMap<Frame, Frame>();
 
 export const receiptOf = (handle: string | undefined) => byHandle.get(handle ?? '');
@@ -53,7 +53,7 @@ export class Receipt {
 
   constructor(
     private readonly message: SqsMessage,
-    private readonly queue: Queue,
+    private readonly queue: SqsQueue,
     private readonly count: number,
     private visibilityMs: number | undefined,
   ) {

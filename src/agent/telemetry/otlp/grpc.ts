@@ -7,7 +7,7 @@ import { decode } from '../../../conventions/control/protobuf.js';
 import { nameOfCode } from '../../outbound/grpc/status.js';
 import { messageOf } from '../../warn.js';
 import type { Destination } from './destination.js';
-import { collectReply, type Result, releaseSocket, type Transport } from './transport.js';
+import { collectReply, type ExportOutcome, releaseSocket, type Transport } from './transport.js';
 
 const PREFIX_BYTES = 5;
 const RETRIABLE = ['CANCELLED', 'DEADLINE_EXCEEDED', 'ABORTED', 'OUT_OF_RANGE', 'UNAVAILABLE', 'DATA_LOSS'];
@@ -36,7 +36,7 @@ function retryDelayMs(encodedStatus: string): number | undefined {
   }
 }
 
-function resultOf(headers: IncomingHttpHeaders, reply: Buffer): Result {
+function resultOf(headers: IncomingHttpHeaders, reply: Buffer): ExportOutcome {
   if (headers['grpc-status'] === undefined)
     return {
       kind: 'retriable',

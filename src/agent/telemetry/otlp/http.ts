@@ -5,11 +5,11 @@ import { urlToHttpOptions } from 'node:url';
 import { outcomeOfStatus } from '../../../policy/classification.js';
 import { messageOf } from '../../warn.js';
 import type { Destination } from './destination.js';
-import { collectReply, type Result, releaseSocket, type Transport } from './transport.js';
+import { collectReply, type ExportOutcome, releaseSocket, type Transport } from './transport.js';
 
 const RETRIABLE_STATUSES = [429, 502, 503, 504];
 
-function resultOf({ statusCode: status = 0, headers }: IncomingMessage, reply: Buffer): Result {
+function resultOf({ statusCode: status = 0, headers }: IncomingMessage, reply: Buffer): ExportOutcome {
   if (status < 300) return { kind: 'accepted', reply };
   const cause = `it answered ${status}`;
   if (!RETRIABLE_STATUSES.includes(status)) return { kind: 'rejected', cause };

@@ -9,7 +9,7 @@ import { numberIn } from '../variables.js';
 import { sendAtExit } from './at-exit.js';
 import { bodyFor, transportTo } from './channel.js';
 import { addressOf, type Destination } from './destination.js';
-import type { Result, Transport } from './transport.js';
+import type { ExportOutcome, Transport } from './transport.js';
 
 /** OTEL_BSP_MAX_QUEUE_SIZE counts spans, of which few come near 2 KiB. */
 const MAX_UNSENT_BYTES = Math.max(2048, numberIn('OTEL_BSP_MAX_QUEUE_SIZE') ?? 0) * 2048;
@@ -96,7 +96,7 @@ export class OtlpSender {
     }
   }
 
-  private async carry(batch: Batch): Promise<Exclude<Result, { kind: 'stale' }>> {
+  private async carry(batch: Batch): Promise<Exclude<ExportOutcome, { kind: 'stale' }>> {
     let isSettled = false;
     const onWritten = () => {
       batch.isWritten = !isSettled;
@@ -104,7 +104,8 @@ export class OtlpSender {
     const result = await untraced(() => this.transport(batch.body, onWritten));
     isSettled = true;
     batch.isWritten = false;
-    // After a freeze every kept connection may be dead. Each is found out once, so this ends.
+    // After a freeze, every kept-alive connection may be dead. Each is dropped when it is found so, which ends the
+    // recursion.
     return result.kind === 'stale' ? this.carry(batch) : result;
   }
 

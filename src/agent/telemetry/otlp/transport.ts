@@ -2,7 +2,7 @@
 import { isIP, type Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 
-export type Result =
+export type ExportOutcome =
   | { readonly kind: 'accepted'; readonly reply: Buffer }
   | { readonly kind: 'rejected'; readonly cause: string }
   | { readonly kind: 'retriable'; readonly cause: string; readonly retryAfterMs?: number | undefined }
@@ -10,7 +10,7 @@ export type Result =
   | { readonly kind: 'stale' };
 
 /** `onWritten` is called once the whole body has left this process. */
-export type Transport = (body: Uint8Array, onWritten: () => void) => Promise<Result>;
+export type Transport = (body: Uint8Array, onWritten: () => void) => Promise<ExportOutcome>;
 
 const CONNECT_MS = 1500;
 const MAX_REPLY_BYTES = 65_536;

@@ -139,7 +139,7 @@ function logOpenTelemetry(): void {
 
 export function startExporters(): Exporter {
   const toCollector = collectorUrl ? otlp(destinationOf('traces')) : undefined;
-  // With STORMGAUGE_COLLECTOR_URL, OTLP's default address is no second destination, and nor is the same address.
+  // With STORMGAUGE_COLLECTOR_URL, spans also go by OTLP only if OTEL_EXPORTER_OTLP_ENDPOINT names a different address.
   const isOtlpWanted = !collectorUrl || otlpEndpoint(collectorUrl) === 'another';
   const toOtlp = () => (isOtlpWanted ? otlp(destinationOf('traces', readOtlpDestination)) : undefined);
   const chosen = otelVariablesAreTheirs()

@@ -81,6 +81,6 @@ const FORMATS = {
 export function formatsFromEnvironment(): Format[] {
   if (listedIn('OTEL_PROPAGATORS')?.includes('none')) return [];
   const chosen = chosenBy('OTEL_PROPAGATORS', FORMATS);
-  // A list of nothing but mistakes would otherwise cut every trace at this service.
+  // If no name in the list is valid, the defaults apply. Otherwise a typo would cut every trace at this service.
   return chosen?.length ? chosen.map((make) => make()) : [tracecontext, baggage];
 }

@@ -77,7 +77,8 @@ export class OwnTracer {
   private startRoot(name: string, options: SpanOptions, carried: Carried): Started {
     const isIdOpen = !carried.parent && hasOtherTracer();
     const trace = new LocalTrace(this.recorder, carried, isIdOpen);
-    // A request or a job waits for its first call, by when every other tracer has seen it too.
+    // A client span takes the other tracer's trace id now. A request or a job waits until its first call, by when every
+    // other tracer has seen it.
     if (isIdOpen && options.kind === SPAN_KIND.client) trace.adoptId(activeTraceOfOthers()?.traceId ?? '');
     return described(new OwnSpan(name, options.kind, trace, carried.parent?.spanId), options);
   }

@@ -18,7 +18,8 @@ const MAX_GAPS = 50;
 
 export function chart(incident: Incident, roots: Health[], log: TrafficLog, nowMs: number): void {
   const { series } = incident;
-  // Of the seconds before our own downtime, only what exporters send again is known, and that would draw a dip.
+  // For the seconds before the collector came back, it has only what exporters sent again, which would draw a false
+  // dip.
   const backAtMs = incident.gaps.findLast(({ reason }) => reason === 'collector-down')?.toMs ?? 0;
   const fromMs = Math.max(incident.startedAtMs - LEAD_MS, (series.at(-1)?.atMs ?? 0) - OPEN_MS, backAtMs);
   // The newest seconds would show extra attempts as first ones.

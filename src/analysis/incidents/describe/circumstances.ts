@@ -68,7 +68,7 @@ function scaledCallers({ incident, observation, nowMs }: Scene): Note[] {
     // An instance that stopped when a new one came was replaced, not joined.
     const joinedAtMs = minOf(added, (instance) => instance.firstSeenMs);
     const now = added.length + old.filter(({ lastSeenMs }) => lastSeenMs > joinedAtMs + 2000).length;
-    // A quiet instance is seen late, so a collector that has just begun to watch cannot tell that one is new.
+    // A quiet instance is seen late, so a collector that has only just started cannot tell that an instance is new.
     const watchedMs = incident.startedAtMs - minOf(old, (instance) => instance.firstSeenMs);
     if (watchedMs < MIN_WATCHED_MS || now <= old.length) return [];
     const growth = `${service} scaled up from ${old.length} to ${now} instances during the storm`;

@@ -4,7 +4,7 @@ import { HISTORY_SECONDS } from '../../recent/seconds.js';
 import type { FailureRow, ServiceLog } from '../../recent/service-log.js';
 import type { TrafficLog } from '../../recent/traffic-log.js';
 
-/** Spans that come at least this promptly and no sooner are from a clock that can be believed. */
+/** A service's clock is trusted if the least delay from a span's end to its arrival is within this range. */
 const PLAUSIBLE_LAG_MS = { least: -1000, most: 10_000 };
 const USUAL_LAG_MS = 1000;
 
@@ -33,7 +33,8 @@ export function failureTimes(
   const offsetMs = clockOffsetMs(log.of(caller));
   const firstMs = offsetMs + minOf(own, ([, counts]) => counts.firstMs);
   const lastMs = offsetMs + maxOf(own, ([, counts]) => counts.lastMs);
-  // The offset is that of the service's fastest clock, and another of its instances may be hours behind that.
+  // The offset fits the service's fastest clock. Another instance may be hours behind, so a time that is too old is
+  // replaced by the time of arrival.
   const believed = (atMs: number, otherwiseMs: number) =>
     atMs < firstHeardMs - HISTORY_SECONDS * 1000 ? otherwiseMs : Math.round(Math.min(heardMs, atMs));
   return { firstMs: believed(firstMs, firstHeardMs - USUAL_LAG_MS), lastMs: believed(lastMs, heardMs) };

@@ -25,7 +25,8 @@ export function noteEdges(incident: Incident, window: FaultWindow): void {
   const cause = incident.deeperCause ?? incident.rootCause;
   const edges = failingEdges(window, cause);
   const way = mainWay(edges, cause).map((hop) => withPeaks(hop, incident.hops));
-  // The upper hops are reported last, and the way of a storm is not forgotten when its retries are stopped.
+  // A part of the known path does not replace it. The upper hops are reported last, and drop out when retries are
+  // stopped.
   const isPart =
     way.length < incident.hops.length &&
     way.every((hop) => incident.hops.some((old) => isSameEdge(old, hop)));
@@ -44,7 +45,8 @@ export function noteEdges(incident: Incident, window: FaultWindow): void {
     ...notable.map((edge) => withPeaks(edge, incident.callers)),
     ...incident.callers,
   ]);
-  // A callee's newest spans pass for those of an untraced caller until the caller's own arrive.
+  // A callee's newest spans seem to have an untraced caller until the caller's own spans arrive. Such edges are
+  // dropped.
   const isReal = (edge: Ends) =>
     edge.caller !== UNTRACED ||
     callers.some((other) => isSameEdge(other, edge) && other.retrier?.by === 'outside') ||
@@ -85,7 +87,9 @@ function failingEdges(window: FaultWindow, cause: string): FailingEdge[] {
   );
 }
 
-/** The way from an entry down to the root cause that adds the most load. A hop's amplification includes those above. */
+/**
+ * The path from an entry down to the root cause that adds the most load. A hop's amplification includes those above.
+ */
 function mainWay(edges: FailingEdge[], cause: string): FailingEdge[] {
   const into = groupBy(edges, ({ callee }) => callee);
   const way: FailingEdge[] = [];
@@ -121,8 +125,9 @@ function distinct<Edge extends Ends>(edges: Edge[]): Edge[] {
 }
 
 /**
- * The spans of the upper hops end last, and some of their timeouts are blamed elsewhere, so their own counts fall
- * short. On a way with no other callers, each hop carries at least the next one's load over that one's attempts.
+ * Raises the amplification of the upper hops, which is measured too low: their spans end last, and some of their
+ * timeouts are blamed elsewhere. On a path with no other callers, a hop's amplification is at least the next hop's,
+ * divided by that next hop's attempts.
  */
 export function reconcileHops({ hops, edges, amplification }: Incident): void {
   let least = amplification ?? 0;
@@ -144,7 +149,7 @@ export function bestCut({ hops, callers }: Incident): Incident['cutFirst'] {
   return best ? { caller: best.caller, callee: best.callee } : null;
 }
 
-/** The most that any way down to the root cause can multiply its load. */
+/** The largest product of attempts on any path down to the root cause, which bounds its amplification. */
 export function ceilingOf(window: FaultWindow): number {
   const cause = window.fault.root.name;
   const into = groupBy(failingEdges(window, cause), ({ callee }) => callee);

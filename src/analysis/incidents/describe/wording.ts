@@ -12,7 +12,7 @@ import { groupBy } from '../../lists.js';
 import { LATE_SECONDS } from '../thresholds.js';
 
 const SYMPTOMS = { failing: 'failing', slow: 'slow', shedding: 'shedding load' };
-/** A route is named if it suffers this many times more than the whole. */
+/** A route is named if its share of failures is this many times that of all requests. */
 const WORSE_ROUTE = 1.5;
 
 export const causeOf = ({ deeperCause, rootCause }: Incident) => deeperCause ?? rootCause;
@@ -27,10 +27,10 @@ export function summary(incident: Incident): string {
     return `${broke} and ${climb}, probably from untraced clients that retry; ${harm}.`;
   }
   if (incident.kind === 'contained') {
-    const held = incident.denied
+    const restraint = incident.denied
       ? `the agents have kept ${counted(incident.denied, 'try', 'tries')} off the network`
       : 'its callers are not multiplying the load';
-    return `${broke}, and the storm is contained: ${held}; ${harm}.`;
+    return `${broke}, and the storm is contained: ${restraint}; ${harm}.`;
   }
   const worst = worstCase(incident.hops);
   const outlook =
@@ -102,7 +102,9 @@ export function edgeText(edge: IncidentHop): string {
   return edge.retrier?.by === 'proxy' && actor !== edge.caller ? actor : `${actor} → ${edge.callee}`;
 }
 
-/** One that retries on several edges is named once, with its largest. */
+/**
+ * Lists who retries. A service that retries on several edges is named once, with the edge that has the most retries.
+ */
 function retriers({ callers, amplificationIsFloor }: Incident): string {
   const notable = callers.filter(({ amplification }) => amplification !== 1);
   const names = [...groupBy(notable.length > 0 ? notable : callers, actorOf)].map(([actor, [edge]]) => {

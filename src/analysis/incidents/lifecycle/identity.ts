@@ -4,7 +4,10 @@ import type { FaultWindow } from '../detect/window.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import type { Firing } from './states.js';
 
-/** Two named services may fail behind one gateway's address, and are not one for that. */
+/**
+ * Matches by name, or an address against a name. Two named services that fail behind one gateway's address do not
+ * match.
+ */
 export function isAbout(
   { rootCause, addresses }: Incident,
   name: string,
@@ -14,8 +17,9 @@ export function isAbout(
 }
 
 /**
- * A service that a storm has made fail may go on failing by itself, as its breaker opens or its queue fills. One that
- * refuses connections, or that began to fail well after the storm's last sign, has a fault of its own.
+ * Whether a fault is at a service on the incident's path, and so part of it. A service that a storm has made fail may
+ * go on failing by itself, as its breaker opens or its queue fills. One that refuses connections, or that began to fail
+ * well after the storm's last sign, has a fault of its own.
  */
 export function isOnWay(
   { report, upstream, lastSignAtMs }: Firing,
@@ -28,7 +32,7 @@ export function isOnWay(
   return !isLater && report.incident.edges.some(({ caller }) => caller === root.name);
 }
 
-/** Whether the fault is at a service that the incident has touched, or is met by one. */
+/** Whether the faulty service, or one of its callers, is a caller on one of the incident's edges. */
 export function sharesWay({ edges }: Incident, { fault, failures }: FaultWindow): boolean {
   const names = new Set([fault.root.name, ...[...failures.roots.keys()].map(({ edge }) => edge.caller)]);
   return edges.some(({ caller }) => names.has(caller));

@@ -20,9 +20,15 @@ const PENDING_LULL_MS = 45_000;
 const RELAPSE_FACTOR = 3;
 /** A fault that has come back after a lull is given twice that lull to come back again, up to this long. */
 const MAX_WAIT_MS = 300_000;
-/** Quiet proves less where no call is seen to succeed or spans are dropped, so the wait is longer by this share. */
+/**
+ * If no call is seen to succeed, or spans are being dropped, silence proves less, so the wait grows by this share of
+ * `resolveAfter`.
+ */
 const DOUBT_SHARE = 0.5;
-/** A sparse fault goes unseen for up to three gaps between failing traces, both as it stops and as it comes back. */
+/**
+ * With sparse traffic, a fault can go unseen for three gaps between failing traces as it stops, and three more as it
+ * returns. The wait to resolve grows by that much, up to `maxMs`.
+ */
 const UNSEEN = { gaps: 6, maxMs: 20_000 };
 const MAX_FIRING = 1000;
 
@@ -93,12 +99,13 @@ export class Lifecycle implements Incidents {
     );
     if (own) return this.absorb(own, assessment, observation, nowMs);
 
-    // After downtime each sender's backlog comes in its own time, so traces lack spans and blame falls anywhere on the way.
+    // After downtime, each sender's backlog arrives at a different time. Traces then lack spans, and any service on the
+    // incident's path may be blamed wrongly.
     if (all.some(({ report }) => report.isCatchingUp(nowMs) && sharesWay(report.incident, latest))) {
       for (const node of fault.nodes) node.endEpisode(true);
       return null;
     }
-    // A page names its own root cause, and does not take over the labels of some lesser incident nearby.
+    // A fault joins only an incident that is at least as severe. A graver one opens its own, with its own root cause.
     for (const firing of all.filter(
       ({ report }) => LEVELS[report.level] >= LEVELS[diagnosis?.level ?? 'quiet'],
     )) {

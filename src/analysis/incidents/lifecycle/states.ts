@@ -25,7 +25,7 @@ export interface Firing {
   roots: Set<Health>;
   /** The services above it whose failures it accounts for, and whether each would be an incident by itself. */
   upstream: Map<Health, boolean>;
-  /** Time that the collector was down is added to it. */
+  /** When the fault last showed. It is moved forward by the collector's downtime, which must not count as quiet. */
   lastSignAtMs: number;
   longestLullMs: number;
 }
