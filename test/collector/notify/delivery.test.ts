@@ -57,7 +57,7 @@ describe('protocols', () => {
       generatorURL: `http://collector.test:4318/#/incidents/${opened.commonAnnotations.incident_id}`,
       annotations: {
         chain: 'orders → db (3 attempts)',
-        amplification: 'at least 2×',
+        amplification: '2×',
         user_failure_share: '0%',
       },
     });
