@@ -43,6 +43,14 @@ describe('an error inside a 200', () => {
     expect(rows.flatMap((row) => row.attempt ?? [])).toEqual([1, 2, 3, 4, 5]);
   });
 
+  it('needs only a dozen served requests to compare with, even for a single retry', () => {
+    const spans = traces(12 + 8, (t, i) => {
+      const root = t.span(null, 0, 2000, { status: i < 12 ? 200 : 502 });
+      t.series(root, i < 12 ? [200] : [200, 200], 30);
+    });
+    expect(totals(spans)).toEqual([{ retries: 8, failures: 16 }]);
+  });
+
   it.each<[string, (trace: MadeTrace, root: Span, isDown: boolean) => void]>([
     ['paging by POST', (t, root) => t.series(root, [200, 200, 200, 200], 5, POST)],
     ['a cache that is asked twice', (t, root) => t.series(root, [200, 200], 300)],
@@ -92,6 +100,25 @@ describe('an attempt that is repeated while unanswered', () => {
     const analysis = analysed(outage(raced, status));
     expect(analysis.edges()).toMatchObject([{ calls: 2 * USERS, attempts: 5 * USERS, failures: 4 * USERS }]);
     expect(analysis.retries()[0].evidence).toContain('was given up on');
+  });
+
+  it.each([
+    ['has timed out', 2000, { retries: 30, failures: 40 }],
+    ['was not waited for', 1300, CALM[0]],
+  ])('%s, going by when its user fails, where a sampler keeps no served request', (_, endMs, expected) => {
+    const spans = traces(10, (t) => raced(t, t.span(null, 0, endMs, { status: 504 }), true));
+    expect(totals(spans)).toEqual([expected]);
+  });
+
+  it.each([
+    ['has timed out if the answer is ignored', 700, { retries: 30, failures: 40 }],
+    ['is a hedge if the answer ends the repeats', 1400, CALM[0]],
+  ])('%s, where its user fails and none is seen served', (_, answeredMs, expected) => {
+    const spans = traces(10, (t) => {
+      const [first] = raced(t, t.span(null, 0, 2000, { status: 504 }), true);
+      first.endMs = first.startMs + answeredMs;
+    });
+    expect(totals(spans)).toEqual([expected]);
   });
 
   it('is a hedge if an answer serves the user', () => {

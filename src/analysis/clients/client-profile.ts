@@ -41,6 +41,7 @@ const RUNS = 4;
  * served. `success` also sums the rows of served users, and `failure` those of all failures.
  */
 const ROW = { success: 1, failure: 2, served: 3, unserved: 3 + ROUTES, failures: 3 + 2 * ROUTES };
+export const NO_ROW = 0;
 export const SUCCESS_ROW = ROW.success;
 
 export function routeRow(routeHash: number, wasServed: boolean): number {
@@ -67,8 +68,8 @@ export class ClientProfile {
 
   /** A trace is read again as it grows, and an `amount` of -1 takes back what the last reading showed. */
   count(observed: number, amount: 1 | -1): void {
-    if (observed === 0) return;
     const row = Math.floor(observed / BUCKETS);
+    if (row === NO_ROW) return;
     const bucket = observed % BUCKETS;
     this.add(row, bucket, amount);
     if (row >= ROW.failures) this.add(ROW.failure, bucket, amount);
@@ -107,11 +108,12 @@ export class ClientProfile {
 
   /**
    * Whether the route repeats a request that succeeded far more often when its own inbound request fails than when that
-   * is served. The "success" is then probably a failure that the span does not show.
+   * is served. The "success" is then probably a failure that the span does not show. Where the spans show that each
+   * attempt `timedOut`, it is enough that no served request has repeated it, since a sampler may keep none.
    */
-  repeatsWhenUserFails(routeHash: number): boolean {
-    const [served, unserved] = [routeRow(routeHash, true), routeRow(routeHash, false)];
-    return exceeds(this.row(unserved).repeated, this.row(served).repeated);
+  repeatsWhenUserFails(routeHash: number, timedOut: boolean): boolean {
+    const served = this.row(routeRow(routeHash, true)).repeated;
+    return (timedOut && served.count === 0) || exceeds(this.row(routeRow(routeHash, false)).repeated, served);
   }
 
   /** Whether over half of the successes are followed by the same request again, as in a poll. */
@@ -127,9 +129,7 @@ export class ClientProfile {
     return exceeds({ count: sumOf(waits, ({ count }) => count), of: sumOf(waits, ({ of }) => of) }, 0.5);
   }
 
-  /**
-   * Whether over 15% of this consumer's messages look like an earlier one. A match then does not prove a redelivery.
-   */
+  /** Whether over 15% of this consumer's messages look like an earlier one, so that a match proves no redelivery. */
   get getsCopies(): boolean {
     return exceeds(this.row(ROW.success).repeated, 0.15);
   }

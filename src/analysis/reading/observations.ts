@@ -1,5 +1,5 @@
 /** What each attempt shows of its client: how it ended, and how soon the same request came again. */
-import { failureRow, observation, routeRow, SUCCESS_ROW } from '../clients/client-profile.js';
+import { failureRow, NO_ROW, observation, routeRow, SUCCESS_ROW } from '../clients/client-profile.js';
 import { bucketOf, NOT_REPEATED } from '../clients/gap-counts.js';
 import { estimateGap, isStaggered } from './gaps.js';
 import type { Attempt } from './reading.js';
@@ -9,7 +9,7 @@ import { wasUserServed } from './unreported-failures.js';
 export function observe(alike: readonly Attempt[]): void {
   const { inbound } = alike[0] as Attempt;
   const wasServed = wasUserServed(alike);
-  const successRow =
+  let successRow =
     inbound && wasServed !== undefined ? routeRow(inbound.site.nameHash, wasServed) : SUCCESS_ROW;
   // When a poll waits for something to appear, its 404s mean "not yet", and count as successes.
   const appears = alike.at(-1)?.result === 'ok';
@@ -22,6 +22,8 @@ export function observe(alike: readonly Attempt[]): void {
       attempt.result === 'ok' || attempt.result === 'redirect' || (appears && attempt.status === 404);
     run = isSuccess ? 0 : run + 1;
     attempt.row = isSuccess ? successRow : failureRow(attempt.result, attempt.status, run);
+    // A route's rows count inbound requests, so only the first of a series goes there.
+    successRow = wasServed === false ? NO_ROW : SUCCESS_ROW;
     const bucket = next ? bucketBetween(attempt, next) : NOT_REPEATED;
     attempt.observed = observation(attempt.row, bucket);
     if (next && attempt.failed && bucket > NOT_REPEATED && next.site.peer !== attempt.site.peer)

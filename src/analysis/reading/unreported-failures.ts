@@ -10,6 +10,8 @@ import { type Attempt, CLOCK_GRAIN_MS, isFailure, type SpanNode } from './readin
 
 /** A repeat after 202 Accepted is a poll, and no retry. */
 const ACCEPTED = 202;
+/** A request that fails after waiting this long may have timed out. A quicker one was not waiting for anything. */
+export const LONG_WAIT_MS = 250;
 
 /** Undefined while the inbound request that made these equal requests has not arrived. */
 export function wasUserServed(alike: readonly Attempt[]): boolean | undefined {
@@ -28,7 +30,8 @@ export function inferFailures(
   const first = alike[0] as Attempt;
   const { site, inbound } = first;
   if (first.result !== 'ok' || first.seenAtCallee || !inbound || wasUserServed(alike) !== false) return;
-  if (!site.profileOf(first.span.requestHash).repeatsWhenUserFails(inbound.site.nameHash)) return;
+  const profile = site.profileOf(first.span.requestHash);
+  if (!profile.repeatsWhenUserFails(inbound.site.nameHash, allTimedOut(alike, inbound))) return;
   const isSeries = alike.every((attempt, i) => i === 0 || mayRetry(alike[i - 1] as Attempt, attempt));
   if (!isSeries || (alike.every(({ failed }) => !failed) && failedOtherwise(inbound))) return;
   for (const [i, attempt] of alike.entries()) {
@@ -39,6 +42,22 @@ export function inferFailures(
     if (before && !before.next && !attempt.previous)
       attempt.follow(before, 'repeat', gapBetween(before, attempt) ?? Number.NaN);
   }
+}
+
+/** Each was unanswered as the next left, and no answer was used. */
+function allTimedOut(alike: readonly Attempt[], inbound: SpanNode): boolean {
+  const lastSentMs = (alike.at(-1) as Attempt).span.startMs;
+  return alike.every((attempt, i) => {
+    const next = alike[i + 1];
+    if (next && gapBetween(attempt, next) !== null) return false;
+    return outlasts(attempt, inbound) ? alike.length > 1 : attempt.span.endMs < lastSentMs;
+  });
+}
+
+/** The call was still running as its request failed, as after a timeout that aborts nothing. */
+export function outlasts({ span }: Attempt, server: SpanNode): boolean {
+  const { endMs, result } = server.span;
+  return isFailure(result) && span.startMs <= endMs - LONG_WAIT_MS && span.endMs > endMs + CLOCK_GRAIN_MS;
 }
 
 function mayRetry(before: Attempt, attempt: Attempt): boolean {

@@ -12,12 +12,11 @@ import {
   isFailure,
   type SpanNode,
 } from '../reading/reading.js';
+import { LONG_WAIT_MS, outlasts } from '../reading/unreported-failures.js';
 
 /** Chains of services are far shorter. A deeper one is blamed in parts. */
 const MAX_DEPTH = 64;
 const MOST_OF_THE_WAIT = 0.5;
-/** A request that fails after waiting this long may have timed out. A quicker one was not waiting for anything. */
-const MIN_TIMEOUT_MS = 250;
 
 /** One attempt, and the attempt at which its trouble began. */
 export interface Link {
@@ -149,14 +148,8 @@ export function isUnsure(attempt: Attempt): boolean {
 /** The request failed after a long wait, perhaps for a call whose span has yet to come. */
 export function mayHaveTimedOut({ result, server }: Attempt): boolean {
   return (
-    result === 'abandoned' || (server !== null && server.span.endMs - server.span.startMs >= MIN_TIMEOUT_MS)
+    result === 'abandoned' || (server !== null && server.span.endMs - server.span.startMs >= LONG_WAIT_MS)
   );
-}
-
-/** The call was still running as its request failed, as after a timeout that aborts nothing. */
-function outlasts({ span }: Attempt, server: SpanNode): boolean {
-  const { endMs, result } = server.span;
-  return isFailure(result) && span.startMs <= endMs - MIN_TIMEOUT_MS && span.endMs > endMs + CLOCK_GRAIN_MS;
 }
 
 const durationOf = ({ span }: Attempt) => span.endMs - span.startMs;

@@ -11,7 +11,7 @@ const MAX_ADDRESSES = 20;
 const MAX_ALIASES = 200;
 /** So many failures of another kind replace the typical one, however long that has led. */
 const MAX_LEAD = 20;
-/** A service fails silently while this many recent traces show it, and for this share of its seeming successes. */
+/** A service fails silently while this many recent traces show it, and for this share of its successes since. */
 const SILENT = { seconds: 30, traces: 2, share: 0.05 };
 
 export class FailureRow extends Failures {
@@ -60,11 +60,10 @@ export class ServiceLog {
   }
 
   failsSilently(nowSecond: number): boolean {
-    const first = nowSecond - SILENT.seconds;
-    const rows = this.failures.between(first).filter(({ traces }) => traces.silent > 0);
-    if (sumOf(rows, ({ traces }) => traces.silent) < SILENT.traces) return false;
+    const rows = this.failures.between(nowSecond - SILENT.seconds).filter(({ traces }) => traces.silent > 0);
+    if (!rows[0] || sumOf(rows, ({ traces }) => traces.silent) < SILENT.traces) return false;
     const weighted = sumOf(rows, ({ traces }) => (traces.silent * traces.weight) / traces.failing);
-    return weighted >= SILENT.share * this.volume.total(first).ok;
+    return weighted >= SILENT.share * this.volume.total(rows[0].second).ok;
   }
 
   /** `neighbour` is another failure of the same trace. */

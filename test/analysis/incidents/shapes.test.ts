@@ -11,7 +11,7 @@ const DOWN = { fromMs: 10_000, untilMs: 26_000 };
 const REFUSED = { result: 'unreachable', cause: 'refused', status: -1 };
 
 /** Five traces a second, each made by `build(trace, isDown, index, newTrace)`. Spans are exported every second. */
-function watchTraces(build) {
+function watchTraces(build, more = {}) {
   const made = [];
   for (let index = 0; index < 250; index++) {
     const atMs = index * 200;
@@ -22,7 +22,7 @@ function watchTraces(build) {
     .flatMap(({ spans }) => spans)
     .map((span) => ({ span, atMs: Math.ceil((span.endMs - START_MS) / 1000) * 1000 }))
     .sort((a, b) => a.atMs - b.atMs);
-  const seen = watch({ users: [], keep: () => exports, durationMs: 50_000 });
+  const seen = watch({ users: [], keep: () => exports, durationMs: 50_000, ...more });
   const last = [seen.changes[0], ...seen.updates].at(-1)?.incident;
   return { ...seen, annotations: last && alertsOf(notificationOf('updated', last, 0), '')[0].annotations };
 }
@@ -89,6 +89,22 @@ it('blames a dependency that fails inside a 200 also for the callers that do not
   expect(alerts).toEqual(oneCritical('api:80'));
 });
 
+it('sees that a busy dependency fails inside a 200 before its caller is paged for, though few calls show it', () => {
+  const { alerts } = watchTraces((t, isDown, index, newTrace) => {
+    for (let n = 0; n < 8 && !isDown; n++) {
+      const other = newTrace();
+      other.client(request(other, false), 5, 15, marked(1));
+    }
+    const root = request(t, isDown);
+    if (index % 5 === 0) return loop(t, root, isDown, (n) => marked(n, { status: 200 }));
+    for (let n = 0; n < (isDown ? 3 : 1); n++) {
+      const middle = t.call(root, 'middle', n * 100, n * 100 + 30, { status: isDown ? 500 : 200 });
+      t.client(middle, n * 100 + 5, n * 100 + 15, marked(1));
+    }
+  });
+  expect(alerts).toEqual(oneCritical('api:80'));
+});
+
 it('blames the callee whose answer a request gave up on, though the call went on to succeed', () => {
   const { alerts } = watchTraces((t, isDown) => {
     const root = t.span(null, 0, 1600, { status: isDown ? 502 : 200 });
@@ -121,6 +137,23 @@ it('does not call a storm contained while a hop that no order reaches still mult
     }
   });
   expect(new Set([...changes, ...updates].map(({ incident }) => incident.kind))).toEqual(new Set(['storm']));
+  for (const { incident } of [...changes, ...updates])
+    expect(incident.advice[0]).toContain('web → middle first');
+});
+
+it.each(['web', 'jobs'])('advises cutting %s first when an order stops only the other caller', (missed) => {
+  const build = (t, isDown, index) => {
+    const service = index % 5 < 3 ? 'web' : 'jobs';
+    const intervention = service !== missed && index >= 70 ? 'denied' : 'none';
+    const fieldsOf = (n) => ({ service, ...marked(n, n > 1 && { intervention }) });
+    loop(t, request(t, isDown, { service }), isDown, fieldsOf);
+  };
+  const seen = new Map();
+  watchTraces(build, { onLook: ([incident], atMs) => seen.set(atMs, structuredClone(incident)) });
+  const { kind, denied, advice } = seen.get(DOWN.untilMs);
+  expect(kind).toBe('storm');
+  expect(denied).toBeGreaterThan(0);
+  expect(advice[0]).toContain(`Cut the retries of ${missed} → api:80 first`);
 });
 
 describe('a cluster', () => {

@@ -86,12 +86,8 @@ function noteFailureShare(
       ? leastShare(traces, share, 2)
       : share;
   const seen = Math.min(1, sumOf(entries, ({ fatal }) => fatal) / (window.corrected(totals) || 1));
-  const fresh = Number(
-    bounded(
-      sumOf(entries, ({ fatalTraces }) => fatalTraces),
-      seen,
-    ).toPrecision(3),
-  );
+  const fatalTraces = sumOf(entries, (entry) => entry.fatalTraces);
+  const fresh = Number(bounded(fatalTraces, seen).toPrecision(3));
   const isFloor = fresh > 0 && fresh < 1 && (isGrowing || window.sampling.most > 1);
   const affected = isJobs ? 'jobs' : 'users';
   const peak = incident.userFailureShare ?? 0;

@@ -120,13 +120,8 @@ function kindOf(window: FaultWindow, thresholds: Thresholds): Incident['kind'] |
 function isStorm(window: FaultWindow, thresholds: Thresholds): boolean {
   const { retrying, repeating } = window.failures.traces;
   if (retrying >= thresholds.minTraces && window.load.unrestrained >= thresholds.amplification) return true;
-  const isProtected = window.root.restrainedExtra > 0;
-  return (
-    isProtected &&
-    window.denied === 0 &&
-    repeating >= thresholds.minTraces &&
-    staysAmplified(window, thresholds)
-  );
+  const protectDeniesNothing = window.root.restrainedExtra > 0 && window.denied === 0;
+  return protectDeniesNothing && repeating >= thresholds.minTraces && staysAmplified(window, thresholds);
 }
 
 function staysAmplified(window: FaultWindow, { amplification }: Thresholds): boolean {
@@ -145,10 +140,8 @@ function isBeyondChance(window: FaultWindow, symptom: Symptom): boolean {
   const { fault, first, tally, baseline, background, fatalTraces } = window;
   const now = { ...tally, fatal: fatalTraces, failing: Math.max(tally.failing, fatalTraces) };
   const needed = PAGE_LLR + Math.log1p(baseline?.[symptom] ?? 0);
-  return (
-    llrOf(symptom, now, baseline, background) >= needed ||
-    fault.root.deadRoute(first, background).llr >= needed
-  );
+  if (llrOf(symptom, now, baseline, background) >= needed) return true;
+  return fault.root.deadRoute(first, background).llr >= needed;
 }
 
 /** Whether, beyond doubt, enough requests fail of it: those of one route, or of all the routes that meet it. */

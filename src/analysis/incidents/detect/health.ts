@@ -287,8 +287,4 @@ function withPrior(symptom: Symptom, before: Tally, background: Background) {
   return { hits: before[symptom] + PRIOR.hits, trials: before.failing + before.ok + Math.max(1, trials) };
 }
 
-function slowIn({ roots }: FailureRow): number {
-  let slow = 0;
-  for (const counts of roots.values()) slow += counts.slow;
-  return slow;
-}
+const slowIn = ({ roots }: FailureRow) => sumOf([...roots.values()], ({ slow }) => slow);

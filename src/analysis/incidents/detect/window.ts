@@ -111,10 +111,8 @@ export class FaultWindow {
 
   /** Their sum, with the successes that a sampler may have left out: one more than were seen, if anything succeeds. */
   corrected(totals: Total[]): number {
-    const ok = Math.max(
-      0,
-      sumOf(totals, (total) => total.ok),
-    );
+    const seen = sumOf(totals, (total) => total.ok);
+    const ok = Math.max(0, seen);
     const unseen = Math.min(1, ok + this.recoveryShare);
     return sumOf(totals, ({ all }) => all) + (this.sampling[this.assumes] - 1) * (ok + unseen);
   }
