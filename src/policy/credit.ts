@@ -93,7 +93,7 @@ export class Credit {
     if (!this.run) return idleMs >= Math.max(slowGapMs, SHORTEST_PROBE_GAP_MS);
     const byAgeMs = Math.max(SHORTEST_PROBE_GAP_MS, SHARE_OF_AGE * (nowMs - this.run.sinceMs));
     const isUrgent = !isRetry || this.refusedTries >= MOST_REFUSED_IN_A_ROW;
-    if (this.last.kind === 'timeout') return idleMs >= Math.max(slowGapMs, isUrgent ? 0 : byAgeMs);
+    if (this.last.kind === 'timeout') return idleMs >= slowGapMs + (isUrgent ? 0 : byAgeMs);
     if (this.refusedCalls >= MOST_REFUSED_IN_A_ROW) return true;
     return idleMs >= (isUrgent ? Math.min(byAgeMs, PROBE_GAP_MS) : byAgeMs);
   }

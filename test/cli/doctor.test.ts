@@ -58,7 +58,7 @@ it.concurrent("prints each dependency's policy from a file as people save it, an
   expect(words).toContain(
     "Every other dependency (protect) retry no limit on a call's attempts; the agent makes up to 3",
   );
-  expect(words).toMatch(/hold up to 1,000 calls wait, each for at most \d+s/);
+  expect(words).toContain('hold up to 1,000 reads wait, each no longer than its failure would take');
   expect(words).toContain('retry.limit (1) cuts retry.attempts (3) short');
   expect(words).not.toContain('\u001b');
 });

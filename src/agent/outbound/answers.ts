@@ -78,12 +78,15 @@ export class Answers<Answer> {
       routes?.get(keyOf(request, asked)) ?? [...(routes?.values() ?? [])].at(-1) ?? [];
     if (!newest) return undefined;
     // Text that several requests got may still depend on what they have in common: a user's token, a tenant in the
-    // path. They vouch for it only to a request that has all that in common with them too.
-    const mayVouch = Object.entries(newest.traits).every(
-      ([name, value]) =>
-        isDeepStrictEqual(asked[name], value) ||
-        older.some(({ traits }) => !isDeepStrictEqual(traits[name], value)),
-    );
+    // path. They vouch for it only to a request that has all that in common with them too. A request with a part that
+    // was not read, such as a large body, may name its tenant there, and vouches for nothing.
+    const mayVouch =
+      !newest.traits.$unread &&
+      Object.entries(newest.traits).every(
+        ([name, value]) =>
+          isDeepStrictEqual(asked[name], value) ||
+          older.some(({ traits }) => !isDeepStrictEqual(traits[name], value)),
+      );
     return anonymise([newest.answer, ...(mayVouch ? older.map(({ answer }) => answer) : [])]);
   }
 }

@@ -5,6 +5,7 @@ import { expect, it } from 'vitest';
 import { anonymousCopy, copyError } from '../../../src/agent/outbound/copy-error.js';
 import * as grpc from '../../../src/agent/outbound/grpc/replay.js';
 import { httpFailures, replayFor } from '../../../src/agent/outbound/http/replay.js';
+import { traitsOf } from '../../../src/agent/outbound/http/request.js';
 import { ResponseBody } from '../../../src/agent/outbound/http/response.js';
 import { DeniedError } from '../../../src/policy/denied-error.js';
 
@@ -105,3 +106,38 @@ it("gives another caller an error's class, code and connection, and none of its 
   expect([{ ...copy }, copy.cause]).toEqual([{ code: 'X' }, refused()]);
   expect(`${copy.message} ${copy.stack}`).not.toContain('Ann');
 });
+
+it.each([
+  ['a small JSON body', 'Busy', '{}', 'tenant=ann'],
+  ['other baggage', '', '{}', 'tenant=bob'],
+  ['a body that is not read', '', 'tenant=bob', 'tenant=ann'],
+])(
+  'with %s, gives a first attempt the text "%s" that three other requests got',
+  (_, expected, body, baggage) => {
+    const dependency = {};
+    const tryOf = (id, baggage) => {
+      const header = (name) => (name === 'baggage' ? `sampled=${id},${baggage}` : undefined);
+      const sent = {
+        method: 'GET',
+        host: 'db',
+        port: 80,
+        path: `/items/${id}`,
+        header,
+        headers: () => [],
+        body: () => body,
+      };
+      return {
+        call: { dependency },
+        request: { route: 'GET /items/*', identity: sent.path, traits: () => traitsOf(sent) },
+      };
+    };
+    for (const id of [1, 2, 3])
+      httpFailures.keep(tryOf(id, 'tenant=ann'), {
+        kind: 'response',
+        status: 503,
+        headers: [],
+        body: bodyOf('Busy'),
+      });
+    expect(String(replayFor(tryOf(4, baggage), DENIAL).content)).toBe(expected);
+  },
+);

@@ -191,7 +191,11 @@ export class ChannelCall {
           ? undefined
           : digestOf([message, lastingHeaders(Object.entries(given))]),
       bytes: () => message?.length ?? 0,
-      traits: () => ({ ...headerTraits(Object.entries(given)), message: message?.toString('base64', 0, 12) }),
+      traits: () => ({
+        ...headerTraits(Object.entries(given)),
+        message: message?.toString('base64', 0, 12),
+        $unread: (message?.length ?? 0) > 12,
+      }),
       write: !isRead(path),
       exempt: requestStream || responseStream,
     };

@@ -106,20 +106,23 @@ function withoutQuery(path: string): string {
 /** Only a small JSON body is worth opening for a tenant's id. */
 const LARGEST_READ_BODY = 4096;
 
-function traitsOf({ client, path, headers, body }: HttpRequest): Traits {
+export function traitsOf({ client, path, header, headers, body }: HttpRequest): Traits {
   const segments = withoutQuery(path);
   const traits: Record<string, unknown> = { $client: client };
   for (const [at, segment] of segments.split('/').entries()) traits[`/${at}`] = segment;
   if (segments !== path)
     for (const [name, value] of new URLSearchParams(path.slice(segments.length))) traits[`?${name}`] = value;
   Object.assign(traits, headerTraits(headers()));
+  for (const member of header('baggage')?.split(',') ?? [])
+    traits[`baggage ${member.split('=')[0]}`] = member;
   const content = body();
-  if (!content || content.length > LARGEST_READ_BODY) return traits;
+  if (content === null || content?.length === 0) return traits;
+  if (!content || content.length > LARGEST_READ_BODY) return { ...traits, $unread: true };
   try {
     const { variables, ...fields } = JSON.parse(Buffer.from(content).toString());
     return { ...traits, ...fields, ...variables };
   } catch {
-    return traits;
+    return { ...traits, $unread: true };
   }
 }
 
