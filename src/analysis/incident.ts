@@ -89,7 +89,7 @@ export type TimelineKind =
 export interface StoredBaseline {
   failing: number;
   repeating: number;
-  /** Traces whose user's request failed because of the service. This is the stored name of `Tally.fatal`. */
+  /** Traces whose user's request failed because of the service. This is the stored name of `SymptomCounts.fatal`. */
   hurt: number;
   ok: number;
   seconds: number;

@@ -1,6 +1,6 @@
 /**
- * Follows each failure in one trace down to where it began. An error is explained by a call that failed for good
- * while it was being served, and a timeout by a callee that took up most of the wait.
+ * Follows each failure in one trace down to where it began. A request's error is explained by a call of its own whose
+ * last attempt failed, and its timeout by a callee that took up most of the wait.
  */
 import type { GraphFlow } from '../graph/graph.js';
 import { groupBy, maxOf, minOf, sumOf } from '../lists.js';
@@ -37,7 +37,7 @@ export type EdgeFilter = (edge: { caller: string; callee: string }) => boolean;
 
 /** What other traces have lately shown. */
 export interface OtherTraces {
-  /** Callers get by when this flow fails. */
+  /** Callers have lately been served although this flow failed. */
   isOptional(flow: GraphFlow): boolean;
   /** Its callee is failing with no status to show it, so a call that is not retried looks like a success. */
   failsSilently(flow: GraphFlow): boolean;
@@ -176,7 +176,10 @@ function waitBefore({ previous, span }: Attempt): number {
   return previous ? span.startMs - previous.span.endMs : 0;
 }
 
-/** An optional call is blamed only if no other failed and nothing followed it, since then it is optional no more. */
+/**
+ * The latest call whose last attempt failed. An optional one is blamed only if no other failed and no call followed it,
+ * which suggests that the request did stop there.
+ */
 function lastFailed(calls: Link[], isOptional: (flow: GraphFlow) => boolean): Link | null {
   let required: Link | null = null;
   let optional: Link | null = null;

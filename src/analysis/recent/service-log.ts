@@ -9,7 +9,7 @@ import { Seconds, Volume } from './seconds.js';
 
 const MAX_ADDRESSES = 20;
 const MAX_ALIASES = 200;
-/** So many failures of another kind replace the typical one, however long that has led. */
+/** Caps the typical failure's lead in the vote, so that this many failures of another kind always replace it. */
 const MAX_LEAD = 20;
 /** A service fails silently while this many recent traces show it, and for this share of its successes since. */
 const SILENT = { seconds: 30, traces: 2, share: 0.05 };
@@ -47,7 +47,7 @@ export class ServiceLog {
   /** How most of its latest failures ended, by Boyer and Moore's majority vote. */
   typical: TypicalFailure | null = null;
   example = { traceId: '', attempts: 0, atMs: -Infinity };
-  /** The least time from the end of one of its calls to our hearing of it, in this period and the last. */
+  /** The least delay from the end of one of its calls to the collector's counting it, in this period and the last. */
   lagMs = Infinity;
   earlierLagMs = Infinity;
   private typicalLead = 0;

@@ -7,23 +7,24 @@ import type { FaultWindow } from '../detect/window.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import { ceilingOf, rounded } from './paths.js';
 
-/** Peaks are taken over the first of these that holds enough. */
+/** A peak is measured over the shortest of these windows that has `ENOUGH` in it. */
 const PEAK_SECONDS = [10, 60];
 /** Fewer ordinary attempts, or failing traces, make a ratio that is mostly noise. */
 const ENOUGH = { ordinary: 10, traces: 3 };
 const UNFINISHED_SHARE = 0.1;
-/** A floor becomes the figure itself when whole traces show at least this much of it. */
+/** A peak stops being marked "at least" once finished traces show this share of it. */
 const CONFIRMED = 0.9;
 
 /**
- * The latest seconds from `first` whose traces have had time to end. Null while the storm is too young for that. Its
- * first and last seconds mix health and failure, so they are used only if it was too short to do without them.
+ * The latest window, from second `first` on, whose traces have had time to end. Null while the storm is too young to
+ * have one. The storm's first and last seconds mix health and failure, so they are used only if it is very short.
  */
 export function matureOf(window: FaultWindow, first: number): FaultWindow | null {
   const { log, episode } = window.fault.root;
   const aged = window.last - LATE_SECONDS - 1;
   const latest = Math.min(aged, episode.lastSignSecond - 1);
-  // Behind a long backoff, requests end much later.
+  // With a long backoff, requests end long after they began, so the window ends at the last second with none
+  // unfinished.
   const ended = log.failures
     .between(first, latest)
     .findLast(({ traces }) => traces.failing > 0 && !traces.unfinished);
@@ -36,7 +37,10 @@ export function matureOf(window: FaultWindow, first: number): FaultWindow | null
   return isOver ? window.forFigures(first, episode.lastSignSecond) : null;
 }
 
-/** A young window's traces are few and still growing. Since a peak cannot be taken back, it gives only a lower bound. */
+/**
+ * Raises the incident's peaks to what the window shows. A young window's traces are few and still growing, and a peak
+ * is never lowered, so such a window gives only a lower confidence bound.
+ */
 export function notePeaks(incident: Incident, window: FaultWindow, isYoung: boolean, partial: boolean): void {
   const { failing, unfinished } = window.failures.traces;
   if (failing < ENOUGH.traces) return;
@@ -53,7 +57,7 @@ function noteAmplification(
 ): void {
   const { load, tally, sampling } = window;
   const margin = isYoung ? 1 + 0.5 / Math.sqrt(tally.failing) : 1;
-  // Where first attempts were lost, the retries that remain seem to multiply without bound.
+  // If the spans of first attempts were lost, the measured ratio has no bound. The attempts of each hop give it one.
   const seen = Math.min(ceilingOf(window), load.amplification);
   const fresh = rounded(seen > 1 ? 1 + (seen - 1) / margin : seen);
   const isFloor = isGrowing || (sampling.most > 1 && load.tries > load.failed);
@@ -63,7 +67,7 @@ function noteAmplification(
   incident.amplification = Math.max(peak, fresh);
 }
 
-/** Users come first. Jobs are spoken of only when no user's request fails. */
+/** The share is of users' requests. It is of jobs only when no user's request fails. */
 function noteFailureShare(
   incident: Incident,
   window: FaultWindow,
@@ -74,7 +78,7 @@ function noteFailureShare(
   const isJobs = (failed.length > 0 ? failed : window.entries).every(({ background }) => background);
   const entries = window.entries.filter(({ background }) => background === isJobs);
   const { failing, unfinished } = window.failures.traces;
-  // Requests that are still running are the likeliest to fail, so that none has failed yet says nothing.
+  // Requests that are still running are the likeliest to fail. While most are, a share of 0 would mislead.
   if (entries.length === 0 || (failed.length === 0 && unfinished > failing / 2)) return;
 
   const totals = [...new Set(entries.map(({ endpoint }) => endpoint.service))]

@@ -38,11 +38,14 @@ type Services = Record<'roots' | 'upstream' | 'ongoing', Health[]>;
 
 export class Report {
   private readonly notes: Map<string, string>;
-  /** The tries of the seconds up to `second`, which no longer change. */
+  /** The totals of denied tries up to `second`. Those seconds are too old to change. */
   private readonly settled: { second: number; denied: number; wouldDeny: number };
   private worstKind: Incident['kind'];
   private caughtUpAtMs = -Infinity;
-  /** The last failure as it stood before the latest downtime, or at first the start. */
+  /**
+   * `lastFailureAtMs` never moves back past this: the incident's start, or its last failure before the collector's
+   * downtime.
+   */
   private knownFailureAtMs: number;
   private exampleSinceMs = -Infinity;
 
@@ -91,7 +94,7 @@ export class Report {
     const { incident } = this;
     const { root, nodes, upstream } = fault;
     const isCurrent = nowMs - root.episode.lastSignAtMs <= LATE_SECONDS * 1000;
-    // Arrivals show no retries, so their absence does not contain a suspected storm.
+    // A suspected storm never shows retries, so a lack of them does not make it `contained`.
     if (isCurrent && kindNow && (kindNow === 'storm' || incident.kind === 'storm')) incident.kind = kindNow;
     // An order that misses a hop leaves a smaller storm, and not a contained one.
     if (isCurrent && isAmplified && this.worstKind === 'storm') incident.kind = 'storm';
@@ -182,7 +185,8 @@ export class Report {
         : [];
       return failureTimes(rows, observation.activity.log)?.lastMs ?? 0;
     });
-    // It may move back: a backlog passes for a slow clock until the sender's fresh spans come.
+    // The time may move back: a sender's backlog looks like a slow clock, and is shifted forward, until its fresh spans
+    // come.
     if (incident.stoppedAtMs === null && lastFailureAtMs > 0)
       incident.lastFailureAtMs = Math.max(this.knownFailureAtMs, lastFailureAtMs);
     this.countTries(roots, upstream, secondOf(nowMs));
@@ -221,7 +225,10 @@ export class Report {
     this.incident.notes = [...notes.values()];
   }
 
-  /** What `protect` would have prevented is counted at the root cause alone, so once however many hops say so. */
+  /**
+   * Updates `denied` and `wouldDeny`. The second is counted only at the root cause, so an attempt counts once however
+   * many hops above marked it.
+   */
   private countTries(roots: Health[], upstream: Health[], nowSecond: number): void {
     const { incident, settled } = this;
     const settledSecond = nowSecond - HISTORY_SECONDS / 3;

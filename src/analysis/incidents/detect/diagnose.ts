@@ -1,4 +1,4 @@
-/** Decides what a fault amounts to, if anything. */
+/** Decides whether a fault is a storm, a contained one or a suspected one, and how severe. */
 import { isDown } from '../../down.js';
 import type { Incident } from '../../incident.js';
 import { sumOf } from '../../lists.js';
@@ -19,14 +19,17 @@ const AMPLE_TRACES = 500;
 const PAGE_LLR = 14;
 /** Failures must span this long: a blip is over before anyone could act. */
 const MIN_DURATION_MS = 1700;
-/** Amplification that makes a fifth of `userFailureShare` urgent. */
+/** From this amplification on, a storm is critical at `userFailureShare / shareDivisor`. */
 const SEVERE = { amplification: 3.5, shareDivisor: 5 };
-/** Retries on two hops that multiply to this do not wait for the users' requests to end. */
+/** If the attempts of two hops multiply to this, a storm is critical without waiting for users' requests to fail. */
 const RUNAWAY_ATTEMPTS = 8;
 const MIN_FATAL_TRACES = 3;
 /** Tries that must be denied or refused before a fault that fails no request is shown. */
-const MIN_HELD_BACK = 10;
-/** An agent spends a burst of retries before it holds any back. */
+const MIN_STOPPED_TRIES = 10;
+/**
+ * An agent lets a burst of retries through before it denies any, so amplification under `protect` counts only after
+ * this long.
+ */
 const RESTRAINT_SECONDS = 15;
 
 /** `quiet` is shown, and nobody is told. */
@@ -89,7 +92,8 @@ function diagnose(window: FaultWindow, thresholds: Thresholds): Diagnosis | null
   if (isPastBlip && isStorm(window, thresholds)) {
     if (isFatal || keepsRequestsWaiting(window, thresholds))
       return { kind: 'storm', level: 'critical', window };
-    // Where requests do fail, a page is likely to follow, and a warning just before it would be noise.
+    // If most requests fail or are still running, a critical alert is likely soon, so a warning waits three times as
+    // long.
     const mayPage = traces.fatal + traces.unfinished > traces.failing / 2;
     // Among many quiet routes a few will always look bad by chance, so a mild storm needs more traces.
     const isAmple = traces.failing >= (isSevere(window) ? 1 : 3) * thresholds.minTraces;
@@ -100,8 +104,8 @@ function diagnose(window: FaultWindow, thresholds: Thresholds): Diagnosis | null
   if (isPastBlip && (denied + root.held > 0 || isShedding(window))) {
     const kind = staysAmplified(window, thresholds) ? 'storm' : 'contained';
     if (isFatal || keepsRequestsWaiting(window, thresholds)) return { kind, level: 'warning', window };
-    const isHeldBack = (isShedding(window) ? root.refused : denied) >= MIN_HELD_BACK;
-    return isHeldBack && kind === 'contained' ? { kind, level: 'quiet', window } : null;
+    const isStopping = (isShedding(window) ? root.refused : denied) >= MIN_STOPPED_TRIES;
+    return isStopping && kind === 'contained' ? { kind, level: 'quiet', window } : null;
   }
   const growth = isFatal ? arrivalGrowth(window) : 0;
   return growth >= thresholds.arrivalGrowth ? { kind: 'suspected', level: 'warning', window, growth } : null;
@@ -135,7 +139,10 @@ const isLasting = (window: FaultWindow, { warningAfterMs }: Thresholds, times = 
 const isSevere = ({ load }: FaultWindow) => load.unrestrained >= SEVERE.amplification;
 export const isShedding = ({ root }: FaultWindow) => root.refused > 0 && root.refused >= root.failures / 2;
 
-/** Each everyday failure is one more chance for a run of bad luck to begin, so a service with many needs more proof. */
+/**
+ * Whether the symptom is too frequent to be chance: LLR ≥ `PAGE_LLR` + ln(1 + its count in the baseline). The second
+ * term corrects for multiple tests, since each everyday failure could begin a run of bad luck.
+ */
 function isBeyondChance(window: FaultWindow, symptom: Symptom): boolean {
   const { fault, first, tally, baseline, background, fatalTraces } = window;
   const now = { ...tally, fatal: fatalTraces, failing: Math.max(tally.failing, fatalTraces) };
@@ -144,13 +151,17 @@ function isBeyondChance(window: FaultWindow, symptom: Symptom): boolean {
   return fault.root.deadRoute(first, background).llr >= needed;
 }
 
-/** Whether, beyond doubt, enough requests fail of it: those of one route, or of all the routes that meet it. */
+/**
+ * Whether enough requests fail because of the fault, by a lower confidence bound: on one route, or on all that it
+ * affects.
+ */
 function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
   const { entries, fatalTraces, baseline, tally } = window;
   const least = Math.min(MIN_FATAL_TRACES, thresholds.minTraces);
-  // Upstream failures add to the harm, but only whole traces can show that this service does any.
+  // Failures of services upstream add to the share, but a few traces must lead from a failed request to this service.
   if (window.failures.traces.fatal < least) return false;
-  // Where the fault itself is proven and lasts, it is enough that the requests which it fails are not the everyday ones.
+  // If the fault has lasted and another symptom proves it, its failed requests need only half the usual LLR against the
+  // everyday rate.
   const everyday = baseline ? ((baseline.fatal + 0.5) / baseline.seconds) * tally.seconds : Infinity;
   const isUnusual = isLasting(window, thresholds) && llrOfCount(fatalTraces, everyday) >= PAGE_LLR / 2;
   if (!SYMPTOMS.some((symptom) => (symptom === 'fatal' || isUnusual) && isBeyondChance(window, symptom)))
@@ -158,7 +169,8 @@ function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
   const share = thresholds.userFailureShare / (isSevere(window) ? SEVERE.shareDivisor : 1);
   return (
     leastShare(fatalTraces, window.fatalShareAt(entries), 2) >= share ||
-    // The worst of many routes is picked from many chances, so it needs the wider margin.
+    // The worst of many routes is likelier to look bad by chance, so one route needs three standard deviations and not
+    // two.
     entries.some(
       (entry) =>
         entry.fatalTraces >= least && leastShare(entry.fatalTraces, window.fatalShareAt([entry]), 3) >= share,
@@ -167,8 +179,9 @@ function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
 }
 
 /**
- * A callee is down, no request has got by without it, and requests have yet to end: either long after they met the
- * fault, or behind retries on several hops, which take far longer to run out than a user waits.
+ * Whether users are stuck, though their requests have not failed yet. The callee must be down, and hardly any request
+ * served without it. Then either requests are unfinished `LATE_SECONDS` after they met the fault, or retries on several
+ * hops will take far longer to run out than a user waits.
  */
 function keepsRequestsWaiting(window: FaultWindow, { minTraces }: Thresholds): boolean {
   const { fault, load, failures, first, last } = window;
@@ -190,22 +203,24 @@ function keepsRequestsWaiting(window: FaultWindow, { minTraces }: Thresholds): b
 }
 
 /**
- * An alert's root cause cannot be changed later, so it waits wherever late spans could change it.
- * Calls that hang further down are reported only when they time out, so they get the wait twice.
+ * Whether to wait before opening an incident. An alert's root cause cannot be changed later, so it waits `LATE_SECONDS`
+ * wherever late spans could change it. It waits twice that if calls may hang further down, since those are reported
+ * only when they time out.
  */
 export function awaitsLateSpans({ fault: { root }, failures, baseline, last }: FaultWindow): boolean {
   const { failing, unsure, unanswered, unreachable } = failures.traces;
   const waits = Math.floor((last - root.episode.onsetSecond - 1) / LATE_SECONDS);
   // A name with no calls in its past may be only the address of a service whose spans are on their way.
   const isNew = !baseline || baseline.ok + baseline.failing === 0;
-  // A callee's failure may show late, or only in another caller's repeats.
+  // The service has callees, whose failure may show late, or only in another caller's repeats.
   const mayPassOn = unreachable <= failing / 2 && root.log.callees().length > 0;
   if (waits >= 1) return waits < 2 && mayPassOn && unanswered > failing / 2;
   const lacksCaller = [...failures.roots].some(
     ([{ from, edge }, { traces, retrier }]) =>
       !from.service.traced && edge.kind === 'call' && retrier?.by !== 'outside' && traces > failing / 2,
   );
-  // A job's first delivery ends before its queue has shown that it redelivers, which is half of such a storm.
+  // When only jobs fail, the first delivery's span comes before any redelivery, so the queue's retries are not seen
+  // yet.
   const lacksRedelivery =
     [...failures.hops.keys()].some(({ edge }) => edge.kind === 'delivery') &&
     ![...failures.entries.values()].some(({ fatal, background }) => fatal > 0 && !background);

@@ -6,19 +6,22 @@ import { totalOf } from '../../recent/failures.js';
 import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
 import type { TrafficLog } from '../../recent/traffic-log.js';
 import { LATE_SECONDS } from '../thresholds.js';
-import { type Background, Health, SYMPTOMS, type Tally } from './health.js';
+import { type Background, Health, SYMPTOMS, type SymptomCounts } from './health.js';
 
 const AGE_EVERY_SECONDS = 20;
 const FORGET_AFTER_MS = 3_600_000;
-/** The background leaves out the newest seconds, so that storms that begin together do not pass for each other's. */
+/**
+ * The background rate leaves out the newest seconds. Otherwise storms that begin together would make each other look
+ * usual.
+ */
 const NEWEST_SECONDS = 30;
 const NONE: Background = { failing: 0, repeating: 0, fatal: 0 };
 
 /** What detection must know of the incidents. */
 export interface Incidents {
   isFiring(health: Health): boolean;
-  /** What a collector knew of this service before it restarted. */
-  baselineOf(name: string): Tally | null;
+  /** The baseline stored with a firing incident about this service, from before the collector restarted. */
+  baselineOf(name: string): SymptomCounts | null;
 }
 
 export class Estate {
@@ -48,7 +51,7 @@ export class Estate {
       return health;
     });
     if (nowSecond - this.agedAtSecond >= AGE_EVERY_SECONDS) this.age(nowMs);
-    // At first the estate's picture changes with every trace.
+    // Just after start-up the rates change with every trace, so they are measured more often.
     const everySeconds = Math.min(LATE_SECONDS, (nowSecond - first) / 10);
     if (changed.length > 0 && nowSecond - this.measuredAtSecond >= everySeconds)
       this.measure(log, first, nowSecond);
@@ -96,7 +99,7 @@ export class Estate {
   }
 }
 
-/** Since the first failure that is still remembered. */
+/** Whether the service has been down, judged over the time since its oldest remembered failure. */
 function hasBeenDown({ log: { failures, volume }, weight }: Health): boolean {
   const successes = volume.total((failures.rows[0]?.second ?? 0) + 1).ok;
   const failed = sumOf(failures.rows, ({ roots }) => totalOf(roots.values()).failures);

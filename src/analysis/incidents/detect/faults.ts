@@ -5,15 +5,18 @@ import { LATE_SECONDS } from '../thresholds.js';
 import type { Failing } from './health.js';
 
 const COMPARED_SECONDS = 30;
-/** A service is upstream of a fault if it passes on at least this many of its failures for each that seems its own. */
+/**
+ * A service is upstream of a fault if the fault's traces pass through it at least this share as often as it is blamed
+ * itself.
+ */
 const PASSED_ON_SHARE = 0.2;
 
 export interface Fault {
-  /** The node by whose name and past it goes. */
+  /** The node that gives the fault its name and its episode. */
   root: Failing;
   /** The root, and the other addresses or names of the same dependency. */
   nodes: Failing[];
-  /** The services above whose failures are its doing, though their own traces do not show it. */
+  /** The services above that fail because of it, though their own failing traces do not show that. */
   upstream: Failing[];
 }
 
@@ -27,7 +30,7 @@ export function faultsOf(failing: Failing[], nowSecond: number): Fault[] {
     const chain = [fault];
     for (let next = below(fault); next && !chain.includes(next); next = below(next)) chain.push(next);
     const last = chain.at(-1) as Fault;
-    // In a circle, whichever was met first stands for it.
+    // If services blame each other in a cycle, the one that was reached first is the cause.
     const cause = (below(last) && chain.find((member) => deepest.has(member))) || last;
     deepest.add(cause);
     if (cause !== fault) cause.upstream.push(...fault.nodes);
@@ -60,8 +63,9 @@ function dependenciesOf(failing: Failing[]): Fault[] {
 }
 
 /**
- * A service seems to be at fault in every trace whose deeper spans are late or lost, and whenever its callers deny
- * their calls to it. Other traces of the same moment show whose failures it is passing on.
+ * Maps each failing service to the one below it whose failures it passes on, if any. A service is blamed in every trace
+ * whose deeper spans are late or lost, and whenever its callers deny their calls to it. Complete traces from the same
+ * time show the true source.
  */
 function sourcesOf(failing: Failing[], nowSecond: number): Map<Failing, Failing> {
   const byService = new Map(failing.map((health) => [health.log.service, health]));
@@ -80,7 +84,7 @@ function sourcesOf(failing: Failing[], nowSecond: number): Map<Failing, Failing>
       for (const [flow, { traces }] of hops) note(flow.to.service, traces);
       for (const [endpoint, { fatalTraces }] of entries) note(endpoint.service, fatalTraces);
     }
-    // A callee that fails with no status to show it leaves no trail in the traces of callers that do not retry it.
+    // If a callee fails with no status to show it, only callers that retry reveal that. So all calls to it count here.
     for (const { caller, volume } of source.log.failsSilently(nowSecond) ? source.log.flowsIn.values() : []) {
       const above = byService.get(caller.service);
       if (!above || above === source) continue;

@@ -10,30 +10,33 @@ import type { TrafficLog } from '../../recent/traffic-log.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import { llrBetweenRates, llrBetweenShares, llrOfCount, llrOfShare } from './statistics.js';
 
-/** Counts of traces, from the commonest to the gravest. A dead route of a busy service shows only in the rarer ones. */
+/**
+ * Kinds of trace, from the commonest to the gravest: a call failed, it failed more than once or was denied, and the
+ * user's request failed. A dead route of a busy service stands out only in the rarer kinds.
+ */
 export const SYMPTOMS = ['failing', 'repeating', 'fatal'] as const;
 export type Symptom = (typeof SYMPTOMS)[number];
 
-/** The share of the whole estate's traces that show each symptom, of other causes. */
+/** For each symptom, the share of the estate's traces that show it because of other services. */
 export type Background = Record<Symptom, number>;
 
 /** How many traces showed each symptom, beside how many successes, in how many seconds. */
-export type Tally = Record<Symptom | 'ok' | 'seconds', number>;
+export type SymptomCounts = Record<Symptom | 'ok' | 'seconds', number>;
 
 const KEYS = [...SYMPTOMS, 'ok', 'seconds'] as const;
-const EMPTY: Tally = { failing: 0, repeating: 0, fatal: 0, ok: 0, seconds: 0 };
+const EMPTY: SymptomCounts = { failing: 0, repeating: 0, fatal: 0, ok: 0, seconds: 0 };
 
-/** The log-likelihood ratios that begin an episode, and that show it to be going on. */
+/** The log-likelihood ratios needed to begin an episode, to prolong it, and to prolong it while no call succeeds. */
 const ONSET_LLR = 10;
 const SIGN_LLR = 6;
-/** Failures this many times rarer than at their worst are no longer that fault. */
+/** Failures that are this many times rarer than at the episode's worst do not prolong it. */
 const SUBSIDED = 10;
 /** A rate of failures must be this many times the usual, since traffic alone moves it. */
 const RATE_FACTOR = 3;
-/** With no past of its own, a service is taken to be as healthy as the estate, as if seen on at most 500 calls. */
+/** The prior for a service with no history: half a failure, in as many calls as give the estate's share, up to 500. */
 const PRIOR = { hits: 0.5, maxTrials: 500 };
 const MIN_BASELINE_SECONDS = 3;
-/** Seconds join the baseline at this age, when late spans and a slow onset have had their time. */
+/** A second joins the baseline at this age. By then its late spans have come, and a slow onset has been detected. */
 const BASELINE_AGE_SECONDS = 100;
 const BASELINE_MEMORY_SECONDS = 1800;
 const MIN_SUCCESSES = 3;
@@ -43,9 +46,9 @@ export const KEPT_ERROR_SHARE = 0.02;
 /** One bout of unusual failure. */
 export interface Episode {
   onsetSecond: number;
-  /** Null if the service has failed so since we began to watch. */
-  baseline: Tally | null;
-  /** A sign is a stretch of failures that is beyond chance by itself. */
+  /** The service's usual state before the onset. Null if it has been failing since the collector began to watch. */
+  baseline: SymptomCounts | null;
+  /** The last failure of the latest "sign": a stretch of seconds whose failures are beyond chance by themselves. */
   lastSignSecond: number;
   lastSignAtMs: number;
   /** The highest share and rate of each symptom. */
@@ -56,7 +59,7 @@ export type Failing = Health & { episode: Episode };
 
 export class Health {
   episode: Episode | null = null;
-  private baseline: Tally;
+  private baseline: SymptomCounts;
   private lastWeight = 1;
 
   /** The seconds before `fromSecond` are in the baseline, or were an episode, or were not watched. */
@@ -64,8 +67,11 @@ export class Health {
     public log: ServiceLog,
     private readonly traffic: TrafficLog,
     private fromSecond: number,
-    /** The past of an incident that a restart has interrupted. What has been seen since is backlog, and no past. */
-    private restored: Tally | null,
+    /**
+     * The stored baseline of an incident that a restart interrupted. It is used in place of the seconds since, which
+     * hold exporters' backlog.
+     */
+    private restored: SymptomCounts | null,
   ) {
     this.baseline = restored ?? EMPTY;
   }
@@ -81,8 +87,11 @@ export class Health {
     return this.lastWeight;
   }
 
-  /** Successes are counted as so many traces of the failing ones' weight. */
-  tally(first: number, last: number): Tally {
+  /**
+   * Counts traces from second `first` to `last`. Successes are divided by the sampling weight, to be comparable with
+   * the failing traces.
+   */
+  tally(first: number, last: number): SymptomCounts {
     const rows = this.log.failures.between(first, last);
     const total = (symptom: Symptom) => sumOf(rows, ({ traces }) => traces[symptom]);
     const ok = Math.max(0, this.log.volume.total(first, last).ok - sumOf(rows, slowIn)) / this.weight;
@@ -90,14 +99,15 @@ export class Health {
     return { failing: total('failing'), repeating: total('repeating'), fatal: total('fatal'), ok, seconds };
   }
 
-  /** All that is known of the service apart from its episodes. */
-  usual(nowSecond: number): Tally {
+  /** The service's counts outside any episode. */
+  usual(nowSecond: number): SymptomCounts {
     return this.episode?.baseline ?? plus(this.baseline, this.tally(this.fromSecond, nowSecond));
   }
 
   /**
-   * The same test for a route that fails every request, which a busy service's everyday errors would hide. It compares
-   * the requests that have failed of this service since the route's last success with the route's own past.
+   * Tests for a route that fails every request, which a busy service's everyday errors would hide. For each route, it
+   * compares the requests that this service has failed since the route's last success with the route's own past.
+   * Returns the highest LLR, and the second in which that run began.
    */
   deadRoute(first: number, background: Background): { first: number; llr: number } {
     const rows = this.log.failures.between(first).filter(({ traces }) => traces.fatal > 0);
@@ -140,7 +150,8 @@ export class Health {
   hasRecovered(nowSecond: number): boolean {
     if (!this.episode) return true;
     const { lastSignSecond, baseline } = this.episode;
-    // The fault's last failures may be too few to count as a sign, and still outnumber sparse successes.
+    // The fault's last failures may be too few to be a sign, yet outnumber sparse successes. So it also tries without
+    // the first `LATE_SECONDS`.
     return [1, 1 + LATE_SECONDS].some((skipped) => {
       const { ok, repeating, seconds } = this.tally(lastSignSecond + skipped, nowSecond);
       const usual = baseline ? (baseline.repeating / baseline.seconds) * seconds : 0;
@@ -148,7 +159,10 @@ export class Health {
     });
   }
 
-  /** Its seconds are left out of the baseline. If they are all that we know, they are so only with `discard`. */
+  /**
+   * Ends the episode, and leaves its seconds out of the baseline. If it has no baseline, its failures may be the
+   * service's usual state, so they are left out only with `discard`.
+   */
   endEpisode(discard: boolean): void {
     const { episode } = this;
     this.episode = this.restored = null;
@@ -170,7 +184,7 @@ export class Health {
   private findEpisode(background: Background, nowSecond: number): Episode | null {
     const first = Math.max(this.fromSecond, nowSecond - HISTORY_SECONDS);
     const all = plus(this.baseline, this.tally(first, nowSecond));
-    let best: Tally | null = null;
+    let best: SymptomCounts | null = null;
     let most = ONSET_LLR;
     const route = this.deadRoute(first, background);
     for (const stretch of this.stretchesFrom(first, nowSecond)) {
@@ -196,12 +210,13 @@ export class Health {
   private lookForSigns(episode: Episode, background: Background, nowSecond: number): boolean {
     const { baseline, worst } = episode;
     const isUnbroken = this.tally(episode.lastSignSecond + 1, nowSecond).ok === 0;
-    const isSign = (stretch: Tally, symptom: Symptom) => {
+    const isSign = (stretch: SymptomCounts, symptom: Symptom) => {
       const hits = stretch[symptom];
       const usualRate = baseline ? baseline[symptom] / baseline.seconds : 0;
       if (hits === 0 || hits < RATE_FACTOR * usualRate * stretch.seconds) return false;
       const usual = withPrior(symptom, baseline ?? EMPTY, background);
-      // A grave symptom that the episode has barely shown is measured against the one before it.
+      // A symptom that was rare in this episode would pass too easily, so the peak is at least that of `repeating`, or
+      // else of `failing`.
       const worstShare = Math.max(worst[symptom].share, worst.repeating.share || worst.failing.share);
       const ofShare = (share: number) => llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share);
       const usualShare = usual.hits / usual.trials;
@@ -221,7 +236,7 @@ export class Health {
     return Boolean(sign);
   }
 
-  private noteSign(episode: Episode, stretch: Tally, nowSecond: number): void {
+  private noteSign(episode: Episode, stretch: SymptomCounts, nowSecond: number): void {
     for (const { second, grewAtMs, traces } of this.log.failures.between(nowSecond - stretch.seconds + 1)) {
       if (traces.failing === 0) continue;
       episode.lastSignSecond = second;
@@ -235,8 +250,8 @@ export class Health {
   }
 
   /** The tally from each second that has failures up to now, shortest first. */
-  private stretchesFrom(first: number, nowSecond: number): Tally[] {
-    const stretches: Tally[] = [];
+  private stretchesFrom(first: number, nowSecond: number): SymptomCounts[] {
+    const stretches: SymptomCounts[] = [];
     const volume = this.log.volume.between(first);
     const { weight } = this;
     const sum = { ...EMPTY };
@@ -252,20 +267,29 @@ export class Health {
 }
 
 /** `a + factor × b` */
-export function plus(a: Tally, b: Tally, factor = 1): Tally {
+export function plus(a: SymptomCounts, b: SymptomCounts, factor = 1): SymptomCounts {
   const sum = { ...a };
   for (const key of KEYS) sum[key] = Math.max(0, a[key] + factor * b[key]);
   return sum;
 }
 
-/** Of a symptom against the past: by its share or, where a sampler leaves few successes to make a share with, by its rate. */
-export function llrOf(symptom: Symptom, now: Tally, past: Tally | null, background: Background): number {
+/**
+ * The LLR of a symptom now against the past, by its share of calls. If its rate has grown `RATE_FACTOR` times, the rate
+ * is tested too and the higher LLR taken, since a sampler may leave too few successes for a share.
+ */
+export function llrOf(
+  symptom: Symptom,
+  now: SymptomCounts,
+  past: SymptomCounts | null,
+  background: Background,
+): number {
   const hits = now[symptom];
   if (hits === 0) return 0;
   const before = past ?? EMPTY;
   const share = { hits, trials: now.failing + now.ok };
-  // A sampler that keeps errors lets more successes through while something else in their traces fails. When that ends,
-  // everyday errors seem a larger share. So the past is given no more calls a second than there are now.
+  // A sampler that keeps errors also keeps the successes in traces where something else fails. When that other fault
+  // ends, fewer successes are seen, and everyday errors seem a larger share. So the past's successes are capped at the
+  // present rate of calls.
   const mayBeInflated = background.failing >= KEPT_ERROR_SHARE && now.seconds > LATE_SECONDS;
   const ok = Math.min(
     before.ok,
@@ -278,11 +302,16 @@ export function llrOf(symptom: Symptom, now: Tally, past: Tally | null, backgrou
   return isFaster ? Math.max(ofShare, llrBetweenRates(rate, usual)) : ofShare;
 }
 
-/** Exports come in rounds, so a few seconds may hold the traffic of a whole round. */
-const exposureOf = ({ seconds }: Tally) => Math.max(seconds, LATE_SECONDS);
+/**
+ * The seconds to divide by for a rate. Exports come in batches, so a short stretch may hold `LATE_SECONDS` of traffic.
+ */
+const exposureOf = ({ seconds }: SymptomCounts) => Math.max(seconds, LATE_SECONDS);
 
-/** The estate's share stands in for the service's own, and counts for less with each failure that the service has shown. */
-function withPrior(symptom: Symptom, before: Tally, background: Background) {
+/**
+ * The past's counts plus a prior at the estate's share. The prior's trials are divided by (1 + failures)², so the
+ * service's own share soon takes over.
+ */
+function withPrior(symptom: Symptom, before: SymptomCounts, background: Background) {
   const trials = Math.min(PRIOR.maxTrials, PRIOR.hits / background[symptom]) / (1 + before[symptom]) ** 2;
   return { hits: before[symptom] + PRIOR.hits, trials: before.failing + before.ok + Math.max(1, trials) };
 }

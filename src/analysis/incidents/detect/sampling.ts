@@ -1,33 +1,36 @@
 /**
- * The one estimate of tail sampling: how many healthy calls each one seen stands for. A sampler that keeps failing
- * traces, and only some of the others, makes calls seem to multiply as soon as they fail. It cannot distort how many
- * successes have gone missing, nor how often a retry fails, and each of those gives the least share `s` that fails:
+ * Estimates the weight of tail sampling: how many healthy calls each one seen stands for. A sampler that keeps all
+ * failing traces, and only some of the others, makes calls seem to multiply as soon as they fail.
  *
- *     weight ≤ failing × (1 − s) / (s × ok)
+ * Two things are not distorted by it: how many of the usual successes are missing, and how often a retry fails. Each
+ * gives a lower bound `s` on the share that really fails, and so weight ≤ failing × (1 − s) / (s × ok).
  */
 import type { FlowFailures } from '../../recent/failures.js';
-import { type Background, KEPT_ERROR_SHARE, type Tally } from './health.js';
+import { type Background, KEPT_ERROR_SHARE, type SymptomCounts } from './health.js';
 
 /** With sparse successes the bound proves little. A sampler is then taken to keep one in 10, and at least one in 100. */
 const WEIGHT = { usual: 10, most: 100 };
-/** With no past to compare, it takes this share of failing traces elsewhere to suspect a sampler. */
+/** With no baseline, a sampler is suspected only if this share of the estate's other traces fail. */
 const PLAIN_ERROR_SHARE = 0.1;
-/** How far calls must multiply. Where nothing else points to a sampler, it may as well be a surge. */
+/**
+ * How far the calls seen must grow for a sampler to be assumed: little if other signs point to one, and else more than
+ * a surge would explain.
+ */
 const GROWTH = { sampler: 1.25, surge: 3 };
-/** Retries that succeed this often show that attempts fail at random, and not for what they ask. */
+/** If retries succeed this often, attempts fail at random, so the retries' share of failures holds for all attempts. */
 const RANDOM = { retries: 8, recoveryShare: 0.2 };
 
 export interface Sampling {
-  /** What alerts are decided on. Assuming the worst would keep real storms silent. */
+  /** The weight on which alerts are decided. Assuming the highest would keep real storms silent. */
   likely: number;
-  /** What figures are given by, so that they are floors. */
+  /** The highest plausible weight. Figures that people see use it, so that they are lower bounds. */
   most: number;
 }
 
-/** `now` leaves out the traces that only carry on with an earlier one. */
+/** `now` leaves out the traces that only continue a call from an earlier trace. */
 export function estimateSampling(
-  now: Tally,
-  past: Tally | null,
+  now: SymptomCounts,
+  past: SymptomCounts | null,
   background: Background,
   { retries, recoveries }: FlowFailures,
 ): Sampling {
@@ -45,7 +48,7 @@ export function estimateSampling(
   return { likely: isRandom ? most : keepsErrors ? Math.min(WEIGHT.usual, most) : 1, most };
 }
 
-export function mayKeepErrors(background: Background, past: Tally | null): boolean {
+export function mayKeepErrors(background: Background, past: SymptomCounts | null): boolean {
   if (!past) return background.failing >= PLAIN_ERROR_SHARE;
   return background.failing + past.failing / (past.failing + past.ok || 1) >= KEPT_ERROR_SHARE;
 }

@@ -4,17 +4,17 @@
  */
 
 /** `hits` among `trials`, where the trials are traces or seconds. */
-export interface Sample {
+export interface Frequency {
   hits: number;
   trials: number;
 }
 
 const logTerm = (count: number, expected: number) => (count > 0 ? count * Math.log(count / expected) : 0);
 
-const isAbove = (now: Sample, before: Sample) => now.hits * before.trials > before.hits * now.trials;
+const isAbove = (now: Frequency, before: Frequency) => now.hits * before.trials > before.hits * now.trials;
 
 /** Of a share, against one that is known exactly. */
-export function llrOfShare({ hits, trials }: Sample, share: number): number {
+export function llrOfShare({ hits, trials }: Frequency, share: number): number {
   return hits > share * trials ? divergence({ hits, trials }, share) : 0;
 }
 
@@ -24,14 +24,14 @@ export function llrOfCount(count: number, expected: number): number {
 }
 
 /** Of one share against another, both counted: the G-test. */
-export function llrBetweenShares(now: Sample, before: Sample): number {
+export function llrBetweenShares(now: Frequency, before: Frequency): number {
   if (!isAbove(now, before)) return 0;
   const pooled = (now.hits + before.hits) / (now.trials + before.trials);
   return divergence(now, pooled) + divergence(before, pooled);
 }
 
 /** The same for two rates. */
-export function llrBetweenRates(now: Sample, before: Sample): number {
+export function llrBetweenRates(now: Frequency, before: Frequency): number {
   if (!isAbove(now, before)) return 0;
   const pooled = (now.hits + before.hits) / (now.trials + before.trials);
   return logTerm(now.hits, pooled * now.trials) + logTerm(before.hits, pooled * before.trials);
@@ -45,6 +45,6 @@ export function leastShare(hits: number, share: number, z: number): number {
   return (share + spread / 2 - margin) / (1 + spread);
 }
 
-function divergence({ hits, trials }: Sample, share: number): number {
+function divergence({ hits, trials }: Frequency, share: number): number {
   return logTerm(hits, trials * share) + logTerm(trials - hits, trials * (1 - share));
 }

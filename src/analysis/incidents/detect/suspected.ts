@@ -6,7 +6,7 @@ import { sumOf } from '../../lists.js';
 import type { Volume } from '../../recent/seconds.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import { mayKeepErrors } from './sampling.js';
-import { llrBetweenRates, type Sample } from './statistics.js';
+import { type Frequency, llrBetweenRates } from './statistics.js';
 import type { FaultWindow } from './window.js';
 
 const COMPARED_SECONDS = 30;
@@ -35,8 +35,10 @@ export function arrivalGrowth(window: FaultWindow): number {
   return most;
 }
 
-/** From one export to another, since a fixed window may hold one of them or two. */
-function rateIn(volume: Volume, first: number, last: number): Sample {
+/**
+ * Arrivals between the first and the last second that have any. A fixed window might hold one export's batch or two.
+ */
+function rateIn(volume: Volume, first: number, last: number): Frequency {
   const [start, ...rows] = volume.between(first, last);
   return {
     hits: sumOf(rows, ({ all }) => all),

@@ -1,4 +1,4 @@
-/** Measures some seconds of a fault: the load on the root cause, and the requests that fail of it. */
+/** Measures a window of a fault's seconds: the load on the root cause, and the requests that fail because of it. */
 import type { GraphFlow } from '../../graph/graph.js';
 import { groupBy, maxOf, minOf, sumOf } from '../../lists.js';
 import type { Endpoint } from '../../names/service.js';
@@ -6,11 +6,14 @@ import { type EntryFailures, Failures, type FlowFailures, totalOf } from '../../
 import type { Total } from '../../recent/seconds.js';
 import type { TrafficLog } from '../../recent/traffic-log.js';
 import type { Fault } from './faults.js';
-import { type Background, plus, type Tally } from './health.js';
+import { type Background, plus, type SymptomCounts } from './health.js';
 import { estimateSampling, type Sampling } from './sampling.js';
 import { leastShare } from './statistics.js';
 
-/** A flow is judged apart if it surely fails this often, and this many times more than the rest. */
+/**
+ * A flow's load is measured separately if its share of failures is surely at least `share`, and `factor` times the
+ * rest's.
+ */
 const HOT = { share: 0.15, factor: 2 };
 
 export interface Load {
@@ -35,10 +38,13 @@ export class FaultWindow {
   /** The sum over the flows into the root cause. */
   readonly root: FlowFailures;
   /** Over all the nodes. */
-  readonly tally: Tally;
-  readonly baseline: Tally | null;
+  readonly tally: SymptomCounts;
+  readonly baseline: SymptomCounts | null;
   readonly sampling: Sampling;
-  /** That of the routes that suffer most, so that a dead one shows among healthy ones. */
+  /**
+   * The load of the flows that fail most, if it is more amplified than the whole, so that a dead route shows among
+   * healthy ones.
+   */
   readonly load: Load;
   /** The entries whose requests met the fault. */
   readonly entries: Entry[];
@@ -90,12 +96,12 @@ export class FaultWindow {
     return Math.max(0, maxOf([...callers], spanOf));
   }
 
-  /** The same fault over other seconds, as figures are given. */
+  /** The same fault over other seconds, with the sampling weight that makes its figures lower bounds. */
   forFigures(first: number, last: number): FaultWindow {
     return new FaultWindow(this.fault, this.log, this.background, first, last, 'most');
   }
 
-  /** The share of the requests at these entries that fail of it. */
+  /** The share of the requests at these entries that fail because of the fault. */
   fatalShareAt(entries: Entry[]): number {
     const requests = this.corrected(entries.map(({ seen }) => seen));
     return Math.min(1, sumOf(entries, ({ fatal }) => fatal) / Math.max(1, requests));
@@ -109,7 +115,10 @@ export class FaultWindow {
     return this.corrected([...totals, { all: 0, ok: -slow }]);
   }
 
-  /** Their sum, with the successes that a sampler may have left out: one more than were seen, if anything succeeds. */
+  /**
+   * The totals' sum, plus the successes that a sampler dropped: (weight − 1) × (successes seen + 1). The 1 is left out
+   * if nothing succeeds.
+   */
   corrected(totals: Total[]): number {
     const seen = sumOf(totals, (total) => total.ok);
     const ok = Math.max(0, seen);
@@ -151,6 +160,6 @@ export class FaultWindow {
 }
 
 /** Of several nodes over the same seconds. */
-function sumTallies(tallies: Tally[]): Tally {
+function sumTallies(tallies: SymptomCounts[]): SymptomCounts {
   return { ...tallies.reduce((a, b) => plus(a, b)), seconds: maxOf(tallies, ({ seconds }) => seconds) };
 }

@@ -6,7 +6,7 @@ import { chart } from '../describe/chart.js';
 import { Report } from '../describe/report.js';
 import { type Assessment, awaitsLateSpans, type Diagnosis, LEVELS } from '../detect/diagnose.js';
 import type { Incidents } from '../detect/estate.js';
-import type { Failing, Health, Tally } from '../detect/health.js';
+import type { Failing, Health, SymptomCounts } from '../detect/health.js';
 import type { Observation } from '../observation.js';
 import { LATE_SECONDS, type Thresholds } from '../thresholds.js';
 import { isAbout, isOnWay, sharesWay } from './identity.js';
@@ -64,7 +64,7 @@ export class Lifecycle implements Incidents {
     return owner?.state === 'firing' && owner.report.level === 'critical';
   }
 
-  baselineOf(name: string): Tally | null {
+  baselineOf(name: string): SymptomCounts | null {
     const stored = this.allFiring().find(({ report }) => isAbout(report.incident, name))?.report.incident
       .baseline;
     return stored ? { ...stored, fatal: stored.hurt } : null;
