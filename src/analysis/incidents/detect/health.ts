@@ -26,7 +26,7 @@ export type SymptomCounts = Record<Symptom | 'ok' | 'seconds', number>;
 const KEYS = [...SYMPTOMS, 'ok', 'seconds'] as const;
 const EMPTY: SymptomCounts = { failing: 0, repeating: 0, fatal: 0, ok: 0, seconds: 0 };
 
-/** The log-likelihood ratios needed to begin an episode, to prolong it, and to prolong it while no call succeeds. */
+/** The log-likelihood ratios needed to begin an episode, and to prolong it. */
 const ONSET_LLR = 10;
 const SIGN_LLR = 6;
 /** Failures that are this many times rarer than at the episode's worst do not prolong it. */
