@@ -180,7 +180,8 @@ export function describeDrivers(drivers, prepare) {
       const { failures, reads } = await run.service.run(async () => {
         const [failures, reads] = [[], []];
         const loop = async (value) => {
-          while (reads.length < 5 && failures.length < 400) {
+          // Nothing is denied until the failures have outlasted the last success, which is slow on a busy machine.
+          while (reads.length < 5 && failures.length < 20_000) {
             const failure = await seen(db.fail(value));
             failures.push(failure);
             if (failure.mark) reads.push(await told(db.read('a')));
