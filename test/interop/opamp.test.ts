@@ -48,6 +48,7 @@ describe.skipIf(!go)('opamp-go', () => {
       );
       await operator.undo(id);
       await soon(async () => expect((await operator.connected())[0].orders).toEqual([]));
+      await soon(() => expect(lines).toHaveLength(3));
       expect(lines).toMatchObject([
         { orders: [] },
         { orders: [{ id, action: 'stop-retries', dependencies: ['db'] }] },

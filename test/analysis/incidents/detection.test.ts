@@ -112,6 +112,35 @@ describe('the root cause', () => {
     expect(alerts).toEqual(oneCritical('db'));
   });
 
+  it.each([1, 2, 3])(
+    'keeps its caller, though that exports every 5 s and the callee more often (%i)',
+    (seed) => {
+      const firstHops = new Set();
+      // As with urllib3, one client span covers all the attempts. Until it arrives, they seem to come from outside.
+      const keep = (exports) => {
+        const clients = exports
+          .filter(({ span }) => span.kind === 'client')
+          .sort((a, b) => a.span.startMs - b.span.startMs);
+        const last = new Map(clients.map(({ span }) => [span.trace2, span]));
+        for (const { span } of exports) {
+          const client = last.get(span.trace2);
+          if (span.resource.service === 'db' && client) span.parentLow = client.idLow;
+          if (span.kind === 'client') client.startMs = Math.min(client.startMs, span.startMs);
+        }
+        return exports.filter(({ span }) => span.kind !== 'client' || span === last.get(span.trace2));
+      };
+      watch({
+        calls: chainOf(['gateway', 'db']),
+        services: { gateway: { exportMs: 5000 } },
+        faults: fault({ untilMs: 36_000 }),
+        onLook: (incidents) => incidents.map(({ path }) => firstHops.add(path[0])),
+        keep,
+        seed,
+      });
+      expect([...firstHops]).toEqual(['gateway']);
+    },
+  );
+
   it.each(['error', 'dead', 'hang'])('is a service in the middle when that is what fails (%s)', (kind) => {
     const { alerts, changes } = watch({ faults: fault({ at: 'inventory', kind }) });
     expect(alerts).toEqual(oneCritical('inventory'));

@@ -24,16 +24,6 @@ export const rounded = (factor: number) => Math.round(factor * 10) / 10;
 export function noteEdges(incident: Incident, window: FaultWindow): void {
   const cause = incident.deeperCause ?? incident.rootCause;
   const edges = failingEdges(window, cause);
-  const way = mainWay(edges, cause).map((hop) => withPeaks(hop, incident.hops));
-  // A part of the known path does not replace it. The upper hops are reported last, and drop out when retries are
-  // stopped.
-  const isPart =
-    way.length < incident.hops.length &&
-    way.every((hop) => incident.hops.some((old) => isSameEdge(old, hop)));
-  if (incident.path.length === 0 || (!isPart && (window.root.extra > 0 || incident.callers.length === 0))) {
-    incident.hops = way;
-    incident.path = [way[0]?.caller ?? cause, ...way.map(({ callee }) => callee)];
-  }
   const retrying = edges
     .filter(({ counts }) => counts.retries > 0)
     .sort((a, b) => b.counts.retries - a.counts.retries);
@@ -51,6 +41,16 @@ export function noteEdges(incident: Incident, window: FaultWindow): void {
     edge.caller !== UNTRACED ||
     callers.some((other) => isSameEdge(other, edge) && other.retrier?.by === 'outside') ||
     !callers.some(({ caller, callee }) => callee === edge.callee && caller !== UNTRACED);
+  const way = mainWay(edges.filter(isReal), cause).map((hop) => withPeaks(hop, incident.hops));
+  // A part of the known path does not replace it. The upper hops are reported last, and drop out when retries are
+  // stopped.
+  const isPart =
+    way.length < incident.hops.length &&
+    way.every((hop) => incident.hops.some((old) => isSameEdge(old, hop)));
+  if (incident.path.length === 0 || (!isPart && (window.root.extra > 0 || incident.callers.length === 0))) {
+    incident.hops = way;
+    incident.path = [way[0]?.caller ?? cause, ...way.map(({ callee }) => callee)];
+  }
   incident.callers = callers.filter(isReal).slice(0, MAX_CALLERS);
   const touched = edges.map(({ caller, callee }) => ({ caller, callee }));
   incident.edges = distinct([...incident.edges, ...touched])
