@@ -25,6 +25,38 @@ export const SCENARIOS = {
   metastable: [metastable([LOOP, LOOP, LOOP]), recovery],
   'metastable, a bare hop': [metastable([LOOP, { ...LOOP, hasNoAgent: true }, LOOP]), recovery],
   'small instances': [world(30, 60, failing(1), { hops: [{ ...LOOP, instances: 300 }] }), load],
+  'a burst of resets': [
+    world(
+      1,
+      0.01,
+      { at: ({ on }) => on && { answer: 'reset' } },
+      { calls: 300, isParallel: true, isWrite: true, hops: [{ ...LOOP, attempts: 2, baseMs: 20 }] },
+    ),
+    lost,
+  ],
+  'two bad routes': [
+    world(
+      100,
+      20,
+      failing(1, ({ route }) => route > 0),
+      { isSteady: false },
+    ),
+    load,
+  ],
+  'writes, briefly slow': [
+    world(
+      60,
+      1.5,
+      { at: ({ on }) => on && { slow: 8 } },
+      {
+        isWrite: true,
+        patienceMs: 4000,
+        hops: [{ ...LOOP, timeoutMs: 600 }],
+        dependency: { latencyMs: 25, workers: 4, queueS: 1 },
+      },
+    ),
+    lost,
+  ],
   'quick errors, slow successes': [
     world(1, 5, failing(0.2), {
       calls: 300,

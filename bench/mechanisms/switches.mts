@@ -21,7 +21,7 @@ export const SWITCHES = {
   'A retry waits for the next probe': ['awaitsProbe ?', 'false ?'],
   'A denial takes as long as a slow failure': constant('QUICK_MS', Infinity),
   "A write's denial takes that long too": returns('delaysDenial', 'false'),
-  'Each route has its own credit': constant('MOST_ROUTES', 0),
+  'Each route has its own credit': constant('MOST_FAILING_ROUTES', 0),
   'So has a failing tenant': returns('excludes', 'false'),
   'A failing fan-out stops its own retries': returns('isFanOutFailing', 'false'),
   'The limit': returns('isFull', 'false'),

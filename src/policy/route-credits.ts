@@ -2,7 +2,7 @@
 import { Credit } from './credit.js';
 
 /** Further failing routes share one credit, or a dependency with a name in each path would have no end of them. */
-const MOST_ROUTES = 32;
+const MOST_FAILING_ROUTES = 32;
 const OTHER_ROUTES = Symbol('other routes');
 const FORGET_MS = 30_000;
 
@@ -34,7 +34,7 @@ export class RouteCredits {
   forFailure(route: string, nowMs: number): Credit {
     const own = this.credits.has(route) ? this.of(route, nowMs) : undefined;
     if (own) return own;
-    const key = this.list(undefined, nowMs).length < MOST_ROUTES ? route : OTHER_ROUTES;
+    const key = this.list(undefined, nowMs).length < MOST_FAILING_ROUTES ? route : OTHER_ROUTES;
     const credit = this.credits.get(key) ?? new Credit(this.resting);
     this.credits.set(key, credit);
     return credit;
