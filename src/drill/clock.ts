@@ -8,5 +8,6 @@ export function nowMs(): number {
 /** Resolves at that time, or as soon as the signal aborts. */
 export async function sleepUntil(atMs: number, signal?: AbortSignal): Promise<void> {
   // A timer may fire a fraction of a millisecond early.
-  while (nowMs() < atMs && !signal?.aborted) await sleep(atMs - nowMs(), null, { signal }).catch(() => {});
+  for (let leftMs = atMs - nowMs(); leftMs > 0 && !signal?.aborted; leftMs = atMs - nowMs())
+    await sleep(leftMs, null, { signal }).catch(() => {});
 }
