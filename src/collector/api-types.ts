@@ -3,7 +3,7 @@ import type { Incident } from '../analysis/incident.js';
 import type { Chain, Edge, ExampleTrace, Finding } from '../analysis/results.js';
 import type { ChangeReceipt } from './control/api-types.js';
 
-export type { Incident } from '../analysis/incident.js';
+export type { Incident, IncidentHop } from '../analysis/incident.js';
 export type { Chain, Edge, ExampleTrace, Finding, Hop, TraceRow } from '../analysis/results.js';
 export type * from './control/api-types.js';
 
@@ -37,7 +37,7 @@ export interface EdgesAnswer {
  * quiet.
  */
 export type ShownChain = Chain & { lastSeenAtMs?: number };
-export type ShownFinding = Finding & { lastSeenAtMs?: number };
+export type ShownFinding = Finding & { title: string; lastSeenAtMs?: number };
 
 /** `GET /api/v1/chains` */
 export interface ChainsAnswer {

@@ -129,6 +129,7 @@ export const withIncidents = (...incidents) => ({
 
 export const finding = (caller, callee, changes = {}) => ({
   rule: 'no-backoff',
+  title: 'Retries with no wait',
   severity: 'warning',
   caller,
   callee,
@@ -309,7 +310,11 @@ export function busyAnswers() {
     routes: { routes: [{ service: 'orders', route: 'POST /checkout/:cart' }] },
     findings: {
       findings: [
-        finding('orders', LONG_NAME, { severity: 'critical', rule: 'non-idempotent-retry' }),
+        finding('orders', LONG_NAME, {
+          severity: 'critical',
+          rule: 'non-idempotent-retry',
+          title: 'Writes are retried without an idempotency key',
+        }),
         finding('gateway', 'orders'),
       ],
     },

@@ -79,7 +79,7 @@ describe.skipIf(!CHROMIUM)('the views of an estate', () => {
   it('lists findings in one order across rules, with their size, and keeps its filters on reload', async () => {
     const findings = [
       finding('a', 'db', { severity: 'critical' }),
-      finding('b', 'db', { severity: 'critical', rule: 'no-jitter' }),
+      finding('b', 'db', { severity: 'critical', rule: 'no-jitter', title: 'Retries are not spread out' }),
       finding('c', 'cache', { lastSeenAtMs: at(0), fix: 'Set `delay`.' }),
     ];
     await using tab = await openScripted('findings', { findings: { findings } });

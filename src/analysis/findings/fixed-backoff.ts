@@ -10,6 +10,7 @@ const MIN_RANDOM_WAITS = 30;
 
 export const fixedBackoff: EdgeRule = {
   name: 'fixed-backoff',
+  title: 'The wait between retries never grows',
   edges: ['call'],
   mendedBy: 'backoff',
   isExample: ({ retry }) => isTimed(retry) && retry.attempt > 2,

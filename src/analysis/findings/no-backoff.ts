@@ -8,6 +8,7 @@ const MIN_RETRIES = 10;
 
 export const noBackoff: EdgeRule = {
   name: 'no-backoff',
+  title: 'Retries with no wait',
   edges: ['call', 'delivery'],
   mendedBy: 'backoff',
   isExample: ({ retry }) => isTimed(retry) && retry.waitMs < NO_WAIT_MS,

@@ -5,6 +5,7 @@ import type { EdgeRule } from './rule.js';
 
 export const noJitter: EdgeRule = {
   name: 'no-jitter',
+  title: 'Retries are not spread out',
   edges: ['call'],
   mendedBy: 'backoff',
   isExample: ({ retry }) => isTimed(retry),

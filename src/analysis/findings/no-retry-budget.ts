@@ -9,6 +9,7 @@ const MOST = 0.8;
 /** Only an outage can show that there is no budget: while retries still succeed, a budget allows them too. */
 export const noRetryBudget: EdgeRule = {
   name: 'no-retry-budget',
+  title: 'Retries have no budget',
   edges: ['call'],
   mendedBy: 'attempts',
   isExample: ({ retry }) => retry !== null && retry.result !== 'ok',

@@ -7,6 +7,7 @@ const ONE_URL_FOR_ALL = /^POST (\/|.*\/graphql)$/i;
 
 export const nonIdempotentRetry: EdgeRule = {
   name: 'non-idempotent-retry',
+  title: 'Writes are retried without an idempotency key',
   edges: ['call'],
   mendedBy: 'conditions',
   isExample: ({ retry }) => retry !== null && mayRepeatWrite(retry),

@@ -10,6 +10,7 @@ const NON_RETRYABLE_RPC = new Set([3, 5, 7, 16]);
 
 export const nonRetryableRetry: EdgeRule = {
   name: 'non-retryable-retry',
+  title: 'Retries that cannot succeed',
   edges: ['call'],
   mendedBy: 'conditions',
   isExample: ({ retry }) => retry !== null && followsRejection(retry) && retry.status === retry.afterStatus,

@@ -9,6 +9,7 @@ const ENDLESS = 2 * MANY_DELIVERIES + 5;
 
 export const poisonMessage: EdgeRule = {
   name: 'poison-message',
+  title: 'A message that never stops coming back',
   edges: ['delivery'],
   isExample: ({ stuck }) => stuck,
   judge({ stuck, rates }, { caller, callee, queueSystem }) {

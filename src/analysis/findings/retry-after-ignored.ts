@@ -9,6 +9,7 @@ const EARLY = 0.8;
 
 export const retryAfterIgnored: EdgeRule = {
   name: 'retry-after-ignored',
+  title: 'Retry-After is ignored',
   edges: ['call'],
   mendedBy: 'conditions',
   isExample: ({ retry }) => retry !== null && isEarly(retry),

@@ -5,6 +5,8 @@ import type { EdgeKind, Finding } from '../results.js';
 /** A policy fault that one edge's evidence can show. */
 export interface EdgeRule {
   name: string;
+  /** Its heading on the page. */
+  title: string;
   edges: readonly EdgeKind[];
   /** What the retrier must change, so that the fix can name its setting. Absent if the fault is not the retrier's. */
   mendedBy?: 'attempts' | 'backoff' | 'conditions';

@@ -23,5 +23,10 @@ export const EDGE_RULES: readonly EdgeRule[] = [
   poisonMessage,
 ];
 
-/** The names of the policy faults that a finding can report. The first is the one rule about chains. */
-export const RULES = ['retry-multiplication', ...EDGE_RULES.map(({ name }) => name)];
+/** The title of every rule, by its name. The first is the one rule about chains. */
+export const RULE_TITLES = new Map([
+  ['retry-multiplication', 'Retries multiply along a chain'],
+  ...EDGE_RULES.map(({ name, title }) => [name, title] as const),
+]);
+
+export const RULES = [...RULE_TITLES.keys()];

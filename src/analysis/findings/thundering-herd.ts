@@ -14,6 +14,7 @@ const MAX_PERIOD_MS = 60_000;
 
 export const thunderingHerd: EdgeRule = {
   name: 'thundering-herd',
+  title: 'Retries arrive in waves',
   edges: ['call'],
   mendedBy: 'backoff',
   isExample: ({ retry }) => retry !== null,

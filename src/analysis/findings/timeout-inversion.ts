@@ -7,6 +7,7 @@ const MIN_SHARE = 0.2;
 
 export const timeoutInversion: EdgeRule = {
   name: 'timeout-inversion',
+  title: 'The caller gives up before its callee does',
   edges: ['call'],
   isExample: ({ overran }) => overran,
   judge({ abandonment: { overruns, answered, wasted } }, { caller, callee }) {

@@ -60,7 +60,7 @@ export class History {
   }
 
   /** By severity, and then by size. A finding whose example could not be kept cites none. */
-  findings(): ShownFinding[] {
+  findings(): Omit<ShownFinding, 'title'>[] {
     const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
     return this.rememberedFindings
       .merge(this.options.analysis.findings())

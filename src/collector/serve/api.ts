@@ -1,6 +1,7 @@
 /** The JSON API's answers, apart from HTTP, so that a program that embeds the collector reads the same ones. */
 import type { Analysis } from '../../analysis/analysis.js';
 import { type Acceptance, accepts } from '../../analysis/findings/accepted.js';
+import { RULE_TITLES } from '../../analysis/findings/rules.js';
 import type { Access } from '../access.js';
 import type * as Answers from '../api-types.js';
 import type { Control } from '../control/control.js';
@@ -56,7 +57,8 @@ export class Api {
   readonly findings = rationed((): Answers.FindingsAnswer => {
     const isOpen = (finding: Answers.Finding) =>
       !this.sources.accepted.some((entry) => accepts(entry, finding));
-    return { findings: this.sources.history.findings().filter(isOpen) };
+    const open = this.sources.history.findings().filter(isOpen);
+    return { findings: open.map((each) => ({ ...each, title: RULE_TITLES.get(each.rule) ?? each.rule })) };
   });
 
   readonly routes = rationed((): Answers.RoutesAnswer => ({ routes: this.sources.analysis.routes() }));

@@ -1,10 +1,10 @@
 // The three questions that come before "what do I do?".
 import type { ComponentChildren } from 'preact';
-import type { ShownIncident } from '../../collector/api-types.js';
+import type { IncidentHop, ShownIncident } from '../../collector/api-types.js';
 import { counted, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
 import { RetrierName } from '../retrier.js';
-import { attemptsOf, causeOf, failureShareOf, type IncidentHop, peakOf, requestsOf } from './wording.js';
+import { attemptsOf, causeOf, failureShareOf, peakOf, requestsOf } from './wording.js';
 
 interface Answer {
   answer: string;

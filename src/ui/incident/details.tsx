@@ -1,7 +1,7 @@
 // All that is known of an incident, as the page and its export both show it.
 import type { ComponentChildren } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { ShownIncident } from '../../collector/api-types.js';
+import type { IncidentHop, ShownIncident } from '../../collector/api-types.js';
 import { formatTimes } from '../../conventions/format.js';
 import { ChainPath } from '../chain-path.js';
 import { Card, EdgeName, Prose } from '../elements.js';
@@ -15,15 +15,7 @@ import { describeTrace, Waterfall } from '../trace/waterfall.js';
 import { Answers } from './answers.js';
 import { IncidentState } from './list.js';
 import { LoadChart } from './load-chart.js';
-import {
-  adviceTitleOf,
-  attemptsOf,
-  callersToList,
-  causeOf,
-  type IncidentHop,
-  summaryOf,
-  titleOf,
-} from './wording.js';
+import { adviceTitleOf, attemptsOf, callersToList, causeOf, summaryOf, titleOf } from './wording.js';
 
 function Advice({ incident }: { incident: ShownIncident }) {
   const { advice, notes } = incident;

@@ -1,5 +1,5 @@
 // An incident as the start of a postmortem. Service names come from spans, so every string is escaped.
-import type { ShownIncident } from '../../collector/api-types.js';
+import type { IncidentHop, ShownIncident } from '../../collector/api-types.js';
 import { formatDuration, formatTimes, splitAtCode } from '../../conventions/format.js';
 import { retrierText } from '../../conventions/retriers.js';
 import { elapsed, utc } from '../time.js';
@@ -9,7 +9,6 @@ import {
   callersToList,
   causeOf,
   failureShareOf,
-  type IncidentHop,
   peakOf,
   requestsOf,
   severityOf,

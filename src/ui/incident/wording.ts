@@ -3,8 +3,6 @@ import type { BriefIncident, LiveEdge } from '../../collector/api-types.js';
 import { counted, formatShare, formatTimes } from '../../conventions/format.js';
 import type { Tone } from '../elements.js';
 
-export type IncidentHop = BriefIncident['hops'][number];
-
 const TITLES = {
   storm: 'Retry storm on',
   suspected: 'Suspected retry storm on',

@@ -8,28 +8,13 @@ import { usePaged } from '../paging.js';
 import { RetrierName } from '../retrier.js';
 import { href } from '../routes.js';
 
-const TITLES: Record<string, string> = {
-  'retry-multiplication': 'Retries multiply along a chain',
-  'no-backoff': 'Retries with no wait',
-  'fixed-backoff': 'The wait between retries never grows',
-  'no-jitter': 'Retries are not spread out',
-  'non-idempotent-retry': 'Writes are retried without an idempotency key',
-  'non-retryable-retry': 'Retries that cannot succeed',
-  'timeout-inversion': 'The caller gives up before its callee does',
-  'no-retry-budget': 'Retries have no budget',
-  'retry-after-ignored': 'Retry-After is ignored',
-  'poison-message': 'A message that never stops coming back',
-  'thundering-herd': 'Retries arrive in waves',
-};
-
-const RULES = { '': 'Any', ...TITLES };
 const SEVERITIES = { '': 'Any', critical: 'Critical', warning: 'Warning', info: 'Info' };
 
 function FindingEntry({ finding }: { finding: ShownFinding }) {
   return (
     <article class="finding">
       <div>
-        <h2>{TITLES[finding.rule] ?? finding.rule}</h2>
+        <h2>{finding.title}</h2>
         <p>
           <EdgeName caller={finding.caller} callee={finding.callee} />
         </p>
@@ -64,9 +49,11 @@ function FindingEntry({ finding }: { finding: ShownFinding }) {
 export function FindingsView() {
   const { answer, problem } = usePolled<FindingsAnswer>('findings', 3000);
   const [severity, setSeverity] = useFilter('severity', SEVERITIES);
-  const [rule, setRule] = useFilter('rule', RULES);
+  const [askedRule, setRule] = useFilter('rule');
   const [service, setService] = useFilter('service');
   const findings = answer?.findings ?? [];
+  const rules = { '': 'Any', ...Object.fromEntries(findings.map(({ rule, title }) => [rule, title])) };
+  const rule = Object.hasOwn(rules, askedRule) ? askedRule : '';
   const chosen = findings.filter(
     (finding) =>
       (!severity || finding.severity === severity) &&
@@ -87,7 +74,7 @@ export function FindingsView() {
       ) : (
         <Filters shown={`${formatCount(chosen.length)} of ${counted(findings.length, 'finding')}`}>
           <Choice label="Severity" options={SEVERITIES} value={severity} onChange={setSeverity} />
-          <Choice label="Rule" options={RULES} value={rule} onChange={setRule} />
+          <Choice label="Rule" options={rules} value={rule} onChange={setRule} />
           <TextField label="Service" value={service} onChange={setService} />
         </Filters>
       )}

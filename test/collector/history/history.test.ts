@@ -55,6 +55,7 @@ it('has findings, their examples and chains again after a restart', async () => 
   });
   await first.close();
   const [{ findings }, { chains }] = [first.api.findings(), first.api.chains()];
+  expect(findings.find(({ rule }) => rule === 'no-jitter').title).toBe('Retries are not spread out');
   expect([findings.length > 0, chains[0].worstCase]).toEqual([true, 4]);
 
   const { api, close } = await startCollector({ port: 0, data });
