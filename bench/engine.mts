@@ -19,10 +19,12 @@ const cockatiel = wrap(
 const opossum = new Opossum(work, { timeout: 3000 });
 const readsSignal = async ({ signal }) => signal.aborted;
 
-/** The least that any call with a deadline does: it notes the time, and returns a promise that a timer could end. */
+/** The least that a call with a deadline and a measured latency does: two clock reads, and a promise that a timer could end. */
 function interruptible(): Promise<unknown> {
   const startedAtMs = performance.now();
-  return new Promise((resolve, reject) => work().then(resolve, reject)).then(() => startedAtMs);
+  return new Promise((resolve, reject) => work().then(resolve, reject)).then(
+    () => performance.now() - startedAtMs,
+  );
 }
 
 const OURS = 'stormgauge: retry, breaker, budget, deadline';
@@ -31,7 +33,7 @@ const contenders: Record<string, () => Promise<unknown>> = {
   'bare await': work,
   [OURS]: () => ours.execute(work),
   'the same, reading its signal': () => ours.execute(readsSignal),
-  'floor: a clock and a promise that a deadline could end': interruptible,
+  'floor: two clock reads and a promise that a deadline could end': interruptible,
   'floor: a new AbortSignal alone': async () => new AbortController().signal.aborted,
   [PEER]: () => cockatiel.execute(work),
   'opossum: breaker, timeout': () => opossum.fire(),

@@ -23,10 +23,6 @@ export class LazyAttempt implements Attempt {
     return this.#controller.signal;
   }
 
-  get aborted(): boolean {
-    return this.#controller?.signal.aborted === true;
-  }
-
   abort(reason: unknown): void {
     this.#controller ??= new AbortController();
     this.#controller.abort(reason);

@@ -49,11 +49,12 @@ export class Call implements TryFacts, Waiter {
   private held: Held | undefined;
   /** An attempt that the guard was not told of has no permit. */
   private inFlight: Permit | 'ungoverned' | undefined;
-  private hasTried = false;
   /** Holds that ran out the try's time. To a retry loop, each was an attempt. */
   private abandonedHolds = 0;
-  private endedAtMs: number;
-  private previousAskedAtMs = 0;
+  /** When the last try ended, whether it was sent or not. */
+  private endedAtMs: number | undefined;
+  /** When the last try that was told not to retry was made. */
+  private toldAtMs: number | undefined;
   private plannedWaitMs = 0;
   private hashedTraits: HashedTraits | undefined;
 
@@ -64,7 +65,6 @@ export class Call implements TryFacts, Waiter {
     readonly startedAtMs: number,
   ) {
     this.askedAtMs = startedAtMs;
-    this.endedAtMs = startedAtMs;
   }
 
   get isHeld(): boolean {
@@ -87,7 +87,12 @@ export class Call implements TryFacts, Waiter {
   /** A try. After `send` comes `end`. After `hold` comes `onRelease`, or `abandon`. */
   ask(nowMs: number, owner: Owner): Verdict {
     let verdict = this.begin(nowMs);
-    if (verdict.action === 'deny' && this.isNowOrNever && this.isDenialDelayed(verdict.reason, nowMs))
+    if (
+      verdict.action === 'deny' &&
+      verdict.isForFailure &&
+      this.isNowOrNever &&
+      this.guard.delaysDenial(this, nowMs)
+    )
       verdict = { action: 'hold', reason: verdict.reason };
     if (verdict.action === 'hold') {
       this.bytes = this.request.bytes?.() ?? 0;
@@ -145,8 +150,8 @@ export class Call implements TryFacts, Waiter {
     if (!inFlight) return;
     this.inFlight = undefined;
     this.endedAtMs = nowMs;
-    this.previousAskedAtMs = this.askedAtMs;
     this.previous = isFailure(outcome) ? outcome : undefined;
+    this.toldAtMs = this.previous?.final ? this.askedAtMs : undefined;
     // After a timeout or a reset, nobody knows that the write did not happen.
     const { kind } = outcome;
     if (caller && this.request.write && (kind === 'success' || kind === 'timeout' || kind === 'reset'))
@@ -221,11 +226,10 @@ export class Call implements TryFacts, Waiter {
   }
 
   private begin(nowMs: number): Verdict {
-    this.backoffMs = nowMs - this.endedAtMs;
+    this.backoffMs = nowMs - (this.endedAtMs ?? nowMs);
     this.askedAtMs = nowMs;
     this.heldMs = 0;
-    this.isRetry = this.hasTried || this.attempts > 0;
-    this.hasTried = true;
+    this.isRetry = this.endedAtMs !== undefined || this.attempts > 0;
     return this.decide(nowMs);
   }
 
@@ -243,25 +247,15 @@ export class Call implements TryFacts, Waiter {
     return verdict;
   }
 
-  /** Only a denial that stands for the dependency's failure takes that failure's time. */
-  private isDenialDelayed(reason: DenialReason, nowMs: number): boolean {
-    const { breaker, budget } = this.guard.settings;
-    const isByEvidence =
-      reason === 'concurrency-limit' ||
-      (reason === 'breaker-open' && breaker === 'default') ||
-      (reason === 'budget-exhausted' && budget.type === 'adaptive');
-    return isByEvidence && this.guard.delaysDenial(this, nowMs);
-  }
-
   /** Reasons against a repeat that no wait would remove. */
   private objection(nowMs: number): DenialReason | undefined {
-    const { guard, attempts, caller } = this;
+    const { guard, attempts, caller, toldAtMs } = this;
     const { hold, retry } = guard.settings;
     if (attempts > 0) {
       if (guard.stopsRetries) return 'order';
       if (attempts >= retry.limit) return 'retry-limit';
-      const isFresh = hold === 'off' || nowMs - this.previousAskedAtMs < DO_NOT_RETRY_LASTS_MS;
-      if (this.previous?.final && isFresh) return 'told-not-to-retry';
+      if (toldAtMs !== undefined && (hold === 'off' || nowMs - toldAtMs < DO_NOT_RETRY_LASTS_MS))
+        return 'told-not-to-retry';
       if (caller?.insideRetry && hold === 'off') return 'inside-retry';
     }
     if (nowMs >= this.deadlineAtMs) return 'deadline';

@@ -51,6 +51,8 @@ export interface CallContext extends CallHooks {
   cache: StaleCache;
 }
 
+/** The time limit or the caller's signal has ended a wait. */
+const INTERRUPTED = Symbol('interrupted');
 const TIMEOUT: Failure = { kind: 'timeout' };
 const NO_ROUTE: CallRequest = { route: '', write: true };
 
@@ -62,8 +64,8 @@ export class Execution<T> implements Owner, Alarm {
   private readonly call: Call;
   /** The last failure, which is the answer if no further attempt is made. */
   private last: AttemptResult<T> | undefined;
-  /** Ends the present hold or attempt. With nothing, it is an interruption: by the time limit, or the caller's signal. */
-  private wake: ((ending?: never) => void) | undefined;
+  /** Ends the wait for the present hold or attempt: with a verdict, a value or `INTERRUPTED`. */
+  private wake: ((ending: unknown) => void) | undefined;
   private stopListening: (() => void) | undefined;
   private stalledBeforeMs = 0;
   private hasHadGrace = false;
@@ -99,7 +101,7 @@ export class Execution<T> implements Owner, Alarm {
   }
 
   onRelease(verdict: Verdict): void {
-    this.wake?.(verdict as never);
+    this.wake?.(verdict);
   }
 
   ring(): void {
@@ -123,7 +125,7 @@ export class Execution<T> implements Owner, Alarm {
 
   private interrupt(): void {
     this.call.abandon(this.context.clock.nowMs());
-    this.wake?.();
+    this.wake?.(INTERRUPTED);
   }
 
   /** A call with a fallback or a cached value has no need to wait for a dependency that is down. */
@@ -134,24 +136,22 @@ export class Execution<T> implements Owner, Alarm {
   }
 
   private async hold(reason: StopReason, nowMs: number): Promise<T> {
-    const released = this.watch<Verdict>(nowMs);
+    const released = new Promise<Verdict | typeof INTERRUPTED>((resolve) => this.watch(resolve, nowMs));
     this.report({ dependency: this.dependency, attempt: this.call.attempts + 1, action: 'hold', reason });
     const verdict = await released;
     this.stopWatching();
-    if (verdict?.action === 'send') return this.attempt(this.context.clock.nowMs());
-    if (verdict) return this.deny(verdict.reason);
+    if (verdict !== INTERRUPTED)
+      return verdict.action === 'send' ? this.attempt(this.context.clock.nowMs()) : this.deny(verdict.reason);
     if (this.last) discard(this.last);
     return this.interrupted(this.interruption());
   }
 
-  /** What follows this promise runs in the caller's async context, whoever wakes it. */
-  private watch<Ending>(nowMs: number): Promise<Ending | undefined> {
+  /** Until `stopWatching`, the time limit and the caller's signal can end the wait. */
+  private watch(wake: (ending: never) => void, nowMs: number): void {
     const { signal } = this.options;
+    this.wake = wake as (ending: unknown) => void;
     if (this.ringsAtMs < Infinity) this.context.alarms.set(this, nowMs);
     if (signal) this.stopListening = onAbort(signal, this.interrupt.bind(this));
-    return new Promise((resolve) => {
-      this.wake = resolve;
-    });
   }
 
   private stopWatching(): void {
@@ -163,27 +163,23 @@ export class Execution<T> implements Owner, Alarm {
     if (this.last) discard(this.last);
     this.last = undefined;
     const attempt = new LazyAttempt(this.call.attempts);
-    const ended = this.watch<AttemptResult<T>>(nowMs);
-    const end = this.wake as (result?: AttemptResult<T>) => void;
-    // The signal may have fired in the moment between a release and now.
-    if (this.options.signal?.aborted) end();
-    else
-      try {
-        Promise.resolve(this.run(attempt)).then(
-          (value) => (attempt.aborted ? discard({ value }) : end({ value })),
-          (error) => end({ error }),
-        );
-      } catch (error) {
-        end({ error });
-      }
-    return ended.then((result) => {
-      this.stopWatching();
-      return result ? this.judge(result) : this.cutShort(attempt);
-    });
+    let running: Promise<T> | undefined;
+    // The handlers of this promise run in the caller's async context, even when a shared timer ends the wait.
+    return new Promise<T | typeof INTERRUPTED>((resolve, reject) => {
+      this.watch(resolve, nowMs);
+      // The signal may have fired in the moment between a release and now.
+      if (this.options.signal?.aborted) return resolve(INTERRUPTED);
+      running = Promise.resolve(this.run(attempt));
+      running.then(resolve, reject);
+    }).then(
+      (value) => (value === INTERRUPTED ? this.cutShort(attempt, running) : this.judge({ value })),
+      (error) => this.judge({ error }),
+    );
   }
 
   private judge(result: AttemptResult<T>): T | Promise<T> {
     const { classify, clock, cache } = this.context;
+    this.stopWatching();
     let outcome = CANCELLED;
     try {
       outcome = classify?.(result) ?? outcomeOfResult(result);
@@ -198,7 +194,9 @@ export class Execution<T> implements Owner, Alarm {
     return result.value;
   }
 
-  private cutShort(attempt: LazyAttempt): Promise<T> {
+  private cutShort(attempt: LazyAttempt, running: Promise<T> | undefined): Promise<T> {
+    this.stopWatching();
+    running?.then((value) => discard({ value })).catch(() => {});
     const { call, deadlineAtMs } = this;
     const error = this.interruption();
     // A caller's short deadline says nothing about the dependency, and must not open its breaker.

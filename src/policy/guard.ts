@@ -39,8 +39,7 @@ export interface GuardOptions {
   room?: QueueRoom | undefined;
 }
 
-export interface Permit {
-  readonly flight: Flight;
+export interface Permit extends Flight {
   readonly breakers: BreakerPermit | undefined;
 }
 
@@ -85,11 +84,11 @@ export class Guard {
   }
 
   decide(attempt: TryFacts, nowMs: number): Verdict {
-    const { request, caller, isExtra } = attempt;
+    const { request, caller } = attempt;
     const credit = this.credits.of(request.route, nowMs);
     const reason = this.configured.reasonAgainst(attempt, credit, nowMs);
     if (reason) return { action: this.isInConfiguredHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
-    if (!credit || (!isExtra && (request.write || caller?.isJob))) return SEND;
+    if (!credit || (!attempt.isExtra && (request.write || caller?.isJob))) return SEND;
     if (this.isFanOutFailing(attempt, credit, nowMs)) return { action: 'deny', reason: 'fan-out-failing' };
     const verdict = this.decideByEvidence(attempt, credit, nowMs);
     if (verdict !== SEND && !attempt.isHeld) credit.refused(attempt);
@@ -109,23 +108,24 @@ export class Guard {
   /** Lets a try through. Every permit must be settled, once. */
   enter(attempt: TryFacts, nowMs: number): Permit {
     this.credits.of(attempt.request.route, nowMs)?.sent(nowMs);
-    return { flight: this.limit.enter(nowMs), breakers: this.configured.enter(attempt, nowMs) };
+    const permit = {
+      sentAtMs: nowMs,
+      inFlightAtSend: 0,
+      isListed: false,
+      breakers: this.configured.enter(attempt, nowMs),
+    };
+    this.limit.enter(permit);
+    return permit;
   }
 
   /** `stalledMs`: how long this process stood still during the attempt, which is not the dependency's time. */
-  settle(
-    attempt: TryFacts,
-    { flight, breakers }: Permit,
-    ending: Outcome,
-    stalledMs: number,
-    nowMs: number,
-  ): void {
+  settle(attempt: TryFacts, flight: Permit, ending: Outcome, stalledMs: number, nowMs: number): void {
     const latencyMs = Math.max(0, nowMs - flight.sentAtMs - stalledMs);
     const waitedMs = nowMs - attempt.askedAtMs;
     // A try that lost most of its time to a hold or a stall gave the dependency no fair chance.
     const outcome = ending.kind === 'timeout' && latencyMs < waitedMs / 2 ? CANCELLED : ending;
     this.limit.leave(flight);
-    this.configured.settle(breakers, outcome, nowMs);
+    this.configured.settle(flight.breakers, outcome, nowMs);
     if (outcome.kind === 'timeout') this.limit.timedOut(flight, waitedMs, nowMs);
     if (outcome.kind !== 'cancelled') attempt.caller?.attemptEnded(isFailure(outcome));
     if (isFailure(outcome)) this.failed(attempt, outcome, flight.sentAtMs, nowMs);
@@ -224,7 +224,7 @@ export class Guard {
     // The try cannot wait, or has waited in vain. A full limit alone is weak evidence, and denies only if it has lasted.
     const mayDeny =
       isSpent || nowMs - limit.sinceMs > LASTING_OVERLOAD_MS || (credit.isOptional && credit.isFailing);
-    return mayDeny && isFresh ? { action: 'deny', reason } : SEND;
+    return mayDeny && isFresh ? { action: 'deny', reason, isForFailure: true } : SEND;
   }
 
   private isFanOutFailing(attempt: TryFacts, credit: Credit, nowMs: number): boolean {

@@ -29,9 +29,9 @@ export const CALM_MS = 10_000;
 export interface Flight {
   readonly sentAtMs: number;
   /** The attempts in flight as it was sent, itself included. */
-  readonly inFlightAtSend: number;
+  inFlightAtSend: number;
   /** It was sent while the limit was finite. Healthy attempts are only counted, which is cheaper than listing them. */
-  readonly isListed: boolean;
+  isListed: boolean;
 }
 
 export class Limit {
@@ -61,11 +61,11 @@ export class Limit {
     return this.inFlight >= this.size;
   }
 
-  enter(nowMs: number): Flight {
-    const flight = { sentAtMs: nowMs, inFlightAtSend: this.inFlight + 1, isListed: this.size < Infinity };
+  enter(flight: Flight): void {
+    flight.inFlightAtSend = this.inFlight + 1;
+    flight.isListed = this.size < Infinity;
     if (flight.isListed) this.listed.add(flight);
     else this.unlisted++;
-    return flight;
   }
 
   /** Every flight must leave, once, before `answered` or `timedOut`. */

@@ -38,6 +38,7 @@ export interface TryFacts {
 export type Verdict =
   | { readonly action: 'send' }
   | { readonly action: 'hold'; readonly reason: DenialReason }
-  | { readonly action: 'deny'; readonly reason: DenialReason };
+  /** `isForFailure`: the denial stands for the dependency's own failure, and not for a stated limit. */
+  | { readonly action: 'deny'; readonly reason: DenialReason; readonly isForFailure?: true };
 
 export const SEND: Verdict = { action: 'send' };
