@@ -1,5 +1,5 @@
 /** A breaker that is configured, and the only owner of its transitions. */
-import type { BreakerState } from '../conventions/reasons.js';
+import { BREAKER_STATES, type BreakerState } from '../conventions/reasons.js';
 import { FailureWindow, type WindowSettings } from './failure-window.js';
 import { isFailure, type Outcome } from './outcome.js';
 
@@ -118,6 +118,10 @@ export class Breaker {
   private closed(): Phase {
     return { state: 'closed', window: new FailureWindow(this.settings) };
   }
+}
+
+export function worstState(states: BreakerState[]): BreakerState {
+  return BREAKER_STATES.findLast((state) => states.includes(state)) ?? 'closed';
 }
 
 /** A 429 is about one caller, and a final failure belongs to a hop further down. */

@@ -80,7 +80,7 @@ export class Call implements TryFacts, Waiter {
   }
 
   get traits(): HashedTraits {
-    this.hashedTraits ??= hashTraits({ route: this.request.route, ...this.request.traits?.() });
+    this.hashedTraits ??= hashTraits(this.request.route, this.request.traits?.());
     return this.hashedTraits;
   }
 

@@ -9,6 +9,7 @@
  * takes, goes if a probe succeeds meanwhile, and is otherwise denied. With no fresh failure to repeat, it is sent.
  */
 import type { BreakerState, DenialReason } from '../conventions/reasons.js';
+import { worstState } from './breaker.js';
 import type { Budget } from './budget.js';
 import type { Clock, Random } from './clock.js';
 import { ConfiguredLimits } from './configured-limits.js';
@@ -45,6 +46,8 @@ export interface Permit extends Flight {
 
 /** A failure that takes less is repeated at once. */
 const QUICK_MS = 50;
+/** A shorter gap between tries is the event loop's lag. Such a loop does not back off, so the agent adds no wait to it. */
+const SHORTEST_BACKOFF_MS = 15;
 /** The application's own timer is given this long to end a wait, since only that makes the error that it expects. */
 const TIMER_SLACK_MS = 50;
 const LONGEST_SLOW_PROBE_GAP_MS = 500;
@@ -85,7 +88,7 @@ export class Guard {
 
   decide(attempt: TryFacts, nowMs: number): Verdict {
     const { request, caller } = attempt;
-    const credit = this.credits.of(request.route, nowMs);
+    const credit = this.creditOf(attempt, nowMs);
     const reason = this.configured.reasonAgainst(attempt, credit, nowMs);
     if (reason) return { action: this.isInConfiguredHold(attempt, credit, nowMs) ? 'hold' : 'deny', reason };
     if (!credit || (!attempt.isExtra && (request.write || caller?.isJob))) return SEND;
@@ -100,14 +103,14 @@ export class Guard {
    * outlasts a fault that four instant denials would not, so the denial takes as long as the failure would have.
    */
   delaysDenial(attempt: TryFacts, nowMs: number): boolean {
-    const credit = this.credits.of(attempt.request.route, nowMs);
+    const credit = this.creditOf(attempt, nowMs);
     if (!credit?.isFailing) return false;
     return this.mayStillWait(attempt, credit, this.failureTakesMs(credit), nowMs);
   }
 
   /** Lets a try through. Every permit must be settled, once. */
   enter(attempt: TryFacts, nowMs: number): Permit {
-    this.credits.of(attempt.request.route, nowMs)?.sent(nowMs);
+    this.creditOf(attempt, nowMs)?.sent(nowMs);
     const permit = {
       sentAtMs: nowMs,
       inFlightAtSend: 0,
@@ -131,7 +134,7 @@ export class Guard {
     if (isFailure(outcome)) this.failed(attempt, outcome, flight.sentAtMs, nowMs);
     else if (outcome.kind !== 'cancelled') {
       this.limit.answered(flight, latencyMs, nowMs);
-      this.credits.of(attempt.request.route, nowMs)?.succeeded(attempt);
+      this.creditOf(attempt, nowMs)?.succeeded(attempt);
     }
     if (this.queue.size > 0) this.queue.review(nowMs);
   }
@@ -143,7 +146,7 @@ export class Guard {
 
   /** The application has given up on a held try. That counts as a timeout, so the limit stays in force. */
   abandoned(attempt: TryFacts & Waiter, nowMs: number): void {
-    const credit = this.credits.of(attempt.request.route, nowMs);
+    const credit = this.creditOf(attempt, nowMs);
     if (credit && this.limit.isFull(nowMs)) credit.timedOutAtMs = nowMs;
     this.queue.remove(attempt);
   }
@@ -171,8 +174,9 @@ export class Guard {
   /** This and the next two give a route's figure, or with no route the worst of them all. */
   credit(nowMs: number, route?: string): number {
     const { credits, limit } = this;
-    if (credits.isEmpty) return credits.resting;
-    const tokens = credits.list(route, nowMs).map((credit) => credit.tokens(limit.latestMs, nowMs));
+    if (route !== undefined)
+      return credits.of(route, nowMs)?.tokens(limit.latestMs, nowMs) ?? credits.resting;
+    const tokens = credits.list(nowMs).map((credit) => credit.tokens(limit.latestMs, nowMs));
     return tokens.length > 0 ? Math.min(...tokens) : credits.resting;
   }
 
@@ -180,17 +184,24 @@ export class Guard {
   breakerState(nowMs: number, route?: string): BreakerState {
     if (this.configured.breakers) return this.configured.breakers.state(nowMs, route);
     if (this.settings.breaker === 'off' || this.credits.isEmpty) return 'closed';
-    const spent = this.credits
-      .list(route, nowMs)
-      .filter((credit) => this.isSpent(credit, nowMs) && credit.last.kind !== 'throttled');
-    if (spent.length === 0) return 'closed';
-    return spent.some((credit) => credit.isFresh(nowMs)) ? 'open' : 'half-open';
+    if (route !== undefined) return this.stateOf(this.credits.of(route, nowMs), nowMs);
+    return worstState(this.credits.list(nowMs).map((credit) => this.stateOf(credit, nowMs)));
   }
 
   /** The adaptive budget is the credit too. Infinite when the budget is off. */
   budgetTokens(nowMs: number, route?: string): number {
     if (this.settings.budget.type === 'off') return Infinity;
     return this.configured.budget?.tokens(nowMs) ?? this.credit(nowMs, route);
+  }
+
+  /** A request works out its route only when asked, which healthy calls are spared. */
+  private creditOf({ request }: TryFacts, nowMs: number): Credit | undefined {
+    return this.credits.isEmpty ? undefined : this.credits.of(request.route, nowMs);
+  }
+
+  private stateOf(credit: Credit | undefined, nowMs: number): BreakerState {
+    if (!credit || !this.isSpent(credit, nowMs) || credit.last.kind === 'throttled') return 'closed';
+    return credit.isFresh(nowMs) ? 'open' : 'half-open';
   }
 
   /** In order: nothing is in the way, a probe is due, the evidence is stale, the try can wait, or it is denied. */
@@ -265,7 +276,7 @@ export class Guard {
 
   /** A retry takes the next probe's answer. The wait is max(a failure's time, min(250 ms, the loop's last backoff)). */
   private answerWaitMs({ isRetry, askedAtMs, backoffMs }: TryFacts, credit: Credit): number {
-    const awaitsProbe = isRetry && credit.last.sentAtMs < askedAtMs;
+    const awaitsProbe = isRetry && backoffMs >= SHORTEST_BACKOFF_MS && credit.last.sentAtMs < askedAtMs;
     return Math.max(this.failureTakesMs(credit), awaitsProbe ? Math.min(PROBE_GAP_MS, backoffMs) : 0);
   }
 

@@ -3,8 +3,8 @@
  * failure, and only its first few failures in a row count against the dependency's breaker. That one
  * therefore opens when failures are spread over many routes, or when no connection can be made.
  */
-import { BREAKER_STATES, type BreakerState } from '../conventions/reasons.js';
-import { Breaker, type BreakerSettings, isOwnFailure, type Phase } from './breaker.js';
+import type { BreakerState } from '../conventions/reasons.js';
+import { Breaker, type BreakerSettings, isOwnFailure, type Phase, worstState } from './breaker.js';
 import { CANCELLED, type Outcome } from './outcome.js';
 
 const MOST_ROUTES = 100;
@@ -39,13 +39,11 @@ export class RouteBreakers {
 
   /** The state that this route meets, or with no route the worst of them all. */
   state(nowMs: number, route?: string): BreakerState {
-    const routes = route === undefined ? this.routes.values() : [this.find(route)];
-    let worst = this.shared.state(nowMs);
-    for (const each of routes) {
-      const state = each?.breaker.state(nowMs) ?? 'closed';
-      if (BREAKER_STATES.indexOf(state) > BREAKER_STATES.indexOf(worst)) worst = state;
-    }
-    return worst;
+    const routes = route === undefined ? [...this.routes.values()] : [this.find(route)];
+    return worstState([
+      this.shared.state(nowMs),
+      ...routes.map((each) => each?.breaker.state(nowMs) ?? 'closed'),
+    ]);
   }
 
   enter(route: string, nowMs: number): BreakerPermit {

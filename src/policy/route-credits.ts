@@ -25,16 +25,14 @@ export class RouteCredits {
     return undefined;
   }
 
-  /** With no route, those of every route. */
-  list(route: string | undefined, nowMs: number): Credit[] {
-    const routes = route === undefined ? [...this.credits.keys()] : [route];
-    return routes.flatMap((each) => this.of(each, nowMs) ?? []);
+  list(nowMs: number): Credit[] {
+    return [...this.credits.keys()].flatMap((route) => this.of(route, nowMs) ?? []);
   }
 
   forFailure(route: string, nowMs: number): Credit {
     const own = this.credits.has(route) ? this.of(route, nowMs) : undefined;
     if (own) return own;
-    const key = this.list(undefined, nowMs).length < MOST_FAILING_ROUTES ? route : OTHER_ROUTES;
+    const key = this.list(nowMs).length < MOST_FAILING_ROUTES ? route : OTHER_ROUTES;
     const credit = this.credits.get(key) ?? new Credit(this.resting);
     this.credits.set(key, credit);
     return credit;

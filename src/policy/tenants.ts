@@ -15,31 +15,34 @@ const MOST_TENANTS = 4;
 const FAILURES_PER_TENANT = 4;
 
 export class FailingTenants {
-  private readonly values = new Map<string, Set<number | undefined>>();
+  /** The traits that could still tell tenants apart, each with the values that have failed. */
+  private candidates: { readonly name: string; readonly values: Set<number | undefined> }[];
   failures = 1;
 
   constructor(first: HashedTraits) {
-    for (const [name, value] of first) this.values.set(name, new Set([value]));
+    this.candidates = Array.from(first, ([name, value]) => ({ name, values: new Set([value]) }));
   }
 
   add(traits: HashedTraits): void {
     this.failures++;
-    for (const [name, values] of this.values)
-      if (values.add(traits.get(name)).size > MOST_TENANTS) this.values.delete(name);
+    this.candidates = this.candidates.filter(
+      ({ name, values }) => values.add(traits.get(name)).size <= MOST_TENANTS,
+    );
   }
 
   /** Reading a request's traits is costly, so they are asked for only when there are enough failures to judge. */
   excludes(request: { readonly traits: HashedTraits }, mostTenants = MOST_TENANTS): boolean {
     const most = Math.min(mostTenants, this.failures / FAILURES_PER_TENANT);
-    for (const [name, values] of this.values)
+    for (const { name, values } of this.candidates)
       if (values.size <= most && !values.has(request.traits.get(name))) return true;
     return false;
   }
 }
 
-export function hashTraits(traits: Traits): HashedTraits {
-  const pairs = Object.entries(traits).slice(0, MOST_TRAITS);
-  return new Map(pairs.map(([name, value]) => [name, hashOf(value)]));
+export function hashTraits(route: string, traits: Traits = {}): HashedTraits {
+  const hashed = new Map<string, number>().set('route', hashOf(route));
+  for (const name in traits) if (hashed.set(name, hashOf(traits[name])).size >= MOST_TRAITS) break;
+  return hashed;
 }
 
 /** FNV-1a. */
