@@ -18,8 +18,8 @@ export interface AccessOptions {
   /** The address that the collector listens on. */
   host: string;
   env: NodeJS.ProcessEnv;
-  allowUnauthenticated: boolean;
-  /** Names besides loopback's own by which clients reach us. Giving any turns the check on beyond loopback too. */
+  allowUnauthenticated?: boolean;
+  /** Other names to accept in `Host`. Beyond loopback, `Host` is checked only if there are some. */
   allowedHosts: string[];
   externalUrl?: string;
 }
@@ -32,7 +32,7 @@ export class Access {
   readonly loopback: boolean;
   private readonly digests: Partial<Record<Right, Buffer>> = {};
   private readonly controlDigest: Buffer | undefined;
-  /** Null if any will do. */
+  /** The names accepted in `Host`, or null if any is. */
   private readonly hosts: Set<string> | null;
 
   constructor({ host, env, allowUnauthenticated, allowedHosts, externalUrl }: AccessOptions) {
@@ -64,7 +64,11 @@ export class Access {
     return this.controlDigest !== undefined;
   }
 
-  /** Only as a bearer token: a browser adds a Basic password by itself, also to another site's request. */
+  get hasTokens(): boolean {
+    return this.controlEnabled || this.requires('read') || this.requires('ingest');
+  }
+
+  /** Accepts only a bearer token. A browser sends a saved Basic password by itself, even for another site's page. */
   hasControlToken(authorization = ''): boolean {
     const [, token = ''] = /^bearer +(.*)$/i.exec(authorization) ?? [];
     return !!this.controlDigest && timingSafeEqual(this.controlDigest, digestOf(token));
@@ -80,11 +84,9 @@ export class Access {
     return { status, error: `Send the control token (${CONTROL_VARIABLE}) as a bearer token.` };
   }
 
-  /**
-   * Whether acknowledging and silencing need the control token. They do, except on a loopback collector with no tokens.
-   */
+  /** Whether acknowledging and silencing need the control token. */
   get changesNeedToken(): boolean {
-    return this.controlEnabled || !this.loopback || this.requires('read') || this.requires('ingest');
+    return this.hasTokens || !this.loopback;
   }
 
   /** Why each kind of change is refused whatever the token, or null. */

@@ -118,7 +118,7 @@ export interface SilencesAnswer {
   silences: ShownSilence[];
 }
 
-/** `POST /api/v1/silences` with `{dependency, forMs, by?, reason?}`, and `DELETE /api/v1/silences/:id` with `{by?, reason?}` or no body. */
+/** `POST /api/v1/silences` with `{dependency, forMs, by?, reason?}`, and `DELETE /api/v1/silences/:id`. */
 export type SilenceAnswer = ShownSilence & ChangeReceipt;
 
 export type EvidencePeriod = 'hour' | 'day' | 'week';

@@ -2,8 +2,8 @@
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isIgnored } from '../analysis/incidents/thresholds.js';
 import { Access } from './access.js';
+import { OpampServer } from './control/opamp-server.js';
 import { startControl } from './control/start.js';
 import { ProtectionEvidence } from './history/evidence.js';
 import { History } from './history/history.js';
@@ -13,16 +13,11 @@ import { listen } from './listen.js';
 import { type Log, SILENT } from './log.js';
 import { Alerting } from './notify/alerting.js';
 import { receiversOf } from './notify/receivers.js';
-import { thresholdsOf } from './notify/settings.js';
-import { covers } from './notify/silences.js';
 import { liveAnalysis } from './observer.js';
-import { Api } from './serve/api.js';
-import { EdgeSeries } from './serve/edge-series.js';
+import { type Api, createApi } from './serve/api.js';
 import { createHttpServer } from './serve/http-server.js';
 import { Metrics } from './serve/metrics.js';
-import { mutedDependencies } from './serve/muted.js';
 import { pathPrefixOf } from './serve/path-prefix.js';
-import { rationed } from './serve/rationed.js';
 import { type Settings, settingsSchema } from './settings.js';
 import { Store } from './store/store.js';
 import type { Certificate } from './tls.js';
@@ -69,26 +64,15 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const urlOf = (name: string) =>
     `${certificate ? 'https' : 'http'}://${isIPv6(name) ? `[${name}]` : name}:${port}`;
   const everywhere = host === '0.0.0.0' || host === '::';
-  const pathPrefix = pathPrefixOf(externalUrl);
   let port = options.port;
   let closing: Promise<void> | undefined;
 
-  const access = new Access({
-    host,
-    env,
-    allowUnauthenticated: options.allowUnauthenticated ?? false,
-    allowedHosts: settings.allowedHosts,
-    externalUrl,
-  });
+  const access = new Access({ ...options, host, env, allowedHosts: settings.allowedHosts, externalUrl });
   const flags = { webhook: options.webhooks, alertmanager: options.alertmanagers };
   const receivers = receiversOf(settings.notify, flags, env);
   const store = new Store(options.data, log);
   const { clock } = store;
-  const thresholds = thresholdsOf(settings.incidents);
-  const metrics = new Metrics(
-    new EdgeSeries(limits.series, (edge) => isIgnored(thresholds, edge)),
-    receivers.map(({ name }) => name),
-  );
+  const metrics = new Metrics(settings, receivers);
   const evidence = new ProtectionEvidence(store, clock.nowMs());
   const analysis = liveAnalysis(settings, {
     onSettledTry: (settled) => evidence.addTry(settled),
@@ -113,30 +97,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     onDelivery: (receiver, result) => metrics.add('deliveries', { receiver, result }),
   });
   const watch = new Watch(analysis, alerting, clock, log);
-  const { control, opamp, stopControl } = startControl({
-    access,
-    store,
-    traffic: {
-      activity: () => watch.activity,
-      addressesOf: (callee) => analysis.addressesOf(callee),
-      peakOf: (rootCause) =>
-        alerting.incidents().find((each) => each.status === 'firing' && each.rootCause === rootCause)
-          ?.amplification ?? null,
-    },
-    retentionMs: settings.store.retention,
-    pathPrefix,
-    log,
-  });
-  const api = new Api({
-    analysis,
-    alerting,
-    history,
-    watch,
-    store,
-    control,
-    accepted: settings.accepted,
-    access,
-  });
+  const control = startControl({ settings, log, access, store, analysis, watch, alerting });
   const intake = new Intake({
     limits,
     access,
@@ -146,50 +107,17 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     onLimit: (limit, hits) => metrics.add('limitHits', { limit }, hits),
     onShed: () => watch.noteLoss('shedding'),
   });
-  const muted = rationed(() => {
-    const silences = alerting.silences.active(clock.nowMs());
-    return mutedDependencies({
-      analysis,
-      evidence: evidence.records.values(),
-      isMuted: (edge) =>
-        isIgnored(thresholds, edge) || silences.some((silence) => covers(silence, edge.callee)),
-    });
-  });
+  const parts = { settings, log, access, store, intake, analysis, watch, alerting, history, control };
+  const api = createApi(parts);
   const grpc = new GrpcReceiver(intake, certificate);
-  const app = createHttpServer({
-    access,
-    certificate,
-    intake,
-    control,
-    opamp,
-    alerting,
-    api,
-    store,
-    log,
-    pathPrefix,
-    metrics: {
-      contentType: metrics.contentType,
-      render: () =>
-        metrics.render({
-          analysis,
-          alerting,
-          control,
-          store,
-          inflightBytes: intake.inflightBytes,
-          muted: muted(),
-        }),
-    },
-    readiness: () => ({
-      status: closing ? 'draining' : watch.working ? 'ready' : 'failing',
-      degraded: [...watch.losses(), ...(store.problem() ? ['store'] : [])],
-    }),
-  });
+  const opamp = new OpampServer(control.fleet, access, clock, pathPrefixOf(externalUrl));
+  const app = createHttpServer(parts, { api, metrics, opamp, certificate, isDraining: () => !!closing });
 
   async function drain(lingerMs: number): Promise<void> {
     await Promise.race([intake.drain(), sleep(DRAIN_MS, undefined, { ref: false })]);
     watch.stop();
-    stopControl();
-    // Settled now, the last spans reach the store, and the counters in time for one more scrape.
+    opamp.close();
+    // Settles the last spans now, so that they reach the store, and are in the counters for one more scrape.
     analysis.finish();
     history.close(clock.nowMs());
     await Promise.all([sleep(lingerMs), alerting.close()]);
@@ -204,11 +132,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
     await app.ready();
     port = await listen(app.server, host, port, '--port');
     const grpcPort = await listenForGrpc(grpc, host, options.grpcPort ?? 'off', log);
-    if (
-      !access.loopback &&
-      !certificate &&
-      (access.requires('ingest') || access.requires('read') || access.controlEnabled)
-    )
+    if (!access.loopback && !certificate && access.hasTokens)
       log.warn(
         {},
         'tokens cross the network in the clear: pass --tls-cert and --tls-key, or end TLS in front',

@@ -1,4 +1,7 @@
-/** Gives the analysis its clock: settles what is due, and shows incidents the recent activity four times a second. */
+/**
+ * The collector's main loop. It settles the traces that are due, and four times a second takes a "look": a snapshot of
+ * the recent activity, from which incidents are detected and control is moved on.
+ */
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../analysis/activity.js';
 import type { Analysis } from '../analysis/analysis.js';
@@ -15,11 +18,10 @@ import { LOOK_EVERY_MS, type Loss, Observer } from './observer.js';
 const PAUSE_PER_LOOK = 4;
 const MAX_PAUSE_MS = 2000;
 
-export type { Loss };
-
 export class Watch {
   activity: Activity;
   lastSpanAtMs: number | null = null;
+  tickControl: (nowMs: number) => void = () => {};
   private readonly log: Log;
   private readonly observer: Observer;
   private readonly failingJobs = new Set<string>();
@@ -39,7 +41,7 @@ export class Watch {
 
   /** False while a fault keeps the collector from counting or from alerting. */
   get working(): boolean {
-    return this.failingJobs.size === 0;
+    return !this.failingJobs.has('settling') && !this.failingJobs.has('detection');
   }
 
   ingest(spans: readonly Span[]): void {
@@ -63,7 +65,7 @@ export class Watch {
     this.guarded('detection', () => this.evaluate());
   }
 
-  /** Each slice of settling, and each look, has a turn of the event loop to itself, to keep stalls short. */
+  /** Each job has a turn of the event loop to itself, so that exports never wait long. */
   private async run(): Promise<void> {
     let lookAtMs = performance.now() + LOOK_EVERY_MS;
     while (!this.stopped) {
@@ -76,6 +78,8 @@ export class Watch {
         this.guarded('detection', () => this.evaluate());
         const pauseMs = (performance.now() - nowMs) * PAUSE_PER_LOOK;
         lookAtMs = performance.now() + Math.min(Math.max(pauseMs, LOOK_EVERY_MS), MAX_PAUSE_MS);
+        await nextTurn();
+        if (!this.stopped) this.guarded('control', () => this.tickControl(this.clock.nowMs()));
         await nextTurn();
       } else if (!hasMore) await sleep(lookAtMs - nowMs, undefined, { ref: false });
     }

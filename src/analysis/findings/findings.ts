@@ -8,20 +8,20 @@ import { retryMultiplication } from './retry-multiplication.js';
 import type { EdgeRule } from './rule.js';
 import { EDGE_RULES, RULES } from './rules.js';
 
-/** By severity, and then by size. */
 export function findingsOf(graph: Graph): Finding[] {
   const edges = graph.shownEdges().filter(({ caller, callee }) => caller !== OTHER && callee !== OTHER);
   return [...retryMultiplication(rankChains(graph)), ...edges.flatMap(judgeEdge)].sort(
-    (a, b) =>
-      SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) ||
-      b.size - a.size ||
-      RULES.indexOf(a.rule) - RULES.indexOf(b.rule),
+    (a, b) => bySeverityAndSize(a, b) || RULES.indexOf(a.rule) - RULES.indexOf(b.rule),
   );
+}
+
+export function bySeverityAndSize(a: Finding, b: Finding): number {
+  return SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) || b.size - a.size;
 }
 
 function judgeEdge(edge: GraphEdge): Finding[] {
   const { caller, callee, kind, queueSystem, retrier } = edge;
-  // The caller must not be told to mend what its proxy does.
+  // If a proxy makes the retries, the finding names it and not the caller.
   const subject = retrier?.by === 'proxy' && !retrier.unconfirmed ? `${caller}'s proxy` : caller;
   const periods = [edge.evidence, edge.earlierEvidence].flatMap((evidence) =>
     evidence && evidence.retries.seen + evidence.abandonment.answered > 0 ? [evidence] : [],

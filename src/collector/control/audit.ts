@@ -1,6 +1,7 @@
 /** Who did what to an order, when and why, for the audit list and for an incident's timeline. */
 import type { Incident } from '../../analysis/incident.js';
 import { formatDuration, formatList } from '../../conventions/format.js';
+import { unsignedEntry } from '../audit.js';
 import type { AuditEntry, OrderRecord, OrderSignature } from './api-types.js';
 import { endOf, statusOf } from './orders.js';
 import type { OrderScope } from './reach.js';
@@ -15,15 +16,9 @@ export function summaryOf({ action, dependency, service }: OrderScope): string {
 /** Oldest first. */
 export function auditOf(order: OrderRecord, nowMs: number): AuditEntry[] {
   const { id, dependency, given, renewals = [], undone, expiresAtMs, hops } = order;
-  const unsigned = (event: AuditEntry['event'], atMs: number, text: string): AuditEntry => ({
-    atMs,
-    event,
+  const unsigned = (event: AuditEntry['event'], atMs: number, text: string) => ({
+    ...unsignedEntry(event, dependency, atMs, text),
     orderId: id,
-    dependency,
-    by: null,
-    from: null,
-    reason: null,
-    text,
   });
   const signed = (event: AuditEntry['event'], signature: OrderSignature, deed: string): AuditEntry => {
     const { atMs, by, from, reason } = signature;
@@ -31,8 +26,8 @@ export function auditOf(order: OrderRecord, nowMs: number): AuditEntry[] {
     return { ...unsigned(event, atMs, text), ...signature };
   };
   const summary = summaryOf(order);
-  const entries = [given, ...renewals].map((signature, index) => {
-    // Only the latest request's length is on record.
+  const entries: AuditEntry[] = [given, ...renewals].map((signature, index) => {
+    // A renewal overwrites `expiresAtMs`, so only the latest request's length is known.
     const length = index === renewals.length ? ` for ${formatDuration(expiresAtMs - signature.atMs)}` : '';
     return index === 0
       ? signed('given', signature, `gave order ${id}${length}: ${summary}`)

@@ -1,31 +1,31 @@
 /** Orders, outages and the fleet, apart from HTTP. Time is passed in, and `tick` moves things on. */
 import type { Incident } from '../../analysis/incident.js';
+import { groupBy } from '../../analysis/lists.js';
 import { DEFAULT_ORDER_MS, MAX_ACTIVE_ORDERS, ORDER_ACTIONS } from '../../conventions/control/documents.js';
 import type { TimelineEntry } from '../api-types.js';
 import type { Log } from '../log.js';
+import type { Collection } from '../store/collection.js';
 import type * as Answers from './api-types.js';
 import { auditOf, bearsOn, summaryOf } from './audit.js';
 import { loadOn, type Situation, viewOf } from './effect.js';
 import { Fleet } from './fleet.js';
-import { byService } from './fleet-view.js';
-import type { Member } from './member.js';
-import { type OrderStore, Orders, statusOf } from './orders.js';
+import { agentsOf, byService } from './fleet-view.js';
+import { Orders, statusOf } from './orders.js';
 import { type Outage, OutageDetector } from './outages.js';
 import { previewOf } from './preview.js';
 import { hopOf, hopsCovered, type OrderScope } from './reach.js';
-import { IDLE_MS, sendersOf, type Traffic } from './traffic.js';
+import { sendersOf, type Traffic } from './traffic.js';
 
 const PRUNE_EVERY_MS = 60_000;
-const LAST_SPANS_MS = 1000;
 
 type OrderAnswer = Answers.Order & Answers.ChangeReceipt;
 type Signed = Pick<Answers.OrderRequest, 'by' | 'reason'>;
 
-export interface ControlOptions {
+interface ControlOptions {
   /** Without the control token agents may connect and be listed, but they are told nothing. */
   enabled: boolean;
   traffic: Traffic;
-  store: OrderStore;
+  store: Collection<Answers.OrderRecord>;
   /** Writes the store to disk now, or says why it could not. */
   commit(): Answers.ChangeReceipt;
   retentionMs: number;
@@ -39,6 +39,7 @@ export class Control {
   });
   private readonly orders: Orders;
   private readonly detector = new OutageDetector();
+  /** The names of the services that have an agent in `protect`. */
   private readonly protecting = new Set<string>();
   private outages: Outage[] = [];
   private prunedAtMs = Number.NEGATIVE_INFINITY;
@@ -51,7 +52,7 @@ export class Control {
     this.publishOrders(nowMs);
   }
 
-  /** Call it whenever the traffic has been read anew, about twice a second. */
+  /** Call it after each new snapshot of the traffic. It widens the orders in force, and looks for outages. */
   tick(nowMs: number): void {
     const { enabled, traffic, retentionMs } = this.options;
     if (nowMs - this.prunedAtMs >= PRUNE_EVERY_MS) {
@@ -63,11 +64,8 @@ export class Control {
     if (!enabled) return;
     for (const order of this.orders.active(nowMs)) {
       const known = order.hops.map(({ caller, callee }) => hopOf(caller, callee, traffic));
-      this.orders.widen(
-        order,
-        [...known, ...hopsCovered(order, traffic, nowMs, { onlyFailing: true })],
-        nowMs,
-      );
+      const failing = hopsCovered(order, traffic, nowMs, { onlyFailing: true });
+      this.orders.widen(order, [...known, ...failing], nowMs);
     }
     this.publishOrders(nowMs);
     this.detectOutages(nowMs);
@@ -75,8 +73,8 @@ export class Control {
   }
 
   preview(request: Answers.OrderRequest, nowMs: number): Answers.PreviewAnswer {
-    const state = { traffic: this.options.traffic, connected: this.fleet.connected(nowMs), nowMs };
-    return { preview: previewOf(scopeOf(request), request.forMs ?? DEFAULT_ORDER_MS, state) };
+    const [scope, forMs] = [scopeOf(request), request.forMs ?? DEFAULT_ORDER_MS];
+    return { preview: previewOf(scope, forMs, this.options.traffic, this.fleet.connected(nowMs), nowMs) };
   }
 
   /** Null if it would be one more than `MAX_ACTIVE_ORDERS`. */
@@ -85,24 +83,20 @@ export class Control {
     const [scope, forMs] = [scopeOf(request), request.forMs ?? DEFAULT_ORDER_MS];
     const signature = signatureOf(request, from, nowMs);
     const standing = this.orders.standing(scope, nowMs);
-    if (standing)
-      return {
-        ...this.commit(this.orders.renew(standing, forMs, signature), signature, 'given again'),
-        repeated: true,
-      };
+    if (standing) {
+      const renewed = this.orders.renew(standing, forMs, signature);
+      return { ...this.commit(renewed, signature, 'given again'), repeated: true };
+    }
     if (this.orders.active(nowMs).length >= MAX_ACTIVE_ORDERS) return null;
     const loadBeforePerSecond = loadOn(scope.dependency, traffic.activity().flows, nowMs);
     const hops = hopsCovered(scope, traffic, nowMs);
-    return this.commit(
-      this.orders.give({ ...scope, loadBeforePerSecond }, hops, forMs, signature),
-      signature,
-      'given',
-    );
+    const given = this.orders.give({ ...scope, loadBeforePerSecond }, hops, forMs, signature);
+    return this.commit(given, signature, 'given');
   }
 
   /** Null if there is no such order. One that has ended already is left as it is. */
   undo(id: string, signed: Signed, from: string, nowMs: number): OrderAnswer | null {
-    const order = this.orders.get(id);
+    const order = this.options.store.get(id);
     if (!order) return null;
     if (statusOf(order, nowMs) !== 'active')
       return { ...viewOf(order, this.situation(nowMs)), ...this.options.commit() };
@@ -110,7 +104,7 @@ export class Control {
     return this.commit(this.orders.undo(order, signature), signature, 'undone');
   }
 
-  activeOrders(nowMs: number): Answers.OrderRecord[] {
+  private activeOrders(nowMs: number): Answers.OrderRecord[] {
     return this.options.enabled ? this.orders.active(nowMs) : [];
   }
 
@@ -130,7 +124,8 @@ export class Control {
   }
 
   timelineOf(incident: Incident, nowMs: number): TimelineEntry[] {
-    return [...this.options.store.values()]
+    return this.options.store
+      .values()
       .filter((order) => bearsOn(order, incident))
       .flatMap((order) => auditOf(order, nowMs))
       .map(({ atMs, text, event }) => ({
@@ -141,57 +136,28 @@ export class Control {
   }
 
   agents(nowMs: number, service?: string): Answers.AgentsAnswer {
-    const members = this.fleet.members();
-    const withAgent = new Set(members.flatMap(({ names }) => names));
     const senders = sendersOf(this.options.traffic.activity());
-    const active = this.activeOrders(nowMs);
-    const linked = new Set(this.fleet.connected(nowMs).map(({ service }) => service));
-    // The last spans of a killed process arrive around when its link breaks, so only later spans show that it still
-    // runs.
-    const stillSends = ({ names, cutOffAtMs, lastSeenAtMs }: Member) =>
-      names.some(
-        (name) =>
-          (senders.get(name) ?? 0) > Math.max(nowMs - IDLE_MS, (cutOffAtMs ?? lastSeenAtMs) + LAST_SPANS_MS),
-      );
-    const unlinked = new Set(members.filter((member) => !linked.has(member.service) && stillSends(member)));
-    const label = ({ service, instance }: Answers.AgentInstance) => `${service}\0${instance}`;
-    return {
-      agents: members
-        .filter((member) => !member.hasLeft || unlinked.has(member))
-        .filter(({ names }) => service === undefined || names.includes(service))
-        .map((member) => member.view(active, nowMs))
-        .sort((a, b) => (label(a) < label(b) ? -1 : 1)),
-      servicesWithoutAgent: [...senders.keys()].filter((name) => !withAgent.has(name)).sort(),
-      servicesWithoutLink: [...new Set([...unlinked].map((member) => member.service))].sort(),
-      outages: this.outages,
-    };
+    const listed = agentsOf(this.fleet.members(), senders, this.activeOrders(nowMs), nowMs, service);
+    return { ...listed, outages: this.outages };
   }
 
   services(nowMs: number): Answers.FleetAnswer {
-    const answer = this.agents(nowMs);
-    const { agents, ...rest } = answer;
-    return { services: byService(answer), ...rest };
+    const { agents, ...rest } = this.agents(nowMs);
+    return { services: byService({ agents, ...rest }), ...rest };
   }
 
+  /** For `/metrics`. */
   counts(nowMs: number) {
     const connected = this.fleet.connected(nowMs).length;
-    const active = this.activeOrders(nowMs);
+    const silent = this.fleet.members().filter(({ hasLeft }) => !hasLeft).length - connected;
+    const active = groupBy(this.activeOrders(nowMs), ({ action }) => action);
     return {
-      agents: [
-        { status: 'connected', count: connected },
-        {
-          status: 'silent',
-          count: this.fleet.members().filter(({ hasLeft }) => !hasLeft).length - connected,
-        },
-      ],
-      orders: ORDER_ACTIONS.map((action) => ({
-        action,
-        count: active.filter((order) => order.action === action).length,
-      })),
+      agents: Object.entries({ connected, silent }).map(([status, count]) => ({ status, count })),
+      orders: ORDER_ACTIONS.map((action) => ({ action, count: active.get(action)?.length ?? 0 })),
     };
   }
 
-  /** Saves before telling the agents, so that the answer can say when an order is in force but not on disk. */
+  /** Saves a changed order, tells the agents, and logs who did it. */
   private commit(
     order: Answers.OrderRecord,
     { atMs, ...signer }: Answers.OrderSignature,
@@ -214,12 +180,10 @@ export class Control {
       if (member.connection && member.protects) for (const name of member.names) this.protecting.add(name);
     const flows = this.protecting.size > 0 ? this.options.traffic.activity().flows : [];
     const callees = new Set(
-      flows.filter(({ caller }) => this.protecting.has(caller)).map(({ callee }) => callee),
+      flows.flatMap(({ caller, callee }) => (this.protecting.has(caller) ? callee : [])),
     );
-    this.detector.evaluate(
-      flows.filter(({ callee }) => callees.has(callee)),
-      nowMs,
-    );
+    const watched = flows.filter(({ callee }) => callees.has(callee));
+    this.detector.evaluate(watched, nowMs);
   }
 
   private publishOutages(nowMs: number): void {
@@ -229,15 +193,9 @@ export class Control {
   }
 
   private situation(nowMs: number): Situation {
-    const { enabled, traffic } = this.options;
-    const { flows } = traffic.activity();
-    return {
-      isControlOn: enabled,
-      standing: this.orders.active(nowMs),
-      members: this.fleet.members(),
-      flows,
-      nowMs,
-    };
+    const { enabled: isControlOn, traffic } = this.options;
+    const [standing, members] = [this.orders.active(nowMs), this.fleet.members()];
+    return { isControlOn, standing, members, flows: traffic.activity().flows, nowMs };
   }
 }
 

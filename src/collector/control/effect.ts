@@ -7,10 +7,11 @@ import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
 import { leaseIdOf, lifts } from './offer.js';
 import { lastGivenAtMs, statusOf } from './orders.js';
-import { beyondAgents, concerns, isOff, isUnseen, knowsCallee } from './reach.js';
-import { totalRate } from './traffic.js';
+import { beyondAgents, concerns, obstacleTo } from './reach.js';
+import { flowsOn, totalRate } from './traffic.js';
 
 type Reason = UnreachedCaller['reason'];
+type Ends = Pick<OrderHop, 'caller' | 'callee'>;
 
 /**
  * For this long after an order, the rates still show the time before it: they cover five seconds, and spans take about
@@ -44,6 +45,7 @@ export interface Situation {
   nowMs: number;
 }
 
+/** The order as the API shows it. */
 export function viewOf(record: OrderRecord, situation: Situation): Order {
   const { loadBeforePerSecond = null, hasLapsed, ...order } = record;
   const { isControlOn, standing, members, flows, nowMs } = situation;
@@ -67,10 +69,8 @@ export function viewOf(record: OrderRecord, situation: Situation): Order {
 
   const concerned = members.filter((member) => member.isConnected(nowMs) && concerns(order, member));
   const obstacleAt = (member: Member, hop: OrderHop | undefined): Reason | undefined => {
-    if (hop && !knowsCallee(member, hop)) return 'unknown-address';
-    const target = hop ?? { callee: order.dependency, addresses: [] };
-    if (isOff(member, target)) return 'mode-off';
-    if (isUnseen(member, target)) return 'unseen-client';
+    const obstacle = obstacleTo(member, hop ?? { callee: order.dependency });
+    if (obstacle) return obstacle;
     if (overruling.some(({ service }) => member.names.includes(service as string))) return 'overruled';
     return member.appliedLeases.includes(leaseIdOf(order)) ? undefined : 'not-applied';
   };
@@ -102,7 +102,7 @@ export function loadOn(dependency: string, flows: Flow[], nowMs: number): number
   return totalRate(direct, 'attempts', nowMs) || undefined;
 }
 
-/** A later `protect` takes the place of an `observe` too, as the agent keeps only the newest mode. */
+/** A later `observe` overrules any other action. A later `protect` overrules `observe`, as agents keep only the newest mode. */
 function overrules(later: OrderRecord, earlier: OrderRecord): boolean {
   const replacesMode = later.action === 'protect' && earlier.action === 'observe';
   return (
@@ -117,17 +117,8 @@ function unreachedBy(
   obstacleAt: (member: Member, hop: OrderHop | undefined) => Reason | undefined,
   { members, flows, nowMs }: Situation,
 ): UnreachedCaller[] {
-  const rateOn = (edge: Pick<OrderHop, 'caller' | 'callee'>, count: 'attempts' | 'retries') =>
-    totalRate(
-      flows.filter(({ caller, callee }) => caller === edge.caller && callee === edge.callee),
-      count,
-      nowMs,
-    );
-  const entry = (
-    { caller, callee }: Pick<OrderHop, 'caller' | 'callee'>,
-    reason: Reason,
-    where = '',
-  ): UnreachedCaller => {
+  const rateOn = (edge: Ends, count: 'attempts' | 'retries') => totalRate(flowsOn(edge, flows), count, nowMs);
+  const entry = ({ caller, callee }: Ends, reason: Reason, where = ''): UnreachedCaller => {
     const retriesPerSecond = rateOn({ caller, callee }, 'retries');
     const retries =
       retriesPerSecond > 0 ? ` It makes ${counted(retriesPerSecond, 'retry', 'retries')} a second.` : '';
@@ -143,14 +134,8 @@ function unreachedBy(
     const own = concerned.filter(isOwn);
     if (own.length === 0) return [entry(hop, members.some(isOwn) ? 'link-lost' : 'no-agent')];
     const obstacles = own.flatMap((member) => obstacleAt(member, hop) ?? []);
-    if (obstacles[0])
-      return [
-        entry(
-          hop,
-          obstacles[0],
-          obstacles.length < own.length ? ` on ${obstacles.length} of ${own.length} instances` : '',
-        ),
-      ];
+    const where = obstacles.length < own.length ? ` on ${obstacles.length} of ${own.length} instances` : '';
+    if (obstacles[0]) return [entry(hop, obstacles[0], where)];
     const isStillRetrying =
       order.action === 'stop-retries' &&
       showsInRates &&
@@ -164,10 +149,7 @@ function unreachedBy(
     return reason ? [entry({ caller: member.service, callee: order.dependency }, reason)] : [];
   });
   const others = flows
-    .filter(
-      ({ caller, callee }) =>
-        order.service !== null && callee === order.dependency && caller !== order.service,
-    )
+    .filter(({ caller, callee }) => callee === order.dependency && caller !== (order.service ?? caller))
     .map((flow) => entry(flow, 'other-service'))
     .filter(({ retriesPerSecond }) => order.action !== 'observe' && retriesPerSecond > 0);
   const byEdge = new Map([...onHops, ...reported, ...others].map((each) => [edgeKey(each), each]));

@@ -26,12 +26,9 @@ export const MAX_AGENTS = 20_000;
 const MAX_REPORT_BYTES = 64 * 1024 * 1024;
 /** How long an instance that has gone silent stays in the list. */
 const KEEP_SILENT_MS = 15 * 60_000;
-/**
- * Agents let an outage lapse unless it is renewed. It is renewed twice in that time, so that one late renewal is
- * harmless.
- */
+/** Agents let an outage lapse after `MAX_OUTAGE_MS`. It is renewed twice in that time, so one late renewal is harmless. */
 const RENEW_OUTAGES_MS = 2000;
-/** The least that OpAMP advises an overloaded server to ask for. */
+/** The shortest wait that OpAMP advises an overloaded server to ask of clients. */
 export const RETRY_AFTER_SECONDS = 30;
 
 const GREETING: ServerToAgent = {
@@ -42,9 +39,9 @@ const GREETING: ServerToAgent = {
   customCapabilities: { capabilities: [OUTAGES.capability] },
 };
 
-export function badRequest(problem: string, instanceUid?: Uint8Array): ServerToAgent {
+export function badRequest(problem: string): ServerToAgent {
   const errorMessage = `This is not an AgentToServer message: ${problem}.`;
-  return { instanceUid, errorResponse: { type: ERROR_TYPE.badRequest, errorMessage } };
+  return { errorResponse: { type: ERROR_TYPE.badRequest, errorMessage } };
 }
 
 export class Fleet {
@@ -52,7 +49,7 @@ export class Fleet {
   private readonly byConnection = new Map<AgentConnection, Set<Member>>();
   private reportBytes = 0;
   private orders: OrderRecord[] = [];
-  /** By the names of a service, since all its instances get the same. */
+  /** A cache, keyed by a service's names, since all its instances get the same offer. */
   private readonly offers = new Map<string, Offer>();
   private outages = { hops: [] as OrderHop[], key: '[]', sentAtMs: 0 };
 
@@ -166,10 +163,8 @@ export class Fleet {
   }
 
   private admit(uid: Uint8Array, nowMs: number): Member | undefined {
-    if (this.byId.size >= MAX_AGENTS) {
-      this.forgetSilent(nowMs);
-      if (this.byId.size >= MAX_AGENTS) return undefined;
-    }
+    if (this.byId.size >= MAX_AGENTS) this.forgetSilent(nowMs);
+    if (this.byId.size >= MAX_AGENTS) return undefined;
     const member = new Member(idOf(uid), uid);
     this.byId.set(member.id, member);
     return member;

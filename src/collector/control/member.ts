@@ -103,7 +103,7 @@ export class Member {
     return this.names[0] as string;
   }
 
-  /** A client that is not our agent sends no report, and is believed when it says that it applied an offer. */
+  /** The orders in force there. Another OpAMP client sends no report, so for it these are those of the offer it applied. */
   get appliedLeases(): string[] {
     return this.report?.orders ?? this.acknowledgedOrders;
   }
@@ -149,16 +149,12 @@ export class Member {
     return isNext || isFirst ? !this.isDescribed : !agentDescription;
   }
 
-  /** Keeps of its report only what orders need. */
+  /** Drops the report's list of dependencies, to free memory. */
   shortenReport(): void {
     if (!this.report) return;
     const faults = ["Its dependencies are not listed: the collector's room for agents' reports is full."];
-    this.setReport({
-      mode: this.report.mode,
-      dependencies: [],
-      faults,
-      orders: this.report.orders.slice(0, 20),
-    });
+    const { mode, orders } = this.report;
+    this.setReport({ mode, dependencies: [], faults, orders: orders.slice(0, 20) });
   }
 
   view(active: OrderRecord[], nowMs: number): AgentInstance {
@@ -185,10 +181,8 @@ export class Member {
   }
 
   private describe(description: NonNullable<AgentToServer['agentDescription']>): void {
-    const all = [
-      ...(description.identifyingAttributes ?? []),
-      ...(description.nonIdentifyingAttributes ?? []),
-    ];
+    const { identifyingAttributes = [], nonIdentifyingAttributes = [] } = description;
+    const all = [...identifyingAttributes, ...nonIdentifyingAttributes];
     const read = (name: string) => {
       const value = all.find(({ key }) => key === name)?.value?.stringValue;
       return value ? cut(value, NAME_LENGTH) : undefined;

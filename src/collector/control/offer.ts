@@ -1,4 +1,4 @@
-/** The orders in force, as one service's agents are to see them. */
+/** An offer: the OpAMP remote configuration for one service's agents, which lists the orders in force for them. */
 import { createHash } from 'node:crypto';
 import { CONFIG_FILE, MAX_ORDER_MS, type OrdersDocument } from '../../conventions/control/documents.js';
 import { jsonConfig, type ServerToAgent } from '../../conventions/control/opamp.js';

@@ -21,7 +21,7 @@ import { badRequest, type Fleet, MAX_AGENTS, RETRY_AFTER_SECONDS } from './fleet
 import type { AgentConnection } from './member.js';
 
 const PROTOBUF = 'application/x-protobuf';
-/** Four of OpAMP's default heartbeats. */
+/** A socket is closed after four of OpAMP's default heartbeats without a message. */
 const IDLE_MS = 120_000;
 
 export class OpampServer {
@@ -61,7 +61,7 @@ export class OpampServer {
   }
 
   private refusal({ headers }: IncomingMessage): AccessRefusal | null {
-    // Any web page may open a WebSocket to any address, and says so only in this header.
+    // CORS does not cover WebSockets, so any web page could connect. A browser always sends `Origin`, and agents never do.
     if (headers.origin !== undefined) return { status: 403, error: 'A browser may not connect as an agent.' };
     const error = this.access.hostProblem(headers.host);
     if (error) return { status: 403, error };
@@ -75,7 +75,7 @@ export class OpampServer {
     const status = path === OPAMP_PATH ? (this.refusal(request)?.status ?? (isFull ? 503 : undefined)) : 404;
     if (status === undefined) {
       this.sockets.handleUpgrade(request, socket, head, (opened) => this.serve(opened));
-      // After the handshake, which clears the timeout.
+      // This must come after the handshake, in which `ws` clears the socket's timeout.
       request.socket.setTimeout(IDLE_MS, () => socket.destroy());
       return;
     }

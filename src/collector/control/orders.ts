@@ -2,18 +2,12 @@
 import { randomBytes } from 'node:crypto';
 import { edgeKey } from '../../analysis/edge.js';
 import { prolongs } from '../renewal.js';
+import type { Collection } from '../store/collection.js';
 import type { OrderHop, OrderRecord, OrderSignature } from './api-types.js';
 import type { OrderScope } from './reach.js';
 
-export interface OrderStore {
-  get(id: string): OrderRecord | undefined;
-  values(): Iterable<OrderRecord>;
-  put(order: OrderRecord): void;
-  delete(id: string): void;
-}
-
 const MAX_ENDED_ORDERS = 1000;
-/** Pods come and go while an order lasts. The oldest addresses of a hop give way. */
+/** For each hop. Pods come and go while an order lasts, so the oldest addresses are dropped. */
 const MAX_ADDRESSES = 200;
 
 export function statusOf({ undone, expiresAtMs, hasLapsed }: OrderRecord, nowMs: number) {
@@ -30,15 +24,11 @@ export function endOf({ undone, expiresAtMs }: OrderRecord): number {
 }
 
 export class Orders {
-  constructor(private readonly store: OrderStore) {}
-
-  get(id: string): OrderRecord | undefined {
-    return this.store.get(id);
-  }
+  constructor(private readonly store: Collection<OrderRecord>) {}
 
   /** Oldest first. */
   all(): OrderRecord[] {
-    return [...this.store.values()].sort((a, b) => lastGivenAtMs(a) - lastGivenAtMs(b));
+    return this.store.values().sort((a, b) => lastGivenAtMs(a) - lastGivenAtMs(b));
   }
 
   /** Oldest first. */
@@ -65,13 +55,11 @@ export class Orders {
       );
     if (!isContradicted && !prolongs(order.expiresAtMs, forMs, signature.atMs)) return order;
     const renewal = this.afterAllOthers(signature);
-    const renewed = {
+    return this.store.put({
       ...order,
       renewals: [...(order.renewals ?? []), renewal],
       expiresAtMs: Math.max(order.expiresAtMs, renewal.atMs + forMs),
-    };
-    this.store.put(renewed);
-    return renewed;
+    });
   }
 
   give(
@@ -82,25 +70,21 @@ export class Orders {
   ): OrderRecord {
     const given = this.afterAllOthers(signature);
     const { atMs } = given;
-    const order = {
+    return this.store.put({
       id: randomBytes(5).toString('hex'),
       ...scope,
       given,
       expiresAtMs: atMs + forMs,
       undone: null,
       hops: hops.map((hop) => ({ ...hop, addresses: hop.addresses.slice(-MAX_ADDRESSES), sinceMs: atMs })),
-    };
-    this.store.put(order);
-    return order;
+    });
   }
 
   undo(order: OrderRecord, undone: OrderSignature): OrderRecord {
-    const ended = { ...order, undone };
-    this.store.put(ended);
-    return ended;
+    return this.store.put({ ...order, undone });
   }
 
-  /** Adds the hops and addresses that it lacks. It keeps those that spans no longer show. */
+  /** Adds newly seen hops and addresses to the order. Those that spans no longer show stay in it. */
   widen(order: OrderRecord, seen: OrderHop[], nowMs: number): void {
     const hops = new Map(order.hops.map((hop) => [edgeKey(hop), hop]));
     let isWider = false;
@@ -128,7 +112,7 @@ export class Orders {
       if (index >= MAX_ENDED_ORDERS || nowMs - endOf(order) > retentionMs) this.store.delete(order.id);
   }
 
-  /** No two orders are given in the same millisecond, so that their order holds after a restart. */
+  /** Makes the time later than that of every active order, since only their times say which of two prevails. */
   private afterAllOthers(signature: OrderSignature): OrderSignature {
     const latest = this.active(signature.atMs).at(-1);
     return { ...signature, atMs: Math.max(signature.atMs, latest ? lastGivenAtMs(latest) + 1 : 0) };

@@ -2,10 +2,12 @@
  * Which dependencies are down, judged from the calls of a whole fleet. It goes by when spans arrive, and not by
  * when attempts began: failures are often quicker than successes, so the newest second always looks worst.
  */
-import type { Flow } from '../../analysis/activity.js';
+import type { Flow, FlowSecond } from '../../analysis/activity.js';
 import { isDown } from '../../analysis/down.js';
 import { edgeKey } from '../../analysis/edge.js';
+import { groupBy, sumOf } from '../../analysis/lists.js';
 import { MAX_OUTAGE_MS } from '../../conventions/control/documents.js';
+import { byEdge } from './traffic.js';
 
 /** The failures must include this many first attempts, so that one request's retry loop is no outage. */
 const MIN_CALLS = 5;
@@ -25,13 +27,14 @@ export interface Outage {
   sinceMs: number;
 }
 
+/** What has arrived since the last evaluation. `calls` are first attempts. */
 interface Counts {
   successes: number;
   failures: number;
   calls: number;
 }
 
-/** What has arrived since the last success. */
+/** The failures that have arrived since the last success. */
 class FailureRun {
   failures = 0;
   calls = 0;
@@ -57,45 +60,33 @@ class FailureRun {
   }
 }
 
-interface EdgeState {
-  readonly caller: string;
-  readonly callee: string;
-  readonly run: FailureRun;
-  bySecond: Map<number, Counts>;
-}
-
-const blank = (): Counts => ({ successes: 0, failures: 0, calls: 0 });
-
 export class OutageDetector {
-  private edges = new Map<string, EdgeState>();
+  private edges = new Map<string, { flow: Flow; run: FailureRun }>();
   private callees = new Map<string, FailureRun>();
 
-  /** Reads what has arrived since the last time. */
+  /** Reads what has arrived since the last time. An edge that is not among `flows` is forgotten. */
   evaluate(flows: Flow[], nowMs: number): void {
-    const edges = new Map<string, EdgeState>();
-    const arrivedByCallee = new Map<string, Counts>();
-    for (const [key, { caller, callee, bySecond }] of countsByEdge(flows)) {
-      const edge = this.edges.get(key) ?? { caller, callee, run: new FailureRun(), bySecond };
-      const arrived = increase(edge.bySecond, bySecond);
-      edge.run.add(arrived, nowMs);
-      edge.bySecond = bySecond;
-      edges.set(key, edge);
-      arrivedByCallee.set(callee, plus(arrivedByCallee.get(callee) ?? blank(), arrived));
-    }
+    const edges = byEdge(flows, SECONDS_READ).map((flow) => {
+      const known = this.edges.get(edgeKey(flow)) ?? { flow, run: new FailureRun() };
+      const arrived = increase(known.flow.seconds, flow.seconds);
+      known.run.add(arrived, nowMs);
+      return { flow, run: known.run, arrived };
+    });
     const callees = new Map<string, FailureRun>();
-    for (const [callee, arrived] of arrivedByCallee) {
+    for (const [callee, same] of groupBy(edges, ({ flow }) => flow.callee)) {
       const run = this.callees.get(callee) ?? new FailureRun();
-      run.add(arrived, nowMs);
+      const total = (name: keyof Counts) => sumOf(same, ({ arrived }) => arrived[name]);
+      run.add({ successes: total('successes'), failures: total('failures'), calls: total('calls') }, nowMs);
       callees.set(callee, run);
     }
-    this.edges = edges;
+    this.edges = new Map(edges.map((edge) => [edgeKey(edge.flow), edge]));
     this.callees = callees;
   }
 
-  /** A success that an agent has told of, ahead of its span. */
+  /** Takes a success that an agent has reported over OpAMP, ahead of its span. */
   noteSuccess(edge: { caller: string; callee: string }, nowMs: number): void {
     for (const run of [this.edges.get(edgeKey(edge))?.run, this.callees.get(edge.callee)])
-      run?.add({ ...blank(), successes: 1 }, nowMs);
+      run?.add({ successes: 1, failures: 0, calls: 0 }, nowMs);
   }
 
   /**
@@ -103,44 +94,27 @@ export class OutageDetector {
    * the callee fails for all its callers together.
    */
   outages(nowMs: number): Outage[] {
-    return [...this.edges.values()].flatMap(({ caller, callee, run }) => {
+    return [...this.edges.values()].flatMap(({ flow: { caller, callee }, run }) => {
       const down = [run, this.callees.get(callee)].find((each) => each?.isOutage(nowMs));
       return down && run.failures > 0 ? { caller, callee, sinceMs: down.beganAtMs } : [];
     });
   }
 }
 
-function countsByEdge(flows: Flow[]) {
-  const edges = new Map<string, Omit<EdgeState, 'run'>>();
-  for (const { caller, callee, seconds } of flows) {
-    const key = edgeKey({ caller, callee });
-    const edge = edges.get(key) ?? { caller, callee, bySecond: new Map<number, Counts>() };
-    edges.set(key, edge);
-    for (const { second, attempts, retries, failures, refused } of seconds.slice(-SECONDS_READ)) {
-      // A callee that turns a request away is alive.
-      const failed = Math.max(0, failures - refused);
-      const counts = { successes: attempts - failed, failures: failed, calls: attempts - retries };
-      edge.bySecond.set(second, plus(edge.bySecond.get(second) ?? blank(), counts));
-    }
-  }
-  return edges;
-}
-
-function increase(before: Map<number, Counts>, after: Map<number, Counts>): Counts {
-  const total = blank();
-  for (const [second, counts] of after)
-    for (const name of ['successes', 'failures', 'calls'] as const) {
-      const added = counts[name] - (before.get(second)?.[name] ?? 0);
-      // Sampled spans have fractional weights, whose sums leave a remainder. A real span counts at least 1.
-      if (added > 0.5) total[name] += added;
-    }
-  return total;
-}
-
-function plus(a: Counts, b: Counts): Counts {
+function increase(before: FlowSecond[], after: FlowSecond[]): Counts {
+  const earlier = new Map(before.map((counts) => [counts.second, counts]));
+  const added = (count: (second: FlowSecond) => number) =>
+    sumOf(after, (now) => {
+      const then = earlier.get(now.second);
+      const difference = count(now) - (then ? count(then) : 0);
+      // Sampling weights are fractions, so sums have rounding errors. A real span adds at least 1.
+      return difference > 0.5 ? difference : 0;
+    });
+  // A callee that refuses a request to shed load is alive, so a refusal counts as a success.
+  const failed = ({ failures, refused }: FlowSecond) => Math.max(0, failures - refused);
   return {
-    successes: a.successes + b.successes,
-    failures: a.failures + b.failures,
-    calls: a.calls + b.calls,
+    successes: added((second) => second.attempts - failed(second)),
+    failures: added(failed),
+    calls: added(({ attempts, retries }) => attempts - retries),
   };
 }

@@ -1,89 +1,58 @@
 /** What an order would touch, and what the last few seconds of spans say it would do to load and to users. */
-import type { Flow, FlowSecond } from '../../analysis/activity.js';
+import type { Flow } from '../../analysis/activity.js';
 import { isDown } from '../../analysis/down.js';
 import { edgeKey } from '../../analysis/edge.js';
 import { groupBy, sumOf } from '../../analysis/lists.js';
 import { counted, formatCount, formatList, formatShare, formatTimes } from '../../conventions/format.js';
 import { nearest } from '../../conventions/nearest.js';
-import type { OrderPreview } from './api-types.js';
+import type { OrderHop, OrderPreview } from './api-types.js';
 import { summaryOf } from './audit.js';
 import type { Member } from './member.js';
+import { beyondAgents, concerns, flowsAbove, hopsCovered, type OrderScope, obstacleTo } from './reach.js';
 import {
-  beyondAgents,
-  concerns,
-  flowsAbove,
-  hopsCovered,
-  isOff,
-  isUnseen,
-  knowsCallee,
-  type OrderScope,
-} from './reach.js';
-import { byEdge, failuresInARow, ordinaryRate, recentRates, type Traffic, totalRate } from './traffic.js';
+  byEdge,
+  failuresInARow,
+  flowsOn,
+  ordinaryRate,
+  recentRates,
+  type Traffic,
+  totalRate,
+} from './traffic.js';
+
+const OBSTACLES = {
+  'mode-off': ({ caller, callee }: OrderHop) =>
+    `The mode of ${caller} for ${callee} is off, so nothing changes there.`,
+  'unseen-client': ({ caller, callee }: OrderHop) =>
+    `${caller} reaches ${callee} through a client that the agent cannot read, so nothing changes there.`,
+  'unknown-address': ({ caller, callee }: OrderHop) =>
+    `Spans do not show at which address ${caller} reaches ${callee}, so nothing changes there. Give the order for its host:port.`,
+};
 
 export function previewOf(
   scope: OrderScope,
   forMs: number,
-  { traffic, connected, nowMs }: { traffic: Traffic; connected: Member[]; nowMs: number },
+  traffic: Traffic,
+  connected: Member[],
+  nowMs: number,
 ): OrderPreview {
   const { flows, arrivals } = traffic.activity();
   const covered = hopsCovered(scope, traffic, nowMs);
   const concerned = connected.filter((member) => concerns({ ...scope, hops: covered }, member));
-  const sum = (some: Flow[], count: keyof FlowSecond) => totalRate(some, count, nowMs);
   const hops = covered.map((hop) => ({
     ...hop,
-    instances: concerned.filter(
-      (member) =>
-        member.names.includes(hop.caller) &&
-        knowsCallee(member, hop) &&
-        !isOff(member, hop) &&
-        !isUnseen(member, hop),
-    ).length,
-    retriesPerSecond: sum(
-      flows.filter((flow) => edgeKey(flow) === edgeKey(hop)),
-      'retries',
-    ),
+    instances: concerned.filter((each) => each.names.includes(hop.caller) && !obstacleTo(each, hop)).length,
+    retriesPerSecond: totalRate(flowsOn(hop, flows), 'retries', nowMs),
   }));
   const obeying = new Set(hops.filter(({ instances }) => instances > 0).map(edgeKey));
   const ordered = flows.filter((flow) => obeying.has(edgeKey(flow)));
   const direct = flows.filter(({ callee }) => callee === scope.dependency);
-
-  const nowPerSecond = sum(direct, 'attempts');
-  const multiplierNow = multipliers(new Set(), flows, nowMs);
-  // Two estimates of the load without retries. Both are too high until the retries of the hops above have been
-  // reported, so the lower is taken.
-  const withoutRetries = (flow: Flow) =>
-    Math.min(ordinaryRate(flow, nowMs), sum([flow], 'attempts') / multiplierNow(flow));
-  const withoutRetriesPerSecond = sumOf(byEdge(direct), withoutRetries);
-  const multiplierAfter = multipliers(obeying, flows, nowMs);
-  const loadAfterStop = (flow: Flow) =>
-    Math.min(sum([flow], 'attempts'), withoutRetries(flow) * multiplierAfter(flow));
-  const expectedPerSecond = {
-    'stop-retries': () => (ordered.length > 0 ? sumOf(byEdge(direct), loadAfterStop) : nowPerSecond),
-    protect: () =>
-      nowPerSecond - sumOf(byEdge(ordered), (flow) => keptBackByProtect(flow, withoutRetries(flow), nowMs)),
-    observe: () => nowPerSecond + sum(ordered, 'denied'),
-  }[scope.action]();
-  const load = nowPerSecond > 0 ? { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond } : null;
-
-  const requestsPerSecond = arrivals.reduce((total, each) => total + recentRates(each, nowMs)('requests'), 0);
-  const lost = ({ 'stop-retries': 'retries', protect: 'wouldDeny', observe: undefined } as const)[
-    scope.action
-  ];
-  // The five-second average may include successes from before the fault, so in an outage only the latest attempts
-  // count.
-  const isOutage = direct.some(isDownNow);
-  const succeeding = ordered.filter((flow) => (isOutage ? failuresInARow(flow) === 0 : !isDownNow(flow)));
-  const savedPerSecond = succeeding.reduce((total, flow) => {
-    const rate = recentRates(flow, nowMs);
-    return lost && rate('attempts') > 0
-      ? total + rate(lost) * (1 - rate('failures') / rate('attempts'))
-      : total;
-  }, 0);
-  const users =
-    load && requestsPerSecond > 0
-      ? { requestsPerSecond, wouldFailPerSecond: Math.min(requestsPerSecond, savedPerSecond) }
-      : null;
-
+  const load = expectedLoad(scope, { all: flows, direct, ordered }, nowMs);
+  const requestsPerSecond = sumOf(arrivals, (each) => recentRates(each, nowMs)('requests'));
+  const wouldFailPerSecond = Math.min(requestsPerSecond, successesLost(scope, direct, ordered, nowMs));
+  const users = load && requestsPerSecond > 0 ? { requestsPerSecond, wouldFailPerSecond } : null;
+  const peak = traffic.peakOf?.(scope.dependency) ?? null;
+  const effects = { load: loadEffect(scope, load, peak), users: usersEffect(scope, users) };
+  const warnings = warningsOf(scope, hops, concerned, flows);
   return {
     summary: summaryOf(scope),
     forMs,
@@ -91,12 +60,48 @@ export function previewOf(
     instances: concerned.length,
     load,
     users,
-    effects: {
-      load: loadEffect(scope, load, traffic.peakOf?.(scope.dependency) ?? null),
-      users: usersEffect(scope, users),
-    },
-    warnings: warningsOf(scope, hops, concerned, flows),
+    effects,
+    warnings,
   };
+}
+
+/** `direct` are the flows into the dependency, and `ordered` those whose callers would obey. */
+function expectedLoad(
+  { action }: OrderScope,
+  { all, direct, ordered }: Record<'all' | 'direct' | 'ordered', Flow[]>,
+  nowMs: number,
+): OrderPreview['load'] {
+  const nowPerSecond = totalRate(direct, 'attempts', nowMs);
+  if (nowPerSecond <= 0) return null;
+  const attempts = (edge: Flow) => recentRates(edge, nowMs)('attempts');
+  const [multiplierNow, multiplierAfter] = [multipliers([], all, nowMs), multipliers(ordered, all, nowMs)];
+  // Two estimates of the load without retries. Both are too high until the retries of the hops above have been
+  // reported, so the lower is taken.
+  const withoutRetries = (edge: Flow) =>
+    Math.min(ordinaryRate(edge, nowMs), attempts(edge) / multiplierNow(edge));
+  const loadAfterStop = (edge: Flow) =>
+    Math.min(attempts(edge), withoutRetries(edge) * multiplierAfter(edge));
+  const expectedPerSecond = {
+    'stop-retries': () => (ordered.length > 0 ? sumOf(byEdge(direct), loadAfterStop) : nowPerSecond),
+    protect: () =>
+      nowPerSecond - sumOf(byEdge(ordered), (edge) => keptBackByProtect(edge, withoutRetries(edge), nowMs)),
+    observe: () => nowPerSecond + totalRate(ordered, 'denied', nowMs),
+  }[action]();
+  return { nowPerSecond, expectedPerSecond, withoutRetriesPerSecond: sumOf(byEdge(direct), withoutRetries) };
+}
+
+/** Successful attempts a second that the order would take away: those that it stops × the share that succeed. */
+function successesLost({ action }: OrderScope, direct: Flow[], ordered: Flow[], nowMs: number): number {
+  if (action === 'observe') return 0;
+  // The five-second average may include successes from before the fault, so in an outage only the latest attempts
+  // count.
+  const isOutage = direct.some(isDownNow);
+  const succeeding = ordered.filter((flow) => (isOutage ? failuresInARow(flow) === 0 : !isDownNow(flow)));
+  return sumOf(succeeding, (flow) => {
+    const rate = recentRates(flow, nowMs);
+    const stopped = rate(action === 'protect' ? 'wouldDeny' : 'retries');
+    return rate('attempts') > 0 ? stopped * (1 - rate('failures') / rate('attempts')) : 0;
+  });
 }
 
 function isDownNow(flow: Flow): boolean {
@@ -112,8 +117,12 @@ function keptBackByProtect(flow: Flow, withoutRetries: number, nowMs: number): n
   return Math.max(rate('wouldDeny'), isDownNow(flow) ? rate('attempts') - withoutRetries : 0);
 }
 
-/** How much retries multiply an edge's load: its attempts per call, times that of the edges above it. Stopped edges count as 1. */
-function multipliers(stoppedEdges: Set<string>, flows: Flow[], nowMs: number): (edge: Flow) => number {
+/**
+ * How much retries multiply an edge's load: its own attempts per call × the mean multiplier of the edges above it,
+ * weighted by their ordinary rates. An edge whose retries are `stopped` makes one attempt per call.
+ */
+function multipliers(stopped: Flow[], flows: Flow[], nowMs: number): (edge: Flow) => number {
+  const stoppedEdges = new Set(stopped.map(edgeKey));
   const [above, flowsOf] = [flowsAbove(flows), groupBy(flows, edgeKey)];
   const factors = new Map<string, number>();
   const ordinary = (edge: Flow) => ordinaryRate(edge, nowMs);
@@ -136,7 +145,7 @@ function multipliers(stoppedEdges: Set<string>, flows: Flow[], nowMs: number): (
   return factorOf;
 }
 
-/** `peak` is the incident's headline. The load is that of the last seconds, so the sentence says which is which. */
+/** `peak` is the amplification that the incident shows. If it is above the present one, the sentence gives both. */
 function loadEffect(
   { action, dependency }: OrderScope,
   load: OrderPreview['load'],
@@ -209,16 +218,7 @@ function warningsOf(
           : `${caller} delivers failed messages to ${callee} again`;
       if (hop.retriesPerSecond > 0) warnings.push(`${deed}, which no order stops.`);
     } else if (!agent) unreached.add(caller);
-    else if (isOff(agent, hop))
-      warnings.push(`The mode of ${caller} for ${callee} is off, so nothing changes there.`);
-    else if (isUnseen(agent, hop))
-      warnings.push(
-        `${caller} reaches ${callee} through a client that the agent cannot read, so nothing changes there.`,
-      );
-    else
-      warnings.push(
-        `Spans do not show at which address ${caller} reaches ${callee}, so nothing changes there. Give the order for its host:port.`,
-      );
+    else warnings.push(OBSTACLES[obstacleTo(agent, hop) ?? 'unknown-address'](hop));
   }
   if (unreached.size > 0)
     warnings.push(`No agent of ${formatList([...unreached])} is connected, so nothing changes there.`);

@@ -7,7 +7,7 @@ import { edgeKey } from '../../analysis/edge.js';
 import { UNTRACED } from '../../analysis/names/service.js';
 import type { AgentReport } from '../../conventions/control/documents.js';
 import type { OrderHop, OrderRecord } from './api-types.js';
-import { latestFailureShare, type Traffic } from './traffic.js';
+import { flowsOn, latestFailureShare, type Traffic } from './traffic.js';
 
 export type OrderScope = Pick<OrderRecord, 'action' | 'dependency' | 'service'>;
 
@@ -20,7 +20,7 @@ interface Agent {
 /** Below this share of failed attempts a flow is taken for healthy. */
 const FAILING_SHARE = 0.1;
 
-/** Flows by the flow that they lead to. */
+/** For each flow's id, the flows on whose behalf it is made. */
 export function flowsAbove(flows: Flow[]): Map<number, Flow[]> {
   const above = new Map<number, Flow[]>();
   for (const flow of flows)
@@ -32,8 +32,8 @@ export function flowsAbove(flows: Flow[]): Map<number, Flow[]> {
 }
 
 /**
- * Nearest the users first. With `onlyFailing`, a hop above is included only if it is failing too. That
- * keeps an order in force from spreading further than the dependency's failure has.
+ * Nearest the users first. `onlyFailing` is for widening an order that is in force: a hop above is then included only
+ * if it is failing too, so that the order spreads no further than the failure has.
  */
 export function hopsCovered(
   { action, dependency, service }: OrderScope,
@@ -47,12 +47,12 @@ export function hopsCovered(
   );
   if (action === 'stop-retries' && service === null) {
     const above = flowsAbove(flows);
-    // A Set's iteration reaches what is added on the way, and each flow once, so a cycle ends.
+    // A breadth-first search upwards: iterating a Set visits what is added meanwhile, and nothing twice.
     for (const flow of covered) {
       const isFailing = (latestFailureShare(flow, nowMs) ?? 0) >= FAILING_SHARE;
       for (const upper of above.get(flow.id) ?? []) {
         const upperShare = latestFailureShare(upper, nowMs);
-        // A service that answers all the same, from a cache or a default, gives its callers nothing to retry.
+        // A service that hides the failure, with a cache or a default, gives its callers nothing to retry.
         const isShielded = isFailing && upperShare === 0 && keepsUp(upper, flow);
         if (onlyFailing ? isFailing && upperShare : !isShielded) covered.add(upper);
       }
@@ -81,35 +81,27 @@ export function concerns(order: OrderScope & { hops: OrderHop[] }, { names, repo
   );
 }
 
-/** Whether the agent can tell which of its calls the hop stands for. A client that sends no report is believed. */
-export function knowsCallee({ report }: Agent, { callee, addresses }: OrderHop): boolean {
-  return addresses.length > 0 || !report || report.dependencies.some(({ name }) => name === callee);
-}
-
-/** Whether the agent's process reaches the hop's callee through a client that the agent cannot read. */
-export function isUnseen({ report }: Agent, { callee, addresses }: Omit<OrderHop, 'caller'>): boolean {
-  return !!report?.unseenClients?.some(({ address }) => address === callee || addresses.includes(address));
+/**
+ * Why the agent cannot apply an order to its calls to this callee, if it cannot. `addresses` is left out for a
+ * dependency that no span shows. An OpAMP client that sends no report is taken to be able.
+ */
+export function obstacleTo(
+  { report }: Agent,
+  { callee, addresses }: { callee: string; addresses?: string[] },
+) {
+  if (!report) return undefined;
+  if (addresses?.length === 0 && !report.dependencies.some(({ name }) => name === callee))
+    return 'unknown-address';
+  const isMeant = (name: string) => name === callee || addresses?.includes(name);
+  const own = report.dependencies.filter(({ name, orderedAs = [] }) => [name, ...orderedAs].some(isMeant));
+  if ((own.length > 0 ? own : [report]).every(({ mode }) => mode === 'off')) return 'mode-off';
+  return report.unseenClients?.some(({ address }) => isMeant(address)) ? 'unseen-client' : undefined;
 }
 
 /** Why the hop's caller can have no agent: it is a queue, or the clients outside the traces. */
-export function beyondAgents(
-  hop: Omit<OrderHop, 'addresses'>,
-  flows: Flow[],
-): 'redelivery' | 'outside' | undefined {
+export function beyondAgents(hop: OrderHop, flows: Flow[]): 'redelivery' | 'outside' | undefined {
   if (hop.caller === UNTRACED) return 'outside';
-  return flows.some((flow) => flow.kind === 'delivery' && edgeKey(flow) === edgeKey(hop))
-    ? 'redelivery'
-    : undefined;
-}
-
-/** Whether the agent's mode for the hop's callee is `off`, which no order changes. */
-export function isOff({ report }: Agent, { callee, addresses }: Omit<OrderHop, 'caller'>): boolean {
-  if (!report) return false;
-  const names = [callee, ...addresses];
-  const own = report.dependencies.filter(({ name, orderedAs = [] }) =>
-    [name, ...orderedAs].some((each) => names.includes(each)),
-  );
-  return own.length > 0 ? own.every(({ mode }) => mode === 'off') : report.mode === 'off';
+  return flowsOn(hop, flows).some(({ kind }) => kind === 'delivery') ? 'redelivery' : undefined;
 }
 
 /**

@@ -16,9 +16,17 @@ export interface Traffic {
   peakOf?(rootCause: string): number | null;
 }
 
-const SUMMED = ['attempts', 'retries', 'extraAttempts', 'failures', 'denied', 'wouldDeny'] as const;
+const SUMMED = [
+  'attempts',
+  'retries',
+  'extraAttempts',
+  'failures',
+  'denied',
+  'wouldDeny',
+  'refused',
+] as const;
 const WINDOW_SECONDS = 5;
-/** A stock SDK exports every 5 s, and an attempt is exported only when it ends. */
+/** With no span for this long, a flow is idle. A stock SDK exports every 5 s, and only attempts that have ended. */
 export const IDLE_MS = 15_000;
 
 interface Series<Second> {
@@ -40,29 +48,28 @@ export function recentRates<Second extends { second: number }>(
   const end = Math.max(first, last - skippedSeconds);
   const start = Math.max(first, end - WINDOW_SECONDS + 1);
   const window = seconds.filter(({ second }) => second >= start && second <= end);
-  return (count) => window.reduce((sum, second) => sum + Number(second[count]), 0) / (end - start + 1);
+  return (count) => sumOf(window, (second) => Number(second[count])) / (end - start + 1);
 }
 
 /**
  * Merges the flows of each edge, second by second. An attempt moves from one flow to another when its inbound request's
  * span arrives, so an edge's flows cover different seconds, and adding their rates would count it twice.
  */
-export function byEdge(flows: Flow[]): Flow[] {
+export function byEdge(flows: Flow[], lastSeconds = Infinity): Flow[] {
   return [...groupBy(flows, edgeKey).values()].map((same) => {
-    const seconds = [
-      ...groupBy(
-        same.flatMap((flow) => flow.seconds),
-        ({ second }) => second,
-      ),
-    ]
-      .sort(([a], [b]) => a - b)
-      .map(([second, parts]) => {
-        const total = blankSecond(second);
-        for (const count of SUMMED) total[count] = sumOf(parts, (part) => part[count]);
-        return total;
-      });
+    const totals = new Map<number, FlowSecond>();
+    for (const part of same.flatMap((flow) => flow.seconds.slice(-lastSeconds))) {
+      const total = totals.get(part.second) ?? blankSecond(part.second);
+      for (const count of SUMMED) total[count] += part[count];
+      totals.set(part.second, total);
+    }
+    const seconds = [...totals.values()].sort((a, b) => a.second - b.second);
     return { ...(same[0] as Flow), seconds, addedAtMs: maxOf(same, ({ addedAtMs }) => addedAtMs) };
   });
+}
+
+export function flowsOn(edge: { caller: string; callee: string }, flows: Flow[]): Flow[] {
+  return flows.filter(({ caller, callee }) => caller === edge.caller && callee === edge.callee);
 }
 
 /** The sum of `recentRates` over these flows' edges. */
@@ -76,12 +83,18 @@ export function sendersOf({ deployments }: Activity): Map<string, number> {
   for (const { service, instances } of deployments)
     senders.set(
       service,
-      instances.reduce((latest, { lastSeenMs }) => Math.max(latest, lastSeenMs), senders.get(service) ?? 0),
+      Math.max(
+        senders.get(service) ?? 0,
+        maxOf(instances, ({ lastSeenMs }) => lastSeenMs),
+      ),
     );
   return senders;
 }
 
-/** Attempts a second that are not extra. The newest seconds overstate that, until the retries above them are reported. */
+/**
+ * Attempts a second that are not extra. In a storm the newest seconds overstate that, until the retries above them are
+ * reported, so the rate of `EXTRA_LAG_SECONDS` earlier is taken if it is lower.
+ */
 export function ordinaryRate(flow: Series<FlowSecond>, nowMs: number): number {
   const [latest = 0, earlier = 0] = [1, EXTRA_LAG_SECONDS + 1].map((skippedSeconds) => {
     const rate = recentRates(flow, nowMs, skippedSeconds);
@@ -95,12 +108,12 @@ export function ordinaryRate(flow: Series<FlowSecond>, nowMs: number): number {
 export function latestFailureShare({ seconds, addedAtMs }: Series<FlowSecond>, nowMs: number): number | null {
   if (nowMs - addedAtMs > IDLE_MS) return null;
   const latest = seconds.slice(-EXTRA_LAG_SECONDS);
-  const attempts = latest.reduce((sum, second) => sum + second.attempts, 0);
-  return attempts > 0 ? latest.reduce((sum, second) => sum + second.failures, 0) / attempts : null;
+  const attempts = sumOf(latest, (second) => second.attempts);
+  return attempts > 0 ? sumOf(latest, (second) => second.failures) / attempts : null;
 }
 
 /** Failed attempts in the seconds since the last one with a success. */
 export function failuresInARow({ seconds }: Series<FlowSecond>): number {
   const since = seconds.findLastIndex(({ attempts, failures }) => failures < attempts) + 1;
-  return seconds.slice(since).reduce((sum, { failures }) => sum + failures, 0);
+  return sumOf(seconds.slice(since), ({ failures }) => failures);
 }

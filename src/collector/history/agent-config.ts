@@ -1,4 +1,7 @@
-/** A service's block for its agent file, which follows the verdicts. It is built as text, since an answer may have thousands. */
+/**
+ * The YAML that would set a service's modes as the verdicts advise. It is built as text and not with `yaml`, for speed:
+ * one answer may hold thousands.
+ */
 import { OTHER } from '../../analysis/names/service.js';
 import type { ProtectionRow } from '../api-types.js';
 import type { EvidenceRecord } from './evidence.js';
@@ -41,7 +44,7 @@ function entryOf(judged: Judged): string[] {
   return [`${lines.join('\n')}\n`];
 }
 
-/** A JSON string is also a YAML one. */
+/** Quotes the text if YAML needs that. A JSON string is also a YAML string. */
 function scalar(text: string): string {
   return /^(?!(true|false|null)$)[a-z][\w.-]*$/i.test(text) ? text : JSON.stringify(text);
 }

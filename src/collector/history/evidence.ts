@@ -1,13 +1,13 @@
 /** Gathers, for each service and dependency, what `protect` would have done and what that would have cost. */
 import type { SettledRequest, SettledTry } from '../../analysis/results.js';
 import { DENIAL_REASONS, REFUSAL_REASONS } from '../../conventions/reasons.js';
-import type { EvidencePeriod, ProtectionRow } from '../api-types.js';
+import type { EvidencePeriod, ProtectionRow, ReasonCount } from '../api-types.js';
 import type { Collection } from '../store/collection.js';
 import type { Store } from '../store/store.js';
 import { addToBuckets, type Bucket, count, type ProtectionTally, type ReasonKey } from './tally.js';
 
 const MAX_ADDRESSES = 20;
-/** Rows with nothing but healthy traffic are saved at this pace, to spare the disk on a large estate. */
+/** A row in which `protect` has done nothing is saved after a random wait of up to this × the rows, to spare the disk. */
 const QUIET_SAVE_MS_PER_ROW = 60;
 /** Any other text in a span counts as `other`, so that a sender cannot make counters without end. */
 const REASONS = new Set<string>([...DENIAL_REASONS, ...REFUSAL_REASONS]);
@@ -16,9 +16,13 @@ const UNTIL_RECOVERY = new Set<string>(['breaker-open', 'concurrency-limit', 'fl
 /** A mode that no span has shown for this long is no longer in use. */
 const MODE_GAP_MS = 60_000;
 
+type Settled = SettledTry | SettledRequest;
+type Stop = 'denied' | 'refused' | null;
+type Action = ReasonCount['action'];
+
 export interface EvidenceRecord extends Pick<ProtectionRow, 'service' | 'dependency' | 'mode'> {
   id: string;
-  /** The latest that the service dialled, for the `match` of its configuration. */
+  /** The latest addresses that the service dialled, for the `match` of its configuration. */
   addresses: string[];
   /** The latest names that edges gave it. */
   callees?: string[];
@@ -33,11 +37,11 @@ export interface EvidenceRecord extends Pick<ProtectionRow, 'service' | 'depende
 
 interface OpenRow {
   record: EvidenceRecord;
-  /** Not yet in the buckets. */
+  /** The counts that are not yet in the buckets. */
   tally: ProtectionTally;
   /** The most attempts that one call has made, which stands for the application's limit. */
   mostAttempts: number;
-  /** Unset while the store has all that the record has. */
+  /** When to save the record. Undefined if it has not changed since it was saved. */
   saveAtMs: number | undefined;
 }
 
@@ -67,41 +71,30 @@ export class ProtectionEvidence {
     noteMode(record, mode, settled.startMs);
     if (mode === 'protect') {
       if (settled.heldMs > 0) count(tally, 'held', weight);
-      countEnforced(tally, settled, isFirst, isDenied ? 'denied' : 'protectedAttempts');
+      countEnforced(tally, settled, isFirst, isDenied ? 'denied' : null);
       return;
     }
-    countAttempt(tally, settled, isFirst);
+    countObserved(tally, settled, isFirst);
     row.mostAttempts = Math.max(row.mostAttempts, settled.attempt);
     if (intervention !== 'would-hold' && intervention !== 'would-deny') return;
     // A held try's fate follows the dependency's next answer. This attempt's own outcome stands in for that: after a
     // success the try would have been sent, and after a failure denied.
-    if (intervention === 'would-hold' && !failed) {
-      countReason(tally, 'hold', settled);
-      return;
-    }
-    countReason(tally, 'deny', settled);
-    count(tally, 'stopped', weight);
-    if (costsCall(settled, row.mostAttempts)) count(tally, 'lost', weight);
+    if (intervention === 'would-hold' && !failed) countWould(tally, 'hold', settled, false);
+    else countWould(tally, 'deny', settled, costsCall(settled, row.mostAttempts));
   }
 
   addRequest(settled: SettledRequest): void {
-    const { weight, intervention, failed } = settled;
+    const { intervention, failed } = settled;
     const { record, tally } = this.rowOf(settled.service, null);
     const isEnforced =
       intervention === 'refused' || (settled.mode === 'protect' && intervention !== 'would-refuse');
     noteMode(record, isEnforced ? 'protect' : 'observe', settled.startMs);
-    if (isEnforced) {
-      countEnforced(tally, settled, true, intervention === 'refused' ? 'refused' : 'protectedAttempts');
-      return;
-    }
-    countAttempt(tally, settled, true);
-    if (intervention !== 'would-refuse') return;
-    countReason(tally, 'refuse', settled);
-    count(tally, 'stopped', weight);
-    if (!failed) count(tally, 'lost', weight);
+    if (isEnforced) countEnforced(tally, settled, true, intervention === 'refused' ? 'refused' : null);
+    else countObserved(tally, settled, true);
+    if (intervention === 'would-refuse') countWould(tally, 'refuse', settled, !failed);
   }
 
-  /** Moves what has settled since the last time into the buckets. Counts are dated by this clock, not by the senders'. */
+  /** Moves what has settled since the last time into the buckets. They are dated by `nowMs`, and not by senders' clocks. */
   advance(nowMs: number, { saveAll = false } = {}): void {
     this.nowMs = nowMs;
     for (const [service, rows] of this.open) {
@@ -183,33 +176,30 @@ function withLatest(known: string[], name: string): string[] {
   return known.includes(name) ? known : [...known, name].slice(-MAX_ADDRESSES);
 }
 
+/** Counts a try or a request under `protect`. `stop` says how it was turned away, if it was. */
 function countEnforced(
   tally: ProtectionTally,
-  { weight, failed }: SettledTry | SettledRequest,
+  { weight, failed }: Settled,
   isCall: boolean,
-  fate: 'protectedAttempts' | 'denied' | 'refused',
+  stop: Stop,
 ): void {
-  count(tally, fate, weight);
+  count(tally, stop ?? 'protectedAttempts', weight);
   if (isCall) count(tally, 'protectedCalls', weight);
-  if (fate === 'protectedAttempts' && !failed) count(tally, 'protectedSuccesses', weight);
+  if (!stop && !failed) count(tally, 'protectedSuccesses', weight);
 }
 
-function countAttempt(
-  tally: ProtectionTally,
-  { weight, failed }: SettledTry | SettledRequest,
-  isCall: boolean,
-): void {
+function countObserved(tally: ProtectionTally, { weight, failed }: Settled, isCall: boolean): void {
   count(tally, 'attempts', weight);
   if (isCall) count(tally, 'calls', weight);
   if (failed) count(tally, 'failures', weight);
 }
 
-function countReason(
-  tally: ProtectionTally,
-  action: 'hold' | 'deny' | 'refuse',
-  { reason, weight, failed }: SettledTry | SettledRequest,
-): void {
+/** Counts what `protect` would have done. `isLost` means that this would have failed a call that succeeded. */
+function countWould(tally: ProtectionTally, action: Action, settled: Settled, isLost: boolean): void {
+  const { reason, weight, failed } = settled;
   const key: ReasonKey = `${action}:${REASONS.has(reason) ? reason : 'other'}`;
   count(tally, `would:${key}`, weight);
   if (!failed) count(tally, `succeeded:${key}`, weight);
+  if (action !== 'hold') count(tally, 'stopped', weight);
+  if (isLost) count(tally, 'lost', weight);
 }

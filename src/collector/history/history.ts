@@ -1,14 +1,15 @@
 /** What the collector has learned and keeps over a restart: evidence for `protect`, findings, their examples and chains. */
 import type { Analysis } from '../../analysis/analysis.js';
 import { edgeKey } from '../../analysis/edge.js';
+import { bySeverityAndSize } from '../../analysis/findings/findings.js';
+import { sumOf } from '../../analysis/lists.js';
 import type { Chain, ExampleTrace, Finding } from '../../analysis/results.js';
-import { SEVERITIES } from '../../conventions/severities.js';
 import type { EvidencePeriod, ProtectionAnswer, ShownChain, ShownFinding } from '../api-types.js';
 import { type Log, sparingly } from '../log.js';
 import type { Collection } from '../store/collection.js';
 import type { StoreSettings } from '../store/settings.js';
 import type { Store } from '../store/store.js';
-import type { ProtectionEvidence } from './evidence.js';
+import type { EvidenceRecord, ProtectionEvidence } from './evidence.js';
 import { protectionOver } from './protection.js';
 import { Remembered } from './remembered.js';
 import { PERIODS } from './tally.js';
@@ -19,7 +20,7 @@ const PAUSE_PER_SAVE = 100;
 /** An example that no finding cites any more is kept this long, so that a link on an open page still works. */
 const UNCITED_EXAMPLE_MS = 3_600_000;
 
-export interface HistoryOptions {
+interface HistoryOptions {
   analysis: Analysis;
   evidence: ProtectionEvidence;
   store: Store;
@@ -61,7 +62,6 @@ export class History {
 
   /** By severity, and then by size. A finding whose example could not be kept cites none. */
   findings(): Omit<ShownFinding, 'title'>[] {
-    const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
     return this.rememberedFindings
       .merge(this.options.analysis.findings())
       .map((finding) =>
@@ -69,7 +69,7 @@ export class History {
           ? finding
           : { ...finding, exampleTraceId: '' },
       )
-      .sort((a, b) => rank(b) - rank(a) || b.size - a.size);
+      .sort(bySeverityAndSize);
   }
 
   /** Ranked by worst case. */
@@ -81,6 +81,11 @@ export class History {
 
   exampleTrace(traceId: string): ExampleTrace | undefined {
     return this.examples.get(traceId)?.trace;
+  }
+
+  /** The dependencies that have an entry in an agent's file, as spans have shown them. */
+  configuredDependencies(): EvidenceRecord[] {
+    return this.options.evidence.records.values().filter(({ isConfigured }) => isConfigured);
   }
 
   protection(period: EvidencePeriod, nowMs: number): ProtectionAnswer {
@@ -120,19 +125,17 @@ export class History {
     this.analyseAtMs = nowMs + Math.min((performance.now() - beganMs) * PAUSE_PER_SAVE, 60_000);
   }
 
-  /** Past the size limit examples go first, being the bulk, and then whatever was seen longest ago. */
+  /** Drops what is past its retention. Over `historySize`, uncited examples go first, then cited ones, then the oldest of the rest. */
   private prune(nowMs: number): void {
     const { evidence, settings, onLimit } = this.options;
     const fromMs = nowMs - Math.min(settings.retention, PERIODS.week.lengthMs);
     const others = [evidence.records, this.rememberedFindings.records, this.rememberedChains.records];
-    for (const collection of others)
-      for (const { id, seenAtMs } of collection.values()) if (seenAtMs < fromMs) collection.delete(id);
+    for (const collection of others) collection.deleteWhere(({ seenAtMs }) => seenAtMs < fromMs);
     const cited = new Set(this.rememberedFindings.records.values().map(({ item }) => item.exampleTraceId));
-    for (const { id, seenAtMs } of this.examples.values())
-      if (!cited.has(id) && nowMs - seenAtMs > UNCITED_EXAMPLE_MS) this.examples.delete(id);
+    this.examples.deleteWhere(({ id, seenAtMs }) => !cited.has(id) && nowMs - seenAtMs > UNCITED_EXAMPLE_MS);
 
     const all = [this.examples, ...others];
-    const isOver = () => all.reduce((sum, { bytes }) => sum + bytes, 0) > settings.historySize;
+    const isOver = () => sumOf(all, ({ bytes }) => bytes) > settings.historySize;
     if (!isOver()) return;
     const rank = (collection: object, id: string) =>
       collection !== this.examples ? 2 : Number(cited.has(id));

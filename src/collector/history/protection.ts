@@ -1,5 +1,5 @@
 /** The evidence over a period, as the API gives it. */
-import { groupBy } from '../../analysis/lists.js';
+import { groupBy, minOf, sumOf } from '../../analysis/lists.js';
 import type { EvidencePeriod, Measured, ProtectionAnswer, ProtectionRow, ReasonCount } from '../api-types.js';
 import { agentConfig } from './agent-config.js';
 import { type EvidenceRecord, isMixed } from './evidence.js';
@@ -8,6 +8,7 @@ import { type ProtectionFigures, verdictOf } from './verdict.js';
 
 /** Spans from before a restart with a new file can settle this long after those from after it. */
 const SETTLING_MS = 15_000;
+/** An address that has had no calls for this long, while its named entry has, has been replaced by that entry. */
 const ROLLOUT_MS = 10 * 60_000;
 
 export function protectionOver(
@@ -32,8 +33,8 @@ export function protectionOver(
   });
   const isCostly = (row: ProtectionRow) => Number(row.verdict.kind === 'costly');
   rows.sort((a, b) => isCostly(b) - isCostly(a) || b.loadSaved - a.loadSaved || b.attempts - a.attempts);
-  const firstMs = records.reduce((least, { firstSeenAtMs }) => Math.min(least, firstSeenAtMs), nowMs);
-  return { period, coveredFromMs: Math.max(firstMs, periodStartMs(period, nowMs)), rows };
+  const firstMs = minOf(records, ({ firstSeenAtMs }) => firstSeenAtMs);
+  return { period, coveredFromMs: Math.max(Math.min(firstMs, nowMs), periodStartMs(period, nowMs)), rows };
 }
 
 /**
@@ -67,9 +68,9 @@ function figuresOf(record: EvidenceRecord, tallies: ProtectionTally[]): Protecti
       return { action, reason, count: total(`would:${key}`), succeeded: total(`succeeded:${key}`) };
     })
     .sort((a, b) => b.count - a.count);
-  const [wouldHold, wouldDeny, wouldRefuse] = (['hold', 'deny', 'refuse'] as const).map((wanted) =>
-    reasons.reduce((sum, { action, count }) => sum + (action === wanted ? count : 0), 0),
-  ) as [number, number, number];
+  const would = (wanted: ReasonCount['action']) =>
+    sumOf(reasons, ({ action, count }) => (action === wanted ? count : 0));
+  const [wouldHold, wouldDeny, wouldRefuse] = [would('hold'), would('deny'), would('refuse')];
   const loadSaved = wouldDeny + wouldRefuse;
   const wouldSend = Math.max(wouldHold, total('attempts') - loadSaved);
   const together = tallies.filter(({ calls, protectedCalls }) => calls && protectedCalls);
@@ -100,7 +101,7 @@ function figuresOf(record: EvidenceRecord, tallies: ProtectionTally[]): Protecti
   };
 }
 
-/** A call succeeds at most once, so the calls that failed are those left over. */
+/** Failed calls = calls − successful attempts, since a call succeeds at most once. */
 function measuredIn(tally: ProtectionTally): ProtectionRow['measured'] {
   const measured = (calls = 0, attempts = 0, successes = 0): Measured | null =>
     calls > 0

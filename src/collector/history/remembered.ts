@@ -10,13 +10,14 @@ const RETRIES_TO_DISPROVE = 100;
 /** An item that has not changed is written again only this often. */
 const REFRESH_MS = 60_000;
 
-export interface RememberedRecord<T> {
+interface RememberedRecord<T> {
   id: string;
   seenAtMs: number;
   item: T;
 }
 
-export interface Kind<T> {
+/** How items of one kind are told apart and compared. */
+interface Kind<T> {
   idOf(item: T): string;
   edgesOf(item: T): { caller: string; callee: string }[];
   /** Whether the live item says all that the remembered one did. */
@@ -24,7 +25,7 @@ export interface Kind<T> {
 }
 
 export class Remembered<T extends object> {
-  /** The retries on each item's edges when it was last live. Counters start from zero with the process. */
+  /** The count of retries on each item's edges when it was last live. After a restart it is 0, as the edges' counters are. */
   private readonly retriesWhenSeen = new WeakMap<RememberedRecord<T>, number>();
 
   constructor(
@@ -61,7 +62,7 @@ export class Remembered<T extends object> {
     return [...merged.values()];
   }
 
-  /** Two live items of one id both stay, told apart by their order. */
+  /** If two live items have the same id, the later gets a `+` appended, so that both are kept. */
   private byId(live: T[]): Map<string, T> {
     const items = new Map<string, T>();
     for (const item of live) {

@@ -40,35 +40,25 @@ export function verdictOf(row: ProtectionFigures, buckets: ProtectionTally[]): P
     ? `refused ${shareOf(row.wouldRefuse, row.attempts, 'request')}`
     : `denied ${shareOf(row.wouldDeny, row.attempts, 'attempt')}`;
   const cost = `${counted(row.usersCost, noun)} that succeeded would have failed`;
+  const verdict = (kind: ProtectionVerdict['kind'], text: string) => ({ kind, text });
+  const calls = counted(row.calls, noun);
   if (buckets.some(isCostly) || isCostly({ lost: row.usersCost, stopped: row.loadSaved }))
-    return {
-      kind: 'costly',
-      text: `Not safe: protect would have ${stopped}, and ${cost}. ${remedyFor(row)}`,
-    };
+    return verdict('costly', `Not safe: protect would have ${stopped}, and ${cost}. ${remedyFor(row)}`);
   if (row.calls < MIN_CALLS)
-    return {
-      kind: 'too-little-traffic',
-      text: `Too early to say: ${counted(row.calls, noun)} under observe, and a verdict needs ${MIN_CALLS}.`,
-    };
-  if (!isInbound && row.failures < MIN_FAILURES)
-    return {
-      kind: 'untested',
-      text: `Not yet tested: ${row.failures === 0 ? 'none' : `only ${row.failures}`} of ${counted(row.attempts, 'attempt')} failed, so this says nothing of an outage. \`stormgauge drill\` can cause one.`,
-    };
+    return verdict(
+      'too-little-traffic',
+      `Too early to say: ${calls} under observe, and a verdict needs ${MIN_CALLS}.`,
+    );
+  if (!isInbound && row.failures < MIN_FAILURES) {
+    const failed = `${row.failures === 0 ? 'none' : `only ${row.failures}`} of ${counted(row.attempts, 'attempt')} failed`;
+    const text = `Not yet tested: ${failed}, so this says nothing of an outage. \`stormgauge drill\` can cause one.`;
+    return verdict('untested', text);
+  }
+  const safe = (deed: string) => verdict('safe', `Safe: protect would have ${deed}.`);
   if (row.loadSaved > 0)
-    return {
-      kind: 'safe',
-      text: `Safe: protect would have ${stopped}, and ${row.usersCost === 0 ? 'none of those succeeded' : cost}.`,
-    };
-  if (row.wouldHold > 0)
-    return {
-      kind: 'safe',
-      text: `Safe: protect would have delayed ${counted(row.wouldHold, 'attempt')}, and denied none.`,
-    };
-  return {
-    kind: 'safe',
-    text: `Safe: protect would have changed none of ${counted(row.calls, noun)}.`,
-  };
+    return safe(`${stopped}, and ${row.usersCost === 0 ? 'none of those succeeded' : cost}`);
+  if (row.wouldHold > 0) return safe(`delayed ${counted(row.wouldHold, 'attempt')}, and denied none`);
+  return safe(`changed none of ${calls}`);
 }
 
 /**
@@ -103,11 +93,8 @@ function remedyFor({ reasons }: ProtectionFigures): string {
   return remedy ? `${remedy}, and observe again.` : 'Keep it under observe.';
 }
 
-function enforcedText({
-  dependency,
-  enforced: { attempts, held, denied, refused },
-  measured,
-}: ProtectionFigures): string {
+function enforcedText({ dependency, enforced, measured }: ProtectionFigures): string {
+  const { attempts, held, denied, refused } = enforced;
   if (dependency === null)
     return `Under protect: it refused ${shareOf(refused, refused + attempts, 'request')}.`;
   const failed = measured.protect

@@ -1,25 +1,20 @@
 /** Who has taken each incident on. Acknowledgements stand until the incident pages again. */
 import type { Incident } from '../../analysis/incident.js';
 import type { AuditEntry, Signature, TimelineEntry } from '../api-types.js';
+import { signedEntry } from '../audit.js';
 import type { Collection } from '../store/collection.js';
-import type { Store } from '../store/store.js';
-import { signedEntry } from './silences.js';
 
 interface AcknowledgementRecord {
-  /** The incident's. */
+  /** The incident's id. */
   id: string;
   signatures: Signature[];
   isStanding: boolean;
-  /** Where in `signatures` those since the last page begin. Without it, only the last one stands. */
+  /** The index of the first signature since the last page. Format 2 lacks it, and there only the last one stands. */
   standingFrom?: number;
 }
 
 export class Acknowledgements {
-  private readonly records: Collection<AcknowledgementRecord>;
-
-  constructor(store: Store) {
-    this.records = store.collection('acknowledgements');
-  }
+  constructor(private readonly records: Collection<AcknowledgementRecord>) {}
 
   /** Oldest first. */
   standing({ id }: Incident): Signature[] {
@@ -27,17 +22,17 @@ export class Acknowledgements {
     return record?.isStanding ? record.signatures.slice(record.standingFrom ?? -1) : [];
   }
 
-  /** The same person's, with the same words, counts once. */
+  /** A repeat by the same person, with the same reason, is ignored. */
   add(incident: Incident, signature: Signature): void {
     const standing = this.standing(incident);
     if (standing.some(({ by, reason }) => by === signature.by && reason === signature.reason)) return;
     const earlier = this.records.get(incident.id)?.signatures ?? [];
-    const standingFrom = earlier.length - standing.length;
+    const signatures = [...earlier, signature];
     this.records.put({
       id: incident.id,
-      signatures: [...earlier, signature],
+      signatures,
       isStanding: true,
-      standingFrom,
+      standingFrom: earlier.length - standing.length,
     });
   }
 
@@ -48,11 +43,8 @@ export class Acknowledgements {
   }
 
   timelineOf(incident: Incident): TimelineEntry[] {
-    return this.auditOf(incident, 'the incident').map(({ atMs, text }) => ({
-      atMs,
-      text,
-      kind: 'acknowledgement',
-    }));
+    const entries = this.auditOf(incident, 'the incident');
+    return entries.map(({ atMs, text }) => ({ atMs, text, kind: 'acknowledgement' }));
   }
 
   auditOf({ id, rootCause }: Incident, subject = `the incident at ${rootCause}`): AuditEntry[] {
@@ -62,6 +54,6 @@ export class Acknowledgements {
   }
 
   prune(isKept: (incidentId: string) => boolean): void {
-    for (const { id } of this.records.values()) if (!isKept(id)) this.records.delete(id);
+    this.records.deleteWhere(({ id }) => !isKept(id));
   }
 }

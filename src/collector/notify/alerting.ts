@@ -1,33 +1,21 @@
-/** From provisional counts to an alert in someone's hand: detects incidents, stores them and dispatches them. */
+/** Runs the detector at each look, stores the incidents that it reports, and hands their changes to the dispatcher. */
 import type { Incident } from '../../analysis/incident.js';
 import { IncidentDetector } from '../../analysis/incidents/detector.js';
 import type { Observation } from '../../analysis/incidents/observation.js';
-import type { DeliveryResult } from '../../conventions/collector-metrics.js';
 import { formatList } from '../../conventions/format.js';
 import type { ShownSilence, Signature, Silence } from '../api-types.js';
-import type { Log } from '../log.js';
 import { StoredIncidents } from '../store/incidents.js';
-import type { Store } from '../store/store.js';
 import { Acknowledgements } from './acknowledgements.js';
 import { Dispatcher } from './dispatcher.js';
+import type { DeliveryOptions } from './outbox.js';
 import type { Receiver } from './receivers.js';
-import { type AlertingSettings, thresholdsOf } from './settings.js';
+import { thresholdsOf } from './settings.js';
 import { covers, Silences } from './silences.js';
 
 /** A change of state is saved at once. The evidence that gathers in between is saved this often. */
 const SAVE_EVERY_MS = 5000;
 /** Hundreds of open incidents are saved over several looks, so that no write holds up spans. */
 const SAVES_PER_LOOK = 20;
-
-export interface AlertingOptions {
-  settings: AlertingSettings;
-  receivers: Receiver[];
-  store: Store;
-  /** Where readers reach the collector's page. */
-  externalUrl(): string;
-  log: Log;
-  onDelivery(receiver: string, result: DeliveryResult): void;
-}
 
 export class Alerting {
   readonly silences: Silences;
@@ -39,24 +27,19 @@ export class Alerting {
   private savedAtMs = Number.NEGATIVE_INFINITY;
   private closing: Promise<void> | undefined;
 
-  constructor(private readonly options: AlertingOptions) {
+  constructor(private readonly options: DeliveryOptions & { receivers: Receiver[] }) {
     const { settings, store } = options;
     this.stored = new StoredIncidents(store);
-    this.acknowledgements = new Acknowledgements(store);
-    this.silences = new Silences(store);
-    this.dispatcher = new Dispatcher({
-      ...options,
-      incidents: this.stored,
-      silences: this.silences,
-      retentionMs: settings.store.retention,
-    });
+    this.acknowledgements = new Acknowledgements(store.collection('acknowledgements'));
+    this.silences = new Silences(store.collection('silences'));
+    this.dispatcher = new Dispatcher(options, this.stored, this.silences);
     this.detector = new IncidentDetector(
       thresholdsOf(settings.incidents),
       this.stored.all().filter((incident) => incident.status === 'firing'),
     );
   }
 
-  /** Call it about twice a second. It flushes the store, and deliveries go on in the background. */
+  /** It also flushes the store. Deliveries go on in the background. */
   evaluate(nowMs: number, observation: Observation): void {
     if (this.closing) return;
     for (const { change, incident } of this.detector.evaluate(nowMs, observation)) {
@@ -68,10 +51,14 @@ export class Alerting {
       if (incident.alerting) this.dispatcher.notify(change, incident, nowMs);
     }
     if (nowMs - this.savedAtMs >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
-    const firing = this.detector.firing();
+    const firing = this.firing();
     const dueIds = this.unsavedIds.splice(0, SAVES_PER_LOOK);
     for (const incident of firing) if (dueIds.includes(incident.id)) this.stored.put(incident);
     this.dispatcher.dispatch(firing, nowMs);
+  }
+
+  firing(): Incident[] {
+    return this.detector.firing();
   }
 
   /** Firing first, then newest first. */
@@ -84,12 +71,10 @@ export class Alerting {
   }
 
   /** The alerts that are firing, as receivers know them. */
-  active(): Pick<Incident, 'rootCause' | 'severity'>[] {
-    return this.detector
-      .firing()
-      .filter((incident) => incident.alerting)
-      .flatMap((incident) => this.dispatcher.asAnnounced(incident) ?? [])
-      .map(({ rootCause, severity }) => ({ rootCause, severity }));
+  active(): Incident[] {
+    return this.firing().flatMap(
+      (incident) => (incident.alerting && this.dispatcher.asAnnounced(incident)) || [],
+    );
   }
 
   acknowledge(incident: Incident, signature: Signature): void {
@@ -102,7 +87,7 @@ export class Alerting {
   /** The silence, with what lifting it now would do. */
   shown(silence: Silence): ShownSilence {
     const { dependency } = silence;
-    const incident = this.detector.firing().find((each) => each.alerting && covers(silence, each.rootCause));
+    const incident = this.firing().find((each) => each.alerting && covers(silence, each.rootCause));
     const paged = incident ? this.dispatcher.awaitingRelease(incident) : [];
     let liftEffect = `Lifting it pages ${formatList(paged)} at once: the incident at ${dependency} is still firing.`;
     if (!incident) liftEffect = `Lifting it pages nobody now: no alert about ${dependency} is firing.`;
@@ -117,7 +102,7 @@ export class Alerting {
   /** Firing incidents stay firing, for the next start to take up. */
   close(): Promise<void> {
     this.closing ??= this.dispatcher.close().then(() => {
-      for (const incident of this.detector.firing()) this.stored.put(incident);
+      for (const incident of this.firing()) this.stored.put(incident);
     });
     return this.closing;
   }
@@ -125,7 +110,7 @@ export class Alerting {
   private saveAndPrune(nowMs: number): void {
     const limits = this.options.settings.store;
     this.savedAtMs = nowMs;
-    if (this.unsavedIds.length === 0) this.unsavedIds = this.detector.firing().map(({ id }) => id);
+    if (this.unsavedIds.length === 0) this.unsavedIds = this.firing().map(({ id }) => id);
     this.stored.prune(limits, nowMs);
     this.silences.prune(limits.retention, nowMs);
     this.acknowledgements.prune((id) => this.stored.get(id) !== undefined);

@@ -1,18 +1,18 @@
 /** What one receiver is sent for a notification. */
-import type { AlertDelivery, Notification } from '../store/records.js';
+import type { News, Notification } from '../store/records.js';
 import { type Alert, alertsOf, clip } from './alert.js';
 import type { ReceiverRequest } from './receiver.js';
 import type { Receiver } from './receivers.js';
 
 const MINIMAL_TEXT_LIMIT = 250;
 
-/** The requests to send, in order. None if the receiver has no use for it. Reminders come as a list. */
+/** Reminders come as a list. */
+export type Content = { notification: Notification | Notification[] } & Pick<News, 'acknowledgement'>;
+
+/** The requests to send, in order. None if the receiver has no use for the content. */
 export function messagesFor(
   receiver: Receiver,
-  {
-    notification,
-    acknowledgement,
-  }: { notification: Notification | Notification[] } & Pick<AlertDelivery, 'acknowledgement'>,
+  { notification, acknowledgement }: Content,
   externalUrl: string,
   minimal = false,
 ): ReceiverRequest[] {
@@ -27,13 +27,8 @@ export function messagesFor(
   if (acknowledgement) return receiver.acknowledge ? [receiver.acknowledge(first, acknowledgement)] : [];
   const isUpdate = notifications.every(({ change }) => change === 'updated');
   if (isUpdate && receiver.skipsUpdates) return [];
-  return receiver.requests(alerts, {
-    receiver: receiver.name,
-    externalUrl: base,
-    nowMs: Date.now(),
-    minimal,
-    isUpdate,
-  });
+  const context = { receiver: receiver.name, externalUrl: base, nowMs: Date.now(), minimal, isUpdate };
+  return receiver.requests(alerts, context);
 }
 
 /** Keeps the alert's identity, and of its text only a short line of ASCII. */

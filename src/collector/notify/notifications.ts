@@ -1,5 +1,5 @@
-/** What there is to tell receivers: a change, a reminder or a test. */
-import { blankIncident, type Incident } from '../../analysis/incident.js';
+/** What there is to tell receivers: a change, or a reminder. */
+import type { Incident } from '../../analysis/incident.js';
 import type { Notification } from '../store/records.js';
 
 const REPEAT_RESOLVED_MS = 5 * 60_000;
@@ -14,8 +14,8 @@ export function notificationOf(
 }
 
 /**
- * One notification for each root cause, from its latest incident. An older resolution would clear a new alert with the
- * same labels.
+ * What to repeat to a receiver that forgets alerts. Only the latest incident of each root cause is repeated, since the
+ * resolution of an older one has the same labels, and would clear the new alert.
  */
 export function reminders(firingThenNewest: Incident[], nowMs: number): Notification[] {
   const latest = new Map<string, Notification>();
@@ -26,21 +26,4 @@ export function reminders(firingThenNewest: Incident[], nowMs: number): Notifica
     latest.set(rootCause, notificationOf(resolvedAtMs === null ? 'opened' : 'resolved', incident, atMs));
   }
   return [...latest.values()];
-}
-
-export function testNotification(
-  status: Incident['status'],
-  severity: Incident['severity'],
-  startedAtMs: number,
-  atMs: number,
-): Notification {
-  const incident: Incident = {
-    ...blankIncident(`test-${startedAtMs.toString(36)}`, 'test', startedAtMs),
-    status,
-    severity,
-    resolvedAtMs: status === 'resolved' ? atMs : null,
-    summary: 'This is a test alert from stormgauge. Nothing is wrong.',
-    notes: ['Someone ran `stormgauge collect --test-alert` to check that alerts arrive here.'],
-  };
-  return notificationOf('test', incident, atMs);
 }

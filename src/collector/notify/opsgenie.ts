@@ -1,14 +1,10 @@
 /** Calls Opsgenie's Alert API v2, which has an address for each action on each alert. */
-import { z } from 'zod';
 import { type Alert, clip, keyOf } from './alert.js';
 import {
   addressFields,
-  commonFields,
-  type Environment,
   endpointOf,
-  type ReceiverKind,
-  type ReceiverProtocol,
   type ReceiverRequest,
+  receiverKind,
   secret,
   variable,
 } from './receiver.js';
@@ -19,17 +15,10 @@ const LIMIT = { message: 130, description: 15_000, entity: 512, user: 100 };
 const PRIORITY = { critical: 'P1', warning: 'P3' };
 const source = 'stormgauge';
 
-const schema = z.strictObject({
-  type: z.literal('opsgenie'),
-  ...commonFields,
-  apiKeyEnv: variable,
-  /** For another service region, or a proxy. */
-  url: addressFields.url,
-});
+/** `url` is for another service region, or a proxy. */
+const fields = { apiKeyEnv: variable, url: addressFields.url };
 
-export const opsgenie: ReceiverKind<typeof schema> = { schema, create };
-
-function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
+export const opsgenie = receiverKind('opsgenie', fields, (settings, env) => {
   const { url: base } = endpointOf({ url: settings.url ?? API_URL }, env);
   const headers = { authorization: `GenieKey ${secret(settings.apiKeyEnv, env)}` };
   const alertsUrl = base.origin + base.pathname.replace(/(\/v2\/alerts)?\/?$/, '/v2/alerts');
@@ -53,7 +42,7 @@ function create(settings: z.output<typeof schema>, env: Environment): ReceiverPr
     acknowledge: (alert, { by, reason }) =>
       act(alert, 'acknowledge', { source, user: clip(by, LIMIT.user), note: reason || undefined }),
   };
-}
+});
 
 function creation(alert: Alert) {
   const { labels, annotations, link } = alert;

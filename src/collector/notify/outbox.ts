@@ -7,24 +7,23 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { groupBy } from '../../analysis/lists.js';
 import type { DeliveryResult } from '../../conventions/collector-metrics.js';
-import type { CollectorClock } from '../clock.js';
 import type { Log } from '../log.js';
 import type { StoredDeliveries } from '../store/deliveries.js';
-import type { AlertDelivery, Notification } from '../store/records.js';
-import { messagesFor } from './messages.js';
+import type { AlertDelivery, News, Notification } from '../store/records.js';
+import type { Store } from '../store/store.js';
+import { type Content, messagesFor } from './messages.js';
 import { Pacing, waitAfterMs } from './pacing.js';
 import { type PostResult, post } from './post.js';
 import type { ReceiverRequest } from './receiver.js';
 import type { Receiver } from './receivers.js';
+import type { AlertingSettings } from './settings.js';
 
-export interface OutboxOptions {
-  deliveries: StoredDeliveries;
-  retentionMs: number;
-  clock: CollectorClock;
+export interface DeliveryOptions {
+  settings: AlertingSettings;
+  store: Store;
   log: Log;
+  /** Where readers reach the collector's page. */
   externalUrl(): string;
-  /** Writes the store to disk. */
-  save(): void;
   onDelivery(receiver: string, result: DeliveryResult): void;
 }
 
@@ -52,27 +51,29 @@ export class Outbox {
   private readonly progress = new WeakMap<AlertDelivery, Progress>();
   private readonly stopping = new AbortController();
   private reminder: AbortController | undefined;
-  private remindedAtMs = Number.NEGATIVE_INFINITY;
+  private remindAtMs: number;
   private timer: NodeJS.Timeout | undefined;
   private lastProblem: string | null = null;
 
   constructor(
     readonly receiver: Receiver,
-    private readonly options: OutboxOptions,
+    private readonly deliveries: StoredDeliveries,
+    private readonly options: DeliveryOptions,
   ) {
     this.pacing = new Pacing(receiver.rateLimit);
+    this.remindAtMs = receiver.repeatMs ? 0 : Infinity;
     // Each request in flight adds a listener to this signal. `Pacing` bounds their number.
     setMaxListeners(Infinity, this.stopping.signal);
   }
 
   /** Oldest first. */
   pending(): AlertDelivery[] {
-    return this.options.deliveries.all().filter((delivery) => delivery.receiver === this.receiver.name);
+    return this.deliveries.all().filter((delivery) => delivery.receiver === this.receiver.name);
   }
 
-  add(content: Omit<AlertDelivery, 'id' | 'receiver'>): void {
+  add(content: News): void {
     if (this.messagesFor(content).length === 0) return;
-    const { deliveries } = this.options;
+    const { deliveries } = this;
     const earlier = this.pending().filter((other) => rootCauseOf(other) === rootCauseOf(content));
     for (const other of earlier) {
       const progress = this.progressOf(other);
@@ -85,37 +86,17 @@ export class Outbox {
     this.reminder?.abort();
   }
 
-  /** Starts on what is pending, and on a reminder if one is due. */
+  /** Starts to send what is pending, and a reminder of the `standing` alerts if one is due. */
   wake(nowMs: number, standing: () => Notification[]): void {
     this.dropExpired(nowMs);
     this.sendDue();
-    const { repeatMs } = this.receiver;
-    if (repeatMs === undefined || nowMs - this.remindedAtMs < repeatMs || this.reminder) return;
-    this.remindedAtMs = nowMs;
+    if (this.reminder || nowMs < this.remindAtMs) return;
     const waiting = new Set(this.pending().map(rootCauseOf));
     const reminders = standing().filter(({ incident }) => !waiting.has(incident.rootCause));
-    this.reminder = new AbortController();
-    void this.sendOnce(reminders, this.reminder.signal)
-      .catch((error: Error) => this.options.log.error({ error: error.stack }, 'A reminder failed.'))
-      .then(() => {
-        if (this.reminder?.signal.aborted) this.remindedAtMs = Number.NEGATIVE_INFINITY;
-        this.reminder = undefined;
-      });
+    void this.remind(reminders, nowMs);
   }
 
-  /** A single try, outside the queue. Returns what went wrong, if anything. */
-  async sendOnce(
-    notifications: Notification[],
-    signal: AbortSignal = this.stopping.signal,
-  ): Promise<string | null> {
-    for (const message of this.messagesFor({ notification: notifications })) {
-      const answer = await this.attempt(message, signal);
-      if (answer.result !== 'delivered') return answer.problem;
-    }
-    return null;
-  }
-
-  /** What is still pending after the grace stays in the store. */
+  /** Goes on sending for up to `graceMs`. What is still pending then stays in the store, for the next start. */
   async close(graceMs: number): Promise<void> {
     const untilMs = performance.now() + graceMs;
     const canFinish = () =>
@@ -127,9 +108,23 @@ export class Outbox {
     clearTimeout(this.timer);
   }
 
-  private messagesFor(content: Parameters<typeof messagesFor>[1], minimal = false) {
-    const { clock, externalUrl } = this.options;
-    return messagesFor(this.receiver, clock.inWallTime(content), externalUrl(), minimal);
+  /** A reminder gets one try, outside the queue. One that a change cuts short is due again at once. */
+  private async remind(notification: Notification[], nowMs: number): Promise<void> {
+    this.reminder = new AbortController();
+    const { signal } = this.reminder;
+    try {
+      for (const message of this.messagesFor({ notification }))
+        if ((await this.attempt(message, signal)).result !== 'delivered') break;
+    } catch (error) {
+      this.options.log.error({ error: (error as Error).stack }, 'A reminder failed.');
+    }
+    if (!signal.aborted) this.remindAtMs = nowMs + (this.receiver.repeatMs ?? Infinity);
+    this.reminder = undefined;
+  }
+
+  private messagesFor(content: Content, minimal = false) {
+    const { store, externalUrl } = this.options;
+    return messagesFor(this.receiver, store.clock.inWallTime(content), externalUrl(), minimal);
   }
 
   /** The pending deliveries of each root cause, oldest first. */
@@ -137,6 +132,7 @@ export class Outbox {
     return [...groupBy(this.pending(), rootCauseOf).values()];
   }
 
+  /** Starts the first delivery of each queue, as far as pacing allows. Those that will page someone go first. */
   private sendDue(): void {
     clearTimeout(this.timer);
     if (this.stopping.signal.aborted) return;
@@ -172,8 +168,8 @@ export class Outbox {
     progress: Progress,
     finish: (answer: PostResult, nowMs: number) => void,
   ): Promise<void> {
-    const { deliveries, log, save } = this.options;
-    // Made afresh for each try, since a message may say how long its alert holds from now.
+    const { store, log } = this.options;
+    // Messages are made anew for each try, since Alertmanager's `endsAt` counts from the time of sending.
     const messages = this.messagesFor(delivery, progress.minimal);
     const message = messages[progress.taken];
     progress.sending = true;
@@ -191,8 +187,8 @@ export class Outbox {
     else if (++progress.taken < messages.length) progress.notBeforeMs = 0;
     else {
       log.info(this.fieldsOf(delivery), 'Alert delivered.');
-      deliveries.remove(delivery);
-      save();
+      this.deliveries.remove(delivery);
+      store.flush(store.clock.nowMs());
     }
     this.sendDue();
   }
@@ -231,13 +227,13 @@ export class Outbox {
     const pending = this.pending();
     for (const [index, delivery] of pending.entries()) {
       if (index < pending.length - MAX_PENDING) this.drop(delivery, `over ${MAX_PENDING} are waiting`);
-      else if (nowMs - delivery.notification.atMs > this.options.retentionMs)
+      else if (nowMs - delivery.notification.atMs > this.options.settings.store.retention)
         this.drop(delivery, 'it is older than store.retention');
     }
   }
 
   private drop(delivery: AlertDelivery, why: string): void {
-    this.options.deliveries.remove(delivery);
+    this.deliveries.remove(delivery);
     this.options.onDelivery(this.receiver.name, 'dropped');
     this.options.log.error(this.fieldsOf(delivery), `An alert was dropped: ${why}.`);
   }
@@ -256,28 +252,23 @@ export class Outbox {
   }
 
   private fieldsOf({ notification: { incident, change }, acknowledgement }: AlertDelivery): object {
-    return {
-      receiver: this.receiver.name,
-      incident: incident.id,
-      change: acknowledgement ? 'acknowledged' : change,
-    };
+    const what = acknowledgement ? 'acknowledged' : change;
+    return { receiver: this.receiver.name, incident: incident.id, change: what };
   }
 }
 
-type Content = Pick<AlertDelivery, 'notification' | 'acknowledgement'>;
-
-function rootCauseOf({ notification }: Content): string {
+function rootCauseOf({ notification }: News): string {
   return notification.incident.rootCause;
 }
 
-function isPage({ notification: { change }, acknowledgement }: Content): boolean {
+function isPage({ notification: { change }, acknowledgement }: News): boolean {
   return !acknowledgement && (change === 'opened' || change === 'escalated');
 }
 
-function isUpdate({ notification, acknowledgement }: Content): boolean {
+function isUpdate({ notification, acknowledgement }: News): boolean {
   return !acknowledgement && notification.change === 'updated';
 }
 
-function changesState(content: Content): boolean {
+function changesState(content: News): boolean {
   return !content.acknowledgement && !isUpdate(content);
 }

@@ -1,4 +1,4 @@
-/** When a receiver may be sent another request: within its rate limit, and with no storm of our own while it is down. */
+/** Says when a receiver may be sent another request. It keeps to the rate limit, and backs off while the receiver is down. */
 import { type BackoffSettings, backoffMs } from '../../policy/backoff.js';
 import type { PostResult } from './post.js';
 import type { RateLimit } from './receiver.js';
@@ -13,7 +13,7 @@ export function waitAfterMs(failures: number): number {
 }
 
 export class Pacing {
-  /** When each recent request was answered. Requests in flight are counted apart, since the receiver may see them at any time. */
+  /** The receiver may count a request at any time until it answers, so the rate window starts from the answer. */
   private answeredAtMs: number[] = [];
   private inFlight = 0;
   private pausedUntilMs = 0;

@@ -1,16 +1,6 @@
 /** Posts to PagerDuty's Events API v2. */
-import { z } from 'zod';
 import { type Alert, keyOf } from './alert.js';
-import {
-  addressFields,
-  commonFields,
-  type Environment,
-  endpointOf,
-  type ReceiverKind,
-  type ReceiverProtocol,
-  secret,
-  variable,
-} from './receiver.js';
+import { addressFields, endpointOf, receiverKind, secret, variable } from './receiver.js';
 
 const EVENTS_URL = 'https://events.pagerduty.com/v2/enqueue';
 /** PagerDuty states its limits in characters. Counting bytes keeps within them however it counts. */
@@ -21,17 +11,10 @@ const DETAIL_BYTES = 8000;
 /** For each routing key, over a sliding window. */
 const RATE_LIMIT = { requests: 120, perMs: 60_000 };
 
-const schema = z.strictObject({
-  type: z.literal('pagerduty'),
-  ...commonFields,
-  routingKeyEnv: variable,
-  /** For another service region, or a proxy. */
-  url: addressFields.url,
-});
+/** `url` is for another service region, or a proxy. */
+const fields = { routingKeyEnv: variable, url: addressFields.url };
 
-export const pagerduty: ReceiverKind<typeof schema> = { schema, create };
-
-function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
+export const pagerduty = receiverKind('pagerduty', fields, (settings, env) => {
   const routingKey = secret(settings.routingKeyEnv, env);
   const endpoint = endpointOf({ url: settings.url ?? EVENTS_URL }, env);
   const request = (event: object) => ({ ...endpoint, body: { routing_key: routingKey, ...event } });
@@ -40,7 +23,7 @@ function create(settings: z.output<typeof schema>, env: Environment): ReceiverPr
     requests: (alerts, { minimal }) => alerts.map((alert) => request(event(alert, minimal))),
     acknowledge: (alert) => request({ event_action: 'acknowledge', dedup_key: keyOf(alert) }),
   };
-}
+});
 
 function event(alert: Alert, minimal: boolean) {
   const { status, labels, annotations, startsAtMs, link } = alert;

@@ -1,4 +1,4 @@
-/** One try at a receiver. What it reports never holds the URL, a header or the answer's body. */
+/** One request to a receiver. A `problem` is logged, so it never quotes the URL, a header or the answer's body. */
 import dns, { type LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
@@ -9,10 +9,9 @@ import { isFailure } from '../../policy/outcome.js';
 import type { ReceiverRequest } from './receiver.js';
 
 const TIMEOUT_MS = 10_000;
+const TIMED_OUT = new Error('it did not answer in time');
 const LONGEST_WAIT_MS = 60_000;
-/**
- * These statuses mean that the message is at fault. Any other refusal means that the address or the credentials are.
- */
+/** These statuses blame the message. Any other refusal blames the address or the credentials. */
 const BAD_MESSAGE = new Set([400, 413, 422]);
 
 export type PostResult =
@@ -23,35 +22,24 @@ export type PostResult =
 
 export async function post(
   { url, headers, method = 'POST', body }: ReceiverRequest,
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<PostResult> {
   const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
     method,
     headers: { 'content-type': 'application/json', 'user-agent': 'stormgauge', ...headers },
     lookup: sharedLookup,
+    signal,
   });
-  let timedOut = false;
-  const cancel = () => request.destroy();
-  const timer = setTimeout(() => {
-    timedOut = true;
-    cancel();
-  }, TIMEOUT_MS).unref();
-  signal.addEventListener('abort', cancel);
-  request
-    .on('error', () => {})
-    .on('close', () => {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', cancel);
-    });
+  // The timer runs until the answer's body has ended, so that an endless one does not keep its socket.
+  const timer = setTimeout(() => request.destroy(TIMED_OUT), TIMEOUT_MS).unref();
+  request.on('error', () => {}).on('close', () => clearTimeout(timer));
   try {
     const [response] = (await once(request.end(JSON.stringify(body)), 'response')) as [IncomingMessage];
     return answerOf(response.resume());
   } catch (error) {
     const { code, name } = error as NodeJS.ErrnoException;
-    return {
-      result: 'failed',
-      problem: timedOut ? 'it did not answer in time' : `it cannot be reached (${code ?? name})`,
-    };
+    const problem = error === TIMED_OUT ? TIMED_OUT.message : `it cannot be reached (${code ?? name})`;
+    return { result: 'failed', problem };
   }
 }
 

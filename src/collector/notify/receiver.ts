@@ -5,7 +5,7 @@ import type { Signature } from '../api-types.js';
 import { SetupError } from '../setup-error.js';
 import type { Alert } from './alert.js';
 
-export interface ReceiverEndpoint {
+interface ReceiverEndpoint {
   /** It may be a secret in itself. */
   url: URL;
   headers: Record<string, string>;
@@ -23,7 +23,7 @@ export interface RateLimit {
   perMs: number;
 }
 
-export interface MessageContext {
+interface MessageContext {
   receiver: string;
   externalUrl: string;
   nowMs: number;
@@ -45,12 +45,6 @@ export interface ReceiverProtocol {
   repeatMs?: number;
 }
 
-/** One kind of receiver: its entry in the configuration, and how to speak to it. */
-export interface ReceiverKind<Schema extends z.ZodObject = z.ZodObject> {
-  schema: Schema;
-  create(settings: z.output<Schema>, env: Environment): ReceiverProtocol;
-}
-
 export type Environment = Record<string, string | undefined>;
 
 export const variable = z
@@ -60,8 +54,8 @@ export const variable = z
     'expected the name of an environment variable, in capitals, and not the secret itself',
   );
 
-export const commonFields = {
-  /** In logs and metrics, and ties undelivered alerts to this receiver. */
+const commonFields = {
+  /** Shown in logs and metrics. Undelivered alerts are stored under it. */
   name: z
     .string()
     .regex(/^[\w.-]{1,64}$/, 'expected up to 64 letters, digits, dots, dashes or underscores')
@@ -76,6 +70,15 @@ export const addressFields = {
   tokenEnv: variable.optional(),
 };
 
+/** Defines a kind of receiver: its `type`, its other keys under `notify.receivers`, and how to speak to it. */
+export function receiverKind<Type extends string, Fields extends z.ZodRawShape>(
+  type: Type,
+  fields: Fields,
+  create: (settings: z.output<z.ZodObject<Fields>>, env: Environment) => ReceiverProtocol,
+) {
+  return { type, schema: z.strictObject({ type: z.literal(type), ...commonFields, ...fields }), create };
+}
+
 export function secret(name: string, env: Environment): string {
   const value = env[name]?.trim();
   if (!value) throw new SetupError(`the environment variable ${name} is not set`);
@@ -84,7 +87,7 @@ export function secret(name: string, env: Environment): string {
   return value;
 }
 
-/** No message here repeats the URL. */
+/** Its errors never quote the URL, which may be a secret. */
 export function endpointOf(
   { url: written, urlEnv, tokenEnv }: z.output<z.ZodObject<typeof addressFields>>,
   env: Environment,
@@ -95,7 +98,7 @@ export function endpointOf(
     throw new SetupError(`${urlEnv ?? 'its address'} must be an http:// or https:// URL`);
   const url = new URL(text);
   const headers: ReceiverEndpoint['headers'] = {};
-  // fetch refuses credentials in a URL, with an error that quotes them.
+  // Node would do this itself, but throws on a password with a stray `%`.
   if (url.username || url.password) {
     headers.authorization = `Basic ${Buffer.from(decode(`${url.username}:${url.password}`)).toString('base64')}`;
     url.username = '';

@@ -4,7 +4,7 @@ import { SetupError } from '../setup-error.js';
 import { alertmanager } from './alertmanager.js';
 import { opsgenie } from './opsgenie.js';
 import { pagerduty } from './pagerduty.js';
-import type { Environment, ReceiverKind, ReceiverProtocol } from './receiver.js';
+import type { Environment, ReceiverProtocol } from './receiver.js';
 import { slack } from './slack.js';
 import { webhook } from './webhook.js';
 
@@ -16,7 +16,7 @@ export const receiverSchema = z.discriminatedUnion(
   'type',
   KINDS.map(({ schema }) => schema) as [Schema, ...Schema[]],
 );
-export type ReceiverSettings = z.output<typeof receiverSchema>;
+type ReceiverSettings = z.output<typeof receiverSchema>;
 
 export interface Receiver extends ReceiverProtocol {
   name: string;
@@ -53,10 +53,8 @@ function createReceivers(all: ReceiverSettings[], env: Environment): Receiver[] 
     for (let count = 2; !settings.name && taken.has(name); count++) name = `${settings.type}-${count}`;
     taken.add(name);
     try {
-      const { create } = KINDS.find(
-        ({ schema }) => schema.shape.type.value === settings.type,
-      ) as ReceiverKind;
-      return { ...create(settings, env), name, minSeverity: settings.minSeverity };
+      const { create } = KINDS.find(({ type }) => type === settings.type) as (typeof KINDS)[number];
+      return { ...create(settings as never, env), name, minSeverity: settings.minSeverity };
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;
       throw new SetupError(`Receiver ${name}: ${error.message}.`);

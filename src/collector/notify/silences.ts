@@ -3,18 +3,14 @@ import { randomUUID } from 'node:crypto';
 import type { Incident } from '../../analysis/incident.js';
 import { formatDuration } from '../../conventions/format.js';
 import type { AuditEntry, Signature, Silence, TimelineEntry } from '../api-types.js';
+import { signedEntry, unsignedEntry } from '../audit.js';
 import { prolongs } from '../renewal.js';
 import type { Collection } from '../store/collection.js';
-import type { Store } from '../store/store.js';
 
 export const MAX_SILENCES = 1000;
 
 export class Silences {
-  private readonly records: Collection<Silence>;
-
-  constructor(store: Store) {
-    this.records = store.collection('silences');
-  }
+  constructor(private readonly records: Collection<Silence>) {}
 
   /** Those that end last come first. */
   active(nowMs: number): Silence[] {
@@ -37,17 +33,13 @@ export class Silences {
     const silence = standing
       ? { ...standing, untilMs, renewals: [...(standing.renewals ?? []), signature] }
       : { id: randomUUID(), dependency, ...signature, untilMs, lifted: null };
-    this.records.put(silence);
-    return silence;
+    return this.records.put(silence);
   }
 
   /** Undefined if no such silence is active. */
   lift(id: string, signature: Signature): Silence | undefined {
     const silence = this.active(signature.atMs).find((candidate) => candidate.id === id);
-    if (!silence) return undefined;
-    const lifted = { ...silence, lifted: signature };
-    this.records.put(lifted);
-    return lifted;
+    return silence && this.records.put({ ...silence, lifted: signature });
   }
 
   timelineOf({ rootCause, startedAtMs, resolvedAtMs }: Incident, nowMs: number): TimelineEntry[] {
@@ -71,47 +63,24 @@ export class Silences {
   }
 }
 
-/** Host names have no letter case, and a person types the name. */
+/** Letter case is ignored, since a person types the name, and host names have none. */
 export function covers({ dependency }: Silence, rootCause: string): boolean {
   return dependency.toLowerCase() === rootCause.toLowerCase();
-}
-
-export function sentenceOf({ by, reason }: Signature, deed: string): string {
-  return reason ? `${by} ${deed}: ${reason}` : `${by} ${deed}.`;
-}
-
-export function signedEntry(
-  event: AuditEntry['event'],
-  dependency: string,
-  signature: Signature,
-  deed: string,
-): AuditEntry {
-  const { atMs, by, reason } = signature;
-  const text = sentenceOf(signature, deed);
-  return { atMs, event, orderId: null, dependency, by, from: null, reason: reason || null, text };
 }
 
 /** Oldest first. */
 function auditOf(silence: Silence, nowMs: number): AuditEntry[] {
   const { dependency, untilMs, lifted, renewals = [] } = silence;
   const entries = [silence, ...renewals].map((signature, index) => {
-    // Only the latest request's length is on record.
+    // A renewal overwrites `untilMs`, so only the latest request's length is known.
     const length = index === renewals.length ? ` for ${formatDuration(untilMs - signature.atMs)}` : '';
-    return signedEntry(
-      'silenced',
-      dependency,
-      signature,
-      `silenced ${dependency}${index > 0 ? ' again' : ''}${length}`,
-    );
+    const deed = `silenced ${dependency}${index > 0 ? ' again' : ''}${length}`;
+    return signedEntry('silenced', dependency, signature, deed);
   });
-  if (lifted)
-    return [...entries, signedEntry('lifted', dependency, lifted, `lifted the silence on ${dependency}`)];
-  if (nowMs < untilMs) return entries;
-  const text = `The silence on ${dependency} lapsed.`;
-  return [
-    ...entries,
-    { atMs: untilMs, event: 'lapsed', orderId: null, dependency, by: null, from: null, reason: null, text },
-  ];
+  if (lifted) entries.push(signedEntry('lifted', dependency, lifted, `lifted the silence on ${dependency}`));
+  else if (nowMs >= untilMs)
+    entries.push(unsignedEntry('lapsed', dependency, untilMs, `The silence on ${dependency} lapsed.`));
+  return entries;
 }
 
 function endOf({ untilMs, lifted }: Silence): number {

@@ -1,15 +1,8 @@
 /** Posts to a Slack incoming webhook. Names go in plain-text blocks, escaped, so none can mention or link. */
-import { z } from 'zod';
+
+import { sentenceOf } from '../audit.js';
 import { type Alert, clip } from './alert.js';
-import {
-  commonFields,
-  type Environment,
-  endpointOf,
-  type ReceiverKind,
-  type ReceiverProtocol,
-  variable,
-} from './receiver.js';
-import { sentenceOf } from './silences.js';
+import { endpointOf, receiverKind, variable } from './receiver.js';
 
 const HEADER_LIMIT = 150;
 const SECTION_LIMIT = 3000;
@@ -17,14 +10,10 @@ const LINK_LIMIT = 2000;
 /** Slack takes one message a second, and allows short bursts. */
 const RATE_LIMIT = { requests: 5, perMs: 5000 };
 
-const schema = z.strictObject({ type: z.literal('slack'), ...commonFields, urlEnv: variable });
-
-export const slack: ReceiverKind<typeof schema> = { schema, create };
-
-function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
+export const slack = receiverKind('slack', { urlEnv: variable }, (settings, env) => {
   const endpoint = endpointOf(settings, env);
   return {
-    // To a reader, the end of a warning that has become critical is no news.
+    // An escalation's second alert, which resolves the warning, would only confuse a reader, so it is left out.
     requests: (alerts, { minimal }) =>
       alerts.slice(0, 1).map((alert) => ({ ...endpoint, body: message(alert, minimal) })),
     acknowledge: ({ labels, link }, acknowledgement) => ({
@@ -34,7 +23,7 @@ function create(settings: z.output<typeof schema>, env: Environment): ReceiverPr
     rateLimit: RATE_LIMIT,
     skipsUpdates: true,
   };
-}
+});
 
 function message({ status, labels, annotations, link }: Alert, minimal: boolean) {
   const state =

@@ -1,27 +1,11 @@
 /** Posts the body that Alertmanager's own webhooks carry, version 4, so that existing handlers work. */
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
 import type { Alert } from './alert.js';
-import {
-  addressFields,
-  commonFields,
-  type Environment,
-  endpointOf,
-  type ReceiverKind,
-  type ReceiverProtocol,
-} from './receiver.js';
+import { addressFields, endpointOf, receiverKind } from './receiver.js';
 
 const NEVER = '0001-01-01T00:00:00Z';
 
-const schema = z.strictObject({
-  type: z.literal('webhook'),
-  ...commonFields,
-  ...addressFields,
-});
-
-export const webhook: ReceiverKind<typeof schema> = { schema, create };
-
-function create(settings: z.output<typeof schema>, env: Environment): ReceiverProtocol {
+export const webhook = receiverKind('webhook', addressFields, (settings, env) => {
   const endpoint = endpointOf(settings, env);
   return {
     requests(alerts, { receiver, externalUrl }) {
@@ -42,7 +26,7 @@ function create(settings: z.output<typeof schema>, env: Environment): ReceiverPr
       return [{ ...endpoint, body }];
     },
   };
-}
+});
 
 function entry({ status, labels, annotations, startsAtMs, endsAtMs, link }: Alert) {
   return {

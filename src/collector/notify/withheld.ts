@@ -1,11 +1,10 @@
 /**
- * What a silence has kept from receivers. Any alert that they were sent is still resolved,
- * and an incident that outlasts its silence is announced then.
+ * The incidents whose changes a silence has kept from receivers, and what receivers last heard of each. With that, an
+ * alert sent before the silence can still be resolved, and an incident that outlasts the silence is announced at its end.
  */
 import type { Incident } from '../../analysis/incident.js';
 import type { Collection } from '../store/collection.js';
 import type { Notification } from '../store/records.js';
-import type { Store } from '../store/store.js';
 
 interface WithheldIncident {
   id: string;
@@ -14,11 +13,7 @@ interface WithheldIncident {
 }
 
 export class Withheld {
-  private readonly records: Collection<WithheldIncident>;
-
-  constructor(store: Store) {
-    this.records = store.collection('withheld');
-  }
+  constructor(private readonly records: Collection<WithheldIncident>) {}
 
   /** Keeps a change to a firing incident from receivers. */
   add(change: Notification['change'], { id, severity }: Incident): void {
@@ -39,7 +34,7 @@ export class Withheld {
     return record.announced && { ...incident, severity: record.announced };
   }
 
-  /** Returns the one change that brings receivers up to date. */
+  /** Stops withholding the incident, and returns the one change that brings receivers up to date. */
   release(incident: Incident): Notification['change'] {
     const known = this.asAnnounced(incident);
     this.records.delete(incident.id);
@@ -48,6 +43,6 @@ export class Withheld {
   }
 
   prune(isKept: (incidentId: string) => boolean): void {
-    for (const { id } of this.records.values()) if (!isKept(id)) this.records.delete(id);
+    this.records.deleteWhere(({ id }) => !isKept(id));
   }
 }

@@ -1,65 +1,82 @@
-/** The routes by which people acknowledge an incident and silence a dependency. */
-import type { FastifyInstance } from 'fastify';
-import { z } from 'zod';
-import type { Access } from '../access.js';
+/**
+ * The routes by which people change something: acknowledgements, silences and orders. Each change is on disk before it
+ * is answered, or else the answer says so in `unsaved`.
+ */
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { MAX_ACTIVE_ORDERS } from '../../conventions/control/documents.js';
 import type { Signature } from '../api-types.js';
-import type { Alerting } from '../notify/alerting.js';
 import { MAX_SILENCES } from '../notify/silences.js';
-import type { Store } from '../store/store.js';
-import { type Api, NO_SUCH_INCIDENT } from './api.js';
-import { acceptJson, line, parse, signed } from './request-body.js';
+import type { Parts } from '../parts.js';
+import type { Api } from './api.js';
+import { NO_SUCH_INCIDENT, orderBody, parse, reject, signedBody, silenceBody } from './requests.js';
 
-const LONGEST_SILENCE_MS = 7 * 86_400_000;
+const MAX_BODY_BYTES = 16 * 1024;
 
-const silence = signed.extend({
-  dependency: line(1000).refine((name) => name !== '', "expected the name of an incident's root cause"),
-  forMs: z
-    .number()
-    .min(1000, 'expected at least 1000')
-    .max(LONGEST_SILENCE_MS, 'a silence lasts 7 days at most'),
-});
+type ById = { Params: { id: string } };
 
-export interface ChangeParts {
-  access: Access;
-  alerting: Alerting;
-  api: Api;
-  store: Store;
-}
-
-/** Each change is on disk before it is answered, or the answer says that it is not. */
-export function addChangeRoutes(app: FastifyInstance, { access, alerting, api, store }: ChangeParts): void {
-  app.addHook('onRequest', async (request, reply) => {
-    const refusal = access.changeRefusal(request.headers);
-    if (refusal) return reply.code(refusal.status).send({ error: refusal.error });
-  });
-  acceptJson(app);
-  const signatureOf = ({ by, reason = '' }: z.output<typeof signed>): Signature => ({
+export function addChangeRoutes(
+  app: FastifyInstance,
+  { access, alerting, control, store }: Parts,
+  api: Api,
+): void {
+  const { silences } = alerting;
+  const nowMs = () => store.clock.nowMs();
+  const signatureOf = ({ by, reason = '' }: Partial<Signature>) => ({
     by: by || 'Someone',
     reason,
-    atMs: store.clock.nowMs(),
+    atMs: nowMs(),
   });
+  const guardedBy = (check: 'changeRefusal' | 'orderRefusal') => ({
+    async onRequest({ headers }: FastifyRequest) {
+      const refusal = access[check](headers);
+      if (refusal) reject(refusal.status, refusal.error);
+    },
+  });
+  const [change, order] = [guardedBy('changeRefusal'), guardedBy('orderRefusal')];
+  acceptOnlyJson(app);
 
-  app.post<{ Params: { id: string } }>('/api/v1/incidents/:id/acknowledge', (request, reply) => {
-    const signature = signatureOf(parse(signed, request.body));
-    const incident = alerting.incident(request.params.id);
-    if (!incident) return reply.code(404).send({ error: NO_SUCH_INCIDENT });
+  app.post<ById>('/api/v1/incidents/:id/acknowledge', change, async ({ params, body }) => {
+    const signature = signatureOf(parse(signedBody, body));
+    const incident = alerting.incident(params.id) ?? reject(404, NO_SUCH_INCIDENT);
     alerting.acknowledge(incident, signature);
-    return reply.send({ ...api.incident(incident.id), ...store.commit() });
+    return { ...api.incident(incident), ...store.commit() };
   });
 
-  app.post('/api/v1/silences', (request, reply) => {
-    const { dependency, forMs, ...rest } = parse(silence, request.body);
-    const signature = signatureOf(rest);
-    const repeated = alerting.silences.on(dependency, signature.atMs) && true;
-    if (!repeated && alerting.silences.active(signature.atMs).length >= MAX_SILENCES)
-      return reply.code(409).send({ error: `${MAX_SILENCES} silences are in force. Lift one first.` });
-    const added = alerting.silences.add(dependency, forMs, signature);
+  app.post('/api/v1/silences', change, ({ body }, reply) => {
+    const { dependency, forMs, ...signed } = parse(silenceBody, body);
+    const repeated = silences.on(dependency, nowMs()) && true;
+    if (!repeated && silences.active(nowMs()).length >= MAX_SILENCES)
+      reject(409, `${MAX_SILENCES} silences are in force. Lift one first.`);
+    const added = silences.add(dependency, forMs, signatureOf(signed));
     return reply.code(repeated ? 200 : 201).send({ ...alerting.shown(added), repeated, ...store.commit() });
   });
 
-  app.delete<{ Params: { id: string } }>('/api/v1/silences/:id', (request, reply) => {
-    const lifted = alerting.silences.lift(request.params.id, signatureOf(parse(signed, request.body)));
-    if (!lifted) return reply.code(404).send({ error: 'No silence with this id is in force.' });
-    return reply.send({ ...alerting.shown(lifted), ...store.commit() });
+  app.delete<ById>('/api/v1/silences/:id', change, async ({ params, body }) => {
+    const lifted = silences.lift(params.id, signatureOf(parse(signedBody, body)));
+    if (!lifted) reject(404, 'No silence with this id is in force.');
+    return { ...alerting.shown(lifted), ...store.commit() };
   });
+
+  app.post('/api/v1/orders', order, ({ body, ip }, reply) => {
+    const given = control.give(parse(orderBody, body), ip, nowMs());
+    if (!given) reject(409, `${MAX_ACTIVE_ORDERS} orders are in force. Undo one first.`);
+    return reply.code(given.repeated ? 200 : 201).send(given);
+  });
+
+  app.delete<ById>('/api/v1/orders/:id', order, async ({ params, body, ip }) => {
+    return (
+      control.undo(params.id, parse(signedBody, body), ip, nowMs()) ?? reject(404, 'No order has this id.')
+    );
+  });
+}
+
+/** A form on another site cannot send JSON without a CORS preflight. An empty body is allowed. */
+function acceptOnlyJson(app: FastifyInstance): void {
+  app.removeAllContentTypeParsers();
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.addContentTypeParser<string>(
+    'application/json',
+    { parseAs: 'string', bodyLimit: MAX_BODY_BYTES },
+    (request, body, done) => (body === '' ? done(null) : parseJson(request, body, done)),
+  );
 }

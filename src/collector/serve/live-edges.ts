@@ -9,6 +9,7 @@ const WINDOW_SECONDS = 5;
 /** A stock SDK exports every 5 s, so an edge is not idle until it has been silent for longer. */
 const IDLE_MS = 7000;
 
+/** The totals of an edge none of whose traces has settled yet. */
 const UNSETTLED = {
   calls: 0,
   attempts: 0,
@@ -25,7 +26,7 @@ const UNSETTLED = {
 
 export function liveEdges(settled: Edge[], flows: Flow[], nowMs: number): LiveEdge[] {
   const edges = new Map(settled.map((edge) => [edgeKey(edge), { edge, seconds: [] as FlowSecond[] }]));
-  // Idleness goes by arrival, and the window by the sender's own times, so the two clocks need not agree.
+  // Idleness is judged by the collector's clock and the window by the sender's, so the two need not agree.
   for (const flow of flows.filter(({ addedAtMs }) => nowMs - addedAtMs < IDLE_MS)) {
     const { caller, callee, kind } = flow;
     const known = edges.get(edgeKey(flow)) ?? { edge: { caller, callee, kind, ...UNSETTLED }, seconds: [] };
@@ -35,7 +36,10 @@ export function liveEdges(settled: Edge[], flows: Flow[], nowMs: number): LiveEd
   return [...edges.values()].map(({ edge, seconds }) => ({ ...edge, recent: recentLoad(seconds) }));
 }
 
-/** The window ends before the newest second, which is still filling. Later seconds are not empty, only not exported yet. */
+/**
+ * The window ends at the spans' last full second, and not at the present: the newest second is still filling, and later
+ * ones have not been exported yet.
+ */
 function recentLoad(seconds: FlowSecond[]): RecentLoad {
   const filling = seconds.reduce((most, { second }) => Math.max(most, second), 0);
   const newest = seconds.some(({ second }) => second < filling && second >= filling - WINDOW_SECONDS)

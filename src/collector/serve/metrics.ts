@@ -1,13 +1,14 @@
-/** `/metrics`. Whatever another part owns is read from it at each scrape, so a series that it drops is gone here too. */
+/** `/metrics`. Events are counted here. State is read from the part that owns it at each scrape, so none goes stale. */
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import type { Analysis } from '../../analysis/analysis.js';
+import { isIgnored } from '../../analysis/incidents/thresholds.js';
 import { COLLECTOR_METRICS, DELIVERY_RESULTS } from '../../conventions/collector-metrics.js';
 import type { Metric } from '../../conventions/metric.js';
-import type { Control } from '../control/control.js';
 import { REFUSALS } from '../ingest/refusal.js';
-import type { Alerting } from '../notify/alerting.js';
-import type { Store } from '../store/store.js';
-import { EDGE_METRICS, type EdgeSeries } from './edge-series.js';
+import type { Parts } from '../parts.js';
+import type { Settings } from '../settings.js';
+import { EDGE_METRICS, EdgeSeries } from './edge-series.js';
+import { mutedDependencies } from './muted.js';
+import { rationed } from './rationed.js';
 
 type Name = keyof typeof COLLECTOR_METRICS;
 type Labels = Record<string, string>;
@@ -24,36 +25,27 @@ const LIMITS = [
   'historySize',
 ];
 
-export interface Sources {
-  analysis: Analysis;
-  alerting: Alerting;
-  control: Control;
-  store: Store;
-  inflightBytes: number;
-  muted: Labels[];
-}
-
 export class Metrics {
   readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
+  private readonly edges: EdgeSeries;
+  private muted: (() => Labels[]) | undefined;
   private readonly registry = new Registry();
   private readonly metrics = Object.fromEntries(
     Object.entries(COLLECTOR_METRICS).map(([name, metric]) => [name, this.create(metric)]),
   ) as Record<Name, Counter | Gauge>;
 
-  constructor(
-    private readonly edges: EdgeSeries,
-    receivers: string[],
-  ) {
+  constructor({ limits, incidents }: Settings, receivers: { name: string }[]) {
+    this.edges = new EdgeSeries(limits.series, (edge) => isIgnored(incidents, edge));
     for (const { name } of EDGE_METRICS) this.registry.removeSingleMetric(name);
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 20 });
     // These gauges are named like counters, which Prometheus's linter rejects.
     for (const kind of ['handles', 'requests', 'resources'])
       this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
-    // A counter that starts at its first hit hides that hit from `increase`.
+    // Every series starts at 0. PromQL's `increase` would miss the first hit of one that appeared at 1.
     for (const transport of ['http', 'grpc'])
       for (const result of RESULTS) this.add('requests', { transport, result }, 0);
     for (const limit of LIMITS) this.add('limitHits', { limit }, 0);
-    for (const receiver of receivers)
+    for (const { name: receiver } of receivers)
       for (const result of DELIVERY_RESULTS) this.add('deliveries', { receiver, result }, 0);
   }
 
@@ -61,56 +53,41 @@ export class Metrics {
     this.metrics[name].inc(labels, amount);
   }
 
-  async render({ analysis, alerting, control, store, inflightBytes, muted }: Sources): Promise<string> {
+  async render(parts: Parts): Promise<string> {
+    const { analysis, alerting, control, store, intake } = parts;
+    const nowMs = store.clock.nowMs();
     const { text, edgesLeftOut } = this.edges.render(analysis.edges());
     this.add('limitHits', { limit: 'series' }, edgesLeftOut);
-
     const stats = analysis.stats();
-    this.replace('spansReceived', [[{}, stats.spans]]);
-    this.replace('spansMissing', [[{}, stats.lostParents]]);
-    this.replace('spansHeld', [[{}, stats.bufferedSpans]]);
-    this.replace('inflightBytes', [[{}, inflightBytes]]);
     for (const [limit, hits] of Object.entries(stats.limitHits)) {
       this.metrics.limitHits.remove({ limit });
       this.add('limitHits', { limit }, hits);
     }
-
-    const active = new Map(alerting.active().map((open) => [`${open.severity} ${open.rootCause}`, open]));
-    this.replace(
-      'incidentActive',
-      [...active.values()].map(({ rootCause, severity }) => [{ root_cause: rootCause, severity }, 1]),
-    );
-    const silenced = new Set(
-      alerting.silences.active(store.clock.nowMs()).map(({ dependency }) => dependency),
-    );
-    this.replace(
-      'silenced',
-      [...silenced].map((dependency) => [{ root_cause: dependency }, 1]),
-    );
-    this.replace(
-      'dependencyMuted',
-      muted.map((labels) => [labels, 1]),
-    );
-    this.replace(
-      'deliveriesPending',
-      alerting.dispatcher.pending().map(({ receiver, count }) => [{ receiver }, count]),
-    );
-    const { agents, orders } = control.counts(store.clock.nowMs());
-    this.replace(
-      'agents',
-      agents.map(({ status, count }) => [{ status }, count]),
-    );
-    this.replace(
-      'ordersActive',
-      orders.map(({ action, count }) => [{ action }, count]),
-    );
-    this.replace('storeHealthy', [[{}, store.problem() === null ? 1 : 0]]);
+    this.set('spansReceived', [{ count: stats.spans }]);
+    this.set('spansMissing', [{ count: stats.lostParents }]);
+    this.set('spansHeld', [{ count: stats.bufferedSpans }]);
+    this.set('inflightBytes', [{ count: intake.inflightBytes }]);
+    this.set('storeHealthy', [{ count: store.problem() === null ? 1 : 0 }]);
+    this.set('deliveriesPending', alerting.dispatcher.pending());
+    const { agents, orders } = control.counts(nowMs);
+    this.set('agents', agents);
+    this.set('ordersActive', orders);
+    const active = alerting.active().map(({ rootCause, severity }) => ({ root_cause: rootCause, severity }));
+    this.set('incidentActive', active);
+    const silenced = alerting.silences.active(nowMs).map(({ dependency }) => ({ root_cause: dependency }));
+    this.set('silenced', silenced);
+    this.muted ??= rationed(() => mutedDependencies(parts));
+    this.set('dependencyMuted', this.muted());
     return text + (await this.registry.metrics());
   }
 
-  private replace(name: Name, series: [Labels, number][]): void {
-    this.metrics[name].reset();
-    for (const [labels, value] of series) this.add(name, labels, value);
+  /** Replaces all of a metric's series. Each is its labels, and its value as `count`, which is 1 if left out. */
+  private set(name: Name, series: Record<string, string | number>[]): void {
+    const metric = this.metrics[name];
+    metric.reset();
+    for (const { count = 1, ...labels } of series)
+      if (metric instanceof Gauge) metric.set(labels, Number(count));
+      else metric.inc(labels, Number(count));
   }
 
   private create({ name, help, type, labels }: Metric): Counter | Gauge {

@@ -1,27 +1,19 @@
-/** The names by which agents know the dependencies that nobody is to be paged about, for rules on agents' metrics. */
-import type { Analysis } from '../../analysis/analysis.js';
-import type { EvidenceRecord } from '../history/evidence.js';
+import { isIgnored } from '../../analysis/incidents/thresholds.js';
+import { covers } from '../notify/silences.js';
+import type { Parts } from '../parts.js';
 
-export interface MutedSources {
-  analysis: Pick<Analysis, 'edges' | 'addressesOf'>;
-  /** It holds the names that agents' files give to addresses. */
-  evidence: EvidenceRecord[];
-  isMuted(edge: { caller: string; callee: string }): boolean;
-}
-
-export function mutedDependencies({
-  analysis,
-  evidence,
-  isMuted,
-}: MutedSources): { service: string; dependency: string }[] {
-  const configured = evidence.filter(({ isConfigured }) => isConfigured);
+/**
+ * The dependencies that are silenced or ignored, under each name that a calling agent may have for them: the address,
+ * the callee's name, or an entry in its file. Prometheus rules on agents' metrics use these to stay quiet too.
+ */
+export function mutedDependencies({ settings, store, analysis, alerting, history }: Parts) {
+  const silences = alerting.silences.active(store.clock.nowMs());
+  const isMuted = (edge: { caller: string; callee: string }) =>
+    isIgnored(settings.incidents, edge) || silences.some((silence) => covers(silence, edge.callee));
+  const configured = history.configuredDependencies();
+  const edges = analysis.edges().filter(isMuted);
   const muted = new Map<string, { service: string; dependency: string }>();
-  for (const callee of new Set(
-    analysis
-      .edges()
-      .filter(isMuted)
-      .map((edge) => edge.callee),
-  ))
+  for (const callee of new Set(edges.map((edge) => edge.callee)))
     for (const { caller, service, address } of analysis.addressesOf(callee)) {
       if (!isMuted({ caller, callee })) continue;
       const names = configured.flatMap((record) =>

@@ -29,9 +29,10 @@ export class Collection<T extends StoredRecord> {
   }
 
   /** The record is not copied. After changing it, put it again. */
-  put(record: T): void {
+  put(record: T): T {
     this.records.set(record.id, record);
     this.unsaved.add(record.id);
+    return record;
   }
 
   delete(id: T['id']): void {
@@ -40,7 +41,11 @@ export class Collection<T extends StoredRecord> {
     this.sizes.delete(id);
   }
 
-  /** Takes a record from the database, unless memory has it or has deleted it. */
+  deleteWhere(isUnwanted: (record: T) => boolean): void {
+    for (const record of this.records.values()) if (isUnwanted(record)) this.delete(record.id);
+  }
+
+  /** Takes a record from the database. Memory is newer, so one that it has or has deleted is skipped. */
   load(json: string): void {
     const record: T = JSON.parse(json);
     if (this.unsaved.has(record.id) || this.records.has(record.id)) return;
@@ -48,7 +53,7 @@ export class Collection<T extends StoredRecord> {
     this.measure(record.id, json);
   }
 
-  /** A change with no JSON is a deletion. */
+  /** What has changed since the last save. A change with no JSON is a deletion. */
   changes(): { id: T['id']; json: string | undefined }[] {
     return [...this.unsaved].map((id) => {
       const json = this.records.has(id) ? JSON.stringify(this.records.get(id)) : undefined;

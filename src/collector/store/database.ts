@@ -36,7 +36,7 @@ export class DatabaseFile {
 
   /** Throws if any page or row is damaged. */
   read(): Row[] {
-    // Reading alone misses damage to the index, and would then write every record a second time.
+    // A SELECT does not use the index. If that is damaged, each later REPLACE would add a row beside the old one.
     const check = this.sqlite.prepare('PRAGMA quick_check(1)').all() as { quick_check: string }[];
     if (check[0]?.quick_check !== 'ok') throw new Error('The database is malformed.');
     // As bytes, because libsql aborts the process on text that is not UTF-8.
@@ -83,7 +83,7 @@ export class DatabaseFile {
       throw new SetupError(
         `${this.path} has schema version ${version}, and this stormgauge knows only up to ${MIGRATIONS.length}. Upgrade stormgauge, or give --data another folder.`,
       );
-    // A commit then waits for no disk flush, yet survives the death of the process.
+    // With these, a commit does not wait for fsync. It survives a crash of the process, though not a power cut.
     this.sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;');
     // Zeroes what is deleted, so that `salvage` cannot take an old version of a record for the current one.
     this.sqlite.exec('PRAGMA secure_delete = ON');
@@ -96,7 +96,10 @@ export class DatabaseFile {
     });
   }
 
-  /** libsql's own wrapper hides a full disk behind the error of a rollback that SQLite has already made. */
+  /**
+   * On a full disk SQLite rolls back by itself. libsql's `transaction` then rolls back again, and throws that error in
+   * place of the real one, so it is not used.
+   */
   private transact(work: () => void): void {
     this.sqlite.exec('BEGIN IMMEDIATE');
     try {

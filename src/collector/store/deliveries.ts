@@ -18,7 +18,7 @@ export class StoredDeliveries {
   }
 
   add(delivery: Omit<AlertDelivery, 'id'>): void {
-    // Ids follow the clock, so that they clash with none in a database that could not be read yet.
+    // Ids are times and not 1, 2, 3…, so that they cannot clash with those in a database that is unreadable for now.
     this.lastId = Math.max(this.lastId + 1, Math.floor(delivery.notification.atMs));
     this.records.put({ ...delivery, id: this.lastId });
   }

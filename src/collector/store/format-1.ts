@@ -3,6 +3,7 @@ import { blankIncident, type Incident } from '../../analysis/incident.js';
 import type { TraceRow } from '../../analysis/results.js';
 import type { AlertDelivery } from './records.js';
 
+/** The fields of a trace's row that came later, with their empty values. */
 const ROW_FIELDS_SINCE = {
   callee: null,
   heldMs: 0,

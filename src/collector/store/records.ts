@@ -14,11 +14,15 @@ export interface Notification {
   incident: Omit<Incident, 'series' | 'exampleTrace' | 'timeline' | 'edges'>;
 }
 
-/** A notification that one receiver has yet to take. Ids rise in the order of sending. */
-export interface AlertDelivery {
-  id: number;
-  receiver: string;
+/** What receivers are to be told. */
+export interface News {
   notification: Notification;
   /** Set if the news is only that someone has taken the incident on. */
   acknowledgement?: Signature;
+}
+
+/** News that one receiver has yet to take. Ids rise in the order of sending. */
+export interface AlertDelivery extends News {
+  id: number;
+  receiver: string;
 }

@@ -17,7 +17,7 @@ const FILE = 'stormgauge.db';
 const RETRY_MS = 5000;
 /** An idle collector saves its clock this often, so that the next start knows how far time had come. */
 const SAVE_CLOCK_EVERY_MS = 5000;
-/** Long enough for an alert on the store's health to fire. */
+/** Damage is reported for this long after it was repaired, so that the alert on the store's health has time to fire. */
 const REPORT_DAMAGE_MS = 10 * 60_000;
 
 export class Store {
@@ -61,13 +61,13 @@ export class Store {
     return (this.failure ?? this.damage)?.text ?? null;
   }
 
-  /** Writes what has changed, though not while the last failure is recent. It never throws. */
+  /** Writes what has changed. After a failure it waits `RETRY_MS` before trying again. It never throws. */
   flush(nowMs: number): void {
     if (this.damage && nowMs - this.damage.atMs > REPORT_DAMAGE_MS) this.damage = undefined;
     if (!this.failure || nowMs - this.failure.atMs >= RETRY_MS) this.save(nowMs, { isDurable: false });
   }
 
-  /** Puts a person's change on disk before it is answered, or gives the sentence that the answer must carry. */
+  /** Writes and syncs now, for a change that a person has asked for. If it cannot, `unsaved` tells them why. */
   commit(): Pick<ChangeReceipt, 'unsaved'> {
     if (this.folder === undefined)
       return { unsaved: 'This collector keeps nothing on disk, so a restart would forget this change.' };

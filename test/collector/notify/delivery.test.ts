@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it, vi } from 'vitest';
+import { receiversOf } from '../../../src/collector/notify/receivers.js';
+import { testReceiver } from '../../../src/collector/notify/test-alert.js';
 import { parseSettings } from '../../../src/conventions/settings-file.js';
 import { alertmanagerProgram, startAlertmanager } from '../../support/alertmanager.js';
 import { startReceiver } from '../../support/receiver.js';
@@ -205,14 +207,11 @@ describe.concurrent('a receiver in trouble', () => {
 it('sends a test alert to each receiver, and says which failed', async ({ expect, onTestFinished }) => {
   const [well, broken] = await Promise.all([1, 2].map(() => receiving(onTestFinished)));
   broken.answer = answering(500);
-  const { alerting } = startAlerting(onTestFinished, { flags: { webhook: [well.url, broken.url] } });
-  expect(await alerting.dispatcher.sendTest()).toEqual([
-    { receiver: 'webhook', error: null },
-    { receiver: 'webhook-2', error: 'it answered 500' },
-  ]);
+  const receivers = receiversOf({ enabled: true, receivers: [] }, { webhook: [well.url, broken.url] }, {});
+  const problems = await Promise.all(receivers.map((each) => testReceiver(each, 'http://collector.test')));
+  expect(problems).toEqual([null, 'it answered 500']);
   expect(well.requests.map(gist)).toEqual(['firing warning', 'resolved warning']);
   expect(well.requests[0].body.commonLabels.alertname).toBe('StormgaugeTest');
-  expect(alerting.incidents()).toEqual([]);
 });
 
 it('accepts the manual’s example, whose values are the defaults', ({ expect }) => {
@@ -227,7 +226,7 @@ it('detects, and sends nothing, with notify off', ({ expect, onTestFinished }) =
   const settings = { notify: { enabled: false, receivers: [{ type: 'slack', urlEnv: 'UNSET' }] } };
   const { alerting, play } = startAlerting(onTestFinished, { settings });
   play('outage', 8);
-  expect(alerting.active()).toEqual([{ rootCause: 'db', severity: 'critical' }]);
+  expect(alerting.active()).toMatchObject([{ rootCause: 'db', severity: 'critical' }]);
   expect(alerting.dispatcher.pending()).toEqual([]);
 });
 

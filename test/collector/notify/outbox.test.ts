@@ -1,7 +1,6 @@
 import dns from 'node:dns';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { CollectorClock } from '../../../src/collector/clock.js';
-import { testNotification } from '../../../src/collector/notify/notifications.js';
+import { blankIncident } from '../../../src/analysis/incident.js';
 import { Outbox } from '../../../src/collector/notify/outbox.js';
 import { Pacing } from '../../../src/collector/notify/pacing.js';
 import { receiversOf } from '../../../src/collector/notify/receivers.js';
@@ -23,27 +22,30 @@ async function startOutbox(type, host = '127.0.0.1') {
   const receiver = await startReceiver();
   const log = recordingLog();
   const results = [];
-  const outbox = new Outbox(receiverOf(type, receiver.url.replace('127.0.0.1', host)), {
-    deliveries: new StoredDeliveries(new Store(undefined, log)),
-    retentionMs: 3_600_000,
-    clock: new CollectorClock(),
-    log,
-    externalUrl: () => 'http://collector.test',
-    save() {},
-    onDelivery: (_, result) => results.push(result),
-  });
+  const store = new Store(undefined, log);
+  const outbox = new Outbox(
+    receiverOf(type, receiver.url.replace('127.0.0.1', host)),
+    new StoredDeliveries(store),
+    {
+      settings: schema.parse({}),
+      store,
+      log,
+      externalUrl: () => 'http://collector.test',
+      onDelivery: (_, result) => results.push(result),
+    },
+  );
   onTestFinished(() => outbox.close(0).then(() => receiver.stop()));
   function notify(change, rootCause, fields = {}) {
     const nowMs = Date.now();
-    const { incident } = testNotification(
-      change === 'resolved' ? change : 'firing',
-      'critical',
-      nowMs,
-      nowMs,
-    );
-    outbox.add({
-      notification: { change, atMs: nowMs, incident: { ...incident, id: 'a-1', rootCause, ...fields } },
-    });
+    const status = change === 'resolved' ? change : 'firing';
+    const incident = {
+      ...blankIncident('a-1', rootCause, nowMs),
+      status,
+      severity: 'critical',
+      summary: 'A storm.',
+      ...fields,
+    };
+    outbox.add({ notification: { change, atMs: nowMs, incident } });
     outbox.wake(nowMs, () => []);
   }
   return { receiver, outbox, notify, results, log };
