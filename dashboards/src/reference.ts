@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { AGENT_METRICS } from '../../src/conventions/agent-metrics.js';
 import { ATTRIBUTE } from '../../src/conventions/attributes.js';
 import { COLLECTOR_METRICS } from '../../src/conventions/collector-metrics.js';
-import { HEADER } from '../../src/conventions/headers.js';
 import type { Metric } from '../../src/conventions/metric.js';
 import type { DenialReason, HoldOutcome, RefusalReason } from '../../src/conventions/reasons.js';
+import { refuse } from '../../src/policy/inbound/refusal.js';
 
 const DENIALS: Record<DenialReason, string> = {
   'retry-limit': 'The call has made as many attempts as `retry.limit` allows, from all sources.',
@@ -15,13 +15,14 @@ const DENIALS: Record<DenialReason, string> = {
   deadline: 'Too little of the deadline is left.',
   'caller-left': 'The caller of the inbound request hung up.',
   'breaker-open': "The route's failures have spent its credit, or a breaker that you set is open.",
-  'budget-exhausted': 'A retry found no credit, or no token in a budget that you set.',
+  'budget-exhausted':
+    'A budget that you set is empty, or a retry found no credit after a 429 or with `breaker: off`.',
   order: 'An [order](control.md) has stopped the retries to this dependency.',
   'fan-out-failing':
-    'Over nine in ten of the many attempts made for one request or job fail, so its retries stop.',
+    'One request or job has made many attempts, and nearly all have failed, so its retries stop.',
   'concurrency-limit': 'The dependency is timing out, and has as many attempts in flight as it can answer.',
   'fleet-outage':
-    'The collector has [found the dependency down](control.md) for every caller, so only first attempts go.',
+    'The collector has [found the dependency down](control.md#outages), so only first attempts go.',
 };
 
 const HOLD_OUTCOMES: Record<HoldOutcome, string> = {
@@ -39,9 +40,9 @@ const REFUSALS: Record<RefusalReason, string> = {
   'idempotency-in-flight': 'A request with the same idempotency key is still running.',
   'idempotency-unreplayable': 'The request was processed before, and its answer could not be kept.',
   'idempotency-client-unknown': 'An idempotency key came from a client that did not identify itself.',
-  'idempotency-mismatch': 'The idempotency key was used with a different payload.',
+  'idempotency-mismatch': 'The idempotency key was used with another method, URL or body.',
   'idempotency-key-invalid': 'The idempotency key is malformed, or missing where it is required.',
-  'store-unavailable': 'The shared store is down, and the request was not run unguarded.',
+  'store-unavailable': 'Redis is down, so the key could not be checked and the handler did not run.',
 };
 
 const code = (text: string) => `\`${text}\``;
@@ -63,15 +64,24 @@ function metricTable(metrics: Record<string, Metric>): string {
   );
 }
 
-/** Each name with the doc comment that stands above it in `file`. */
-function commentTable(title: string, names: Record<string, string>, file: string): string {
-  const source = readFileSync(join(__dirname, '../../src/conventions', file), 'utf8');
-  const rows = Object.entries(names).map(([key, name]) => {
+/** Each attribute with the doc comment that stands above it in the source. */
+function attributeTable(): string {
+  const file = 'src/conventions/attributes.ts';
+  const source = readFileSync(join(__dirname, '../..', file), 'utf8');
+  const rows = Object.entries(ATTRIBUTE).map(([key, name]) => {
     const comment = new RegExp(`/\\*\\*((?:(?!\\*/)[^])*)\\*/\\s*${key}:`).exec(source)?.[1];
-    if (!comment) throw new Error(`Give ${key} in src/conventions/${file} a doc comment: the docs show it.`);
+    if (!comment) throw new Error(`Give ${key} in ${file} a doc comment: the docs show it.`);
     return [code(name), comment.replace(/\s*\n\s*\*?\s*/g, ' ').trim()];
   });
-  return table([title, 'Meaning'], rows);
+  return table(['Attribute', 'Meaning'], rows);
+}
+
+function refusalTable(): string {
+  const statusOf = (reason: string) => String(refuse(reason as RefusalReason, () => 0).status);
+  return table(
+    ['Reason', 'HTTP', 'Meaning'],
+    Object.entries(REFUSALS).map(([reason, meaning]) => [code(reason), statusOf(reason), meaning]),
+  );
 }
 
 function reasonTable(reasons: Record<string, string>, title = 'Reason'): string {
@@ -87,10 +97,12 @@ export function reference(): string {
   const byEdge = (metric: Metric) => `sum by (caller, callee) (rate(${metric.name}[1m]))`;
   return `<!-- Generated from src/conventions by \`npm run generate\`. Edit dashboards/src/reference.ts, not this file. -->
 
-# Metrics, span attributes and headers
+# Metrics and span attributes
 
-A **call** is one logical request to a dependency. An **attempt** is one try of it that reaches for the
-network, so a denied try is not an attempt. An **extra attempt** is a retry, or has a retry among its ancestors.
+- A **call** is one request that the application wants answered. Each time that it asks is a **try**.
+- An **attempt** is a try that is sent, so a denied try is not an attempt.
+- An **extra attempt** is a retry, or is made on behalf of a retry further up.
+- An **edge** is a caller and a callee. Its **amplification** is its attempts, divided by those that are not extra.
 
 ## Agent metrics
 
@@ -109,12 +121,12 @@ sum by (service, dependency) (rate(${retries.name}[1m]))
 
 ## Collector metrics
 
-The collector serves these at \`/metrics\` on its HTTP port (4318). The edge counters come from traces. They are
-published together after a settling delay, never fall, and can be summed over collectors.
+The collector serves these at \`/metrics\` on its HTTP port (4318). The edge counters come from traces, trail them by
+\`settleTime\`, and can be summed over collectors.
 
 ${metricTable(COLLECTOR_METRICS)}
 
-Amplification is an edge's load over its load with no retries anywhere above it:
+Each edge's amplification is:
 
 \`\`\`promql
 ${byEdge(edgeAttempts)}
@@ -140,18 +152,14 @@ ${reasonTable(HOLD_OUTCOMES, 'Outcome')}
 Why a server turned a request away: the \`reason\` label of \`${refused.name}\`, and the value of
 \`${ATTRIBUTE.refused}\` and \`${ATTRIBUTE.wouldRefuse}\`.
 
-${reasonTable(REFUSALS)}
+${refusalTable()}
+
+Over gRPC, a 429 is \`RESOURCE_EXHAUSTED\`, \`overloaded\` is \`UNAVAILABLE\`, and \`deadline-passed\` is \`DEADLINE_EXCEEDED\`.
 
 ## Span attributes
 
 The agent writes these and the collector reads them. Traces without them are analysed too.
 
-${commentTable('Attribute', ATTRIBUTE, 'attributes.ts')}
-
-## Headers
-
-Agents send these only under \`protect\`, and only to your own services. Down is from caller to callee.
-
-${commentTable('Header', HEADER, 'headers.ts')}
+${attributeTable()}
 `;
 }

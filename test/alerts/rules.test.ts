@@ -26,10 +26,10 @@ it('links every alert to a runbook that exists', () => {
   }
 });
 
-it('lists every alert, with its severity, in the manual', () => {
-  const manual = read('../docs/prometheus-rules.md');
+it("begins each runbook with its alert's severity", () => {
+  const runbooks = read('../docs/runbooks.md').toLowerCase();
   for (const { alert, labels } of alerts)
-    expect(manual).toContain(`| \`${alert}\` | ${labels?.severity ?? ''}`);
+    expect(runbooks).toContain(`## ${alert.toLowerCase()}\n\n**${labels?.severity ?? ''}`);
 });
 
 it('has a unit test in which each alert fires', () => {

@@ -31,3 +31,11 @@ it('the manual lists every flag and key, and every limit with its default', () =
   expect(Object.keys(documented)).toEqual(Object.keys(limitsSection.in.shape));
   expect(limitsSection.parse(documented)).toEqual(limitsSection.parse({}));
 });
+
+it('the manual gives the defaults of the store', () => {
+  const rows = /## Storage(.*)/s.exec(manual)[1].matchAll(/^\| `(\w+)` \| `(\w+)` \|/gm);
+  const store = parse([...rows].map(([, key, value]) => `${key}: ${value}`).join('\n'));
+  const defaults = settingsSchema.parse({}).store;
+  expect(Object.keys(store)).toHaveLength(Object.keys(defaults).length);
+  expect(settingsSchema.parse({ store }).store).toEqual(defaults);
+});
