@@ -1,13 +1,15 @@
 // Runs an operation through a driver's method that returns a promise or takes a callback. Each adapter has one
 // `Driver`, which keeps that driver's latest errors, so that a denial can repeat them.
 import { onAbort } from '../../policy/abort.js';
-import { CANCELLED, isFailure } from '../../policy/outcome.js';
+import { isFailure, SUCCESS } from '../../policy/outcome.js';
 import { contain } from '../faults.js';
-import { setImmediate, sleep } from '../real-timers.js';
+import { inFrame } from '../frame.js';
+import { setImmediate } from '../real-timers.js';
 import { Answers, isWitnessed, markDenied } from './answers.js';
 import { anonymousCopy, copyError } from './copy-error.js';
 import { outcomeOfAbort } from './errors.js';
-import type { Ending, Operation } from './operation.js';
+import { noteHeld } from './held-reads.js';
+import { type Ending, NO_EVIDENCE, type Operation } from './operation.js';
 
 export type Callback = (error: unknown, ...results: unknown[]) => void;
 
@@ -19,9 +21,11 @@ export interface DriverEnding extends Ending {
 export interface Steps {
   /** The application's own. Without one, `carryOut` returns a promise. */
   readonly callback?: Callback | undefined;
+  /** `callback` only settles a promise, whose reactions bring their own frame, so it needs none. */
+  readonly settlesPromise?: boolean;
   /** The application's own, which also ends a hold. */
   readonly signal?: AbortSignal | undefined;
-  /** What must not close while the call is held: see `afterHeldReads`. */
+  /** What must not close while the call is held: see `held-reads.ts`. */
   readonly pool?: object;
   /** Calls the driver, with `answer` in place of the application's callback if it gave one. */
   send(answer?: Callback): unknown;
@@ -38,15 +42,8 @@ interface Failed {
   readonly ending: DriverEnding;
 }
 
-const TIMED_OUT: DriverEnding = {
-  outcome: { kind: 'timeout' },
-  errorType: 'timeout',
-  isMessagePublic: true,
-};
-const LONGEST_CLOSE_DELAY_MS = 1000;
-
-/** For each pool, the calls that are or were held and are not yet answered, each with the promise of its answer. */
-const delayedIn = new WeakMap<object, Map<Operation, Promise<void>>>();
+const SUCCEEDED: Ending = { outcome: SUCCESS };
+const TIMED_OUT: DriverEnding = { outcome: { kind: 'timeout' }, errorType: 'timeout', isMessagePublic: true };
 
 export class Driver {
   private readonly answers = new Answers<Failed>();
@@ -54,7 +51,7 @@ export class Driver {
   constructor(
     /** Names the adapter in a fault. */
     private readonly hook: string,
-    /** What the driver's error, or the lack of one, says about the dependency. */
+    /** What the driver's error says about the dependency. */
     private readonly endingOf: (error: unknown) => DriverEnding,
     /** Fields of its errors that describe the server and not the request. A symbol goes by its description. */
     private readonly publicFields: readonly string[] = [],
@@ -62,24 +59,16 @@ export class Driver {
 
   /** Sends the call now, later or never, as the policy has decided. Returns what the driver's method would. */
   carryOut(operation: Operation, steps: Steps): unknown {
-    if (!operation.isHeld && !operation.tried.denial) return this.send(operation, steps);
+    if (!operation.isStopped) return this.send(operation, steps);
     if (steps.callback) return void this.delay(operation, steps, () => {}, steps.callback);
     return new Promise((resolve, reject) => this.delay(operation, steps, resolve, reject));
   }
 
   /** Reports the driver's answer. Only the first call for an operation counts. */
   end(operation: Operation, error: unknown, signal?: AbortSignal): void {
-    this.endAs(operation, error, () => {
-      if (!error) return this.endingOf(error);
-      // A denial further in, such as that of the driver's own retry, is no news of the server.
-      if (Object(error).stormgauge) return { outcome: CANCELLED };
-      if (!signal?.aborted) return this.endingOf(error);
-      // A driver fails an aborted call with the signal's reason, which may be anything, or with an error of its own.
-      const ending = error === signal.reason ? undefined : this.endingOf(error);
-      if (ending && ending.outcome.kind !== 'cancelled') return ending;
-      const outcome = outcomeOfAbort(signal.reason);
-      return { outcome, errorType: outcome.kind };
-    });
+    if (!error) operation.end(SUCCEEDED);
+    else if (!operation.isOver)
+      this.fail(operation, error, contain('outcome', () => this.read(error, signal)) ?? NO_EVIDENCE);
   }
 
   /** For a try that has been denied: a marked copy of the failure that the denial stands for. */
@@ -97,54 +86,53 @@ export class Driver {
     );
   }
 
-  private endAs(operation: Operation, error: unknown, read: () => DriverEnding): void {
-    operation.end(() => {
-      const ending = read();
-      if (isFailure(ending.outcome)) this.keep(operation, error, ending);
-      // An abort with no stated reason says nothing of the server, but its repeat may still be taken for a retry.
-      else if (ending.outcome.kind === 'cancelled' && error instanceof Error)
-        this.answers.keepForCall(operation.tried, { error: copyError(error), ending });
-      return ending;
-    });
+  private read(error: unknown, signal: AbortSignal | undefined): DriverEnding {
+    // A denial further in, such as that of the driver's own retry, is no news of the server.
+    if (Object(error).stormgauge) return NO_EVIDENCE;
+    if (!signal?.aborted) return this.endingOf(error);
+    // A driver fails an aborted call with the signal's reason, which may be anything, or with an error of its own.
+    const ending = error === signal.reason ? undefined : this.endingOf(error);
+    if (ending && ending.outcome.kind !== 'cancelled') return ending;
+    const outcome = outcomeOfAbort(signal.reason);
+    return { outcome, errorType: outcome.kind };
+  }
+
+  private fail(operation: Operation, error: unknown, ending: DriverEnding): void {
+    if (isFailure(ending.outcome)) this.keep(operation, error, ending);
+    // An abort with no stated reason says nothing of the server, but its repeat may still be taken for a retry.
+    else if (ending.outcome.kind === 'cancelled' && error instanceof Error)
+      contain(this.hook, () =>
+        this.answers.keepForCall(operation.tried, { error: copyError(error), ending }),
+      );
+    operation.end(ending);
   }
 
   private send(operation: Operation, steps: Steps): unknown {
     const { callback } = steps;
     const hasTimeout = operation.tried.timeoutMs < Infinity;
-    const end = (error: unknown, result?: unknown) => {
-      this.end(operation, error, steps.signal);
-      steps.settled?.(error);
-      if (operation.isTimedOut && !error) contain(this.hook, () => steps.discard?.(result));
-    };
-    const answer: Callback | undefined =
-      callback &&
-      function (this: unknown, ...results) {
-        end(results[0], results[1]);
-        if (!operation.isTimedOut) operation.resume(() => callback.apply(this, results));
-      };
     if (callback && hasTimeout) this.onTimeout(operation, steps, callback);
     let sent: unknown;
     try {
-      sent = steps.send(answer);
+      sent = steps.send(callback && this.answerFor({ operation, steps }, callback));
     } catch (error) {
-      end(error);
+      this.answered(operation, steps, error);
       throw error;
     }
     if (callback) return sent;
     // Given something odd in place of a callback, a driver may return nothing to follow.
-    if (typeof Object(sent).then !== 'function') {
-      operation.end(() => ({ outcome: CANCELLED }));
+    if (typeof (sent as Promise<unknown> | undefined)?.then !== 'function') {
+      operation.end(NO_EVIDENCE);
       steps.settled?.();
       return sent;
     }
     // A plain chain of promises keeps the application's frames in the driver's stack traces.
     const ended = (sent as Promise<unknown>).then(
       (result) => {
-        end(undefined, result);
+        this.answered(operation, steps, undefined, result);
         return result;
       },
       (error) => {
-        end(error);
+        this.answered(operation, steps, error);
         throw error;
       },
     );
@@ -152,10 +140,36 @@ export class Driver {
     return Promise.race([ended, new Promise((_, reject) => this.onTimeout(operation, steps, reject))]);
   }
 
+  /**
+   * The callback that the driver gets. It lets go of the try once that is answered: some drivers' commands stay in
+   * memory until a full collection, and each young collection would then have to copy every try as well.
+   */
+  private answerFor(
+    pending: { operation: Operation; steps: Steps } | undefined,
+    callback: Callback,
+  ): Callback {
+    const driver = this;
+    const frame = pending?.steps.settlesPromise ? undefined : pending?.operation.frame;
+    return function (this: unknown, ...results) {
+      if (pending) driver.answered(pending.operation, pending.steps, results[0], results[1]);
+      if (pending?.operation.isTimedOut) return;
+      pending = undefined;
+      // A shared connection calls back in the frame of whoever opened it. This restores the caller's.
+      if (frame) inFrame(frame, () => callback.apply(this, results));
+      else callback.apply(this, results);
+    };
+  }
+
+  private answered(operation: Operation, steps: Steps, error: unknown, result?: unknown): void {
+    this.end(operation, error, steps.signal);
+    steps.settled?.(error);
+    if (operation.isTimedOut && !error) contain(this.hook, () => steps.discard?.(result));
+  }
+
   private onTimeout(operation: Operation, steps: Steps, fail: Callback): void {
     operation.tried.onTimeout((error) => {
       operation.isTimedOut = true;
-      this.endAs(operation, error, () => TIMED_OUT);
+      if (!operation.isOver) this.fail(operation, error, TIMED_OUT);
       contain(this.hook, () => steps.timedOut?.(error));
       fail(error);
     });
@@ -171,7 +185,7 @@ export class Driver {
     if (operation.tried.denial) return void stop(this.denialOf(operation));
 
     const { signal, pool } = steps;
-    const answered = pool && noteDelayed(pool, operation);
+    const answered = pool && noteHeld(pool, operation.tried);
     const stopListening = signal && onAbort(signal, () => operation.abandon(signal.reason));
     operation.whenReleased((error) => {
       stopListening?.();
@@ -232,39 +246,16 @@ export class Driver {
   }
 }
 
-/** Returns the function to call when the operation is over. */
-function noteDelayed(pool: object, operation: Operation): () => void {
-  const delayed = delayedIn.get(pool) ?? new Map<Operation, Promise<void>>();
-  let resolve = () => {};
-  const answered = new Promise<void>((given) => {
-    resolve = given;
-  });
-  delayedIn.set(pool, delayed.set(operation, answered));
-  return () => {
-    delayed.delete(operation);
-    resolve();
-  };
+const isFunction = (value: unknown) => typeof value === 'function';
+
+/** A method's callback is the last function among its arguments. */
+export function callbackIn(args: unknown[]): Callback | undefined {
+  return args.findLast(isFunction) as Callback | undefined;
 }
 
-/**
- * Calls `close` at once, unless the agent has delayed some of the pool's reads. With no agent the pool would have had
- * those already, so they are sent now and given a moment to finish. A closing pool would refuse or forget them.
- */
-export function afterHeldReads(pool: object, close: () => unknown): unknown {
-  const delayed = delayedIn.get(pool);
-  if (!delayed?.size) return close();
-  const answered = Promise.all(delayed.values());
-  for (const operation of delayed.keys()) operation.release();
-  return Promise.race([answered, sleep(LONGEST_CLOSE_DELAY_MS, undefined, { ref: false })]).then(close);
-}
-
-/** Finds the callback among a call's arguments, and gives a way to put another in its place. */
-export function callbackIn(args: unknown[]) {
-  const at = args.findLastIndex((each) => typeof each === 'function');
-  return {
-    callback: args[at] as Callback | undefined,
-    withCallback: (callback?: Callback) => (callback ? args.with(at, callback) : args),
-  };
+/** The arguments with `callback`, if there is one, in place of the application's. */
+export function withCallback(args: unknown[], callback: Callback | undefined): unknown[] {
+  return callback ? args.with(args.findLastIndex(isFunction), callback) : args;
 }
 
 /** For a driver that settles a call through that call's own `resolve` and `reject`. */

@@ -1,16 +1,21 @@
-// One try of a gRPC or database call, with its span and its timer.
+// One try of a gRPC or database call, with its span.
 import type { Attributes, Span } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import type { HeaderReader } from '../../policy/classification.js';
-import { isFailure, type Outcome } from '../../policy/outcome.js';
-import { contain } from '../faults.js';
-import { bindToCaller, currentFrame, type Frame, inFrame } from '../frame.js';
+import { CANCELLED, isFailure, type Outcome } from '../../policy/outcome.js';
+import { contain, reportFault } from '../faults.js';
+import { bindToCaller, currentFrame, type Frame } from '../frame.js';
 import { SPAN_KIND } from '../telemetry/api.js';
 import { hostTakesSpans } from '../telemetry/host.js';
 import { followHostSpan, markFailed, sdk, startSpan, traceHeadersOf } from '../telemetry/tracing.js';
 import { errorTypeOf } from './errors.js';
 import type { OutboundRequest } from './request.js';
 import { beginTry, type Try } from './try.js';
+
+export interface OperationRequest extends OutboundRequest {
+  /** The name and attributes of its span. Asked for only with tracing on. */
+  readonly span: () => { name: string; attributes: Attributes };
+}
 
 export interface Ending {
   readonly outcome: Outcome;
@@ -19,58 +24,60 @@ export interface Ending {
   readonly attributes?: Attributes;
 }
 
-export type Naming = () => { name: string; attributes: Attributes };
+/** For a try whose end says nothing about the dependency. */
+export const NO_EVIDENCE: Ending = { outcome: CANCELLED };
 
-export function beginOperation(request: OutboundRequest, frame = currentFrame()): Operation | undefined {
+/** Undefined means that the request is to go ahead untouched. */
+export function beginOperation(request: OperationRequest, frame = currentFrame()): Operation | undefined {
   const tried = beginTry(request, frame);
   return tried && new Operation(tried, request, frame);
 }
 
 export class Operation {
-  /** The caller has been told of the policy's timeout, and the client's answer is for nobody. */
+  /** The caller has been told of the policy's timeout, so the client's answer is for nobody. */
   isTimedOut = false;
-  private isOver = false;
+  isOver = false;
   private own: ReturnType<typeof startSpan>;
   private hostSpan: Span | undefined;
   private onHoldEnd: ((error?: Error) => void) | undefined;
 
   constructor(
     readonly tried: Try,
-    private readonly request: OutboundRequest,
-    private readonly frame: Frame,
+    readonly request: OperationRequest,
+    readonly frame: Frame,
   ) {}
 
+  /** The policy has held or denied the try. */
+  get isStopped(): boolean {
+    return this.tried.isHeld || this.tried.denial !== undefined;
+  }
+
   /** Adds to the span that the application's instrumentation made, or else starts one. */
-  trace(hostSpan: Span | undefined, naming: Naming): void {
-    contain('span', () => {
+  trace(hostSpan?: Span): void {
+    const { tried, request } = this;
+    try {
       if (hostSpan && hostTakesSpans()) {
         this.hostSpan = hostSpan;
-        hostSpan.setAttributes(this.tried.attributes());
-        // A span that never ends is never exported.
+        hostSpan.setAttributes(tried.attributes());
+        // Any span of ours is dropped unended, and so is never exported.
         this.own = undefined;
       } else if (!this.own && sdk()) {
-        const { name, attributes } = naming();
-        attributes['server.address'] = this.request.host;
-        attributes['server.port'] = this.request.port;
+        const { name, attributes } = request.span();
+        attributes['server.address'] = request.host;
+        attributes['server.port'] = request.port;
         this.own = startSpan(name, { kind: SPAN_KIND.client, attributes }, this.frame);
-        if (this.own?.span.isRecording()) this.own.span.setAttributes(this.tried.attributes());
+        if (this.own?.span.isRecording()) this.own.span.setAttributes(tried.attributes());
       }
-      followHostSpan(this.own?.span, hostSpan);
-      const endEarly = (last: Attributes) => {
-        (this.hostSpan ?? this.own?.span)?.setAttributes(last);
-        this.endSpan('timeout');
-      };
-      this.tried.endSpanEarly = endEarly;
-      if (this.tried.denial) this.endSpan(this.tried.denial.code);
-    });
+      if (hostSpan) followHostSpan(this.own?.span, hostSpan);
+      tried.endSpanEarly = this.endSpanEarly.bind(this);
+      if (tried.denial) this.endSpan(tried.denial.code);
+    } catch (error) {
+      reportFault('span', error);
+    }
   }
 
   traceHeaders(headBytes: number, header: HeaderReader): Record<string, string> | undefined {
     return this.own && traceHeadersOf(this.own.context, headBytes, header, this.frame);
-  }
-
-  get isHeld(): boolean {
-    return this.tried.isHeld;
   }
 
   /** For a held try. `proceed` runs once, in the caller's context: with no error to send, and with one to fail. */
@@ -88,40 +95,29 @@ export class Operation {
     this.tried.whenReleased(onHoldEnd);
   }
 
-  /** Sends a held try now. */
-  release(): void {
-    if (this.isHeld) this.tried.release();
-  }
-
   /** Fails a held try with the application's own error. */
   abandon(error: Error): void {
-    if (!this.isHeld) return;
+    if (!this.tried.isHeld) return;
     this.tried.abandon();
     this.onHoldEnd?.(error);
   }
 
-  /** Only the first call counts. */
-  end(read: () => Ending): void {
+  /** Only the first call counts. The default is for an ending that the agent faulted in reading. */
+  end({ outcome, errorType, attributes } = NO_EVIDENCE): void {
     if (this.isOver) return;
     this.isOver = true;
-    const { outcome, errorType, attributes }: Ending = contain('outcome', read) ?? {
-      outcome: { kind: 'cancelled' },
-    };
-    contain('span', () => {
-      const span = this.own?.span;
+    const span = this.own?.span;
+    try {
       if (attributes) span?.setAttributes(attributes);
       if (outcome.kind === 'timeout' || outcome.kind === 'cancelled')
         span?.setAttribute(ATTRIBUTE.abandoned, true);
       if (isFailure(outcome) && outcome.retryAfterMs !== undefined)
         span?.setAttribute(ATTRIBUTE.retryAfterMs, outcome.retryAfterMs);
       this.endSpan(outcome.kind === 'cancelled' ? undefined : errorType);
-    });
+    } catch (error) {
+      reportFault('span', error);
+    }
     contain('end', () => this.tried.end(outcome));
-  }
-
-  /** A shared connection calls back in the frame of whoever opened it. This restores the caller's. */
-  resume<T>(work: () => T): T {
-    return inFrame(this.frame, work);
   }
 
   /** Ends the span ahead of the try, as for a command that its client has queued while offline. */
@@ -130,5 +126,10 @@ export class Operation {
     this.own = undefined;
     if (span && errorType) markFailed(span, errorType);
     span?.end();
+  }
+
+  private endSpanEarly(attributes: Attributes): void {
+    (this.hostSpan ?? this.own?.span)?.setAttributes(attributes);
+    this.endSpan('timeout');
   }
 }

@@ -15,7 +15,7 @@ function denialAfter(failed, message, severity, asked) {
   const operationOf = ([text, values], denial = undefined) => {
     const sent = { text, values, statement: readStatement(text, 'postgresql') };
     const request = describeStatement({ host: 'db', port: 1 }, sent, { mustProceed: false });
-    return { tried: { request, call: { dependency }, denial }, end: (read) => read() };
+    return { tried: { request, call: { dependency }, denial }, end() {} };
   };
   for (const each of failed)
     driver.end(

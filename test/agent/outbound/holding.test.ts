@@ -11,6 +11,7 @@ const PRELUDE = `
 const grpc = require('@grpc/grpc-js');
 const { STOCK, BUILT_IN_RETRIES } = require(${JSON.stringify(join(__dirname, 'clients/stock-service.cjs'))});
 const Stock = grpc.makeGenericClientConstructor(STOCK);
+Object.assign(globalThis, { grpc, Stock });
 globalThis.askStock = (port, options = {}, channel) => new Promise((done) =>
   new Stock('127.0.0.1:' + port, grpc.credentials.createInsecure(), channel && BUILT_IN_RETRIES).get({}, options, (error) => done(error?.code ?? 'ok')));
 const [axios, got, undici, http] = ['axios', 'got', 'undici', 'node:http'].map((name) => require(name));
@@ -183,6 +184,21 @@ describe('gRPC', () => {
     const stock = await failingStock(stuck);
     expect(await stuck.run((port) => askStock(port, { deadline: Date.now() + 200 }), stock.port)).toBe(4);
     expect([stock.failed, await held(stuck, stock, 'abandoned')]).toEqual([2, 1]);
+  });
+
+  it('sends a held read when its client closes, and then closes it', async () => {
+    const stock = await failingStock(stuck);
+    stock.failing = false;
+    const closeWhileHeld = async (port) => {
+      const client = new Stock(`127.0.0.1:${port}`, grpc.credentials.createInsecure());
+      const answer = new Promise((done) => client.get({}, { deadline: Date.now() + 5000 }, done));
+      client.close();
+      const error = await answer;
+      await sleep(1);
+      return [error?.code ?? 'ok', grpc.connectivityState[client.getChannel().getConnectivityState()]];
+    };
+    expect(await stuck.run(closeWhileHeld, stock.port)).toEqual(['ok', 'SHUTDOWN']);
+    expect(await held(stuck, stock, 'released')).toBe(1);
   });
 
   it('holds a built-in retry', async () => {

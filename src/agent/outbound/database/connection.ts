@@ -35,16 +35,3 @@ export function checkedIn(connection: object): void {
   checkouts.get(connection)?.();
   checkouts.delete(connection);
 }
-
-/** Gives each of a driver's objects one companion, made when it is first asked for. */
-export function companionOf<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
-  const made = new WeakMap<Key, Value>();
-  return (key) => {
-    let value = made.get(key);
-    if (value === undefined) {
-      value = make(key);
-      made.set(key, value);
-    }
-    return value;
-  };
-}

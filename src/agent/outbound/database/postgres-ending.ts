@@ -2,7 +2,7 @@
 // Most errors are the statement's own: a constraint, a typo, a conflict.
 import type { Outcome } from '../../../policy/outcome.js';
 import type { DriverEnding } from '../carry-out.js';
-import { endingOfClientError, endingOfReply, SUCCEEDED } from './ending.js';
+import { endingOfClientError, endingOfReply } from './ending.js';
 
 interface PostgresError {
   readonly code?: unknown;
@@ -50,7 +50,6 @@ const BY_CODE = new Map<unknown, Outcome['kind']>([
 ]);
 
 export function endingOf(error: unknown): DriverEnding {
-  if (!error) return SUCCEEDED;
   const { code, severity, message } = error as PostgresError;
   if (severity === undefined || typeof code !== 'string')
     return endingOfClientError(error, BY_MESSAGE.get(message) ?? BY_CODE.get(code));

@@ -1,6 +1,7 @@
 // One connection to Redis, as ioredis and node-redis both use it: which commands are calls, and which may be stopped.
 import type { Frame } from '../../frame.js';
-import { beginOperation, type Naming, type Operation } from '../operation.js';
+import { memoised } from '../../memo.js';
+import { beginOperation, type Operation } from '../operation.js';
 import { digestOf } from '../variant.js';
 import { Connection } from './connection.js';
 import type { Database } from './request.js';
@@ -21,8 +22,19 @@ const READS =
   zrevrangebyscore zrangebylex zscan xlen xrange xrevrange pfcount geodist geopos geosearch eval_ro evalsha_ro
   fcall_ro json.get json.mget ft.search`);
 
+const kindOf = memoised(500, (written) => {
+  const name = written.toLowerCase();
+  return {
+    name,
+    // `sendCommand` takes any text, and a mistaken call may put its values there.
+    spanName: /^[a-z][\w.-]{0,31}$/.test(name) ? name.toUpperCase() : 'COMMAND',
+    isHousekeeping: HOUSEKEEPING.has(name),
+    mustProceed: MUST_PROCEED.has(name),
+    write: !READS.has(name),
+  };
+});
+
 export interface RedisCommand {
-  /** In lower case. */
   readonly name: string;
   readonly args: readonly unknown[];
   /** It is one of several commands that are sent together, so stopping it would stall or split the rest. */
@@ -32,7 +44,8 @@ export interface RedisCommand {
 export class RedisConnection extends Connection {
   private openedBy: 'multi' | 'watch' | undefined;
   private isAsking = false;
-  private readonly offline = new Set<Operation>();
+  /** The commands in the client's offline queue. Adapters add them, and delete each as it is answered. */
+  readonly offline = new Set<Operation>();
 
   constructor(private readonly client: 'ioredis' | 'redis') {
     super();
@@ -40,13 +53,13 @@ export class RedisConnection extends Connection {
 
   /** Undefined if the command is no call. */
   begin({ host, port, database }: Database, command: RedisCommand, frame: Frame): Operation | undefined {
-    const { name, args, isBatched } = command;
+    const { args, isBatched } = command;
+    const { name, spanName, isHousekeeping, mustProceed, write } = kindOf(command.name);
     // `ASKING` holds for the next command only, whichever that is.
     const isTied = this.isAsking || this.openedBy !== undefined;
     this.isAsking = name === 'asking';
     this.followTransaction(name, frame);
-    if (HOUSEKEEPING.has(name)) return undefined;
-    const mustProceed = MUST_PROCEED.has(name);
+    if (isHousekeeping) return undefined;
     return beginOperation(
       {
         host,
@@ -57,20 +70,15 @@ export class RedisConnection extends Connection {
         variant: () => digestOf(args),
         traits: () => ({ ...Object.fromEntries(String(args[0]).split(':').entries()), $client: this.client }),
         ordered: true,
-        write: !READS.has(name),
+        write,
         exempt: mustProceed || isBatched || isTied,
+        span: () => ({
+          name: spanName,
+          attributes: { 'db.system.name': 'redis', 'db.namespace': database, 'db.operation.name': spanName },
+        }),
       },
       frame,
     );
-  }
-
-  /** The command has gone into the client's offline queue. */
-  queuedOffline(operation: Operation): void {
-    this.offline.add(operation);
-  }
-
-  answered(operation: Operation): void {
-    this.offline.delete(operation);
   }
 
   /**
@@ -95,15 +103,4 @@ export class RedisConnection extends Connection {
     } else if (name === 'exec' || name === 'discard' || name === 'reset') this.transactionEnded();
     else if (name === 'unwatch' && this.openedBy === 'watch') this.transactionEnded();
   }
-}
-
-export function namingOfCommand({ database }: Database, command: string): Naming {
-  return () => {
-    // `sendCommand` takes any text, and a mistaken call may put its values there.
-    const name = /^[a-z][\w.-]{0,31}$/i.test(command) ? command.toUpperCase() : 'COMMAND';
-    return {
-      name,
-      attributes: { 'db.system.name': 'redis', 'db.namespace': database, 'db.operation.name': name },
-    };
-  };
 }

@@ -2,7 +2,7 @@
 // An error reply is the command's own fault unless it is listed here.
 import { type Outcome, REJECTED } from '../../../policy/outcome.js';
 import type { DriverEnding } from '../carry-out.js';
-import { endingOfClientError, endingOfReply, SUCCEEDED } from './ending.js';
+import { endingOfClientError, endingOfReply } from './ending.js';
 
 const BY_REPLY = new Map<string, Outcome['kind']>([
   ['LOADING', 'unavailable'],
@@ -42,7 +42,6 @@ const REPLY_CLASSES = new Set(['ReplyError', 'ErrorReply', 'SimpleError', 'BlobE
 const DETOURS = new Set(['MOVED', 'ASK', 'NOSCRIPT']);
 
 export function endingOf(error: unknown): DriverEnding {
-  if (!error) return SUCCEEDED;
   const { message } = error as Error;
   const className = (error as Error).constructor.name;
   if (!REPLY_CLASSES.has(className)) {

@@ -2,9 +2,8 @@
 import { systemClock } from '../../../policy/clock.js';
 import { currentFrame } from '../../frame.js';
 import { dependencyOf } from '../dependencies.js';
-import { beginOperation, type Naming, type Operation } from '../operation.js';
+import { beginOperation, type Operation, type OperationRequest } from '../operation.js';
 import { mayBeRepeat } from '../recognise.js';
-import type { OutboundRequest } from '../request.js';
 import { digestOf } from '../variant.js';
 import type { Statement } from './statement.js';
 
@@ -15,7 +14,7 @@ export interface Database {
 }
 
 /** A statement as the application gave it. */
-export interface Sent {
+interface Sent {
   readonly statement: Statement;
   readonly text: unknown;
   readonly values: unknown;
@@ -25,15 +24,16 @@ export interface Sent {
   readonly client?: string;
 }
 
-export interface Placement {
+interface Placement {
   /** It is, or may be, inside a transaction. */
   readonly mustProceed: boolean;
   /** It goes to a pool of several connections. On one connection, later statements would overtake a held read. */
   readonly mayWait?: boolean;
 }
 
-export function describeStatement(at: Database, sent: Sent, placement: Placement): OutboundRequest {
-  const { kind, operation, publicText: route = operation } = sent.statement;
+export function describeStatement(at: Database, sent: Sent, placement: Placement): OperationRequest {
+  const { kind, dialect, operation, publicText } = sent.statement;
+  const route = publicText ?? operation;
   return {
     host: at.host,
     port: at.port,
@@ -53,6 +53,7 @@ export function describeStatement(at: Database, sent: Sent, placement: Placement
     ordered: !placement.mayWait,
     exempt: placement.mustProceed || kind === 'session',
     isEvidence: kind !== 'session',
+    span: () => spanOf(dialect, at, operation, publicText),
   };
 }
 
@@ -61,18 +62,32 @@ function sizeOf(values: readonly unknown[]): number {
   return values.flat().reduce<number>((sum, value) => sum + (Number(Object(value).length) || 8), 0);
 }
 
-export function describeConnect({ host, port, database }: Database): OutboundRequest {
-  // Nothing shows yet what the connection is for, so it may be for a write.
+/** `system` is the value of `db.system.name`. */
+export function describeConnect(system: string, at: Database): OperationRequest {
+  const { host, port, database } = at;
   const identity = `${host}:${port}/${database} connect`;
-  return { host, port, path: '', route: '', identity, variant: () => '', write: true };
+  const span = () => spanOf(system, at, 'connect');
+  // Nothing shows yet what the connection is for, so it may be for a write.
+  return { host, port, path: '', route: '', identity, variant: () => '', write: true, span };
+}
+
+/** For a connect that the agent can see but not stop. */
+export function beginSeenConnect(system: string, at: Database): Operation | undefined {
+  const operation = beginOperation({ ...describeConnect(system, at), exempt: true, isEvidence: true });
+  operation?.trace();
+  return operation;
 }
 
 /**
  * Taking an idle connection from a pool says nothing about the server. It is a call only if it may be a retry, or if a
  * configured breaker is open and should stop a transaction before it begins.
  */
-export function beginCheckout(at: Database, hasIdleConnection: boolean): Operation | undefined {
-  const request = describeConnect(at);
+export function beginCheckout(
+  system: string,
+  at: Database,
+  hasIdleConnection: boolean,
+): Operation | undefined {
+  const request = describeConnect(system, at);
   const frame = currentFrame();
   if (hasIdleConnection && !mayBeRepeat(request.identity, frame)) {
     const { guard } = dependencyOf(request);
@@ -82,18 +97,14 @@ export function beginCheckout(at: Database, hasIdleConnection: boolean): Operati
   return beginOperation(request, frame);
 }
 
-/** With no statement, names a connect. */
-export function namingOf(system: string, { database }: Database, statement?: Statement): Naming {
-  return () => {
-    const operation = statement?.operation ?? 'connect';
-    return {
-      name: `${operation} ${database ?? system}`,
-      attributes: {
-        'db.system.name': system,
-        'db.namespace': database,
-        'db.operation.name': operation,
-        'db.query.text': statement?.publicText,
-      },
-    };
+function spanOf(system: string, { database }: Database, operation: string, text?: string) {
+  return {
+    name: `${operation} ${database ?? system}`,
+    attributes: {
+      'db.system.name': system,
+      'db.namespace': database,
+      'db.operation.name': operation,
+      'db.query.text': text,
+    },
   };
 }

@@ -1,4 +1,5 @@
 // Reads just enough SQL to take its values out, and to know what refusing it could break.
+import { memoised } from '../../memo.js';
 
 export interface Statement {
   /**
@@ -6,6 +7,8 @@ export interface Statement {
    * end a transaction: an application never expects one to fail on a connection that goes on working.
    */
   readonly kind: 'read' | 'write' | 'session';
+  /** The database that it is written for, as `db.system.name` names it. */
+  readonly dialect: Dialect;
   /** The first keyword, in upper case. */
   readonly operation: string;
   /** The text with no literals and no comments. */
@@ -14,7 +17,7 @@ export interface Statement {
   readonly publicText: string | undefined;
 }
 
-export type Dialect = 'postgresql' | 'mysql';
+type Dialect = 'postgresql' | 'mysql';
 
 const MAX_READ_CHARACTERS = 16_384;
 const MAX_PUBLIC_CHARACTERS = 1000;
@@ -60,19 +63,14 @@ const HARMLESS = new Set(
   ),
 );
 
-const remembered: Record<Dialect, Map<string, Statement>> = { postgresql: new Map(), mysql: new Map() };
+const readOnce = {
+  postgresql: memoised(MAX_REMEMBERED, (text) => read(text, 'postgresql')),
+  mysql: memoised(MAX_REMEMBERED, (text) => read(text, 'mysql')),
+};
 
 export function readStatement(text: string, dialect: Dialect): Statement {
-  if (text.length > MAX_READ_CHARACTERS)
-    return { ...read(text.slice(0, MAX_READ_CHARACTERS), dialect), kind: 'session' };
-  const known = remembered[dialect];
-  let statement = known.get(text);
-  if (!statement) {
-    if (known.size === MAX_REMEMBERED) known.clear();
-    statement = read(text, dialect);
-    known.set(text, statement);
-  }
-  return statement;
+  if (text.length <= MAX_READ_CHARACTERS) return readOnce[dialect](text);
+  return { ...read(text.slice(0, MAX_READ_CHARACTERS), dialect), kind: 'session' };
 }
 
 /** A match that is in none of the groups `name`, `comment` and `rest` is a literal. */
@@ -95,12 +93,12 @@ function read(text: string, dialect: Dialect): Statement {
     })
     .trim();
   const operation = /^[\s(]*([a-z]{1,12})\b/i.exec(shape)?.[1]?.toUpperCase() ?? 'QUERY';
-  if (!READS.has(operation) && !WRITES.has(operation))
-    return { kind: 'session', operation, shape, publicText: undefined };
-  const publicText = shape.slice(0, MAX_PUBLIC_CHARACTERS).replace(/;.*/s, '');
-  if (CHANGES_SESSION.test(shape + unread)) return { kind: 'session', operation, shape, publicText };
+  const isKnown = READS.has(operation) || WRITES.has(operation);
+  const publicText = isKnown ? shape.slice(0, MAX_PUBLIC_CHARACTERS).replace(/;.*/s, '') : undefined;
+  if (!isKnown || CHANGES_SESSION.test(shape + unread))
+    return { kind: 'session', dialect, operation, shape, publicText };
   const isRead = READS.has(operation) && !unread && !CHANGES_ROWS.test(shape) && callsNothingUnknown(shape);
-  return { kind: isRead ? 'read' : 'write', operation, shape, publicText };
+  return { kind: isRead ? 'read' : 'write', dialect, operation, shape, publicText };
 }
 
 function callsNothingUnknown(shape: string): boolean {

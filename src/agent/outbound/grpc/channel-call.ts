@@ -1,14 +1,14 @@
 // One call on a gRPC channel, below the application's interceptors, with each attempt that grpc-js makes of it.
 import type { Span } from '@opentelemetry/api';
-import { isFailure } from '../../../policy/outcome.js';
+import { isFailure, SUCCESS } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
-import { currentFrame } from '../../frame.js';
+import { currentFrame, inFrame } from '../../frame.js';
 import { setImmediate } from '../../real-timers.js';
 import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.js';
 import { inHostContext, registered } from '../../telemetry/host.js';
-import { Operation } from '../operation.js';
+import { noteHeld } from '../held-reads.js';
+import { Operation, type OperationRequest } from '../operation.js';
 import { frameOfHandshake } from '../reconnects.js';
-import type { OutboundRequest } from '../request.js';
 import { beginTry } from '../try.js';
 import { digestOf, headerTraits, lastingHeaders } from '../variant.js';
 import { grpcFailures, replayFor } from './replay.js';
@@ -68,7 +68,6 @@ export class ChannelCall {
   attempts = 1;
   private readonly frame = currentFrame();
   private readonly hostContext = registered()?.context?.active();
-  private request: OutboundRequest | undefined;
   private operation: Operation | undefined;
   private lastStatus: GrpcStatus | undefined;
   /** What grpc-js is about to report, in place of a built-in retry that was denied. */
@@ -78,6 +77,7 @@ export class ChannelCall {
   constructor(
     private readonly call: ResolvingCall,
     private readonly method: GrpcMethod,
+    private readonly channel: object,
     private readonly address: { readonly host: string; readonly port: number },
     private readonly hostSpan: Span | undefined,
   ) {}
@@ -105,7 +105,7 @@ export class ChannelCall {
           if (error) this.refuse(error, metadata, listener);
           else start.call(call, begun ?? metadata, this.watch(listener));
         };
-        if (operation?.isHeld) this.hold(operation, proceed);
+        if (operation?.tried.isHeld) this.hold(operation, proceed);
         else proceed(operation?.tried.denial);
       };
       if (method.requestStream) return release();
@@ -123,34 +123,35 @@ export class ChannelCall {
 
   private attemptEnded(status: GrpcStatus): void {
     const { code, details, metadata } = status;
-    const tried = this.operation?.tried;
+    const { operation, lastStatus } = this;
+    this.lastStatus = status;
     // A built-in retry's status is reported again when the call ends.
-    if (tried && !this.lastStatus && !tried.denial)
+    if (!operation || lastStatus) return;
+    if (code !== 0 && !this.hasMessage && !operation.tried.denial)
       contain('replay', () => {
-        if (code === 0 || this.hasMessage) return;
         // A client may also retry a status that is no failure of the dependency, such as ABORTED.
         const keep = isFailure(outcomeOf(status)) ? 'keep' : 'keepForCall';
-        grpcFailures[keep](tried, { code, details, metadata: metadata?.clone() ?? null });
+        grpcFailures[keep](operation.tried, { code, details, metadata: metadata?.clone() ?? null });
       });
-    this.lastStatus = status;
-    this.operation?.end(() => ({
+    const ending = contain('outcome', () => ({
       // grpc-js closes a stream that the application has finished with by cancelling it.
-      outcome: code === CODE.cancelled && this.request?.exempt ? { kind: 'success' } : outcomeOf(status),
+      outcome: code === CODE.cancelled && operation.request.exempt ? SUCCESS : outcomeOf(status),
       errorType: code === 0 || code === CODE.cancelled ? undefined : nameOfCode(code),
       attributes: statusAttributes(code),
     }));
+    operation.end(ending);
   }
 
   /** grpc-js is about to retry. `proceed` gets the metadata to send or the status to stop with, now or after a hold. */
   retry(metadata: Metadata, proceed: (next: { metadata: Metadata } | { status: GrpcStatus }) => void): void {
-    const { request, lastStatus, frame } = this;
+    const { operation: previous, lastStatus, frame } = this;
     this.attempts++;
-    const tried = request && lastStatus && contain('grpc', () => this.operation?.tried.repeat());
+    const tried = previous && lastStatus && contain('grpc', () => previous.tried.repeat());
     if (!tried) {
       proceed({ metadata });
       return;
     }
-    const operation = new Operation(tried, request, frame);
+    const operation = new Operation(tried, previous.request, frame);
     this.operation = operation;
     this.lastStatus = undefined;
     // The application's instrumentation has one span for all the attempts.
@@ -159,19 +160,23 @@ export class ChannelCall {
       if (error instanceof Ended) return;
       const sent = error
         ? undefined
-        : (contain('grpc', () => this.withHeaders(metadata, operation)) ?? metadata);
+        : (contain('grpc', () => this.withHeaders(metadata, metadata.getMap(), operation)) ?? metadata);
       if (sent) return proceed({ metadata: sent });
       this.deniedStatus = this.statusFor(error, metadata) ?? lastStatus;
       proceed({ status: this.deniedStatus });
     };
-    if (operation.isHeld) this.hold(operation, go);
+    if (tried.isHeld) this.hold(operation, go);
     else go(tried.denial);
   }
 
   private hold(operation: Operation, proceed: (error?: Error) => void): void {
+    const answered = noteHeld(this.channel, operation.tried);
     operation.whenReleased(proceed);
     // A call that is not running tells no listener of its deadline or its cancellation.
-    this.call.addStatusWatcher((status) => operation.abandon(new Ended(status)));
+    this.call.addStatusWatcher((status) => {
+      operation.abandon(new Ended(status));
+      answered();
+    });
   }
 
   private begin(metadata: Metadata, message: Buffer | undefined): Metadata | undefined {
@@ -179,7 +184,7 @@ export class ChannelCall {
     const { host, port } = this.address;
     // The application may reuse its metadata for another call while this one runs.
     const given = metadata.getMap();
-    this.request = {
+    const request: OperationRequest = {
       host,
       port,
       path,
@@ -198,9 +203,10 @@ export class ChannelCall {
       }),
       write: !isRead(path),
       exempt: requestStream || responseStream,
+      span: () => spanOfMethod(path),
     };
-    const tried = beginTry(this.request, responseStream ? frameOfHandshake(this.frame) : this.frame);
-    const operation = tried && new Operation(tried, this.request, this.frame);
+    const tried = beginTry(request, responseStream ? frameOfHandshake(this.frame) : this.frame);
+    const operation = tried && new Operation(tried, request, this.frame);
     this.operation = operation;
     if (!operation) return undefined;
     this.trace(operation);
@@ -212,20 +218,19 @@ export class ChannelCall {
       this.call.deadline = deadline;
       this.call.runDeadlineTimer();
     }
-    const sent = this.withHeaders(metadata, operation);
+    const sent = this.withHeaders(metadata, given, operation);
     sent.setOptions({ ...sent.getOptions(), [CALL]: this });
     return sent;
   }
 
   private trace(operation: Operation): void {
-    inHostContext(this.hostContext, () =>
-      operation.trace(this.hostSpan, () => spanOfMethod(this.method.path)),
-    );
+    inHostContext(this.hostContext, () => operation.trace(this.hostSpan));
   }
 
-  private withHeaders(metadata: Metadata, operation: Operation): Metadata {
+  /** `given` is `metadata.getMap()`. */
+  private withHeaders(metadata: Metadata, given: object, operation: Operation): Metadata {
     const copy = metadata.clone();
-    const bytes = this.method.path.length + sizeOfHeaders(Object.entries(metadata.getMap()));
+    const bytes = this.method.path.length + sizeOfHeaders(Object.entries(given));
     const signals = operation.tried.headers && withinHeaderLimits(operation.tried.headers, bytes);
     const traced = operation.traceHeaders(bytes, (name) => metadata.get(name)[0]?.toString());
     for (const added of [traced, signals]) for (const name in added) copy.set(name, added[name] as string);
@@ -233,17 +238,18 @@ export class ChannelCall {
   }
 
   private watch(listener: Listener): Listener {
-    const { operation } = this;
+    const { operation, frame } = this;
     if (!operation) return listener;
+    // A shared connection may call back in the frame of whoever opened it.
     return {
-      onReceiveMetadata: (metadata) => operation.resume(() => listener.onReceiveMetadata(metadata)),
+      onReceiveMetadata: (metadata) => inFrame(frame, () => listener.onReceiveMetadata(metadata)),
       onReceiveMessage: (message) => {
         this.hasMessage = true;
-        operation.resume(() => listener.onReceiveMessage(message));
+        inFrame(frame, () => listener.onReceiveMessage(message));
       },
       onReceiveStatus: (status) => {
         this.attemptEnded(status);
-        operation.resume(() => listener.onReceiveStatus(this.deniedStatus ?? status));
+        inFrame(frame, () => listener.onReceiveStatus(this.deniedStatus ?? status));
       },
     };
   }

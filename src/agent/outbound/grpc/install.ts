@@ -1,7 +1,9 @@
 // gRPC clients. Generated clients copy their methods as they load, so the hook is the function that they all call.
-import { disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
+import { companionOf } from '../../memo.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { watch, wrap } from '../../wrap.js';
+import { sendHeldReadsBefore } from '../held-reads.js';
 import { ChannelCall, callCarrying, type GrpcMethod, type ResolvingCall } from './channel-call.js';
 import { type GrpcStatus, type Metadata, noteReads } from './status.js';
 
@@ -25,19 +27,17 @@ interface RetryingCall {
   readonly attempts: number;
   initialMetadata: Metadata;
   startNewAttempt(): void;
-  handleProcessedStatus(status: GrpcStatus, ...rest: unknown[]): void;
   commitCall(index: number): void;
   reportStatus(status: GrpcStatus): void;
   readonly underlyingCalls: readonly unknown[];
 }
 
 export const hostInstrumentation = new HostInstrumentation('grpc');
-
 hostInstrumentation.watch();
+const addressOfChannel = companionOf((channel: Channel) => addressOf(channel.getTarget()));
 
 export function patchCalls(module: Interceptors): void {
-  const { getInterceptingCall } = module;
-  module.getInterceptingCall = (chain, method, options, given) => {
+  wrap(module, 'getInterceptingCall', (getInterceptingCall) => (chain, method, options, given) => {
     const channel = given as Channel;
     let hostSpan = hostInstrumentation.takeSpan();
     const createCall = (...args: unknown[]) => {
@@ -45,45 +45,39 @@ export function patchCalls(module: Interceptors): void {
       // An overriding channel, such as a pool of them, may make calls of another kind.
       if (typeof call.runDeadlineTimer === 'function')
         contain('grpc', () =>
-          new ChannelCall(call, method, addressOf(channel.getTarget()), hostSpan).attach(),
+          new ChannelCall(call, method, channel, addressOfChannel(channel), hostSpan).attach(),
         );
       // An interceptor that retries makes further calls, which that span does not describe.
       hostSpan = undefined;
       return call;
     };
     return getInterceptingCall(chain, method, options, { createCall });
-  };
-  disguise(module.getInterceptingCall, getInterceptingCall);
+  });
 }
 
-type Define = (definition: object, ...rest: unknown[]) => unknown;
+export function patchChannel({
+  ChannelImplementation,
+}: {
+  ChannelImplementation: { prototype: object };
+}): void {
+  sendHeldReadsBefore(ChannelImplementation.prototype, 'close');
+}
 
 /** A call does not carry its method's options, so they are read as its client's class is made. */
-export function patchDefinitions(
-  module: Record<'makeClientConstructor' | 'loadPackageDefinition', Define>,
-): void {
-  const watch = (name: keyof typeof module, servicesOf: (definition: object) => unknown[]) => {
-    const original = module[name];
-    const watched: Define = (definition, ...rest) => {
-      contain('grpc', () => servicesOf(definition).forEach(noteReads));
-      return original(definition, ...rest);
-    };
-    module[name] = disguise(watched, original);
-  };
-  watch('makeClientConstructor', (service) => [service]);
-  watch('loadPackageDefinition', Object.values);
+export function patchDefinitions(module: object): void {
+  watch('grpc', module, 'makeClientConstructor', (_, [service]) => noteReads(service));
+  watch('grpc', module, 'loadPackageDefinition', (_, [all]) =>
+    Object.values(all as object).forEach(noteReads),
+  );
 }
 
 export function patchRetries({
   RetryingCall: { prototype },
-}: {
-  RetryingCall: { prototype: RetryingCall };
-}): void {
-  const { handleProcessedStatus, startNewAttempt } = prototype;
-  prototype.handleProcessedStatus = function (status, ...rest) {
-    if (this.state === 'RETRY') contain('grpc', () => callCarrying(this.initialMetadata)?.mayRetry(status));
-    handleProcessedStatus.call(this, status, ...rest);
-  };
+}: Record<'RetryingCall', { prototype: RetryingCall }>) {
+  watch('grpc', prototype, 'handleProcessedStatus', ({ state, initialMetadata }: RetryingCall, [status]) => {
+    if (state === 'RETRY') callCarrying(initialMetadata)?.mayRetry(status as GrpcStatus);
+  });
+  const { startNewAttempt } = prototype;
   prototype.startNewAttempt = function () {
     const call =
       this.state === 'RETRY' ? contain('grpc', () => callCarrying(this.initialMetadata)) : undefined;

@@ -1,13 +1,12 @@
 // ioredis: every command passes through `sendCommand`, a cluster's and a sentinel's too. None is ever sent twice.
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
+import { companionOf } from '../../memo.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { wrap } from '../../wrap.js';
+import { type Method, watch, wrap } from '../../wrap.js';
 import { type Callback, Driver, intercept } from '../carry-out.js';
-import { companionOf } from '../database/connection.js';
-import { namingOfCommand, RedisConnection } from '../database/redis-connection.js';
+import { RedisConnection } from '../database/redis-connection.js';
 import { endingOf } from '../database/redis-ending.js';
-import type { Database } from '../database/request.js';
 import type { Operation } from '../operation.js';
 
 /** A property, since a weak map's entry for each command would cost more than the rest of the adapter. */
@@ -47,14 +46,7 @@ interface Redis {
   };
 }
 
-type Method = (this: Redis, ...args: unknown[]) => unknown;
-type RedisClass = { prototype: Record<'connect' | 'setStatus' | 'sendCommand', Method> };
-
-interface Begun {
-  readonly operation: Operation;
-  readonly at: Database;
-  readonly frame: Frame;
-}
+type RedisClass = { prototype: { sendCommand: Method<Redis> } };
 
 const driver = new Driver('ioredis', endingOf);
 const hostInstrumentation = new HostInstrumentation('ioredis');
@@ -64,98 +56,79 @@ const connectionOf = companionOf((_: Redis) => new RedisConnection('ioredis'));
 export function patchRedis(exports: RedisClass | { default: RedisClass }): void {
   const { prototype } = 'default' in exports ? exports.default : exports;
   wrap(prototype, 'sendCommand', governCommand);
-  wrap(
-    prototype,
-    'connect',
-    (connect) =>
-      function (...args) {
-        hostInstrumentation.takeSpan();
-        return connect.apply(this, args);
-      },
-  );
-  wrap(
-    prototype,
-    'setStatus',
-    (setStatus) =>
-      function (...args) {
-        const wasReady = this.status === 'ready';
-        const result = setStatus.apply(this, args);
-        if (args[0] === 'close')
-          contain('ioredis', () =>
-            wasReady ? connectionOf(this).transactionEnded() : connectionOf(this).connectFailed(),
-          );
-        return result;
-      },
-  );
+  // The application's instrumentation makes a span for a connect, which the next command must not take for its own.
+  watch('ioredis', prototype, 'connect', () => hostInstrumentation.takeSpan());
+  watch('ioredis', prototype, 'setStatus', (redis: Redis, [next]) => {
+    if (next !== 'close') return;
+    if (redis.status === 'ready') connectionOf(redis).transactionEnded();
+    else connectionOf(redis).connectFailed();
+  });
 }
 
-function governCommand(sendCommand: Method): Method {
+function governCommand(sendCommand: Method<Redis>): Method<Redis> {
   return function (...args) {
     const command = args[0] as Command;
     const hostSpan = hostInstrumentation.takeSpan();
-    const begun = contain('ioredis', () => begin(this, command, Boolean(args[1])));
-    if (!begun) return sendCommand.apply(this, args);
-    begun.operation.trace(hostSpan, namingOfCommand(begun.at, command.name));
-    carryOutCommand(this, command, begun, () => sendCommand.apply(this, args));
+    const operation = contain('ioredis', () => begin(this, command, Boolean(args[1])));
+    if (!operation) return sendCommand.apply(this, args);
+    operation.trace(hostSpan);
+
+    const { resolve, reject } = command;
+    const offline = this.status === 'ready' ? undefined : connectionOf(this).offline;
+    let answer: Callback | undefined;
+    /** A denial or a timeout of ours. */
+    let ownError: unknown;
+    const settle: Callback = (error, value) => {
+      // A command that timed out is still queued. Any other has left the client, and is given its own methods back:
+      // ioredis keeps it in memory until a full collection, and a cluster may resend it, as a new attempt.
+      if (!error || contain('ioredis', () => endingOf(error).outcome.kind) !== 'timeout') {
+        command.resolve = resolve;
+        command.reject = reject;
+        if (error) command[SEEN] = operation.frame;
+      }
+      if (error) reject.call(command, error);
+      else resolve.call(command, value);
+    };
+    intercept(command, (error, value) =>
+      error && error === ownError ? settle(error) : answer?.(error, value),
+    );
+    driver.carryOut(operation, {
+      settlesPromise: true,
+      callback: (error, value) => {
+        if (answer && !operation.isTimedOut) return settle(error, value);
+        // The application's instrumentation has wrapped `reject` by now, and so hears of this as of any other error.
+        ownError = error;
+        command.reject(error);
+      },
+      send: (given) => {
+        answer = given;
+        offline?.add(operation);
+        return sendCommand.apply(this, args);
+      },
+      settled: offline && (() => offline.delete(operation)),
+      timedOut: () => {
+        offline?.delete(operation);
+        unqueue(this.offlineQueue, command);
+      },
+    });
     return command.promise;
   };
 }
 
-function carryOutCommand(redis: Redis, command: Command, begun: Begun, send: () => unknown): void {
-  const { operation, frame } = begun;
-  const connection = connectionOf(redis);
-  const { resolve, reject } = command;
-  const settle: Callback = (error, value) => {
-    if (!error) return void resolve.call(command, value);
-    // A cluster may resend a failed command, which is then a new attempt. A command that timed out is still queued, and
-    // is not.
-    if (contain('ioredis', () => endingOf(error).outcome.kind) !== 'timeout') {
-      Object.assign(command, { resolve, reject });
-      command[SEEN] = frame;
-    }
-    reject.call(command, error);
-  };
-  let answer: Callback | undefined;
-  let stop: unknown;
-  // The application's instrumentation wraps `resolve` and `reject` next. A denial or a timeout of ours therefore goes in through
-  // `command.reject`, so that the instrumentation hears of it as of any other error.
-  intercept(command, (error, value) => (error && error === stop ? settle(error) : answer?.(error, value)));
-
-  driver.carryOut(operation, {
-    callback: (error, value) => {
-      if (answer && !operation.isTimedOut) return settle(error, value);
-      stop = error;
-      command.reject(error);
-    },
-    send: (given) => {
-      answer = given;
-      if (redis.status !== 'ready') connection.queuedOffline(operation);
-      return send();
-    },
-    settled: () => connection.answered(operation),
-    timedOut: () => {
-      connection.answered(operation);
-      unqueue(redis.offlineQueue, command);
-    },
-  });
-}
-
-function begin(redis: Redis, command: Command, isBatched: boolean): Begun | undefined {
+function begin(redis: Redis, command: Command, isBatched: boolean): Operation | undefined {
   const seen = command[SEEN];
   // A client that has ended refuses every command by itself.
   if (seen === true || redis.status === 'end') return undefined;
   command[SEEN] = true;
   const { options } = redis;
   const host = String(options.path || (options.sentinels && options.name) || options.host);
-  const at: Database = { host, port: options.port, database: String(options.db ?? 0) };
-  const name = command.name.toLowerCase();
+  const at = { host, port: options.port, database: String(options.db ?? 0) };
+  const { name } = command;
   // ioredis rewrites a script's first argument as it sends it.
   const args = name === 'evalsha' ? [...command.args] : command.args;
   // An automatic pipeline mixes many requests' commands, and is sent in the frame of just one.
-  const isShared = isBatched && options.enableAutoPipelining;
-  const frame = isShared ? {} : (seen ?? currentFrame());
-  const operation = connectionOf(redis).begin(at, { name, args, isBatched }, frame);
-  return operation && { operation, at, frame };
+  const frame = isBatched && options.enableAutoPipelining ? {} : (seen ?? currentFrame());
+  return connectionOf(redis).begin(at, { name, args, isBatched }, frame);
 }
 
 /** Nobody waits for the command any more, so it should not be among those that flood a server as it returns. */

@@ -1,7 +1,7 @@
 // What a MongoDB driver's error says about the deployment. Most are the operation's own: a duplicate key, a conflict.
 import type { Outcome } from '../../../policy/outcome.js';
 import type { DriverEnding } from '../carry-out.js';
-import { endingOfClientError, endingOfReply, SUCCEEDED } from '../database/ending.js';
+import { endingOfClientError, endingOfReply } from '../database/ending.js';
 
 interface MongoError {
   readonly name: string;
@@ -48,7 +48,6 @@ const BY_NAME = new Map<string, Outcome['kind']>([
 ]);
 
 export function endingOf(error: unknown): DriverEnding {
-  if (!error) return SUCCEEDED;
   const { name, code, errorLabels } = error as MongoError;
   if (typeof code !== 'number') return endingOfClientError(error, BY_NAME.get(name));
   const isShed = errorLabels?.includes('SystemOverloadedError');

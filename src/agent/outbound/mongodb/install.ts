@@ -3,30 +3,29 @@
 import { isFailure } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
+import { companionOf } from '../../memo.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { wrap } from '../../wrap.js';
-import { afterHeldReads, type Callback, callbackIn, Driver } from '../carry-out.js';
-import { Connection, companionOf } from '../database/connection.js';
-import { describeConnect, namingOf } from '../database/request.js';
-import { beginOperation, type Naming, type Operation } from '../operation.js';
-import type { OutboundRequest } from '../request.js';
+import { type Method, watch, wrap } from '../../wrap.js';
+import { type Callback, callbackIn, Driver, withCallback } from '../carry-out.js';
+import { Connection } from '../database/connection.js';
+import { describeConnect } from '../database/request.js';
+import { sendHeldReadsBefore } from '../held-reads.js';
+import { beginOperation, type Operation, type OperationRequest } from '../operation.js';
 import { endingOf, PUBLIC_FIELDS } from './ending.js';
-import { databaseOf, describeOperation, type MongoClient, type MongoOperation, naming } from './request.js';
+import { databaseOf, describeOperation, type MongoClient, type MongoOperation } from './request.js';
 
-type Method<This = unknown> = (this: This, ...args: unknown[]) => unknown;
 type Class<Name extends string, This = object> = Record<Name, { prototype: Record<string, Method<This>> }>;
 
 interface Call {
   readonly client: MongoClient;
-  readonly request: OutboundRequest;
-  readonly naming: Naming;
+  readonly request: OperationRequest;
   readonly signal?: AbortSignal | undefined;
 }
 
 /** A call that the driver is working on. */
 interface Running {
   readonly call: Call;
-  readonly frame: Frame;
+  /** Its newest try, of which the driver's own retries make several. */
   latest: Operation;
   state: 'unsent' | 'sent' | 'failed';
 }
@@ -46,7 +45,7 @@ export function patchExecute(exports: { executeOperation: Method }): void {
     govern(execute, (_, args) => {
       const [client, operation] = args as [MongoClient, MongoOperation];
       const request = describeOperation(databaseOf(client), operation);
-      return { client, request, naming: naming(operation), signal: operation.options?.signal };
+      return { client, request, signal: operation.options?.signal };
     }),
   );
 }
@@ -55,18 +54,10 @@ export function patchClient({ MongoClient: { prototype } }: Class<'MongoClient',
   wrap(prototype, 'connect', (connect) =>
     govern(connect, (client, args) => {
       if (args.length > 0 || client.topology?.isConnected()) return undefined;
-      const at = databaseOf(client);
-      return { client, request: describeConnect(at), naming: namingOf('mongodb', at) };
+      return { client, request: describeConnect('mongodb', databaseOf(client)) };
     }),
   );
-  wrap(
-    prototype,
-    'close',
-    (close) =>
-      function (...args) {
-        return afterHeldReads(this, () => close.apply(this, args));
-      },
-  );
+  sendHeldReadsBefore(prototype, 'close');
 }
 
 function govern<This>(
@@ -74,19 +65,18 @@ function govern<This>(
   describe: (self: This, args: unknown[]) => Call | undefined,
 ): Method<This> {
   return function (...args) {
-    const frame = currentFrame();
-    const call = runningNow() ? undefined : contain('mongodb', () => describe(this, args));
+    const frame: Inside = currentFrame();
+    const call = frame[RUNNING] ? undefined : contain('mongodb', () => describe(this, args));
     const operation = call && beginOperation(call.request, frame);
     if (!call || !operation) return method.apply(this, args);
-    const running: Running = { call, frame, latest: operation, state: 'unsent' };
+    const running: Running = { call, latest: operation, state: 'unsent' };
     const inside: Inside = { ...frame, [RUNNING]: running };
-    const { callback, withCallback } = callbackIn(args);
-    operation.trace(undefined, call.naming);
+    operation.trace();
     return driver.carryOut(operation, {
-      callback,
+      callback: callbackIn(args),
       signal: call.signal,
       pool: call.client,
-      send: (answer) => inFrame(inside, () => method.apply(this, withCallback(answer))),
+      send: (answer) => inFrame(inside, () => method.apply(this, withCallback(args, answer))),
       settled: (error) => {
         inside[RUNNING] = undefined;
         // A bulk write wraps its command's error, and a retry may find no server.
@@ -104,7 +94,7 @@ function governCommand(command: Method<object>): Method<object> {
   return function (...args) {
     const running = runningNow();
     if (!running) return command.apply(this, args);
-    const { callback, withCallback } = callbackIn(isClass(args.at(-1)) ? [] : args);
+    const callback = isClass(args.at(-1)) ? undefined : callbackIn(args);
     // The application has been told of a timeout while the driver looked for a server. A write must not follow that.
     if (running.state === 'unsent' && running.latest.isTimedOut) {
       const error = running.latest.tried.timeoutError();
@@ -120,13 +110,13 @@ function governCommand(command: Method<object>): Method<object> {
         if (results[0]) endIfFailed(running, results[0]);
         answer(...results);
       };
-      return command.apply(this, withCallback(watched));
+      return command.apply(this, withCallback(args, watched));
     };
     const retry = running.state === 'failed' ? contain('mongodb', () => beginRetry(running)) : undefined;
     running.state = 'sent';
     if (!retry) return send(callback);
-    const { naming, signal, client } = running.call;
-    retry.trace(undefined, naming);
+    const { signal, client } = running.call;
+    retry.trace();
     return driver.carryOut(retry, { callback, signal, pool: client, send });
   };
 }
@@ -148,43 +138,35 @@ function endIfFailed(running: Running, error: unknown): void {
 }
 
 function beginRetry(running: Running): Operation | undefined {
-  const { call, frame, latest } = running;
+  const { call, latest } = running;
   // The driver's own retry of a write is never stopped, since only its answer tells whether the first attempt was
   // applied.
   const exempt = call.request.exempt || call.request.write;
-  const retry = beginOperation({ ...call.request, exempt, markedAttempt: latest.tried.attempt + 1 }, frame);
+  const request = { ...call.request, exempt, markedAttempt: latest.tried.attempt + 1 };
+  const retry = beginOperation(request, latest.frame);
   running.latest = retry ?? latest;
   return retry;
 }
 
 /** The application's own instrumentation starts its span here, and ours then gives way to it. */
 export function patchConnection({ Connection: { prototype } }: Class<'Connection'>): void {
-  wrap(
-    prototype,
-    'command',
-    (command) =>
-      function (...args) {
-        const hostSpan = hostInstrumentation.takeSpan();
-        const running = hostSpan && runningNow();
-        running?.latest.trace(hostSpan, running.call.naming);
-        return command.apply(this, args);
-      },
-  );
+  watch('mongodb', prototype, 'command', () => {
+    const hostSpan = hostInstrumentation.takeSpan();
+    if (hostSpan) runningNow()?.latest.trace(hostSpan);
+  });
 }
 
 export function patchSession({ ClientSession: { prototype } }: Class<'ClientSession'>): void {
-  for (const name of ['startTransaction', 'commitTransaction', 'abortTransaction'])
-    wrap(
-      prototype,
-      name,
-      (method) =>
-        function (...args) {
-          const result = method.apply(this, args);
-          contain('mongodb', () => {
-            if (name === 'startTransaction') connectionOf(this).transactionBegan(currentFrame());
-            else connectionOf(this).transactionEnded();
-          });
-          return result;
-        },
-    );
+  wrap(prototype, 'startTransaction', followStart);
+  for (const name of ['commitTransaction', 'abortTransaction'])
+    watch('mongodb', prototype, name, (session: object) => connectionOf(session).transactionEnded());
+}
+
+/** No transaction has begun if the driver throws. */
+function followStart(startTransaction: Method<object>): Method<object> {
+  return function (...args) {
+    const result = startTransaction.apply(this, args);
+    contain('mongodb', () => connectionOf(this).transactionBegan(currentFrame()));
+    return result;
+  };
 }

@@ -1,7 +1,6 @@
 // How the MongoDB driver's operations are described to the core. A deployment is one dependency, whatever its size.
 import type { Database } from '../database/request.js';
-import type { Naming } from '../operation.js';
-import type { OutboundRequest } from '../request.js';
+import type { OperationRequest } from '../operation.js';
 import { digestOf } from '../variant.js';
 
 export interface MongoClient {
@@ -12,14 +11,10 @@ export interface MongoClient {
   };
 }
 
-export interface MongoSession {
-  inTransaction(): boolean;
-}
-
 export interface MongoOperation {
   readonly commandName?: string;
   readonly ns?: { readonly db: string; readonly collection?: string };
-  readonly session?: MongoSession;
+  readonly session?: { inTransaction(): boolean };
   /** An aggregation's collection, or a number if it has none. */
   readonly target?: unknown;
   readonly pipeline?: readonly object[];
@@ -77,35 +72,25 @@ const BY_CLASS: readonly (readonly [RegExp, string])[] = [
   [/^Run/, 'runCommand'],
 ];
 
-function commandOf({ commandName, constructor: { name } }: MongoOperation): string {
+function commandOfClass(name: string): string {
   return (
-    commandName ??
     BY_CLASS.find(([pattern]) => pattern.test(name))?.[1] ??
     name.replace(/Operation$/, '').replace(/^./, (letter) => letter.toLowerCase())
   );
-}
-
-function nameOf(operation: MongoOperation): string {
-  const command = commandOf(operation);
-  return command === 'runCommand' ? (Object.keys(Object(operation.command))[0] ?? command) : command;
-}
-
-function namespaceOf({ ns, collection, target }: MongoOperation) {
-  const named = ns?.collection === '$cmd' ? undefined : ns?.collection;
-  return {
-    db: ns?.db ?? collection?.dbName,
-    collection: named ?? collection?.collectionName ?? (typeof target === 'string' ? target : undefined),
-  };
 }
 
 function hasStage({ pipeline }: MongoOperation, name: string): boolean {
   return Array.isArray(pipeline) && pipeline.some((stage) => name in Object(stage));
 }
 
-export function describeOperation({ host, port }: Database, operation: MongoOperation): OutboundRequest {
-  const name = nameOf(operation);
-  const { db, collection = '' } = namespaceOf(operation);
-  const route = `${name} ${db}.${collection}`;
+export function describeOperation({ host, port }: Database, operation: MongoOperation): OperationRequest {
+  const { ns, collection: owner, target } = operation;
+  const command = operation.commandName ?? commandOfClass(operation.constructor.name);
+  const name = command === 'runCommand' ? (Object.keys(Object(operation.command))[0] ?? command) : command;
+  const db = ns?.db ?? owner?.dbName;
+  const named = ns?.collection === '$cmd' ? undefined : ns?.collection;
+  const collection = named ?? owner?.collectionName ?? (typeof target === 'string' ? target : undefined);
+  const route = `${name} ${db}.${collection ?? ''}`;
   // A change stream that starts late misses events.
   const mustProceed = MUST_PROCEED.has(name) || hasStage(operation, '$changeStream');
   return {
@@ -117,9 +102,18 @@ export function describeOperation({ host, port }: Database, operation: MongoOper
     variant: () => variantOf(operation),
     traits: () => ({ ...Object(operation.filter ?? operation.query), $database: db }),
     timeoutMs: Number(operation.options?.timeoutMS) || undefined,
-    write: !READS.has(commandOf(operation)) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
+    write: !READS.has(command) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
     exempt: mustProceed || operation.session?.inTransaction(),
     isEvidence: !mustProceed,
+    span: () => ({
+      name: `${name} ${collection ?? db ?? 'mongodb'}`,
+      attributes: {
+        'db.system.name': 'mongodb',
+        'db.namespace': db,
+        'db.collection.name': collection,
+        'db.operation.name': name,
+      },
+    }),
   };
 }
 
@@ -137,20 +131,4 @@ function variantOf(operation: MongoOperation): string | undefined {
 /** The driver gives a new `_id` to each copy of a document that an application tries to insert. */
 function withoutGeneratedId(document: { _id?: { _bsontype?: string } }): object {
   return document._id?._bsontype === 'ObjectId' ? { ...document, _id: null } : document;
-}
-
-export function naming(operation: MongoOperation): Naming {
-  return () => {
-    const name = nameOf(operation);
-    const { db, collection } = namespaceOf(operation);
-    return {
-      name: `${name} ${collection ?? db ?? 'mongodb'}`,
-      attributes: {
-        'db.system.name': 'mongodb',
-        'db.namespace': db,
-        'db.collection.name': collection,
-        'db.operation.name': name,
-      },
-    };
-  };
 }

@@ -1,7 +1,7 @@
 // What a mysql2 error says about MySQL or MariaDB. Most errors are the statement's own: a constraint, a typo, a deadlock.
 import type { Outcome } from '../../../policy/outcome.js';
 import type { DriverEnding } from '../carry-out.js';
-import { endingOfClientError, endingOfReply, SUCCEEDED } from '../database/ending.js';
+import { endingOfClientError, endingOfReply } from '../database/ending.js';
 
 interface MysqlError {
   readonly code?: unknown;
@@ -41,7 +41,6 @@ const BY_CODE_OR_MESSAGE = new Map<unknown, Outcome['kind']>([
 ]);
 
 export function endingOf(error: unknown): DriverEnding {
-  if (!error) return SUCCEEDED;
   const { code, errno, message, sqlMessage } = error as MysqlError;
   if (sqlMessage !== undefined) return endingOfReply(String(errno), BY_NUMBER.get(errno));
   return endingOfClientError(error, BY_CODE_OR_MESSAGE.get(code) ?? BY_CODE_OR_MESSAGE.get(message));

@@ -1,127 +1,110 @@
 // A mysql2 pool. `pool.query` is one call from the wait for a connection to the answer, so that its retry is known
 // for one wherever it failed. `pool.getConnection` is where a transaction can be stopped before it has begun.
 import { contain } from '../../faults.js';
-import { wrap } from '../../wrap.js';
-import { afterHeldReads, type Callback } from '../carry-out.js';
+import { type Method, watch, wrap } from '../../wrap.js';
+import type { Callback } from '../carry-out.js';
 import { checkedIn, followCheckout } from '../database/connection.js';
-import { beginCheckout, describeStatement, namingOf } from '../database/request.js';
-import { beginOperation } from '../operation.js';
-import { driver, forPool } from './connection.js';
-import { type Config, carryOutQuery, databaseOf, readQuery } from './query.js';
+import { Handover } from '../database/handover.js';
+import { beginCheckout, describeStatement } from '../database/request.js';
+import { sendHeldReadsBefore } from '../held-reads.js';
+import { beginOperation, type Operation } from '../operation.js';
+import { driver, poolQuery } from './connection.js';
+import {
+  type Config,
+  callbackOf,
+  carryOutQuery,
+  commandIn,
+  databaseOf,
+  readQuery,
+  withAnswer,
+} from './query.js';
 import { type Reporting, sessionOf } from './session.js';
 
-type Method = (this: Pool, ...args: unknown[]) => unknown;
-
-export interface Pool {
+interface Pool {
   readonly config: { readonly connectionConfig: Config; readonly connectionLimit: number };
   readonly _closed: boolean;
   readonly _freeConnections: { readonly length: number; peekBack(): Reporting | undefined };
-  getConnection: Method;
-  releaseConnection: Method;
-  end: Method;
-  query: Method;
-  execute: Method;
 }
 
-interface PoolConnection {
-  release(): void;
-}
-
-/** The `pool.query` that is about to ask for a connection. */
-let asking: typeof forPool.query;
+/** The `pool.query` that is asking for a connection. */
+const asking = new Handover<Operation>();
 /** Marks our callbacks. A pool asks again with one of them when one of its connections is lost. */
 const IS_WAITER = Symbol('stormgauge.waiter');
 
-export function patchPool({ prototype }: { prototype: Pool }): void {
+export function patchPool({ prototype }: { prototype: Record<string, Method<Pool>> }): void {
   if (!Object.hasOwn(prototype, 'getConnection')) return;
   wrap(prototype, 'query', governQuery);
   wrap(prototype, 'execute', governQuery);
   wrap(prototype, 'getConnection', governCheckout);
-  wrap(
-    prototype,
-    'releaseConnection',
-    (release) =>
-      function (...args) {
-        checkedIn(args[0] as PoolConnection);
-        return release.apply(this, args);
-      },
-  );
-  wrap(
-    prototype,
-    'end',
-    (end) =>
-      function (...args) {
-        afterHeldReads(this, () => end.apply(this, args));
-      },
-  );
+  watch('mysql2', prototype, 'releaseConnection', (_, [connection]) => checkedIn(connection as object));
+  sendHeldReadsBefore(prototype, 'end');
 }
 
-function governCheckout(getConnection: Method): Method {
+function marked(waiter: Callback & { [IS_WAITER]?: true }): Callback {
+  waiter[IS_WAITER] = true;
+  return waiter;
+}
+
+function release(connection: unknown): void {
+  (connection as { release(): void }).release();
+}
+
+function governCheckout(getConnection: Method<Pool>): Method<Pool> {
   return function (...args) {
-    const asker = asking;
-    asking = undefined;
+    const asker = asking.take();
     const callback = args[0] as Callback;
     if (typeof callback !== 'function' || IS_WAITER in callback) return getConnection.apply(this, args);
-    const wait = (waiter: Callback) => getConnection.call(this, Object.assign(waiter, { [IS_WAITER]: true }));
-    if (asker)
-      return wait((error, connection) => {
-        // Nobody is waiting any more, so the database is spared the statement.
-        if (asker.operation.isTimedOut && !error) return (connection as PoolConnection).release();
-        forPool.query = error ? undefined : asker;
-        try {
-          callback(error, connection);
-        } finally {
-          forPool.query = undefined;
-        }
-      });
+    if (asker) return getConnection.call(this, waiterFor(asker, callback));
 
     const checkedOut = followCheckout();
-    const send = (answer = callback) =>
-      wait((...results) => {
+    const send = (answer = callback) => {
+      const waiter: Callback = (...results) => {
         checkedOut?.(results[1]);
         answer(...results);
-      });
+      };
+      return getConnection.call(this, marked(waiter));
+    };
     const at = databaseOf(this.config.connectionConfig);
-    const operation = this._closed
-      ? undefined
-      : contain('mysql2', () => beginCheckout(at, this._freeConnections.length > 0));
+    const hasIdle = this._freeConnections.length > 0;
+    const operation = !this._closed && contain('mysql2', () => beginCheckout('mysql', at, hasIdle));
     if (!operation) return send();
-    operation.trace(undefined, namingOf('mysql', at));
-    const discard = (connection: unknown) => (connection as PoolConnection).release();
-    return driver.carryOut(operation, { callback, send, discard });
+    operation.trace();
+    return driver.carryOut(operation, { callback, send, discard: release });
   };
 }
 
-function governQuery(method: Method): Method {
+/** Takes the connection for a `pool.query`. */
+function waiterFor(asker: Operation, callback: Callback): Callback {
+  return marked((error, connection) => {
+    // Nobody is waiting any more, so the database is spared the statement.
+    if (asker.isTimedOut && !error) release(connection);
+    else poolQuery.during(error ? undefined : asker, callback, undefined, [error, connection]);
+  });
+}
+
+function governQuery(method: Method<Pool>): Method<Pool> {
   return function (...args) {
-    const begun = contain('mysql2', () => beginQuery(this, args));
-    if (!begun) return method.apply(this, args);
-    const { operation, naming, query } = begun;
-    operation.trace(undefined, naming);
-    return carryOutQuery(driver, operation, query, {
+    const callback = callbackOf(args);
+    const operation = callback && contain('mysql2', () => beginQuery(this, args));
+    if (!operation) return method.apply(this, args);
+    operation.trace();
+    return carryOutQuery(driver, operation, args, {
+      callback,
       pool: this,
-      send: (answer) => {
-        asking = begun;
-        try {
-          return method.apply(this, query.withCallback(answer));
-        } finally {
-          asking = undefined;
-        }
-      },
+      send: (answer) => asking.during(operation, method, this, withAnswer(args, answer)),
     });
   };
 }
 
-function beginQuery(pool: Pool, args: unknown[]) {
+function beginQuery(pool: Pool, args: unknown[]): Operation | undefined {
   const query = readQuery(args);
   // A statement that may open a transaction is left to its connection, which has to follow it.
-  if (pool._closed || !query.callback || query.statement.kind === 'session') return undefined;
+  if (pool._closed || query.statement.kind === 'session') return undefined;
   const at = databaseOf(pool.config.connectionConfig);
   // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle connection.
   const next = pool._freeConnections.peekBack();
   const mustProceed = next !== undefined && sessionOf(next).mustProceed;
   // If the application made the command object, it listens on that, so no stand-in can be returned during a hold.
-  const mayWait = pool.config.connectionLimit !== 1 && !query.command;
-  const operation = beginOperation(describeStatement(at, query, { mustProceed, mayWait }));
-  return operation && { operation, query, naming: namingOf('mysql', at, query.statement) };
+  const mayWait = pool.config.connectionLimit !== 1 && !commandIn(args);
+  return beginOperation(describeStatement(at, query, { mustProceed, mayWait }));
 }

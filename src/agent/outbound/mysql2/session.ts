@@ -1,6 +1,8 @@
 // Follows each connection's transaction state, as the server reports it, to know when a statement must go through.
+import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
-import { companionOf } from '../database/connection.js';
+import { companionOf } from '../../memo.js';
+import type { Callback } from '../carry-out.js';
 import { SqlConnection } from '../database/sql-connection.js';
 import type { Operation } from '../operation.js';
 
@@ -22,11 +24,20 @@ class Session extends SqlConnection {
 
   /** With autocommit off, every statement is part of a transaction. */
   answered(result: unknown, frame: Frame): void {
-    const status = this.connection.serverStatus ?? statusIn(result);
+    const status = this.connection.serverStatus ?? contain('mysql2', () => statusIn(result));
     if (status === undefined) return;
     this.reported((status & (IN_TRANSACTION | AUTOCOMMIT)) === AUTOCOMMIT);
     if (status & IN_TRANSACTION) this.transactionBegan(frame);
     else this.transactionEnded();
+  }
+
+  /** Gives a callback that reads the server's status from a statement's result, and then calls `answer`. */
+  reporting(frame: Frame, answer: Callback | undefined): Callback {
+    const session = this;
+    return function (this: unknown, ...results) {
+      session.answered(results[1], frame);
+      answer?.apply(this, results);
+    };
   }
 }
 

@@ -1,15 +1,15 @@
 // Sends one of a node-redis client's commands, or a batch of them, under the policy. None is ever sent twice.
-import type { Span } from '@opentelemetry/api';
 import { beforeCall } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { isWrappedByHost } from '../../telemetry/host.js';
+import { companionOf } from '../../memo.js';
+import { hostSpan, isWrappedByHost } from '../../telemetry/host.js';
+import type { Method } from '../../wrap.js';
 import { Driver } from '../carry-out.js';
-import { companionOf } from '../database/connection.js';
-import { namingOfCommand, type RedisCommand, RedisConnection } from '../database/redis-connection.js';
+import { type RedisCommand, RedisConnection } from '../database/redis-connection.js';
 import { endingOf } from '../database/redis-ending.js';
-import { type Database, describeConnect, namingOf } from '../database/request.js';
-import { beginOperation, type Naming, type Operation } from '../operation.js';
+import { type Database, describeConnect } from '../database/request.js';
+import { beginOperation, type Operation } from '../operation.js';
 import { mayBeRepeat } from '../recognise.js';
 
 export interface CommandOptions {
@@ -19,7 +19,7 @@ export interface CommandOptions {
   readonly isolated?: boolean;
 }
 
-export interface NodeRedisClient {
+interface NodeRedisClient {
   /** From version 5, what the application holds is one of several objects that inherit from the client itself. */
   readonly _self?: NodeRedisClient;
   readonly _commandOptions?: CommandOptions;
@@ -36,11 +36,11 @@ export interface NodeRedisClient {
 
 export interface Command extends Pick<RedisCommand, 'name' | 'args'> {
   readonly options?: CommandOptions | undefined;
-  /** Gives the span that the application's instrumentation has made for it. */
-  readonly hostSpan?: () => Span | undefined;
+  /** The application's instrumentation, if it has one, has made this call's span the active one. */
+  readonly hasActiveSpan?: boolean;
 }
 
-export type NodeRedisMethod = (this: NodeRedisClient, ...args: unknown[]) => unknown;
+export type NodeRedisMethod = Method<NodeRedisClient>;
 
 /** A `ReconnectStrategyError` has the connection's error in these. */
 const driver = new Driver('node-redis', endingOf, ['originalError', 'socketError']);
@@ -64,64 +64,49 @@ export function governCommand(
 ): NodeRedisMethod {
   return function (...args) {
     const begun = contain('node-redis', () => begin(this, commandOf(args)));
-    if (!begun) return method.apply(this, args);
-    const { operation, at, command, signal } = begun;
-    trace(this, operation, namingOfCommand(at, command.name), command.hostSpan);
-    return carryOut(this, operation, () => method.apply(this, args), signal);
+    return begun ? carryOut(this, begun, () => method.apply(this, args)) : method.apply(this, args);
   };
 }
 
-export function governConnect(connect: NodeRedisMethod, hostSpan: () => Span | undefined): NodeRedisMethod {
+export function governConnect(connect: NodeRedisMethod): NodeRedisMethod {
   return function (...args) {
-    const begun = contain('node-redis', () => beginConnect(this));
-    if (!begun) return connect.apply(this, args);
-    trace(this, begun.operation, namingOf('redis', begun.at), hostSpan);
-    return carryOut(this, begun.operation, () => connect.apply(this, args));
+    const operation = contain('node-redis', () => beginConnect(this));
+    if (!operation) return connect.apply(this, args);
+    return carryOut(this, { operation, hasActiveSpan: true }, () => connect.apply(this, args));
   };
 }
 
-function trace(
-  client: NodeRedisClient,
-  operation: Operation,
-  naming: Naming,
-  hostSpan: Command['hostSpan'],
-): void {
+interface Begun {
+  readonly operation: Operation;
+  readonly hasActiveSpan?: boolean | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+function carryOut(client: NodeRedisClient, { operation, hasActiveSpan, signal }: Begun, send: () => unknown) {
   const isTracedByHost = isWrappedByHost(client.sendCommand);
-  const span = isTracedByHost ? hostSpan?.() : undefined;
-  if (!isTracedByHost || span || operation.tried.denial) operation.trace(span, naming);
+  const span = isTracedByHost && hasActiveSpan ? hostSpan() : undefined;
+  // An instrumentation that has no span yet makes one further in, which a denied command never reaches.
+  if (!isTracedByHost || span || operation.tried.denial) operation.trace(span);
+  const offline = client.isReady ? undefined : connectionOf(client).offline.add(operation);
+  return driver.carryOut(operation, { signal, send, settled: offline && (() => offline.delete(operation)) });
 }
 
-function carryOut(
-  client: NodeRedisClient,
-  operation: Operation,
-  send: () => unknown,
-  signal?: AbortSignal,
-): unknown {
-  if (client.isReady) return driver.carryOut(operation, { signal, send });
-  const connection = connectionOf(client);
-  connection.queuedOffline(operation);
-  return driver.carryOut(operation, { signal, send, settled: () => connection.answered(operation) });
-}
-
-function begin(client: NodeRedisClient, command: Command) {
-  const { name, options } = command;
+function begin(client: NodeRedisClient, command: Command): Begun | undefined {
+  const { name, options, hasActiveSpan } = command;
   // A closed client refuses every command by itself, `pingInterval` only keeps a connection alive,
   // and an isolated command is counted on the client that it is handed to.
   if (!client.isOpen || name === 'ping' || options?.isolated) return undefined;
-  const at = databaseOf(client);
-  const operation = connectionOf(client).begin(at, command, currentFrame());
+  const operation = connectionOf(client).begin(databaseOf(client), command, currentFrame());
   const signal = options?.abortSignal ?? options?.signal ?? client._commandOptions?.abortSignal;
-  return operation && { operation, at, command, signal };
+  return operation && { operation, hasActiveSpan, signal };
 }
 
-function beginConnect(client: NodeRedisClient) {
+function beginConnect(client: NodeRedisClient): Operation | undefined {
   if (client.isOpen) return undefined;
-  const at = databaseOf(client);
-  const request = describeConnect(at);
+  const request = describeConnect('redis', databaseOf(client));
   // By default `connect` dials until the server answers, so it is exempt, unless it repeats a `connect` that gave up.
   const exempt = !mayBeRepeat(request.identity, currentFrame());
-  const operation = beginOperation({ ...request, exempt, isEvidence: true });
-  return operation && { operation, at };
+  return beginOperation({ ...request, exempt, isEvidence: true });
 }
 
 function databaseOf({ options }: NodeRedisClient): Database {

@@ -1,6 +1,5 @@
 // node-redis: a pool, a cluster and a sentinel all send through a plain client. Its diagnostics channel cannot
 // refuse a command, so the client's methods are patched.
-import { hostSpan } from '../../telemetry/host.js';
 import { wrap } from '../../wrap.js';
 import {
   type Command,
@@ -20,7 +19,12 @@ const SENDERS: Record<string, (args: unknown[]) => Command> = {
   sendCommand: ([words, options]) => {
     // A script's first two words are rewritten in place when the server does not know it.
     const [name, ...args] = words as unknown[];
-    return { name: String(name).toLowerCase(), args, options: options as CommandOptions, hostSpan };
+    return {
+      name: String(name).toLowerCase(),
+      args,
+      options: options as CommandOptions,
+      hasActiveSpan: true,
+    };
   },
   _executeMulti: () => EXEC,
   _executePipeline: () => PIPELINE,
@@ -43,7 +47,7 @@ export function patchClient(exports: {
   const { prototype } = exports.default;
   for (const [name, commandOf] of Object.entries(SENDERS))
     wrap(prototype, name, (method) => governCommand(method, commandOf));
-  wrap(prototype, 'connect', (connect) => governConnect(connect, hostSpan));
+  wrap(prototype, 'connect', governConnect);
 }
 
 /** Version 4 binds its commands to their executor while the client's file loads, before that can be patched. */

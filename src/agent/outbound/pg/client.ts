@@ -3,46 +3,46 @@ import { overrideOn } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
-import { wrap } from '../../wrap.js';
-import { type Callback, callbackIn, Driver } from '../carry-out.js';
+import { type Method, wrap } from '../../wrap.js';
+import { type Callback, callbackIn, Driver, withCallback } from '../carry-out.js';
+import { Handover } from '../database/handover.js';
 import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
-import { describeConnect, describeStatement, namingOf } from '../database/request.js';
-import { beginOperation, type Naming, type Operation } from '../operation.js';
+import { describeConnect, describeStatement } from '../database/request.js';
+import { beginOperation, type Operation } from '../operation.js';
 import { type QueryConfig, readQuery } from './query.js';
 import { type PgClient, sessionOf } from './session.js';
-
-type Method = (this: PgClient, ...args: unknown[]) => unknown;
 
 export const driver = new Driver('pg', endingOf, PUBLIC_FIELDS);
 export const hostInstrumentation = new HostInstrumentation('pg');
 hostInstrumentation.watch();
 
-/** What a pool is about to do with a client, as part of a call that is already counted. Each is used once. */
-export const forPool: { isConnecting: boolean; query: { operation: Operation; naming: Naming } | undefined } =
-  {
-    isConnecting: false,
-    query: undefined,
-  };
+/** A pool is connecting a new client, as part of a call that is already counted. */
+export const poolConnect = new Handover<true>();
+/** The `pool.query` for which a pool is calling a client's `query`. */
+export const poolQuery = new Handover<Operation>();
 
-export function patchClient({ prototype }: { prototype: Record<'connect' | 'query', Method> }): void {
+export function patchClient({
+  prototype,
+}: {
+  prototype: Record<'connect' | 'query', Method<PgClient>>;
+}): void {
   wrap(prototype, 'connect', governConnect);
   wrap(prototype, 'query', governQuery);
 }
 
-function governConnect(connect: Method): Method {
+function governConnect(connect: Method<PgClient>): Method<PgClient> {
   return function (...args) {
     const hostSpan = hostInstrumentation.takeSpan();
-    const isPooled = forPool.isConnecting;
-    forPool.isConnecting = false;
+    const isPooled = poolConnect.take() ?? false;
     const operation = contain('pg', () => {
       // pg refuses a second connect by itself.
       if (this._connecting || this._connected) return undefined;
       sessionOf(this).isPooled = isPooled;
-      return isPooled ? undefined : beginOperation(describeConnect(this));
+      return isPooled ? undefined : beginOperation(describeConnect('postgresql', this));
     });
     if (!operation) return connect.apply(this, args);
-    operation.trace(hostSpan, namingOf('postgresql', this));
-    if (operation.tried.denial || operation.isHeld) {
+    operation.trace(hostSpan);
+    if (operation.isStopped) {
       // A denied connect destroys the socket in place of dialling, so pg ends the client and its queued queries as
       // after a real failure. A connect counts as a write, so it is never sent late: only its denial can be delayed.
       const { stream } = this.connection;
@@ -51,30 +51,31 @@ function governConnect(connect: Method): Method {
       driver.carryOut(operation, { send() {}, callback: (error) => stream.destroy(error as Error) });
       return connect.apply(this, args);
     }
-    const { callback, withCallback } = callbackIn(args);
     return driver.carryOut(operation, {
-      callback,
-      send: (answer) => connect.apply(this, withCallback(answer)),
+      callback: callbackIn(args),
+      send: (answer) => connect.apply(this, withCallback(args, answer)),
       timedOut: (error) => this.connection.stream.destroy(error),
     });
   };
 }
 
-function governQuery(query: Method): Method {
+function governQuery(query: Method<PgClient>): Method<PgClient> {
   return function (...args) {
     const hostSpan = hostInstrumentation.takeSpan();
-    const counted = forPool.query;
-    forPool.query = undefined;
-    if (hostSpan) counted?.operation.trace(hostSpan, counted.naming);
+    const counted = poolQuery.take();
+    if (hostSpan) counted?.trace(hostSpan);
     const begun = counted ? undefined : contain('pg', () => begin(this, args));
     if (!begun) return query.apply(this, args);
 
     const { operation, session, statement } = begun;
-    const { callback, withCallback } = callbackOf(args);
-    operation.trace(hostSpan, namingOf('postgresql', this, statement));
+    const callback = callbackIn(args);
+    // A Client also takes its callback inside the query's configuration.
+    const configured = callback ? undefined : callbackIn([(args[0] as QueryConfig).callback]);
+    operation.trace(hostSpan);
     return driver.carryOut(operation, {
-      callback,
-      send: (answer) => query.apply(this, withCallback(answer)),
+      callback: callback ?? configured,
+      send: (answer) =>
+        query.apply(this, configured ? withConfigured(args, answer) : withCallback(args, answer)),
       settled: session.expect(statement),
     });
   };
@@ -94,17 +95,9 @@ function begin(client: PgClient, args: unknown[]) {
   return operation && { operation, session, statement };
 }
 
-/** A Client also takes its callback inside the query's configuration. */
-function callbackOf(args: unknown[]): ReturnType<typeof callbackIn> {
-  const found = callbackIn(args);
-  const config = args[0] as QueryConfig;
-  if (found.callback || typeof config.callback !== 'function') return found;
-  const fields = Object.getOwnPropertyDescriptors(config);
-  return {
-    callback: config.callback as Callback,
-    withCallback(value) {
-      const callback = { value, enumerable: true, writable: true, configurable: true };
-      return args.with(0, Object.create(Object.getPrototypeOf(config), { ...fields, callback }));
-    },
-  };
+/** The configuration is copied with its prototype and accessors, since query builders give it a getter for `text`. */
+function withConfigured(args: unknown[], value: Callback | undefined): unknown[] {
+  const callback = { value, enumerable: true, writable: true, configurable: true };
+  const fields = { ...Object.getOwnPropertyDescriptors(args[0]), callback };
+  return args.with(0, Object.create(Object.getPrototypeOf(args[0]), fields));
 }

@@ -1,12 +1,14 @@
 // A pg Pool. `pool.query` is one call from the wait for a connection to the answer, so that its retry is known
 // for one wherever it failed. `pool.connect` is where a transaction can be refused before it has begun.
 import { contain } from '../../faults.js';
-import { wrap } from '../../wrap.js';
-import { afterHeldReads, type Callback, callbackIn } from '../carry-out.js';
+import { type Method, watch, wrap } from '../../wrap.js';
+import { type Callback, callbackIn, withCallback } from '../carry-out.js';
 import { checkedIn, followCheckout } from '../database/connection.js';
-import { beginCheckout, type Database, describeStatement, namingOf } from '../database/request.js';
-import { beginOperation } from '../operation.js';
-import { driver, forPool, hostInstrumentation } from './client.js';
+import { Handover } from '../database/handover.js';
+import { beginCheckout, type Database, describeStatement } from '../database/request.js';
+import { sendHeldReadsBefore } from '../held-reads.js';
+import { beginOperation, type Operation } from '../operation.js';
+import { driver, hostInstrumentation, poolConnect, poolQuery } from './client.js';
 import { readQuery } from './query.js';
 import { type PgClient, sessionOf } from './session.js';
 
@@ -22,79 +24,47 @@ interface Pool {
   readonly _idle: readonly { readonly client: PgClient }[];
 }
 
-type Method = (this: Pool, ...args: unknown[]) => unknown;
-type Methods = Record<'connect' | 'query' | 'newClient' | '_release' | 'end', Method>;
 type ParametersClass = new (options: object) => Database;
 
 let ConnectionParameters: ParametersClass | undefined;
 const databases = new WeakMap<Pool, Database | undefined>();
-/** The `pool.query` that is about to ask for a connection. */
-let asking: typeof forPool.query;
+/** The `pool.query` that is asking for a connection. */
+const asking = new Handover<Operation>();
 
 /** pg's own reading of a pool's options, connection string and environment. */
 export function useConnectionParameters(parameters: ParametersClass): void {
   ConnectionParameters = parameters;
 }
 
-export function patchPool({ prototype }: { prototype: Methods }): void {
+export function patchPool({ prototype }: { prototype: Record<string, Method<Pool>> }): void {
   wrap(prototype, 'query', governQuery);
   wrap(prototype, 'connect', governConnect);
-  wrap(
-    prototype,
-    'newClient',
-    (newClient) =>
-      function (...args) {
-        forPool.isConnecting = true;
-        try {
-          return newClient.apply(this, args);
-        } finally {
-          forPool.isConnecting = false;
-        }
-      },
-  );
-  wrap(
-    prototype,
-    '_release',
-    (release) =>
-      function (...args) {
-        checkedIn(args[0] as PgClient);
-        return release.apply(this, args);
-      },
-  );
-  wrap(
-    prototype,
-    'end',
-    (end) =>
-      function (...args) {
-        return afterHeldReads(this, () => end.apply(this, args));
-      },
-  );
+  wrap(prototype, 'newClient', connectingAsPool);
+  watch('pg', prototype, '_release', (_, [client]) => checkedIn(client as PgClient));
+  sendHeldReadsBefore(prototype, 'end');
 }
 
-function governQuery(query: Method): Method {
+function connectingAsPool(newClient: Method<Pool>): Method<Pool> {
   return function (...args) {
-    const begun = contain('pg', () => beginQuery(this, args));
-    if (!begun) return query.apply(this, args);
-    const { operation, naming } = begun;
-    const { callback, withCallback } = callbackIn(args);
+    return poolConnect.during(true, newClient, this, args);
+  };
+}
+
+function governQuery(query: Method<Pool>): Method<Pool> {
+  return function (...args) {
+    const operation = contain('pg', () => beginQuery(this, args));
+    if (!operation) return query.apply(this, args);
     // Otherwise `connect` starts the span, once it knows whether the application's instrumentation has one.
-    if (operation.tried.denial || operation.isHeld) operation.trace(undefined, naming);
+    if (operation.isStopped) operation.trace();
     return driver.carryOut(operation, {
-      callback,
+      callback: callbackIn(args),
       pool: this,
-      send: (answer) => {
-        asking = begun;
-        try {
-          return query.apply(this, withCallback(answer));
-        } finally {
-          asking = undefined;
-        }
-      },
+      send: (answer) => asking.during(operation, query, this, withCallback(args, answer)),
     });
   };
 }
 
-function beginQuery(pool: Pool, args: unknown[]) {
+function beginQuery(pool: Pool, args: unknown[]): Operation | undefined {
   const at = databaseOf(pool);
   if (!at || args[0] == null || typeof args[0] === 'function') return undefined;
   const { max, query_timeout, connectionTimeoutMillis } = pool.options;
@@ -102,35 +72,27 @@ function beginQuery(pool: Pool, args: unknown[]) {
   if (sent.isSelfDriven) return undefined;
   // With a pool of one, `pool.query('BEGIN')` works, and leaves a transaction open on the idle client.
   const mustProceed = pool._idle.some(({ client }) => sessionOf(client).mustProceed);
-  const operation = beginOperation(describeStatement(at, sent, { mustProceed, mayWait: max !== 1 }));
-  return operation && { operation, naming: namingOf('postgresql', at, sent.statement) };
+  return beginOperation(describeStatement(at, sent, { mustProceed, mayWait: max !== 1 }));
 }
 
-function governConnect(connect: Method): Method {
+function governConnect(connect: Method<Pool>): Method<Pool> {
   return function (...args) {
     const hostSpan = hostInstrumentation.takeSpan();
-    const asker = asking;
-    asking = undefined;
-    const { callback, withCallback } = callbackIn(args);
+    const asker = asking.take();
+    const callback = callbackIn(args);
     if (asker && callback) {
-      const { operation, naming } = asker;
-      if (!hostSpan) operation.trace(undefined, naming);
+      if (!hostSpan) asker.trace();
       return connect.call(this, (error: unknown, client: unknown, release: () => void) => {
-        if (error && hostSpan) operation.trace(hostSpan, naming);
+        if (error && hostSpan) asker.trace(hostSpan);
         // Nobody is waiting any more, so the database is spared the statement.
-        if (operation.isTimedOut && !error) return release();
-        forPool.query = error ? undefined : asker;
-        try {
-          callback(error, client, release);
-        } finally {
-          forPool.query = undefined;
-        }
+        if (asker.isTimedOut && !error) return release();
+        poolQuery.during(error ? undefined : asker, callback, undefined, [error, client, release]);
       });
     }
 
     const checkedOut = followCheckout();
     const send = (answer?: Callback) => {
-      if (!checkedOut) return connect.apply(this, withCallback(answer));
+      if (!checkedOut) return connect.apply(this, withCallback(args, answer));
       if (!answer)
         return (connect.apply(this, args) as Promise<unknown>).then((client) => {
           checkedOut(client);
@@ -141,10 +103,12 @@ function governConnect(connect: Method): Method {
         return answer(...results);
       });
     };
-    const at = contain('pg', () => databaseOf(this));
-    const operation = at && contain('pg', () => beginCheckout(at, this.idleCount > this.waitingCount));
-    if (!at || !operation) return send(callback);
-    operation.trace(hostSpan, namingOf('postgresql', at));
+    const operation = contain('pg', () => {
+      const at = databaseOf(this);
+      return at && beginCheckout('postgresql', at, this.idleCount > this.waitingCount);
+    });
+    if (!operation) return send(callback);
+    operation.trace(hostSpan);
     return driver.carryOut(operation, {
       // A pool gives a `done` function even with an error, and applications call it.
       callback: callback && ((error, client, release = () => {}) => callback(error, client, release)),

@@ -1,7 +1,7 @@
 // Follows each connection's transaction state, as the server reports it, to know when a statement must go through.
 import type { EventEmitter } from 'node:events';
 import type { Frame } from '../../frame.js';
-import { companionOf } from '../database/connection.js';
+import { companionOf } from '../../memo.js';
 import type { Database } from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
 

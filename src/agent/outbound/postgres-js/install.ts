@@ -4,14 +4,15 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
-import { wrap } from '../../wrap.js';
+import { companionOf } from '../../memo.js';
+import { watch } from '../../wrap.js';
 import { type Callback, Driver, intercept } from '../carry-out.js';
-import { Connection, companionOf } from '../database/connection.js';
+import { Connection } from '../database/connection.js';
 import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
-import { type Database, describeConnect, describeStatement, namingOf } from '../database/request.js';
+import { beginSeenConnect, type Database, describeStatement } from '../database/request.js';
 import { SqlConnection } from '../database/sql-connection.js';
 import { readStatement } from '../database/statement.js';
-import { beginOperation } from '../operation.js';
+import { beginOperation, type Operation } from '../operation.js';
 
 interface Options {
   readonly host: readonly string[];
@@ -37,7 +38,6 @@ interface Query {
   readonly streaming?: boolean;
   /** Set once the pool has given it one. */
   readonly connection?: unknown;
-  run(): void;
   cancel(): Promise<void>;
   resolve(value: unknown): void;
   reject(error: unknown): void;
@@ -72,17 +72,9 @@ subscribe('tracing:postgres:transaction:asyncStart', (message) => {
 });
 
 export function patchQuery({ Query: { prototype } }: { Query: { prototype: Query } }): void {
-  wrap(
-    prototype,
-    'run',
-    (run) =>
-      function (this: Query) {
-        contain('postgres-js', () => {
-          this.handler = gateOf(this.handler);
-        });
-        return run.call(this);
-      },
-  );
+  watch('postgres-js', prototype, 'run', (query: Query) => {
+    query.handler = gateOf(query.handler);
+  });
 }
 
 /**
@@ -99,12 +91,11 @@ const gateOf = companionOf((handler: Handler): Handler => {
 
 function govern(query: Query): unknown {
   const { handler, resolve, reject } = query;
-  const begun = contain('postgres-js', () => begin(query));
-  if (!begun) return handler(query);
-
-  const { operation, statement, at } = begun;
-  operation.trace(undefined, namingOf('postgresql', at, statement));
+  const operation = contain('postgres-js', () => begin(query));
+  if (!operation) return handler(query);
+  operation.trace();
   return driver.carryOut(operation, {
+    settlesPromise: true,
     callback: (error, value) => (error ? reject.call(query, error) : resolve.call(query, value)),
     send: (answer) => {
       intercept(query, answer as Callback);
@@ -115,7 +106,7 @@ function govern(query: Query): unknown {
   });
 }
 
-function begin(query: Query) {
+function begin(query: Query): Operation | undefined {
   const { name, options } = query.handler;
   const at = databaseOf(options);
   const connection = options.max === 1 ? onlyConnectionOf(options) : undefined;
@@ -126,8 +117,7 @@ function begin(query: Query) {
   const mustProceed = isLeased || connection?.mustProceed || query.cursorFn || query.streaming;
   if (connection && !isLeased) followTransaction(connection, statement.shape);
   const sent = { statement, text, values: text && query.parameters, client: 'postgres' };
-  const operation = beginOperation(describeStatement(at, sent, { mustProceed: Boolean(mustProceed) }));
-  return operation && { operation, statement, at };
+  return beginOperation(describeStatement(at, sent, { mustProceed: Boolean(mustProceed) }));
 }
 
 /** A batch and a file have no text yet. The driver reports a query that cannot be built when it runs it. */
@@ -154,8 +144,6 @@ function transactionEnded(transaction: Transaction): void {
   if (connection !== null || !error) return;
   const named = error.address ? { host: error.address, port: error.port ?? 0, database } : undefined;
   const at = serversByDatabase.get(database) ?? named;
-  const operation = at && beginOperation({ ...describeConnect(at), exempt: true, isEvidence: true });
-  if (!at || !operation) return;
-  operation.trace(undefined, namingOf('postgresql', at));
-  driver.end(operation, error);
+  const operation = at && beginSeenConnect('postgresql', at);
+  if (operation) driver.end(operation, error);
 }

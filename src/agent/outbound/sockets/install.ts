@@ -58,7 +58,7 @@ function watch(socket: Socket, target: Target, opener: string): void {
   const counts = countsFor(target.address);
   whenSettled(socket, (ending) => {
     counts[isFailure(ending.outcome) ? 'failed' : 'connected']++;
-    operation?.end(() => ending);
+    operation?.end(ending);
   });
 }
 
@@ -80,10 +80,8 @@ function beginConnect({ host, port, address }: Target): Operation | undefined {
     variant: () => '',
     write: false,
     exempt: true,
+    span: () => ({ name: 'connect', attributes: { 'network.transport': port === 0 ? 'unix' : 'tcp' } }),
   });
-  operation?.trace(undefined, () => ({
-    name: 'connect',
-    attributes: { 'network.transport': port === 0 ? 'unix' : 'tcp' },
-  }));
+  operation?.trace();
   return operation;
 }

@@ -3,7 +3,7 @@ import { systemClock } from '../../../policy/clock.js';
 import { settings } from '../../config/settings.js';
 import { contain } from '../../faults.js';
 import { asExporter, currentFrame, enterFrame, inFrame } from '../../frame.js';
-import { callbackIn } from '../../outbound/carry-out.js';
+import { callbackIn, withCallback } from '../../outbound/carry-out.js';
 import { messageOf, warnOnce } from '../../warn.js';
 import { pollerOf, Receipt, receiptOf, type SqsMessage, type SqsQueue } from './receipt.js';
 
@@ -52,11 +52,11 @@ export function patchSqs(sdk: Sdk): void {
     if (is('ReceiveMessage')) {
       const poll = contain('sqs', () => beginPoll(sdk, this, command));
       if (!poll) return send(command, ...rest);
-      const { callback, withCallback } = callbackIn(rest);
+      const callback = callbackIn(rest);
       if (!callback) return (sendExempt(poll.command, ...rest) as Promise<unknown>).then(poll.received);
       const answer = (error: unknown, output?: unknown) =>
         error ? callback(error) : callback(error, poll.received(output));
-      return sendExempt(poll.command, ...withCallback(answer));
+      return sendExempt(poll.command, ...withCallback(rest, answer));
     }
     const isDelete = is('DeleteMessage') || is('DeleteMessageBatch');
     if (!isDelete && !is('ChangeMessageVisibility') && !is('ChangeMessageVisibilityBatch'))
