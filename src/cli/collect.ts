@@ -1,8 +1,16 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { LOG_LEVELS } from '../collector/log.js';
 import type { CollectFlags } from './collect/flags.js';
-import { oneOf, parsePort } from './flags.js';
+import { notBlank, oneOf, parsePort } from './flags.js';
 import { examples } from './help.js';
+
+// An empty host would mean every interface.
+const host = notBlank('Give an address, such as 127.0.0.1 or 0.0.0.0.', (text) =>
+  text.replace(/^\[(.*)\]$/, '$1'),
+);
+const folder = notBlank('Give a folder, or use --in-memory.');
+const portOrOff = (text: string) => (text.toLowerCase() === 'off' ? 'off' : parsePort(text));
+const appended = (value: string, earlier: string[] = []) => [...earlier, value];
 
 export function addCollect(program: Command): void {
   program
@@ -14,7 +22,7 @@ export function addCollect(program: Command): void {
     .option(
       '--host <address>',
       'address to listen on; beyond loopback it needs both tokens',
-      address,
+      host,
       '127.0.0.1',
     )
     .option('--port <port>', 'port for OTLP/HTTP, the page, the API and /metrics', parsePort, 4318)
@@ -47,23 +55,4 @@ export function addCollect(program: Command): void {
       ),
     )
     .action(async (flags: CollectFlags) => (await import('./collect/run.js')).collect(flags));
-}
-
-function address(text: string): string {
-  // An empty host would mean every interface.
-  if (text.trim() === '') throw new InvalidArgumentError('Give an address, such as 127.0.0.1 or 0.0.0.0.');
-  return text.replace(/^\[(.*)\]$/, '$1');
-}
-
-function folder(text: string): string {
-  if (text.trim() === '') throw new InvalidArgumentError('Give a folder, or use --in-memory.');
-  return text;
-}
-
-function portOrOff(text: string): number | 'off' {
-  return text.toLowerCase() === 'off' ? 'off' : parsePort(text);
-}
-
-function appended(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }

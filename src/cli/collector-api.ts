@@ -2,21 +2,22 @@
 import { messageOf } from '../agent/warn.js';
 import type { ErrorAnswer } from '../collector/api-types.js';
 import { OPAMP_PATH } from '../conventions/control/opamp.js';
-import { UsageError } from './usage-error.js';
+import { UsageError } from '../conventions/usage-error.js';
+import { variable } from './variable.js';
 
 const DEFAULT_URL = 'http://127.0.0.1:4318';
 const ANSWER_WITHIN_MS = 10_000;
 
 type Query = Record<string, string | number | undefined>;
 
-const variable = (name: string) => process.env[name]?.trim() || undefined;
-
 export class CollectorApi {
   private readonly base: string;
-  /** Tokens come from the environment, since other users of the machine can read a command line. */
-  private readonly token = variable('STORMGAUGE_CONTROL_TOKEN') ?? variable('STORMGAUGE_READ_TOKEN');
 
-  constructor(given: string | undefined) {
+  /** No flag gives the token, since other users of the machine can read a command line. */
+  constructor(
+    given: string | undefined,
+    private readonly token = variable('STORMGAUGE_CONTROL_TOKEN') ?? variable('STORMGAUGE_READ_TOKEN'),
+  ) {
     const written = given ?? variable('STORMGAUGE_CONTROL_URL') ?? DEFAULT_URL;
     const address = written.includes('://') ? written.replace(/^ws/i, 'http') : `http://${written}`;
     if (!/^https?:/i.test(address) || !URL.canParse(address))

@@ -1,7 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { DemoFlags } from './demo/run.js';
-import { parsePort } from './flags.js';
+import { parsePort, wholeNumber } from './flags.js';
 import { examples } from './help.js';
+
+const parseSeconds = wholeNumber(600, 'Give a whole number of seconds, up to 600.');
+const parseWait = (text: string) => parseSeconds(text.replace(/s$/i, ''));
 
 export function addDemo(program: Command): void {
   program
@@ -16,17 +19,7 @@ export function addDemo(program: Command): void {
         .argParser(parsePort)
         .default(0, 'any free one'),
     )
-    .addOption(
-      new Option('--wait <seconds>', 'how long the storm waits for your click')
-        .argParser(parseWait)
-        .default(20_000, '20'),
-    )
+    .option('--wait <seconds>', 'how long the storm waits for your click', parseWait, 20)
     .addHelpText('after', examples('stormgauge demo', 'stormgauge demo --keep --port 4318 --wait 300'))
     .action(async (flags: DemoFlags) => (await import('./demo/run.js')).demo(flags));
-}
-
-function parseWait(text: string): number {
-  const seconds = Number(/^(\d+)s?$/i.exec(text)?.[1]);
-  if (seconds <= 600) return seconds * 1000;
-  throw new InvalidArgumentError('Give a whole number of seconds, up to 600.');
 }

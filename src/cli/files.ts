@@ -1,37 +1,24 @@
 /** The files that commands read settings from and write reports to, with errors fit to print. */
-import {
-  accessSync,
-  constants,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { nearest } from '../conventions/nearest.js';
-import { SettingsError } from '../conventions/settings-file.js';
 import { decodeText } from '../conventions/text.js';
-import { UsageError } from './usage-error.js';
+import { UsageError } from '../conventions/usage-error.js';
 
 const MAX_SETTINGS_BYTES = 1 << 20;
 
 export function readSettingsFile<T>(path: string, parse: (text: string, fileName: string) => T): T {
   let text: string;
   try {
-    const entry = statSync(path);
+    const entry = fs.statSync(path);
     if (entry.isDirectory()) throw new UsageError(`${path}: it is a folder. Name a YAML or JSON file.`);
     if (entry.size > MAX_SETTINGS_BYTES) throw new UsageError(`${path}: it is over the limit of 1 MiB.`);
-    text = decodeText(readFileSync(path));
+    text = decodeText(fs.readFileSync(path));
   } catch (error) {
     throw unreadable(path, error);
   }
-  try {
-    return parse(text, path);
-  } catch (error) {
-    throw error instanceof SettingsError ? new UsageError(error.message) : error;
-  }
+  return parse(text, path);
 }
 
 /**
@@ -41,7 +28,7 @@ export function readSettingsFile<T>(path: string, parse: (text: string, fileName
 export function unreadable(path: string, error: unknown): unknown {
   const cause = causeOf(error);
   if (!cause) return error;
-  const meant = existsSync(path) ? undefined : nearest(basename(path), namesIn(dirname(path)));
+  const meant = fs.existsSync(path) ? undefined : nearest(basename(path), namesIn(dirname(path)));
   const hint = meant && meant !== basename(path) ? ` Did you mean "${join(dirname(path), meant)}"?` : '';
   return new UsageError(`${path}: ${cause}.${hint}`);
 }
@@ -52,7 +39,7 @@ function causeOf(error: unknown): string | undefined {
 
 function namesIn(folder: string): string[] {
   try {
-    return readdirSync(folder);
+    return fs.readdirSync(folder);
   } catch {
     return [];
   }
@@ -71,14 +58,14 @@ export function reportWriter(path: string, inputs: (string | undefined)[]): (pag
   };
   attempt(() => {
     if (path === '') throw new Error('--html needs the name of a file');
-    const existing = statSync(path, { throwIfNoEntry: false });
+    const existing = fs.statSync(path, { throwIfNoEntry: false });
     if (existing?.isDirectory()) throw new Error('it is a folder');
     if (inputs.some((input) => input && resolve(input) === resolve(path)))
       throw new Error('it is one of the input files');
-    accessSync(existing ? path : dirname(path), constants.W_OK);
+    fs.accessSync(existing ? path : dirname(path), fs.constants.W_OK);
   });
   return (page) => {
-    attempt(() => writeFileSync(path, page));
+    attempt(() => fs.writeFileSync(path, page));
     process.stderr.write(`Report written to ${path}\n`);
   };
 }

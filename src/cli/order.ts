@@ -1,6 +1,6 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { OrderAction } from '../conventions/control/documents.js';
-import { COLLECTOR_OPTION } from './flags.js';
+import { COLLECTOR_OPTION, notBlank } from './flags.js';
 import { examples } from './help.js';
 import type { CollectorFlags, OrderFlags, SignedFlags } from './order/run.js';
 
@@ -12,11 +12,8 @@ const ACTIONS: Record<OrderAction, string> = {
 
 const load = () => import('./order/run.js');
 
-/** An unset shell variable must not widen an order to every service. */
-function name(text: string): string {
-  if (text.trim()) return text.trim();
-  throw new InvalidArgumentError('Give a name.');
-}
+// A blank --service would widen an order to every service.
+const name = notBlank('Give a name.', (text) => text.trim());
 
 export function addOrder(program: Command): void {
   const order = program

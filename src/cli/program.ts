@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { UsageError } from '../conventions/usage-error.js';
 import { addAgents } from './agents.js';
 import { addAnalyze } from './analyze.js';
 import { addCollect } from './collect.js';
@@ -10,10 +11,9 @@ import { printError } from './messages.js';
 import { addOrder } from './order.js';
 import { addReplay } from './replay.js';
 import { addSimulate } from './simulate.js';
-import { UsageError } from './usage-error.js';
 
-/** Each adds one command, and loads its heavy parts only when that command runs. */
-const COMMANDS: ((program: Command) => void)[] = [
+/** Each declares one command. The code that runs it is in the folder of that name, and is loaded only when it runs. */
+const COMMANDS = [
   addDemo,
   addAnalyze,
   addReplay,

@@ -1,5 +1,6 @@
-/** Prose, tables and bars for the commands that narrate a run. It never moves the cursor, so piped output is the same. */
+/** Prints prose, tables and bars to fit a terminal. It never moves the cursor, so piped output is the same. */
 
+import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
 import { inert } from './messages.js';
 
@@ -30,9 +31,9 @@ export class Screen {
     this.#stream.write(`${text.trimEnd()}\n`);
   }
 
-  /** Wraps the text, which may be the user's: control characters become spaces. */
-  say(text: string, paint: Paint = String, margin = '', marginWidth = margin.length): void {
-    for (const line of wrap(text, this.width - marginWidth)) this.line(margin + paint(line));
+  /** Wraps the text, with `margin` before each line. The text may be the user's: control characters become spaces. */
+  say(text: string, paint: Paint = String, margin = ''): void {
+    for (const line of wrap(text, this.#widthAfter(margin))) this.line(margin + paint(line));
   }
 
   heading(text: string): void {
@@ -40,31 +41,29 @@ export class Screen {
     this.say(text, this.colors.bold);
   }
 
-  bullets(items: string[]): void {
-    for (const item of items)
-      for (const [i, line] of wrap(item, this.width - 4).entries()) this.line(`  ${i ? ' ' : '-'} ${line}`);
+  /** A heading and its bullets. It prints nothing if there are no items. */
+  list(title: string, items: string[]): void {
+    if (items.length > 0) this.heading(title);
+    for (const item of items) this.#hang('  - ', '    ', item);
   }
 
   /** Labels, each with its text wrapped beside it, or under it where there is no room. */
-  facts(facts: Fact[], margin = '', marginWidth = margin.length): void {
-    const indent = this.indentBeside(
-      facts.map(([label]) => label),
-      marginWidth,
-    );
+  facts(facts: Fact[], margin = ''): void {
+    const labels = facts.map(([label]) => label);
+    const indent = this.indentBeside(labels, margin);
     for (const [label, text] of facts) {
       if (indent === undefined) {
-        this.say(label, this.colors.dim, margin, marginWidth);
-        this.say(text, String, `${margin}  `, marginWidth + 2);
+        this.say(label, this.colors.dim, margin);
+        this.say(text, String, `${margin}  `);
       } else
-        for (const [i, line] of wrap(text, this.width - marginWidth - indent).entries())
-          this.line(margin + this.colors.dim((i ? '' : inert(label)).padEnd(indent)) + line);
+        this.#hang(margin + this.colors.dim(inert(label).padEnd(indent)), margin + ' '.repeat(indent), text);
     }
   }
 
-  /** Where `facts` starts the texts of these labels. Undefined if they go underneath. */
-  indentBeside(labels: string[], marginWidth = 0): number | undefined {
+  /** The column at which `facts` starts the texts of these labels. Undefined if they go underneath. */
+  indentBeside(labels: string[], margin = ''): number | undefined {
     const indent = labels.reduce((most, label) => Math.max(most, inert(label).length), 0) + 2;
-    return this.width - marginWidth - indent >= MIN_TEXT_WIDTH ? indent : undefined;
+    return this.#widthAfter(margin) - indent >= MIN_TEXT_WIDTH ? indent : undefined;
   }
 
   /** The first column is text and the rest are figures. A table too wide for the screen is printed as a list. */
@@ -85,6 +84,16 @@ export class Screen {
       this.line(this.colors.dim(lay(header)));
       for (const row of rows) this.line(lay(row));
     }
+  }
+
+  /** A hanging indent: `first` goes before the first line, and `margin` before the others. */
+  #hang(first: string, margin: string, text: string): void {
+    for (const [i, line] of wrap(text, this.#widthAfter(margin)).entries())
+      this.line((i ? margin : first) + line);
+  }
+
+  #widthAfter(margin: string): number {
+    return this.width - stripVTControlCharacters(margin).length;
   }
 }
 

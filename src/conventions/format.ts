@@ -51,6 +51,10 @@ export const formatDuration = orDash((ms) => {
   return `${rounded(minutes / (24 * 60), 0)} days`;
 });
 
+/** `2026-01-02 03:04:05 UTC`. */
+export const formatUtc = (atMs: number) =>
+  `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+
 /** `a, b and c`. Of more than five, the first four and how many are left. */
 export function formatList(names: readonly string[]): string {
   const shown = names.length > 5 ? [...names.slice(0, 4), `${names.length - 4} more`] : names;

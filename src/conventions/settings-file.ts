@@ -3,9 +3,10 @@ import { type Document, isMap, isScalar, isSeq, LineCounter, type Node, parseDoc
 import { z } from 'zod';
 import { DURATION, millisecondsOf } from './duration.js';
 import { nearest } from './nearest.js';
+import { UsageError } from './usage-error.js';
 
 /** Holds one line for each mistake: `file:line: key: what is wrong`. */
-export class SettingsError extends Error {
+export class SettingsError extends UsageError {
   constructor(
     message: string,
     /** The keys at fault. Empty when the file as a whole cannot be read. */

@@ -17,7 +17,5 @@ export const day = (atMs: number) => DAY.format(atMs);
 
 export const dateAndClock = (atMs: number) => `${day(atMs)}, ${CLOCK_WITH_ZONE.format(atMs)}`;
 
-export const utc = (atMs: number) => `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
-
 /** Such as `Europe/Berlin`. */
 export const zone = () => CLOCK.resolvedOptions().timeZone;

@@ -75,7 +75,7 @@ describe.concurrent('stormgauge analyze', { timeout: 60_000 }, () => {
     const input = trace.replaceAll('"shop"', '"<b>|@all[x](www.y)\\u001b"');
     const { code, stdout } = await analyze(['--markdown', '--fail-on', 'info'], input);
     expect(stdout).toMatch(/No findings.*Checked 1 edge in 1 trace against \d+ rules/s);
-    expect(stdout).toContain('| &#60;b&#62;\\|@&#8203;all\\[x\\](www\\.y)\ufffd → stock |');
+    expect(stdout).toContain('| &lt;b&gt;\\|@&#8203;all\\[x\\](www\\.y)\ufffd → stock |');
     expect(code).toBe(0);
   });
 

@@ -74,6 +74,17 @@ describe.concurrent('stormgauge collect', () => {
     expect(receiver.requests.map(({ body }) => body.status)).toEqual(['firing', 'resolved']);
   });
 
+  it.for([
+    ['takes the Ctrl-C that npx passes on for the first one, and drains', { npm_execpath: 'npm' }, 0],
+    ['ends at once on a second Ctrl-C', {}, 130],
+  ])('%s', async ([, env, code], { expect, onTestFinished }) => {
+    const collector = await launchCollector({ env, settings: { lingerTime: '2s' } });
+    onTestFinished(() => void collector.stop('SIGKILL'));
+    collector.process.kill('SIGINT');
+    await expect.poll(() => collector.logs.at(-1).msg, { interval: 5, timeout: 20_000 }).toBe('draining');
+    expect(await collector.stop('SIGINT')).toBe(code);
+  });
+
   it('on SIGTERM finishes the export under way, sheds new ones, serves its last counts and exits 0', async ({
     expect,
     onTestFinished,

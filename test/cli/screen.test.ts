@@ -13,7 +13,7 @@ it.each([30, 100])("keeps a user's names from driving a terminal of %i columns",
   const text = printed(columns, (screen) => {
     screen.table([name, name], [[name, name]]);
     screen.facts([[name, name]]);
-    screen.bullets([name]);
+    screen.list(name, [name]);
   });
   expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
 });

@@ -1,3 +1,4 @@
+import { sumOf } from '../../analysis/lists.js';
 import type { AgentInstance, AgentsAnswer, FleetService } from '../../collector/control/api-types.js';
 import { byService } from '../../collector/control/fleet-view.js';
 import { counted, formatCount, formatDuration, formatList } from '../../conventions/format.js';
@@ -15,7 +16,7 @@ export async function agents({ service, collector, json }: AgentsFlags): Promise
   if (json) return printJson(answer);
   const screen = new Screen(process.stdout);
   const services = byService(answer);
-  const connected = services.reduce((sum, each) => sum + each.connected, 0);
+  const connected = sumOf(services, (each) => each.connected);
   if (services.length > 0)
     screen.say(`${counted(connected, 'instance')} of ${counted(services.length, 'service')} connected.`);
   else
@@ -28,12 +29,11 @@ export async function agents({ service, collector, json }: AgentsFlags): Promise
     screen.heading(`${each.service}: ${counted(each.connected, 'instance')}`);
     screen.facts([...factsOf(each, instances, down), ...(service ? instances.map(instanceFact) : [])], '  ');
   }
-  if (service || answer.servicesWithoutAgent.length === 0) return;
-  screen.heading('Sending spans, with no agent connected');
-  screen.bullets(answer.servicesWithoutAgent);
+  if (!service) screen.list('Sending spans, with no agent connected', answer.servicesWithoutAgent);
 }
 
 function factsOf(service: FleetService, all: AgentInstance[], down: string[]): Fact[] {
+  /** Adds how many instances the text is true of, unless that is all of them. */
   const some = (text: string, instances: number) =>
     instances === service.connected ? text : `${text} (on ${formatCount(instances)})`;
   const silent = all.filter(({ status }) => status === 'silent').map(({ instance }) => instance);

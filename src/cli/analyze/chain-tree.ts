@@ -1,4 +1,4 @@
-/** Chains as trees. Those with one entry, one worst case and one remedy share a tree, so that no hop is read twice. */
+/** Prints chains as trees. Chains with the same entry, worst case and best cut share a tree, so their common hops print once. */
 import { groupBy } from '../../analysis/lists.js';
 import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
 import { formatTimes } from '../../conventions/format.js';
@@ -9,28 +9,30 @@ const MAX_INDENTS = 8;
 
 interface Row {
   hop: ChainHop;
-  /** The lines drawn before its name. */
+  /** The branch lines drawn before the callee's name, such as `│  ├─ `. */
   stem: string;
-  /** Those drawn before any further text of its own. */
+  /** The branch lines drawn before the hop's facts, when those go on lines of their own. */
   under: string;
 }
 
+const keyOf = ({ caller, callee }: Hop | Edge) => `${caller}\n${callee}`;
+
 export function printChains(screen: Screen, chains: Chain[], edges: Edge[]): void {
-  const edgeOf = say.edgeFinder(edges);
+  const edgesByKey = new Map(edges.map((edge) => [keyOf(edge), edge]));
   const trees = groupBy(chains, ({ path, worstCase, bestCut }) =>
     JSON.stringify([path[0], worstCase, bestCut]),
   );
-  for (const tree of trees.values()) printTree(screen, tree, edgeOf);
+  for (const tree of trees.values()) printTree(screen, tree, edgesByKey);
 }
 
-function printTree(screen: Screen, chains: Chain[], edgeOf: (hop: Hop) => Edge | undefined): void {
+function printTree(screen: Screen, chains: Chain[], edgesByKey: Map<string, Edge>): void {
   const { bold, dim } = screen.colors;
   const first = chains[0] as Chain;
   const rows = rowsOf(chains).map(({ hop, stem, under }) => ({
     name: `  ${stem}${hop.callee}`,
     under: `  ${under}`,
     load: formatTimes(hop.amplification).padStart(5),
-    facts: say.hopFacts(hop, edgeOf(hop)),
+    facts: say.hopFacts(hop, edgesByKey.get(keyOf(hop))),
   }));
   const nameWidth = rows.reduce((most, { name }) => Math.max(most, name.length), 0);
   const fits = rows.every(({ facts }) => nameWidth + 8 + facts.length <= screen.width);
@@ -54,7 +56,7 @@ function rowsOf(chains: Chain[], depth = 0, indent = ''): Row[] {
     const isLast = index === branches.size - 1;
     const under = indent + (isLast ? '   ' : '│  ');
     const row = { hop: branch[0]?.hops[depth] as ChainHop, stem: indent + (isLast ? '└─ ' : '├─ '), under };
-    // A very deep chain stops stepping to the right, where that cannot be taken for a fork.
+    // Past MAX_INDENTS, a last branch with one chain is not indented further: it has no fork that this could hide.
     const staysLevel = depth >= MAX_INDENTS && isLast && branch.length === 1;
     return [row, ...rowsOf(branch, depth + 1, staysLevel ? indent : under)];
   });

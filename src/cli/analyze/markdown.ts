@@ -2,17 +2,17 @@
 
 import type { Finding, Retry } from '../../analysis/results.js';
 import { formatTimes } from '../../conventions/format.js';
-import { inert } from '../messages.js';
+import { plain, section, table } from '../../conventions/markdown.js';
 import * as say from './phrases.js';
 import type { AnalyzeReport } from './report.js';
 
 export function markdownReport(report: AnalyzeReport, maxChains: number): string {
   const { findings, accepted, chains, retries = [], redeliveries = [] } = report;
   const blocks = [
-    `## stormgauge: ${say.verdict(report)}`,
+    `## stormgauge: ${say.findingsHeadline(report)}`,
     say.overview(report),
     ...(findings.length === 0 ? [say.whatWasChecked(report)] : findings.map(finding)),
-    ...table(
+    ...tableSection(
       'Chains, worst first',
       ['Chain', 'Most attempts per hop', 'Amplification', 'Worst case', 'Best change'],
       chains
@@ -27,29 +27,21 @@ export function markdownReport(report: AnalyzeReport, maxChains: number): string
     ),
     ...(chains.length > maxChains ? [say.moreChains(chains.length - maxChains)] : []),
     ...(chains.length > 0 ? [say.LEGEND] : []),
-    ...table(
+    ...tableSection(
       'Accepted',
       ['Rule', 'Edge', 'Reason'],
       accepted.map(({ rule, caller, callee, reason }) => [rule, `${caller} → ${callee}`, reason]),
     ),
-    ...list('Work done for callers who had left', report.wastedWork.map(say.wastedWork)),
-    ...list('Limits of this answer', [...report.caveats, ...report.warnings]),
-    ...table('Retries', ['Trace', 'Span', 'Attempt', 'Evidence'], retries.map(retryRow)),
-    ...table('Redeliveries', ['Trace', 'Span', 'Delivery', 'Evidence'], redeliveries.map(retryRow)),
+    ...listSection('Work done for callers who had left', report.wastedWork.map(say.wastedWork)),
+    ...listSection('Limits of this answer', [...report.caveats, ...report.warnings]),
+    ...tableSection('Retries', ['Trace', 'Span', 'Attempt', 'Evidence'], retries.map(retryRow)),
+    ...tableSection('Redeliveries', ['Trace', 'Span', 'Delivery', 'Evidence'], redeliveries.map(retryRow)),
   ];
   return `${blocks.join('\n\n')}\n`;
 }
 
-function finding({
-  severity,
-  rule,
-  caller,
-  callee,
-  message,
-  evidence,
-  fix,
-  exampleTraceId,
-}: Finding): string {
+function finding(found: Finding): string {
+  const { severity, rule, caller, callee, message, evidence, fix, exampleTraceId } = found;
   return [
     `### ${severity}: \`${rule}\`, ${plain(`${caller} → ${callee}`)}\n`,
     `- **Problem:** ${plain(message)}`,
@@ -63,20 +55,12 @@ function retryRow({ traceId, spanId, attempt, evidence }: Retry): string[] {
   return [traceId, spanId, `${attempt}`, evidence];
 }
 
-function table(title: string, header: string[], rows: string[][]): string[] {
-  if (rows.length === 0) return [];
-  const lines = [header, header.map(() => '---'), ...rows].map((row) => `| ${row.map(plain).join(' | ')} |`);
-  return [`### ${title}`, lines.join('\n')];
+function tableSection(title: string, header: string[], rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map(plain));
+  return section(`### ${title}`, table(header, cells));
 }
 
-function list(title: string, items: string[]): string[] {
-  return items.length === 0 ? [] : [`### ${title}`, items.map((item) => `- ${plain(item)}`).join('\n')];
-}
-
-/** A name from a trace must not become markup, a link or a mention. */
-function plain(text: string): string {
-  return inert(text)
-    .replace(/[\\`*_[\]|~#$]|:(?=\/\/)|(?<=www)\./gi, '\\$&')
-    .replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`)
-    .replaceAll('@', '@&#8203;');
+function listSection(title: string, items: string[]): string[] {
+  const lines = items.map((item) => `- ${plain(item)}`);
+  return section(`### ${title}`, lines);
 }

@@ -2,7 +2,7 @@
 
 import { RULES } from '../../analysis/findings/rules.js';
 import { sumOf } from '../../analysis/lists.js';
-import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
+import type { Chain, ChainHop, Edge } from '../../analysis/results.js';
 import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { retrierText } from '../../conventions/retriers.js';
 import { SEVERITIES } from '../../conventions/severities.js';
@@ -28,7 +28,7 @@ export function overview({ traces, spans, services, files, edges }: AnalyzeRepor
   return `Read ${data} from ${counted(files, 'file')}: ${counted(calls, 'call')} on ${counted(edges.length, 'edge')}, with ${counted(retries, 'retry', 'retries')}${fromQueues}.`;
 }
 
-export function verdict({ findings, accepted }: AnalyzeReport): string {
+export function findingsHeadline({ findings, accepted }: AnalyzeReport): string {
   const tally = SEVERITIES.toReversed().flatMap((level) => {
     const { length } = findings.filter(({ severity }) => severity === level);
     return length > 0 ? [`${length} ${level}`] : [];
@@ -51,11 +51,6 @@ export function whatWasChecked({ edges, traces }: AnalyzeReport): string {
   return `${checked} A rule stays silent until it has enough samples.${blind}`;
 }
 
-export function edgeFinder(edges: Edge[]): (hop: Hop) => Edge | undefined {
-  const byEnds = new Map(edges.map((edge) => [`${edge.caller}\n${edge.callee}`, edge]));
-  return (hop) => byEnds.get(`${hop.caller}\n${hop.callee}`);
-}
-
 export function hopFacts(hop: ChainHop, edge: Edge | undefined): string {
   const words = HOP_WORDS[hop.kind];
   const most = hop.maxAttempts > 1 ? `up to ${hop.maxAttempts} a ${words.call}` : `no ${words.retries}`;
@@ -73,13 +68,8 @@ export function bestCut({ bestCut: cut, worstCase }: Chain): string {
   return `Removing the retries of ${cut.caller} → ${cut.callee} cuts the worst case from ${formatTimes(worstCase)} to ${formatTimes(cut.worstCase)}.`;
 }
 
-export function wastedWork({
-  caller,
-  callee,
-  requests,
-  workMs,
-  calls,
-}: AnalyzeReport['wastedWork'][number]): string {
+export function wastedWork(wasted: AnalyzeReport['wastedWork'][number]): string {
+  const { caller, callee, requests, workMs, calls } = wasted;
   const more = calls > 0 ? `, and made ${counted(calls, 'more call')}` : '';
   return `${callee} worked ${formatDuration(workMs)} on ${counted(requests, 'request')} that ${caller} had given up on${more}.`;
 }

@@ -1,15 +1,15 @@
 /** Reads files, folders and standard input into a finished analysis. */
 
 import { Analysis } from '../../analysis/analysis.js';
-import type { AnalysisOptions } from '../../analysis/options.js';
+import { sumOf } from '../../analysis/lists.js';
 import { counted } from '../../conventions/format.js';
+import { UsageError } from '../../conventions/usage-error.js';
 import { DecodeError } from '../../traces/batch.js';
 import { TraceReader } from '../../traces/files/trace-reader.js';
 import { NotTraces } from '../../traces/formats/documents.js';
 import type { Span } from '../../traces/span.js';
 import { unreadable } from '../files.js';
 import { inert } from '../messages.js';
-import { UsageError } from '../usage-error.js';
 import { listInputs } from './inputs.js';
 import { ProgressBar } from './progress-bar.js';
 
@@ -23,21 +23,17 @@ export interface ReadPaths {
   warnings: string[];
 }
 
-export interface AnalyzedPaths extends ReadPaths {
-  analysis: Analysis;
-}
-
-/** Throws a UsageError that names the file, the place and the cause. */
 export async function analyzePaths(
   paths: string[],
-  options: Partial<AnalysisOptions> = {},
-): Promise<AnalyzedPaths> {
-  const analysis = new Analysis({ ...options, offline: true });
+  explain = false,
+): Promise<ReadPaths & { analysis: Analysis }> {
+  const analysis = new Analysis({ explain, offline: true });
   const read = await readPaths(paths, (spans) => analysis.ingest(spans, 0));
   analysis.finish();
   return { ...read, analysis };
 }
 
+/** Throws a UsageError that names the file, the place and the cause. */
 export async function readPaths(
   paths: string[],
   emit: (spans: Span[], receivedAtMs?: number) => void,
@@ -46,7 +42,7 @@ export async function readPaths(
   const reader = new TraceReader(emit);
   const result: ReadPaths = { files: 0, spans: 0, skippedRecords: 0, warnings: [] };
   const skippedFiles: string[] = [];
-  const progress = new ProgressBar(inputs.reduce((sum, { bytes }) => sum + (bytes ?? Number.NaN), 0));
+  const progress = new ProgressBar(sumOf(inputs, ({ bytes }) => bytes));
   try {
     for (const input of inputs) {
       const stream = input.open();

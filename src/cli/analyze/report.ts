@@ -1,32 +1,13 @@
 /** Everything that `analyze` has to say. `--json` prints it as it is, so a field may be added but never renamed. */
-
 import { type Acceptance, accepts } from '../../analysis/findings/accepted.js';
-import type { Chain, Edge, Finding, Retry, Stats } from '../../analysis/results.js';
-import type { AnalyzedPaths } from './read.js';
+import type { Finding } from '../../analysis/results.js';
+import { analyzePaths } from './read.js';
 
-export interface AnalyzeReport {
-  files: number;
-  traces: number;
-  spans: number;
-  services: number;
-  /** Exports of metrics or logs. */
-  skippedRecords: number;
-  edges: Edge[];
-  chains: Chain[];
-  /** Without the accepted ones. */
-  findings: Finding[];
-  accepted: (Finding & { reason: string })[];
-  wastedWork: Stats['wastedWork'];
-  /** How sampling, missing spans or a limit bear on the answer. */
-  caveats: string[];
-  /** About the input. */
-  warnings: string[];
-  retries?: Retry[];
-  redeliveries?: Retry[];
-}
+/** docs/analyze.md describes each field. */
+export type AnalyzeReport = Awaited<ReturnType<typeof reportOn>>;
 
-export function reportOf(read: AnalyzedPaths, acceptances: Acceptance[], explain: boolean): AnalyzeReport {
-  const { analysis, files, spans, skippedRecords } = read;
+export async function reportOn(paths: string[], acceptances: Acceptance[], explain = false) {
+  const { analysis, files, spans, skippedRecords, warnings } = await analyzePaths(paths, explain);
   const { traces, services, wastedWork, caveats } = analysis.stats();
   const all = analysis.findings();
   const reasonFor = (finding: Finding) =>
@@ -52,7 +33,7 @@ export function reportOf(read: AnalyzedPaths, acceptances: Acceptance[], explain
     }),
     wastedWork,
     caveats,
-    warnings: [...read.warnings, ...unused],
+    warnings: [...warnings, ...unused],
     ...(explain && { retries: analysis.retries(), redeliveries: analysis.redeliveries() }),
   };
 }

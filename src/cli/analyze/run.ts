@@ -1,18 +1,13 @@
 /** Runs `analyze`: read, report, and set the exit code. */
 
-import type { Acceptance } from '../../analysis/findings/accepted.js';
 import type { Finding } from '../../analysis/results.js';
-import { settingsSchema } from '../../collector/settings.js';
 import { counted } from '../../conventions/format.js';
-import { parseSettings } from '../../conventions/settings-file.js';
 import { SEVERITIES, type Severity } from '../../conventions/severities.js';
-import { readSettingsFile } from '../files.js';
 import { printWarning } from '../messages.js';
 import { printJson, Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
+import { orStandardInput } from './inputs.js';
 import { markdownReport } from './markdown.js';
-import { analyzePaths } from './read.js';
-import { reportOf } from './report.js';
+import { reportOn } from './report.js';
 import { printReport } from './text.js';
 
 export interface AnalyzeFlags {
@@ -25,15 +20,12 @@ export interface AnalyzeFlags {
 }
 
 export async function analyze(paths: string[], flags: AnalyzeFlags): Promise<void> {
-  if (paths.length === 0 && process.stdin.isTTY)
-    throw new UsageError('Name a trace file or a folder, as in: stormgauge analyze traces.jsonl');
-  const acceptances = flags.config === undefined ? [] : readAcceptances(flags.config);
-  const explain = flags.explain ?? false;
-  const report = reportOf(
-    await analyzePaths(paths.length > 0 ? paths : ['-'], { explain }),
-    acceptances,
-    explain,
-  );
+  // Without --config, the schema and the YAML parser are never loaded.
+  const settings =
+    flags.config === undefined
+      ? undefined
+      : (await import('../collector-settings.js')).readCollectorSettings(flags.config);
+  const report = await reportOn(orStandardInput(paths, 'analyze'), settings?.accepted ?? [], flags.explain);
   for (const warning of report.warnings) printWarning(warning);
 
   const maxChains = flags.all ? Number.POSITIVE_INFINITY : 10;
@@ -53,9 +45,4 @@ export async function analyze(paths: string[], flags: AnalyzeFlags): Promise<voi
 function meets(finding: Finding, condition: string): boolean {
   const least = SEVERITIES.indexOf(condition as Severity);
   return least < 0 ? finding.rule === condition : SEVERITIES.indexOf(finding.severity) >= least;
-}
-
-/** It is the collector's file, checked whole, so that a misspelt key is caught here too. */
-function readAcceptances(path: string): Acceptance[] {
-  return readSettingsFile(path, (text, name) => parseSettings(text, settingsSchema, name)).accepted;
 }

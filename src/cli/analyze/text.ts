@@ -12,11 +12,6 @@ const SEVERITY_COLORS = { critical: 'red', warning: 'yellow', info: 'cyan' } as 
 export function printReport(screen: Screen, report: AnalyzeReport, maxChains: number): void {
   const { chains, findings, accepted, retries = [], redeliveries = [] } = report;
   const { dim } = screen.colors;
-  const list = (title: string, items: string[]) => {
-    if (items.length === 0) return;
-    screen.heading(title);
-    screen.bullets(items);
-  };
 
   screen.say(say.overview(report));
   if (chains.length > 0) {
@@ -29,15 +24,15 @@ export function printReport(screen: Screen, report: AnalyzeReport, maxChains: nu
     }
   }
 
-  screen.heading(say.verdict(report));
+  screen.heading(say.findingsHeadline(report));
   if (findings.length === 0) screen.say(say.whatWasChecked(report), String, '  ');
   for (const finding of findings) printFinding(screen, finding);
-  list(
+  screen.list(
     'Accepted',
     accepted.map(({ rule, caller, callee, reason }) => `${rule}, ${caller} → ${callee}: ${reason}`),
   );
-  list('Work done for callers who had left', report.wastedWork.map(say.wastedWork));
-  list('Limits of this answer', report.caveats);
+  screen.list('Work done for callers who had left', report.wastedWork.map(say.wastedWork));
+  screen.list('Limits of this answer', report.caveats);
 
   printRetries(screen, counted(retries.length, 'retry', 'retries'), 'attempt', retries);
   printRetries(screen, counted(redeliveries.length, 'redelivery', 'redeliveries'), 'delivery', redeliveries);

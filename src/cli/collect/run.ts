@@ -1,26 +1,23 @@
 /** Runs the collector until it is told to stop. */
+
+import { once } from 'node:events';
 import { resolve as resolvePath } from 'node:path';
 import { startCollector } from '../../collector/collector.js';
 import { createLog, type Log } from '../../collector/log.js';
-import { type Settings, settingsSchema } from '../../collector/settings.js';
-import { SetupError } from '../../collector/setup-error.js';
+import type { Settings } from '../../collector/settings.js';
 import { defaultFolder } from '../../collector/store/default-folder.js';
 import { readCertificate } from '../../collector/tls.js';
-import { parseSettings } from '../../conventions/settings-file.js';
-import { readSettingsFile } from '../files.js';
-import { UsageError } from '../usage-error.js';
+import { UsageError } from '../../conventions/usage-error.js';
+import { readCollectorSettings } from '../collector-settings.js';
+import { interruptSignal } from '../interrupt.js';
 import type { CollectFlags } from './flags.js';
 import { sendTestAlert } from './test-alert.js';
 
 const GRPC_PORT = 4317;
 
 export async function collect(flags: CollectFlags): Promise<void> {
-  try {
-    const settings = readSettings(flags.config);
-    await (flags.testAlert ? sendTestAlert(flags, settings) : serve(flags, settings));
-  } catch (error) {
-    throw error instanceof SetupError ? new UsageError(error.message) : error;
-  }
+  const settings = readCollectorSettings(flags.config);
+  await (flags.testAlert ? sendTestAlert(flags, settings) : serve(flags, settings));
 }
 
 async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
@@ -42,13 +39,14 @@ async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
     env: process.env,
     log,
   });
-  const stopped = stopSignal();
+  const stop = interruptSignal();
   const { url, port, grpcPort } = collector;
   log.info({ url, port, grpcPort }, 'listening');
   if (data) log.info({ data }, 'keeping incidents on disk');
   else log.info({}, 'keeping incidents in memory only');
 
-  log.info({ signal: await stopped }, 'draining');
+  await once(stop, 'abort');
+  log.info({ signal: stop.reason }, 'draining');
   await collector.close();
   log.info({}, 'stopped');
   // A connection that never finished its handshake would keep the process alive.
@@ -69,20 +67,4 @@ async function dataFolder({ data, inMemory, port }: CollectFlags, log: Log): Pro
     );
     return undefined;
   });
-}
-
-/** Resolves at the first signal. A second one ends the process at once, as by default. */
-function stopSignal(): Promise<NodeJS.Signals> {
-  return new Promise((resolve) => {
-    const stop = (signal: NodeJS.Signals) => {
-      process.off('SIGTERM', stop).off('SIGINT', stop);
-      resolve(signal);
-    };
-    process.on('SIGTERM', stop).on('SIGINT', stop);
-  });
-}
-
-function readSettings(file: string | undefined): Settings {
-  if (file === undefined) return settingsSchema.parse({});
-  return readSettingsFile(file, (text, name) => parseSettings(text, settingsSchema, name));
 }

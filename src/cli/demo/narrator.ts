@@ -7,7 +7,7 @@ import { WAITS_MS } from '../../drill/chain/clients.js';
 import { type Figures, LIBRARIES, type Moment, USERS_PER_SECOND } from '../../drill/demo/act.js';
 import type { ReceivedAlert } from '../../drill/demo/watch.js';
 import { MAX_LAG_MS } from '../../drill/load.js';
-import { bar, type Screen } from '../screen.js';
+import { bar, type Fact, type Screen } from '../screen.js';
 
 const ATTEMPTS = WAITS_MS.length + 1;
 const WORST_CASE = ATTEMPTS ** 3;
@@ -36,6 +36,15 @@ const SCENES = {
   },
 };
 
+/** The annotations of an alert that the demo shows, by label. */
+const ALERT_FACTS = {
+  Summary: 'summary',
+  Chain: 'chain',
+  'Retried by': 'retried_by',
+  'Cut first': 'cut_first',
+  'Example trace': 'example_trace_id',
+};
+
 type Scene = keyof typeof SCENES;
 
 export interface Results {
@@ -51,21 +60,19 @@ export interface Results {
 }
 
 export class Narrator {
-  readonly #screen: Screen;
-  readonly #controlToken: string;
   #pageUrl = '';
   #fault = { startMs: 0, endMs: 0 };
   #needsHeader = true;
   #secondsPerRow = 1;
   #muted = false;
 
-  constructor(screen: Screen, controlToken: string) {
-    this.#screen = screen;
-    this.#controlToken = controlToken;
-  }
+  constructor(
+    private readonly screen: Screen,
+    private readonly controlToken: string,
+  ) {}
 
   introduce(pageUrl: string): void {
-    const screen = this.#screen;
+    const { screen } = this;
     this.#pageUrl = pageUrl;
     screen.say('stormgauge demo: a real retry storm, in a minute and a half', screen.colors.bold);
     screen.line();
@@ -80,8 +87,8 @@ export class Narrator {
   }
 
   beginAct(scene: Scene): void {
-    this.#screen.heading(SCENES[scene].title);
-    this.#screen.say(SCENES[scene].setting);
+    this.screen.heading(SCENES[scene].title);
+    this.screen.say(SCENES[scene].setting);
     this.#needsHeader = true;
   }
 
@@ -96,15 +103,12 @@ export class Narrator {
   }
 
   invite({ annotations }: ReceivedAlert, waitMs: number): void {
-    const { bold, cyan } = this.#screen.colors;
-    this.#screen.say('Your turn. Open the incident, and click "Stop retries to db":', bold, '  ▸  ');
-    this.#screen.line(`     ${cyan(this.#link(`incidents/${annotations.incident_id}`))}`);
-    this.#screen.say(
-      `Or do nothing, and the demo gives that order in ${formatDuration(waitMs)}.`,
-      String,
-      '     ',
-    );
-    this.#screen.line();
+    const { bold, cyan } = this.screen.colors;
+    this.screen.say('Your turn. Open the incident, and click "Stop retries to db":', bold, '  ▸  ');
+    this.screen.line(`     ${cyan(this.#link(`incidents/${annotations.incident_id}`))}`);
+    const otherwise = `Or do nothing, and the demo gives that order in ${formatDuration(waitMs)}.`;
+    this.screen.say(otherwise, String, '     ');
+    this.screen.line();
     this.#secondsPerRow = SECONDS_PER_ROW_WAITING;
   }
 
@@ -128,7 +132,7 @@ export class Narrator {
 
   second({ second, arrivals, success }: Moment): void {
     if (second % this.#secondsPerRow !== 0) return;
-    const screen = this.#screen;
+    const { screen } = this;
     const { dim, green, red } = screen.colors;
     const shown = screen.width < 72 ? (['db'] as const) : SERVICES;
     const lay = (time: string, ok: string, cells: string[]) =>
@@ -152,7 +156,7 @@ export class Narrator {
 
   alert({ status, labels, annotations, receivedAtMs }: ReceivedAlert): void {
     if (this.#muted) return;
-    const screen = this.#screen;
+    const { screen } = this;
     const { bold, green, red } = screen.colors;
     const name = `${labels.alertname}, ${labels.severity}, root cause ${labels.root_cause}`;
     const sinceFault = `${formatDuration(receivedAtMs - this.#fault.startMs)} after the db broke`;
@@ -168,44 +172,32 @@ export class Narrator {
         ? `ALERT by webhook, ${sinceFault}`
         : `RESOLVED by webhook, ${formatDuration(receivedAtMs - this.#fault.endMs)} after the db healed`;
     screen.line();
-    screen.say(title, (text) => bold(paint(text)), margin, 5);
-    screen.say(name, String, margin, 5);
-    if (status === 'firing') {
-      const facts = Object.entries({
-        Summary: annotations.summary,
-        Chain: annotations.chain,
-        'Retried by': annotations.retried_by,
-        'Cut first': annotations.cut_first,
-        'Example trace': annotations.example_trace_id,
-      });
+    screen.say(title, (text) => bold(paint(text)), margin);
+    screen.say(name, String, margin);
+    const facts = Object.entries(ALERT_FACTS).map(([label, name]): Fact => [label, annotations[name] ?? '']);
+    if (status === 'firing')
       screen.facts(
-        facts.filter((fact): fact is [string, string] => !!fact[1]),
+        facts.filter(([, text]) => text),
         margin,
-        5,
       );
-    }
     screen.line();
   }
 
-  /** Once the services are gone the collector may still speak, but no longer about the demo. */
+  /** Stops printing alerts. Those that come after the services have stopped are not part of the story. */
   mute(): void {
     this.#muted = true;
   }
 
   conclude({ observe, protect }: Results): void {
     this.mute();
-    const screen = this.#screen;
+    const { screen } = this;
     const row = (label: string, figure: (figures: Figures) => string) => [
       label,
       ...[observe.storm, observe.ordered, protect.outage].map((figures) => (figures ? figure(figures) : '–')),
     ];
     const { recoveryMs } = protect;
-    const recovery =
-      recoveryMs === 0
-        ? 'as soon as'
-        : recoveryMs === null
-          ? 'only slowly after'
-          : `${formatDuration(recoveryMs)} after`;
+    const delay = recoveryMs === null ? 'only slowly' : formatDuration(recoveryMs);
+    const recovery = recoveryMs === 0 ? 'as soon as' : `${delay} after`;
     screen.heading('Before and after, with the db down');
     screen.table(
       ['', 'observe', 'with the order', 'protect'],
@@ -235,11 +227,11 @@ export class Narrator {
   }
 
   #note(text: string): void {
-    this.#screen.say(text, this.#screen.colors.yellow, '  ▸  ');
+    this.screen.say(text, this.screen.colors.yellow, '  ▸  ');
   }
 
-  /** A browser sends no fragment to the server, and the page takes the token out of the address. */
+  /** The token goes in the fragment, which a browser never sends. The page then takes it out of the address. */
   #link(route: string): string {
-    return `${this.#pageUrl}/#/${route}?control-token=${this.#controlToken}`;
+    return `${this.#pageUrl}/#/${route}?control-token=${this.controlToken}`;
   }
 }

@@ -1,20 +1,19 @@
 /** The `demo` command: a collector with control on, and three acts. */
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { SetupError } from '../../collector/setup-error.js';
-import { OrdersClient } from '../../drill/demo/orders.js';
 import { startWatch } from '../../drill/demo/watch.js';
+import { CollectorApi } from '../collector-api.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
 import { printError } from '../messages.js';
 import { Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
 import { Narrator } from './narrator.js';
+import { DemoOrders } from './orders.js';
 import { playDemo } from './script.js';
 
 export interface DemoFlags {
   keep?: true;
   port: number;
-  /** In milliseconds. */
+  /** In seconds. */
   wait: number;
 }
 
@@ -25,14 +24,12 @@ export async function demo({ keep, port, wait }: DemoFlags): Promise<void> {
   const screen = new Screen(process.stdout);
   const controlToken = randomBytes(12).toString('base64url');
   const narrator = new Narrator(screen, controlToken);
-  const watch = await startWatch((alert) => narrator.alert(alert), { port, controlToken }).catch((error) => {
-    throw error instanceof SetupError ? new UsageError(error.message) : error;
-  });
+  const watch = await startWatch((alert) => narrator.alert(alert), { port, controlToken });
   const { url } = watch.collector;
   try {
     narrator.introduce(url);
-    const orders = new OrdersClient(url, controlToken);
-    narrator.conclude(await playDemo({ narrator, watch, orders, signal, waitMs: wait }));
+    const orders = new DemoOrders(new CollectorApi(url, controlToken));
+    narrator.conclude(await playDemo({ narrator, watch, orders, signal, waitMs: wait * 1000 }));
     if (keep) {
       screen.line();
       screen.say(`The collector's page is still at ${url}/ until you press Ctrl-C.`);

@@ -2,15 +2,15 @@
 
 import { USER_TIMEOUT_MS } from '../../drill/chain/chain.js';
 import { type Act, type Figures, playAct, USERS_PER_SECOND } from '../../drill/demo/act.js';
-import type { OrdersClient } from '../../drill/demo/orders.js';
 import { type DemoCollector, RESOLVE_AFTER_MS, type ReceivedAlert } from '../../drill/demo/watch.js';
 import type { Period } from '../../drill/periods.js';
 import type { Narrator, Results } from './narrator.js';
+import type { DemoOrders } from './orders.js';
 
 const HEALTHY_SECONDS = 3;
 const OUTAGE_SECONDS = 10;
 const PAUSE_SECONDS = 2;
-/** An order's figures cover its last seconds, since requests that were already queued outlive the storm. */
+/** An order is measured over its last seconds only. Retries that were under way when it was given still arrive at first. */
 const ORDER_MEASURED_MS = 3000;
 /** After someone's own order the db stays down this long, so that they can look, and undo it. */
 const TIME_TO_LOOK_MS = 20_000;
@@ -20,7 +20,7 @@ const ALERT_WITHIN_MS = 30_000;
 interface Stage {
   narrator: Narrator;
   watch: DemoCollector;
-  orders: OrdersClient;
+  orders: DemoOrders;
   signal: AbortSignal;
   /** How long the storm waits for a click. */
   waitMs: number;
@@ -29,7 +29,7 @@ interface Stage {
 export async function playDemo(stage: Stage): Promise<Results> {
   const { narrator, watch, signal } = stage;
   const options = { collectorUrl: watch.collector.url, signal, onSecond: narrator.second.bind(narrator) };
-  const takeCriticalAlerts = () => watch.alerts.splice(0).filter(isPage).length;
+  const takeCriticalAlerts = () => watch.alerts.splice(0).filter(isCritical).length;
 
   narrator.beginAct('storm');
   const observe = await playAct({ ...options, mode: 'observe' }, (act) => storm(act, stage));
@@ -49,9 +49,10 @@ export async function playDemo(stage: Stage): Promise<Results> {
   return { observe: { ...observe, criticalAlerts: observeAlerts }, protect };
 }
 
-const isPage = ({ status, labels }: ReceivedAlert) => status === 'firing' && labels.severity === 'critical';
+const isCritical = ({ status, labels }: ReceivedAlert) =>
+  status === 'firing' && labels.severity === 'critical';
 
-/** Returns once every user of that time has an answer. */
+/** Takes the db down for that long. Returns the period, once every user who arrived in it has an answer. */
 async function breakDb(
   act: Act,
   seconds: number,
@@ -73,18 +74,18 @@ async function storm(act: Act, stage: Stage): Promise<{ storm: Figures; ordered:
   await act.play(HEALTHY_SECONDS);
   const fromMs = await act.setDb('down');
   narrator.dbDown('storm', fromMs);
-  await act.playUntil(() => alerts.some(isPage), ALERT_WITHIN_MS);
-  const page = alerts.find(isPage);
-  if (!page) throw new Error('The alert did not arrive in time. If this machine is busy, try again.');
+  await act.playUntil(() => alerts.some(isCritical), ALERT_WITHIN_MS);
+  const alert = alerts.find(isCritical);
+  if (!alert) throw new Error('The alert did not arrive in time. If this machine is busy, try again.');
 
   const waitMs = Math.max(stage.waitMs, fromMs + OUTAGE_SECONDS * 1000 - act.atMs);
-  narrator.invite(page, waitMs);
+  narrator.invite(alert, waitMs);
   const ordered = await stopStorm(act, stage, waitMs);
 
   narrator.dbUp('storm', await act.setDb('up'));
   const count = (status: string) => alerts.filter((alert) => alert.status === status).length;
   const isResolved = () => count('resolved') >= count('firing');
-  // Any sooner, and the collector would take the next act for a relapse of this one.
+  // If the next act's outage began sooner, the collector would reopen this incident instead of opening a new one.
   await act.play((3 * RESOLVE_AFTER_MS) / 1000 - HEALTHY_SECONDS + 1);
   await act.playUntil(isResolved, ALERT_WITHIN_MS);
   if (!isResolved()) throw new Error('The storm did not end in time. If this machine is busy, try again.');

@@ -3,9 +3,8 @@ import { z } from 'zod';
 import { describeUnseen } from '../../agent/outbound/sockets/counts.js';
 import type { AgentStatus } from '../../agent/telemetry/status.js';
 import { messageOf } from '../../agent/warn.js';
-import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress, printable, variable } from './check.js';
-
-const check = checksOn('agent');
+import { variable } from '../variable.js';
+import { ANSWER_WITHIN_MS, type Check, fail, ok, parseAddress, warn } from './check.js';
 
 /** Enough to tell an agent's answer from that of some other program on the port. */
 const looksLikeStatus = z.object({
@@ -27,32 +26,25 @@ export async function checkAgent(
   given: string | undefined,
 ): Promise<{ checks: Check[]; status?: AgentStatus }> {
   const url = addressOf(given);
-  url.pathname = url.pathname.replace(/\/(?:metrics|status)?$/, '');
-  const where = printable(url);
-  const read = async (path: string) => {
-    const response = await fetch(where + path, {
-      redirect: 'manual',
-      signal: AbortSignal.timeout(ANSWER_WITHIN_MS),
-    });
-    return response.text();
-  };
+  const where = url.origin + url.pathname.replace(/\/(?:metrics|status)?$/, '');
+  const read = (path: string) =>
+    fetch(where + path, { redirect: 'manual', signal: AbortSignal.timeout(ANSWER_WITHIN_MS) }).then(
+      (response) => response.text(),
+    );
   let answers: [status: string, metrics: string];
   try {
     answers = await Promise.all([read('/status'), read('/metrics')]);
   } catch (error) {
     const advice =
       'Start the service with `node --import stormgauge-agent/register`, or give its metrics port with --agent.';
-    return {
-      checks: [
-        check('fail', `${where} does not answer: ${messageOf((error as Error).cause ?? error)}. ${advice}`),
-      ],
-    };
+    const cause = messageOf((error as Error).cause ?? error);
+    return { checks: [fail(`${where} does not answer: ${cause}. ${advice}`)] };
   }
   const status = parseStatus(answers[0]);
   if (status && answers[1].includes('stormgauge_')) return { status, checks: diagnose(status, where) };
   const advice =
     "If another program holds the port, give the agent a free one in STORMGAUGE_METRICS_PORT. If it is an older agent, use that version's doctor.";
-  return { checks: [check('fail', `${where} answers, but not as an agent does. ${advice}`)] };
+  return { checks: [fail(`${where} answers, but not as an agent does. ${advice}`)] };
 }
 
 function parseStatus(text: string): AgentStatus | undefined {
@@ -67,34 +59,34 @@ function parseStatus(text: string): AgentStatus | undefined {
 function diagnose(status: AgentStatus, where: string): Check[] {
   const { service, mode, tracing, configuration, dependencies, faults } = status;
   const { warnings = [], unseenClients = [] } = status;
-  const checks = [check('ok', `${where}/metrics serves ${service}, in ${mode} mode.`)];
-  const add = (result: Check['result'], message: string) => checks.push(check(result, message));
-  if (configuration?.error)
-    add('fail', `Its configuration file is not wholly in force: ${configuration.error}`);
-  if (mode === 'off') add('warn', 'Its mode is off, so it counts nothing. Set the mode to observe.');
-  if (tracing === 'off') add('warn', 'Its tracing is off, so the collector hears nothing from it.');
-  if (tracing === 'application')
-    add(
-      'warn',
-      "Its spans go wherever the application's own SDK sends them, which may not be the collector.",
-    );
-  if (service.startsWith('unknown_service')) add('warn', 'The service has no name. Set OTEL_SERVICE_NAME.');
-  // A worker's warning is in its own log, but its unseen clients are here.
+  // The log also has the main thread's unseen clients, but not a worker thread's. Each is listed once.
   const unseen = unseenClients.map(describeUnseen);
-  for (const sentence of unseen) add('warn', sentence.replace('the process', 'It'));
-  for (const warning of warnings) if (!unseen.includes(warning)) add('warn', `It has logged: ${warning}`);
-  for (const [hook, count] of Object.entries(faults))
-    add('warn', `Faults in its ${hook} hook: ${count}. Those calls went through ungoverned.`);
-
+  const logged = warnings.filter((warning) => !unseen.includes(warning));
   const unused = dependencies
-    .filter(({ calls, mode }) => calls === 0 && mode !== 'off')
+    .filter((each) => each.calls === 0 && each.mode !== 'off')
     .map(({ name }) => name);
-  if (mode !== 'off' && dependencies.every(({ calls }) => calls === 0))
-    add(
-      'warn',
-      'It has seen no outbound call. Send the service a request, and check that its client is in docs/clients.md.',
-    );
-  else if (unused.length > 0)
-    add('warn', `No call has matched ${unused.join(', ')}. If there were any, correct the match.`);
-  return checks;
+  const isIdle = mode !== 'off' && dependencies.every(({ calls }) => calls === 0);
+  const doubts = [
+    mode === 'off' && 'Its mode is off, so it counts nothing. Set the mode to observe.',
+    tracing === 'off' && 'Its tracing is off, so the collector hears nothing from it.',
+    tracing === 'application' &&
+      "Its spans go wherever the application's own SDK sends them, which may not be the collector.",
+    service.startsWith('unknown_service') && 'The service has no name. Set OTEL_SERVICE_NAME.',
+    ...unseen.map((sentence) => sentence.replace('the process', 'It')),
+    ...logged.map((warning) => `It has logged: ${warning}`),
+    ...Object.entries(faults).map(
+      ([hook, count]) => `Faults in its ${hook} hook: ${count}. Those calls went through ungoverned.`,
+    ),
+    isIdle
+      ? 'It has seen no outbound call. Send the service a request, and check that its client is in docs/clients.md.'
+      : unused.length > 0 &&
+        `No call has matched ${unused.join(', ')}. If there were any, correct the match.`,
+  ].filter((doubt) => doubt !== false);
+  return [
+    ok(`${where}/metrics serves ${service}, in ${mode} mode.`),
+    ...(configuration?.error
+      ? [fail(`Its configuration file is not wholly in force: ${configuration.error}`)]
+      : []),
+    ...doubts.map(warn),
+  ];
 }

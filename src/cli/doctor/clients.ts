@@ -1,5 +1,3 @@
-// Lists the network clients among an application's dependencies, and what the agent does for each.
-import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { formatVersions, isWithin } from '../../agent/manifest/adapter.js';
 import { PACKAGES } from '../../agent/manifest/index.js';
@@ -8,10 +6,10 @@ import { TOOL_PACKAGES } from '../../agent/outbound/sockets/packages.js';
 import type { AgentStatus } from '../../agent/telemetry/status.js';
 import { listedIn } from '../../agent/telemetry/variables.js';
 import { counted, formatList } from '../../conventions/format.js';
+import { UsageError } from '../../conventions/usage-error.js';
 import { readSettingsFile } from '../files.js';
-import { UsageError } from '../usage-error.js';
 import { BUNDLERS, bundlingRisk } from './bundling.js';
-import { type Check, checksOn } from './check.js';
+import { type Check, ok, warn } from './check.js';
 import {
   dependenciesOf,
   findInstalled,
@@ -19,14 +17,15 @@ import {
   type PackageJson,
   transportOf,
 } from './installed-package.js';
-import { INSTRUMENTATION_OF_OLD, OVER_HTTP, UNHOOKED, UNHOOKED_QUEUES } from './known-clients.js';
+import { INSTRUMENTED, OVER_HTTP, UNHOOKED, UNHOOKED_QUEUES } from './known-clients.js';
 
 export interface NetworkClient {
   readonly name: string;
   readonly version: string | undefined;
   /**
-   * `protected` is seen too. `seen` is by the collector only, in the spans of another instrumentation. `unsure` has an
-   * adapter, but the application's bundler may hide it from the agent.
+   * - `protected`: the agent sees its calls and applies the policy.
+   * - `unsure`: the agent has an adapter, but the application's bundler may hide the package from it.
+   * - `seen`: only the collector sees its calls, through an OpenTelemetry instrumentation.
    */
   readonly coverage: 'protected' | 'unsure' | 'seen' | 'neither';
   readonly note: string;
@@ -37,7 +36,6 @@ export interface NetworkClient {
 type Running = Partial<Pick<AgentStatus, 'adapters' | 'unseenClients'>>;
 type Coverage = Pick<NetworkClient, 'coverage' | 'note'>;
 
-const check = checksOn('clients');
 const THROUGH_HTTP: Coverage = { coverage: 'protected', note: 'through fetch or node:http' };
 
 /** The application's folder, and why its bundler may hide its drivers from the agent. */
@@ -46,7 +44,7 @@ interface App {
   readonly risk: string | undefined;
 }
 
-/** What these send is telemetry, a server's answers, or nothing while the service runs. */
+/** Servers, telemetry, types and build tools make no calls for the service, so they are not listed. */
 function isIgnored(name: string): boolean {
   const kind = PACKAGES.get(name)?.adapter.kind;
   if (kind === 'server' || kind === 'proxy') return true;
@@ -55,10 +53,6 @@ function isIgnored(name: string): boolean {
     TOOL_PACKAGES.test(name) ||
     BUNDLERS.includes(name)
   );
-}
-
-export function hasApp(): boolean {
-  return existsSync('package.json');
 }
 
 /** `path` is the application's folder, or its package.json. `running` is what its agent reports, if it was asked. */
@@ -89,7 +83,7 @@ export function checkClients(
   const allWell = `${file} has ${counted(clients.length, 'network client')}, and none that the agent misses.`;
   return {
     clients,
-    checks: doubts.length > 0 ? doubts.map((doubt) => check('warn', doubt)) : [check('ok', allWell)],
+    checks: doubts.length > 0 ? doubts.map(warn) : [ok(allWell)],
   };
 }
 
@@ -104,7 +98,7 @@ function asRunning(client: NetworkClient, { adapters = [], unseenClients = [] }:
   const refusal = reports.find(({ reason }) => reason)?.reason;
   if (refusal) return { ...client, coverage: 'neither', note: refusal };
   const bundle = unseenClients.find((each) => isFile(each.client))?.client;
-  // The agent loads an installed ES module by itself, which proves nothing about a copy in a bundle.
+  // The agent imports an installed ES module itself, so its report does not show that a bundled copy is patched.
   if (reports.length > 0 && !(bundle && adapter.esModules))
     return { ...client, coverage: 'protected', note: '' };
   return bundle ? { ...client, coverage: 'unsure', note: `it may be bundled in ${bundle}` } : client;
@@ -145,28 +139,23 @@ function clientsAmong(names: string[], app: App): NetworkClient[] {
 
 function coverageByName(installedAs: string, installed: Installed, app: App): Coverage | undefined {
   const { name = installedAs, version = '' } = installed.packageJson;
-  if (PACKAGES.has(name)) return coverageByManifest(installedAs, installed, app);
+  if (PACKAGES.has(name)) return coverageByManifest(name, installed, app);
   if (OVER_HTTP.has(name) || name.startsWith('@aws-sdk/client-')) return THROUGH_HTTP;
   if (UNHOOKED_QUEUES.has(name))
     return { coverage: 'neither', note: 'its redeliveries are not seen; run each job in withScope' };
   // From version 7, Prisma queries only through a driver adapter, whose driver is listed by itself.
   if (name === '@prisma/client' && Number.parseInt(version, 10) >= 7) return undefined;
-  return UNHOOKED.has(name)
-    ? unhooked('the agent has no adapter for it', UNHOOKED.get(name), app.folder)
-    : undefined;
+  return UNHOOKED.has(name) ? unhooked('the agent has no adapter for it', name, app.folder) : undefined;
 }
 
 /** Follows the agent's own rules: `package-hook.ts` knows a package by its folder's name and its version. */
-function coverageByManifest(
-  installedAs: string,
-  { folder, packageJson }: Installed,
-  app: App,
-): Coverage | undefined {
-  const { name = installedAs, version = '' } = packageJson;
+function coverageByManifest(name: string, installed: Installed, app: App): Coverage | undefined {
+  const { folder, packageJson } = installed;
+  const { version = '' } = packageJson;
   const known = PACKAGES.get(name);
   if (!known) return undefined;
   const { adapter, versions } = known;
-  const leftAlone = (why: string) => unhooked(why, INSTRUMENTATION_OF_OLD.get(name), app.folder);
+  const leftAlone = (why: string) => unhooked(why, name, app.folder);
   if (listedIn('STORMGAUGE_DISABLE')?.some((each) => PACKAGES.get(each)?.adapter === adapter))
     return leftAlone('STORMGAUGE_DISABLE names it');
   if (!isWithin(version, versions)) return leftAlone(`the agent supports ${formatVersions(versions)}`);
@@ -183,9 +172,10 @@ function coverageByManifest(
   return app.risk ? { coverage: 'unsure', note: app.risk } : { coverage: 'protected', note: '' };
 }
 
-function unhooked(why: string, instrumentation: string | undefined, app: string): Coverage {
-  if (!instrumentation) return { coverage: 'neither', note: why };
-  const name = `@opentelemetry/instrumentation-${instrumentation}`;
+/** The agent leaves this client alone, but an OpenTelemetry instrumentation may still show it to the collector. */
+function unhooked(why: string, client: string, app: string): Coverage {
+  if (!INSTRUMENTED.has(client)) return { coverage: 'neither', note: why };
+  const name = `@opentelemetry/instrumentation-${client}`;
   const bundle = findInstalled('@opentelemetry/auto-instrumentations-node', app);
   return findInstalled(name, bundle?.folder ?? app)
     ? { coverage: 'seen', note: `${why}; the collector sees it while ${name} is switched on` }

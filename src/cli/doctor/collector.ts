@@ -3,23 +3,22 @@ import { bodyFor, transportTo } from '../../agent/telemetry/otlp/channel.js';
 import { addressOf, type Destination, readDestination } from '../../agent/telemetry/otlp/destination.js';
 import type { ExportOutcome } from '../../agent/telemetry/otlp/transport.js';
 import { messageOf } from '../../agent/warn.js';
-import { ANSWER_WITHIN_MS, type Check, checksOn, parseAddress, variable } from './check.js';
-
-const check = checksOn('collector');
+import { variable } from '../variable.js';
+import { ANSWER_WITHIN_MS, type Check, fail, ok, parseAddress } from './check.js';
 
 /** The advice names the variables that the agent reads: its own, or else OpenTelemetry's. */
 function adviceOn(cause: string): string {
-  const isOwnWay = variable('STORMGAUGE_COLLECTOR_URL') !== undefined;
-  const token = isOwnWay
+  const hasOwnUrl = variable('STORMGAUGE_COLLECTOR_URL') !== undefined;
+  const token = hasOwnUrl
     ? 'STORMGAUGE_INGEST_TOKEN'
     : 'OTEL_EXPORTER_OTLP_HEADERS, as "authorization=Bearer TOKEN"';
   const address =
-    !isOwnWay && variable('OTEL_EXPORTER_OTLP_ENDPOINT')
+    !hasOwnUrl && variable('OTEL_EXPORTER_OTLP_ENDPOINT')
       ? 'OTEL_EXPORTER_OTLP_ENDPOINT'
       : 'STORMGAUGE_COLLECTOR_URL';
   const startIt = `Start \`stormgauge collect\`, or give its address in ${address}.`;
   if (cause.startsWith('Parse Error'))
-    return `If this is a gRPC port, ${isOwnWay ? 'give the HTTP one' : 'set OTEL_EXPORTER_OTLP_PROTOCOL=grpc'}.`;
+    return `If this is a gRPC port, ${hasOwnUrl ? 'give the HTTP one' : 'set OTEL_EXPORTER_OTLP_PROTOCOL=grpc'}.`;
   if (!cause.startsWith('it answered')) return startIt;
   if (/(401|UNAUTHENTICATED)$/.test(cause)) return `Give its token in ${token}.`;
   if (/(403|PERMISSION_DENIED)$/.test(cause))
@@ -36,17 +35,17 @@ export async function checkCollector(given: string | undefined): Promise<Check> 
   try {
     destination = { ...readDestination('traces', url?.href), timeoutMs: ANSWER_WITHIN_MS };
   } catch (error) {
-    return check('fail', `${messageOf(error)}.`);
+    return fail(`${messageOf(error)}.`);
   }
 
   const result = await sendEmptyBatch(destination);
   const where = addressOf(destination);
-  if (result.kind === 'accepted') return check('ok', `${where} accepts spans.`);
+  if (result.kind === 'accepted') return ok(`${where} accepts spans.`);
   const cause = 'cause' in result ? result.cause : 'the connection closed';
   const what = cause.startsWith('it answered')
     ? cause.replace('it', () => where)
     : `${where} does not answer: ${cause}`;
-  return check('fail', `${what}. ${adviceOn(cause)}`);
+  return fail(`${what}. ${adviceOn(cause)}`);
 }
 
 async function sendEmptyBatch(destination: Destination): Promise<ExportOutcome> {

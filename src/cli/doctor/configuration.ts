@@ -2,40 +2,30 @@
 import { parseAgentSettings } from '../../agent/config/parse.js';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import { SettingsError } from '../../conventions/settings-file.js';
+import { UsageError } from '../../conventions/usage-error.js';
 import { readSettingsFile } from '../files.js';
-import { UsageError } from '../usage-error.js';
-import { type Check, checksOn, variable } from './check.js';
+import { type Check, fail, ok, warn } from './check.js';
 import { modeFromEnvironment } from './environment.js';
 
-const check = checksOn('configuration');
-
-export function checkConfiguration(path: string): { checks: Check[]; settings?: AgentSettings } {
-  return readSettingsFile(path, (text) => {
-    try {
-      const settings = parseAgentSettings(text, path, modeFromEnvironment());
-      return {
-        settings,
-        checks: [check('ok', `${path} is valid. Its mode is ${settings.mode}.`), ...doubts(settings)],
-      };
-    } catch (error) {
-      if (!(error instanceof SettingsError)) throw error;
-      return { checks: error.message.split('\n').map((mistake) => check('fail', mistake)) };
-    }
-  });
-}
-
-/** A file that only the environment names may be the very reason for seeing nothing, so the other checks go on. */
-export function checkConfiguredFile(): ReturnType<typeof checkConfiguration> | undefined {
-  const path = variable('STORMGAUGE_CONFIG');
+/**
+ * A mistake inside the file is a failed check. A file that cannot be read ends the command if the user named it. If
+ * STORMGAUGE_CONFIG did, it may be why the agent shows nothing, so that is a failed check too.
+ */
+export function checkConfiguration(
+  path: string,
+  isNamed: boolean,
+): { checks: Check[]; settings?: AgentSettings } {
   try {
-    return path === undefined ? undefined : checkConfiguration(path);
+    const settings = readSettingsFile(path, (text) => parseAgentSettings(text, path, modeFromEnvironment()));
+    return { settings, checks: [ok(`${path} is valid. Its mode is ${settings.mode}.`), ...doubts(settings)] };
   } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-    return { checks: [check('fail', `STORMGAUGE_CONFIG names ${error.message}`)] };
+    if (error instanceof SettingsError) return { checks: error.message.split('\n').map(fail) };
+    if (isNamed || !(error instanceof UsageError)) throw error;
+    return { checks: [fail(`STORMGAUGE_CONFIG names ${error.message}`)] };
   }
 }
 
-/** What is valid, but cannot do what it seems to ask. */
+/** Settings that are valid, but that another setting overrides. */
 function doubts({ defaults, dependencies }: AgentSettings): Check[] {
   const messages: string[] = [];
   const owners = new Map<string, string>();
@@ -55,5 +45,5 @@ function doubts({ defaults, dependencies }: AgentSettings): Check[] {
       if (owner !== name)
         messages.push(`${name}: ${owner} has the same match and takes its calls. Narrow one of them.`);
     }
-  return messages.map((message) => check('warn', message));
+  return messages.map(warn);
 }

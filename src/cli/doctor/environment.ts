@@ -1,14 +1,16 @@
 // The variables that most often explain an agent that shows nothing.
 import { MODES, type Mode } from '../../agent/config/settings.js';
 import { formatShare } from '../../conventions/format.js';
-import { type Check, checksOn, variable } from './check.js';
+import { variable } from '../variable.js';
+import { type Check, fail, ok, warn } from './check.js';
 
-const check = checksOn('environment');
 const written = (name: string) => variable(name)?.toLowerCase();
 
 export function modeFromEnvironment(): Mode {
   return MODES.find((mode) => mode === written('STORMGAUGE_MODE')) ?? 'observe';
 }
+
+export const areMetricsOff = () => written('STORMGAUGE_METRICS_PORT') === 'off';
 
 export function isTracingOff(): boolean {
   if (written('OTEL_SDK_DISABLED') === 'true') return true;
@@ -27,32 +29,23 @@ function sampling(): [variable: string, share: number] {
 export function checkEnvironment(): Check[] {
   const mode = written('STORMGAUGE_MODE');
   const [sampler, share] = sampling();
-  const troubles: [isPresent: boolean, result: Check['result'], message: string][] = [
-    [mode === 'off', 'warn', 'STORMGAUGE_MODE is off, so the agent does not load. Set it to observe.'],
-    [
-      mode !== undefined && mode !== modeFromEnvironment(),
-      'fail',
-      `STORMGAUGE_MODE is "${mode}", which the agent takes for observe. Use off, observe or protect.`,
-    ],
-    [
-      isTracingOff(),
-      'warn',
-      'OTEL_SDK_DISABLED or OTEL_TRACES_EXPORTER turns tracing off, so the collector gets nothing. Metrics still work.',
-    ],
-    [
-      share < 1,
-      'warn',
-      `${sampler} keeps ${formatShare(share)} of traces, and the collector sees only those. Metrics count every call.`,
-    ],
-    [
-      written('STORMGAUGE_METRICS_PORT') === 'off',
-      'warn',
-      'STORMGAUGE_METRICS_PORT is off, so there are no metrics to scrape and the agent cannot be asked. Set it to a port.',
-    ],
-  ];
-  const checks = troubles
-    .filter(([isPresent]) => isPresent)
-    .map(([, result, message]) => check(result, message));
-  if (checks.length > 0) return checks;
-  return [check('ok', 'No variable here silences the agent.')];
+  const checks = [
+    mode === 'off' && warn('STORMGAUGE_MODE is off, so the agent does not load. Set it to observe.'),
+    mode !== undefined &&
+      mode !== modeFromEnvironment() &&
+      fail(`STORMGAUGE_MODE is "${mode}", which the agent takes for observe. Use off, observe or protect.`),
+    isTracingOff() &&
+      warn(
+        'OTEL_SDK_DISABLED or OTEL_TRACES_EXPORTER turns tracing off, so the collector gets nothing. Metrics still work.',
+      ),
+    share < 1 &&
+      warn(
+        `${sampler} keeps ${formatShare(share)} of traces, and the collector sees only those. Metrics count every call.`,
+      ),
+    areMetricsOff() &&
+      warn(
+        'STORMGAUGE_METRICS_PORT is off, so there are no metrics to scrape and the agent cannot be asked. Set it to a port.',
+      ),
+  ].filter((check) => check !== false);
+  return checks.length > 0 ? checks : [ok('No variable here silences the agent.')];
 }

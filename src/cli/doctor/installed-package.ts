@@ -39,7 +39,7 @@ export function dependenciesOf({ dependencies, optionalDependencies }: PackageJs
 
 /** The copy of `name` that code in `from` would load. */
 export function findInstalled(name: string, from: string): Installed | undefined {
-  // The path keeps a package that is named like a built-in module from being taken for it.
+  // For a bare name that is also a built-in module's, such as `events`, `resolve.paths` would give null.
   const folders = createRequire(join(from, 'package.json')).resolve.paths(`${name}/package.json`) ?? [];
   const found = folders
     .map((each) => join(each, name))

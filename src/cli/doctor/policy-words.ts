@@ -5,7 +5,7 @@ import type { BudgetSettings } from '../../policy/budget.js';
 import type { PolicySettings } from '../../policy/settings.js';
 import type { Fact } from '../screen.js';
 
-/** An agent's status is JSON, where no limit is `null`. */
+/** No limit is Infinity in a parsed file, and null in a running agent's status, which is JSON. */
 function duration(ms: number | null): string {
   if (ms === null || !Number.isFinite(ms)) return 'none';
   return ms >= 1000 ? `${ms / 1000}s` : `${ms}ms`;

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentSettings } from '../../agent/config/settings.js';
 import type { AgentStatus, DependencyStatus } from '../../agent/telemetry/status.js';
+import { sumOf } from '../../analysis/lists.js';
 import { counted, formatCount, formatDuration, formatList } from '../../conventions/format.js';
 import type { Fact, Screen } from '../screen.js';
 import type { Check } from './check.js';
@@ -8,36 +9,24 @@ import type { NetworkClient } from './clients.js';
 import { budgetWords, matchWords, policyFacts } from './policy-words.js';
 
 export interface DoctorReport {
-  readonly checks: Check[];
+  readonly checks: (Check & { subject: string })[];
   readonly configuration?: AgentSettings | undefined;
   readonly clients?: NetworkClient[] | undefined;
   readonly agent?: AgentStatus | undefined;
 }
 
-export function printDiagnosis(
-  screen: Screen,
-  { checks, configuration, clients, agent }: DoctorReport,
-): void {
+export function printDiagnosis(screen: Screen, report: DoctorReport): void {
+  const { checks, configuration, clients, agent } = report;
   const { green, yellow, red } = screen.colors;
   const paints = { ok: green, warn: yellow, fail: red };
-  for (const [key, group] of groupsOf(checks)) {
-    screen.line(`${paints[key.result](key.result.padEnd(4))}  ${screen.colors.bold(key.subject)}`);
-    for (const { message } of group) screen.say(message, String, '      ');
+  for (const [i, { subject, result, message }] of checks.entries()) {
+    const isHeaded = checks[i - 1]?.subject === subject && checks[i - 1]?.result === result;
+    if (!isHeaded) screen.line(`${paints[result](result.padEnd(4))}  ${screen.colors.bold(subject)}`);
+    screen.say(message, String, '      ');
   }
   if (clients?.length) printClients(screen, clients);
   if (configuration) printFile(screen, configuration);
   if (agent) printAgent(screen, agent);
-}
-
-/** Neighbours with one subject and one result share a heading. */
-function groupsOf(checks: Check[]): [Check, Check[]][] {
-  const groups: [Check, Check[]][] = [];
-  for (const check of checks) {
-    const [first, group] = groups.at(-1) ?? [];
-    if (first?.subject === check.subject && first.result === check.result) group?.push(check);
-    else groups.push([check, [check]]);
-  }
-  return groups;
 }
 
 function printClients(screen: Screen, clients: NetworkClient[]): void {
@@ -62,10 +51,8 @@ function printFile(screen: Screen, { mode, defaults, dependencies, overallBudget
   screen.facts([['budget', budgetWords(overallBudget)]], '  ');
 }
 
-function printAgent(
-  screen: Screen,
-  { service, mode, uptimeSeconds, defaults, dependencies }: AgentStatus,
-): void {
+function printAgent(screen: Screen, status: AgentStatus): void {
+  const { service, mode, uptimeSeconds, defaults, dependencies } = status;
   const special = dependencies.filter(
     (each) => each.mode !== mode || !isDeepStrictEqual(each.policy, defaults),
   );
@@ -83,30 +70,24 @@ function printAgent(
     ['dependency', 'calls', 'attempts', 'retries', 'held', 'denied', 'breaker'],
     called.map(({ name, calls, attempts, retries, held, denied, breaker }) => [
       name,
-      ...[calls, attempts, retries, heldTries(held), sum(denied, 'tries')].map(formatCount),
+      ...[calls, attempts, retries, heldTries(held), sumOf(denied, ({ tries }) => tries)].map(formatCount),
       breaker,
     ]),
   );
-  printShadow(
-    screen,
-    called.filter((each) => each.mode === 'observe'),
-  );
-}
-
-function sum<Key extends string>(rows: Record<Key, number>[], key: Key): number {
-  return rows.reduce((total, row) => total + row[key], 0);
+  const observed = called.filter((each) => each.mode === 'observe');
+  if (observed.length > 0) printWouldDeny(screen, observed);
 }
 
 function heldTries({ released = 0, denied = 0, abandoned = 0 }: DependencyStatus['held']): number {
   return released + denied + abandoned;
 }
 
-function printShadow(screen: Screen, observed: DependencyStatus[]): void {
-  if (observed.length === 0) return;
+function printWouldDeny(screen: Screen, observed: DependencyStatus[]): void {
   screen.heading('What protect would have denied');
   const rows = observed.flatMap(({ name, wouldDeny }) => wouldDeny.map((denials) => ({ name, ...denials })));
-  const [tries, succeeded] = [sum(rows, 'tries'), sum(rows, 'succeeded')];
-  const attempts = formatCount(sum(observed, 'attempts'));
+  const tries = sumOf(rows, (row) => row.tries);
+  const succeeded = sumOf(rows, (row) => row.succeeded);
+  const attempts = formatCount(sumOf(observed, (each) => each.attempts));
   if (tries === 0) screen.say(`Nothing, of ${attempts} attempts.`);
   else {
     screen.table(
@@ -120,7 +101,7 @@ function printShadow(screen: Screen, observed: DependencyStatus[]): void {
         : `${formatCount(succeeded)} of them succeeded, and would have failed under protect. If that is too many, loosen that dependency's policy first.`;
     screen.say(`Protect would have denied ${formatCount(tries)} of ${attempts} attempts. ${cost}`);
   }
-  const wouldHold = observed.reduce((total, { held }) => total + (held.observed ?? 0), 0);
+  const wouldHold = sumOf(observed, ({ held }) => held.observed ?? 0);
   if (wouldHold > 0)
     screen.say(`It would have made ${counted(wouldHold, 'other attempt')} wait for a dependency in trouble.`);
   if (observed.some(({ policy }) => Number.isFinite(policy.timeoutMs) || Number.isFinite(policy.deadlineMs)))

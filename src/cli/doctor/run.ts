@@ -1,11 +1,12 @@
+import { existsSync } from 'node:fs';
+import { UsageError } from '../../conventions/usage-error.js';
 import { printJson, Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
+import { variable } from '../variable.js';
 import { checkAgent } from './agent.js';
-import { variable } from './check.js';
-import { checkClients, hasApp } from './clients.js';
+import { checkClients } from './clients.js';
 import { checkCollector } from './collector.js';
-import { checkConfiguration, checkConfiguredFile } from './configuration.js';
-import { checkEnvironment, isTracingOff } from './environment.js';
+import { checkConfiguration } from './configuration.js';
+import { areMetricsOff, checkEnvironment, isTracingOff } from './environment.js';
 import { type DoctorReport, printDiagnosis } from './print.js';
 
 export interface DoctorFlags {
@@ -21,37 +22,31 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
   if (file !== undefined && flags.config !== undefined)
     throw new UsageError('Give the configuration file once: as the argument, or with --config.');
   const named = file ?? flags.config;
-  const isEverything =
-    named === undefined &&
-    flags.agent === undefined &&
-    flags.collector === undefined &&
-    flags.app === undefined;
-  const asksCollector = isEverything ? !isTracingOff() : flags.collector !== undefined;
-  const asksAgent = isEverything
-    ? variable('STORMGAUGE_METRICS_PORT')?.toLowerCase() !== 'off'
-    : flags.agent !== undefined;
+  const isEverything = [named, flags.agent, flags.collector, flags.app].every((flag) => flag === undefined);
+  /** A check runs if its flag is given. With nothing named, it runs if it `applies` here. */
+  const isAsked = (flag: unknown, applies: boolean) => (isEverything ? applies : flag !== undefined);
   const given = (flag: string | true | undefined) => (flag === true ? undefined : flag?.trim());
 
-  const configuration = isEverything
-    ? checkConfiguredFile()
-    : named === undefined
-      ? undefined
-      : checkConfiguration(named);
+  const path = isEverything ? variable('STORMGAUGE_CONFIG') : named;
+  const configuration = path === undefined ? undefined : checkConfiguration(path, !isEverything);
   const [collector, agent] = await Promise.all([
-    asksCollector ? checkCollector(given(flags.collector)) : [],
-    asksAgent ? checkAgent(given(flags.agent)) : undefined,
+    isAsked(flags.collector, !isTracingOff()) ? checkCollector(given(flags.collector)) : undefined,
+    isAsked(flags.agent, !areMetricsOff()) ? checkAgent(given(flags.agent)) : undefined,
   ]);
-  const app = (isEverything ? hasApp() : flags.app !== undefined)
+  const app = isAsked(flags.app, existsSync('package.json'))
     ? checkClients(given(flags.app), agent?.status)
     : undefined;
+  const bySubject = {
+    environment: isEverything ? checkEnvironment() : [],
+    configuration: configuration?.checks,
+    clients: app?.checks,
+    collector: collector && [collector],
+    agent: agent?.checks,
+  };
   const diagnosis: DoctorReport = {
-    checks: [
-      isEverything ? checkEnvironment() : [],
-      configuration?.checks ?? [],
-      app?.checks ?? [],
-      collector,
-      agent?.checks ?? [],
-    ].flat(),
+    checks: Object.entries(bySubject).flatMap(([subject, checks = []]) =>
+      checks.map((check) => ({ subject, ...check })),
+    ),
     configuration: configuration?.settings,
     clients: app?.clients,
     agent: agent?.status,

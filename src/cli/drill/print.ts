@@ -1,4 +1,6 @@
 /** A drill in the terminal: one line a second while it runs, and a summary at the end. */
+
+import { sumOf } from '../../analysis/lists.js';
 import { formatCount, formatShare, formatTimes } from '../../conventions/format.js';
 import type { DrillResult, Traces } from '../../drill/rehearsal/result.js';
 import type { Progress } from '../../drill/rehearsal/run-drill.js';
@@ -42,7 +44,7 @@ export function printSummary(screen: Screen, result: DrillResult): void {
   screen.line();
   for (const warning of result.warnings) screen.say(`warning: ${warning}`, yellow);
   for (const { expected, measured, met } of result.expectations)
-    screen.say(`${expected}: ${measured}`, String, met ? green('met     ') : red('MISSED  '), 8);
+    screen.say(`${expected}: ${measured}`, String, met ? green('met     ') : red('MISSED  '));
 
   const missed = result.expectations.filter(({ met }) => !met).length;
   const verdicts = {
@@ -62,7 +64,7 @@ function printTimeline(screen: Screen, { timeline, counted }: DrillResult): void
     .map(({ second, phase }) => {
       const seconds = timeline.slice(second, second + secondsPerRow);
       const total = (key: 'users' | 'unfinished' | 'succeeded' | 'arrivals') =>
-        seconds.reduce((sum, one) => sum + one[key], 0);
+        sumOf(seconds, (one) => one[key]);
       const finished = total('users') - total('unfinished');
       const success = finished ? total('succeeded') / finished : null;
       return { second, phase, success, perSecond: total('arrivals') / seconds.length };

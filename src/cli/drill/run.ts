@@ -1,26 +1,21 @@
 /** The `drill` command: checks everything that can be checked first, then runs, prints and sets the exit code. */
 import { once } from 'node:events';
 import { basename } from 'node:path';
+import { UsageError } from '../../conventions/usage-error.js';
 import type { ProxyAttempt } from '../../drill/proxy/attempt.js';
 import { startProxy } from '../../drill/proxy/proxy.js';
 import { parseDrill, remoteAddresses } from '../../drill/rehearsal/drill-file.js';
 import { nameDependency } from '../../drill/rehearsal/name-dependency.js';
 import { renderDrillReport } from '../../drill/rehearsal/report.js';
-import { type DrillResult, summarise } from '../../drill/rehearsal/result.js';
-import { NotReadyError, runDrill } from '../../drill/rehearsal/run-drill.js';
+import { summarise } from '../../drill/rehearsal/result.js';
+import { runDrill } from '../../drill/rehearsal/run-drill.js';
 import { receiveTraces } from '../../drill/rehearsal/traces.js';
 import { readSettingsFile, reportWriter } from '../files.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
 import { printJson, Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
 import { printSummary, progressPrinter } from './print.js';
 
-const EXIT_CODES: Record<DrillResult['verdict'], number> = {
-  passed: 0,
-  measured: 0,
-  failed: 1,
-  interrupted: INTERRUPTED,
-};
+const EXIT_CODES = { passed: 0, measured: 0, failed: 1, interrupted: INTERRUPTED };
 
 export interface DrillFlags {
   json?: true;
@@ -77,8 +72,6 @@ export async function drill(file: string, flags: DrillFlags): Promise<void> {
       progress.say(`Still forwarding ${proxy.address}, with no faults. Press Ctrl-C to stop.`);
       await once(interruptSignal(), 'abort');
     }
-  } catch (error) {
-    throw error instanceof NotReadyError ? new UsageError(error.message) : error;
   } finally {
     await Promise.all([proxy.close(), traces?.close()]);
   }

@@ -6,10 +6,7 @@ const MAX_ENDED_SHOWN = 10;
 
 const hasEnded = ({ status }: Order) => status === 'lapsed' || status === 'undone';
 
-function effectFacts({ effect, unreached }: Order): Fact[] {
-  const load: Fact[] = effect.load ? [['Load', effect.load]] : [];
-  return [...load, ...unreached.map(({ text }): Fact => ['Warning', text])];
-}
+const warningsOf = ({ unreached }: Order) => unreached.map(({ text }): Fact => ['Warning', text]);
 
 export function printPreview(screen: Screen, preview: OrderPreview): void {
   const { summary, forMs, hops, instances, effects, warnings } = preview;
@@ -39,8 +36,7 @@ export function printGiven(screen: Screen, order: Order & ChangeReceipt): void {
   const { id, repeated, given, effect, unsaved } = order;
   const state = repeated ? `was given already, by ${given.by ?? given.from}` : 'is in force';
   screen.say(`Order ${id} ${state}. ${effect.headline}.`, screen.colors.bold);
-  // Spans do not show its effect on the load yet.
-  screen.facts(effectFacts({ ...order, effect: { ...effect, load: null } }));
+  screen.facts(warningsOf(order));
   if (unsaved) screen.say(unsaved);
   screen.say('`stormgauge order list` shows the load before it and now.');
   screen.say(`It lapses by itself. To end it sooner: \`stormgauge order undo ${order.id}\``);
@@ -55,14 +51,15 @@ export function printOrders(screen: Screen, { enabled, orders }: OrdersAnswer, n
   else
     screen.say(active.length > 0 ? `${counted(active.length, 'order')} in force.` : 'No order is in force.');
   for (const order of shown) {
-    const { id, summary, status, given, undone, expiresAtMs } = order;
+    const { id, summary, status, given, undone, expiresAtMs, effect } = order;
     screen.heading(`${id}: ${summary}`);
     const end: Fact = undone
       ? ['Undone', signed(undone)]
       : status === 'lapsed'
         ? ['Lapsed', `${formatDuration(nowMs - expiresAtMs)} ago`]
-        : ['State', `${order.effect.headline}. It lapses in ${formatDuration(expiresAtMs - nowMs)}.`];
-    screen.facts([['Given', signed(given)], end, ...effectFacts(order)], '  ');
+        : ['State', `${effect.headline}. It lapses in ${formatDuration(expiresAtMs - nowMs)}.`];
+    const load: Fact[] = effect.load ? [['Load', effect.load]] : [];
+    screen.facts([['Given', signed(given)], end, ...load, ...warningsOf(order)], '  ');
   }
   if (orders.length === shown.length) return;
   screen.line();

@@ -9,10 +9,10 @@ import type {
   PreviewAnswer,
 } from '../../collector/control/api-types.js';
 import { MAX_ORDER_MS } from '../../conventions/control/documents.js';
-import { duration } from '../../conventions/settings-file.js';
+import { millisecondsOf } from '../../conventions/duration.js';
+import { UsageError } from '../../conventions/usage-error.js';
 import { CollectorApi } from '../collector-api.js';
 import { printJson, Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
 import { printGiven, printOrders, printPreview } from './print.js';
 
 export interface CollectorFlags {
@@ -75,7 +75,7 @@ export async function undo(id: string, { collector, reason, json }: SignedFlags)
 }
 
 function parseFor(text: string): number {
-  const { data: forMs = 0 } = duration.safeParse(text);
+  const forMs = millisecondsOf(text);
   if (forMs > 0 && forMs <= MAX_ORDER_MS) return forMs;
   throw new UsageError(
     `--for is "${text}". Give a duration with its unit, such as 90s, 30m or 2h, of 24h at most.`,
@@ -97,7 +97,7 @@ async function confirmed(): Promise<boolean> {
   return /^y(?:es)?$/i.test(answer.trim());
 }
 
-/** Waits briefly for the agents to confirm it. The order stands whether or not the collector still answers. */
+/** Waits briefly for the agents to confirm the order. A failed poll is ignored, since the order has been given. */
 async function applied(api: CollectorApi, given: Order & ChangeReceipt): Promise<Order & ChangeReceipt> {
   let order = given;
   const untilMs = performance.now() + APPLIED_WITHIN_MS;

@@ -1,6 +1,6 @@
 import type { Alert } from '../../collector/notify/alert.js';
 import type { Notification } from '../../collector/store/records.js';
-import { counted, formatDuration } from '../../conventions/format.js';
+import { counted, formatDuration, formatUtc } from '../../conventions/format.js';
 import type { Screen } from '../screen.js';
 
 export interface ReplayReport {
@@ -15,7 +15,7 @@ export interface ReplayReport {
 export function printReplay(screen: Screen, { notifications, spans, fromMs, toMs }: ReplayReport): void {
   const { bold, red, yellow, green } = screen.colors;
   screen.say(
-    `Replayed ${counted(spans, 'span')} over ${formatDuration(toMs - fromMs)}, from ${utc(fromMs)}.`,
+    `Replayed ${counted(spans, 'span')} over ${formatDuration(toMs - fromMs)}, from ${formatUtc(fromMs)}.`,
   );
   const firing = new Set<string>();
   const sent = { critical: 0, warning: 0 };
@@ -27,7 +27,7 @@ export function printReplay(screen: Screen, { notifications, spans, fromMs, toMs
     else firing.delete(alert);
     const paint = status === 'resolved' ? green : labels.severity === 'critical' ? red : yellow;
     screen.line();
-    screen.say(`${utc(atMs)} ${word}: ${labels.severity}, ${labels.root_cause}`, paint);
+    screen.say(`${formatUtc(atMs)} ${word}: ${labels.severity}, ${labels.root_cause}`, paint);
     screen.say(annotations.summary, String, '  ');
   }
   screen.line();
@@ -38,8 +38,4 @@ export function printReplay(screen: Screen, { notifications, spans, fromMs, toMs
       : `${counted(sent.critical, 'critical alert')} and ${counted(sent.warning, 'warning')} would have been sent.${still}`,
     bold,
   );
-}
-
-function utc(atMs: number): string {
-  return `${new Date(atMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 }

@@ -2,14 +2,11 @@
 import { alertsOf } from '../../collector/notify/alert.js';
 import { Recording } from '../../collector/replay/recording.js';
 import { Playback } from '../../collector/replay/replay.js';
-import { settingsSchema } from '../../collector/settings.js';
-import { SetupError } from '../../collector/setup-error.js';
-import { parseSettings } from '../../conventions/settings-file.js';
+import { orStandardInput } from '../analyze/inputs.js';
 import { readPaths } from '../analyze/read.js';
-import { readSettingsFile } from '../files.js';
+import { readCollectorSettings } from '../collector-settings.js';
 import { printWarning } from '../messages.js';
 import { printJson, Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
 import { printReplay, type ReplayReport } from './print.js';
 
 export interface ReplayFlags {
@@ -18,20 +15,11 @@ export interface ReplayFlags {
 }
 
 export async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
-  if (paths.length === 0 && process.stdin.isTTY)
-    throw new UsageError('Name a trace file or a folder, as in: stormgauge replay traces.jsonl');
-  const settings =
-    flags.config === undefined
-      ? settingsSchema.parse({})
-      : readSettingsFile(flags.config, (text, name) => parseSettings(text, settingsSchema, name));
-  try {
-    const report = await play(paths.length > 0 ? paths : ['-'], new Playback(settings));
-    for (const warning of report.warnings) printWarning(warning);
-    if (flags.json) printJson(report);
-    else printReplay(new Screen(process.stdout), report);
-  } catch (error) {
-    throw error instanceof SetupError ? new UsageError(error.message) : error;
-  }
+  const playback = new Playback(readCollectorSettings(flags.config));
+  const report = await play(orStandardInput(paths, 'replay'), playback);
+  for (const warning of report.warnings) printWarning(warning);
+  if (flags.json) printJson(report);
+  else printReplay(new Screen(process.stdout), report);
 }
 
 async function play(paths: string[], replay: Playback): Promise<ReplayReport> {

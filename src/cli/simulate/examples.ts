@@ -2,10 +2,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { nearest } from '../../conventions/nearest.js';
+import { UsageError } from '../../conventions/usage-error.js';
 import { parseTopology } from '../../drill/simulation/topology.js';
 import { readSettingsFile } from '../files.js';
 import type { Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
 
 const FOLDER = join(__dirname, '../../../examples/simulations');
 

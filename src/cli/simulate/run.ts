@@ -1,17 +1,16 @@
 /** Reads the files that `simulate` was given, runs the comparison and writes it out. */
 import { basename } from 'node:path';
 import { parseAgentSettings } from '../../agent/config/parse.js';
+import { UsageError } from '../../conventions/usage-error.js';
 import { compare } from '../../drill/simulation/comparison.js';
 import { draftTopology } from '../../drill/simulation/draft.js';
 import { renderComparison } from '../../drill/simulation/report.js';
-import { SimulationTooLarge, type Variant } from '../../drill/simulation/simulate.js';
+import type { Variant } from '../../drill/simulation/simulate.js';
 import { parseTopology } from '../../drill/simulation/topology.js';
 import { variantsOf } from '../../drill/simulation/variants.js';
-import { analyzePaths } from '../analyze/read.js';
 import { readSettingsFile, reportWriter } from '../files.js';
 import { printWarning } from '../messages.js';
 import { printJson, Screen } from '../screen.js';
-import { UsageError } from '../usage-error.js';
 import { findTopology, listExamples } from './examples.js';
 import { printComparison } from './print.js';
 
@@ -38,15 +37,11 @@ function runTopology(file: string, flags: SimulateFlags): void {
   const topology = readSettingsFile(findTopology(file), parseTopology);
   const variants = variantsOf(topology, flags.config === undefined ? undefined : readProposal(flags.config));
   const writeReport = flags.html === undefined ? undefined : reportWriter(flags.html, [file, flags.config]);
-  try {
-    const comparison = compare(topology, variants, flags.seed, basename(file));
-    for (const warning of comparison.warnings) printWarning(warning);
-    if (flags.json) printJson(comparison);
-    else printComparison(new Screen(process.stdout), comparison);
-    writeReport?.(renderComparison(comparison));
-  } catch (error) {
-    throw error instanceof SimulationTooLarge ? new UsageError(error.message) : error;
-  }
+  const comparison = compare(topology, variants, flags.seed, basename(file));
+  for (const warning of comparison.warnings) printWarning(warning);
+  if (flags.json) printJson(comparison);
+  else printComparison(new Screen(process.stdout), comparison);
+  writeReport?.(renderComparison(comparison));
 }
 
 function readProposal(path: string): Variant {
@@ -55,6 +50,7 @@ function readProposal(path: string): Variant {
 }
 
 async function printDraft(paths: string[]): Promise<void> {
+  const { analyzePaths } = await import('../analyze/read.js');
   const { analysis, warnings } = await analyzePaths(paths);
   for (const warning of warnings) printWarning(warning);
   const text = draftTopology(analysis.profiles(), analysis.chains());

@@ -1,4 +1,6 @@
 /** Takes a running system through a drill's phases, and keeps what happened. */
+
+import { UsageError } from '../../conventions/usage-error.js';
 import { nowMs, sleepUntil } from '../clock.js';
 import { type SentResult, sendLoad } from '../load.js';
 import type { ProxyAttempt } from '../proxy/attempt.js';
@@ -6,9 +8,6 @@ import type { FaultProxy } from '../proxy/proxy.js';
 import { type Observations, phaseAt, type RunPhase } from '../score.js';
 import { type Drill, faultPhaseMs } from './drill-file.js';
 import { faultSteps, faultTimes } from './schedule.js';
-
-/** The system is not fit to be drilled. No fault has been injected. */
-export class NotReadyError extends Error {}
 
 export interface Progress {
   second: number;
@@ -40,7 +39,7 @@ export interface DrillRecording extends Pick<Observations, 'startMs' | 'endMs' |
   interrupted: boolean;
 }
 
-/** Null if it was interrupted before it began. */
+/** Null if interrupted before the baseline. Throws a UsageError, with no fault injected, if the system is not healthy. */
 export async function runDrill(drill: Drill, context: DrillContext): Promise<DrillRecording | null> {
   const { proxy, attempts } = context;
   const unfit = new AbortController();
@@ -85,7 +84,7 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Dri
     reportEachSecond(),
   ]);
   if (unfit.signal.aborted && !context.signal.aborted)
-    throw new NotReadyError(
+    throw new UsageError(
       `Stopped with nothing injected: ${unfit.signal.reason}. A drill needs a healthy system.`,
     );
 
@@ -143,7 +142,7 @@ async function waitUntilReady(drill: Drill, context: DrillContext, send: Send): 
       problem = context.attempts.some(({ outcome }) => outcome === 'failed')
         ? `users.url fails (${user.outcome}), and so does proxy.upstream. Check that the dependency is running there.`
         : `users.url fails (${user.outcome}). Check that the service is running and calls ${context.proxy.address}.`;
-    if (nowMs() >= giveUpMs) throw new NotReadyError(`Gave up with nothing injected: ${problem}`);
+    if (nowMs() >= giveUpMs) throw new UsageError(`Gave up with nothing injected: ${problem}`);
     if (problem !== noted) context.onNote(`Waiting: ${problem}`);
     noted = problem;
   }

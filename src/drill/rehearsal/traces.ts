@@ -1,6 +1,4 @@
 /** A collector for the length of one drill. It keeps nothing on disk and alerts nobody. */
-import { startCollector } from '../../collector/collector.js';
-import { settingsSchema } from '../../collector/settings.js';
 import { hostOf } from '../addresses.js';
 import { nowMs, sleepUntil } from '../clock.js';
 import type { Traces } from './result.js';
@@ -12,10 +10,13 @@ import type { Traces } from './result.js';
 const LAST_SPANS_MS = 1500;
 
 export async function receiveTraces(listen: URL) {
+  // Loaded here, so that a drill without `traces` starts without Fastify and SQLite.
+  const { startCollector } = await import('../../collector/collector.js');
+  const { settingsSchema } = await import('../../collector/settings.js');
   const collector = await startCollector({
     host: hostOf(listen),
     port: Number(listen.port),
-    // Lingering makes it settle every trace as it closes.
+    // With any lingerTime, the collector counts its buffered traces as it closes.
     settings: settingsSchema.parse({ lingerTime: '1ms' }),
     // The drill has already refused an address off loopback, unless --allow-remote was given.
     allowUnauthenticated: true,
@@ -23,7 +24,7 @@ export async function receiveTraces(listen: URL) {
   return {
     url: collector.url,
     close: collector.close,
-    /** Closing settles every trace, so this is the last thing to ask of it. */
+    /** Closes the collector, so that every trace is counted, and gives what it found. */
     async read(signal: AbortSignal): Promise<Traces> {
       await sleepUntil(nowMs() + LAST_SPANS_MS, signal);
       await collector.close();

@@ -1,5 +1,6 @@
 /** Runs one variant of a topology on a virtual clock, and scores it as a real run is scored. */
 import type { AgentSettings } from '../../agent/config/settings.js';
+import { UsageError } from '../../conventions/usage-error.js';
 import type { Guard } from '../../policy/guard.js';
 import { seededRandom } from '../random.js';
 import { newAgent } from './agents.js';
@@ -26,8 +27,6 @@ export interface VariantResult extends RunScore {
   attempts: number;
 }
 
-export class SimulationTooLarge extends Error {}
-
 const MOST_ATTEMPTS = 10_000_000;
 
 export function simulate(topology: Topology, variant: Variant, seed: number): VariantResult {
@@ -39,7 +38,7 @@ export function simulate(topology: Topology, variant: Variant, seed: number): Va
     random: seededRandom(seed),
     send(name, request) {
       if (++attempts > MOST_ATTEMPTS)
-        throw new SimulationTooLarge(
+        throw new UsageError(
           `"${variant.name}" makes over ten million attempts. Lower users.perSecond, or shorten duration.`,
         );
       clock.after(NETWORK_MS, () => services.get(name)?.receive(request));

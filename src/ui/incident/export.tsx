@@ -1,8 +1,9 @@
 // An incident as one HTML file. It has no script and fetches nothing, so it opens from a ticket or a mail.
 import { render } from 'preact';
 import type { ShownIncident } from '../../collector/api-types.js';
+import { formatUtc } from '../../conventions/format.js';
 import { Exported } from '../exported.js';
-import { utc, zone } from '../time.js';
+import { zone } from '../time.js';
 import { IncidentDetails } from './details.js';
 import { titleOf } from './wording.js';
 
@@ -31,7 +32,7 @@ function toHtml({ incident, nowMs, link }: Export): string {
         <main>
           <IncidentDetails incident={incident} nowMs={nowMs} />
           <p class="hint">
-            Exported from stormgauge at {utc(nowMs)}. Other times are in {zone()}. The incident is at{' '}
+            Exported from stormgauge at {formatUtc(nowMs)}. Other times are in {zone()}. The incident is at{' '}
             <a href={link}>{link}</a>
           </p>
         </main>

@@ -1,8 +1,10 @@
-// An incident as the start of a postmortem. Service names come from spans, so every string is escaped.
+// An incident as the start of a postmortem.
 import type { IncidentHop, ShownIncident } from '../../collector/api-types.js';
-import { formatDuration, formatTimes, splitAtCode } from '../../conventions/format.js';
+import { formatDuration, formatTimes, formatUtc } from '../../conventions/format.js';
+import { plain, prose, section, table } from '../../conventions/markdown.js';
 import { retrierText } from '../../conventions/retriers.js';
-import { elapsed, utc } from '../time.js';
+import type { Ends } from '../map/edges.js';
+import { elapsed } from '../time.js';
 import {
   adviceTitleOf,
   attemptsOf,
@@ -16,49 +18,24 @@ import {
   titleOf,
 } from './wording.js';
 
-const oneLine = (text: string) => text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ').trim();
-
-const escaped = (text: string) =>
-  text
-    .replace(/[\\`*_[\]|~#$]|^[-+=]|(?<=^\d+)[.)](?= |$)|:(?=\/\/)|(?<=www)\./gi, '\\$&')
-    .replaceAll('&', '&amp;')
-    .replaceAll('<', '&lt;')
-    .replaceAll('>', '&gt;')
-    .replaceAll('@', '@&#8203;');
-
-/** Text that no renderer turns into markup, a link or a mention. */
-const plain = (text: string) => escaped(oneLine(text));
-
-/** The same, but with its code kept. Nothing can be escaped inside code, so code with a tag or a mention is plain. */
-const prose = (text: string) =>
-  splitAtCode(oneLine(text))
-    .map((part, index) => (index % 2 && !/[<@]/.test(part) ? `\`${part}\`` : escaped(part)))
-    .join('');
-
 const retrierOf = ({ retrier }: IncidentHop) =>
   retrier ? plain(retrierText(retrier) + (retrier.setting && ` (${retrier.setting})`)) : '–';
 
-function section(title: string, lines: string[], header: string[] = []): string[] {
-  return lines.length > 0 ? ['', `## ${title}`, '', ...header, ...lines] : [];
-}
-
 export function toMarkdown(incident: ShownIncident, link: string): string {
   const { startedAtMs, detectedAtMs, stoppedAtMs, resolvedAtMs, cutFirst } = incident;
-  const edge = ({ caller, callee }: { caller: string; callee: string }) =>
-    `${plain(caller)} → ${plain(callee)}`;
+  const edge = ({ caller, callee }: Ends) => `${plain(caller)} → ${plain(callee)}`;
   // No trace of a suspected storm shows a retry, so its edges all read 1×.
   const isMeasured = incident.kind !== 'suspected';
-  const table = (title: string, hops: ShownIncident['hops'], namesRetriers = false) =>
-    section(
-      title,
-      hops.map((hop) => {
-        const load = formatTimes(isMeasured ? hop.amplification : null);
-        return `| ${edge(hop)} | ${attemptsOf(hop)} | ${load} |${namesRetriers ? ` ${retrierOf(hop)} |` : ''}`;
-      }),
-      [
-        `| Edge | Up to | Amplification |${namesRetriers ? ' Retried by |' : ''}`,
-        `| --- | --: | --: |${namesRetriers ? ' --- |' : ''}`,
-      ],
+  const hopTable = (hops: ShownIncident['hops'], namesRetriers = false) =>
+    table(
+      ['Edge', 'Up to', 'Amplification', ...(namesRetriers ? ['Retried by'] : [])],
+      hops.map((hop) => [
+        edge(hop),
+        attemptsOf(hop),
+        formatTimes(isMeasured ? hop.amplification : null),
+        ...(namesRetriers ? [retrierOf(hop)] : []),
+      ]),
+      [1, 2],
     );
   const facts = {
     Severity: severityOf(incident).word.toLowerCase(),
@@ -68,38 +45,29 @@ export function toMarkdown(incident: ShownIncident, link: string): string {
     'Arrivals, against their usual rate': incident.growth !== null && formatTimes(incident.growth),
     [`Failing ${requestsOf(incident)}, at peak`]:
       incident.userFailureShare === null ? 'unknown' : failureShareOf(incident),
-    Started: utc(startedAtMs),
-    Detected: `${utc(detectedAtMs)}, after ${formatDuration(detectedAtMs - startedAtMs)}`,
-    Stopped: stoppedAtMs !== null && `${utc(stoppedAtMs)}, after ${elapsed(stoppedAtMs - startedAtMs)}`,
-    Resolved: resolvedAtMs === null ? 'not yet' : utc(resolvedAtMs),
+    Started: formatUtc(startedAtMs),
+    Detected: `${formatUtc(detectedAtMs)}, after ${formatDuration(detectedAtMs - startedAtMs)}`,
+    Stopped: stoppedAtMs !== null && `${formatUtc(stoppedAtMs)}, after ${elapsed(stoppedAtMs - startedAtMs)}`,
+    Resolved: resolvedAtMs === null ? 'not yet' : formatUtc(resolvedAtMs),
     'Cut first': cutFirst && edge(cutFirst),
     'Example trace': plain(incident.exampleTraceId),
     Incident: `<${link}>`,
   };
-  return [
+  const advice = incident.advice.map((text, index) => `${index + 1}. ${prose(text)}`);
+  const notes = incident.notes.map((text) => `- ${prose(text)}`);
+  const timeline = incident.timeline.map(({ atMs, text }) => `- ${formatUtc(atMs)}: ${prose(text)}`);
+  const isRetrierKnown = incident.callers.some(({ retrier }) => retrier);
+  const blocks = [
     `# ${plain(titleOf(incident))}`,
-    '',
     plain(summaryOf(incident)),
-    '',
-    ...Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : [])),
-    ...table('Path', incident.hops),
-    ...table(
-      'Callers that retry',
-      callersToList(incident),
-      incident.callers.some(({ retrier }) => retrier),
-    ),
-    ...section(
-      adviceTitleOf(incident),
-      incident.advice.map((text, index) => `${index + 1}. ${prose(text)}`),
-    ),
-    ...section(
-      'Also worth knowing',
-      incident.notes.map((text) => `- ${prose(text)}`),
-    ),
-    ...section(
-      'Timeline',
-      incident.timeline.map(({ atMs, text }) => `- ${utc(atMs)}: ${prose(text)}`),
-    ),
-    '',
-  ].join('\n');
+    Object.entries(facts)
+      .flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : []))
+      .join('\n'),
+    ...section('## Path', hopTable(incident.hops)),
+    ...section('## Callers that retry', hopTable(callersToList(incident), isRetrierKnown)),
+    ...section(`## ${adviceTitleOf(incident)}`, advice),
+    ...section('## Also worth knowing', notes),
+    ...section('## Timeline', timeline),
+  ];
+  return `${blocks.join('\n\n')}\n`;
 }
