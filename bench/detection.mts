@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startCollector } from '../dist/collector/collector.js';
-import { startChain } from '../dist/drill/chain/chain.js';
 import { MAX_LAG_MS } from '../dist/drill/load.js';
+import { startChain } from '../test/support/chain.js';
 import { startReceiver } from '../test/support/receiver.js';
 import { runScenario } from './lab/run-scenario.mts';
 import { failing, metastable, SCENARIOS } from './lab/scenarios.mts';

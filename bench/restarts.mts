@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { startChain } from '../dist/drill/chain/chain.js';
+import { startChain } from '../test/support/chain.js';
 import { launchCollector } from '../test/support/collector.js';
 import { startReceiver } from '../test/support/receiver.js';
 import { runScenario } from './lab/run-scenario.mts';

@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { formatShare } from '../dist/conventions/format.js';
 import { nowMs } from '../dist/drill/clock.js';
-import { type LoadPlan, type SentResult, sendLoad } from '../dist/drill/load.js';
 import { formatRecovery } from '../dist/drill/recovery.js';
 import { score } from '../dist/drill/score.js';
+import { type MixedPlan, type MixedResult, sendMixedLoad } from './lab/mixed-load.mts';
 import { printMachine, printTable, target } from './report.mts';
 
 const { values: flags } = parseArgs({
@@ -43,13 +43,13 @@ async function withServer<T>(server: Server, defence: string, use: (url: string)
 }
 
 let serial = 0;
-async function drive(plan: Pick<LoadPlan, 'requests' | 'stages'> & Partial<LoadPlan>) {
-  const users: SentResult[] = [];
-  const personalise: LoadPlan['personalise'] = (request) => ({
+async function drive(plan: Pick<MixedPlan, 'requests' | 'stages'> & Partial<MixedPlan>) {
+  const users: MixedResult[] = [];
+  const personalise: MixedPlan['personalise'] = (request) => ({
     ...request,
     url: request.url.replace('{n}', String(serial++)),
   });
-  await sendLoad({
+  await sendMixedLoad({
     timeoutMs: 1000,
     attempts: 3,
     seed: 1,
@@ -60,7 +60,7 @@ async function drive(plan: Pick<LoadPlan, 'requests' | 'stages'> & Partial<LoadP
   });
   return users;
 }
-const servedShare = (users: SentResult[]) => users.filter(({ ok }) => ok).length / users.length;
+const servedShare = (users: MixedResult[]) => users.filter(({ ok }) => ok).length / users.length;
 
 async function overload(server: Server, url: string) {
   const capacity = capacityOf(server);
@@ -80,8 +80,7 @@ async function overload(server: Server, url: string) {
     users,
     arrivalsMs: [],
     startMs,
-    faultStartMs,
-    faultEndMs,
+    faultPeriods: [{ fromMs: faultStartMs, toMs: faultEndMs }],
     endMs: faultEndMs + AFTER_MS,
   });
   return { goodput: inTime.length / ((capacity * DURATION_MS) / 1000), recoveryMs };

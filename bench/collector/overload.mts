@@ -1,6 +1,6 @@
 /** Offers twice what the collector can take, and meanwhile breaks the database of four real services. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startChain } from '../../dist/drill/chain/chain.js';
+import { startChain } from '../../test/support/chain.js';
 import { startReceiver } from '../../test/support/receiver.js';
 import { runScenario } from '../lab/run-scenario.mts';
 import { SCENARIOS } from '../lab/scenarios.mts';

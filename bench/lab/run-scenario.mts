@@ -3,12 +3,14 @@
 import { type RunningChain, USER_TIMEOUT_MS } from '../../dist/drill/chain/chain.js';
 import { nowMs, sleepUntil } from '../../dist/drill/clock.js';
 import type { InjectedFault } from '../../dist/drill/faults.js';
-import { type SentResult, sendLoad } from '../../dist/drill/load.js';
-import { type Observations, type Score, score } from '../../dist/drill/score.js';
+import { type Observations, type Score, Scorer, score } from '../../dist/drill/score.js';
+import { type MixedResult, sendMixedLoad } from './mixed-load.mts';
 import type { Scenario } from './scenarios.mts';
 
 export interface ScenarioRun extends Observations, Score {
-  users: SentResult[];
+  users: MixedResult[];
+  faultStartMs: number;
+  faultEndMs: number;
   lagP99Ms: number;
 }
 
@@ -18,7 +20,7 @@ interface RunOptions {
   startMs?: number;
   /** Ends the run early. What has happened so far is scored. */
   signal?: AbortSignal;
-  onResult?(result: SentResult): void;
+  onResult?(result: MixedResult): void;
 }
 
 export async function runScenario(
@@ -40,10 +42,10 @@ export async function runScenario(
     await db.order({ kind: 'faults', faults });
   };
 
-  const users: SentResult[] = [];
+  const users: MixedResult[] = [];
   const routes = scenario.routes ?? [{ path: '/stock', weight: 1 }];
   const [{ lagP99Ms, unfinishedMs }] = await Promise.all([
-    sendLoad({
+    sendMixedLoad({
       requests: routes.map(({ path, weight }) => ({ url: gateway.url + path, weight })),
       stages: [{ perSecond: scenario.usersPerSecond, durationMs: endMs - startMs }],
       timeoutMs: USER_TIMEOUT_MS,
@@ -58,6 +60,9 @@ export async function runScenario(
     enter(faultStartMs, scenario.fault).then(() => enter(faultEndMs, scenario.normal)),
   ]);
   await chain.refresh();
-  const seen = { users, unfinishedMs, arrivalsMs: db.arrivalsMs, startMs, faultStartMs, faultEndMs, endMs };
-  return { ...seen, ...score(seen, 'none'), lagP99Ms };
+  const faultPeriods = [{ fromMs: faultStartMs, toMs: faultEndMs }];
+  const seen = { users, unfinishedMs, arrivalsMs: db.arrivalsMs, startMs, faultPeriods, endMs };
+  // The chain serves everyone when it is well, so recovery gets no allowance for failures in the baseline.
+  const recoveryMs = new Scorer(seen).recoveryIn({ fromMs: faultEndMs, toMs: endMs }, 1);
+  return { ...seen, ...score(seen), recoveryMs, faultStartMs, faultEndMs, lagP99Ms };
 }

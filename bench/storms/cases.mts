@@ -1,5 +1,5 @@
 /** Which scenario runs under which client, and on how many seeds. */
-import type { ChainOptions } from '../../dist/drill/chain/chain.js';
+import type { ChainOptions } from '../../test/support/chain.js';
 import { failing, metastable, SCENARIOS, type Scenario } from '../lab/scenarios.mts';
 
 const peer = (file: string) => new URL(file, import.meta.url).href as `file:${string}`;

@@ -2,11 +2,11 @@
 import { spawn } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { formatShare, formatTimes } from '../../dist/conventions/format.js';
-import { startChain } from '../../dist/drill/chain/chain.js';
 import { startWatch } from '../../dist/drill/demo/watch.js';
 import { MAX_LAG_MS } from '../../dist/drill/load.js';
 import { formatRecovery } from '../../dist/drill/recovery.js';
 import { scorePeriod } from '../../dist/drill/score.js';
+import { startChain } from '../../test/support/chain.js';
 import { runScenario, type ScenarioRun } from '../lab/run-scenario.mts';
 import type { Scenario } from '../lab/scenarios.mts';
 import { BAD_ROUTE, type Case, CLIENTS } from './cases.mts';

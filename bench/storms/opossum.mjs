@@ -1,6 +1,7 @@
 // The retry loop around opossum's breaker: 50% of 20 requests in 10 s, probing after 5 s.
 import CircuitBreaker from 'opossum';
-import { fetchOnce, withRetryLoop } from '../../dist/drill/chain/clients.js';
+import { fetchOnce } from '../../dist/drill/chain/clients.js';
+import { withRetryLoop } from '../../test/support/chain/loop.mjs';
 
 const breaker = new CircuitBreaker(fetchOnce, {
   timeout: false,

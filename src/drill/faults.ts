@@ -1,7 +1,4 @@
-/**
- * The one fault injector. It decides whether a request is delayed, failed or served, and the HTTP or TCP side
- * does it.
- */
+/** Decides whether a request is delayed, failed or served. The HTTP or TCP side then carries that out. */
 import { type Capacity, WorkerPool } from './worker-pool.js';
 
 export type InjectedFault = {
@@ -24,8 +21,8 @@ export interface FaultableRequest {
   pass(): Promise<void> | void;
   refuse(status: number, retryAfterMs?: number): void;
   reset(): void;
-  /** Leaves it unanswered. Call the given function if its caller leaves. */
-  hang?(forget: () => void): void;
+  /** Leaves it unanswered. The transport calls `forget` if the caller hangs up. */
+  hang(forget: () => void): void;
 }
 
 export class FaultInjector {
@@ -47,7 +44,7 @@ export class FaultInjector {
     this.#faults = faults;
     this.#pool.resize(faults.find((fault) => fault.kind === 'capacity'));
     if (!faults.some((fault) => fault.kind === 'hang')) {
-      for (const exchange of this.#hung) exchange.reset();
+      for (const request of this.#hung) request.reset();
       this.#hung.clear();
     }
     if (!faults.some((fault) => fault.kind === 'latency')) for (const go of this.#delayed.values()) go();
@@ -57,8 +54,8 @@ export class FaultInjector {
    * Delays add up and come first. Then at most one failure applies, and a request that has not failed queues
    * for a worker.
    */
-  handle(exchange: FaultableRequest): void {
-    const faults = this.#faults.filter(({ path = '' }) => exchange.path.startsWith(path));
+  handle(request: FaultableRequest): void {
+    const faults = this.#faults.filter(({ path = '' }) => request.path.startsWith(path));
     let delayMs = 0;
     let limited = false;
     let failure: InjectedFault | undefined;
@@ -74,25 +71,25 @@ export class FaultInjector {
       }
     }
     if (delayMs === 0) {
-      this.#apply(exchange, failure, limited);
+      this.#apply(request, failure, limited);
       return;
     }
     const go = () => {
       clearTimeout(timer);
       this.#delayed.delete(timer);
-      this.#apply(exchange, failure, limited);
+      this.#apply(request, failure, limited);
     };
     const timer = setTimeout(go, delayMs);
     this.#delayed.set(timer, go);
   }
 
-  #apply(exchange: FaultableRequest, failure: InjectedFault | undefined, limited: boolean): void {
-    if (failure?.kind === 'status') exchange.refuse(failure.status, failure.retryAfterMs);
+  #apply(request: FaultableRequest, failure: InjectedFault | undefined, limited: boolean): void {
+    if (failure?.kind === 'status') request.refuse(failure.status, failure.retryAfterMs);
     else if (failure?.kind === 'hang' && this.#faults.some((fault) => fault.kind === 'hang')) {
-      this.#hung.add(exchange);
-      exchange.hang?.(() => this.#hung.delete(exchange));
-    } else if (failure) exchange.reset();
-    else if (!limited) void exchange.pass();
-    else if (!this.#pool.submit(() => exchange.pass())) exchange.refuse(503);
+      this.#hung.add(request);
+      request.hang(() => this.#hung.delete(request));
+    } else if (failure) request.reset();
+    else if (!limited) void request.pass();
+    else if (!this.#pool.submit(() => request.pass())) request.refuse(503);
   }
 }

@@ -1,94 +1,70 @@
 /**
- * The one load generator. It is open loop: users arrive on schedule however slow the system is, as
+ * Sends users' requests. The load is open loop: users arrive on schedule however slow the system is, as
  * real users do. A generator that waits for answers eases off just when a storm would build.
  */
 import http from 'node:http';
 import https from 'node:https';
 import { nowMs, sleepUntil } from './clock.js';
-import { seededRandom } from './random.js';
 import { percentile, type UserResult } from './score.js';
 
-interface Stage {
-  perSecond: number;
-  durationMs: number;
-}
-
-interface UserRequest {
+export interface UserRequest {
   url: string;
   method?: string;
   headers?: Record<string, string>;
   body?: string;
-  /** Its part of the traffic, relative to the others. The default is 1. */
-  weight?: number;
 }
 
 export interface SentResult extends UserResult {
-  url: string;
   /** The HTTP status, `timeout`, or an error code. Any status under 400 is a success. */
   outcome: string;
 }
 
 export interface LoadPlan {
-  requests: UserRequest[];
-  /** Changes the request for each user, such as by putting a number in its URL. */
-  personalise?(request: UserRequest): UserRequest;
-  stages: Stage[];
-  /** How long a user waits for each attempt. Users never follow a redirect. */
-  timeoutMs: number;
-  /** A user retries any failure at once, up to this many attempts. The default is 1. */
-  attempts?: number;
-  seed: number;
+  /** When each user arrives, in order, counted from `startMs`. */
+  offsetsMs: number[];
   startMs: number;
+  /** What one user does. `send` makes a request, follows no redirect, and resolves to its outcome. */
+  visit(send: (request: UserRequest) => Promise<string>, user: number): Promise<string>;
+  /** How long a user waits for each answer. */
+  timeoutMs: number;
   /** Stops at once. Requests in flight are dropped, and come back as `unfinishedMs`. */
   signal?: AbortSignal;
-  onResult(result: SentResult): void;
+  onResult(result: SentResult, user: number): void;
 }
 
 /** If users were sent later than this, at the 99th percentile, the machine was too busy and the figures are suspect. */
 export const MAX_LAG_MS = 100;
 
-/** Evenly spaced offsets from the start. The seed sets where in its interval each stage begins. */
-export function userTimesMs(stages: Stage[], seed: number): number[] {
-  const random = seededRandom(seed);
-  const times: number[] = [];
-  let stageStartMs = 0;
-  for (const { perSecond, durationMs } of stages) {
-    const gapMs = 1000 / perSecond;
-    for (let atMs = random() * gapMs; atMs < durationMs; atMs += gapMs) times.push(stageStartMs + atMs);
-    stageStartMs += durationMs;
-  }
-  return times;
+/** Evenly spaced offsets. `random` places the first one within its interval. */
+export function steadyOffsetsMs(perSecond: number, durationMs: number, random: () => number): number[] {
+  const offsetsMs: number[] = [];
+  const gapMs = 1000 / perSecond;
+  for (let atMs = random() * gapMs; atMs < durationMs; atMs += gapMs) offsetsMs.push(atMs);
+  return offsetsMs;
 }
 
 /** Resolves when every user has an answer or has given up. */
 export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number; unfinishedMs: number[] }> {
   const { signal } = plan;
-  const random = seededRandom(~plan.seed);
   const agents = { http: new http.Agent({ keepAlive: true }), https: new https.Agent({ keepAlive: true }) };
   const closeSockets = () => {
     for (const agent of Object.values(agents)) agent.destroy();
   };
   signal?.addEventListener('abort', closeSockets);
-  const persist = async (request: UserRequest) => {
-    for (let attempt = 1; ; attempt++) {
-      const outcome = await send(request, agents, plan.timeoutMs);
-      if (Number(outcome) < 400 || attempt >= (plan.attempts ?? 1) || signal?.aborted) return outcome;
-    }
-  };
+  const sendOne = (request: UserRequest) => send(request, agents, plan.timeoutMs);
   const lagsMs: number[] = [];
   const unfinishedMs: number[] = [];
   const inFlight = new Set<Promise<void>>();
-  for (const offsetMs of userTimesMs(plan.stages, plan.seed)) {
+  for (const [user, offsetMs] of plan.offsetsMs.entries()) {
     const startMs = plan.startMs + offsetMs;
     await sleepUntil(startMs, signal);
     if (signal?.aborted) break;
     lagsMs.push(nowMs() - startMs);
-    const request = pick(plan.requests, random());
-    const visit = persist(plan.personalise?.(request) ?? request).then((outcome) => {
+    const visit = plan.visit(sendOne, user).then((outcome) => {
       inFlight.delete(visit);
       const ok = Number(outcome) < 400;
       if (signal?.aborted) unfinishedMs.push(startMs);
-      else plan.onResult({ url: request.url, startMs, durationMs: nowMs() - startMs, ok, outcome });
+      else plan.onResult({ startMs, durationMs: nowMs() - startMs, ok, outcome }, user);
     });
     inFlight.add(visit);
   }
@@ -96,15 +72,6 @@ export async function sendLoad(plan: LoadPlan): Promise<{ lagP99Ms: number; unfi
   signal?.removeEventListener('abort', closeSockets);
   closeSockets();
   return { lagP99Ms: percentile(lagsMs, 0.99) ?? 0, unfinishedMs };
-}
-
-function pick(requests: UserRequest[], draw: number): UserRequest {
-  let left = draw * requests.reduce((sum, { weight = 1 }) => sum + weight, 0);
-  for (const request of requests) {
-    left -= request.weight ?? 1;
-    if (left < 0) return request;
-  }
-  return requests.at(-1) as UserRequest;
 }
 
 function send(

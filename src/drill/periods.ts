@@ -8,7 +8,13 @@ export function includes({ fromMs, toMs }: Period, atMs: number): boolean {
   return fromMs <= atMs && atMs < toMs;
 }
 
-/** The same time as periods that neither overlap nor touch, in order. */
+/** Each second of the period, counted from its start. The last one may run past its end. */
+export function secondsOf({ fromMs, toMs }: Period): Period[] {
+  const length = Math.ceil(Math.round(toMs - fromMs) / 1000);
+  return Array.from({ length }, (_, i) => ({ fromMs: fromMs + i * 1000, toMs: fromMs + (i + 1) * 1000 }));
+}
+
+/** Joins periods that overlap or touch, drops empty ones, and sorts the rest. */
 export function mergePeriods(periods: readonly Period[]): Period[] {
   const merged: Period[] = [];
   for (const { fromMs, toMs } of periods.toSorted((a, b) => a.fromMs - b.fromMs)) {

@@ -7,9 +7,9 @@ import { formatDuration } from '../conventions/format.js';
 
 const WINDOW_MS = 1000;
 const RECOVERED_SUCCESS = 0.95;
-/** Where failures are usual, fewer users than this cannot tell bad luck from a fault. */
+/** If the baseline has failures, a window grows to this many users. In a smaller one, bad luck looks like a fault. */
 const MIN_NOISY_WINDOW = 20;
-/** A system that failed more than this was not well to begin with, and gets no allowance. */
+/** If the baseline failed more than this share, only the 95% rule applies. */
 const MAX_USUAL_SHARE = 0.5;
 /** Standard deviations. A run has hundreds of windows, and chance must seldom fail any one of them. */
 const DEVIATIONS = 3.5;
@@ -23,7 +23,7 @@ export function timeToRecover(
   const isNoisy = usualFailureShare > 0 && usualFailureShare <= MAX_USUAL_SHARE;
   const minUsers = isNoisy ? MIN_NOISY_WINDOW : 1;
   const lastMs = users.at(-1)?.startMs ?? 0;
-  let wasWell = true;
+  let wasHealthy = true;
   let recoveryMs = 0;
   let next = 0;
   let failed = 0;
@@ -32,18 +32,19 @@ export function timeToRecover(
       if (later.startMs >= user.startMs + WINDOW_MS && next - first >= minUsers) break;
       if (!later.ok) failed++;
     }
-    // A failure straight after a failing window is still the fault's, even if the allowance would cover it.
-    const goesOnFailing: boolean = isNoisy && !wasWell && !user.ok;
-    const well: boolean = !goesOnFailing && isWell(next - first, failed, isNoisy ? usualFailureShare : 0);
-    if (lastMs < user.startMs + WINDOW_MS) return well ? recoveryMs : null;
-    wasWell = well;
-    if (!well) recoveryMs = user.startMs - faultEndMs;
+    // If the window before this one was unhealthy and this one starts with a failure, the fault has not ended yet.
+    const goesOnFailing: boolean = isNoisy && !wasHealthy && !user.ok;
+    const healthy: boolean =
+      !goesOnFailing && isHealthy(next - first, failed, isNoisy ? usualFailureShare : 0);
+    if (lastMs < user.startMs + WINDOW_MS) return healthy ? recoveryMs : null;
+    wasHealthy = healthy;
+    if (!healthy) recoveryMs = user.startMs - faultEndMs;
     if (!user.ok) failed--;
   }
   return null;
 }
 
-function isWell(users: number, failed: number, usualFailureShare: number): boolean {
+function isHealthy(users: number, failed: number, usualFailureShare: number): boolean {
   if ((users - failed) / users >= RECOVERED_SUCCESS) return true;
   if (usualFailureShare === 0 || failed === users) return false;
   const expected = users * usualFailureShare;

@@ -1,5 +1,5 @@
-/** The one scoring of a run, real or simulated. It is pure, and all its times are on one clock. */
-import { includes, type Period } from './periods.js';
+/** Scores a run, real or simulated: load, success and latency by phase, by second and by fault. Pure. */
+import { includes, type Period, secondsOf } from './periods.js';
 import { timeToRecover } from './recovery.js';
 
 export interface UserResult {
@@ -16,10 +16,8 @@ export interface Observations {
   /** When each request reached the dependency. */
   arrivalsMs: readonly number[];
   startMs: number;
-  faultStartMs: number;
-  faultEndMs: number;
-  /** The parts of that time in which a fault applied, in order. The default is all of it. */
-  faultPeriods?: readonly Period[];
+  /** When any fault applied. In order, and with no overlap. */
+  faultPeriods: readonly Period[];
   /** When users stopped arriving. */
   endMs: number;
 }
@@ -57,36 +55,53 @@ export interface Score {
   timeline: Second[];
 }
 
-const SECOND_MS = 1000;
+/** The figures of one fault's own time. */
+export interface FaultScore extends PeriodScore {
+  /** Null if users were still failing at the next fault, or the end. Absent if no user came in between. */
+  recoveryMs?: number | null;
+}
 
-/** `usualFailures: 'none'` is for a system that is known to serve everyone, whatever its baseline showed. */
-export function score(run: Observations, usualFailures: 'baseline' | 'none' = 'baseline'): Score {
-  const { startMs, faultStartMs, faultEndMs, endMs } = run;
-  const scorer = new Scorer(run);
-  const faults = run.faultPeriods ?? [{ fromMs: faultStartMs, toMs: faultEndMs }];
-  const baseline = scorer.over({ fromMs: startMs, toMs: faultStartMs });
-  const afterEach = faults.map(({ toMs }, i) => ({ fromMs: toMs, toMs: faults[i + 1]?.fromMs ?? endMs }));
+export function score(run: Observations, scorer = new Scorer(run)): Score {
+  const { startMs, faultPeriods, endMs } = run;
+  const baseline = scorer.over({ fromMs: startMs, toMs: faultPeriods[0]?.fromMs ?? endMs });
+  const afterEach = faultPeriods.map((fault) => calmAfter(fault, run));
   return {
-    phases: { baseline, fault: scorer.over(...faults), recovery: scorer.over(...afterEach) },
+    phases: { baseline, fault: scorer.over(...faultPeriods), recovery: scorer.over(...afterEach) },
     recoveryMs: scorer.recoveryIn(
-      { fromMs: faultEndMs, toMs: endMs },
-      usualFailures === 'none' ? 1 : baseline.success,
+      { fromMs: faultPeriods.at(-1)?.toMs ?? endMs, toMs: endMs },
+      baseline.success,
     ),
-    timeline: Array.from({ length: Math.ceil(Math.round(endMs - startMs) / SECOND_MS) }, (_, second) => {
-      const fromMs = startMs + second * SECOND_MS;
-      const phase = phaseAt(fromMs + SECOND_MS / 2, run);
-      return { second, phase, ...scorer.over({ fromMs, toMs: fromMs + SECOND_MS }) };
-    }),
+    timeline: secondsOf({ fromMs: startMs, toMs: endMs }).map((period, second) => ({
+      second,
+      phase: phaseAt(period.fromMs + 500, faultPeriods),
+      ...scorer.over(period),
+    })),
   };
 }
 
-export function phaseAt(
-  atMs: number,
-  run: Pick<Observations, 'faultStartMs' | 'faultEndMs' | 'faultPeriods'>,
-): RunPhase {
-  if (atMs < run.faultStartMs) return 'baseline';
-  const applies = run.faultPeriods?.some((period) => includes(period, atMs)) ?? atMs < run.faultEndMs;
-  return applies ? 'fault' : 'recovery';
+export function scoreFault(
+  fault: Period,
+  run: Observations,
+  scorer: Scorer,
+  baseline: PeriodScore,
+): FaultScore {
+  const calm = calmAfter(fault, run);
+  const canRecover = scorer.over(calm).users > 0;
+  return {
+    ...scorer.over(fault),
+    ...(canRecover && { recoveryMs: scorer.recoveryIn(calm, baseline.success) }),
+  };
+}
+
+/** From a fault's end to the next fault, or to the end of the run. It is empty if another fault still applies. */
+export function calmAfter({ toMs }: Period, { faultPeriods, endMs }: Observations): Period {
+  const next = faultPeriods.find((period) => period.toMs > toMs);
+  return { fromMs: toMs, toMs: Math.max(toMs, next?.fromMs ?? endMs) };
+}
+
+export function phaseAt(atMs: number, faultPeriods: readonly Period[]): RunPhase {
+  if (faultPeriods.every(({ fromMs }) => atMs < fromMs)) return 'baseline';
+  return faultPeriods.some((period) => includes(period, atMs)) ? 'fault' : 'recovery';
 }
 
 /** Sorts a run once, and then scores any part of it. */
@@ -140,7 +155,7 @@ export function scorePeriod(finished: readonly UserResult[], arrivals: number, u
   };
 }
 
-/** By nearest rank. */
+/** The smallest value that at least `share` of the values are at or below. Null of no values. */
 export function percentile(values: readonly number[], share: number): number | null {
   return Float64Array.from(values).sort()[Math.max(0, Math.ceil(values.length * share) - 1)] ?? null;
 }

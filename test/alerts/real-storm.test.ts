@@ -1,8 +1,8 @@
 import { expect, it, vi } from 'vitest';
 import { runScenario } from '../../bench/lab/run-scenario.mts';
 import { failing } from '../../bench/lab/scenarios.mts';
-import { startChain } from '../../src/drill/chain/chain.js';
 import { alertmanagerProgram, startAlertmanager } from '../support/alertmanager.js';
+import { startChain } from '../support/chain.js';
 import { launchCollector } from '../support/collector.js';
 import { dashboardQueries } from '../support/dashboard-queries.js';
 import { prometheusProgram, startPrometheus } from '../support/prometheus.js';

@@ -1,7 +1,7 @@
 import { expect, it, vi } from 'vitest';
 import { runScenario } from '../../bench/lab/run-scenario.mts';
 import { failing } from '../../bench/lab/scenarios.mts';
-import { startChain } from '../../src/drill/chain/chain.js';
+import { startChain } from '../support/chain.js';
 import { startSpanSink } from '../support/mock-dependency.js';
 import { prometheusProgram, startPrometheus } from '../support/prometheus.js';
 

@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { afterAll, describe, it } from 'vitest';
 import { parse } from 'yaml';
-import { startChain } from '../../src/drill/chain/chain.js';
 import { launch } from '../drill/launch.js';
 import { listen } from '../drill/listen.js';
+import { startChain } from '../support/chain.js';
 import { postgresProgram, startPostgres } from '../support/postgres.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'stormgauge-drill-'));

@@ -10,6 +10,7 @@ function inject(faults, seed = 1) {
     for (let i = 0; i < count; i++)
       injector.handle({
         path,
+        hang() {},
         pass: () => void fates.push('pass'),
         refuse: (status) => fates.push(status),
         reset: () => fates.push('reset'),

@@ -1,17 +1,16 @@
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { nowMs } from '../../src/drill/clock.js';
-import { sendLoad, userTimesMs } from '../../src/drill/load.js';
+import { sendLoad, steadyOffsetsMs } from '../../src/drill/load.js';
 import { listen } from './listen.js';
 
 async function load(handler, plan = {}) {
   const { url } = await listen(createServer(handler), onTestFinished);
   const results = [];
   const { lagP99Ms, unfinishedMs } = await sendLoad({
-    requests: [{ url }],
-    stages: [{ perSecond: 100, durationMs: 100 }],
+    offsetsMs: steadyOffsetsMs(100, 100, () => 0),
+    visit: (send) => send({ url }),
     timeoutMs: 30_000,
-    seed: 1,
     startMs: nowMs(),
     onResult: (result) => results.push(result),
     ...plan,
@@ -20,12 +19,8 @@ async function load(handler, plan = {}) {
 }
 
 describe('the load generator', () => {
-  it('sends each stage at its rate, at times that the seed fixes', () => {
-    const stages = [10, 20].map((perSecond) => ({ perSecond, durationMs: 2000 }));
-    const times = userTimesMs(stages, 1);
-    expect([times.filter((ms) => ms < 2000).length, times.length]).toEqual([20, 60]);
-    expect(userTimesMs(stages, 1)).toEqual(times);
-    expect(userTimesMs(stages, 2)).not.toEqual(times);
+  it('spaces users evenly, from a random start', () => {
+    expect(steadyOffsetsMs(4, 1000, () => 0.5)).toEqual([125, 375, 625, 875]);
   });
 
   it('goes on sending while nothing is answered', async () => {
@@ -48,8 +43,8 @@ describe('the load generator', () => {
 
   it('stops on abort, and counts no dropped request as a failure', async () => {
     const stop = new AbortController();
-    const stages = [{ perSecond: 100, durationMs: 600_000 }];
-    const { outcomes, unfinishedMs } = await load(() => stop.abort(), { stages, signal: stop.signal });
+    const offsetsMs = steadyOffsetsMs(100, 600_000, () => 0);
+    const { outcomes, unfinishedMs } = await load(() => stop.abort(), { offsetsMs, signal: stop.signal });
     expect(outcomes).toEqual([]);
     expect(unfinishedMs.length).toBeGreaterThan(0);
   });

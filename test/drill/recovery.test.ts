@@ -1,24 +1,24 @@
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from '../../src/drill/random.js';
-import { score } from '../../src/drill/score.js';
+import { Scorer, score } from '../../src/drill/score.js';
 
-const RUN = { arrivalsMs: [], startMs: 0, faultStartMs: 20_000, faultEndMs: 25_000, endMs: 45_000 };
+const FAULT = { fromMs: 20_000, toMs: 25_000 };
+const RUN = { arrivalsMs: [], startMs: 0, faultPeriods: [FAULT], endMs: 45_000 };
 
 /** Twenty users a second, who all fail from the fault's start until `wellAtMs`. */
 function usersOf(usualShare, wellAtMs, seed) {
   const random = seededRandom(seed);
   return Array.from({ length: 900 }, (_, index) => {
     const startMs = index * 50;
-    const isDown = startMs >= RUN.faultStartMs && startMs < wellAtMs;
+    const isDown = startMs >= FAULT.fromMs && startMs < wellAtMs;
     return { startMs, durationMs: 1, ok: random() >= usualShare && !isDown };
   });
 }
 
 describe.each([0.02, 0.1, 0.3])('a system that always fails %s of its users', (usualShare) => {
-  const recoveries = (wellAtMs, usualFailures?) =>
-    Array.from(
-      { length: 20 },
-      (_, seed) => score({ ...RUN, users: usersOf(usualShare, wellAtMs, seed) }, usualFailures).recoveryMs,
+  const recoveries = (wellAtMs, recoveryOf = (run) => score(run).recoveryMs) =>
+    Array.from({ length: 20 }, (_, seed) =>
+      recoveryOf({ ...RUN, users: usersOf(usualShare, wellAtMs, seed) }),
     );
   const nearFive = (ms) => ms !== null && Math.abs(ms - 5000) <= 1000;
 
@@ -31,7 +31,8 @@ describe.each([0.02, 0.1, 0.3])('a system that always fails %s of its users', (u
   });
 
   it('is held to 95% where no failure is usual', () => {
-    expect(recoveries(30_000, 'none').filter(nearFive).length).toBeLessThan(10);
+    const strictly = (run) => new Scorer(run).recoveryIn({ fromMs: FAULT.toMs, toMs: run.endMs }, 1);
+    expect(recoveries(30_000, strictly).filter(nearFive).length).toBeLessThan(10);
   });
 });
 

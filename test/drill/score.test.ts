@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { score } from '../../src/drill/score.js';
 
-const PHASES = { startMs: 0, faultStartMs: 2000, faultEndMs: 4000, endMs: 10_000 };
+const PHASES = { startMs: 0, faultPeriods: [{ fromMs: 2000, toMs: 4000 }], endMs: 10_000 };
 
 function run(fails, perSecond = 10, arrivalsMs = []) {
   const users = Array.from({ length: 10 * perSecond }, (_, i) => {

@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { startChain } from '../../dist/drill/chain/chain.js';
 import { nowMs } from '../../dist/drill/clock.js';
-import { sendLoad } from '../../dist/drill/load.js';
+import { sendLoad, steadyOffsetsMs } from '../../dist/drill/load.js';
+import { startChain } from '../support/chain.js';
 import { launchCollector } from '../support/collector.js';
 
 /** With a `+` and a `/`, as `openssl rand -base64` makes them. */
@@ -28,10 +28,9 @@ export async function startLiveStorm({ unlinked = [], usersPerSecond = 2 } = {})
   });
   const users = new AbortController();
   const load = sendLoad({
-    requests: [{ url: `${chain.services.gateway.url}/stock`, weight: 1 }],
-    stages: [{ perSecond: usersPerSecond, durationMs: 600_000 }],
+    offsetsMs: steadyOffsetsMs(usersPerSecond, 600_000, () => 0),
+    visit: (send) => send({ url: `${chain.services.gateway.url}/stock` }),
     timeoutMs: 10_000,
-    seed: 1,
     startMs: nowMs(),
     signal: users.signal,
     onResult() {},

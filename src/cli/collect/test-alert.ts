@@ -1,9 +1,7 @@
 import { receiversOf } from '../../collector/notify/receivers.js';
 import { testReceiver } from '../../collector/notify/test-alert.js';
 import type { Settings } from '../../collector/settings.js';
-
 import { UsageError } from '../../conventions/usage-error.js';
-
 import type { CollectFlags } from './flags.js';
 
 export async function sendTestAlert(flags: CollectFlags, settings: Settings): Promise<void> {

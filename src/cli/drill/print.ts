@@ -5,6 +5,7 @@ import { formatCount, formatShare, formatTimes } from '../../conventions/format.
 import type { DrillResult, Traces } from '../../drill/rehearsal/result.js';
 import type { Progress } from '../../drill/rehearsal/run-drill.js';
 import {
+  countedTitle,
   describeSetup,
   MAX_CHAINS_SHOWN,
   moreChains,
@@ -57,7 +58,8 @@ export function printSummary(screen: Screen, result: DrillResult): void {
   verdicts[result.verdict]();
 }
 
-function printTimeline(screen: Screen, { timeline, counted }: DrillResult): void {
+function printTimeline(screen: Screen, result: DrillResult): void {
+  const { timeline } = result;
   const secondsPerRow = Math.ceil(timeline.length / MAX_TIMELINE_ROWS);
   const rows = timeline
     .filter(({ second }) => second % secondsPerRow === 0)
@@ -72,11 +74,7 @@ function printTimeline(screen: Screen, { timeline, counted }: DrillResult): void
   const peak = Math.max(1, ...rows.map(({ perSecond }) => perSecond));
   const lay = (time: string, phase: string, success: string, load: string) =>
     `${time.padStart(5)}  ${phase.padEnd(8)} ${success.padStart(8)}  ${load}`;
-  screen.line(
-    screen.colors.dim(
-      lay('Time', 'Phase', 'Success', `${counted === 'requests' ? 'Requests' : 'Connections'}/s`),
-    ),
-  );
+  screen.line(screen.colors.dim(lay('Time', 'Phase', 'Success', `${countedTitle(result)}/s`)));
   for (const [i, { second, phase, success, perSecond }] of rows.entries()) {
     const paint = phase === 'fault' ? screen.colors.yellow : screen.colors.blue;
     const load = `${formatCount(perSecond).padStart(5)} ${paint(bar(perSecond / peak, screen.width - 33))}`;

@@ -4,34 +4,13 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { DIST } from '../dist-folder.js';
-import type { ClientName } from './clients.js';
-import type { ServiceRole } from './messages.js';
-import { ServiceProcess } from './service-process.js';
+import { ServiceProcess, type ServiceSetUp } from './service-process.js';
 
 /** How long a user of the chain waits for the gateway's answer. */
 export const USER_TIMEOUT_MS = 3000;
 
 export const SERVICES = ['gateway', 'orders', 'inventory', 'db'] as const;
 export type ChainService = (typeof SERVICES)[number];
-export type ChainAgentMode = 'none' | 'off' | 'observe' | 'protect';
-
-/** One value for all services, or one for each. */
-type PerService<T extends string> = T | Partial<Record<ChainService, T>>;
-
-export interface ChainOptions {
-  /** The default is `loop`. */
-  client?: PerService<ClientName>;
-  /** The default is `none`: no agent is loaded. */
-  agent?: PerService<ChainAgentMode>;
-  /** Where agents send spans. Without it they export nothing. */
-  collectorUrl?: string;
-  /** Chooses the requests that the db fails. */
-  seed?: number;
-  /** Sends one request through first. Cold processes on a busy machine can time out and storm unprovoked. */
-  warmUp?: boolean;
-  /** More variables for a service. Nothing is inherited, so the user's own settings cannot reach it. */
-  env?: (service: ChainService) => NodeJS.ProcessEnv;
-}
 
 export interface RunningChain {
   services: Record<ChainService, ServiceProcess>;
@@ -40,13 +19,17 @@ export interface RunningChain {
   stop(): Promise<void>;
 }
 
-export async function startChain(options: ChainOptions = {}): Promise<RunningChain> {
-  const all = SERVICES.map((name) => startService(name, options));
+/** `warmUp` sends one request through first. On a busy machine, cold processes can time out and start a storm. */
+export async function startChain(
+  setUp: (name: ChainService) => ServiceSetUp,
+  warmUp = true,
+): Promise<RunningChain> {
+  const all = SERVICES.map((name) => new ServiceProcess(name, setUp(name)));
   const stop = async () => void (await Promise.all(all.map((service) => service.stop())));
   try {
     await Promise.all(all.map((service) => service.ready));
     await Promise.all(all.slice(1).map(({ url }, caller) => all[caller]?.order({ kind: 'call', url })));
-    if (options.warmUp) await visit(`${all[0]?.url}/stock`);
+    if (warmUp) await visit(`${all[0]?.url}/stock`);
   } catch (error) {
     await stop();
     throw error;
@@ -65,25 +48,18 @@ function visit(url: string): Promise<unknown> {
   );
 }
 
-function startService(name: ChainService, options: ChainOptions): ServiceProcess {
-  const choose = <T extends string>(choice: PerService<T> | undefined) =>
-    typeof choice === 'string' ? choice : choice?.[name];
-  const role: ServiceRole =
-    name === 'db'
-      ? { kind: 'db', seed: options.seed ?? 1 }
-      : { kind: 'caller', client: choose(options.client) ?? 'loop' };
-  const mode = choose(options.agent) ?? 'none';
-  if (mode === 'none') return new ServiceProcess(name, role, [], { ...options.env?.(name) });
-  return new ServiceProcess(name, role, ['--import', pathToFileURL(join(DIST, 'register.js')).href], {
-    STORMGAUGE_MODE: mode,
-    STORMGAUGE_METRICS_PORT: 'off',
-    OTEL_SERVICE_NAME: name,
-    OTEL_NODE_RESOURCE_DETECTORS: 'env',
-    OTEL_METRICS_EXPORTER: 'none',
-    OTEL_LOGS_EXPORTER: 'none',
-    ...(options.collectorUrl
-      ? { OTEL_EXPORTER_OTLP_ENDPOINT: options.collectorUrl }
-      : { OTEL_TRACES_EXPORTER: 'none' }),
-    ...options.env?.(name),
-  });
+/** Runs a service under the agent, which sends traces to `collectorUrl` and nothing else anywhere. */
+export function withAgent(name: ChainService, mode: string, collectorUrl: string | undefined) {
+  return {
+    execArgv: ['--import', pathToFileURL(join(DIST, 'register.js')).href],
+    env: {
+      STORMGAUGE_MODE: mode,
+      STORMGAUGE_METRICS_PORT: 'off',
+      OTEL_SERVICE_NAME: name,
+      OTEL_NODE_RESOURCE_DETECTORS: 'env',
+      OTEL_METRICS_EXPORTER: 'none',
+      OTEL_LOGS_EXPORTER: 'none',
+      ...(collectorUrl ? { OTEL_EXPORTER_OTLP_ENDPOINT: collectorUrl } : { OTEL_TRACES_EXPORTER: 'none' }),
+    },
+  };
 }

@@ -1,6 +1,3 @@
-/** Ordinary ways to call a dependency, as applications write them. None knows of stormgauge. */
-import { setTimeout as sleep } from 'node:timers/promises';
-
 /** Resolves on success, and rejects once it has given up. */
 export type ChainClient = (url: string) => Promise<unknown>;
 
@@ -13,22 +10,7 @@ export async function fetchOnce(url: string): Promise<void> {
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);
 }
 
-export function withRetryLoop(attempt: ChainClient): ChainClient {
-  return async (url) => {
-    for (const waitMs of WAITS_MS) {
-      try {
-        return await attempt(url);
-      } catch {
-        await sleep(waitMs);
-      }
-    }
-    return attempt(url);
-  };
-}
-
 const CLIENTS = {
-  'no-retries': async () => fetchOnce,
-  loop: async () => withRetryLoop(fetchOnce),
   'p-retry': async () => {
     const { default: pRetry } = await import('p-retry');
     return (url) => pRetry(() => fetchOnce(url), { retries: WAITS_MS.length, minTimeout: WAITS_MS[0] });
@@ -47,7 +29,7 @@ const CLIENTS = {
   },
 } satisfies Record<string, () => Promise<ChainClient>>;
 
-/** One of ours by name, or the file URL of a module that exports `client`. */
+/** A library by name, or the file URL of a module that exports `client`. */
 export type ClientName = keyof typeof CLIENTS | `file:${string}`;
 
 export async function loadClient(name: ClientName): Promise<ChainClient> {

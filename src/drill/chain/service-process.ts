@@ -4,8 +4,16 @@ import { join } from 'node:path';
 import { DIST } from '../dist-folder.js';
 import type { Reply, ServiceCommand, ServiceRole } from './messages.js';
 
+export interface ServiceSetUp {
+  role: ServiceRole;
+  /** Flags for Node. */
+  execArgv: string[];
+  /** All its variables. Nothing is inherited, so the user's own settings cannot reach it. */
+  env: NodeJS.ProcessEnv;
+}
+
 export class ServiceProcess {
-  /** When each request arrived, up to the last command. */
+  /** When each request arrived. It is brought up to date by the reply to each command. */
   readonly arrivalsMs: number[] = [];
   /** Resolves once it listens. */
   readonly ready: Promise<void>;
@@ -16,7 +24,7 @@ export class ServiceProcess {
   readonly #exited: Promise<Error>;
   readonly #awaitingReply: (() => void)[] = [];
 
-  constructor(name: string, role: ServiceRole, execArgv: string[], env: NodeJS.ProcessEnv) {
+  constructor(name: string, { role, execArgv, env }: ServiceSetUp) {
     this.#child = fork(join(DIST, 'drill/chain/service.js'), [JSON.stringify(role)], {
       execArgv,
       env,

@@ -1,15 +1,16 @@
 /** The chain under the agent, with users arriving, played one second at a time by the demo's script. */
 import {
-  type ChainAgentMode,
   type ChainService,
   type RunningChain,
   SERVICES,
   startChain,
   USER_TIMEOUT_MS,
+  withAgent,
 } from '../chain/chain.js';
+import type { ServiceRole } from '../chain/messages.js';
 import { nowMs, sleepUntil } from '../clock.js';
-import { sendLoad } from '../load.js';
-import type { Period } from '../periods.js';
+import { sendLoad, steadyOffsetsMs } from '../load.js';
+import { type Period, secondsOf } from '../periods.js';
 import { type PeriodScore, Scorer, type UserResult } from '../score.js';
 
 export const LIBRARIES = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' } as const;
@@ -23,12 +24,12 @@ export interface Moment {
   second: number;
   /** Requests that reached each service in the second just gone. */
   arrivals: Record<ChainService, number>;
-  /** Of the users whose request ended in it. Null if none did. */
+  /** The share that succeeded, of the users whose request ended in that second. Null if none ended. */
   success: number | null;
 }
 
 interface ActOptions {
-  mode: ChainAgentMode;
+  mode: 'observe' | 'protect';
   collectorUrl: string;
   signal: AbortSignal;
   onSecond(moment: Moment): void;
@@ -40,15 +41,18 @@ export async function playAct<Result>(
   script: (act: Act) => Promise<Result>,
 ): Promise<Result & { lagP99Ms: number }> {
   const { mode, collectorUrl } = options;
-  const env = () => ({ STORMGAUGE_CONTROL_URL: collectorUrl });
-  const chain = await startChain({ client: LIBRARIES, agent: mode, collectorUrl, env, warmUp: true });
+  const chain = await startChain((name) => {
+    const { execArgv, env } = withAgent(name, mode, collectorUrl);
+    const role: ServiceRole =
+      name === 'db' ? { kind: 'db', seed: 1 } : { kind: 'caller', client: LIBRARIES[name] };
+    return { role, execArgv, env: { ...env, STORMGAUGE_CONTROL_URL: collectorUrl } };
+  });
   const over = new AbortController();
   const act = new Act(chain, options);
   const load = sendLoad({
-    requests: [{ url: `${chain.services.gateway.url}/stock` }],
-    stages: [{ perSecond: USERS_PER_SECOND, durationMs: LONGEST_ACT_MS }],
+    offsetsMs: steadyOffsetsMs(USERS_PER_SECOND, LONGEST_ACT_MS, () => 0.5),
+    visit: (send) => send({ url: `${chain.services.gateway.url}/stock` }),
     timeoutMs: USER_TIMEOUT_MS,
-    seed: 1,
     startMs: act.startMs,
     signal: over.signal,
     onResult: (user) => act.users.push(user),
@@ -110,16 +114,14 @@ export class Act {
     return this.atMs;
   }
 
-  /** Users count once they have an answer, so ask when the period is well past. */
+  /** It knows only the users who have an answer. Score a period once USER_TIMEOUT_MS has passed since its end. */
   scorer(): Scorer {
     return new Scorer({ users: this.users, arrivalsMs: this.chain.services.db.arrivalsMs });
   }
 
   figures(period: Period): Figures {
     const scorer = this.scorer();
-    let peakPerSecond = 0;
-    for (let fromMs = period.fromMs; fromMs < period.toMs; fromMs += 1000)
-      peakPerSecond = Math.max(peakPerSecond, scorer.over({ fromMs, toMs: fromMs + 1000 }).arrivals);
+    const peakPerSecond = Math.max(0, ...secondsOf(period).map((second) => scorer.over(second).arrivals));
     return { ...scorer.over(period), peakPerSecond, durationMs: period.toMs - period.fromMs };
   }
 }

@@ -11,7 +11,6 @@ export interface ReceivedAlert {
   status: 'firing' | 'resolved';
   labels: Record<string, string>;
   annotations: Record<string, string>;
-  generatorURL: string;
   receivedAtMs: number;
 }
 
@@ -30,7 +29,7 @@ export async function startWatch(
     const body = (await json(request).catch(() => null)) as { alerts?: ReceivedAlert[] } | null;
     response.end();
     for (const sent of body?.alerts ?? []) {
-      // An alert is sent again as more is learned. Only a change of status is news here.
+      // The collector sends an alert again when its annotations change. Only a change of status is kept.
       const key = `${sent.annotations.incident_id} ${sent.labels.severity}`;
       if (statuses.get(key) === sent.status) continue;
       statuses.set(key, sent.status);

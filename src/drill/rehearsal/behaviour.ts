@@ -1,4 +1,6 @@
 /** What the attempts at the proxy reveal about their callers' retry policy. Pure. */
+
+import { groupBy } from '../../analysis/lists.js';
 import type { ProxyAttempt } from '../proxy/attempt.js';
 import { percentile, type Second } from '../score.js';
 
@@ -34,7 +36,7 @@ export function waitsBetween(
   callOf = (attempt: ProxyAttempt) => attempt.identity,
 ): Wait[] {
   const latest = new Map<string, { attempt: ProxyAttempt; number: number }>();
-  const byNumber = new Map<number, { waitMs: number; early: boolean }[]>();
+  const all: { number: number; waitMs: number; early: boolean }[] = [];
   const overlapping = new Set<string>();
   for (const attempt of attempts) {
     const previous = latest.get(callOf(attempt));
@@ -46,22 +48,14 @@ export function waitsBetween(
     latest.set(callOf(attempt), { attempt, number });
     if (!isRetry || number > MAX_ATTEMPT_SHOWN) continue;
     const waitMs = Math.max(0, gapMs);
-    const waits = byNumber.get(number) ?? [];
-    waits.push({ waitMs, early: waitMs < 0.95 * (previous.attempt.retryAfterMs ?? 0) });
-    byNumber.set(number, waits);
+    all.push({ number, waitMs, early: waitMs < 0.95 * (previous.attempt.retryAfterMs ?? 0) });
   }
-  return [...byNumber].map(([beforeAttempt, waits]) => {
+  return [...groupBy(all, ({ number }) => number)].map(([beforeAttempt, waits]) => {
     const waitsMs = waits.map(({ waitMs }) => waitMs);
     const at = (share: number) => percentile(waitsMs, share) ?? 0;
     const ignoredRetryAfter = waits.filter(({ early }) => early).length;
-    return {
-      beforeAttempt,
-      count: waits.length,
-      p10Ms: at(0.1),
-      p50Ms: at(0.5),
-      p90Ms: at(0.9),
-      ignoredRetryAfter,
-    };
+    const count = waits.length;
+    return { beforeAttempt, count, p10Ms: at(0.1), p50Ms: at(0.5), p90Ms: at(0.9), ignoredRetryAfter };
   });
 }
 
@@ -99,7 +93,7 @@ export interface Timeouts {
   /** Attempts whose caller hung up, and how long it typically took to. */
   timedOut: number;
   typicalMs: number | null;
-  /** Attempts whose caller was still waiting after users, and every caller with a timeout, had given up. */
+  /** Attempts that waited longer than both `users.timeout` and the longest wait after which any caller hung up. */
   neverTimedOut: number;
   longestMs: number | null;
 }

@@ -3,7 +3,15 @@ import type { Chain, Finding } from '../../analysis/results.js';
 import { counted, formatDuration } from '../../conventions/format.js';
 import { MAX_LAG_MS } from '../load.js';
 import { includes, type Period } from '../periods.js';
-import { type Observations, type PeriodScore, type Score, Scorer, type Second, score } from '../score.js';
+import {
+  type FaultScore,
+  type PeriodScore,
+  type Score,
+  Scorer,
+  type Second,
+  score,
+  scoreFault,
+} from '../score.js';
 import {
   type Backoff,
   canTellCallsApart,
@@ -16,7 +24,7 @@ import {
 import type { Drill } from './drill-file.js';
 import { type Expectation, judge } from './expectations.js';
 import type { DrillRecording } from './run-drill.js';
-import { describeFault, faultTimes } from './schedule.js';
+import { describeFault, faultPeriodsOf, periodOf } from './schedule.js';
 
 export interface Traces {
   spans: number;
@@ -27,9 +35,9 @@ export interface Traces {
 }
 
 interface Measurements extends Score {
-  /** Requests at the dependency per user during the fault, over the same in the baseline. */
+  /** Requests at the dependency per user during the fault, divided by the same in the baseline. */
   amplification: number | null;
-  /** The same in the worst second from the first fault on. The rush after a fault can be the worst. */
+  /** The same for the busiest second after the baseline, which may be in the rush of retries after a fault. */
   peakAmplification: number | null;
   peakSecond: Pick<Second, 'second' | 'phase'> | null;
   /** Null if the attempts of one call could not be told from other calls. */
@@ -39,12 +47,10 @@ interface Measurements extends Score {
 }
 
 /** One fault of the file, with the figures of its own time. Times are from the start of the drill. */
-export interface FaultResult extends Period, PeriodScore {
+export interface FaultResult extends Period, FaultScore {
   kind: string;
   description: string;
   amplification: number | null;
-  /** Null if users were still failing at the next fault, or the end. Absent if no healthy time follows. */
-  recoveryMs?: number | null;
 }
 
 export interface DrillResult extends Measurements {
@@ -72,8 +78,8 @@ export function summarise(
   traces: Traces | null,
 ): DrillResult {
   const { startMs, endMs, lagP99Ms } = recording;
-  const times = faultTimes(drill, startMs, endMs);
-  const { faultStartMs, faultPeriods } = times;
+  const faultPeriods = faultPeriodsOf(drill, startMs, endMs);
+  const faultStartMs = faultPeriods[0]?.fromMs ?? endMs;
   const healthy = recording.attempts.filter(({ startMs }) => startMs < faultStartMs);
   const healthyUsers = recording.users.filter(({ startMs }) => startMs < faultStartMs).length;
   // A client with no pool sends several handshake messages for each healthy call, and none for a failed one. A count of
@@ -81,8 +87,9 @@ export function summarise(
   const unpooled = healthy.filter((attempt) => attempt.opensConnection).length > 0.8 * healthyUsers;
   const load = recording.attempts.filter((attempt) => !unpooled || attempt.opensConnection);
 
-  const observed = { ...recording, ...times, arrivalsMs: load.map(({ startMs }) => startMs) };
-  const scored = score(observed);
+  const observed = { ...recording, faultPeriods, arrivalsMs: load.map(({ startMs }) => startMs) };
+  const scorer = new Scorer(observed);
+  const scored = score(observed, scorer);
   const { baseline, fault, recovery } = scored.phases;
   const healthyPerSecond = (baseline.load ?? 0) * drill.users.perSecond;
   const peak = busiest(scored.timeline.filter(({ phase }) => phase !== 'baseline'));
@@ -120,7 +127,17 @@ export function summarise(
     },
     dependency: `${drill.proxy.upstream.protocol}//${drill.proxy.upstream.host}`,
     counted: unpooled ? 'connections' : 'requests',
-    faults: scoreEachFault(drill, observed, baseline),
+    faults: drill.faults.map((one) => {
+      const own = scoreFault(periodOf(one, drill, startMs, endMs), observed, scorer, baseline);
+      const amplification = amplificationOf(own, baseline);
+      return {
+        kind: one.kind,
+        description: describeFault(one),
+        ...periodOf(one, drill),
+        ...own,
+        amplification,
+      };
+    }),
     ...measured,
     outcomes,
     traces,
@@ -144,35 +161,11 @@ function amplificationOf({ load }: PeriodScore, baseline: PeriodScore): number |
   return baseline.load && load !== null ? load / baseline.load : null;
 }
 
-function scoreEachFault(drill: Drill, run: Observations, baseline: PeriodScore): FaultResult[] {
-  const scorer = new Scorer(run);
-  const periods = run.faultPeriods ?? [];
-  const at = (offsetMs: number) => Math.min(run.endMs, run.startMs + offsetMs);
-  return drill.faults.map((fault) => {
-    const fromMs = drill.baseline + fault.after;
-    const toMs = fromMs + fault.for;
-    const during = scorer.over({ fromMs: at(fromMs), toMs: at(toMs) });
-    const healthy = {
-      fromMs: at(toMs),
-      toMs: periods.find((next) => next.toMs > at(toMs))?.fromMs ?? run.endMs,
-    };
-    return {
-      kind: fault.kind,
-      description: describeFault(fault),
-      fromMs,
-      toMs,
-      ...during,
-      amplification: amplificationOf(during, baseline),
-      ...(healthy.toMs > healthy.fromMs && { recoveryMs: scorer.recoveryIn(healthy, baseline.success) }),
-    };
-  });
-}
-
 function busiest(seconds: Second[]): Second | undefined {
   return seconds.toSorted((a, b) => b.arrivals - a.arrivals)[0];
 }
 
-/** Healthy time between two faults must not pass for backing off. */
+/** Looks only from the start of the fault with the highest load. The calm between two faults would look like backing off. */
 function backoffInWorstFault(drill: Drill, timeline: Second[], healthyPerSecond: number): Backoff {
   const inFault = timeline.filter(({ phase }) => phase === 'fault');
   const peakAt = busiest(inFault)?.second ?? 0;
@@ -180,7 +173,7 @@ function backoffInWorstFault(drill: Drill, timeline: Second[], healthyPerSecond:
   return findBackoff(
     inFault.filter(({ second }) => second >= first),
     healthyPerSecond,
-    drill.faults.map((one) => drill.baseline + one.after + one.for - first * 1000),
+    drill.faults.map((one) => periodOf(one, drill).toMs - first * 1000),
   );
 }
 

@@ -2,12 +2,13 @@
 
 import { UsageError } from '../../conventions/usage-error.js';
 import { nowMs, sleepUntil } from '../clock.js';
-import { type SentResult, sendLoad } from '../load.js';
+import { type LoadPlan, type SentResult, sendLoad, steadyOffsetsMs } from '../load.js';
 import type { ProxyAttempt } from '../proxy/attempt.js';
 import type { FaultProxy } from '../proxy/proxy.js';
+import { seededRandom } from '../random.js';
 import { type Observations, phaseAt, type RunPhase } from '../score.js';
 import { type Drill, faultPhaseMs } from './drill-file.js';
-import { faultSteps, faultTimes } from './schedule.js';
+import { faultPeriodsOf, faultSteps } from './schedule.js';
 
 export interface Progress {
   second: number;
@@ -42,9 +43,9 @@ export interface DrillRecording extends Pick<Observations, 'startMs' | 'endMs' |
 /** Null if interrupted before the baseline. Throws a UsageError, with no fault injected, if the system is not healthy. */
 export async function runDrill(drill: Drill, context: DrillContext): Promise<DrillRecording | null> {
   const { proxy, attempts } = context;
-  const unfit = new AbortController();
-  const signal = AbortSignal.any([context.signal, unfit.signal]);
-  const send = userSender(drill, context.seed, signal);
+  const unhealthy = new AbortController();
+  const signal = AbortSignal.any([context.signal, unhealthy.signal]);
+  const send = userSender(drill, signal);
   await waitUntilReady(drill, context, send);
   if (signal.aborted) return null;
 
@@ -58,10 +59,10 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Dri
     await sleepUntil(faultStartMs, signal);
     const failed = users.filter(({ ok }) => !ok);
     if (failed.length > users.length / 2)
-      unfit.abort(
+      unhealthy.abort(
         `${failed.length} of ${users.length} users failed (${failed[0]?.outcome}) before any fault`,
       );
-    if (attempts.length === 0) unfit.abort('no request reached the proxy during the baseline');
+    if (attempts.length === 0) unhealthy.abort('no request reached the proxy during the baseline');
     for (const { offsetMs, faults } of faultSteps(drill.faults)) {
       await sleepUntil(faultStartMs + offsetMs, signal);
       proxy.inject(signal.aborted ? [] : faults);
@@ -72,20 +73,20 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Dri
       await sleepUntil(startMs + (second + 1) * 1000, signal);
       if (signal.aborted) return;
       const succeeded = users.slice(ended).filter(({ ok }) => ok).length;
-      const phase = phaseAt(startMs + second * 1000 + 500, faultTimes(drill, startMs, endMs));
+      const phase = phaseAt(startMs + second * 1000 + 500, faultPeriodsOf(drill, startMs, endMs));
       const failed = users.length - ended - succeeded;
       context.onSecond({ second, phase, arrivals: attempts.length - arrived, succeeded, failed });
       [arrived, ended] = [attempts.length, users.length];
     }
   };
   const [{ lagP99Ms, unfinishedMs }] = await Promise.all([
-    send({ perSecond: drill.users.perSecond, durationMs: endMs - startMs }, startMs, users),
+    send(steadyOffsetsMs(drill.users.perSecond, endMs - startMs, seededRandom(context.seed)), startMs, users),
     injectOnSchedule(),
     reportEachSecond(),
   ]);
-  if (unfit.signal.aborted && !context.signal.aborted)
+  if (unhealthy.signal.aborted && !context.signal.aborted)
     throw new UsageError(
-      `Stopped with nothing injected: ${unfit.signal.reason}. A drill needs a healthy system.`,
+      `Stopped with nothing injected: ${unhealthy.signal.reason}. A drill needs a healthy system.`,
     );
 
   const finishedMs = nowMs();
@@ -105,27 +106,20 @@ export async function runDrill(drill: Drill, context: DrillContext): Promise<Dri
 }
 
 type Send = ReturnType<typeof userSender>;
-const ONE_USER = { perSecond: 1000, durationMs: 1 };
+const ONE_USER = [0];
 
 /** `{n}` counts on across phases, so that no two users share an idempotency key. */
-function userSender({ users }: Drill, seed: number, signal: AbortSignal) {
+function userSender({ users }: Drill, signal: AbortSignal) {
+  const { url, method, headers = {}, body, timeout: timeoutMs } = users;
   let n = 0;
-  return (stage: typeof ONE_USER, startMs: number, results: SentResult[]) =>
-    sendLoad({
-      requests: [users],
-      personalise({ url, method, headers = {}, body }) {
-        const number = String(++n);
-        const fill = (text: string) => text.replaceAll('{n}', number);
-        const filled = Object.entries(headers).map(([name, value]) => [name, fill(value)]);
-        return { url: fill(url), method, headers: Object.fromEntries(filled), body: body && fill(body) };
-      },
-      stages: [stage],
-      timeoutMs: users.timeout,
-      seed,
-      startMs,
-      signal,
-      onResult: (result) => results.push(result),
-    });
+  const visit: LoadPlan['visit'] = (send) => {
+    const number = String(++n);
+    const fill = (text: string) => text.replaceAll('{n}', number);
+    const filled = Object.entries(headers).map(([name, value]) => [name, fill(value)]);
+    return send({ url: fill(url), method, headers: Object.fromEntries(filled), body: body && fill(body) });
+  };
+  return (offsetsMs: number[], startMs: number, results: SentResult[]) =>
+    sendLoad({ offsetsMs, startMs, visit, timeoutMs, signal, onResult: (result) => results.push(result) });
 }
 
 /** Waits until a user succeeds through the proxy, so that the services may be started after the drill. */

@@ -2,20 +2,17 @@
 
 import { counted, formatDuration, formatShare } from '../../conventions/format.js';
 import type { InjectedFault } from '../faults.js';
-import { mergePeriods } from '../periods.js';
+import { mergePeriods, type Period } from '../periods.js';
 import type { Drill, ScheduledFault } from './drill-file.js';
 
 /** When faults applied in a run from `startMs` to `endMs`, which may have been cut short. */
-export function faultTimes({ baseline, faults }: Drill, startMs: number, endMs: number) {
-  const at = (offsetMs: number) => Math.min(endMs, startMs + baseline + offsetMs);
-  const faultPeriods = mergePeriods(
-    faults.map((one) => ({ fromMs: at(one.after), toMs: at(one.after + one.for) })),
-  );
-  return {
-    faultStartMs: faultPeriods[0]?.fromMs ?? endMs,
-    faultEndMs: faultPeriods.at(-1)?.toMs ?? endMs,
-    faultPeriods,
-  };
+export function faultPeriodsOf(drill: Drill, startMs: number, endMs: number): Period[] {
+  return mergePeriods(drill.faults.map((fault) => periodOf(fault, drill, startMs, endMs)));
+}
+
+export function periodOf(fault: ScheduledFault, { baseline }: Drill, startMs = 0, endMs = Infinity): Period {
+  const fromMs = startMs + baseline + fault.after;
+  return { fromMs: Math.min(endMs, fromMs), toMs: Math.min(endMs, fromMs + fault.for) };
 }
 
 /** Every change, from the start of the fault phase. The last one clears all faults. */

@@ -52,7 +52,7 @@ function describeAmplification(result: DrillResult): string {
   return `${each.join(', ')}${result.peakSecond ? `, and ${describePeak(result)}` : ''}.`;
 }
 
-/** Whether nothing but the drill's end followed this fault. */
+/** Whether no other fault ends after this one. */
 export const isLast = (fault: FaultResult, { faults }: DrillResult) =>
   faults.every(({ toMs }) => toMs <= fault.toMs);
 
@@ -105,23 +105,18 @@ export const OBSERVATIONS: [string, (result: DrillResult) => string][] = [
   ['Timeouts', describeTimeouts],
 ];
 
+export const countedTitle = ({ counted }: DrillResult) =>
+  counted === 'requests' ? 'Requests' : 'Connections';
+
 export function phaseTable(result: DrillResult): { header: string[]; rows: string[][] } {
-  const { phases, counted } = result;
+  const { phases } = result;
   const periods = [
     { name: 'baseline', ...phases.baseline },
     ...namedFaults(result),
     { name: 'recovery', ...phases.recovery },
   ];
   return {
-    header: [
-      'Phase',
-      'Users',
-      'Success',
-      'p50',
-      'p99',
-      counted === 'requests' ? 'Requests' : 'Connections',
-      'Per user',
-    ],
+    header: ['Phase', 'Users', 'Success', 'p50', 'p99', countedTitle(result), 'Per user'],
     rows: periods.map(({ name, users, success, p50Ms, p99Ms, arrivals, load }) => [
       name,
       formatCount(users),

@@ -23,25 +23,17 @@ export function dependencyOf(settings: AgentSettings, name: string, topology: To
   );
 }
 
-export function newAgent(
-  settings: AgentSettings,
-  topology: Topology,
-  { clock, random }: World,
-  onGuard: (guard: Guard, dependency: string) => void,
-): Process['guardFor'] {
+export function newAgent(settings: AgentSettings, topology: Topology, world: World): Process['guardFor'] {
+  const { clock, random } = world;
   const startedAtMs = clock.nowMs;
   const overallBudget = settings.overallBudget && new Budget(settings.overallBudget, startedAtMs);
   const options = { clock: clock.forPolicy, random, startedAtMs, overallBudget, room: new QueueRoom() };
+  const fallback = { mode: settings.mode, policy: settings.defaults };
   const guards = new Map<string, Guard | undefined>();
   return (name) => {
     if (!guards.has(name)) {
-      const { mode, policy } = dependencyOf(settings, name, topology) ?? {
-        mode: settings.mode,
-        policy: settings.defaults,
-      };
-      const guard = mode === 'protect' ? new Guard(policy, options) : undefined;
-      guards.set(name, guard);
-      if (guard) onGuard(guard, name);
+      const { mode, policy } = dependencyOf(settings, name, topology) ?? fallback;
+      guards.set(name, mode === 'protect' ? new Guard(policy, options) : undefined);
     }
     return guards.get(name);
   };

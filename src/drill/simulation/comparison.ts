@@ -2,10 +2,10 @@
 import { counted, formatCount, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
 import { formatRecovery } from '../recovery.js';
 import { describeEvent, faultsOf, type SimulatedFault, watchedService } from './faults.js';
-import type { FaultScore } from './scoring.js';
+import type { SimulatedFaultScore } from './scoring.js';
 import { simulate, type Variant, type VariantResult } from './simulate.js';
 import type { Topology } from './topology.js';
-import { idleSettings } from './variants.js';
+import { ineffectiveSettings } from './variants.js';
 
 export interface Comparison {
   title: string;
@@ -15,26 +15,21 @@ export interface Comparison {
   setup: string[];
   watch: string;
   faults: SimulatedFault[];
-  /** Settings that could not change the result. */
+  /** About settings that had no effect on the result. */
   warnings: string[];
   variants: VariantResult[];
 }
 
-export function compare(
-  topology: Topology,
-  variants: Variant[],
-  seed: number,
-  fallbackTitle: string,
-): Comparison {
+export function compare(topology: Topology, variants: Variant[], seed: number, fileName: string): Comparison {
   return {
-    title: topology.title ?? fallbackTitle,
+    title: topology.title ?? fileName,
     lesson: topology.lesson?.trim(),
     seed,
     setup: describeSetup(topology, variants),
     watch: watchedService(topology),
     faults: faultsOf(topology),
     warnings: variants.flatMap(({ name, agent }) =>
-      (agent ? idleSettings(agent, topology) : []).map((doubt) => `${name}: ${doubt}`),
+      (agent ? ineffectiveSettings(agent, topology) : []).map((doubt) => `${name}: ${doubt}`),
     ),
     variants: variants.map((variant) => simulate(topology, variant, seed)),
   };
@@ -86,7 +81,7 @@ export function summariesOf(comparison: Comparison): Summary[] {
   const { faults, variants } = comparison;
   return (variants[0]?.faults ?? []).map(({ usualLoad, recoveryMs }, i) => {
     const fault = faults[i];
-    const columns: Record<string, (score: FaultScore) => string> = {
+    const columns: Record<string, (score: SimulatedFaultScore) => string> = {
       Load: ({ load }) => formatTimes(load),
       'Peak/s': ({ peakPerSecond }) => formatCount(peakPerSecond),
       Served: ({ success }) => formatShare(success),
@@ -108,7 +103,7 @@ export function summariesOf(comparison: Comparison): Summary[] {
       header: ['Variant', ...Object.keys(columns)],
       rows: variants.map(({ name, faults: scores }) => [
         name,
-        ...Object.values(columns).map((figure) => figure(scores[i] as FaultScore)),
+        ...Object.values(columns).map((figure) => figure(scores[i] as SimulatedFaultScore)),
       ]),
       legend: legend.join(''),
     };

@@ -5,7 +5,7 @@ const GUESS = '# GUESS:';
 
 const quote = (name: string) => JSON.stringify(name);
 const round = (value: number) => Number(value.toPrecision(3));
-const spanOf = (ms: number) => `${Math.max(1, Math.round(ms))}ms`;
+const durationOf = (ms: number) => `${Math.max(1, Math.round(ms))}ms`;
 
 /** Models all that the entry of the worst chain reaches. Undefined when the traces hold no edge. */
 export function draftTopology(profiles: EdgeProfile[], chains: Chain[]): string | undefined {
@@ -44,7 +44,7 @@ export function draftTopology(profiles: EdgeProfile[], chains: Chain[]): string 
   ].join('\n');
 }
 
-/** A depth-first walk with its own stack, since a chain can be very deep. */
+/** The calls of each service that `entry` reaches, and those `cut` to break cycles. It does not recurse: chains can be deep. */
 function acyclicFrom(entry: string, profiles: EdgeProfile[]) {
   const edgesOf = (name: string) => profiles.filter(({ caller }) => caller === name).reverse();
   const callsOf = new Map<string, EdgeProfile[]>([[entry, []]]);
@@ -72,7 +72,7 @@ function serviceLines(name: string, calls: EdgeProfile[], profiles: EdgeProfile[
   return [
     `  ${quote(name)}:`,
     inbound
-      ? `    latency: ${spanOf(inbound.latencyMs.p50 - belowMs)}`
+      ? `    latency: ${durationOf(inbound.latencyMs.p50 - belowMs)}`
       : `    latency: 1ms  ${GUESS} its own work, apart from its calls`,
     ...failureLines(inbound, calls),
     `    instances: 1  ${GUESS} each has its own budget and breaker`,
@@ -82,7 +82,7 @@ function serviceLines(name: string, calls: EdgeProfile[], profiles: EdgeProfile[
   ];
 }
 
-/** Only the failures that its own calls do not explain, since the model derives the rest. */
+/** A service's own failure share is 1 - (its success share) / (the chance that all its calls succeed). The model adds the rest. */
 function failureLines(inbound: EdgeProfile | undefined, calls: EdgeProfile[]): string[] {
   const callsSucceed = calls.reduce(
     (share, call) => share * (1 - call.failureShare ** call.maxAttempts) ** call.callsPerRequest,
@@ -97,16 +97,10 @@ function failureLines(inbound: EdgeProfile | undefined, calls: EdgeProfile[]): s
   return [`    ${line}${inbound?.timeoutMs ? '  # timeouts included, which the model answers at once' : ''}`];
 }
 
-function callLines({
-  callee,
-  callsPerRequest,
-  maxAttempts,
-  timeoutMs,
-  backoffMs,
-  jitter,
-}: EdgeProfile): string[] {
+function callLines(call: EdgeProfile): string[] {
+  const { callee, callsPerRequest, maxAttempts, timeoutMs, backoffMs, jitter } = call;
   const [firstMs] = backoffMs;
-  const backoff = `{ base: ${spanOf(firstMs ?? 0)}, max: ${spanOf(Math.max(0, ...backoffMs) * (jitter ? 1.25 : 1))}, jitter: ${jitter ? 'proportional' : 'none'} }`;
+  const backoff = `{ base: ${durationOf(firstMs ?? 0)}, max: ${durationOf(Math.max(0, ...backoffMs) * (jitter ? 1.25 : 1))}, jitter: ${jitter ? 'proportional' : 'none'} }`;
   return [
     `      - to: ${quote(callee)}`,
     `        times: ${Math.min(1000, Math.max(0.001, round(callsPerRequest || 1)))}`,
@@ -115,7 +109,7 @@ function callLines({
       : `        attempts: 1  ${GUESS} no retry was seen, but it may not have had cause`,
     timeoutMs === null
       ? `        # timeout: 1s  ${GUESS} no attempt was seen to time out`
-      : `        timeout: ${spanOf(timeoutMs)}`,
+      : `        timeout: ${durationOf(timeoutMs)}`,
     ...(firstMs === undefined ? [] : [`        backoff: ${backoff}`]),
   ];
 }

@@ -20,7 +20,7 @@ export function faultsOf(topology: Topology): SimulatedFault[] {
     .sort((a, b) => a.fromMs - b.fromMs);
 }
 
-/** That of the first fault. With no fault, the service that fails most, or else the end of the longest chain. */
+/** The service whose load the run reports: the first fault's, or the one that fails most, or the end of the longest chain. */
 export function watchedService(topology: Topology): string {
   const [failing] = Object.entries(topology.services)
     .filter(([, { failures }]) => failures)

@@ -4,11 +4,11 @@ import type { Guard } from '../../policy/guard.js';
 import type { Outcome } from '../../policy/outcome.js';
 import type { VirtualClock } from './virtual-clock.js';
 
-/** One way, between any two services. */
+/** The network's delay in one direction, between any two services. */
 export const NETWORK_MS = 0.5;
 
 export interface SimulatedRequest {
-  /** From the cooperation headers, when the caller sent them. */
+  /** This and `insideRetry` stand for the headers that a caller's agent sends. With no agent they are Infinity and false. */
   readonly timeoutMs: number;
   readonly insideRetry: boolean;
   /** When its caller stops waiting, unless it has been answered. */
@@ -27,5 +27,6 @@ export interface World {
 export interface Process {
   /** Undefined where no agent enforces a policy on that dependency. */
   guardFor(dependency: string): Guard | undefined;
+  /** Until then the process is warming up, and its calls fail as unreachable. */
   readonly readyAtMs: number;
 }

@@ -24,8 +24,9 @@ export class SimulatedCall implements Owner {
   private readonly call: Call | undefined;
   private tries = 0;
   private lastWaitMs = 0;
-  /** When the application's own timeout ends its try, and when that or the agent's ends the present attempt. */
+  /** When the application's own timeout ends its try. */
   private tryEndsAtMs = Infinity;
+  /** The earlier of that and the agent's timeout for the present attempt. */
   private attemptEndsAtMs = Infinity;
   private timeout: Timer | undefined;
 

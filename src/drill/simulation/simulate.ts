@@ -1,7 +1,6 @@
 /** Runs one variant of a topology on a virtual clock, and scores it as a real run is scored. */
 import type { AgentSettings } from '../../agent/config/settings.js';
 import { UsageError } from '../../conventions/usage-error.js';
-import type { Guard } from '../../policy/guard.js';
 import { seededRandom } from '../random.js';
 import { newAgent } from './agents.js';
 import { NETWORK_MS, type World } from './model.js';
@@ -17,8 +16,6 @@ export interface Variant {
   only?: string[] | undefined;
   shared?: boolean;
   events?: EventSpec[];
-  /** Shown each guard as a process makes it, to play the collector's part. */
-  onGuard?(guard: Guard, service: string, dependency: string, clock: VirtualClock): void;
 }
 
 export interface VariantResult extends RunScore {
@@ -46,8 +43,7 @@ export function simulate(topology: Topology, variant: Variant, seed: number): Va
   };
   for (const [name, spec] of Object.entries(topology.services)) {
     const settings = variant.only?.includes(name) === false ? undefined : variant.agent;
-    const onGuard = (guard: Guard, dependency: string) => variant.onGuard?.(guard, name, dependency, clock);
-    const create = () => (settings ? newAgent(settings, topology, world, onGuard) : () => undefined);
+    const create = () => (settings ? newAgent(settings, topology, world) : () => undefined);
     const shared = variant.shared ? create() : undefined;
     services.set(name, new SimulatedService(world, spec, () => shared ?? create()));
   }

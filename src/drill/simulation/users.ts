@@ -1,5 +1,5 @@
 /** Simulated users. Like the real load generator's, they arrive whatever happens and never retry. */
-import { userTimesMs } from '../load.js';
+import { steadyOffsetsMs } from '../load.js';
 import { seededRandom } from '../random.js';
 import type { UserResult } from '../score.js';
 import { NETWORK_MS, type SimulatedRequest, type World } from './model.js';
@@ -14,7 +14,7 @@ export function sendUsers(topology: Topology, world: World, seed: number): UserR
     durationMs: timeout,
     ok: false,
   }));
-  // Each plans the next, which keeps the clock's heap as small as the work in flight.
+  // Each user's arrival sets the timer for the next. Setting them all at once would put a million in the clock's heap.
   const plan = (index: number) => {
     const user = users[index];
     if (!user) return;
@@ -37,11 +37,10 @@ export function sendUsers(topology: Topology, world: World, seed: number): UserR
   return users;
 }
 
-/** In order. They have a random source of their own, so that every variant meets the same users. */
+/** In order. The times do not draw on the world's random source, so every variant meets the same users. */
 function arrivalTimesMs({ users, duration }: Topology, seed: number): number[] {
   const random = seededRandom(~seed);
-  const steady =
-    users.perSecond > 0 ? userTimesMs([{ perSecond: users.perSecond, durationMs: duration }], seed) : [];
+  const steady = steadyOffsetsMs(users.perSecond, duration, seededRandom(seed));
   const times = users.arrivals === 'steady' ? steady : steady.map(() => random() * duration);
   const burst = users.burst ? new Array<number>(users.burst.count).fill(users.burst.at) : [];
   return times.concat(burst).sort((a, b) => a - b);

@@ -17,7 +17,7 @@ export function variantsOf(topology: Topology, proposal?: Variant): Variant[] {
 }
 
 /** The settings that will make no difference to the result, although their author would expect one. */
-export function idleSettings(agent: AgentSettings, topology: Topology): string[] {
+export function ineffectiveSettings(agent: AgentSettings, topology: Topology): string[] {
   const used = Object.keys(topology.services).map((name) => dependencyOf(agent, name, topology));
   const doubts = agent.dependencies
     .filter((dependency) => !used.includes(dependency))

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { startCollector } from '../../../dist/collector/collector.js';
-import { startChain } from '../../../dist/drill/chain/chain.js';
 import { PATIENCE } from '../../support/agent-process.js';
+import { startChain } from '../../support/chain.js';
 import { CONTROL, operatorOf } from '../../support/control.js';
 import { watchLoad } from '../../support/storm-load.js';
 

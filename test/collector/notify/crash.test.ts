@@ -1,7 +1,7 @@
 import { expect, it, vi } from 'vitest';
 import { runScenario } from '../../../bench/lab/run-scenario.mts';
 import { metastable, SCENARIOS } from '../../../bench/lab/scenarios.mts';
-import { startChain } from '../../../src/drill/chain/chain.js';
+import { startChain } from '../../support/chain.js';
 import { launchCollector } from '../../support/collector.js';
 import { startReceiver } from '../../support/receiver.js';
 import { temporaryFolder } from './fixtures.js';

@@ -7,7 +7,8 @@ it('leaves no service behind when its parent is killed outright', async () => {
   const parent = launch(
     [
       '-e',
-      `require('./dist/drill/chain/chain.js').startChain().then(({ services }) =>
+      `const setUp = () => ({ role: { kind: 'db', seed: 1 }, execArgv: [], env: {} });
+      require('./dist/drill/chain/chain.js').startChain(setUp).then(({ services }) =>
         console.log(Object.values(services).map(({ url }) => new URL(url).port).join()))`,
     ],
     onTestFinished,

@@ -1,0 +1,1 @@
+export { fetchOnce as client } from '../../../dist/drill/chain/clients.js';
