@@ -7,7 +7,7 @@ import { REFUSALS } from '../ingest/refusal.js';
 import type { Parts } from '../parts.js';
 import type { Settings } from '../settings.js';
 import { EDGE_METRICS, EdgeSeries } from './edge-series.js';
-import { mutedDependencies } from './muted.js';
+import { mutedDependencies, silencedNames } from './muted.js';
 import { rationed } from './rationed.js';
 
 type Name = keyof typeof COLLECTOR_METRICS;
@@ -74,7 +74,7 @@ export class Metrics {
     this.set('ordersActive', orders);
     const active = alerting.active().map(({ rootCause, severity }) => ({ root_cause: rootCause, severity }));
     this.set('incidentActive', active);
-    const silenced = alerting.silences.active(nowMs).map(({ dependency }) => ({ root_cause: dependency }));
+    const silenced = silencedNames(parts).map((name) => ({ root_cause: name }));
     this.set('silenced', silenced);
     this.muted ??= rationed(() => mutedDependencies(parts));
     this.set('dependencyMuted', this.muted());

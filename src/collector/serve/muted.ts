@@ -3,6 +3,18 @@ import { covers } from '../notify/silences.js';
 import type { Parts } from '../parts.js';
 
 /**
+ * The silenced names, as they were typed and as spans spell them. A silence ignores letter case, but PromQL's matching
+ * of labels does not.
+ */
+export function silencedNames({ store, analysis, alerting }: Parts): string[] {
+  const typed = alerting.silences.active(store.clock.nowMs()).map(({ dependency }) => dependency);
+  if (typed.length === 0) return [];
+  const lowerCase = new Set(typed.map((name) => name.toLowerCase()));
+  const spelled = analysis.edges().flatMap(({ caller, callee }) => [caller, callee]);
+  return [...new Set([...typed, ...spelled.filter((name) => lowerCase.has(name.toLowerCase()))])];
+}
+
+/**
  * The dependencies that are silenced or ignored, under each name that a calling agent may have for them: the address,
  * the callee's name, or an entry in its file. Prometheus rules on agents' metrics use these to stay quiet too.
  */

@@ -21,4 +21,6 @@ it('lists each name by which an agent knows a silenced or ignored dependency, an
   await expect
     .poll(muted, { timeout: 30_000, interval: 500 })
     .toEqual(['cron 10.0.0.7:80', 'cron cache', 'orders db', 'orders db:80', 'orders stock']);
+  // The rules match this label against an edge's `callee`, and PromQL heeds letter case.
+  expect(await collector.metrics()).toContain('stormgauge_dependency_silenced{root_cause="db"} 1');
 });
