@@ -25,10 +25,10 @@ export interface Incident {
   startedAtMs: number;
   detectedAtMs: number;
   lastFailureAtMs: number;
-  /** The last failure, once there have been none for a while. The storm lasted until then. */
+  /** When the failures stopped. Null while they go on. It is set some seconds later, and before it resolves. */
   stoppedAtMs: number | null;
   resolvedAtMs: number | null;
-  /** When the collector last looked at it. */
+  /** When the collector last evaluated it. Downtime is measured from this. */
   seenAtMs: number;
   /** What broke, who multiplies it, and whether users fail of it. */
   summary: string;
@@ -67,7 +67,7 @@ export interface Incident {
   series: { atMs: number; firstAttempts: number; extraAttempts: number; denied: number; held: number }[];
   /** Why some stretches of `series` have no data. */
   gaps: { fromMs: number; toMs: number; reason: 'collector-down' | 'not-kept' }[];
-  /** The root cause before the fault, so that a restarted collector knows a recovery when it sees one. */
+  /** The root cause's counts before the fault, by which a restarted collector recognises a recovery. */
   baseline: StoredBaseline | null;
   exampleTraceId: string;
   exampleTrace: ExampleTrace | null;
@@ -86,7 +86,7 @@ export type TimelineKind =
   'began' | 'detected' | 'escalated' | 'protect' | 'stopped' | 'relapsed' | 'restart' | 'note' | 'resolved';
 
 /** A service's ordinary state: how many traces failed at it, beside how many successes, in how many seconds. */
-export interface StoredBaseline {
+interface StoredBaseline {
   failing: number;
   repeating: number;
   /** Traces whose user's request failed because of the service. This is the stored name of `SymptomCounts.fatal`. */

@@ -10,6 +10,7 @@ export class Abandonment {
   readonly timeoutsMs = new BoundedSample<number>(KEPT);
   /** Abandoned attempts for which the callee's spans are in the trace. */
   answered = 0;
+  /** An overrun is the time for which the callee worked on after the caller had left. */
   readonly overruns = new BoundedSample<{ timeoutMs: number; overrunMs: number }>(KEPT);
   /** Weighted by sampling. */
   readonly wasted = { requests: 0, workMs: 0, calls: 0 };

@@ -32,7 +32,7 @@ export interface SeenRetry {
   retrier: Retrier | null;
 }
 
-/** What an attempt has added to the samples, and so may be an example of. */
+/** What one attempt has added to the evidence. A rule's `isExample` reads it, to choose an example trace. */
 export interface Sighting {
   retry: SeenRetry | null;
   /** The callee worked on after the caller had left. */

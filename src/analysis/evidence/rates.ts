@@ -12,7 +12,7 @@ export class Rates {
   lastStartMs = -Infinity;
   readonly successLatencies = new Latencies();
   readonly failureLatencies = new Latencies();
-  /** Part of the id of the last inbound request's span. The calls of one request come together in a reading. */
+  /** Part of the last inbound request's span id. A request's calls are observed in a row, so this counts it once. */
   private lastRequest = 0;
 
   observe(attempt: Attempt): void {

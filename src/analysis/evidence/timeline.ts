@@ -1,6 +1,6 @@
 import type { Attempt } from '../reading/reading.js';
 
-export const WINDOW_MS = 10_000;
+const WINDOW_MS = 10_000;
 export const SLOT_MS = 100;
 const MAX_WINDOWS = 64;
 const MAX_SLOTS = 1200;
@@ -9,7 +9,7 @@ const MAX_SLOTS = 1200;
 export interface Window {
   calls: number;
   failedCalls: number;
-  /** Of the calls whose first attempt failed. */
+  /** The failed calls that were retried. */
   retriedCalls: number;
   retries: number;
   failedRetries: number;
@@ -51,7 +51,7 @@ export class Timeline {
       const older = [...this.windows]
         .slice(0, -MAX_WINDOWS / 4)
         .sort(([, a], [, b]) => a.failedCalls - b.failedCalls);
-      for (const [dull] of older.slice(0, MAX_WINDOWS / 2)) this.windows.delete(dull);
+      for (const [quiet] of older.slice(0, MAX_WINDOWS / 2)) this.windows.delete(quiet);
     }
     window = { calls: 0, failedCalls: 0, retriedCalls: 0, retries: 0, failedRetries: 0 };
     this.windows.set(key, window);

@@ -3,7 +3,7 @@
 import { median, quantile } from '../lists.js';
 import type { Evidence, SeenRetry } from './evidence.js';
 
-/** Waits that are shorter than this are the time it takes to send a request. */
+/** A shorter wait counts as none, since sending a request can take this long. */
 export const NO_WAIT_MS = 15;
 const MAX_LEVELS = 16;
 const MIN_WAITS = 10;
@@ -25,12 +25,12 @@ export function timedRetries(evidence: Evidence): SeenRetry[] {
   return own.length > 0 ? own : timed;
 }
 
-/** Where the waits of these retries are set, to begin a sentence. */
+/** The start of a sentence that says where these retries' waits are set. */
 export function whereSet(retries: SeenRetry[], caller: string): string {
   return retries[0]?.byRedelivery ? `In the redelivery settings of ${caller}'s jobs` : `In ${caller}`;
 }
 
-/** The waits before attempt 2, 3… as far as each has any. */
+/** The waits before attempt 2, before attempt 3 and so on, up to the first attempt that has none. */
 export function waitsByAttempt(retries: SeenRetry[]): number[][] {
   const levels: number[][] = [];
   for (const { attempt, waitMs } of retries) {

@@ -1,4 +1,4 @@
-/** A trace as it would be drawn. One that is too large keeps what makes it an example, and folds the rest. */
+/** Turns a trace into rows for the page. Of one that is too large, it keeps failures and retries first, and counts the rest. */
 import { hexOf } from '../../traces/ids.js';
 import { byStart } from '../buffer/buffered-span.js';
 import { groupBy } from '../lists.js';
@@ -12,7 +12,7 @@ const ENDS_OF_CALL = 4;
 /** Of a very deep trace, the nearest ancestors are kept. */
 const MAX_ANCESTORS = 40;
 
-export interface Drawing {
+interface Drawing {
   traceId: string;
   maxRows: number;
   /** The attempt that made the trace an example, if one did. */

@@ -1,6 +1,6 @@
 import { formatDuration } from '../../conventions/format.js';
 import { isSteady, isTimed, NO_WAIT_MS, timedRetries, waitsByAttempt, whereSet } from '../evidence/waits.js';
-import { median } from '../lists.js';
+import { median, sumOf } from '../lists.js';
 import type { EdgeRule } from './rule.js';
 
 /** The slowest growth in common use is 1.3 times for each attempt. */
@@ -35,7 +35,7 @@ export const fixedBackoff: EdgeRule = {
   },
 };
 
-/** With random waits, growth is ruled out only if it lies two standard errors away. */
+/** Random waits may grow unless the later mean, plus two standard errors, is under `MIN_GROWTH`² × the first. */
 function mayGrow(first: number[], later: number[]): boolean {
   const [a, b] = [spread(first), spread(later)];
   return (
@@ -44,9 +44,6 @@ function mayGrow(first: number[], later: number[]): boolean {
 }
 
 function spread(values: number[]): { mean: number; variance: number } {
-  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
-  return {
-    mean,
-    variance: values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (values.length - 1),
-  };
+  const mean = sumOf(values, (value) => value) / values.length;
+  return { mean, variance: sumOf(values, (value) => (value - mean) ** 2) / (values.length - 1) };
 }

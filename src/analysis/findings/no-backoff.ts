@@ -15,7 +15,7 @@ export const noBackoff: EdgeRule = {
   judge(evidence, { caller, callee, kind, queueSystem }) {
     const retries = timedRetries(evidence);
     const waitsMs = retries.map((retry) => retry.waitMs);
-    // A busy process stretches some waits, but leaves many next to nothing.
+    // A busy process stretches some waits, but with no backoff a quarter of them still stay under 5 ms.
     const immediate = median(waitsMs) < NO_WAIT_MS && quantile(waitsMs, 0.25) < NO_WAIT_MS / 3;
     if (retries.length < MIN_RETRIES || !immediate) return null;
     // Some policies start from nothing, or nearly, and back off from there.

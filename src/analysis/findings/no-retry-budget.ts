@@ -2,7 +2,7 @@ import { formatCount, formatShare } from '../../conventions/format.js';
 import type { Window } from '../evidence/timeline.js';
 import type { EdgeRule } from './rule.js';
 
-/** Enough to have drained the allowance that a budget starts with. */
+/** A budget allows a burst of retries at first. This many failed calls would have used that up. */
 const MIN_FAILED_CALLS = 100;
 const MOST = 0.8;
 

@@ -7,7 +7,7 @@ import { redeliveryAdvice } from './redelivery-advice.js';
 
 const MAX_SAFE = 5;
 const CRITICAL = 25;
-/** One long run of attempts on one hop may be a poll, so a lone hop needs several calls' worth. */
+/** If only one hop retries, it needs this many retries in all, since one long run of attempts may be a poll. */
 const MIN_LONE_RETRIES = 15;
 
 /** The one rule about chains: one finding for each first retrying service and leaf, from its worst chain. */

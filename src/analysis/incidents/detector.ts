@@ -12,7 +12,7 @@ import { Lifecycle, type Transition } from './lifecycle/lifecycle.js';
 import type { Observation } from './observation.js';
 import { DEFAULT_THRESHOLDS, type Thresholds } from './thresholds.js';
 
-/** Older failures open nothing. */
+/** A fault whose last sign is older than this is not assessed. */
 const FRESH_MS = 30_000;
 
 export class IncidentDetector {
@@ -36,19 +36,22 @@ export class IncidentDetector {
   evaluate(nowMs: number, observation: Observation): Transition[] {
     const { lifecycle, estate } = this;
     const { log } = observation.activity;
+    const look = { ...observation, nowMs };
     const isNewSecond = secondOf(nowMs) !== secondOf(this.evaluatedAtMs);
     lifecycle.noteDowntime(nowMs - this.evaluatedAtMs, nowMs);
     this.evaluatedAtMs = nowMs;
 
     const changed = new Set(estate.update(log, nowMs));
     if (!isNewSecond && changed.size === 0) return [];
+    // Every fault is assessed once a second. One that has not paged yet is also assessed whenever it grows. The gravest
+    // goes first, so that lesser ones can join its incident.
     const transitions = faultsOf(lifecycle.track(changed), secondOf(nowMs))
       .filter(({ root }) => nowMs - root.episode.lastSignAtMs <= FRESH_MS)
       .filter(({ root }) => isNewSecond || (changed.has(root) && !lifecycle.hasPaged(root)))
       .map((fault) => assess(fault, log, estate.backgroundOf(fault.root), this.thresholds, nowMs))
       .sort((a, b) => urgencyOf(b) - urgencyOf(a))
-      .flatMap((assessment) => lifecycle.apply(assessment, observation, nowMs) ?? []);
-    return isNewSecond ? [...transitions, ...lifecycle.advance(observation, nowMs)] : transitions;
+      .flatMap((assessment) => lifecycle.apply(assessment, look) ?? []);
+    return isNewSecond ? [...transitions, ...lifecycle.advance(look)] : transitions;
   }
 }
 

@@ -29,7 +29,7 @@ export const DEFAULT_THRESHOLDS: Thresholds = {
   ignore: [],
 };
 
-/** The one wait for late spans. Every service has reported within it, even with an SDK's default export delay of 5 s. */
+/** How long detection waits for late spans. Every service has reported by then, even at an SDK's default delay of 5 s. */
 export const LATE_SECONDS = 6;
 
 export function isIgnored(

@@ -4,15 +4,17 @@ import type { Incident } from '../../incident.js';
 import type { TrafficLog } from '../../recent/traffic-log.js';
 import type { Health } from '../detect/health.js';
 import { LATE_SECONDS } from '../thresholds.js';
-import { clockOffsetMs } from './clock.js';
+import { clockOffsetMs } from './skew.js';
 
 type Point = Incident['series'][number];
 
+/** The chart begins this long before the incident. */
 const LEAD_MS = 30_000;
-/** Older points no longer change. */
+/** Late spans may still change the points of this last stretch, so they are drawn again. Older ones are final. */
 const OPEN_MS = 60_000;
 /** A long incident keeps the first and the last half of this many seconds. */
 const MAX_POINTS = 900;
+/** A recent point under this share of the last complete one is left out for now. */
 const FALL = 0.8;
 const MAX_GAPS = 50;
 
@@ -22,24 +24,19 @@ export function chart(incident: Incident, roots: Health[], log: TrafficLog, nowM
   // dip.
   const backAtMs = incident.gaps.findLast(({ reason }) => reason === 'collector-down')?.toMs ?? 0;
   const fromMs = Math.max(incident.startedAtMs - LEAD_MS, (series.at(-1)?.atMs ?? 0) - OPEN_MS, backAtMs);
-  // The newest seconds would show extra attempts as first ones.
+  // In the newest seconds, extra attempts still count as first ones, until the retries above them are reported.
   const untilMs = nowMs - (EXTRA_LAG_SECONDS + 1) * 1000;
   const points = loadOn(incident, roots, log, fromMs, untilMs);
   const place = series.findIndex(({ atMs }) => atMs >= fromMs);
-  for (const old of place < 0 ? [] : series.splice(place)) {
+  for (const old of place < 0 ? [] : series.splice(place))
     if (!points.has(old.atMs)) points.set(old.atMs, old);
-  }
   series.push(...[...points.values()].sort((a, b) => a.atMs - b.atMs));
   // A fall in the newest seconds is more likely an exporter that has yet to report them than a recovery.
   const whole = series.findLast(({ atMs }) => atMs <= nowMs - (LATE_SECONDS + 2) * 1000);
-  while (
-    incident.stoppedAtMs === null &&
-    whole &&
-    series.at(-1) !== whole &&
-    (series.at(-1) as Point).atMs >= backAtMs &&
-    triesAt(series.at(-1) as Point) < FALL * triesAt(whole)
-  )
-    series.pop();
+  if (whole && incident.stoppedAtMs === null) {
+    const isShown = (point: Point) => point.atMs < backAtMs || triesAt(point) >= FALL * triesAt(whole);
+    series.length = series.findLastIndex(isShown) + 1;
+  }
   if (series.length <= MAX_POINTS) return;
   series.splice(MAX_POINTS / 2, series.length - MAX_POINTS);
   const [before, after] = series.slice(MAX_POINTS / 2 - 1) as [Point, Point];
@@ -60,9 +57,8 @@ function loadOn(incident: Incident, roots: Health[], log: TrafficLog, fromMs: nu
     if (!points.has(atMs)) points.set(atMs, { atMs, firstAttempts: 0, extraAttempts: 0, denied: 0, held: 0 });
     return points.get(atMs);
   };
-  const logs = [
-    ...new Set([...roots.map((root) => root.log), ...log.named([incident.rootCause, ...incident.addresses])]),
-  ];
+  const named = log.named([incident.rootCause, ...incident.addresses]);
+  const logs = [...new Set([...roots.map((root) => root.log), ...named])];
   for (const { caller, load } of logs.flatMap(({ flowsIn }) => [...flowsIn.values()])) {
     const offsetMs = clockOffsetMs(caller);
     for (const { second, attempts, extraAttempts, denied, held } of load.rows) {
@@ -75,7 +71,7 @@ function loadOn(incident: Incident, roots: Health[], log: TrafficLog, fromMs: nu
     }
   }
   if (logs.some(({ flowsIn }) => flowsIn.size > 0)) return points;
-  // An entry service has no traced caller.
+  // An entry service has no traced caller, so its own requests are drawn.
   for (const { volume } of logs)
     for (const { second, all } of volume.rows) {
       const point = pointAt(second * 1000);

@@ -4,43 +4,45 @@ import type { Deployment } from '../../activity.js';
 import type { Incident } from '../../incident.js';
 import { groupBy, minOf } from '../../lists.js';
 import type { FaultWindow } from '../detect/window.js';
-import type { Observation } from '../observation.js';
+import type { Look } from '../observation.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import { causeOf } from './wording.js';
 
 const RECENT_DEPLOYMENT_MS = 10 * 60_000;
 const LIVE_INSTANCE_MS = 15_000;
 const MIN_WATCHED_MS = 60_000;
+/** A caller ignores refusals if it retries this share of them. */
 const IGNORING_SHARE = 0.3;
+/** From this estimated weight of tail sampling on, the reader is warned of it. */
 const BIASED_WEIGHT = 10;
+const BIASED_SAMPLE =
+  'More calls are seen since they began to fail, as when a sampler keeps errors. ' +
+  'The figures are the least that the spans prove, and the chart overstates the rise.';
 
 export type Note = [key: string, text: string];
 
-interface Scene {
-  incident: Incident;
-  window: FaultWindow;
-  observation: Observation;
-  nowMs: number;
+export function circumstances(incident: Incident, window: FaultWindow, look: Look): Note[] {
+  const notes = [
+    ...newVersions(incident, look),
+    ...scaledCallers(incident, look),
+    ...shedding(incident, window),
+    ...otherCause(incident, window),
+  ];
+  if (look.partial) notes.push(['partial', 'The collector had to drop spans, so counts are partial.']);
+  if (window.sampling.likely >= BIASED_WEIGHT) notes.push(['sampling', BIASED_SAMPLE]);
+  return notes;
 }
 
-export function circumstances(scene: Scene): Note[] {
-  return [newVersions, scaledCallers, shedding, otherCause, partialCounts, biasedSample].flatMap((note) =>
-    note(scene),
-  );
-}
-
-function newVersions({ incident, observation }: Scene): Note[] {
-  const involved = new Set([
-    ...incident.path,
-    ...incident.edges.flatMap((edge) => [edge.caller, edge.callee]),
-  ]);
+function newVersions(incident: Incident, { activity }: Look): Note[] {
+  const ends = incident.edges.flatMap((edge) => [edge.caller, edge.callee]);
+  const involved = new Set([...incident.path, ...ends]);
   const firstSeenMs = ({ instances }: Deployment) => minOf(instances, (instance) => instance.firstSeenMs);
-  const versioned = observation.activity.log.deployments.snapshot(involved).filter(({ version }) => version);
+  const versioned = activity.log.deployments.snapshot(involved).filter(({ version }) => version);
   return [...groupBy(versioned, ({ service }) => service)].flatMap(([service, versions]): Note[] => {
     const [latest, previous] = versions
       .filter((version) => firstSeenMs(version) <= incident.startedAtMs + LATE_SECONDS * 1000)
       .sort((a, b) => firstSeenMs(b) - firstSeenMs(a));
-    // Versions that were both there when we began to watch say nothing of a deployment.
+    // Versions that were both there when the collector began to watch say nothing of a deployment.
     if (!latest || !previous || firstSeenMs(latest) - firstSeenMs(previous) < 2000) return [];
     const leadMs = incident.startedAtMs - firstSeenMs(latest);
     if (leadMs > RECENT_DEPLOYMENT_MS) return [];
@@ -51,9 +53,9 @@ function newVersions({ incident, observation }: Scene): Note[] {
   });
 }
 
-function scaledCallers({ incident, observation, nowMs }: Scene): Note[] {
+function scaledCallers(incident: Incident, { activity, nowMs }: Look): Note[] {
   const callers = new Set(incident.edges.map((edge) => edge.caller));
-  const relevant = observation.activity.log.deployments.snapshot(callers);
+  const relevant = activity.log.deployments.snapshot(callers);
   return [...groupBy(relevant, ({ service }) => service)].flatMap(([service, versions]): Note[] => {
     const instances = versions.flatMap((version) => version.instances);
     const old = instances.filter(
@@ -76,22 +78,19 @@ function scaledCallers({ incident, observation, nowMs }: Scene): Note[] {
   });
 }
 
-function shedding({ incident, window }: Scene): Note[] {
+function shedding(incident: Incident, window: FaultWindow): Note[] {
   const cause = causeOf(incident);
   if (incident.symptom !== 'shedding') return [];
   const ignoring = [...window.failures.roots]
     .filter(([, { retries, refused }]) => refused > 0 && retries >= IGNORING_SHARE * refused)
     .map(([flow]) => flow.edge.caller);
   const notes: Note[] = [['shedding', `${cause} is defending itself by shedding load.`]];
-  if (ignoring.length > 0)
-    notes.push([
-      'ignoring',
-      `Callers that retry what ${cause} refuses: ${formatList([...new Set(ignoring)])}.`,
-    ]);
+  const callers = formatList([...new Set(ignoring)]);
+  if (ignoring.length > 0) notes.push(['ignoring', `Callers that retry what ${cause} refuses: ${callers}.`]);
   return notes;
 }
 
-function otherCause({ incident, window }: Scene): Note[] {
+function otherCause(incident: Incident, window: FaultWindow): Note[] {
   const cause = causeOf(incident);
   if (cause !== incident.rootCause)
     return [['cause', `Later spans show ${cause} as the deepest failing callee. Look there first.`]];
@@ -99,25 +98,6 @@ function otherCause({ incident, window }: Scene): Note[] {
   const callees = window.fault.root.log.callees();
   if (callees.length === 0 || Math.min(unanswered, sent) <= failing / 2) return [];
   const below = formatList(callees.map(({ service }) => service.name));
-  return [
-    [
-      'cause',
-      `${cause} does not answer in time, and no span shows why. If its calls to ${below} hang, the cause is further down.`,
-    ],
-  ];
-}
-
-function partialCounts({ observation }: Scene): Note[] {
-  return observation.partial ? [['partial', 'The collector had to drop spans, so counts are partial.']] : [];
-}
-
-function biasedSample({ window }: Scene): Note[] {
-  if (window.sampling.likely < BIASED_WEIGHT) return [];
-  const seen = 'More calls are seen since they began to fail, as when a sampler keeps errors.';
-  return [
-    [
-      'sampling',
-      `${seen} The figures are the least that the spans prove, and the chart overstates the rise.`,
-    ],
-  ];
+  const text = `${cause} does not answer in time, and no span shows why. If its calls to ${below} hang, the cause is further down.`;
+  return [['cause', text]];
 }

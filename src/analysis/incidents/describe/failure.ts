@@ -2,6 +2,7 @@
 import { formatList } from '../../../conventions/format.js';
 import { type Incident, isAddress } from '../../incident.js';
 import type { TypicalFailure } from '../../recent/service-log.js';
+import { causeOf } from './wording.js';
 
 /** By `db.system` or `rpc.system`. Any other is shown as its span spells it. */
 const SYSTEMS = new Map([
@@ -20,13 +21,11 @@ const CAUSES = {
   none: '',
 };
 
-export function failureText(
-  { rootCause, deeperCause, addresses, symptom }: Incident,
-  typical: TypicalFailure | null,
-): string {
+export function failureText(incident: Incident, typical: TypicalFailure | null): string {
+  const { addresses, symptom } = incident;
   if (!typical) return '';
   const { system, protocol } = typical.site;
-  const name = deeperCause ?? rootCause;
+  const name = causeOf(incident);
   const kind = SYSTEMS.get(system) ?? system;
   const places = isAddress(name) ? formatList([...new Set([name, ...addresses])]) : '';
   const subject = places

@@ -1,4 +1,4 @@
-/** An incident's figures. Each is a peak that never falls, marked as a floor while the spans may understate it. */
+/** An incident's figures. Each is a peak that never falls. While spans may understate it, it is a floor: "at least". */
 import { isDown } from '../../down.js';
 import type { Incident } from '../../incident.js';
 import { sumOf } from '../../lists.js';
@@ -11,9 +11,13 @@ import { ceilingOf, rounded } from './paths.js';
 const PEAK_SECONDS = [10, 60];
 /** Fewer ordinary attempts, or failing traces, make a ratio that is mostly noise. */
 const ENOUGH = { ordinary: 10, traces: 3 };
+/** While more than this share of failing traces are unfinished, figures are floors. */
 const UNFINISHED_SHARE = 0.1;
 /** A peak stops being marked "at least" once finished traces show this share of it. */
 const CONFIRMED = 0.9;
+
+/** A young window is of the last seconds. A growing one's counts may still rise. */
+type Maturity = Record<'isYoung' | 'isGrowing', boolean>;
 
 /**
  * The latest window, from second `first` on, whose traces have had time to end. Null while the storm is too young to
@@ -45,17 +49,14 @@ export function notePeaks(incident: Incident, window: FaultWindow, isYoung: bool
   const { failing, unfinished } = window.failures.traces;
   if (failing < ENOUGH.traces) return;
   const isGrowing = isYoung || unfinished > UNFINISHED_SHARE * failing;
-  if (incident.kind !== 'suspected') noteAmplification(incident, window, isYoung, isGrowing || partial);
-  noteFailureShare(incident, window, isYoung, isGrowing);
+  if (incident.kind !== 'suspected')
+    noteAmplification(incident, window, { isYoung, isGrowing: isGrowing || partial });
+  noteFailureShare(incident, window, { isYoung, isGrowing });
 }
 
-function noteAmplification(
-  incident: Incident,
-  window: FaultWindow,
-  isYoung: boolean,
-  isGrowing: boolean,
-): void {
+function noteAmplification(incident: Incident, window: FaultWindow, { isYoung, isGrowing }: Maturity): void {
   const { load, tally, sampling } = window;
+  // With n young traces, the excess over 1× is divided by 1 + 0.5 / √n, as a lower bound.
   const margin = isYoung ? 1 + 0.5 / Math.sqrt(tally.failing) : 1;
   // If the spans of first attempts were lost, the measured ratio has no bound. The attempts of each hop give it one.
   const seen = Math.min(ceilingOf(window), load.amplification);
@@ -68,12 +69,7 @@ function noteAmplification(
 }
 
 /** The share is of users' requests. It is of jobs only when no user's request fails. */
-function noteFailureShare(
-  incident: Incident,
-  window: FaultWindow,
-  isYoung: boolean,
-  isGrowing: boolean,
-): void {
+function noteFailureShare(incident: Incident, window: FaultWindow, { isYoung, isGrowing }: Maturity): void {
   const failed = window.entries.filter(({ fatal }) => fatal > 0);
   const isJobs = (failed.length > 0 ? failed : window.entries).every(({ background }) => background);
   const entries = window.entries.filter(({ background }) => background === isJobs);
@@ -95,6 +91,7 @@ function noteFailureShare(
   const isFloor = fresh > 0 && fresh < 1 && (isGrowing || window.sampling.most > 1);
   const affected = isJobs ? 'jobs' : 'users';
   const peak = incident.userFailureShare ?? 0;
+  // A share of users replaces one of jobs even if it is lower, and one of jobs never replaces one of users.
   const isPeak =
     affected === incident.affected || peak === 0 ? fresh > peak || peak === 0 : !isJobs && fresh > 0;
   if (!isPeak) {

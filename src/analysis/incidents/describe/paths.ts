@@ -5,6 +5,7 @@ import { groupBy } from '../../lists.js';
 import { UNTRACED } from '../../names/service.js';
 import { type FlowFailures, totalOf } from '../../recent/failures.js';
 import type { FaultWindow } from '../detect/window.js';
+import { causeOf } from './wording.js';
 
 /** A caller is named if it makes this share of the retries that the largest makes. */
 const NOTABLE_SHARE = 0.005;
@@ -13,7 +14,7 @@ const MAX_CALLERS = 50;
 
 type Ends = Incident['edges'][number];
 
-/** Its amplification is that of its own retries. */
+/** Here `amplification` is that of the edge's own retries, without those above it. */
 type FailingEdge = IncidentHop & { amplification: number; counts: FlowFailures };
 
 export const isSameEdge = (a: Ends, b: Ends) => a.caller === b.caller && a.callee === b.callee;
@@ -22,7 +23,7 @@ export const rounded = (factor: number) => Math.round(factor * 10) / 10;
 
 /** Adds what a window shows to an incident's path, callers and edges. */
 export function noteEdges(incident: Incident, window: FaultWindow): void {
-  const cause = incident.deeperCause ?? incident.rootCause;
+  const cause = causeOf(incident);
   const edges = failingEdges(window, cause);
   const retrying = edges
     .filter(({ counts }) => counts.retries > 0)
@@ -31,25 +32,23 @@ export function noteEdges(incident: Incident, window: FaultWindow): void {
   const notable = retrying.filter(
     ({ counts }) => counts.retries >= least || counts.traces >= window.tally.failing / 10,
   );
-  const callers = distinct([
-    ...notable.map((edge) => withPeaks(edge, incident.callers)),
-    ...incident.callers,
-  ]);
+  const current = notable.map((edge) => withPeaks(edge, incident.callers));
+  const callers = distinct([...current, ...incident.callers]);
   // A callee's newest spans seem to have an untraced caller until the caller's own spans arrive. Such edges are
   // dropped.
   const isReal = (edge: Ends) =>
     edge.caller !== UNTRACED ||
     callers.some((other) => isSameEdge(other, edge) && other.retrier?.by === 'outside') ||
     !callers.some(({ caller, callee }) => callee === edge.callee && caller !== UNTRACED);
-  const way = mainWay(edges.filter(isReal), cause).map((hop) => withPeaks(hop, incident.hops));
+  const path = busiestPath(edges.filter(isReal), cause).map((hop) => withPeaks(hop, incident.hops));
   // A part of the known path does not replace it. The upper hops are reported last, and drop out when retries are
   // stopped.
   const isPart =
-    way.length < incident.hops.length &&
-    way.every((hop) => incident.hops.some((old) => isSameEdge(old, hop)));
+    path.length < incident.hops.length &&
+    path.every((hop) => incident.hops.some((old) => isSameEdge(old, hop)));
   if (incident.path.length === 0 || (!isPart && (window.root.extra > 0 || incident.callers.length === 0))) {
-    incident.hops = way;
-    incident.path = [way[0]?.caller ?? cause, ...way.map(({ callee }) => callee)];
+    incident.hops = path;
+    incident.path = [path[0]?.caller ?? cause, ...path.map(({ callee }) => callee)];
   }
   incident.callers = callers.filter(isReal).slice(0, MAX_CALLERS);
   const touched = edges.map(({ caller, callee }) => ({ caller, callee }));
@@ -73,38 +72,28 @@ function failingEdges(window: FaultWindow, cause: string): FailingEdge[] {
       const { retries, denied, maxAttempts, retrier } = counts;
       const calls = window.triesOn([...new Set(same.map((each) => each.flow))]) - retries - denied;
       const amplification = Math.min(maxAttempts, 1 + retries / Math.max(1, calls));
-      return {
-        caller,
-        callee,
-        kind,
-        queueSystem,
-        maxAttempts,
-        amplification,
-        ...(retrier && { retrier }),
-        counts,
-      };
+      const hop = { caller, callee, kind, queueSystem, maxAttempts, amplification };
+      return { ...hop, ...(retrier && { retrier }), counts };
     },
   );
 }
 
-/**
- * The path from an entry down to the root cause that adds the most load. A hop's amplification includes those above.
- */
-function mainWay(edges: FailingEdge[], cause: string): FailingEdge[] {
+/** The path from an entry to the root cause that adds most load. Each hop's amplification includes those above it. */
+function busiestPath(edges: FailingEdge[], cause: string): FailingEdge[] {
   const into = groupBy(edges, ({ callee }) => callee);
-  const way: FailingEdge[] = [];
+  const path: FailingEdge[] = [];
   const passed = new Set([cause]);
   const byLoad = ({ counts: a }: FailingEdge, { counts: b }: FailingEdge) =>
     b.extra - a.extra || b.failures + b.denied - a.failures - a.denied;
   for (let callee = cause; ; ) {
     const [busiest] = (into.get(callee) ?? []).filter(({ caller }) => !passed.has(caller)).sort(byLoad);
     if (!busiest) break;
-    way.unshift(busiest);
+    path.unshift(busiest);
     callee = busiest.caller;
     passed.add(callee);
   }
   let product = 1;
-  return way.map((hop) => {
+  return path.map((hop) => {
     product *= hop.amplification;
     return { ...hop, amplification: product };
   });
@@ -157,8 +146,8 @@ export function ceilingOf(window: FaultWindow): number {
   const above = (callee: string): number => {
     if (known.has(callee)) return known.get(callee) as number;
     known.set(callee, 1);
-    const ways = (into.get(callee) ?? []).map(({ caller, maxAttempts }) => maxAttempts * above(caller));
-    known.set(callee, Math.max(1, ...ways));
+    const products = (into.get(callee) ?? []).map(({ caller, maxAttempts }) => maxAttempts * above(caller));
+    known.set(callee, Math.max(1, ...products));
     return known.get(callee) as number;
   };
   return above(cause);

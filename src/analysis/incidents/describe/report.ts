@@ -1,4 +1,4 @@
-/** Keeps an incident's record true: its figures, words, notes, timeline and example. */
+/** Writes an incident's record: its figures, words, notes, timeline and example. It decides no change of state. */
 import { formatDuration } from '../../../conventions/format.js';
 import { type Incident, isAddress, type TimelineKind } from '../../incident.js';
 import { maxOf, sumOf } from '../../lists.js';
@@ -7,21 +7,21 @@ import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
 import { type Assessment, type Diagnosis, isShedding, type Level } from '../detect/diagnose.js';
 import type { Health } from '../detect/health.js';
 import type { FaultWindow } from '../detect/window.js';
-import type { Observation } from '../observation.js';
+import type { Look } from '../observation.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import { advice } from './advice.js';
 import { noteGap } from './chart.js';
 import { circumstances, type Note } from './circumstances.js';
-import { failureTimes } from './clock.js';
 import { failureText } from './failure.js';
 import { matureOf, notePeaks } from './figures.js';
 import { bestCut, noteEdges, reconcileHops, rounded } from './paths.js';
+import { failureTimes } from './skew.js';
 import { conclusion, lastedText, summary } from './wording.js';
 
 const MAX_NOTES = 20;
 const MAX_TIMELINE = 200;
 const MAX_ADDRESSES = 20;
-/** The example is followed for this long, while its spans come in. */
+/** The example trace is read again for this long after it was chosen, since its spans are still arriving. */
 const EXAMPLE_MS = 60_000;
 /** After the collector's downtime, exporters take this long to find it again and to send their backlog. */
 const CATCH_UP_MS = 30_000;
@@ -40,6 +40,7 @@ export class Report {
   private readonly notes: Map<string, string>;
   /** The totals of denied tries up to `second`. Those seconds are too old to change. */
   private readonly settled: { second: number; denied: number; wouldDeny: number };
+  /** The kind that the record will have once it has resolved. */
   private worstKind: Incident['kind'];
   private caughtUpAtMs = -Infinity;
   /**
@@ -86,11 +87,9 @@ export class Report {
     this.note('escalated', `It got worse (${diagnosis.level}).`, nowMs);
   }
 
-  describe(
-    { fault, diagnosis, latest, kindNow, isAmplified }: Assessment,
-    observation: Observation,
-    nowMs: number,
-  ): void {
+  /** Takes in what the latest assessment of its fault shows. */
+  describe({ fault, diagnosis, latest, kindNow, isAmplified }: Assessment, look: Look): void {
+    const { nowMs } = look;
     const { incident } = this;
     const { root, nodes, upstream } = fault;
     const isCurrent = nowMs - root.episode.lastSignAtMs <= LATE_SECONDS * 1000;
@@ -110,12 +109,13 @@ export class Report {
 
     // A backlog puts a long time's traces into a few seconds, with spans missing, so no figure is taken from it.
     const first = Math.max(root.episode.onsetSecond, secondOf(this.caughtUpAtMs));
+    // Figures come from two windows. The mature one is accurate, and the young one is there for the first alert.
     const young = latest.first >= first ? latest.forFigures(latest.first, latest.last) : null;
     const mature = matureOf(latest, first);
     for (const window of [mature, young]) {
       if (!window) continue;
       noteEdges(incident, window);
-      notePeaks(incident, window, window === young, observation.partial);
+      notePeaks(incident, window, window === young, look.partial);
     }
     reconcileHops(incident);
     const whole = mature ?? young;
@@ -126,16 +126,15 @@ export class Report {
       // The retries that are under way as an outage ends succeed, which says nothing of those before them.
       const recoveryShare = Math.min(latest.recoveryShare, whole.recoveryShare);
       incident.recoveryShare = recoveryShare >= USEFUL_RECOVERY_SHARE ? recoveryShare : null;
-      for (const note of circumstances({ incident, window: whole, observation, nowMs }))
-        this.addNote(note, nowMs);
+      for (const note of circumstances(incident, whole, look)) this.addNote(note, nowMs);
     }
-    this.update({ roots: nodes, upstream, ongoing: nodes }, observation, nowMs);
+    this.update({ roots: nodes, upstream, ongoing: nodes }, look);
   }
 
   /** Call it once a second. */
-  follow(services: Services, observation: Observation, nowMs: number): void {
-    this.incident.seenAtMs = nowMs;
-    this.update(services, observation, nowMs);
+  follow(services: Services, look: Look): void {
+    this.incident.seenAtMs = look.nowMs;
+    this.update(services, look);
   }
 
   noteUpstream({ fault, failures: { traces } }: FaultWindow, nowMs: number): void {
@@ -177,20 +176,20 @@ export class Report {
     incident.summary = conclusion(incident, hasRecovered);
   }
 
-  private update({ roots, upstream, ongoing }: Services, observation: Observation, nowMs: number): void {
+  private update({ roots, upstream, ongoing }: Services, look: Look): void {
     const { incident } = this;
     const lastFailureAtMs = maxOf(ongoing, ({ log, episode }) => {
       const rows = episode
         ? log.failures.between(episode.lastSignSecond - LATE_SECONDS, episode.lastSignSecond)
         : [];
-      return failureTimes(rows, observation.activity.log)?.lastMs ?? 0;
+      return failureTimes(rows, look.activity.log)?.lastMs ?? 0;
     });
     // The time may move back: a sender's backlog looks like a slow clock, and is shifted forward, until its fresh spans
     // come.
     if (incident.stoppedAtMs === null && lastFailureAtMs > 0)
       incident.lastFailureAtMs = Math.max(this.knownFailureAtMs, lastFailureAtMs);
-    this.countTries(roots, upstream, secondOf(nowMs));
-    this.chooseExample(roots[0]?.log.example.traceId ?? '', observation, nowMs);
+    this.countTries(roots, upstream, secondOf(look.nowMs));
+    this.chooseExample(roots[0]?.log.example.traceId ?? '', look);
     this.advise();
     incident.summary = summary(incident);
   }
@@ -217,7 +216,7 @@ export class Report {
   private addNote([key, text]: Note, nowMs: number): void {
     const { notes } = this;
     if (notes.get(key) === text) return;
-    // A note from before a restart is filed under its own text.
+    // Keys are not stored, so a note from before a restart has its text as its key.
     const isKnown = notes.delete(text) || notes.has(key);
     if (!isKnown && notes.size >= MAX_NOTES) return;
     if (!isKnown) this.note('note', text, nowMs);
@@ -226,7 +225,7 @@ export class Report {
   }
 
   /**
-   * Updates `denied` and `wouldDeny`. The second is counted only at the root cause, so an attempt counts once however
+   * Updates `denied` and `wouldDeny`. The latter is counted only at the root cause, so an attempt counts once however
    * many hops above marked it.
    */
   private countTries(roots: Health[], upstream: Health[], nowSecond: number): void {
@@ -239,18 +238,17 @@ export class Report {
           return sumOf(rows, (row) => totalOf(row.roots.values())[count]);
         });
       settled[count] += total(settled.second + 1, settledSecond);
-      incident[count] = Math.max(
-        incident[count],
-        Math.round(settled[count] + total(settledSecond + 1, nowSecond)),
-      );
+      const recent = total(settledSecond + 1, nowSecond);
+      incident[count] = Math.max(incident[count], Math.round(settled[count] + recent));
     }
     settled.second = settledSecond;
   }
 
   /** An example gives way only to one that shows more of the storm: a retry where it has none, or a redelivery. */
-  private chooseExample(candidateId: string, { exampleTrace }: Observation, nowMs: number): void {
+  private chooseExample(candidateId: string, { exampleTrace, nowMs }: Look): void {
     const { incident } = this;
     const hasQueue = incident.callers.some(({ kind }) => kind === 'delivery');
+    // 0: no trace. 1: one with no retry. 2: one with a retry, but not the queue's redelivery. 3: one that shows it all.
     const meritOf = (trace: Incident['exampleTrace']) => {
       if (!trace?.rows.some((row) => row.extra || row.denied)) return trace ? 1 : 0;
       return hasQueue && !trace.rows.some((row) => (row.delivery ?? 0) > 1) ? 2 : 3;

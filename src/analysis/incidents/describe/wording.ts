@@ -1,4 +1,4 @@
-/** What an incident says to someone who was asleep a minute ago. */
+/** An incident's summary, and its phrases. They must be clear to someone who has just been woken by the page. */
 import {
   counted,
   formatDuration,
@@ -11,7 +11,7 @@ import { type Incident, type IncidentHop, isAddress } from '../../incident.js';
 import { groupBy } from '../../lists.js';
 import { LATE_SECONDS } from '../thresholds.js';
 
-const SYMPTOMS = { failing: 'failing', slow: 'slow', shedding: 'shedding load' };
+const SYMPTOM_WORDS = { failing: 'failing', slow: 'slow', shedding: 'shedding load' };
 /** A route is named if its share of failures is this many times that of all requests. */
 const WORSE_ROUTE = 1.5;
 
@@ -20,7 +20,7 @@ export const causeOf = ({ deeperCause, rootCause }: Incident) => deeperCause ?? 
 export function summary(incident: Incident): string {
   const cause = causeOf(incident);
   // An address alone does not tell a reader what has broken.
-  const broke = (isAddress(cause) && incident.failure) || `${cause} is ${SYMPTOMS[incident.symptom]}`;
+  const broke = (isAddress(cause) && incident.failure) || `${cause} is ${SYMPTOM_WORDS[incident.symptom]}`;
   const harm = harmClause(incident, 'fail');
   if (incident.kind === 'suspected') {
     const climb = `arrivals at ${incident.path[0]} have climbed to ${formatTimes(incident.growth)} their usual rate`;
@@ -63,7 +63,7 @@ export function lastedText(incident: Times): string {
   return atLeast(endedUnseen(incident), formatDuration(incident.lastFailureAtMs - incident.startedAtMs));
 }
 
-/** It was still failing as the collector went down, and no failure since its return has been seen. */
+/** Whether the fault ended at an unknown time: it was failing as the collector went down, and not since its return. */
 function endedUnseen({ lastFailureAtMs, gaps }: Times): boolean {
   return gaps.some(
     ({ reason, fromMs, toMs }) =>
@@ -102,9 +102,7 @@ export function edgeText(edge: IncidentHop): string {
   return edge.retrier?.by === 'proxy' && actor !== edge.caller ? actor : `${actor} → ${edge.callee}`;
 }
 
-/**
- * Lists who retries. A service that retries on several edges is named once, with the edge that has the most retries.
- */
+/** Lists who retries. A service that retries on several edges is named once, with the edge that has most retries. */
 function retriers({ callers, amplificationIsFloor }: Incident): string {
   const notable = callers.filter(({ amplification }) => amplification !== 1);
   const names = [...groupBy(notable.length > 0 ? notable : callers, actorOf)].map(([actor, [edge]]) => {

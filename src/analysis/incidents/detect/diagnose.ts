@@ -12,7 +12,7 @@ import { leastShare, llrOfCount } from './statistics.js';
 import { arrivalGrowth } from './suspected.js';
 import { FaultWindow } from './window.js';
 
-/** Dense traffic is judged on its last seconds, and sparse traffic on as many as it takes. */
+/** Windows of these lengths are tried in turn, until one has `AMPLE_TRACES`, reaches the onset, or is critical. */
 const WINDOWS_SECONDS = [LATE_SECONDS, 15, 45, HISTORY_SECONDS];
 const AMPLE_TRACES = 500;
 /** Chance reaches this log-likelihood ratio in fewer than one of a million tests. */
@@ -32,7 +32,7 @@ const MIN_STOPPED_TRIES = 10;
  */
 const RESTRAINT_SECONDS = 15;
 
-/** `quiet` is shown, and nobody is told. */
+/** A `quiet` incident is shown on the page, and no receiver is notified. */
 export const LEVELS = { quiet: 0, warning: 1, critical: 2 };
 export type Level = keyof typeof LEVELS;
 
@@ -40,17 +40,17 @@ export interface Diagnosis {
   kind: Incident['kind'];
   level: Level;
   window: FaultWindow;
-  /** For a suspected storm. */
+  /** For a suspected storm: arrivals over their usual rate. */
   growth?: number;
 }
 
 export interface Assessment {
   fault: Fault;
-  /** The gravest that any window supports. */
+  /** The gravest diagnosis that any window supports. */
   diagnosis: Diagnosis | null;
   /** The shortest window with enough failures to go by, or else the longest. */
   latest: FaultWindow;
-  /** What `latest` shows, if that is clear. */
+  /** The kind that `latest` shows, or null if it is unclear. */
   kindNow: Incident['kind'] | null;
   /** Whether retries still multiply the load in `latest`, restrained or not. */
   isAmplified: boolean;
@@ -120,7 +120,7 @@ function kindOf(window: FaultWindow, thresholds: Thresholds): Incident['kind'] |
   return window.denied + window.root.held > 0 || unfinished + window.root.extra === 0 ? 'contained' : null;
 }
 
-/** Retries multiply the load, and no agent restrains them. */
+/** Whether retries multiply the load, and either no agent restrains them or the agents have denied none. */
 function isStorm(window: FaultWindow, thresholds: Thresholds): boolean {
   const { retrying, repeating } = window.failures.traces;
   if (retrying >= thresholds.minTraces && window.load.unrestrained >= thresholds.amplification) return true;
@@ -209,12 +209,14 @@ function keepsRequestsWaiting(window: FaultWindow, { minTraces }: Thresholds): b
  */
 export function awaitsLateSpans({ fault: { root }, failures, baseline, last }: FaultWindow): boolean {
   const { failing, unsure, unanswered, unreachable } = failures.traces;
+  // How many times `LATE_SECONDS` it has waited so far.
   const waits = Math.floor((last - root.episode.onsetSecond - 1) / LATE_SECONDS);
   // A name with no calls in its past may be only the address of a service whose spans are on their way.
   const isNew = !baseline || baseline.ok + baseline.failing === 0;
-  // The service has callees, whose failure may show late, or only in another caller's repeats.
+  // It may be passing on a callee's failure, which may show late, or only in another caller's repeats.
   const mayPassOn = unreachable <= failing / 2 && root.log.callees().length > 0;
   if (waits >= 1) return waits < 2 && mayPassOn && unanswered > failing / 2;
+  // Most of its failures have no traced caller, so the caller's spans may still be on their way.
   const lacksCaller = [...failures.roots].some(
     ([{ from, edge }, { traces, retrier }]) =>
       !from.service.traced && edge.kind === 'call' && retrier?.by !== 'outside' && traces > failing / 2,

@@ -1,4 +1,7 @@
-/** Keeps the `Health` of each service that fails at all, and knows how often the estate as a whole does. */
+/**
+ * Keeps a `Health` for each service that has had a failure, and measures the background: how often all the other services
+ * fail. The background is the prior for a service that has little history of its own.
+ */
 import { isDown } from '../../down.js';
 import { sumOf } from '../../lists.js';
 import { OTHER, type Service } from '../../names/service.js';
@@ -18,7 +21,7 @@ const NEWEST_SECONDS = 30;
 const NONE: Background = { failing: 0, repeating: 0, fatal: 0 };
 
 /** What detection must know of the incidents. */
-export interface Incidents {
+export interface FiringIncidents {
   isFiring(health: Health): boolean;
   /** The baseline stored with a firing incident about this service, from before the collector restarted. */
   baselineOf(name: string): SymptomCounts | null;
@@ -34,9 +37,9 @@ export class Estate {
   private agedAtSecond = -Infinity;
   private watchingSinceSecond = Infinity;
 
-  constructor(private readonly incidents: Incidents) {}
+  constructor(private readonly incidents: FiringIncidents) {}
 
-  /** Returns the services that have been blamed for something new. */
+  /** Updates the services that have been blamed for a failure since the last call, and returns them. */
   update(log: TrafficLog, nowMs: number): Health[] {
     const nowSecond = secondOf(nowMs);
     const logs = [...log.takeChanged()].filter(({ service }) => service.plainName !== OTHER);

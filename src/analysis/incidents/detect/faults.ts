@@ -5,10 +5,7 @@ import { LATE_SECONDS } from '../thresholds.js';
 import type { Failing } from './health.js';
 
 const COMPARED_SECONDS = 30;
-/**
- * A service is upstream of a fault if the fault's traces pass through it at least this share as often as it is blamed
- * itself.
- */
+/** A service is upstream of a fault if (the fault's traces through it) ≥ this share × (the traces that blame it). */
 const PASSED_ON_SHARE = 0.2;
 
 export interface Fault {
@@ -38,7 +35,10 @@ export function faultsOf(failing: Failing[], nowSecond: number): Fault[] {
   return [...deepest];
 }
 
-/** A callee goes by its address until its own spans have named it, so a traced service is the root before any address. */
+/**
+ * Groups the nodes that share an alias. A callee goes by its address until its own spans have named it, so a traced
+ * service is preferred as a group's root. Two traced services are never grouped.
+ */
 function dependenciesOf(failing: Failing[]): Fault[] {
   const isTraced = ({ log }: Failing) => log.service.traced;
   const faults = new Set<Fault>();

@@ -1,5 +1,7 @@
 /**
- * Knows whether one service is failing more than it usually does, since when, and when it last showed it.
+ * Knows whether one service is failing more than it usually does, since when, and when it last showed it. The tests are
+ * the log-likelihood ratios (LLR) of `statistics.ts`.
+ *
  * Everything is compared with the service's own past, as the collector saw it. So a sampler that keeps errors, and
  * makes a calm service look as if half its calls failed, raises nothing.
  */
@@ -31,9 +33,9 @@ const ONSET_LLR = 10;
 const SIGN_LLR = 6;
 /** Failures that are this many times rarer than at the episode's worst do not prolong it. */
 const SUBSIDED = 10;
-/** A rate of failures must be this many times the usual, since traffic alone moves it. */
+/** Failures a second count only from this many times the usual rate, since a rise in traffic raises them too. */
 const RATE_FACTOR = 3;
-/** The prior for a service with no history: half a failure, in as many calls as give the estate's share, up to 500. */
+/** A service with no history is taken to have had 0.5 failures in min(500, 0.5 / background share) calls. */
 const PRIOR = { hits: 0.5, maxTrials: 500 };
 const MIN_BASELINE_SECONDS = 3;
 /** A second joins the baseline at this age. By then its late spans have come, and a slow onset has been detected. */
@@ -62,7 +64,7 @@ export class Health {
   private baseline: SymptomCounts;
   private lastWeight = 1;
 
-  /** The seconds before `fromSecond` are in the baseline, or were an episode, or were not watched. */
+  /** `fromSecond` is the first second that is still to be judged. Earlier ones are in the baseline, or left out of it. */
   constructor(
     public log: ServiceLog,
     private readonly traffic: TrafficLog,
@@ -135,7 +137,10 @@ export class Health {
     return worst;
   }
 
-  /** Until an incident depends on it (`isFiring`), the onset may move: a few stray errors may have come before a fault. */
+  /**
+   * Begins an episode, or prolongs it. Until an incident depends on it (`isFiring`), its onset may move later, since a few
+   * stray errors may have begun it before the real fault did.
+   */
   update(background: Background, isFiring: boolean, nowMs: number): void {
     const { episode } = this;
     const nowSecond = secondOf(nowMs);
@@ -180,7 +185,7 @@ export class Health {
     this.fromSecond = last + 1;
   }
 
-  /** The onset is the change point: the second from which the failures are least like those before. */
+  /** Change-point detection: the onset is the second that gives the highest LLR of the time since against the time before. */
   private findEpisode(background: Background, nowSecond: number): Episode | null {
     const first = Math.max(this.fromSecond, nowSecond - HISTORY_SECONDS);
     const all = plus(this.baseline, this.tally(first, nowSecond));
@@ -207,6 +212,7 @@ export class Health {
     return episode;
   }
 
+  /** Prolongs the episode if the failures since its last sign are beyond chance, and returns whether they are. */
   private lookForSigns(episode: Episode, background: Background, nowSecond: number): boolean {
     const { baseline, worst } = episode;
     const isUnbroken = this.tally(episode.lastSignSecond + 1, nowSecond).ok === 0;
@@ -215,8 +221,8 @@ export class Health {
       const usualRate = baseline ? baseline[symptom] / baseline.seconds : 0;
       if (hits === 0 || hits < RATE_FACTOR * usualRate * stretch.seconds) return false;
       const usual = withPrior(symptom, baseline ?? EMPTY, background);
-      // A symptom that was rare in this episode would pass too easily, so the peak is at least that of `repeating`, or
-      // else of `failing`.
+      // If the symptom was rare in this episode, a tenth of its peak would be no bar at all. So the peak is taken to be
+      // at least that of `repeating`, or else of `failing`.
       const worstShare = Math.max(worst[symptom].share, worst.repeating.share || worst.failing.share);
       const ofShare = (share: number) => llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share);
       const usualShare = usual.hits / usual.trials;
@@ -302,9 +308,7 @@ export function llrOf(
   return isFaster ? Math.max(ofShare, llrBetweenRates(rate, usual)) : ofShare;
 }
 
-/**
- * The seconds to divide by for a rate. Exports come in batches, so a short stretch may hold `LATE_SECONDS` of traffic.
- */
+/** The divisor of a rate. Exports come in batches, so even one second may hold `LATE_SECONDS` of traffic. */
 const exposureOf = ({ seconds }: SymptomCounts) => Math.max(seconds, LATE_SECONDS);
 
 /**
@@ -316,4 +320,5 @@ function withPrior(symptom: Symptom, before: SymptomCounts, background: Backgrou
   return { hits: before[symptom] + PRIOR.hits, trials: before.failing + before.ok + Math.max(1, trials) };
 }
 
+/** Attempts that succeeded, but too slowly for a caller further up. They do not count as successes. */
 const slowIn = ({ roots }: FailureRow) => sumOf([...roots.values()], ({ slow }) => slow);

@@ -8,13 +8,13 @@
 import type { FlowFailures } from '../../recent/failures.js';
 import { type Background, KEPT_ERROR_SHARE, type SymptomCounts } from './health.js';
 
-/** With sparse successes the bound proves little. A sampler is then taken to keep one in 10, and at least one in 100. */
+/** With few successes the bound is very high, so `likely` is capped at `usual`, and `most` at `most`. */
 const WEIGHT = { usual: 10, most: 100 };
 /** With no baseline, a sampler is suspected only if this share of the estate's other traces fail. */
 const PLAIN_ERROR_SHARE = 0.1;
 /**
- * How far the calls seen must grow for a sampler to be assumed: little if other signs point to one, and else more than
- * a surge would explain.
+ * How many times over the calls seen must grow for a sampler to be assumed: `sampler` if other signs point to one, and
+ * else `surge`, which is more than real traffic is likely to grow.
  */
 const GROWTH = { sampler: 1.25, surge: 3 };
 /** If retries succeed this often, attempts fail at random, so the retries' share of failures holds for all attempts. */
@@ -48,6 +48,7 @@ export function estimateSampling(
   return { likely: isRandom ? most : keepsErrors ? Math.min(WEIGHT.usual, most) : 1, most };
 }
 
+/** Whether so many traces fail in ordinary times that a sampler probably favours errors. */
 export function mayKeepErrors(background: Background, past: SymptomCounts | null): boolean {
   if (!past) return background.failing >= PLAIN_ERROR_SHARE;
   return background.failing + past.failing / (past.failing + past.ok || 1) >= KEPT_ERROR_SHARE;

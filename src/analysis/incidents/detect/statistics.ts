@@ -13,17 +13,17 @@ const logTerm = (count: number, expected: number) => (count > 0 ? count * Math.l
 
 const isAbove = (now: Frequency, before: Frequency) => now.hits * before.trials > before.hits * now.trials;
 
-/** Of a share, against one that is known exactly. */
+/** The LLR of a share, against one that is known exactly. */
 export function llrOfShare({ hits, trials }: Frequency, share: number): number {
   return hits > share * trials ? divergence({ hits, trials }, share) : 0;
 }
 
-/** Of a count of events, against an expectation that is known exactly. */
+/** The LLR of a count of events, against an expectation that is known exactly. */
 export function llrOfCount(count: number, expected: number): number {
   return count > expected ? logTerm(count, expected) - count + expected : 0;
 }
 
-/** Of one share against another, both counted: the G-test. */
+/** The LLR of one share against another, both counted: the G-test. */
 export function llrBetweenShares(now: Frequency, before: Frequency): number {
   if (!isAbove(now, before)) return 0;
   const pooled = (now.hits + before.hits) / (now.trials + before.trials);

@@ -36,7 +36,8 @@ export function arrivalGrowth(window: FaultWindow): number {
 }
 
 /**
- * Arrivals between the first and the last second that have any. A fixed window might hold one export's batch or two.
+ * The rate from the first second that has arrivals to the last. Spans come in batches, and a fixed window that held one
+ * batch or two by chance would double the rate.
  */
 function rateIn(volume: Volume, first: number, last: number): Frequency {
   const [start, ...rows] = volume.between(first, last);

@@ -10,10 +10,7 @@ import { type Background, plus, type SymptomCounts } from './health.js';
 import { estimateSampling, type Sampling } from './sampling.js';
 import { leastShare } from './statistics.js';
 
-/**
- * A flow's load is measured separately if its share of failures is surely at least `share`, and `factor` times the
- * rest's.
- */
+/** A flow is hot if the lower bound on its share of failures is at least `share`, and `factor` × that of the others. */
 const HOT = { share: 0.15, factor: 2 };
 
 export interface Load {
@@ -37,14 +34,11 @@ export class FaultWindow {
   readonly failures = new Failures();
   /** The sum over the flows into the root cause. */
   readonly root: FlowFailures;
-  /** Over all the nodes. */
+  /** The sum over all the fault's nodes. */
   readonly tally: SymptomCounts;
   readonly baseline: SymptomCounts | null;
   readonly sampling: Sampling;
-  /**
-   * The load of the flows that fail most, if it is more amplified than the whole, so that a dead route shows among
-   * healthy ones.
-   */
+  /** That of the hot flows, if it is more amplified than that of all, so that a dead route shows among healthy ones. */
   readonly load: Load;
   /** The entries whose requests met the fault. */
   readonly entries: Entry[];
@@ -159,7 +153,7 @@ export class FaultWindow {
   }
 }
 
-/** Of several nodes over the same seconds. */
+/** Adds the counts of several nodes. They cover the same time, so `seconds` is not added. */
 function sumTallies(tallies: SymptomCounts[]): SymptomCounts {
   return { ...tallies.reduce((a, b) => plus(a, b)), seconds: maxOf(tallies, ({ seconds }) => seconds) };
 }

@@ -5,15 +5,15 @@ import { LATE_SECONDS } from '../thresholds.js';
 import type { Firing } from './states.js';
 
 /**
- * Matches by name, or an address against a name. Two named services that fail behind one gateway's address do not
- * match.
+ * Whether the service is the incident's root cause: the names are equal, or one side's name is an address of the other.
+ * Addresses are never compared with each other, since two services behind one gateway share theirs.
  */
 export function isAbout(
   { rootCause, addresses }: Incident,
   name: string,
-  seenAt?: ReadonlySet<string>,
+  serviceAddresses?: ReadonlySet<string>,
 ): boolean {
-  return name === rootCause || addresses.includes(name) || (seenAt?.has(rootCause) ?? false);
+  return name === rootCause || addresses.includes(name) || (serviceAddresses?.has(rootCause) ?? false);
 }
 
 /**
@@ -21,7 +21,7 @@ export function isAbout(
  * go on failing by itself, as its breaker opens or its queue fills. One that refuses connections, or that began to fail
  * well after the storm's last sign, has a fault of its own.
  */
-export function isOnWay(
+export function isOnPath(
   { report, upstream, lastSignAtMs }: Firing,
   { fault, failures }: FaultWindow,
 ): boolean {
@@ -33,7 +33,7 @@ export function isOnWay(
 }
 
 /** Whether the faulty service, or one of its callers, is a caller on one of the incident's edges. */
-export function sharesWay({ edges }: Incident, { fault, failures }: FaultWindow): boolean {
+export function sharesPath({ edges }: Incident, { fault, failures }: FaultWindow): boolean {
   const names = new Set([fault.root.name, ...[...failures.roots.keys()].map(({ edge }) => edge.caller)]);
   return edges.some(({ caller }) => names.has(caller));
 }

@@ -1,24 +1,25 @@
-/** The one owner of every change of state: see `states.ts`. */
+/** Makes every change of state that `states.ts` shows, and reports those that receivers may be told of. */
 import { blankIncident, type Incident } from '../../incident.js';
 import { maxOf } from '../../lists.js';
 import { secondOf } from '../../recent/seconds.js';
 import { chart } from '../describe/chart.js';
 import { Report } from '../describe/report.js';
 import { type Assessment, awaitsLateSpans, type Diagnosis, LEVELS } from '../detect/diagnose.js';
-import type { Incidents } from '../detect/estate.js';
+import type { FiringIncidents } from '../detect/estate.js';
 import type { Failing, Health, SymptomCounts } from '../detect/health.js';
-import type { Observation } from '../observation.js';
+import type { Look } from '../observation.js';
 import { LATE_SECONDS, type Thresholds } from '../thresholds.js';
-import { isAbout, isOnWay, sharesWay } from './identity.js';
-import type { Case, Firing, Pending, Resolved } from './states.js';
+import { isAbout, isOnPath, sharesPath } from './identity.js';
+import type { Case, Firing, Pending, Resolved, UpstreamRole } from './states.js';
 import { Updates } from './updates.js';
 
 /** A longer pause between two evaluations means that the collector itself has stalled. */
 const STALL_MS = 5000;
+/** A pending service that shows no sign for this long is inactive again. */
 const PENDING_LULL_MS = 45_000;
 /** A fault that returns within this many times `resolveAfter` of its last failure is the same incident. */
 const RELAPSE_FACTOR = 3;
-/** A fault that has come back after a lull is given twice that lull to come back again, up to this long. */
+/** A fault that comes and goes resolves only after twice its longest lull so far, or after this long. */
 const MAX_WAIT_MS = 300_000;
 /**
  * If no call is seen to succeed, or spans are being dropped, silence proves less, so the wait grows by this share of
@@ -37,7 +38,7 @@ export interface Transition {
   incident: Incident;
 }
 
-export class Lifecycle implements Incidents {
+export class Lifecycle implements FiringIncidents {
   private readonly cases = new Set<Case>();
   /** Each failing service belongs to one case. */
   private readonly owners = new Map<Health, Pending | Firing>();
@@ -65,8 +66,7 @@ export class Lifecycle implements Incidents {
   }
 
   baselineOf(name: string): SymptomCounts | null {
-    const stored = this.allFiring().find(({ report }) => isAbout(report.incident, name))?.report.incident
-      .baseline;
+    const stored = this.firing().find((incident) => isAbout(incident, name))?.baseline;
     return stored ? { ...stored, fatal: stored.hurt } : null;
   }
 
@@ -90,46 +90,48 @@ export class Lifecycle implements Incidents {
     return [...this.owners.keys()].filter((service): service is Failing => service.episode !== null);
   }
 
-  apply(assessment: Assessment, observation: Observation, nowMs: number): Transition | null {
+  /** Gives the fault to the incident that it belongs to, or opens one if it has a diagnosis. */
+  apply(assessment: Assessment, look: Look): Transition | null {
+    const { nowMs } = look;
     const { fault, diagnosis, latest } = assessment;
     if (!diagnosis && !fault.nodes.some((node) => this.isFiring(node) || this.isNamed(node))) return null;
     const all = this.allFiring();
     const own = all.find(({ report, roots }) =>
       fault.nodes.some((node) => roots.has(node) || isAbout(report.incident, node.name, node.log.addresses)),
     );
-    if (own) return this.absorb(own, assessment, observation, nowMs);
+    if (own) return this.absorb(own, assessment, look);
 
     // After downtime, each sender's backlog arrives at a different time. Traces then lack spans, and any service on the
     // incident's path may be blamed wrongly.
-    if (all.some(({ report }) => report.isCatchingUp(nowMs) && sharesWay(report.incident, latest))) {
+    if (all.some(({ report }) => report.isCatchingUp(nowMs) && sharesPath(report.incident, latest))) {
       for (const node of fault.nodes) node.endEpisode(true);
       return null;
     }
     // A fault joins only an incident that is at least as severe. A graver one opens its own, with its own root cause.
-    for (const firing of all.filter(
-      ({ report }) => LEVELS[report.level] >= LEVELS[diagnosis?.level ?? 'quiet'],
-    )) {
+    for (const firing of all) {
+      if (LEVELS[firing.report.level] < LEVELS[diagnosis?.level ?? 'quiet']) continue;
       if (fault.upstream.some((service) => firing.roots.has(service)))
-        return this.absorb(firing, assessment, observation, nowMs);
-      if (!isOnWay(firing, latest)) continue;
+        return this.absorb(firing, assessment, look);
+      if (!isOnPath(firing, latest)) continue;
       for (const service of [...fault.nodes, ...fault.upstream])
-        this.own(firing, service, diagnosis !== null);
+        this.own(firing, service, diagnosis ? 'storming' : 'affected');
       if (diagnosis) firing.report.noteUpstream(diagnosis.window, nowMs);
       return null;
     }
     if (!diagnosis || all.length >= MAX_FIRING || awaitsLateSpans(diagnosis.window)) return null;
     const firing = this.relapse(diagnosis, nowMs) ?? this.open(diagnosis, nowMs);
-    this.absorb(firing, assessment, observation, nowMs);
+    this.absorb(firing, assessment, look);
     firing.updates = new Updates(firing.report.incident, nowMs);
     return { change: 'opened', incident: firing.report.incident };
   }
 
-  /** Call it once a second. */
-  advance(observation: Observation, nowMs: number): Transition[] {
+  /** Makes the changes that time alone brings. Call it once a second. */
+  advance(look: Look): Transition[] {
+    const { nowMs } = look;
     const transitions: Transition[] = [];
     for (const each of [...this.cases]) {
       if (each.state === 'firing') {
-        const change = this.follow(each, observation, nowMs);
+        const change = this.follow(each, look);
         if (change) transitions.push({ change, incident: each.report.incident });
       } else if (each.state === 'resolved') {
         if (nowMs - each.lastSignAtMs > RELAPSE_FACTOR * this.thresholds.resolveAfterMs)
@@ -153,13 +155,13 @@ export class Lifecycle implements Incidents {
 
   private open(diagnosis: Diagnosis, nowMs: number): Firing {
     const { name, episode } = diagnosis.window.fault.root;
-    const report = new Report(
-      blankIncident(`${Math.floor(nowMs).toString(36)}-${++this.opened}`, name, nowMs),
-    );
+    const id = `${Math.floor(nowMs).toString(36)}-${++this.opened}`;
+    const report = new Report(blankIncident(id, name, nowMs));
     report.begin(diagnosis, nowMs);
     return this.fire(report, episode.lastSignAtMs, 0, nowMs);
   }
 
+  /** Fires a recently resolved incident again, if this is its fault at the same level. */
   private relapse({ window, level }: Diagnosis, nowMs: number): Firing | null {
     const isSame = (each: Case): each is Resolved =>
       each.state === 'resolved' && window.fault.nodes.some(({ name }) => isAbout(each.report.incident, name));
@@ -174,14 +176,14 @@ export class Lifecycle implements Incidents {
 
   private fire(report: Report, lastSignAtMs: number, longestLullMs: number, nowMs: number): Firing {
     const updates = new Updates(report.incident, nowMs);
-    const services = { roots: new Set<Health>(), upstream: new Map<Health, boolean>() };
+    const services = { roots: new Set<Health>(), upstream: new Map<Health, UpstreamRole>() };
     const firing: Firing = { state: 'firing', report, updates, ...services, lastSignAtMs, longestLullMs };
     this.cases.add(firing);
     return firing;
   }
 
-  /** `role` is `root`, or whether a service upstream would be an incident by itself. A root stays with its incident. */
-  private own(firing: Firing, service: Health, role: 'root' | boolean): void {
+  /** Gives the service to this incident, unless it is already the root cause of one. */
+  private own(firing: Firing, service: Health, role: 'root' | UpstreamRole): void {
     const owner = this.owners.get(service);
     if (owner?.state === 'pending') this.cases.delete(owner);
     else if (owner?.roots.has(service)) return;
@@ -191,26 +193,23 @@ export class Lifecycle implements Incidents {
     else firing.upstream.set(service, role);
   }
 
-  private absorb(
-    firing: Firing,
-    assessment: Assessment,
-    observation: Observation,
-    nowMs: number,
-  ): Transition | null {
+  /** Makes the fault part of this incident, which may raise its level. */
+  private absorb(firing: Firing, assessment: Assessment, look: Look): Transition | null {
     const { report } = firing;
     const { fault, diagnosis } = assessment;
     for (const node of fault.nodes) this.own(firing, node, 'root');
-    for (const service of fault.upstream) this.own(firing, service, false);
+    for (const service of fault.upstream) this.own(firing, service, 'affected');
     const { alerting } = report.incident;
     const hasRisen = diagnosis !== null && LEVELS[diagnosis.level] > LEVELS[report.level];
-    if (hasRisen) report.escalate(diagnosis, nowMs);
-    report.describe(assessment, observation, nowMs);
+    if (hasRisen) report.escalate(diagnosis, look.nowMs);
+    report.describe(assessment, look);
     if (!hasRisen) return null;
-    firing.updates.noteTold(nowMs);
+    firing.updates.noteTold(look.nowMs);
     return { change: alerting ? 'escalated' : 'opened', incident: report.incident };
   }
 
-  private follow(firing: Firing, observation: Observation, nowMs: number): 'updated' | 'resolved' | null {
+  private follow(firing: Firing, look: Look): 'updated' | 'resolved' | null {
+    const { nowMs, activity } = look;
     const { report, updates } = firing;
     const { incident } = report;
     const roots = [...firing.roots];
@@ -218,30 +217,34 @@ export class Lifecycle implements Incidents {
     const hasRecovered =
       roots.length > 0
         ? roots.every((root) => root.hasRecovered(secondOf(nowMs)))
-        : observation.activity.log
+        : activity.log
             .named([incident.rootCause, ...incident.addresses])
             .some(({ volume }) => volume.total(secondOf(nowMs) - LATE_SECONDS).ok > 0);
     // Once the root cause is well, the everyday errors of the services above it are no sign of the storm.
-    const upstream = [...firing.upstream].filter(([, isIncident]) => isIncident || !hasRecovered);
+    const upstream = [...firing.upstream].filter(([, role]) => role === 'storming' || !hasRecovered);
     const ongoing = [...roots, ...upstream.map(([service]) => service)];
     for (const { episode } of ongoing) if (episode) noteSign(firing, episode.lastSignAtMs, nowMs);
-    report.follow({ roots, upstream: [...firing.upstream.keys()], ongoing }, observation, nowMs);
+    report.follow({ roots, upstream: [...firing.upstream.keys()], ongoing }, look);
 
     const quietMs = nowMs - firing.lastSignAtMs;
-    const { resolveAfterMs } = this.thresholds;
-    const unseenMs = Math.min(resolveAfterMs, UNSEEN.maxMs, UNSEEN.gaps * maxOf(roots, meanGapMs));
-    const doubtMs = hasRecovered && !observation.partial ? 0 : DOUBT_SHARE * resolveAfterMs;
-    const waitMs = resolveAfterMs + Math.max(unseenMs, doubtMs);
-    const isOver = quietMs >= Math.max(waitMs, Math.min(MAX_WAIT_MS, 2 * firing.longestLullMs));
+    const isOver = quietMs >= this.waitToResolveMs(firing, hasRecovered && !look.partial);
     const hasStopped = isOver || (hasRecovered && quietMs > LATE_SECONDS * 1000);
     if (hasStopped && incident.stoppedAtMs === null) report.noteStop();
-    chart(incident, roots, observation.activity.log, nowMs);
-    // Silence just after downtime may only mean that exporters have yet to find us again.
+    chart(incident, roots, activity.log, nowMs);
+    // Silence just after downtime may only mean that exporters have yet to reconnect.
     if (isOver && (hasRecovered || !report.isCatchingUp(nowMs)))
       return this.resolve(firing, hasRecovered, nowMs);
     if (!incident.alerting || !updates.isDue(nowMs)) return null;
     updates.noteTold(nowMs);
     return 'updated';
+  }
+
+  /** How long the fault must show no sign. `isSure` means that calls succeed, and that no spans are being dropped. */
+  private waitToResolveMs({ roots, longestLullMs }: Firing, isSure: boolean): number {
+    const { resolveAfterMs } = this.thresholds;
+    const unseenMs = Math.min(resolveAfterMs, UNSEEN.maxMs, UNSEEN.gaps * maxOf([...roots], meanGapMs));
+    const doubtMs = isSure ? 0 : DOUBT_SHARE * resolveAfterMs;
+    return Math.max(resolveAfterMs + Math.max(unseenMs, doubtMs), Math.min(MAX_WAIT_MS, 2 * longestLullMs));
   }
 
   private resolve(firing: Firing, hasRecovered: boolean, nowMs: number): 'resolved' {
@@ -265,7 +268,7 @@ function noteSign(firing: Firing, atMs: number, nowMs: number): void {
   if (firing.report.incident.stoppedAtMs !== null) firing.report.noteRelapse(nowMs);
 }
 
-/** The mean run of seconds with no failing trace, in the last minute of its episode. */
+/** The mean gap between the service's failing traces, over the last minute of its episode. Negative if they are dense. */
 function meanGapMs(root: Health): number {
   if (!root.episode) return 0;
   const { onsetSecond, lastSignSecond } = root.episode;

@@ -23,12 +23,15 @@ export interface Firing {
   updates: Updates;
   /** The root cause, under each of its names. */
   roots: Set<Health>;
-  /** The services above it whose failures it accounts for, and whether each would be an incident by itself. */
-  upstream: Map<Health, boolean>;
+  /** The services above the root cause whose failures this incident accounts for. */
+  upstream: Map<Health, UpstreamRole>;
   /** When the fault last showed. It is moved forward by the collector's downtime, which must not count as quiet. */
   lastSignAtMs: number;
   longestLullMs: number;
 }
+
+/** A `storming` service would be an incident by itself, so its failures keep this one firing after the root recovers. */
+export type UpstreamRole = 'affected' | 'storming';
 
 /** It is remembered for a while, so that a fault that returns is the same incident. */
 export interface Resolved extends Pick<Firing, 'report' | 'lastSignAtMs' | 'longestLullMs'> {

@@ -1,10 +1,12 @@
 /** When an alert that is already firing is worth sending again: a few times, as the picture grows. */
-import type { Incident } from '../../incident.js';
+import type { Incident, IncidentHop } from '../../incident.js';
+import { isSameEdge } from '../describe/paths.js';
 
-/** The least wait before each update. Past the last, only a change of kind is news. */
+/** The least wait before the first update, the second and so on. After these, only a change of `kind` is sent. */
 const WAITS_MS = [5000, 15_000, 60_000, 300_000];
 const KIND_WAIT_MS = 15_000;
 const MAX_UPDATES = 8;
+/** A figure is news once it is this many times what receivers were told. */
 const GROWTH = 1.5;
 
 export class Updates {
@@ -38,13 +40,9 @@ export class Updates {
 function hasNews(now: Incident, told: Incident): boolean {
   const grew = (figure: number | null, before: number | null) =>
     figure !== null && (before === null || figure > GROWTH * before);
-  const isTold = ({ caller, callee, maxAttempts, retrier }: Incident['callers'][number]) =>
+  const isTold = (edge: IncidentHop) =>
     told.callers.some(
-      (old) =>
-        old.caller === caller &&
-        old.callee === callee &&
-        old.maxAttempts >= maxAttempts &&
-        (old.retrier || !retrier),
+      (old) => isSameEdge(old, edge) && old.maxAttempts >= edge.maxAttempts && (old.retrier || !edge.retrier),
     );
   return (
     grew(now.amplification, told.amplification) ||

@@ -1,4 +1,4 @@
-/** Gives the times of a service's spans by the collector's clock. */
+/** Corrects for clock skew: gives the times of a service's spans by the collector's clock. */
 import { groupBy, maxOf, minOf, sumOf } from '../../lists.js';
 import { HISTORY_SECONDS } from '../../recent/seconds.js';
 import type { FailureRow, ServiceLog } from '../../recent/service-log.js';
@@ -8,7 +8,7 @@ import type { TrafficLog } from '../../recent/traffic-log.js';
 const PLAUSIBLE_LAG_MS = { least: -1000, most: 10_000 };
 const USUAL_LAG_MS = 1000;
 
-/** What to add to the service's times, in whole seconds. */
+/** What to add to the service's times: 0 if its clock is trusted, and else its lag, rounded to whole seconds. */
 export function clockOffsetMs({ lagMs, earlierLagMs }: ServiceLog): number {
   const lag = Math.min(lagMs, earlierLagMs);
   if (!Number.isFinite(lag) || (lag >= PLAUSIBLE_LAG_MS.least && lag <= PLAUSIBLE_LAG_MS.most)) return 0;
