@@ -94,6 +94,7 @@ export class Analysis {
     const { offline, maxSpans } = this.options;
     this.nowMs = nowMs;
     let resource: Resource | null = null;
+    buffer.prefetch(spans);
     for (const span of spans) {
       if (buffer.spans >= maxSpans) this.makeRoom();
       const trace = buffer.add(span, nowMs);
@@ -213,7 +214,7 @@ export class Analysis {
 
   private noteInstance(span: Span, nowMs: number): void {
     const service = this.names.siteOf(span, nowMs).service.name;
-    this.recent.deployments.note({ ...span.resource, service }, nowMs);
+    this.recent.deployments.note(service, span.resource, nowMs);
   }
 
   private withAllRead(work: () => void): void {

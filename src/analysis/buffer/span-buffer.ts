@@ -1,6 +1,5 @@
 import { hexOf } from '../../traces/ids.js';
 import type { Span } from '../../traces/span.js';
-import { mix } from '../hash.js';
 import type { Names } from '../names/names.js';
 import { BufferedSpan, NEXT, SITE, WORDS, writeSpan } from './buffered-span.js';
 import { NONE, Records } from './records.js';
@@ -15,33 +14,24 @@ const RUN_SPANS = 16;
 const MAX_SPARE_RECORDS = 16_384;
 
 /** Valid while its trace is buffered. */
-export interface TraceInfo {
-  /** In hex. It is made on first use, since nothing asks for a healthy trace's id. */
-  readonly id: string;
+export class TraceInfo {
   /** A hash of the id. */
   readonly key: number;
   readonly firstArrivalMs: number;
-}
-
-class LazyTraceInfo implements TraceInfo {
   private hexId = '';
 
   constructor(
     private readonly table: TraceTable,
     private readonly trace: number,
-  ) {}
+  ) {
+    this.key = table.hashOf(trace, 0);
+    this.firstArrivalMs = table.records.float(trace, TRACE.firstArrivalMs);
+  }
 
+  /** In hex. It is made on first use, since nothing asks for a healthy trace's id. */
   get id(): string {
-    this.hexId ||= hexOf(...this.table.idOf(this.trace));
+    this.hexId ||= hexOf(...[0, 1, 2, 3].map((word) => this.table.records.int(this.trace, word)));
     return this.hexId;
-  }
-
-  get key(): number {
-    return this.table.idOf(this.trace).reduce(mix, 0);
-  }
-
-  get firstArrivalMs(): number {
-    return this.table.records.float(this.trace, TRACE.firstArrivalMs);
   }
 }
 
@@ -50,6 +40,8 @@ export class SpanBuffer {
   tracesSeen = 0;
   duplicates = 0;
   unreadSpans = 0;
+  /** Nothing reads it. It keeps the compiler from dropping the work of `prefetch`. */
+  prefetched = 0;
   readonly queues: TraceQueues;
   private readonly table: TraceTable;
   /** The spans of each trace are linked into one list, which ends with its spare records. */
@@ -70,6 +62,17 @@ export class SpanBuffer {
 
   get bytes(): number {
     return this.store.bytes + this.table.bytes;
+  }
+
+  /**
+   * Brings the traces of these spans into the processor's cache. Finding a trace misses the cache twice. In a loop this
+   * short the misses of many spans overlap, whereas `add` would wait for each in turn.
+   */
+  prefetch(spans: readonly Span[]): void {
+    let found = 0;
+    for (const { trace0, trace1, trace2, trace3 } of spans)
+      found ^= this.table.peek(trace0, trace1, trace2, trace3);
+    this.prefetched = found;
   }
 
   /** Stores a span, queues its trace to be read, and returns the trace. */
@@ -107,7 +110,7 @@ export class SpanBuffer {
   }
 
   infoOf(trace: number): TraceInfo {
-    return new LazyTraceInfo(this.table, trace);
+    return new TraceInfo(this.table, trace);
   }
 
   size(trace: number): number {
@@ -174,7 +177,7 @@ export class SpanBuffer {
   /** The record for a trace's next span. `spans` is the size of the trace with that span included. */
   private recordAfter(last: number, spans: number): number {
     const { store } = this;
-    let slot = store.int(last, NEXT);
+    let slot = spans > RUN_SPANS ? store.int(last, NEXT) : NONE;
     if (slot === NONE) {
       const length = spans > RUN_SPANS && this.spareRecords < MAX_SPARE_RECORDS ? RUN_SPANS : 1;
       slot = store.allocateList(length);

@@ -71,7 +71,7 @@ export class TraceTable {
 
   remove(trace: number): void {
     const { records } = this;
-    const bucket = this.bucketOf(...this.idOf(trace));
+    const bucket = this.hashOf(trace, TABLE_SEED) & (this.buckets.length - 1);
     const next = records.int(trace, TRACE.nextInBucket);
     let before = this.buckets[bucket] as number;
     if (before === trace) this.buckets[bucket] = next;
@@ -83,10 +83,15 @@ export class TraceTable {
     records.free(trace);
   }
 
-  /** The four words of its trace id. */
-  idOf(trace: number): [number, number, number, number] {
-    const { records } = this;
-    return [records.int(trace, 0), records.int(trace, 1), records.int(trace, 2), records.int(trace, 3)];
+  hashOf(trace: number, seed: number): number {
+    let hash = seed;
+    for (let word = 0; word < 4; word++) hash = mix(hash, this.records.int(trace, word));
+    return hash;
+  }
+
+  peek(a: number, b: number, c: number, d: number): number {
+    const trace = this.buckets[this.bucketOf(a, b, c, d)] as number;
+    return this.records.used > 0 ? this.records.int(trace, 0) : 0;
   }
 
   private bucketOf(a: number, b: number, c: number, d: number): number {

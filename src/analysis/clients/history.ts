@@ -26,17 +26,24 @@ export class AttemptHistory<Entry extends PastAttempt> {
     return this.byKey.get(key)?.entries ?? NOTHING;
   }
 
-  /** An entry that is noted again replaces itself. */
-  note(key: number, entry: Entry, nowMs: number): void {
-    const entries = this.byKey.get(key)?.entries ?? [];
+  /** An entry that is noted again replaces itself. Returns the attempts under its key. */
+  note(key: number, entry: Entry, nowMs: number): readonly Entry[] {
+    const known = this.byKey.get(key);
+    const entries = known?.entries ?? [];
     const place = placeOf(entries, entry);
-    const isKnown = entries[place]?.id === entry.id;
-    entries.splice(place, isKnown ? 1 : 0, entry);
-    if (!isKnown) this.size++;
+    if (entries[place]?.id !== entry.id) {
+      this.size++;
+      if (place < entries.length) entries.splice(place, 0, entry);
+    }
+    entries[place] = entry;
     if (entries.length > MAX_PER_KEY) this.size -= entries.splice(0, MAX_PER_KEY / 2).length;
-    this.byKey.delete(key);
-    this.byKey.set(key, { entries, notedAtMs: nowMs });
+    // Moving a key to the end of a `Map` is costly, and its age matters only to the second.
+    if (!known || nowMs - known.notedAtMs >= 1000) {
+      this.byKey.delete(key);
+      this.byKey.set(key, { entries, notedAtMs: nowMs });
+    }
     if (this.size > this.maxEntries) this.forgetWhile(() => this.size > this.maxEntries * 0.9);
+    return entries;
   }
 
   expire(nowMs: number): void {

@@ -60,16 +60,15 @@ export class LooseRequests {
   }
 
   note(history: AttemptHistory<PastRequest>, key: number, request: PastRequest, nowMs: number): void {
-    const place = placeOf(history.of(key), request);
-    if (request.failed && history.of(key).length === 0) this.failingClients++;
-    const known = history.of(key)[place];
+    const earlier = history.of(key);
+    if (request.failed && earlier.length === 0) this.failingClients++;
+    const known = earlier[placeOf(earlier, request)];
     if (known?.id === request.id) this.countsAfter(known).add(known.bucket, -1);
     this.countsAfter(request).add(request.bucket, 1);
-    history.note(key, request, nowMs);
-    const requests = history.of(key);
+    const requests = history.note(key, request, nowMs);
     const at = placeOf(requests, request);
-    this.recount(requests, at - 1);
-    this.recount(requests, at);
+    if (at > 0) this.recount(requests, at - 1);
+    if (at < requests.length) this.recount(requests, at);
   }
 
   /** Whether requests that come this soon after a failure are mostly caused by it. */
@@ -81,8 +80,8 @@ export class LooseRequests {
   }
 
   private recount(requests: readonly PastRequest[], at: number): void {
-    const [request, next] = [requests[at], requests[at + 1]];
-    if (!request) return;
+    const request = requests[at] as PastRequest;
+    const next = requests[at + 1];
     const isRepeated = next && (!request.failed || numberOf(next, requests, at + 1) > 1);
     this.countsAfter(request).add(request.bucket, -1);
     request.bucket = isRepeated ? bucketOf(next.startMs - request.startMs) : NOT_REPEATED;

@@ -24,8 +24,8 @@ export class Names {
   private readonly peers = new Map<string, Peer>();
   private readonly sites: (Site | null)[] = [];
   private readonly freeIds: number[] = [];
-  /** Spans come in runs from one process, and often from one site. */
-  private latest: { resource: Resource; site: Site } | null = null;
+  /** Spans come in runs from one process, and mostly from the site of its last server span or of its last other span. */
+  private latest: { resource: Resource; service: Service; sites: (Site | null)[] } | null = null;
 
   constructor(
     maxServices: number,
@@ -43,21 +43,25 @@ export class Names {
   }
 
   siteOf(span: Span, nowMs: number): Site {
-    const { latest } = this;
-    const { resource } = span;
+    const { resource, kind } = span;
+    if (this.latest?.resource !== resource)
+      this.latest = { resource, service: this.services.traced(resource), sites: [null, null] };
+    const { service, sites } = this.latest;
     // A server's peer is its client, of which there are any number.
-    const peer = span.kind === 'server' || span.kind === 'consumer' ? '' : span.peer;
-    if (latest?.resource !== resource) {
-      const site = this.findOrAdmit(this.services.traced(resource), peer, span);
-      this.latest = { resource, site };
-      site.usedAtMs = nowMs;
-      return site;
+    const isInbound = kind === 'server' || kind === 'consumer';
+    const peer = isInbound ? '' : span.peer;
+    let site = sites[isInbound ? 0 : 1];
+    if (
+      site?.kind !== kind ||
+      site.operation !== span.operation ||
+      site.peer.address !== peer ||
+      !site.matches(span)
+    ) {
+      site = this.findOrAdmit(service, peer, span);
+      sites[isInbound ? 0 : 1] = site;
     }
-    const { site } = latest;
-    const isSame = site.kind === span.kind && site.operation === span.operation && site.peer.address === peer;
-    if (!isSame || !site.matches(span)) latest.site = this.findOrAdmit(site.service, peer, span);
-    latest.site.usedAtMs = nowMs;
-    return latest.site;
+    site.usedAtMs = nowMs;
+    return site;
   }
 
   /** The callee of a site at which no server has been seen to answer. */

@@ -1,41 +1,52 @@
 import { mix, TABLE_SEED } from '../hash.js';
 
 export const ABSENT = -1;
+const FACTOR_A = mix(TABLE_SEED, 1) | 1;
+const FACTOR_B = mix(TABLE_SEED, 2) | 1;
 
 /** A reusable map from two 32-bit words to an index. A `Map` would need a string or a heap number for each key. */
 export class PairIndex {
-  /** Three words a cell: the key, and the value plus one. */
+  /** Three words a cell: the key, and `base` plus the value. A cell under `base` is empty, so clearing only raises it. */
   private cells = new Int32Array(0);
-  private mask = 0;
+  private base = 1;
+  private keys = 0;
+  private bits = 0;
 
-  /** Empties it, and makes room for this many keys. */
+  /** Empties it, and makes room for this many keys. Each value must be less than that number. */
   clear(keys: number): void {
-    const cells = 4 << (31 - Math.clz32(keys | 1));
-    if (this.cells.length < cells * 3) this.cells = new Int32Array(cells * 3);
-    else for (let at = 2; at < cells * 3; at += 3) this.cells[at] = 0;
-    this.mask = cells - 1;
+    this.bits = 34 - Math.clz32(keys);
+    this.base += this.keys;
+    this.keys = keys;
+    if (this.cells.length >= 3 << this.bits && this.base < 2 ** 29) return;
+    this.cells = new Int32Array(3 << this.bits);
+    this.base = 1;
   }
 
   get(a: number, b: number): number {
-    return (this.cells[this.find(a, b) + 2] as number) - 1;
+    return Math.max(ABSENT, (this.cells[this.find(a, b) + 2] as number) - this.base);
   }
 
   /** Returns the value that the key has already, or else stores this one and returns `ABSENT`. */
   claim(a: number, b: number, value: number): number {
-    const { cells } = this;
+    const { cells, base } = this;
     const at = this.find(a, b);
-    if (cells[at + 2] !== 0) return (cells[at + 2] as number) - 1;
+    if ((cells[at + 2] as number) >= base) return (cells[at + 2] as number) - base;
     cells[at] = a;
     cells[at + 1] = b;
-    cells[at + 2] = value + 1;
+    cells[at + 2] = base + value;
     return ABSENT;
   }
 
   private find(a: number, b: number): number {
-    const { cells, mask } = this;
-    for (let cell = mix(mix(TABLE_SEED, a), b) & mask; ; cell = (cell + 1) & mask) {
+    const { cells, base, bits } = this;
+    const hash = Math.imul(a, FACTOR_A) ^ Math.imul(b, FACTOR_B);
+    for (
+      let cell = Math.imul(hash ^ (hash >>> 16), 0x9e3779b1) >>> (32 - bits);
+      ;
+      cell = (cell + 1) & ((1 << bits) - 1)
+    ) {
       const at = cell * 3;
-      if (cells[at + 2] === 0 || (cells[at] === a && cells[at + 1] === b)) return at;
+      if ((cells[at + 2] as number) < base || (cells[at] === a && cells[at + 1] === b)) return at;
     }
   }
 }

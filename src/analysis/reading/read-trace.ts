@@ -7,7 +7,7 @@ import { matchAcrossTraces } from './across-traces.js';
 import { findAttempts } from './attempts.js';
 import { followDeliveries } from './deliveries.js';
 import type { Attempt, PastDelivery, Reading, SpanNode } from './reading.js';
-import { findRequests } from './requests.js';
+import { markRequests } from './requests.js';
 import { findRetries } from './retries.js';
 import { assignRoles } from './roles.js';
 import { buildTree } from './tree.js';
@@ -37,8 +37,8 @@ export function readTrace(
   const deliveries = followDeliveries(attempts, known.deliveries);
   for (const attempt of attempts) if (attempt.previous && !attempt.next) markFinal(attempt);
   markExtra(nodes);
-  const requests = findRequests(nodes, attempts);
-  return { nodes, attempts, requests, deliveries, duplicates, missingParents };
+  markRequests(nodes, attempts);
+  return { nodes, attempts, deliveries, duplicates, missingParents };
 }
 
 /** Whether a service that has server spans with no parent is also called by a client span in this trace. */

@@ -1,4 +1,4 @@
-/** What reading a trace gives: its spans as a tree, the attempts among them, and the requests that began it. */
+/** What reading a trace gives: its spans as a tree, and the attempts among them. */
 import { OUTSIDE, PROXY, PROXY_OR_CLIENT, type Retrier } from '../../conventions/retriers.js';
 import type { Result } from '../../traces/span.js';
 import type { BufferedSpan } from '../buffer/buffered-span.js';
@@ -13,7 +13,6 @@ export interface Reading {
   readonly nodes: readonly SpanNode[];
   /** Attempts, deliveries and denied tries, parents first. */
   readonly attempts: readonly Attempt[];
-  readonly requests: readonly EntryRequest[];
   /** The deliveries of messages that could come again, for the log that later traces are read with. */
   readonly deliveries: readonly { message: number; delivery: PastDelivery }[];
   /** Spans that repeat the id of an earlier one. They are in no other list. */
@@ -40,31 +39,34 @@ export type Role =
   | 'wrapper';
 
 /** A span's place in its trace. */
-export interface SpanNode {
-  readonly span: BufferedSpan;
+export class SpanNode {
   readonly site: Site;
-  parent: SpanNode | null;
-  firstChild: SpanNode | null;
-  nextSibling: SpanNode | null;
-  role: Role;
+  parent: SpanNode | null = null;
+  firstChild: SpanNode | null = null;
+  nextSibling: SpanNode | null = null;
+  role: Role = 'work';
   /**
    * The entry span of its service above it (itself, for an entry). If that has not arrived, the highest ancestor that
    * has.
    */
-  top: SpanNode;
+  top: SpanNode = this;
   /** The nearest client span above, if only work lies between. */
-  enclosingClient: SpanNode | null;
+  enclosingClient: SpanNode | null = null;
   /** On a client: how many entries answered it, and one of them. */
-  answers: number;
-  answer: SpanNode | null;
-  innerClients: number;
-  attempt: Attempt | null;
+  answers = 0;
+  answer: SpanNode | null = null;
+  innerClients = 0;
+  attempt: Attempt | null = null;
   /** Set if no traced caller waits for it. */
-  request: EntryRequest | null;
+  request: EntryRequest | null = null;
   /** It is a retry, or has one among its ancestors. */
-  extra: boolean;
+  extra = false;
   /** It runs for a job or a message, with no user waiting. */
-  background: boolean;
+  background = false;
+
+  constructor(readonly span: BufferedSpan) {
+    this.site = span.site;
+  }
 }
 
 /** A request from outside, a job or the handling of a message. */

@@ -82,7 +82,7 @@ function retryOne(failures: Attempt[], attempt: Attempt, context: Context): void
   const isRetried = (failure: Attempt) => !failure.next && couldRetry(failure, attempt, context);
   const at = context.parallel ? failures.findIndex(isRetried) : failures.findLastIndex(isRetried);
   if (at < 0) return;
-  const failure = failures.splice(at, 1)[0] as Attempt;
+  const failure = (at === failures.length - 1 ? failures.pop() : failures.splice(at, 1)[0]) as Attempt;
   attempt.follow(failure, 'repeat', (context.parallel ? null : gapBetween(failure, attempt)) ?? Number.NaN);
 }
 

@@ -1,22 +1,19 @@
 /** Finds the work that no traced caller waits for: users' requests, jobs and the handling of messages. */
-import { type Attempt, CLOCK_GRAIN_MS, type EntryRequest, isFailure, type SpanNode } from './reading.js';
+import { type Attempt, CLOCK_GRAIN_MS, isFailure, type SpanNode } from './reading.js';
 
 /** A request that ends sooner, with a call still running, has left that call to finish in the background. */
 const MIN_USER_TIMEOUT_MS = 250;
 
-export function findRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): EntryRequest[] {
-  const requests: EntryRequest[] = [];
+export function markRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): void {
   for (const node of nodes) {
     if (node.parent ? node.attempt?.kind !== 'delivery' : !beginsTrace(node)) continue;
     node.request = { node, failed: isFailure(node.attempt?.result ?? node.span.result) };
-    requests.push(node.request);
   }
   for (const attempt of attempts) {
     const { request } = attempt.node.top;
     if (request && !request.failed && attempt.failed && outlasts(attempt, request.node))
       request.failed = true;
   }
-  return requests;
 }
 
 /** A browser or load balancer may send a trace context and no span, so a request from outside need not be a root. */

@@ -64,7 +64,9 @@ function renumber(attempts: readonly Attempt[]): void {
 function group(calls: readonly Attempt[], serversOnly: boolean, byRequest: boolean): Attempt[][] {
   const groups: Attempt[][] = [];
   index.clear(calls.length);
-  for (const call of calls) {
+  // Siblings are listed latest first. Going backwards leaves most groups sorted already.
+  for (let i = calls.length - 1; i >= 0; i--) {
+    const call = calls[i] as Attempt;
     // With `serversOnly`, parentless server spans share one group. A fan-out would look like retries there, so this is
     // done only for a request that its URL identifies.
     const scope = serversOnly && !call.node.parent && !call.site.opaque ? 0 : scopeOf(call);

@@ -1,7 +1,7 @@
 /** Links the spans of one trace to their parents. */
 import type { BufferedSpan } from '../buffer/buffered-span.js';
 import { ABSENT, PairIndex } from './pair-index.js';
-import type { SpanNode } from './reading.js';
+import { SpanNode } from './reading.js';
 
 export interface Tree {
   /** Parents come before their children. */
@@ -18,7 +18,7 @@ export function buildTree(spans: readonly BufferedSpan[]): Tree {
   const duplicates: BufferedSpan[] = [];
   byId.clear(spans.length);
   for (const span of spans)
-    if (byId.claim(span.idHigh, span.idLow, distinct.length) === ABSENT) distinct.push(nodeOf(span));
+    if (byId.claim(span.idHigh, span.idLow, distinct.length) === ABSENT) distinct.push(new SpanNode(span));
     else duplicates.push(span);
 
   const nodes: SpanNode[] = [];
@@ -43,28 +43,6 @@ export function childrenOf(node: SpanNode): SpanNode[] {
   const children: SpanNode[] = [];
   for (let child = node.firstChild; child; child = child.nextSibling) children.push(child);
   return children;
-}
-
-function nodeOf(span: BufferedSpan): SpanNode {
-  const node: SpanNode = {
-    span,
-    site: span.site,
-    parent: null,
-    firstChild: null,
-    nextSibling: null,
-    role: 'work',
-    top: null as never,
-    enclosingClient: null,
-    answers: 0,
-    answer: null,
-    innerClients: 0,
-    attempt: null,
-    request: null,
-    extra: false,
-    background: false,
-  };
-  node.top = node;
-  return node;
 }
 
 function countMissingParents(tops: SpanNode[]): number {

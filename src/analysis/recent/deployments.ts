@@ -11,7 +11,7 @@ export class Deployments {
   private readonly services = new Map<string, Map<string, Instances>>();
   private size = 0;
 
-  note({ service, version, instance }: Resource, nowMs: number): void {
+  note(service: string, { version, instance }: Resource, nowMs: number): void {
     const versions = this.services.get(service) ?? new Map<string, Instances>();
     const instances: Instances = versions.get(version) ?? new Map();
     const known = instances.get(instance);

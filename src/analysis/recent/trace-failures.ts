@@ -18,8 +18,8 @@ export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
   for (const link of links) {
     if (!link.origin) continue;
     const service = blamedFor(link.origin);
-    const share = shares.get(service) ?? { origins: [], effects: [] };
-    shares.set(service, share);
+    if (!shares.has(service)) shares.set(service, { origins: [], effects: [] });
+    const share = shares.get(service) as Share;
     (link.origin === link ? share.origins : share.effects).push(link);
   }
   const all = new Map<Service, Failures>();
@@ -46,7 +46,8 @@ function firstNodes(links: Link[]): Map<Attempt, Service> {
   for (const { attempt, flow } of links)
     if (attempt.next && attempt.last.failed) {
       const other = nodes.get(attempt.last) ?? links[attempt.last.index]?.flow.to.service;
-      nodes.set(attempt.last, other && other.id < flow.to.service.id ? other : flow.to.service);
+      const own = flow.to.service;
+      if (other !== own) nodes.set(attempt.last, other && other.id < own.id ? other : own);
     }
   return nodes;
 }

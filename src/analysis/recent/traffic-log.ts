@@ -4,8 +4,9 @@
  * plays a part, and a ratio over any seconds compares whole traces.
  */
 import { blankSecond, type FlowSecond } from '../activity.js';
+import type { BufferedSpan } from '../buffer/buffered-span.js';
 import type { TraceInfo } from '../buffer/span-buffer.js';
-import type { CountedAttempt, CountedRequest, Counts } from '../counting/counted.js';
+import { ATTEMPT, lastNumberIn, REQUEST, unseenRetriesIn } from '../counting/facts.js';
 import type { GraphFlow } from '../graph/graph.js';
 import { type Service, UNTRACED } from '../names/service.js';
 import type { Attempt } from '../reading/reading.js';
@@ -33,7 +34,7 @@ interface Entered {
   failures: Map<Service, Failures>;
 }
 
-export class TrafficLog implements Counts {
+export class TrafficLog {
   /** Requests over the whole estate. */
   readonly requests = new Volume();
   readonly services = new Map<Service, ServiceLog>();
@@ -69,33 +70,51 @@ export class TrafficLog implements Counts {
     return changed;
   }
 
-  countAttempt(attempt: CountedAttempt, sign: 1 | -1, trace: TraceInfo, nowMs: number): void {
-    const { volume, load, caller, callee } = this.flows.get(attempt.flow) ?? this.addFlow(attempt.flow);
-    const second = secondOf(trace.firstArrivalMs);
-    const amount = sign * attempt.weight;
-    const isOk = !attempt.failed && !attempt.denied && !attempt.extra;
-    volume.add(second, amount, isOk);
+  /** `facts` are those of `packAttempt`. With a `sign` of -1, it takes back what it added for them. */
+  countAttempt(
+    span: BufferedSpan,
+    flow: GraphFlow,
+    facts: number,
+    sign: 1 | -1,
+    second: number,
+    nowMs: number,
+  ): void {
+    const { volume, load, caller, callee } = this.flows.get(flow) ?? this.addFlow(flow);
+    const weight = sign * span.weight;
+    const unseen = unseenRetriesIn(facts);
+    const isOk = unseen === 0 && (facts & (ATTEMPT.failed | ATTEMPT.denied | ATTEMPT.extra)) === 0;
+    volume.add(second, weight * (1 + unseen), isOk);
     // An outside client's attempt is also a request, and the callee's volume has it as that.
-    if (caller.service.plainName !== UNTRACED) callee.volume.add(second, amount, isOk);
-    caller.lagMs = Math.min(caller.lagMs, nowMs - attempt.endMs);
-    const started = secondOf(attempt.startMs);
+    if (caller.service.plainName !== UNTRACED) callee.volume.add(second, weight * (1 + unseen), isOk);
+    if (nowMs - span.endMs < caller.lagMs) caller.lagMs = nowMs - span.endMs;
+    const started = secondOf(span.sentAtMs);
     const row = sign > 0 ? load.findOrAdd(started, nowMs) : load.find(started);
-    if (row) addLoad(row, attempt, amount);
+    if (row) addLoad(row, span, facts, weight);
   }
 
-  countRequest(request: CountedRequest, sign: 1 | -1, trace: TraceInfo): void {
-    const { endpoint, background, failed } = request;
+  /** The same for the facts of `packRequest`. */
+  countRequest(
+    { site: { endpoint }, weight }: BufferedSpan,
+    facts: number,
+    sign: 1 | -1,
+    second: number,
+  ): void {
     const log = this.of(endpoint.service);
-    const entry = log.entries.get(endpoint) ?? { volume: new Volume(), background };
-    log.entries.set(endpoint, entry);
-    const second = secondOf(trace.firstArrivalMs);
-    const amount = sign * request.weight;
-    entry.volume.add(second, amount, !failed);
-    log.volume.add(second, amount, !failed);
-    this.requests.add(second, amount, !failed);
+    let entry = log.entries.get(endpoint);
+    if (!entry) {
+      entry = { volume: new Volume(), background: (facts & REQUEST.background) !== 0 };
+      log.entries.set(endpoint, entry);
+    }
+    const isOk = (facts & REQUEST.failed) === 0;
+    entry.volume.add(second, sign * weight, isOk);
+    log.volume.add(second, sign * weight, isOk);
+    this.requests.add(second, sign * weight, isOk);
   }
 
-  /** Replaces what the last reading of the trace added. */
+  /**
+   * For a trace in which an attempt failed, was denied or was held. It replaces what the last reading of that trace
+   * added. `flows[i]` is the flow of `attempts[i]`.
+   */
   noteFailingTrace(
     trace: TraceInfo,
     attempts: readonly Attempt[],
@@ -103,8 +122,8 @@ export class TrafficLog implements Counts {
     nowMs: number,
   ): void {
     const { id, firstArrivalMs } = trace;
-    for (const [i, attempt] of attempts.entries())
-      if (isTolerated(attempt)) this.noteTolerated(flows[i] as GraphFlow, id, nowMs);
+    for (const attempt of attempts)
+      if (isTolerated(attempt)) this.noteTolerated(flows[attempt.index] as GraphFlow, id, nowMs);
     const blamed = blame(attempts, flows, {
       isOptional: (flow) => this.isOptional(flow, nowMs),
       failsSilently: (flow) => this.of(flow.to.service).failsSilently(secondOf(nowMs)),
@@ -126,9 +145,12 @@ export class TrafficLog implements Counts {
       if (attempts > log.example.attempts || nowMs - log.example.atMs > EXAMPLE_MS)
         log.example = { traceId: id, attempts, atMs: nowMs };
     }
-    const origins = blamed.links.filter((link) => link.origin === link);
-    for (const [i, { flow, attempt }] of origins.entries())
-      this.of(flow.to.service).noteFailure(attempt, origins[i - 1]?.attempt);
+    let neighbour: Attempt | undefined;
+    for (const link of blamed.links) {
+      if (link.origin !== link) continue;
+      this.of(link.flow.to.service).noteFailure(link.attempt, neighbour);
+      neighbour = link.attempt;
+    }
     if (this.traces.size >= MAX_TRACES) this.forgetTraces(nowMs);
     this.traces.set(id, { firstArrivalMs, failures });
   }
@@ -198,19 +220,20 @@ export class TrafficLog implements Counts {
   }
 }
 
-function addLoad(row: FlowSecond, attempt: CountedAttempt, amount: number): void {
-  if (attempt.heldMs > 0) row.held += amount;
-  if (attempt.denied) {
-    row.denied += amount;
+function addLoad(row: FlowSecond, span: BufferedSpan, facts: number, weight: number): void {
+  const unseen = weight * unseenRetriesIn(facts);
+  if (span.heldMs > 0) row.held += unseen + weight;
+  if (facts & ATTEMPT.denied) {
+    row.denied += unseen + weight;
     return;
   }
-  row.attempts += amount;
-  if (attempt.retry) row.retries += amount;
-  if (attempt.extra) row.extraAttempts += amount;
-  if (attempt.failed) row.failures += amount;
-  if (attempt.wouldDeny) row.wouldDeny += amount;
-  if (attempt.refused) row.refused += amount;
-  row.maxAttempts = Math.max(row.maxAttempts, attempt.number);
+  row.attempts += unseen + weight;
+  row.retries += unseen + (facts & ATTEMPT.retry ? weight : 0);
+  row.extraAttempts += unseen + (facts & ATTEMPT.extra ? weight : 0);
+  row.failures += unseen + (facts & ATTEMPT.failed ? weight : 0);
+  if (facts & ATTEMPT.wouldDeny) row.wouldDeny += unseen + weight;
+  if (facts & ATTEMPT.refused) row.refused += unseen + weight;
+  row.maxAttempts = Math.max(row.maxAttempts, lastNumberIn(facts));
 }
 
 function triesIn({ roots }: Failures): number {

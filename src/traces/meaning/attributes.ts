@@ -21,7 +21,7 @@ const GENERAL = {
   zipkinPath: ['http.path', 'http.uri'],
   route: ['http.route', 'url.template'],
   httpStatus: ['http.response.status_code', 'http.status_code'],
-  /** Spring's observations, which are told by their `http.url`. */
+  /** Spring's names. They are too common to mean HTTP on a span that has no URL. */
   bareMethod: ['method'],
   bareStatus: ['status'],
   host: ['server.address', 'net.peer.name', 'peer.hostname'],
@@ -149,15 +149,21 @@ export const SLOT = Object.fromEntries(Object.keys(SPELLINGS).map((name, slot) =
   Record<keyof typeof SPELLINGS, number>
 >;
 
-/** What to do with an attribute: fill a slot, add it to the detail hash, or (null) leave it unread. */
-export type Use = { slot: number; rank: number; keyHash: number; isMarker: boolean } | null;
+/** What to do with an attribute: fill a slot, or with the slot `DETAIL`, add it to the span's `detailHash`. */
+export interface Use {
+  slot: number;
+  /** The spelling's place in its list, from 1. */
+  rank: number;
+  keyHash: number;
+  isMarker: boolean;
+}
 export const DETAIL = -1;
 
 const KNOWN = new Map<string, Use>(
   Object.values(SPELLINGS).flatMap((keys, slot) =>
-    keys.map((key, rank): [string, Use] => [
+    keys.map((key, index): [string, Use] => [
       key,
-      { slot, rank, keyHash: 0, isMarker: slot >= Object.keys(GENERAL).length },
+      { slot, rank: index + 1, keyHash: 0, isMarker: slot >= Object.keys(GENERAL).length },
     ]),
   ),
 );
@@ -172,7 +178,8 @@ const PLUMBING =
 const PER_ATTEMPT =
   /_(attempts?|try|tries|retry|retries|retried|retrying|resends?|backoff|delay|wait|duration|elapsed|latency|took|time|timeout|timestamp|deadline|remaining|ms|ns|seconds|size|length|bytes|count|rows|usage|err|errors?|exception|failed|failure|success|ok|status|outcome|results?|response|found|hits?|port|ip|addr|host|hostname|instance|replica|connection|thread|pid|nonce|(request|req|span|trace|correlation)_?id)_/;
 
-export const useOf = memo((key): Use => {
+/** Null for an attribute that is left unread. */
+export const useOf = memo((key): Use | null => {
   const known = KNOWN.get(key) ?? KNOWN.get(key.toLowerCase());
   if (known) return known;
   const words = `_${key.replace(/([a-z])([A-Z])/g, '$1_$2').replace(/[^A-Za-z]+/g, '_')}_`.toLowerCase();

@@ -1,6 +1,6 @@
 /** One span as a decoder found it, before it is given meaning. A single draft is reused for a whole batch. */
 import type { DecodeLimits } from '../batch.js';
-import { hashText, scramble } from '../hash.js';
+import { hashBytes, hashText, scramble } from '../hash.js';
 import { memo } from '../memo.js';
 import type { SpanKind } from '../span.js';
 import { DETAIL, SLOT_COUNT, type Use, useOf } from './attributes.js';
@@ -8,9 +8,17 @@ import { DETAIL, SLOT_COUNT, type Use, useOf } from './attributes.js';
 /** Arrays and maps arrive as their values, joined by commas. */
 export type Value = string | number | boolean;
 
-/** The bytes of a batch, from which a value is made into text only if something reads it. */
+/** The bytes of a batch. A value in them is made into a string only if something reads it as one. */
 export interface TextSource {
-  textAt(slot: number, from: number, to: number): string;
+  readonly bytes: Buffer;
+  textAt(from: number, to: number): string;
+}
+
+/** The text between two offsets. */
+export interface Utf8 {
+  readonly bytes: Buffer;
+  readonly from: number;
+  readonly to: number;
 }
 
 export const TRACE_ID = 0;
@@ -18,6 +26,17 @@ export const SPAN_ID = 4;
 export const PARENT_ID = 6;
 
 const numberIn = memo((text) => Number(/^\[?"?(\d+)(\.\d+)?"?\]?$/.exec(text)?.[1]));
+
+/**
+ * The attributes, by slot. Decoding is synchronous, so all drafts share these tables: making them anew would cost a
+ * small batch more than its spans do. A rank is 0 in an empty slot, and otherwise that of the spelling that filled it.
+ */
+const rankWords = new Int32Array(Math.ceil(SLOT_COUNT / 4));
+const ranks = new Uint8Array(rankWords.buffer);
+/** Null while a value is still only a range of the source, from `starts` to `ends`. */
+const values: (Value | null)[] = new Array(SLOT_COUNT).fill('');
+const starts = new Int32Array(SLOT_COUNT);
+const ends = new Int32Array(SLOT_COUNT);
 
 export class Draft {
   /** The words of the three ids, at the offsets above. */
@@ -35,21 +54,15 @@ export class Draft {
   detailHash = 0;
   /** Whether it has any attribute that `markers.ts` reads. Most spans have none. */
   hasMarkers = false;
-  /** Counts over the whole batch. */
+  /** The values cut short, over the whole batch. */
   truncated = 0;
-  /** Null while a value is still only a range of the source. */
-  private readonly values: (Value | null)[] = new Array(SLOT_COUNT).fill('');
-  private readonly starts = new Int32Array(SLOT_COUNT);
-  private readonly ends = new Int32Array(SLOT_COUNT);
-  /** Which span last filled each slot, so that nothing has to be cleared between spans. */
-  private readonly filledBy = new Int32Array(SLOT_COUNT);
-  private readonly ranks = new Uint8Array(SLOT_COUNT);
-  private serial = 1;
 
   constructor(
     readonly limits: DecodeLimits,
     private readonly source?: TextSource,
-  ) {}
+  ) {
+    this.reset();
+  }
 
   reset(): void {
     for (let word = 0; word < 8; word++) this.ids[word] = 0;
@@ -58,26 +71,27 @@ export class Draft {
     this.status = 'unset';
     this.startMs = this.endMs = this.detailHash = 0;
     this.hasMarkers = false;
-    this.serial++;
+    for (let word = 0; word < rankWords.length; word++) rankWords[word] = 0;
   }
 
-  set(use: NonNullable<Use>, whole: Value): void {
+  set(use: Use, whole: Value): void {
     if (whole === '') return;
     const value = typeof whole === 'string' ? this.clip(whole) : whole;
-    if (use.slot === DETAIL)
-      this.detailHash = (this.detailHash + scramble(hashText(String(value), use.keyHash))) | 0;
-    else if (this.claim(use)) this.values[use.slot] = value;
+    if (use.slot === DETAIL) this.addDetail(hashText(String(value), use.keyHash));
+    else if (this.claim(use)) values[use.slot] = value;
   }
 
   /** Like `set`, for the text between two offsets of the source. */
-  setRange(use: NonNullable<Use>, from: number, to: number): void {
+  setRange(use: Use, from: number, to: number): void {
+    const source = this.source as TextSource;
     const { slot } = use;
-    if (slot === DETAIL || to - from > this.limits.maxAttributeLength)
-      this.set(use, this.textAt(slot, from, to));
-    else if (to > from && this.claim(use)) {
-      this.values[slot] = null;
-      this.starts[slot] = from;
-      this.ends[slot] = to;
+    if (to === from) return;
+    if (to - from > this.limits.maxAttributeLength) this.set(use, source.textAt(from, to));
+    else if (slot === DETAIL) this.addDetail(hashBytes(source.bytes, from, to, use.keyHash));
+    else if (this.claim(use)) {
+      values[slot] = null;
+      starts[slot] = from;
+      ends[slot] = to;
     }
   }
 
@@ -99,13 +113,24 @@ export class Draft {
   }
 
   has(slot: number): boolean {
-    return this.filledBy[slot] === this.serial;
+    return ranks[slot] !== 0;
   }
 
   text(slot: number): string {
     if (!this.has(slot)) return '';
     const value = this.valueIn(slot);
     return typeof value === 'string' ? value : String(value);
+  }
+
+  /** For a slot that is filled. URLs seldom repeat, so they are read as bytes and make no string. */
+  utf8(slot: number): Utf8 {
+    const isRange = values[slot] === null;
+    const bytes = isRange ? (this.source as TextSource).bytes : Buffer.from(this.text(slot));
+    return {
+      bytes,
+      from: isRange ? (starts[slot] as number) : 0,
+      to: isRange ? (ends[slot] as number) : bytes.length,
+    };
   }
 
   /** A whole number from 0, however it was written (`3`, `"3"`, `["3"]`), or -1. */
@@ -117,24 +142,24 @@ export class Draft {
   }
 
   flag(slot: number): boolean {
-    return this.has(slot) && this.values[slot] !== false && !/^(false|0|none)$/i.test(this.text(slot));
+    return this.has(slot) && values[slot] !== false && !/^(false|0|none)$/i.test(this.text(slot));
+  }
+
+  /** A sum, so that the order of the attributes does not matter. */
+  private addDetail(hash: number): void {
+    this.detailHash = (this.detailHash + scramble(hash)) | 0;
   }
 
   /** Takes the slot, unless a better spelling has filled it. */
-  private claim({ slot, rank, isMarker }: NonNullable<Use>): boolean {
-    if (this.has(slot) && rank > (this.ranks[slot] as number)) return false;
-    this.ranks[slot] = rank;
-    this.filledBy[slot] = this.serial;
+  private claim({ slot, rank, isMarker }: Use): boolean {
+    if (this.has(slot) && rank > (ranks[slot] as number)) return false;
+    ranks[slot] = rank;
     if (isMarker) this.hasMarkers = true;
     return true;
   }
 
   private valueIn(slot: number): Value {
-    this.values[slot] ??= this.textAt(slot, this.starts[slot] as number, this.ends[slot] as number);
-    return this.values[slot];
-  }
-
-  private textAt(slot: number, from: number, to: number): string {
-    return (this.source as TextSource).textAt(slot, from, to);
+    values[slot] ??= (this.source as TextSource).textAt(starts[slot] as number, ends[slot] as number);
+    return values[slot];
   }
 }

@@ -34,7 +34,7 @@ export const operationOfName = memo((whole) => {
   const verb = SQL.exec(name)?.[1];
   if (verb) return verb.toUpperCase();
   return printable(withoutCredentials(name.replace(/[?'"`=].*/s, '')))
-    .replace(/[^\s/]+/g, (word) => (isId(word, 0, word.length) && !isDottedName(word) ? ':id' : word))
+    .replace(/[^\s/]+/g, (word) => (isIdText(word) && !isDottedName(word) ? ':id' : word))
     .trim();
 });
 
@@ -43,25 +43,46 @@ function isDottedName(word: string): boolean {
   return /^[a-z_]+\d?([.:]+[a-z_]+(\d[a-z]*\d?)?)+$/i.test(word);
 }
 
+/** The classes of characters, as bits, in the order of `PATTERNS`. */
+const HEX_LETTER = 1;
+const OTHER_LETTER = 2;
+const DIGIT = 4;
+const CAPITAL = 8;
+const ONLY_IN_VALUES = 16;
+const PATTERNS = [/[a-f]/, /[g-z]/, /\d/, /[A-Z]/, /[%&;=@]/, /./s];
+const CLASSES = Uint8Array.from(
+  { length: 256 },
+  (_, byte) => 1 << PATTERNS.findIndex((pattern) => pattern.test(String.fromCharCode(byte))),
+);
+const [HYPHEN, SLASH, UNDERSCORE] = [45, 47, 95];
+
+function isIdText(text: string): boolean {
+  const bytes = Buffer.from(text);
+  return isId(bytes, 0, bytes.length);
+}
+
 /** Whether a path segment looks like one of many values, as `42` and `a@b.c` do and `v2` and `oauth2` do not. */
-function isId(text: string, from: number, to: number): boolean {
+function isId(bytes: Buffer, from: number, to: number): boolean {
+  let length = 0;
   let digits = 0;
   let capitals = 0;
   let hexLetters = 0;
-  for (let i = from; i < to; i++) {
-    const char = text.charCodeAt(i);
-    if (char >= 97 && char <= 122) hexLetters += char <= 102 ? 1 : 0;
-    else if (char >= 48 && char <= 57) {
-      const before = i === from ? 45 : text.charCodeAt(i - 1);
-      if (before === 45 || before === 95) return true;
+  for (let at = from; at < to; at++) {
+    const byte = bytes[at] as number;
+    const kind = CLASSES[byte];
+    // The later bytes of a character are 10xxxxxx.
+    if (byte >> 6 !== 2) length++;
+    if (kind === HEX_LETTER) hexLetters++;
+    else if (kind === CAPITAL) capitals++;
+    else if (kind === ONLY_IN_VALUES) return true;
+    else if (kind === DIGIT) {
+      if (at === from || bytes[at - 1] === HYPHEN || bytes[at - 1] === UNDERSCORE) return true;
       digits++;
-    } else if (char >= 65 && char <= 90) capitals++;
-    // % & ; = @
-    else if (char === 37 || char === 38 || char === 59 || char === 61 || char === 64) return true;
+    }
   }
-  if (digits > 1) return !/^v\d\d?((alpha|beta)\d)?$/.test(text.slice(from, to));
-  if (to - from >= 6 && digits + hexLetters === to - from) return true;
-  return to - from > MAX_WORD_LENGTH || (capitals > 5 && to - from > 9) || (digits === 1 && capitals > 2);
+  if (digits > 1) return length > 9 || !/^v\d\d?((alpha|beta)\d)?$/.test(bytes.toString('latin1', from, to));
+  if (length >= 6 && digits + hexLetters === length) return true;
+  return length > MAX_WORD_LENGTH || (capitals > 5 && length > 9) || (digits === 1 && capitals > 2);
 }
 
 const CACHE_SIZE = 4096;
@@ -69,44 +90,40 @@ const cachedHashes = new Int32Array(CACHE_SIZE);
 const cachedOperations: string[] = new Array(CACHE_SIZE).fill('');
 
 /**
- * `GET /orders/:id` for the path in `text` between two offsets. The template is hashed first and built
- * only when it is new, so the usual span makes no string.
+ * `GET /orders/:id` for the path between two offsets. The template is hashed first and built only when it is new, so
+ * the usual span makes no string.
  */
 export function operationOfPath(
   method: string,
   methodHash: number,
-  text: string,
+  bytes: Buffer,
   from: number,
   to: number,
 ): string {
   let hash = methodHash;
   for (let start = from, n = 0; start < to && n <= MAX_SEGMENTS; n++) {
     let segmentHash = hash;
-    let otherLetters = 0;
-    let hexLetters = 0;
-    let digits = 0;
+    let classes = 0;
     let end = start;
-    for (; end < to; end++) {
-      const char = text.charCodeAt(end);
-      if (char === 47) break;
-      segmentHash = hashUnit(segmentHash, char);
-      if (char >= 97 && char <= 102) hexLetters++;
-      else if (char > 102 && char <= 122) otherLetters++;
-      else if (char >= 48 && char <= 57) digits++;
+    for (; end < to && bytes[end] !== SLASH; end++) {
+      segmentHash = hashUnit(segmentHash, bytes[end] as number);
+      classes |= CLASSES[bytes[end] as number] as number;
     }
     // Most segments are a word or a number, and need no closer look.
-    const length = end - start;
-    const isWord = otherLetters > 0 && otherLetters + hexLetters === length && length <= MAX_WORD_LENGTH;
-    const id = length > 0 && !isWord && (digits === length || isId(text, start, end));
-    hash = hashUnit(id ? hashUnit(hash, 0) : segmentHash, end < to ? 47 : 1);
+    const isWord = (classes & ~HEX_LETTER) === OTHER_LETTER && end - start <= MAX_WORD_LENGTH;
+    const id = end > start && !isWord && (classes === DIGIT || isId(bytes, start, end));
+    hash = hashUnit(id ? hashUnit(hash, 0) : segmentHash, end < to ? SLASH : 1);
     start = end + 1;
   }
   const index = (hash ^ (hash >>> 15)) & (CACHE_SIZE - 1);
-  if (cachedHashes[index] === hash && cachedOperations[index]) return cachedOperations[index];
-  const segments = text.slice(from, to).split('/', MAX_SEGMENTS + 1);
-  const template = segments.map((segment) => (isId(segment, 0, segment.length) ? ':id' : segment)).join('/');
-  const operation = printable(`${method} ${template || '/'}`.trimStart());
-  cachedHashes[index] = hash;
-  cachedOperations[index] = operation;
-  return operation;
+  if (cachedHashes[index] !== hash || !cachedOperations[index]) {
+    cachedHashes[index] = hash;
+    cachedOperations[index] = operationOf(method, bytes.toString('utf8', from, to));
+  }
+  return cachedOperations[index] as string;
+}
+
+function operationOf(method: string, path: string): string {
+  const template = path.split('/', MAX_SEGMENTS + 1).map((segment) => (isIdText(segment) ? ':id' : segment));
+  return printable(`${method} ${template.join('/') || '/'}`.trimStart());
 }

@@ -4,30 +4,9 @@ import type { Span } from '../span.js';
 import { SLOT } from './attributes.js';
 import type { Draft } from './draft.js';
 import { labelOf, printable } from './names.js';
+import { pathStart } from './url.js';
 
 const DEFAULT_PORTS: Record<string, string> = { http: ':80', https: ':443', ws: ':80', wss: ':443' };
-
-/** Where the path of a URL or a request target begins. Anything before it may hold credentials. */
-export function pathStart(url: string): number {
-  if (url === '' || url.charCodeAt(0) === 47) return 0;
-  const slash = url.indexOf('/');
-  const authority =
-    slash > 0 && url.charCodeAt(slash - 1) === 58 && url.charCodeAt(slash + 1) === 47 ? slash + 2 : 0;
-  const end = authorityEnd(url, authority);
-  // A password with a bare slash in it ends the authority early, at something that is not a port.
-  const at = url.indexOf('@', end);
-  if (at < 0) return end;
-  const host = url.slice(authority, end);
-  return /^[^@[:]*:(?!\d+$)[^@]*$/.test(host) ? authorityEnd(url, at) : end;
-}
-
-function authorityEnd(url: string, from: number): number {
-  for (let i = from; i < url.length; i++) {
-    const char = url.charCodeAt(i);
-    if (char === 47 || char === 63 || char === 35) return i;
-  }
-  return url.length;
-}
 
 /** `DB.internal.` and `db.internal` are one name in DNS. */
 function hostName(text: string): string {
@@ -90,8 +69,8 @@ function calleeAddress(draft: Draft): string {
   const port = draft.count(SLOT.port);
   const stated = host && port > 0 ? join(hostOf(host), port) : '';
   if (stated && !hostOf(host).isIp) return stated;
-  const url = draft.text(SLOT.url);
-  const fromUrl = url && peerOfOrigin(url.slice(0, pathStart(url)));
+  const url = draft.has(SLOT.url) && draft.utf8(SLOT.url);
+  const fromUrl = url ? peerOfOrigin(url.bytes.toString('utf8', url.from, pathStart(url))) : '';
   if (fromUrl && !hostOf(fromUrl).isIp) return fromUrl;
   const header = draft.text(SLOT.hostHeader);
   const knownPort = port > 0 ? port : draft.count(SLOT.socketPort);

@@ -1,14 +1,21 @@
 /** What a span asked for: a name that is safe to show, and a hash that tells one request from another. */
-import { HASH_SEED, hashText, hashUnit } from '../hash.js';
+import { hashBytes, hashText, hashUnit } from '../hash.js';
 import { memo, memoPair } from '../memo.js';
 import type { Span } from '../span.js';
 import { SLOT } from './attributes.js';
-import type { Draft } from './draft.js';
+import type { Draft, Utf8 } from './draft.js';
 import { labelOf, operationOfName, operationOfPath } from './names.js';
-import { pathStart } from './peer.js';
+import { pathEnd, pathStart, queryEnd } from './url.js';
 
 /** gRPC's own tracing names its spans so, and gives them no kind and no RPC attributes. */
 const GRPC_SPAN = /^(Attempt|Recv)\.([\w.]{1,200})[./](\w+)$/;
+
+/** .NET replaces every value of a query with a word, or the whole query with a star. */
+const REDACTED = /(=Redacted|(^|\?)\*)$/;
+const STAR = 42;
+const SLASH = 47;
+const QUESTION_MARK = 63;
+const LETTER_D = 100;
 
 const methodOf = memo((text) => (/^[a-z_-]{1,20}$/i.test(text) ? text.toUpperCase() : '_OTHER'));
 const systemOf = memo((text) => labelOf(text).toLowerCase());
@@ -31,7 +38,7 @@ export function describeRequest(draft: Draft, span: Span): void {
   else if (draft.has(SLOT.bareMethod)) describeBareMethod(draft, span);
   if (span.method === '_OTHER' && draft.has(SLOT.originalMethod))
     span.method = methodOf(draft.text(SLOT.originalMethod));
-  if (draft.has(SLOT.dbSystem) || draft.has(SLOT.dbStatement)) describeQuery(draft, span);
+  if (draft.has(SLOT.dbSystem) || draft.has(SLOT.dbStatement)) describeStatement(draft, span);
   else if (draft.has(SLOT.rpcSystem) || draft.has(SLOT.rpcMethod)) describeRpc(draft, span);
   else if (span.method || draft.has(SLOT.url) || draft.has(SLOT.httpStatus) || draft.has(SLOT.zipkinPath))
     describeHttp(draft, span);
@@ -46,39 +53,39 @@ function describeBareMethod(draft: Draft, span: Span): void {
 
 function describeHttp(draft: Draft, span: Span): void {
   span.protocol = 'http';
-  const target = draft.text(SLOT.url) || draft.text(SLOT.path) || draft.text(SLOT.zipkinPath);
+  const slot = draft.has(SLOT.url) ? SLOT.url : draft.has(SLOT.path) ? SLOT.path : SLOT.zipkinPath;
   const route = draft.text(SLOT.route);
   if (route) span.operation = routeName(span.method, route);
-  if (!target) {
+  let hash = hashText(span.method);
+  if (!draft.has(slot)) {
     span.queryHidden = true;
     span.operation ||= named(draft.name).operation;
-    span.requestHash = hashText(route || draft.name, hashText(span.method));
+    span.requestHash = hashText(route || draft.name, hash);
     return;
   }
-  const from = pathStart(target);
-  const fragment = target.indexOf('#', from);
-  const end = fragment < 0 ? target.length : fragment;
-  const mark = target.indexOf('?', from);
-  const pathEnd = mark < 0 || mark > end ? end : mark;
-  let hash = hashText(span.method);
-  span.operation ||= operationOfPath(span.method, hash, target, from, pathEnd);
+  const target = draft.utf8(slot);
+  const { bytes } = target;
+  const pathFrom = pathStart(target);
+  const pathTo = pathEnd(target, pathFrom);
+  const queryTo = queryEnd(target, pathTo);
+  span.operation ||= operationOfPath(span.method, hash, bytes, pathFrom, pathTo);
 
-  hash = from === pathEnd ? hashUnit(hash, 47) : hashText(target, hash, from, pathEnd);
-  hash = hashUnit(hash, 63);
-  if (pathEnd < end) {
-    span.requestHash = hashText(target, hash, pathEnd + 1, end);
-    span.queryHidden = isRedacted(target);
-  } else {
-    const query = draft.text(SLOT.query);
-    span.requestHash = hashText(query, hash, query.startsWith('?') ? 1 : 0);
+  // The hash is of `PATH?QUERY`, in whichever attributes the two came. An empty path is `/`.
+  hash = pathFrom === pathTo ? hashUnit(hash, SLASH) : hashBytes(bytes, pathFrom, pathTo, hash);
+  hash = hashUnit(hash, QUESTION_MARK);
+  if (pathTo < queryTo) describeQueryString(span, hash, { bytes, from: pathTo, to: queryTo });
+  else if (draft.has(SLOT.query)) describeQueryString(span, hash, draft.utf8(SLOT.query));
+  else {
+    span.requestHash = hash;
     // Zipkin's tracers record the path alone.
-    span.queryHidden = query ? isRedacted(query) : !draft.has(SLOT.url) && !draft.has(SLOT.path);
+    span.queryHidden = slot === SLOT.zipkinPath;
   }
 }
 
-/** .NET replaces every value with a word, or the whole query with a star. */
-function isRedacted(query: string): boolean {
-  return query.endsWith('=Redacted') || query.endsWith('?*') || query === '*';
+function describeQueryString(span: Span, pathHash: number, { bytes, from, to }: Utf8): void {
+  span.requestHash = hashBytes(bytes, bytes[from] === QUESTION_MARK ? from + 1 : from, to, pathHash);
+  const mayBeRedacted = bytes[to - 1] === LETTER_D || bytes[to - 1] === STAR;
+  span.queryHidden = mayBeRedacted && REDACTED.test(bytes.toString('latin1', Math.max(from, to - 9), to));
 }
 
 function describeRpc(draft: Draft, span: Span): void {
@@ -89,16 +96,17 @@ function describeRpc(draft: Draft, span: Span): void {
   span.requestHash = hashText(span.operation);
 }
 
-function describeQuery(draft: Draft, span: Span): void {
+function describeStatement(draft: Draft, span: Span): void {
   span.protocol = 'db';
   span.system = systemOf(draft.text(SLOT.dbSystem));
   const statement = draft.text(SLOT.dbStatement);
   const operation = draft.text(SLOT.dbOperation);
   span.operation = verbOf(operation) || verbOf(statement.slice(0, 48)) || verbOf(draft.name) || 'QUERY';
+  span.requestHash = hashText(statement || draft.name, hashText(draft.text(SLOT.dbCollection)));
+  if (!draft.has(SLOT.url)) return;
   // Stores that speak HTTP say what was asked in the URL.
-  const url = draft.text(SLOT.url);
-  const asked = hashText(statement || draft.name, hashText(draft.text(SLOT.dbCollection), HASH_SEED));
-  span.requestHash = hashText(url, asked, pathStart(url));
+  const url = draft.utf8(SLOT.url);
+  span.requestHash = hashBytes(url.bytes, pathStart(url), url.to, span.requestHash);
 }
 
 function describeByName(draft: Draft, span: Span): void {

@@ -4,7 +4,7 @@
  */
 import { Reader } from 'protobufjs/minimal';
 import { type Batch, checkDepth, DEFAULT_DECODE_LIMITS, DecodeError, type DecodeLimits } from '../batch.js';
-import { SLOT, type Use, useOf } from '../meaning/attributes.js';
+import { type Use, useOf } from '../meaning/attributes.js';
 import { BatchBuilder } from '../meaning/builder.js';
 import { type Draft, PARENT_ID, SPAN_ID, type TextSource, TRACE_ID, type Value } from '../meaning/draft.js';
 import { RESOURCE_KEYS, resourceOf } from '../meaning/resource.js';
@@ -13,12 +13,8 @@ import type { Resource } from '../span.js';
 import { ByteCache } from './byte-cache.js';
 import { describesException, KINDS, STATUSES } from './enums.js';
 
-const { url: URL, path: PATH, query: QUERY } = SLOT;
 const uses = new ByteCache(useOf);
 const texts = new ByteCache((text) => text);
-
-/** URLs seldom repeat, and would push the values that do out of the cache. */
-const repeatsIn = (slot: number) => slot !== URL && slot !== PATH && slot !== QUERY;
 
 export function decodeOtlpProtobuf(bytes: Uint8Array, limits: DecodeLimits = DEFAULT_DECODE_LIMITS): Batch {
   return new Walk(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), limits).request();
@@ -36,7 +32,7 @@ class Walk implements TextSource {
   private valueTo = 0;
 
   constructor(
-    private readonly bytes: Buffer,
+    readonly bytes: Buffer,
     limits: DecodeLimits,
   ) {
     this.reader = new Reader(bytes);
@@ -57,9 +53,8 @@ class Walk implements TextSource {
     return this.builder.finish();
   }
 
-  textAt(slot: number, from: number, to: number): string {
-    const { bytes } = this;
-    return repeatsIn(slot) ? texts.get(bytes, this.view, from, to) : bytes.toString(undefined, from, to);
+  textAt(from: number, to: number): string {
+    return texts.get(this.bytes, this.view, from, to);
   }
 
   private resourceSpans(end: number): void {
@@ -134,18 +129,11 @@ class Walk implements TextSource {
     this.reader.pos = end;
   }
 
-  private use(use: NonNullable<Use>, from: number, to: number): void {
+  private use(use: Use, from: number, to: number): void {
     const { bytes, draft } = this;
-    const { slot } = use;
-    // A whole URL holds the path too.
-    if (slot === PATH && draft.has(URL)) return;
-    const length = to - from - 2;
-    const tag = bytes[from];
     const first = bytes[from + 1] as number;
-    if (tag === 10 && first === length && first < 128) draft.setRange(use, from + 2, to);
-    else if (tag === 24 && length === 1 && first >= 128 && (bytes[from + 2] as number) < 128)
-      draft.set(use, (first & 127) | ((bytes[from + 2] as number) << 7));
-    else draft.set(use, this.value(from, to, 0, repeatsIn(slot)));
+    if (bytes[from] === 10 && first === to - from - 2 && first < 128) draft.setRange(use, from + 2, to);
+    else draft.set(use, this.value(from, to, 0));
   }
 
   private exceptions(from: number, end: number): void {
@@ -186,17 +174,17 @@ class Walk implements TextSource {
     this.close(end);
   }
 
-  private value(from: number, end: number, depth: number, repeats = true): Value {
+  private value(from: number, end: number, depth: number): Value {
     const { reader } = this;
     let value: Value = '';
     reader.pos = from;
     while (reader.pos < end) {
       const tag = this.varint();
-      if (tag === 10) value = repeats ? this.text(end) : this.slice(end, 'utf8');
+      if (tag === 10) value = this.text(end);
       else if (tag === 24) value = this.integer();
       else if (tag === 16) value = this.integer() !== 0;
       else if (tag === 33) value = reader.double();
-      else if (tag === 58) value = this.slice(end, 'base64');
+      else if (tag === 58) value = this.base64(end);
       else if (tag === 42 || tag === 50) value = this.list(this.fieldEnd(end), depth + 1, tag === 50);
       else this.skip(tag, end);
     }
@@ -243,14 +231,14 @@ class Walk implements TextSource {
 
   private text(end: number): string {
     const to = this.fieldEnd(end);
-    const text = texts.get(this.bytes, this.view, this.reader.pos, to);
+    const text = this.textAt(this.reader.pos, to);
     this.reader.pos = to;
     return text;
   }
 
-  private slice(end: number, encoding: 'utf8' | 'base64'): string {
+  private base64(end: number): string {
     const to = this.fieldEnd(end);
-    const text = this.bytes.toString(encoding, this.reader.pos, to);
+    const text = this.bytes.toString('base64', this.reader.pos, to);
     this.reader.pos = to;
     return text;
   }
@@ -258,7 +246,7 @@ class Walk implements TextSource {
   private attributes(wanted: number, end: number, visit: (key: string) => void): void {
     this.each(wanted, end, (pairEnd) => {
       this.keyValue(pairEnd);
-      visit(texts.get(this.bytes, this.view, this.keyFrom, this.keyTo));
+      visit(this.textAt(this.keyFrom, this.keyTo));
     });
   }
 
