@@ -30,10 +30,10 @@ export class StoredIncidents {
     this.records.put(incident);
   }
 
-  /** A firing incident always stays. */
+  /** A firing incident always stays, and does not count towards `maxIncidents`. */
   prune({ retention, maxIncidents }: StoreSettings, nowMs: number): void {
-    for (const [index, { id, resolvedAtMs }] of this.all().entries())
-      if (resolvedAtMs !== null && (index >= maxIncidents || nowMs - resolvedAtMs > retention))
-        this.records.delete(id);
+    const resolved = this.all().filter(({ status }) => status === 'resolved');
+    for (const [index, { id, resolvedAtMs }] of resolved.entries())
+      if (index >= maxIncidents || nowMs - (resolvedAtMs ?? nowMs) > retention) this.records.delete(id);
   }
 }

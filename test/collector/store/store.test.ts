@@ -30,6 +30,13 @@ it('has incidents and their evidence again after a restart', async ({ onTestFini
   expect(startAlerting(onTestFinished, { dataDir }).alerting.incidents()).toEqual(incidents);
 });
 
+it('keeps `maxIncidents` resolved incidents, however many are firing', ({ onTestFinished }) => {
+  const { alerting, play } = startAlerting(onTestFinished, { settings: { store: { maxIncidents: 1 } } });
+  storm(play);
+  play('outage', 15);
+  expect(alerting.incidents()).toMatchObject([{ status: 'firing' }, { status: 'resolved' }]);
+});
+
 it('forgets the oldest resolved incidents past the count, and all past the age', async ({
   onTestFinished,
 }) => {
