@@ -10,7 +10,7 @@ import { Estate } from './detect/estate.js';
 import { faultsOf } from './detect/faults.js';
 import { Lifecycle, type Transition } from './lifecycle/lifecycle.js';
 import type { Observation } from './observation.js';
-import { DEFAULT_THRESHOLDS, type Thresholds } from './thresholds.js';
+import type { Thresholds } from './thresholds.js';
 
 /** A fault whose last sign is older than this is not assessed. */
 const FRESH_MS = 30_000;
@@ -22,7 +22,7 @@ export class IncidentDetector {
 
   /** `unfinished` are the incidents that were firing when the collector last stopped. */
   constructor(
-    private readonly thresholds: Thresholds = DEFAULT_THRESHOLDS,
+    private readonly thresholds: Thresholds,
     unfinished: Incident[] = [],
   ) {
     this.lifecycle = new Lifecycle(thresholds, unfinished);

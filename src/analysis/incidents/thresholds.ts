@@ -1,44 +1,49 @@
-/** What an operator may tune about incidents. Everything else adapts to the traffic. */
-export interface Thresholds {
-  /** The amplification on a failing callee from which there is a storm. */
-  amplification: number;
-  /** The share of an entry operation's requests that must fail for a storm to be critical. */
-  userFailureShare: number;
-  /** Distinct traces that must retry, so that one wild request opens nothing. */
-  minTraces: number;
-  /** How many times over failing arrivals must climb for a storm to be suspected. */
-  arrivalGrowth: number;
-  /** How long a storm that spares the users must last before it is a warning. */
-  warningAfterMs: number;
-  /**
-   * How long the root cause must be well before its incident resolves. A fault that comes and goes lengthens it. With
-   * the default, a fault with lulls of up to half a minute pages once.
-   */
-  resolveAfterMs: number;
-  /** Edges that incidents do not see. `*` stands for any text. */
-  ignore: readonly { caller: string; callee: string }[];
-}
+/** The `incidents` section of the configuration: what an operator may tune. Everything else adapts to the traffic. */
+import { z } from 'zod';
+import { duration, share } from '../../conventions/settings-file.js';
 
-export const DEFAULT_THRESHOLDS: Thresholds = {
-  amplification: 1.5,
-  userFailureShare: 0.1,
-  minTraces: 4,
-  arrivalGrowth: 1.75,
-  warningAfterMs: 10_000,
-  resolveAfterMs: 35_000,
-  ignore: [],
-};
+const factor = z.number().gt(1, 'expected a factor above 1, such as 1.5');
+const pattern = z.string().min(1).default('*');
+const ignoredEdge = z
+  .strictObject({ caller: pattern, callee: pattern })
+  .refine(
+    ({ caller, callee }) => caller !== '*' || callee !== '*',
+    'this would ignore every edge: name a caller or a callee',
+  );
+
+export const incidentsSection = z
+  .strictObject({
+    /** The amplification on a failing callee from which there is a storm. */
+    amplification: factor.default(1.5),
+    /** The share of an entry operation's requests that must fail for a storm to be critical. */
+    userFailureShare: share.default(0.1),
+    /** Distinct traces that must retry, so that one wild request opens nothing. */
+    minTraces: z.int().min(1).default(4),
+    /** How many times over failing arrivals must climb for a storm to be suspected. */
+    arrivalGrowth: factor.default(1.75),
+    /** How long a storm that spares the users must last before it is a warning. */
+    warningAfter: duration.default(10_000),
+    /** How long the root cause must be well. With the default, a fault with lulls of up to 30 s pages once. */
+    resolveAfter: duration.refine((ms) => ms >= 2000, 'expected at least 2s').default(35_000),
+    /** Edges that incidents do not see. `*` stands for any text. */
+    ignore: z.array(ignoredEdge).default([]),
+  })
+  .transform(({ warningAfter, resolveAfter, ...rest }) => ({
+    ...rest,
+    warningAfterMs: warningAfter,
+    resolveAfterMs: resolveAfter,
+  }));
+
+export type Thresholds = z.output<typeof incidentsSection>;
 
 /** How long detection waits for late spans. Every service has reported by then, even at an SDK's default delay of 5 s. */
 export const LATE_SECONDS = 6;
 
-export function isIgnored(
-  { ignore }: Pick<Thresholds, 'ignore'>,
-  edge: { caller: string; callee: string },
-): boolean {
+export function isIgnored({ ignore }: Thresholds, edge: { caller: string; callee: string }): boolean {
   return ignore.some(({ caller, callee }) => matches(caller, edge.caller) && matches(callee, edge.callee));
 }
 
+/** A glob with only `*`, in any letter case. It is no regular expression, which could backtrack for long on a long name. */
 function matches(pattern: string, name: string): boolean {
   const [head = '', ...rest] = pattern.toLowerCase().split('*');
   const text = name.toLowerCase();

@@ -36,7 +36,7 @@ export class Acknowledgements {
     });
   }
 
-  /** An escalation or a relapse is a new page, which someone has to take again. */
+  /** An escalation, a relapse or the end of a silence is a new page, which someone has to take again. */
   lapse({ id }: Incident): void {
     const record = this.records.get(id);
     if (record) this.records.put({ ...record, isStanding: false });

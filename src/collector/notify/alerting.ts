@@ -1,6 +1,7 @@
 /** Runs the detector at each look, stores the incidents that it reports, and hands their changes to the dispatcher. */
 import type { Incident } from '../../analysis/incident.js';
 import { IncidentDetector } from '../../analysis/incidents/detector.js';
+import type { Transition } from '../../analysis/incidents/lifecycle/lifecycle.js';
 import type { Observation } from '../../analysis/incidents/observation.js';
 import { formatList } from '../../conventions/format.js';
 import type { ShownSilence, Signature, Silence } from '../api-types.js';
@@ -9,7 +10,6 @@ import { Acknowledgements } from './acknowledgements.js';
 import { Dispatcher } from './dispatcher.js';
 import type { DeliveryOptions } from './outbox.js';
 import type { Receiver } from './receivers.js';
-import { thresholdsOf } from './settings.js';
 import { covers, Silences } from './silences.js';
 
 /** A change of state is saved at once. The evidence that gathers in between is saved this often. */
@@ -33,10 +33,8 @@ export class Alerting {
     this.acknowledgements = new Acknowledgements(store.collection('acknowledgements'));
     this.silences = new Silences(store.collection('silences'));
     this.dispatcher = new Dispatcher(options, this.stored, this.silences);
-    this.detector = new IncidentDetector(
-      thresholdsOf(settings.incidents),
-      this.stored.all().filter((incident) => incident.status === 'firing'),
-    );
+    const unfinished = this.stored.all().filter(({ status }) => status === 'firing');
+    this.detector = new IncidentDetector(settings.incidents, unfinished);
   }
 
   /** It also flushes the store. Deliveries go on in the background. */
@@ -47,14 +45,16 @@ export class Alerting {
       const level = change === 'resolved' || change === 'updated' ? 'info' : 'warn';
       this.options.log[level]({ incident: id, kind, rootCause, severity, summary }, `Incident ${change}.`);
       this.stored.put(incident);
-      if (change === 'opened' || change === 'escalated') this.acknowledgements.lapse(incident);
-      if (incident.alerting) this.dispatcher.notify(change, incident, nowMs);
+      this.announce({ change, incident }, nowMs);
     }
     if (nowMs - this.savedAtMs >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
-    const firing = this.firing();
     const dueIds = this.unsavedIds.splice(0, SAVES_PER_LOOK);
-    for (const incident of firing) if (dueIds.includes(incident.id)) this.stored.put(incident);
-    this.dispatcher.dispatch(firing, nowMs);
+    for (const incident of this.firing()) {
+      if (dueIds.includes(incident.id)) this.stored.put(incident);
+      const change = this.dispatcher.release(incident, nowMs);
+      if (change) this.announce({ change, incident }, nowMs);
+    }
+    this.dispatcher.dispatch(nowMs);
   }
 
   firing(): Incident[] {
@@ -87,16 +87,19 @@ export class Alerting {
   /** The silence, with what lifting it now would do. */
   shown(silence: Silence): ShownSilence {
     const { dependency } = silence;
+    const shown = (effect: string, pagesOnLift = false) => ({
+      ...silence,
+      pagesOnLift,
+      liftEffect: `Lifting it pages ${effect}.`,
+    });
     const incident = this.firing().find((each) => each.alerting && covers(silence, each.rootCause));
-    const paged = incident ? this.dispatcher.awaitingRelease(incident) : [];
-    let liftEffect = `Lifting it pages ${formatList(paged)} at once: the incident at ${dependency} is still firing.`;
-    if (!incident) liftEffect = `Lifting it pages nobody now: no alert about ${dependency} is firing.`;
-    else if (paged.length === 0)
-      liftEffect =
-        this.dispatcher.asAnnounced(incident) && this.options.receivers.length > 0
-          ? `Lifting it pages nobody now: the alert about ${dependency} went out before the silence.`
-          : 'Lifting it pages nobody: this collector has no receiver for the alert.';
-    return { ...silence, pagesOnLift: paged.length > 0, liftEffect };
+    if (!incident) return shown(`nobody now: no alert about ${dependency} is firing`);
+    const paged = this.dispatcher.awaitingRelease(incident);
+    if (paged.length > 0)
+      return shown(`${formatList(paged)} at once: the incident at ${dependency} is still firing`, true);
+    if (this.dispatcher.asAnnounced(incident) && this.options.receivers.length > 0)
+      return shown(`nobody now: the alert about ${dependency} went out before the silence`);
+    return shown('nobody: this collector has no receiver for the alert');
   }
 
   /** Firing incidents stay firing, for the next start to take up. */
@@ -105,6 +108,11 @@ export class Alerting {
       for (const incident of this.firing()) this.stored.put(incident);
     });
     return this.closing;
+  }
+
+  private announce({ change, incident }: Transition, nowMs: number): void {
+    if (change === 'opened' || change === 'escalated') this.acknowledgements.lapse(incident);
+    if (incident.alerting) this.dispatcher.notify(change, incident, nowMs);
   }
 
   private saveAndPrune(nowMs: number): void {

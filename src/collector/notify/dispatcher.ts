@@ -1,9 +1,10 @@
 /** Hands each change of an incident to every receiver, unless its root cause is silenced. */
 import type { Incident } from '../../analysis/incident.js';
+import type { Transition } from '../../analysis/incidents/lifecycle/lifecycle.js';
 import type { Signature } from '../api-types.js';
 import { StoredDeliveries } from '../store/deliveries.js';
 import type { StoredIncidents } from '../store/incidents.js';
-import type { News, Notification } from '../store/records.js';
+import type { News } from '../store/records.js';
 import { notificationOf, reminders } from './notifications.js';
 import { type DeliveryOptions, Outbox } from './outbox.js';
 import type { Receiver } from './receivers.js';
@@ -36,7 +37,7 @@ export class Dispatcher {
         deliveries.remove(orphan);
   }
 
-  notify(change: Notification['change'], incident: Incident, nowMs: number): void {
+  notify(change: Transition['change'], incident: Incident, nowMs: number): void {
     if (incident.status === 'resolved') {
       const known = this.asAnnounced(incident);
       if (known) this.enqueue({ notification: notificationOf(change, known, nowMs) });
@@ -51,12 +52,15 @@ export class Dispatcher {
       this.enqueue({ notification: notificationOf('updated', known, acknowledgement.atMs), acknowledgement });
   }
 
+  /** If the incident's silence has ended, returns the one change that brings receivers up to date, to `notify` them of. */
+  release(incident: Incident, nowMs: number): Transition['change'] | null {
+    const isDue = this.withheld.has(incident) && !this.isSilenced(incident, nowMs);
+    return isDue ? this.withheld.release(incident) : null;
+  }
+
   /** Saves what is new, and then starts to send it. Call it after each round of changes. */
-  dispatch(firing: Incident[], nowMs: number): void {
+  dispatch(nowMs: number): void {
     const { incidents } = this;
-    for (const incident of firing)
-      if (this.withheld.has(incident) && !this.isSilenced(incident, nowMs))
-        this.enqueue({ notification: notificationOf(this.withheld.release(incident), incident, nowMs) });
     this.withheld.prune((id) => incidents.get(id) !== undefined);
     this.options.store.flush(nowMs);
     const known = () => incidents.all().flatMap((incident) => this.asAnnounced(incident) ?? []);

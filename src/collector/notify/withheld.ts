@@ -3,8 +3,8 @@
  * alert sent before the silence can still be resolved, and an incident that outlasts the silence is announced at its end.
  */
 import type { Incident } from '../../analysis/incident.js';
+import type { Transition } from '../../analysis/incidents/lifecycle/lifecycle.js';
 import type { Collection } from '../store/collection.js';
-import type { Notification } from '../store/records.js';
 
 interface WithheldIncident {
   id: string;
@@ -16,7 +16,7 @@ export class Withheld {
   constructor(private readonly records: Collection<WithheldIncident>) {}
 
   /** Keeps a change to a firing incident from receivers. */
-  add(change: Notification['change'], { id, severity }: Incident): void {
+  add(change: Transition['change'], { id, severity }: Incident): void {
     // A relapse opens the same incident again, after receivers were told that it had ended.
     if (change !== 'opened' && this.records.get(id)) return;
     const announced = change === 'opened' ? null : change === 'escalated' ? 'warning' : severity;
@@ -35,7 +35,7 @@ export class Withheld {
   }
 
   /** Stops withholding the incident, and returns the one change that brings receivers up to date. */
-  release(incident: Incident): Notification['change'] {
+  release(incident: Incident): Transition['change'] {
     const known = this.asAnnounced(incident);
     this.records.delete(incident.id);
     if (!known) return 'opened';

@@ -4,7 +4,6 @@ import type { Incident } from '../../analysis/incident.js';
 import { IncidentDetector } from '../../analysis/incidents/detector.js';
 import type { Span } from '../../traces/span.js';
 import { notificationOf } from '../notify/notifications.js';
-import { thresholdsOf } from '../notify/settings.js';
 import { LOOK_EVERY_MS, liveAnalysis, Observer } from '../observer.js';
 import type { Settings } from '../settings.js';
 import type { Notification } from '../store/records.js';
@@ -29,7 +28,7 @@ export class Playback {
   constructor(settings: Settings, unfinished: Incident[] = []) {
     this.analysis = liveAnalysis(settings);
     this.observer = new Observer(this.analysis);
-    this.detector = new IncidentDetector(thresholdsOf(settings.incidents), unfinished);
+    this.detector = new IncidentDetector(settings.incidents, unfinished);
   }
 
   /** Batches must come in the order of their arrival. */

@@ -2,6 +2,7 @@
 
 import { EXTRA_LAG_SECONDS, type Flow, type FlowSecond } from '../../analysis/activity.js';
 import { amplification, edgeKey } from '../../analysis/edge.js';
+import { sumOf } from '../../analysis/lists.js';
 import type { Edge } from '../../analysis/results.js';
 import type { LiveEdge, RecentLoad } from '../api-types.js';
 
@@ -60,7 +61,7 @@ function recentLoad(seconds: FlowSecond[]): RecentLoad {
 }
 
 function loadOver(seconds: FlowSecond[]): RecentLoad {
-  const total = (count: keyof FlowSecond) => seconds.reduce((sum, second) => sum + second[count], 0);
+  const total = (count: keyof FlowSecond) => sumOf(seconds, (second) => second[count]);
   const attempts = total('attempts');
   return {
     callsPerSecond: (attempts - total('retries')) / WINDOW_SECONDS,

@@ -1,6 +1,5 @@
 // Feeds a scenario's spans through the real analysis and detector, on a fake clock.
 import { IncidentDetector } from '../../../src/analysis/incidents/detector.js';
-import { thresholdsOf } from '../../../src/collector/notify/settings.js';
 import { liveAnalysis } from '../../../src/collector/observer.js';
 import { settingsSchema } from '../../../src/collector/settings.js';
 import { chainOf, playScenario, START_MS } from '../../support/scenario-spans.js';
@@ -31,7 +30,7 @@ export function watch({
   // The wait for a resolution is short, so that there is less to play.
   const settings = settingsSchema.parse({ incidents: { resolveAfter: '7s', ...thresholds } });
   const analysis = liveAnalysis(settings);
-  const detector = new IncidentDetector(thresholdsOf(settings.incidents), unfinished);
+  const detector = new IncidentDetector(settings.incidents, unfinished);
   const changesSeen = [];
   const incidents = new Set();
   for (let atMs = Math.max(joinAtMs, backlogUntilMs), next = 0; atMs <= scenario.durationMs; atMs += 500) {

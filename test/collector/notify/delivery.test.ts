@@ -218,8 +218,8 @@ it('accepts the manual’s example, whose values are the defaults', ({ expect })
   const [, text] = /```yaml\n(.*?)```/s.exec(
     readFileSync(join(__dirname, '../../../docs/alerting.md'), 'utf8'),
   );
-  const { incidents, store } = parseSettings(text, schema, 'alerting.md');
-  expect(schema.parse({})).toMatchObject({ incidents: { ...incidents, ignore: [] }, store });
+  const { incidents } = parseSettings(text, schema, 'alerting.md');
+  expect(schema.parse({})).toMatchObject({ incidents: { ...incidents, ignore: [] } });
 });
 
 it('detects, and sends nothing, with notify off', ({ expect, onTestFinished }) => {

@@ -48,7 +48,7 @@ it('opens, escalates, acknowledges, updates and closes an alert, each at its own
   const [incident] = alerting.incidents();
   alerting.acknowledge(incident, { by: 'on-call', reason: 'looking', atMs: nowMs() });
   alerting.dispatcher.notify('updated', { ...incident, summary: 'It has grown.' }, nowMs());
-  alerting.dispatcher.dispatch([], nowMs());
+  alerting.dispatcher.dispatch(nowMs());
   await delivered();
   expect(alerts()).toMatchObject([
     { status: 'closed', count: 1 },

@@ -110,6 +110,25 @@ it('tells PagerDuty and Slack of the first acknowledgement', async () => {
   ]);
 });
 
+it('lets a page that a silence has delayed be acknowledged, even if the incident already was', async () => {
+  const receiver = await startReceiver();
+  onTestFinished(() => receiver.stop());
+  const notify = { receivers: [{ type: 'pagerduty', url: receiver.url, routingKeyEnv: 'KEY' }] };
+  const { alerting, play, silence, signature, close } = await start({
+    settings: { notify },
+    env: { KEY: 'key' },
+  });
+  silence('db', 10);
+  play('outage', 8);
+  const [incident] = alerting.incidents();
+  alerting.acknowledge(incident, signature());
+  play('outage', 4);
+  expect(alerting.acknowledgements.standing(incident)).toEqual([]);
+  alerting.acknowledge(incident, signature());
+  await close();
+  expect(receiver.accepted.at(-1).body.event_action).toBe('acknowledge');
+});
+
 it('pages about a relapse that outlasts the silence under which the incident had ended', async () => {
   const { alerting, play, silence, signature, received } = await start();
   play('healthy', 10);
