@@ -33,11 +33,12 @@ type Held = { readonly owner: Owner; readonly reason: DenialReason };
 /** `x-should-retry: false` denies retries for this long after the try that got it. A loop that backs off longer goes on. */
 const DO_NOT_RETRY_LASTS_MS = 500;
 
+/** Every field gets a value at once, so that all calls share one shape in V8. An outage would otherwise slow each access. */
 export class Call implements TryFacts, Waiter {
   /** Tries that were sent. */
   attempts = 0;
   /** How the last attempt failed. */
-  previous: Failure | undefined;
+  previous: Failure | undefined = undefined;
   /** When the present try was made, and how long it waited. */
   askedAtMs: number;
   heldMs = 0;
@@ -46,17 +47,17 @@ export class Call implements TryFacts, Waiter {
   /** Set by the owner before `ask`, where the present try cannot be kept waiting. */
   cannotWait = false;
   isRetry = false;
-  private held: Held | undefined;
+  private held: Held | undefined = undefined;
   /** An attempt that the guard was not told of has no permit. */
-  private inFlight: Permit | 'ungoverned' | undefined;
+  private inFlight: Permit | 'ungoverned' | undefined = undefined;
   /** Holds that ran out the try's time. To a retry loop, each was an attempt. */
   private abandonedHolds = 0;
   /** When the last try ended, whether it was sent or not. */
-  private endedAtMs: number | undefined;
+  private endedAtMs: number | undefined = undefined;
   /** When the last try that was told not to retry was made. */
-  private toldAtMs: number | undefined;
+  private toldAtMs: number | undefined = undefined;
   private plannedWaitMs = 0;
-  private hashedTraits: HashedTraits | undefined;
+  private hashedTraits: HashedTraits | undefined = undefined;
 
   constructor(
     public guard: Guard,

@@ -87,7 +87,7 @@ export class Caller {
     if (this.openCalls === 0) this.others.idle--;
   }
 
-  /** A hop keeps back `reserve` of its caller's whole wait. Taken from what is left, it would never run out. */
+  /** A hop keeps back `reserve` of its caller's whole wait. A share of only the time that is left would never end the wait. */
   usableDeadlineAtMs(reserve: number): number {
     return this.startedAtMs + (this.deadlineAtMs - this.startedAtMs) * (1 - reserve);
   }
@@ -101,8 +101,9 @@ export class Caller {
   ): DenialReason | undefined {
     const goneAtMs = Math.min(this.leftAtMs, this.usableDeadlineAtMs(reserve));
     if (nowMs < goneAtMs || callStartedAtMs > goneAtMs + OUTLIVES_AFTER_MS) return undefined;
-    // Nothing shows who awaits a promise, as in a single-flight cache. Any other open request might. When the
-    // dependency is in trouble, only one that has no call of its own under way is believed to.
+    // Another request may be awaiting this call's promise, as through a single-flight cache, and nothing shows that.
+    // So any other open request keeps the retries going. While the dependency is in trouble, only a request with no
+    // call of its own under way does, since in a storm there is always another open request.
     const mayBeShared = isInTrouble ? this.others.idle > 0 : this.others.all > Number(this.isOpen);
     if (this.hasWritten || mayBeShared) return undefined;
     return goneAtMs === this.leftAtMs ? 'caller-left' : 'deadline';

@@ -5,6 +5,8 @@
  *     success:  balance + 50, up to 200 while retries are what succeeds, and otherwise up to the resting credit
  *     probe:    when nothing was sent for a tenth of the outage's age. For a new call, or after four refused
  *               tries, the gap is cut to 250 ms. Of new calls, one in five goes in any case.
+ *     evidence: the last failure is repeated for max(500 ms, a tenth of the outage's age), or until something casts
+ *               doubt on it: a probe that outlasts it, or another route's recovery.
  *
  * The resting credit is the balance that a route starts with (`budget.tokens`). A single success ends an outage.
  */
@@ -21,9 +23,15 @@ const SLOW_OUTAGE_MS = 4000;
 /** A failure is evidence for half a second, or for this share of the outage's age. */
 const FRESH_MS = 500;
 const SHARE_OF_AGE = 0.1;
+/**
+ * A probe that is out for 2 × the last failure's time + 20 ms is not failing in the same way. A refused connection takes
+ * 1 ms and a cold dependency's first answer 500 ms, and denying calls until that answer comes would lose their users.
+ */
+const OUTLASTS_BY_FACTOR = 2;
+const OUTLASTS_BY_MS = 20;
 const SHORTEST_PROBE_GAP_MS = 50;
 export const PROBE_GAP_MS = 250;
-/** Recovery is unseen until the next probe. At any rate of traffic, that costs no more new calls than this. */
+/** Only a probe can show recovery. Sending one after this many refused calls bounds the calls that are denied needlessly. */
 const MOST_REFUSED_IN_A_ROW = 4;
 
 /** The failures since the last success. */
@@ -46,8 +54,10 @@ export class Credit {
   /** The last request that gave up on this route was served without it, as with a cache. */
   isOptional = false;
   private balance: number;
-  private run: Run | undefined;
+  private run: Run | undefined = undefined;
   private sentAtMs = -Infinity;
+  /** From then on the last failure is no evidence, however recent. */
+  private doubtedFromMs = Infinity;
   /** The tries that were held or denied since the last one was sent, and the new calls among them. */
   private refusedTries = 0;
   private refusedCalls = 0;
@@ -79,7 +89,13 @@ export class Credit {
   }
 
   isFresh(nowMs: number): boolean {
+    if (nowMs >= this.doubtedFromMs) return false;
     return nowMs - this.last.atMs <= Math.max(FRESH_MS, SHARE_OF_AGE * (nowMs - this.failingSinceMs));
+  }
+
+  /** The next failure lifts the doubt. */
+  doubtFrom(atMs: number): void {
+    this.doubtedFromMs = Math.min(this.doubtedFromMs, atMs);
   }
 
   isOtherTenant(attempt: TryFacts): boolean {
@@ -98,7 +114,10 @@ export class Credit {
     return idleMs >= (isUrgent ? Math.min(byAgeMs, PROBE_GAP_MS) : byAgeMs);
   }
 
-  sent(nowMs: number): void {
+  sent(attempt: TryFacts, nowMs: number): void {
+    const { kind, sentAtMs, atMs } = this.last;
+    if (kind !== 'timeout' && !this.isOtherTenant(attempt))
+      this.doubtFrom(nowMs + OUTLASTS_BY_FACTOR * (atMs - sentAtMs) + OUTLASTS_BY_MS);
     this.sentAtMs = nowMs;
     this.refusedTries = this.refusedCalls = 0;
     if (this.run?.proof === 'none') this.run.proof = 'awaited';
@@ -129,12 +148,13 @@ export class Credit {
     if (this.run.proof === 'awaited' && sentAtMs >= this.run.sinceMs) this.run.proof = 'found';
     this.balance = Math.max(0, this.balance - 1);
     this.last = { kind, sentAtMs, atMs: nowMs };
+    this.doubtedFromMs = Infinity;
     if (kind === 'timeout') this.timedOutAtMs = nowMs;
   }
 
   private earn(isExtra: boolean): void {
     const { balance, resting } = this;
-    // A success that follows failures shows a brownout, in which a longer run of bad luck is likely.
+    // A retry that succeeds, or a success with no credit left, shows a brownout. A long run of failures is then only bad luck.
     const ceiling = isExtra || balance === 0 ? MOST_CREDIT : balance;
     this.balance = Math.min(balance + EARNING, Math.max(resting, ceiling));
     this.run = undefined;

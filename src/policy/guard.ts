@@ -25,7 +25,7 @@ import { SEND, type TryFacts, type Verdict } from './try.js';
 /** What the collector has told this process. */
 export interface Override {
   readonly stopRetries?: boolean | undefined;
-  /** Until then the fleet has found the dependency down, so first attempts are probes enough. */
+  /** Until then the fleet has found the dependency down. Retries are denied, and first attempts serve as probes. */
   readonly downUntilMs?: number | undefined;
 }
 
@@ -44,14 +44,15 @@ export interface Permit extends Flight {
   readonly breakers: BreakerPermit | undefined;
 }
 
-/** A failure that takes less is repeated at once. */
+/** A denial waits as long as the failure that it repeats took, unless that was under this. */
 const QUICK_MS = 50;
 /** A shorter gap between tries is the event loop's lag. Such a loop does not back off, so the agent adds no wait to it. */
 const SHORTEST_BACKOFF_MS = 15;
-/** The application's own timer is given this long to end a wait, since only that makes the error that it expects. */
+/** A hold lasts this much longer than the application's timeout, so that its own timer ends it with the error that it expects. */
 const TIMER_SLACK_MS = 50;
+/** While attempts time out, probes are half a timeout apart, and at most this. */
 const LONGEST_SLOW_PROBE_GAP_MS = 500;
-/** The limit can only deny a try that cannot queue, such as a write. That is too harsh for a brief overload. */
+/** A try that cannot queue, such as a write, is denied by a full limit only once the overload has lasted this long. */
 const LASTING_OVERLOAD_MS = 4000;
 /** Callers are told not to retry only after this long. Obeying costs them 500 ms of retries, which in a short outage serve users. */
 const LONG_OUTAGE_MS = 20_000;
@@ -99,8 +100,8 @@ export class Guard {
   }
 
   /**
-   * Whether a write that has been refused should not be told so yet. It is never sent. But a loop of four timeouts
-   * outlasts a fault that four instant denials would not, so the denial takes as long as the failure would have.
+   * Whether the denial of a write should wait, for as long as the failure would have taken. The write is never sent.
+   * A loop of four 1 s timeouts outlasts a 3 s fault and succeeds, where four instant denials would use up its attempts.
    */
   delaysDenial(attempt: TryFacts, nowMs: number): boolean {
     const credit = this.creditOf(attempt, nowMs);
@@ -110,7 +111,7 @@ export class Guard {
 
   /** Lets a try through. Every permit must be settled, once. */
   enter(attempt: TryFacts, nowMs: number): Permit {
-    this.creditOf(attempt, nowMs)?.sent(nowMs);
+    this.creditOf(attempt, nowMs)?.sent(attempt, nowMs);
     const permit = {
       sentAtMs: nowMs,
       inFlightAtSend: 0,
@@ -134,7 +135,7 @@ export class Guard {
     if (isFailure(outcome)) this.failed(attempt, outcome, flight.sentAtMs, nowMs);
     else if (outcome.kind !== 'cancelled') {
       this.limit.answered(flight, latencyMs, nowMs);
-      this.creditOf(attempt, nowMs)?.succeeded(attempt);
+      this.succeeded(attempt, nowMs);
     }
     if (this.queue.size > 0) this.queue.review(nowMs);
   }
@@ -199,6 +200,15 @@ export class Guard {
     return this.credits.isEmpty ? undefined : this.credits.of(request.route, nowMs);
   }
 
+  /** Routes that went down together come back together, so one's recovery lets the others be tried at once. */
+  private succeeded(attempt: TryFacts, nowMs: number): void {
+    const credit = this.creditOf(attempt, nowMs);
+    if (!credit) return;
+    const wasSpent = this.isSpent(credit, nowMs);
+    credit.succeeded(attempt);
+    if (wasSpent && !credit.isFailing) for (const each of this.credits.list(nowMs)) each.doubtFrom(nowMs);
+  }
+
   private stateOf(credit: Credit | undefined, nowMs: number): BreakerState {
     if (!credit || !this.isSpent(credit, nowMs) || credit.last.kind === 'throttled') return 'closed';
     return credit.isFresh(nowMs) ? 'open' : 'half-open';
@@ -229,7 +239,8 @@ export class Guard {
       // An ordered read cannot wait here. Its first attempt waits in its driver's own queue, and may yet succeed.
       if (!attempt.isExtra) return SEND;
     }
-    // An answer has come later than the last timeout, so some callers wait longer. A read that outlives its hold is theirs.
+    // An answer that took longer than the last timeout shows that callers differ in how long they wait. A try that is
+    // still wanted after that timeout belongs to a patient caller, and would succeed.
     const hasOutlivedHold = !isFailingQuickly && nowMs - attempt.askedAtMs >= waitMs;
     if (hasOutlivedHold && limit.latestMs > limit.timeoutMs) return SEND;
     // The try cannot wait, or has waited in vain. A full limit alone is weak evidence, and denies only if it has lasted.

@@ -8,7 +8,8 @@
  *     timeout:  it halves, or falls to 1 if nothing was answered meanwhile. One quick answer then restores the usual.
  *
  * An attempt that a later one has overtaken was lost, not queued, as in TCP's RACK. It takes no place, and its
- * timeout leaves the limit alone.
+ * timeout leaves the limit alone. So do all timeouts for four times as long again: a dependency that loses some attempts, or
+ * sleeps in a retry loop of its own, times out however few are in flight.
  */
 
 const TARGET_SHARE = 0.25;
@@ -22,6 +23,7 @@ const QUICKEST_OF_MS = 2000;
 /** Latencies vary, so an attempt counts as overtaken only once it is older than 3 × quickest + 10 ms. */
 const LOST_AFTER_ROUND_TRIPS = 3;
 const JITTER_MS = 10;
+const LOSSY_FOR_TIMEOUTS = 4;
 /** With no timeout for this long, the overload is over. */
 export const CALM_MS = 10_000;
 
@@ -47,7 +49,8 @@ export class Limit {
   /** The average of attempts in flight while there is no limit. */
   private usual = 1;
   private cutAtMs = -Infinity;
-  /** When the newest attempt that was answered within the target had been sent. */
+  private lossyUntilMs = -Infinity;
+  /** The latest time of sending among attempts that were answered within the target. All sent before it are overtaken. */
   private overtakenBeforeMs = -Infinity;
   /** Oldest first. */
   private readonly listed = new Set<Flight>();
@@ -104,7 +107,8 @@ export class Limit {
   timedOut(flight: Flight, waitedMs: number, nowMs: number): void {
     const { sentAtMs } = flight;
     this.timeoutMs = waitedMs;
-    if (this.isLost(flight, nowMs) || nowMs - sentAtMs < this.targetMs) return;
+    if (this.isLost(flight, nowMs)) this.lossyUntilMs = nowMs + LOSSY_FOR_TIMEOUTS * waitedMs;
+    if (nowMs <= this.lossyUntilMs || nowMs - sentAtMs < this.targetMs) return;
     // Attempts from before the last cut tell of the queue that caused it, so they do not halve the limit again.
     if (sentAtMs <= this.cutAtMs) this.size = Math.max(1, this.size - 1);
     else {

@@ -1,5 +1,5 @@
 /**
- * Who goes next? The newest try, since the oldest is the likeliest to have been given up.
+ * Who goes next? The newest try, since it has the most time left before the application gives it up.
  *
  *     one dependency:    at most `hold.calls` tries. One more ends the wait of the oldest.
  *     all dependencies:  at most 10,000 tries and 32 MiB. One more does not wait.
@@ -9,8 +9,6 @@
 import type { Clock } from './clock.js';
 
 export interface Waiter {
-  /** When its call began. A retry is as old as its call. */
-  readonly startedAtMs: number;
   /** What it keeps in memory. It must not change during the wait. */
   readonly bytes: number;
   /** Decides again. If the wait is over, gives the function that tells the waiter's owner. */
@@ -51,7 +49,7 @@ export class Queue {
   add(waiter: Waiter, nowMs: number): void {
     const { waiters, room } = this;
     const evicted = waiters.length >= this.most ? this.take(0) : undefined;
-    waiters.splice(waiters.findLastIndex((each) => each.startedAtMs <= waiter.startedAtMs) + 1, 0, waiter);
+    waiters.push(waiter);
     room.tries--;
     room.bytes -= waiter.bytes;
     this.keepTimer();

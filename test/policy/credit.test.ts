@@ -217,3 +217,33 @@ describe('an instance that calls every ten seconds', () => {
     expect(callsOf(world, 2000).filter(isServed).length / 2000).toBeGreaterThan(1 - 0.5 ** 4 - 0.02);
   });
 });
+
+it('stops denying while a probe outlasts the failure, as when a dependency comes back cold', () => {
+  const world = down({}, {}, 'unreachable');
+  world.answer = () => ['success', 450];
+  const tries = world.every(10, 40, () => world.ask());
+  const probe = sentOf(tries)[0];
+  const later = tries.filter(({ askedAtMs }) => askedAtMs > probe.sentAtMs + 25);
+  expect(later.length).toBeGreaterThan(30);
+  expect(later.filter(({ isDenied }) => isDenied)).toEqual([]);
+});
+
+it('still denies most calls when every tenth probe hangs and the others fail', () => {
+  const world = down();
+  let sent = 0;
+  world.answer = () => ['error', ++sent % 10 ? 1 : Infinity];
+  expect(sentOf(world.every(5, 2000, () => world.ask())).length).toBeLessThan(500);
+});
+
+it('tries every route that went down as soon as one of them is back', () => {
+  const routes = ['stock', 'prices', 'reviews'];
+  const world = guarded();
+  world.every(2, 120, (index) => world.ask(world.call({ route: routes[index % 3] })));
+  world.answer = () => ['success', 1];
+  const tries = world.every(2, 60, (index) =>
+    world.ask(world.call({ route: routes[index % 10 ? 0 : 1 + (index % 20) / 10] })),
+  );
+  const first = tries.findIndex(({ result }) => result === 'success');
+  expect(first).toBeGreaterThanOrEqual(0);
+  expect(tries.slice(first).filter(({ isDenied }) => isDenied)).toEqual([]);
+});

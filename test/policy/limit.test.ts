@@ -35,6 +35,15 @@ it('takes attempts that hang among quick answers for lost, and delays nobody', (
   expect(loops.flat().filter(({ sentAtMs, askedAtMs }) => sentAtMs !== askedAtMs)).toEqual([]);
 });
 
+it('serves as many as no agent when most attempts time out in a retry loop further down', () => {
+  const random = seededRandom(3);
+  const world = guarded({}, () => ['success', random() < 0.8 ? 400 : 10]);
+  const loops = world.every(60, 1000, () => world.loop(world.call(), { timeoutMs: 300 }));
+  world.advance(3000);
+  // With no agent, a user is served unless all four attempts time out.
+  expect(servedOf(loops) / 1000).toBeGreaterThan(1 - 0.8 ** 4 - 0.04);
+});
+
 it('ends any overload that retries would keep alive, and then lifts', () =>
   fc.assert(
     fc.property(fc.integer({ min: 5, max: 140 }), fc.integer({ min: 4, max: 10 }), (serviceMs, slowdown) => {
