@@ -10,7 +10,7 @@ import { mongodbProgram, startMongodb } from '../test/support/mongodb.ts';
 import { postgresProgram, startPostgres } from '../test/support/postgres.ts';
 import { redisProgram, startRedis } from '../test/support/redis.ts';
 import { serve } from './overhead/grpc.cjs';
-import { AGENT, measure, STOCK, startBackend, type Workload } from './overhead/measure.mts';
+import { AGENT, closedBackend, measure, STOCK, startBackend, type Workload } from './overhead/measure.mts';
 import { printMachine, printTable } from './report.mts';
 
 interface Row extends Workload {
@@ -34,6 +34,17 @@ function driverRow(workload: string, start: StartServer | undefined | '', stock 
       const server = start && (await start());
       return server ? { env: { DATABASE_PORT: String(server.port) }, close: server.close } : undefined;
     },
+  };
+}
+
+function outageRow(client: string, fault: string): Row {
+  return {
+    name: `Mid-outage, a request with 3 tries: \`${client}\`, ${fault}`,
+    workload: `${client}-${fault}`,
+    turn: 256,
+    concurrency: 256,
+    stock: client === 'fetch' ? 'http,undici' : 'http',
+    start: async () => ({ env: { CLOSED_BACKEND: await closedBackend() }, close() {} }),
   };
 }
 
@@ -72,13 +83,7 @@ const ROWS: Row[] = [
     stock: 'http,undici',
   },
   { name: 'A request with 200 calls', workload: 'fanOut', turn: 4, concurrency: 2, stock: 'http' },
-  {
-    name: 'Mid-outage: a request with 3 tries',
-    workload: 'outage',
-    turn: 256,
-    concurrency: 256,
-    stock: 'http',
-  },
+  ...['http', 'fetch'].flatMap((client) => ['503', 'refused', 'timeout'].map((fault) => outageRow(client, fault))),
   driverRow('pg', postgresProgram && startPostgres),
   // OpenTelemetry has no instrumentation for postgres.js, so stock traces only the request.
   driverRow('postgres', postgresProgram && startPostgres, 'http'),

@@ -34,12 +34,22 @@ export async function startBackend(fails = (url: string) => url.startsWith('/dow
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     const { url = '' } = request;
     if (url === '/echo') return void request.pipe(response);
+    if (url.startsWith('/hang')) return;
     response.statusCode = fails(url) ? 503 : 200;
     request.resume().on('end', () => response.end(request.method === 'GET' ? '{"id":17,"name":"item"}' : ''));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   server.unref();
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** An address at which connections are refused. */
+export async function closedBackend(): Promise<string> {
+  const server = createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as AddressInfo;
+  server.close();
+  return `http://127.0.0.1:${port}`;
 }
 
 export async function startService(work: Workload, { preload, env }: SetUp, backend: string) {

@@ -2,7 +2,7 @@
 // `port`, for a server of its own; or `run(count)`, for work that no request starts.
 const http = require('node:http');
 
-const { BACKEND, GRPC_BACKEND, REDIS_PORT } = process.env;
+const { BACKEND, CLOSED_BACKEND, GRPC_BACKEND, REDIS_PORT } = process.env;
 const agent = new http.Agent({ keepAlive: true, maxSockets: 32 });
 const get = (path) =>
   new Promise((resolve) =>
@@ -41,12 +41,41 @@ exports.fanOut = () => ({
   },
 });
 
-exports.outage = () => ({
-  async handle(request, response) {
-    for (let attempt = 0; attempt < 3; attempt++) response.statusCode = await get(`/down${request.url}`);
-    response.end();
+const TIMEOUT_MS = 50;
+/** Each gives the status of one try, or 503 if there was no answer. */
+const CLIENTS = {
+  http: (url, timeout) =>
+    new Promise((resolve) => {
+      const request = http.get(url, { agent, timeout }, (answer) =>
+        answer.resume().on('end', () => resolve(answer.statusCode)),
+      );
+      request.on('timeout', () => request.destroy()).on('error', () => resolve(503));
+    }),
+  async fetch(url, timeout) {
+    try {
+      const answer = await fetch(url, timeout && { signal: AbortSignal.timeout(timeout) });
+      await answer.text();
+      return answer.status;
+    } catch {
+      return 503;
+    }
   },
-});
+};
+const FAULTS = {
+  503: { url: `${BACKEND}/down` },
+  refused: { url: CLOSED_BACKEND },
+  timeout: { url: `${BACKEND}/hang`, timeoutMs: TIMEOUT_MS },
+};
+
+for (const [client, tryOnce] of Object.entries(CLIENTS))
+  for (const [fault, { url, timeoutMs }] of Object.entries(FAULTS))
+    exports[`${client}-${fault}`] = () => ({
+      async handle(request, response) {
+        for (let attempt = 0; attempt < 3; attempt++)
+          response.statusCode = await tryOnce(url + request.url, timeoutMs);
+        response.end();
+      },
+    });
 
 exports.grpc = async () => {
   const { connect, serve } = require('./grpc.cjs');
