@@ -3,5 +3,5 @@
 import timers from 'node:timers';
 import promises from 'node:timers/promises';
 
-export const { setTimeout, clearTimeout, setImmediate } = timers;
+export const { setTimeout, clearTimeout, setInterval, setImmediate, clearImmediate } = timers;
 export const { setTimeout: sleep, setImmediate: nextTurn } = promises;

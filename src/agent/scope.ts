@@ -31,9 +31,9 @@ export class Scope extends Caller {
   openTransactions = 0;
   header: HeaderReader | undefined;
   /** Undefined until a call fails. */
-  failures: FailedCalls | undefined;
+  failures: FailedCalls | undefined = undefined;
   /** Undefined until a try is sent. */
-  tries: ScopeTries | undefined;
+  tries: ScopeTries | undefined = undefined;
   private readonly outer: Scope | undefined;
   private leaving: AbortController | undefined;
   private lapse: NodeJS.Timeout | undefined;
@@ -93,13 +93,12 @@ export class Scope extends Caller {
     const { failures } = this;
     if (!failures) return;
     if (wasServed !== undefined)
-      for (const call of failures.calls()) call.noteGivenUp(wasServed, systemClock.nowMs());
+      for (const { call } of failures.entries()) call.noteGivenUp(wasServed, systemClock.nowMs());
     failures.expire(Infinity);
   }
 
   /** Whether one of its calls has failed in an outage so long that its own caller should not retry. */
   retriesAreFailing(nowMs: number): boolean {
-    for (const call of this.failures?.calls() ?? []) if (call.tellsCallersNotToRetry(nowMs)) return true;
-    return false;
+    return this.failures?.entries().some(({ call }) => call.tellsCallersNotToRetry(nowMs)) === true;
   }
 }

@@ -18,8 +18,10 @@ export function statedTimeoutMsOf(header: HeaderReader): number {
 }
 
 export function isInsideRetry(header: HeaderReader): boolean {
-  return (
-    header(HEADER.retry) === '1' ||
-    HOP_MARKERS.some(({ header: name, attemptOf }) => attemptOf(header(name) ?? '0') > 1)
-  );
+  if (header(HEADER.retry) === '1') return true;
+  for (const marker of HOP_MARKERS) {
+    const value = header(marker.header);
+    if (value && marker.attemptOf(value) > 1) return true;
+  }
+  return false;
 }

@@ -3,11 +3,13 @@
  * whatever form a client's adapter needs to repeat them.
  *
  * An adapter calls `keep` for each attempt that fails, before `Try.end` and in every mode, since an order can deny a
- * retry under `observe`. When `Try.denial` is set, it asks `toRepeat` and marks the result with `markDenied` or
+ * retry under `observe`. When a try is denied, it asks `toRepeat` and marks the result with `markDenied` or
  * `DENIED_HEADER`. Only when there is nothing to repeat does the application get the `DeniedError` itself.
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { DeniedError } from '../../policy/denied-error.js';
+import type { Traits } from '../../policy/tenants.js';
+import type { OwnAnswer } from './call.js';
 import type { OutboundRequest } from './request.js';
 import type { Try } from './try.js';
 
@@ -27,73 +29,96 @@ export type Anonymise<Answer> = (recent: readonly [Answer, ...Answer[]]) => Answ
 
 interface Witness<Answer> {
   readonly identity: string | undefined;
-  readonly traits: Readonly<Record<string, unknown>>;
+  readonly traits: Traits;
   readonly answer: Answer;
 }
 
-interface Own<Answer> {
-  readonly request: OutboundRequest;
-  readonly answer: Answer;
+/** The last failures of one route, as one client met them. */
+interface RouteFailures<Answer> {
+  readonly client: unknown;
+  /** Newest first. */
+  readonly witnesses: readonly Witness<Answer>[];
+  /** The names of the traits that all the witnesses have in common, once a denial has needed them. */
+  common: string[] | undefined;
+}
+
+interface DependencyFailures<Answer> {
+  /** With an entry for each client. The route that failed last is at the end. */
+  readonly byRoute: Map<string, RouteFailures<Answer>[]>;
+  newest: RouteFailures<Answer>;
 }
 
 /** One for each form of answer: adapters that can repeat each other's answers share one. */
 export class Answers<Answer> {
-  /** The key under which a call holds its own last answer. A WeakMap would keep each until a full collection. */
-  private readonly own = Symbol('stormgauge.answer');
-  /** By client and route, with the one that failed last at the end. */
-  private readonly ofDependency = new WeakMap<object, Map<string, Witness<Answer>[]>>();
+  private readonly ofDependency = new WeakMap<object, DependencyFailures<Answer>>();
 
   /** The answer is kept by reference, so a body that arrives later can be added to it. */
   keep(tried: Try, answer: Answer): void {
     const { call, request } = tried;
-    this.keepForCall(tried, answer);
-    const routes = this.ofDependency.get(call.dependency) ?? new Map<string, Witness<Answer>[]>();
-    const witness = { identity: request.identity, traits: traitsOf(request), answer };
-    const isOther = (each: Witness<Answer>) =>
-      each.identity !== witness.identity || !isDeepStrictEqual(each.traits, witness.traits);
-    const key = keyOf(request, witness.traits);
-    const others = routes.get(key)?.filter(isOther) ?? [];
-    routes.delete(key);
-    routes.set(key, [witness, ...others].slice(0, WITNESSES));
-    if (routes.size > MOST_ROUTES) routes.delete(routes.keys().next().value ?? '');
-    this.ofDependency.set(call.dependency, routes);
+    const { identity, route } = request;
+    const traits = this.ownOf(tried)?.traits ?? traitsOf(request);
+    call.answer = { keptBy: this, request, answer, traits };
+    const byRoute =
+      this.ofDependency.get(call.dependency)?.byRoute ?? new Map<string, RouteFailures<Answer>[]>();
+    // Each client has its own errors for one fault, and asks for its own encodings.
+    const client = traits.$client;
+    const clients = byRoute.get(route) ?? [];
+    const witnesses = [{ identity, traits, answer }];
+    for (const other of clients.find((each) => each.client === client)?.witnesses ?? []) {
+      const isSame =
+        other.identity === identity && (other.traits === traits || isDeepStrictEqual(other.traits, traits));
+      if (!isSame && witnesses.length < WITNESSES) witnesses.push(other);
+    }
+    const newest = { client, witnesses, common: undefined };
+    // Deleting from a Map in the old generation is costly, and the order matters only once it is full.
+    if (byRoute.size >= MOST_ROUTES && !byRoute.delete(route))
+      byRoute.delete(byRoute.keys().next().value ?? '');
+    byRoute.set(route, [newest, ...clients.filter((each) => each.client !== client)]);
+    this.ofDependency.set(call.dependency, { byRoute, newest });
   }
 
   /** For an ending that says nothing of the dependency, such as a 409, but which this call may retry. */
   keepForCall({ call, request }: Try, answer: Answer): void {
-    Reflect.set(call, this.own, { request, answer } satisfies Own<Answer>);
+    call.answer = { keptBy: this, request, answer, traits: undefined };
   }
 
   hasOwn({ call }: Try): boolean {
-    return this.own in call;
+    return call.answer?.keptBy === this;
   }
 
   /** A retry gets its own call's last answer, whole. A first attempt gets its route's, or else its dependency's. */
-  toRepeat({ call, request }: Try, anonymise: Anonymise<Answer>): Answer | undefined {
-    const own: Own<Answer> | undefined = Reflect.get(call, this.own);
-    if (own && isSameRequest(request, own.request)) return own.answer;
-    const asked = traitsOf(request);
-    const routes = this.ofDependency.get(call.dependency);
-    const [newest, ...older] =
-      routes?.get(keyOf(request, asked)) ?? [...(routes?.values() ?? [])].at(-1) ?? [];
-    if (!newest) return undefined;
-    // Text that several requests got may still depend on what they have in common: a user's token, a tenant in the
-    // path. They vouch for it only to a request that has all that in common with them too. A request with a part that
-    // was not read, such as a large body, may name its tenant there, and vouches for nothing.
-    const mayVouch =
-      !newest.traits.$unread &&
-      Object.entries(newest.traits).every(
-        ([name, value]) =>
-          isDeepStrictEqual(asked[name], value) ||
-          older.some(({ traits }) => !isDeepStrictEqual(traits[name], value)),
-      );
-    return anonymise([newest.answer, ...(mayVouch ? older.map(({ answer }) => answer) : [])]);
+  toRepeat(tried: Try, anonymise: Anonymise<Answer>): Answer | undefined {
+    const own = this.ownOf(tried);
+    if (own) return own.answer;
+    const failures = this.ofDependency.get(tried.call.dependency);
+    if (!failures) return undefined;
+    const asked = traitsOf(tried.request);
+    const ofRoute = failures.byRoute.get(tried.request.route)?.find(({ client }) => client === asked.$client);
+    const last = ofRoute ?? failures.newest;
+    const answers = last.witnesses.map(({ answer }) => answer) as [Answer, ...Answer[]];
+    return anonymise(vouchesTo(last, asked) ? answers : [answers[0]]);
+  }
+
+  private ownOf(tried: Try): OwnAnswer<Answer> | undefined {
+    const own = this.hasOwn(tried) ? (tried.call.answer as OwnAnswer<Answer> | undefined) : undefined;
+    return own && isSameRequest(tried.request, own.request) ? own : undefined;
   }
 }
 
-/** Each client has its own errors for one fault, and asks for its own encodings. */
-function keyOf({ route }: OutboundRequest, { $client }: Witness<unknown>['traits']): string {
-  return `${$client} ${route}`;
+/**
+ * Text that several requests got may still depend on what they have in common: a user's token, a tenant in the path.
+ * They vouch for it only to a request that has all that in common with them too. A request with a part that was not
+ * read, such as a large body, may name its tenant there, and vouches for nothing.
+ */
+function vouchesTo(failures: RouteFailures<unknown>, asked: Traits): boolean {
+  const { traits } = failures.witnesses[0] as Witness<unknown>;
+  if (traits.$unread) return false;
+  const agrees = (other: Traits, name: string) =>
+    other[name] === traits[name] || isDeepStrictEqual(other[name], traits[name]);
+  failures.common ??= Object.keys(traits).filter((name) =>
+    failures.witnesses.every((witness) => agrees(witness.traits, name)),
+  );
+  return failures.common.every((name) => agrees(asked, name));
 }
 
 /** A marked retry continues any failed call with its identity, and that call may be another caller's. */
@@ -104,7 +129,7 @@ function isSameRequest(request: OutboundRequest, earlier: OutboundRequest): bool
 }
 
 /** Traits tell requests apart well enough here, and a digest of each large body would be costly in an outage. */
-function traitsOf(request: OutboundRequest): Witness<unknown>['traits'] {
+function traitsOf(request: OutboundRequest): Traits {
   return request.traits?.() ?? { variant: request.variant() };
 }
 

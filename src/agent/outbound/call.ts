@@ -1,15 +1,28 @@
 // One logical request, across its tries: the policy's state machine, with what the agent adds to it.
 import { Call } from '../../policy/call.js';
 import type { Caller } from '../../policy/caller.js';
+import type { Traits } from '../../policy/tenants.js';
 import type { CallRequest } from '../../policy/try.js';
 import { recordAttemptsPerCall } from '../telemetry/otel-metrics.js';
 import type { Dependency } from './dependencies.js';
+import type { OutboundRequest } from './request.js';
+
+/** What a call keeps of its own last attempt, for a denial of its retry to repeat. See `answers.ts`. */
+export interface OwnAnswer<Answer> {
+  /** A call that one client began and another retries may hold an answer in the other's form. */
+  readonly keptBy: object;
+  readonly request: OutboundRequest;
+  readonly answer: Answer;
+  /** Those of the request, if they have been read. */
+  readonly traits: Traits | undefined;
+}
 
 export class OutboundCall extends Call {
   /** Its last answer was a 4xx, which only a client that marks its retries is believed to repeat. */
   wasRejected = false;
   /** Its last attempt was aborted with no stated reason. */
   wasAborted = false;
+  answer: OwnAnswer<unknown> | undefined = undefined;
   private isFinished = false;
 
   constructor(

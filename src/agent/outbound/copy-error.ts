@@ -15,7 +15,7 @@ const ABOUT_CONNECTION = new Set<PropertyKey>([
 
 /** A new error with the same class, message, stack and fields. Its causes are copied too. */
 export function copyError<Failure>(error: Failure): Failure {
-  return copy(error, () => true, 0);
+  return copy(error, undefined, 0);
 }
 
 /**
@@ -30,22 +30,42 @@ export function anonymousCopy<Failure>(error: Failure, isMessageShared: boolean)
 
 type Filter = (key: PropertyKey, owner: Error) => boolean;
 
-function copy<Failure>(error: Failure, isKept: Filter, depth: number): Failure {
+/** With no `isKept`, every field is. */
+function copy<Failure>(error: Failure, isKept: Filter | undefined, depth: number): Failure {
   if (!(error instanceof Error) || depth > DEEPEST_CAUSE) return error;
+  const keeps = (key: PropertyKey) => !isKept || isKept(key, error);
   const { name, code } = error as NodeJS.ErrnoException;
-  const message = isKept('message', error) ? error.message : typeof code === 'string' ? code : name;
+  const message = keeps('message') ? error.message : typeof code === 'string' ? code : name;
   // Only the constructors make what `util.types.isNativeError` and DOMException's getters accept.
-  const made = error instanceof DOMException ? new DOMException(message, name) : new Error(message);
+  const made = withoutStack(() =>
+    error instanceof DOMException ? new DOMException(message, name) : new Error(message),
+  );
   Object.setPrototypeOf(made, Object.getPrototypeOf(error));
   const copyCause = (cause: unknown) =>
-    cause instanceof Error || isKept('cause', error) ? copy(cause, isKept, depth + 1) : undefined;
+    cause instanceof Error || keeps('cause') ? copy(cause, isKept, depth + 1) : undefined;
   for (const key of Reflect.ownKeys(error)) {
-    let value: unknown = Reflect.get(error, key);
-    if (key === 'cause') value = copyCause(value);
+    let value: unknown;
+    if (key === 'cause') value = copyCause(error.cause);
     else if (key === 'errors' && error instanceof AggregateError) value = error.errors.map(copyCause);
-    else if (!isKept(key, error)) continue;
+    else if (keeps(key)) value = Reflect.get(error, key);
+    else continue;
     const enumerable = Object.prototype.propertyIsEnumerable.call(error, key);
-    Object.defineProperty(made, key, { value, enumerable, writable: true, configurable: true });
+    // An assignment is several times as fast, but would run an inherited setter, and always makes an enumerable field.
+    if (key === 'stack' || (enumerable && !(key in made)))
+      (made as unknown as Record<PropertyKey, unknown>)[key] = value;
+    else Object.defineProperty(made, key, { value, enumerable, writable: true, configurable: true });
   }
   return made as Failure;
+}
+
+/** The stack of an error that the agent makes would show only its own frames, and costs more than the rest of a denial. */
+export function withoutStack<T>(makeError: () => T): T {
+  const { stackTraceLimit } = Error;
+  // `Reflect.set` does not throw under `--frozen-intrinsics`.
+  Reflect.set(Error, 'stackTraceLimit', 0);
+  try {
+    return makeError();
+  } finally {
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
+  }
 }

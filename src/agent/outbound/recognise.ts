@@ -9,7 +9,7 @@ import type { OutboundRequest } from './request.js';
 export function mayBeRepeat(identity: string | undefined, frame: Frame): boolean {
   const scope = scopeOf(frame);
   if ((scope ? scope.failures : unscopedFailures)?.has(identity)) return true;
-  return scope?.tries !== undefined && scope.tries.racedWith(identity, systemClock.nowMs()).length > 0;
+  return Boolean(scope?.tries?.racedWith(identity, systemClock.nowMs())?.length);
 }
 
 /** Takes the failed call that this request repeats out of the memory. */

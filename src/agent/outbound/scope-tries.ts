@@ -15,6 +15,7 @@ export interface SentTry {
   readonly request: OutboundRequest;
   readonly call: { readonly dependency: Dependency };
   readonly attempt: number;
+  readonly sentAtMs: number;
   /** Ends it, and its span, as a timeout of this attempt number. Its real answer, or a second call, changes nothing. */
   timeOut(attempt: number): void;
 }
@@ -38,53 +39,59 @@ const habitUntilMs = new WeakMap<Dependency, number>();
 let anyRacedUntilMs = 0;
 
 export class ScopeTries {
-  /** With the time at which each was sent, oldest first. */
-  private readonly unanswered = new Map<SentTry, number>();
+  /** Oldest first. */
+  private readonly unanswered: SentTry[] = [];
   /** The identities that were answered while other tries were not. */
-  private answeredBeside: Set<string | undefined> | undefined;
-  private last: SentTry | undefined;
-  private beforeLast: SentTry | undefined;
+  private answeredBeside: (string | undefined)[] | undefined = undefined;
+  private last: SentTry | undefined = undefined;
+  private beforeLast: SentTry | undefined = undefined;
 
-  sent(tried: SentTry, nowMs: number): void {
+  sent(tried: SentTry): void {
     this.beforeLast = this.last;
     this.last = tried;
-    if (tried.request.identity !== undefined && this.unanswered.size < MOST_COMPARED)
-      this.unanswered.set(tried, nowMs);
+    if (tried.request.identity !== undefined && this.unanswered.length < MOST_COMPARED)
+      this.unanswered.push(tried);
   }
 
   answered(tried: SentTry): void {
-    if (!this.unanswered.delete(tried) || this.unanswered.size === 0) return;
-    this.answeredBeside ??= new Set();
-    if (this.answeredBeside.size < MOST_COMPARED) this.answeredBeside.add(tried.request.identity);
+    const { unanswered } = this;
+    const at = unanswered.indexOf(tried);
+    if (at < 0) return;
+    // `splice` would allocate an array for each call.
+    for (let next = at + 1; next < unanswered.length; next++)
+      unanswered[next - 1] = unanswered[next] as SentTry;
+    unanswered.pop();
+    if (unanswered.length === 0) return;
+    this.answeredBeside ??= [];
+    if (this.answeredBeside.length < MOST_COMPARED) this.answeredBeside.push(tried.request.identity);
   }
 
-  /** Whether the collector may find a request to be a retry, though the agent does not: at another node, or after a 200. */
-  looksRepeated(
-    { request: { route }, call: { dependency } }: SentTry,
-    hasFailures: boolean,
-    nowMs: number,
-  ): boolean {
-    if (this.last?.request.route !== route) return false;
-    if (this.last.call.dependency !== dependency) return hasFailures;
-    return nowMs < (suspectUntilMs.get(dependency) ?? 0);
+  /**
+   * Whether the collector may find a request to be a retry, though the agent does not. That is so when it repeats the
+   * scope's last route at another address after a failure, or at an address whose 200s may hide errors.
+   */
+  looksRepeated({ request, call: { dependency } }: SentTry, hasFailures: boolean, nowMs: number): boolean {
+    const { last } = this;
+    if (!last) return false;
+    const mayBeRetry =
+      last.call.dependency === dependency ? nowMs < (suspectUntilMs.get(dependency) ?? 0) : hasFailures;
+    return mayBeRetry && last.request.route === request.route;
   }
 
   /** The unanswered tries that a request with this identity would be taken to retry, newest first. */
-  racedWith(identity: string | undefined, nowMs: number): SentTry[] {
-    if (nowMs >= anyRacedUntilMs) return [];
-    const isRaced = ({ request, call }: SentTry) =>
-      request.identity === identity && nowMs < (racedUntilMs.get(call.dependency) ?? 0);
-    return [...this.unanswered]
-      .flatMap(([tried, sentAtMs]) =>
-        nowMs - sentAtMs >= SHORTEST_TIMEOUT_MS && isRaced(tried) ? [tried] : [],
-      )
-      .reverse();
+  racedWith(identity: string | undefined, nowMs: number): SentTry[] | undefined {
+    if (nowMs >= anyRacedUntilMs) return undefined;
+    const isRaced = ({ request, call, sentAtMs }: SentTry) =>
+      request.identity === identity &&
+      nowMs - sentAtMs >= SHORTEST_TIMEOUT_MS &&
+      nowMs < (racedUntilMs.get(call.dependency) ?? 0);
+    return this.unanswered.filter(isRaced).reverse();
   }
 
   /** Ends the unanswered try that this request retries, so that it is found among the failed calls. */
   timeOutRepeated(request: OutboundRequest, nowMs: number): void {
     const raced = this.racedWith(request.identity, nowMs);
-    const variant = raced.length > 0 && request.variant();
+    const variant = raced?.length && request.variant();
     const earlier = variant ? raced.find((tried) => tried.request.variant() === variant) : undefined;
     earlier?.timeOut(earlier.attempt);
   }
@@ -95,16 +102,16 @@ export class ScopeTries {
       suspectUntilMs.set(last.call.dependency, nowMs + EVIDENCE_KEPT_MS);
     // A timer or a socket may keep the scope for ever, and these hold bodies.
     this.last = this.beforeLast = undefined;
-    if (this.unanswered.size < 2) return;
+    if (this.unanswered.length < 2) return;
     for (const series of this.unansweredSeries()) {
       const { call, request } = series[0] as SentTry;
       const isHabit = nowMs < (habitUntilMs.get(call.dependency) ?? 0);
       const noteHabit = () => habitUntilMs.set(call.dependency, nowMs + HABIT_KEPT_MS);
       const judgeLater = () =>
-        series.every((tried) => this.unanswered.has(tried)) ? timeOut(series) : noteHabit();
+        series.every((tried) => this.unanswered.includes(tried)) ? timeOut(series) : noteHabit();
       if (hasFailed) {
         if (!isHabit) timeOut(series);
-      } else if (isHabit || this.answeredBeside?.has(request.identity)) noteHabit();
+      } else if (isHabit || this.answeredBeside?.includes(request.identity)) noteHabit();
       else setTimeout(() => contain('scope', judgeLater), HANGS_AFTER_MS).unref();
     }
   }
@@ -113,19 +120,13 @@ export class ScopeTries {
   private unansweredSeries(): SentTry[][] {
     const isStaggered = (group: SentTry[]) =>
       group.length > 1 &&
-      group
-        .slice(1)
-        .every(
-          (tried, i) => this.sentAtMs(tried) - this.sentAtMs(group[i] as SentTry) >= SHORTEST_TIMEOUT_MS,
-        );
-    return groupsOf([...this.unanswered.keys()], ({ request }) => request.identity)
+      group.every(
+        (tried, at) => tried.sentAtMs - (group[at - 1]?.sentAtMs ?? -Infinity) >= SHORTEST_TIMEOUT_MS,
+      );
+    return groupsOf(this.unanswered, ({ request }) => request.identity)
       .filter((group) => group.length > 1)
       .flatMap((group) => groupsOf(group, ({ request }) => request.variant()))
       .filter(isStaggered);
-  }
-
-  private sentAtMs(tried: SentTry): number {
-    return this.unanswered.get(tried) ?? 0;
   }
 }
 

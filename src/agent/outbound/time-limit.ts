@@ -6,12 +6,12 @@ import { contain } from '../faults.js';
 export class TimeLimit {
   private readonly atMs: number;
   private readonly stalledBeforeMs: number;
-  private timer: unknown;
+  private timer: unknown = undefined;
 
   constructor(
     private readonly call: Call,
     private readonly dependency: string,
-    readonly startedAtMs: number,
+    private readonly startedAtMs: number,
   ) {
     this.atMs = Math.min(startedAtMs + call.guard.settings.timeoutMs, call.deadlineAtMs);
     this.stalledBeforeMs = systemClock.stalledMs(startedAtMs);

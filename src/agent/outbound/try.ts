@@ -1,6 +1,6 @@
 // The one way by which an adapter begins and ends a try. The call decides; this enforces or shadows its verdicts,
 // and keeps the counts, the timer and the memory of failures.
-import type { Attributes } from '@opentelemetry/api';
+import type { Attributes, AttributeValue } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import type { DenialReason, HoldOutcome } from '../../conventions/reasons.js';
 import type { Owner } from '../../policy/call.js';
@@ -17,6 +17,7 @@ import { recordDeadlineRemaining, recordHeld } from '../telemetry/otel-metrics.j
 import { isUnscopedTransactionOpen } from '../transactions.js';
 import { OutboundCall } from './call.js';
 import { cooperationHeaders } from './cooperation.js';
+import { withoutStack } from './copy-error.js';
 import { findDependency } from './dependencies.js';
 import { unscopedFailures } from './failed-calls.js';
 import { judge } from './judge.js';
@@ -31,7 +32,7 @@ const THROTTLED: Failure = { kind: 'throttled' };
 
 /** Undefined means that the request is to go ahead untouched: it is an export, the mode is off, or the agent faulted. */
 export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()): Try | undefined {
-  return contain('begin', () => {
+  try {
     if (isExporting(frame)) return undefined;
     const nowMs = systemClock.nowMs();
     const { dependency, cooperates } = findDependency(request.host, request.port, request.path, nowMs);
@@ -47,31 +48,38 @@ export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()
       if (call.attempts === 0 && !(scope?.isRetry && !frame.exempt)) dependency.tally.calls++;
     }
     return new Try(request, call, frame, cooperates, nowMs, failed?.expiresAtMs).ask();
-  });
+  } catch (error) {
+    reportFault('begin', error);
+    return undefined;
+  }
 }
 
 export class Try implements Owner {
   /** From 1. Tries that were never sent do not count. */
   readonly attempt: number;
   /** When set, the try is over: send nothing, and fail on a later turn of the event loop. See `answers.ts`. */
-  denial: DeniedError | undefined;
+  deniedFor: DenialReason | undefined = undefined;
   /** Cooperation headers to send. */
-  headers: Record<string, string> | undefined;
+  headers: Record<string, string> | undefined = undefined;
   /** When finite, the attempt must be cut off after this long: see `onTimeout`. */
   timeoutMs = Infinity;
+  sentAtMs = Infinity;
   /** Ends the try's span with these attributes, when the application turns out to have stopped waiting. */
-  endSpanEarly: ((attributes: Attributes) => void) | undefined;
+  endSpanEarly: ((attributes: Attributes) => void) | undefined = undefined;
 
   private phase: 'held' | 'sent' | 'over' = 'over';
+  private deniedError: DeniedError | undefined = undefined;
+  /** Where it is listed as unanswered. It may be answered after its scope has let go of the list. */
+  private listedIn: ScopeTries | undefined = undefined;
   private readonly isEnforced: boolean;
   private readonly limit: TimeLimit;
   private readonly retrier: Attributes | undefined;
   private inheritedMs = Infinity;
   /** What the policy said against the try, whether or not it was enforced. */
-  private objection: Exclude<Verdict, { action: 'send' }> | undefined;
-  private heldMs: number | undefined;
+  private objection: Exclude<Verdict, { action: 'send' }> | undefined = undefined;
+  private heldMs: number | undefined = undefined;
   private hasSpanFromBeforeHold = false;
-  private onHoldEnd: ((error?: Error) => void) | undefined;
+  private onHoldEnd: ((timeout?: Error) => void) | undefined = undefined;
   private isRepeatExpected = false;
 
   constructor(
@@ -79,20 +87,20 @@ export class Try implements Owner {
     readonly call: OutboundCall,
     private readonly frame: Frame,
     private readonly cooperates: boolean,
-    nowMs: number,
+    readonly startedAtMs: number,
     /** A denial does not renew the memory of a failure, or a poller that repeats within REMEMBER_MS would be denied for ever. */
-    private readonly forgetAtMs = nowMs + REMEMBER_MS,
+    private readonly forgetAtMs = startedAtMs + REMEMBER_MS,
   ) {
     call.guard = call.dependency.guard;
     this.attempt = call.attempts + 1;
     this.isEnforced = call.dependency.mode === 'protect';
-    this.limit = new TimeLimit(call, call.dependency.name, nowMs);
-    this.retrier = whoRetries(this, scopeOf(frame), nowMs);
+    this.limit = new TimeLimit(call, call.dependency.name, startedAtMs);
+    this.retrier = whoRetries(this, scopeOf(frame), startedAtMs);
   }
 
   ask(): this {
     const { call, request, frame, limit } = this;
-    const nowMs = limit.startedAtMs;
+    const nowMs = this.startedAtMs;
     const { caller, guard, dependency } = call;
     noteActivity();
     if (caller) this.inheritedMs = Math.floor(caller.usableDeadlineAtMs(guard.settings.reserve) - nowMs);
@@ -120,6 +128,13 @@ export class Try implements Owner {
     return this;
   }
 
+  /** `deniedFor` as an error. Most denials repeat a failure of the dependency's, and never need it. */
+  get denial(): DeniedError | undefined {
+    const { deniedFor, call } = this;
+    if (deniedFor) this.deniedError ??= withoutStack(() => new DeniedError(call.dependency.name, deniedFor));
+    return this.deniedError;
+  }
+
   /** When true, send nothing yet: follow with `whenReleased`. */
   get isHeld(): boolean {
     return this.phase === 'held';
@@ -130,7 +145,13 @@ export class Try implements Owner {
    * request is to be sent, which never happens to a write. With one, a denial or a timeout, the try is over.
    */
   whenReleased(proceed: (error?: Error) => void): void {
+    this.afterHold((timeout) => proceed(timeout ?? this.denial));
+  }
+
+  /** As `whenReleased`, but a denial is not passed as an error: `proceed` must look at `deniedFor`. */
+  afterHold(proceed: (timeout?: Error) => void): void {
     this.onHoldEnd = proceed;
+    if (this.timeoutMs === Infinity && this.request.timeoutMs === undefined) return;
     const timedOut = (error: Error) => {
       this.abandon();
       proceed(error);
@@ -161,34 +182,44 @@ export class Try implements Owner {
       this.objection = undefined;
       this.countAttempt();
     });
-    contain('hold', () => this.onHoldEnd?.(this.denial));
+    const { onHoldEnd } = this;
+    // The scope may keep this try for long, and the function leads to all that the adapter had.
+    this.onHoldEnd = undefined;
+    if (onHoldEnd) contain('hold', onHoldEnd);
   }
 
   onFault(error: unknown): void {
     reportFault('hold', error);
   }
 
-  /** For the try's span. Ask before `end`, and for a held try both as its hold begins and as it ends. */
-  attributes(): Attributes {
-    const { call, limit, objection, heldMs } = this;
-    const { startedAtMs } = limit;
-    const attributes: Attributes = {
-      [ATTRIBUTE.attempt]: this.attempt,
-      [ATTRIBUTE.mode]: this.isEnforced ? 'protect' : 'observe',
-      [ATTRIBUTE.breakerState]: call.guard.breakerState(startedAtMs, this.request.route),
-    };
-    if (this.retrier) Object.assign(attributes, this.retrier);
-    if (call.dependency.isConfigured) attributes[ATTRIBUTE.dependency] = call.dependency.name;
-    const tokens = call.guard.budgetTokens(startedAtMs, this.request.route);
-    if (Number.isFinite(tokens)) attributes[ATTRIBUTE.budgetTokens] = Math.round(tokens * 10) / 10;
-    if (this.remainingMs < Infinity) attributes[ATTRIBUTE.deadlineRemainingMs] = this.remainingMs;
+  /** Puts the try on its span. Call it before `end`, and for a held try both as its hold begins and as it ends. */
+  describe(span: { setAttribute(key: string, value: AttributeValue): unknown }): void {
+    const { call, objection, heldMs, retrier, remainingMs, startedAtMs } = this;
+    const { guard, dependency } = call;
+    const { route } = this.request;
+    span.setAttribute(ATTRIBUTE.attempt, this.attempt);
+    span.setAttribute(ATTRIBUTE.mode, this.isEnforced ? 'protect' : 'observe');
+    span.setAttribute(ATTRIBUTE.breakerState, guard.breakerState(startedAtMs, route));
+    for (const key in retrier) span.setAttribute(key, retrier[key] as AttributeValue);
+    if (dependency.isConfigured) span.setAttribute(ATTRIBUTE.dependency, dependency.name);
+    const tokens = guard.budgetTokens(startedAtMs, route);
+    if (Number.isFinite(tokens)) span.setAttribute(ATTRIBUTE.budgetTokens, Math.round(tokens * 10) / 10);
+    if (remainingMs < Infinity) span.setAttribute(ATTRIBUTE.deadlineRemainingMs, remainingMs);
     if (this.isHeld) this.hasSpanFromBeforeHold = true;
     else if (objection) {
       const shadow = objection.action === 'hold' ? ATTRIBUTE.wouldHold : ATTRIBUTE.wouldDeny;
-      attributes[this.isEnforced || this.denial ? ATTRIBUTE.denied : shadow] = objection.reason;
+      span.setAttribute(this.isEnforced || this.deniedFor ? ATTRIBUTE.denied : shadow, objection.reason);
     }
     if (heldMs !== undefined)
-      attributes[this.hasSpanFromBeforeHold ? ATTRIBUTE.heldMs : ATTRIBUTE.heldBeforeMs] = Math.round(heldMs);
+      span.setAttribute(
+        this.hasSpanFromBeforeHold ? ATTRIBUTE.heldMs : ATTRIBUTE.heldBeforeMs,
+        Math.round(heldMs),
+      );
+  }
+
+  attributes(): Attributes {
+    const attributes: Attributes = {};
+    this.describe({ setAttribute: (key, value) => Reflect.set(attributes, key, value) });
     return attributes;
   }
 
@@ -206,8 +237,14 @@ export class Try implements Owner {
    * request again says whether it is `idempotent`; if a wait comes back, it must follow with `again` or `giveUp`.
    */
   end(ending: Outcome, idempotent?: boolean): number | undefined {
-    this.frame.scope?.tries?.answered(this);
+    this.answerBegan();
     return this.conclude(ending, idempotent);
+  }
+
+  /** From now on a repeat of this request cannot be a retry after a `Promise.race` timeout. */
+  answerBegan(): void {
+    this.listedIn?.answered(this);
+    this.listedIn = undefined;
   }
 
   /** See `scope-tries.ts`. */
@@ -222,13 +259,13 @@ export class Try implements Owner {
     this.abandon();
     if (this.phase === 'over') return undefined;
     this.phase = 'over';
-    return contain('end', () => {
+    try {
       const nowMs = systemClock.nowMs();
       const { call, objection, limit } = this;
       limit.stop();
       const { outcome, isCallersFault } = judge({
         outcome: ending,
-        elapsedMs: nowMs - limit.startedAtMs,
+        elapsedMs: nowMs - this.startedAtMs,
         inheritedMs: this.inheritedMs,
         wasAborted: call.wasAborted,
         hasCallerLeft: this.frame.scope !== undefined && this.frame.scope.state !== 'open',
@@ -249,8 +286,10 @@ export class Try implements Owner {
       if (isFailure(outcome)) this.remember(nowMs + REMEMBER_MS + (outcome.retryAfterMs ?? 0));
       else if (isInDoubt) this.remember(nowMs + REMEMBER_MS);
       else call.finish();
-      return undefined;
-    });
+    } catch (error) {
+      reportFault('end', error);
+    }
+    return undefined;
   }
 
   /** Whether the settings leave room for a retry of the agent's own after this try. */
@@ -280,7 +319,7 @@ export class Try implements Owner {
 
   /** What was left of the nearer of the inherited deadline and the call's own, when the try began. */
   private get remainingMs(): number {
-    return Math.min(this.inheritedMs, Math.floor(this.call.deadlineAtMs - this.limit.startedAtMs));
+    return Math.min(this.inheritedMs, Math.floor(this.call.deadlineAtMs - this.startedAtMs));
   }
 
   private countAttempt(): void {
@@ -290,7 +329,9 @@ export class Try implements Owner {
     const scope = scopeOf(frame);
     if (scope && !this.request.exempt && !frame.exempt) {
       scope.tries ??= new ScopeTries();
-      scope.tries.sent(this, systemClock.nowMs());
+      this.sentAtMs = this.startedAtMs + (this.heldMs ?? 0);
+      this.listedIn = scope.tries;
+      scope.tries.sent(this);
     }
     tally.attempts++;
     if (this.attempt > 1 || (frame.scope?.isRetry && !frame.exempt)) tally.retries++;
@@ -301,10 +342,9 @@ export class Try implements Owner {
   }
 
   private deny(reason: DenialReason): void {
-    const { name, tally } = this.call.dependency;
     this.objection = { action: 'deny', reason };
-    this.denial = withoutStack(() => new DeniedError(name, reason));
-    tally.denialsFor(reason).enforced++;
+    this.deniedFor = reason;
+    this.call.dependency.tally.denialsFor(reason).enforced++;
     this.remember(this.forgetAtMs);
   }
 
@@ -325,16 +365,5 @@ export class Try implements Owner {
     const variant = memory && request.identity !== undefined ? request.variant() : undefined;
     if (memory) memory.add({ call, identity: request.identity ?? '', variant, expiresAtMs });
     else call.finish();
-  }
-}
-
-/** A denial's stack would show only the agent's own frames, and taking it costs more than the rest of the denial. */
-function withoutStack<T>(makeError: () => T): T {
-  const { stackTraceLimit } = Error;
-  Reflect.set(Error, 'stackTraceLimit', 0);
-  try {
-    return makeError();
-  } finally {
-    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
   }
 }

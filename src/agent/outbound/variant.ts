@@ -1,4 +1,4 @@
-// What tells a request from another to the same address. Only a digest of it is kept.
+// What tells a request from another to the same address. Unless it is short, only a digest of it is kept.
 import { hash } from 'node:crypto';
 
 /** A request's headers or metadata, with names in any letter case. */
@@ -22,22 +22,37 @@ const PER_ATTEMPT = new RegExp(
 /** Any other header may name a tenant, a page or an operation, and in doubt a request is new. */
 export function lastingHeaders(headers: HeaderPairs): string[] {
   const lines = [];
-  for (const [name, value] of headers)
-    if (isLasting(name))
-      lines.push(`${name.toLowerCase()}:${value instanceof Buffer ? value.toString('hex') : value}`);
-  return lines.sort();
+  for (const pair of headers) {
+    const label = labelOf(pair[0]);
+    if (label) lines.push(label + textOf(pair[1]));
+  }
+  return lines.length > 1 ? lines.sort() : lines;
+}
+
+/** Adds the same headers to a request's traits, under names such as `accept:`. */
+export function headerTraits(headers: HeaderPairs, traits: Record<string, unknown> = {}) {
+  for (const pair of headers) {
+    const label = labelOf(pair[0]);
+    if (label) traits[label] = textOf(pair[1]);
+  }
+  return traits;
+}
+
+function textOf(value: unknown): string {
+  return value instanceof Buffer ? value.toString('hex') : String(value);
 }
 
 const MOST_KNOWN_NAMES = 1000;
 /** In an outage every header of every attempt is looked at, and the pattern is slow. */
-const lastingByName = new Map<string, boolean>();
+const labels = new Map<string, string>();
 
-function isLasting(name: string): boolean {
-  const known = lastingByName.get(name);
+/** `Accept` gives `accept:`. A header that changes with each attempt gives the empty string. */
+function labelOf(name: string): string {
+  const known = labels.get(name);
   if (known !== undefined) return known;
-  if (lastingByName.size >= MOST_KNOWN_NAMES) lastingByName.clear();
-  lastingByName.set(name, !PER_ATTEMPT.test(name.toLowerCase()));
-  return isLasting(name);
+  if (labels.size >= MOST_KNOWN_NAMES) labels.clear();
+  labels.set(name, PER_ATTEMPT.test(name.toLowerCase()) ? '' : `${name.toLowerCase()}:`);
+  return labelOf(name);
 }
 
 /**
@@ -89,11 +104,8 @@ function lastingFields(value: unknown): unknown {
   return Object.fromEntries(fields.map(([name, field]) => [name, lastingFields(field)]));
 }
 
-export function headerTraits(headers: HeaderPairs): Record<string, string> {
-  const traits: Record<string, string> = {};
-  for (const line of lastingHeaders(headers)) traits[line.slice(0, line.indexOf(':') + 1)] = line;
-  return traits;
-}
+/** Hashing costs about a microsecond, and saves little memory on text that is shorter than this. */
+const LONGEST_UNHASHED = 200;
 
 /** Stands for a call's arguments, so that a repeat is recognised without keeping them. Undefined if they cannot be read. */
 export function digestOf(values: readonly unknown[]): string | undefined {
@@ -104,7 +116,12 @@ export function digestOf(values: readonly unknown[]): string | undefined {
   } catch {
     return undefined;
   }
-  return hash('sha256', text, 'base64');
+  return shortened(text);
+}
+
+/** The text itself if it is short, and otherwise its hash. */
+export function shortened(text: string): string {
+  return text.length <= LONGEST_UNHASHED ? text : hash('sha256', text, 'base64');
 }
 
 /** A replacer makes `JSON.stringify` several times as slow, and only a bigint needs one. */

@@ -20,7 +20,7 @@ const sizeOfHeader = (name: string, value: unknown) => name.length + String(valu
 
 export function sizeOfHeaders(pairs: Iterable<readonly [string, unknown]>): number {
   let bytes = 0;
-  for (const [name, value] of pairs) bytes += sizeOfHeader(name, value);
+  for (const pair of pairs) bytes += sizeOfHeader(pair[0], pair[1]);
   return bytes;
 }
 
@@ -29,8 +29,10 @@ export function withinHeaderLimits(added: Headers, headBytes: number): Headers |
   // Nearly every request is far below the lowest limit.
   let bytes = headBytes + UNSEEN_BYTES;
   for (const name in added) bytes += sizeOfHeader(name, added[name]);
-  if (bytes <= LOWEST_LIMIT) return added;
+  return bytes <= LOWEST_LIMIT ? added : thoseThatFit(added, headBytes);
+}
 
+function thoseThatFit(added: Headers, headBytes: number): Headers | undefined {
   const fits = (pairs: [string, string][], limits: number[]) => {
     const limit = limits.find((each) => each >= headBytes) ?? Number.POSITIVE_INFINITY;
     return headBytes + UNSEEN_BYTES + sizeOfHeaders(pairs) <= limit;

@@ -118,8 +118,9 @@ const UPLOADERS = /OTel-OTLP-Exporter|^NewRelic-NodeAgent\/|^apm-agent-nodejs\//
  * Elastic's, and those of a tracer that is inside a bundle or has no working context.
  */
 export function isUpload(request: ClientRequest): boolean {
+  const userAgent = request.getHeader('user-agent');
   return (
-    UPLOADERS.test(String(request.getHeader('user-agent'))) ||
+    (userAgent !== undefined && UPLOADERS.test(String(userAgent))) ||
     (request.method !== 'GET' &&
       (request.hasHeader('datadog-meta-lang') || request.path.includes('&sentry_client=')))
   );

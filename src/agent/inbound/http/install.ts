@@ -33,7 +33,7 @@ function hook(prototype: { emit: Emit }, isOutsideHost: boolean): void {
   const own = Object.hasOwn(prototype, 'emit') ? prototype.emit : undefined;
   const isHostInside = isOutsideHost && isWrappedByHost(own);
   prototype.emit = function emit(...args) {
-    const [event] = args;
+    const event = args[0];
     // Looked up each time, since `node:domain` replaces the inherited one.
     const original = own ?? (Object.getPrototypeOf(prototype).emit as Emit);
     // Of all servers, only the HTTP ones have a timeout.

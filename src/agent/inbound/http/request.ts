@@ -28,7 +28,7 @@ export function watchResponses(prototype: object): void {
 }
 
 export function serveRequest(server: Server, args: unknown[], tracing: Tracing): Served | undefined {
-  const [, request, response] = args as [string, IncomingMessage, Response];
+  const { 1: request, 2: response } = args as [string, IncomingMessage, Response];
   if (typeof request?.httpVersion !== 'string' || !isWatched(response) || response[SERVED]) return undefined;
   const served = Served.open(server, request, tracing);
   if (!served) return undefined;

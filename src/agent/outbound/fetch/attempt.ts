@@ -29,11 +29,11 @@ const RETRY_HEADERS = ['retry-after', 'retry-after-ms', 'x-should-retry'];
 export class FetchAttempt {
   private readonly attempt: HttpAttempt;
   private readonly isTracedByHost = isUndiciTracedByHost();
-  private fetching: Fetching | undefined;
+  private fetching: Fetching | undefined = undefined;
   private readonly inFrame: FetchingInFrame = { ended: false, running: undefined };
-  private controlled: ReturnType<typeof withController>;
+  private controlled: ReturnType<typeof withController> = undefined;
   /** The error with which the agent itself cut the attempt short. */
-  stoppedWith: Error | undefined;
+  stoppedWith: Error | undefined = undefined;
 
   constructor(
     private readonly tried: Try,
@@ -56,7 +56,7 @@ export class FetchAttempt {
         tried.abandon();
         resolve({ error });
       };
-      tried.whenReleased((error) => resolve(error && { error }));
+      tried.afterHold((error) => resolve(error || tried.deniedFor ? { error } : undefined));
       // Until `fetch` has the stream, nothing else listens, and its error would crash the process.
       const body = request.args[1]?.body;
       if (body instanceof Stream)
@@ -71,20 +71,21 @@ export class FetchAttempt {
   }
 
   /** The application's instrumentation never sees a try that is not sent, so the span is always ours. */
-  endUnsent(error: unknown): Replay {
+  endUnsent(error?: unknown): Replay {
     this.attempt.span ??= HttpSpan.start(this.request, this.frame);
     return this.attempt.endUnsent(error);
   }
 
   send(send: Send): Promise<Response> {
-    const { attempt, request, frame } = this;
+    const { attempt, request } = this;
+    const { scope, trace, exempt } = this.frame;
     const args = contain('fetch', () => this.arm()) ?? request.args;
-    const { origin, span, signalHeaders } = sendingOf(attempt, request.origin);
-    const fetching = { origin, span, signalHeaders, attempt, requests: 0, body: undefined };
+    const { span, signals } = sendingOf(attempt, request);
+    const fetching = { span, signals, attempt, requests: 0, body: undefined };
     this.fetching = fetching;
     this.inFrame.running = fetching;
     listenLast();
-    const run = () => inFrame({ ...frame, fetching: this.inFrame }, () => send(...args));
+    const run = () => inFrame({ scope, trace, exempt, fetching: this.inFrame }, () => send(...args));
     if (!this.isTracedByHost) return run();
     // Only the first span is the attempt; any others follow redirects.
     const watch = () => contextReportingSpan((span) => attempt.span ?? attempt.trace(HttpSpan.borrow(span)));

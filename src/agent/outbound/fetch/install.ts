@@ -34,9 +34,9 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
 
   for (let failed: FetchResult | undefined; ; ) {
     const attempt = new FetchAttempt(tried, request, frame);
-    const unsent = tried.isHeld ? await attempt.hold() : tried.denial && attempt.endUnsent(tried.denial);
+    const unsent = tried.isHeld ? await attempt.hold() : tried.deniedFor && attempt.endUnsent();
     // The application never asked for a retry of the agent's own, so when that is denied it gets the real failure.
-    if (failed && tried.denial) return settle(failed);
+    if (failed && tried.deniedFor) return settle(failed);
     if (failed) discard(failed);
     if (unsent) return replayToFetch(unsent, request);
 

@@ -1,9 +1,10 @@
 // Reads the arguments of `fetch` without building a Request, which is slow and would use up a body.
 import { onAbort } from '../../../policy/abort.js';
-import type { Frame } from '../../frame.js';
-import { scopeOf } from '../../frame.js';
+import type { HeaderReader } from '../../../policy/classification.js';
+import { type Frame, scopeOf } from '../../frame.js';
 import { clearTimeout, setTimeout } from '../../real-timers.js';
 import { addressOf, type Body, type HttpRequest } from '../http/request.js';
+import type { HeaderPairs } from '../variant.js';
 
 export type FetchArguments = [input: string | URL | Request, init?: RequestInit | undefined];
 
@@ -33,8 +34,8 @@ export class FetchRequest implements HttpRequest {
   readonly host: string;
   readonly port: number;
   readonly path: string;
-  readonly origin: string;
   readonly url: string;
+  readonly header: HeaderReader;
   /** Settles when a copy of a Request's body has been read, or given up on. */
   readonly bodyRead: Promise<void> | undefined;
   private given: Headers | Map<string, string> | undefined;
@@ -52,18 +53,25 @@ export class FetchRequest implements HttpRequest {
     this.method = String(init?.method ?? base?.method ?? 'GET').toUpperCase();
     ({ scheme: this.scheme, host: this.host, port: this.port } = addressOf(url));
     this.path = url.pathname + url.search;
-    this.origin = url.origin;
     this.url = url.href;
     this.given = readHeaders(init?.headers ?? base?.headers);
+    // V8 puts a function that is written straight into a property, or a class field, in the old generation. There it
+    // would keep this request, and its body, alive until a full collection.
+    const header = (name: string) => this.given?.get(name);
+    this.header = header;
     if (base?.body && init?.body == null && !base.bodyUsed && !base.body.locked && scopeOf(frame))
       this.bodyRead = this.copyBody(base.clone());
   }
 
-  readonly header = (name: string) => this.given?.get(name);
+  get origin(): string {
+    return new URL(this.url).origin;
+  }
 
-  readonly headers = () => this.given ?? [];
+  headers(): HeaderPairs {
+    return this.given ?? [];
+  }
 
-  readonly body = (): Body => {
+  body(): Body {
     const body = this.args[1]?.body;
     if (body == null) return this.base?.body ? this.copiedBody : null;
     if (typeof body === 'string' || body instanceof URLSearchParams) return String(body);
@@ -71,7 +79,7 @@ export class FetchRequest implements HttpRequest {
     if (body instanceof FormData) return outlineOf(body);
     if (body instanceof Blob) return idOf(body);
     return body instanceof ArrayBuffer ? new Uint8Array(body) : undefined;
-  };
+  }
 
   /**
    * `fetch` reads its arguments at once, so the application is free to change them during any wait of the agent's.

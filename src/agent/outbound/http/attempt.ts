@@ -2,8 +2,9 @@
 // denial to repeat. An adapter reports what its client saw. Only the first ending counts.
 import { outcomeOfError, outcomeOfStatus } from '../../../policy/classification.js';
 import { systemClock } from '../../../policy/clock.js';
+import type { DeniedError } from '../../../policy/denied-error.js';
 import { CANCELLED, isFailure, type Outcome, REJECTED, SUCCESS } from '../../../policy/outcome.js';
-import { contain } from '../../faults.js';
+import { contain, reportFault } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { setTimeout } from '../../real-timers.js';
 import { copyError } from '../copy-error.js';
@@ -35,11 +36,13 @@ const SURE_TIMEOUT_MS = 500;
 const MISTAKE =
   /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH|CLOSED|DESTROYED)|ERR_INVALID_|ERR_STORMGAUGE)/;
 const MALFORMED = /^(?:HPE_|UND_ERR_RES_CONTENT_LENGTH|ERR_HTTP2_|ERR_SSL_)/;
+/** Stands for a `DeniedError` on a span, which shows only its code. */
+const DENIED: Pick<DeniedError, 'code'> = { code: 'ERR_STORMGAUGE_DENIED' };
 
 interface BodyWait {
   readonly untilMs: number;
   /** Cleared when the body has come. */
-  stop: (() => void) | undefined;
+  attempt: HttpAttempt | undefined;
 }
 
 /**
@@ -48,8 +51,8 @@ interface BodyWait {
  */
 let bodyWaits: BodyWait[] = [];
 
-function awaitBody(stop: () => void): BodyWait {
-  const wait = { untilMs: systemClock.nowMs() + BODY_WAIT_MS, stop };
+function awaitBody(attempt: HttpAttempt): BodyWait {
+  const wait = { untilMs: systemClock.nowMs() + BODY_WAIT_MS, attempt };
   if (bodyWaits.push(wait) === 1) setTimeout(endLongWaits, LOOK_EVERY_MS).unref();
   return wait;
 }
@@ -57,20 +60,23 @@ function awaitBody(stop: () => void): BodyWait {
 function endLongWaits(): void {
   const nowMs = systemClock.nowMs();
   const waits = bodyWaits;
-  bodyWaits = waits.filter(({ stop, untilMs }) => stop && untilMs > nowMs);
+  bodyWaits = waits.filter(({ attempt, untilMs }) => attempt && untilMs > nowMs);
   if (bodyWaits.length > 0) setTimeout(endLongWaits, LOOK_EVERY_MS).unref();
-  for (const { stop, untilMs } of waits) if (stop && untilMs <= nowMs) contain('outcome', stop);
+  for (const { attempt, untilMs } of waits)
+    if (attempt && untilMs <= nowMs) contain('outcome', () => attempt.succeed());
 }
 
 export class HttpAttempt implements Watcher {
   /** The wait before a retry of the agent's own, once the try has ended and the policy wants one. */
-  retryInMs: number | undefined;
+  retryInMs: number | undefined = undefined;
   /** An adapter that can send the request again says here whether it is idempotent. */
-  isIdempotent: (() => boolean | undefined) | undefined;
-  onFailure: (() => void) | undefined;
-  span: HttpSpan | undefined;
+  isIdempotent: (() => boolean | undefined) | undefined = undefined;
+  onFailure: (() => void) | undefined = undefined;
+  span: HttpSpan | undefined = undefined;
   private state: 'asking' | 'reading' | 'over' = 'asking';
-  private readonly startedAtMs = systemClock.nowMs();
+  /** These two are set once a good status has come, and its body has not. */
+  private head: ResponseHead | undefined = undefined;
+  private bodyWait: BodyWait | undefined = undefined;
 
   constructor(
     readonly tried: Try,
@@ -86,7 +92,8 @@ export class HttpAttempt implements Watcher {
   /** Puts the try on the span. Call it again as a hold ends, for how long that lasted. */
   trace(span = this.span): void {
     this.span = span;
-    span?.describe(this.tried, this.request);
+    // `endUnsent` describes a denied try.
+    if (!this.tried.deniedFor) span?.describe(this.tried, this.request);
   }
 
   /** The `timeout` setting bounds the wait for the head, and not the body. */
@@ -95,25 +102,51 @@ export class HttpAttempt implements Watcher {
       this.tried.onTimeout((error) => this.state === 'asking' && abort(error));
   }
 
-  /** The try was denied, or given up while it was held. Gives what the application is to get. */
-  endUnsent(error: unknown): Replay {
+  /** The try was denied, or was given up with `error` while it was held. Gives what the application is to get. */
+  endUnsent(error?: unknown): Replay {
     const { tried } = this;
+    const reason = tried.deniedFor;
     this.state = 'over';
     tried.abandon();
-    this.trace();
-    this.span?.end({ error });
-    const { denial } = tried;
-    return (denial && contain('replay', () => replayFor(tried, denial))) ?? { kind: 'timeout', error };
+    this.span?.describe(tried, this.request);
+    this.span?.end({ error: reason ? DENIED : error });
+    const replay = reason && contain('replay', () => replayFor(tried, reason));
+    return replay ?? { kind: 'timeout', error: tried.denial ?? error };
   }
 
   answered(head: ResponseHead, body: ResponseBody | undefined): void {
     if (this.state !== 'asking') return;
     const { status } = head;
-    if (status >= 400) {
-      const outcome = contain('outcome', () => outcomeOfStatus(status, head.header, Date.now)) ?? CANCELLED;
-      this.end({ status }, outcome, isFailure(outcome), () => responseOf(head, body));
-    } else if (!body || body.state === 'whole') this.end({ status }, SUCCESS);
-    else this.read(head, body);
+    if (status >= 400) this.refused(head, body);
+    else if (!body || body.state === 'whole') this.end({ status }, SUCCESS);
+    else {
+      // A good status is a success only if its body does not break.
+      this.state = 'reading';
+      this.tried.answerBegan();
+      this.head = head;
+      this.bodyWait = awaitBody(this);
+      body.watcher = this;
+      this.onBodyChange(body);
+    }
+  }
+
+  onBodyChange(body: ResponseBody): void {
+    const head = this.head as ResponseHead;
+    try {
+      // For a stream of messages, the first one is success enough.
+      if (body.state === 'awaited' || (body.state === 'arriving' && !isMessageStream(head))) return;
+      (this.bodyWait as BodyWait).attempt = undefined;
+      body.watcher = undefined;
+      const outcome = outcomeOfCut(body.error);
+      if (isFailure(outcome)) this.broke(head, body.error, outcome);
+      else this.succeed();
+    } catch (error) {
+      reportFault('outcome', error);
+    }
+  }
+
+  succeed(): void {
+    this.end({ status: this.head?.status }, SUCCESS);
   }
 
   failed(error: unknown): void {
@@ -128,7 +161,7 @@ export class HttpAttempt implements Watcher {
     const isSocketTimeout = by === 'socket-timeout';
     const stated = contain('outcome', () => outcomeOfAbort(reason)) ?? CANCELLED;
     const outcome: Outcome = isSocketTimeout ? { kind: 'timeout' } : stated;
-    const forMs = systemClock.nowMs() - this.startedAtMs;
+    const forMs = systemClock.nowMs() - this.tried.startedAtMs;
     const isTimeout = isFailure(outcome) || forMs >= SURE_TIMEOUT_MS || this.tried.call.wasAborted;
     const failure = (): HttpFailure =>
       isFailure(stated) && !by
@@ -137,32 +170,22 @@ export class HttpAttempt implements Watcher {
     this.end({ error: reason }, outcome, isTimeout, failure, true);
   }
 
-  /** A good status is a success only if its body does not break. For a stream of messages, the first is enough. */
-  private read(head: ResponseHead, body: ResponseBody): void {
+  private refused(head: ResponseHead, body: ResponseBody | undefined): void {
     const { status } = head;
-    this.state = 'reading';
-    // The head has come, so a repeat of this request can no longer be a retry after a `Promise.race` timeout.
-    this.frame.scope?.tries?.answered(this.tried);
-    const succeed = () => this.end({ status }, SUCCESS);
-    const wait = awaitBody(succeed);
-    const look = () => {
-      if (body.state === 'awaited' || (body.state === 'arriving' && !isMessageStream(head))) return;
-      wait.stop = undefined;
-      body.onChange = undefined;
-      const { error } = body;
-      const outcome = outcomeOfCut(error);
-      if (!isFailure(outcome)) return succeed();
-      const failure = () => ({ ...responseOf(head, undefined), breaksWith: copyError(error) });
-      if (this.state === 'reading') return this.end({ status, error }, outcome, true, failure);
-      // The success has been counted, but a repeat is still a retry, unless this was a feed that had done its work.
-      const isOld = systemClock.nowMs() - this.startedAtMs > SHORTEST_FEED_MS;
-      if (isOld && head.header('content-length') == null) return;
-      httpFailures.keepForCall(this.tried, failure());
-      this.tried.giveUp();
-    };
-    const onChange = () => contain('outcome', look);
-    body.onChange = onChange;
-    body.onChange();
+    const read = () => outcomeOfStatus(status, (name) => head.header(name), Date.now);
+    const outcome = contain('outcome', read) ?? CANCELLED;
+    this.end({ status }, outcome, isFailure(outcome), () => responseOf(head, body, undefined));
+  }
+
+  /** The body of a good status has failed. */
+  private broke(head: ResponseHead, error: unknown, outcome: Outcome): void {
+    const failure = () => responseOf(head, undefined, copyError(error));
+    if (this.state === 'reading') return this.end({ status: head.status, error }, outcome, true, failure);
+    // The success has been counted, but a repeat is still a retry, unless this was a feed that had done its work.
+    const isOld = systemClock.nowMs() - this.tried.startedAtMs > SHORTEST_FEED_MS;
+    if (isOld && head.header('content-length') == null) return;
+    httpFailures.keepForCall(this.tried, failure());
+    this.tried.giveUp();
   }
 
   /** `isSharable`: the failure is the dependency's own, so denials of other calls may repeat it. */
@@ -177,22 +200,29 @@ export class HttpAttempt implements Watcher {
     const { tried } = this;
     const mayResend = this.state === 'asking' && tried.mayRetry;
     this.state = 'over';
-    if (failure) contain('replay', () => httpFailures[isSharable ? 'keep' : 'keepForCall'](tried, failure()));
+    if (failure) this.keep(failure, isSharable);
     this.span?.end(result, outcome, isAbandoned);
     if (isFailure(outcome)) this.onFailure?.();
+    const { isIdempotent } = this;
     this.retryInMs = tried.end(
       outcome,
-      mayResend ? contain('outcome', () => this.isIdempotent?.()) : undefined,
+      mayResend && isIdempotent ? contain('outcome', isIdempotent) : undefined,
     );
+  }
+
+  private keep(failure: () => HttpFailure, isSharable: boolean): void {
+    contain('replay', () => httpFailures[isSharable ? 'keep' : 'keepForCall'](this.tried, failure()));
   }
 }
 
-function responseOf({ status, statusText, headers }: ResponseHead, body: ResponseBody | undefined) {
-  return { kind: 'response', status, statusText, headers: headers(), body } as const;
+function responseOf(head: ResponseHead, body: ResponseBody | undefined, breaksWith: unknown): HttpFailure {
+  const { status, statusText } = head;
+  return { kind: 'response', status, statusText, headers: head.headers(), body, breaksWith };
 }
 
-function isMessageStream({ header }: ResponseHead): boolean {
-  return MESSAGE_STREAM.test(header('content-type') ?? '');
+function isMessageStream(head: ResponseHead): boolean {
+  const type = head.header('content-type');
+  return type != null && MESSAGE_STREAM.test(type);
 }
 
 /** A network failure always has a code. */

@@ -2,7 +2,7 @@
 // form, so one of them that has met no failure yet can repeat another's.
 import { IncomingMessage, STATUS_CODES } from 'node:http';
 import { Readable } from 'node:stream';
-import type { DeniedError } from '../../../policy/denied-error.js';
+import type { DenialReason } from '../../../conventions/reasons.js';
 import { Answers, DENIED_HEADER, isWitnessed, markDenied } from '../answers.js';
 import { anonymousCopy, copyError } from '../copy-error.js';
 import type { Try } from '../try.js';
@@ -16,6 +16,12 @@ interface Responded {
   readonly body: { readonly content: Buffer | undefined } | undefined;
   /** The status was good, and then the body failed with this. */
   readonly breaksWith?: unknown;
+  /** Its latest repeat. In an outage, thousands of denials in a row repeat one failure. */
+  replayed?: {
+    readonly reason: DenialReason;
+    readonly content: Buffer | undefined;
+    readonly response: ReplayedResponse;
+  };
 }
 
 /** `network` is the connection's own error. `timeout` is one that the application, or a setting, stopped with. */
@@ -37,13 +43,13 @@ interface Silent {
 
 export type HttpFailure = Responded | Thrown | Silent;
 
-export interface ReplayedResponse extends Omit<Responded, 'body'> {
-  /** Still encoded, as its headers say. */
+export interface ReplayedResponse extends Omit<Responded, 'body' | 'replayed'> {
+  /** Still encoded, as its headers say. Many denials share it, so the application must get a copy. */
   readonly content: Buffer;
 }
 
 /** Each is marked as a denial. A silence ends with its `error` if the application has not given up by then. */
-export type Replay = ReplayedResponse | Thrown | (Silent & { readonly error: DeniedError });
+export type Replay = ReplayedResponse | Thrown | (Silent & { readonly error: unknown });
 
 export const httpFailures = new Answers<HttpFailure>();
 
@@ -56,22 +62,37 @@ const SILENCE_MARGIN = 2;
  */
 const UNANSWERED: Silent = { kind: 'silence', forMs: 5000, isSocketTimeout: false };
 
-export function replayFor(tried: Try, denial: DeniedError): Replay {
+export function replayFor(tried: Try, reason: DenialReason): Replay {
   const isRaced =
     tried.attempt > 1 && tried.request.markedAttempt === undefined && !httpFailures.hasOwn(tried);
-  const failure = isRaced ? UNANSWERED : httpFailures.toRepeat(tried, anonymise);
-  const marked = (error: unknown) => (error instanceof Error ? markDenied(copyError(error), denial) : error);
-  if (!failure) return { kind: 'timeout', error: denial };
-  if (failure.kind === 'silence') return { ...failure, forMs: failure.forMs * SILENCE_MARGIN, error: denial };
-  if (failure.kind !== 'response') return { kind: failure.kind, error: marked(failure.error) };
-  const { body, breaksWith, ...head } = failure;
-  const content = body?.content;
+  const failure = isRaced ? UNANSWERED : httpFailures.toRepeat(tried, anonymiseOnce);
+  if (!failure) return { kind: 'timeout', error: tried.denial };
+  if (failure.kind === 'silence')
+    return { ...failure, forMs: failure.forMs * SILENCE_MARGIN, error: tried.denial };
+  if (failure.kind !== 'response') return { kind: failure.kind, error: markedCopy(failure.error, tried) };
+  const content = failure.body?.content;
+  if (failure.replayed?.reason !== reason || failure.replayed.content !== content)
+    failure.replayed = { reason, content, response: markedResponse(failure, content, reason) };
+  const { response } = failure.replayed;
+  return failure.breaksWith ? { ...response, breaksWith: markedCopy(failure.breaksWith, tried) } : response;
+}
+
+function markedCopy(error: unknown, { denial }: Try): unknown {
+  return denial && error instanceof Error ? markDenied(copyError(error), denial) : error;
+}
+
+function markedResponse(
+  failure: Responded,
+  content: Buffer | undefined,
+  reason: DenialReason,
+): ReplayedResponse {
+  const { kind, status, statusText, breaksWith } = failure;
   // A proxy passes on the marks of the hops below it.
-  let headers = head.headers.filter(([name]) => name.toLowerCase() !== DENIED_HEADER);
+  let headers = failure.headers.filter(([name]) => name.toLowerCase() !== DENIED_HEADER);
   if (!content && !breaksWith)
     headers = [...headers.filter(([name]) => !ABOUT_BODY.test(name)), ['content-length', '0']];
-  headers.push([DENIED_HEADER, denial.reason]);
-  return { ...head, headers, content: content ?? Buffer.alloc(0), breaksWith: marked(breaksWith) };
+  headers.push([DENIED_HEADER, reason]);
+  return { kind, status, statusText, headers, content: content ?? Buffer.alloc(0), breaksWith: undefined };
 }
 
 /** For a hold that outlasted the client's own timeout. The client never had the request, so it has made no error for it. */
@@ -85,6 +106,20 @@ export function discardBody(body: unknown): void {
   // Destroying a request that is being passed on would close its caller's connection.
   if (body instanceof IncomingMessage) body.resume();
   else if (body instanceof Readable) body.on('error', () => {}).destroy();
+}
+
+/** The latest result of `anonymise`. The newest failure determines the older ones, but their bodies may come later. */
+let anonymised:
+  | { newest: HttpFailure; count: number; bodies: number; result: HttpFailure | undefined }
+  | undefined;
+
+function anonymiseOnce(recent: readonly [HttpFailure, ...HttpFailure[]]): HttpFailure | undefined {
+  const [newest] = recent;
+  let bodies = 0;
+  for (const each of recent) if (each.kind === 'response' && each.body?.content) bodies++;
+  if (anonymised?.newest !== newest || anonymised.count !== recent.length || anonymised.bodies !== bodies)
+    anonymised = { newest, count: recent.length, bodies, result: anonymise(recent) };
+  return anonymised.result;
 }
 
 function anonymise(recent: readonly [HttpFailure, ...HttpFailure[]]): HttpFailure | undefined {

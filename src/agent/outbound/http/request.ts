@@ -3,7 +3,7 @@
 import { type HeaderReader, isSafeMethod } from '../../../policy/classification.js';
 import { routeOf } from '../../../policy/route.js';
 import type { Traits } from '../../../policy/tenants.js';
-import { contain } from '../../faults.js';
+import { reportFault } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { SDK_MARKERS } from '../../sdk-markers.js';
 import { sizeOfHeaders, withinHeaderLimits } from '../../telemetry/header-room.js';
@@ -17,6 +17,7 @@ import {
   lastingBody,
   lastingHeaders,
   lastingQuery,
+  shortened,
 } from '../variant.js';
 
 /** `null` for no body, and `undefined` for one that cannot be seen whole, such as a stream. */
@@ -32,9 +33,9 @@ export interface HttpRequest {
   /** With its query. */
   readonly path: string;
   readonly header: HeaderReader;
-  readonly headers: () => HeaderPairs;
+  headers(): HeaderPairs;
   /** Asked for only after a failure. */
-  readonly body: () => Body;
+  body(): Body;
 }
 
 export const DEFAULT_PORTS = { http: 80, https: 443 };
@@ -66,12 +67,18 @@ export function idempotencyKeyOf(header: HeaderReader): string | undefined {
  * The agent's headers that may be added to a request. They replace any of the same name, except for `baggage`, which is
  * the application's data, and headers that the request's signature covers, as when a proxy signs all that it passes on.
  */
-export function addable(headers: Record<string, string> | undefined, { header }: HttpRequest) {
-  if (!headers) return undefined;
-  const isSigned = (name: string) => SIGNATURES.some((each) => header(each)?.toLowerCase().includes(name));
-  const isKept = (name: string) => header(name) != null && (name === 'baggage' || isSigned(name));
-  if (!Object.keys(headers).some(isKept)) return headers;
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !isKept(name)));
+export function addable(headers: Record<string, string> | undefined, header: HeaderReader) {
+  let allowed = headers;
+  for (const name in headers) {
+    if (header(name) == null || (name !== 'baggage' && !isSigned(name, header))) continue;
+    allowed = { ...allowed };
+    delete allowed[name];
+  }
+  return allowed;
+}
+
+function isSigned(name: string, header: HeaderReader): boolean {
+  return SIGNATURES.some((each) => header(each)?.toLowerCase().includes(name));
 }
 
 function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined {
@@ -85,17 +92,18 @@ function markedAttemptOf(header: HeaderReader, frame: Frame): number | undefined
   return undefined;
 }
 
-function variantOf(
-  { method, path, header, headers, body }: HttpRequest,
-  isMarked: boolean,
-): string | undefined {
-  const key = idempotencyKeyOf(header);
-  const content = body();
+function variantOf(request: HttpRequest, isMarked: boolean): string | undefined {
+  const { method, path } = request;
+  const key = idempotencyKeyOf(request.header);
+  const content = request.body();
   if (content === undefined && !key && (method === 'POST' || method === 'PATCH')) return undefined;
+  let lines = lastingHeaders(request.headers());
   // Clients that mark their retries also sign each one afresh.
-  const lasting = lastingHeaders(headers()).filter((line) => !isMarked || !line.startsWith('authorization:'));
+  if (isMarked) lines = lines.filter((line) => !line.startsWith('authorization:'));
   const query = lastingQuery(path.slice(withoutQuery(path).length));
-  return digestOf([query, lasting, key || !content ? '' : lastingBody(content)]);
+  // No header has a line break, so these are joined without loss. This is much quicker than JSON.
+  if (query.length === 0 && (key || !content)) return shortened(`headers\n${lines.join('\n')}`);
+  return digestOf([query, lines, key || !content ? '' : lastingBody(content)]);
 }
 
 function withoutQuery(path: string): string {
@@ -106,16 +114,25 @@ function withoutQuery(path: string): string {
 /** Only a small JSON body is worth opening for a tenant's id. */
 const LARGEST_READ_BODY = 4096;
 
-export function traitsOf({ client, path, header, headers, body }: HttpRequest): Traits {
-  const segments = withoutQuery(path);
-  const traits: Record<string, unknown> = { $client: client };
-  for (const [at, segment] of segments.split('/').entries()) traits[`/${at}`] = segment;
-  if (segments !== path)
-    for (const [name, value] of new URLSearchParams(path.slice(segments.length))) traits[`?${name}`] = value;
-  Object.assign(traits, headerTraits(headers()));
-  for (const member of header('baggage')?.split(',') ?? [])
+/** The traits' names for the first segments of a path. Building a name for each request would be slow. */
+const SEGMENT_NAMES = Array.from({ length: 8 }, (_, at) => `/${at}`);
+
+export function traitsOf(request: HttpRequest): Traits {
+  const { path } = request;
+  const pathname = withoutQuery(path);
+  const traits: Record<string, unknown> = { $client: request.client };
+  for (let at = 0, start = pathname.startsWith('/') ? 1 : 0; start <= pathname.length; at++) {
+    const slash = pathname.indexOf('/', start);
+    const end = slash < 0 ? pathname.length : slash;
+    traits[SEGMENT_NAMES[at] ?? `/${at}`] = pathname.slice(start, end);
+    start = end + 1;
+  }
+  if (pathname !== path)
+    for (const [name, value] of new URLSearchParams(path.slice(pathname.length))) traits[`?${name}`] = value;
+  headerTraits(request.headers(), traits);
+  for (const member of request.header('baggage')?.split(',') ?? [])
     traits[`baggage ${member.split('=')[0]}`] = member;
-  const content = body();
+  const content = request.body();
   if (content === null || content?.length === 0) return traits;
   if (!content || content.length > LARGEST_READ_BODY) return { ...traits, $unread: true };
   try {
@@ -133,7 +150,7 @@ export function signalsFor(
 ) {
   const fitting =
     headers && withinHeaderLimits(headers, request.path.length + sizeOfHeaders(request.headers()));
-  return addable(fitting, request);
+  return addable(fitting, request.header);
 }
 
 export function identityOf({ method, host, port, path }: HttpRequest): string {
@@ -145,25 +162,53 @@ export interface HttpOptions extends Pick<OutboundRequest, 'timeoutMs' | 'unhold
   readonly isHandshake?: boolean;
 }
 
-function describeHttp(request: HttpRequest, frame: Frame, options: HttpOptions | undefined): OutboundRequest {
-  const { method, host, port, path } = request;
-  const markedAttempt = markedAttemptOf(request.header, frame);
-  let variant: string | undefined;
-  return {
-    host,
-    port,
-    path,
-    route: routeOf(method, path),
-    identity: identityOf(request),
-    variant: () => (variant ??= variantOf(request, markedAttempt !== undefined)),
-    traits: () => traitsOf(request),
-    bytes: () => request.body()?.length ?? (Number(request.header('content-length')) || 0),
-    write: !isSafeMethod(method),
-    markedAttempt,
-    timeoutMs: options?.timeoutMs,
-    unholdable: options?.unholdable,
-    exempt: options?.exempt,
-  };
+/** An HTTP request in the core's terms. Most of these are needed only once calls fail, and are worked out then. */
+class OutboundHttpRequest implements OutboundRequest {
+  readonly host: string;
+  readonly port: number;
+  readonly path: string;
+  readonly identity: string;
+  readonly write: boolean;
+  readonly markedAttempt: number | undefined;
+  readonly timeoutMs: number | undefined;
+  readonly unholdable: boolean | undefined;
+  readonly exempt: boolean | undefined;
+  private knownRoute: string | undefined = undefined;
+  private knownVariant: string | undefined = undefined;
+
+  constructor(
+    private readonly http: HttpRequest,
+    frame: Frame,
+    options: HttpOptions | undefined,
+  ) {
+    this.host = http.host;
+    this.port = http.port;
+    this.path = http.path;
+    this.identity = identityOf(http);
+    this.write = !isSafeMethod(http.method);
+    this.markedAttempt = markedAttemptOf(http.header, frame);
+    this.timeoutMs = options?.timeoutMs;
+    this.unholdable = options?.unholdable;
+    this.exempt = options?.exempt;
+  }
+
+  get route(): string {
+    this.knownRoute ??= routeOf(this.http.method, this.path);
+    return this.knownRoute;
+  }
+
+  variant(): string | undefined {
+    this.knownVariant ??= variantOf(this.http, this.markedAttempt !== undefined);
+    return this.knownVariant;
+  }
+
+  traits(): Traits {
+    return traitsOf(this.http);
+  }
+
+  bytes(): number {
+    return this.http.body()?.length ?? (Number(this.http.header('content-length')) || 0);
+  }
 }
 
 function opensStream({ method, header }: HttpRequest): boolean {
@@ -172,8 +217,12 @@ function opensStream({ method, header }: HttpRequest): boolean {
 
 /** Undefined means that the request is to go ahead untouched. */
 export function beginHttp(request: HttpRequest, frame: Frame, options?: HttpOptions): Try | undefined {
-  return contain('begin', () => {
+  try {
     const isHandshake = options?.isHandshake || opensStream(request);
-    return beginTry(describeHttp(request, frame, options), isHandshake ? frameOfHandshake(frame) : frame);
-  });
+    const described = new OutboundHttpRequest(request, frame, options);
+    return beginTry(described, isHandshake ? frameOfHandshake(frame) : frame);
+  } catch (error) {
+    reportFault('begin', error);
+    return undefined;
+  }
 }

@@ -1,15 +1,15 @@
 // A response as it arrives, whichever client receives it. The agent only watches: it reads no stream, so the
 // application's pace, its cancelling and its errors are all as they would be.
-import type { HeaderReader } from '../../../policy/classification.js';
 
 export type HeaderList = readonly (readonly [name: string, value: string])[];
 
 export interface ResponseHead {
   readonly status: number;
   readonly statusText: string;
-  readonly header: HeaderReader;
+  /** Takes the name in lower case. */
+  header(name: string): string | null | undefined;
   /** Asked for only after a failure. */
-  readonly headers: () => HeaderList;
+  headers(): HeaderList;
 }
 
 const KIB = 1024;
@@ -26,22 +26,24 @@ let largeBytes = 0;
 export class ResponseBody {
   state: 'awaited' | 'arriving' | 'whole' | 'cut' = 'awaited';
   /** Why it was cut. Undefined if the application just stopped reading. */
-  error: unknown;
-  onChange: (() => void) | undefined;
+  error: unknown = undefined;
+  watcher: { onBodyChange(body: ResponseBody): void } | undefined = undefined;
   private chunks: Buffer[] | undefined;
   private bytes = 0;
 
   constructor(status: number) {
-    if (status >= 400) this.chunks = [];
+    this.chunks = status >= 400 ? [] : undefined;
   }
 
   get isOver(): boolean {
     return this.state === 'whole' || this.state === 'cut';
   }
 
-  /** Undefined unless all of it came, and is still kept. */
+  /** Undefined unless all of it came, and is still kept. Always the same Buffer, which must not be changed. */
   get content(): Buffer | undefined {
-    return this.state === 'whole' && this.chunks ? Buffer.concat(this.chunks) : undefined;
+    if (this.state !== 'whole' || !this.chunks) return undefined;
+    if (this.chunks.length !== 1) this.chunks = [Buffer.concat(this.chunks)];
+    return this.chunks[0];
   }
 
   add(chunk: Uint8Array): void {
@@ -62,7 +64,7 @@ export class ResponseBody {
 
   private become(state: ResponseBody['state']): void {
     this.state = state;
-    this.onChange?.();
+    this.watcher?.onBodyChange(this);
   }
 
   private keep(chunks: Buffer[], chunk: Uint8Array): void {
@@ -88,23 +90,41 @@ export class ResponseBody {
 }
 
 /** Takes headers in any form that Node or undici gives them: names and values in turn, or an object. */
-export function headOf(status: number, statusText: unknown, raw: unknown): ResponseHead {
-  const header = (name: string) => {
+export class RawHead implements ResponseHead {
+  readonly statusText: string;
+
+  constructor(
+    readonly status: number,
+    statusText: unknown,
+    private readonly raw: unknown,
+  ) {
+    this.statusText = String(statusText ?? '');
+  }
+
+  header(name: string): string | undefined {
+    const { raw } = this;
     if (!Array.isArray(raw)) return (raw as Record<string, unknown> | undefined)?.[name]?.toString();
     for (let at = 0; at < raw.length; at += 2)
       if (raw[at].length === name.length && String(raw[at]).toLowerCase() === name)
         return String(raw[at + 1]);
     return undefined;
-  };
-  return { status, statusText: String(statusText ?? ''), header, headers: () => listOf(raw) };
+  }
+
+  headers(): HeaderList {
+    const flat: unknown[] = Array.isArray(this.raw) ? this.raw : Object.entries(this.raw ?? {}).flat();
+    const list: [string, string][] = [];
+    for (let at = 0; at + 1 < flat.length; at += 2) {
+      const name = textOf(flat[at]);
+      const value = flat[at + 1];
+      // HTTP/2 lists the status among the headers.
+      if (name.startsWith(':')) continue;
+      if (Array.isArray(value)) for (const each of value) list.push([name, textOf(each)]);
+      else list.push([name, textOf(value)]);
+    }
+    return list;
+  }
 }
 
-function listOf(raw: unknown): HeaderList {
-  const flat: unknown[] = Array.isArray(raw) ? raw : Object.entries(raw ?? {}).flat();
-  const textOf = (value: unknown) => (Buffer.isBuffer(value) ? value.toString('latin1') : String(value));
-  const list: [string, string][] = [];
-  for (let at = 0; at + 1 < flat.length; at += 2)
-    for (const value of [flat[at + 1]].flat()) list.push([textOf(flat[at]), textOf(value)]);
-  // HTTP/2 lists the status among the headers.
-  return list.filter(([name]) => !name.startsWith(':'));
+function textOf(value: unknown): string {
+  return Buffer.isBuffer(value) ? value.toString('latin1') : String(value);
 }

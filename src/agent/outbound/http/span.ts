@@ -3,7 +3,7 @@ import type { Attributes } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../../conventions/attributes.js';
 import { type HeaderReader, isSafeMethod } from '../../../policy/classification.js';
 import { isFailure, type Outcome } from '../../../policy/outcome.js';
-import { contain } from '../../faults.js';
+import { contain, reportFault } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { sizeOfHeaders } from '../../telemetry/header-room.js';
@@ -63,33 +63,28 @@ export class HttpSpan {
       if (!this.ours) return undefined;
       const { context, request, frame } = this.ours;
       const headBytes = request.path.length + sizeOfHeaders(request.headers());
-      return addable(
-        traceHeadersOf(context, headBytes, header, frame),
-        header === request.header ? request : { ...request, header },
-      );
+      return addable(traceHeadersOf(context, headBytes, header, frame), header);
     });
   }
 
   describe(tried: Try, { method, header }: HttpRequest): void {
-    contain('span', () => {
-      if (!this.span.isRecording()) return;
-      const attributes: Attributes = tried.attributes();
-      if (tried.attempt > 1 && !tried.denial) attributes[ATTRIBUTE.resendCount] = tried.attempt - 1;
+    const { span } = this;
+    try {
+      if (!span.isRecording()) return;
+      tried.describe(span);
+      if (tried.attempt > 1 && !tried.deniedFor) span.setAttribute(ATTRIBUTE.resendCount, tried.attempt - 1);
       if (!isSafeMethod(method))
-        attributes[ATTRIBUTE.idempotencyKey] = idempotencyKeyOf(header) !== undefined;
-      this.span.setAttributes(attributes);
-      const endEarly = (last: Attributes) => {
-        this.span.setAttributes(last);
-        this.end({ error: undefined }, { kind: 'timeout' });
-      };
-      tried.endSpanEarly = endEarly;
-    });
+        span.setAttribute(ATTRIBUTE.idempotencyKey, idempotencyKeyOf(header) !== undefined);
+      tried.endSpanEarly = this.endEarly.bind(this);
+    } catch (error) {
+      reportFault('span', error);
+    }
   }
 
   /** `isAbandoned`: the application or the agent stopped waiting. */
   end(result: HttpResult, outcome?: Outcome, isAbandoned = false): void {
-    contain('span', () => {
-      const { span } = this;
+    const { span } = this;
+    try {
       if (!span.isRecording()) return;
       if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
       if (outcome && isFailure(outcome) && outcome.retryAfterMs !== undefined)
@@ -102,7 +97,14 @@ export class HttpSpan {
       else if ('error' in result && outcome?.kind !== 'cancelled')
         markFailed(span, outcome?.kind === 'timeout' ? 'timeout' : errorTypeOf(result.error));
       span.end();
-    });
+    } catch (error) {
+      reportFault('span', error);
+    }
+  }
+
+  private endEarly(last: Attributes): void {
+    this.span.setAttributes(last);
+    this.end({ error: undefined }, { kind: 'timeout' });
   }
 }
 

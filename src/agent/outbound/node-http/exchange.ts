@@ -5,28 +5,19 @@ import type { Socket } from 'node:net';
 import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
 import { bindToCaller, type Frame } from '../../frame.js';
-import { clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
+import { clearImmediate, clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { hostHasSdk, hostSpan, isWrappedByHost } from '../../telemetry/host.js';
 import { findDependency } from '../dependencies.js';
 import { outcomeOfAbort } from '../errors.js';
 import { HttpAttempt } from '../http/attempt.js';
-import {
-  addressOf,
-  type Body,
-  beginHttp,
-  type HttpOptions,
-  type HttpRequest,
-  identityOf,
-  pairsOf,
-  signalsFor,
-} from '../http/request.js';
-import { headOf, ResponseBody } from '../http/response.js';
+import { beginHttp, type HttpOptions, identityOf, signalsFor } from '../http/request.js';
+import { RawHead, ResponseBody } from '../http/response.js';
 import { HttpSpan } from '../http/span.js';
 import { mayBeRepeat } from '../recognise.js';
-import type { HeaderPairs } from '../variant.js';
 import { HoldTimeout } from './hold-timeout.js';
 import { ReplaySocket } from './replay.js';
+import { NodeHttpRequest } from './request.js';
 
 /** With an error and no socket, Node fails the request as it does when a connection cannot be made. */
 type Deniable = { onSocket(socket: Socket | undefined, error?: unknown): void };
@@ -36,38 +27,30 @@ export const BODY = Symbol('stormgauge.body');
 export type WatchedResponse = IncomingMessage & { [BODY]?: ResponseBody; req?: ClientRequest };
 
 export class Exchange {
-  private readonly http: HttpRequest;
+  private readonly http: NodeHttpRequest;
   private readonly hostsSpan: HttpSpan | undefined;
   private readonly isTracedByHost: boolean;
-  private body: Body;
+  /** By follow-redirects, which passes this option of its own along. */
+  private readonly isWrapped: boolean;
   private hasWritten = false;
-  private responseBody: ResponseBody | undefined;
-  private attempt: HttpAttempt | undefined;
+  private responseBody: ResponseBody | undefined = undefined;
+  private attempt: HttpAttempt | undefined = undefined;
   private sawTimeout = false;
   private isConnecting = false;
   /** Set while the decision waits for the request's body. */
-  private decide: (() => void) | undefined;
-  private holdTimeout: HoldTimeout | undefined;
+  private decide: (() => void) | undefined = undefined;
+  private decideTimer: NodeJS.Immediate | undefined = undefined;
+  private holdTimeout: HoldTimeout | undefined = undefined;
   /** Set while a denial repeats the dependency's silence. */
-  private silence: NodeJS.Timeout | undefined;
+  private silence: NodeJS.Timeout | undefined = undefined;
 
   constructor(
     private readonly request: ClientRequest,
     options: RequestOptions,
     private readonly frame: Frame,
   ) {
-    const { host, port, path } = destinationOf(request, options);
-    this.http = {
-      client: 'node:http',
-      method: request.method,
-      scheme: request.protocol === 'https:' ? 'https' : 'http',
-      host,
-      port,
-      path,
-      header: (name) => request.getHeader(name)?.toString(),
-      headers: () => headersOf(request, options),
-      body: () => this.body,
-    };
+    this.http = new NodeHttpRequest(request, options);
+    this.isWrapped = 'nativeProtocols' in options;
     this.isTracedByHost =
       hostHasSdk() && isWrappedByHost((this.http.scheme === 'https' ? https : http).request);
     const span = this.isTracedByHost ? hostSpan() : undefined;
@@ -79,21 +62,22 @@ export class Exchange {
   open(connect: () => void): boolean {
     const { request, http, frame } = this;
     // With `Expect: 100-continue` the body comes only after the server answers, so its length stands in for it.
-    if (request.headersSent && http.header('expect')) this.body = http.header('content-length');
-    if (this.body !== undefined || !mayBeRepeat(identityOf(http), frame)) return !this.begin(connect);
+    if (request.headersSent && http.header('expect')) this.http.content = http.header('content-length');
+    if (this.http.content !== undefined || !mayBeRepeat(identityOf(http), frame)) return !this.begin(connect);
     // Whether it is a repeat depends on its body and on headers that are not set yet, so the decision waits for them.
     // If the try could be denied, the connection waits too.
     const { mode, guard } = findDependency(http.host, http.port, http.path, systemClock.nowMs()).dependency;
     const mustWait = mode === 'protect' || guard.stopsRetries;
-    if (mustWait) this.holdTimeout = new HoldTimeout(request);
+    if (mustWait) this.watchTimeout();
     const decide = () => {
       this.decide = undefined;
+      clearImmediate(this.decideTimer);
       this.isConnecting = !mustWait;
       const mayGo = request.destroyed || (contain('node-http', () => this.begin(connect)) ?? true);
       if (mayGo && mustWait) this.connectLate(connect);
     };
     this.decide = decide;
-    setImmediate(() => this.decide?.());
+    this.decideTimer = setImmediate(decide);
     return mustWait;
   }
 
@@ -114,8 +98,12 @@ export class Exchange {
     const content = typeof chunk === 'string' || chunk instanceof Uint8Array ? chunk : null;
     const isWhole =
       isLast || (content && Buffer.byteLength(content) === Number(this.request.getHeader('content-length')));
-    if (!this.http.header('expect')) this.body = isWhole ? content : undefined;
+    if (!this.http.header('expect')) this.http.content = isWhole ? content : undefined;
     this.decide?.();
+  }
+
+  onSetTimeout(timeoutMs: unknown): void {
+    this.holdTimeout?.set(timeoutMs);
   }
 
   onDestroy(reason: unknown): void {
@@ -131,20 +119,23 @@ export class Exchange {
     if (!attempt) return;
     if (event === 'timeout') this.sawTimeout = true;
     else if (event === 'error' && responseBody) responseBody.cut(value);
-    else if (event === 'error') attempt.failed(value);
-    else if (event === 'close') attempt.aborted(undefined);
+    else if (event === 'error') {
+      this.http.detach();
+      attempt.failed(value);
+    } else if (event === 'close') attempt.aborted(undefined);
     else if (event === 'response' || event === 'upgrade' || event === 'connect') {
       const response = value as WatchedResponse;
       const { statusCode = 0, statusMessage, rawHeaders } = response;
+      if (statusCode >= 400) this.http.detach();
       if (event === 'response') this.responseBody = response[BODY] = new ResponseBody(statusCode);
-      attempt.answered(headOf(statusCode, statusMessage, rawHeaders), this.responseBody);
+      attempt.answered(new RawHead(statusCode, statusMessage, rawHeaders), this.responseBody);
     }
   }
 
   /** Gives whether the request may connect now. If not, it has been denied, or is held. */
   private begin(connect: () => void, options?: HttpOptions): boolean {
     const { request, http, frame } = this;
-    if (!this.hasWritten && (http.method === 'GET' || http.method === 'HEAD')) this.body ??= null;
+    if (!this.hasWritten && (http.method === 'GET' || http.method === 'HEAD')) this.http.content ??= null;
     const tried = beginHttp(http, frame, options);
     if (!tried) return true;
     // A request that is already connecting cannot be held. That happens only if the mode was changed a moment ago.
@@ -152,32 +143,42 @@ export class Exchange {
     const attempt = new HttpAttempt(tried, http, frame);
     if (this.isTracedByHost) attempt.trace(this.hostsSpan);
     else attempt.startSpan();
-    if (tried.denial) {
-      this.endUnsent(attempt, tried.denial);
+    if (tried.deniedFor) {
+      this.endUnsent(attempt);
       return false;
     }
     this.attempt = attempt;
-    if (!request.headersSent)
-      for (const headers of [attempt.span?.traceHeaders, signalsFor(tried, http)])
-        for (const name in headers) request.setHeader(name, headers[name] ?? '');
+    if (!request.headersSent) {
+      setHeaders(request, attempt.span?.traceHeaders);
+      setHeaders(request, signalsFor(tried, http));
+    }
     if (tried.isHeld) this.hold(attempt, connect);
-    else attempt.onTimeout((error) => request.destroy(error));
+    else this.limitTime(attempt);
     return !tried.isHeld;
   }
 
   private hold(attempt: HttpAttempt, connect: () => void): void {
-    this.holdTimeout ??= new HoldTimeout(this.request);
-    this.holdTimeout.start();
+    const { tried } = attempt;
+    this.watchTimeout().start();
     // It connects in its caller's context, where Node and the application's instrumentation expect it.
-    attempt.tried.whenReleased(
-      bindToCaller((error?: Error) => {
-        if (error) return this.endUnsent(attempt, error);
+    tried.afterHold(
+      bindToCaller((timeout?: Error) => {
+        if (timeout || tried.deniedFor) return this.endUnsent(attempt, timeout);
         this.holdTimeout?.stop();
         attempt.trace();
-        attempt.onTimeout((timeout) => this.request.destroy(timeout));
+        this.limitTime(attempt);
         this.connectLate(connect);
       }),
     );
+  }
+
+  private limitTime(attempt: HttpAttempt): void {
+    if (attempt.tried.timeoutMs < Infinity) attempt.onTimeout((error) => this.request.destroy(error));
+  }
+
+  private watchTimeout(): HoldTimeout {
+    this.holdTimeout ??= new HoldTimeout(this.request, this.isWrapped);
+    return this.holdTimeout;
   }
 
   private connectLate(connect: () => void): void {
@@ -188,17 +189,17 @@ export class Exchange {
     }
   }
 
-  private endUnsent(attempt: HttpAttempt, error: unknown): void {
-    const { request } = this;
+  private endUnsent(attempt: HttpAttempt, error?: unknown): void {
     this.attempt = undefined;
+    this.http.detach();
     const replay = attempt.endUnsent(error);
-    if (this.isConnecting) this.fail('error' in replay ? replay.error : error);
-    else if (replay.kind === 'response') this.giveSocket(new ReplaySocket(replay, request.method === 'HEAD'));
+    if (this.isConnecting) this.fail('error' in replay ? replay.error : attempt.tried.denial);
+    else if (replay.kind === 'response')
+      this.giveSocket(ReplaySocket.answering(replay, this.http.method === 'HEAD'));
     else if (replay.kind !== 'silence') this.fail(replay.error);
     else {
       this.silence = setTimeout(() => this.fail(replay.error), replay.forMs);
-      this.holdTimeout ??= new HoldTimeout(request);
-      this.holdTimeout.start(replay.isSocketTimeout);
+      this.watchTimeout().start(replay.isSocketTimeout);
     }
   }
 
@@ -216,6 +217,10 @@ export class Exchange {
   }
 }
 
+function setHeaders(request: ClientRequest, headers: Record<string, string> | undefined): void {
+  for (const name in headers) request.setHeader(name, headers[name] ?? '');
+}
+
 function socketTimeout(): Error {
   return Object.assign(new Error('The response timed out.'), { code: 'ETIMEDOUT' });
 }
@@ -223,21 +228,4 @@ function socketTimeout(): Error {
 /** When the application stops reading a response, that is the dependency's failure only if the reason is a timeout. */
 export function timeoutIn(reason: unknown): unknown {
   return outcomeOfAbort(reason).kind === 'timeout' ? reason : undefined;
-}
-
-/** Headers given as a list go straight to the wire, and the request keeps none of them. */
-function headersOf(request: ClientRequest, { headers }: RequestOptions): HeaderPairs {
-  if (Array.isArray(headers)) return pairsOf(headers.flat());
-  return request.getHeaderNames().map((name) => [name, request.getHeader(name)]);
-}
-
-/** A request through a forward proxy names its true destination in its path. */
-function destinationOf({ method, path, host }: ClientRequest, options: RequestOptions) {
-  if (method === 'CONNECT' && URL.canParse(`http://${path}`))
-    return { ...addressOf(new URL(`http://${path}`)), path };
-  if (path.startsWith('http') && URL.canParse(path)) {
-    const url = new URL(path);
-    return { ...addressOf(url), path: url.pathname + url.search };
-  }
-  return { host: options.socketPath ?? host, port: Number(options.port) || 80, path };
 }

@@ -13,21 +13,25 @@ const AWAITING_WRAPPER: PropertyDescriptor = {
   configurable: true,
   set(this: { [HOLD_TIMEOUT]: HoldTimeout }, value) {
     Object.defineProperty(this, '_redirectable', { value, writable: true, enumerable: true });
-    if (typeof value?.setTimeout === 'function') this[HOLD_TIMEOUT].watch(value);
+    if (typeof value?.setTimeout === 'function')
+      beforeCall('node-http', value, 'setTimeout', (args) => this[HOLD_TIMEOUT].set(args[0]));
   },
 };
 
 export class HoldTimeout {
   private timeoutMs: number | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private timer: NodeJS.Timeout | undefined = undefined;
   private isRunning = false;
   private isDue = false;
 
-  constructor(private readonly request: ClientRequest) {
+  constructor(
+    private readonly request: ClientRequest,
+    isWrapped: boolean,
+  ) {
     // The `timeout` option, or the agent's.
     const { timeout, agent } = request as { timeout?: number; agent?: { options?: { timeout?: number } } };
     this.timeoutMs = timeout ?? agent?.options?.timeout;
-    this.watch(request);
+    if (!isWrapped) return;
     Reflect.set(request, HOLD_TIMEOUT, this);
     Object.defineProperty(request, '_redirectable', AWAITING_WRAPPER);
   }
@@ -51,10 +55,9 @@ export class HoldTimeout {
       this.timer = setTimeout(() => this.request.emit('timeout'), this.isDue ? 0 : this.timeoutMs);
   }
 
-  watch(target: { setTimeout: unknown }): void {
-    beforeCall('node-http', target, 'setTimeout', ([timeoutMs]) => {
-      this.timeoutMs = Number(timeoutMs);
-      if (this.isRunning) this.restart();
-    });
+  /** The application has called `setTimeout`. */
+  set(timeoutMs: unknown): void {
+    this.timeoutMs = Number(timeoutMs);
+    if (this.isRunning) this.restart();
   }
 }

@@ -25,18 +25,19 @@ export function installNodeHttp(): void {
     emit: (exchange, args) => exchange.onEvent(args[0], args[1]),
     destroy: (exchange, args) => exchange.onDestroy(args[0]),
     write: (exchange, args) => exchange.onWrite(args[0], false),
+    setTimeout: (exchange, args) => exchange.onSetTimeout(args[0]),
     flushHeaders: (exchange) => exchange.onWrite(undefined, false),
     end: (exchange, args) => exchange.onWrite(args[0], true),
   });
   // The parser pushes a body whether or not the application reads it, unless the application has dumped it.
   beforeEachCall<ResponseBody, WatchedResponse>('node-http', http.IncomingMessage.prototype, BODY, {
-    push(body, [chunk], response) {
-      if (chunk) body.add(chunk as Buffer);
+    push(body, args, response) {
+      if (args[0]) body.add(args[0] as Buffer);
       else if (Reflect.get(response, '_dumped')) body.cut(undefined);
       else body.end();
     },
     // When the connection breaks, Node marks the request as destroyed first. The application does not.
-    destroy: (body, [error], { req }) => body.isOver || body.cut(req?.destroyed ? error : timeoutIn(error)),
+    destroy: (body, args, { req }) => body.isOver || body.cut(req?.destroyed ? args[0] : timeoutIn(args[0])),
   });
   patchAgentless(http.ClientRequest.prototype);
   patch(http.Agent.prototype as unknown as Agent);
@@ -54,7 +55,7 @@ export function patchTunnel(tunnel: { httpOverHttp(): Agent }): void {
 function patch(prototype: Agent): void {
   const original = prototype.addRequest;
   const addRequest: Agent['addRequest'] = function (this: Agent, ...args) {
-    const [request, options] = args;
+    const { 0: request, 1: options } = args;
     const isHeld = contain('node-http', () => {
       const frame = currentFrame();
       if (!isNewCall(request, frame)) return false;
@@ -77,7 +78,8 @@ function patch(prototype: Agent): void {
 function patchAgentless(prototype: Request): void {
   const original = prototype.onSocket;
   function onSocket(this: Request, ...args: [socket: Socket]) {
-    const [socket] = args;
+    const socket = args[0];
+    if (this[EXCHANGE]) return original.apply(this, args);
     const open = () => {
       const frame = currentFrame();
       if (!isNewCall(this, frame)) return false;

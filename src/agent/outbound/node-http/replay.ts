@@ -6,17 +6,35 @@ import type { ReplayedResponse } from '../http/replay.js';
 
 type Done = () => void;
 
+/** Making and destroying a socket costs as much as the rest of a denial, so they are kept alive as real ones are. */
+const idle: ReplaySocket[] = [];
+const MOST_IDLE = 256;
+const encoded = new WeakMap<ReplayedResponse, Buffer>();
+
 export class ReplaySocket extends Socket {
   #replay: ReplayedResponse | undefined;
+  #isHead = false;
 
-  constructor(
-    replay: ReplayedResponse,
-    private readonly isHead: boolean,
-  ) {
+  static answering(replay: ReplayedResponse, isHead: boolean): ReplaySocket {
+    let socket = idle.pop();
+    while (socket?.destroyed || socket?.writableEnded) socket = idle.pop();
+    socket ??= new ReplaySocket();
+    socket.#replay = replay;
+    socket.#isHead = isHead;
+    return socket;
+  }
+
+  private constructor() {
     super();
-    this.#replay = replay;
     // Node hands a socket that is kept alive back to its agent, and this one has none.
-    this.once('free', () => this.destroy());
+    this.on('free', () => {
+      if (idle.length >= MOST_IDLE) return void this.destroy();
+      (this as { _httpMessage?: unknown })._httpMessage = null;
+      if (this.timeout) this.setTimeout(0);
+      idle.push(this);
+    });
+    // Whoever had it last may still destroy it with an error, as an agent's idle socket may be.
+    this.on('error', () => {});
   }
 
   override _read(): void {}
@@ -37,19 +55,27 @@ export class ReplaySocket extends Socket {
     done();
   }
 
-  private answer({ status, statusText, headers, content, breaksWith }: ReplayedResponse): void {
-    const header = (name: string) => headers.find(([each]) => each.toLowerCase() === name)?.[1];
-    const lines = [`HTTP/1.1 ${status} ${statusText}`, ...headers.map((pair) => pair.join(': '))];
-    const isChunked = /chunked/i.test(header('transfer-encoding') ?? '');
-    const isFramed = isChunked || header('content-length') !== undefined;
-    // With no framing, the end of the connection would be the proper end of the body.
-    if (!isFramed && !this.isHead) lines.push(`content-length: ${breaksWith ? 1 : content.length}`);
-    const chunk = content.length > 0 ? [`${content.length.toString(16)}\r\n`, content, '\r\n'] : [];
-    const body = breaksWith || this.isHead ? [] : isChunked ? [...chunk, '0\r\n\r\n'] : [content];
-    const parts = [`${lines.join('\r\n')}\r\n\r\n`, ...body];
-    this.push(
-      Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part, 'latin1') : part))),
-    );
-    if (breaksWith) setImmediate(() => this.destroy());
+  private answer(replay: ReplayedResponse): void {
+    if (!this.#isHead && !encoded.has(replay)) encoded.set(replay, encode(replay, false));
+    // Node's parser gives the application a copy of the body, so the bytes can be shared.
+    this.push(this.#isHead ? encode(replay, true) : encoded.get(replay));
+    if (replay.breaksWith) setImmediate(() => this.destroy());
   }
+}
+
+function encode(
+  { status, statusText, headers, content, breaksWith }: ReplayedResponse,
+  isHead: boolean,
+): Buffer {
+  const header = (name: string) => headers.find(([each]) => each.toLowerCase() === name)?.[1];
+  let head = `HTTP/1.1 ${status} ${statusText}\r\n`;
+  for (const [name, value] of headers) head += `${name}: ${value}\r\n`;
+  const isChunked = /chunked/i.test(header('transfer-encoding') ?? '');
+  const isFramed = isChunked || header('content-length') !== undefined;
+  // With no framing, the end of the connection would be the proper end of the body.
+  if (!isFramed && !isHead) head += `content-length: ${breaksWith ? 1 : content.length}\r\n`;
+  const chunk = content.length > 0 ? [`${content.length.toString(16)}\r\n`, content, '\r\n'] : [];
+  const body = breaksWith || isHead ? [] : isChunked ? [...chunk, '0\r\n\r\n'] : [content];
+  const parts = [`${head}\r\n`, ...body];
+  return Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(part, 'latin1') : part)));
 }

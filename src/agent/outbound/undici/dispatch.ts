@@ -83,20 +83,20 @@ export function prepareDispatch(
   attempt.onFailure = onFailure;
   tried.expectRepeat();
 
-  const endUnsent = (error: unknown) => {
+  const endUnsent = (error?: unknown) => {
     attempt.span ??= HttpSpan.start(request, frame);
     attempt.onFailure?.();
     asCaller(() => answerUnsent(attempt, error, options, handler));
     return true;
   };
-  if (tried.denial) return () => endUnsent(tried.denial);
+  if (tried.deniedFor) return () => endUnsent();
 
   const borrow = (span: Span) => attempt.span ?? attempt.trace(HttpSpan.borrow(span));
   const inSendersFrame = within(
     { ...frame, fetching: undefined },
     isTracedByHost ? contextReportingSpan(borrow) : undefined,
   );
-  const added = sendingOf(attempt, request.origin);
+  const added = sendingOf(attempt, request);
   const asSender: Within = (work) => inSendersFrame(() => whileSending(added, work));
   options[DISPATCHED] = asSender;
   const sendNow = (send: Dispatch) => {
@@ -114,14 +114,16 @@ export function prepareDispatch(
       held.delete(tried);
       endUnsent(error);
     });
-    tried.whenReleased((error) => {
+    tried.afterHold((timeout) => {
       held.delete(tried);
       stopListening();
-      const isUndicisTimeout = !tried.denial && (timeoutMs ?? Infinity) < tried.timeoutMs;
-      if (error)
+      if (tried.deniedFor) return void endUnsent();
+      if (timeout) {
+        const isUndicisTimeout = (timeoutMs ?? Infinity) < tried.timeoutMs;
         return void endUnsent(
-          (isUndicisTimeout && contain('replay', () => lastNetworkError(tried))) || error,
+          (isUndicisTimeout && contain('replay', () => lastNetworkError(tried))) || timeout,
         );
+      }
       attempt.trace();
       sendNow(send);
     });

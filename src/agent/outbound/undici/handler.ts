@@ -2,7 +2,7 @@
 // checks them by their members, so the stand-in has the same ones as the handler that it stands for.
 import { contain } from '../../faults.js';
 import type { Watcher } from '../http/attempt.js';
-import { headOf, ResponseBody } from '../http/response.js';
+import { RawHead, ResponseBody } from '../http/response.js';
 
 type Method = (...args: unknown[]) => unknown;
 export type Handler = Record<string, Method | undefined>;
@@ -103,7 +103,7 @@ export class StandIn {
   private answered(status: unknown, statusText: unknown, headers: unknown): void {
     if (Number(status) < 200) return;
     this.body = new ResponseBody(Number(status));
-    this.watcher.answered(headOf(Number(status), statusText, headers), this.body);
+    this.watcher.answered(new RawHead(Number(status), statusText, headers), this.body);
   }
 
   private failed(error: unknown, isAborted: boolean): void {

@@ -4,7 +4,8 @@ import type { ReplayedResponse } from '../http/replay.js';
 import { failHandler, type Handler } from './handler.js';
 
 export function respondTo(handler: Handler, replay: ReplayedResponse): void {
-  const { status, statusText, content, breaksWith } = replay;
+  const { status, statusText, breaksWith } = replay;
+  const content = Buffer.from(replay.content);
   const rawHeaders = replay.headers.flat().map((text) => Buffer.from(text, 'latin1'));
   const headers: Record<string, string | string[]> = {};
   for (const [given, value] of replay.headers) {

@@ -7,16 +7,17 @@ import { currentFrame, type Frame } from '../../frame.js';
 import { hasOtherTracer, hostTakesSpans } from '../../telemetry/host.js';
 import { HttpAttempt, type Watcher } from '../http/attempt.js';
 import { beginHttp, signalsFor } from '../http/request.js';
-import { headOf, ResponseBody } from '../http/response.js';
+import { RawHead, ResponseBody } from '../http/response.js';
 import type { HttpSpan } from '../http/span.js';
 import { readRequest } from './request.js';
 
 /** The headers that an attempt adds to its requests. */
 export interface Sending {
-  readonly origin: string;
   readonly span: HttpSpan | undefined;
-  /** Only for `origin`, so that a redirect cannot carry them elsewhere. */
-  readonly signalHeaders: Readonly<Record<string, string>> | undefined;
+  /** Cooperation headers go only to this origin, so that a redirect cannot carry them elsewhere. */
+  readonly signals:
+    | { readonly origin: string; readonly headers: Readonly<Record<string, string>> }
+    | undefined;
 }
 
 /** What a running `fetch` shares with the undici requests that it makes. */
@@ -47,9 +48,9 @@ interface WireRequest {
 }
 
 interface Tap {
-  fetching?: Fetching | undefined;
-  readonly handshake?: Watcher;
-  body?: ResponseBody;
+  fetching: Fetching | undefined;
+  readonly handshake: Watcher | undefined;
+  body: ResponseBody | undefined;
 }
 
 const TAP = Symbol('stormgauge.tap');
@@ -64,9 +65,12 @@ export function fetchingIn({ fetching }: Frame): Fetching | undefined {
   return (fetching as FetchingInFrame | undefined)?.running;
 }
 
-export function sendingOf({ tried, request, span }: HttpAttempt, origin: string): Sending {
-  const signalHeaders = tried.headers && contain('undici', () => signalsFor(tried, request));
-  return { origin, span, signalHeaders };
+export function sendingOf(
+  { tried, request, span }: HttpAttempt,
+  target: { readonly origin: string },
+): Sending {
+  const headers = tried.headers && contain('undici', () => signalsFor(tried, request));
+  return { span, signals: headers && { origin: target.origin, headers } };
 }
 
 /** A Client makes its request within `dispatch`, and that request gets these headers. */
@@ -108,7 +112,7 @@ function onRequest(request: WireRequest): void {
   else if (fetching) {
     fetching.requests++;
     addHeaders(request, fetching);
-    tap(request, { fetching });
+    tap(request, fetching, undefined);
   }
 }
 
@@ -120,8 +124,8 @@ function watchHandshake(wire: WireRequest, frame: Frame): void {
   if (!tried) return;
   const handshake = new HttpAttempt(tried, request, frame);
   if (!isUndiciTracedByHost()) handshake.startSpan();
-  addHeaders(wire, sendingOf(handshake, request.origin));
-  tap(wire, { handshake });
+  addHeaders(wire, sendingOf(handshake, request));
+  tap(wire, undefined, handshake);
 }
 
 function addHeaders(wire: WireRequest, added: Sending): void {
@@ -142,14 +146,19 @@ function addToPairs(headers: unknown[], { origin, path }: WireRequest, added: Se
     return at < 0 ? undefined : String(headers[at + 1]);
   });
   if (traced) setHeaders(headers, traced);
-  if (!added.signalHeaders) return;
+  const { signals } = added;
+  if (!signals) return;
   // A request to a forward proxy names its true destination in its path.
   const target = path && !path.startsWith('/') ? path : String(origin);
-  if (`${target}/`.startsWith(`${added.origin}/`)) setHeaders(headers, added.signalHeaders);
+  if (`${target}/`.startsWith(`${signals.origin}/`)) setHeaders(headers, signals.headers);
 }
 
 function indexOf(pairs: unknown[], name: string): number {
-  return pairs.findIndex((each, at) => at % 2 === 0 && String(each).toLowerCase() === name);
+  for (let at = 0; at < pairs.length; at += 2) {
+    const each = String(pairs[at]);
+    if (each.length === name.length && each.toLowerCase() === name) return at;
+  }
+  return -1;
 }
 
 function setHeaders(pairs: unknown[], headers: Readonly<Record<string, string>>): void {
@@ -168,10 +177,10 @@ const seeHead: See = (tap, [status, raw, , statusText]) => {
   if (tap.fetching) tap.fetching.body = tap.body;
   // `fetch` keeps this request until its Response is collected, which takes a full collection.
   tap.fetching = undefined;
-  tap.handshake?.answered(headOf(Number(status), statusText, raw), tap.body);
+  tap.handshake?.answered(new RawHead(Number(status), statusText, raw), tap.body);
 };
 const seeUpgrade: See = (tap, [status, raw]) =>
-  tap.handshake?.answered(headOf(Number(status), '', raw), undefined);
+  tap.handshake?.answered(new RawHead(Number(status), '', raw), undefined);
 const seeData: See = (tap, [chunk]) => tap.body?.add(chunk as Uint8Array);
 const seeEnd: See = (tap) => tap.body?.end();
 const seeError: See = (tap, [error]) => (tap.body ? tap.body.cut(error) : tap.handshake?.failed(error));
@@ -194,8 +203,8 @@ const TAPS: Record<string, See> = {
  * Watches the response at undici's own request. Cloning the Response would not do: cancelling one of its two bodies
  * waits for the other.
  */
-function tap(request: WireRequest, added: Tap): void {
-  request[TAP] = added;
+function tap(request: WireRequest, fetching: Fetching | undefined, handshake: Watcher | undefined): void {
+  request[TAP] = { fetching, handshake, body: undefined };
   const prototype = Object.getPrototypeOf(request);
   if (tapped.has(prototype)) return;
   tapped.add(prototype);

@@ -1,7 +1,7 @@
 // Writes each ended span as OTLP protobuf, straight into the buffer of the next export.
 // Field numbers are those of opentelemetry/proto/trace/v1/trace.proto. Tests read the result with protobufjs.
 import type { Attributes, AttributeValue } from '@opentelemetry/api';
-import type { OwnSpan } from '../own/span.js';
+import { hexValueOf, type OwnSpan } from '../own/span.js';
 
 const VARINT = 0;
 const FIXED64 = 1;
@@ -125,7 +125,7 @@ export class SpanWriter {
     bytes[this.at++] = fieldTag;
     bytes[this.at++] = hex.length >> 1;
     for (let index = 1; index < hex.length; index += 2)
-      bytes[this.at++] = (nibble(hex.charCodeAt(index - 1)) << 4) | nibble(hex.charCodeAt(index));
+      bytes[this.at++] = (hexValueOf(hex.charCodeAt(index - 1)) << 4) | hexValueOf(hex.charCodeAt(index));
   }
 
   private time(fieldTag: number, ms: number): void {
@@ -175,9 +175,4 @@ export class SpanWriter {
     const needed = this.at + length + SLACK_BYTES;
     if (needed > this.bytes.length) this.bytes = Buffer.concat([this.bytes], 2 * needed);
   }
-}
-
-/** The value of a hexadecimal digit, in either case. */
-function nibble(code: number): number {
-  return (code & 0xf) + (code >> 6) * 9;
 }

@@ -24,9 +24,13 @@ function parseTraceparent(header: unknown): Carried['parent'] {
 
 /** A message's header may hold anything, and a character that HTTP forbids would fail the call that carries it on. */
 function passable(header: unknown, maxLength: number): string | undefined {
-  const text = header ? String(header) : '';
+  if (!header) return undefined;
+  const text = String(header);
   return text.length <= maxLength && /^[ -~]+$/.test(text) ? text : undefined;
 }
+
+/** Version 00 defines the two lowest flags: sampled, and random. */
+const FLAGS = ['-00', '-01', '-02', '-03'];
 
 const tracecontext: Format = {
   read(headers, carried) {
@@ -36,8 +40,7 @@ const tracecontext: Format = {
     carried.tracestate = passable(headers.tracestate, 512);
   },
   write({ trace, id }, headers) {
-    // Version 00 defines the two lowest flags: sampled, and random.
-    headers.traceparent = `00-${trace.id}-${id}-0${trace.flags & 3}`;
+    headers.traceparent = `00-${trace.id}-${id}${FLAGS[trace.flags & 3]}`;
     if (trace.carried.tracestate) headers.tracestate = trace.carried.tracestate;
   },
 };

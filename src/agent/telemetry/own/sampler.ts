@@ -2,7 +2,7 @@
 import { warnOnce } from '../../warn.js';
 import { collectorUrl, otelVariablesAreTheirs } from '../host.js';
 import { chosenBy } from '../variables.js';
-import { type LocalTrace, SAMPLED } from './span.js';
+import { hexValueOf, type LocalTrace, SAMPLED } from './span.js';
 
 function ratioIn(variable: string): number {
   const written = process.env[variable]?.trim();
@@ -12,15 +12,20 @@ function ratioIn(variable: string): number {
   return 1;
 }
 
-/** The rule of OpenTelemetry's Node SDK, so that services which sample at one ratio keep the same traces. */
+/**
+ * The rule of OpenTelemetry's Node SDK, so that services which sample at one ratio keep the same traces: the id's four
+ * 32-bit words, XORed, must be below ratio × 0xffffffff. They are compared digit by digit, since the first mostly decides.
+ */
 function isWithin(ratio: number, traceId: string): boolean {
   if (ratio === 1) return true;
-  let folded = 0;
-  for (let at = 0; at < 32; at++) {
-    const code = traceId.charCodeAt(at);
-    folded ^= (code < 58 ? code - 48 : code - 87) << (28 - 4 * (at % 8));
+  const bound = Math.floor(ratio * 0xffffffff);
+  for (let digit = 0; digit < 8; digit++) {
+    let folded = 0;
+    for (let at = digit; at < 32; at += 8) folded ^= hexValueOf(traceId.charCodeAt(at));
+    const boundDigit = (bound >>> (28 - 4 * digit)) & 0xf;
+    if (folded !== boundDigit) return folded < boundDigit;
   }
-  return folded >>> 0 < Math.floor(ratio * 0xffffffff);
+  return false;
 }
 
 const RATIOS = {

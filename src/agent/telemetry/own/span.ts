@@ -24,6 +24,8 @@ export interface Recorder {
 }
 
 export const SAMPLED = 1;
+/** Shared by every span that has no attributes. */
+const NONE: never[] = [];
 
 /** The part of a trace that is in this process, below one request, job or lone call. */
 export class LocalTrace {
@@ -56,10 +58,10 @@ export class OwnSpan {
   endMs = 0;
   isFailed = false;
   hasChildren = false;
-  readonly keys: string[] = [];
-  readonly values: Api.AttributeValue[] = [];
+  keys: string[] = NONE;
+  values: Api.AttributeValue[] = NONE;
   /** The span that the application's SDK made for the same call. */
-  private twin: Api.Span | undefined;
+  private twin: Api.Span | undefined = undefined;
 
   constructor(
     public name: string,
@@ -80,6 +82,10 @@ export class OwnSpan {
 
   setAttribute(key: string, given: Api.AttributeValue | undefined): this {
     if (given === undefined || given === null || !this.isRecording()) return this;
+    if (this.keys === NONE) {
+      this.keys = [];
+      this.values = [];
+    }
     const { keys, values } = this;
     const { maxAttributes, maxValueLength } = this.trace.recorder;
     const value =
@@ -115,8 +121,7 @@ export class OwnSpan {
     this.trace.isIdOpen = false;
     if (this.trace.isRecorded) this.trace.recorder.record(this);
     // A socket or a timer may keep the span for a long time, as the parent of whatever it goes on to do.
-    this.keys.length = 0;
-    this.values.length = 0;
+    this.keys = this.values = NONE;
   }
 
   /**
@@ -162,6 +167,11 @@ function randomHex(length: number): string {
   }
   digitsUsed += length;
   return digits.slice(digitsUsed - length, digitsUsed);
+}
+
+/** The value of a hexadecimal digit in either case, from its character code. */
+export function hexValueOf(code: number): number {
+  return (code & 0xf) + (code >> 6) * 9;
 }
 
 const { now: wallMs } = Date;
