@@ -83,7 +83,9 @@ const ROWS: Row[] = [
     stock: 'http,undici',
   },
   { name: 'A request with 200 calls', workload: 'fanOut', turn: 4, concurrency: 2, stock: 'http' },
-  ...['http', 'fetch'].flatMap((client) => ['503', 'refused', 'timeout'].map((fault) => outageRow(client, fault))),
+  ...['http', 'fetch'].flatMap((client) =>
+    ['503', 'refused', 'timeout'].map((fault) => outageRow(client, fault)),
+  ),
   driverRow('pg', postgresProgram && startPostgres),
   // OpenTelemetry has no instrumentation for postgres.js, so stock traces only the request.
   driverRow('postgres', postgresProgram && startPostgres, 'http'),

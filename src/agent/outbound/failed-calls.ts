@@ -21,13 +21,14 @@ const SWEEP_EVERY_MS = 10_000;
  * one timer sweeps them all.
  */
 const swept: FailedCalls[] = [];
-let sweeper: NodeJS.Timeout | undefined;
+let isSweeping = false;
 
-function startSweeping(): NodeJS.Timeout {
+function startSweeping(): void {
+  isSweeping = true;
   const sweep = () => {
     for (const memory of [...swept]) memory.expire(systemClock.nowMs());
   };
-  return setInterval(() => contain('scope', sweep), SWEEP_EVERY_MS).unref();
+  setInterval(() => contain('scope', sweep), SWEEP_EVERY_MS).unref();
 }
 
 /** Each failure accounts for one repeat, so equal requests that run side by side stay separate calls. */
@@ -61,7 +62,7 @@ export class FailedCalls {
       if (this.size > MOST_FAILED_CALLS) this.finish(this.oldest ?? this.index.byCall.values().next().value);
     }
     if (this.sweptAt < 0) this.sweptAt = swept.push(this) - 1;
-    sweeper ??= startSweeping();
+    if (!isSweeping) startSweeping();
   }
 
   /** Removes the oldest failure of the same request. A marked retry is a retry whatever it looks like, so any variant will do. */

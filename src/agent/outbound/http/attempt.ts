@@ -180,12 +180,14 @@ export class HttpAttempt implements Watcher {
   /** The body of a good status has failed. */
   private broke(head: ResponseHead, error: unknown, outcome: Outcome): void {
     const failure = () => responseOf(head, undefined, copyError(error));
-    if (this.state === 'reading') return this.end({ status: head.status, error }, outcome, true, failure);
-    // The success has been counted, but a repeat is still a retry, unless this was a feed that had done its work.
     const isOld = systemClock.nowMs() - this.tried.startedAtMs > SHORTEST_FEED_MS;
-    if (isOld && head.header('content-length') == null) return;
-    httpFailures.keepForCall(this.tried, failure());
-    this.tried.giveUp();
+    const isFeed = isOld && head.header('content-length') == null;
+    if (this.state === 'reading') this.end({ status: head.status, error }, outcome, true, failure);
+    else if (!isFeed) {
+      // The success has been counted, but a repeat is still a retry.
+      httpFailures.keepForCall(this.tried, failure());
+      this.tried.giveUp();
+    }
   }
 
   /** `isSharable`: the failure is the dependency's own, so denials of other calls may repeat it. */
