@@ -34,6 +34,7 @@ const agent = (tracing: string, env = {}): SetUp => ({
 const SET_UPS: SetUp[] = [
   { name: 'bare' },
   { name: 'floor: AsyncLocalStorage alone', preload: FLOOR },
+  { name: 'floor: that, and a traceparent header', preload: FLOOR, env: { FLOOR: 'traceparent' } },
   agent('tracing off', { OTEL_SDK_DISABLED: 'true' }),
   agent('1% sampled', SAMPLED),
   { name: 'stock, 1% sampled', preload: STOCK, env: SAMPLED },

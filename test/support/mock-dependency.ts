@@ -34,6 +34,19 @@ export async function startDependency(answer = 200) {
   };
 }
 
+/** Call it at the top of a test file. Gives a `startDependency` whose servers are closed after the file's last test. */
+export function dependenciesClosedBy(afterAll) {
+  const opened = [];
+  afterAll(() => {
+    for (const server of opened) server.close();
+  });
+  return async (answer) => {
+    const server = await startDependency(answer);
+    opened.push(server);
+    return server;
+  };
+}
+
 /** Takes OTLP as JSON or protobuf. `spans()` gives what has arrived, with attributes as a plain object. */
 export async function startSpanSink() {
   const sink = await startDependency(200);

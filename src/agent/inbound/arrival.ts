@@ -68,10 +68,15 @@ export class Arrival {
   end(outcome: Outcome): void {
     contain('inbound', () => {
       if (outcome.kind === 'cancelled') this.scope.callerLeft();
-      else this.scope.finish(outcome.kind === 'rejected' ? undefined : outcome.kind === 'success');
+      else this.finish(outcome);
       noteActivity();
     });
     contain('gate', () => this.admission?.release(outcome, systemClock.nowMs()));
     this.admission = undefined;
+  }
+
+  /** The handler has given its answer, whether or not the caller is still there. */
+  finish({ kind }: Outcome): void {
+    this.scope.finish(kind === 'rejected' || kind === 'cancelled' ? undefined : kind === 'success');
   }
 }

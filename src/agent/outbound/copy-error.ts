@@ -18,8 +18,21 @@ export function copyError<Failure>(error: Failure): Failure {
   return copy(error, undefined, 0);
 }
 
+let lastSystemError: Error | undefined;
+
 /**
- * The same for another caller: the class, the code and the address, and no other field. The message is kept if the
+ * A copy to keep, which must itself be copied for the application. Reading an error's stack takes tens of microseconds,
+ * so a system error that is like the last one, such as the same refused connection, shares that one's copy.
+ */
+export function keptCopy(error: unknown): unknown {
+  if (!(error instanceof Error && 'syscall' in error)) return copyError(error);
+  if (!Object.keys(error).every((key) => ABOUT_CONNECTION.has(key))) return copyError(error);
+  if (lastSystemError?.message !== error.message) lastSystemError = copyError(error);
+  return lastSystemError;
+}
+
+/**
+ * A copy for another caller: the class, the code and the address, and no other field. The message is kept if the
  * system wrote it, or if `isMessageShared` because several different requests got it.
  */
 export function anonymousCopy<Failure>(error: Failure, isMessageShared: boolean): Failure {

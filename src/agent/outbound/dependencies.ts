@@ -70,8 +70,8 @@ export function allDependencies(): Dependency[] {
 /** `cooperates` tells whether it may be sent cooperation headers. */
 export function findDependency(host: string, port: number, path: string, nowMs: number) {
   const current = refresh();
-  const address = addresses.get(host)?.find((each) => each.port === port) ?? remember(host, port, current);
-  const configured = address.candidates.find(({ match }) => matchesPath(match, path))?.configured;
+  const address = addressAt(host, port) ?? remember(host, port, current);
+  const configured = address.candidates.length > 0 ? configuredFor(address, path) : undefined;
   const name = configured?.name ?? address.name;
   const dependency = dependencies.get(name) ?? add(configured || hasRoom(nowMs) ? name : OVERFLOW, current);
   dependency.usedAtMs = nowMs;
@@ -80,8 +80,22 @@ export function findDependency(host: string, port: number, path: string, nowMs: 
 }
 
 /** For a look at its mode or its breaker, before any try. */
-export function dependencyOf({ host, port, path }: OutboundRequest): Dependency {
+export function dependencyOf({
+  host,
+  port,
+  path,
+}: Pick<OutboundRequest, 'host' | 'port' | 'path'>): Dependency {
   return findDependency(host, port, path, systemClock.nowMs()).dependency;
+}
+
+function addressAt(host: string, port: number): Address | undefined {
+  const known = addresses.get(host);
+  if (known) for (const address of known) if (address.port === port) return address;
+  return undefined;
+}
+
+function configuredFor({ candidates }: Address, path: string): DependencySettings | undefined {
+  return candidates.find(({ match }) => matchesPath(match, path))?.configured;
 }
 
 function remember(written: string, port: number, current: AgentSettings): Address {

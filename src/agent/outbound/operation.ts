@@ -49,7 +49,7 @@ export class Operation {
 
   /** The policy has held or denied the try. */
   get isStopped(): boolean {
-    return this.tried.isHeld || this.tried.denial !== undefined;
+    return this.tried.isHeld || this.tried.deniedFor !== undefined;
   }
 
   /** Adds to the span that the application's instrumentation made, or else starts one. */
@@ -58,7 +58,7 @@ export class Operation {
     try {
       if (hostSpan && hostTakesSpans()) {
         this.hostSpan = hostSpan;
-        hostSpan.setAttributes(tried.attributes());
+        tried.describe(hostSpan);
         // Any span of ours is dropped unended, and so is never exported.
         this.own = undefined;
       } else if (!this.own && sdk()) {
@@ -66,10 +66,10 @@ export class Operation {
         attributes['server.address'] = request.host;
         attributes['server.port'] = request.port;
         this.own = startSpan(name, { kind: SPAN_KIND.client, attributes }, this.frame);
-        if (this.own?.span.isRecording()) this.own.span.setAttributes(tried.attributes());
+        if (this.own?.span.isRecording()) tried.describe(this.own.span);
       }
       if (hostSpan) followHostSpan(this.own?.span, hostSpan);
-      tried.endSpanEarly = this.endSpanEarly.bind(this);
+      tried.span = this;
       if (tried.denial) this.endSpan(tried.denial.code);
     } catch (error) {
       reportFault('span', error);
@@ -86,7 +86,8 @@ export class Operation {
     const onHoldEnd = (error?: Error) => {
       this.onHoldEnd = undefined;
       contain('span', () => {
-        (this.hostSpan ?? this.own?.span)?.setAttributes(this.tried.attributes());
+        const span = this.hostSpan ?? this.own?.span;
+        if (span) this.tried.describe(span);
         if (error) this.endSpan(errorTypeOf(error));
       });
       asCaller(error);
@@ -128,7 +129,7 @@ export class Operation {
     span?.end();
   }
 
-  private endSpanEarly(attributes: Attributes): void {
+  endSpanEarly(attributes: Attributes): void {
     (this.hostSpan ?? this.own?.span)?.setAttributes(attributes);
     this.endSpan('timeout');
   }

@@ -64,8 +64,8 @@ export class Try implements Owner {
   /** When finite, the attempt must be cut off after this long: see `onTimeout`. */
   timeoutMs = Infinity;
   sentAtMs = Infinity;
-  /** Ends the try's span with these attributes, when the application turns out to have stopped waiting. */
-  endSpanEarly: ((attributes: Attributes) => void) | undefined = undefined;
+  /** Told to end, with these attributes, when the application turns out to have stopped waiting. */
+  span: { endSpanEarly(attributes: Attributes): void } | undefined = undefined;
 
   private phase: 'held' | 'sent' | 'over' = 'over';
   private deniedError: DeniedError | undefined = undefined;
@@ -217,12 +217,6 @@ export class Try implements Owner {
       );
   }
 
-  attributes(): Attributes {
-    const attributes: Attributes = {};
-    this.describe({ setAttribute: (key, value) => Reflect.set(attributes, key, value) });
-    return attributes;
-  }
-
   /** `abort` is called if time runs out before `end`. End with a `timeout`. */
   onTimeout(abort: (error: Error) => void): void {
     if (this.timeoutMs < Infinity) this.limit.start(abort);
@@ -251,7 +245,7 @@ export class Try implements Owner {
   timeOut(attempt: number): void {
     if (this.phase !== 'sent') return;
     if (attempt > 1 && this.attempt === 1) this.call.dependency.tally.retries++;
-    this.endSpanEarly?.({ [ATTRIBUTE.attempt]: attempt, [ATTRIBUTE.abandoned]: true });
+    this.span?.endSpanEarly({ [ATTRIBUTE.attempt]: attempt, [ATTRIBUTE.abandoned]: true });
     this.conclude({ kind: 'timeout' });
   }
 

@@ -1,5 +1,6 @@
 // What tells a request from another to the same address. Unless it is short, only a digest of it is kept.
 import { hash } from 'node:crypto';
+import { memoised } from '../memo.js';
 
 /** A request's headers or metadata, with names in any letter case. */
 export type HeaderPairs = Iterable<readonly [name: string, value: unknown]>;
@@ -42,18 +43,13 @@ function textOf(value: unknown): string {
   return value instanceof Buffer ? value.toString('hex') : String(value);
 }
 
-const MOST_KNOWN_NAMES = 1000;
-/** In an outage every header of every attempt is looked at, and the pattern is slow. */
-const labels = new Map<string, string>();
-
-/** `Accept` gives `accept:`. A header that changes with each attempt gives the empty string. */
-function labelOf(name: string): string {
-  const known = labels.get(name);
-  if (known !== undefined) return known;
-  if (labels.size >= MOST_KNOWN_NAMES) labels.clear();
-  labels.set(name, PER_ATTEMPT.test(name.toLowerCase()) ? '' : `${name.toLowerCase()}:`);
-  return labelOf(name);
-}
+/**
+ * `Accept` gives `accept:`, and a header that changes with each attempt gives the empty string. In an outage every
+ * header of every attempt is looked at, and the pattern is slow.
+ */
+const labelOf = memoised(1000, (name) =>
+  PER_ATTEMPT.test(name.toLowerCase()) ? '' : `${name.toLowerCase()}:`,
+);
 
 /**
  * In a query or a body, most ids name the subject of the request, so far fewer fields are taken to change with each

@@ -38,7 +38,7 @@ it("never gives a first attempt text that depends on anything of another caller'
         const failure = { status: 503, statusText: text, headers: [['x-why', text]], body: bodyOf(text) };
         httpFailures.keep(tryOf(sent), { kind: 'response', ...failure });
       }
-      const { status, statusText, headers, content } = replayFor(tryOf(asker), DENIAL);
+      const { status, statusText, headers, content } = replayFor(tryOf(asker), DENIAL.reason);
       const texts = [statusText, Object.fromEntries(headers)['x-why'], String(content)];
       const isShared = content.length > 0;
       seen.add(isShared);
@@ -53,8 +53,8 @@ it("never gives a first attempt text that depends on anything of another caller'
 });
 
 it('answers the retry of an attempt that is still unanswered with silence', () => {
-  const tried = { attempt: 2, call: { dependency: {} }, request: { route: 'GET /' } };
-  expect(replayFor(tried, DENIAL)).toMatchObject({ kind: 'silence', error: DENIAL });
+  const tried = { denial: DENIAL, attempt: 2, call: { dependency: {} }, request: { route: 'GET /' } };
+  expect(replayFor(tried, DENIAL.reason)).toMatchObject({ kind: 'silence', error: DENIAL });
 });
 
 it.each([
@@ -138,6 +138,6 @@ it.each([
         headers: [],
         body: bodyOf('Busy'),
       });
-    expect(String(replayFor(tryOf(4, baggage), DENIAL).content)).toBe(expected);
+    expect(String(replayFor(tryOf(4, baggage), DENIAL.reason).content)).toBe(expected);
   },
 );

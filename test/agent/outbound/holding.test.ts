@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
-import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { dependenciesClosedBy, startSpanSink } from '../../support/mock-dependency.js';
 import { plantFault } from '../../support/planted-fault.js';
 import { grpcServer } from './clients/servers.js';
 
@@ -40,12 +40,7 @@ let sink;
 let service;
 let stuck;
 let brief;
-const opened = [];
-
-async function dependency(answer) {
-  opened.push(await startDependency(answer));
-  return opened.at(-1);
-}
+const dependency = dependenciesClosedBy(afterAll);
 
 beforeAll(async () => {
   sink = await startSpanSink();
@@ -58,7 +53,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await Promise.all([service, stuck, brief].map((each) => each.stop()));
-  for (const server of [sink, ...opened]) server.close();
+  sink.close();
 });
 
 const openBreaker = (app, url) =>

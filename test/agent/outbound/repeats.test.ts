@@ -1,17 +1,12 @@
 // Retries that follow no failing status or differ from their first attempt, each beside what only looks like one.
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
-import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { dependenciesClosedBy, startSpanSink } from '../../support/mock-dependency.js';
 
 let sink;
 let observing;
 let protecting;
-const opened = [];
-
-async function dependency(answer) {
-  opened.push(await startDependency(answer));
-  return opened.at(-1);
-}
+const dependency = dependenciesClosedBy(afterAll);
 
 beforeAll(async () => {
   sink = await startSpanSink();
@@ -22,7 +17,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await Promise.all([observing, protecting].map((service) => service.stop()));
-  for (const server of [sink, ...opened]) server.close();
+  sink.close();
 });
 
 const retriesTo = (db, service = observing) => service.metric('retries_total', { dependency: db.name });
@@ -86,6 +81,19 @@ describe('a request that is repeated while unanswered', () => {
     await observing.run(beacons, db.url);
     const spans = await spansTo(db, 2);
     expect(spans.map(({ attributes }) => attributes['http.response.status_code'])).toEqual([200, 200]);
+  });
+
+  it('is not taken for a retry later, because such calls were left behind and then answered', async () => {
+    const db = await dependency(() => new Promise((resolve) => setTimeout(resolve, 300, 200)));
+    const beacons = async (url) => {
+      for (let count = 0; count < 3; count++) await Promise.race([fetch(url), sleep(40)]);
+    };
+    await protecting.run(beacons, db.url);
+    // Calls that are left behind are judged after five seconds.
+    await new Promise((resolve) => setTimeout(resolve, 5300));
+    await protecting.run(beacons, db.url);
+    await vi.waitFor(() => expect(db.requests).toHaveLength(6), PATIENCE);
+    expect(await retriesTo(db, protecting)).toBe(0);
   });
 
   it('has timed out if it still hangs long after its user got a fallback', async () => {

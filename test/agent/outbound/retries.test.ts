@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
-import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { dependenciesClosedBy, startSpanSink } from '../../support/mock-dependency.js';
 
 // With no hold, a request that is taken for a retry is denied at once, which shows how it was taken.
 const LIMITED = 'defaults: {retry: {limit: 5}, hold: off}';
@@ -9,12 +9,7 @@ let sink;
 let observing;
 let protecting;
 let retrying;
-const opened = [];
-
-async function dependency(answer) {
-  opened.push(await startDependency(answer));
-  return opened.at(-1);
-}
+const dependency = dependenciesClosedBy(afterAll);
 
 beforeAll(async () => {
   sink = await startSpanSink();
@@ -29,7 +24,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await Promise.all([observing, protecting, retrying].map((service) => service.stop()));
-  for (const server of [sink, ...opened]) server.close();
+  sink.close();
 });
 
 /** Each makes one call of up to `attempts` attempts. */

@@ -82,10 +82,15 @@ export class Served {
   }
 
   /** The caller has left. `status` is that of an answer which had begun. */
-  abandoned(status: number | undefined, answer: { end: unknown }): void {
+  abandoned(status: number | undefined, answer: { end: unknown; statusCode?: number }): void {
     this.span?.end(this.head, status, true);
-    // Once the handler ends its answer, even to a caller that has left, anything further is background work.
-    beforeCall('http-server', answer, 'end', () => this.arrival.scope.finish());
+    // Once the handler ends its answer, even to a caller that has left, anything further is background work. Its
+    // status still shows whether the service can do without the calls that failed.
+    beforeCall('http-server', answer, 'end', () => {
+      const { statusCode } = answer;
+      if (statusCode === undefined) this.arrival.scope.finish();
+      else this.arrival.finish(outcomeOfStatus(statusCode, NO_HEADERS, Date.now));
+    });
     this.arrival.end(CANCELLED);
   }
 

@@ -7,7 +7,7 @@ import { CANCELLED, isFailure, type Outcome, REJECTED, SUCCESS } from '../../../
 import { contain, reportFault } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { setTimeout } from '../../real-timers.js';
-import { copyError } from '../copy-error.js';
+import { copyError, keptCopy } from '../copy-error.js';
 import { outcomeOfAbort } from '../errors.js';
 import type { Try } from '../try.js';
 import { type HttpFailure, httpFailures, type Replay, replayFor } from './replay.js';
@@ -152,7 +152,7 @@ export class HttpAttempt implements Watcher {
   failed(error: unknown): void {
     if (this.state !== 'asking') return;
     const outcome = contain('outcome', () => outcomeOfThrown(error)) ?? CANCELLED;
-    this.end({ error }, outcome, isFailure(outcome), () => ({ kind: 'network', error: copyError(error) }));
+    this.end({ error }, outcome, isFailure(outcome), () => ({ kind: 'network', error: keptCopy(error) }));
   }
 
   /** `by` is given where the application did not get `reason` itself as its error. */

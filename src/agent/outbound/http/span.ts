@@ -75,7 +75,7 @@ export class HttpSpan {
       if (tried.attempt > 1 && !tried.deniedFor) span.setAttribute(ATTRIBUTE.resendCount, tried.attempt - 1);
       if (!isSafeMethod(method))
         span.setAttribute(ATTRIBUTE.idempotencyKey, idempotencyKeyOf(header) !== undefined);
-      tried.endSpanEarly = this.endEarly.bind(this);
+      tried.span = this;
     } catch (error) {
       reportFault('span', error);
     }
@@ -102,7 +102,7 @@ export class HttpSpan {
     }
   }
 
-  private endEarly(last: Attributes): void {
+  endSpanEarly(last: Attributes): void {
     this.span.setAttributes(last);
     this.end({ error: undefined }, { kind: 'timeout' });
   }

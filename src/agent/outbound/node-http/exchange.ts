@@ -2,13 +2,12 @@
 import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
-import { systemClock } from '../../../policy/clock.js';
 import { contain } from '../../faults.js';
 import { bindToCaller, type Frame } from '../../frame.js';
 import { clearImmediate, clearTimeout, setImmediate, setTimeout } from '../../real-timers.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { hostHasSdk, hostSpan, isWrappedByHost } from '../../telemetry/host.js';
-import { findDependency } from '../dependencies.js';
+import { dependencyOf } from '../dependencies.js';
 import { outcomeOfAbort } from '../errors.js';
 import { HttpAttempt } from '../http/attempt.js';
 import { beginHttp, type HttpOptions, identityOf, signalsFor } from '../http/request.js';
@@ -66,7 +65,7 @@ export class Exchange {
     if (this.http.content !== undefined || !mayBeRepeat(identityOf(http), frame)) return !this.begin(connect);
     // Whether it is a repeat depends on its body and on headers that are not set yet, so the decision waits for them.
     // If the try could be denied, the connection waits too.
-    const { mode, guard } = findDependency(http.host, http.port, http.path, systemClock.nowMs()).dependency;
+    const { mode, guard } = dependencyOf(http);
     const mustWait = mode === 'protect' || guard.stopsRetries;
     if (mustWait) this.watchTimeout();
     const decide = () => {
