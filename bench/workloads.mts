@@ -37,17 +37,18 @@ function driverRow(workload: string, start: StartServer | undefined | '', stock 
   };
 }
 
-function outageRow(client: string, fault: string): Row {
+function outageRow(client: string, fault: string, stock: string): Row {
   return {
     name: `Mid-outage, a request with 3 tries: \`${client}\`, ${fault}`,
     workload: `${client}-${fault}`,
     turn: 256,
     concurrency: 256,
-    stock: client === 'fetch' ? 'http,undici' : 'http',
+    stock,
     start: async () => ({ env: { CLOSED_BACKEND: await closedBackend() }, close() {} }),
   };
 }
 
+const FAULTS = ['503', 'refused', 'timeout'];
 const ROWS: Row[] = [
   {
     name: 'gRPC: a call served, and one made',
@@ -83,9 +84,8 @@ const ROWS: Row[] = [
     stock: 'http,undici',
   },
   { name: 'A request with 200 calls', workload: 'fanOut', turn: 4, concurrency: 2, stock: 'http' },
-  ...['http', 'fetch'].flatMap((client) =>
-    ['503', 'refused', 'timeout'].map((fault) => outageRow(client, fault)),
-  ),
+  ...FAULTS.map((fault) => outageRow('http', fault, 'http')),
+  ...FAULTS.map((fault) => outageRow('fetch', fault, 'http,undici')),
   driverRow('pg', postgresProgram && startPostgres),
   // OpenTelemetry has no instrumentation for postgres.js, so stock traces only the request.
   driverRow('postgres', postgresProgram && startPostgres, 'http'),

@@ -1,15 +1,10 @@
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../support/agent-process.js';
-import { startDependency } from '../support/mock-dependency.js';
+import { dependenciesClosedBy } from '../support/mock-dependency.js';
 
 let protecting;
 let observing;
-const opened = [];
-
-async function dependency(answer) {
-  opened.push(await startDependency(answer));
-  return opened.at(-1);
-}
+const dependency = dependenciesClosedBy(afterAll);
 
 const CONFIG = `
 defaults: { hold: { max: 200ms } }
@@ -47,7 +42,6 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await Promise.all([protecting.stop(), observing.stop()]);
-  for (const server of opened) server.close();
 });
 
 describe.each(['fetch', 'http'])('over %s', (client) => {

@@ -6,7 +6,7 @@ import { contain } from '../faults.js';
 import { inFrame } from '../frame.js';
 import { setImmediate } from '../real-timers.js';
 import { Answers, isWitnessed, markDenied } from './answers.js';
-import { anonymousCopy, copyError } from './copy-error.js';
+import { anonymousCopy, copyError, keptCopy } from './copy-error.js';
 import { outcomeOfAbort } from './errors.js';
 import { noteHeld } from './held-reads.js';
 import { type Ending, NO_EVIDENCE, type Operation } from './operation.js';
@@ -82,7 +82,7 @@ export class Driver {
   keep(operation: Operation, error: unknown, ending?: DriverEnding): void {
     if (!(error instanceof Error)) return;
     contain(this.hook, () =>
-      this.answers.keep(operation.tried, { error: copyError(error), ending: ending ?? this.endingOf(error) }),
+      this.answers.keep(operation.tried, { error: keptCopy(error), ending: ending ?? this.endingOf(error) }),
     );
   }
 
@@ -101,9 +101,7 @@ export class Driver {
     if (isFailure(ending.outcome)) this.keep(operation, error, ending);
     // An abort with no stated reason says nothing of the server, but its repeat may still be taken for a retry.
     else if (ending.outcome.kind === 'cancelled' && error instanceof Error)
-      contain(this.hook, () =>
-        this.answers.keepForCall(operation.tried, { error: copyError(error), ending }),
-      );
+      contain(this.hook, () => this.answers.keepForCall(operation.tried, { error: keptCopy(error), ending }));
     operation.end(ending);
   }
 

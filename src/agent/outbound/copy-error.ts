@@ -13,22 +13,20 @@ const ABOUT_CONNECTION = new Set<PropertyKey>([
   'hostname',
 ]);
 
+/** On a kept copy, the error whose stack it stands for. */
+const ORIGINAL = Symbol('stormgauge.original');
+
 /** A new error with the same class, message, stack and fields. Its causes are copied too. */
 export function copyError<Failure>(error: Failure): Failure {
-  return copy(error, undefined, 0);
+  return copy(error, () => true, 0);
 }
 
-let lastSystemError: Error | undefined;
-
 /**
- * A copy to keep, which must itself be copied for the application. Reading an error's stack takes tens of microseconds,
- * so a system error that is like the last one, such as the same refused connection, shares that one's copy.
+ * A copy to keep, which must itself be copied for the application. V8 formats a stack when it is first read, which
+ * takes tens of microseconds, so the stack is read from the original only if a denial comes to repeat it.
  */
-export function keptCopy(error: unknown): unknown {
-  if (!(error instanceof Error && 'syscall' in error)) return copyError(error);
-  if (!Object.keys(error).every((key) => ABOUT_CONNECTION.has(key))) return copyError(error);
-  if (lastSystemError?.message !== error.message) lastSystemError = copyError(error);
-  return lastSystemError;
+export function keptCopy<Failure>(error: Failure): Failure {
+  return copy(error, (key) => key !== 'stack', 0, true);
 }
 
 /**
@@ -43,10 +41,9 @@ export function anonymousCopy<Failure>(error: Failure, isMessageShared: boolean)
 
 type Filter = (key: PropertyKey, owner: Error) => boolean;
 
-/** With no `isKept`, every field is. */
-function copy<Failure>(error: Failure, isKept: Filter | undefined, depth: number): Failure {
+function copy<Failure>(error: Failure, isKept: Filter, depth: number, linksStack = false): Failure {
   if (!(error instanceof Error) || depth > DEEPEST_CAUSE) return error;
-  const keeps = (key: PropertyKey) => !isKept || isKept(key, error);
+  const keeps = (key: PropertyKey) => isKept(key, error);
   const { name, code } = error as NodeJS.ErrnoException;
   const message = keeps('message') ? error.message : typeof code === 'string' ? code : name;
   // Only the constructors make what `util.types.isNativeError` and DOMException's getters accept.
@@ -55,21 +52,27 @@ function copy<Failure>(error: Failure, isKept: Filter | undefined, depth: number
   );
   Object.setPrototypeOf(made, Object.getPrototypeOf(error));
   const copyCause = (cause: unknown) =>
-    cause instanceof Error || keeps('cause') ? copy(cause, isKept, depth + 1) : undefined;
+    cause instanceof Error || keeps('cause') ? copy(cause, isKept, depth + 1, linksStack) : undefined;
   for (const key of Reflect.ownKeys(error)) {
     let value: unknown;
     if (key === 'cause') value = copyCause(error.cause);
     else if (key === 'errors' && error instanceof AggregateError) value = error.errors.map(copyCause);
-    else if (keeps(key)) value = Reflect.get(error, key);
-    else continue;
+    else if (key === ORIGINAL || !keeps(key)) continue;
+    else
+      value =
+        key === 'stack'
+          ? ((fieldsOf(error)[ORIGINAL] as Error | undefined) ?? error).stack
+          : fieldsOf(error)[key];
     const enumerable = Object.prototype.propertyIsEnumerable.call(error, key);
     // An assignment is several times as fast, but would run an inherited setter, and always makes an enumerable field.
-    if (key === 'stack' || (enumerable && !(key in made)))
-      (made as unknown as Record<PropertyKey, unknown>)[key] = value;
+    if (key === 'stack' || (enumerable && !(key in made))) fieldsOf(made)[key] = value;
     else Object.defineProperty(made, key, { value, enumerable, writable: true, configurable: true });
   }
+  if (linksStack) fieldsOf(made)[ORIGINAL] = error;
   return made as Failure;
 }
+
+const fieldsOf = (error: Error) => error as unknown as Record<PropertyKey, unknown>;
 
 /** The stack of an error that the agent makes would show only its own frames, and costs more than the rest of a denial. */
 export function withoutStack<T>(makeError: () => T): T {

@@ -368,3 +368,19 @@ it("survives an error in a write's stream while its denial waits", async () => {
 it('met no fault of its own', () => {
   expect(Object.values(services).flatMap((service) => service.warnings())).toEqual([]);
 });
+
+it('gives each denial of node:http a body of its own, though they share a socket', async () => {
+  const db = await startDependency(503);
+  onTestFinished(db.close);
+  const scribbling = async (url) => {
+    const seen = [];
+    while (seen.length < 5) {
+      const [response] = await require('node:events').once(require('node:http').get(url), 'response');
+      const chunks = await response.toArray();
+      seen.push(chunks.join(''));
+      for (const chunk of chunks) chunk.fill('x');
+    }
+    return seen;
+  };
+  expect(await services.limited.run(scribbling, db.url)).toEqual(['answer 0', ...Array(4).fill('answer 1')]);
+});

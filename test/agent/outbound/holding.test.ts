@@ -1,6 +1,6 @@
 // Holding, through the real clients. The policy's own decisions are tested on a fake clock, in test/policy.
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
 import { dependenciesClosedBy, startSpanSink } from '../../support/mock-dependency.js';
 import { plantFault } from '../../support/planted-fault.js';
@@ -158,7 +158,7 @@ it('sends what is held when its undici dispatcher closes', async () => {
 describe('gRPC', () => {
   async function failingStock(app) {
     const stock = Object.assign(await grpcServer(), { failing: true, failed: 0 });
-    opened.push(stock);
+    onTestFinished(() => stock.close());
     await app.handle(
       async (port) => Promise.reject(await Promise.all([askStock(port), askStock(port)])),
       stock.port,
@@ -198,7 +198,7 @@ describe('gRPC', () => {
 
   it('holds a built-in retry', async () => {
     const stock = Object.assign(await grpcServer(), { failing: true, failed: 0 });
-    opened.push(stock);
+    onTestFinished(() => stock.close());
     const answer = service.run((port) => askStock(port, {}, true), stock.port);
     await vi.waitUntil(() => stock.failed >= 2, { ...PATIENCE, interval: 2 });
     stock.failing = false;

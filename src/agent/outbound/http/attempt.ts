@@ -7,7 +7,7 @@ import { CANCELLED, isFailure, type Outcome, REJECTED, SUCCESS } from '../../../
 import { contain, reportFault } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { setTimeout } from '../../real-timers.js';
-import { copyError, keptCopy } from '../copy-error.js';
+import { keptCopy } from '../copy-error.js';
 import { outcomeOfAbort } from '../errors.js';
 import type { Try } from '../try.js';
 import { type HttpFailure, httpFailures, type Replay, replayFor } from './replay.js';
@@ -165,7 +165,7 @@ export class HttpAttempt implements Watcher {
     const isTimeout = isFailure(outcome) || forMs >= SURE_TIMEOUT_MS || this.tried.call.wasAborted;
     const failure = (): HttpFailure =>
       isFailure(stated) && !by
-        ? { kind: 'timeout', error: copyError(reason) }
+        ? { kind: 'timeout', error: keptCopy(reason) }
         : { kind: 'silence', forMs, isSocketTimeout };
     this.end({ error: reason }, outcome, isTimeout, failure, true);
   }
@@ -179,7 +179,7 @@ export class HttpAttempt implements Watcher {
 
   /** The body of a good status has failed. */
   private broke(head: ResponseHead, error: unknown, outcome: Outcome): void {
-    const failure = () => responseOf(head, undefined, copyError(error));
+    const failure = () => responseOf(head, undefined, keptCopy(error));
     const isOld = systemClock.nowMs() - this.tried.startedAtMs > SHORTEST_FEED_MS;
     const isFeed = isOld && head.header('content-length') == null;
     if (this.state === 'reading') this.end({ status: head.status, error }, outcome, true, failure);
