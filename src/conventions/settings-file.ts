@@ -69,18 +69,14 @@ export function parseSettings<Schema extends z.ZodType>(
       throw new SettingsError(report(0, (error as Error).message));
     }
   };
-  let result = schema.safeParse(read(), { reportInput: true });
-  // Correcting the letter case of a union's discriminator can reveal more to correct inside that variant, so this
-  // repeats.
-  while (
-    result.error?.issues.flatMap((issue) => narrow(issue)).filter((issue) => mend(document, issue)).length
-  )
-    result = schema.safeParse(read(), { reportInput: true });
+  // A file is read once, so generating a fast parser for it would cost more than it saves.
+  const validate = () => schema.safeParse(read(), { reportInput: true, jitless: true });
+  let result = validate();
+  // Correcting the letter case of a union's discriminator can reveal more to correct in that variant, so this repeats.
+  while (issuesOf(result.error).filter((issue) => mend(document, issue)).length > 0) result = validate();
   if (result.success) return result.data;
 
-  const mistakes = result.error.issues
-    .flatMap((issue) => narrow(issue))
-    .flatMap((issue) => describe(issue, schema, document));
+  const mistakes = issuesOf(result.error).flatMap((issue) => describe(issue, schema, document));
   const lines = mistakes.map(({ path, text }) =>
     report(offsetOf(document, path), `${path.join('.') || 'the file'}: ${text}`),
   );
@@ -90,6 +86,8 @@ export function parseSettings<Schema extends z.ZodType>(
     read(),
   );
 }
+
+const issuesOf = (error: z.ZodError | undefined) => error?.issues.flatMap((issue) => narrow(issue)) ?? [];
 
 /** Of a union's complaints, keeps those of the alternative whose shape the user chose. */
 function narrow(issue: Issue, prefix: Path = []): Issue[] {

@@ -1,7 +1,6 @@
 // Applies the environment and the configuration file, and follows edits to the file. It is read again by
 // name on a timer, because watchers lose a file that an editor renames or that Kubernetes swaps by symlink.
-import { readFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFile, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { decodeText } from '../../conventions/text.js';
 import { contain } from '../faults.js';
@@ -66,8 +65,7 @@ export function loadSettings(): void {
   let applied = readNow(file.path);
   apply(applied);
   let seen = applied;
-  setInterval(async () => {
-    const content = await readFile(file.path).catch((error: Error) => error);
+  function follow(content: Buffer | Error): void {
     // A half-written file may be valid too, so a change is applied only once two reads in a row agree.
     const isSettled = same(content, seen);
     seen = content;
@@ -75,7 +73,9 @@ export function loadSettings(): void {
     applied = content;
     apply(content);
     if (!file.error) say(`reloaded ${file.path}; the mode is ${settings().mode}.`);
-  }, READ_EVERY_MS).unref();
+  }
+  // With a callback, since loading `node:fs/promises` would add to every start-up.
+  setInterval(() => readFile(file.path, (error, content) => follow(error ?? content)), READ_EVERY_MS).unref();
 }
 
 /** Applies what can be saved of a faulty file, and returns a sentence that says what is now in force. */
