@@ -39,3 +39,24 @@ exports.redis = async () => {
   const client = await require('redis').createClient({ socket: { host, port } }).connect();
   return reading((key) => client.get(key));
 };
+
+// Mid-outage: the server refuses connections, and each request tries its read three times.
+const closedPort = () => Number(new URL(process.env.CLOSED_BACKEND).port);
+
+const retrying = (read) => ({
+  async handle(request, response) {
+    for (let attempt = 0; attempt < 3; attempt++) await read(request.url).catch(() => {});
+    response.writeHead(503).end();
+  },
+});
+
+exports['pg-refused'] = () => {
+  const pool = new (require('pg').Pool)({ host, port: closedPort(), user: 'postgres' });
+  return retrying((key) => pool.query('select $1::text', [key]));
+};
+
+exports['ioredis-refused'] = () => {
+  const client = new (require('ioredis'))(closedPort(), host, { enableOfflineQueue: false });
+  client.on('error', () => {});
+  return retrying((key) => client.get(key));
+};
