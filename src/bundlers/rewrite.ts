@@ -6,7 +6,7 @@ import { packageOf } from '../agent/manifest/adapter.js';
 import { FILES, PACKAGES } from '../agent/manifest/index.js';
 import { HTTP_PACKAGES, TOOL_PACKAGES } from '../agent/outbound/sockets/packages.js';
 
-/** Undefined under STORMGAUGE_MODE=off. */
+/** Code that gives the running agent, or undefined under STORMGAUGE_MODE=off. */
 const AGENT = `globalThis[Symbol.for('stormgauge.agent')]`;
 const NODE_MODULES = '/node_modules/';
 const ES_MODULE = /^(?:export|import)[ {*]/m;
@@ -50,7 +50,7 @@ function nameOpener(code: string, name: string): string {
   const view = (module: string) => `(${AGENT}?.asSeenBy(${JSON.stringify(name)}, ${module}) ?? ${module})`;
   return (
     code
-      // `Object()` returns its argument. A line that began with a parenthesis could join the line before it.
+      // `Object(…)` gives its argument. With bare parentheses, a line might be read as a call of the line before it.
       .replace(REQUIRES_SOCKETS, (required) => `Object${view(required)}`)
       .replace(
         IMPORTS_SOCKETS,

@@ -11,7 +11,7 @@ function rounded(value: number, decimals: number): string {
   return byDecimals[decimals].format(value);
 }
 
-/** Something small is never printed as nothing. */
+/** A value that would round to 0 is printed as `<0.01` or the like. */
 function aboveZero(value: number, decimals: number): string {
   const least = 10 ** -decimals;
   return value > 0 && value < least / 2 ? `<${rounded(least, decimals)}` : rounded(value, decimals);

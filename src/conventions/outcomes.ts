@@ -67,7 +67,7 @@ export const ERROR_CODES: ReadonlyMap<unknown, FailureKind> = new Map([
 /** The errors that AWS answers with a 400, though they ask the caller to slow down. */
 export const AWS_THROTTLING = /Throttl|ThroughputExceeded|RequestLimitExceeded/;
 
-export interface RetryMarker {
+interface RetryMarker {
   readonly header: string;
   /** An SDK marks the requests that it makes. A proxy or gRPC marks them below the application. */
   readonly source: 'sdk' | 'envoy' | 'grpc';

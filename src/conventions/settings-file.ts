@@ -89,7 +89,7 @@ export function parseSettings<Schema extends z.ZodType>(
 
 const issuesOf = (error: z.ZodError | undefined) => error?.issues.flatMap((issue) => narrow(issue)) ?? [];
 
-/** Of a union's complaints, keeps those of the alternative whose shape the user chose. */
+/** zod reports the issues of every alternative of a union. This keeps those of the one whose shape the user wrote. */
 function narrow(issue: Issue, prefix: Path = []): Issue[] {
   const path = [...prefix, ...issue.path];
   if (issue.code === 'invalid_union') {

@@ -46,7 +46,6 @@ export function loadSettings(): void {
   }
   const file: FileStatus = { path: resolve(name) };
   status = file;
-
   let hasBeenValid = false;
 
   function apply(content: Buffer | Error): void {

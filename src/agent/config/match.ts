@@ -34,7 +34,19 @@ export function matchesPath({ pathPrefix }: Match, path: string): boolean {
   return path.startsWith(pathPrefix) && (next === undefined || next === '/' || next === '?');
 }
 
-/** Sorts the most specific first: by path, then by host, then by port. */
+/** The entries of the file that match an address, the most specific first. */
+export function candidatesAt<Entry extends { readonly matches: readonly Match[] }>(
+  entries: readonly Entry[],
+  host: string,
+  port: number,
+) {
+  return entries
+    .flatMap((configured) => configured.matches.map((match) => ({ match, configured })))
+    .filter(({ match }) => matchesAddress(match, host, port))
+    .sort((a, b) => bySpecificity(a.match, b.match));
+}
+
+/** By path, then by host, then by port. */
 export function bySpecificity(a: Match, b: Match): number {
   const hostRank = ({ host }: Match) => (host.startsWith('*') ? host.length : 1000);
   return (

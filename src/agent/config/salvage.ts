@@ -24,7 +24,7 @@ export function salvageSettings(error: unknown, fallbackMode: Mode): AgentSettin
       else if (name === undefined) for (const rescued of rescueDependencies(data, key)) faulty.add(rescued);
     // If the mistake concerns `mode`, the intended mode is unknown, so the harmless one is used.
     if (paths.some(isAboutMode)) mode = 'observe';
-    // A dependency is dropped whole only once its own keys have been dealt with.
+    // The deepest keys go first, since dropping one may mend its parent, which can then stay.
     const deepest = Math.max(...paths.map(({ length }) => length));
     for (const path of paths) if (path.length === deepest) drop(data, path);
     try {

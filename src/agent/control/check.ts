@@ -10,9 +10,9 @@ import {
 
 export type OfferedOrder = OrdersDocument['orders'][number];
 
-/** In all the orders together, since each is matched against the configuration file. */
+/** The most dependency names in all orders together. Each costs a match against the configuration file. */
 const MAX_NAMES = 20_000;
-/** Fewer, since each is looked at several times a second. */
+/** An outage may name fewer, since each of its names is checked several times a second. */
 const MAX_OUTAGE_NAMES = 2000;
 const ORDER_FIELDS = ['id', 'action', 'dependencies', 'remainingMs'];
 

@@ -4,13 +4,16 @@ import type { Random } from '../../policy/clock.js';
 import type { DependencyOverride } from '../outbound/dependencies.js';
 import type { OfferedOrder } from './check.js';
 
-/** A lease ends by whichever clock gets there first: the monotonic one stops while a machine is suspended, and the wall clock can be set back. */
+/**
+ * A lease ends by whichever clock gets there first, since the monotonic one stops while a machine is suspended, and
+ * the wall clock can be set back.
+ */
 export interface Now {
   readonly monotonicMs: number;
   readonly wallMs: number;
 }
 
-/** An outage that is lifted ends at a random time within this, so that a fleet's retries do not resume in the same instant. */
+/** A lifted outage ends at a random time within this, so that a fleet's retries do not all resume at once. */
 const RELEASE_OVER_MS = 300;
 
 const after = (now: Now, ms: number): Now => ({ monotonicMs: now.monotonicMs + ms, wallMs: now.wallMs + ms });
@@ -21,7 +24,8 @@ export class Leases {
   revision = 0;
   /** A lapsed order stays while it is offered, so that offering it again does not revive it. */
   private orders: (OfferedOrder & { end: Now })[] = [];
-  private readonly outages = new Map<string, { end: Now; quietSinceMs: number }>();
+  /** By dependency. Only a success after `reportedUntilMs` is news to the collector. */
+  private readonly outages = new Map<string, { end: Now; reportedUntilMs: number }>();
 
   constructor(private readonly random: Random = Math.random) {}
 
@@ -40,11 +44,11 @@ export class Leases {
     const before = this.outagesInForce(now);
     const releaseMs = this.random() * RELEASE_OVER_MS;
     this.outages.clear();
-    for (const [name, { end, quietSinceMs }] of before)
-      this.outages.set(name, { end: after(now, Math.min(releaseMs, leftMs(end, now))), quietSinceMs });
+    for (const [name, { end, reportedUntilMs }] of before)
+      this.outages.set(name, { end: after(now, Math.min(releaseMs, leftMs(end, now))), reportedUntilMs });
     for (const name of dependencies) {
-      const quietSinceMs = this.outages.get(name)?.quietSinceMs ?? now.monotonicMs;
-      this.outages.set(name, { end: after(now, remainingMs), quietSinceMs });
+      const reportedUntilMs = this.outages.get(name)?.reportedUntilMs ?? now.monotonicMs;
+      this.outages.set(name, { end: after(now, remainingMs), reportedUntilMs });
     }
   }
 
@@ -52,15 +56,12 @@ export class Leases {
     return this.outagesInForce(now).length > 0;
   }
 
-  /**
-   * The dependencies that are marked as down, but at which an attempt has since succeeded. Each success is returned
-   * once.
-   */
+  /** The dependencies that are marked as down, but at which an attempt has succeeded since the last call of this. */
   takeRecovered(succeededAtMs: (name: string) => number, now: Now): string[] {
     const recovered = this.outagesInForce(now).filter(
-      ([name, outage]) => succeededAtMs(name) > outage.quietSinceMs,
+      ([name, outage]) => succeededAtMs(name) > outage.reportedUntilMs,
     );
-    for (const [, outage] of recovered) outage.quietSinceMs = now.monotonicMs;
+    for (const [, outage] of recovered) outage.reportedUntilMs = now.monotonicMs;
     return recovered.map(([name]) => name);
   }
 
@@ -69,7 +70,7 @@ export class Leases {
     return this.orders.filter(({ end }) => leftMs(end, now) > 0);
   }
 
-  /** Infinite when no order is in force. An outage carries its own end. */
+  /** Until the next order lapses, or infinite. Outages need no timer, since each guard is given their end. */
   nextLapseMs(now: Now): number {
     return Math.min(...this.orders.map(({ end }) => leftMs(end, now)).filter((ms) => ms > 0));
   }

@@ -1,6 +1,6 @@
 // The WebSocket to the collector. It reconnects by itself, never keeps the process alive, and hangs up on a collector
-// that is silent, does not read, or sends more than control can need. Polling would cost more: an order must reach
-// 5,000 agents within 3 s.
+// that is silent, does not read, or sends more than control can need. It is a WebSocket because an order must
+// reach 5,000 agents within 3 s, and polling that often would cost more.
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { type ClientOptions, WebSocket } from 'ws';
 import {
@@ -19,7 +19,7 @@ import { contain } from '../faults.js';
 import { untraced } from '../telemetry/host.js';
 import { releaseSocket } from '../telemetry/otlp/transport.js';
 import { messageOf } from '../warn.js';
-import type { Target } from './target.js';
+import type { ControlTarget } from './target.js';
 
 /**
  * Short, so that a collector that restarts in a storm soon has its fleet back, and spread out, or the whole fleet
@@ -34,7 +34,7 @@ const SILENCE_MS = 3 * HEARTBEAT_MS;
 /** A token bucket on what the collector may make this process read. It is not reset by reconnecting. */
 const ALLOWANCE = { burstBytes: 2 * MAX_MESSAGE_BYTES, bytesPerMs: 64, bytesPerEvent: 2048 };
 
-export interface LinkEvents {
+interface LinkEvents {
   onOpen(): void;
   onMessage(message: ServerToAgent): void;
   onFailure(cause: string): void;
@@ -48,7 +48,7 @@ export class CollectorLink {
   private allowance = { bytes: ALLOWANCE.burstBytes, atMs: 0 };
 
   constructor(
-    private readonly target: Target,
+    private readonly target: ControlTarget,
     private readonly events: LinkEvents,
   ) {}
 
@@ -63,8 +63,8 @@ export class CollectorLink {
   send(message: AgentToServer): void {
     const { socket } = this;
     if (!socket || !this.isOpen) return;
-    // A write that cannot finish would keep the process alive.
     socket.send(toFrame(AgentToServer, message));
+    // A write that cannot finish would keep the process alive.
     if (socket.bufferedAmount > 0) this.dropUnlessDrained(socket);
   }
 
@@ -88,24 +88,16 @@ export class CollectorLink {
     } as ClientOptions);
     this.socket = socket;
     this.silence = setTimeout(() => this.drop(socket, 'it does not answer'), SILENCE_MS).unref();
-    const guarded =
-      <Argument>(work: (argument: Argument) => void) =>
-      (argument: Argument) => {
-        if (socket === this.socket) contain('control', () => work(argument));
-      };
     socket.on('unexpected-response', (_, response) =>
       this.drop(socket, `it answered ${response.statusCode}`, this.throttleMs(response)),
     );
-    socket.on(
-      'open',
-      guarded(() => {
-        this.openedAtMs = performance.now();
-        this.events.onOpen();
-      }),
-    );
-    socket.on(
-      'message',
-      guarded((frame: Buffer) => this.spend(socket, 0) && this.read(socket, frame)),
+    socket.on('open', () => {
+      if (socket !== this.socket) return;
+      this.openedAtMs = performance.now();
+      contain('control', () => this.events.onOpen());
+    });
+    socket.on('message', (frame: Buffer) =>
+      contain('control', () => this.spend(socket, 0) && this.read(socket, frame)),
     );
     for (const event of ['ping', 'pong']) socket.on(event, () => this.spend(socket, 0));
     socket.on('error', (error) => this.drop(socket, messageOf(error)));
@@ -142,12 +134,13 @@ export class CollectorLink {
       );
   }
 
+  /** Charges one event of this size to the allowance. False if the socket has been dropped, now or before. */
   private spend(socket: WebSocket, bytes: number): boolean {
     if (socket !== this.socket) return false;
     const atMs = performance.now();
     const earned = (atMs - this.allowance.atMs) * ALLOWANCE.bytesPerMs;
-    const held = Math.min(ALLOWANCE.burstBytes, this.allowance.bytes + earned);
-    this.allowance = { bytes: held - bytes - ALLOWANCE.bytesPerEvent, atMs };
+    const balance = Math.min(ALLOWANCE.burstBytes, this.allowance.bytes + earned);
+    this.allowance = { bytes: balance - bytes - ALLOWANCE.bytesPerEvent, atMs };
     if (this.allowance.bytes < 0) this.drop(socket, 'it sends too much', THROTTLED_MS);
     return this.allowance.bytes >= 0;
   }

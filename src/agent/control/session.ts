@@ -74,7 +74,7 @@ export class OpampSession {
     };
   }
 
-  /** Spans would tell the collector too, but seconds later, and not at all when they are sampled out. */
+  /** Says which outages have ended. Spans would show that too, but seconds later, or never if they are not sampled. */
   recovery(succeededAtMs: (name: string) => number, now: Now): AgentToServer | undefined {
     const names = this.leases.takeRecovered(succeededAtMs, now);
     return names.length > 0 ? { ...this.header(), customMessage: jsonMessage(RECOVERED, names) } : undefined;

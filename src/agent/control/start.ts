@@ -17,7 +17,7 @@ import { Leases, type Now } from './leases.js';
 import { CollectorLink } from './link.js';
 import { dependenciesNamed } from './names.js';
 import { OpampSession } from './session.js';
-import { controlTarget, type Target } from './target.js';
+import { type ControlTarget, controlTarget } from './target.js';
 
 const CHECK_EVERY_MS = 1000;
 const CHECK_IN_OUTAGE_MS = 100;
@@ -25,11 +25,13 @@ const REST_FACTOR = 20;
 const LONGEST_REST_MS = 500;
 /** A collector that changes its orders without end must not fill the host's log. */
 const LOG_AT_MOST_EVERY_MS = 1000;
+/** The most addresses in one dependency's `orderedAs`. */
 const MAX_ORDERED_AS = 20;
 
 const now = (): Now => ({ monotonicMs: systemClock.nowMs(), wallMs: Date.now() });
 
-class Controlled {
+/** Each step applies what is in force and reports to the collector. One runs after every message, and on a timer. */
+class ControlLoop {
   private readonly leases = new Leases();
   private readonly session = new OpampSession(this.leases);
   private readonly link: CollectorLink;
@@ -40,7 +42,7 @@ class Controlled {
   private due: { atMs: number; timer: NodeJS.Timeout } | undefined;
   private restUntilMs = 0;
 
-  constructor(target: Target) {
+  constructor(target: ControlTarget) {
     this.link = new CollectorLink(target, {
       onOpen: () => {
         this.session.restart();
@@ -66,7 +68,7 @@ class Controlled {
     process.once('exit', () => contain('control', () => this.link.send(this.session.goodbye())));
   }
 
-  /** Each step is followed by a rest `REST_FACTOR` times as long, so a collector that sends a lot cannot take the host's CPU. */
+  /** Steps rest between them for `REST_FACTOR` times their length, so a busy collector cannot take the host's CPU. */
   private stepIn(waitMs: number): void {
     const nowMs = systemClock.nowMs();
     const atMs = Math.max(nowMs + waitMs, this.restUntilMs);
@@ -89,11 +91,11 @@ class Controlled {
     const at = now();
     const hasOutage = this.leases.hasOutage(at);
     this.apply(at);
-    if (this.link.isOpen) this.speak(at, hasOutage);
+    if (this.link.isOpen) this.sendReport(at, hasOutage);
     return Math.min(hasOutage ? CHECK_IN_OUTAGE_MS : CHECK_EVERY_MS, this.leases.nextLapseMs(at));
   }
 
-  private speak(at: Now, hasOutage: boolean): void {
+  private sendReport(at: Now, hasOutage: boolean): void {
     const message = this.session.next(identity(), this.report(at), at.monotonicMs);
     if (message) this.link.send(message);
     const recovery = hasOutage && this.session.recovery(this.latestSuccesses(), at);
@@ -106,6 +108,7 @@ class Controlled {
     return (name) => Math.max(...this.ownNames(name).map((each) => own.get(each) ?? -Infinity));
   }
 
+  /** The agent's own names for a name or an address that the collector uses. */
   private ownNames(name: string): string[] {
     const names = this.resolved.get(name) ?? dependenciesNamed(name, settings().dependencies);
     this.resolved.set(name, names);
@@ -164,12 +167,12 @@ class Controlled {
 }
 
 export function startControl(): void {
-  let target: Target;
+  let target: ControlTarget;
   try {
     target = controlTarget();
   } catch (error) {
     warnOnce('control', `${messageOf(error)}, so this agent takes no orders.`);
     return;
   }
-  new Controlled(target).start();
+  new ControlLoop(target).start();
 }

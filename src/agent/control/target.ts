@@ -3,14 +3,14 @@ import { validateHeaderValue } from 'node:http';
 import { OPAMP_PATH } from '../../conventions/control/opamp.js';
 import { type Destination, destinationOf } from '../telemetry/otlp/destination.js';
 
-export interface Target {
+export interface ControlTarget {
   readonly url: URL;
   readonly headers: Record<string, string>;
   readonly tls: Destination['tls'] | undefined;
 }
 
 /** Throws if the variables cannot be followed. */
-export function controlTarget(): Target {
+export function controlTarget(): ControlTarget {
   const written = process.env.STORMGAUGE_CONTROL_URL?.trim() ?? '';
   if (!/^(?:http|ws)s?:\/\//i.test(written) || !URL.canParse(written))
     throw new Error('STORMGAUGE_CONTROL_URL is not a URL, such as http://collector:4318');
@@ -20,7 +20,7 @@ export function controlTarget(): Target {
   url.hash = '';
 
   const spans = destinationOf('traces');
-  // For a service whose spans go through another collector first, which has another token or none.
+  // The token comes first, since spans may go through another collector, which has another token or none.
   const token = process.env.STORMGAUGE_INGEST_TOKEN?.trim();
   const authorization = token ? `Bearer ${token}` : spans?.headers.authorization;
   if (authorization) validateHeaderValue('authorization', authorization);

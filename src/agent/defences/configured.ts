@@ -23,10 +23,7 @@ export class ConfiguredDefences {
 
   constructor(private readonly settings: InboundSettings) {
     const { concurrency, retries, trustedProxies = [] } = settings.clients ?? {};
-    const clientRetries = retries && {
-      tokens: retries.tokens ?? DEFAULT_BUCKET.tokens,
-      refillPerSecond: retries.refillPerSecond ?? DEFAULT_BUCKET.refillPerSecond,
-    };
+    const clientRetries = retries && { ...DEFAULT_BUCKET, ...retries };
     const spendShared = retries?.redisUrlVariable ? sharedSpendOf(retries.redisUrlVariable) : undefined;
     this.defences = new Defences(
       { shedding: settings.shedding, clientConcurrency: concurrency, clientRetries },
@@ -37,6 +34,7 @@ export class ConfiguredDefences {
 
   admit(request: InboundRequest, scope: Scope): Refusal | Admission | undefined {
     const { method, path, header } = request;
+    const { exempt, lowPriority } = this.settings;
     const isUnder = (prefixes: string[] = []) =>
       prefixes.some((prefix) => matchesPath({ host: '', pathPrefix: prefix.replace(/\/+$/, '') }, path));
     return this.defences.admit(
@@ -44,11 +42,7 @@ export class ConfiguredDefences {
         method,
         path,
         client: clientOf(this.nameOf(request), request.connection),
-        priority: isUnder(this.settings.exempt)
-          ? 'exempt'
-          : isUnder(this.settings.lowPriority)
-            ? 'low'
-            : 'normal',
+        priority: isUnder(exempt) ? 'exempt' : isUnder(lowPriority) ? 'low' : 'normal',
         isMarkedRetry: isMarkedRetry(header),
         isNewConnection: isNewConnection(request.connection),
         remainingMs: scope.deadlineAtMs - scope.startedAtMs,
@@ -70,16 +64,16 @@ export class ConfiguredDefences {
 }
 
 /** One connection for each variable, however often the file is reloaded. */
-const spends = new Map<string, SharedSpend | undefined>();
+const spendsByVariable = new Map<string, SharedSpend | undefined>();
 
 function sharedSpendOf(variable: string): SharedSpend | undefined {
-  if (spends.has(variable)) return spends.get(variable);
+  if (spendsByVariable.has(variable)) return spendsByVariable.get(variable);
   const warn = (error: unknown) =>
     warnOnce(
       'shared-buckets',
       `cannot share retry buckets through ${variable}: ${messageOf(error).split('\n')[0]}. This instance keeps its own.`,
     );
-  spends.set(variable, undefined);
+  spendsByVariable.set(variable, undefined);
   try {
     const url = process.env[variable];
     if (!url) throw new Error('it is not set');
@@ -101,7 +95,7 @@ function sharedSpendOf(variable: string): SharedSpend | undefined {
       redis.connect().catch(warn);
     };
     asExporter(connect);
-    spends.set(variable, (client, bucket) =>
+    spendsByVariable.set(variable, (client, bucket) =>
       asExporter(() => {
         connect();
         return spend(client, bucket);
@@ -110,5 +104,5 @@ function sharedSpendOf(variable: string): SharedSpend | undefined {
   } catch (error) {
     warn(error);
   }
-  return spends.get(variable);
+  return spendsByVariable.get(variable);
 }

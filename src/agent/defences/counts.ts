@@ -17,7 +17,7 @@ export function countRefusal(reason: RefusalReason, enforced: boolean): Record<s
   return { [enforced ? ATTRIBUTE.refused : ATTRIBUTE.wouldRefuse]: reason };
 }
 
-/** For a refusal made inside the request's own span. */
+/** The same where the request's span is already the current one, as in the Fastify plugin. */
 export function reportRefusal(reason: RefusalReason, enforced: boolean): void {
   const attributes = countRefusal(reason, enforced);
   contain('span', () => currentSpan()?.setAttributes(attributes));

@@ -15,8 +15,8 @@ export function isNewConnection(connection: object | undefined): boolean {
   return true;
 }
 
-/** A key is a secret of any length. Only its digest is kept, in memory or in Redis. */
-export function digestOf(text: string): string {
+/** A client's name or key may be a secret, of any length. Only its digest is kept, in memory or in Redis. */
+export function sha256Of(text: string): string {
   return createHash('sha256').update(text).digest('base64url');
 }
 
@@ -29,7 +29,7 @@ const lastClients = new WeakMap<object, { name: string; digest: string }>();
 export function clientOf(name: string, connection: object | undefined): string {
   const last = connection && lastClients.get(connection);
   if (last?.name === name) return last.digest;
-  const digest = digestOf(name);
+  const digest = sha256Of(name);
   if (connection) lastClients.set(connection, { name, digest });
   return digest;
 }

@@ -8,10 +8,11 @@ import {
   parseIdempotencyKey,
   type StoredAnswer,
 } from '../../policy/inbound/idempotency.js';
-import { digestOf } from '../defences/visit.js';
+import { sha256Of } from '../defences/visit.js';
 import type { KeyStore } from './key-store.js';
 import type { PluginOptions } from './options.js';
 
+const DEFAULT_TIMES = { expiryMs: 86_400_000, leaseMs: 30_000, longestRunMs: 300_000 };
 const LARGEST_ANSWER_BYTES = 1024 * 1024;
 /** These describe one transfer, or belong to one browser. */
 const UNSTORED_HEADERS = new Set(['content-length', 'transfer-encoding', 'connection', 'date', 'set-cookie']);
@@ -26,17 +27,13 @@ interface Claim {
 
 export class Idempotency {
   private readonly claims = new WeakMap<FastifyRequest, Claim>();
-  private readonly expiryMs: number;
-  private readonly leaseMs: number;
-  private readonly longestRunMs: number;
+  private readonly times: typeof DEFAULT_TIMES;
 
   constructor(
     private readonly store: KeyStore,
-    { expiryMs = 86_400_000, leaseMs = 30_000, longestRunMs = 300_000 }: PluginOptions['idempotency'] = {},
+    times: PluginOptions['idempotency'],
   ) {
-    this.expiryMs = expiryMs;
-    this.leaseMs = leaseMs;
-    this.longestRunMs = longestRunMs;
+    this.times = { ...DEFAULT_TIMES, ...times };
   }
 
   /** Undefined means that the handler is to run. */
@@ -52,28 +49,28 @@ export class Idempotency {
     // Unidentified clients would share one set of keys, and could read each other's stored answers.
     if (!client) return 'idempotency-client-unknown';
 
-    const key = digestOf(JSON.stringify([client, given]));
-    const fingerprint = digestOf(
+    const key = sha256Of(JSON.stringify([client, given]));
+    const fingerprint = sha256Of(
       JSON.stringify([request.method, request.url, request.body], (_, value) =>
         typeof value === 'bigint' ? String(value) : value,
       ),
     );
     const text = JSON.stringify({ state: 'running', fingerprint, owner: randomUUID() } satisfies KeyRecord);
     try {
-      const held =
-        (await this.store.formerly?.(key)) ?? (await this.store.swap(key, text, text, this.leaseMs));
-      if (held !== null) return judgeDuplicate(JSON.parse(held) as KeyRecord, fingerprint);
+      const stored =
+        (await this.store.formerly?.(key)) ?? (await this.store.swap(key, text, text, this.times.leaseMs));
+      if (stored !== null) return judgeDuplicate(JSON.parse(stored) as KeyRecord, fingerprint);
     } catch (error) {
       request.log.error({ err: error }, 'stormgauge could not reach its store of idempotency keys');
       // The claim may still be queued in the Redis client. If it went through later, it would block the client's retry.
       this.store.swap(key, text, '', 0).catch(() => {});
       return 'store-unavailable';
     }
-    const stopAtMs = performance.now() + this.longestRunMs;
+    const stopAtMs = performance.now() + this.times.longestRunMs;
     const renewal = setInterval(() => {
       if (performance.now() >= stopAtMs) clearInterval(renewal);
-      else this.store.swap(key, text, text, this.leaseMs).catch(() => {});
-    }, this.leaseMs / 3).unref();
+      else this.store.swap(key, text, text, this.times.leaseMs).catch(() => {});
+    }, this.times.leaseMs / 3).unref();
     this.claims.set(request, { key, fingerprint, text, renewal });
     return undefined;
   }
@@ -113,7 +110,7 @@ export class Idempotency {
     claim.text = JSON.stringify(record ?? null);
     clearInterval(claim.renewal);
     try {
-      await this.store.swap(claim.key, expected, claim.text, record ? this.expiryMs : 0);
+      await this.store.swap(claim.key, expected, claim.text, record ? this.times.expiryMs : 0);
     } catch (error) {
       request.log.error({ err: error }, 'stormgauge could not store an answer, so a duplicate may run again');
     }

@@ -9,7 +9,7 @@ export interface KeyStore {
    * A lifetime of 0 frees the key.
    */
   swap(key: string, expected: string, next: string, lifetimeMs: number): Promise<string | null>;
-  /** What the key holds in format version 1. */
+  /** What an earlier release stored for the key, under `RedisPrefix.former`. */
   readonly formerly?: ((key: string) => Promise<string | null>) | undefined;
 }
 
@@ -25,8 +25,8 @@ export function memoryStore(): KeyStore {
   });
   return {
     async swap(key, expected, next, lifetimeMs) {
-      const held = entries.get(key);
-      if (held !== undefined && held !== expected) return held;
+      const stored = entries.get(key);
+      if (stored !== undefined && stored !== expected) return stored;
       if (lifetimeMs > 0) entries.set(key, next, { ttl: Math.ceil(lifetimeMs) });
       else entries.delete(key);
       return null;
@@ -35,8 +35,8 @@ export function memoryStore(): KeyStore {
 }
 
 const SWAP = `
-local held = redis.call('GET', KEYS[1])
-if held and held ~= ARGV[1] then return held end
+local stored = redis.call('GET', KEYS[1])
+if stored and stored ~= ARGV[1] then return stored end
 if ARGV[3] == '0' then redis.call('DEL', KEYS[1]) else redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
 return false`;
 
@@ -54,7 +54,7 @@ export function redisStore(redis: RedisClient, { current, former }: RedisPrefix)
       );
       redis
         .eval(script, 1, key, ...args)
-        .then((held) => resolve(held as string | null), reject)
+        .then((stored) => resolve(stored as string | null), reject)
         .finally(() => clearTimeout(timer));
     });
   return {

@@ -89,7 +89,7 @@ export const ROUTE_CHECKS: Checks<RouteOptions> = {
   idempotency: [isOneOf('required', 'optional'), '"required" or "optional"'],
 };
 
-/** A misspelt option would leave a defence off without a word, so it stops the start. */
+/** A misspelt option would silently leave a defence off, so it throws. */
 export function checkOptions<T extends object>(options: T, checks: Checks<T>, where: string): void {
   for (const [key, value] of Object.entries(options)) {
     if (!Object.hasOwn(checks, key))

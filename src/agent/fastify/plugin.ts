@@ -24,7 +24,7 @@ export async function defend(app: FastifyInstance, options: PluginOptions): Prom
 }
 
 /** Counts the refusal, and sends it unless under `observe`. Says whether it was sent. */
-function turnAway(reply: FastifyReply, refusal: Refusal, { mode = 'protect' }: PluginOptions): boolean {
+function sendRefusal(reply: FastifyReply, refusal: Refusal, { mode = 'protect' }: PluginOptions): boolean {
   sharedAgent()?.reportRefusal(refusal.reason, mode === 'protect');
   if (mode !== 'protect') return false;
   reply
@@ -35,7 +35,7 @@ function turnAway(reply: FastifyReply, refusal: Refusal, { mode = 'protect' }: P
   return true;
 }
 
-/** Fastify's own `request.signal` also fires once a request's body has been read. */
+/** Fastify's own `request.signal` will not do, since it also fires as soon as a request's body has been read. */
 function addCallerSignal(app: FastifyInstance): void {
   const replies = new WeakMap<FastifyRequest, FastifyReply>();
   const signals = new WeakMap<FastifyRequest, AbortSignal>();
@@ -87,7 +87,7 @@ function addLimits(app: FastifyInstance, options: PluginOptions): void {
       systemClock.nowMs(),
     );
     if (verdict && 'reason' in verdict) {
-      if (turnAway(reply, verdict, options)) return;
+      if (sendRefusal(reply, verdict, options)) return;
     } else if (verdict) {
       const { raw } = reply;
       const release = () =>
@@ -117,7 +117,7 @@ function addIdempotency(app: FastifyInstance, options: PluginOptions): void {
     async function (request, reply) {
       const verdict = await idempotency.begin(request, client?.(request)?.toString(), isRequired);
       if (typeof verdict === 'string') {
-        if (turnAway(reply, refuse(verdict, Math.random), options)) return reply;
+        if (sendRefusal(reply, refuse(verdict, Math.random), options)) return reply;
       } else if (verdict && mode === 'protect')
         return reply
           .code(verdict.status)

@@ -17,7 +17,7 @@ export type Patch = (exports: never) => void;
  * Keys are paths below `node_modules`, such as `pg/lib/client.js`. Each value loads that file's patch, and is called
  * only when the file loads, so a service pays at start-up only for the clients that it uses.
  */
-export type Patches = Readonly<Record<string, () => Patch>>;
+type Patches = Readonly<Record<string, () => Patch>>;
 
 export interface Adapter {
   /** The package that an application installs. `STORMGAUGE_DISABLE` takes this name. */

@@ -87,7 +87,7 @@ export class Driver {
   }
 
   private read(error: unknown, signal: AbortSignal | undefined): DriverEnding {
-    // A denial further in, such as that of the driver's own retry, is no news of the server.
+    // The agent has denied a step of this call, such as the driver's own retry. That says nothing about the server.
     if (Object(error).stormgauge) return NO_EVIDENCE;
     if (!signal?.aborted) return this.endingOf(error);
     // A driver fails an aborted call with the signal's reason, which may be anything, or with an error of its own.
@@ -123,7 +123,7 @@ export class Driver {
       steps.settled?.();
       return sent;
     }
-    // A plain chain of promises keeps the application's frames in the driver's stack traces.
+    // V8 follows a plain chain of `then`s for async stack traces, so the driver's errors keep the application's frames.
     const ended = (sent as Promise<unknown>).then(
       (result) => {
         this.answered(operation, steps, undefined, result);

@@ -27,8 +27,8 @@ export interface Message {
   readonly headers?: Readonly<Record<string, unknown>> | undefined;
   readonly attributes?: Attributes;
   /**
-   * The application's own instrumentation makes the span. Pass that to `describeOn`. A library that
-   * traces itself has made its span the active one by now, if there is an SDK: that is `if-active`.
+   * `true`: the application's instrumentation makes the span later, and the adapter passes it to `describeOn`.
+   * `if-active`: the library traces itself when there is an SDK, and its span, if any, is already the active one.
    */
   readonly isTracedByHost?: boolean | 'if-active';
 }
@@ -62,14 +62,14 @@ class JobScope extends Scope {
     return super.keepFailures();
   }
 
-  /** A failed call stays open while a retry may still follow, but it is not under way. */
+  /** Zero while a call is in flight. `callsOpen` also counts failed calls that only wait for a possible retry. */
   get idleMs(): number {
     return this.callsOpen > (this.failures?.size ?? 0) ? 0 : systemClock.nowMs() - this.activeAtMs;
   }
 }
 
 export class Delivery {
-  readonly frame: Frame;
+  readonly frame: { -readonly [Field in keyof Frame]: Frame[Field] };
   private readonly scope: JobScope;
   private own: Started | undefined;
   private isReported = false;
@@ -81,14 +81,7 @@ export class Delivery {
     const active = message.isTracedByHost === 'if-active' && hostTakesSpans() ? hostSpan() : undefined;
     if (isOpenConsumer(active)) this.describeOn(active);
     else if (message.isTracedByHost !== true) this.own = contain('span', () => this.startSpan());
-    const context = () => this.own?.context;
-    this.frame = {
-      scope: this.scope,
-      // A poller may go on in this frame after the delivery has ended.
-      get trace() {
-        return context();
-      },
-    };
+    this.frame = { scope: this.scope, trace: this.own?.context };
   }
 
   run<T>(work: () => T): T {
@@ -140,6 +133,8 @@ export class Delivery {
     contain('job', () => this.scope.finish(undefined, errorType !== undefined));
     this.report(errorType);
     this.own = undefined;
+    // A poller may go on in this frame, and its later calls are no children of this span.
+    this.frame.trace = undefined;
   }
 
   private startSpan() {

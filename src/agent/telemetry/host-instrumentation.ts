@@ -25,11 +25,9 @@ export class HostInstrumentation {
   private latest: Span | undefined;
 
   /** `name` is the end of the package's name, as in `@opentelemetry/instrumentation-pg`. */
-  constructor(private readonly name: string) {}
-
-  watch(): void {
+  constructor(name: string) {
     if (watchers.size === 0) followHostSdk();
-    watchers.set(`@opentelemetry/instrumentation-${this.name}`, (span) => {
+    watchers.set(`@opentelemetry/instrumentation-${name}`, (span) => {
       this.latest = span;
     });
   }

@@ -2,6 +2,7 @@
 // may be waiting for either, so the policy never holds a call of that request meanwhile.
 import { currentFrame, type Frame, scopeOf } from '../../frame.js';
 import { beginTransaction } from '../../transactions.js';
+import type { Statement } from './statement.js';
 
 export class Connection {
   private endTransaction: (() => void) | undefined;
@@ -13,6 +14,32 @@ export class Connection {
   transactionEnded(): void {
     this.endTransaction?.();
     this.endTransaction = undefined;
+  }
+}
+
+/** A connection whose server says after each statement whether a transaction is open. In doubt, one is. */
+export class SqlConnection extends Connection {
+  /** Statements that are not yet answered and may open a transaction. What is queued behind them may be inside it. */
+  private unanswered = 0;
+
+  /** `isIdle` says that no transaction is open. Adapters set it from what the server reports. */
+  constructor(public isIdle: boolean) {
+    super();
+  }
+
+  get mustProceed(): boolean {
+    return !this.isIdle || this.unanswered > 0;
+  }
+
+  /** The statement is about to be queued. Call the result, if there is one, when it has been answered. */
+  expect({ kind }: Statement): (() => void) | undefined {
+    if (kind !== 'session') return undefined;
+    let isAnswered = false;
+    this.unanswered++;
+    return () => {
+      if (!isAnswered) this.unanswered--;
+      isAnswered = true;
+    };
   }
 }
 

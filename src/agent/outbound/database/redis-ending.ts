@@ -23,7 +23,7 @@ const BY_MESSAGE: readonly (readonly [RegExp, Outcome['kind']])[] = [
   [/^Command timed out/, 'timeout'],
 ];
 
-/** Nor have node-redis's, which leave even `name` as `Error`. */
+/** node-redis's own errors have no code either, and the `name` of each is just `Error`. */
 const BY_CLASS = new Map<string, Outcome['kind']>([
   ['ClientOfflineError', 'unreachable'],
   ['ReconnectStrategyError', 'unreachable'],

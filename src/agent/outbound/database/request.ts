@@ -20,7 +20,7 @@ interface Sent {
   readonly values: unknown;
   /** The driver's own timeout for it. */
   readonly timeoutMs?: number | undefined;
-  /** Tells a database's second driver from its first. */
+  /** Names the driver, where a database has several: see `traits` in `OutboundRequest`. */
   readonly client?: string;
 }
 

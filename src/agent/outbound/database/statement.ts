@@ -1,4 +1,4 @@
-// Reads just enough SQL to take its values out, and to know what refusing it could break.
+// Reads just enough SQL to take its values out, and to know what denying it could break.
 import { memoised } from '../../memo.js';
 
 export interface Statement {
@@ -23,10 +23,11 @@ const MAX_READ_CHARACTERS = 16_384;
 const MAX_PUBLIC_CHARACTERS = 1000;
 const MAX_REMEMBERED = 500;
 
-// Whether a backslash escapes a quote depends on the server's settings, so a string with one there does not match.
+// Whether `\'` escapes a quote depends on the server's settings. So a string with one is not matched here, and falls to
+// `rest` below.
 const SINGLE_QUOTED = /(?:'(?:[^'\\]|\\[^'])*')+/;
 const DOUBLE_QUOTED = /(?:"(?:[^"\\]|\\[^"])*")+/;
-// Nor does a comment with another inside it, or one that MySQL executes.
+// The same goes for a nested comment, and for `/*! … */`, which MySQL executes.
 const BLOCK_COMMENT = /\/\*(?!M?!)(?:(?!\/\*)[\s\S])*?\*\//;
 const NUMBER_OR_BOOLEAN = /(?<![\w\x80-\uffff])(?:\d[\w.]*(?![\w.$])|(?:true|false|TRUE|FALSE)\b)/;
 
@@ -50,7 +51,7 @@ const TOKENS: Record<Dialect, RegExp> = {
 const READS = new Set(['SELECT', 'WITH', 'VALUES', 'TABLE', 'SHOW']);
 const WRITES = new Set(['INSERT', 'UPDATE', 'DELETE', 'MERGE', 'REPLACE', 'CALL']);
 const CHANGES_SESSION = /;\s*[^\s;]|advisory_unlock|set_config|release_(?:all_)?lock|@\w+\s*:=|\binto\s+@/i;
-/** `share` is a row lock, and the last two advance a sequence. */
+/** `FOR SHARE` locks rows, and `nextval` and `NEXT VALUE` advance a sequence. */
 const CHANGES_ROWS = /\b(?:insert|update|delete|merge|into|share|nextval|next\s+value)\b/i;
 const BEFORE_PARENTHESIS = /(?<![\w"`.$\x80-\uffff])([\w"`.$\x80-\uffff]+)\s*\(/g;
 // Any other word before a parenthesis may be a function that writes.

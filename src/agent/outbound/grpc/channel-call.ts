@@ -102,7 +102,7 @@ export class ChannelCall {
         const begun = contain('grpc', () => this.begin(metadata, message));
         const { operation } = this;
         const proceed = (error?: Error) => {
-          if (error) this.refuse(error, metadata, listener);
+          if (error) this.failUnsent(error, metadata, listener);
           else start.call(call, begun ?? metadata, this.watch(listener));
         };
         if (operation?.tried.isHeld) this.hold(operation, proceed);
@@ -262,7 +262,7 @@ export class ChannelCall {
     return denial && contain('replay', () => replayFor(tried, denial, emptyLike(like)));
   }
 
-  private refuse(error: Error, like: Metadata, listener: Listener): void {
+  private failUnsent(error: Error, like: Metadata, listener: Listener): void {
     const status = this.statusFor(error, like) ?? {
       code: CODE.deadlineExceeded,
       details: error.message,

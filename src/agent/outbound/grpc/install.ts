@@ -33,7 +33,6 @@ interface RetryingCall {
 }
 
 export const hostInstrumentation = new HostInstrumentation('grpc');
-hostInstrumentation.watch();
 const addressOfChannel = companionOf((channel: Channel) => addressOf(channel.getTarget()));
 
 export function patchCalls(module: Interceptors): void {

@@ -50,7 +50,6 @@ type RedisClass = { prototype: { sendCommand: Method<Redis> } };
 
 const driver = new Driver('ioredis', endingOf);
 const hostInstrumentation = new HostInstrumentation('ioredis');
-hostInstrumentation.watch();
 const connectionOf = companionOf((_: Redis) => new RedisConnection('ioredis'));
 
 export function patchRedis(exports: RedisClass | { default: RedisClass }): void {

@@ -37,7 +37,6 @@ const runningNow = () => (currentFrame() as Inside)[RUNNING];
 
 const driver = new Driver('mongodb', endingOf, PUBLIC_FIELDS);
 const hostInstrumentation = new HostInstrumentation('mongodb');
-hostInstrumentation.watch();
 const connectionOf = companionOf((_session: object) => new Connection());
 
 export function patchExecute(exports: { executeOperation: Method }): void {
@@ -79,7 +78,8 @@ function govern<This>(
       send: (answer) => inFrame(inside, () => method.apply(this, withCallback(args, answer))),
       settled: (error) => {
         inside[RUNNING] = undefined;
-        // A bulk write wraps its command's error, and a retry may find no server.
+        // The application may get another error than the failed command's: a bulk write wraps it, and the driver's retry
+        // may find no server. A denial must repeat the error that the application got.
         if (running.state === 'failed') driver.keep(running.latest, error);
       },
     });

@@ -1,4 +1,5 @@
 // How the MongoDB driver's operations are described to the core. A deployment is one dependency, whatever its size.
+import { companionOf } from '../../memo.js';
 import type { Database } from '../database/request.js';
 import type { OperationRequest } from '../operation.js';
 import { digestOf } from '../variant.js';
@@ -23,7 +24,7 @@ export interface MongoOperation {
   readonly [field: string]: unknown;
 }
 
-/** `runCommand` is not one, whatever command it carries. */
+/** A `runCommand` is never a read, whatever command it carries. */
 const READS = new Set(['find', 'aggregate', 'count', 'distinct', 'listCollections', 'listIndexes']);
 /** These carry on with, or clear up after, what has begun. */
 const MUST_PROCEED = new Set([
@@ -51,15 +52,16 @@ const OPTIONS = ['skip', 'limit', 'sort', 'projection'];
 
 let serialize: ((document: object) => Uint8Array) | undefined;
 
-/** JSON would make every regular expression look the same. */
+/** Filters are compared as BSON, since JSON would make every regular expression look the same. */
 export function useBson(bson: { serialize: typeof serialize }): void {
   serialize = bson.serialize;
 }
 
-export function databaseOf({ options: { srvHost, hosts } }: MongoClient): Database {
+/** Cached, since early 6.x versions copy all of a client's options each time that they are read. */
+export const databaseOf = companionOf(({ options: { srvHost, hosts } }: MongoClient): Database => {
   const { host = 'localhost', port = 27017, socketPath } = srvHost ? { host: srvHost } : (hosts[0] ?? {});
   return { host: socketPath ?? host, port };
-}
+});
 
 /** Before version 6.4 only an operation's class says what it is. */
 const BY_CLASS: readonly (readonly [RegExp, string])[] = [

@@ -18,7 +18,6 @@ interface MysqlConnection extends Reporting {
 
 export const driver = new Driver('mysql2', endingOf, PUBLIC_FIELDS);
 const hostInstrumentation = new HostInstrumentation('mysql2');
-hostInstrumentation.watch();
 
 /** The `pool.query` for which a pool is calling a connection's `query`. */
 export const poolQuery = new Handover<Operation>();

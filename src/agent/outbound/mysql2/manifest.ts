@@ -1,4 +1,4 @@
-// mysql2's diagnostics channels cannot delay or refuse a statement, and subscribing to them adds `error` listeners
+// mysql2's diagnostics channels cannot hold or deny a statement, and subscribing to them adds `error` listeners
 // that would hide an application's unhandled errors. So its classes are patched, below the promise wrappers.
 import type { Adapter } from '../../manifest/adapter.js';
 

@@ -1,5 +1,5 @@
-// A mysql2 pool. `pool.query` is one call from the wait for a connection to the answer, so that its retry is known
-// for one wherever it failed. `pool.getConnection` is where a transaction can be stopped before it has begun.
+// A mysql2 pool. `pool.query` is one call from the wait for a connection to the answer, so that a repeat is
+// recognised as a retry at whichever step the call failed. `pool.getConnection` is where a transaction can be denied.
 import { contain } from '../../faults.js';
 import { type Method, watch, wrap } from '../../wrap.js';
 import type { Callback } from '../carry-out.js';

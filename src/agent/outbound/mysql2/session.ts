@@ -3,7 +3,7 @@ import { contain } from '../../faults.js';
 import type { Frame } from '../../frame.js';
 import { companionOf } from '../../memo.js';
 import type { Callback } from '../carry-out.js';
-import { SqlConnection } from '../database/sql-connection.js';
+import { SqlConnection } from '../database/connection.js';
 import type { Operation } from '../operation.js';
 
 /** A result's header, and in newer versions the connection, give the server's status flags. */
@@ -19,14 +19,14 @@ class Session extends SqlConnection {
   handshake: Operation | undefined;
 
   constructor(private readonly connection: Reporting) {
-    super({ isIdle: true });
+    super(true);
   }
 
   /** With autocommit off, every statement is part of a transaction. */
   answered(result: unknown, frame: Frame): void {
     const status = this.connection.serverStatus ?? contain('mysql2', () => statusIn(result));
     if (status === undefined) return;
-    this.reported((status & (IN_TRANSACTION | AUTOCOMMIT)) === AUTOCOMMIT);
+    this.isIdle = (status & (IN_TRANSACTION | AUTOCOMMIT)) === AUTOCOMMIT;
     if (status & IN_TRANSACTION) this.transactionBegan(frame);
     else this.transactionEnded();
   }

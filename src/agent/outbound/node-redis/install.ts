@@ -1,5 +1,5 @@
 // node-redis: a pool, a cluster and a sentinel all send through a plain client. Its diagnostics channel cannot
-// refuse a command, so the client's methods are patched.
+// deny a command, so the client's methods are patched.
 import { wrap } from '../../wrap.js';
 import {
   type Command,

@@ -14,7 +14,6 @@ import { type PgClient, sessionOf } from './session.js';
 
 export const driver = new Driver('pg', endingOf, PUBLIC_FIELDS);
 export const hostInstrumentation = new HostInstrumentation('pg');
-hostInstrumentation.watch();
 
 /** A pool is connecting a new client, as part of a call that is already counted. */
 export const poolConnect = new Handover<true>();
@@ -90,7 +89,8 @@ function begin(client: PgClient, args: unknown[]) {
   const operation = sent.isSelfDriven ? undefined : beginOperation(describeStatement(client, sent, session));
   if (statement.kind === 'session') {
     session.opener = currentFrame();
-    if (!operation) session.doubt();
+    // Nothing will tell when an uncounted statement is answered, so assume a transaction until the server reports.
+    if (!operation) session.isIdle = false;
   }
   return operation && { operation, session, statement };
 }

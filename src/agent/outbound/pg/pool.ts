@@ -1,5 +1,5 @@
-// A pg Pool. `pool.query` is one call from the wait for a connection to the answer, so that its retry is known
-// for one wherever it failed. `pool.connect` is where a transaction can be refused before it has begun.
+// A pg Pool. `pool.query` is one call from the wait for a connection to the answer, so that a repeat is
+// recognised as a retry at whichever step the call failed. `pool.connect` is where a transaction can be denied.
 import { contain } from '../../faults.js';
 import { type Method, watch, wrap } from '../../wrap.js';
 import { type Callback, callbackIn, withCallback } from '../carry-out.js';
@@ -54,7 +54,7 @@ function governQuery(query: Method<Pool>): Method<Pool> {
   return function (...args) {
     const operation = contain('pg', () => beginQuery(this, args));
     if (!operation) return query.apply(this, args);
-    // Otherwise `connect` starts the span, once it knows whether the application's instrumentation has one.
+    // For a query that is sent, `connect` starts the span, once it knows whether the application's instrumentation has one.
     if (operation.isStopped) operation.trace();
     return driver.carryOut(operation, {
       callback: callbackIn(args),

@@ -2,8 +2,8 @@
 import type { EventEmitter } from 'node:events';
 import type { Frame } from '../../frame.js';
 import { companionOf } from '../../memo.js';
+import { SqlConnection } from '../database/connection.js';
 import type { Database } from '../database/request.js';
-import { SqlConnection } from '../database/sql-connection.js';
 
 export interface PgClient extends Database {
   readonly connection: EventEmitter & { readonly stream: { destroy(error: Error): void } };
@@ -22,11 +22,10 @@ class Session extends SqlConnection {
   opener: Frame | undefined;
 
   constructor(private readonly client: PgClient) {
-    super({ isIdle: false });
+    super(false);
     client.connection?.prependListener('readyForQuery', (message?: { status?: string }) => {
-      const isIdle = message?.status === 'I';
-      this.reported(isIdle);
-      if (isIdle) this.transactionEnded();
+      this.isIdle = message?.status === 'I';
+      if (this.isIdle) this.transactionEnded();
       else if (this.opener) this.transactionBegan(this.opener);
       if (!super.mustProceed) this.opener = undefined;
     });

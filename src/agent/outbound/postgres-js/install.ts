@@ -1,5 +1,5 @@
 // postgres.js: a query is handed to its `handler` when it is first awaited, and ends in `resolve` or `reject`.
-// Its diagnostics channels cannot refuse a query, and serve only to follow transactions. No query is sent late: the
+// Its diagnostics channels cannot deny a query, and serve only to follow transactions. No query is sent late: the
 // agent cannot see `sql.end()`, which would fail one that waited.
 import { subscribe } from 'node:diagnostics_channel';
 import { contain } from '../../faults.js';
@@ -7,10 +7,9 @@ import { currentFrame } from '../../frame.js';
 import { companionOf } from '../../memo.js';
 import { watch } from '../../wrap.js';
 import { type Callback, Driver, intercept } from '../carry-out.js';
-import { Connection } from '../database/connection.js';
+import { Connection, SqlConnection } from '../database/connection.js';
 import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
 import { beginSeenConnect, type Database, describeStatement } from '../database/request.js';
-import { SqlConnection } from '../database/sql-connection.js';
 import { readStatement } from '../database/statement.js';
 import { beginOperation, type Operation } from '../operation.js';
 
@@ -53,9 +52,9 @@ interface Transaction {
 
 const driver = new Driver('postgres-js', endingOf, PUBLIC_FIELDS);
 /** Only a pool of one lets a plain `BEGIN` open a transaction. */
-const onlyConnectionOf = companionOf((_: Options) => new SqlConnection({ isIdle: true }));
+const onlyConnectionOf = companionOf((_: Options) => new SqlConnection(true));
 const connectionOf = companionOf((_: Transaction) => new Connection());
-/** A transaction that gets no connection runs no query, and names only its database. */
+/** A `sql.begin` that fails to connect names only its database. This finds the server that earlier queries used. */
 const serversByDatabase = new Map<string | undefined, Database>();
 
 const databaseOf = companionOf(({ host, port, path, database }: Options): Database => {
@@ -132,12 +131,12 @@ function textOf(query: Query): string {
 function followTransaction(connection: SqlConnection, shape: string): void {
   const last = shape.match(/(?<=^|;)\s*(?:begin|start|commit|end|abort|rollback(?!\s+to))\b/gi)?.at(-1);
   if (!last) return;
-  const isOpen = /begin|start/i.test(last);
-  connection.reported(!isOpen);
-  if (isOpen) connection.transactionBegan(currentFrame());
-  else connection.transactionEnded();
+  connection.isIdle = !/begin|start/i.test(last);
+  if (connection.isIdle) connection.transactionEnded();
+  else connection.transactionBegan(currentFrame());
 }
 
+/** A transaction that never got a connection ran no query, so its failure is counted here, as a connect's. */
 function transactionEnded(transaction: Transaction): void {
   connectionOf(transaction).transactionEnded();
   const { connection, error, database } = transaction;

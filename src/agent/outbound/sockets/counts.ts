@@ -61,7 +61,7 @@ export function socketSamples(): Sample[] {
   return [...connections, ...clients];
 }
 
-/** Samples are the form in which workers tell the process that answers for them. */
+/** Takes samples, so that it also works on those that cluster workers send to the process that serves the metrics. */
 export function unseenClientsIn(samples: readonly Sample[]): UnseenClient[] {
   return samples
     .filter(({ metric }) => metric === 'unseenClients')

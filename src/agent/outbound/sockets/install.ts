@@ -2,60 +2,74 @@
 // reads the client, each attempt to connect is also a traced call. Nothing here is ever held or denied.
 import { Socket } from 'node:net';
 import { isFailure } from '../../../policy/outcome.js';
-import { disguise } from '../../before-call.js';
 import { settings } from '../../config/settings.js';
 import { contain } from '../../faults.js';
 import { currentFrame } from '../../frame.js';
 import { PACKAGES } from '../../manifest/index.js';
 import { adapterReports } from '../../package-hook.js';
 import { isExporting } from '../../telemetry/host.js';
+import { type Method, wrap } from '../../wrap.js';
 import { beginOperation, type Operation } from '../operation.js';
 import { countsFor, noteUnseen } from './counts.js';
 import { whenSettled } from './ending.js';
 import { openerOf } from './opener.js';
 
-interface Target {
+interface Peer {
   readonly host: string;
   readonly port: number;
   readonly address: string;
 }
 
+interface ConnectOptions {
+  readonly path?: string;
+  readonly host?: unknown;
+  readonly port?: unknown;
+  /** An `http.Agent` sets this. */
+  readonly _agentKey?: string;
+}
+
 export function installSockets(): void {
-  const original = Socket.prototype.connect as (...args: unknown[]) => Socket;
-  function connect(this: Socket, ...args: unknown[]) {
-    const frame = currentFrame();
-    const opener = contain('sockets', () =>
-      frame.fetching?.ended === false || isExporting(frame) || settings().mode === 'off'
-        ? undefined
-        : openerOf(connect),
-    );
+  wrap(Socket.prototype as unknown as Record<string, Method<Socket>>, 'connect', watched);
+}
+
+function watched(original: Method<Socket>): Method<Socket> {
+  return function connect(...args) {
+    const options = optionsIn(args);
+    const opener = contain('sockets', () => (isLeftOut(options) ? undefined : openerOf(connect)));
     // Node throws for bad arguments, and otherwise reports nothing before its next tick.
     const result = original.apply(this, args);
-    if (opener) contain('sockets', () => watch(this, targetOf(args), opener));
+    if (opener) contain('sockets', () => follow(this, peerOf(options), opener));
     return result;
-  }
-  Socket.prototype.connect = disguise(connect, original);
+  };
+}
+
+/** What can be ruled out without reading the stack, which is too slow for the many reconnects of an outage. */
+function isLeftOut({ _agentKey }: ConnectOptions): boolean {
+  const frame = currentFrame();
+  const isHttp = _agentKey !== undefined || frame.fetching?.ended === false;
+  return isHttp || isExporting(frame) || settings().mode === 'off';
 }
 
 /** `connect` takes options, a path, or a port and a host. `net.connect` passes its arguments as one array. */
-function targetOf(args: unknown[]): Target {
-  const [first, second] = args.flat();
-  const isPath = typeof first === 'string' && !(Number(first) >= 0);
-  const options =
-    typeof first === 'object' ? first : isPath ? { path: first } : { port: first, host: second };
-  const given = options as { path?: string; host?: unknown; port?: unknown };
+function optionsIn(args: unknown[]): ConnectOptions {
+  const [first, host] = args.flat();
+  if (typeof first === 'object') return first ?? {};
+  return typeof first === 'string' && !(Number(first) >= 0) ? { path: first } : { port: first, host };
+}
+
+function peerOf(given: ConnectOptions): Peer {
   if (given.path) return { host: given.path, port: 0, address: given.path };
   const host = (typeof given.host === 'string' && given.host.toLowerCase()) || 'localhost';
   const port = Number(given.port);
   return { host, port, address: `${host.includes(':') ? `[${host}]` : host}:${port}` };
 }
 
-function watch(socket: Socket, target: Target, opener: string): void {
+function follow(socket: Socket, peer: Peer, opener: string): void {
   const coverage = coverageOf(opener);
   if (coverage === 'disabled') return;
-  const operation = coverage === 'unseen' ? beginConnect(target) : undefined;
-  if (operation) noteUnseen(target.address, opener);
-  const counts = countsFor(target.address);
+  const operation = coverage === 'unseen' ? beginConnect(peer) : undefined;
+  if (operation) noteUnseen(peer.address, opener);
+  const counts = countsFor(peer.address);
   whenSettled(socket, (ending) => {
     counts[isFailure(ending.outcome) ? 'failed' : 'connected']++;
     operation?.end(ending);
@@ -70,7 +84,7 @@ function coverageOf(name: string): 'seen' | 'unseen' | 'disabled' {
   return states.length === 0 || states.includes('patched') ? 'seen' : 'unseen';
 }
 
-function beginConnect({ host, port, address }: Target): Operation | undefined {
+function beginConnect({ host, port, address }: Peer): Operation | undefined {
   const operation = beginOperation({
     host,
     port,

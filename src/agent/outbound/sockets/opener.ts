@@ -43,8 +43,9 @@ function filesAbove(running: Method): string[] {
 }
 
 /**
- * An asynchronous frame only awaits the result, and did not call. A ClientRequest with no agent connects in its
- * constructor; its other frames deliver a response, whose listener may open any connection.
+ * Leaves out two kinds of frame. An `async` frame only awaits the result, and did not make the call. A frame of
+ * `_http_client` is delivering a response, whose listener may open any connection; only ClientRequest's constructor
+ * connects by itself.
  */
 function mayBeOpening(site: NodeJS.CallSite): boolean {
   return !site.isAsync() && (site.getFileName() !== 'node:_http_client' || site.isConstructor());

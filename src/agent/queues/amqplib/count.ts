@@ -15,7 +15,7 @@ interface Death {
 }
 
 const MOST_REMEMBERED = 10_000;
-/** The deliveries that each has had. Messages with no id may be alike, so a key has a list, oldest first. */
+/** How often each requeued message has been delivered. Messages with no id may be alike, so each key has a list. */
 const requeued = new Map<string, number[]>();
 let remembered = 0;
 

@@ -3,10 +3,12 @@
 import { inspect } from 'node:util';
 import { isAsyncFunction, isPromise } from 'node:util/types';
 import { contain } from '../../faults.js';
+import { companionOf } from '../../memo.js';
 import { errorTypeOf } from '../../outbound/errors.js';
 import { setTimeout } from '../../real-timers.js';
 import { isWrappedByHost } from '../../telemetry/host.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
+import { watch } from '../../wrap.js';
 import { beginDelivery, type Delivery } from '../delivery.js';
 import { type AmqpMessage, deliveryOf, rememberRequeued } from './count.js';
 
@@ -19,8 +21,6 @@ interface ConsumeOptions {
 
 interface Channel {
   consume(queue: string, handler: Handler, options?: ConsumeOptions, ...rest: unknown[]): unknown;
-  sendImmediately(method: number, fields: Settlement): unknown;
-  toClosed(...args: unknown[]): unknown;
 }
 
 interface Settlement {
@@ -31,7 +31,7 @@ interface Settlement {
 
 /** The AMQP methods that settle a message, by class and method id, and the error that each stands for. */
 const BASIC = 60 << 16;
-const SETTLING_METHODS = new Map([
+const SETTLING_METHODS = new Map<unknown, string | undefined>([
   [BASIC + 80, undefined],
   [BASIC + 90, 'rejected'],
   [BASIC + 120, 'nacked'],
@@ -43,12 +43,13 @@ const CONSUMER_TIMEOUT_MS = 30 * 60_000;
 const IDLE_MS = 1000;
 /** Bounds that wait, since a poller that a handler has started is never idle. */
 const LONGEST_UNSEEN_WORK_MS = 60_000;
-const LONGEST_LOOK_GAP_MS = 200;
+const LONGEST_POLL_GAP_MS = 200;
 
 const hostInstrumentation = new HostInstrumentation('amqplib');
 /** By delivery tag, which rises on each channel. */
-const unsettled = new WeakMap<Channel, Map<number, Handling>>();
+const unsettledOn = companionOf((_: Channel) => new Map<number, Handling>());
 
+/** One message, from its delivery until it is both settled on the channel and finished by its handler. */
 class Handling {
   private isSettled = false;
   private isRunning = true;
@@ -75,7 +76,7 @@ class Handling {
         () => this.finished(),
         (error) => this.threw(error),
       );
-    if (isPromise(result)) this.lookAt(result, 1);
+    if (isPromise(result)) this.poll(result, 1);
     else this.finished();
     return result;
   }
@@ -89,16 +90,16 @@ class Handling {
    * Polls the promise's state with `inspect`, because `then` would mark it as handled. Rethrowing its rejection would
    * then crash an application that handles it elsewhere, and swallowing it would hide it from one that does not.
    */
-  private lookAt(promise: Promise<unknown>, gapMs: number): void {
-    const look = () => {
+  private poll(promise: Promise<unknown>, gapMs: number): void {
+    const check = () => {
       const state = /^[^{]*\{\s*<(pending|rejected)>/.exec(
         inspect(promise, { depth: 0, customInspect: false, colors: false }),
       )?.[1];
-      if (state === 'pending') this.lookAt(promise, Math.min(2 * gapMs, LONGEST_LOOK_GAP_MS));
+      if (state === 'pending') this.poll(promise, Math.min(2 * gapMs, LONGEST_POLL_GAP_MS));
       else if (state === 'rejected') this.delivery.end('Error');
       else this.finished();
     };
-    setTimeout(() => contain('amqplib', look), gapMs).unref();
+    setTimeout(() => contain('amqplib', check), gapMs).unref();
   }
 
   private finished(): void {
@@ -114,16 +115,14 @@ class Handling {
 
   private endWhenIdle(leftMs: number): void {
     const { delivery } = this;
-    const look = () => {
+    const check = () => {
       const isBusy = delivery.idleMs < IDLE_MS / 2 || delivery.hasFailedCall;
       if (isBusy && leftMs > 0) this.endWhenIdle(leftMs - IDLE_MS);
       else delivery.end();
     };
-    setTimeout(look, IDLE_MS).unref();
+    setTimeout(check, IDLE_MS).unref();
   }
 }
-
-hostInstrumentation.watch();
 
 type ChannelFile = { Channel: { prototype: Channel } };
 
@@ -136,9 +135,7 @@ export function patchConsume({ Channel: { prototype } }: ChannelFile): void {
 }
 
 function watched(channel: Channel, queue: string, handler: Handler, options: ConsumeOptions): Handler {
-  const byTag = unsettled.get(channel) ?? new Map<number, Handling>();
-  unsettled.set(channel, byTag);
-  // An `async` function's promise has no other watcher, so passing its rejection on changes nothing.
+  // Nobody else has the promise of an `async` handler, so catching and rethrowing its rejection changes nothing.
   const isAsync = isAsyncFunction(handler);
   // A name that the broker made up differs for each connection.
   const name = !queue || queue.startsWith('amq.gen-') ? '(anonymous)' : queue;
@@ -160,7 +157,7 @@ function watched(channel: Channel, queue: string, handler: Handler, options: Con
     if (!delivery) return handler(message);
     const handling = new Handling(delivery, message);
     if (options.noAck) handling.settled(undefined);
-    else byTag.set(message.fields.deliveryTag, handling);
+    else unsettledOn(channel).set(message.fields.deliveryTag, handling);
     let result: unknown;
     try {
       result = delivery.run(() => handler(message));
@@ -173,28 +170,22 @@ function watched(channel: Channel, queue: string, handler: Handler, options: Con
 }
 
 export function patchSettling({ Channel: { prototype } }: ChannelFile): void {
-  const { sendImmediately, toClosed } = prototype;
-  prototype.sendImmediately = function (method, fields) {
-    if (SETTLING_METHODS.has(method))
-      contain('amqplib', () => settle(this, fields, SETTLING_METHODS.get(method)));
-    return sendImmediately.call(this, method, fields);
-  };
-  prototype.toClosed = function (...args) {
-    contain('amqplib', () =>
-      settle(this, { deliveryTag: 0, multiple: true, requeue: true }, 'channel-closed'),
-    );
-    return toClosed.apply(this, args);
-  };
+  watch('amqplib', prototype, 'sendImmediately', (channel: Channel, [method, fields]) => {
+    if (SETTLING_METHODS.has(method)) settle(channel, fields as Settlement, SETTLING_METHODS.get(method));
+  });
+  watch('amqplib', prototype, 'toClosed', (channel: Channel) =>
+    settle(channel, { deliveryTag: 0, multiple: true, requeue: true }, 'channel-closed'),
+  );
 }
 
 function settle(channel: Channel, { deliveryTag, multiple, requeue }: Settlement, errorType?: string): void {
-  const byTag = unsettled.get(channel);
-  for (const tag of multiple ? (byTag?.keys() ?? []) : [deliveryTag]) {
+  const byTag = unsettledOn(channel);
+  for (const tag of multiple ? byTag.keys() : [deliveryTag]) {
     // With `multiple`, a tag of 0 means every message.
     if (deliveryTag !== 0 && tag > deliveryTag) return;
-    const handling = byTag?.get(tag);
+    const handling = byTag.get(tag);
     if (!handling) continue;
-    byTag?.delete(tag);
+    byTag.delete(tag);
     const { queue, delivery } = handling.delivery.message;
     if (requeue) rememberRequeued(queue, handling.message, delivery);
     handling.settled(errorType);

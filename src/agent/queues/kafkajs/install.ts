@@ -45,8 +45,6 @@ const hostInstrumentation = new HostInstrumentation('kafkajs');
 const positions = new Map<string, Position>();
 const inProgress = new WeakMap<Runner, Set<Delivery>>();
 
-hostInstrumentation.watch();
-
 export function patchRunner({ prototype }: { prototype: Runner }): void {
   const { start, heartbeat } = prototype;
   prototype.start = function () {
@@ -103,8 +101,8 @@ function advance(runner: Runner, payload: Payload): Position {
 }
 
 /**
- * A batch comes back without the messages that were resolved. A handler may resolve a few and return, or none while
- * it is busy, so messages that come back have been tried only if something failed.
+ * Which delivery this is of the message at offset `first`. An `eachBatch` handler may resolve only some offsets and
+ * return, and then gets the rest again. That is no retry, so such a batch counts as one only if something failed.
  */
 function deliveryAt(first: bigint, previous: Position | undefined, isBatch: boolean): number {
   if (!previous || first < previous.first || first > previous.last) return 1;

@@ -3,6 +3,7 @@ import { systemClock } from '../../../policy/clock.js';
 import { settings } from '../../config/settings.js';
 import { contain } from '../../faults.js';
 import { asExporter, currentFrame, enterFrame, inFrame } from '../../frame.js';
+import { memoised } from '../../memo.js';
 import { callbackIn, withCallback } from '../../outbound/carry-out.js';
 import { messageOf, warnOnce } from '../../warn.js';
 import { pollerOf, Receipt, receiptOf, type SqsMessage, type SqsQueue } from './receipt.js';
@@ -35,9 +36,8 @@ type Sdk = Record<`${CommandName}Command`, CommandClass> & { readonly SQSClient:
 
 const RECEIVE_COUNT = 'ApproximateReceiveCount';
 const ASK_AGAIN_MS = 600_000;
-const MOST_QUEUES = 1000;
 
-const queues = new Map<string, SqsQueue & { askedAtMs?: number }>();
+const queueAt = memoised(1000, (url): SqsQueue => ({ name: url.slice(url.lastIndexOf('/') + 1) }));
 
 export function patchSqs(sdk: Sdk): void {
   const { prototype } = sdk.SQSClient;
@@ -89,12 +89,7 @@ function beginPoll(sdk: Sdk, client: Client, command: Command) {
     const count = Number(message.Attributes?.[RECEIVE_COUNT]) || 1;
     if (asked.length === 0) delete message.Attributes;
     else if (!isCountAsked) delete message.Attributes?.[RECEIVE_COUNT];
-    new Receipt(
-      message,
-      queue,
-      count,
-      VisibilityTimeout === undefined ? undefined : VisibilityTimeout * 1000,
-    ).watch();
+    new Receipt(message, queue, count, VisibilityTimeout && VisibilityTimeout * 1000).watch();
   };
   return {
     command: isCountAsked
@@ -105,13 +100,6 @@ function beginPoll(sdk: Sdk, client: Client, command: Command) {
       return output;
     },
   };
-}
-
-function queueAt(url: string) {
-  const queue = queues.get(url) ?? { name: url.slice(url.lastIndexOf('/') + 1) };
-  if (queues.size > MOST_QUEUES) queues.clear();
-  queues.set(url, queue);
-  return queue;
 }
 
 /** No call of a job is held until its queue's visibility timeout is known, since a hold must end before it. */

@@ -19,6 +19,8 @@ export interface SqsQueue {
   /** Its own settings, where they are known. */
   visibilityMs?: number | undefined;
   maxReceiveCount?: number | undefined;
+  /** When the agent last asked SQS for those. */
+  askedAtMs?: number;
 }
 
 /**
@@ -29,7 +31,7 @@ export interface SqsQueue {
 const GIVEN_UP_AFTER_MS = 15_000;
 /** A message that is neither deleted nor worked on is forgotten after this long, or its visibility timeout if longer. */
 const FORGOTTEN_AFTER_MS = 600_000;
-const LOOK_EVERY_MS = 5000;
+const CHECK_EVERY_MS = 5000;
 
 const byHandle = new Map<string, Receipt>();
 const byMessage = new Map<string, Receipt>();
@@ -65,7 +67,7 @@ export class Receipt {
     byMessage.get(this.id)?.cameBack();
     byMessage.set(this.id, this);
     byHandle.set(this.handle, this);
-    this.look();
+    this.check();
     let body = this.message.Body;
     Object.defineProperty(this.message, 'Body', {
       configurable: true,
@@ -91,7 +93,7 @@ export class Receipt {
     this.visibilityMs = visibilityMs;
     this.delivery?.lockRenewed(visibilityMs);
     if (visibilityMs === 0) this.end('not-deleted');
-    else this.look();
+    else this.check();
   }
 
   end(errorType?: string): void {
@@ -107,15 +109,16 @@ export class Receipt {
     return visibilityMs === undefined ? undefined : this.hiddenAtMs + visibilityMs - systemClock.nowMs();
   }
 
-  /** A job that has outlasted its visibility timeout may still be at work, and keeps its scope. */
+  /** SQS has delivered the message again. A job that is still at work on the earlier delivery keeps its scope. */
   private cameBack(): void {
     const { delivery } = this;
-    if (delivery && delivery.idleMs < LOOK_EVERY_MS && !delivery.hasFailedCall)
+    if (delivery && delivery.idleMs < CHECK_EVERY_MS && !delivery.hasFailedCall)
       delivery.report('not-deleted');
     else this.end('not-deleted');
   }
 
-  private look(): void {
+  /** Ends or reports the delivery if the application has evidently dropped the message, and checks again later. */
+  private check(): void {
     clearTimeout(this.timer);
     const { delivery } = this;
     const hiddenForMs = this.hiddenForMs();
@@ -127,8 +130,8 @@ export class Receipt {
     }
     if (isVisible || (delivery?.hasFailedCall && delivery.idleMs >= GIVEN_UP_AFTER_MS))
       delivery?.report('not-deleted');
-    const waitMs = Math.min(LOOK_EVERY_MS, isVisible ? Infinity : (hiddenForMs ?? Infinity));
-    this.timer = setTimeout(() => contain('sqs', () => this.look()), waitMs).unref();
+    const waitMs = Math.min(CHECK_EVERY_MS, isVisible ? Infinity : (hiddenForMs ?? Infinity));
+    this.timer = setTimeout(() => contain('sqs', () => this.check()), waitMs).unref();
   }
 
   private enter(): void {
