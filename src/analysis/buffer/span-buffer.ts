@@ -132,12 +132,12 @@ export class SpanBuffer {
   /** In the order of their arrival, with any that were sent twice. */
   spansOf(trace: number): BufferedSpan[] {
     const { store, names } = this;
-    const spans: BufferedSpan[] = [];
+    const spans = new Array<BufferedSpan>(this.size(trace));
     let slot = this.table.records.int(trace, TRACE.firstSpan);
-    for (let left = this.size(trace); left > 0; left--) {
+    for (let i = 0; i < spans.length; i++) {
       const ints = store.ints(slot);
       const at = store.offset(slot);
-      spans.push(new BufferedSpan(names.site(ints[at + SITE] as number), slot, ints, store.floats(slot), at));
+      spans[i] = new BufferedSpan(names.site(ints[at + SITE] as number), slot, ints, store.floats(slot), at);
       slot = ints[at + NEXT] as number;
     }
     return spans;

@@ -18,6 +18,8 @@ const REQUESTS_KEPT_MS = 120_000;
 
 export class Counter {
   private readonly known: Known;
+  /** By site id, the flow of the site's last attempt, which is mostly that of its next. */
+  private readonly latestFlows: (GraphFlow | undefined)[] = [];
 
   /** `provisional` is null when files are analysed, since only live detection needs it. */
   constructor(
@@ -62,6 +64,7 @@ export class Counter {
   }
 
   expire(nowMs: number): void {
+    this.latestFlows.length = 0;
     this.known.deliveries.expire(nowMs);
     this.known.requests.expire(nowMs);
   }
@@ -75,15 +78,18 @@ export class Counter {
   }
 
   private flowsOf(attempts: readonly Attempt[], nowMs: number): GraphFlow[] {
-    const { names, graph } = this;
-    const flows: GraphFlow[] = [];
-    let flow: GraphFlow | undefined;
-    for (const attempt of attempts) {
-      const from = attempt.from ?? names.services.untraced.endpoint('');
-      const to = attempt.to ?? names.statedCalleeOf(attempt.site);
-      if (flow?.from !== from || flow.to !== to) flow = graph.flow(from, to, nowMs);
-      flows.push(flow);
-    }
-    return flows;
+    const { names, graph, latestFlows } = this;
+    return attempts.map((attempt) => {
+      const { site } = attempt;
+      const from = attempt.from ?? names.services.untracedCaller;
+      const to = attempt.to ?? names.statedCalleeOf(site);
+      let flow = latestFlows[site.id];
+      if (flow?.from !== from || flow.to !== to) {
+        flow = graph.flow(from, to);
+        latestFlows[site.id] = flow;
+      }
+      flow.usedAtMs = flow.edge.usedAtMs = nowMs;
+      return flow;
+    });
   }
 }

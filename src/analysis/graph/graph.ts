@@ -135,10 +135,8 @@ export class Graph {
     private readonly limitHits: LimitHits,
   ) {}
 
-  flow(from: Endpoint, to: Endpoint, nowMs: number): GraphFlow {
-    const flow = this.outbound.get(from)?.get(to) ?? this.admit(from, to);
-    flow.usedAtMs = flow.edge.usedAtMs = nowMs;
-    return flow;
+  flow(from: Endpoint, to: Endpoint): GraphFlow {
+    return this.outbound.get(from)?.get(to) ?? this.admit(from, to);
   }
 
   /** In a fixed order, whatever the order of arrival. */

@@ -5,7 +5,7 @@ import { NO_SCOPE, OTHER, Service, type ServiceScope, UNTRACED } from './service
 /** Keeps one copy of each service. Those of one name in different namespaces or environments are different. */
 export class Services {
   readonly other = new Service(0, OTHER, NO_SCOPE);
-  readonly untraced = new Service(1, UNTRACED, NO_SCOPE);
+  readonly untracedCaller = new Service(1, UNTRACED, NO_SCOPE).endpoint('');
   tracedCount = 0;
   private untracedCount = 0;
   private nextId = 2;

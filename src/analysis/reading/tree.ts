@@ -14,29 +14,36 @@ export interface Tree {
 const byId = new PairIndex();
 
 export function buildTree(spans: readonly BufferedSpan[]): Tree {
-  const distinct: SpanNode[] = [];
+  const all = new Array<SpanNode>(spans.length);
   const duplicates: BufferedSpan[] = [];
+  let distinct = 0;
   byId.clear(spans.length);
   for (const span of spans)
-    if (byId.claim(span.idHigh, span.idLow, distinct.length) === ABSENT) distinct.push(new SpanNode(span));
+    if (byId.claim(span.idHigh, span.idLow, distinct) === ABSENT) all[distinct++] = new SpanNode(span);
     else duplicates.push(span);
+  if (distinct < all.length) all.length = distinct;
 
-  const nodes: SpanNode[] = [];
-  for (const node of distinct) {
+  const nodes = new Array<SpanNode>(distinct);
+  let reached = 0;
+  for (const node of all) {
     const index = node.span.isRoot ? ABSENT : byId.get(node.span.parentHigh, node.span.parentLow);
-    if (index === ABSENT) nodes.push(node);
+    if (index === ABSENT) nodes[reached++] = node;
     else {
-      const parent = distinct[index] as SpanNode;
+      const parent = all[index] as SpanNode;
       node.parent = parent;
       node.nextSibling = parent.firstChild;
       parent.firstChild = node;
     }
   }
-  const missingParents = countMissingParents(nodes);
-  for (let i = 0; i < nodes.length; i++)
-    for (let child = (nodes[i] as SpanNode).firstChild; child; child = child.nextSibling) nodes.push(child);
-  if (nodes.length < distinct.length) cutCycles(distinct, nodes);
-  return { nodes, duplicates, missingParents };
+  const missingParents = countMissingParents(nodes, reached);
+  for (let i = 0; i < reached; i++)
+    for (let child = (nodes[i] as SpanNode).firstChild; child; child = child.nextSibling)
+      nodes[reached++] = child;
+  return {
+    nodes: reached < distinct ? withoutCycles(all, nodes.slice(0, reached)) : nodes,
+    duplicates,
+    missingParents,
+  };
 }
 
 export function childrenOf(node: SpanNode): SpanNode[] {
@@ -45,23 +52,23 @@ export function childrenOf(node: SpanNode): SpanNode[] {
   return children;
 }
 
-function countMissingParents(tops: SpanNode[]): number {
+/** The first `tops` of the nodes are those with no parent in the trace. */
+function countMissingParents(nodes: SpanNode[], tops: number): number {
   let missing = 0;
-  byId.clear(tops.length);
-  for (const { span } of tops)
+  byId.clear(tops);
+  for (let i = 0; i < tops; i++) {
+    const { span } = nodes[i] as SpanNode;
     if (!span.isRoot && byId.claim(span.parentHigh, span.parentLow, 0) === ABSENT) missing++;
+  }
   return missing;
 }
 
-/**
- * Spans that were not reached from any root are in or under a cycle of parent ids. Each becomes a root with no
- * children.
- */
-function cutCycles(all: SpanNode[], ordered: SpanNode[]): void {
-  const reached = new Set(ordered);
+/** A span that no root leads to is in or under a cycle of parent ids. It becomes a root with no children. */
+function withoutCycles(all: SpanNode[], reached: SpanNode[]): SpanNode[] {
+  const nodes = new Set(reached);
   for (const node of all) {
-    if (reached.has(node)) continue;
-    node.parent = node.firstChild = node.nextSibling = null;
-    ordered.push(node);
+    if (!nodes.has(node)) node.parent = node.firstChild = node.nextSibling = null;
+    nodes.add(node);
   }
+  return [...nodes];
 }

@@ -2,6 +2,7 @@
 
 import { once } from 'node:events';
 import { resolve as resolvePath } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { startCollector } from '../../collector/collector.js';
 import { createLog, type Log } from '../../collector/log.js';
 import type { Settings } from '../../collector/settings.js';
@@ -14,6 +15,11 @@ import type { CollectFlags } from './flags.js';
 import { sendTestAlert } from './test-alert.js';
 
 const GRPC_PORT = 4317;
+/**
+ * V8 counts request bodies and the span buffer's pages as growth of the heap, which is itself only about 30 MB. By
+ * default it then collects the whole heap several times a second under load, and frees next to nothing.
+ */
+const HEAP_GROWTH = '--heap-growing-percent=200';
 
 export async function collect(flags: CollectFlags): Promise<void> {
   const settings = readCollectorSettings(flags.config);
@@ -39,6 +45,7 @@ async function serve(flags: CollectFlags, settings: Settings): Promise<void> {
     env: process.env,
     log,
   });
+  setFlagsFromString(HEAP_GROWTH);
   const stop = interruptSignal();
   const { url, port, grpcPort } = collector;
   log.info({ url, port, grpcPort }, 'listening');

@@ -24,6 +24,7 @@ const METHODS = new Map<string | undefined, Signal>([
 ]);
 
 const PREFIX_BYTES = 5;
+const EMPTY_MESSAGE = Buffer.alloc(PREFIX_BYTES);
 /** HTTP/2's own 64 KiB would cost a batch several round trips. */
 const WINDOW_BYTES = 1 << 20;
 /** How long a sender that has its answer may go on sending. */
@@ -109,9 +110,13 @@ function respond(stream: ServerHttp2Stream, answer: ExportReceipt | ExportRefusa
     stream.respond({ ...HEADERS, ...status }, { endStream: true });
     return;
   }
-  const prefix = Buffer.alloc(PREFIX_BYTES);
-  prefix.writeUInt32BE(reply.length, 1);
   stream.respond(HEADERS, { waitForTrailers: true });
   stream.on('wantTrailers', () => stream.sendTrailers({ 'grpc-status': 0 }));
-  stream.end(Buffer.concat([prefix, reply]));
+  stream.end(reply.length === 0 ? EMPTY_MESSAGE : frame(reply));
+}
+
+function frame(message: Buffer): Buffer {
+  const prefix = Buffer.alloc(PREFIX_BYTES);
+  prefix.writeUInt32BE(message.length, 1);
+  return Buffer.concat([prefix, message]);
 }

@@ -129,10 +129,13 @@ class Walk implements TextSource {
     this.reader.pos = end;
   }
 
+  /** Nearly every value is a short string, or a number of two bytes such as a status or a port. */
   private use(use: Use, from: number, to: number): void {
     const { bytes, draft } = this;
     const first = bytes[from + 1] as number;
     if (bytes[from] === 10 && first === to - from - 2 && first < 128) draft.setRange(use, from + 2, to);
+    else if (bytes[from] === 24 && to - from === 3 && first >= 128 && (bytes[from + 2] as number) < 128)
+      draft.set(use, (first & 127) | ((bytes[from + 2] as number) << 7));
     else draft.set(use, this.value(from, to, 0));
   }
 
@@ -263,13 +266,18 @@ class Walk implements TextSource {
     this.close(end);
   }
 
-  /** Nearly every tag and length fits one byte. */
+  /** Nearly every tag and length fits one byte, and the rest two. */
   private varint(): number {
-    const { reader } = this;
-    const byte = this.bytes[reader.pos] ?? 128;
-    if (byte >= 128) return reader.uint32();
-    reader.pos++;
-    return byte;
+    const { reader, bytes } = this;
+    const first = bytes[reader.pos] ?? 128;
+    if (first < 128) {
+      reader.pos++;
+      return first;
+    }
+    const second = bytes[reader.pos + 1] ?? 128;
+    if (second >= 128) return reader.uint32();
+    reader.pos += 2;
+    return (first & 127) | (second << 7);
   }
 
   /** Reads a length, and gives the place where that field ends. */
