@@ -34,7 +34,7 @@ function dependencyAlert(name: string, spec: Parameters<typeof alert>[1]) {
 const usual = ({ record }: { record: string }) => `avg_over_time(${record}[5m])`;
 const deniedFor = (reason: DenialReason) => `sum by (${PAIR}) (${denied.record}{reason="${reason}"})`;
 const refusedFor = (reason: RefusalReason) => `${refused.record}{reason="${reason}"}`;
-/** A gauge keeps its last value when calls stop. */
+/** Drops dependencies that get no calls, since their gauges keep their last values. */
 const unlessIdle = `unless on (${PAIR}) max_over_time(${calls.record}[2m]) == 0`;
 
 export const agentRules = [

@@ -1,8 +1,8 @@
 /**
  * What each series of a counter gained in the window, for rules and panels alike.
  *
- * `increase` and `rate` miss all that a series is born with, and a service's first storm is when its series are
- * born. So a new series counts whole, unless its target is as new to Prometheus: then it holds an old total.
+ * `increase` and `rate` miss a series' first value, and many series first appear in a service's first storm. So a new
+ * series counts in full, unless Prometheus has only just begun to scrape its target: its value is then an old total.
  *
  * `increase` also needs two samples in the window, and metrics that are pushed every 60 s have one in a minute. So a
  * series that was not reset is compared with its value a window ago.

@@ -33,7 +33,7 @@ export function highest<M extends Metric>(metric: M, { where, by = [] }: Scope<M
 }
 
 const WINDOW = '$__rate_interval';
-/** A clock gains the window's length. Prometheus 2 cannot use a duration as a number. */
+/** The window's length in seconds, as the increase of `time()`: Prometheus 2 cannot use a duration as a number. */
 const WINDOW_SECONDS = `scalar(increase(vector(time())[${WINDOW}:1s]))`;
 
 /** What a counter gained in the rate window. A ratio needs no more than this. */

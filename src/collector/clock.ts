@@ -57,8 +57,8 @@ export class CollectorClock {
 }
 
 /**
- * How long the collector was down. The wall clock's last step may have been kept or undone meanwhile, which gives two
- * candidates, and the shorter that is not negative is taken.
+ * How long the collector was down. If the wall clock had been stepped, that step may have been kept or undone since.
+ * Each case gives a downtime, and the shorter one that is not negative is taken.
  */
 function downtimeMs({ atMs, steps }: ClockRecord): number {
   const candidates = [steps.at(-1)?.offsetMs ?? 0, 0].map((offsetMs) => Date.now() - offsetMs - atMs);

@@ -1,5 +1,5 @@
 /**
- * Whether a repeated order or silence prolongs the one in force: it must add over a tenth of its length. A second
+ * Whether a repeated order or silence prolongs the one in force: it must end over `forMs` / 10 later. A second
  * click, or a second person with the same idea, adds only moments, and so changes nothing.
  */
 export function prolongs(endsAtMs: number, forMs: number, nowMs: number): boolean {

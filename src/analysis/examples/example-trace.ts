@@ -1,4 +1,4 @@
-/** Turns a trace into rows for the page. Of one that is too large, it keeps failures and retries first, and counts the rest. */
+/** Turns a trace into rows for the page. Of a large one it keeps failures and retries first, and counts the rest. */
 import { hexOf } from '../../traces/ids.js';
 import { byStart } from '../buffer/buffered-span.js';
 import { groupBy } from '../lists.js';

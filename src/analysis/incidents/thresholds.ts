@@ -36,14 +36,14 @@ export const incidentsSection = z
 
 export type Thresholds = z.output<typeof incidentsSection>;
 
-/** How long detection waits for late spans. Every service has reported by then, even at an SDK's default delay of 5 s. */
+/** How long detection waits for late spans. Every service has reported by then, even at an SDK's default of 5 s. */
 export const LATE_SECONDS = 6;
 
 export function isIgnored({ ignore }: Thresholds, edge: { caller: string; callee: string }): boolean {
   return ignore.some(({ caller, callee }) => matches(caller, edge.caller) && matches(callee, edge.callee));
 }
 
-/** A glob with only `*`, in any letter case. It is no regular expression, which could backtrack for long on a long name. */
+/** Matches a glob with only `*`, in any letter case. A regular expression could backtrack badly on a long name. */
 function matches(pattern: string, name: string): boolean {
   const [head = '', ...rest] = pattern.toLowerCase().split('*');
   const text = name.toLowerCase();

@@ -102,7 +102,7 @@ export function loadOn(dependency: string, flows: Flow[], nowMs: number): number
   return totalRate(direct, 'attempts', nowMs) || undefined;
 }
 
-/** A later `observe` overrules any other action. A later `protect` overrules `observe`, as agents keep only the newest mode. */
+/** A later `observe` overrules any other action, and a later `protect` overrules `observe`. */
 function overrules(later: OrderRecord, earlier: OrderRecord): boolean {
   const replacesMode = later.action === 'protect' && earlier.action === 'observe';
   return (

@@ -4,7 +4,7 @@ import type { AgentInstance, AgentsAnswer, FleetService, OrderRecord } from './a
 import type { Member } from './member.js';
 import { IDLE_MS } from './traffic.js';
 
-/** The last spans of a killed process arrive within this of its link breaking. Only later ones show that it still runs. */
+/** A killed process's last spans arrive within this of its link breaking. Later ones show that it still runs. */
 const LAST_SPANS_MS = 1000;
 
 /** `senders` says when each service's latest span arrived. With `service`, only its instances are listed. */

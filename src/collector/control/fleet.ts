@@ -26,7 +26,7 @@ export const MAX_AGENTS = 20_000;
 const MAX_REPORT_BYTES = 64 * 1024 * 1024;
 /** How long an instance that has gone silent stays in the list. */
 const KEEP_SILENT_MS = 15 * 60_000;
-/** Agents let an outage lapse after `MAX_OUTAGE_MS`. It is renewed twice in that time, so one late renewal is harmless. */
+/** Agents let an outage lapse after `MAX_OUTAGE_MS`. Renewing it twice in that time makes one delay harmless. */
 const RENEW_OUTAGES_MS = 2000;
 /** The shortest wait that OpAMP advises an overloaded server to ask of clients. */
 export const RETRY_AFTER_SECONDS = 30;

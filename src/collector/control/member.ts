@@ -103,7 +103,7 @@ export class Member {
     return this.names[0] as string;
   }
 
-  /** The orders in force there. Another OpAMP client sends no report, so for it these are those of the offer it applied. */
+  /** The orders in force there. For an OpAMP client that sends no report, those of the last offer that it applied. */
   get appliedLeases(): string[] {
     return this.report?.orders ?? this.acknowledgedOrders;
   }

@@ -61,7 +61,7 @@ export class OpampServer {
   }
 
   private refusal({ headers }: IncomingMessage): AccessRefusal | null {
-    // CORS does not cover WebSockets, so any web page could connect. A browser always sends `Origin`, and agents never do.
+    // CORS does not cover WebSockets, so any web page could connect. Browsers always send `Origin`, and agents never.
     if (headers.origin !== undefined) return { status: 403, error: 'A browser may not connect as an agent.' };
     const error = this.access.hostProblem(headers.host);
     if (error) return { status: 403, error };

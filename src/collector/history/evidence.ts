@@ -7,7 +7,7 @@ import type { Store } from '../store/store.js';
 import { addToBuckets, type Bucket, count, type ProtectionTally, type ReasonKey } from './tally.js';
 
 const MAX_ADDRESSES = 20;
-/** A row in which `protect` has done nothing is saved after a random wait of up to this × the rows, to spare the disk. */
+/** To spare the disk, a row of plain traffic is saved after a random wait of up to this × the number of rows. */
 const QUIET_SAVE_MS_PER_ROW = 60;
 /** Any other text in a span counts as `other`, so that a sender cannot make counters without end. */
 const REASONS = new Set<string>([...DENIAL_REASONS, ...REFUSAL_REASONS]);
@@ -94,7 +94,7 @@ export class ProtectionEvidence {
     if (intervention === 'would-refuse') countWould(tally, 'refuse', settled, !failed);
   }
 
-  /** Moves what has settled since the last time into the buckets. They are dated by `nowMs`, and not by senders' clocks. */
+  /** Moves the new counts into the buckets. They are dated by `nowMs`, and not by senders' clocks. */
   advance(nowMs: number, { saveAll = false } = {}): void {
     this.nowMs = nowMs;
     for (const [service, rows] of this.open) {

@@ -125,7 +125,7 @@ export class History {
     this.analyseAtMs = nowMs + Math.min((performance.now() - beganMs) * PAUSE_PER_SAVE, 60_000);
   }
 
-  /** Drops what is past its retention. Over `historySize`, uncited examples go first, then cited ones, then the oldest of the rest. */
+  /** Over `historySize`, it drops uncited examples first, then cited ones, and then the oldest of the rest. */
   private prune(nowMs: number): void {
     const { evidence, settings, onLimit } = this.options;
     const fromMs = nowMs - Math.min(settings.retention, PERIODS.week.lengthMs);

@@ -25,7 +25,7 @@ interface Kind<T> {
 }
 
 export class Remembered<T extends object> {
-  /** The count of retries on each item's edges when it was last live. After a restart it is 0, as the edges' counters are. */
+  /** The retries on each item's edges when it was last live. After a restart it is 0, as the edges' counters are. */
   private readonly retriesWhenSeen = new WeakMap<RememberedRecord<T>, number>();
 
   constructor(

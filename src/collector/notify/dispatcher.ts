@@ -52,7 +52,7 @@ export class Dispatcher {
       this.enqueue({ notification: notificationOf('updated', known, acknowledgement.atMs), acknowledgement });
   }
 
-  /** If the incident's silence has ended, returns the one change that brings receivers up to date, to `notify` them of. */
+  /** Once the incident's silence has ended, returns the change to `notify` receivers of, to bring them up to date. */
   release(incident: Incident, nowMs: number): Transition['change'] | null {
     const isDue = this.withheld.has(incident) && !this.isSilenced(incident, nowMs);
     return isDue ? this.withheld.release(incident) : null;

@@ -1,4 +1,4 @@
-/** Says when a receiver may be sent another request. It keeps to the rate limit, and backs off while the receiver is down. */
+/** Paces the requests to one receiver: it keeps to the rate limit, and backs off while the receiver is down. */
 import { type BackoffSettings, backoffMs } from '../../policy/backoff.js';
 import type { PostResult } from './post.js';
 import type { RateLimit } from './receiver.js';

@@ -1,6 +1,6 @@
 /**
  * The incidents whose changes a silence has kept from receivers, and what receivers last heard of each. With that, an
- * alert sent before the silence can still be resolved, and an incident that outlasts the silence is announced at its end.
+ * alert sent before the silence can still be resolved, and an incident that outlasts it is announced at its end.
  */
 import type { Incident } from '../../analysis/incident.js';
 import type { Transition } from '../../analysis/incidents/lifecycle/lifecycle.js';

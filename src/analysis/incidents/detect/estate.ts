@@ -1,6 +1,6 @@
 /**
- * Keeps a `Health` for each service that has had a failure, and measures the background: how often all the other services
- * fail. The background is the prior for a service that has little history of its own.
+ * Keeps a `Health` for each service that has had a failure, and measures the background: how often all the other
+ * services fail. The background is the prior for a service that has little history of its own.
  */
 import { isDown } from '../../down.js';
 import { sumOf } from '../../lists.js';

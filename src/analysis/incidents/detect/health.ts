@@ -64,7 +64,7 @@ export class Health {
   private baseline: SymptomCounts;
   private lastWeight = 1;
 
-  /** `fromSecond` is the first second that is still to be judged. Earlier ones are in the baseline, or left out of it. */
+  /** `fromSecond` is the first second still to be judged. Earlier ones are in the baseline, or left out of it. */
   constructor(
     public log: ServiceLog,
     private readonly traffic: TrafficLog,
@@ -138,8 +138,8 @@ export class Health {
   }
 
   /**
-   * Begins an episode, or prolongs it. Until an incident depends on it (`isFiring`), its onset may move later, since a few
-   * stray errors may have begun it before the real fault did.
+   * Begins an episode, or prolongs it. Until an incident depends on it (`isFiring`), its onset may move later, since
+   * a few stray errors may have begun it before the real fault did.
    */
   update(background: Background, isFiring: boolean, nowMs: number): void {
     const { episode } = this;
@@ -185,7 +185,7 @@ export class Health {
     this.fromSecond = last + 1;
   }
 
-  /** Change-point detection: the onset is the second that gives the highest LLR of the time since against the time before. */
+  /** Finds the change point: the second that gives the highest LLR of the time since against the time before. */
   private findEpisode(background: Background, nowSecond: number): Episode | null {
     const first = Math.max(this.fromSecond, nowSecond - HISTORY_SECONDS);
     const all = plus(this.baseline, this.tally(first, nowSecond));

@@ -268,7 +268,7 @@ function noteSign(firing: Firing, atMs: number, nowMs: number): void {
   if (firing.report.incident.stoppedAtMs !== null) firing.report.noteRelapse(nowMs);
 }
 
-/** The mean gap between the service's failing traces, over the last minute of its episode. Negative if they are dense. */
+/** The mean gap between failing traces, over the last minute of the episode. Negative if they are dense. */
 function meanGapMs(root: Health): number {
   if (!root.episode) return 0;
   const { onsetSecond, lastSignSecond } = root.episode;

@@ -30,7 +30,7 @@ export interface Firing {
   longestLullMs: number;
 }
 
-/** A `storming` service would be an incident by itself, so its failures keep this one firing after the root recovers. */
+/** A `storming` service would be an incident by itself, so it keeps this one firing after the root recovers. */
 export type UpstreamRole = 'affected' | 'storming';
 
 /** It is remembered for a while, so that a fault that returns is the same incident. */
