@@ -47,7 +47,7 @@ export function candidatesAt<Entry extends { readonly matches: readonly Match[] 
 }
 
 /** By path, then by host, then by port. */
-export function bySpecificity(a: Match, b: Match): number {
+function bySpecificity(a: Match, b: Match): number {
   const hostRank = ({ host }: Match) => (host.startsWith('*') ? host.length : 1000);
   return (
     b.pathPrefix.length - a.pathPrefix.length ||

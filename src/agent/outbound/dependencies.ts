@@ -6,7 +6,7 @@ import { systemClock } from '../../policy/clock.js';
 import { Guard, type Override } from '../../policy/guard.js';
 import { QueueRoom } from '../../policy/queue.js';
 import { type PolicySettings, resolveSettings } from '../../policy/settings.js';
-import { bySpecificity, type Match, matchesAddress, matchesPath } from '../config/match.js';
+import { candidatesAt, type Match, matchesAddress, matchesPath } from '../config/match.js';
 import {
   type AgentSettings,
   type DependencySettings,
@@ -104,10 +104,7 @@ function remember(written: string, port: number, current: AgentSettings): Addres
     port,
     name: host.startsWith('/') ? written : host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`,
     isOwn: isPrivateHost(host) || current.ownHosts.some((match) => matchesAddress(match, host, port)),
-    candidates: current.dependencies
-      .flatMap((configured) => configured.matches.map((match) => ({ match, configured })))
-      .filter(({ match }) => matchesAddress(match, host, port))
-      .sort((a, b) => bySpecificity(a.match, b.match)),
+    candidates: candidatesAt(current.dependencies, host, port),
   };
   if (++addressCount % MOST_ADDRESSES === 0) addresses.clear();
   addresses.set(written, [...(addresses.get(written) ?? []), address]);

@@ -53,7 +53,7 @@ export function callCarrying(metadata: Metadata): ChannelCall | undefined {
   return (metadata.getOptions() as { [CALL]?: ChannelCall })[CALL];
 }
 
-/** grpc-js has ended a held call by itself. */
+/** grpc-js has ended a held call by itself, at its deadline or because it was cancelled. */
 class Ended extends Error {
   readonly code: string;
 
@@ -89,34 +89,34 @@ export class ChannelCall {
   attach(): void {
     const { call, method } = this;
     const { start, sendMessageWithContext } = call;
-    let release: ((message?: Buffer) => void) | undefined;
+    let decide: ((message?: Buffer) => void) | undefined;
     const send: ResolvingCall['sendMessageWithContext'] = (context, message) => {
-      release?.(message);
+      decide?.(message);
       sendMessageWithContext.call(call, context, message);
     };
     const defer: ResolvingCall['start'] = (metadata, listener) => {
       // An interceptor may start a call that was cancelled in the meantime.
       if (call.ended) return start.call(call, metadata, listener);
-      release = (message) => {
-        release = undefined;
+      decide = (message) => {
+        decide = undefined;
         const begun = contain('grpc', () => this.begin(metadata, message));
         const { operation } = this;
         const proceed = (error?: Error) => {
           if (error) this.failUnsent(error, metadata, listener);
-          else start.call(call, begun ?? metadata, this.watch(listener));
+          else start.call(call, begun ?? metadata, this.listenerFor(listener));
         };
         if (operation?.tried.isHeld) this.hold(operation, proceed);
         else proceed(operation?.tried.denial);
       };
-      if (method.requestStream) return release();
+      if (method.requestStream) return decide();
       call.sendMessageWithContext = send;
-      process.nextTick(() => release?.());
+      process.nextTick(() => decide?.());
     };
     call.start = defer;
   }
 
-  /** An attempt has ended, of a call that has a retry policy. */
-  mayRetry(status: GrpcStatus): void {
+  /** An attempt has ended, and the call has a retry policy, so grpc-js may make another. */
+  mayBeRetried(status: GrpcStatus): void {
     this.operation?.tried.expectRepeat();
     this.attemptEnded(status);
   }
@@ -127,7 +127,7 @@ export class ChannelCall {
     this.lastStatus = status;
     // A built-in retry's status is reported again when the call ends.
     if (!operation || lastStatus) return;
-    if (code !== 0 && !this.hasMessage && !operation.tried.denial)
+    if (code !== 0 && !this.hasMessage && !operation.tried.deniedFor)
       contain('replay', () => {
         // A client may also retry a status that is no failure of the dependency, such as ABORTED.
         const keep = isFailure(outcomeOf(status)) ? 'keep' : 'keepForCall';
@@ -196,6 +196,7 @@ export class ChannelCall {
           ? undefined
           : digestOf([message, lastingHeaders(Object.entries(given))]),
       bytes: () => message?.length ?? 0,
+      // A message's first field often names its tenant, so its first bytes count as a trait.
       traits: () => ({
         ...headerTraits(Object.entries(given)),
         message: message?.toString('base64', 0, 12),
@@ -210,7 +211,7 @@ export class ChannelCall {
     this.operation = operation;
     if (!operation) return undefined;
     this.trace(operation);
-    if (operation.tried.denial) return undefined;
+    if (operation.tried.deniedFor) return undefined;
 
     const deadline = Date.now() + operation.tried.timeoutMs;
     if (deadline < Number(this.call.deadline)) {
@@ -237,7 +238,7 @@ export class ChannelCall {
     return copy;
   }
 
-  private watch(listener: Listener): Listener {
+  private listenerFor(listener: Listener): Listener {
     const { operation, frame } = this;
     if (!operation) return listener;
     // A shared connection may call back in the frame of whoever opened it.

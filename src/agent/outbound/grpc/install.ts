@@ -74,7 +74,7 @@ export function patchRetries({
   RetryingCall: { prototype },
 }: Record<'RetryingCall', { prototype: RetryingCall }>) {
   watch('grpc', prototype, 'handleProcessedStatus', ({ state, initialMetadata }: RetryingCall, [status]) => {
-    if (state === 'RETRY') callCarrying(initialMetadata)?.mayRetry(status as GrpcStatus);
+    if (state === 'RETRY') callCarrying(initialMetadata)?.mayBeRetried(status as GrpcStatus);
   });
   const { startNewAttempt } = prototype;
   prototype.startNewAttempt = function () {

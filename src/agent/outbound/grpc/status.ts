@@ -48,7 +48,7 @@ export function spanOfMethod(path: string): { name: string; attributes: Attribut
   return { name, attributes: { 'rpc.system.name': 'grpc', 'rpc.method': name } };
 }
 
-/** The paths of the methods that their `.proto` declares free of side effects. A name such as `GetLock` proves nothing. */
+/** The methods that their `.proto` declares free of side effects. A name such as `GetLock` proves nothing. */
 const reads = new Set<string>();
 
 export function noteReads(service: unknown): void {

@@ -54,7 +54,7 @@ function governQuery(query: Method<Pool>): Method<Pool> {
   return function (...args) {
     const operation = contain('pg', () => beginQuery(this, args));
     if (!operation) return query.apply(this, args);
-    // For a query that is sent, `connect` starts the span, once it knows whether the application's instrumentation has one.
+    // For a query that is sent, `connect` starts the span, once it knows if the application's instrumentation has one.
     if (operation.isStopped) operation.trace();
     return driver.carryOut(operation, {
       callback: callbackIn(args),
