@@ -1,12 +1,13 @@
+import type { FunctionComponent } from 'preact';
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
-import type { BriefIncident, BriefIncidentsAnswer, StatusAnswer } from '../collector/api-types.js';
+import type { BriefIncidentsAnswer, StatusAnswer } from '../collector/api-types.js';
 import { usePolled, useTrouble } from './api/polling.js';
 import { Awaiting, Empty } from './elements.js';
-import { useVisit } from './history.js';
+import { useHistoryEntry } from './history.js';
 import { Notices } from './notices.js';
 import type { PageRoute } from './routes.js';
 import { SearchBox } from './search/search-box.js';
-import { CollectorStatus, type Status, spanlessMs } from './status.js';
+import { OverviewContext, type Status, spanlessMs } from './status.js';
 import { ChainsView } from './views/chains.js';
 import { FindingsView } from './views/findings.js';
 import { FleetView } from './views/fleet.js';
@@ -20,24 +21,25 @@ import { SearchView } from './views/search.js';
 import { ServiceView } from './views/service.js';
 import { TraceView } from './views/trace.js';
 
-const TABS = {
-  '': 'Map',
-  incidents: 'Incidents',
-  findings: 'Findings',
-  chains: 'Worst case',
-  protection: 'Protection',
-  orders: 'Orders',
-  fleet: 'Fleet',
+type ViewComponent = FunctionComponent<{ id: string }>;
+
+/** By the first part of the address. `tab` lists it in the navigation, and `One` is its view when an id follows. */
+const SECTIONS: Record<string, { tab?: string; View: ViewComponent; One?: ViewComponent }> = {
+  '': { tab: 'Map', View: MapView },
+  services: { View: MapView, One: ServiceView },
+  incidents: { tab: 'Incidents', View: IncidentsView, One: IncidentView },
+  traces: { View: TraceView },
+  findings: { tab: 'Findings', View: FindingsView },
+  chains: { tab: 'Worst case', View: ChainsView },
+  protection: { tab: 'Protection', View: ProtectionView },
+  orders: { tab: 'Orders', View: OrdersView },
+  fleet: { tab: 'Fleet', View: FleetView, One: InstancesView },
+  search: { View: SearchView },
 };
 
-interface ViewProps {
-  route: PageRoute;
-  status: Status;
-  incidents: BriefIncident[];
-  connected: boolean;
-}
+const TABS = Object.entries(SECTIONS).filter(([, { tab }]) => tab);
 
-function View({ route: { section, id }, status, incidents, connected }: ViewProps) {
+function RoutedView({ section, id }: PageRoute) {
   const [error] = useErrorBoundary();
   if (error) {
     return (
@@ -46,41 +48,14 @@ function View({ route: { section, id }, status, incidents, connected }: ViewProp
       </Empty>
     );
   }
-  switch (section) {
-    case '':
-    case 'services':
-      return id ? (
-        <ServiceView service={id} incidents={incidents} nowMs={status.nowMs} />
-      ) : (
-        <MapView status={status} incidents={incidents} connected={connected} />
-      );
-    case 'incidents':
-      return id ? (
-        <IncidentView id={id} nowMs={status.nowMs} />
-      ) : (
-        <IncidentsView incidents={incidents} nowMs={status.nowMs} />
-      );
-    case 'traces':
-      return <TraceView id={id} incidents={incidents} />;
-    case 'search':
-      return <SearchView query={id} incidents={incidents} />;
-    case 'findings':
-      return <FindingsView />;
-    case 'chains':
-      return <ChainsView />;
-    case 'protection':
-      return <ProtectionView />;
-    case 'orders':
-      return <OrdersView nowMs={status.nowMs} />;
-    case 'fleet':
-      return id ? <InstancesView service={id} /> : <FleetView />;
-    default:
-      return (
-        <Empty title="No such page" isView>
-          <a href="#/">Go to the map</a>
-        </Empty>
-      );
-  }
+  const views = Object.hasOwn(SECTIONS, section) ? SECTIONS[section] : undefined;
+  const View = (id && views?.One) || views?.View;
+  if (View) return <View id={id} />;
+  return (
+    <Empty title="No such page" isView>
+      <a href="#/">Go to the map</a>
+    </Empty>
+  );
 }
 
 function connectionOf(status: Status | undefined, inTrouble: boolean) {
@@ -90,7 +65,7 @@ function connectionOf(status: Status | undefined, inTrouble: boolean) {
 }
 
 export function App() {
-  const { key, route } = useVisit();
+  const { key, route } = useHistoryEntry();
   const status = usePolled<StatusAnswer>('status').answer?.status;
   const incidents = usePolled<BriefIncidentsAnswer>('incidents?brief').answer?.incidents;
   const trouble = useTrouble();
@@ -99,7 +74,7 @@ export function App() {
   const connection = connectionOf(status, trouble !== undefined);
   const tab = route.section === 'services' ? '' : route.section;
 
-  // Only the reader's own navigation moves the focus.
+  // Going to another view moves the focus to it. The first load does not, so that Tab starts at the top.
   const main = useRef<HTMLElement>(null);
   const firstKey = useRef<number | null>(key);
   useLayoutEffect(() => {
@@ -129,7 +104,7 @@ export function App() {
           stormgauge
         </a>
         <nav aria-label="Views">
-          {Object.entries(TABS).map(([section, title]) => (
+          {TABS.map(([section, { tab: title }]) => (
             <a key={section} href={`#/${section}`} aria-current={section === tab ? 'page' : undefined}>
               {title}
               {section === 'incidents' && firing.length > 0 && (
@@ -144,9 +119,9 @@ export function App() {
       <main ref={main} tabIndex={-1} class={trouble ? 'stale' : undefined}>
         <Notices trouble={trouble} status={status} />
         {status && incidents ? (
-          <CollectorStatus.Provider value={status}>
-            <View key={key} route={route} status={status} incidents={incidents} connected={!trouble} />
-          </CollectorStatus.Provider>
+          <OverviewContext.Provider value={{ status, incidents }}>
+            <RoutedView key={key} {...route} />
+          </OverviewContext.Provider>
         ) : (
           <Awaiting problem={trouble} />
         )}

@@ -1,12 +1,10 @@
 // Bundles the page into dist/ui, with the licence of every package that the bundle contains.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { noticesFor, ROOT } from '../packaging/licenses.mjs';
 
-const root = fileURLToPath(new URL('../..', import.meta.url));
-
-const common = { absWorkingDir: root, bundle: true, minify: true, target: 'es2022', logLevel: 'warning' };
+const common = { absWorkingDir: ROOT, bundle: true, minify: true, target: 'es2022', logLevel: 'warning' };
 
 const styles = await build({ ...common, entryPoints: ['src/ui/styles/content.css'], write: false });
 
@@ -26,14 +24,6 @@ const { metafile } = await build({
   metafile: true,
 });
 
-const bundled = Object.keys(metafile.inputs).flatMap(
-  (path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [],
-);
 // Dagre's published file has graphlib inside it.
-const notices = [...new Set([...bundled, '@dagrejs/graphlib'])]
-  .sort()
-  .map(
-    (name) =>
-      `== ${name} ==\n\n${readFileSync(join(root, 'node_modules', name, 'LICENSE'), 'utf8').trim()}\n`,
-  );
-writeFileSync(join(root, 'dist/ui/licenses.txt'), notices.join('\n'));
+const graphlib = { inputs: { 'node_modules/@dagrejs/graphlib': {} } };
+writeFileSync(join(ROOT, 'dist/ui/licenses.txt'), noticesFor(metafile, graphlib));

@@ -2,7 +2,7 @@ import { useRef, useState } from 'preact/hooks';
 
 const CONFIRM_MS = 2500;
 
-/** Browsers keep the clipboard from pages on plain HTTP, as collectors often are. There it offers the text, selected. */
+/** Browsers deny the clipboard to pages on plain HTTP, as a collector's often is. The text then opens in a dialog, selected. */
 export function CopyButton({ label, text }: { label: string; text: () => string }) {
   const [copied, setCopied] = useState(false);
   const dialog = useRef<HTMLDialogElement>(null);
@@ -27,7 +27,7 @@ export function CopyButton({ label, text }: { label: string; text: () => string 
         {copied ? 'Copied' : label}
       </button>
       <dialog ref={dialog} aria-label={label}>
-        <form method="dialog">
+        <form class="stack" method="dialog">
           <p>This browser keeps the clipboard from the page. The text is selected: copy it yourself.</p>
           <textarea ref={area} readOnly rows={16} aria-label="Text to copy" />
           <div class="actions">

@@ -16,8 +16,25 @@ export function Badge({ tone, children }: Parent & { tone: Tone }) {
 }
 
 /** A sentence from the collector, with what it puts in backticks set as code. */
-export function Prose({ text }: { text: string }) {
+export function withCode(text: string): ComponentChildren {
   return splitAtCode(text).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+}
+
+/** Sentences from the collector, as the items of a list. */
+export const listItems = (texts: string[]) => texts.map((text) => <li key={text}>{withCode(text)}</li>);
+
+/** Names, each above its value. */
+export function Facts({ facts, ...rest }: { class: string; facts: Record<string, string> }) {
+  return (
+    <dl {...rest}>
+      {Object.entries(facts).map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
 }
 
 export function Heading({ title, children }: Partial<Parent> & { title: string }) {
@@ -29,9 +46,15 @@ export function Heading({ title, children }: Partial<Parent> & { title: string }
   );
 }
 
-export function Card(
-  props: Parent & { title: string; hint?: ComponentChildren; action?: ComponentChildren },
-) {
+interface CardProps extends Parent {
+  title: string;
+  hint?: ComponentChildren;
+  action?: ComponentChildren;
+  /** Said in place of the content, if there is none. */
+  ifEmpty?: string;
+}
+
+export function Card(props: CardProps) {
   return (
     <section class="card" aria-label={props.title}>
       <header>
@@ -41,7 +64,7 @@ export function Card(
         </div>
         {props.action}
       </header>
-      {props.children}
+      {props.children || <p class="nothing">{withCode(props.ifEmpty ?? '')}</p>}
     </section>
   );
 }
@@ -56,7 +79,7 @@ export function Empty({ title, isView, children }: Parent & { title: string; isV
   );
 }
 
-/** In place of a view that has no answer yet. The notice above it says what a problem is. */
+/** Stands in for a view that has no answer yet. `Notices`, above it, explains any problem. */
 export function Awaiting({ problem }: { problem?: Problem }) {
   if (!problem) return <p class="loading">Loading…</p>;
   return (
@@ -66,7 +89,7 @@ export function Awaiting({ problem }: { problem?: Problem }) {
   );
 }
 
-/** For what the collector remembers but does not see now. */
+/** Dates a finding or chain that comes from the collector's history, and not from present traffic. */
 export function LastSeen({ atMs }: { atMs?: number }) {
   return atMs === undefined ? null : <p class="hint">Last seen {dateAndClock(atMs)}</p>;
 }

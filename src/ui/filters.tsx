@@ -1,5 +1,5 @@
-// The controls that narrow a list.
-import type { ComponentChildren } from 'preact';
+// The fields of filters and dialogs.
+import type { ComponentChildren, InputHTMLAttributes } from 'preact';
 import { useState } from 'preact/hooks';
 import { splitHash } from './routes.js';
 
@@ -61,14 +61,7 @@ export function Choice<Value extends string>(
   );
 }
 
-interface TextOptions {
-  type?: 'password';
-  required?: boolean;
-  maxLength?: number;
-  autocomplete?: string;
-  pattern?: string;
-  title?: string;
-}
+type TextOptions = Omit<InputHTMLAttributes<HTMLInputElement>, keyof Control<string>>;
 
 export function TextField({ label, value, onChange, ...rest }: Control<string> & TextOptions) {
   return (

@@ -27,7 +27,7 @@ export function FormDialog({ title, submitLabel, isBusy = false, onSubmit, onClo
 
   return (
     <dialog ref={dialog} aria-label={title} onClose={onClose}>
-      <form onSubmit={submit}>
+      <form class="stack" onSubmit={submit}>
         <h2>{title}</h2>
         {children}
         <div class="actions">

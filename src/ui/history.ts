@@ -9,41 +9,41 @@ export interface HistoryEntry {
   state: Map<string, unknown>;
 }
 
-const visits = new Map<number, HistoryEntry>();
+const entries = new Map<number, HistoryEntry>();
 
-function currentVisit(): HistoryEntry {
-  const known = visits.get(history.state?.key);
+function currentEntry(): HistoryEntry {
+  const known = entries.get(history.state?.key);
   if (known) return known;
   // A counter would start again at a reload, and collide with the keys of older entries.
-  const visit = { key: Math.random(), route: routeOf(location.hash), scrollY: 0, state: new Map() };
-  history.replaceState({ key: visit.key }, '');
-  visits.set(visit.key, visit);
-  return visit;
+  const entry = { key: Math.random(), route: routeOf(location.hash), scrollY: 0, state: new Map() };
+  history.replaceState({ key: entry.key }, '');
+  entries.set(entry.key, entry);
+  return entry;
 }
 
 /** The entry on show. Whatever uses `useRemembered` must be keyed by it. */
-export function useVisit(): HistoryEntry {
-  const [visit, setVisit] = useState(currentVisit);
+export function useHistoryEntry(): HistoryEntry {
+  const [entry, setEntry] = useState(currentEntry);
   useLayoutEffect(() => {
     history.scrollRestoration = 'manual';
     // By the next frame, the parts that measure their width have taken their height.
-    const frame = requestAnimationFrame(() => scrollTo(0, visit.scrollY));
+    const frame = requestAnimationFrame(() => scrollTo(0, entry.scrollY));
     const follow = () => {
-      visit.scrollY = scrollY;
-      setVisit(currentVisit());
+      entry.scrollY = scrollY;
+      setEntry(currentEntry());
     };
     addEventListener('hashchange', follow);
     return () => {
       cancelAnimationFrame(frame);
       removeEventListener('hashchange', follow);
     };
-  }, [visit]);
-  return visit;
+  }, [entry]);
+  return entry;
 }
 
 /** State that comes back with its entry. `name` tells it from the view's other state. */
 export function useRemembered<Value>(name: string, initial: Value): [Value, (value: Value) => void] {
-  const [{ state }] = useState(currentVisit);
+  const [{ state }] = useState(currentEntry);
   const [value, setValue] = useState((state.get(name) as Value | undefined) ?? initial);
   const remember = (next: Value) => {
     state.set(name, next);

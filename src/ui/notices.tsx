@@ -19,38 +19,27 @@ function Warnings({ warnings: [first, ...rest] }: Pick<Status, 'warnings'>) {
 }
 
 function Explanation({ kind, reason, asOfMs }: Trouble) {
-  const age = asOfMs !== undefined && `What you see is from ${clock(asOfMs)}.`;
-  switch (kind) {
-    case 'unauthorized':
-      return (
-        <>
-          <strong>This collector needs its read token.</strong> Give any user name, and the value of{' '}
-          <code>STORMGAUGE_READ_TOKEN</code> as the password.{' '}
-          <button type="button" onClick={() => location.reload()}>
-            Sign in
-          </button>
-        </>
-      );
-    case 'disconnected':
-      return (
-        <>
-          <strong>The collector is not answering.</strong> {age} The page reconnects by itself.
-        </>
-      );
-    case 'forbidden':
-    case 'refused':
-      return (
-        <>
-          <strong>The collector answered with an error.</strong> {age} It said: {reason}
-        </>
-      );
-    case 'not-found':
-      return (
-        <>
-          <strong>The collector no longer has this.</strong> {age} It is lost when you reload the page.
-        </>
-      );
+  if (kind === 'unauthorized') {
+    return (
+      <>
+        <strong>This collector needs its read token.</strong> Give any user name, and the value of{' '}
+        <code>STORMGAUGE_READ_TOKEN</code> as the password.{' '}
+        <button type="button" onClick={() => location.reload()}>
+          Sign in
+        </button>
+      </>
+    );
   }
+  const [what, more] = {
+    disconnected: ['The collector is not answering.', 'The page reconnects by itself.'],
+    refused: ['The collector answered with an error.', `It said: ${reason}`],
+    'not-found': ['The collector no longer has this.', 'It is lost when you reload the page.'],
+  }[kind === 'forbidden' ? 'refused' : kind];
+  return (
+    <>
+      <strong>{what}</strong> {asOfMs !== undefined && `What you see is from ${clock(asOfMs)}.`} {more}
+    </>
+  );
 }
 
 /** Says why the page may be out of date or incomplete. */

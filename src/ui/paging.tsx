@@ -9,7 +9,7 @@ export function usePaged<Item>(name: string, items: Item[], pageSize: number): [
   const [limit, setLimit] = useRemembered(`${name} shown`, pageSize);
   const grown = useRef<{ list: Element; firstNew: number } | null>(null);
 
-  // Reading goes on from the first new item. The button is now far below, or gone.
+  // After "Show more", the focus moves to the first new item, since the button is now far below or gone.
   useLayoutEffect(() => {
     const item = grown.current?.list.children[grown.current.firstNew];
     if (!(item instanceof HTMLElement)) return;
@@ -31,4 +31,26 @@ export function usePaged<Item>(name: string, items: Item[], pageSize: number): [
     </button>
   );
   return [items.slice(0, limit), more];
+}
+
+interface Props<Item> {
+  /** Tells it from the view's other lists. */
+  name: string;
+  items: Item[];
+  pageSize: number;
+  as?: 'div' | 'ul' | 'ol';
+  class: string;
+  children(item: Item): ComponentChildren;
+}
+
+/** A list with its button for more. With no items it draws nothing. */
+export function Paged<Item>({ name, items, pageSize, as: List = 'div', children, ...rest }: Props<Item>) {
+  const [shown, more] = usePaged(name, items, pageSize);
+  if (items.length === 0) return null;
+  return (
+    <>
+      <List {...rest}>{shown.map(children)}</List>
+      {more}
+    </>
+  );
 }

@@ -3,15 +3,6 @@ import { type Retrier, retrierText } from '../conventions/retriers.js';
 /** Who makes a retry, with the line of code set so that it can be copied into an editor. */
 export function RetrierName({ retrier }: { retrier: Retrier }) {
   const { location } = retrier;
-  return (
-    <>
-      {retrierText({ ...retrier, location: '' })}
-      {location && (
-        <>
-          {' '}
-          at <code>{location}</code>
-        </>
-      )}
-    </>
-  );
+  const who = retrierText({ ...retrier, location: '' });
+  return location ? [`${who} at `, <code key="at">{location}</code>] : who;
 }

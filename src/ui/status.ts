@@ -1,10 +1,18 @@
 import { createContext } from 'preact';
-import type { StatusAnswer } from '../collector/api-types.js';
+import { useContext } from 'preact/hooks';
+import type { BriefIncident, StatusAnswer } from '../collector/api-types.js';
 
 export type Status = StatusAnswer['status'];
 
-/** The latest status, for the controls that depend on what the collector accepts. */
-export const CollectorStatus = createContext<Status | undefined>(undefined);
+/** What the page polls for whichever view is open. A view is drawn only once both have come. */
+interface Overview {
+  status: Status;
+  incidents: BriefIncident[];
+}
+
+export const OverviewContext = createContext<Overview | undefined>(undefined);
+
+export const useOverview = () => useContext(OverviewContext) as Overview;
 
 /** With no span for this long, "no storm" would be a guess. */
 const SPANLESS_MS = 30_000;

@@ -1,5 +1,5 @@
-import { Prose } from './elements.js';
-import { usePaged } from './paging.js';
+import { withCode } from './elements.js';
+import { Paged } from './paging.js';
 import { clock, day } from './time.js';
 
 interface Props {
@@ -10,23 +10,17 @@ interface Props {
 
 export function Timeline({ entries, isDated }: Props) {
   const hasDates = isDated ?? new Set(entries.map(({ atMs }) => day(atMs))).size > 1;
-  const [shown, more] = usePaged('timeline', entries, 50);
   return (
-    <>
-      <ol class="timeline">
-        {shown.map(({ atMs, text }) => (
-          <li key={`${atMs} ${text}`}>
-            <time dateTime={new Date(atMs).toISOString()}>
-              {hasDates && <small>{day(atMs)} </small>}
-              {clock(atMs)}
-            </time>
-            <span>
-              <Prose text={text} />
-            </span>
-          </li>
-        ))}
-      </ol>
-      {more}
-    </>
+    <Paged name="timeline" items={entries} pageSize={50} as="ol" class="timeline">
+      {({ atMs, text }) => (
+        <li key={`${atMs} ${text}`}>
+          <time dateTime={new Date(atMs).toISOString()}>
+            {hasDates && <small>{day(atMs)} </small>}
+            {clock(atMs)}
+          </time>
+          <span>{withCode(text)}</span>
+        </li>
+      )}
+    </Paged>
   );
 }

@@ -1,18 +1,11 @@
 /** A drill's result as one HTML page. */
-import { counted, formatDuration, formatShare, formatTimes } from '../../conventions/format.js';
+
+import type { Finding } from '../../analysis/results.js';
+import { counted, formatDuration, formatShare, formatTimes, formatUtc } from '../../conventions/format.js';
 import { formatRecovery } from '../recovery.js';
 import { chart } from '../report/chart.js';
 import { type HtmlContent, html, withCode } from '../report/html.js';
-import {
-  badge,
-  columns,
-  type ReportTone,
-  renderPage,
-  section,
-  table,
-  tiles,
-  warnings,
-} from '../report/page.js';
+import { badge, columns, facts, note, renderPage, section, table, tiles, warnings } from '../report/page.js';
 import type { Second } from '../score.js';
 import type { Expectation } from './expectations.js';
 import type { DrillResult, FaultResult, Traces } from './result.js';
@@ -28,44 +21,39 @@ import {
   USERS_COUNT_ON_ARRIVAL,
 } from './wording.js';
 
-const VERDICTS: Record<DrillResult['verdict'], { text: string; tone: ReportTone }> = {
+const VERDICTS = {
   passed: { text: 'Passed', tone: 'good' },
-  failed: { text: 'Failed', tone: 'bad' },
-  measured: { text: 'No expectations', tone: 'neutral' },
-  interrupted: { text: 'Interrupted', tone: 'neutral' },
-};
+  failed: { text: 'Failed', tone: 'critical' },
+  measured: { text: 'No expectations', tone: 'info' },
+  interrupted: { text: 'Interrupted', tone: 'info' },
+} as const;
 
 export function renderDrillReport(result: DrillResult): string {
   const { header, rows } = phaseTable(result);
   const outcomes = Object.entries(result.outcomes).map(
     ([outcome, users]) => `${outcome} (${counted(users, 'user')})`,
   );
+  const expectations = result.expectations.map(({ expected, measured, met }) => [
+    expected,
+    measured,
+    met ? badge('Met', 'good') : badge('Missed', 'critical'),
+  ]);
   return renderPage({
-    kind: `stormgauge drill · ${new Date(result.startedAtMs).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
+    kind: `stormgauge drill · ${formatUtc(result.startedAtMs)}`,
     title: result.name,
     verdict: VERDICTS[result.verdict],
     lead: describeSetup(result),
     body: [
       warnings(result.warnings),
       headline(result),
-      result.expectations.length > 0 &&
-        section(
-          'Expectations',
-          table(
-            ['Expected', 'Measured', 'Result'],
-            result.expectations.map(({ expected, measured, met }) => [
-              expected,
-              measured,
-              met ? badge('Met', 'good') : badge('Missed', 'bad'),
-            ]),
-          ),
-        ),
+      expectations.length > 0 &&
+        section('Expectations', table(['Expected', 'Measured', 'Result'], expectations)),
       section('Timeline', charts(result)),
       section('How the callers behaved', behaviour(result)),
       section(
         'Phases',
         table(header, rows),
-        outcomes.length > 0 && html`<p class="note">What users got: ${outcomes.join(', ')}.</p>`,
+        outcomes.length > 0 && note(`What users got: ${outcomes.join(', ')}.`),
       ),
       result.traces?.spans ? fromTraces(result.traces) : null,
     ],
@@ -79,7 +67,7 @@ function headline(result: DrillResult): HtmlContent {
   // Expectations are judged over all faults together, so they colour the figures of a lone fault only.
   const tone = (key: Expectation['key']) => {
     const expectation = isOnly ? result.expectations.find((one) => one.key === key) : undefined;
-    return expectation && (expectation.met ? 'good' : 'bad');
+    return expectation && (expectation.met ? 'good' : 'critical');
   };
   const before = isOnly ? 'before the fault' : 'before any fault';
   return faults.map((fault, i) => {
@@ -120,45 +108,38 @@ function recoveryFigure(fault: FaultResult, result: DrillResult): { value: strin
 
 function charts(result: DrillResult): HtmlContent {
   const { timeline, phases, users, counted } = result;
-  const values = (figure: (second: Second) => number | null) => timeline.map(figure);
-  const shared = {
-    faults: namedFaults(result).map(({ fromMs, toMs, name }) => ({ fromMs, toMs, label: name })),
-  };
+  const faults = namedFaults(result).map(({ fromMs, toMs, name }) => ({ fromMs, toMs, label: name }));
+  const usual = (phases.baseline.load ?? 0) * users.perSecond;
+  const percent = ({ success }: Second) => success && success * 100;
   return [
     chart({
-      ...shared,
+      faults,
       title: `Load on the dependency, in ${counted} a second`,
       unit: '',
       series: [
-        { label: 'Measured', values: values(({ arrivals }) => arrivals), style: 'critical' },
-        {
-          label: 'Usual',
-          values: values(() => (phases.baseline.load ?? 0) * users.perSecond),
-          style: 'quiet dashed',
-        },
+        { label: 'Measured', values: timeline.map(({ arrivals }) => arrivals), style: 'critical' },
+        { label: 'Usual', values: timeline.map(() => usual), style: 'quiet dashed' },
       ],
     }),
     columns(
       chart({
-        ...shared,
+        faults,
         title: 'User success',
         unit: '%',
         max: 100,
-        series: [
-          { label: 'Success', values: values(({ success }) => success && success * 100), style: 'good' },
-        ],
+        series: [{ label: 'Success', values: timeline.map(percent), style: 'good' }],
       }),
       chart({
-        ...shared,
+        faults,
         title: 'User latency',
         unit: ' ms',
         series: [
-          { label: 'p99', values: values(({ p99Ms }) => p99Ms), style: 'warning dashed' },
-          { label: 'p50', values: values(({ p50Ms }) => p50Ms), style: 'info' },
+          { label: 'p99', values: timeline.map(({ p99Ms }) => p99Ms), style: 'warning dashed' },
+          { label: 'p50', values: timeline.map(({ p50Ms }) => p50Ms), style: 'info' },
         ],
       }),
     ),
-    html`<p class="note">${USERS_COUNT_ON_ARRIVAL}</p>`,
+    note(USERS_COUNT_ON_ARRIVAL),
   ];
 }
 
@@ -169,7 +150,7 @@ function behaviour(result: DrillResult): HtmlContent {
     ...[p10Ms, p50Ms, p90Ms].map(formatDuration),
   ]);
   return [
-    html`<dl class="card facts">${OBSERVATIONS.map(([label, describe]) => html`<dt>${label}</dt><dd>${describe(result)}</dd>`)}</dl>`,
+    html`<div class="card">${facts(OBSERVATIONS.map(([label, describe]) => [label, describe(result)]))}</div>`,
     waits.length > 0 && table(['Wait before attempt', 'Seen', 'p10', 'Median', 'p90'], waits),
   ];
 }
@@ -179,20 +160,25 @@ function fromTraces({ chains, findings, caveats }: Traces): HtmlContent {
     'From traces',
     warnings(caveats),
     chains.slice(0, MAX_CHAINS_SHOWN).map(({ path, hops, worstCase }) => [
-      html`<h3>${path.join(' → ')} <span class="note">worst case ${formatTimes(worstCase)}</span></h3>`,
+      html`<h3>${path.join(' → ')} <span class="hint">worst case ${formatTimes(worstCase)}</span></h3>`,
       table(
         ['Hop', 'Most attempts', 'Amplification over the drill'],
         hops.map((hop) => [`${hop.caller} → ${hop.callee}`, hop.maxAttempts, formatTimes(hop.amplification)]),
       ),
     ]),
-    chains.length > MAX_CHAINS_SHOWN && html`<p class="note">${moreChains(chains)}</p>`,
+    chains.length > MAX_CHAINS_SHOWN && note(moreChains(chains)),
     findings.length === 0 && html`<p>No findings.</p>`,
-    findings.map(
-      ({ rule, severity, caller, callee, message, evidence, fix, exampleTraceId }) =>
-        html`<div class="card"><h3>${rule} ${badge(severity, severity === 'critical' ? 'bad' : 'neutral')}
-<span class="note">${caller} → ${callee}</span></h3><p>${withCode(message)}</p>
-<dl class="facts"><dt>Evidence</dt><dd>${withCode(evidence)}</dd><dt>Fix</dt><dd>${withCode(fix)}</dd>
-${exampleTraceId && html`<dt>Example trace</dt><dd><code>${exampleTraceId}</code></dd>`}</dl></div>`,
-    ),
+    findings.map(findingCard),
   );
+}
+
+function findingCard(finding: Finding): HtmlContent {
+  const { rule, severity, caller, callee, message, evidence, fix, exampleTraceId } = finding;
+  const details: [string, HtmlContent][] = [
+    ['Evidence', withCode(evidence)],
+    ['Fix', withCode(fix)],
+  ];
+  if (exampleTraceId) details.push(['Example trace', html`<code>${exampleTraceId}</code>`]);
+  return html`<div class="card stack"><h3>${rule} ${badge(severity, severity)}
+<span class="hint">${caller} → ${callee}</span></h3><p>${withCode(message)}</p>${facts(details)}</div>`;
 }

@@ -7,7 +7,8 @@ import { Html, type HtmlContent, html } from './html.js';
 /** The page's chart and styles, which `packaging/vendor.mjs` bundles for the reports. */
 const built = (file: string) => new Html(readFileSync(join(DIST, 'drill/report/browser', file), 'utf8'));
 
-export type ReportTone = 'good' | 'bad' | 'neutral';
+/** A class of the page's theme. */
+export type ReportTone = 'good' | 'critical' | 'warning' | 'info';
 
 interface Page {
   /** What kind of report this is, such as `stormgauge drill`. */
@@ -27,8 +28,8 @@ export function renderPage({ kind, title, lead, verdict, body }: Page): string {
 <title>${title} · ${kind}</title>
 <style>${built('report.css')}</style>
 <main>
-<header>
-<p class="kind">${kind}</p>
+<header class="heading">
+<p class="hint">${kind}</p>
 <h1>${title} ${verdict && badge(verdict.text, verdict.tone)}</h1>
 <p class="lead">${lead}</p>
 </header>
@@ -40,12 +41,12 @@ ${body}
 }
 
 export function section(title: string, ...content: HtmlContent[]): Html {
-  return html`<section><h2>${title}</h2>${content}</section>\n`;
+  return html`<section class="stack"><h2>${title}</h2>${content}</section>\n`;
 }
 
 /** Side by side where there is room. */
 export function columns(...content: HtmlContent[]): Html {
-  return html`<div class="columns">${content.map((column) => html`<div>${column}</div>`)}</div>`;
+  return html`<div class="columns">${content}</div>`;
 }
 
 export function badge(text: string, tone: ReportTone): Html {
@@ -53,21 +54,30 @@ export function badge(text: string, tone: ReportTone): Html {
 }
 
 export function warnings(texts: string[]): Html {
-  return html`${texts.map((text) => html`<p class="card">${badge('Warning', 'bad')} ${text}</p>`)}`;
+  return html`${texts.map((text) => html`<p class="notice warning"><strong>Warning:</strong> ${text}</p>`)}`;
 }
 
 export function tiles(figures: { label: string; value: string; note?: string; tone?: ReportTone }[]): Html {
   return html`<dl class="tiles">${figures.map(
     ({ label, value, note, tone }) =>
-      html`<div><dt>${label}</dt><dd class="value ${tone}">${value}</dd><dd class="note">${note}</dd></div>`,
+      html`<div class="card hint"><dt>${label}</dt><dd class="value ${tone}">${value}</dd><dd>${note}</dd></div>`,
   )}</dl>`;
 }
 
-/** Columns from `firstFigure` on are aligned as numbers. */
-export function table(header: string[], rows: HtmlContent[][], firstFigure = 1): Html {
-  const align = (column: number) => column >= firstFigure && html` class="figure"`;
-  return html`<div class="card scroll" tabindex="0"><table>
-<thead><tr>${header.map((cell, i) => html`<th${align(i)}>${cell}</th>`)}</tr></thead>
-<tbody>${rows.map((row) => html`<tr>${row.map((cell, i) => html`<td${align(i)}>${cell}</td>`)}</tr>`)}</tbody>
+export function note(text: HtmlContent): Html {
+  return html`<p class="hint">${text}</p>`;
+}
+
+export function facts(entries: [label: string, text: HtmlContent][]): Html {
+  return html`<dl class="facts">${entries.map(([label, text]) => html`<dt class="hint">${label}</dt><dd>${text}</dd>`)}</dl>`;
+}
+
+/** The first cell names its row. On a phone, each other cell is shown under its `data-label`. */
+export function table(header: string[], rows: HtmlContent[][]): Html {
+  const row = ([name, ...cells]: HtmlContent[]) =>
+    html`<tr><th scope="row">${name}</th>${cells.map((cell, i) => html`<td data-label="${header[i + 1]}">${cell}</td>`)}</tr>`;
+  return html`<div class="card"><table>
+<thead><tr>${header.map((cell) => html`<th scope="col">${cell}</th>`)}</tr></thead>
+<tbody>${rows.map(row)}</tbody>
 </table></div>`;
 }

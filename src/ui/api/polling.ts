@@ -37,7 +37,7 @@ function pause(ms: number): Promise<void> {
   });
 }
 
-/** Keeps an answer for `path`. One that came inside another's can then be shown with the collector down. */
+/** Remembers an answer for `path`. An incident's view does so for its example trace, which then opens with the collector down. */
 export function keepAnswer(path: string, polled: Polled<unknown>): void {
   lastAnswers.delete(path);
   lastAnswers.set(path, polled);
@@ -52,6 +52,7 @@ async function ask(path: string, last: Polled<unknown> | undefined): Promise<Pol
   return polled;
 }
 
+/** Keeps `failing` up to date for one poll. With no `polled`, the poll has ended. */
 function report(poll: object, polled?: Polled<unknown>): void {
   // A 404 with no earlier answer leaves nothing stale on screen. The view says that there is no such thing.
   const isTrouble = polled?.problem && (polled.problem.kind !== 'not-found' || polled.answer);
@@ -76,7 +77,7 @@ export function usePolled<Answer>(path: string, everyMs = POLL_MS): Polled<Answe
         report(poll, polled);
         // Asking again would reopen the browser's sign-in prompt every second.
         if (polled.problem?.kind === 'unauthorized') return;
-        // An answer that was on its way during a change may not show that change.
+        // If `refresh` was called while this request was in flight, its answer may predate a change, so ask again at once.
         if (refreshes === refreshesBefore) await pause(everyMs);
       }
     })();

@@ -1,17 +1,17 @@
 // Requests that change something: an order, a silence, an acknowledgement, or the end of one.
 import type { ComponentChildren } from 'preact';
-import { useContext, useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ChangeReceipt } from '../../collector/control/api-types.js';
 import { refresh, useTrouble } from '../api/polling.js';
 import { type ApiResult, type Problem, request } from '../api/request.js';
 import { encoded } from '../routes.js';
-import { CollectorStatus } from '../status.js';
+import { useOverview } from '../status.js';
 import { controlToken, operatorName } from './operator.js';
 import { OperatorDialog } from './operator-dialog.js';
 
-/** Longer than a poll's. Giving up does not stop a change, and only its answer says what became of it. */
+/** Longer than a poll's timeout. Giving up would not stop the change, and only the answer says whether it was made. */
 const TIMEOUT_MS = 30_000;
-/** Once the page has been live this long, the lists show whether an unanswered change was made. */
+/** The "did not answer" notice goes once the page has been live this long: by then the lists show whether the change was made. */
 const CAUGHT_UP_MS = 3000;
 
 export interface Change {
@@ -20,18 +20,18 @@ export interface Change {
   fields?: Record<string, string | number | undefined>;
 }
 
-type Outcome = ApiResult<ChangeReceipt & { id?: string }>;
+type ChangeResult = ApiResult<ChangeReceipt & { id?: string }>;
 
-async function send({ method, path, fields }: Change): Promise<Outcome> {
+async function send({ method, path, fields }: Change): Promise<ChangeResult> {
   const token = controlToken.get();
-  const outcome: Outcome = await request(path, {
+  const outcome: ChangeResult = await request(path, {
     method,
     headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
     body: JSON.stringify({ ...fields, by: operatorName.get() || undefined }),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   refresh();
-  // Someone else ended it first, which is what was wanted.
+  // A 404 for a DELETE means that someone else ended it first, so it counts as done.
   return method === 'DELETE' && outcome.problem?.kind === 'not-found' ? { answer: {} } : outcome;
 }
 
@@ -57,7 +57,7 @@ function noticeOf({ unsaved, repeated }: ChangeReceipt): Notice | undefined {
  * A request that has left cannot be recalled, and a slow collector carries it out late. So cancelling waits for its
  * answer, and then undoes the order or silence that it made.
  */
-async function takeBack({ path }: Change, sent: Promise<Outcome>): Promise<Notice> {
+async function takeBack({ path }: Change, sent: Promise<ChangeResult>): Promise<Notice> {
   const { answer, problem } = await sent;
   if (problem && problem.kind !== 'disconnected') return { tone: 'info', text: 'Cancelled.' };
   if (answer?.id && !answer.repeated) {
@@ -72,13 +72,16 @@ async function takeBack({ path }: Change, sent: Promise<Outcome>): Promise<Notic
   };
 }
 
-/** Later changes wait for this. Otherwise an order given again would be undone by the cancelling of the first. */
+/**
+ * The cancellation under way, which later changes wait for. An order that is given again keeps its id, so a late
+ * cancellation of the first would undo the second too.
+ */
 let takingBack: Promise<unknown> = Promise.resolve();
 
-interface Run {
+interface ChangeUnderWay {
   change: Change;
   /** Set once the request has left. */
-  sent?: Promise<Outcome>;
+  sent?: Promise<ChangeResult>;
 }
 
 export interface Changer {
@@ -92,11 +95,11 @@ export interface Changer {
 }
 
 export function useChanger(): Changer {
-  const status = useContext(CollectorStatus);
+  const { status } = useOverview();
   const [notice, setNotice] = useState<Notice>();
   const [prompt, setPrompt] = useState<ComponentChildren>(null);
   const [pending, setPending] = useState<Change>();
-  const current = useRef<Run | null>(null);
+  const current = useRef<ChangeUnderWay | null>(null);
 
   const isLive = !useTrouble();
   useEffect(() => {
@@ -112,12 +115,12 @@ export function useChanger(): Changer {
 
   async function make(change: Change): Promise<boolean> {
     if (current.current) return false;
-    const run: Run = { change };
+    const run: ChangeUnderWay = { change };
     current.current = run;
     const isCancelled = () => current.current !== run;
-    const lacksToken = status?.changesNeedToken && !controlToken.get();
+    const lacksToken = status.changesNeedToken && !controlToken.get();
     let mayGo = (!lacksToken && operatorName.get() !== '') || (await ask(lacksToken ? 'missing' : 'known'));
-    let outcome: Outcome | undefined;
+    let outcome: ChangeResult | undefined;
     while (mayGo) {
       setNotice(undefined);
       setPending(change);
@@ -148,7 +151,7 @@ export function useChanger(): Changer {
     <>
       {prompt}
       {pending && (
-        <p class="waiting" role="status">
+        <p class="hint waiting" role="status">
           Waiting for the collector…
         </p>
       )}

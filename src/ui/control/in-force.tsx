@@ -1,12 +1,12 @@
 // Orders and silences that stand, each with the one step that ends it.
 import type { ComponentChildren } from 'preact';
-import { useContext, useRef } from 'preact/hooks';
+import { useRef } from 'preact/hooks';
 import type { ShownSilence } from '../../collector/api-types.js';
 import type { Order } from '../../collector/control/api-types.js';
 import { ActionButton } from '../action-button.js';
-import { Prose } from '../elements.js';
+import { listItems } from '../elements.js';
 import { encoded } from '../routes.js';
-import { CollectorStatus } from '../status.js';
+import { useOverview } from '../status.js';
 import { clock, dateAndClock, elapsed } from '../time.js';
 import { useChanger } from './change.js';
 
@@ -15,7 +15,7 @@ export function signed({ by, atMs, reason }: { by: string | null; atMs: number; 
   return `${by ? `by ${by} ` : ''}at ${clock(atMs)}${reason ? `: ${reason}` : ''}`;
 }
 
-/** A resting or suspended order does nothing now, but stands, since it can come back into force. */
+/** A resting or suspended order does nothing now. It is still listed, since it can come back into force. */
 export const isStanding = ({ status }: Order) => status !== 'lapsed' && status !== 'undone';
 
 export interface InForceEntry {
@@ -40,11 +40,7 @@ export function orderEntry(order: Order, nowMs: number): InForceEntry {
         {effect.load && <p>{effect.load}</p>}
         {unreached.length > 0 && (
           <ul class="unreached" aria-label="Callers that it does not reach">
-            {unreached.map(({ caller, callee, reason, text }) => (
-              <li key={JSON.stringify([caller, callee, reason])}>
-                <Prose text={text} />
-              </li>
-            ))}
+            {listItems(unreached.map(({ text }) => text))}
           </ul>
         )}
         <p class="hint">
@@ -87,26 +83,23 @@ export function useRows(entries: InForceEntry[]): Row[] {
 
 function InForceRow({ row: { path, title, verb, details, hasEnded } }: { row: Row }) {
   const { make, pending, feedback } = useChanger();
-  const refusals = useContext(CollectorStatus)?.refusals;
-  const refusal = verb === 'Undo' ? refusals?.orders : refusals?.changes;
+  const { refusals } = useOverview().status;
+  const refusal = verb === 'Undo' ? refusals.orders : refusals.changes;
   return (
     <li class={hasEnded ? 'in-force ended' : 'in-force'}>
       <div>
         <strong>{title}</strong>
         {!hasEnded && details}
       </div>
-      {hasEnded ? (
-        <span role="status">Ended</span>
-      ) : (
-        !refusal && (
-          <ActionButton
-            aria-label={`${verb}: ${title}`}
-            isBusy={pending !== undefined}
-            onPress={() => make({ method: 'DELETE', path })}
-          >
-            {verb}
-          </ActionButton>
-        )
+      {hasEnded && <span role="status">Ended</span>}
+      {!hasEnded && !refusal && (
+        <ActionButton
+          aria-label={`${verb}: ${title}`}
+          isBusy={pending !== undefined}
+          onPress={() => make({ method: 'DELETE', path })}
+        >
+          {verb}
+        </ActionButton>
       )}
       {feedback}
     </li>

@@ -1,12 +1,12 @@
 // What the person on call can do about an incident, and what has been done.
-import { useContext, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { ShownIncident } from '../../collector/api-types.js';
 import type { Order, OrdersAnswer } from '../../collector/control/api-types.js';
 import { ActionButton } from '../action-button.js';
 import { usePolled } from '../api/polling.js';
 import { Card } from '../elements.js';
 import { encoded } from '../routes.js';
-import { CollectorStatus } from '../status.js';
+import { useOverview } from '../status.js';
 import { useChanger } from './change.js';
 import { ChangeDialog, type DialogProps, DurationChoice, MINUTE_MS } from './change-dialog.js';
 import { InForce, isStanding, orderEntry, signed, silenceEntry, useRows } from './in-force.js';
@@ -51,10 +51,10 @@ const DIALOGS = { order: OrderDialog, acknowledge: AcknowledgeDialog, silence: S
 const concerns = (order: Order, dependency: string) =>
   order.dependency === dependency || order.hops.some(({ callee }) => callee === dependency);
 
-export function IncidentActions({ incident, nowMs }: { incident: ShownIncident; nowMs: number }) {
+export function IncidentActions({ incident }: { incident: ShownIncident }) {
   const { rootCause: dependency, acknowledgements = [], silenced } = incident;
   const { answer } = usePolled<OrdersAnswer>('orders');
-  const refusals = useContext(CollectorStatus)?.refusals;
+  const { refusals, nowMs } = useOverview().status;
   const [dialog, setDialog] = useState<keyof typeof DIALOGS | null>(null);
   const changer = useChanger();
   const Dialog = dialog && DIALOGS[dialog];
@@ -65,25 +65,24 @@ export function IncidentActions({ incident, nowMs }: { incident: ShownIncident; 
     ...(silenced ? [silenceEntry(silenced)] : []),
   ]);
   const stop = { action: 'stop-retries', dependency } as const;
-  const isStopped = orders.some(
-    ({ status, action, ...order }) =>
-      status === 'active' &&
-      action === stop.action &&
-      order.dependency === dependency &&
-      order.service === null,
-  );
+  const isStopped = orders
+    .filter(
+      ({ status, action, service }) => status === 'active' && action === stop.action && service === null,
+    )
+    .some((order) => order.dependency === dependency);
   const isWaiting = changer.pending !== undefined;
   const opener = (name: keyof typeof DIALOGS, label: string) => (
     <button type="button" aria-disabled={isWaiting} onClick={() => isWaiting || setDialog(name)}>
       {label}
     </button>
   );
+  const isAcknowledged = acknowledgements.some(({ by }) => by === operatorName.get());
   const isFiring = incident.status === 'firing';
   const feedback = !Dialog && changer.feedback;
 
   return (
     <>
-      {isFiring ? (
+      {isFiring && (
         <Card
           title="Act"
           hint={acknowledgements.length > 0 && `Acknowledged ${acknowledgements.map(signed).join(', and ')}`}
@@ -91,25 +90,18 @@ export function IncidentActions({ incident, nowMs }: { incident: ShownIncident; 
           <div class="stack">
             <div class="actions">
               {answer?.enabled && (
-                <>
-                  <ActionButton
-                    class="primary"
-                    isBusy={isWaiting}
-                    isDone={isStopped}
-                    onPress={() => changer.make({ method: 'POST', path: 'orders', fields: stop })}
-                  >
-                    Stop retries to <bdi>{dependency}</bdi>
-                  </ActionButton>
-                  {opener('order', 'Another order…')}
-                </>
+                <ActionButton
+                  class="primary"
+                  isBusy={isWaiting}
+                  isDone={isStopped}
+                  onPress={() => changer.make({ method: 'POST', path: 'orders', fields: stop })}
+                >
+                  Stop retries to <bdi>{dependency}</bdi>
+                </ActionButton>
               )}
-              {!refusals?.changes && (
-                <>
-                  {!acknowledgements.some(({ by }) => by === operatorName.get()) &&
-                    opener('acknowledge', 'Acknowledge…')}
-                  {!silenced && opener('silence', 'Silence…')}
-                </>
-              )}
+              {answer?.enabled && opener('order', 'Another order…')}
+              {!refusals.changes && !isAcknowledged && opener('acknowledge', 'Acknowledge…')}
+              {!refusals.changes && !silenced && opener('silence', 'Silence…')}
             </div>
             {feedback}
             <InForce rows={rows} />
@@ -117,15 +109,12 @@ export function IncidentActions({ incident, nowMs }: { incident: ShownIncident; 
             {answer?.enabled === false && <OrdersOff />}
           </div>
         </Card>
-      ) : (
-        <>
-          {feedback}
-          {rows.length > 0 && (
-            <Card title={rows.every(({ hasEnded }) => hasEnded) ? 'No longer in force' : 'Still in force'}>
-              <InForce rows={rows} />
-            </Card>
-          )}
-        </>
+      )}
+      {!isFiring && feedback}
+      {!isFiring && rows.length > 0 && (
+        <Card title={rows.every(({ hasEnded }) => hasEnded) ? 'No longer in force' : 'Still in force'}>
+          <InForce rows={rows} />
+        </Card>
       )}
       {/* Outside the card, so that what someone is typing survives the incident's end. */}
       {Dialog && <Dialog incident={incident} changer={changer} onClose={() => setDialog(null)} />}

@@ -1,7 +1,7 @@
 import type { OrderPreview, OrderRequest, PreviewAnswer } from '../../collector/control/api-types.js';
 import { counted, formatDuration, formatList } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { Prose } from '../elements.js';
+import { Facts, withCode } from '../elements.js';
 import { queryOf } from '../routes.js';
 
 function reach({ hops, instances, forMs }: OrderPreview): string {
@@ -19,23 +19,13 @@ export function Preview({ order }: { order: OrderRequest }) {
   const { preview } = answer;
   return (
     <>
-      <dl class="preview">
-        <div>
-          <dt>Touches</dt>
-          <dd>{reach(preview)}</dd>
-        </div>
-        <div>
-          <dt>Load</dt>
-          <dd>{preview.effects.load}</dd>
-        </div>
-        <div>
-          <dt>Users</dt>
-          <dd>{preview.effects.users}</dd>
-        </div>
-      </dl>
+      <Facts
+        class="preview"
+        facts={{ Touches: reach(preview), Load: preview.effects.load, Users: preview.effects.users }}
+      />
       {preview.warnings.map((text) => (
         <p class="notice warning" key={text}>
-          <Prose text={text} />
+          {withCode(text)}
         </p>
       ))}
     </>

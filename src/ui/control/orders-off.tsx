@@ -1,8 +1,7 @@
-import { useContext } from 'preact/hooks';
-import { CollectorStatus } from '../status.js';
+import { useOverview } from '../status.js';
 
 export function OrdersOff() {
-  const areChangesOffToo = Boolean(useContext(CollectorStatus)?.refusals.changes);
+  const areChangesOffToo = Boolean(useOverview().status.refusals.changes);
   return (
     <p class="nothing">
       Orders are off{areChangesOffToo && ', and so are acknowledging and silencing'}. To stop retries from

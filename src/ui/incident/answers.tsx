@@ -1,4 +1,4 @@
-// The three questions that come before "what do I do?".
+// The top of an incident's page: what broke, who multiplies the load, and whether users' requests fail.
 import type { ComponentChildren } from 'preact';
 import type { IncidentHop, ShownIncident } from '../../collector/api-types.js';
 import { counted, formatTimes } from '../../conventions/format.js';
@@ -46,20 +46,18 @@ function whoMultiplies({ callers, kind }: ShownIncident): Answer {
   if (!first) return { answer: 'Unknown', detail: 'No caller was seen to retry.' };
   const names = [...new Set(callers.map(culpritOf))];
   const others = names.length - NAMES_SHOWN;
+  const howMany =
+    callers.length === 1
+      ? `Up to ${attemptsOf(first)} for each ${first.kind === 'delivery' ? 'message' : 'call'}`
+      : `Each retries on its own. The most come from ${culpritOf(first)}: up to ${attemptsOf(first)}`;
   return {
     answer: names.slice(0, NAMES_SHOWN).join(', ') + (others > 0 ? ` and ${counted(others, 'other')}` : ''),
-    detail: (
+    detail: first.retrier ? (
       <>
-        {callers.length === 1
-          ? `Up to ${attemptsOf(first)} for each ${first.kind === 'delivery' ? 'message' : 'call'}`
-          : `Each retries on its own. The most come from ${culpritOf(first)}: up to ${attemptsOf(first)}`}
-        {first.retrier && (
-          <>
-            , by <RetrierName retrier={first.retrier} />
-          </>
-        )}
-        .
+        {howMany}, by <RetrierName retrier={first.retrier} />.
       </>
+    ) : (
+      `${howMany}.`
     ),
   };
 }
@@ -84,7 +82,7 @@ export function Answers({ incident }: { incident: ShownIncident }) {
     [`${firing ? 'Are' : 'Were'} ${incident.affected} hurt`, userImpact(incident)],
   ];
   return (
-    <dl class="answers">
+    <dl class="answers hint">
       {answers.map(([question, { answer, detail, tone }]) => (
         <div key={question}>
           <dt>{question}</dt>

@@ -4,7 +4,7 @@ import { useContext } from 'preact/hooks';
 import type { IncidentHop, ShownIncident } from '../../collector/api-types.js';
 import { formatTimes } from '../../conventions/format.js';
 import { ChainPath } from '../chain-path.js';
-import { Card, EdgeName, Prose } from '../elements.js';
+import { Card, EdgeName, listItems } from '../elements.js';
 import { Exported } from '../exported.js';
 import { edgeKey } from '../map/edges.js';
 import { RetrierName } from '../retrier.js';
@@ -21,23 +21,11 @@ function Advice({ incident }: { incident: ShownIncident }) {
   const { advice, notes } = incident;
   return (
     <Card title={adviceTitleOf(incident)}>
-      <ol class="advice">
-        {advice.map((text) => (
-          <li key={text}>
-            <Prose text={text} />
-          </li>
-        ))}
-      </ol>
+      <ol class="advice">{listItems(advice)}</ol>
       {notes.length > 0 && (
         <>
           <h3>Also worth knowing</h3>
-          <ul class="notes">
-            {notes.map((text) => (
-              <li key={text}>
-                <Prose text={text} />
-              </li>
-            ))}
-          </ul>
+          <ul class="notes">{listItems(notes)}</ul>
         </>
       )}
     </Card>
@@ -73,26 +61,21 @@ function Callers({ incident }: { incident: ShownIncident }) {
 
 function Example({ exampleTrace: trace }: Pick<ShownIncident, 'exampleTrace'>) {
   const isExported = useContext(Exported);
-  if (!trace) {
-    return (
-      <Card title="Example trace">
-        <p class="nothing">No trace has been kept for this incident.</p>
-      </Card>
-    );
-  }
+  const link =
+    trace &&
+    (isExported ? (
+      <code>{trace.traceId}</code>
+    ) : (
+      <a href={href('traces', trace.traceId)}>Open the whole trace</a>
+    ));
   return (
     <Card
       title="Example trace"
-      hint={describeTrace(trace)}
-      action={
-        isExported ? (
-          <code>{trace.traceId}</code>
-        ) : (
-          <a href={href('traces', trace.traceId)}>Open the whole trace</a>
-        )
-      }
+      hint={trace && describeTrace(trace)}
+      action={link}
+      ifEmpty="No trace has been kept for this incident."
     >
-      <Waterfall trace={trace} isBrief />
+      {trace && <Waterfall trace={trace} isBrief />}
     </Card>
   );
 }
@@ -134,12 +117,9 @@ export function IncidentDetails({ incident, nowMs, actions, children }: Props) {
         <Card
           title={`Load on ${causeOf(incident)}`}
           hint="Attempts a second. Extra attempts are retries, or are made on behalf of one."
+          ifEmpty="Too little data for a chart."
         >
-          {incident.series.length > 0 ? (
-            <LoadChart incident={incident} />
-          ) : (
-            <p class="nothing">Too little data for a chart.</p>
-          )}
+          {incident.series.length > 0 && <LoadChart incident={incident} />}
         </Card>
       </div>
       <Callers incident={incident} />

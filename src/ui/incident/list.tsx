@@ -1,21 +1,15 @@
 import type { BriefIncident } from '../../collector/api-types.js';
 import { Badge } from '../elements.js';
-import { usePaged } from '../paging.js';
+import { Paged } from '../paging.js';
 import { href } from '../routes.js';
+import { useOverview } from '../status.js';
 import { dateAndClock, elapsed } from '../time.js';
 import { mostUrgentFirst } from './urgency.js';
 import { severityOf, stateOf, summaryOf, titleOf } from './wording.js';
 
-interface Props {
-  incident: BriefIncident;
-  nowMs: number;
-}
-
-/** A storm lasts until its last failure, however long the collector then waits to be sure. */
-function durationOf(
-  { status, startedAtMs, stoppedAtMs, lastFailureAtMs }: BriefIncident,
-  nowMs: number,
-): string {
+/** A storm's length ends at its last failure. It leaves out the time that the collector then waits before resolving. */
+function durationOf(incident: BriefIncident, nowMs: number): string {
+  const { status, startedAtMs, stoppedAtMs, lastFailureAtMs } = incident;
   const began = dateAndClock(startedAtMs);
   if (status === 'firing' && stoppedAtMs === null)
     return `For ${elapsed(nowMs - startedAtMs)}, since ${began}`;
@@ -23,10 +17,10 @@ function durationOf(
   return status === 'firing' ? `${lasted}. No failure since, and open until that is sure.` : lasted;
 }
 
-export function IncidentState({ incident, nowMs }: Props) {
+export function IncidentState({ incident, nowMs }: { incident: BriefIncident; nowMs: number }) {
   const { word, tone } = severityOf(incident);
   return (
-    <p class="state">
+    <p class="state hint">
       {incident.status === 'resolved' && <Badge tone="good">Resolved</Badge>}
       <Badge tone={tone}>{word}</Badge>
       {incident.acknowledged && <Badge tone="info">Acknowledged</Badge>}
@@ -36,35 +30,24 @@ export function IncidentState({ incident, nowMs }: Props) {
   );
 }
 
-interface ListProps {
-  incidents: BriefIncident[];
-  nowMs: number;
-  pageSize: number;
-}
-
-export function IncidentList({ incidents, nowMs, pageSize }: ListProps) {
-  const [shown, more] = usePaged('incidents', mostUrgentFirst(incidents), pageSize);
-  if (incidents.length === 0) return null;
+export function IncidentList({ incidents, pageSize }: { incidents: BriefIncident[]; pageSize: number }) {
+  const { nowMs } = useOverview().status;
   return (
-    <>
-      {' '}
-      <div class="stack">
-        {shown.map((incident) => (
-          <a
-            key={incident.id}
-            href={href('incidents', incident.id)}
-            class={`card incident ${stateOf(incident).tone} ${incident.status}`}
-          >
-            <div>
-              <IncidentState incident={incident} nowMs={nowMs} />
-              <h2>{titleOf(incident)}</h2>
-              <p>{summaryOf(incident)}</p>
-            </div>
-            <span class="open">{incident.status === 'firing' ? 'See what to do' : 'Details'} →</span>
-          </a>
-        ))}
-      </div>
-      {more}
-    </>
+    <Paged name="incidents" items={mostUrgentFirst(incidents)} pageSize={pageSize} class="stack">
+      {(incident) => (
+        <a
+          key={incident.id}
+          href={href('incidents', incident.id)}
+          class={`card incident ${stateOf(incident).tone} ${incident.status}`}
+        >
+          <div>
+            <IncidentState incident={incident} nowMs={nowMs} />
+            <h2>{titleOf(incident)}</h2>
+            <p>{summaryOf(incident)}</p>
+          </div>
+          <span class="open">{incident.status === 'firing' ? 'See what to do' : 'Details'} →</span>
+        </a>
+      )}
+    </Paged>
   );
 }

@@ -53,13 +53,13 @@ export function gapsOf({ series, gaps }: ShownIncident): Band[] {
 }
 
 export function marksOf({ startedAtMs, stoppedAtMs, resolvedAtMs, timeline }: ShownIncident): Mark[] {
-  // Spans cannot tell an order from `protect`, so an order would otherwise be marked twice.
+  // The denials that an order causes also put a `protect` entry in the timeline. Only the order gets a mark.
   const isByOrder = (atMs: number) =>
     timeline.some((entry) => entry.kind === 'order' && Math.abs(atMs - entry.atMs) <= ORDER_EFFECT_MS);
   const events = timeline.flatMap(({ atMs, kind = '' }) => {
     if (kind === 'protect' && isByOrder(atMs)) return [];
     const label = MARK_LABELS[kind];
-    // An order may begin long before the incident or lapse long after it, and would squeeze the rest.
+    // An order may begin long before the incident or lapse long after it. A mark there would stretch the time axis.
     return label && atMs >= startedAtMs && atMs <= (resolvedAtMs ?? atMs) ? { atMs, label } : [];
   });
   const stop = stoppedAtMs === null ? [] : [{ atMs: stoppedAtMs, label: 'stopped' }];

@@ -9,7 +9,7 @@ const TITLES = {
   contained: 'Contained failure of',
 };
 
-/** The root cause is fixed when an incident opens, and names it. Later spans may show a cause below it. */
+/** `rootCause` is fixed when an incident opens, and gives its title. Later spans may show a `deeperCause` below it. */
 export const causeOf = ({ deeperCause, rootCause }: BriefIncident) => deeperCause ?? rootCause;
 
 export function titleOf({ kind, rootCause }: BriefIncident): string {

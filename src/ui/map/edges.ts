@@ -1,4 +1,5 @@
-// Which edges matter most. The order rests on tiers and names, never on rates, so that nothing jumps about.
+// Ranks the edges for the map and its table. The order depends on states and names, never on rates, so that rows do
+// not jump about at each poll.
 import type { BriefIncident, LiveEdge } from '../../collector/api-types.js';
 import { formatTimes } from '../../conventions/format.js';
 
@@ -55,7 +56,7 @@ function stateOf(edge: LiveEdge, incident: BriefIncident | undefined): EdgeState
   return edge.recent.attemptsPerSecond > 0 ? 'healthy' : 'idle';
 }
 
-/** Each incident in turn from the users down, then other trouble, then the rest by name. */
+/** First the edges of each incident, from the entry to the root cause. Then other edges in trouble, then the rest by name. */
 export function rankEdges(edges: LiveEdge[], firing: BriefIncident[]): MapEdge[] {
   const inIncident = new Map<string, { incident: BriefIncident; rank: number }>();
   for (const incident of firing) {
@@ -66,16 +67,9 @@ export function rankEdges(edges: LiveEdge[], firing: BriefIncident[]): MapEdge[]
     .map((edge) => {
       const { incident, rank } = inIncident.get(edgeKey(edge)) ?? {};
       const state = stateOf(edge, incident);
-      return {
-        edge: { ...edge, state, incident },
-        rank: rank ?? inIncident.size + (state === 'troubled' ? 0 : 1),
-      };
+      return { ...edge, state, incident, rank: rank ?? inIncident.size + (state === 'troubled' ? 0 : 1) };
     })
-    .sort(
-      (a, b) =>
-        a.rank - b.rank || byName(a.edge.caller, b.edge.caller) || byName(a.edge.callee, b.edge.callee),
-    )
-    .map(({ edge }) => edge);
+    .sort((a, b) => a.rank - b.rank || byName(a.caller, b.caller) || byName(a.callee, b.callee));
 }
 
 /** The edges to draw: all of a small system, and of a large one the first edges in trouble that fit `GLANCE`. */
@@ -94,14 +88,11 @@ export function atAGlance(ranked: MapEdge[]): MapEdge[] {
 }
 
 /** Every service: those in a storm, then those in other trouble, then the rest by name. */
-export function troubleFirst(
-  edges: MapEdge[],
-  services: string[],
-): { name: string; tone?: 'critical' | 'warning' }[] {
+export function troubleFirst(edges: MapEdge[], services: string[]) {
   const having = (wanted: EdgeState) => new Set(servicesOf(edges.filter(({ state }) => state === wanted)));
   const [storm, troubled] = [having('storm'), having('troubled')];
-  return [...new Set([...storm, ...troubled, ...services.toSorted(byName)])].map((name) => ({
-    name,
-    tone: storm.has(name) ? 'critical' : troubled.has(name) ? 'warning' : undefined,
-  }));
+  return {
+    services: [...new Set([...storm, ...troubled, ...services.toSorted(byName)])],
+    toneOf: (name: string) => (storm.has(name) ? 'critical' : troubled.has(name) ? 'warning' : undefined),
+  };
 }

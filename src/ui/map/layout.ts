@@ -1,13 +1,13 @@
 import { Graph, layout, type Point } from '@dagrejs/dagre';
+import { curveBumpX, curveBumpY, line } from 'd3-shape';
 import { edgeKey, type MapEdge, servicesOf } from './edges.js';
 
 export const LINE_HEIGHT = 17;
 const MOST_LINES = 7;
 
-type Direction = 'LR' | 'TB';
-
 interface Style {
-  direction: Direction;
+  /** Left to right, or top to bottom. */
+  direction: 'LR' | 'TB';
   /** Between one column or row of services and the next. */
   gap: number;
   lettersALine: number;
@@ -40,23 +40,17 @@ const ruler = document.createElement('canvas').getContext('2d');
 
 /** Breaks after a separator where it can. A very long name loses its middle; the service's own view has all of it. */
 function wrap(name: string, letters: number): string[] {
-  const line = new RegExp(`.{1,${letters}}$|.{3,${letters - 1}}[-_./:\\s]|.{${letters}}`, 'gsu');
-  const lines = name.match(line) ?? [];
+  const oneLine = new RegExp(`.{1,${letters}}$|.{3,${letters - 1}}[-_./:\\s]|.{${letters}}`, 'gsu');
+  const lines = name.match(oneLine) ?? [];
   return lines.length > MOST_LINES ? [...lines.slice(0, 3), '…', ...lines.slice(-3)] : lines;
 }
 
-/** A smooth line through every point. At each it runs in the map's direction, across or down. */
-function curve(points: Point[], direction: Direction): string {
-  return points
-    .map(({ x, y }, index) => {
-      const from = points[index - 1];
-      if (!from) return `M${x},${y}`;
-      const [midX, midY] = [(from.x + x) / 2, (from.y + y) / 2];
-      return direction === 'LR'
-        ? `C${midX},${from.y} ${midX},${y} ${x},${y}`
-        : `C${from.x},${midY} ${x},${midY} ${x},${y}`;
-    })
-    .join('');
+/** The route of a service that calls itself: below its box, or to the right of it where the map runs downwards. */
+function loopOn({ x, y, width, height }: MapNode, direction: Style['direction']) {
+  const [right, bottom] = [x + width / 2, y + height / 2];
+  return direction === 'LR'
+    ? { x, y: bottom + 28, path: `M${x - 14},${bottom}c-20,38 48,38 28,0` }
+    : { x: right + 38, y, path: `M${right},${y - 10}c50,-16 50,36 0,20` };
 }
 
 function layOutIn(edges: MapEdge[], { direction, gap, lettersALine }: Style): Layout {
@@ -66,28 +60,17 @@ function layOutIn(edges: MapEdge[], { direction, gap, lettersALine }: Style): La
   const ids = new Map(names.map((name, index) => [name, `n${index}`]));
   const id = (name: string) => ids.get(name) ?? '';
   const graph = new Graph();
-  graph.setGraph({
-    rankdir: direction,
-    nodesep: 26,
-    edgesep: 8,
-    ranksep: gap,
-    marginx: 12,
-    marginy: 26,
-  });
+  graph.setGraph({ rankdir: direction, nodesep: 26, edgesep: 8, ranksep: gap, marginx: 12, marginy: 26 });
   if (ruler) ruler.font = '600 14px Inter, system-ui, sans-serif';
   for (const name of names) {
     const lines = wrap(name, lettersALine);
-    const width = Math.max(40, ...lines.map((line) => ruler?.measureText(line).width ?? 200)) + 28;
+    const width = Math.max(40, ...lines.map((text) => ruler?.measureText(text).width ?? 200)) + 28;
     graph.setNode(id(name), { lines, width, height: 21 + lines.length * LINE_HEIGHT });
   }
   for (const { caller, callee, state } of sorted) {
     // Weight keeps the storm's path short and uncrossed.
-    graph.setEdge(id(caller), id(callee), {
-      width: 44,
-      height: 20,
-      labelpos: 'c',
-      weight: state === 'storm' ? 8 : 1,
-    });
+    const weight = state === 'storm' ? 8 : 1;
+    graph.setEdge(id(caller), id(callee), { width: 44, height: 20, labelpos: 'c', weight });
   }
   layout(graph);
 
@@ -98,22 +81,13 @@ function layOutIn(edges: MapEdge[], { direction, gap, lettersALine }: Style): La
       ? { x: x + (Math.sign(toward.x - x) * width) / 2, y }
       : { x, y: y + (Math.sign(toward.y - y) * height) / 2 };
   };
+  const curve = line().curve(direction === 'LR' ? curveBumpX : curveBumpY);
   const route = ({ caller, callee }: MapEdge) => {
     const { x, y, points } = graph.edge(id(caller), id(callee));
-    if (caller === callee) {
-      const node = graph.node(id(caller));
-      const [left, bottom] = [node.x - 14, node.y + node.height / 2];
-      return direction === 'LR'
-        ? { x: node.x, y: bottom + 28, path: `M${left},${bottom}c-20,38 48,38 28,0` }
-        : {
-            x: node.x + node.width / 2 + 38,
-            y: node.y,
-            path: `M${node.x + node.width / 2},${node.y - 10}c50,-16 50,36 0,20`,
-          };
-    }
+    if (caller === callee) return loopOn(graph.node(id(caller)), direction);
     const bends: Point[] = points.slice(1, -1);
     const ends = [port(caller, bends[0] ?? { x, y }), port(callee, bends.at(-1) ?? { x, y })];
-    return { x, y, path: curve(ends.toSpliced(1, 0, ...bends), direction) };
+    return { x, y, path: curve(ends.toSpliced(1, 0, ...bends).map(({ x, y }) => [x, y])) ?? '' };
   };
   return {
     width: graph.graph().width,

@@ -1,28 +1,24 @@
-import type { Tone } from '../elements.js';
-import { usePaged } from '../paging.js';
+import { Paged } from '../paging.js';
 import { href } from '../routes.js';
 
 interface Props {
   /** Tells two grids of one view apart. */
   name?: string;
-  services: { name: string; tone?: Tone }[];
+  services: string[];
+  toneOf?(service: string): 'critical' | 'warning' | undefined;
 }
 
-/** Drawn with their edges, hundreds of services would be slow to place and impossible to read. */
-export function ServiceGrid({ name: gridName = 'services', services }: Props) {
-  const [shown, more] = usePaged(gridName, services, 60);
+/** Services by name alone. Drawn with their edges, hundreds would be slow to place and impossible to read. */
+export function ServiceGrid({ name = 'services', services, toneOf }: Props) {
   return (
-    <>
-      <ul class="services">
-        {shown.map(({ name, tone }) => (
-          <li key={name}>
-            <a href={href('services', name)} class={tone}>
-              <bdi>{name}</bdi>
-            </a>
-          </li>
-        ))}
-      </ul>
-      {more}
-    </>
+    <Paged name={name} items={services} pageSize={60} as="ul" class="services">
+      {(service) => (
+        <li key={service}>
+          <a href={href('services', service)} class={toneOf?.(service)}>
+            <bdi>{service}</bdi>
+          </a>
+        </li>
+      )}
+    </Paged>
   );
 }

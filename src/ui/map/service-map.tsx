@@ -10,13 +10,22 @@ export const MAP_HINT =
   'Each figure is amplification: the load on an edge now, over its load with no retries.';
 
 const STATES = ['idle', 'healthy', 'troubled', 'storm'] as const;
+const ARROWHEAD = {
+  markerUnits: 'userSpaceOnUse',
+  markerWidth: 10,
+  markerHeight: 10,
+  refX: 8,
+  refY: 5,
+  orient: 'auto',
+};
 /** Below this scale the names cannot be read, so the map scrolls instead. */
 const SMALLEST_SCALE = 0.72;
 
 interface Props {
   edges: MapEdge[];
   firing: BriefIncident[];
-  selected: string;
+  /** The service whose view this is. */
+  selected?: string;
 }
 
 export function Legend() {
@@ -64,17 +73,11 @@ function Line({ edge, layout, faded }: { edge: MapEdge; layout: Layout; faded: b
 
 function Box({ node, isQueue, isCause }: { node: MapNode; isQueue: boolean; isCause: boolean }) {
   const { name, lines, x, y, width, height } = node;
+  const [left, top] = [x - width / 2, y - height / 2];
   return (
     <>
       <title>{isCause ? `${name}, root cause: open the incident` : name}</title>
-      <rect
-        class="box"
-        x={x - width / 2}
-        y={y - height / 2}
-        width={width}
-        height={height}
-        rx={isQueue ? 19 : 8}
-      />
+      <rect class="box" x={left} y={top} width={width} height={height} rx={isQueue ? 19 : 8} />
       <text>
         {lines.map((line, index) => (
           <tspan key={`${index} ${line}`} x={x} y={y + (index - (lines.length - 1) / 2) * LINE_HEIGHT}>
@@ -83,7 +86,7 @@ function Box({ node, isQueue, isCause }: { node: MapNode; isQueue: boolean; isCa
         ))}
       </text>
       {isCause && (
-        <text class="caption" x={x} y={y + height / 2 + 11}>
+        <text class="caption" x={x} y={top + height + 11}>
           root cause
         </text>
       )}
@@ -94,16 +97,11 @@ function Box({ node, isQueue, isCause }: { node: MapNode; isQueue: boolean; isCa
 export function ServiceMap({ edges, firing, selected }: Props) {
   const [frame, frameWidth] = useWidth();
   const [pointedAt, pointAt] = useState('');
-  // Layout is slow and moves things, so it waits for the shape to change. Rates alone never move a node.
-  const shape =
-    frameWidth > 0 &&
-    edges
-      .map((edge) => edgeKey(edge) + (edge.state === 'storm'))
-      .sort()
-      .join();
+  // Layout is slow and moves the nodes, so it runs only when an edge comes, goes, or joins or leaves a storm.
+  const shape = edges.map((edge) => edgeKey(edge) + (edge.state === 'storm')).sort();
   const layout = useMemo(
-    () => (shape ? layOut(edges, frameWidth / SMALLEST_SCALE) : undefined),
-    [shape, frameWidth],
+    () => (frameWidth > 0 ? layOut(edges, frameWidth / SMALLEST_SCALE) : undefined),
+    [shape.join(), frameWidth],
   );
   const scale = layout ? Math.max(SMALLEST_SCALE, Math.min(1, frameWidth / layout.width)) : 1;
   const queues = queuesOf(edges);
@@ -131,17 +129,7 @@ export function ServiceMap({ edges, firing, selected }: Props) {
         >
           <defs>
             {STATES.map((state) => (
-              <marker
-                key={state}
-                id={`arrow-${state}`}
-                class={state}
-                markerUnits="userSpaceOnUse"
-                markerWidth="10"
-                markerHeight="10"
-                refX="8"
-                refY="5"
-                orient="auto"
-              >
+              <marker key={state} id={`arrow-${state}`} class={state} {...ARROWHEAD}>
                 <path d="M0,0L10,5L0,10z" />
               </marker>
             ))}

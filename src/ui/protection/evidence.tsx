@@ -1,7 +1,7 @@
 // The evidence on one dependency of a service, or on its inbound defences.
 import type { ProtectionRow, ReasonCount } from '../../collector/api-types.js';
 import { counted, formatCount, formatShare, formatTimes } from '../../conventions/format.js';
-import { Badge, Prose, ServiceLink, type Tone } from '../elements.js';
+import { Badge, Facts, ServiceLink, type Tone, withCode } from '../elements.js';
 import { Table } from '../table.js';
 
 export const VERDICTS: Record<ProtectionRow['verdict']['kind'], { word: string; tone: Tone }> = {
@@ -52,14 +52,7 @@ function Figures({ title, figures }: { title: string; figures: Record<string, st
   return (
     <div>
       <h4>{title}</h4>
-      <dl class="figures">
-        {Object.entries(figures).map(([name, figure]) => (
-          <div key={name}>
-            <dt>{name}</dt>
-            <dd>{figure}</dd>
-          </div>
-        ))}
-      </dl>
+      <Facts class="figures" facts={figures} />
     </div>
   );
 }
@@ -84,7 +77,7 @@ function SideBySide({ measured: { observe, protect } }: Pick<ProtectionRow, 'mea
   );
 }
 
-/** A name from the agent's file is not on the map, so the links go to the names that are. */
+/** An agent's file may call a dependency `stock` while the map calls it `inventory`. Only the map's names can be linked. */
 function Dependency({ name, callees }: { name: string; callees: string[] }) {
   if (callees.length === 0 || callees.join() === name) return <ServiceLink name={name} />;
   return (
@@ -120,9 +113,7 @@ export function DependencyEvidence({ row }: { row: ProtectionRow }) {
         </p>
       </div>
       <div class="stack">
-        <p>
-          <Prose text={verdict.text} />
-        </p>
+        <p>{withCode(verdict.text)}</p>
         {row.measured.protect && <Figures title="What protect did" figures={enforcedFigures(row)} />}
         <SideBySide measured={row.measured} />
         {isPredicted && <Figures title="What protect would have done" figures={predictedFigures(row)} />}

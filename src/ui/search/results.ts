@@ -13,12 +13,12 @@ const KINDS = ['Service', 'Queue', 'Dependency', 'Open incident', 'Route', 'Past
 export interface SearchResult {
   kind: (typeof KINDS)[number];
   title: string;
-  detail: string;
+  detail?: string;
   link: string;
-  /** What it is mainly known by. */
-  name: string;
-  /** What else finds it. */
-  aliases: string[];
+  /** What the query is ranked against, if that is not the title. */
+  name?: string;
+  /** Other names that find it. */
+  aliases?: string[];
 }
 
 export interface Searchable {
@@ -30,7 +30,7 @@ export interface Searchable {
   evidence: ProtectionRow[];
 }
 
-/** A name that an agent's file gives to a dependency is not on the map, and leads to its evidence. */
+/** The names that agents' files give to dependencies. They are not on the map, so they link to the Protection view. */
 function namedDependencies(evidence: ProtectionRow[]): SearchResult[] {
   const named = evidence.flatMap(({ dependency, callees }) =>
     dependency === null || callees.includes(dependency) ? [] : [[dependency, callees] as const],
@@ -40,46 +40,43 @@ function namedDependencies(evidence: ProtectionRow[]): SearchResult[] {
     title: name,
     detail: formatList(callees),
     link: `#/protection${queryOf({ service: name })}`,
-    name,
     aliases: callees,
   }));
+}
+
+const ofIncident = (incident: BriefIncident): SearchResult => ({
+  kind: incident.status === 'firing' ? 'Open incident' : 'Past incident',
+  title: titleOf(incident),
+  detail: `${stateOf(incident).word}, ${dateAndClock(incident.startedAtMs)}`,
+  link: href('incidents', incident.id),
+  name: incident.rootCause,
+  aliases: [incident.id, ...incident.path, ...servicesOf(incident.edges)],
+});
+
+function ofRoute({ service, route }: Searchable['routes'][number]): SearchResult {
+  return {
+    kind: 'Route',
+    title: route,
+    detail: service,
+    link: href('services', service),
+    aliases: [service],
+  };
 }
 
 function everythingIn({ edges, senders, routes, incidents, evidence }: Searchable): SearchResult[] {
   const services = new Set([...senders, ...edges.map(({ caller }) => caller)]);
   const queues = queuesOf(edges);
+  const names = [...new Set([...servicesOf(edges), ...senders])].sort(byName);
+  const ofName = (name: string): SearchResult => ({
+    kind: queues.has(name) ? 'Queue' : services.has(name) ? 'Service' : 'Dependency',
+    title: name,
+    link: href('services', name),
+  });
   return [
-    ...incidents.map(
-      (incident): SearchResult => ({
-        kind: incident.status === 'firing' ? 'Open incident' : 'Past incident',
-        title: titleOf(incident),
-        detail: `${stateOf(incident).word}, ${dateAndClock(incident.startedAtMs)}`,
-        link: href('incidents', incident.id),
-        name: incident.rootCause,
-        aliases: [incident.id, ...incident.path, ...servicesOf(incident.edges)],
-      }),
-    ),
-    ...[...new Set([...servicesOf(edges), ...senders])].sort(byName).map(
-      (name): SearchResult => ({
-        kind: queues.has(name) ? 'Queue' : services.has(name) ? 'Service' : 'Dependency',
-        title: name,
-        detail: '',
-        link: href('services', name),
-        name,
-        aliases: [],
-      }),
-    ),
+    ...incidents.map(ofIncident),
+    ...names.map(ofName),
     ...namedDependencies(evidence),
-    ...routes.map(
-      ({ service, route }): SearchResult => ({
-        kind: 'Route',
-        title: route,
-        detail: service,
-        link: href('services', service),
-        name: route,
-        aliases: [service],
-      }),
-    ),
+    ...routes.map(ofRoute),
   ];
 }
 
@@ -88,11 +85,11 @@ export function search(query: string, estate: Searchable): SearchResult[] {
   const sought = query.trim().toLowerCase();
   if (!sought) return [];
   const rank = (result: SearchResult) => {
-    const name = result.name.toLowerCase();
+    const name = (result.name ?? result.title).toLowerCase();
     const fit = [name === sought, name.startsWith(sought), name.includes(sought), true].indexOf(true);
     return fit * KINDS.length + KINDS.indexOf(result.kind);
   };
   return everythingIn(estate)
-    .filter(({ title, aliases }) => matches(sought, title, ...aliases))
+    .filter(({ title, aliases = [] }) => matches(sought, title, ...aliases))
     .sort((a, b) => rank(a) - rank(b));
 }

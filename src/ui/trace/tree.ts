@@ -10,7 +10,7 @@ export interface Branch {
 }
 
 /** Consecutive spans, none of which failed or was retried, held or denied. */
-export interface Run {
+export interface UneventfulRun {
   first: Branch;
   spans: number;
 }
@@ -67,7 +67,7 @@ export function unfolded(branches: Branch[], isFolded: (branch: Branch) => boole
  * Puts a count in place of each long run of uneventful spans, unless the trace has nothing else. `opened`
  * names runs by their first span.
  */
-export function withUneventfulRuns(branches: Branch[], opened: string[]): (Branch | Run)[] {
+export function withUneventfulRuns(branches: Branch[], opened: string[]): (Branch | UneventfulRun)[] {
   if (!branches.some(({ isEventful }) => isEventful)) return branches;
   const groups: [Branch, ...Branch[]][] = [];
   for (const branch of branches) {
@@ -75,7 +75,7 @@ export function withUneventfulRuns(branches: Branch[], opened: string[]): (Branc
     if (group && !group[0].isEventful && !branch.isEventful) group.push(branch);
     else groups.push([branch]);
   }
-  return groups.flatMap<Branch | Run>((group) =>
+  return groups.flatMap<Branch | UneventfulRun>((group) =>
     group.length < SHORTEST_RUN || opened.includes(group[0].row.spanId)
       ? group
       : { first: group[0], spans: group.length },

@@ -4,10 +4,17 @@ import { counted, formatCount, formatDuration } from '../../conventions/format.j
 import { Badge } from '../elements.js';
 import { Exported } from '../exported.js';
 import { useRemembered } from '../history.js';
-import { type Branch, isRetry, toBranches, unfolded, withUneventfulRuns } from './tree.js';
+import {
+  type Branch,
+  isRetry,
+  toBranches,
+  type UneventfulRun,
+  unfolded,
+  withUneventfulRuns,
+} from './tree.js';
 
 const DEEPEST_INDENT = 12;
-/** A trace of more spans than this shows only its trouble at first. */
+/** In a trace of more spans than this, runs of spans with no failure or retry start folded. */
 const SHORT_TRACE = 30;
 
 function toneOf(row: TraceRow): string {
@@ -123,6 +130,22 @@ export function Waterfall({ trace, isBrief }: { trace: ExampleTrace; isBrief: bo
     left: along(startMs - firstMs),
     width: along(durationMs),
   });
+  const drawRun = ({ first: { row, depth }, spans }: UneventfulRun) => (
+    <li class="span" key={row.spanId}>
+      <span class="label" style={indent(depth)}>
+        <button type="button" class="run" onClick={() => setOpenedRuns([...openedRuns, row.spanId])}>
+          Show {counted(spans, 'span')} with no failure or retry
+        </button>
+      </span>
+    </li>
+  );
+  const drawSpan = (branch: Branch) => {
+    const { spanId } = branch.row;
+    const onToggle = isExported ? undefined : () => setToggled({ ...toggled, [spanId]: !isFolded(branch) });
+    return (
+      <Span key={spanId} branch={branch} place={place} isFolded={isFolded(branch)} onToggle={onToggle} />
+    );
+  };
 
   return (
     <>
@@ -134,38 +157,10 @@ export function Waterfall({ trace, isBrief }: { trace: ExampleTrace; isBrief: bo
           <span>{formatDuration(totalMs)}</span>
         </span>
       </div>
-      <ol class="waterfall">
-        {lines.map((line) =>
-          'spans' in line ? (
-            <li class="span" key={line.first.row.spanId}>
-              <span class="label" style={indent(line.first.depth)}>
-                <button
-                  type="button"
-                  class="run"
-                  onClick={() => setOpenedRuns([...openedRuns, line.first.row.spanId])}
-                >
-                  Show {counted(line.spans, 'span')} with no failure or retry
-                </button>
-              </span>
-            </li>
-          ) : (
-            <Span
-              key={line.row.spanId}
-              branch={line}
-              place={place}
-              isFolded={isFolded(line)}
-              onToggle={
-                isExported ? undefined : () => setToggled({ ...toggled, [line.row.spanId]: !isFolded(line) })
-              }
-            />
-          ),
-        )}
-      </ol>
+      <ol class="waterfall">{lines.map((line) => ('spans' in line ? drawRun(line) : drawSpan(line)))}</ol>
       {trace.omitted > 0 && (
-        <footer>
-          <p class="hint">
-            {counted(trace.omitted, 'span')} in all were not kept, so that the example stays small.
-          </p>
+        <footer class="hint">
+          {counted(trace.omitted, 'span')} in all were not kept, so that the example stays small.
         </footer>
       )}
     </>

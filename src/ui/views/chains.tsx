@@ -4,7 +4,7 @@ import { usePolled } from '../api/polling.js';
 import { ChainPath } from '../chain-path.js';
 import { Awaiting, EdgeName, Empty, Heading, LastSeen } from '../elements.js';
 import { Filters, matches, TextField, useFilter } from '../filters.js';
-import { usePaged } from '../paging.js';
+import { Paged } from '../paging.js';
 
 /** From this multiple up, a worst case is drawn in red. */
 const GRAVE = 10;
@@ -21,8 +21,7 @@ function WorstCase({ chain: { path, hops, worstCase, bestCut, lastSeenAtMs } }: 
         </h2>
         {bestCut && (
           <p class="hint">
-            {formatTimes(bestCut.worstCase)} without retries on{' '}
-            <EdgeName caller={bestCut.caller} callee={bestCut.callee} />
+            {formatTimes(bestCut.worstCase)} without retries on <EdgeName {...bestCut} />
           </p>
         )}
         <LastSeen atMs={lastSeenAtMs} />{' '}
@@ -40,11 +39,9 @@ function WorstCase({ chain: { path, hops, worstCase, bestCut, lastSeenAtMs } }: 
 export function ChainsView() {
   const { answer, problem } = usePolled<ChainsAnswer>('chains', 3000);
   const [service, setService] = useFilter('service');
-  const chains = answer?.chains ?? [];
-  const risky = chains.filter(({ worstCase }) => worstCase > 1);
-  const chosen = risky.filter(({ path }) => matches(service, ...path));
-  const [shown, more] = usePaged('chains', chosen, 10);
   if (!answer) return <Awaiting problem={problem} />;
+  const risky = answer.chains.filter(({ worstCase }) => worstCase > 1);
+  const chosen = risky.filter(({ path }) => matches(service, ...path));
   return (
     <>
       <Heading title="Worst case">
@@ -60,12 +57,9 @@ export function ChainsView() {
           <TextField label="Service" value={service} onChange={setService} />
         </Filters>
       )}
-      <div class="stack">
-        {shown.map((chain) => (
-          <WorstCase key={JSON.stringify(chain.path)} chain={chain} />
-        ))}
-      </div>
-      {more}
+      <Paged name="chains" items={chosen} pageSize={10} class="stack">
+        {(chain) => <WorstCase key={JSON.stringify(chain.path)} chain={chain} />}
+      </Paged>
     </>
   );
 }

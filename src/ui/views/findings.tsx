@@ -1,10 +1,10 @@
 import type { FindingsAnswer, ShownFinding } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
-import { Awaiting, Badge, EdgeName, Empty, Heading, LastSeen, Prose } from '../elements.js';
+import { Awaiting, Badge, EdgeName, Empty, Heading, LastSeen, withCode } from '../elements.js';
 import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
 import { edgeKey } from '../map/edges.js';
-import { usePaged } from '../paging.js';
+import { Paged } from '../paging.js';
 import { RetrierName } from '../retrier.js';
 import { href } from '../routes.js';
 
@@ -30,16 +30,14 @@ function FindingEntry({ finding }: { finding: ShownFinding }) {
         <LastSeen atMs={finding.lastSeenAtMs} />
       </div>
       <div>
-        <p>
-          <Prose text={finding.message} />
-        </p>
+        <p>{withCode(finding.message)}</p>
         <p class="hint">
-          <Prose text={finding.evidence} />{' '}
+          {withCode(finding.evidence)}{' '}
           {finding.exampleTraceId && <a href={href('traces', finding.exampleTraceId)}>Example trace</a>}
         </p>
         <p>
           <strong>Fix: </strong>
-          <Prose text={finding.fix} />
+          {withCode(finding.fix)}
         </p>
       </div>
     </article>
@@ -60,7 +58,6 @@ export function FindingsView() {
       (!rule || finding.rule === rule) &&
       matches(service, finding.caller, finding.callee),
   );
-  const [shown, more] = usePaged('findings', chosen, 15);
   if (!answer) return <Awaiting problem={problem} />;
   return (
     <>
@@ -78,14 +75,9 @@ export function FindingsView() {
           <TextField label="Service" value={service} onChange={setService} />
         </Filters>
       )}
-      {shown.length > 0 && (
-        <div class="card entries">
-          {shown.map((finding) => (
-            <FindingEntry key={finding.rule + edgeKey(finding)} finding={finding} />
-          ))}
-        </div>
-      )}
-      {more}
+      <Paged name="findings" items={chosen} pageSize={15} class="card entries">
+        {(finding) => <FindingEntry key={finding.rule + edgeKey(finding)} finding={finding} />}
+      </Paged>
     </>
   );
 }

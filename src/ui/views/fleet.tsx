@@ -3,7 +3,7 @@ import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { modeOf } from '../control/mode.js';
 import { useOrderSummaries } from '../control/order-summaries.js';
-import { Awaiting, Badge, Card, EdgeName, Heading, Prose } from '../elements.js';
+import { Awaiting, Badge, Card, EdgeName, Heading, withCode } from '../elements.js';
 import { Filters, matches, TextField, useFilter } from '../filters.js';
 import { byName, edgeKey } from '../map/edges.js';
 import { ServiceGrid } from '../map/service-grid.js';
@@ -16,6 +16,17 @@ const needsALook = ({ silent, faults }: FleetService) => Number(silent > 0 || fa
 /** Says on how many instances something holds, unless that is all of them. */
 const share = (text: string, instances: number, { connected }: FleetService) =>
   instances === connected ? text : `${text} (${formatCount(instances)} of ${formatCount(connected)})`;
+
+const shares = <Item extends { instances: number }>(
+  service: FleetService,
+  items: Item[],
+  textOf: (item: Item) => string,
+) => items.map((item) => share(textOf(item), item.instances, service));
+
+const modesOf = (row: FleetService) => [
+  ...shares(row, row.modes, ({ mode }) => mode),
+  ...shares(row, row.dependencies, modeOf),
+];
 
 function Instances({ state, connected, silent }: FleetService) {
   if (state === 'link-lost') {
@@ -48,26 +59,10 @@ function Services({ services }: { services: FleetService[] }) {
       )}
       columns={{
         Instances: (row) => <Instances {...row} />,
-        Agent: (row) => (
-          <Lines lines={row.versions.map(({ version, instances }) => share(version, instances, row))} />
-        ),
-        Mode: (row) => (
-          <Lines
-            lines={[
-              ...row.modes.map(({ mode, instances }) => share(mode, instances, row)),
-              ...row.dependencies.map((dependency) => share(modeOf(dependency), dependency.instances, row)),
-            ]}
-          />
-        ),
-        Orders: (row) => (
-          <Lines lines={row.orders.map(({ id, instances }) => share(summaryOf(id), instances, row))} />
-        ),
-        Faults: (row) => (
-          <Lines
-            tone="warning"
-            lines={row.faults.map(({ text, instances }) => share(text, instances, row))}
-          />
-        ),
+        Agent: (row) => <Lines lines={shares(row, row.versions, ({ version }) => version)} />,
+        Mode: (row) => <Lines lines={modesOf(row)} />,
+        Orders: (row) => <Lines lines={shares(row, row.orders, ({ id }) => summaryOf(id))} />,
+        Faults: (row) => <Lines tone="warning" lines={shares(row, row.faults, ({ text }) => text)} />,
       }}
     />
   );
@@ -89,7 +84,7 @@ function UnseenClients({ services }: { services: FleetService[] }) {
         nameOf={({ service, address }) => <EdgeName caller={service.service} callee={address} />}
         columns={{
           Client: ({ client, instances, service }) => share(client, instances, service),
-          'What to do': ({ advice }) => <Prose text={advice} />,
+          'What to do': ({ advice }) => withCode(advice),
         }}
       />
     </Card>
@@ -129,21 +124,19 @@ export function FleetView() {
         </Card>
       )}
       <UnseenClients services={services} />
-      <Card title="Connected" hint="Those with faults or silent instances come first.">
-        {services.length > 0 ? (
-          <Services services={services} />
-        ) : (
-          <p class="nothing">
-            None. An agent connects when <code>STORMGAUGE_CONTROL_URL</code> is set to this collector.
-          </p>
-        )}
+      <Card
+        title="Connected"
+        hint="Those with faults or silent instances come first."
+        ifEmpty="None. An agent connects when `STORMGAUGE_CONTROL_URL` is set to this collector."
+      >
+        {services.length > 0 && <Services services={services} />}
       </Card>
       {unconnected.length > 0 && (
         <Card
           title={`${counted(unconnected.length, 'service')} with no connected agent`}
           hint="They send spans, but no order can reach them."
         >
-          <ServiceGrid services={unconnected.map((name) => ({ name }))} />
+          <ServiceGrid services={unconnected} />
         </Card>
       )}
     </>

@@ -9,14 +9,16 @@ import { IncidentDetails } from '../incident/details.js';
 import { download } from '../incident/export.js';
 import { toMarkdown } from '../incident/markdown.js';
 import { encoded, href } from '../routes.js';
+import { useOverview } from '../status.js';
 
-export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
+export function IncidentView({ id }: { id: string }) {
+  const { nowMs } = useOverview().status;
   const { answer, answeredAtMs, problem } = usePolled<IncidentAnswer>(`incidents/${encoded(id)}`);
   const trace = answer?.incident.exampleTrace;
   useLayoutEffect(() => {
     if (trace) keepAnswer(`traces/${encoded(trace.traceId)}`, { answer: { trace }, answeredAtMs });
   }, [trace, answeredAtMs]);
-  // The incident's duration stops with the last answer, since the storm may have ended unseen.
+  // While polls fail, the incident's duration stops counting, since the storm may have ended meanwhile.
   const asOfMs = useRef(nowMs);
   if (!problem) asOfMs.current = nowMs;
 
@@ -35,20 +37,17 @@ export function IncidentView({ id, nowMs }: { id: string; nowMs: number }) {
 
   const { incident } = answer;
   const link = pageUrl() + href('incidents', id);
+  const actions = (
+    <>
+      <CopyButton label="Copy as Markdown" text={() => toMarkdown(incident, link)} />
+      <button type="button" onClick={() => download({ incident, nowMs: asOfMs.current, link })}>
+        Export as HTML
+      </button>
+    </>
+  );
   return (
-    <IncidentDetails
-      incident={incident}
-      nowMs={asOfMs.current}
-      actions={
-        <>
-          <CopyButton label="Copy as Markdown" text={() => toMarkdown(incident, link)} />
-          <button type="button" onClick={() => download({ incident, nowMs: asOfMs.current, link })}>
-            Export as HTML
-          </button>
-        </>
-      }
-    >
-      {problem?.kind !== 'not-found' && <IncidentActions incident={incident} nowMs={nowMs} />}
+    <IncidentDetails incident={incident} nowMs={asOfMs.current} actions={actions}>
+      {problem?.kind !== 'not-found' && <IncidentActions incident={incident} />}
     </IncidentDetails>
   );
 }

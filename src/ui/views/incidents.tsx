@@ -1,14 +1,15 @@
-import type { BriefIncident } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { Empty, Heading } from '../elements.js';
 import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
 import { IncidentList } from '../incident/list.js';
 import { severityOf } from '../incident/wording.js';
+import { useOverview } from '../status.js';
 
 const STATES = { '': 'Any', firing: 'Open', resolved: 'Resolved' };
 const SEVERITIES = { '': 'Any', Critical: 'Critical', Warning: 'Warning', Contained: 'Contained' };
 
-export function IncidentsView({ incidents, nowMs }: { incidents: BriefIncident[]; nowMs: number }) {
+export function IncidentsView() {
+  const { incidents } = useOverview();
   const [state, setState] = useFilter('state', STATES);
   const [severity, setSeverity] = useFilter('severity', SEVERITIES);
   const [service, setService] = useFilter('service');
@@ -35,7 +36,7 @@ export function IncidentsView({ incidents, nowMs }: { incidents: BriefIncident[]
           <TextField label="Service" value={service} onChange={setService} />
         </Filters>
       )}
-      <IncidentList incidents={chosen} nowMs={nowMs} pageSize={10} />
+      <IncidentList incidents={chosen} pageSize={10} />
     </>
   );
 }

@@ -18,23 +18,33 @@ function modesOf({ mode, dependencies }: AgentInstance): string[] {
   return [mode ?? 'not a stormgauge agent', ...each];
 }
 
-export function InstancesView({ service }: { service: string }) {
+function faultsOf({ faults, unseenClients }: AgentInstance): string[] {
+  return [
+    ...faults,
+    ...unseenClients.map(({ client, address }) => `Cannot read ${client}, which calls ${address}`),
+  ];
+}
+
+export function InstancesView({ id: service }: { id: string }) {
   const { answer, problem } = usePolled<AgentsAnswer>(`agents${queryOf({ service })}`, 3000);
   const summaryOf = useOrderSummaries();
   if (!answer) return <Awaiting problem={problem} />;
   const agents = answer.agents.toSorted(
     (a, b) => needsALook(b) - needsALook(a) || byName(a.instance, b.instance),
   );
+  const silence = answer.servicesWithoutLink.includes(service) ? 'link lost' : 'silent';
   return (
     <>
       <Heading title={service}>
         <a href={href('services', service)}>Its callers and dependencies</a> ·{' '}
         <a href="#/fleet">The whole fleet</a>
       </Heading>
-      <Card title="Instances" hint="Those that are silent or have faults come first.">
-        {agents.length === 0 ? (
-          <p class="nothing">No agent of this service is connected.</p>
-        ) : (
+      <Card
+        title="Instances"
+        hint="Those that are silent or have faults come first."
+        ifEmpty="No agent of this service is connected."
+      >
+        {agents.length > 0 && (
           <Table
             title="Instance"
             cells="words"
@@ -44,27 +54,14 @@ export function InstancesView({ service }: { service: string }) {
             columns={{
               Status: ({ status, lastSeenAtMs }) =>
                 status === 'silent' ? (
-                  <Badge tone="warning">
-                    {answer.servicesWithoutLink.includes(service) ? 'link lost' : 'silent'} since{' '}
-                    {clock(lastSeenAtMs)}
-                  </Badge>
+                  <Badge tone="warning">{`${silence} since ${clock(lastSeenAtMs)}`}</Badge>
                 ) : (
                   status
                 ),
               Agent: ({ version }) => version ?? '–',
               Mode: (agent) => <Lines lines={modesOf(agent)} />,
               Orders: (agent) => <Lines lines={agent.relevantOrders.map(summaryOf)} />,
-              Faults: ({ faults, unseenClients }) => (
-                <Lines
-                  tone="warning"
-                  lines={[
-                    ...faults,
-                    ...unseenClients.map(
-                      ({ client, address }) => `Cannot read ${client}, which calls ${address}`,
-                    ),
-                  ]}
-                />
-              ),
+              Faults: (agent) => <Lines tone="warning" lines={faultsOf(agent)} />,
             }}
           />
         )}

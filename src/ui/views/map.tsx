@@ -1,6 +1,6 @@
 import type { BriefIncident, EdgesAnswer, ServicesAnswer } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
-import { usePolled } from '../api/polling.js';
+import { usePolled, useTrouble } from '../api/polling.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { FirstSteps } from '../first-steps.js';
 import { useRemembered } from '../history.js';
@@ -10,31 +10,28 @@ import { EdgeList } from '../map/edge-list.js';
 import { atAGlance, byName, type MapEdge, rankEdges, servicesOf, troubleFirst } from '../map/edges.js';
 import { ServiceGrid } from '../map/service-grid.js';
 import { Legend, MAP_HINT, ServiceMap } from '../map/service-map.js';
-import { type Status, spanlessMs } from '../status.js';
+import { type Status, spanlessMs, useOverview } from '../status.js';
 import { clock, elapsed } from '../time.js';
-
-interface Props {
-  status: Status;
-  incidents: BriefIncident[];
-  connected: boolean;
-}
 
 interface Estate {
   edges: MapEdge[];
   /** Those at either end of an edge, and those that only send spans. */
   services: string[];
+  firing: BriefIncident[];
 }
 
-function Headline({ status, incidents, connected, edges, services }: Props & Estate) {
-  const storms = incidents.filter(({ kind }) => kind === 'storm').length;
-  const suspected = incidents.filter(({ kind }) => kind === 'suspected').length;
+function Headline({ firing, edges, services }: Estate) {
+  const { status } = useOverview();
+  const trouble = useTrouble();
+  const storms = firing.filter(({ kind }) => kind === 'storm').length;
+  const suspected = firing.filter(({ kind }) => kind === 'suspected').length;
   const troubled = edges.filter(({ state }) => state === 'troubled').length;
   const some = (count: number, noun: string) =>
     count === 1 ? `A ${noun} is` : `${counted(count, noun)} are`;
   if (storms > 0) return <Heading title={`${some(storms, 'retry storm')} under way`} />;
   if (suspected > 0) return <Heading title={`${some(suspected, 'retry storm')} suspected`} />;
-  if (incidents.length > 0) return <Heading title={`${some(incidents.length, 'failure')} being contained`} />;
-  if (!connected) return <Heading title={`No storm as of ${clock(status.nowMs)}`} />;
+  if (firing.length > 0) return <Heading title={`${some(firing.length, 'failure')} being contained`} />;
+  if (trouble) return <Heading title={`No storm as of ${clock(status.nowMs)}`} />;
   if (spanlessMs(status) > 0) return <Heading title={`No spans for ${elapsed(spanlessMs(status))}`} />;
   return (
     <Heading title="No retry storm">
@@ -57,7 +54,7 @@ function NoEdges({ status, isView }: { status: Status; isView: boolean }) {
   );
 }
 
-function EstateMap({ edges, services, firing }: Estate & { firing: BriefIncident[] }) {
+function EstateMap({ edges, services, firing }: Estate) {
   const [isListed, setListed] = useRemembered('services listed', false);
   const drawn = atAGlance(edges);
   if (drawn.length === 0) {
@@ -66,14 +63,14 @@ function EstateMap({ edges, services, firing }: Estate & { firing: BriefIncident
         title="Service map"
         hint="Too many to draw, and none is in trouble. Pick a service to see its callers and dependencies."
       >
-        <ServiceGrid services={troubleFirst(edges, services)} />
+        <ServiceGrid {...troubleFirst(edges, services)} />
       </Card>
     );
   }
   const isPart = drawn.length < edges.length;
   return (
     <Card title="Service map" hint={MAP_HINT}>
-      <ServiceMap edges={drawn} firing={firing} selected="" />
+      <ServiceMap edges={drawn} firing={firing} />
       <footer>
         <Legend />
         {isPart && (
@@ -85,50 +82,35 @@ function EstateMap({ edges, services, firing }: Estate & { firing: BriefIncident
           </p>
         )}
       </footer>
-      {isPart && isListed && <ServiceGrid services={troubleFirst(edges, services)} />}
+      {isPart && isListed && <ServiceGrid {...troubleFirst(edges, services)} />}
     </Card>
   );
 }
 
-export function MapView({ status, incidents, connected }: Props) {
+export function MapView() {
+  const { status, incidents } = useOverview();
   const { answer, problem } = usePolled<EdgesAnswer>('edges');
   const senders = usePolled<ServicesAnswer>('services', 3000).answer?.services ?? [];
   const firing = mostUrgentFirst(incidents.filter((incident) => incident.status === 'firing'));
   if (!answer && firing.length === 0) return <Awaiting problem={problem} />;
   const edges = rankEdges(answer?.edges ?? [], firing);
   const linked = new Set(servicesOf(edges));
-  const unlinked = senders
-    .map(({ service }) => service)
-    .filter((name) => !linked.has(name))
-    .sort(byName);
+  const unlinked = senders.flatMap(({ service }) => (linked.has(service) ? [] : service)).sort(byName);
   const services = [...linked, ...unlinked];
   const hasHeadline = edges.length > 0 || firing.length > 0;
   return (
     <>
-      {hasHeadline && (
-        <Headline
-          services={services}
-          status={status}
-          incidents={firing}
-          connected={connected}
-          edges={edges}
-        />
-      )}
-      <IncidentList incidents={firing} nowMs={status.nowMs} pageSize={3} />
-      {edges.length > 0 ? (
-        <>
-          <EstateMap services={services} edges={edges} firing={firing} />
-          <EdgeList edges={edges} />
-        </>
-      ) : (
-        answer && <NoEdges status={status} isView={!hasHeadline} />
-      )}
+      {hasHeadline && <Headline services={services} edges={edges} firing={firing} />}
+      <IncidentList incidents={firing} pageSize={3} />
+      {edges.length > 0 && <EstateMap services={services} edges={edges} firing={firing} />}
+      {edges.length > 0 && <EdgeList edges={edges} />}
+      {edges.length === 0 && answer && <NoEdges status={status} isView={!hasHeadline} />}
       {unlinked.length > 0 && (
         <Card
           title="Services with no edge"
           hint="They send spans, but none lately shows a call to or from another service."
         >
-          <ServiceGrid name="unlinked" services={unlinked.map((name) => ({ name }))} />
+          <ServiceGrid name="unlinked" services={unlinked} />
         </Card>
       )}
     </>

@@ -4,9 +4,11 @@ import { usePolled } from '../api/polling.js';
 import { InForce, isStanding, orderEntry, silenceEntry, useRows } from '../control/in-force.js';
 import { OrdersOff } from '../control/orders-off.js';
 import { Awaiting, Card, Heading } from '../elements.js';
+import { useOverview } from '../status.js';
 import { Timeline } from '../timeline.js';
 
-export function OrdersView({ nowMs }: { nowMs: number }) {
+export function OrdersView() {
+  const { nowMs } = useOverview().status;
   const orders = usePolled<OrdersAnswer>('orders');
   const silences = usePolled<SilencesAnswer>('silences', 3000);
   const audit = usePolled<AuditAnswer>('audit', 3000);
@@ -40,12 +42,9 @@ export function OrdersView({ nowMs }: { nowMs: number }) {
       <Card
         title="Audit"
         hint="Every order, silence and acknowledgement: who, when and why. The newest come first."
+        ifEmpty="Nobody has changed anything."
       >
-        {audit.answer.audit.length > 0 ? (
-          <Timeline entries={audit.answer.audit} isDated />
-        ) : (
-          <p class="nothing">Nobody has changed anything.</p>
-        )}
+        {audit.answer.audit.length > 0 && <Timeline entries={audit.answer.audit} isDated />}
       </Card>
     </>
   );

@@ -4,23 +4,19 @@ import { usePolled } from '../api/polling.js';
 import { CopyButton } from '../copy-button.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { Choice, Filters, matches, TextField, useFilter } from '../filters.js';
-import { usePaged } from '../paging.js';
+import { Paged } from '../paging.js';
 import { DependencyEvidence, VERDICTS } from '../protection/evidence.js';
 import { dateAndClock } from '../time.js';
 
 const PERIODS: Record<EvidencePeriod, string> = { hour: 'Last hour', day: 'Last day', week: 'Last week' };
 
 function ServiceEvidence({ service, rows }: { service: string; rows: ProtectionRow[] }) {
-  const [shown, more] = usePaged(`rows of ${service}`, rows, 10);
   const config = rows.find((row) => row.config)?.config;
   return (
     <Card title={service}>
-      <div class="entries">
-        {shown.map((row) => (
-          <DependencyEvidence key={JSON.stringify(row.dependency)} row={row} />
-        ))}
-      </div>
-      {more}
+      <Paged name={`rows of ${service}`} items={rows} pageSize={10} class="entries">
+        {(row) => <DependencyEvidence key={JSON.stringify(row.dependency)} row={row} />}
+      </Paged>
       {config && (
         <div class="config">
           <div>
@@ -43,11 +39,13 @@ export function ProtectionView() {
     matches(name, row.service, row.dependency ?? '', ...row.callees),
   );
   const chosen = named.filter((row) => !verdict || row.verdict.kind === verdict);
-  const [shown, more] = usePaged('services', [...new Set(chosen.map(({ service }) => service))], 10);
+  const services = [...new Set(chosen.map(({ service }) => service))];
+  const rowsOf = (service: string) => chosen.filter((row) => row.service === service);
   const verdicts = Object.entries(VERDICTS).map(([kind, { word }]) => {
     const count = named.filter((row) => row.verdict.kind === kind).length;
     return [kind, `${word} (${formatCount(count)})`];
   });
+  const verdictOptions = { '': 'Any', ...Object.fromEntries(verdicts) };
 
   return (
     <>
@@ -57,30 +55,18 @@ export function ProtectionView() {
       </Heading>
       <Filters shown={answer && `Evidence since ${dateAndClock(answer.coveredFromMs)}`}>
         <Choice label="Period" options={PERIODS} value={period} onChange={setPeriod} />
-        <Choice
-          label="Verdict"
-          options={{ '': 'Any', ...Object.fromEntries(verdicts) }}
-          value={verdict}
-          onChange={setVerdict}
-        />
+        <Choice label="Verdict" options={verdictOptions} value={verdict} onChange={setVerdict} />
         <TextField label="Service or dependency" value={name} onChange={setName} />
       </Filters>
       {!answer && <Awaiting problem={problem} />}
-      {answer && shown.length === 0 && (
+      {answer && chosen.length === 0 && (
         <Empty title={answer.rows.length === 0 ? 'No evidence in this period' : 'Nothing matches'}>
           <p>Evidence comes from the spans of services that run the agent, once their traces have settled.</p>
         </Empty>
       )}
-      <div class="stack">
-        {shown.map((service) => (
-          <ServiceEvidence
-            key={service}
-            service={service}
-            rows={chosen.filter((row) => row.service === service)}
-          />
-        ))}
-      </div>
-      {more}
+      <Paged name="services" items={services} pageSize={10} class="stack">
+        {(service) => <ServiceEvidence key={service} service={service} rows={rowsOf(service)} />}
+      </Paged>
     </>
   );
 }

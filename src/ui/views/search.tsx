@@ -1,12 +1,11 @@
-import type { BriefIncident } from '../../collector/api-types.js';
 import { counted } from '../../conventions/format.js';
 import { Awaiting, Heading } from '../elements.js';
-import { usePaged } from '../paging.js';
+import { Paged } from '../paging.js';
 import { ResultText, useSearch } from '../search/use-search.js';
+import { useOverview } from '../status.js';
 
-export function SearchView({ query, incidents }: { query: string; incidents: BriefIncident[] }) {
-  const results = useSearch(query, incidents);
-  const [shown, more] = usePaged('results', results ?? [], 25);
+export function SearchView({ id: query }: { id: string }) {
+  const results = useSearch(query, useOverview().incidents);
   if (!results) return <Awaiting />;
   return (
     <>
@@ -16,16 +15,15 @@ export function SearchView({ query, incidents }: { query: string; incidents: Bri
       </Heading>
       {results.length > 0 && (
         <div class="card">
-          <ul class="results">
-            {shown.map((result) => (
+          <Paged name="results" items={results} pageSize={25} as="ul" class="results">
+            {(result) => (
               <li key={`${result.link} ${result.title}`}>
                 <a href={result.link}>
                   <ResultText result={result} />
                 </a>
               </li>
-            ))}
-          </ul>
-          {more}
+            )}
+          </Paged>
         </div>
       )}
     </>

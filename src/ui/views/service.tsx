@@ -1,4 +1,4 @@
-import type { BriefIncident, EdgesAnswer, ServicesAnswer } from '../../collector/api-types.js';
+import type { EdgesAnswer, ServicesAnswer } from '../../collector/api-types.js';
 import { counted, formatCount } from '../../conventions/format.js';
 import { usePolled } from '../api/polling.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
@@ -8,20 +8,14 @@ import { EdgeList } from '../map/edge-list.js';
 import { type Ends, rankEdges } from '../map/edges.js';
 import { Legend, MAP_HINT, ServiceMap } from '../map/service-map.js';
 import { queryOf } from '../routes.js';
+import { useOverview } from '../status.js';
 
 const EDGES_A_PAGE = 12;
 
-interface Props {
-  service: string;
-  incidents: BriefIncident[];
-  nowMs: number;
-}
-
-export function ServiceView({ service, incidents, nowMs }: Props) {
+export function ServiceView({ id: service }: { id: string }) {
+  const { incidents } = useOverview();
   const { answer, problem } = usePolled<EdgesAnswer>('edges');
-  const sends = usePolled<ServicesAnswer>('services', 10_000).answer?.services.some(
-    (one) => one.service === service,
-  );
+  const senders = usePolled<ServicesAnswer>('services', 10_000).answer?.services;
   const [wantedPage, setPage] = useRemembered('map page', 0);
   if (!answer) return <Awaiting problem={problem} />;
 
@@ -45,6 +39,15 @@ export function ServiceView({ service, incidents, nowMs }: Props) {
       </button>
     );
   };
+  const pager = (
+    <div class="actions">
+      <span class="hint" role="status">
+        Edges {formatCount(first + 1)}–{formatCount(first + drawn.length)} of {formatCount(edges.length)}
+      </span>
+      {turn('Previous', page - 1)}
+      {turn('Next', page + 1)}
+    </div>
+  );
 
   return (
     <>
@@ -53,33 +56,18 @@ export function ServiceView({ service, incidents, nowMs }: Props) {
         <a href="#/">Show every service</a> · <a href={`#/findings${queryOf({ service })}`}>Its findings</a> ·{' '}
         <a href={`#/protection${queryOf({ service })}`}>Its protection</a>
       </Heading>
-      <IncidentList incidents={firing} nowMs={nowMs} pageSize={3} />
+      <IncidentList incidents={firing} pageSize={3} />
       {edges.length === 0 ? (
         <Empty title="No calls to or from it">
           <p>
-            {sends
+            {senders?.some((one) => one.service === service)
               ? 'It sends spans, but none lately shows a call. Check that its outbound calls are traced.'
               : 'This collector has seen none lately. Check the name, and that the service sends its spans here.'}
           </p>
         </Empty>
       ) : (
         <>
-          <Card
-            title="Service map"
-            hint={MAP_HINT}
-            action={
-              lastPage > 0 && (
-                <div class="actions">
-                  <span class="hint" role="status">
-                    Edges {formatCount(first + 1)}–{formatCount(first + drawn.length)} of{' '}
-                    {formatCount(edges.length)}
-                  </span>
-                  {turn('Previous', page - 1)}
-                  {turn('Next', page + 1)}
-                </div>
-              )
-            }
-          >
+          <Card title="Service map" hint={MAP_HINT} action={lastPage > 0 && pager}>
             <ServiceMap key={page} edges={drawn} firing={firing} selected={service} />
             <footer>
               <Legend />

@@ -1,13 +1,14 @@
-import type { BriefIncident, TraceAnswer } from '../../collector/api-types.js';
+import type { TraceAnswer } from '../../collector/api-types.js';
 import { usePolled } from '../api/polling.js';
 import { Awaiting, Card, Empty, Heading } from '../elements.js';
 import { titleOf } from '../incident/wording.js';
 import { encoded, href } from '../routes.js';
+import { useOverview } from '../status.js';
 import { describeTrace, Waterfall } from '../trace/waterfall.js';
 
-export function TraceView({ id, incidents }: { id: string; incidents: BriefIncident[] }) {
+export function TraceView({ id }: { id: string }) {
   const { answer, problem } = usePolled<TraceAnswer>(`traces/${encoded(id)}`, 3000);
-  const incident = incidents.find(({ exampleTraceId }) => exampleTraceId === id);
+  const incident = useOverview().incidents.find(({ exampleTraceId }) => exampleTraceId === id);
   if (!answer && problem?.kind !== 'not-found') return <Awaiting problem={problem} />;
   return (
     <>
