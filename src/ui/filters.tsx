@@ -61,15 +61,17 @@ export function Choice<Value extends string>(
   );
 }
 
-type TextOptions = Omit<InputHTMLAttributes<HTMLInputElement>, keyof Control<string>>;
-
-export function TextField({ label, value, onChange, ...rest }: Control<string> & TextOptions) {
+export function Field({ label, ...input }: { label: string } & InputHTMLAttributes<HTMLInputElement>) {
   return (
     <label class="field">
       {label}
-      <input {...(rest as object)} value={value} onInput={(event) => onChange(event.currentTarget.value)} />
+      <input {...(input as object)} />
     </label>
   );
+}
+
+export function TextField({ label, value, onChange }: Control<string>) {
+  return <Field label={label} value={value} onInput={(event) => onChange(event.currentTarget.value)} />;
 }
 
 /** Whether every word of `query` is somewhere in `texts`, in any letter case. */

@@ -7,9 +7,10 @@ interface Props {
   submitLabel: string;
   /** What was submitted waits for an answer. */
   isBusy?: boolean;
-  /** Resolves to whether the dialog has done its job, and may close. */
-  onSubmit(): Promise<boolean>;
-  onClose(): void;
+  /** `field` gives a text field's trimmed value. It returns whether the dialog has done its job, and may close. */
+  onSubmit(field: (name: string) => string): boolean | Promise<boolean>;
+  /** `isDone` is false if it was cancelled. */
+  onClose(isDone: boolean): void;
   children: ComponentChildren;
 }
 
@@ -22,11 +23,12 @@ export function FormDialog({ title, submitLabel, isBusy = false, onSubmit, onClo
     event.preventDefault();
     // A dialog may be drawn inside another's form.
     event.stopPropagation();
-    if (await onSubmit()) dialog.current?.close();
+    const fields = new FormData(event.target as HTMLFormElement);
+    if (await onSubmit((name) => String(fields.get(name)).trim())) dialog.current?.close('done');
   }
 
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} aria-label={title} onClose={() => onClose(dialog.current?.returnValue === 'done')}>
       <form class="stack" onSubmit={submit}>
         <h2>{title}</h2>
         {children}

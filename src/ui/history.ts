@@ -2,7 +2,7 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { type PageRoute, routeOf } from './routes.js';
 
-export interface HistoryEntry {
+interface HistoryEntry {
   key: number;
   route: PageRoute;
   scrollY: number;

@@ -4,5 +4,10 @@ import { type Retrier, retrierText } from '../conventions/retriers.js';
 export function RetrierName({ retrier }: { retrier: Retrier }) {
   const { location } = retrier;
   const who = retrierText({ ...retrier, location: '' });
-  return location ? [`${who} at `, <code key="at">{location}</code>] : who;
+  if (!location) return who;
+  return (
+    <>
+      {who} at <code>{location}</code>
+    </>
+  );
 }

@@ -232,6 +232,12 @@ it.concurrent.for([
   },
 );
 
+it.concurrent('names an installed package whose package.json is damaged', async ({ expect }) => {
+  const app = makeApp('damaged', { pg: '8.20.0' }, {}, { 'node_modules/pg/package.json': '{ "name": ' });
+  const { code, stderr } = await doctor(['--app', app]);
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/^error: .*pg.package\.json: it is not JSON/)]);
+});
+
 it.concurrent('does not call protected what is too new, or switched off', async ({ expect }) => {
   const app = makeApp('ranges', { pg: '99.0.0', ioredis: '5.4.0', mysql2: '3.9.0' }, {});
   expect(await coverageOf(['--app', app], { STORMGAUGE_DISABLE: 'IORedis' })).toBe(

@@ -13,7 +13,7 @@ import { inert } from '../messages.js';
 import { listInputs } from './inputs.js';
 import { ProgressBar } from './progress-bar.js';
 
-export interface ReadPaths {
+interface ReadPaths {
   /** How many files contained traces. */
   files: number;
   /** Span records, as the files have them. */

@@ -6,7 +6,6 @@ import { TOOL_PACKAGES } from '../../agent/outbound/sockets/packages.js';
 import type { AgentStatus } from '../../agent/telemetry/status.js';
 import { listedIn } from '../../agent/telemetry/variables.js';
 import { counted, formatList } from '../../conventions/format.js';
-import { UsageError } from '../../conventions/usage-error.js';
 import { readSettingsFile } from '../files.js';
 import { BUNDLERS, bundlingRisk } from './bundling.js';
 import { type Check, ok, warn } from './check.js';
@@ -14,7 +13,7 @@ import {
   dependenciesOf,
   findInstalled,
   type Installed,
-  type PackageJson,
+  parsePackageJson,
   transportOf,
 } from './installed-package.js';
 import { INSTRUMENTED, OVER_HTTP, UNHOOKED, UNHOOKED_QUEUES } from './known-clients.js';
@@ -102,14 +101,6 @@ function asRunning(client: NetworkClient, { adapters = [], unseenClients = [] }:
   if (reports.length > 0 && !(bundle && adapter.esModules))
     return { ...client, coverage: 'protected', note: '' };
   return bundle ? { ...client, coverage: 'unsure', note: `it may be bundled in ${bundle}` } : client;
-}
-
-function parsePackageJson(text: string, file: string): PackageJson {
-  try {
-    return Object(JSON.parse(text));
-  } catch (error) {
-    throw new UsageError(`${file}: it is not JSON: ${(error as Error).message}.`);
-  }
 }
 
 function clientsAmong(names: string[], app: App): NetworkClient[] {

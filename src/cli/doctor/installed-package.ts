@@ -2,6 +2,8 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { decodeText } from '../../conventions/text.js';
+import { UsageError } from '../../conventions/usage-error.js';
 
 export interface PackageJson {
   readonly name?: string;
@@ -16,7 +18,7 @@ export interface Installed {
   readonly packageJson: PackageJson;
 }
 
-export type NetworkUse = 'sockets' | 'http';
+type NetworkUse = 'sockets' | 'http';
 
 const NOT_SHIPPED =
   /^(?:node_modules|\..*|tests?|__tests__|spec|examples?|docs?|bench(?:marks?)?|bin|scripts)$/;
@@ -33,6 +35,14 @@ const SIGNS: [NetworkUse, RegExp[]][] = [
   ['http', [/(?:await|return|=) (?:globalThis\.)?fetch\(/]],
 ];
 
+export function parsePackageJson(text: string, file: string): PackageJson {
+  try {
+    return Object(JSON.parse(text));
+  } catch (error) {
+    throw new UsageError(`${file}: it is not JSON: ${(error as Error).message}.`);
+  }
+}
+
 export function dependenciesOf({ dependencies, optionalDependencies }: PackageJson): string[] {
   return Object.keys({ ...dependencies, ...optionalDependencies });
 }
@@ -45,8 +55,8 @@ export function findInstalled(name: string, from: string): Installed | undefined
     .map((each) => join(each, name))
     .find((each) => existsSync(join(each, 'package.json')));
   if (!found) return undefined;
-  const text = new TextDecoder().decode(readFileSync(join(found, 'package.json')));
-  return { folder: realpathSync(found), packageJson: JSON.parse(text) };
+  const file = join(found, 'package.json');
+  return { folder: realpathSync(found), packageJson: parsePackageJson(decodeText(readFileSync(file)), file) };
 }
 
 /** How a package that is not known by name seems to reach the network, by its source. */

@@ -1,5 +1,5 @@
 /** Resolves on success, and rejects once it has given up. */
-export type ChainClient = (url: string) => Promise<unknown>;
+type ChainClient = (url: string) => Promise<unknown>;
 
 export const ATTEMPT_TIMEOUT_MS = 1000;
 export const WAITS_MS = [100, 200, 400];

@@ -145,13 +145,13 @@ function charts(result: DrillResult): HtmlContent {
 
 function behaviour(result: DrillResult): HtmlContent {
   const waits = (result.waits ?? []).map(({ beforeAttempt, count, p10Ms, p50Ms, p90Ms }) => [
-    beforeAttempt,
+    `before attempt ${beforeAttempt}`,
     count,
     ...[p10Ms, p50Ms, p90Ms].map(formatDuration),
   ]);
   return [
     html`<div class="card">${facts(OBSERVATIONS.map(([label, describe]) => [label, describe(result)]))}</div>`,
-    waits.length > 0 && table(['Wait before attempt', 'Seen', 'p10', 'Median', 'p90'], waits),
+    waits.length > 0 && table(['Wait', 'Seen', 'p10', 'Median', 'p90'], waits),
   ];
 }
 

@@ -8,7 +8,7 @@ import { Html, type HtmlContent, html } from './html.js';
 const built = (file: string) => new Html(readFileSync(join(DIST, 'drill/report/browser', file), 'utf8'));
 
 /** A class of the page's theme. */
-export type ReportTone = 'good' | 'critical' | 'warning' | 'info';
+type ReportTone = 'good' | 'critical' | 'warning' | 'info';
 
 interface Page {
   /** What kind of report this is, such as `stormgauge drill`. */

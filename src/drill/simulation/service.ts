@@ -27,7 +27,12 @@ interface Job {
 
 interface Instance extends Process {
   busy: number;
-  readonly waiting: Job[];
+  /**
+   * Its queue, as two stacks: jobs join `newer` and leave from the end of `older`. One array with `shift` would copy
+   * all of a long queue for each job.
+   */
+  newer: Job[];
+  older: Job[];
   readonly openCallers: OpenCallers;
 }
 
@@ -68,10 +73,10 @@ export class SimulatedService {
     const { failures, workers, queue } = this.condition;
     const instance = this.instances[this.turn++ % this.instances.length] as Instance;
     this.arrivalsMs.push(clock.nowMs);
-    if (random() < failures || (instance.busy >= workers && instance.waiting.length >= queue))
-      request.answer(UNAVAILABLE);
+    const isFull = instance.busy >= workers && instance.newer.length + instance.older.length >= queue;
+    if (random() < failures || isFull) request.answer(UNAVAILABLE);
     else {
-      instance.waiting.push(this.open(instance, request));
+      instance.newer.push(this.open(instance, request));
       this.startWaiting(instance);
     }
   }
@@ -88,7 +93,9 @@ export class SimulatedService {
 
   private startWaiting(instance: Instance): void {
     while (instance.busy < this.condition.workers) {
-      const job = instance.waiting.shift();
+      if (instance.older.length === 0)
+        [instance.older, instance.newer] = [instance.newer.reverse(), instance.older];
+      const job = instance.older.pop();
       if (!job) return;
       instance.busy++;
       this.world.clock.after(this.condition.latency, () => this.makeCalls(instance, job));
@@ -133,7 +140,8 @@ export class SimulatedService {
   private newInstance(warmupMs: number): Instance {
     return {
       busy: 0,
-      waiting: [],
+      newer: [],
+      older: [],
       openCallers: new OpenCallers(),
       guardFor: this.newAgent(),
       readyAtMs: this.world.clock.nowMs + warmupMs,

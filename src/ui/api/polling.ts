@@ -6,7 +6,7 @@ const POLL_MS = 1000;
 const HIDDEN_TAB_SLOWDOWN = 10;
 const ANSWERS_KEPT = 50;
 
-export interface Polled<Answer> {
+interface Polled<Answer> {
   answer?: Answer;
   answeredAtMs?: number;
   problem?: Problem;

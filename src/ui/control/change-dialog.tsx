@@ -2,11 +2,11 @@ import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ShownIncident } from '../../collector/api-types.js';
 import { formatDuration } from '../../conventions/format.js';
-import { Choice, TextField } from '../filters.js';
+import { Choice, Field } from '../filters.js';
 import { FormDialog } from '../form-dialog.js';
 import type { Change, Changer } from './change.js';
 import { operatorName } from './operator.js';
-import { NAME_FIELD } from './operator-dialog.js';
+import { NameField } from './operator-dialog.js';
 
 export const MINUTE_MS = 60_000;
 
@@ -25,13 +25,11 @@ interface Props extends DialogProps {
 
 /** Asks who makes a change and why, and makes it. */
 export function ChangeDialog({ incident, changer, change, children, onClose, ...dialog }: Props) {
-  const [name, setName] = useState(operatorName.get);
-  const [reason, setReason] = useState('');
   const [wasSubmitted, setSubmitted] = useState(false);
-  function submit() {
-    operatorName.set(name.trim());
+  function submit(field: (name: string) => string) {
+    operatorName.set(field('name'));
     setSubmitted(true);
-    return changer.make({ ...change, fields: { ...change.fields, reason: reason.trim() || undefined } });
+    return changer.make({ ...change, fields: { ...change.fields, reason: field('reason') || undefined } });
   }
   function close() {
     changer.cancel();
@@ -45,8 +43,8 @@ export function ChangeDialog({ incident, changer, change, children, onClose, ...
         </p>
       )}
       {children}
-      <TextField {...NAME_FIELD} value={name} onChange={setName} />
-      <TextField label="Reason" maxLength={200} value={reason} onChange={setReason} />
+      <NameField />
+      <Field label="Reason" name="reason" maxLength={200} />
       {wasSubmitted && changer.feedback}
     </FormDialog>
   );

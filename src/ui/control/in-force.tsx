@@ -18,7 +18,7 @@ export function signed({ by, atMs, reason }: { by: string | null; atMs: number; 
 /** A resting or suspended order does nothing now. It is still listed, since it can come back into force. */
 export const isStanding = ({ status }: Order) => status !== 'lapsed' && status !== 'undone';
 
-export interface InForceEntry {
+interface InForceEntry {
   /** Where a DELETE ends it. */
   path: string;
   title: string;

@@ -1,15 +1,13 @@
-import { useRef, useState } from 'preact/hooks';
-import { TextField } from '../filters.js';
+import { Field } from '../filters.js';
 import { FormDialog } from '../form-dialog.js';
 import { controlToken, operatorName } from './operator.js';
 
-export const NAME_FIELD = {
-  label: 'Your name',
-  required: true,
-  pattern: '.*\\S.*',
-  maxLength: 100,
-  autocomplete: 'name',
-};
+export function NameField() {
+  const rules = { required: true, pattern: '.*\\S.*', maxLength: 100 };
+  return (
+    <Field label="Your name" name="name" autocomplete="name" defaultValue={operatorName.get()} {...rules} />
+  );
+}
 
 interface Props {
   token: 'known' | 'missing' | 'refused';
@@ -18,22 +16,14 @@ interface Props {
 
 /** Asks who is making a change, and for the control token unless it is known. */
 export function OperatorDialog({ token, onDone }: Props) {
-  const [typedToken, setTypedToken] = useState('');
-  const [name, setName] = useState(operatorName.get);
-  const isGiven = useRef(false);
-  async function keep() {
-    if (token !== 'known') controlToken.set(typedToken.trim());
-    operatorName.set(name.trim());
-    isGiven.current = true;
+  function keep(field: (name: string) => string) {
+    if (token !== 'known') controlToken.set(field('token'));
+    operatorName.set(field('name'));
     return true;
   }
+  const title = token === 'known' ? 'Who is making this change?' : 'This needs the control token';
   return (
-    <FormDialog
-      title={token === 'known' ? 'Who is making this change?' : 'This needs the control token'}
-      submitLabel="Continue"
-      onSubmit={keep}
-      onClose={() => onDone(isGiven.current)}
-    >
+    <FormDialog title={title} submitLabel="Continue" onSubmit={keep} onClose={onDone}>
       {token === 'refused' && (
         <p class="notice warning" role="alert">
           The collector refused that token.
@@ -46,19 +36,18 @@ export function OperatorDialog({ token, onDone }: Props) {
           <p class="hint">
             It is the collector's <code>STORMGAUGE_CONTROL_TOKEN</code>. This tab keeps it until you close it.
           </p>
-          <TextField
+          <Field
+            name="token"
             label="Control token"
             type="password"
             autocomplete="off"
             pattern="[ -~]+"
             title="Letters, digits and punctuation of ASCII"
             required
-            value={typedToken}
-            onChange={setTypedToken}
           />
         </>
       )}
-      <TextField {...NAME_FIELD} value={name} onChange={setName} />
+      <NameField />
     </FormDialog>
   );
 }

@@ -21,7 +21,7 @@ export interface SearchResult {
   aliases?: string[];
 }
 
-export interface Searchable {
+interface Searchable {
   edges: LiveEdge[];
   /** The services that send spans, with or without an edge. */
   senders: string[];
