@@ -3,6 +3,7 @@ import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { overrideOn } from '../../before-call.js';
 import { packageOf } from '../../manifest/adapter.js';
+import { PACKAGES } from '../../manifest/index.js';
 import { HTTP_PACKAGES, TOOL_PACKAGES } from './packages.js';
 
 type Method = (...args: never[]) => unknown;
@@ -20,21 +21,27 @@ let bundled: string | undefined;
  * `./dist/server.js`. Nothing for an HTTP request's connection, or for a tool's own.
  */
 export function openerOf(connect: Method): string | undefined {
-  const files = filesAbove(connect);
+  // A driver whose server is down may connect for every query. It calls `net` itself, so two frames show it.
+  const [nearest = ''] = callersIn(filesAbove(connect, 2));
+  if (PACKAGES.get(nearest)?.adapter.kind === 'client' && !HTTP_PACKAGES.test(nearest)) return nearest;
+  const files = filesAbove(connect, MOST_FRAMES);
   if (files.some((file) => NODES_HTTP.test(file))) return undefined;
-  const callers = bundled ? [bundled] : files.filter((file) => !file.startsWith('node:')).map(openerIn);
   // A tracer is on the stack of every connection that it wraps, so it is the opener only if nothing else is there.
-  const opener = callers.find((name) => !TOOL_PACKAGES.test(name));
+  const opener = callersIn(files).find((name) => !TOOL_PACKAGES.test(name));
   return opener && HTTP_PACKAGES.test(opener) ? undefined : opener;
 }
 
+function callersIn(files: string[]): string[] {
+  return bundled ? [bundled] : files.filter((file) => !file.startsWith('node:')).map(openerIn);
+}
+
 /** Call sites are read in place of the text, which would cost a lookup in source maps for each frame. */
-function filesAbove(running: Method): string[] {
+function filesAbove(running: Method, frames: number): string[] {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const trace: { stack?: NodeJS.CallSite[] } = {};
   try {
     Error.prepareStackTrace = (_, sites) => sites;
-    Error.stackTraceLimit = MOST_FRAMES;
+    Error.stackTraceLimit = frames;
     Error.captureStackTrace(trace, running);
     return (trace.stack ?? []).flatMap((site) => (mayBeOpening(site) && site.getFileName()) || []);
   } finally {
