@@ -4,7 +4,10 @@ export const INTERRUPTED = 130;
 /** npm and npx pass each signal on to their script, which then gets one Ctrl-C twice within this time. */
 const REPEAT_MS = process.env.npm_execpath ? 500 : 0;
 
-/** Aborts on SIGINT or SIGTERM, with its name as the reason, so that a command can clean up. A second signal exits at once. */
+/**
+ * Aborts on SIGINT or SIGTERM, with its name as the reason, so that a command can clean up. A second signal exits
+ * at once.
+ */
 export function interruptSignal(): AbortSignal {
   const controller = new AbortController();
   let firstAtMs = 0;

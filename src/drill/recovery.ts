@@ -11,7 +11,10 @@ const RECOVERED_SUCCESS = 0.95;
 const MIN_NOISY_WINDOW = 20;
 /** If the baseline failed more than this share, only the 95% rule applies. */
 const MAX_USUAL_SHARE = 0.5;
-/** Standard deviations. A run has hundreds of windows, and chance must seldom fail any one of them. */
+/**
+ * The allowance, in standard deviations. It is wide because a run has hundreds of windows, and any one can delay
+ * recovery.
+ */
 const DEVIATIONS = 3.5;
 
 /** `users` are those after the fault, in order. Null if they were still failing at the end. */

@@ -1,9 +1,9 @@
 import type { ButtonHTMLAttributes } from 'preact';
 
 interface Props extends Omit<ButtonHTMLAttributes<HTMLButtonElement>, 'onClick'> {
-  /** Its request waits for an answer. */
+  /** The button's request is waiting for an answer. */
   isBusy: boolean;
-  /** What it does is done already. It is not `disabled`, which would drop the focus. */
+  /** The change has been made already. The button is then `aria-disabled`, since `disabled` would drop the focus. */
   isDone?: boolean;
   onPress?(): void;
 }

@@ -2,7 +2,10 @@ import { useRef, useState } from 'preact/hooks';
 
 const CONFIRM_MS = 2500;
 
-/** Browsers deny the clipboard to pages on plain HTTP, as a collector's often is. The text then opens in a dialog, selected. */
+/**
+ * Browsers deny the clipboard to pages on plain HTTP, as a collector's often is. The text then opens in a dialog,
+ * selected.
+ */
 export function CopyButton({ label, text }: { label: string; text: () => string }) {
   const [copied, setCopied] = useState(false);
   const dialog = useRef<HTMLDialogElement>(null);

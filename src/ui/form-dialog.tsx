@@ -7,7 +7,7 @@ interface Props {
   submitLabel: string;
   /** What was submitted waits for an answer. */
   isBusy?: boolean;
-  /** `field` gives a text field's trimmed value. It returns whether the dialog has done its job, and may close. */
+  /** `field` gives a text field's trimmed value. The dialog closes if this returns true. */
   onSubmit(field: (name: string) => string): boolean | Promise<boolean>;
   /** `isDone` is false if it was cancelled. */
   onClose(isDone: boolean): void;

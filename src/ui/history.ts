@@ -21,7 +21,10 @@ function currentEntry(): HistoryEntry {
   return entry;
 }
 
-/** The entry on show. Whatever uses `useRemembered` must be keyed by it. */
+/**
+ * The current history entry. A component that calls `useRemembered` must have this entry's `key`, so that it is
+ * remounted.
+ */
 export function useHistoryEntry(): HistoryEntry {
   const [entry, setEntry] = useState(currentEntry);
   useLayoutEffect(() => {
@@ -41,7 +44,7 @@ export function useHistoryEntry(): HistoryEntry {
   return entry;
 }
 
-/** State that comes back with its entry. `name` tells it from the view's other state. */
+/** As `useState`, but Back and Forward restore the value. `name` must be unique within the view. */
 export function useRemembered<Value>(name: string, initial: Value): [Value, (value: Value) => void] {
   const [{ state }] = useState(currentEntry);
   const [value, setValue] = useState((state.get(name) as Value | undefined) ?? initial);

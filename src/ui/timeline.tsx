@@ -4,7 +4,7 @@ import { clock, day } from './time.js';
 
 interface Props {
   entries: { atMs: number; text: string }[];
-  /** Left out, the date is given only if the entries span more than one. */
+  /** By default, dates are shown only if the entries fall on more than one day. */
   isDated?: boolean;
 }
 

@@ -1,4 +1,7 @@
-/** Prints chains as trees. Chains with the same entry, worst case and best cut share a tree, so their common hops print once. */
+/**
+ * Prints chains as trees. Chains with the same entry, worst case and best cut share a tree, so their common hops
+ * print once.
+ */
 import { groupBy } from '../../analysis/lists.js';
 import type { Chain, ChainHop, Edge, Hop } from '../../analysis/results.js';
 import { formatTimes } from '../../conventions/format.js';

@@ -10,7 +10,10 @@ import type { DemoOrders } from './orders.js';
 const HEALTHY_SECONDS = 3;
 const OUTAGE_SECONDS = 10;
 const PAUSE_SECONDS = 2;
-/** An order is measured over its last seconds only. Retries that were under way when it was given still arrive at first. */
+/**
+ * An order is measured over its last seconds only. Retries that were under way when it was given still arrive at
+ * first.
+ */
 const ORDER_MEASURED_MS = 3000;
 /** After someone's own order the db stays down this long, so that they can look, and undo it. */
 const TIME_TO_LOOK_MS = 20_000;

@@ -28,7 +28,7 @@ export interface NetworkClient {
    */
   readonly coverage: 'protected' | 'unsure' | 'seen' | 'neither';
   readonly note: string;
-  /** The application's own dependencies that bring it in, if it is not one itself. */
+  /** The direct dependencies that pull this client in. Empty if the application depends on it directly. */
   readonly usedBy: string[];
 }
 

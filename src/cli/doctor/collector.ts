@@ -50,7 +50,7 @@ export async function checkCollector(given: string | undefined): Promise<Check> 
 
 async function sendEmptyBatch(destination: Destination): Promise<ExportOutcome> {
   const message = Buffer.from(destination.protocol === 'http/json' ? '{}' : '');
-  // The agent's requests never keep a process alive, but this one must.
+  // The agent's transport unrefs its sockets. Without a timer, the command would exit before the answer came.
   const keepAlive = setInterval(() => {}, ANSWER_WITHIN_MS);
   return transportTo(destination)(bodyFor(destination, message), () => {})
     .catch((error): ExportOutcome => ({ kind: 'rejected', cause: messageOf(error) }))

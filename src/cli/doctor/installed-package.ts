@@ -59,7 +59,7 @@ export function findInstalled(name: string, from: string): Installed | undefined
   return { folder: realpathSync(found), packageJson: parsePackageJson(decodeText(readFileSync(file)), file) };
 }
 
-/** How a package that is not known by name seems to reach the network, by its source. */
+/** For a package that doctor does not know: searches its source for signs of sockets or HTTP. */
 export function transportOf({ folder }: Installed): NetworkUse | undefined {
   let transport: NetworkUse | undefined;
   let files = 0;

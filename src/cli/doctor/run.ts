@@ -23,7 +23,7 @@ export async function doctor(file: string | undefined, flags: DoctorFlags): Prom
     throw new UsageError('Give the configuration file once: as the argument, or with --config.');
   const named = file ?? flags.config;
   const isEverything = [named, flags.agent, flags.collector, flags.app].every((flag) => flag === undefined);
-  /** A check runs if its flag is given. With nothing named, it runs if it `applies` here. */
+  /** A check runs if its flag is given. With no flag and no file, each check runs where `applies` is true. */
   const isAsked = (flag: unknown, applies: boolean) => (isEverything ? applies : flag !== undefined);
   const given = (flag: string | true | undefined) => (flag === true ? undefined : flag?.trim());
 

@@ -15,10 +15,10 @@ export interface ServiceSetUp {
 export class ServiceProcess {
   /** When each request arrived. It is brought up to date by the reply to each command. */
   readonly arrivalsMs: number[] = [];
-  /** Resolves once it listens. */
+  /** Resolves once the service listens. */
   readonly ready: Promise<void>;
   url = '';
-  /** The end of what it has printed. */
+  /** The last 4,000 characters of the process's standard error. */
   stderr = '';
   readonly #child: ChildProcess;
   readonly #exited: Promise<Error>;

@@ -90,7 +90,7 @@ export function findBackoff(fault: Second[], healthyPerSecond: number, faultEnds
 }
 
 export interface Timeouts {
-  /** Attempts whose caller hung up, and how long it typically took to. */
+  /** The attempts whose caller hung up. `typicalMs` is the median time after which it did. */
   timedOut: number;
   typicalMs: number | null;
   /** Attempts that waited longer than both `users.timeout` and the longest wait after which any caller hung up. */

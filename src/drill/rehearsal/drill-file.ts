@@ -161,7 +161,7 @@ const drill = z
     { when: ({ issues }) => issues.length === 0 },
   );
 
-/** Its durations are in milliseconds, under the names that the file uses. */
+/** A parsed drill file. Keys such as `for` and `baseline` keep the file's names, and hold milliseconds. */
 export type Drill = z.output<typeof drill>;
 export type ScheduledFault = z.output<typeof fault>;
 

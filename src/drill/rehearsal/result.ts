@@ -165,7 +165,10 @@ function busiest(seconds: Second[]): Second | undefined {
   return seconds.toSorted((a, b) => b.arrivals - a.arrivals)[0];
 }
 
-/** Looks only from the start of the fault with the highest load. The calm between two faults would look like backing off. */
+/**
+ * Looks only from the start of the fault with the highest load. The calm between two faults would look like
+ * backing off.
+ */
 function backoffInWorstFault(drill: Drill, timeline: Second[], healthyPerSecond: number): Backoff {
   const inFault = timeline.filter(({ phase }) => phase === 'fault');
   const peakAt = busiest(inFault)?.second ?? 0;

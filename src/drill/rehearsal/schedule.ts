@@ -15,7 +15,10 @@ export function periodOf(fault: ScheduledFault, { baseline }: Drill, startMs = 0
   return { fromMs: Math.min(endMs, fromMs), toMs: Math.min(endMs, fromMs + fault.for) };
 }
 
-/** Every change, from the start of the fault phase. The last one clears all faults. */
+/**
+ * Each time that a fault starts or ends, with the faults that apply from then on. Offsets count from the
+ * baseline's end.
+ */
 export function faultSteps(faults: ScheduledFault[]): { offsetMs: number; faults: InjectedFault[] }[] {
   const offsetsMs = new Set(faults.flatMap((fault) => [fault.after, fault.after + fault.for]));
   return [...offsetsMs]

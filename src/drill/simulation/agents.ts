@@ -7,7 +7,7 @@ import { QueueRoom } from '../../policy/queue.js';
 import type { Process, World } from './model.js';
 import type { Topology } from './topology.js';
 
-/** The configured dependency that a service is: by name, or else by its address. */
+/** Finds a service's entry among the configured dependencies: by name, or else by its address. */
 export function dependencyOf(settings: AgentSettings, name: string, topology: Topology) {
   const address = parseMatch(topology.services[name]?.address ?? name);
   return (

@@ -44,7 +44,10 @@ export function draftTopology(profiles: EdgeProfile[], chains: Chain[]): string 
   ].join('\n');
 }
 
-/** The calls of each service that `entry` reaches, and those `cut` to break cycles. It does not recurse: chains can be deep. */
+/**
+ * The calls of each service that `entry` reaches, and those `cut` to break cycles. It does not recurse: chains can
+ * be deep.
+ */
 function acyclicFrom(entry: string, profiles: EdgeProfile[]) {
   const edgesOf = (name: string) => profiles.filter(({ caller }) => caller === name).reverse();
   const callsOf = new Map<string, EdgeProfile[]>([[entry, []]]);
@@ -82,7 +85,10 @@ function serviceLines(name: string, calls: EdgeProfile[], profiles: EdgeProfile[
   ];
 }
 
-/** A service's own failure share is 1 - (its success share) / (the chance that all its calls succeed). The model adds the rest. */
+/**
+ * A service's own failure share is 1 - (its success share) / (the chance that all its calls succeed). The model
+ * adds the rest.
+ */
 function failureLines(inbound: EdgeProfile | undefined, calls: EdgeProfile[]): string[] {
   const callsSucceed = calls.reduce(
     (share, call) => share * (1 - call.failureShare ** call.maxAttempts) ** call.callsPerRequest,

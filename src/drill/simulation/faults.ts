@@ -20,7 +20,10 @@ export function faultsOf(topology: Topology): SimulatedFault[] {
     .sort((a, b) => a.fromMs - b.fromMs);
 }
 
-/** The service whose load the run reports: the first fault's, or the one that fails most, or the end of the longest chain. */
+/**
+ * The service whose load the run reports: the first fault's, or the one that fails most, or the end of the longest
+ * chain.
+ */
 export function watchedService(topology: Topology): string {
   const [failing] = Object.entries(topology.services)
     .filter(([, { failures }]) => failures)
@@ -30,7 +33,10 @@ export function watchedService(topology: Topology): string {
   );
 }
 
-/** A cold cache, a rollout or more instances put load on what the service calls. Any other event weakens it. */
+/**
+ * An event that weakens a service is watched there. A cold cache, a rollout or more instances is watched at the
+ * end of its chain.
+ */
 function serviceUnderLoad(event: EventSpec, topology: Topology): string {
   const { service, failures, latency, workers, queue, instances = Number.POSITIVE_INFINITY } = event;
   const weakens =

@@ -8,7 +8,10 @@ import type { VirtualClock } from './virtual-clock.js';
 export const NETWORK_MS = 0.5;
 
 export interface SimulatedRequest {
-  /** This and `insideRetry` stand for the headers that a caller's agent sends. With no agent they are Infinity and false. */
+  /**
+   * This and `insideRetry` stand for the headers that a caller's agent sends. With no agent they are Infinity and
+   * false.
+   */
   readonly timeoutMs: number;
   readonly insideRetry: boolean;
   /** When its caller stops waiting, unless it has been answered. */

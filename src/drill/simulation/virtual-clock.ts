@@ -15,7 +15,7 @@ export class VirtualClock {
   nowMs = 0;
   private readonly heap: Timer[] = [];
   private timersSet = 0;
-  /** The same time, as the policy engine asks for it. */
+  /** This clock, behind the policy engine's interface. */
   readonly forPolicy: Clock = {
     nowMs: () => this.nowMs,
     setTimer: (delayMs, fire) => this.after(delayMs, fire),
@@ -45,7 +45,7 @@ export class VirtualClock {
     }
   }
 
-  /** Puts the timer in the free place, or as far above it as it belongs. */
+  /** Sift-up: starts at the empty slot `free`, moves later parents down, and puts the timer where it belongs. */
   private rise(timer: Timer, free: number): void {
     let index = free;
     while (index > 0) {
@@ -57,7 +57,10 @@ export class VirtualClock {
     this.put(timer, index);
   }
 
-  /** Moves the free place down past everything that comes before the timer, and returns it. */
+  /**
+   * Sift-down: moves children that are earlier than the timer up into the empty slot. Returns the slot that is
+   * left empty.
+   */
   private sink(timer: Timer, free: number): number {
     const { heap } = this;
     let index = free;

@@ -37,7 +37,10 @@ function pause(ms: number): Promise<void> {
   });
 }
 
-/** Remembers an answer for `path`. An incident's view does so for its example trace, which then opens with the collector down. */
+/**
+ * Remembers an answer for `path`. An incident's view does so for its example trace, which then opens with the
+ * collector down.
+ */
 export function keepAnswer(path: string, polled: Polled<unknown>): void {
   lastAnswers.delete(path);
   lastAnswers.set(path, polled);
@@ -77,7 +80,8 @@ export function usePolled<Answer>(path: string, everyMs = POLL_MS): Polled<Answe
         report(poll, polled);
         // Asking again would reopen the browser's sign-in prompt every second.
         if (polled.problem?.kind === 'unauthorized') return;
-        // If `refresh` was called while this request was in flight, its answer may predate a change, so ask again at once.
+        // If `refresh` was called while this request was in flight, its answer may predate a change, so ask again
+        // at once.
         if (refreshes === refreshesBefore) await pause(everyMs);
       }
     })();

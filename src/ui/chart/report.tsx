@@ -4,7 +4,7 @@ import type { Chart } from '../../drill/report/chart.js';
 import { STEP_MS } from './series.js';
 import { TimeChart } from './time-chart.js';
 
-/** Variants often coincide, and a broken line lets the one below it show. */
+/** Two variants often have the same values. A dashed or dotted line lets the one under it show. */
 const STYLES = ['info', 'good dashed', 'warning dotted', 'violet', 'quiet dashed', 'critical dotted'];
 
 for (const element of document.querySelectorAll<HTMLElement>('[data-chart]')) {

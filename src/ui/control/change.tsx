@@ -11,7 +11,10 @@ import { OperatorDialog } from './operator-dialog.js';
 
 /** Longer than a poll's timeout. Giving up would not stop the change, and only the answer says whether it was made. */
 const TIMEOUT_MS = 30_000;
-/** The "did not answer" notice goes once the page has been live this long: by then the lists show whether the change was made. */
+/**
+ * The "did not answer" notice goes once the page has been live this long: by then the lists show whether the
+ * change was made.
+ */
 const CAUGHT_UP_MS = 3000;
 
 export interface Change {

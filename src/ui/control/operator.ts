@@ -5,7 +5,7 @@ const TOKEN_IN_LINK = /[?&]control-token=(.*)$/;
 
 /** A browser that blocks storage throws on any use of it. The value then lasts until the page is reloaded. */
 function stored(storage: () => Storage, name: string) {
-  // Collectors behind one proxy share an origin.
+  // Collectors behind one proxy share an origin, and so its storage. The path keeps their tokens apart.
   const key = () => `${name} ${location.pathname}`;
   let value = '';
   return {

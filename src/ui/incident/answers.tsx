@@ -31,7 +31,7 @@ function whatBroke(incident: ShownIncident): Answer {
   return { answer: causeOf(incident), detail: how + describeLoad(incident) };
 }
 
-/** A service is not blamed for the retries of a proxy on its way out. */
+/** Who makes a hop's retries: the caller, unless a proxy between it and the callee, or outside clients, make them. */
 function culpritOf({ caller, callee, retrier }: IncidentHop): string {
   if (retrier?.by === 'outside') return 'outside clients';
   return retrier?.by === 'proxy' && !retrier.unconfirmed ? `a proxy before ${callee}` : caller;

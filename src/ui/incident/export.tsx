@@ -7,7 +7,10 @@ import { zone } from '../time.js';
 import { IncidentDetails } from './details.js';
 import { titleOf } from './wording.js';
 
-/** The page's styles without its font, from build.mjs. They must be at hand when the collector is not. */
+/**
+ * The page's styles without its font, from build.mjs. They are in the script, so that an export works with the
+ * collector down.
+ */
 declare const EXPORT_STYLES: string;
 
 interface Export {

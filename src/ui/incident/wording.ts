@@ -30,7 +30,7 @@ export function stateOf(incident: BriefIncident): Label {
   return incident.status === 'resolved' ? { word: 'Resolved', tone: 'good' } : severityOf(incident);
 }
 
-/** The collector writes its summary in the present tense, which would alarm once the storm is over. */
+/** The summary is in the present tense ("db is failing"), so a resolved incident's needs a prefix. */
 export function summaryOf({ status, summary }: BriefIncident): string {
   return status === 'resolved' ? `At the time: ${summary}` : summary;
 }

@@ -56,7 +56,10 @@ function stateOf(edge: LiveEdge, incident: BriefIncident | undefined): EdgeState
   return edge.recent.attemptsPerSecond > 0 ? 'healthy' : 'idle';
 }
 
-/** First the edges of each incident, from the entry to the root cause. Then other edges in trouble, then the rest by name. */
+/**
+ * First the edges of each incident, from the entry to the root cause. Then other edges in trouble, then the rest
+ * by name.
+ */
 export function rankEdges(edges: LiveEdge[], firing: BriefIncident[]): MapEdge[] {
   const inIncident = new Map<string, { incident: BriefIncident; rank: number }>();
   for (const incident of firing) {

@@ -77,7 +77,10 @@ function SideBySide({ measured: { observe, protect } }: Pick<ProtectionRow, 'mea
   );
 }
 
-/** An agent's file may call a dependency `stock` while the map calls it `inventory`. Only the map's names can be linked. */
+/**
+ * An agent's file may call a dependency `stock` while the map calls it `inventory`. Only the map's names can be
+ * linked.
+ */
 function Dependency({ name, callees }: { name: string; callees: string[] }) {
   if (callees.length === 0 || callees.join() === name) return <ServiceLink name={name} />;
   return (

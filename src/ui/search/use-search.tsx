@@ -11,7 +11,7 @@ import { type SearchResult, search } from './results.js';
 
 const POLL_MS = 10_000;
 
-/** Undefined until the names have come. If they cannot, it searches the incidents alone. */
+/** Undefined until each poll has answered or failed. With the collector down, only the incidents are searched. */
 export function useSearch(query: string, incidents: BriefIncident[]): SearchResult[] | undefined {
   const edges = usePolled<EdgesAnswer>('edges', POLL_MS);
   const routes = usePolled<RoutesAnswer>('routes', POLL_MS);

@@ -15,7 +15,7 @@ import { clock, elapsed } from '../time.js';
 
 interface Estate {
   edges: MapEdge[];
-  /** Those at either end of an edge, and those that only send spans. */
+  /** The services at either end of an edge, and those that send spans but have no edge. */
   services: string[];
   firing: BriefIncident[];
 }
