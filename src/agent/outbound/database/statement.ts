@@ -29,6 +29,8 @@ const SINGLE_QUOTED = /(?:'(?:[^'\\]|\\[^'])*')+/;
 const DOUBLE_QUOTED = /(?:"(?:[^"\\]|\\[^"])*")+/;
 // The same goes for a nested comment, and for `/*! … */`, which MySQL executes.
 const BLOCK_COMMENT = /\/\*(?!M?!)(?:(?!\/\*)[\s\S])*?\*\//;
+// `$tag$ … $tag$`. In the whole pattern that `tokens` makes, the tag is group 4.
+const DOLLAR_QUOTED = { source: String.raw`\$([\w\x80-\uffff]*)\$[\s\S]*?\$\4\$` };
 const NUMBER_OR_BOOLEAN = /(?<![\w\x80-\uffff])(?:\d[\w.]*(?![\w.$])|(?:true|false|TRUE|FALSE)\b)/;
 
 // `rest` matches from an unclosed quote or comment to the end of the text. Guessing where such a literal ends could
@@ -37,7 +39,7 @@ const TOKENS: Record<Dialect, RegExp> = {
   postgresql: tokens({
     name: [/"[^"]*"/, /\$\d+/, /(?<![\w\x80-\uffff])[A-Za-z_\x80-\uffff][\w\x80-\uffff]*\$[\w$\x80-\uffff]*/],
     comment: [/--[^\n\r]*/, BLOCK_COMMENT],
-    literal: [SINGLE_QUOTED, /\$(?<tag>[\w\x80-\uffff]*)\$[\s\S]*?\$\k<tag>\$/, NUMBER_OR_BOOLEAN],
+    literal: [SINGLE_QUOTED, DOLLAR_QUOTED, NUMBER_OR_BOOLEAN],
     rest: [/(?:['"$]|\/\*|\b\d)[\s\S]*/],
   }),
   mysql: tokens({
@@ -64,35 +66,38 @@ const HARMLESS = new Set(
   ),
 );
 
-const readOnce = {
-  postgresql: memoised(MAX_REMEMBERED, (text) => read(text, 'postgresql')),
-  mysql: memoised(MAX_REMEMBERED, (text) => read(text, 'mysql')),
-};
+const perDialect = (reader: (text: string, dialect: Dialect) => Statement) => ({
+  postgresql: memoised(MAX_REMEMBERED, (text) => reader(text, 'postgresql')),
+  mysql: memoised(MAX_REMEMBERED, (text) => reader(text, 'mysql')),
+});
+const byText = perDialect(read);
+/** Some query builders write values into the text, which then never repeats. Its shape still does. */
+const byShape = perDialect(classify);
 
 export function readStatement(text: string, dialect: Dialect): Statement {
-  if (text.length <= MAX_READ_CHARACTERS) return readOnce[dialect](text);
+  if (text.length <= MAX_READ_CHARACTERS) return byText[dialect](text);
   return { ...read(text.slice(0, MAX_READ_CHARACTERS), dialect), kind: 'session' };
 }
 
-/** A match that is in none of the groups `name`, `comment` and `rest` is a literal. */
-function tokens(parts: Record<'name' | 'comment' | 'literal' | 'rest', RegExp[]>): RegExp {
-  const anyOf = (patterns: RegExp[]) => patterns.map((pattern) => pattern.source).join('|');
-  const { name, comment, literal, rest } = parts;
-  return new RegExp(
-    `(?<name>${anyOf(name)})|(?<comment>${anyOf(comment)})|${anyOf(literal)}|(?<rest>${anyOf(rest)})`,
-    'g',
-  );
+/** Groups 1 to 3 are a name, a comment and a literal. They are not named, since that would double the time of `read`. */
+function tokens(parts: Record<'name' | 'comment' | 'literal' | 'rest', { source: string }[]>): RegExp {
+  const anyOf = (kind: keyof typeof parts) => parts[kind].map(({ source }) => source).join('|');
+  return new RegExp(`(${anyOf('name')})|(${anyOf('comment')})|(${anyOf('literal')})|${anyOf('rest')}`, 'g');
 }
 
 function read(text: string, dialect: Dialect): Statement {
   let unread = '';
   const shape = text
-    .replace(TOKENS[dialect], (...match) => {
-      const { name, comment, rest = '' } = match.at(-1);
-      unread = rest;
+    .replace(TOKENS[dialect], (match, name, comment, literal) => {
+      if (!name && !comment && !literal) unread = match;
       return name ?? (comment ? ' ' : '?');
     })
     .trim();
+  return unread ? classify(shape, dialect, unread) : byShape[dialect](shape);
+}
+
+/** `unread` is the end of the text, from where it could not be split into tokens. */
+function classify(shape: string, dialect: Dialect, unread = ''): Statement {
   const operation = /^[\s(]*([a-z]{1,12})\b/i.exec(shape)?.[1]?.toUpperCase() ?? 'QUERY';
   const isKnown = READS.has(operation) || WRITES.has(operation);
   const publicText = isKnown ? shape.slice(0, MAX_PUBLIC_CHARACTERS).replace(/;.*/s, '') : undefined;
