@@ -9,7 +9,7 @@
 import { parseArgs } from 'node:util';
 import { formatCount } from '../dist/conventions/format.js';
 import { measureFull } from './collector/memory.mts';
-import { type Case, collectorSpeed, peerSpeed } from './collector/speed.mts';
+import { type Case, collectorSpeed, floorSpeed, peerSpeed } from './collector/speed.mts';
 import { printMachine, printTable, target } from './report.mts';
 
 const { values } = parseArgs({
@@ -35,13 +35,23 @@ async function speed(): Promise<void> {
   ];
   const runs = await Promise.all(
     cases.map(async ([name, test]) => {
-      const [ours, peer] = await Promise.all([collectorSpeed(test), peerSpeed(test)]);
-      return { name, ours, peer };
+      const [ours, peer, floor] = await Promise.all([
+        collectorSpeed(test),
+        peerSpeed(test),
+        floorSpeed(test),
+      ]);
+      return { name, ours, peer, floor };
     }),
   );
   printTable(
-    ['Spans per CPU-second', 'stormgauge', 'OpenTelemetry Collector', 'Ratio'],
-    runs.map(({ name, ours, peer }) => [name, formatCount(ours), formatCount(peer), times(ours / peer)]),
+    ['Spans per CPU-second', 'stormgauge', 'OpenTelemetry Collector', 'Ratio', 'Ratio if Node only decodes'],
+    runs.map(({ name, ours, peer, floor }) => [
+      name,
+      formatCount(ours),
+      formatCount(peer),
+      times(ours / peer),
+      times(floor / peer),
+    ]),
   );
   const [healthy, storming] = runs;
   target('protobuf, healthy: 2.5 times the OpenTelemetry Collector', healthy.ours >= 2.5 * healthy.peer);

@@ -1,5 +1,5 @@
-/** The measured collector runs in a process of its own, with the probe loaded. */
-import type { ChildProcess } from 'node:child_process';
+/** Each measured Node server runs in a process of its own, with the probe loaded. */
+import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -19,6 +19,12 @@ export async function startMeasured(options: Parameters<typeof launchCollector>[
       while ((await status()).spansHeld > 0) await sleep(500);
     },
   };
+}
+
+export async function startFloor() {
+  const child = fork(beside('floor.cjs'), { execArgv: PROBE });
+  const [ports] = await once(child, 'message');
+  return { ...ports, cpuSeconds: () => asking(child)('cpuSeconds'), stop: () => child.kill() };
 }
 
 function asking(child: ChildProcess) {

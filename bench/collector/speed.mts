@@ -2,7 +2,7 @@
 import { feed, grpcSender, httpSender, type Sender } from './feed.mts';
 import { startPeer } from './peer.mts';
 import { type Format, Reel } from './reel.mts';
-import { startMeasured } from './servers.mts';
+import { startFloor, startMeasured } from './servers.mts';
 import type { Shape } from './traffic.mts';
 
 export interface Case {
@@ -49,15 +49,18 @@ export async function collectorSpeed(test: Case): Promise<number> {
   return speed;
 }
 
-export function peerSpeed(test: Case): Promise<number> {
+export const peerSpeed = (test: Case) => speedOf(startPeer, test);
+export const floorSpeed = (test: Case) => speedOf(startFloor, test);
+
+function speedOf(start: typeof startPeer | typeof startFloor, test: Case): Promise<number> {
   return inTurn(async () => {
     const reel = new Reel(test.shape, test.format ?? 'protobuf', test.batchSpans);
-    const server = await startPeer();
+    const server = await start();
     const sender = senderTo(server, reel, test);
     await feed(sender, reel, WARM_UP_SPANS);
-    const cpuSeconds = server.cpuSeconds();
+    const cpuSeconds = await server.cpuSeconds();
     const accepted = await feed(sender, reel, test.spans);
-    const speed = accepted / (server.cpuSeconds() - cpuSeconds);
+    const speed = accepted / ((await server.cpuSeconds()) - cpuSeconds);
     sender.close();
     server.stop();
     return speed;

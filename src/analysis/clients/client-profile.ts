@@ -18,7 +18,7 @@ export const NO_PACE: Pace = { shortestGapMs: Infinity, longestGapMs: 0 };
 /** A gap this long is a deliberate backoff, and not time spent on other work. */
 export const BACKOFF_MS = 100;
 
-/** Inbound routes are hashed into this many rows, which bounds the memory. */
+/** Inbound routes are hashed into this many rows, a power of two, which bounds the memory. */
 const ROUTES = 8;
 /** Clients often retry some failures and not others, so each kind has its own rows. */
 const FAILURES = [
@@ -45,7 +45,7 @@ export const NO_ROW = 0;
 export const SUCCESS_ROW = ROW.success;
 
 export function routeRow(routeHash: number, wasServed: boolean): number {
-  return (wasServed ? ROW.served : ROW.unserved) + ((routeHash >>> 0) % ROUTES);
+  return (wasServed ? ROW.served : ROW.unserved) + (routeHash & (ROUTES - 1));
 }
 
 /** `run` is the number of failures in a row, from 1. */

@@ -4,7 +4,7 @@ import { OTHER } from '../names/service.js';
 import { isLoose, keyOf, pastRequestOf } from '../reading/across-traces.js';
 import type { Known } from '../reading/read-trace.js';
 import type { Attempt, Reading } from '../reading/reading.js';
-import { observedAs } from './ledger.js';
+import { observedAs, offeredAsLoose } from './ledger.js';
 
 /**
  * Returns true if a call site's callee was seen for the first time, since that may name the callee of other attempts.
@@ -35,6 +35,9 @@ function noteLoose(attempt: Attempt, { requests }: Known, nowMs: number): void {
   if (!site.loose && !isLoose(attempt)) return;
   site.loose ??= new LooseRequests();
   const { loose } = site;
+  // Until something fails at this site, a success that is read again has nothing new to show.
+  if (offeredAsLoose.of(span) && !attempt.failed && !loose.hasFailures) return;
+  offeredAsLoose.set(span, 1);
   const key = keyOf(attempt);
   if (key === null || !(attempt.failed || loose.wantsSuccess(key, requests.of(key)))) return;
   loose.note(requests, key, pastRequestOf(attempt), nowMs);

@@ -18,7 +18,9 @@ export const countedFlow = field(LEDGER);
 /** What it was counted as there: see `facts.ts`. */
 export const countedFacts = field(LEDGER + 1);
 /** What it has added to the settled counts. */
-export const settledAs = field(LEDGER + 2, 0, 0xff);
+export const settledAs = field(LEDGER + 2, 0, 0x7f);
+/** 1 once it has been offered to the history of loose requests. */
+export const offeredAsLoose = field(LEDGER + 2, 7, 1);
 /** What it was counted as among the requests. */
 export const requestFacts = field(LEDGER + 2, 8, 0xff);
 /** What it has added to its client's profile. */

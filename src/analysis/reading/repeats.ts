@@ -79,9 +79,11 @@ function isAnswered({ result }: Attempt): boolean {
 
 /** Parallel calls retry in the order in which they failed, and in a series it is the latest failure that is retried. */
 function retryOne(failures: Attempt[], attempt: Attempt, context: Context): void {
-  const isRetried = (failure: Attempt) => !failure.next && couldRetry(failure, attempt, context);
-  const at = context.parallel ? failures.findIndex(isRetried) : failures.findLastIndex(isRetried);
-  if (at < 0) return;
+  const step = context.parallel ? 1 : -1;
+  let at = context.parallel ? 0 : failures.length - 1;
+  for (; at >= 0 && at < failures.length; at += step)
+    if (!failures[at]?.next && couldRetry(failures[at] as Attempt, attempt, context)) break;
+  if (at < 0 || at === failures.length) return;
   const failure = (at === failures.length - 1 ? failures.pop() : failures.splice(at, 1)[0]) as Attempt;
   attempt.follow(failure, 'repeat', (context.parallel ? null : gapBetween(failure, attempt)) ?? Number.NaN);
 }

@@ -18,70 +18,82 @@ export interface RecordedBatch {
   spans: Span[];
 }
 
-/** Spans as columns of numbers: the time of arrival, then each field. Other values are indexes into `values`. */
+/**
+ * Spans as columns of numbers: the time of arrival, then each of `fields`. A value that is no number is an index into
+ * `values`. A field that is the same in all the spans has no column, and is taken from `first`.
+ */
 interface Block {
   length: number;
-  template: Span;
+  first: Span;
+  fields: (keyof Span)[];
   values: unknown[];
   columns: Buffer;
 }
 
+type Row = { atMs: number; span: Span };
+
 export class Recording {
   private readonly blocksByPeriod = new Map<number, Block[]>();
   private readonly resources = new Map<string, Resource>();
-  private loose: { atMs: number; span: Span }[] = [];
+  private readonly unpacked: Row[] = [];
   private bytes = 0;
 
   add(spans: readonly Span[], receivedAtMs?: number): void {
-    for (const span of spans) this.loose.push({ atMs: receivedAtMs ?? span.endMs + EXPORT_DELAY_MS, span });
-    if (this.loose.length >= PACK_EVERY_SPANS) this.pack();
+    for (const span of spans)
+      this.unpacked.push({ atMs: receivedAtMs ?? span.endMs + EXPORT_DELAY_MS, span });
+    if (this.unpacked.length >= PACK_EVERY_SPANS) this.pack();
   }
 
   /** Earliest first. It empties the recording. */
   *arrivals(): Generator<RecordedBatch> {
-    this.pack();
-    for (const period of [...this.blocksByPeriod.keys()].sort((a, b) => a - b)) {
-      const byTime = new Map<number, Span[]>();
-      for (const block of this.blocksByPeriod.get(period) ?? []) unpack(block, byTime);
+    const rest = groupBy(this.unpacked.splice(0), periodOf);
+    for (const period of [...new Set([...this.blocksByPeriod.keys(), ...rest.keys()])].sort(
+      (a, b) => a - b,
+    )) {
+      const rows = (this.blocksByPeriod.get(period) ?? []).flatMap(unpack).concat(rest.get(period) ?? []);
       this.blocksByPeriod.delete(period);
-      for (const [atMs, spans] of [...byTime].sort(([a], [b]) => a - b)) yield { atMs, spans };
+      let batch: RecordedBatch | undefined;
+      for (const { atMs, span } of rows.sort((a, b) => a.atMs - b.atMs)) {
+        if (batch && batch.atMs !== atMs) yield batch;
+        if (batch?.atMs === atMs) batch.spans.push(span);
+        else batch = { atMs, spans: [span] };
+      }
+      if (batch) yield batch;
     }
   }
 
   private pack(): void {
-    for (const [key, rows] of groupBy(this.loose, ({ atMs }) => String(Math.floor(atMs / PERIOD_MS)))) {
+    for (const [period, rows] of groupBy(this.unpacked.splice(0), periodOf)) {
       const block = this.blockOf(rows);
-      const blocks = this.blocksByPeriod.get(Number(key)) ?? [];
-      blocks.push(block);
-      this.blocksByPeriod.set(Number(key), blocks);
+      if (!this.blocksByPeriod.get(period)?.push(block)) this.blocksByPeriod.set(period, [block]);
       this.bytes += block.columns.length;
     }
-    this.loose = [];
     if (this.bytes > MAX_BYTES)
       throw new SetupError(
         'The recording takes over 2 GiB once compressed. Replay it a few hours at a time.',
       );
   }
 
-  private blockOf(rows: Recording['loose']): Block {
-    const template = (rows[0] as Recording['loose'][number]).span;
-    const fields = Object.keys(template) as (keyof Span)[];
-    const cells = new Float64Array(rows.length * (fields.length + 1));
+  private blockOf(rows: Row[]): Block {
+    const first = (rows[0] as Row).span;
+    const names = Object.keys(first) as (keyof Span)[];
+    // Reading all of a span's values at once is far quicker than reading each by a name in a variable.
+    const table = rows.map(({ span }) => Object.values(span));
+    const varying = [...names.keys()].filter((at) => table.some((row) => row[at] !== table[0]?.[at]));
+    const cells = new Float64Array(rows.length * (varying.length + 1));
     const indexes = new Map<unknown, number>();
     let cell = 0;
     for (const { atMs } of rows) cells[cell++] = atMs;
-    for (const field of fields) {
-      const isNumber = typeof template[field] === 'number';
-      for (const { span } of rows) {
-        const value = span[field];
-        if (!isNumber && !indexes.has(value)) indexes.set(value, indexes.size);
-        cells[cell++] = (isNumber ? value : indexes.get(value)) as number;
+    for (const at of varying)
+      for (const { [at]: value } of table) {
+        if (typeof value !== 'number' && !indexes.has(value)) indexes.set(value, indexes.size);
+        cells[cell++] = typeof value === 'number' ? value : (indexes.get(value) as number);
       }
-    }
     const resources = new Set<unknown>(rows.map(({ span }) => span.resource));
     return {
       length: rows.length,
-      template,
+      first,
+      fields: varying.map((at) => names[at] as keyof Span),
       values: [...indexes.keys()].map((value) =>
         resources.has(value) ? this.shared(value as Resource) : value,
       ),
@@ -98,18 +110,21 @@ export class Recording {
   }
 }
 
-function unpack({ length, template, values, columns }: Block, byTime: Map<number, Span[]>): void {
+function periodOf({ atMs }: Row): number {
+  return Math.floor(atMs / PERIOD_MS);
+}
+
+function unpack({ length, first, fields, values, columns }: Block): Row[] {
   const cells = new Float64Array(new Uint8Array(inflateRawSync(columns)).buffer);
-  const spans = Array.from({ length }, (): Record<string, unknown> => ({ ...template }));
+  const template = { ...first };
+  const rows = Array.from(cells.subarray(0, length), (atMs): Row => ({ atMs, span: { ...template } }));
   let cell = length;
-  for (const [field, sample] of Object.entries(template))
-    for (const span of spans) {
+  for (const field of fields) {
+    const isNumber = typeof first[field] === 'number';
+    for (const { span } of rows) {
       const value = cells[cell++] as number;
-      span[field] = typeof sample === 'number' ? value : values[value];
+      (span as Record<keyof Span, unknown>)[field] = isNumber ? value : values[value];
     }
-  for (const [row, span] of spans.entries()) {
-    const atMs = cells[row] as number;
-    if (!byTime.has(atMs)) byTime.set(atMs, []);
-    byTime.get(atMs)?.push(span as unknown as Span);
   }
+  return rows;
 }
