@@ -1,6 +1,7 @@
 /** The `demo` command: a collector with control on, and three acts. */
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import http from 'node:http';
 import { startWatch } from '../../drill/demo/watch.js';
 import { CollectorApi } from '../collector-api.js';
 import { INTERRUPTED, interruptSignal } from '../interrupt.js';
@@ -18,8 +19,10 @@ export interface DemoFlags {
 }
 
 export async function demo({ keep, port, wait }: DemoFlags): Promise<void> {
-  // The collector runs in this process, and its webhook must not go through the user's proxy.
+  // Under NODE_USE_ENV_PROXY, this process's calls to loopback would go to the user's proxy. `fetch` reads no_proxy at
+  // each call. The global agent, which sends the collector's webhook, read it at start-up, so it is replaced.
   process.env.no_proxy = '*';
+  http.globalAgent = new http.Agent();
   const signal = interruptSignal();
   const screen = new Screen(process.stdout);
   const controlToken = randomBytes(12).toString('base64url');
