@@ -86,6 +86,7 @@ const ROWS: Row[] = [
   { name: 'A request with 200 calls', workload: 'fanOut', turn: 4, concurrency: 2, stock: 'http' },
   ...FAULTS.map((fault) => outageRow('http', fault, 'http')),
   ...FAULTS.map((fault) => outageRow('fetch', fault, 'http,undici')),
+  ...['pg', 'ioredis'].map((driver) => outageRow(driver, 'refused', `http,${driver}`)),
   driverRow('pg', postgresProgram && startPostgres),
   // OpenTelemetry has no instrumentation for postgres.js, so stock traces only the request.
   driverRow('postgres', postgresProgram && startPostgres, 'http'),

@@ -1,6 +1,7 @@
 // Tracks what a request or job has taken from a database: a transaction's locks, or one of a pool's connections. Others
 // may be waiting for either, so the policy never holds a call of that request meanwhile.
 import { currentFrame, type Frame, scopeOf } from '../../frame.js';
+import { companionOf } from '../../memo.js';
 import { beginTransaction } from '../../transactions.js';
 import type { Statement } from './statement.js';
 
@@ -43,7 +44,8 @@ export class SqlConnection extends Connection {
   }
 }
 
-const checkouts = new WeakMap<object, () => void>();
+/** For a driver's object that needs no other state: a session, a transaction, or a pool's connection. */
+export const connectionOf = companionOf((_: object) => new Connection());
 
 /**
  * Call it as the application asks a pool for a connection, and call the result with that connection. Work outside a
@@ -54,11 +56,11 @@ export function followCheckout(): ((connection: unknown) => void) | undefined {
   const scope = scopeOf(frame);
   if (!scope || scope.kind === 'timer') return undefined;
   return (connection) => {
-    if (connection && scopeOf(frame)) checkouts.set(connection, beginTransaction(frame));
+    if (connection && scopeOf(frame)) connectionOf(connection).transactionBegan(frame);
   };
 }
 
-export function checkedIn(connection: object): void {
-  checkouts.get(connection)?.();
-  checkouts.delete(connection);
+/** Watches the pool's method that takes a connection back. */
+export function checkedIn(_pool: unknown, [connection]: unknown[]): void {
+  connectionOf(connection as object).transactionEnded();
 }

@@ -3,11 +3,10 @@
 import { isFailure } from '../../../policy/outcome.js';
 import { contain } from '../../faults.js';
 import { currentFrame, type Frame, inFrame } from '../../frame.js';
-import { companionOf } from '../../memo.js';
 import { HostInstrumentation } from '../../telemetry/host-instrumentation.js';
 import { type Method, watch, wrap } from '../../wrap.js';
 import { type Callback, callbackIn, Driver, withCallback } from '../carry-out.js';
-import { Connection } from '../database/connection.js';
+import { connectionOf } from '../database/connection.js';
 import { describeConnect } from '../database/request.js';
 import { sendHeldReadsBefore } from '../held-reads.js';
 import { beginOperation, type Operation, type OperationRequest } from '../operation.js';
@@ -37,7 +36,6 @@ const runningNow = () => (currentFrame() as Inside)[RUNNING];
 
 const driver = new Driver('mongodb', endingOf, PUBLIC_FIELDS);
 const hostInstrumentation = new HostInstrumentation('mongodb');
-const connectionOf = companionOf((_session: object) => new Connection());
 
 export function patchExecute(exports: { executeOperation: Method }): void {
   wrap(exports, 'executeOperation', (execute) =>

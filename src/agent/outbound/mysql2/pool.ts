@@ -36,7 +36,7 @@ export function patchPool({ prototype }: { prototype: Record<string, Method<Pool
   wrap(prototype, 'query', governQuery);
   wrap(prototype, 'execute', governQuery);
   wrap(prototype, 'getConnection', governCheckout);
-  watch('mysql2', prototype, 'releaseConnection', (_, [connection]) => checkedIn(connection as object));
+  watch('mysql2', prototype, 'releaseConnection', checkedIn);
   sendHeldReadsBefore(prototype, 'end');
 }
 

@@ -40,7 +40,7 @@ export function patchPool({ prototype }: { prototype: Record<string, Method<Pool
   wrap(prototype, 'query', governQuery);
   wrap(prototype, 'connect', governConnect);
   wrap(prototype, 'newClient', connectingAsPool);
-  watch('pg', prototype, '_release', (_, [client]) => checkedIn(client as PgClient));
+  watch('pg', prototype, '_release', checkedIn);
   sendHeldReadsBefore(prototype, 'end');
 }
 

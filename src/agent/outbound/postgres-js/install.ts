@@ -7,7 +7,7 @@ import { currentFrame } from '../../frame.js';
 import { companionOf } from '../../memo.js';
 import { watch } from '../../wrap.js';
 import { type Callback, Driver, intercept } from '../carry-out.js';
-import { Connection, SqlConnection } from '../database/connection.js';
+import { connectionOf, SqlConnection } from '../database/connection.js';
 import { endingOf, PUBLIC_FIELDS } from '../database/postgres-ending.js';
 import { beginSeenConnect, type Database, describeStatement } from '../database/request.js';
 import { readStatement } from '../database/statement.js';
@@ -53,7 +53,6 @@ interface Transaction {
 const driver = new Driver('postgres-js', endingOf, PUBLIC_FIELDS);
 /** Only a pool of one lets a plain `BEGIN` open a transaction. */
 const onlyConnectionOf = companionOf((_: Options) => new SqlConnection(true));
-const connectionOf = companionOf((_: Transaction) => new Connection());
 /** A `sql.begin` that fails to connect names only its database. This finds the server that earlier queries used. */
 const serversByDatabase = new Map<string | undefined, Database>();
 
