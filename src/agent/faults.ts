@@ -3,7 +3,8 @@ import { messageOf, warnOnce } from './warn.js';
 
 export const faultsByHook = new Map<string, number>();
 
-export function reportFault(hook: string, error: unknown): void {
+/** `contain` costs a closure, so code that runs for every request catches for itself, and returns this. */
+export function reportFault(hook: string, error: unknown): undefined {
   faultsByHook.set(hook, (faultsByHook.get(hook) ?? 0) + 1);
   warnOnce(
     `fault:${hook}`,
@@ -17,7 +18,6 @@ export function contain<T>(hook: string, work: () => T): T | undefined {
   try {
     return work();
   } catch (error) {
-    reportFault(hook, error);
-    return undefined;
+    return reportFault(hook, error);
   }
 }

@@ -18,12 +18,12 @@ export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const { setTimeout: realTimeout, clearTimeout: clearRealTimeout } = globalThis;
 const realNowMs = performance.now.bind(performance);
 
-/** A heartbeat that comes late shows a stall. It beats only while somebody is asking. */
+/** A heartbeat that comes late shows a stall. It beats only while somebody is asking, or watching. */
 const BEAT_MS = 100;
 const BEATS_AFTER_LAST_QUESTION = 300;
 /** Timers are always a little late. */
 const SHORTEST_STALL_MS = 30;
-const stalls = { totalMs: 0, beatAtMs: Number.POSITIVE_INFINITY, beatsLeft: 0 };
+const stalls = { totalMs: 0, beatAtMs: Number.POSITIVE_INFINITY, beatsLeft: 0, watchers: 0 };
 
 function stalledMs(nowMs: number): number {
   const lateMs = nowMs - stalls.beatAtMs;
@@ -33,15 +33,39 @@ function stalledMs(nowMs: number): number {
 function beat(): void {
   const nowMs = realNowMs();
   stalls.totalMs = stalledMs(nowMs);
-  stalls.beatAtMs = --stalls.beatsLeft > 0 ? nowMs + BEAT_MS : Number.POSITIVE_INFINITY;
-  if (stalls.beatsLeft > 0) realTimeout(beat, BEAT_MS).unref();
+  const isNeeded = --stalls.beatsLeft > 0 || stalls.watchers > 0;
+  stalls.beatAtMs = isNeeded ? nowMs + BEAT_MS : Number.POSITIVE_INFINITY;
+  if (isNeeded) realTimeout(beat, BEAT_MS).unref();
+}
+
+/**
+ * Measures how long this process stands still from now on. Unlike `systemClock.stalledMs`, it lets the heartbeat stop
+ * as soon as it is closed: ten beats a second cost an idle process 1.5 ms of CPU.
+ */
+export class StallWatch {
+  private readonly beforeMs: number;
+  private isOpen = true;
+
+  constructor(nowMs: number) {
+    stalls.watchers++;
+    if (stalls.beatAtMs === Number.POSITIVE_INFINITY) beat();
+    this.beforeMs = stalledMs(nowMs);
+  }
+
+  stalledMs(nowMs: number): number {
+    return stalledMs(nowMs) - this.beforeMs;
+  }
+
+  close(): void {
+    if (this.isOpen) stalls.watchers--;
+    this.isOpen = false;
+  }
 }
 
 export const systemClock: Required<Clock> = {
   stalledMs(nowMs) {
-    const isBeating = stalls.beatsLeft > 0;
     stalls.beatsLeft = BEATS_AFTER_LAST_QUESTION;
-    if (!isBeating) beat();
+    if (stalls.beatAtMs === Number.POSITIVE_INFINITY) beat();
     return stalledMs(nowMs);
   },
   nowMs: realNowMs,

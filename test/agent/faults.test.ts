@@ -38,7 +38,7 @@ const PLANTS = [
   ['agent/telemetry/tracing', 'markFailed'],
   ['agent/telemetry/host', 'hostHasSdk'],
   ['agent/telemetry/host', 'isExporting'],
-  ['agent/telemetry/otel-metrics', 'recordAttemptsPerCall'],
+  ['agent/telemetry/otel-metrics', 'recordInHistogram'],
   ['policy/classification', 'outcomeOfStatus'],
   ['policy/guard', 'Guard.prototype.decide'],
   ['policy/guard', 'Guard.prototype.settle'],

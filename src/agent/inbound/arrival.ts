@@ -8,7 +8,7 @@ import type { Outcome } from '../../policy/outcome.js';
 import { settings } from '../config/settings.js';
 import { countRefusal } from '../defences/counts.js';
 import { admitInbound, isDefended } from '../defences/gate.js';
-import { contain } from '../faults.js';
+import { contain, reportFault } from '../faults.js';
 import { isOwnCaller } from '../own-network.js';
 import { Scope } from '../scope.js';
 import { noteActivity } from '../telemetry/activity.js';
@@ -18,10 +18,12 @@ import { isInsideRetry, statedTimeoutMsOf } from './signals.js';
 
 /** Undefined means that the request is to go ahead untouched. */
 export function arrive(request: InboundRequest): Arrival | undefined {
-  return contain('inbound', () => {
+  try {
     const { mode } = settings();
     return mode === 'off' ? undefined : new Arrival(request, mode === 'protect');
-  });
+  } catch (error) {
+    return reportFault('inbound', error);
+  }
 }
 
 export class Arrival {
@@ -66,12 +68,14 @@ export class Arrival {
 
   /** The application has answered, or its caller has left (`cancelled`) while it may still be working. */
   end(outcome: Outcome): void {
-    contain('inbound', () => {
+    try {
       if (outcome.kind === 'cancelled') this.scope.callerLeft();
       else this.finish(outcome);
       noteActivity();
-    });
-    contain('gate', () => this.admission?.release(outcome, systemClock.nowMs()));
+    } catch (error) {
+      reportFault('inbound', error);
+    }
+    if (this.admission) contain('gate', () => this.admission?.release(outcome, systemClock.nowMs()));
     this.admission = undefined;
   }
 

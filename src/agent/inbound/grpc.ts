@@ -20,7 +20,7 @@ import {
 } from '../outbound/grpc/status.js';
 import { SPAN_KIND } from '../telemetry/api.js';
 import { hostTakesSpans, inHostContext } from '../telemetry/host.js';
-import { followHostSpan, markFailed, type Span, sdk, startRemoteChild } from '../telemetry/tracing.js';
+import { type AnySpan, followHostSpan, markFailed, sdk, startRemoteChild } from '../telemetry/tracing.js';
 import { type Arrival, arrive } from './arrival.js';
 
 interface ServerCall extends EventEmitter {
@@ -86,7 +86,7 @@ function startServerSpan(path: string, metadata: Metadata) {
   return startRemoteChild(name, { kind: SPAN_KIND.server, attributes }, metadata.getMap());
 }
 
-function watchEnd(call: ServerCall, arrival: Arrival, span: Span | undefined): void {
+function watchEnd(call: ServerCall, arrival: Arrival, span: AnySpan | undefined): void {
   const transport = call.call;
   const { sendStatus } = transport;
   let isEnded = false;

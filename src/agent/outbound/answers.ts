@@ -17,7 +17,7 @@ import type { Try } from './try.js';
 export const DENIED_HEADER = 'stormgauge-denied';
 
 /** How many different requests must have got the same text before another caller may see it. */
-export const WITNESSES = 3;
+const WITNESSES = 3;
 const MOST_ROUTES = 64;
 
 /**
@@ -25,7 +25,7 @@ const MOST_ROUTES = 64;
  * newest first. The result has the status, or the error's class and code, of the newest. It has a body, header or
  * message only if `WITNESSES` of them had the same one.
  */
-export type Anonymise<Answer> = (recent: readonly [Answer, ...Answer[]]) => Answer | undefined;
+type Anonymise<Answer> = (recent: readonly [Answer, ...Answer[]]) => Answer | undefined;
 
 interface Witness<Answer> {
   readonly identity: string | undefined;

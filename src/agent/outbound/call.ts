@@ -3,7 +3,6 @@ import { Call } from '../../policy/call.js';
 import type { Caller } from '../../policy/caller.js';
 import type { Traits } from '../../policy/tenants.js';
 import type { CallRequest } from '../../policy/try.js';
-import { recordAttemptsPerCall } from '../telemetry/otel-metrics.js';
 import type { Dependency } from './dependencies.js';
 import type { OutboundRequest } from './request.js';
 
@@ -48,8 +47,6 @@ export class OutboundCall extends Call {
     if (this.isFinished) return;
     this.isFinished = true;
     this.caller?.callEnded();
-    if (this.attempts === 0) return;
-    this.dependency.tally.attemptsPerCall.observe(this.attempts);
-    recordAttemptsPerCall(this.dependency.name, this.attempts);
+    if (this.attempts > 0) this.dependency.tally.attemptsPerCall.observe(this.attempts);
   }
 }

@@ -130,7 +130,7 @@ function add(name: string, current: AgentSettings): Dependency {
     isConfigured: false,
     makesRetries: true,
     guard: newGuard(policy),
-    tally: new Tally(),
+    tally: new Tally(name),
     usedAtMs: 0,
   };
   applyMode(dependency, mode);

@@ -2,9 +2,10 @@
 // the caller may have caused does not count, since nothing that one caller does may spend the credit of all.
 import { type Failure, isFailure, type Outcome } from '../../policy/outcome.js';
 
-/** An abort with no stated reason is a change of mind before the first of these, and a timeout after the second. */
-const SHORTEST_TIMEOUT_MS = 20;
-const SURE_TIMEOUT_MS = 500;
+/** No application's timeout is shorter, so an earlier abort or repeat has another cause. */
+export const SHORTEST_TIMEOUT_MS = 20;
+/** An abort with no stated reason that comes later than this is surely a timeout. */
+export const SURE_TIMEOUT_MS = 500;
 const UNSTATED_TIMEOUT: Failure = { kind: 'timeout' };
 
 interface AttemptFacts {

@@ -9,6 +9,7 @@ import { systemClock } from '../../policy/clock.js';
 import { contain } from '../faults.js';
 import { setTimeout } from '../real-timers.js';
 import type { Dependency } from './dependencies.js';
+import { SHORTEST_TIMEOUT_MS } from './judge.js';
 import type { OutboundRequest } from './request.js';
 
 export interface SentTry {
@@ -20,8 +21,6 @@ export interface SentTry {
   timeOut(attempt: number): void;
 }
 
-/** Requests of one fan-out leave closer together than this, and no timeout is shorter. */
-const SHORTEST_TIMEOUT_MS = 20;
 const EVIDENCE_KEPT_MS = 5000;
 /** How long the requests that a served scope left behind may stay unanswered. */
 const HANGS_AFTER_MS = 5000;

@@ -1,11 +1,10 @@
 // How long one try may take, with any hold before it: the `timeout` and `deadline` that the settings give.
 import type { Call } from '../../policy/call.js';
-import { systemClock } from '../../policy/clock.js';
+import { StallWatch, systemClock } from '../../policy/clock.js';
 import { contain } from '../faults.js';
 
-export class TimeLimit {
+export class TimeLimit extends StallWatch {
   private readonly atMs: number;
-  private readonly stalledBeforeMs: number;
   private timer: unknown = undefined;
 
   constructor(
@@ -13,18 +12,13 @@ export class TimeLimit {
     private readonly dependency: string,
     private readonly startedAtMs: number,
   ) {
+    super(startedAtMs);
     this.atMs = Math.min(startedAtMs + call.guard.settings.timeoutMs, call.deadlineAtMs);
-    this.stalledBeforeMs = systemClock.stalledMs(startedAtMs);
   }
 
   /** Infinite when there is no limit. */
   leftMs(nowMs: number): number {
     return this.atMs - nowMs;
-  }
-
-  /** How long this process has stood still since the try began. */
-  stalledMs(nowMs: number): number {
-    return systemClock.stalledMs(nowMs) - this.stalledBeforeMs;
   }
 
   /** `clientMs` is a timeout of the client's own, which cannot run while the client has not been called. */
@@ -43,6 +37,12 @@ export class TimeLimit {
   stop(): void {
     if (this.timer) systemClock.clearTimer(this.timer);
     this.timer = undefined;
+  }
+
+  /** The try is over. */
+  override close(): void {
+    this.stop();
+    super.close();
   }
 
   error(atMs = this.atMs): Error {

@@ -13,7 +13,6 @@ import { currentFrame, type Frame, scopeOf } from '../frame.js';
 import { whoRetries } from '../retrier/who-retries.js';
 import { noteActivity } from '../telemetry/activity.js';
 import { isExporting } from '../telemetry/host.js';
-import { recordDeadlineRemaining, recordHeld } from '../telemetry/otel-metrics.js';
 import { isUnscopedTransactionOpen } from '../transactions.js';
 import { OutboundCall } from './call.js';
 import { cooperationHeaders } from './cooperation.js';
@@ -49,8 +48,7 @@ export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()
     }
     return new Try(request, call, frame, cooperates, nowMs, failed?.expiresAtMs).ask();
   } catch (error) {
-    reportFault('begin', error);
-    return undefined;
+    return reportFault('begin', error);
   }
 }
 
@@ -166,6 +164,7 @@ export class Try implements Owner {
       const nowMs = systemClock.nowMs();
       this.call.abandon(nowMs);
       this.endHold('abandoned');
+      this.limit.close();
       this.remember(nowMs + REMEMBER_MS);
     });
   }
@@ -256,7 +255,7 @@ export class Try implements Owner {
     try {
       const nowMs = systemClock.nowMs();
       const { call, objection, limit } = this;
-      limit.stop();
+      limit.close();
       const { outcome, isCallersFault } = judge({
         outcome: ending,
         elapsedMs: nowMs - this.startedAtMs,
@@ -318,7 +317,7 @@ export class Try implements Owner {
 
   private countAttempt(): void {
     const { call, frame, remainingMs } = this;
-    const { tally, name } = call.dependency;
+    const { tally } = call.dependency;
     this.phase = 'sent';
     const scope = scopeOf(frame);
     if (scope && !this.request.exempt && !frame.exempt) {
@@ -329,15 +328,13 @@ export class Try implements Owner {
     }
     tally.attempts++;
     if (this.attempt > 1 || (frame.scope?.isRetry && !frame.exempt)) tally.retries++;
-    if (remainingMs === Infinity) return;
-    const seconds = Math.max(0, remainingMs) / 1000;
-    tally.deadlineRemaining.observe(seconds);
-    recordDeadlineRemaining(name, seconds);
+    if (remainingMs < Infinity) tally.deadlineRemaining.observe(Math.max(0, remainingMs) / 1000);
   }
 
   private deny(reason: DenialReason): void {
     this.objection = { action: 'deny', reason };
     this.deniedFor = reason;
+    this.limit.close();
     this.call.dependency.tally.denialsFor(reason).enforced++;
     this.remember(this.forgetAtMs);
   }
@@ -349,7 +346,6 @@ export class Try implements Owner {
     this.limit.stop();
     dependency.tally.held[outcome]++;
     dependency.tally.heldSeconds.observe(heldMs / 1000);
-    recordHeld(dependency.name, heldMs / 1000);
   }
 
   private remember(expiresAtMs: number): void {

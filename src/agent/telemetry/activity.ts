@@ -3,16 +3,13 @@ import { contain } from '../faults.js';
 import { asExporter } from '../frame.js';
 
 const listeners: (() => void)[] = [];
-let isAwaited = false;
 
 /** Runs `listener` once, at the next request, call or listening server. */
 export function onNextActivity(listener: () => void): void {
   listeners.push(listener);
-  isAwaited = true;
 }
 
 export function noteActivity(): void {
-  if (!isAwaited) return;
-  isAwaited = false;
+  if (listeners.length === 0) return;
   for (const listener of listeners.splice(0)) contain('telemetry', () => asExporter(listener));
 }

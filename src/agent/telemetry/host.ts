@@ -123,9 +123,13 @@ export function hostSpan(): Api.Span | undefined {
   return context && api().trace.getSpan(context);
 }
 
+export function isHostContext(context: TraceContext | undefined): context is Api.Context {
+  return context !== undefined && !(context instanceof OwnSpan);
+}
+
 /** Makes `context` active for the application's SDK, if there is one. */
 export function inHostContext<T>(context: TraceContext | undefined, work: () => T): T {
-  if (!context || context instanceof OwnSpan) return work();
+  if (!isHostContext(context)) return work();
   const manager = registered()?.context;
   return manager ? manager.with(context, work) : work();
 }

@@ -40,14 +40,6 @@ export function attachMeterProvider(provider: MeterProvider, collect: () => Samp
   };
 }
 
-export function recordAttemptsPerCall(dependency: string, attempts: number): void {
-  histograms.attemptsPerCall?.record(attempts, { service, dependency });
-}
-
-export function recordDeadlineRemaining(dependency: string, seconds: number): void {
-  histograms.deadlineRemaining?.record(seconds, { service, dependency });
-}
-
-export function recordHeld(dependency: string, seconds: number): void {
-  histograms.heldSeconds?.record(seconds, { service, dependency });
+export function recordInHistogram(key: MetricKey, dependency: string, value: number): void {
+  if (attached) histograms[key]?.record(value, { service, dependency });
 }

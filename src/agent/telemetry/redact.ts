@@ -26,13 +26,13 @@ const UNLIKE_A_NAME = new RegExp(
     .join('|'),
 );
 
-function digestOf(text: string): string {
+function redacted(text: string): string {
   return `REDACTED-${hash('sha256', `${text}\n${KEY}`).slice(0, 8)}`;
 }
 
 function unlessPlain(word: string): string {
   return word.length > LONGEST_NAME || (UNLIKE_A_NAME.test(word) && !SHORT_NUMBER.test(word))
-    ? digestOf(word)
+    ? redacted(word)
     : word;
 }
 
@@ -46,11 +46,11 @@ export function redactQuery(query: string): string {
   return query.replace(/[^&]+/g, (parameter) => {
     const valueAt = parameter.indexOf('=') + 1;
     // What has no value may itself be a token, perhaps with base64's padding.
-    if (valueAt === 0 || /^=*$/.test(parameter.slice(valueAt))) return digestOf(parameter);
+    if (valueAt === 0 || /^=*$/.test(parameter.slice(valueAt))) return redacted(parameter);
     const name = parameter.slice(0, valueAt - 1);
     return SIGNATURE.test(name)
       ? `${name}=REDACTED`
-      : `${/^[\w.$[\]%-]{1,40}$/.test(name) ? name : digestOf(name)}=${digestOf(parameter.slice(valueAt))}`;
+      : `${/^[\w.$[\]%-]{1,40}$/.test(name) ? name : redacted(name)}=${redacted(parameter.slice(valueAt))}`;
   });
 }
 

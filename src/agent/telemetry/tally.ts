@@ -2,13 +2,18 @@
 // labelled increment in a metrics library costs more than the whole policy decision.
 import { AGENT_METRICS } from '../../conventions/agent-metrics.js';
 import type { DenialReason, HoldOutcome } from '../../conventions/reasons.js';
+import { recordInHistogram } from './otel-metrics.js';
 
 class Distribution {
   /** One count for each bound, not cumulative, and a last one for what lies above them all. */
   readonly counts: number[];
   sum = 0;
 
-  constructor(private readonly bounds: readonly number[]) {
+  constructor(
+    private readonly key: 'attemptsPerCall' | 'deadlineRemaining' | 'heldSeconds',
+    private readonly dependency: string,
+    private readonly bounds: readonly number[] = AGENT_METRICS[key].buckets,
+  ) {
     this.counts = new Array(bounds.length + 1).fill(0);
   }
 
@@ -17,6 +22,7 @@ class Distribution {
     while (value > (this.bounds[index] ?? Number.POSITIVE_INFINITY)) index++;
     this.counts[index] = (this.counts[index] ?? 0) + 1;
     this.sum += value;
+    recordInHistogram(this.key, this.dependency, value);
   }
 }
 
@@ -34,14 +40,20 @@ export class Tally {
   calls = 0;
   attempts = 0;
   retries = 0;
-  readonly attemptsPerCall = new Distribution(AGENT_METRICS.attemptsPerCall.buckets);
-  readonly deadlineRemaining = new Distribution(AGENT_METRICS.deadlineRemaining.buckets);
+  readonly attemptsPerCall: Distribution;
+  readonly deadlineRemaining: Distribution;
   readonly held: Record<HoldOutcome, number> = { released: 0, denied: 0, abandoned: 0, observed: 0 };
-  readonly heldSeconds = new Distribution(AGENT_METRICS.heldSeconds.buckets);
+  readonly heldSeconds: Distribution;
   readonly denials = new Map<DenialReason, Denials>();
   /** The totals as each recent slice of time began. */
   private marks: { atMs: number; calls: number; retries: number }[] = [];
   private nextMarkAtMs = 0;
+
+  constructor(dependency: string) {
+    this.attemptsPerCall = new Distribution('attemptsPerCall', dependency);
+    this.deadlineRemaining = new Distribution('deadlineRemaining', dependency);
+    this.heldSeconds = new Distribution('heldSeconds', dependency);
+  }
 
   /** Call before counting anything at `nowMs`. */
   advance(nowMs: number): void {

@@ -10,9 +10,9 @@ import { withinHeaderLimits } from './header-room.js';
 import { collectorUrl, hostProvider, hostSpan, hostTakesSpans, registered } from './host.js';
 import { OwnSpan } from './own/span.js';
 import type { OwnTracer } from './own/tracer.js';
-import type { Span, SpanOptions, Started, TraceContext } from './span.js';
+import { type AnySpan, attributesIn, type SpanOptions, type Started, type TraceContext } from './span.js';
 
-export type { Span, Started, TraceContext };
+export type { AnySpan, Started, TraceContext };
 
 interface Tracer {
   start(name: string, options: SpanOptions, frame: Frame): Started;
@@ -51,7 +51,7 @@ export function sdk(): Tracer | undefined {
 }
 
 /** The span that the running code is in, whichever tracer made it. */
-export function currentSpan(): Span | undefined {
+export function currentSpan(): AnySpan | undefined {
   const { trace } = currentFrame();
   if (trace instanceof OwnSpan) return trace;
   return trace ? api().trace.getSpan(trace) : hostSpan();
@@ -93,11 +93,11 @@ export function followHeaders(context: TraceContext, header: HeaderReader): void
 }
 
 /** `hostsSpan` is what the application's instrumentation made for the same call. */
-export function followHostSpan(span: Span | undefined, hostsSpan: Api.Span | undefined): void {
+export function followHostSpan(span: AnySpan | undefined, hostsSpan: Api.Span | undefined): void {
   if (hostsSpan && span instanceof OwnSpan) span.shareIds(hostsSpan.spanContext(), hostsSpan);
 }
 
-export function markFailed(span: Span, errorType: string): void {
+export function markFailed(span: AnySpan, errorType: string): void {
   span.setAttribute('error.type', errorType).setStatus(STATUS_ERROR);
 }
 
@@ -129,9 +129,12 @@ class HostTracer implements Tracer {
     return headers;
   }
 
-  private startUnder(parent: Api.Context, name: string, { kind, attributes }: SpanOptions): Started {
-    const given = typeof attributes === 'function' ? attributes() : attributes;
-    const span = this.tracer.startSpan(name, { kind, attributes: given }, parent);
+  private startUnder(parent: Api.Context, name: string, options: SpanOptions): Started {
+    const span = this.tracer.startSpan(
+      name,
+      { kind: options.kind, attributes: attributesIn(options) },
+      parent,
+    );
     return { span, context: api().trace.setSpan(parent, span) };
   }
 }

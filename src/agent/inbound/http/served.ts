@@ -7,7 +7,7 @@ import { CANCELLED } from '../../../policy/outcome.js';
 import { beforeCall, overrideOn } from '../../before-call.js';
 import { contain } from '../../faults.js';
 import { type Frame, inFrame } from '../../frame.js';
-import { hostSpan, inHostContext } from '../../telemetry/host.js';
+import { hostSpan, inHostContext, isHostContext } from '../../telemetry/host.js';
 import { type Arrival, arrive } from '../arrival.js';
 import { type Head, ServerSpan } from './span.js';
 
@@ -50,7 +50,8 @@ export class Served {
   }
 
   within<T>(work: () => T): T {
-    return inFrame(this.frame, () => inHostContext(this.frame.trace, work));
+    const { frame } = this;
+    return inFrame(frame, isHostContext(frame.trace) ? () => inHostContext(frame.trace, work) : work);
   }
 
   /** A body's events come from the parser, outside the handler's asynchronous context. */

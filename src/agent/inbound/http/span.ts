@@ -3,11 +3,11 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Attributes } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../../conventions/attributes.js';
-import { contain } from '../../faults.js';
+import { reportFault } from '../../faults.js';
 import { SPAN_KIND } from '../../telemetry/api.js';
 import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
 import { redactPath, redactQuery } from '../../telemetry/redact.js';
-import { markFailed, type Span, startRemoteChild, type TraceContext } from '../../telemetry/tracing.js';
+import { type AnySpan, markFailed, startRemoteChild, type TraceContext } from '../../telemetry/tracing.js';
 import type { Arrival } from '../arrival.js';
 import { unmountedRoute } from '../routes/express/install.js';
 import { routeOf } from '../routes/route.js';
@@ -23,7 +23,7 @@ export interface Head {
 
 export class ServerSpan {
   private constructor(
-    private readonly span: Span,
+    private readonly span: AnySpan,
     private readonly scope: object,
     /** Only a span of ours has one. */
     readonly context?: TraceContext,
@@ -31,24 +31,26 @@ export class ServerSpan {
 
   /** Undefined with tracing off. */
   static start(request: Head, { attributes, scope }: Arrival): ServerSpan | undefined {
-    return contain('span', () => {
+    try {
       const options = {
         kind: SPAN_KIND.server,
         attributes: () => Object.assign(attributesOf(request), attributes),
       };
       const started = startRemoteChild(spanNameOf(request.method ?? 'GET'), options, request.headers);
       return started && new ServerSpan(started.span, scope, started.context);
-    });
+    } catch (error) {
+      return reportFault('span', error);
+    }
   }
 
-  static borrow(span: Span | undefined, { attributes, scope }: Arrival): ServerSpan | undefined {
+  static borrow(span: AnySpan | undefined, { attributes, scope }: Arrival): ServerSpan | undefined {
     if (attributes) span?.setAttributes(attributes);
     return span && new ServerSpan(span, scope);
   }
 
   end(request: Head, status: number | undefined, isAbandoned: boolean): void {
-    contain('span', () => {
-      const { span } = this;
+    const { span } = this;
+    try {
       if (!span.isRecording()) return;
       if (isAbandoned) span.setAttribute(ATTRIBUTE.abandoned, true);
       const route = routeOf(request, this.scope) ?? unmountedRoute(request);
@@ -62,7 +64,9 @@ export class ServerSpan {
         if (status >= 500) markFailed(span, String(status));
       }
       span.end();
-    });
+    } catch (error) {
+      reportFault('span', error);
+    }
   }
 }
 

@@ -2,7 +2,7 @@
 import { Stream } from 'node:stream';
 import { onAbort } from '../../../policy/abort.js';
 import { isIdempotent } from '../../../policy/classification.js';
-import { contain } from '../../faults.js';
+import { contain, reportFault } from '../../faults.js';
 import { type Frame, inFrame } from '../../frame.js';
 import { contextReportingSpan, inHostContext } from '../../telemetry/host.js';
 import { HttpAttempt } from '../http/attempt.js';
@@ -79,7 +79,8 @@ export class FetchAttempt {
   send(send: Send): Promise<Response> {
     const { attempt, request } = this;
     const { scope, trace, exempt } = this.frame;
-    const args = contain('fetch', () => this.arm()) ?? request.args;
+    const needsArming = this.tried.mayRetry || this.tried.timeoutMs < Infinity;
+    const args = (needsArming && contain('fetch', () => this.arm())) || request.args;
     const { span, signals } = sendingOf(attempt, request);
     const fetching = { span, signals, attempt, requests: 0, body: undefined };
     this.fetching = fetching;
@@ -97,16 +98,18 @@ export class FetchAttempt {
     const { attempt, request, fetching } = this;
     this.inFrame.ended = true;
     this.inFrame.running = undefined;
-    contain('fetch', () => {
+    try {
       this.controlled?.ended('response' in result ? result.response?.body : undefined);
-      if ('response' in result) attempt.answered(headOf(result.response), fetching?.body);
+      if ('response' in result) attempt.answered(new FetchedHead(result.response), fetching?.body);
       else if (request.signal?.aborted) {
         attempt.isIdempotent = undefined;
         attempt.aborted(request.signal.reason);
       } else if (this.stoppedWith) attempt.aborted(this.stoppedWith);
       // `fetch` wraps what the network gave it in a TypeError. An error with no cause is the application's mistake.
       else attempt.failed((result.error as Error | undefined)?.cause);
-    });
+    } catch (error) {
+      reportFault('fetch', error);
+    }
     return attempt.retryInMs;
   }
 
@@ -139,11 +142,25 @@ export class FetchAttempt {
 }
 
 /** It must not keep the Response alive: `fetch` frees the connection of an unread one when that is collected. */
-function headOf({ status, statusText = '', headers }: Response): ResponseHead {
-  const list = (): HeaderList =>
-    Symbol.iterator in headers
-      ? [...headers]
-      : RETRY_HEADERS.flatMap((name) => (header(name) == null ? [] : [[name, `${header(name)}`] as const]));
-  const header = (name: string) => headers.get(name);
-  return { status, statusText, header, headers: list };
+class FetchedHead implements ResponseHead {
+  readonly status: number;
+  readonly statusText: string;
+  private readonly given: Headers;
+
+  constructor({ status, statusText = '', headers }: Response) {
+    this.status = status;
+    this.statusText = statusText;
+    this.given = headers;
+  }
+
+  header(name: string): string | null {
+    return this.given.get(name);
+  }
+
+  headers(): HeaderList {
+    if (Symbol.iterator in (this.given as object)) return [...this.given];
+    return RETRY_HEADERS.flatMap((name) =>
+      this.header(name) == null ? [] : [[name, `${this.header(name)}`] as const],
+    );
+  }
 }

@@ -26,9 +26,7 @@ export function installFetch(): void {
 }
 
 async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<Response> {
-  // A Request's body is needed to tell whether it repeats a failed one, so this waits until a copy has been read.
-  const mustWait = () => mayBeRepeat(identityOf(request), frame) && request.keepArguments();
-  if (request.bodyRead && contain('fetch', mustWait)) await request.bodyRead;
+  if (request.bodyRead && needsBody(request, frame)) await request.bodyRead;
   let tried = beginHttp(request, frame);
   if (!tried) return send(...request.args);
 
@@ -51,6 +49,11 @@ async function govern(request: FetchRequest, frame: Frame, send: Send): Promise<
     if (!tried) return settle(result);
     failed = result;
   }
+}
+
+/** Whether only a Request's body, of which a copy is being read, can tell if it repeats a failed one. */
+function needsBody(request: FetchRequest, frame: Frame): boolean | undefined {
+  return contain('fetch', () => mayBeRepeat(identityOf(request), frame) && request.keepArguments());
 }
 
 function settle(result: FetchResult): Response {

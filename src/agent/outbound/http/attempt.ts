@@ -9,6 +9,7 @@ import type { Frame } from '../../frame.js';
 import { setTimeout } from '../../real-timers.js';
 import { keptCopy } from '../copy-error.js';
 import { outcomeOfAbort } from '../errors.js';
+import { SURE_TIMEOUT_MS } from '../judge.js';
 import type { Try } from '../try.js';
 import { type HttpFailure, httpFailures, type Replay, replayFor } from './replay.js';
 import type { HttpRequest } from './request.js';
@@ -26,12 +27,10 @@ export interface Watcher {
 
 /** A good status counts as a success once its body has come, or after this long, as for a download or a stream. */
 const BODY_WAIT_MS = 1000;
-const LOOK_EVERY_MS = 50;
+const SHORTEST_LOOK_GAP_MS = 50;
 /** A body of no stated length that stays open this long is a feed, which may be dropped and reopened for ever. */
 const SHORTEST_FEED_MS = 15_000;
 const MESSAGE_STREAM = /event-stream|ndjson|jsonl|json-seq|stream\+json|x-mixed-replace/;
-/** A call's first abort that comes sooner may only be a lost race, so other calls are not given its timeout. */
-const SURE_TIMEOUT_MS = 500;
 /** The application's own doing, such as a bad header. */
 const MISTAKE =
   /^(?:UND_ERR_(?:INVALID_ARG|NOT_SUPPORTED|REQ_CONTENT_LENGTH_MISMATCH|CLOSED|DESTROYED)|ERR_INVALID_|ERR_STORMGAUGE)/;
@@ -50,18 +49,26 @@ interface BodyWait {
  * deleted entries in the tables that it has outgrown, which would keep their requests alive until a full collection.
  */
 let bodyWaits: BodyWait[] = [];
+let bodyTimer: NodeJS.Timeout | undefined;
 
 function awaitBody(attempt: HttpAttempt): BodyWait {
   const wait = { untilMs: systemClock.nowMs() + BODY_WAIT_MS, attempt };
-  if (bodyWaits.push(wait) === 1) setTimeout(endLongWaits, LOOK_EVERY_MS).unref();
+  bodyWaits.push(wait);
+  if (!bodyTimer) bodyTimer = setTimeout(endLongWaits, BODY_WAIT_MS).unref();
   return wait;
+}
+
+function stopWaiting(wait: BodyWait): void {
+  wait.attempt = undefined;
+  if (bodyWaits.at(-1) === wait) bodyWaits.pop();
 }
 
 function endLongWaits(): void {
   const nowMs = systemClock.nowMs();
   const waits = bodyWaits;
   bodyWaits = waits.filter(({ attempt, untilMs }) => attempt && untilMs > nowMs);
-  if (bodyWaits.length > 0) setTimeout(endLongWaits, LOOK_EVERY_MS).unref();
+  const [next] = bodyWaits;
+  bodyTimer = next && setTimeout(endLongWaits, Math.max(next.untilMs - nowMs, SHORTEST_LOOK_GAP_MS)).unref();
   for (const { attempt, untilMs } of waits)
     if (attempt && untilMs <= nowMs) contain('outcome', () => attempt.succeed());
 }
@@ -135,7 +142,7 @@ export class HttpAttempt implements Watcher {
     try {
       // For a stream of messages, the first one is success enough.
       if (body.state === 'awaited' || (body.state === 'arriving' && !isMessageStream(head))) return;
-      (this.bodyWait as BodyWait).attempt = undefined;
+      stopWaiting(this.bodyWait as BodyWait);
       body.watcher = undefined;
       const outcome = outcomeOfCut(body.error);
       if (isFailure(outcome)) this.broke(head, body.error, outcome);
@@ -162,6 +169,7 @@ export class HttpAttempt implements Watcher {
     const stated = contain('outcome', () => outcomeOfAbort(reason)) ?? CANCELLED;
     const outcome: Outcome = isSocketTimeout ? { kind: 'timeout' } : stated;
     const forMs = systemClock.nowMs() - this.tried.startedAtMs;
+    // A call's first quick abort may only be a lost race, so other calls are not given its timeout.
     const isTimeout = isFailure(outcome) || forMs >= SURE_TIMEOUT_MS || this.tried.call.wasAborted;
     const failure = (): HttpFailure =>
       isFailure(stated) && !by

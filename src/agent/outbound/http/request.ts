@@ -222,7 +222,6 @@ export function beginHttp(request: HttpRequest, frame: Frame, options?: HttpOpti
     const described = new OutboundHttpRequest(request, frame, options);
     return beginTry(described, isHandshake ? frameOfHandshake(frame) : frame);
   } catch (error) {
-    reportFault('begin', error);
-    return undefined;
+    return reportFault('begin', error);
   }
 }

@@ -11,9 +11,9 @@ import { methodAttributes, spanNameOf } from '../../telemetry/http-method.js';
 import { sentryWritesTraceparent } from '../../telemetry/other-tracers.js';
 import { redactTarget } from '../../telemetry/redact.js';
 import {
+  type AnySpan,
   followHeaders,
   markFailed,
-  type Span,
   startSpan,
   type TraceContext,
   traceHeadersOf,
@@ -33,21 +33,23 @@ export class HttpSpan {
   private awaitsTraceparent = false;
 
   private constructor(
-    private readonly span: Span,
+    private readonly span: AnySpan,
     /** Only a span that the agent started has this. */
     private readonly ours?: { context: TraceContext; request: HttpRequest; frame: Frame },
   ) {}
 
   /** Undefined with tracing off. */
   static start(request: HttpRequest, frame: Frame): HttpSpan | undefined {
-    return contain('span', () => {
+    try {
       const options = { kind: SPAN_KIND.client, attributes: () => attributesOf(request) };
       const started = startSpan(spanNameOf(request.method), options, frame);
       return started && new HttpSpan(started.span, { context: started.context, request, frame });
-    });
+    } catch (error) {
+      return reportFault('span', error);
+    }
   }
 
-  static borrow(span: Span): HttpSpan {
+  static borrow(span: AnySpan): HttpSpan {
     return new HttpSpan(span);
   }
 
@@ -59,12 +61,14 @@ export class HttpSpan {
 
   /** The headers to add, once every other tracer has added its own. `header` reads those that are to be sent. */
   headersBeside(header: HeaderReader): Record<string, string> | undefined {
-    return contain('span', () => {
-      if (!this.ours) return undefined;
+    if (!this.ours) return undefined;
+    try {
       const { context, request, frame } = this.ours;
       const headBytes = request.path.length + sizeOfHeaders(request.headers());
       return addable(traceHeadersOf(context, headBytes, header, frame), header);
-    });
+    } catch (error) {
+      return reportFault('span', error);
+    }
   }
 
   describe(tried: Try, { method, header }: HttpRequest): void {

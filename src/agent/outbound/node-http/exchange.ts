@@ -63,8 +63,15 @@ export class Exchange {
     // With `Expect: 100-continue` the body comes only after the server answers, so its length stands in for it.
     if (request.headersSent && http.header('expect')) this.http.content = http.header('content-length');
     if (this.http.content !== undefined || !mayBeRepeat(identityOf(http), frame)) return !this.begin(connect);
-    // Whether it is a repeat depends on its body and on headers that are not set yet, so the decision waits for them.
-    // If the try could be denied, the connection waits too.
+    return this.beginOnceWritten(connect);
+  }
+
+  /**
+   * Whether a request is a repeat depends on its body and on headers that are not set yet, so the decision waits for
+   * them. Gives whether the connection must wait too, as it must if the try could be denied.
+   */
+  private beginOnceWritten(connect: () => void): boolean {
+    const { request, http } = this;
     const { mode, guard } = dependencyOf(http);
     const mustWait = mode === 'protect' || guard.stopsRetries;
     if (mustWait) this.watchTimeout();
@@ -110,7 +117,10 @@ export class Exchange {
     if (this.silence) this.fail(reason);
     else if (attempt?.tried.isHeld) this.endUnsent(attempt, reason);
     else if (responseBody) responseBody.cut(this.sawTimeout ? socketTimeout() : timeoutIn(reason));
-    else attempt?.aborted(reason, this.sawTimeout ? 'socket-timeout' : undefined);
+    else if (attempt) {
+      this.http.detach();
+      attempt.aborted(reason, this.sawTimeout ? 'socket-timeout' : undefined);
+    }
   }
 
   onEvent(event: unknown, value: unknown): void {
@@ -121,7 +131,7 @@ export class Exchange {
     else if (event === 'error') {
       this.http.detach();
       attempt.failed(value);
-    } else if (event === 'close') attempt.aborted(undefined);
+    } else if (event === 'close' && !responseBody) attempt.aborted(undefined);
     else if (event === 'response' || event === 'upgrade' || event === 'connect') {
       const response = value as WatchedResponse;
       const { statusCode = 0, statusMessage, rawHeaders } = response;

@@ -2,11 +2,12 @@
 // importing those modules leads to. A ClientRequest belongs to its caller, so it is gated and never re-sent.
 import http, { type ClientRequest, type RequestOptions } from 'node:http';
 import type { Socket } from 'node:net';
-import { beforeEachCall, disguise } from '../../before-call.js';
-import { contain } from '../../faults.js';
+import { beforeEachCall } from '../../before-call.js';
+import { contain, reportFault } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
 import { isExporting } from '../../telemetry/host.js';
 import { isUpload } from '../../telemetry/other-tracers.js';
+import { wrap } from '../../wrap.js';
 import type { ResponseBody } from '../http/response.js';
 import { BODY, Exchange, timeoutIn, type WatchedResponse } from './exchange.js';
 import { findingSocket, isAgentsTunnel } from './tunnels.js';
@@ -14,9 +15,10 @@ import { findingSocket, isAgentsTunnel } from './tunnels.js';
 /** It also shows that a request has been seen, when one agent hands it to another. */
 const EXCHANGE = Symbol('stormgauge.exchange');
 type Request = ClientRequest & { [EXCHANGE]?: Exchange };
+type Options = RequestOptions & { secureEndpoint?: boolean };
 
 interface Agent {
-  addRequest(request: Request, options: RequestOptions & { secureEndpoint?: boolean }): void;
+  addRequest(request: Request, options: Options): void;
 }
 
 export function installNodeHttp(): void {
@@ -53,44 +55,60 @@ export function patchTunnel(tunnel: { httpOverHttp(): Agent }): void {
 }
 
 function patch(prototype: Agent): void {
-  const original = prototype.addRequest;
-  const addRequest: Agent['addRequest'] = function (this: Agent, ...args) {
-    const { 0: request, 1: options } = args;
-    const isHeld = contain('node-http', () => {
-      const frame = currentFrame();
-      if (!isNewCall(request, frame)) return false;
-      request[EXCHANGE] = new Exchange(request, options, frame);
-      // Proxy agents detect HTTPS by looking for `node:https` on the stack. After a hold it is not there, and they
-      // would send in plain text, so they are told explicitly.
-      const connectLater = () =>
-        findingSocket(original, this, [
-          request,
-          { secureEndpoint: request.protocol === 'https:', ...options },
-        ]);
-      return request[EXCHANGE].open(connectLater);
-    });
-    if (!isHeld) findingSocket(original, this, args);
-  };
-  prototype.addRequest = disguise(addRequest, original);
+  wrap(
+    prototype,
+    'addRequest',
+    (original) =>
+      function (this: Agent, ...args) {
+        if (!isStopped(original, this, args[0], args[1])) findingSocket(original, this, args);
+      },
+  );
+}
+
+/** Whether the request is held or denied, and so must not be given to its agent now. */
+function isStopped(addRequest: Agent['addRequest'], agent: Agent, request: Request, options: Options) {
+  try {
+    const frame = currentFrame();
+    if (!isNewCall(request, frame)) return false;
+    request[EXCHANGE] = new Exchange(request, options, frame);
+    // Proxy agents detect HTTPS by looking for `node:https` on the stack. After a hold it is not there, and they
+    // would send in plain text, so they are told explicitly.
+    const connectLater = () =>
+      findingSocket(addRequest, agent, [
+        request,
+        { secureEndpoint: request.protocol === 'https:', ...options },
+      ]);
+    return request[EXCHANGE].open(connectLater);
+  } catch (error) {
+    return reportFault('node-http', error);
+  }
 }
 
 /** A request with a `createConnection` of its own, as `ws` makes, asks no agent. It is first seen as it gets its socket. */
 function patchAgentless(prototype: Request): void {
-  const original = prototype.onSocket;
-  function onSocket(this: Request, ...args: [socket: Socket]) {
-    const socket = args[0];
-    if (this[EXCHANGE]) return original.apply(this, args);
-    const open = () => {
-      const frame = currentFrame();
-      if (!isNewCall(this, frame)) return false;
-      const stated = /:(\d+)$/.exec(String(this.getHeader('host')))?.[1];
-      this[EXCHANGE] = new Exchange(this, { port: stated ?? (this.protocol === 'https:' ? 443 : 80) }, frame);
-      return this[EXCHANGE].openOn(socket);
-    };
-    const isDenied = socket && !Reflect.get(this, 'agent') && contain('node-http', open);
-    if (!isDenied) original.apply(this, args);
-  }
-  prototype.onSocket = disguise(onSocket, original);
+  wrap(
+    prototype,
+    'onSocket',
+    (original) =>
+      function (this: Request, ...args) {
+        const socket = args[0];
+        const isAgentless = socket && !this[EXCHANGE] && !Reflect.get(this, 'agent');
+        if (!(isAgentless && contain('node-http', () => isDeniedOn(socket, this))))
+          original.apply(this, args);
+      },
+  );
+}
+
+function isDeniedOn(socket: Socket, request: Request): boolean {
+  const frame = currentFrame();
+  if (!isNewCall(request, frame)) return false;
+  const stated = /:(\d+)$/.exec(String(request.getHeader('host')))?.[1];
+  request[EXCHANGE] = new Exchange(
+    request,
+    { port: stated ?? (request.protocol === 'https:' ? 443 : 80) },
+    frame,
+  );
+  return request[EXCHANGE].openOn(socket);
 }
 
 function isNewCall(request: Request, frame: Frame): boolean {

@@ -31,7 +31,7 @@ type Marked = DispatchOptions & { [DISPATCHED]?: Within };
 
 /** A property, since a composed dispatcher is a proxy of the one that holds the requests. */
 const HELD = Symbol('held');
-export type Holder = object & { [HELD]?: Set<Try> };
+type Holder = object & { [HELD]?: Set<Try> };
 
 /** A dispatcher that is closing takes no new request, and finishes those that it has. */
 export function releaseHeld(dispatcher: Holder): void {

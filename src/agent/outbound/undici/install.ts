@@ -1,15 +1,13 @@
 // undici used directly. Agent, Pool and Client share one `dispatch`, which lies below every interceptor and the
 // RetryAgent, so each of their attempts passes through it.
-import { disguise } from '../../before-call.js';
 import { contain } from '../../faults.js';
+import { watch, wrap } from '../../wrap.js';
 import { type Dispatch, prepareDispatch, releaseHeld } from './dispatch.js';
 import { type Handler, isHandler } from './handler.js';
 import type { DispatchOptions } from './request.js';
 
 interface Dispatcher {
   dispatch(options: DispatchOptions, handler: Handler): boolean;
-  close(...args: unknown[]): unknown;
-  destroy(...args: unknown[]): unknown;
 }
 
 /** From undici 8, and so Node 26, the first holds only a wrapper that hides the Agent in the second. */
@@ -31,23 +29,19 @@ export function patchGlobalDispatcher(): void {
 function patch(prototype: Dispatcher): void {
   if (patched.has(prototype)) return;
   patched.add(prototype);
-  const { dispatch } = prototype;
-  prototype.dispatch = function (options, handler) {
-    const send: Dispatch = (...args) => dispatch.apply(this, args);
-    const governed = contain('undici', () =>
-      typeof options === 'object' && options && isHandler(handler)
-        ? prepareDispatch(this, options, handler)
-        : undefined,
-    );
-    return governed ? governed(send) : send(options, handler);
-  };
-  disguise(prototype.dispatch, dispatch);
-  for (const name of ['close', 'destroy'] as const) {
-    const original = prototype[name];
-    prototype[name] = function (...args) {
-      contain('undici', () => releaseHeld(this));
-      return original.apply(this, args);
-    };
-    disguise(prototype[name], original);
-  }
+  wrap(
+    prototype,
+    'dispatch',
+    (dispatch) =>
+      function (this: Dispatcher, options, handler) {
+        const send: Dispatch = (...args) => dispatch.apply(this, args);
+        const governed = contain('undici', () =>
+          typeof options === 'object' && options && isHandler(handler)
+            ? prepareDispatch(this, options, handler)
+            : undefined,
+        );
+        return governed ? governed(send) : send(options, handler);
+      },
+  );
+  for (const name of ['close', 'destroy']) watch('undici', prototype, name, releaseHeld);
 }

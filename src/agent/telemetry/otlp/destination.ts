@@ -5,7 +5,7 @@ import { VERSION } from '../../version.js';
 import { messageOf, warnOnce } from '../../warn.js';
 import { otelVariablesAreTheirs } from '../host.js';
 
-export type Signal = 'traces' | 'metrics';
+export type OtlpSignal = 'traces' | 'metrics';
 
 const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'] as const;
 const GRPC_PATHS = {
@@ -16,7 +16,7 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 
 /** Plain data, so that it can be handed to another thread. */
 export interface Destination {
-  readonly signal: Signal;
+  readonly signal: OtlpSignal;
   /** The variable that sets its address. */
   readonly variable: string;
   readonly protocol: (typeof PROTOCOLS)[number];
@@ -40,7 +40,7 @@ interface Variable {
 type Variables = (suffix: string) => Variable;
 
 /** The signal's own variable if it is set, and otherwise the one for all signals. */
-function variablesOf(signal: Signal, env: NodeJS.ProcessEnv): Variables {
+function variablesOf(signal: OtlpSignal, env: NodeJS.ProcessEnv): Variables {
   return (suffix) => {
     const forSignal = `OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_${suffix}`;
     const name = env[forSignal]?.trim() ? forSignal : `OTEL_EXPORTER_OTLP_${suffix}`;
@@ -59,14 +59,14 @@ function checkedUrl(name: string, text: string, example: string): URL {
   throw new Error(`${name} is not an HTTP URL, such as ${example}`);
 }
 
-function httpAddress(signal: Signal, { name, value = 'http://localhost:4318', isForSignal }: Variable) {
+function httpAddress(signal: OtlpSignal, { name, value = 'http://localhost:4318', isForSignal }: Variable) {
   const url = checkedUrl(name, value, 'http://collector:4318');
   if (!isForSignal) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/${signal}`;
   return { url: url.href, socketPath: undefined };
 }
 
 function grpcAddress(
-  signal: Signal,
+  signal: OtlpSignal,
   { name, value = 'http://localhost:4317' }: Variable,
   insecure: Variable,
 ) {
@@ -76,7 +76,7 @@ function grpcAddress(
   return { url: checkedUrl(name, origin, 'http://collector:4317').origin + GRPC_PATHS[signal], socketPath };
 }
 
-function givenHeaders(signal: Signal, env: NodeJS.ProcessEnv): [string, string][] {
+function givenHeaders(signal: OtlpSignal, env: NodeJS.ProcessEnv): [string, string][] {
   const core = () => require('@opentelemetry/core') as typeof import('@opentelemetry/core');
   return ['', `${signal.toUpperCase()}_`]
     .flatMap((infix) => env[`OTEL_EXPORTER_OTLP_${infix}HEADERS`] || [])
@@ -92,7 +92,7 @@ function fileNamedBy({ name, value }: Variable): string | undefined {
   }
 }
 
-function destinationAt(signal: Signal, endpoint: Variable, env: NodeJS.ProcessEnv): Destination {
+function destinationAt(signal: OtlpSignal, endpoint: Variable, env: NodeJS.ProcessEnv): Destination {
   const variable = variablesOf(signal, env);
   const protocol = protocolOf(variable('PROTOCOL'));
   const isGrpc = protocol === 'grpc';
@@ -157,14 +157,14 @@ function readCollectorDestination(url: string): Destination {
  * Where the agent sends a signal first of all. Throws for settings that cannot be followed. `baseUrl` takes the
  * place of whichever variable sets the address.
  */
-export function readDestination(signal: Signal, baseUrl?: string): Destination {
+export function readDestination(signal: OtlpSignal, baseUrl?: string): Destination {
   const collectorUrl = signal === 'traces' && process.env.STORMGAUGE_COLLECTOR_URL?.trim();
   if (collectorUrl) return readCollectorDestination(baseUrl ?? collectorUrl);
   return readOtlpDestination(signal, baseUrl);
 }
 
 /** As `readDestination`, from OpenTelemetry's variables alone. */
-export function readOtlpDestination(signal: Signal, baseUrl?: string): Destination {
+export function readOtlpDestination(signal: OtlpSignal, baseUrl?: string): Destination {
   const endpoint = baseUrl
     ? { name: baseUrl, value: baseUrl, isForSignal: false }
     : variablesOf(signal, process.env)('ENDPOINT');
@@ -172,7 +172,7 @@ export function readOtlpDestination(signal: Signal, baseUrl?: string): Destinati
 }
 
 /** Undefined, after a warning, for settings that cannot be followed: no other address is used in their place. */
-export function destinationOf(signal: Signal, read = readDestination): Destination | undefined {
+export function destinationOf(signal: OtlpSignal, read = readDestination): Destination | undefined {
   try {
     return read(signal);
   } catch (error) {

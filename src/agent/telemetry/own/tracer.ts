@@ -6,7 +6,7 @@ import { SPAN_KIND } from '../api.js';
 import { hasOtherTracer, hostHasSdk, hostSpan } from '../host.js';
 import { onHostSpan } from '../host-instrumentation.js';
 import { otherTracers, type SpanIds } from '../other-tracers.js';
-import type { SpanOptions, Started, TraceContext } from '../span.js';
+import { attributesIn, type SpanOptions, type Started, type TraceContext } from '../span.js';
 import { numberIn } from '../variables.js';
 import { startExporters } from './exporters.js';
 import { formatsFromEnvironment } from './propagation.js';
@@ -69,9 +69,9 @@ export class OwnTracer {
   }
 
   private read(headers: object): Carried {
-    const carried = {};
+    const carried: Carried = {};
     for (const format of this.formats) format.read(headers as Record<string, unknown>, carried);
-    return carried;
+    return carried.parent || carried.baggage || carried.context ? carried : NOTHING_CARRIED;
   }
 
   private startRoot(name: string, options: SpanOptions, carried: Carried): Started {
@@ -84,12 +84,12 @@ export class OwnTracer {
   }
 }
 
-function described(span: OwnSpan, { attributes }: SpanOptions): Started {
+function described(span: OwnSpan, options: SpanOptions): Started {
   // An instrumentation that runs outside our hook has made its span for the same call the active one.
   const twin = hostHasSdk() ? hostSpan() : undefined;
   if (twin?.isRecording() && (twin as { kind?: number }).kind === span.kind)
     span.shareIds(twin.spanContext(), twin);
-  if (span.isRecording()) span.setAttributes(typeof attributes === 'function' ? attributes() : attributes);
+  if (span.isRecording()) span.setAttributes(attributesIn(options));
   return { span, context: span };
 }
 
