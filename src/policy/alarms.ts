@@ -4,14 +4,14 @@
  */
 import type { Clock } from './clock.js';
 
-/** Its owner is the alarm, so that setting one allocates nothing. */
+/** The object that needs waking implements this itself, so setting an alarm allocates nothing. */
 export interface Alarm {
   readonly ringsAtMs: number;
   /** Runs in no particular async context. */
   ring(): void;
   earlier: Alarm | undefined;
   later: Alarm | undefined;
-  /** Only on an alarm that is due before the last in the queue, which has a timer of its own. */
+  /** The queue is in order of time. An alarm that is due before the last one stays out of it, and has this timer. */
   timer: unknown;
 }
 

@@ -12,7 +12,7 @@ export interface Attempt {
 
 export type AttemptResult<T = unknown> = { readonly value: T } | { readonly error: unknown };
 
-/** A signal costs several times the rest of a call, so it is made only when read. */
+/** An AbortSignal costs several times the rest of a call, so it is made only when the function reads it. */
 export class LazyAttempt implements Attempt {
   #controller: AbortController | undefined;
 

@@ -1,4 +1,4 @@
-/** A breaker that is configured, and the only owner of its transitions. */
+/** The classic circuit breaker, used only when the `breaker` setting asks for one. By default `credit.ts` does its job. */
 import { BREAKER_STATES, type BreakerState } from '../conventions/reasons.js';
 import { FailureWindow, type WindowSettings } from './failure-window.js';
 import { isFailure, type Outcome } from './outcome.js';

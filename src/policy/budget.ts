@@ -5,7 +5,7 @@
 
 export type BudgetSettings =
   | { type: 'off' }
-  /** For one dependency this is its credit: see `credit.ts`. Across dependencies, any success fills the bucket. */
+  /** For one dependency, `credit.ts` stands in for this bucket. As an overall budget, any success refills it. */
   | { type: 'adaptive'; tokens: number }
   /** Retries stay within a share of calls or of successes, after a reserve of `tokens`. */
   | { type: 'ratio'; ratio: number; of: 'calls' | 'successes'; tokens: number }

@@ -50,11 +50,11 @@ export class Call implements TryFacts, Waiter {
   private held: Held | undefined = undefined;
   /** An attempt that the guard was not told of has no permit. */
   private inFlight: Permit | 'ungoverned' | undefined = undefined;
-  /** Holds that ran out the try's time. To a retry loop, each was an attempt. */
+  /** Tries that timed out while they were held. They were never sent, but each counts against `retry.attempts`. */
   private abandonedHolds = 0;
   /** When the last try ended, whether it was sent or not. */
   private endedAtMs: number | undefined = undefined;
-  /** When the last try that was told not to retry was made. */
+  /** When the last try began, if it was answered with `x-should-retry: false`. */
   private toldAtMs: number | undefined = undefined;
   private plannedWaitMs = 0;
   private hashedTraits: HashedTraits | undefined = undefined;
@@ -143,8 +143,8 @@ export class Call implements TryFacts, Waiter {
   }
 
   /**
-   * `isCallersFault`: the caller's own haste may be the cause, so the dependency does not answer for it.
-   * `stalledMs`: how long this process stood still during the try.
+   * `isCallersFault`: the caller aborted or had a short deadline, so the dependency is not blamed.
+   * `stalledMs`: how long this process's event loop was blocked during the try.
    */
   end(outcome: Outcome, nowMs: number, isCallersFault = false, stalledMs = 0): void {
     const { inFlight, caller } = this;
@@ -188,7 +188,10 @@ export class Call implements TryFacts, Waiter {
     return this.startedAtMs + this.guard.settings.deadlineMs;
   }
 
-  /** When a try's time is up, its answer may lie unread behind this process's own stall. The limit is extended by that, once. */
+  /**
+   * Extra time for a try that is about to time out. If the event loop was blocked, the answer may have arrived and not
+   * yet been read. The try then gets as long again as the block lasted, once.
+   */
   graceMs(stalledMs: number, nowMs: number): number {
     return Math.min(stalledMs, this.guard.settings.timeoutMs, this.deadlineAtMs - nowMs);
   }

@@ -21,7 +21,7 @@ export interface CallerOptions {
 /** A call that begins this long after its caller has gone is a poller's, or other work that outlives the request. */
 const OUTLIVES_AFTER_MS = 1000;
 
-/** A caller's own credit runs from minus this to this. A failure spends one, and a success earns ten. */
+/** A caller's balance stays between −100 and 100. Each failed attempt takes 1 from it, and each success adds 10. */
 const OWN_CREDIT = 100;
 
 export class Caller {
@@ -35,8 +35,8 @@ export class Caller {
   readonly isRetry: boolean;
   hasWritten = false;
   /**
-   * Over nine in ten of its many attempts fail, though some succeed. One success in twenty is worth retrying for
-   * users who need one call each, but it will never complete a request that needs thousands.
+   * Over 90% of this caller's many attempts fail, though some succeed. At 5% success, retries still serve a request
+   * that needs one call, but they will never complete one that needs thousands.
    */
   isFanOutFailing = false;
   private credit = OWN_CREDIT;
@@ -60,7 +60,7 @@ export class Caller {
     others.idle++;
   }
 
-  /** A hold would keep its locks, or a pooled connection. */
+  /** Calls in a transaction are never held, since the wait would keep its locks and its pooled connection. */
   get inTransaction(): boolean {
     return false;
   }
@@ -87,12 +87,18 @@ export class Caller {
     if (this.openCalls === 0) this.others.idle--;
   }
 
-  /** A hop keeps back `reserve` of its caller's whole wait. A share of only the time that is left would never end the wait. */
+  /**
+   * The deadline, less `reserve` × the caller's whole timeout, which leaves this service time to answer. A share of the
+   * time that is left would shrink as the deadline nears, and never be reached.
+   */
   usableDeadlineAtMs(reserve: number): number {
     return this.startedAtMs + (this.deadlineAtMs - this.startedAtMs) * (1 - reserve);
   }
 
-  /** Why nobody wants a call retried, if that is so. Work that has written must not be left half done. */
+  /**
+   * Why a call's retries are no longer wanted: its caller has hung up, or is past its deadline. A caller that has
+   * written something keeps its retries, so that its work is not left half done.
+   */
   goneReason(
     reserve: number,
     callStartedAtMs: number,
@@ -110,7 +116,10 @@ export class Caller {
   }
 }
 
-/** What the next hop is told. A deadline that no longer binds this hop must not stop that one. */
+/**
+ * The timeout to send to the next hop. The inherited one is left out once it has passed or the caller has written,
+ * since this service then carries on, and the next must not refuse it.
+ */
 export function statedTimeoutMs(caller: Caller | undefined, ownMs: number, inheritedMs: number): number {
   return inheritedMs > 0 && !caller?.hasWritten ? Math.min(ownMs, inheritedMs) : ownMs;
 }

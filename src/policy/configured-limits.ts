@@ -1,4 +1,4 @@
-/** What stops a try with no need of fresh evidence: a breaker or a budget that is configured, or the fleet's verdict. */
+/** The limits that apply beside the credit: a configured breaker or budget, and an outage that the collector reports. */
 import type { DenialReason } from '../conventions/reasons.js';
 import { Budget } from './budget.js';
 import type { Credit } from './credit.js';

@@ -16,11 +16,14 @@ import type { TryFacts } from './try.js';
 
 const EARNING = 50;
 const MOST_CREDIT = 200;
-/** An instance that calls seldom would take minutes to spend its credit. This many failures over this long count as none left. */
+/**
+ * An instance with little traffic would take minutes to spend its credit. So 5 failures in a row, over more than 4 s,
+ * count as no credit left.
+ */
 const SLOW_OUTAGE_FAILURES = 5;
 const SLOW_OUTAGE_MS = 4000;
 
-/** A failure is evidence for half a second, or for this share of the outage's age. */
+/** Tries are denied only while the last failure is fresh: for max(500 ms, 0.1 × the outage's age) after it. */
 const FRESH_MS = 500;
 const SHARE_OF_AGE = 0.1;
 /**
@@ -39,8 +42,9 @@ interface Run {
   readonly sinceMs: number;
   readonly tenants: FailingTenants;
   /**
-   * Attempts that fail together, as on a restart, are one event and no outage. `none`: nothing has been sent since the
-   * first failure. `awaited`: something has. `found`: that has failed too, or the route was already short of credit.
+   * Whether the run is an outage. Attempts that fail together, as on a restart, are not. `none`: nothing has been sent
+   * since the first failure. `awaited`: an attempt has been sent since. `found`: that attempt has failed too, or the
+   * route was already short of credit.
    */
   proof: 'none' | 'awaited' | 'found';
   /** The last request that succeeded meanwhile, and was taken for another tenant's. */
@@ -51,12 +55,12 @@ export class Credit {
   /** The last failure. It stays known after the run has ended. */
   last = { kind: 'error' as FailureKind, sentAtMs: -Infinity, atMs: -Infinity };
   timedOutAtMs = -Infinity;
-  /** The last request that gave up on this route was served without it, as with a cache. */
+  /** The last inbound request whose call to this route failed was served anyway, as when the route is a cache. */
   isOptional = false;
   private balance: number;
   private run: Run | undefined = undefined;
   private sentAtMs = -Infinity;
-  /** From then on the last failure is no evidence, however recent. */
+  /** From this time on, the last failure does not count as fresh, so tries are sent. */
   private doubtedFromMs = Infinity;
   /** The tries that were held or denied since the last one was sent, and the new calls among them. */
   private refusedTries = 0;
@@ -76,8 +80,9 @@ export class Credit {
   }
 
   /**
-   * The balance, but at least 1 until the run is proven and older than (a success's latency − the last failure's).
-   * Errors often come back sooner than successes, so the first answers of a brownout can all be errors.
+   * The balance, but at least 1 until the run is known to be an outage and is older than (a success's latency − the
+   * last failure's). Errors often come back sooner than successes, so the first answers of a brownout can all be
+   * errors.
    */
   tokens(successTakesMs: number, nowMs: number): number {
     const { run, balance, last } = this;
@@ -93,7 +98,7 @@ export class Credit {
     return nowMs - this.last.atMs <= Math.max(FRESH_MS, SHARE_OF_AGE * (nowMs - this.failingSinceMs));
   }
 
-  /** The next failure lifts the doubt. */
+  /** Stops treating the last failure as fresh from `atMs`, until another failure comes. */
   doubtFrom(atMs: number): void {
     this.doubtedFromMs = Math.min(this.doubtedFromMs, atMs);
   }
@@ -130,7 +135,8 @@ export class Credit {
 
   succeeded(attempt: TryFacts): void {
     const { run } = this;
-    // Only a trait on which all the failures agree is reason enough to set a success aside.
+    // A success for another tenant does not end the failing tenant's outage. That takes a trait with one value in every
+    // failure, and another value in this success.
     if (run?.tenants.excludes(attempt, 1)) run.otherSuccess = { traits: attempt.traits };
     else this.earn(attempt.isExtra);
   }
@@ -154,7 +160,8 @@ export class Credit {
 
   private earn(isExtra: boolean): void {
     const { balance, resting } = this;
-    // A retry that succeeds, or a success with no credit left, shows a brownout. A long run of failures is then only bad luck.
+    // Only a brownout earns more than the resting credit. Its signs are a retry that succeeds, or a success with no
+    // credit left. In a brownout, long runs of failures come by chance, and must not be taken for an outage.
     const ceiling = isExtra || balance === 0 ? MOST_CREDIT : balance;
     this.balance = Math.min(balance + EARNING, Math.max(resting, ceiling));
     this.run = undefined;

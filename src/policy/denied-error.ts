@@ -46,7 +46,7 @@ export class DeniedError extends Error {
     this.stormgauge = { dependency, reason, setting };
   }
 
-  /** The AWS SDK gives up on an error that lacks this, though its loop might outlast the fault. */
+  /** The AWS SDK retries only errors that have this field. Its later attempts may come after the fault, and succeed. */
   get $retryable(): object {
     return {};
   }

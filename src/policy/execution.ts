@@ -220,7 +220,8 @@ export class Execution<T> implements Owner, Alarm {
 
   private interrupted(error: unknown): Promise<T> {
     if (this.options.signal?.aborted) throw error;
-    // A timer can fire a little early, which must not leave room for a sliver of a retry.
+    // If the deadline ended this attempt, no retry may follow. A timer can fire just before the deadline, so the plan
+    // is given one that has already passed.
     return this.retry(
       { error },
       TIMEOUT,

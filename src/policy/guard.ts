@@ -46,7 +46,7 @@ export interface Permit extends Flight {
 
 /** A denial waits as long as the failure that it repeats took, unless that was under this. */
 const QUICK_MS = 50;
-/** A shorter gap between tries is the event loop's lag. Such a loop does not back off, so the agent adds no wait to it. */
+/** A shorter gap between two tries is only event loop lag. That retry loop has no backoff, so its retries are not held. */
 const SHORTEST_BACKOFF_MS = 15;
 /** A hold lasts this much longer than the application's timeout, so that its own timer ends it with the error that it expects. */
 const TIMER_SLACK_MS = 50;
@@ -54,7 +54,10 @@ const TIMER_SLACK_MS = 50;
 const LONGEST_SLOW_PROBE_GAP_MS = 500;
 /** A try that cannot queue, such as a write, is denied by a full limit only once the overload has lasted this long. */
 const LASTING_OVERLOAD_MS = 4000;
-/** Callers are told not to retry only after this long. Obeying costs them 500 ms of retries, which in a short outage serve users. */
+/**
+ * Callers are sent `x-should-retry: false` only once an outage is this old. The header stops their retries for 500 ms,
+ * and in a short outage those retries would have succeeded.
+ */
 const LONG_OUTAGE_MS = 20_000;
 
 export class Guard {
@@ -140,7 +143,10 @@ export class Guard {
     if (this.queue.size > 0) this.queue.review(nowMs);
   }
 
-  /** "Do not retry" spends no credit: it speaks of one request, or of a hop further down that has its own. */
+  /**
+   * A failure with `x-should-retry: false` spends no credit. It is about that one request, or about a hop further down,
+   * which has its own credit.
+   */
   failed(attempt: TryFacts, { kind, final }: Failure, sentAtMs: number, nowMs: number): void {
     if (!final) this.credits.forFailure(attempt.request.route, nowMs).failed(attempt, kind, sentAtMs, nowMs);
   }
@@ -152,7 +158,10 @@ export class Guard {
     this.queue.remove(attempt);
   }
 
-  /** A request has ended with a call to this route still failed. */
+  /**
+   * An inbound request has ended while its call to this route had failed. If it was served anyway, the route is
+   * optional.
+   */
   givenUp(route: string, wasServed: boolean, nowMs: number): void {
     const credit = this.credits.of(route, nowMs);
     if (credit) credit.isOptional = wasServed;
@@ -181,7 +190,7 @@ export class Guard {
     return tokens.length > 0 ? Math.min(...tokens) : credits.resting;
   }
 
-  /** The default breaker is the credit: it is open while first attempts can be denied for want of any. */
+  /** With no configured breaker, the state is derived from the credit: open while the credit is spent. */
   breakerState(nowMs: number, route?: string): BreakerState {
     if (this.configured.breakers) return this.configured.breakers.state(nowMs, route);
     if (this.settings.breaker === 'off' || this.credits.isEmpty) return 'closed';
@@ -195,7 +204,7 @@ export class Guard {
     return this.configured.budget?.tokens(nowMs) ?? this.credit(nowMs, route);
   }
 
-  /** A request works out its route only when asked, which healthy calls are spared. */
+  /** Reading `request.route` costs a regular expression, so it is not read while no route is failing. */
   private creditOf({ request }: TryFacts, nowMs: number): Credit | undefined {
     return this.credits.isEmpty ? undefined : this.credits.of(request.route, nowMs);
   }
@@ -214,7 +223,10 @@ export class Guard {
     return credit.isFresh(nowMs) ? 'open' : 'half-open';
   }
 
-  /** In order: nothing is in the way, a probe is due, the evidence is stale, the try can wait, or it is denied. */
+  /**
+   * The credit and the limit decide. The try is sent if neither objects, if a probe is due, or if the last failure is
+   * stale. Otherwise it is held if it can wait, and denied if it cannot.
+   */
   private decideByEvidence(attempt: TryFacts, credit: Credit, nowMs: number): Verdict {
     const { limit } = this;
     const creditReason = this.creditReason(attempt, credit);
@@ -239,11 +251,12 @@ export class Guard {
       // An ordered read cannot wait here. Its first attempt waits in its driver's own queue, and may yet succeed.
       if (!attempt.isExtra) return SEND;
     }
-    // An answer that took longer than the last timeout shows that callers differ in how long they wait. A try that is
-    // still wanted after that timeout belongs to a patient caller, and would succeed.
+    // If a recent success took longer than the last timeout, callers differ in their timeouts. A held try that is still
+    // wanted after the short timeout has a long one, and would succeed, so it is sent.
     const hasOutlivedHold = !isFailingQuickly && nowMs - attempt.askedAtMs >= waitMs;
     if (hasOutlivedHold && limit.latestMs > limit.timeoutMs) return SEND;
-    // The try cannot wait, or has waited in vain. A full limit alone is weak evidence, and denies only if it has lasted.
+    // The try cannot wait, or its wait is over. A full limit with credit left denies it only in a lasting overload, or
+    // on a failing optional route.
     const mayDeny =
       isSpent || nowMs - limit.sinceMs > LASTING_OVERLOAD_MS || (credit.isOptional && credit.isFailing);
     return mayDeny && isFresh ? { action: 'deny', reason, isForFailure: true } : SEND;
@@ -255,7 +268,10 @@ export class Guard {
     return credit.isFailing && credit.isFresh(nowMs) && !credit.isProbeDue(attempt, 0, nowMs);
   }
 
-  /** The setting under which the credit and the limit govern this try, if one does. A 429 stops only retries. */
+  /**
+   * The reason that a denial of this try would give, or undefined if the settings let the credit and the limit deny
+   * nothing. After a 429, only retries are denied.
+   */
   private creditReason({ isRetry, isExtra }: TryFacts, { last }: Credit): DenialReason | undefined {
     const { breaker, budget } = this.settings;
     const isThrottled = last.kind === 'throttled';
@@ -267,7 +283,7 @@ export class Guard {
     return credit.tokens(this.limit.latestMs, nowMs) === 0;
   }
 
-  /** Sent now, a held try would time out in flight, and the dependency would do its work for nobody. */
+  /** Whether a held try has too little time left. It would time out in flight, and the dependency's work be wasted. */
   private isTooLate(attempt: TryFacts, credit: Credit, nowMs: number): boolean {
     const { latestMs, timeoutMs } = this.limit;
     if (!attempt.isHeld || credit.last.kind !== 'timeout') return false;
@@ -285,13 +301,19 @@ export class Guard {
     return tookMs < QUICK_MS ? 0 : tookMs;
   }
 
-  /** A retry takes the next probe's answer. The wait is max(a failure's time, min(250 ms, the loop's last backoff)). */
+  /**
+   * How long a try is held while the route fails quickly: as long as the last failure took. A retry also waits for the
+   * next probe's answer, for min(250 ms, its loop's last backoff).
+   */
   private answerWaitMs({ isRetry, askedAtMs, backoffMs }: TryFacts, credit: Credit): number {
     const awaitsProbe = isRetry && backoffMs >= SHORTEST_BACKOFF_MS && credit.last.sentAtMs < askedAtMs;
     return Math.max(this.failureTakesMs(credit), awaitsProbe ? Math.min(PROBE_GAP_MS, backoffMs) : 0);
   }
 
-  /** Nothing waits for an optional route that is failing: its request is served as soon as it has the failure. */
+  /**
+   * Whether the try may be held any longer. A try to a failing optional route, such as a cache, is not held: the
+   * application falls back as soon as it gets the failure.
+   */
   private mayStillWait(attempt: TryFacts, credit: Credit, waitMs: number, nowMs: number): boolean {
     const { hold } = this.settings;
     if (hold === 'off' || !attempt.mayWait) return false;

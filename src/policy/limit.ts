@@ -8,8 +8,8 @@
  *     timeout:  it halves, or falls to 1 if nothing was answered meanwhile. One quick answer then restores the usual.
  *
  * An attempt that a later one has overtaken was lost, not queued, as in TCP's RACK. It takes no place, and its
- * timeout leaves the limit alone. So do all timeouts for four times as long again: a dependency that loses some attempts, or
- * sleeps in a retry loop of its own, times out however few are in flight.
+ * timeout leaves the limit alone. After such a timeout, all timeouts are ignored for 4 × the timeout. A dependency that
+ * loses some attempts, or sleeps in a retry loop of its own, times out however few are in flight, so a cut would not help.
  */
 
 const TARGET_SHARE = 0.25;
@@ -46,7 +46,7 @@ export class Limit {
   quickestMs = 0;
   private quickestAtMs = -Infinity;
   private answeredAtMs: number | undefined;
-  /** The average of attempts in flight while there is no limit. */
+  /** The average number of attempts in flight while there is no limit. */
   private usual = 1;
   private cutAtMs = -Infinity;
   private lossyUntilMs = -Infinity;
@@ -109,7 +109,7 @@ export class Limit {
     this.timeoutMs = waitedMs;
     if (this.isLost(flight, nowMs)) this.lossyUntilMs = nowMs + LOSSY_FOR_TIMEOUTS * waitedMs;
     if (nowMs <= this.lossyUntilMs || nowMs - sentAtMs < this.targetMs) return;
-    // Attempts from before the last cut tell of the queue that caused it, so they do not halve the limit again.
+    // An attempt sent before the last cut waited in the queue that caused that cut. It lowers the limit by 1 only.
     if (sentAtMs <= this.cutAtMs) this.size = Math.max(1, this.size - 1);
     else {
       const isSilent = this.overtakenBeforeMs < sentAtMs - waitedMs / 2;

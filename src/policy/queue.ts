@@ -18,7 +18,7 @@ export interface Waiter {
 }
 
 const REVIEW_EVERY_MS = 10;
-/** An answer makes room for a few, so its review stops after this many tries in a row that go on waiting. */
+/** One answer frees few places, so the review after it stops once this many tries in a row go on waiting. */
 const REVIEWED_PER_ANSWER = 8;
 
 /** What is left for all the queues of a process, or of a library policy. */

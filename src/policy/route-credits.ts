@@ -1,7 +1,7 @@
 /** Chooses the credit that a request spends. Only a route that has failed lately has one, so healthy calls cost nothing. */
 import { Credit } from './credit.js';
 
-/** Further failing routes share one credit, or a dependency with a name in each path would have no end of them. */
+/** Further failing routes share one credit. Otherwise paths such as `/users/alice` would make credits without bound. */
 const MOST_FAILING_ROUTES = 32;
 const OTHER_ROUTES = Symbol('other routes');
 const FORGET_MS = 30_000;

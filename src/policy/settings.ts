@@ -21,7 +21,7 @@ export interface PolicySettings {
   };
   backoff: BackoffSettings;
   budget: BudgetSettings;
-  /** `default` leaves it to the credit. */
+  /** With `default` there is no separate breaker: the route's credit decides (`credit.ts`). */
   breaker: BreakerSettings | 'default' | 'off';
   hold: HoldSettings | 'off';
   /** For each attempt. Infinite when there is none. */

@@ -1,6 +1,6 @@
 /**
- * Whose failures are these? Nobody tells us where a request names its tenant, so every trait is tried. If a run of
- * failures shows only a few values of some trait, a request with another value belongs to another tenant.
+ * Tells one tenant's failures from an outage. The agent does not know where a request names its tenant, so it tries
+ * every trait. If all of a run's failures have `x-tenant: a`, a request with `x-tenant: b` is another tenant's.
  */
 
 /** Path segments, query values, headers or parameters, by name. */
@@ -30,7 +30,10 @@ export class FailingTenants {
     );
   }
 
-  /** Reading a request's traits is costly, so they are asked for only when there are enough failures to judge. */
+  /**
+   * Whether the request belongs to a tenant other than the failing ones. Its traits are costly to read, so they are
+   * read only when there are enough failures to judge.
+   */
   excludes(request: { readonly traits: HashedTraits }, mostTenants = MOST_TENANTS): boolean {
     const most = Math.min(mostTenants, this.failures / FAILURES_PER_TENANT);
     for (const { name, values } of this.candidates)

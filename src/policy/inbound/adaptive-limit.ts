@@ -98,8 +98,8 @@ export class AdaptiveLimit {
       if (ending === 'served' && !state.slowSince) usual.learn(route, latencyMs, nowMs);
     } else if (ending === 'served' && knownMs === undefined)
       usual.learn(route, latencyMs / state.target, nowMs);
-    // On a route with no usual latency yet, a served request shows nothing. A caller that gave up is a sign of
-    // overload.
+    // With no usual latency for the route, a served request has no stretch. A caller that gave up still counts as a
+    // sign of overload, with a stretch of about 4.
     if (knownMs === undefined && ending === 'served') return;
     const stretch = latencyMs / ((knownMs ?? latencyMs / TARGET_STRETCH ** 2) + SLACK_MS);
 

@@ -56,7 +56,7 @@ export class Defences {
   private readonly shedder: Shedder | undefined;
   private readonly buckets: RetryBuckets | undefined;
   private readonly inFlightByClient = new Map<string, number>();
-  /** Most clients mark no retry, so a repeat of their request that just failed counts as one. */
+  /** Recent failures by client, method and path. Most clients do not mark retries, so a repeat of one counts as a retry. */
   private readonly failures = new LRUCache<string, { count: number; atMs: number }>({ max: MOST_FAILURES });
 
   constructor(
