@@ -23,7 +23,8 @@ export function withStormgauge<Config extends object>(nextConfig: Config = {} as
     transpilePackages = [],
     instrumentationInject = [],
   }: NextConfig = nextConfig;
-  // Next.js names its own routes, and refuses a package that is both transpiled and external.
+  // Server frameworks are left out: their adapters only name routes, and Next.js has its own router. So is whatever the
+  // user transpiles, since Next.js refuses a package that is both transpiled and external.
   const drivers = [...PACKAGES]
     .filter(([name, { adapter }]) => adapter.kind !== 'server' && !transpilePackages.includes(name))
     .map(([name]) => name);

@@ -24,7 +24,8 @@ export function rewrite(code: string, path: string, register: string): string | 
 
   const packageJson = readFileSync(join(path.slice(0, fileAt), name, 'package.json'), 'utf8');
   const { version, main = '', module = '' } = JSON.parse(packageJson.trim());
-  // A bundler that prefers a package's `module` entry gets the `main` one, if that is the file with the patch.
+  // If the patch is for a package's `main` file, a bundler that takes its `module` file would bundle it unpatched.
+  // So that file is made to re-export `main`.
   if (file === posix.join(name, module) && FILES.has(posix.join(name, main)))
     return `export * from './${posix.relative(posix.dirname(module), main)}';`;
 

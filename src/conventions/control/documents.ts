@@ -50,9 +50,9 @@ export interface AgentReport {
   mode: AgentMode;
   dependencies: {
     name: string;
-    /** The one in force. */
+    /** The mode in force, with any order. */
     mode: AgentMode;
-    /** The one without orders. */
+    /** The mode that applies when no order is in force. */
     configuredMode: AgentMode;
     retriesStopped: boolean;
     /** The addresses in the orders in force that the agent's file gives this name to, if any. */

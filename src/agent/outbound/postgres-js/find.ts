@@ -8,7 +8,7 @@ const QUERY_STARTED = 'tracing:postgres:query:start';
 
 export function findOtherCopy({ importEsModule }: PackageHook): void {
   subscribe(QUERY_STARTED, function findPublisher() {
-    // The channel is in use further up the stack.
+    // One query is enough. The driver is in the middle of publishing it, so the subscription ends only after that.
     queueMicrotask(() => unsubscribe(QUERY_STARTED, findPublisher));
     contain('postgres-js', () => {
       const url = /file:\/\/\S*\/postgres\/src\/query\.js/.exec(new Error().stack ?? '')?.[0];
