@@ -22,7 +22,10 @@ export interface RecentLoad {
   amplification: number | null;
 }
 
-/** The totals are settled, so a new edge shows zeros there while `recent` already moves. */
+/**
+ * An edge with its recent load. Its totals count only settled traces, so on a new edge they are 0 while `recent` is
+ * not.
+ */
 export interface LiveEdge extends Edge {
   recent: RecentLoad;
 }

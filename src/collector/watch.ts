@@ -72,8 +72,8 @@ export class Watch {
       const hasMore = this.guarded('settling', () => this.analysis.advance(this.clock.nowMs()));
       await nextTurn();
       const nowMs = performance.now();
-      // While traces are waiting to be read, an evaluation is put off by up to half an interval, since it is cheaper
-      // afterwards.
+      // While traces are waiting to be read, the evaluation is put off by up to half an interval. It costs less once
+      // they have been read.
       if (nowMs >= lookAtMs + (hasMore ? LOOK_EVERY_MS / 2 : 0)) {
         this.guarded('detection', () => this.evaluate());
         const pauseMs = (performance.now() - nowMs) * PAUSE_PER_LOOK;

@@ -29,7 +29,8 @@ export function useHistoryEntry(): HistoryEntry {
   const [entry, setEntry] = useState(currentEntry);
   useLayoutEffect(() => {
     history.scrollRestoration = 'manual';
-    // By the next frame, the parts that measure their width have taken their height.
+    // Scrolling waits one frame. Charts and the map are drawn only once their width is known, and until then the page
+    // is too short.
     const frame = requestAnimationFrame(() => scrollTo(0, entry.scrollY));
     const follow = () => {
       entry.scrollY = scrollY;

@@ -57,7 +57,10 @@ export class Evidence {
   readonly retries = new BoundedSample<SeenRetry>(RETRIES_KEPT);
   /** Tries that an agent denied or held. */
   restrained = 0;
-  /** On a queue's edge: the failed deliveries of messages that had come `MANY_DELIVERIES` times, and the most. */
+  /**
+   * On a queue's edge: how many deliveries failed on a message's `MANY_DELIVERIES`th try or later, and the highest such
+   * try.
+   */
   readonly stuck = { deliveries: 0, most: 0 };
   /** By the rule's name. */
   readonly examples = new Map<string, Example>();

@@ -11,7 +11,7 @@ export class BoundedSample<Item> {
 
   constructor(private readonly size: number) {}
 
-  /** Counts the span, and says whether to `add` an item for it. */
+  /** Counts the span as offered. Returns true if it belongs in the sample, and the caller should then call `add`. */
   wants(span: BufferedSpan): boolean {
     this.seen++;
     return rankOf(span) < this.cutoff;

@@ -18,7 +18,7 @@ export function isTimed(retry: SeenRetry | null): retry is SeenRetry {
   return retry !== null && retry.waitMs >= 0 && retry.askedWaitMs === 0 && retry.afterResult !== 'throttled';
 }
 
-/** The retries whose wait the client chose. If it makes none of its own, those whose wait its queue chose. */
+/** The retries with a known wait. A queue's redeliveries are used only if the client makes no retries of its own. */
 export function timedRetries(evidence: Evidence): SeenRetry[] {
   const timed = evidence.retries.items().filter(isTimed);
   const own = timed.filter((retry) => !retry.byRedelivery);

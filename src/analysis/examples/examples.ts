@@ -39,7 +39,7 @@ export class Examples {
     return this.kept.get(traceId.toLowerCase())?.trace ?? null;
   }
 
-  /** Notes that a link to it has been given out, and returns whether that link will work. */
+  /** Notes that a finding has linked to this trace, so that it is kept for a while. Returns whether the link will work. */
   show(traceId: string, nowMs: number): boolean {
     const entry = this.kept.get(traceId);
     if (entry) entry.shownAtMs = nowMs;
@@ -88,7 +88,7 @@ export class Examples {
     }
   }
 
-  /** Null if there is no room, so that the example before it stays. */
+  /** Keeps the trace as an example. Returns null if there is no room, and the earlier example then stays. */
   private keep(rank: number, { attempt, reading, trace }: Candidate, nowMs: number): Example | null {
     const example = { rank, traceId: trace.id };
     if (!this.keepsRows || this.kept.has(trace.id)) return example;

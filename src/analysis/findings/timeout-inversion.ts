@@ -3,7 +3,7 @@ import { median } from '../lists.js';
 import type { EdgeRule } from './rule.js';
 
 const MIN_OVERRUNS = 5;
-/** Of the abandoned attempts whose callee is traced. */
+/** The callee must work on after at least this share of the abandoned attempts for which its spans were seen. */
 const MIN_SHARE = 0.2;
 
 export const timeoutInversion: EdgeRule = {

@@ -1,4 +1,4 @@
-/** The `demo` command: a collector with control on, and three acts. */
+/** The `demo` command: starts a collector with control on, and plays the script's three acts against it. */
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';

@@ -25,7 +25,7 @@ interface Stage {
   watch: DemoCollector;
   orders: DemoOrders;
   signal: AbortSignal;
-  /** How long the storm waits for a click. */
+  /** How long the demo lets the storm run, for the visitor to give an order on the page, before it gives its own. */
   waitMs: number;
 }
 

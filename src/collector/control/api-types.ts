@@ -88,7 +88,10 @@ export interface ChangeReceipt {
 
 /** With a `ChangeReceipt`, the answer of `POST /api/v1/orders` and of `DELETE /api/v1/orders/:id`. */
 export interface Order extends Omit<OrderRecord, 'loadBeforePerSecond' | 'hasLapsed'> {
-  /** `resting`: a later order to `observe` overrides it. `suspended`: control is off. Both can become active again. */
+  /**
+   * `resting`: a later order to `observe` overrides it. `suspended`: the collector has no control token. Both can
+   * become active again.
+   */
   status: 'active' | 'resting' | 'suspended' | 'lapsed' | 'undone';
   /** One phrase, such as "stop the retries of every service to db". */
   summary: string;

@@ -1,4 +1,4 @@
-/** Orders, outages and the fleet, apart from HTTP. Time is passed in, and `tick` moves things on. */
+/** Holds the orders, the outages and the fleet, with no HTTP in it. Time is passed in, and `tick` does the timed work. */
 import type { Incident } from '../../analysis/incident.js';
 import { groupBy } from '../../analysis/lists.js';
 import { DEFAULT_ORDER_MS, MAX_ACTIVE_ORDERS, ORDER_ACTIONS } from '../../conventions/control/documents.js';

@@ -109,8 +109,9 @@ function isDownNow(flow: Flow): boolean {
 }
 
 /**
- * The attempts a second that `protect` would stop. If the dependency is down, that is at least all of its retries. The
- * `would_deny` marks alone give too few, since their average includes the fault's first moments.
+ * The attempts a second that `protect` would stop. If the dependency is down, that is at least all the retries to it.
+ * The agents' `would_deny` marks alone give too few, since their average includes the fault's first moments, when
+ * nothing is denied yet.
  */
 function keptBackByProtect(flow: Flow, withoutRetries: number, nowMs: number): number {
   const rate = recentRates(flow, nowMs);

@@ -1,4 +1,7 @@
-/** Connects control to the rest of the collector: it reads the analysis, and ticks after each of the watch's looks. */
+/**
+ * Connects control to the rest of the collector: control reads the analysis, and ticks after each evaluation in
+ * `watch.ts`.
+ */
 import type { CallerAddress } from '../../analysis/results.js';
 import type { Parts } from '../parts.js';
 import { Control } from './control.js';

@@ -11,7 +11,7 @@ const MAX_ADDRESSES = 20;
 const QUIET_SAVE_MS_PER_ROW = 60;
 /** Any other text in a span counts as `other`, so that a sender cannot make counters without end. */
 const REASONS = new Set<string>([...DENIAL_REASONS, ...REFUSAL_REASONS]);
-/** Denials for a dependency's trouble, which end as soon as a probe succeeds. */
+/** The reasons for which tries are denied only until a probe succeeds. */
 const UNTIL_RECOVERY = new Set<string>(['breaker-open', 'concurrency-limit', 'fleet-outage']);
 /** A mode that no span has shown for this long is no longer in use. */
 const MODE_GAP_MS = 60_000;
@@ -77,8 +77,8 @@ export class ProtectionEvidence {
     countObserved(tally, settled, isFirst);
     row.mostAttempts = Math.max(row.mostAttempts, settled.attempt);
     if (intervention !== 'would-hold' && intervention !== 'would-deny') return;
-    // A held try's fate follows the dependency's next answer. This attempt's own outcome stands in for that: after a
-    // success the try would have been sent, and after a failure denied.
+    // Under `protect`, a held try is sent or denied by the dependency's next answer. Under `observe` it was sent at
+    // once, so its own outcome is taken as that answer: a success counts as sent, and a failure as denied.
     if (intervention === 'would-hold' && !failed) countWould(tally, 'hold', settled, false);
     else countWould(tally, 'deny', settled, costsCall(settled, row.mostAttempts));
   }

@@ -15,7 +15,10 @@ import { Remembered } from './remembered.js';
 import { PERIODS } from './tally.js';
 
 const SAVE_EVERY_MS = 5000;
-/** On a large estate findings are costly to work out, so the pause after a save is this many times its length. */
+/**
+ * On a large estate, findings are costly to work out. So the pause after a save is this many times as long as the save
+ * took.
+ */
 const PAUSE_PER_SAVE = 100;
 /** An example that no finding cites any more is kept this long, so that a link on an open page still works. */
 const UNCITED_EXAMPLE_MS = 3_600_000;
@@ -50,8 +53,8 @@ export class History {
     this.rememberedChains = new Remembered<Chain>(store.collection('chains'), {
       idOf: ({ path }) => JSON.stringify(path),
       edgesOf: ({ hops }) => hops,
-      // A live chain replaces a remembered one only if it is as bad: healthy traffic shows the same path with no
-      // retries.
+      // A live chain replaces a remembered one only if its worst case is as high. Otherwise healthy traffic, which
+      // shows the same path with no retries, would erase what an outage showed.
       supersedes: (live, remembered) => live.worstCase >= remembered.worstCase,
     });
   }

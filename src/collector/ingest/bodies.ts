@@ -8,7 +8,7 @@ import { ExportRefusal } from './refusal.js';
 /** gRPC's prefix to a message. The exact size is checked once a body is unpacked. */
 const FRAMING_BYTES = 5;
 
-/** Holds a usual batch several times over. */
+/** The size of the shared buffer in which `join` puts a body together. It holds a usual batch several times over. */
 const SCRATCH_BYTES = 2 ** 20;
 
 /**

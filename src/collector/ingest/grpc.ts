@@ -13,11 +13,11 @@ import {
 } from 'node:http2';
 import type { Certificate } from '../tls.js';
 import { ENCODINGS } from './inflate.js';
-import type { Intake, Packed, Signal } from './intake.js';
+import type { IngestSignal, Intake, Packed } from './intake.js';
 import { type ExportReceipt, ExportRefusal, REFUSALS } from './refusal.js';
 import { protobufReply } from './replies.js';
 
-const METHODS = new Map<string | undefined, Signal>([
+const METHODS = new Map<string | undefined, IngestSignal>([
   ['/opentelemetry.proto.collector.trace.v1.TraceService/Export', 'traces'],
   ['/opentelemetry.proto.collector.metrics.v1.MetricsService/Export', 'metrics'],
   ['/opentelemetry.proto.collector.logs.v1.LogsService/Export', 'logs'],

@@ -1,7 +1,7 @@
 /** OTLP/HTTP: translates requests for the intake, and its answers back. */
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Format } from './decode.js';
-import { type Intake, SIGNALS, type Signal } from './intake.js';
+import { type IngestSignal, type Intake, SIGNALS } from './intake.js';
 import { type ExportReceipt, ExportRefusal, REFUSALS, RETRY_AFTER_SECONDS } from './refusal.js';
 import { jsonReply, protobufReply } from './replies.js';
 
@@ -36,7 +36,7 @@ export function addOtlpRoutes(app: FastifyInstance, intake: Intake): void {
 
 function answerTo(
   { method, headers, raw }: FastifyRequest,
-  signal: Signal,
+  signal: IngestSignal,
   format: Format | undefined,
   intake: Intake,
 ): Promise<ExportReceipt | ExportRefusal> | ExportRefusal {

@@ -13,7 +13,7 @@ import { Turns } from './turns.js';
 
 /** An SDK sends all three to one endpoint by default. The last two are answered with success and dropped. */
 export const SIGNALS = ['traces', 'metrics', 'logs'] as const;
-export type Signal = (typeof SIGNALS)[number];
+export type IngestSignal = (typeof SIGNALS)[number];
 export type IngestTransport = 'http' | 'grpc';
 
 export interface Packed {
@@ -23,7 +23,7 @@ export interface Packed {
 
 export interface Export {
   transport: IngestTransport;
-  signal: Signal;
+  signal: IngestSignal;
   format: Format;
   host: string | undefined;
   authorization: string | undefined;

@@ -7,12 +7,12 @@ import type { Receiver } from './receivers.js';
 const MINIMAL_TEXT_LIMIT = 250;
 
 /** Reminders come as a list. */
-export type Content = { notification: Notification | Notification[] } & Pick<News, 'acknowledgement'>;
+export type MessageContent = { notification: Notification | Notification[] } & Pick<News, 'acknowledgement'>;
 
 /** The requests to send, in order. None if the receiver has no use for the content. */
 export function messagesFor(
   receiver: Receiver,
-  { notification, acknowledgement }: Content,
+  { notification, acknowledgement }: MessageContent,
   externalUrl: string,
   minimal = false,
 ): ReceiverRequest[] {

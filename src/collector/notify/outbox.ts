@@ -11,7 +11,7 @@ import type { Log } from '../log.js';
 import type { StoredDeliveries } from '../store/deliveries.js';
 import type { AlertDelivery, News, Notification } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import { type Content, messagesFor } from './messages.js';
+import { type MessageContent, messagesFor } from './messages.js';
 import { Pacing, waitAfterMs } from './pacing.js';
 import { type PostResult, post } from './post.js';
 import type { ReceiverRequest } from './receiver.js';
@@ -122,7 +122,7 @@ export class Outbox {
     this.reminder = undefined;
   }
 
-  private messagesFor(content: Content, minimal = false) {
+  private messagesFor(content: MessageContent, minimal = false) {
     const { store, externalUrl } = this.options;
     return messagesFor(this.receiver, store.clock.inWallTime(content), externalUrl(), minimal);
   }

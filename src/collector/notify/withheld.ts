@@ -17,7 +17,8 @@ export class Withheld {
 
   /** Keeps a change to a firing incident from receivers. */
   add(change: Transition['change'], { id, severity }: Incident): void {
-    // A relapse opens the same incident again, after receivers were told that it had ended.
+    // A relapse opens the same incident again, after receivers were told that it had ended. So `opened` always starts a
+    // new record, and any other change keeps the first.
     if (change !== 'opened' && this.records.get(id)) return;
     const announced = change === 'opened' ? null : change === 'escalated' ? 'warning' : severity;
     this.records.put({ id, announced });

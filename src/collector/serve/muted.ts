@@ -3,8 +3,8 @@ import { covers } from '../notify/silences.js';
 import type { Parts } from '../parts.js';
 
 /**
- * The silenced names, as they were typed and as spans spell them. A silence ignores letter case, but PromQL's matching
- * of labels does not.
+ * The silenced names, both as they were typed and as spans spell them. A silence ignores letter case, but PromQL does
+ * not, so a silence on `DB` must also be exported as `db`.
  */
 export function silencedNames({ store, analysis, alerting }: Parts): string[] {
   const typed = alerting.silences.active(store.clock.nowMs()).map(({ dependency }) => dependency);

@@ -1,6 +1,9 @@
 /** A reverse proxy may strip the path of `externalUrl` or pass it on. The collector answers either way. */
 
-/** The collector's own paths begin with these, so under such a prefix the two cases cannot be told apart. */
+/**
+ * A prefix may not begin with one of the collector's own paths. Under `/api`, a request for `/api/v1/…` could have had
+ * its prefix stripped or not.
+ */
 const OWN_PATHS = /^\/(api|v1|metrics|healthz|readyz)(\/|$)/;
 
 /** `/tools/storms`, or empty. */

@@ -1,4 +1,4 @@
-/** Records as version 0.1 wrote them, and how they read today. What it did not record is left empty. */
+/** Converts the records that version 0.1 stored into today's shapes. Fields that it did not record are left empty. */
 import { blankIncident, type Incident } from '../../analysis/incident.js';
 import type { TraceRow } from '../../analysis/results.js';
 import type { AlertDelivery } from './records.js';

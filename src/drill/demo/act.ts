@@ -15,7 +15,7 @@ import { type PeriodScore, Scorer, type UserResult } from '../score.js';
 
 export const LIBRARIES = { gateway: 'axios-retry', orders: 'p-retry', inventory: 'axios-retry' } as const;
 
-/** Light enough for a small laptop to carry 64 times over. */
+/** Low enough that a small laptop can carry the load when retries multiply it by 64. */
 export const USERS_PER_SECOND = 5;
 const LONGEST_ACT_MS = 30 * 60_000;
 

@@ -93,7 +93,10 @@ export interface Timeouts {
   /** The attempts whose caller hung up. `typicalMs` is the median time after which it did. */
   timedOut: number;
   typicalMs: number | null;
-  /** Attempts that waited longer than both `users.timeout` and the longest wait after which any caller hung up. */
+  /**
+   * Attempts whose caller seems to have no timeout: it waited longer than `users.timeout`, and longer than any caller
+   * that did hang up.
+   */
   neverTimedOut: number;
   longestMs: number | null;
 }

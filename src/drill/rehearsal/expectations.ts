@@ -22,7 +22,8 @@ export function judge(
   const overAll = faultCount > 1 ? ' over all faults' : '';
   const atMost = (value: number | null, limit: number, format: (value: number | null) => string) => {
     const met = value !== null && value <= limit;
-    // Otherwise a miss of 2.04 against a limit of 2 would read "2×: missed".
+    // A figure that rounds to its limit is shown with more digits. Otherwise 2.04 against a limit of 2 would read "2×:
+    // missed".
     return {
       measured: `${!met && format(value) === format(limit) ? 'just over ' : ''}${format(value)}`,
       met,

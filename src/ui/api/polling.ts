@@ -38,8 +38,8 @@ function pause(ms: number): Promise<void> {
 }
 
 /**
- * Remembers an answer for `path`. An incident's view does so for its example trace, which then opens with the
- * collector down.
+ * Caches an answer for `path`. An incident's view caches its example trace here, so that the trace's own view still
+ * opens if the collector goes down.
  */
 export function keepAnswer(path: string, polled: Polled<unknown>): void {
   lastAnswers.delete(path);

@@ -14,14 +14,14 @@ const LEAD_MS = 30_000;
 const OPEN_MS = 60_000;
 /** A long incident keeps the first and the last half of this many seconds. */
 const MAX_POINTS = 900;
-/** A recent point under this share of the last complete one is left out for now. */
+/** The newest points are hidden while they are under this share of the last complete point: their spans may be late. */
 const FALL = 0.8;
 const MAX_GAPS = 50;
 
 export function chart(incident: Incident, roots: Health[], log: TrafficLog, nowMs: number): void {
   const { series } = incident;
-  // For the seconds before the collector came back, it has only what exporters sent again, which would draw a false
-  // dip.
+  // Of the time when it was down, the collector has only the spans that exporters sent again. Drawn, they would show a
+  // false dip, so the chart is redrawn only from its return.
   const backAtMs = incident.gaps.findLast(({ reason }) => reason === 'collector-down')?.toMs ?? 0;
   const fromMs = Math.max(incident.startedAtMs - LEAD_MS, (series.at(-1)?.atMs ?? 0) - OPEN_MS, backAtMs);
   // In the newest seconds, extra attempts still count as first ones, until the retries above them are reported.

@@ -13,7 +13,7 @@ const LIVE_INSTANCE_MS = 15_000;
 const MIN_WATCHED_MS = 60_000;
 /** A caller ignores refusals if it retries this share of them. */
 const IGNORING_SHARE = 0.3;
-/** From this estimated weight of tail sampling on, the reader is warned of it. */
+/** If each healthy trace seems to stand for this many or more, a note warns that a sampler is favouring errors. */
 const BIASED_WEIGHT = 10;
 const BIASED_SAMPLE =
   'More calls are seen since they began to fail, as when a sampler keeps errors. ' +

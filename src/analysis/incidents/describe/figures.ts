@@ -16,7 +16,7 @@ const UNFINISHED_SHARE = 0.1;
 /** A peak stops being marked "at least" once finished traces show this share of it. */
 const CONFIRMED = 0.9;
 
-/** A young window is of the last seconds. A growing one's counts may still rise. */
+/** `isYoung`: the window covers the latest seconds. `isGrowing`: its counts may still rise as more spans arrive. */
 type Maturity = Record<'isYoung' | 'isGrowing', boolean>;
 
 /**
@@ -58,7 +58,8 @@ function noteAmplification(incident: Incident, window: FaultWindow, { isYoung, i
   const { load, tally, sampling } = window;
   // With n young traces, the excess over 1× is divided by 1 + 0.5 / √n, as a lower bound.
   const margin = isYoung ? 1 + 0.5 / Math.sqrt(tally.failing) : 1;
-  // If the spans of first attempts were lost, the measured ratio has no bound. The attempts of each hop give it one.
+  // If the spans of first attempts were lost, the measured ratio can be any size. So it is capped at the product of the
+  // hops' attempts.
   const seen = Math.min(ceilingOf(window), load.amplification);
   const fresh = rounded(seen > 1 ? 1 + (seen - 1) / margin : seen);
   const isFloor = isGrowing || (sampling.most > 1 && load.tries > load.failed);
@@ -68,7 +69,7 @@ function noteAmplification(incident: Incident, window: FaultWindow, { isYoung, i
   incident.amplification = Math.max(peak, fresh);
 }
 
-/** The share is of users' requests. It is of jobs only when no user's request fails. */
+/** Updates the peak share of users' requests that fail. If no user's request fails, it uses the share of jobs. */
 function noteFailureShare(incident: Incident, window: FaultWindow, { isYoung, isGrowing }: Maturity): void {
   const failed = window.entries.filter(({ fatal }) => fatal > 0);
   const isJobs = (failed.length > 0 ? failed : window.entries).every(({ background }) => background);

@@ -41,8 +41,8 @@ export function noteEdges(incident: Incident, window: FaultWindow): void {
     callers.some((other) => isSameEdge(other, edge) && other.retrier?.by === 'outside') ||
     !callers.some(({ caller, callee }) => callee === edge.callee && caller !== UNTRACED);
   const path = busiestPath(edges.filter(isReal), cause).map((hop) => withPeaks(hop, incident.hops));
-  // A part of the known path does not replace it. The upper hops are reported last, and drop out when retries are
-  // stopped.
+  // A path that is only a part of the known one does not replace it. The upper hops' spans arrive last, and those hops
+  // drop out of the window when their retries are stopped.
   const isPart =
     path.length < incident.hops.length &&
     path.every((hop) => incident.hops.some((old) => isSameEdge(old, hop)));

@@ -93,9 +93,10 @@ export class Report {
     const { incident } = this;
     const { root, nodes, upstream } = fault;
     const isCurrent = nowMs - root.episode.lastSignAtMs <= LATE_SECONDS * 1000;
-    // A suspected storm never shows retries, so a lack of them does not make it `contained`.
+    // A `suspected` incident never shows retries, so their absence must not turn it into `contained`.
     if (isCurrent && kindNow && (kindNow === 'storm' || incident.kind === 'storm')) incident.kind = kindNow;
-    // An order that misses a hop leaves a smaller storm, and not a contained one.
+    // If an order misses a hop, retries still multiply the load. The incident then stays a `storm`, and is not
+    // `contained`.
     if (isCurrent && isAmplified && this.worstKind === 'storm') incident.kind = 'storm';
     if (incident.kind === 'storm') this.worstKind = 'storm';
     if (diagnosis?.growth) incident.growth = Math.max(incident.growth ?? 0, rounded(diagnosis.growth));
@@ -123,7 +124,8 @@ export class Report {
       const isSlow = latest.root.slow > latest.root.failures / 2 && latest.failures.traces.silent === 0;
       incident.symptom = isShedding(latest) ? 'shedding' : isSlow ? 'slow' : 'failing';
       incident.failure = failureText(incident, root.log.typical);
-      // The retries that are under way as an outage ends succeed, which says nothing of those before them.
+      // As an outage ends, the retries in flight all succeed. The lower of the two windows' shares is taken, so that
+      // this moment does not make the retries look useful.
       const recoveryShare = Math.min(latest.recoveryShare, whole.recoveryShare);
       incident.recoveryShare = recoveryShare >= USEFUL_RECOVERY_SHARE ? recoveryShare : null;
       for (const note of circumstances(incident, whole, look)) this.addNote(note, nowMs);
@@ -184,8 +186,8 @@ export class Report {
         : [];
       return failureTimes(rows, look.activity.log)?.lastMs ?? 0;
     });
-    // The time may move back: a sender's backlog looks like a slow clock, and is shifted forward, until its fresh spans
-    // come.
+    // `lastFailureAtMs` is allowed to move back. A sender's backlog looks like a slow clock, so its times are shifted
+    // forward, and are corrected once its fresh spans come.
     if (incident.stoppedAtMs === null && lastFailureAtMs > 0)
       incident.lastFailureAtMs = Math.max(this.knownFailureAtMs, lastFailureAtMs);
     this.countTries(roots, upstream, secondOf(look.nowMs));
@@ -225,8 +227,8 @@ export class Report {
   }
 
   /**
-   * Updates `denied` and `wouldDeny`. The latter is counted only at the root cause, so an attempt counts once however
-   * many hops above marked it.
+   * Updates the incident's `denied` and `wouldDeny`. `wouldDeny` is counted only at the root cause: under `observe` the
+   * attempts that an upper hop would deny still reach it, and counting every hop would count them twice.
    */
   private countTries(roots: Health[], upstream: Health[], nowSecond: number): void {
     const { incident, settled } = this;
@@ -244,7 +246,7 @@ export class Report {
     settled.second = settledSecond;
   }
 
-  /** An example gives way only to one that shows more of the storm: a retry where it has none, or a redelivery. */
+  /** Replaces the example trace only with one that shows more of the storm: a retry where it has none, or a redelivery. */
   private chooseExample(candidateId: string, { exampleTrace, nowMs }: Look): void {
     const { incident } = this;
     const hasQueue = incident.callers.some(({ kind }) => kind === 'delivery');

@@ -19,7 +19,7 @@ const AMPLE_TRACES = 500;
 const PAGE_LLR = 14;
 /** Failures must span this long: a blip is over before anyone could act. */
 const MIN_DURATION_MS = 1700;
-/** From this amplification on, a storm is critical at `userFailureShare / shareDivisor`. */
+/** At an amplification of 3.5× or more, a storm is critical at a fifth of the usual `userFailureShare`. */
 const SEVERE = { amplification: 3.5, shareDivisor: 5 };
 /** If the attempts of two hops multiply to this, a storm is critical without waiting for users' requests to fail. */
 const RUNAWAY_ATTEMPTS = 8;
@@ -158,10 +158,11 @@ function isBeyondChance(window: FaultWindow, symptom: Symptom): boolean {
 function failsRequests(window: FaultWindow, thresholds: Thresholds): boolean {
   const { entries, fatalTraces, baseline, tally } = window;
   const least = Math.min(MIN_FATAL_TRACES, thresholds.minTraces);
-  // Failures of services upstream add to the share, but a few traces must lead from a failed request to this service.
+  // The share below includes the failures of services upstream. So a few traces must also lead directly from a failed
+  // request to this service, or it could be paged for another's fault.
   if (window.failures.traces.fatal < least) return false;
-  // If the fault has lasted and another symptom proves it, its failed requests need only half the usual LLR against the
-  // everyday rate.
+  // There are two ways to rule out chance. Either the failed requests alone are beyond it, or the fault has lasted,
+  // another symptom is beyond chance, and the failed requests reach half of `PAGE_LLR` against their everyday rate.
   const everyday = baseline ? ((baseline.fatal + 0.5) / baseline.seconds) * tally.seconds : Infinity;
   const isUnusual = isLasting(window, thresholds) && llrOfCount(fatalTraces, everyday) >= PAGE_LLR / 2;
   if (!SYMPTOMS.some((symptom) => (symptom === 'fatal' || isUnusual) && isBeyondChance(window, symptom)))
@@ -213,7 +214,8 @@ export function awaitsLateSpans({ fault: { root }, failures, baseline, last }: F
   const waits = Math.floor((last - root.episode.onsetSecond - 1) / LATE_SECONDS);
   // A name with no calls in its past may be only the address of a service whose spans are on their way.
   const isNew = !baseline || baseline.ok + baseline.failing === 0;
-  // It may be passing on a callee's failure, which may show late, or only in another caller's repeats.
+  // The blamed service may only be passing on the failure of one of its callees. That callee's spans may be late, or
+  // its failure may show only in another caller's retries.
   const mayPassOn = unreachable <= failing / 2 && root.log.callees().length > 0;
   if (waits >= 1) return waits < 2 && mayPassOn && unanswered > failing / 2;
   // Most of its failures have no traced caller, so the caller's spans may still be on their way.

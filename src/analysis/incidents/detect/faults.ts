@@ -5,7 +5,7 @@ import { LATE_SECONDS } from '../thresholds.js';
 import type { Failing } from './health.js';
 
 const COMPARED_SECONDS = 30;
-/** A service is upstream of a fault if (the fault's traces through it) ≥ this share × (the traces that blame it). */
+/** Service A is upstream of B's fault if (traces that blame B and pass through A) ≥ this share × (traces that blame A). */
 const PASSED_ON_SHARE = 0.2;
 
 export interface Fault {
@@ -84,7 +84,8 @@ function sourcesOf(failing: Failing[], nowSecond: number): Map<Failing, Failing>
       for (const [flow, { traces }] of hops) note(flow.to.service, traces);
       for (const [endpoint, { fatalTraces }] of entries) note(endpoint.service, fatalTraces);
     }
-    // If a callee fails with no status to show it, only callers that retry reveal that. So all calls to it count here.
+    // A callee that fails with no error status shows it only through callers that retry. A caller that does not retry
+    // is blamed itself, so all of its calls to that callee count as passed on.
     for (const { caller, volume } of source.log.failsSilently(nowSecond) ? source.log.flowsIn.values() : []) {
       const above = byService.get(caller.service);
       if (!above || above === source) continue;

@@ -33,7 +33,7 @@ const ONSET_LLR = 10;
 const SIGN_LLR = 6;
 /** Failures that are this many times rarer than at the episode's worst do not prolong it. */
 const SUBSIDED = 10;
-/** Failures a second count only from this many times the usual rate, since a rise in traffic raises them too. */
+/** The rate of failures is tested only once it is 3 times the usual, since a rise in traffic also raises it. */
 const RATE_FACTOR = 3;
 /** A service with no history is taken to have had 0.5 failures in min(500, 0.5 / background share) calls. */
 const PRIOR = { hits: 0.5, maxTrials: 500 };
@@ -50,7 +50,10 @@ export interface Episode {
   onsetSecond: number;
   /** The service's usual state before the onset. Null if it has been failing since the collector began to watch. */
   baseline: SymptomCounts | null;
-  /** The last failure of the latest "sign": a stretch of seconds whose failures are beyond chance by themselves. */
+  /**
+   * The second of the last failure in the latest sign. A sign is a stretch of seconds whose failures are beyond chance
+   * by themselves, and so show that the fault goes on.
+   */
   lastSignSecond: number;
   lastSignAtMs: number;
   /** The highest share and rate of each symptom. */
@@ -221,12 +224,13 @@ export class Health {
       const usualRate = baseline ? baseline[symptom] / baseline.seconds : 0;
       if (hits === 0 || hits < RATE_FACTOR * usualRate * stretch.seconds) return false;
       const usual = withPrior(symptom, baseline ?? EMPTY, background);
-      // If the symptom was rare in this episode, a tenth of its peak would be no bar at all. So the peak is taken to be
-      // at least that of `repeating`, or else of `failing`.
+      // A sign must beat a tenth of the episode's peak share. For a symptom that was rare in this episode, any stray
+      // failure would do that. So the peak used is at least that of `repeating`, or else of `failing`.
       const worstShare = Math.max(worst[symptom].share, worst.repeating.share || worst.failing.share);
       const ofShare = (share: number) => llrOfShare({ hits, trials: stretch.failing + stretch.ok }, share);
       const usualShare = usual.hits / usual.trials;
-      // While no call succeeds the fault has not subsided, and each unusual failure is a sign, however sparse they are.
+      // If no call has succeeded since the last sign, the fault goes on. The failures then need only beat the usual
+      // share, and not a tenth of the peak.
       if (isUnbroken && ofShare(usualShare) >= SIGN_LLR) return true;
       const rate = baseline ? Math.max(usualRate, worst[symptom].perSecond / SUBSIDED) : 0;
       return (

@@ -8,13 +8,16 @@
 import type { FlowFailures } from '../../recent/failures.js';
 import { type Background, KEPT_ERROR_SHARE, type SymptomCounts } from './health.js';
 
-/** With few successes the bound is very high, so `likely` is capped at `usual`, and `most` at `most`. */
+/**
+ * With few successes the bound on the weight is very high. So `Sampling.likely` is capped at 10, and `Sampling.most` at
+ * 100.
+ */
 const WEIGHT = { usual: 10, most: 100 };
 /** With no baseline, a sampler is suspected only if this share of the estate's other traces fail. */
 const PLAIN_ERROR_SHARE = 0.1;
 /**
- * How many times over the calls seen must grow for a sampler to be assumed: `sampler` if other signs point to one, and
- * else `surge`, which is more than real traffic is likely to grow.
+ * A sampler is assumed only if the calls seen have grown by a factor: `sampler` where other signs point to one, and
+ * otherwise `surge`, which is more than real traffic is likely to grow.
  */
 const GROWTH = { sampler: 1.25, surge: 3 };
 /** If retries succeed this often, attempts fail at random, so the retries' share of failures holds for all attempts. */

@@ -38,7 +38,10 @@ export class FaultWindow {
   readonly tally: SymptomCounts;
   readonly baseline: SymptomCounts | null;
   readonly sampling: Sampling;
-  /** That of the hot flows, if it is more amplified than that of all, so that a dead route shows among healthy ones. */
+  /**
+   * The load on the hot flows (see `HOT`) if it is more amplified, and else on all flows. Otherwise the healthy routes
+   * of a service would hide a storm on its one dead route.
+   */
   readonly load: Load;
   /** The entries whose requests met the fault. */
   readonly entries: Entry[];
@@ -110,8 +113,8 @@ export class FaultWindow {
   }
 
   /**
-   * The totals' sum, plus the successes that a sampler dropped: (weight − 1) × (successes seen + 1). The 1 is left out
-   * if nothing succeeds.
+   * Estimates the real count before tail sampling: all seen + (weight − 1) × (successes seen + 1). The extra 1 allows
+   * for a success that was not sampled, and is left out if nothing succeeds.
    */
   corrected(totals: Total[]): number {
     const seen = sumOf(totals, (total) => total.ok);
@@ -126,7 +129,8 @@ export class FaultWindow {
       ...new Set([...roots.keys(), ...this.fault.nodes.flatMap(({ log }) => [...log.flowsIn.keys()])]),
     ]);
     const isHot = ([flow, { traces, failures, denied }]: [GraphFlow, FlowFailures]) => {
-      // Without its operation, a flow holds only the requests that have yet to end.
+      // A flow with no operation holds only the attempts whose inbound request has not ended. Those are mostly the
+      // failing ones, so it would always look hot.
       if (flow.from.operation === '' && flow.from.service.traced) return false;
       const tries = this.triesOn([flow]);
       const rest = (all.failed - failures - denied) / Math.max(1, all.tries - tries);

@@ -1,4 +1,4 @@
-/** When an alert that is already firing is worth sending again: a few times, as the picture grows. */
+/** Decides when an alert that is already firing is sent again with new figures. That happens only a few times. */
 import type { Incident, IncidentHop } from '../../incident.js';
 import { isSameEdge } from '../describe/paths.js';
 
