@@ -33,7 +33,7 @@ export interface SeenRetry {
 }
 
 /** What one attempt has added to the evidence. A rule's `isExample` reads it, to choose an example trace. */
-export interface Sighting {
+export interface AddedEvidence {
   retry: SeenRetry | null;
   /** The callee worked on after the caller had left. */
   overran: boolean;
@@ -66,7 +66,7 @@ export class Evidence {
   readonly examples = new Map<string, Example>();
 
   /** `traceKey` is a hash of the attempt's trace id. */
-  observe(attempt: Attempt, traceKey: number): Sighting | null {
+  observe(attempt: Attempt, traceKey: number): AddedEvidence | null {
     const { span, retry, denied } = attempt;
     if (denied || attempt.marks.heldMs > 0) this.restrained++;
     if (denied) return null;

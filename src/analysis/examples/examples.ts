@@ -1,7 +1,7 @@
 /** Chooses an example trace for each finding that might be raised, and keeps it after its spans are dropped. */
 
 import type { TraceInfo } from '../buffer/span-buffer.js';
-import type { Evidence, Example, Sighting } from '../evidence/evidence.js';
+import type { AddedEvidence, Evidence, Example } from '../evidence/evidence.js';
 import { rankOf } from '../evidence/sample.js';
 import { EDGE_RULES } from '../findings/rules.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
@@ -50,10 +50,10 @@ export class Examples {
    * Offers a trace as the example of each rule that it shows. The lowest hash of a span id wins, so that the choice
    * does not depend on the order of arrival.
    */
-  offerToRules(evidence: Evidence, sighting: Sighting, candidate: Candidate, nowMs: number): void {
+  offerToRules(evidence: Evidence, added: AddedEvidence, candidate: Candidate, nowMs: number): void {
     const rank = rankOf(candidate.attempt.span);
     for (const rule of EDGE_RULES) {
-      if (rank >= (evidence.examples.get(rule.name)?.rank ?? Infinity) || !rule.isExample(sighting)) continue;
+      if (rank >= (evidence.examples.get(rule.name)?.rank ?? Infinity) || !rule.isExample(added)) continue;
       const example = this.keep(rank, candidate, nowMs);
       if (example) evidence.examples.set(rule.name, example);
     }

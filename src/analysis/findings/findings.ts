@@ -31,15 +31,16 @@ function judgeEdge(edge: GraphEdge): Finding[] {
       const fault = rule.judge(evidence, { caller: subject, callee, kind, queueSystem });
       if (!fault) continue;
       const exampleTraceId = evidence.examples.get(rule.name)?.traceId ?? '';
-      const named = retrier && rule.mendedBy && { retrier, fix: `${fault.fix} ${whoRetries(retrier, rule)}` };
+      const named = retrier &&
+        rule.settingToChange && { retrier, fix: `${fault.fix} ${whoRetries(retrier, rule)}` };
       return [{ rule: rule.name, caller, callee, ...fault, ...named, exampleTraceId }];
     }
     return [];
   });
 }
 
-function whoRetries(retrier: Retrier, { mendedBy }: EdgeRule): string {
-  if (mendedBy === 'attempts') return `Meanwhile, ${retryAdvice(retrier, 2)}.`;
-  const advice = mendedBy === 'backoff' && backoffAdvice(retrier);
+function whoRetries(retrier: Retrier, { settingToChange }: EdgeRule): string {
+  if (settingToChange === 'attempts') return `Meanwhile, ${retryAdvice(retrier, 2)}.`;
+  const advice = settingToChange === 'backoff' && backoffAdvice(retrier);
   return `The retries come from ${retrierText(retrier)}${advice ? `: ${advice}` : ''}.`;
 }

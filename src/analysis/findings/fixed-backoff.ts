@@ -12,7 +12,7 @@ export const fixedBackoff: EdgeRule = {
   name: 'fixed-backoff',
   title: 'The wait between retries never grows',
   edges: ['call'],
-  mendedBy: 'backoff',
+  settingToChange: 'backoff',
   isExample: ({ retry }) => isTimed(retry) && retry.attempt > 2,
   judge(evidence, { caller, callee }) {
     const retries = timedRetries(evidence);

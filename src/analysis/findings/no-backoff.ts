@@ -10,7 +10,7 @@ export const noBackoff: EdgeRule = {
   name: 'no-backoff',
   title: 'Retries with no wait',
   edges: ['call', 'delivery'],
-  mendedBy: 'backoff',
+  settingToChange: 'backoff',
   isExample: ({ retry }) => isTimed(retry) && retry.waitMs < NO_WAIT_MS,
   judge(evidence, { caller, callee, kind, queueSystem }) {
     const retries = timedRetries(evidence);

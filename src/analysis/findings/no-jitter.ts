@@ -7,7 +7,7 @@ export const noJitter: EdgeRule = {
   name: 'no-jitter',
   title: 'Retries are not spread out',
   edges: ['call'],
-  mendedBy: 'backoff',
+  settingToChange: 'backoff',
   isExample: ({ retry }) => isTimed(retry),
   judge(evidence, { caller, callee }) {
     const retries = timedRetries(evidence);

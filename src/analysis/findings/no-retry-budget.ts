@@ -11,7 +11,7 @@ export const noRetryBudget: EdgeRule = {
   name: 'no-retry-budget',
   title: 'Retries have no budget',
   edges: ['call'],
-  mendedBy: 'attempts',
+  settingToChange: 'attempts',
   isExample: ({ retry }) => retry !== null && retry.result !== 'ok',
   judge({ timeline, restrained }, { caller, callee }) {
     const outage = [...timeline.windows.values()].filter(

@@ -9,7 +9,7 @@ export const nonIdempotentRetry: EdgeRule = {
   name: 'non-idempotent-retry',
   title: 'Writes are retried without an idempotency key',
   edges: ['call'],
-  mendedBy: 'conditions',
+  settingToChange: 'conditions',
   isExample: ({ retry }) => retry !== null && mayRepeatWrite(retry),
   judge(evidence, { caller, callee }) {
     const sample = evidence.retries.items();

@@ -12,7 +12,7 @@ export const nonRetryableRetry: EdgeRule = {
   name: 'non-retryable-retry',
   title: 'Retries that cannot succeed',
   edges: ['call'],
-  mendedBy: 'conditions',
+  settingToChange: 'conditions',
   isExample: ({ retry }) => retry !== null && followsRejection(retry) && retry.status === retry.afterStatus,
   judge(evidence, { caller, callee }) {
     const retries = evidence.retries.items().filter(followsRejection);

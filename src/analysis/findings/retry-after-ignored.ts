@@ -11,7 +11,7 @@ export const retryAfterIgnored: EdgeRule = {
   name: 'retry-after-ignored',
   title: 'Retry-After is ignored',
   edges: ['call'],
-  mendedBy: 'conditions',
+  settingToChange: 'conditions',
   isExample: ({ retry }) => retry !== null && isEarly(retry),
   judge(evidence, { caller, callee }) {
     const asked = evidence.retries.items().filter((retry) => retry.askedWaitMs > 0 && retry.waitMs >= 0);

@@ -1,5 +1,5 @@
 import { formatList } from '../../conventions/format.js';
-import type { Evidence, Sighting } from '../evidence/evidence.js';
+import type { AddedEvidence, Evidence } from '../evidence/evidence.js';
 import type { EdgeKind, Finding } from '../results.js';
 
 /** A policy fault that one edge's evidence can show. */
@@ -9,9 +9,9 @@ export interface EdgeRule {
   title: string;
   edges: readonly EdgeKind[];
   /** What the retrier must change, so that the fix can name its setting. Absent if the fault is not the retrier's. */
-  mendedBy?: 'attempts' | 'backoff' | 'conditions';
+  settingToChange?: 'attempts' | 'backoff' | 'conditions';
   /** Whether a trace with this in it would show the fault to a reader. */
-  isExample(sighting: Sighting): boolean;
+  isExample(added: AddedEvidence): boolean;
   /** Null when the fault is absent, or there is too little evidence to be sure of it. */
   judge(
     evidence: Evidence,

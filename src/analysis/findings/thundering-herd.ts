@@ -16,7 +16,7 @@ export const thunderingHerd: EdgeRule = {
   name: 'thundering-herd',
   title: 'Retries arrive in waves',
   edges: ['call'],
-  mendedBy: 'backoff',
+  settingToChange: 'backoff',
   isExample: ({ retry }) => retry !== null,
   judge({ timeline: { slots } }, { caller, callee }) {
     const pair = (slot: number) => (slots.get(slot)?.traces ?? 0) + (slots.get(slot + 1)?.traces ?? 0);

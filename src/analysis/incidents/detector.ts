@@ -36,7 +36,7 @@ export class IncidentDetector {
   evaluate(nowMs: number, observation: Observation): Transition[] {
     const { lifecycle, estate } = this;
     const { log } = observation.activity;
-    const look = { ...observation, nowMs };
+    const evaluation = { ...observation, nowMs };
     const isNewSecond = secondOf(nowMs) !== secondOf(this.evaluatedAtMs);
     lifecycle.noteDowntime(nowMs - this.evaluatedAtMs, nowMs);
     this.evaluatedAtMs = nowMs;
@@ -50,8 +50,8 @@ export class IncidentDetector {
       .filter(({ root }) => isNewSecond || (changed.has(root) && !lifecycle.hasPaged(root)))
       .map((fault) => assess(fault, log, estate.backgroundOf(fault.root), this.thresholds, nowMs))
       .sort((a, b) => urgencyOf(b) - urgencyOf(a))
-      .flatMap((assessment) => lifecycle.apply(assessment, look) ?? []);
-    return isNewSecond ? [...transitions, ...lifecycle.advance(look)] : transitions;
+      .flatMap((assessment) => lifecycle.apply(assessment, evaluation) ?? []);
+    return isNewSecond ? [...transitions, ...lifecycle.advance(evaluation)] : transitions;
   }
 }
 

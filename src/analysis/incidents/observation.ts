@@ -10,4 +10,4 @@ export interface Observation {
 }
 
 /** One evaluation: an observation, and its time. */
-export type Look = Observation & { nowMs: number };
+export type Evaluation = Observation & { nowMs: number };

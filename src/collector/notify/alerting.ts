@@ -1,4 +1,4 @@
-/** Runs the detector at each look, stores the incidents that it reports, and hands their changes to the dispatcher. */
+/** Runs the detector at each evaluation, stores the incidents that it reports, and hands their changes to the dispatcher. */
 import type { Incident } from '../../analysis/incident.js';
 import { IncidentDetector } from '../../analysis/incidents/detector.js';
 import type { Transition } from '../../analysis/incidents/lifecycle/lifecycle.js';
@@ -14,8 +14,8 @@ import { covers, Silences } from './silences.js';
 
 /** A change of state is saved at once. The evidence that gathers in between is saved this often. */
 const SAVE_EVERY_MS = 5000;
-/** Hundreds of open incidents are saved over several looks, so that no write holds up spans. */
-const SAVES_PER_LOOK = 20;
+/** Hundreds of open incidents are saved over several evaluations, so that no write holds up spans. */
+const SAVES_PER_EVALUATION = 20;
 
 export class Alerting {
   readonly silences: Silences;
@@ -48,7 +48,7 @@ export class Alerting {
       this.announce({ change, incident }, nowMs);
     }
     if (nowMs - this.savedAtMs >= SAVE_EVERY_MS) this.saveAndPrune(nowMs);
-    const dueIds = this.unsavedIds.splice(0, SAVES_PER_LOOK);
+    const dueIds = this.unsavedIds.splice(0, SAVES_PER_EVALUATION);
     for (const incident of this.firing()) {
       if (dueIds.includes(incident.id)) this.stored.put(incident);
       const change = this.dispatcher.release(incident, nowMs);

@@ -5,8 +5,8 @@ import { sendersOf } from '../control/traffic.js';
 import { covers } from '../notify/silences.js';
 import type { Loss } from '../observer.js';
 import type { Parts } from '../parts.js';
+import { cachedIfSlow } from './cached-if-slow.js';
 import { liveEdges } from './live-edges.js';
-import { rationed } from './rationed.js';
 
 const { version } = require('../../../package.json') as { version: string };
 
@@ -36,19 +36,19 @@ export function createApi({ settings, access, store, analysis, watch, alerting, 
   }
 
   const protectionOver = (period: Answers.EvidencePeriod) =>
-    rationed(() => history.protection(period, nowMs()));
+    cachedIfSlow(() => history.protection(period, nowMs()));
 
   return {
-    edges: rationed(
+    edges: cachedIfSlow(
       (): Answers.EdgesAnswer => ({ edges: liveEdges(analysis.edges(), watch.activity.flows, nowMs()) }),
     ),
-    chains: rationed((): Answers.ChainsAnswer => ({ chains: history.chains().slice(0, MAX_CHAINS) })),
-    routes: rationed((): Answers.RoutesAnswer => ({ routes: analysis.routes() })),
-    fleet: rationed(() => control.services(nowMs())),
+    chains: cachedIfSlow((): Answers.ChainsAnswer => ({ chains: history.chains().slice(0, MAX_CHAINS) })),
+    routes: cachedIfSlow((): Answers.RoutesAnswer => ({ routes: analysis.routes() })),
+    fleet: cachedIfSlow(() => control.services(nowMs())),
     orders: () => control.list(nowMs()),
     protection: { hour: protectionOver('hour'), day: protectionOver('day'), week: protectionOver('week') },
 
-    findings: rationed((): Answers.FindingsAnswer => {
+    findings: cachedIfSlow((): Answers.FindingsAnswer => {
       const open = history
         .findings()
         .filter((each) => !settings.accepted.some((entry) => accepts(entry, each)));

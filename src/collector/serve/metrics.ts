@@ -6,9 +6,9 @@ import type { Metric } from '../../conventions/metric.js';
 import { REFUSALS } from '../ingest/refusal.js';
 import type { Parts } from '../parts.js';
 import type { Settings } from '../settings.js';
+import { cachedIfSlow } from './cached-if-slow.js';
 import { EDGE_METRICS, EdgeSeries } from './edge-series.js';
 import { mutedDependencies, silencedNames } from './muted.js';
-import { rationed } from './rationed.js';
 
 type Name = keyof typeof COLLECTOR_METRICS;
 type Labels = Record<string, string>;
@@ -76,7 +76,7 @@ export class Metrics {
     this.set('incidentActive', active);
     const silenced = silencedNames(parts).map((name) => ({ root_cause: name }));
     this.set('silenced', silenced);
-    this.muted ??= rationed(() => mutedDependencies(parts));
+    this.muted ??= cachedIfSlow(() => mutedDependencies(parts));
     this.set('dependencyMuted', this.muted());
     return text + (await this.registry.metrics());
   }

@@ -1,8 +1,8 @@
 /** A reverse proxy may strip the path of `externalUrl` or pass it on. The collector answers either way. */
 
 /**
- * A prefix may not begin with one of the collector's own paths. Under `/api`, a request for `/api/v1/…` could have had
- * its prefix stripped or not.
+ * A prefix that begins with one of the collector's own paths is ignored. Under `/api`, a request for `/api/v1/…` could
+ * have had its prefix stripped or not.
  */
 const OWN_PATHS = /^\/(api|v1|metrics|healthz|readyz)(\/|$)/;
 

@@ -22,8 +22,7 @@ export function judge(
   const overAll = faultCount > 1 ? ' over all faults' : '';
   const atMost = (value: number | null, limit: number, format: (value: number | null) => string) => {
     const met = value !== null && value <= limit;
-    // A figure that rounds to its limit is shown with more digits. Otherwise 2.04 against a limit of 2 would read "2×:
-    // missed".
+    // A miss that rounds to its limit reads "just over 2×". Otherwise 2.04 would show as a miss of "2×" against 2×.
     return {
       measured: `${!met && format(value) === format(limit) ? 'just over ' : ''}${format(value)}`,
       met,

@@ -19,7 +19,7 @@ export const DEFAULT_BUCKET: BucketSettings = { tokens: 100, refillPerSecond: 10
 /** `exempt` requests are never refused, and hold no slot. */
 export type Priority = 'exempt' | 'normal' | 'low';
 
-export interface Visit {
+export interface InboundFacts {
   readonly method: string;
   /** With its query. */
   readonly path: string;
@@ -73,25 +73,25 @@ export class Defences {
     return this.shedder?.limit(nowMs) ?? Number.POSITIVE_INFINITY;
   }
 
-  admit(visit: Visit, nowMs: number): Refusal | Admission | undefined {
-    if (visit.priority === 'exempt' || HEALTH_CHECK.test(visit.path)) return undefined;
-    const verdict = this.decide(visit, this.takeFailure(visit, nowMs) || visit.isMarkedRetry, nowMs);
-    if ('reason' in verdict) this.addFailure(visit, nowMs);
+  admit(request: InboundFacts, nowMs: number): Refusal | Admission | undefined {
+    if (request.priority === 'exempt' || HEALTH_CHECK.test(request.path)) return undefined;
+    const verdict = this.decide(request, this.takeFailure(request, nowMs) || request.isMarkedRetry, nowMs);
+    if ('reason' in verdict) this.addFailure(request, nowMs);
     return verdict;
   }
 
-  private decide(visit: Visit, isRetry: boolean, nowMs: number): Refusal | Admission {
+  private decide(request: InboundFacts, isRetry: boolean, nowMs: number): Refusal | Admission {
     const { shedder, inFlightByClient } = this;
     const { random } = this.runtime;
-    const { client } = visit;
-    if (shedder && visit.remainingMs <= shedder.waitedMs(nowMs)) return refuse('deadline-passed', random);
+    const { client } = request;
+    if (shedder && request.remainingMs <= shedder.waitedMs(nowMs)) return refuse('deadline-passed', random);
     const inFlight = inFlightByClient.get(client) ?? 0;
     if (inFlight >= (this.settings.clientConcurrency ?? Number.POSITIVE_INFINITY))
       return refuse('client-concurrency', random);
     const waitMs = isRetry ? this.buckets?.spend(client, nowMs) : 0;
     if (waitMs) return refuse('client-retries', random, waitMs);
-    const share = (isRetry ? RETRY_SHARE : 1) * (visit.priority === 'low' ? LOW_PRIORITY_SHARE : 1);
-    const slot = shedder?.admit(routeOf(visit.method, visit.path), share, visit.isNewConnection, nowMs);
+    const share = (isRetry ? RETRY_SHARE : 1) * (request.priority === 'low' ? LOW_PRIORITY_SHARE : 1);
+    const slot = shedder?.admit(routeOf(request.method, request.path), share, request.isNewConnection, nowMs);
     if (shedder && !slot) return refuse('overloaded', random);
 
     inFlightByClient.set(client, inFlight + 1);
@@ -107,20 +107,20 @@ export class Defences {
             gaveUp ? 'gave-up' : outcome.kind === 'success' ? 'served' : 'failed',
             endMs,
           );
-        if (gaveUp || isFailure(outcome)) this.addFailure(visit, endMs);
+        if (gaveUp || isFailure(outcome)) this.addFailure(request, endMs);
       },
     };
   }
 
-  private addFailure(visit: Visit, atMs: number): void {
-    const key = keyOf(visit);
+  private addFailure(request: InboundFacts, atMs: number): void {
+    const key = keyOf(request);
     this.failures.set(key, { count: (this.failures.peek(key)?.count ?? 0) + 1, atMs });
   }
 
   /** Whether the request repeats one that failed lately. Each failure accounts for one repeat. */
-  private takeFailure(visit: Visit, nowMs: number): boolean {
+  private takeFailure(request: InboundFacts, nowMs: number): boolean {
     if (this.failures.size === 0) return false;
-    const key = keyOf(visit);
+    const key = keyOf(request);
     const failure = this.failures.peek(key);
     if (!failure) return false;
     const isRecent = nowMs - failure.atMs <= REMEMBER_FAILURE_MS;
@@ -129,6 +129,6 @@ export class Defences {
   }
 }
 
-function keyOf({ client, method, path }: Visit): string {
+function keyOf({ client, method, path }: InboundFacts): string {
   return `${client} ${method} ${path.slice(0, LONGEST_REMEMBERED_PATH)}`;
 }

@@ -4,7 +4,7 @@ import type { Deployment } from '../../activity.js';
 import type { Incident } from '../../incident.js';
 import { groupBy, minOf } from '../../lists.js';
 import type { FaultWindow } from '../detect/window.js';
-import type { Look } from '../observation.js';
+import type { Evaluation } from '../observation.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import { causeOf } from './wording.js';
 
@@ -21,19 +21,19 @@ const BIASED_SAMPLE =
 
 export type Note = [key: string, text: string];
 
-export function circumstances(incident: Incident, window: FaultWindow, look: Look): Note[] {
+export function circumstances(incident: Incident, window: FaultWindow, evaluation: Evaluation): Note[] {
   const notes = [
-    ...newVersions(incident, look),
-    ...scaledCallers(incident, look),
+    ...newVersions(incident, evaluation),
+    ...scaledCallers(incident, evaluation),
     ...shedding(incident, window),
     ...otherCause(incident, window),
   ];
-  if (look.partial) notes.push(['partial', 'The collector had to drop spans, so counts are partial.']);
+  if (evaluation.partial) notes.push(['partial', 'The collector had to drop spans, so counts are partial.']);
   if (window.sampling.likely >= BIASED_WEIGHT) notes.push(['sampling', BIASED_SAMPLE]);
   return notes;
 }
 
-function newVersions(incident: Incident, { activity }: Look): Note[] {
+function newVersions(incident: Incident, { activity }: Evaluation): Note[] {
   const ends = incident.edges.flatMap((edge) => [edge.caller, edge.callee]);
   const involved = new Set([...incident.path, ...ends]);
   const firstSeenMs = ({ instances }: Deployment) => minOf(instances, (instance) => instance.firstSeenMs);
@@ -53,7 +53,7 @@ function newVersions(incident: Incident, { activity }: Look): Note[] {
   });
 }
 
-function scaledCallers(incident: Incident, { activity, nowMs }: Look): Note[] {
+function scaledCallers(incident: Incident, { activity, nowMs }: Evaluation): Note[] {
   const callers = new Set(incident.edges.map((edge) => edge.caller));
   const relevant = activity.log.deployments.snapshot(callers);
   return [...groupBy(relevant, ({ service }) => service)].flatMap(([service, versions]): Note[] => {

@@ -7,7 +7,7 @@ import { HISTORY_SECONDS, secondOf } from '../../recent/seconds.js';
 import { type Assessment, type Diagnosis, isShedding, type Level } from '../detect/diagnose.js';
 import type { Health } from '../detect/health.js';
 import type { FaultWindow } from '../detect/window.js';
-import type { Look } from '../observation.js';
+import type { Evaluation } from '../observation.js';
 import { LATE_SECONDS } from '../thresholds.js';
 import { advice } from './advice.js';
 import { noteGap } from './chart.js';
@@ -88,8 +88,8 @@ export class Report {
   }
 
   /** Takes in what the latest assessment of its fault shows. */
-  describe({ fault, diagnosis, latest, kindNow, isAmplified }: Assessment, look: Look): void {
-    const { nowMs } = look;
+  describe({ fault, diagnosis, latest, kindNow, isAmplified }: Assessment, evaluation: Evaluation): void {
+    const { nowMs } = evaluation;
     const { incident } = this;
     const { root, nodes, upstream } = fault;
     const isCurrent = nowMs - root.episode.lastSignAtMs <= LATE_SECONDS * 1000;
@@ -116,7 +116,7 @@ export class Report {
     for (const window of [mature, young]) {
       if (!window) continue;
       noteEdges(incident, window);
-      notePeaks(incident, window, window === young, look.partial);
+      notePeaks(incident, window, window === young, evaluation.partial);
     }
     reconcileHops(incident);
     const whole = mature ?? young;
@@ -128,15 +128,15 @@ export class Report {
       // this moment does not make the retries look useful.
       const recoveryShare = Math.min(latest.recoveryShare, whole.recoveryShare);
       incident.recoveryShare = recoveryShare >= USEFUL_RECOVERY_SHARE ? recoveryShare : null;
-      for (const note of circumstances(incident, whole, look)) this.addNote(note, nowMs);
+      for (const note of circumstances(incident, whole, evaluation)) this.addNote(note, nowMs);
     }
-    this.update({ roots: nodes, upstream, ongoing: nodes }, look);
+    this.update({ roots: nodes, upstream, ongoing: nodes }, evaluation);
   }
 
   /** Call it once a second. */
-  follow(services: Services, look: Look): void {
-    this.incident.seenAtMs = look.nowMs;
-    this.update(services, look);
+  follow(services: Services, evaluation: Evaluation): void {
+    this.incident.seenAtMs = evaluation.nowMs;
+    this.update(services, evaluation);
   }
 
   noteUpstream({ fault, failures: { traces } }: FaultWindow, nowMs: number): void {
@@ -178,20 +178,20 @@ export class Report {
     incident.summary = conclusion(incident, hasRecovered);
   }
 
-  private update({ roots, upstream, ongoing }: Services, look: Look): void {
+  private update({ roots, upstream, ongoing }: Services, evaluation: Evaluation): void {
     const { incident } = this;
     const lastFailureAtMs = maxOf(ongoing, ({ log, episode }) => {
       const rows = episode
         ? log.failures.between(episode.lastSignSecond - LATE_SECONDS, episode.lastSignSecond)
         : [];
-      return failureTimes(rows, look.activity.log)?.lastMs ?? 0;
+      return failureTimes(rows, evaluation.activity.log)?.lastMs ?? 0;
     });
     // `lastFailureAtMs` is allowed to move back. A sender's backlog looks like a slow clock, so its times are shifted
     // forward, and are corrected once its fresh spans come.
     if (incident.stoppedAtMs === null && lastFailureAtMs > 0)
       incident.lastFailureAtMs = Math.max(this.knownFailureAtMs, lastFailureAtMs);
-    this.countTries(roots, upstream, secondOf(look.nowMs));
-    this.chooseExample(roots[0]?.log.example.traceId ?? '', look);
+    this.countTries(roots, upstream, secondOf(evaluation.nowMs));
+    this.chooseExample(roots[0]?.log.example.traceId ?? '', evaluation);
     this.advise();
     incident.summary = summary(incident);
   }
@@ -247,7 +247,7 @@ export class Report {
   }
 
   /** Replaces the example trace only with one that shows more of the storm: a retry where it has none, or a redelivery. */
-  private chooseExample(candidateId: string, { exampleTrace, nowMs }: Look): void {
+  private chooseExample(candidateId: string, { exampleTrace, nowMs }: Evaluation): void {
     const { incident } = this;
     const hasQueue = incident.callers.some(({ kind }) => kind === 'delivery');
     // 0: no trace. 1: one with no retry. 2: one with a retry, but not the queue's redelivery. 3: one that shows it all.

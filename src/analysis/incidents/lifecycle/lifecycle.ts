@@ -7,7 +7,7 @@ import { Report } from '../describe/report.js';
 import { type Assessment, awaitsLateSpans, type Diagnosis, LEVELS } from '../detect/diagnose.js';
 import type { FiringIncidents } from '../detect/estate.js';
 import type { Failing, Health, SymptomCounts } from '../detect/health.js';
-import type { Look } from '../observation.js';
+import type { Evaluation } from '../observation.js';
 import { LATE_SECONDS, type Thresholds } from '../thresholds.js';
 import { isAbout, isOnPath, sharesPath } from './identity.js';
 import type { Case, Firing, Pending, Resolved, UpstreamRole } from './states.js';
@@ -91,15 +91,15 @@ export class Lifecycle implements FiringIncidents {
   }
 
   /** Gives the fault to the incident that it belongs to, or opens one if it has a diagnosis. */
-  apply(assessment: Assessment, look: Look): Transition | null {
-    const { nowMs } = look;
+  apply(assessment: Assessment, evaluation: Evaluation): Transition | null {
+    const { nowMs } = evaluation;
     const { fault, diagnosis, latest } = assessment;
     if (!diagnosis && !fault.nodes.some((node) => this.isFiring(node) || this.isNamed(node))) return null;
     const all = this.allFiring();
     const own = all.find(({ report, roots }) =>
       fault.nodes.some((node) => roots.has(node) || isAbout(report.incident, node.name, node.log.addresses)),
     );
-    if (own) return this.absorb(own, assessment, look);
+    if (own) return this.absorb(own, assessment, evaluation);
 
     // After downtime, each sender's backlog arrives at a different time. Traces then lack spans, and any service on the
     // incident's path may be blamed wrongly.
@@ -111,7 +111,7 @@ export class Lifecycle implements FiringIncidents {
     for (const firing of all) {
       if (LEVELS[firing.report.level] < LEVELS[diagnosis?.level ?? 'quiet']) continue;
       if (fault.upstream.some((service) => firing.roots.has(service)))
-        return this.absorb(firing, assessment, look);
+        return this.absorb(firing, assessment, evaluation);
       if (!isOnPath(firing, latest)) continue;
       for (const service of [...fault.nodes, ...fault.upstream])
         this.own(firing, service, diagnosis ? 'storming' : 'affected');
@@ -120,18 +120,18 @@ export class Lifecycle implements FiringIncidents {
     }
     if (!diagnosis || all.length >= MAX_FIRING || awaitsLateSpans(diagnosis.window)) return null;
     const firing = this.relapse(diagnosis, nowMs) ?? this.open(diagnosis, nowMs);
-    this.absorb(firing, assessment, look);
+    this.absorb(firing, assessment, evaluation);
     firing.updates = new Updates(firing.report.incident, nowMs);
     return { change: 'opened', incident: firing.report.incident };
   }
 
   /** Makes the changes that time alone brings. Call it once a second. */
-  advance(look: Look): Transition[] {
-    const { nowMs } = look;
+  advance(evaluation: Evaluation): Transition[] {
+    const { nowMs } = evaluation;
     const transitions: Transition[] = [];
     for (const each of [...this.cases]) {
       if (each.state === 'firing') {
-        const change = this.follow(each, look);
+        const change = this.follow(each, evaluation);
         if (change) transitions.push({ change, incident: each.report.incident });
       } else if (each.state === 'resolved') {
         if (nowMs - each.lastSignAtMs > RELAPSE_FACTOR * this.thresholds.resolveAfterMs)
@@ -194,22 +194,22 @@ export class Lifecycle implements FiringIncidents {
   }
 
   /** Makes the fault part of this incident, which may raise its level. */
-  private absorb(firing: Firing, assessment: Assessment, look: Look): Transition | null {
+  private absorb(firing: Firing, assessment: Assessment, evaluation: Evaluation): Transition | null {
     const { report } = firing;
     const { fault, diagnosis } = assessment;
     for (const node of fault.nodes) this.own(firing, node, 'root');
     for (const service of fault.upstream) this.own(firing, service, 'affected');
     const { alerting } = report.incident;
     const hasRisen = diagnosis !== null && LEVELS[diagnosis.level] > LEVELS[report.level];
-    if (hasRisen) report.escalate(diagnosis, look.nowMs);
-    report.describe(assessment, look);
+    if (hasRisen) report.escalate(diagnosis, evaluation.nowMs);
+    report.describe(assessment, evaluation);
     if (!hasRisen) return null;
-    firing.updates.noteTold(look.nowMs);
+    firing.updates.noteTold(evaluation.nowMs);
     return { change: alerting ? 'escalated' : 'opened', incident: report.incident };
   }
 
-  private follow(firing: Firing, look: Look): 'updated' | 'resolved' | null {
-    const { nowMs, activity } = look;
+  private follow(firing: Firing, evaluation: Evaluation): 'updated' | 'resolved' | null {
+    const { nowMs, activity } = evaluation;
     const { report, updates } = firing;
     const { incident } = report;
     const roots = [...firing.roots];
@@ -224,10 +224,10 @@ export class Lifecycle implements FiringIncidents {
     const upstream = [...firing.upstream].filter(([, role]) => role === 'storming' || !hasRecovered);
     const ongoing = [...roots, ...upstream.map(([service]) => service)];
     for (const { episode } of ongoing) if (episode) noteSign(firing, episode.lastSignAtMs, nowMs);
-    report.follow({ roots, upstream: [...firing.upstream.keys()], ongoing }, look);
+    report.follow({ roots, upstream: [...firing.upstream.keys()], ongoing }, evaluation);
 
     const quietMs = nowMs - firing.lastSignAtMs;
-    const isOver = quietMs >= this.waitToResolveMs(firing, hasRecovered && !look.partial);
+    const isOver = quietMs >= this.waitToResolveMs(firing, hasRecovered && !evaluation.partial);
     const hasStopped = isOver || (hasRecovered && quietMs > LATE_SECONDS * 1000);
     if (hasStopped && incident.stoppedAtMs === null) report.noteStop();
     chart(incident, roots, activity.log, nowMs);

@@ -3,7 +3,7 @@ const CHEAP_MS = 50;
 const REUSE_FACTOR = 20;
 
 /** Caches a slow answer for 20 times as long as it took to compute, so that polling it costs at most 5% of the CPU. */
-export function rationed<T>(compute: () => T, nowMs = () => performance.now()): () => T {
+export function cachedIfSlow<T>(compute: () => T, nowMs = () => performance.now()): () => T {
   let kept: { answer: T; untilMs: number } | undefined;
   return () => {
     const beganMs = nowMs();

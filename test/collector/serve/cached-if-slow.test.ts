@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { rationed } from '../../../src/collector/serve/rationed.js';
+import { cachedIfSlow } from '../../../src/collector/serve/cached-if-slow.js';
 
 it.each([
   [1, [1, 2, 3]],
@@ -11,7 +11,7 @@ it.each([
     nowMs += costMs;
     return ++computed;
   };
-  const ask = rationed(compute, () => nowMs);
+  const ask = cachedIfSlow(compute, () => nowMs);
   const answers = [0, 1000, 2000].map((atMs) => {
     nowMs = atMs;
     return ask();
