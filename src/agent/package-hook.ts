@@ -161,7 +161,7 @@ function installedAt(file: string): string | undefined {
   const root = rootOf(name);
   if (!root) return undefined;
   const version = versionIn(join(root, name));
-  // Nothing shows yet that the process uses it. An old copy that some other package has brought in is no news.
+  // The process may never load it. So an unsupported version gets a warning only if the application depends on it itself.
   const fits = isWithin(version, PACKAGES.get(name)?.versions ?? ANY_VERSION);
   if (!fits && !packageJsonIn(dirname(root)).dependencies?.[name]) return undefined;
   return allows(name, version) && existsSync(join(root, file)) ? realpathSync(join(root, file)) : undefined;

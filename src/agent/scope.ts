@@ -19,7 +19,7 @@ interface ScopeOptions extends Omit<CallerOptions, 'isJob'> {
   readonly outer?: Scope | undefined;
 }
 
-/** A timer that a handler started keeps the scope for ever, so an abandoned request must end by itself. */
+/** A handler whose caller has left may never answer, so its scope is finished after this long. */
 const ABANDONED_FOR_MS = 30_000;
 
 const openCallers = new OpenCallers();

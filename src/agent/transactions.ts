@@ -1,7 +1,7 @@
 // Work with a database transaction open is never held, whatever it calls: its locks would be held with it.
 import { currentFrame, type Frame, scopeOf } from './frame.js';
 
-/** Work outside any scope cannot be told apart, so one open transaction there speaks for all of it. */
+/** Outside a scope nothing shows which calls belong to a transaction, so while one is open there, none is held. */
 const unscoped = { openTransactions: 0 };
 
 /** Returns the function that marks the transaction's end. Only its first call counts. */

@@ -19,7 +19,7 @@ class TimerScope extends Scope {
   }
 }
 
-/** A consumer or a server that a timer started is not one job. */
+/** A timer may start a consumer or a server. After this long, its scope is no longer taken for one job's. */
 const LONGEST_JOB_MS = 600_000;
 
 export function installTimers(): void {
@@ -42,7 +42,8 @@ export function installTimers(): void {
 function asJob(callback: Callback, repeats: boolean): Callback {
   const frame = currentFrame();
   if (frame.exporting || frame.exempt || frame.fetching?.ended === false) return callback;
-  // The timer may be a step of a transaction that is open outside any scope. In a new scope its calls could be held.
+  // The timer may be a step of a transaction that is open outside any scope. It gets no scope of its own, since its
+  // calls could then be held, and the transaction would keep its locks meanwhile.
   if (!repeats && !scopeOf(frame) && isUnscopedTransactionOpen()) return callback;
   const isBackoff = !repeats && mayBeBackoff(frame.scope, callback);
   return function job(this: unknown, ...args) {

@@ -27,6 +27,7 @@ const MOST_ROUTES = 64;
  */
 type Anonymise<Answer> = (recent: readonly [Answer, ...Answer[]]) => Answer | undefined;
 
+/** A request that has met the failure, with what it got. */
 interface Witness<Answer> {
   readonly identity: string | undefined;
   readonly traits: Traits;
@@ -56,7 +57,9 @@ export class Answers<Answer> {
   keep(tried: Try, answer: Answer): void {
     const { call, request } = tried;
     const { identity, route } = request;
-    const traits = this.ownOf(tried)?.traits ?? traitsOf(request);
+    // A retry has its first attempt's traits, unless its client signs each attempt afresh.
+    const known = request.markedAttempt === undefined ? this.ownOf(tried)?.traits : undefined;
+    const traits = known ?? traitsOf(request);
     call.answer = { keptBy: this, request, answer, traits };
     const byRoute =
       this.ofDependency.get(call.dependency)?.byRoute ?? new Map<string, RouteFailures<Answer>[]>();
@@ -96,7 +99,7 @@ export class Answers<Answer> {
     const ofRoute = failures.byRoute.get(tried.request.route)?.find(({ client }) => client === asked.$client);
     const last = ofRoute ?? failures.newest;
     const answers = last.witnesses.map(({ answer }) => answer) as [Answer, ...Answer[]];
-    return anonymise(vouchesTo(last, asked) ? answers : [answers[0]]);
+    return anonymise(maySeeText(last, asked) ? answers : [answers[0]]);
   }
 
   private ownOf(tried: Try): OwnAnswer<Answer> | undefined {
@@ -106,11 +109,12 @@ export class Answers<Answer> {
 }
 
 /**
- * Text that several requests got may still depend on what they have in common: a user's token, a tenant in the path.
- * They vouch for it only to a request that has all that in common with them too. A request with a part that was not
- * read, such as a large body, may name its tenant there, and vouches for nothing.
+ * Whether a request with the traits `asked` may see the text that all of a route's witnesses got. Three requests of
+ * one user all get "Ann's quota is used up", so the request must have every trait that the witnesses have in common,
+ * such as Ann's token. If the newest witness has a part that was not read, such as a large body, its tenant may be
+ * named there, and nobody may see the text.
  */
-function vouchesTo(failures: RouteFailures<unknown>, asked: Traits): boolean {
+function maySeeText(failures: RouteFailures<unknown>, asked: Traits): boolean {
   const { traits } = failures.witnesses[0] as Witness<unknown>;
   if (traits.$unread) return false;
   const agrees = (other: Traits, name: string) =>
@@ -121,7 +125,10 @@ function vouchesTo(failures: RouteFailures<unknown>, asked: Traits): boolean {
   return failures.common.every((name) => agrees(asked, name));
 }
 
-/** A marked retry continues any failed call with its identity, and that call may be another caller's. */
+/**
+ * A request that its client marks as a retry continues any failed call with the same identity, which may be another
+ * user's. Unless their variants are equal too, it must not be given that call's answer.
+ */
 function isSameRequest(request: OutboundRequest, earlier: OutboundRequest): boolean {
   if (request === earlier || (request.markedAttempt ?? 1) === 1) return true;
   const variant = request.variant();

@@ -17,7 +17,7 @@ export interface OwnAnswer<Answer> {
 }
 
 export class OutboundCall extends Call {
-  /** Its last answer was a 4xx, which only a client that marks its retries is believed to repeat. */
+  /** Its last answer was a 4xx. A repeat is then a retry only if its client marks it as one. */
   wasRejected = false;
   /** Its last attempt was aborted with no stated reason. */
   wasAborted = false;
@@ -42,7 +42,7 @@ export class OutboundCall extends Call {
     if (!this.wasRejected) this.guard.givenUp(this.request.route, wasServed, nowMs);
   }
 
-  /** No further try will be taken for this call's. */
+  /** No later request will be taken for a retry of this call, so its attempts can be counted. */
   finish(): void {
     if (this.isFinished) return;
     this.isFinished = true;

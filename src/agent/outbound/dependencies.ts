@@ -166,8 +166,8 @@ function applyMode(dependency: Dependency, configured: Mode): void {
   if (dependency.mode !== before) dependency.guard.queue.releaseAll(systemClock.nowMs());
 }
 
-/** The clock starts with the process. */
 function newGuard(policy: PolicySettings): Guard {
+  // `systemClock` reads 0 when the process starts.
   return new Guard(policy, { clock: systemClock, random: Math.random, startedAtMs: 0, overallBudget, room });
 }
 

@@ -40,9 +40,12 @@ export function judge({
   return { outcome: failure, isCallersFault: seemsTimeout && (hasCallerLeft || (isBrief && !wasAborted)) };
 }
 
-/** A short deadline that is passed on can make a healthy callee fail. */
+/**
+ * A caller's short deadline is passed on, and can make a healthy callee fail. Gives the time into the attempt from which
+ * a failure is blamed on that deadline: all of it for a timeout, and half of it for an error.
+ */
 function deadlineIsSuspectFromMs({ kind }: Failure, inheritedMs: number): number {
   if (kind === 'unreachable' || inheritedMs <= 0) return Infinity;
-  // Timers fire a little early. Hops below keep back shares of their own, and so answer well before time.
+  // Timers fire a little early. Each hop below keeps back a share of the deadline, so its error comes well before it.
   return kind === 'timeout' ? inheritedMs - 2 : inheritedMs / 2 - 5;
 }

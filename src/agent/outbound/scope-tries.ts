@@ -1,10 +1,9 @@
-// The tries of one scope, for the repeats that follow no known failure.
+// Finds the timeouts that an application makes with `Promise.race`, among the tries of one scope.
 //
-// A timeout made with `Promise.race` cancels nothing, so the agent sees only a request that is sent again while the
-// first is unanswered. A hedge looks the same, and so do calls that nobody waits for, but those leave their users served.
-// So the timeouts are believed once a scope fails with such requests unanswered, or they hang for long after it.
-// For a short time afterwards, an attempt to that dependency has timed out as soon as it is repeated, so that the
-// repeat is governed as a retry.
+// Such a timeout cancels nothing, so the agent sees only a request that is sent again while the first is unanswered.
+// Hedged requests look the same, and so do calls that nobody waits for, but with those the user is served. So the
+// attempts are taken to have timed out only if the scope then fails, or if they are still unanswered 5 s after its end.
+// For the next 5 s, an attempt to that dependency has timed out as soon as it is repeated, and the repeat is a retry.
 import { systemClock } from '../../policy/clock.js';
 import { contain } from '../faults.js';
 import { setTimeout } from '../real-timers.js';
@@ -14,7 +13,7 @@ import type { OutboundRequest } from './request.js';
 
 export interface SentTry {
   readonly request: OutboundRequest;
-  readonly call: { readonly dependency: Dependency };
+  readonly call: { readonly dependency: Dependency; readonly request: { readonly route: string } };
   readonly attempt: number;
   readonly sentAtMs: number;
   /** Ends it, and its span, as a timeout of this attempt number. Its real answer, or a second call, changes nothing. */
@@ -30,9 +29,9 @@ const MOST_COMPARED = 256;
 
 /** Until when a dependency's repeats are taken for retries after a timeout. */
 const racedUntilMs = new WeakMap<Dependency, number>();
-/** Until when its repeats are worth a stack, because a request failed right after repeating one that seemed to succeed. */
+/** Until when its 200s may hide errors, because a scope failed right after sending it the same request twice. */
 const suspectUntilMs = new WeakMap<Dependency, number>();
-/** Until when its overlapping repeats prove nothing, because served users have them too. */
+/** Until when overlapping repeats to it are no sign of timeouts, because scopes that succeed make them too. */
 const habitUntilMs = new WeakMap<Dependency, number>();
 /** The latest of the times in `racedUntilMs`, so that a healthy call needs only one comparison. */
 let anyRacedUntilMs = 0;

@@ -1,5 +1,6 @@
-// The one way by which an adapter begins and ends a try. The call decides; this enforces or shadows its verdicts,
-// and keeps the counts, the timer and the memory of failures.
+// Every adapter begins and ends its tries here. The policy's `Call` says whether a try is sent, held or denied. Under
+// `protect` a `Try` carries that out, and under `observe` it sends the try anyway and counts what was said. It also keeps
+// the dependency's counts, the try's time limit, and the memory of failed calls.
 import type { Attributes, AttributeValue } from '@opentelemetry/api';
 import { ATTRIBUTE } from '../../conventions/attributes.js';
 import type { DenialReason, HoldOutcome } from '../../conventions/reasons.js';
@@ -40,6 +41,7 @@ export function beginTry(request: OutboundRequest, frame: Frame = currentFrame()
     dependency.tally.advance(nowMs);
     const failed = recognise(request, scope, nowMs);
     const call = failed?.call ?? new OutboundCall(dependency, request, scope, nowMs);
+    // The client has retried a 4xx, so that was a throttle after all. See `isInDoubt`.
     if (call.wasRejected) call.guard.failed(call, THROTTLED, nowMs, nowMs);
     call.wasRejected = false;
     if (!failed) {
@@ -72,6 +74,7 @@ export class Try implements Owner {
   private readonly isEnforced: boolean;
   private readonly limit: TimeLimit;
   private readonly retrier: Attributes | undefined;
+  /** What was left of the caller's deadline when the try began. */
   private inheritedMs = Infinity;
   /** What the policy said against the try, whether or not it was enforced. */
   private objection: Exclude<Verdict, { action: 'send' }> | undefined = undefined;
@@ -108,6 +111,7 @@ export class Try implements Owner {
       return this;
     }
     call.cannotWait = request.unholdable === true || (!caller && isUnscopedTransactionOpen());
+    // An operator's order to stop retries is enforced even under `observe`.
     const isOrdered = guard.stopsRetries && call.attempts > 0;
     const verdict = this.isEnforced || isOrdered ? call.ask(nowMs, this) : call.askInShadow(nowMs);
     if (verdict.action !== 'send') this.objection = verdict;
@@ -195,7 +199,7 @@ export class Try implements Owner {
   describe(span: { setAttribute(key: string, value: AttributeValue): unknown }): void {
     const { call, objection, heldMs, retrier, remainingMs, startedAtMs } = this;
     const { guard, dependency } = call;
-    const { route } = this.request;
+    const { route } = call.request;
     span.setAttribute(ATTRIBUTE.attempt, this.attempt);
     span.setAttribute(ATTRIBUTE.mode, this.isEnforced ? 'protect' : 'observe');
     span.setAttribute(ATTRIBUTE.breakerState, guard.breakerState(startedAtMs, route));
@@ -240,7 +244,7 @@ export class Try implements Owner {
     this.listedIn = undefined;
   }
 
-  /** See `scope-tries.ts`. */
+  /** The application turns out to have stopped waiting for this attempt. See `scope-tries.ts`. */
   timeOut(attempt: number): void {
     if (this.phase !== 'sent') return;
     if (attempt > 1 && this.attempt === 1) this.call.dependency.tally.retries++;
@@ -291,6 +295,7 @@ export class Try implements Owner {
     return this.isEnforced && dependency.makesRetries && this.attempt < guard.settings.retry.attempts;
   }
 
+  /** The next try of the same request, after the wait that `end` gave. */
   again(): Try {
     return new Try(this.request, this.call, this.frame, this.cooperates, systemClock.nowMs()).ask();
   }
@@ -306,6 +311,7 @@ export class Try implements Owner {
     return this.again();
   }
 
+  /** The agent will not send the request again, but the application may. */
   giveUp(): void {
     this.remember(systemClock.nowMs() + REMEMBER_MS);
   }

@@ -8,7 +8,7 @@ import { isGauge, localSamples, mergeSamples } from './samples.js';
 /** Node keeps a message whose `cmd` starts with NODE_ from the application's `message` listeners. */
 const COMMAND = 'NODE_STORMGAUGE';
 const SOON_MS = 100;
-/** Gauges move with time alone. */
+/** A gauge can change with no activity, as when a breaker half opens, so an idle peer reports this often too. */
 const REFRESH_MS = 5000;
 const SILENT_FOR_MS = 3 * REFRESH_MS;
 /** A silent peer may only be busy, so it is taken for gone only when there are this many. */

@@ -369,18 +369,28 @@ it('met no fault of its own', () => {
   expect(Object.values(services).flatMap((service) => service.warnings())).toEqual([]);
 });
 
-it('gives each denial of node:http a body of its own, though they share a socket', async () => {
+it.each([
+  ['are kept alive', false, 1],
+  ['are not used again once the application has left a listener', true, 3],
+])('the sockets of denials %s, and each gets a body of its own', async (_, listens, socketCount) => {
   const db = await startDependency(503);
   onTestFinished(db.close);
-  const scribbling = async (url) => {
-    const seen = [];
-    while (seen.length < 5) {
+  const scribbling = async ([url, listens]) => {
+    const bodies = [];
+    const sockets = new Set();
+    while (bodies.length < 5) {
       const [response] = await require('node:events').once(require('node:http').get(url), 'response');
+      if (response.headers['stormgauge-denied']) sockets.add(response.socket);
+      if (listens) response.socket.once('connect', () => {});
       const chunks = await response.toArray();
-      seen.push(chunks.join(''));
+      bodies.push(chunks.join(''));
       for (const chunk of chunks) chunk.fill('x');
+      await sleep(1);
     }
-    return seen;
+    return [bodies, sockets.size];
   };
-  expect(await services.limited.run(scribbling, db.url)).toEqual(['answer 0', ...Array(4).fill('answer 1')]);
+  expect(await services.limited.run(scribbling, [db.url, listens])).toEqual([
+    ['answer 0', ...Array(4).fill('answer 1')],
+    socketCount,
+  ]);
 });

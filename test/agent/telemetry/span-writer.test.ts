@@ -45,7 +45,10 @@ it('protobufjs reads back every span and attribute, batch after batch', () => {
   const given = fc.record({ name: text, attributes, isFailed: fc.boolean(), kind: fc.nat(4) });
   const property = fc.property(
     attributes,
-    fc.array(given, { minLength: 1, maxLength: 4 }),
+    // The writer copies what a span has in common with the one before, so each is written up to three times.
+    fc
+      .array(fc.tuple(given, fc.integer({ min: 1, max: 3 })), { minLength: 1, maxLength: 4 })
+      .map((list) => list.flatMap(([span, times]) => Array(times).fill(span))),
     (resource, all) => {
       const trace = new LocalTrace(keepAll, { tracestate: 'ot=th:8' }, false);
       const spans = all.map(({ name, attributes, isFailed, kind }) => {

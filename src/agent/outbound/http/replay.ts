@@ -108,18 +108,21 @@ export function discardBody(body: unknown): void {
   else if (body instanceof Readable) body.on('error', () => {}).destroy();
 }
 
-/** The latest result of `anonymise`. The newest failure determines the older ones, but their bodies may come later. */
-let anonymised:
-  | { newest: HttpFailure; count: number; bodies: number; result: HttpFailure | undefined }
-  | undefined;
+/** By the newest failure, which determines the older ones. Their bodies may come later, and change the result. */
+const anonymised = new WeakMap<
+  HttpFailure,
+  { count: number; bodies: number; result: HttpFailure | undefined }
+>();
 
 function anonymiseOnce(recent: readonly [HttpFailure, ...HttpFailure[]]): HttpFailure | undefined {
   const [newest] = recent;
   let bodies = 0;
   for (const each of recent) if (each.kind === 'response' && each.body?.content) bodies++;
-  if (anonymised?.newest !== newest || anonymised.count !== recent.length || anonymised.bodies !== bodies)
-    anonymised = { newest, count: recent.length, bodies, result: anonymise(recent) };
-  return anonymised.result;
+  const known = anonymised.get(newest);
+  if (known?.count === recent.length && known.bodies === bodies) return known.result;
+  const result = anonymise(recent);
+  anonymised.set(newest, { count: recent.length, bodies, result });
+  return result;
 }
 
 function anonymise(recent: readonly [HttpFailure, ...HttpFailure[]]): HttpFailure | undefined {

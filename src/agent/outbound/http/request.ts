@@ -143,7 +143,7 @@ export function traitsOf(request: HttpRequest): Traits {
   }
 }
 
-/** The cooperation headers that a request has room for, and can take. */
+/** Those of a try's cooperation headers that fit into its request, and break no signature. */
 export function signalsFor(
   { headers }: { headers: Record<string, string> | undefined },
   request: HttpRequest,

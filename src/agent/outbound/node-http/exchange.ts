@@ -29,12 +29,13 @@ export class Exchange {
   private readonly http: NodeHttpRequest;
   private readonly hostsSpan: HttpSpan | undefined;
   private readonly isTracedByHost: boolean;
-  /** By follow-redirects, which passes this option of its own along. */
+  /** follow-redirects made the request. See `hold-timeout.ts`. */
   private readonly isWrapped: boolean;
   private hasWritten = false;
   private responseBody: ResponseBody | undefined = undefined;
   private attempt: HttpAttempt | undefined = undefined;
   private sawTimeout = false;
+  /** It was let connect before it was decided, as under `observe`, so a denial has to destroy it. */
   private isConnecting = false;
   /** Set while the decision waits for the request's body. */
   private decide: (() => void) | undefined = undefined;
@@ -49,6 +50,7 @@ export class Exchange {
     private readonly frame: Frame,
   ) {
     this.http = new NodeHttpRequest(request, options);
+    // follow-redirects passes this option of its own on to Node.
     this.isWrapped = 'nativeProtocols' in options;
     this.isTracedByHost =
       hostHasSdk() && isWrappedByHost((this.http.scheme === 'https' ? https : http).request);

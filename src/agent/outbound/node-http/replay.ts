@@ -28,13 +28,19 @@ export class ReplaySocket extends Socket {
     super();
     // Node hands a socket that is kept alive back to its agent, and this one has none.
     this.on('free', () => {
-      if (idle.length >= MOST_IDLE) return void this.destroy();
+      // A listener that the application has left, as for a `connect` that never comes, would pile up with each use.
+      if (idle.length >= MOST_IDLE || this.#countListeners() > ownListeners) return void this.destroy();
       (this as { _httpMessage?: unknown })._httpMessage = null;
       if (this.timeout) this.setTimeout(0);
       idle.push(this);
     });
     // Whoever had it last may still destroy it with an error, as an agent's idle socket may be.
     this.on('error', () => {});
+    const ownListeners = this.#countListeners();
+  }
+
+  #countListeners(): number {
+    return this.eventNames().reduce((sum: number, name) => sum + this.listenerCount(name), 0);
   }
 
   override _read(): void {}

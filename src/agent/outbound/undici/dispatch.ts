@@ -29,7 +29,7 @@ export type Dispatch = (options: DispatchOptions, handler: Handler) => boolean;
 const DISPATCHED = Symbol('dispatched');
 type Marked = DispatchOptions & { [DISPATCHED]?: Within };
 
-/** A property, since a composed dispatcher is a proxy of the one that holds the requests. */
+/** A dispatcher's held tries. A WeakMap would miss them, since `compose` gives a Proxy of the dispatcher. */
 const HELD = Symbol('held');
 type Holder = object & { [HELD]?: Set<Try> };
 

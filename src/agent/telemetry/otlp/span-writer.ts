@@ -15,7 +15,16 @@ const STATUS_ERROR = [tag(15, DELIMITED), 2, tag(3, VARINT), 2];
 const SLACK_BYTES = 128;
 const FIRST_BYTES = 65_536;
 
+/** An attribute that the last span of some kind had. It is encoded once a second span has it too. */
+interface LastAttribute {
+  key: string;
+  value: AttributeValue;
+  encoded: Uint8Array | undefined;
+}
+
 export class SpanWriter {
+  /** By kind of span, and then by place. Most attributes are the same from one span to the next. */
+  private readonly lastAttributes: LastAttribute[][] = [[], [], [], [], []];
   private bytes = Buffer.allocUnsafe(FIRST_BYTES);
   private at = 0;
   /** Where the last whole span ends. A fault in the middle of one must not spoil the batch. */
@@ -35,8 +44,15 @@ export class SpanWriter {
     this.bytes[this.at++] = span.kind + 1;
     this.time(tag(7, FIXED64), span.startMs);
     this.time(tag(8, FIXED64), span.endMs);
-    for (let index = 0; index < keys.length; index++)
-      this.attribute(SPAN_ATTRIBUTES, keys[index] as string, values[index] as AttributeValue);
+    const last = this.lastAttributes[span.kind] ?? [];
+    for (let index = 0; index < keys.length; index++) {
+      last[index] ??= { key: '', value: '', encoded: undefined };
+      this.spanAttribute(
+        keys[index] as string,
+        values[index] as AttributeValue,
+        last[index] as LastAttribute,
+      );
+    }
     if (span.isFailed) for (const byte of STATUS_ERROR) this.bytes[this.at++] = byte;
     this.close(start, 2);
     this.end = this.at;
@@ -74,6 +90,22 @@ export class SpanWriter {
     this.bytes[this.at++] = fieldTag;
     this.varint(length);
     return this.cut();
+  }
+
+  private spanAttribute(key: string, value: AttributeValue, last: LastAttribute): void {
+    // An array may have been changed since.
+    const isSame = last.key === key && last.value === value && typeof value !== 'object';
+    if (isSame && last.encoded) {
+      this.makeRoom(last.encoded.length);
+      this.bytes.set(last.encoded, this.at);
+      this.at += last.encoded.length;
+      return;
+    }
+    const start = this.at;
+    this.attribute(SPAN_ATTRIBUTES, key, value);
+    last.key = key;
+    last.value = value;
+    last.encoded = isSame ? new Uint8Array(this.bytes.subarray(start, this.at)) : undefined;
   }
 
   private attribute(fieldTag: number, key: string, value: AttributeValue): void {

@@ -100,7 +100,7 @@ function asProtobuf(sender: OtlpSender) {
 }
 
 function asJson(sender: OtlpSender) {
-  // The package's index would load every signal's SDK. Its version is fixed to one minor, so this path stays.
+  // An inner file is required for the same reason as in `metrics.ts`: the index would load every signal's SDK.
   const { JsonTraceSerializer } =
     require('@opentelemetry/otlp-transformer/build/src/trace/json/index.js') as typeof import('@opentelemetry/otlp-transformer');
   return batchingSdkSpans((spans) => sender.send(JsonTraceSerializer.serializeRequest(spans)));

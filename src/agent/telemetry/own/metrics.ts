@@ -24,7 +24,10 @@ const DELTAS: Record<string, InstrumentType[]> = {
   lowmemory: [InstrumentType.COUNTER, InstrumentType.HISTOGRAM],
 };
 
-/** The package's index would load every signal's SDK. Its version is fixed to one minor, so these paths stay. */
+/**
+ * The index of otlp-transformer would load the SDKs for logs and traces too, so its inner files are required. They may
+ * move in a new minor version, which is why package.json allows only one.
+ */
 function serializerFor(protocol: string): typeof Otlp.JsonMetricsSerializer {
   return protocol === 'http/json'
     ? require('@opentelemetry/otlp-transformer/build/src/metrics/json/index.js').JsonMetricsSerializer

@@ -60,7 +60,7 @@ export class OwnSpan {
   hasChildren = false;
   keys: string[] = NONE;
   values: Api.AttributeValue[] = NONE;
-  /** The span that the application's SDK made for the same call. */
+  /** The span that the application's SDK made for the same call, whose ids this one has taken. */
   private twin: Api.Span | undefined = undefined;
 
   constructor(
@@ -178,7 +178,10 @@ const { now: wallMs } = Date;
 const CLOCK_STEP_MS = 20;
 let epochOffsetMs = 0;
 
-/** The monotonic clock, for its fractions of a millisecond, moved to the wall clock whenever the two part. */
+/**
+ * `Date.now` has no fractions of a millisecond, so this is the monotonic clock plus an offset. The offset is taken anew
+ * when the result is over 20 ms from the wall clock, as after a step of that clock or a suspend.
+ */
 function epochMs(): number {
   const nowMs = systemClock.nowMs();
   const offsetMs = wallMs() - nowMs;
