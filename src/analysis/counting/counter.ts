@@ -79,7 +79,8 @@ export class Counter {
 
   private flowsOf(attempts: readonly Attempt[], nowMs: number): GraphFlow[] {
     const { names, graph, latestFlows } = this;
-    return attempts.map((attempt) => {
+    const flows: GraphFlow[] = [];
+    for (const attempt of attempts) {
       const { site } = attempt;
       const from = attempt.from ?? names.services.untracedCaller;
       const to = attempt.to ?? names.statedCalleeOf(site);
@@ -89,7 +90,8 @@ export class Counter {
         latestFlows[site.id] = flow;
       }
       flow.usedAtMs = flow.edge.usedAtMs = nowMs;
-      return flow;
-    });
+      flows.push(flow);
+    }
+    return flows;
   }
 }

@@ -48,11 +48,12 @@ export function blame(
   flows: readonly GraphFlow[],
   { isOptional, failsSilently }: OtherTraces,
 ): Blame {
-  const links = attempts.map((attempt, i): Link => ({ attempt, flow: flows[i] as GraphFlow, origin: null }));
+  const links: Link[] = [];
   const requests: Blame['requests'] = new Map();
   const callsIn = new Map<SpanNode | Service, Link[]>();
-  for (const link of links) {
-    const { attempt } = link;
+  for (const attempt of attempts) {
+    const link: Link = { attempt, flow: flows[attempt.index] as GraphFlow, origin: null };
+    links.push(link);
     const inbound = attempt.kind === 'delivery' ? null : attempt.inbound;
     const request = inbound?.request ?? attempt.node.request;
     if (request) requests.set(request, null);
