@@ -32,9 +32,7 @@ import type {
 
 /** A trace is read in one go, so a live one is cut at the size that would stall the event loop. */
 const MAX_LIVE_TRACE_SPANS = 40_000;
-/**
- * The backlog is read after every so many spans, so that a burst leaves only a bounded amount for `activity` to read.
- */
+/** The backlog is read after every so many spans, so that a burst leaves `activity` a bounded amount to read. */
 const READ_EVERY_SPANS = 2048;
 const MAX_EXAMPLE_ROWS = 400;
 const MAX_SWEEP_INTERVAL_MS = 60_000;
@@ -78,14 +76,7 @@ export class Analysis {
     this.settlement = new Settlement(this.examples, this.options);
     const provisional = offline ? null : new ProvisionalCounts(this.recent, this.graph);
     this.counter = new Counter(this.buffer, this.names, this.graph, this.settlement, provisional);
-    this.schedule = new Schedule(
-      this.buffer,
-      {
-        read: (trace, nowMs) => this.counter.count(trace, false, nowMs),
-        settle: (trace, nowMs) => this.counter.count(trace, true, nowMs),
-      },
-      this.options,
-    );
+    this.schedule = new Schedule(this.buffer, this.counter, this.options);
   }
 
   /** Copies what it needs, so the caller may reuse the spans. */
@@ -121,9 +112,8 @@ export class Analysis {
 
   /** Settles everything, as at the end of the input. */
   finish(): void {
-    this.withAllRead(() =>
-      this.schedule.forEachUnsettled((trace) => this.schedule.settle(trace, this.nowMs)),
-    );
+    this.readAll();
+    this.schedule.forEachUnsettled((trace) => this.schedule.settle(trace, this.nowMs));
   }
 
   edges(): Edge[] {
@@ -152,7 +142,7 @@ export class Analysis {
     return this.settlement.redeliveries;
   }
 
-  /** The operations of every service, lately. */
+  /** The operations that each service has served within `idleMs`. */
   routes(): ServiceRoute[] {
     return this.names.routes();
   }
@@ -217,22 +207,17 @@ export class Analysis {
     this.recent.deployments.note(service, span.resource, nowMs);
   }
 
-  private withAllRead(work: () => void): void {
+  private readAll(): void {
     if (this.options.offline)
       this.counter.learnFromAll((visit) => this.schedule.forEachUnsettled(visit), this.nowMs);
     else while (this.schedule.readSlice(this.nowMs));
-    work();
   }
 
   /** Offline, the older half goes at once, because each round of eviction first reads all that is buffered. */
   private makeRoom(): void {
     const { offline, maxSpans } = this.options;
-    if (offline) this.withAllRead(() => this.evictDownTo(maxSpans / 2));
-    else this.evictDownTo(maxSpans - 1);
-  }
-
-  private evictDownTo(spans: number): void {
-    while (this.buffer.spans > Math.max(0, spans))
+    if (offline) this.readAll();
+    while (this.buffer.spans > Math.max(0, offline ? maxSpans / 2 : maxSpans - 1))
       if (this.schedule.release(this.schedule.mostExpendable(), this.nowMs)) this.limitHits.spans++;
   }
 
@@ -248,6 +233,7 @@ export class Analysis {
     const { idleMs, keepMs, settleMs } = this.options;
     this.sweptAtMs = nowMs;
     this.graph.expire(nowMs - idleMs);
+    // A name must outlive its buffered spans, and a trace that keeps growing stays for several `keepMs`.
     this.names.expire(nowMs - Math.max(idleMs, 5 * keepMs + settleMs));
     this.recent.expire(nowMs);
     this.counter.expire(nowMs);

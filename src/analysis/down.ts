@@ -1,6 +1,6 @@
 /** The collector's one meaning of "down", for incidents and for control. */
 
-/** If retries cure one call in two, this many failures in a row happen once in a thousand. */
+/** If half of all attempts succeed, this many failures in a row happen by chance once in a thousand (2⁻¹⁰). */
 const MIN_FAILURES = 10;
 /** A dependency that serves more than one attempt in ten is still worth retrying. */
 const MAX_SUCCESS_SHARE = 0.1;

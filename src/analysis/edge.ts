@@ -1,8 +1,6 @@
 /** What holds for an edge, whether its counts are settled or provisional. */
 
-/**
- * attempts / (attempts − extra attempts): its load over the load with no retries here or above. Null if all are extra.
- */
+/** attempts / (attempts − extra attempts): its load, to that with no retries here or above. Null if all are extra. */
 export function amplification({
   attempts,
   extraAttempts,

@@ -1,7 +1,4 @@
-/**
- * What the detector is shown at each evaluation, or "look". Time is an argument, so that `collect` and `replay` share
- * it.
- */
+/** What the detector is shown at each evaluation, or "look". `collect` and `replay` each pass in their own time. */
 import { Analysis } from '../analysis/analysis.js';
 import type { Observation } from '../analysis/incidents/observation.js';
 import { isIgnored } from '../analysis/incidents/thresholds.js';
@@ -9,7 +6,7 @@ import type { AnalysisOptions } from '../analysis/options.js';
 import type { Settings } from './settings.js';
 
 export const LOOK_EVERY_MS = 250;
-/** How long a loss goes on skewing the counts that incidents and the map read. */
+/** After spans are lost, the recent counts are marked as partial for this long. */
 const PARTIAL_MS = 30_000;
 
 /** `shedding`: exports were turned away. `evicting`: spans were let go before their time. */

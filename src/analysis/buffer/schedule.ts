@@ -1,14 +1,8 @@
+import type { Counter } from '../counting/counter.js';
 import type { AnalysisOptions } from '../options.js';
 import { NONE } from './records.js';
 import type { SpanBuffer } from './span-buffer.js';
 import { QUEUE, type TraceQueue } from './trace-queues.js';
-
-/** What the schedule has done to a trace when its time comes. */
-export interface TraceWork {
-  /** Updates the provisional counts. Returns true if no span's parent is missing. */
-  read(trace: number, nowMs: number): boolean;
-  settle(trace: number, nowMs: number): void;
-}
 
 /** A slice of work ends after about this many spans: a few milliseconds. */
 const SLICE_SPANS = 8192;
@@ -18,15 +12,15 @@ const SLICE_SPANS = 8192;
  */
 const SPARE_SPANS_PER_MS = 100;
 const MAX_SPARE_SPANS = 30_000;
+/** A larger trace is never read in the middle of storing a batch, where it would delay the sender's answer. */
 const SMALL_TRACE_SPANS = 512;
 /** Under heavy load, waiting for this many spans lets most traces be read once, whole, and not after each batch. */
 const MAX_BACKLOG_SPANS = 6 * SLICE_SPANS;
 /** Under heavy load, a trace this young is not read yet: the rest of its spans are probably on their way. */
 const YOUNG_MS = 500;
+/** A trace with a missing parent waits this many times as long before it settles. */
 const BROKEN_SETTLE_FACTOR = 3;
-/**
- * The order in which traces are evicted when the buffer is full. Settled ones go first, since they have been counted.
- */
+/** When the buffer is full, settled traces are evicted first, since they have been counted. */
 const EVICTION_ORDER = [QUEUE.settled, QUEUE.whole, QUEUE.broken, QUEUE.touched, QUEUE.grown] as const;
 
 /** Decides when each buffered trace is read, settled and dropped, and bounds the work done at once. */
@@ -36,7 +30,7 @@ export class Schedule {
 
   constructor(
     private readonly buffer: SpanBuffer,
-    private readonly work: TraceWork,
+    private readonly counter: Counter,
     private readonly options: AnalysisOptions,
   ) {}
 
@@ -98,18 +92,18 @@ export class Schedule {
     // A trace that never goes quiet would otherwise never be counted.
     if (buffer.lastArrivalMs(trace) - buffer.firstArrivalMs(trace) > 2 * this.options.keepMs)
       this.release(trace, nowMs);
-    else buffer.queues.move(trace, this.work.read(trace, nowMs) ? QUEUE.whole : QUEUE.broken);
+    else buffer.queues.move(trace, this.counter.count(trace, false, nowMs) ? QUEUE.whole : QUEUE.broken);
   }
 
   settle(trace: number, nowMs: number): void {
-    this.work.settle(trace, nowMs);
+    this.counter.count(trace, true, nowMs);
     this.buffer.queues.move(trace, QUEUE.settled);
   }
 
   /** Drops a trace now. Returns true if it had not settled yet, in which case it is counted first. */
   release(trace: number, nowMs: number): boolean {
     const early = !this.buffer.queues.holds(QUEUE.settled, trace);
-    if (early) this.work.settle(trace, nowMs);
+    if (early) this.counter.count(trace, true, nowMs);
     this.buffer.drop(trace);
     return early;
   }
@@ -134,6 +128,7 @@ export class Schedule {
     }
   }
 
+  /** The queue's first trace, if no span of it has arrived for this long. Otherwise `NONE`. */
   private quietIn(queue: TraceQueue, forMs: number, nowMs: number): number {
     const trace = this.buffer.queues.first(queue);
     return trace !== NONE && nowMs - this.buffer.lastArrivalMs(trace) >= forMs ? trace : NONE;

@@ -89,6 +89,7 @@ export class TraceTable {
     return hash;
   }
 
+  /** Touches the memory that `find` will read first. No branch depends on that memory, so nothing waits for it. */
   peek(a: number, b: number, c: number, d: number): number {
     const trace = this.buckets[this.bucketOf(a, b, c, d)] as number;
     return this.records.used > 0 ? this.records.int(trace, 0) : 0;

@@ -134,6 +134,7 @@ export class ClientProfile {
     return exceeds(this.row(ROW.success).repeated, 0.15);
   }
 
+  /** From the 5th to the 90th percentile of the gaps after a success. */
   private usualBuckets(): [first: number, last: number] {
     const success = this.row(ROW.success);
     return [success.quantile(0.05), success.quantile(0.9)];

@@ -31,9 +31,7 @@ const MAX_ATTEMPTS = 20;
 const ALL_SUCCESSES = 256;
 const SAMPLE_MASK = 63;
 const SUCCESSES_PER_KEY = 64;
-/**
- * When failures are compared with successes, a success's interval may be this many buckets (about 1.5 times) longer.
- */
+/** When failures are compared with successes, a success's interval may be this many buckets (1.5 times) longer. */
 const MARGIN_BUCKETS = 2;
 /**
  * In a total outage there are no successes to compare with. But polls seldom repeat within `belowMs`, so when `clients`
@@ -79,6 +77,7 @@ export class LooseRequests {
     return exceeds(this.afterFailure.within(1, soon), { count, of: of + (isPlain ? PRIOR.successes : 0) });
   }
 
+  /** Moves a request to the bucket of its interval to the next, which a new neighbour may have changed. */
   private recount(requests: readonly PastRequest[], at: number): void {
     const request = requests[at] as PastRequest;
     const next = requests[at + 1];
@@ -93,9 +92,7 @@ export class LooseRequests {
   }
 }
 
-/**
- * The attempt number of `request`: 1, plus the unbroken run of failures before index `place` of the equal `requests`.
- */
+/** The attempt number of `request`: 1, plus the unbroken run of failures before `place` in the equal `requests`. */
 export function numberOf(request: PastRequest, requests: readonly PastRequest[], place: number): number {
   let number = 1;
   for (let current = request; current.mayBeRetry; number++) {

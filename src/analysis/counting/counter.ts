@@ -4,7 +4,7 @@ import type { SpanBuffer } from '../buffer/span-buffer.js';
 import { AttemptHistory } from '../clients/history.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Names } from '../names/names.js';
-import { type Known, readTrace } from '../reading/read-trace.js';
+import { type Histories, readTrace } from '../reading/read-trace.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import { learnFrom } from './learn.js';
 import type { ProvisionalCounts } from './provisional.js';
@@ -17,7 +17,7 @@ const DELIVERIES_KEPT_MS = 12 * 3_600_000;
 const REQUESTS_KEPT_MS = 120_000;
 
 export class Counter {
-  private readonly known: Known;
+  private readonly histories: Histories;
   /** By site id, the flow of the site's last attempt, which is mostly that of its next. */
   private readonly latestFlows: (GraphFlow | undefined)[] = [];
 
@@ -30,7 +30,7 @@ export class Counter {
     private readonly provisional: ProvisionalCounts | null,
   ) {
     const size = provisional ? MAX_HISTORY.live : MAX_HISTORY.offline;
-    this.known = {
+    this.histories = {
       deliveries: new AttemptHistory(size, DELIVERIES_KEPT_MS),
       requests: new AttemptHistory(size, REQUESTS_KEPT_MS),
     };
@@ -38,7 +38,7 @@ export class Counter {
 
   /** Reads a trace without counting it or learning from it. */
   inspect(trace: number, nowMs: number): Reading {
-    return readTrace(this.buffer.spansOf(trace), this.known, false, nowMs);
+    return readTrace(this.buffer.spansOf(trace), this.histories, false, nowMs);
   }
 
   /**
@@ -65,16 +65,17 @@ export class Counter {
 
   expire(nowMs: number): void {
     this.latestFlows.length = 0;
-    this.known.deliveries.expire(nowMs);
-    this.known.requests.expire(nowMs);
+    this.histories.deliveries.expire(nowMs);
+    this.histories.requests.expire(nowMs);
   }
 
   private readAndLearn(trace: number, complete: boolean, nowMs: number): Reading {
-    const { buffer, known } = this;
-    const reading = readTrace(buffer.spansOf(trace), known, complete, nowMs);
+    const { buffer, histories } = this;
+    const reading = readTrace(buffer.spansOf(trace), histories, complete, nowMs);
     buffer.markRead(trace, reading.duplicates);
-    if (!learnFrom(reading, known, nowMs) || reading.attempts.every(({ to }) => to)) return reading;
-    return readTrace(buffer.spansOf(trace), known, complete, nowMs);
+    // If the trace has just named a callee, a second reading can give that name to its attempts with no server span.
+    if (!learnFrom(reading, histories, nowMs) || reading.attempts.every(({ to }) => to)) return reading;
+    return readTrace(buffer.spansOf(trace), histories, complete, nowMs);
   }
 
   private flowsOf(attempts: readonly Attempt[], nowMs: number): GraphFlow[] {

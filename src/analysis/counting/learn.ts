@@ -2,14 +2,12 @@
 import { LooseRequests } from '../clients/loose-requests.js';
 import { OTHER } from '../names/service.js';
 import { isLoose, keyOf, pastRequestOf } from '../reading/across-traces.js';
-import type { Known } from '../reading/read-trace.js';
+import type { Histories } from '../reading/read-trace.js';
 import type { Attempt, Reading } from '../reading/reading.js';
 import { observedAs, offeredAsLoose } from './ledger.js';
 
-/**
- * Returns true if a call site's callee was seen for the first time, since that may name the callee of other attempts.
- */
-export function learnFrom({ attempts, deliveries }: Reading, known: Known, nowMs: number): boolean {
+/** Returns true if a call site's callee was seen for the first time, which may name the callee of other attempts. */
+export function learnFrom({ attempts, deliveries }: Reading, histories: Histories, nowMs: number): boolean {
   let hasNewAnswer = false;
   for (const attempt of attempts) {
     const { span, site, observed } = attempt;
@@ -21,16 +19,16 @@ export function learnFrom({ attempts, deliveries }: Reading, known: Known, nowMs
     }
     if (attempt.kind !== 'call') continue;
     if (attempt.movedTo) site.peer.noteMove(attempt.movedTo);
-    noteLoose(attempt, known, nowMs);
+    noteLoose(attempt, histories, nowMs);
     if (noteAnswer(attempt, nowMs)) hasNewAnswer = true;
   }
   for (const { message, delivery } of deliveries)
-    if (delivery.failed || known.deliveries.of(message).length > 0)
-      known.deliveries.note(message, delivery, nowMs);
+    if (delivery.failed || histories.deliveries.of(message).length > 0)
+      histories.deliveries.note(message, delivery, nowMs);
   return hasNewAnswer;
 }
 
-function noteLoose(attempt: Attempt, { requests }: Known, nowMs: number): void {
+function noteLoose(attempt: Attempt, { requests }: Histories, nowMs: number): void {
   const { site, span } = attempt;
   if (!site.loose && !isLoose(attempt)) return;
   site.loose ??= new LooseRequests();

@@ -36,7 +36,7 @@ export class Settlement {
       const flow = flows[i] as GraphFlow;
       const { span } = attempt;
       let settled = settledAs.of(span);
-      // This server span was not an attempt when the trace first settled, so its client span has been counted for it.
+      // When the trace first settled, this was the only server span under its client span, which was counted instead.
       if (settled === SEEN && attempt.seenAtCallee) continue;
       if (!(settled & AS_ATTEMPT)) {
         this.count(attempt, flow, trace, nowMs);
@@ -70,7 +70,7 @@ export class Settlement {
     if (marks.intervention === 'would-deny') edge.wouldDeny += weight;
     else if (marks.intervention === 'would-hold') edge.wouldHold += weight;
     if (attempt.refused) edge.refused += weight;
-    flow.noteMode(attempt.kind === 'delivery' ? marks.mode === 'protect' : attempt.isProtected, span.startMs);
+    flow.noteMode(attempt.isProtected, span.startMs);
     if (!retry && !callWasCounted(attempt)) edge.calls += weight;
     if (retry && this.options.explain)
       (attempt.kind === 'delivery' ? this.redeliveries : this.retries).push(
@@ -117,8 +117,8 @@ export class Settlement {
 }
 
 /**
- * A missing parent is no lost span for a request from outside, or for a delivery, whose publisher's span may have left
- * the buffer long before.
+ * Two kinds of span often lack their parent though nothing was lost. A browser sends a trace context and no span, and a
+ * publisher's span may leave the buffer long before its message is delivered.
  */
 function isExpectedOrphan(node: SpanNode): boolean {
   return node.site.kind === 'consumer' || isFromOutside(node);

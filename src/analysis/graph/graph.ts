@@ -171,8 +171,7 @@ export class Graph {
   }
 
   private admit(from: Endpoint, to: Endpoint): GraphFlow {
-    // Edges from untraced callers do not count towards `maxEdges`: each service has at most one, and it is seldom
-    // shown.
+    // Edges from untraced callers do not count towards `maxEdges`, since each service has at most one.
     const isNew = from.service.name !== UNTRACED && !this.edges.has(keyOf(from, to));
     if (isNew && this.edges.size - this.edgesFromOutside >= this.options.maxEdges) {
       this.limitHits.edges++;

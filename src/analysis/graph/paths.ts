@@ -6,7 +6,7 @@ import { groupBy } from '../lists.js';
 import type { Endpoint } from '../names/service.js';
 import { compareText, type GraphFlow } from './graph.js';
 
-/** In each direction from a flow. */
+/** A path is followed this far above a flow, and as far below it. */
 const MAX_HOPS = 16;
 
 /** The path with the largest product of attempts from an endpoint, in one direction. `flow` is its first step. */
@@ -18,7 +18,7 @@ interface Way {
 
 const DEAD_END: Way = { product: 1, hops: 0, flow: null };
 
-/** Heaviest first, and made only as they are asked for. */
+/** The paths with the largest product of attempts come first. Each is built only when it is asked for. */
 export function* heaviestPaths(allFlows: GraphFlow[]): Generator<GraphFlow[]> {
   const { ordered, closing } = orderTopDown(allFlows.toSorted(byName));
   const above = new Map<Endpoint, Way>();

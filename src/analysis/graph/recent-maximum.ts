@@ -1,6 +1,6 @@
 /** The largest value seen lately. When it expires, the largest seen since takes its place. */
 export class RecentMaximum {
-  /** Values fall and times rise along the list. */
+  /** A monotonic queue: each step is newer and lower than the one before it. */
   private steps: { value: number; atMs: number }[] = [];
 
   get value(): number {

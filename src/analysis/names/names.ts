@@ -3,7 +3,7 @@ import type { CallerAddress, LimitHits, ServiceRoute } from '../results.js';
 import { Peer } from './peer.js';
 import { type Endpoint, OTHER, type Service } from './service.js';
 import { Services } from './services.js';
-import { type Shape, Site } from './site.js';
+import { Site, type SiteKey } from './site.js';
 
 /** For each service and kind of span, so that a flood of names crowds out nothing else. */
 const MAX_SITES_PER_KIND = 1000;
@@ -98,45 +98,44 @@ export class Names {
   /** Forgets what was last used before this time. No buffered span may be that old. */
   expire(beforeMs: number): void {
     this.latest = null;
-    this.peers.clear();
-    for (const site of this.sites) {
-      if (!site) continue;
-      if (site.usedAtMs < beforeMs) this.removeSite(site);
-      else {
-        site.keep();
-        this.peers.set(peerKey(site.service, site.peer.address), site.peer);
-      }
+    const idle = this.sites.filter((site) => site && site.usedAtMs < beforeMs) as Site[];
+    for (const { id } of idle) {
+      this.sites[id] = null;
+      this.freeIds.push(id);
     }
+    if (idle.length > 0) {
+      this.peers.clear();
+      this.indexes.clear();
+      for (const site of this.sites) if (site) this.register(site);
+    }
+    for (const site of this.sites) site?.keep();
     this.services.expire(beforeMs, (service) => this.indexes.has(service));
   }
 
-  /**
-   * Finds or adds the site. Past the limit on sites the operation becomes `OTHER`, and past twice the limit the peer
-   * too.
-   */
-  private findOrAdmit(service: Service, peer: string, shape: Shape): Site {
-    const index = this.indexOf(service, shape.kind);
-    const known = findSite(index, peer, shape);
+  /** Past the limit on sites, a new site's operation becomes `OTHER`, and past twice the limit its peer does too. */
+  private findOrAdmit(service: Service, peer: string, key: SiteKey): Site {
+    const index = this.indexOf(service, key.kind);
+    const known = findSite(index, peer, key);
     if (known) return known;
     const fullness = Math.max(
       index.count / MAX_SITES_PER_KIND,
       (this.sites.length - this.freeIds.length) / MAX_SITES,
     );
-    if (fullness < 1) return this.addSite(service, index, peer, shape);
+    if (fullness < 1) return this.addSite(service, peer, key);
     this.limitHits.operations++;
-    const unnamed = { ...shape, operation: OTHER };
+    const unnamed = { ...key, operation: OTHER };
     const site = findSite(index, peer, unnamed);
-    if (site || fullness < 2) return site ?? this.addSite(service, index, peer, unnamed);
+    if (site || fullness < 2) return site ?? this.addSite(service, peer, unnamed);
     const bare = {
       ...unnamed,
-      method: shape.method === 'GET' ? 'GET' : '',
+      method: key.method === 'GET' ? 'GET' : '',
       system: '',
       peerService: '',
       configuredName: '',
       queue: null,
     };
     const anyPeer = peer && OTHER;
-    return findSite(index, anyPeer, bare) ?? this.addSite(service, index, anyPeer, bare);
+    return findSite(index, anyPeer, bare) ?? this.addSite(service, anyPeer, bare);
   }
 
   private indexOf(service: Service, kind: string): SiteIndex {
@@ -147,36 +146,28 @@ export class Names {
     return index;
   }
 
-  private addSite(service: Service, index: SiteIndex, address: string, shape: Shape): Site {
+  private addSite(service: Service, address: string, key: SiteKey): Site {
     const id = this.freeIds.pop() ?? this.sites.length;
     const peer = this.peers.get(peerKey(service, address)) ?? new Peer(address);
-    this.peers.set(peerKey(service, address), peer);
-    const site = new Site(id, service, peer, shape.queue ? this.queueOf(shape.queue, service) : null, shape);
+    const site = new Site(id, service, peer, key.queue ? this.queueOf(key.queue, service) : null, key);
+    this.sites[id] = site;
+    this.register(site);
+    return site;
+  }
+
+  private register(site: Site): void {
+    const { address } = site.peer;
+    this.peers.set(peerKey(site.service, address), site.peer);
+    const index = this.indexOf(site.service, site.kind);
     const byPeer = index.byOperation.get(site.operation) ?? new Map<string, Site[]>();
     index.byOperation.set(site.operation, byPeer.set(address, [...(byPeer.get(address) ?? []), site]));
     index.count++;
-    this.sites[id] = site;
-    return site;
   }
 
   private queueOf({ name, system }: MessageQueue, user: Service): Endpoint {
     const queue = this.services.named(`${name} (queue)`, user.scope);
     if (queue !== this.services.other) queue.queueSystem ||= system;
     return queue.endpoint(QUEUE_OPERATION);
-  }
-
-  private removeSite(site: Site): void {
-    const byKind = this.indexes.get(site.service) as Map<string, SiteIndex>;
-    const index = byKind.get(site.kind) as SiteIndex;
-    const byPeer = index.byOperation.get(site.operation) as Map<string, Site[]>;
-    const rest = byPeer.get(site.peer.address)?.filter((other) => other !== site) ?? [];
-    if (rest.length > 0) byPeer.set(site.peer.address, rest);
-    else byPeer.delete(site.peer.address);
-    if (byPeer.size === 0) index.byOperation.delete(site.operation);
-    if (--index.count === 0) byKind.delete(site.kind);
-    if (byKind.size === 0) this.indexes.delete(site.service);
-    this.sites[site.id] = null;
-    this.freeIds.push(site.id);
   }
 }
 
@@ -185,8 +176,8 @@ function peerKey(caller: Service, address: string): string {
   return `${caller.scope.environment}\n${address}`;
 }
 
-function findSite(index: SiteIndex, peer: string, shape: Shape): Site | null {
-  const sites = index.byOperation.get(shape.operation)?.get(peer);
-  if (sites) for (const site of sites) if (site.matches(shape)) return site;
+function findSite(index: SiteIndex, peer: string, key: SiteKey): Site | null {
+  const sites = index.byOperation.get(key.operation)?.get(peer);
+  if (sites) for (const site of sites) if (site.matches(key)) return site;
   return null;
 }

@@ -10,9 +10,7 @@ export interface Endpoint {
   readonly service: Service;
   /** Empty while unknown. */
   readonly operation: string;
-  /**
-   * Some trace has shown a traced service calling it. A request here whose parent span is missing is then not a user's.
-   */
+  /** A traced service has been seen to call it, so a request here whose parent span is missing is not a user's. */
   called: boolean;
   usedAtMs: number;
 }

@@ -39,9 +39,7 @@ export class Services {
     return service;
   }
 
-  /**
-   * The service that a caller means by this name. Of several, one in the caller's environment wins, then its namespace.
-   */
+  /** The service that a caller means by this name: of several, the one in its environment, and then in its namespace. */
   find(name: string, caller: ServiceScope): Service | null {
     if (name === OTHER) return this.other;
     const namesakes = this.byPlainName.get(name);
@@ -55,7 +53,7 @@ export class Services {
     return nearest;
   }
 
-  /** The same, added if it is new. A callee that sends no spans is taken to be in its caller's environment. */
+  /** Like `find`, but adds a new service. A callee that sends no spans is taken to be in its caller's environment. */
   named(name: string, caller: ServiceScope): Service {
     const scope = caller.environment ? { namespace: '', environment: caller.environment } : NO_SCOPE;
     const known = this.find(name, caller);

@@ -6,6 +6,7 @@ import type { LooseRequests } from '../clients/loose-requests.js';
 import { type Peer, SeenCallee } from './peer.js';
 import type { Endpoint, Service } from './service.js';
 
+/** The methods whose requests may differ only in their bodies. An unknown method may be one. */
 const BODY_MATTERS = new Set(['', 'POST', 'PATCH', 'QUERY']);
 /**
  * The most retriers that a site remembers: a buffered span has 7 bits for the index. Each deploy can move a line and so
@@ -15,7 +16,7 @@ export const MAX_RETRIERS = 127;
 const MAX_PROFILES = 64;
 
 /** What tells two sites of one service and peer apart. */
-export type Shape = Pick<
+export type SiteKey = Pick<
   Span,
   | 'operation'
   | 'kind'
@@ -43,7 +44,7 @@ export class Site {
   /** Ignores digits, so that `attempt 1` and `attempt 2` agree. */
   readonly nameHash: number;
   readonly answers = new SeenCallee();
-  /** Null until one of its requests belongs to no inbound request. */
+  /** For matching retries across traces. Null until the site makes a request that belongs to no inbound request. */
   loose: LooseRequests | null = null;
   /** The code that agents have seen retrying here. */
   readonly retriers: Retrier[] = [];
@@ -59,19 +60,19 @@ export class Site {
     readonly peer: Peer,
     /** The queue that it publishes to or consumes from. */
     readonly queue: Endpoint | null,
-    shape: Shape,
+    key: SiteKey,
   ) {
-    this.operation = shape.operation;
-    this.kind = shape.kind;
-    this.protocol = shape.protocol;
-    this.system = shape.system;
-    this.method = shape.method;
-    this.queryHidden = shape.queryHidden;
-    this.peerService = shape.peerService;
-    this.configuredName = shape.configuredName;
-    this.queueName = shape.queue?.name;
-    this.opaque = shape.protocol !== 'http' || shape.queryHidden || BODY_MATTERS.has(shape.method);
-    this.nameHash = hashText(shape.operation.replace(/\d+/g, ''));
+    this.operation = key.operation;
+    this.kind = key.kind;
+    this.protocol = key.protocol;
+    this.system = key.system;
+    this.method = key.method;
+    this.queryHidden = key.queryHidden;
+    this.peerService = key.peerService;
+    this.configuredName = key.configuredName;
+    this.queueName = key.queue?.name;
+    this.opaque = key.protocol !== 'http' || key.queryHidden || BODY_MATTERS.has(key.method);
+    this.nameHash = hashText(key.operation.replace(/\d+/g, ''));
   }
 
   /** The operation that a span of this site serves, when it begins its service's part of a trace. */
@@ -80,16 +81,16 @@ export class Site {
     return this.ownEndpoint;
   }
 
-  /** For a shape whose operation and kind are known to be this site's. */
-  matches(shape: Shape): boolean {
+  /** Compares all of the key but its operation and kind, by which the site was found. */
+  matches(key: SiteKey): boolean {
     return (
-      this.protocol === shape.protocol &&
-      this.system === shape.system &&
-      this.method === shape.method &&
-      this.queryHidden === shape.queryHidden &&
-      this.peerService === shape.peerService &&
-      this.configuredName === shape.configuredName &&
-      this.queueName === shape.queue?.name
+      this.protocol === key.protocol &&
+      this.system === key.system &&
+      this.method === key.method &&
+      this.queryHidden === key.queryHidden &&
+      this.peerService === key.peerService &&
+      this.configuredName === key.configuredName &&
+      this.queueName === key.queue?.name
     );
   }
 
@@ -110,9 +111,7 @@ export class Site {
     return index;
   }
 
-  /**
-   * The one service that has answered this site's requests, or failing that, other sites' requests to the same address.
-   */
+  /** The one service that has answered this site's requests, or else other sites' requests to the same address. */
   answerer(nowMs: number): Service | null {
     return this.answers.service(nowMs) ?? this.peer.answers.service(nowMs);
   }

@@ -8,10 +8,10 @@ import { mix } from '../hash.js';
 import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
 import { isFromOutside } from './requests.js';
 
-/** For this long after outside clients retried at an entry, all its requests count as their attempts. */
+/** Once untraced clients have retried at a route, all requests there count as their attempts for this long. */
 const RETRIED_ENTRY_MS = 120_000;
 
-/** It belongs to no inbound request: it begins its trace, or began after the request above it had ended. */
+/** Whether it belongs to no inbound request: it begins its trace, or began after the request above it had ended. */
 export function isLoose({ kind, span, node }: Attempt): boolean {
   if (kind !== 'call') return false;
   const { role, top } = node;
@@ -47,7 +47,7 @@ export function pastRequestOf(attempt: Attempt): PastRequest {
   };
 }
 
-/** Whether it is one of several attempts in this trace, of a call that began here. */
+/** Whether its client keeps a call's attempts in one trace: it has several here, and began in no other. */
 function keepsContext(attempt: Attempt): boolean {
   let first = attempt;
   for (let steps = 0; first.previous && steps < MAX_NUMBER; steps++) first = first.previous;

@@ -97,24 +97,25 @@ function recordOf(
       .slice(-MAX_FAILED_CALLS)
       .map(({ span: { requestHash, endMs }, result, status }) => ({ requestHash, endMs, result, status })),
   };
-  // A repeating job may reuse one id for every run. A delivery under a new publish span is a first delivery all the
-  // same.
+  // A repeating job may reuse one id for every run, but each run has a publish span of its own.
   if (record.statedNumber === 0 && isFreshPublish(node.parent))
     if (history[placeOf(history, record) - 1]?.parent !== record.parent) record.statedNumber = 1;
   return record;
 }
 
+/** Whether the parent is a new publish. One made while handling a message may be the queue's own requeue. */
 function isFreshPublish(parent: SpanNode | null): boolean {
   const isWhole = parent?.top.role === 'entry' || parent?.top.span.isRoot === true;
   return parent?.site.kind === 'producer' && isWhole && parent.top.site.kind !== 'consumer';
 }
 
+/** Whether it can be the redelivery of `before`: that one failed, and had ended, give or take the clocks' skew. */
 function follows(delivery: PastDelivery, before: PastDelivery): boolean {
   const overlapMs = before.endMs - delivery.startMs;
   return before.failed && overlapMs <= Math.min(OVERLAP_MS, (before.endMs - before.startMs) / 2 + 0.5);
 }
 
-/** A stated number may be a lower bound, as RabbitMQ's is, so the deliveries before it are counted too. */
+/** The delivery's number. RabbitMQ says only "redelivered", so the run of deliveries before it is counted too. */
 function numberOf(
   { site, span }: Attempt,
   delivery: PastDelivery,

@@ -7,9 +7,12 @@ import { NOISE_MS } from '../clients/gap-counts.js';
 import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
 
 /** Requests of one fan-out leave closer together than this, and no timeout is shorter. */
-const MIN_TIMEOUT_MS = 20;
+const MIN_STAGGER_MS = 20;
 
-/** `alike` are requests that look the same, by start. `parallel` if some were in flight together. */
+/**
+ * The range of the gaps that follow a success, among requests that look the same and are sorted by start. `parallel` is
+ * true if any were in flight together.
+ */
 export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } {
   const pace = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
   for (let i = 1; i < alike.length; i++) {
@@ -26,8 +29,8 @@ export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } 
 }
 
 /**
- * Whether parallel requests come from a worker pool or from batches: at some point more of them had started late than
- * had failed, so they cannot all be retries.
+ * Whether parallel requests come from a worker pool or from batches. Each retry needs a failure before it, so if at any
+ * moment more requests have started late than have failed, the late ones are new work.
  */
 export function isPool(alike: readonly Attempt[]): boolean {
   const byEnd = alike.toSorted((a, b) => a.span.endMs - b.span.endMs);
@@ -47,7 +50,7 @@ export function isPool(alike: readonly Attempt[]): boolean {
 
 /** Whether the second of two overlapping requests waited for the first, as a hedge does or a retry after a timeout. */
 export function isStaggered(before: Attempt, attempt: Attempt): boolean {
-  return attempt.span.startMs - before.span.sentAtMs >= MIN_TIMEOUT_MS;
+  return attempt.span.startMs - before.span.sentAtMs >= MIN_STAGGER_MS;
 }
 
 /** Whether a request that came this long after a failure would have come after a success too. */

@@ -1,14 +1,15 @@
 /**
  * Attempts that lie under one client span: an SDK's requests under its operation, or the server spans of requests
- * that a library, gRPC or a proxy sent unseen. The span is one call, so a repeat under it needs no other sign.
+ * that a library, gRPC or a proxy sent with no client span. That span is one call, so any repeat under it after a
+ * failure is a retry, with no test for polls or loops.
  */
 import { byStart } from '../buffer/buffered-span.js';
 import { gapBetween } from './gaps.js';
 import { type Attempt, CLOCK_GRAIN_MS, type SpanNode } from './reading.js';
 import { sameCallee } from './repeats.js';
 
-/** Copies that a proxy sends to several servers arrive closer together than this. */
-const MIN_TIMEOUT_MS = 45;
+/** A repeat that comes sooner is a proxy's copy for another server, and no retry after a timeout. */
+const MIN_REPEAT_MS = 45;
 
 /** `alike` are the requests under one SDK operation that look the same, by start. */
 export function matchSdkAttempts(alike: readonly Attempt[]): void {
@@ -60,7 +61,7 @@ function callsForRetry({ result, status }: Attempt): boolean {
 /** Whether the client timed out on `before`. A slow server still records a success, so the only sign is the repeat. */
 function timedOut(before: Attempt, attempt: Attempt, client: SpanNode): boolean {
   const [first, second] = [before.span, attempt.span];
-  if (Math.min(first.durationMs, second.startMs - first.startMs) < MIN_TIMEOUT_MS) return false;
+  if (Math.min(first.durationMs, second.startMs - first.startMs) < MIN_REPEAT_MS) return false;
   if (first.requestHash === client.span.requestHash || client.span.innerRetries > 0) return true;
   // The client span names another request, so an untraced service may lie between and call twice on purpose. Only an
   // overlap shows a timeout then.

@@ -13,7 +13,7 @@ import { assignRoles } from './roles.js';
 import { buildTree } from './tree.js';
 
 /** What other traces have shown. What is known of each client, and of who answers it, comes with each span's site. */
-export interface Known {
+export interface Histories {
   readonly deliveries: AttemptHistory<PastDelivery>;
   readonly requests: AttemptHistory<PastRequest>;
 }
@@ -21,7 +21,7 @@ export interface Known {
 /** With `complete`, no more spans are expected. */
 export function readTrace(
   spans: readonly BufferedSpan[],
-  known: Known,
+  histories: Histories,
   complete: boolean,
   nowMs: number,
 ): Reading {
@@ -29,12 +29,13 @@ export function readTrace(
   assignRoles(nodes);
   const found = findAttempts(nodes, nowMs);
   const { attempts } = found;
+  // Where the callers send no spans, each attempt of theirs is a server span under a different missing parent.
   findRetries(found, complete && missingParents > 1 && !hasTracedCaller(attempts));
   for (const attempt of attempts) {
-    matchAcrossTraces(attempt, known.requests);
+    matchAcrossTraces(attempt, histories.requests);
     if (attempt.previous) shareCallee(attempt.previous, attempt);
   }
-  const deliveries = followDeliveries(attempts, known.deliveries);
+  const deliveries = followDeliveries(attempts, histories.deliveries);
   for (const attempt of attempts) if (attempt.previous && !attempt.next) markFinal(attempt);
   markExtra(nodes);
   markRequests(nodes, attempts);
@@ -47,7 +48,7 @@ function hasTracedCaller(attempts: readonly Attempt[]): boolean {
   return attempts.some(({ from, to }) => from && orphaned.has(to?.service));
 }
 
-/** An instance that never answered is named by the one that did. */
+/** The attempts of one call have one callee, so an attempt with no server span takes its name from one that has. */
 function shareCallee(previous: Attempt, attempt: Attempt): void {
   attempt.to ??= previous.to;
   if (attempt.to) for (let at: Attempt | null = previous; at && !at.to; at = at.previous) at.to = attempt.to;

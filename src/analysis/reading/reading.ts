@@ -23,7 +23,7 @@ export interface Reading {
 export interface PastDelivery extends PastAttempt {
   /** Hash of its parent span's id. */
   readonly parent: number;
-  /** Which delivery it is by the queue's own count or by a fresh publish, or 0 if only its history can tell. */
+  /** The delivery's number by the queue's own count, or 1 under a new publish span, or 0 if neither says. */
   readonly statedNumber: number;
   readonly failedCalls: readonly { requestHash: number; endMs: number; result: Result; status: number }[];
 }
@@ -52,9 +52,10 @@ export class SpanNode {
   top: SpanNode = this;
   /** The nearest client span above, if only work lies between. */
   enclosingClient: SpanNode | null = null;
-  /** On a client: how many entries answered it, and one of them. */
+  /** On a client span: how many server spans lie under it, and one of them. */
   answers = 0;
   answer: SpanNode | null = null;
+  /** On a client span: how many client spans of its own service lie under it. */
   innerClients = 0;
   attempt: Attempt | null = null;
   /** Set if no traced caller waits for it. */
@@ -97,7 +98,7 @@ export class Attempt {
   /** The inbound request or job of the caller, or the highest of the caller's spans that has arrived. */
   readonly inbound: SpanNode | null;
   readonly denied: boolean;
-  /** Retries that only a count on its span shows. They came before it, and failed. */
+  /** Retries that an SDK made within this one span, and only counted in an attribute. All but the last failed. */
   readonly unseenRetries: number;
   /** The span's own result, unless `endedAs` has replaced it with one from the callee's span, a wrapper or a retry. */
   result: Result;
@@ -117,9 +118,9 @@ export class Attempt {
   final: Attempt | null = null;
   /** On a redelivery: the queue, with the line of the call that it repeats. */
   redeliveredBy: Retrier | null = null;
-  /** It is at an entry where clients outside the traces have been seen to retry. */
+  /** It is a request from outside, to a route at which untraced clients have lately been seen to retry. */
   isAtRetriedEntry = false;
-  /** Its row in its client's profile, and what it adds there. Both are 0 if it shows nothing. */
+  /** The histogram of its `ClientProfile` that it belongs in, and that with its gap's bucket. Both are 0 for none. */
   row = 0;
   observed = 0;
   /** It failed, and the same request then went to this other address. */
@@ -146,17 +147,20 @@ export class Attempt {
     this.status = node.span.status;
   }
 
-  /** The callee turned it away to defend itself. */
+  /** The callee's agent shed it. */
   get refused(): boolean {
     return this.server?.span.intervention === 'refused';
   }
 
-  /** Its caller runs the agent under `protect`. */
+  /**
+   * Its caller, or for a delivery its consumer, runs the agent under `protect`. The mode on a server's span is the
+   * callee's, and does not restrain a proxy or an outside client.
+   */
   get isProtected(): boolean {
-    return !this.seenAtCallee && this.marks.mode === 'protect';
+    return (!this.seenAtCallee || this.kind === 'delivery') && this.marks.mode === 'protect';
   }
 
-  /** It is a retry, or stands for some. */
+  /** It is a retry itself, or its span counts retries that an SDK made within it. */
   get isRepeat(): boolean {
     return this.retry !== null || this.unseenRetries > 0;
   }

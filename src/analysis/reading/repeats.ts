@@ -8,6 +8,7 @@ import type { Attempt } from './reading.js';
 const MAX_WAIT_MS = 65_000;
 /** More requests than this under one missing parent come from a tool that sends a fixed trace context. */
 const MAX_UNTRACED_ATTEMPTS = 100;
+/** A pace slower than this is a poll's timer, and not the time that a loop's body takes. */
 const MAX_LOOP_BODY_MS = 1000;
 /** Failures that are compared with each request, which keeps the cost per span constant. */
 const MAX_CANDIDATES = 32;
@@ -20,14 +21,14 @@ const EXPECTED_REJECTIONS = { http: [401, 403, 404, 407], rpc: [5, 7, 16] };
 /** These statuses mean a lost race. A repeat usually has read the new state or waits for a lock, and so is no retry. */
 const CONFLICTS = { http: [409, 412, 423], rpc: [10] };
 
-/** What the requests around a repeat say of it. */
-interface Context {
+/** How a group of equal requests was sent: side by side or in turn, and with what gaps after a success. */
+interface Rhythm {
   readonly parallel: boolean;
   readonly pace: Pace;
 }
 
 /** For a client that is known to retry here, however short the gap. */
-const KNOWN_TO_RETRY: Context = { parallel: false, pace: NO_PACE };
+const KNOWN_TO_RETRY: Rhythm = { parallel: false, pace: NO_PACE };
 
 /** `alike` are the requests of one inbound request that look the same, by start. There are at least two. */
 export function matchRepeats(alike: readonly Attempt[]): void {
@@ -42,8 +43,8 @@ export function matchRepeats(alike: readonly Attempt[]): void {
 }
 
 /**
- * The site's pace in other traces, for a loop in which everything failed and so shows none here. A site that usually
- * asks for a URL twice does not explain a run of three or more, so those get no pace unless the site polls.
+ * A loop in which every request failed shows no pace of its own, so the site's pace in other traces stands in. Three or
+ * more failed requests for one URL get none unless the site polls: code that reads a URL twice does not explain them.
  */
 function usualPace(first: Attempt, length: number): Pace {
   const profile = profileOf(first);
@@ -54,19 +55,19 @@ function profileOf({ site, span }: Attempt): ClientProfile {
   return site.profileOf(span.requestHash);
 }
 
-function linkRetries(alike: readonly Attempt[], context: Context): void {
+function linkRetries(alike: readonly Attempt[], rhythm: Rhythm): void {
   const failures: Attempt[] = [];
   const endsWell = alike.at(-1)?.result === 'ok';
   for (const attempt of alike) {
     if (!attempt.retry && failures.length > 0) {
       const latest = failures.at(-1) as Attempt;
       // The profile is asked only inside a loop. Outside one, every repeat of a failure is a retry.
-      const isInLoop = !context.parallel && context.pace !== NO_PACE;
+      const isInLoop = !rhythm.parallel && rhythm.pace !== NO_PACE;
       const usually = isInLoop ? profileOf(latest).after(latest.row) : 'unclear';
       if (usually !== 'moves-on')
-        retryOne(failures, attempt, usually === 'retries' ? KNOWN_TO_RETRY : context);
+        retryOne(failures, attempt, usually === 'retries' ? KNOWN_TO_RETRY : rhythm);
     }
-    if (!context.parallel) dropEarlier(failures, attempt);
+    if (!rhythm.parallel) dropEarlier(failures, attempt);
     else if (attempt.site.opaque && !attempt.retry) dropReplaced(failures, attempt);
     const wasWaiting = endsWell && hasStatus(attempt, EXPECTED_REJECTIONS);
     if (!isAnswered(attempt) && !wasWaiting && failures.push(attempt) > MAX_CANDIDATES) failures.shift();
@@ -78,14 +79,14 @@ function isAnswered({ result }: Attempt): boolean {
 }
 
 /** Parallel calls retry in the order in which they failed, and in a series it is the latest failure that is retried. */
-function retryOne(failures: Attempt[], attempt: Attempt, context: Context): void {
-  const step = context.parallel ? 1 : -1;
-  let at = context.parallel ? 0 : failures.length - 1;
+function retryOne(failures: Attempt[], attempt: Attempt, rhythm: Rhythm): void {
+  const step = rhythm.parallel ? 1 : -1;
+  let at = rhythm.parallel ? 0 : failures.length - 1;
   for (; at >= 0 && at < failures.length; at += step)
-    if (!failures[at]?.next && couldRetry(failures[at] as Attempt, attempt, context)) break;
+    if (!failures[at]?.next && couldRetry(failures[at] as Attempt, attempt, rhythm)) break;
   if (at < 0 || at === failures.length) return;
   const failure = (at === failures.length - 1 ? failures.pop() : failures.splice(at, 1)[0]) as Attempt;
-  attempt.follow(failure, 'repeat', (context.parallel ? null : gapBetween(failure, attempt)) ?? Number.NaN);
+  attempt.follow(failure, 'repeat', (rhythm.parallel ? null : gapBetween(failure, attempt)) ?? Number.NaN);
 }
 
 /** In a series, only the latest request to a callee can be the one that is retried. */
@@ -102,8 +103,8 @@ function dropReplaced(failures: Attempt[], attempt: Attempt): void {
   if (replaced >= 0) failures.splice(replaced, 1);
 }
 
-function couldRetry(failure: Attempt, attempt: Attempt, context: Context): boolean {
-  const { parallel, pace } = context;
+function couldRetry(failure: Attempt, attempt: Attempt, rhythm: Rhythm): boolean {
+  const { parallel, pace } = rhythm;
   const gapMs = estimateGap(failure, attempt);
   if (gapMs === null || gapMs > MAX_WAIT_MS + failure.span.retryAfterMs || !sameCallee(failure, attempt))
     return false;

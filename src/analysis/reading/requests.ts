@@ -1,7 +1,7 @@
 /** Finds the work that no traced caller waits for: users' requests, jobs and the handling of messages. */
 import { type Attempt, CLOCK_GRAIN_MS, isFailure, type SpanNode } from './reading.js';
 
-/** A request that ends sooner, with a call still running, has left that call to finish in the background. */
+/** No user gives up sooner. A request that ends this soon after a call began has left it to run in the background. */
 const MIN_USER_TIMEOUT_MS = 250;
 
 export function markRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): void {
@@ -11,7 +11,7 @@ export function markRequests(nodes: readonly SpanNode[], attempts: readonly Atte
   }
   for (const attempt of attempts) {
     const { request } = attempt.node.top;
-    if (request && !request.failed && attempt.failed && outlasts(attempt, request.node))
+    if (request && !request.failed && attempt.failed && showsHangUp(attempt, request.node))
       request.failed = true;
   }
 }
@@ -31,7 +31,7 @@ function beginsTrace(node: SpanNode): boolean {
  * Whether the user hung up during this call. Stock instrumentation reports 200 then, so the only sign is a call that
  * failed and whose last attempt ended after the request did.
  */
-function outlasts(first: Attempt, request: SpanNode): boolean {
+function showsHangUp(first: Attempt, request: SpanNode): boolean {
   const { endMs } = request.span;
   if (first.previous || first.node === request || first.span.startMs > endMs - MIN_USER_TIMEOUT_MS)
     return false;

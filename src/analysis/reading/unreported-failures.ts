@@ -13,7 +13,7 @@ const ACCEPTED = 202;
 /** A request that fails after waiting this long may have timed out. A quicker one was not waiting for anything. */
 export const LONG_WAIT_MS = 250;
 
-/** Undefined while the inbound request that made these equal requests has not arrived. */
+/** Whether the inbound request that made these equal requests succeeded. Undefined until its span has arrived. */
 export function wasUserServed(alike: readonly Attempt[]): boolean | undefined {
   const { inbound, span } = alike[0] as Attempt;
   if (inbound?.role !== 'entry') return undefined;
@@ -44,7 +44,10 @@ export function inferFailures(
   }
 }
 
-/** Each was unanswered as the next left, and no answer was used. */
+/**
+ * Whether the spans show a timeout on every attempt. Each was still running when the next was sent, and each either
+ * ended before the last was sent or was still running when the inbound request failed.
+ */
 function allTimedOut(alike: readonly Attempt[], inbound: SpanNode): boolean {
   const lastSentMs = (alike.at(-1) as Attempt).span.startMs;
   return alike.every((attempt, i) => {

@@ -112,7 +112,7 @@ export function blame(
   return { links, requests };
 }
 
-/** Whatever fails on an ignored edge or under one is nobody's fault, and neither is what fails because of it. */
+/** Clears the blame for failures on an ignored edge or below one, and for the failures above that they caused. */
 export function dropIgnored({ links, requests }: Blame, isIgnored: EdgeFilter): void {
   const ignored = new Set<Attempt | null>();
   for (const { attempt, flow } of links)
@@ -155,9 +155,10 @@ export function mayHaveTimedOut({ result, server }: Attempt): boolean {
 
 const durationOf = ({ span }: Attempt) => span.endMs - span.startMs;
 
+/** The last attempt of its call failed. */
 const isLost = (attempt: Attempt) => (attempt.failed || attempt.denied) && !attempt.next;
 
-/** Of the callee that took the most time, if that was most of the wait, the attempt that took the longest. */
+/** The longest attempt, failed ones first, on the callee that took over half of `waitedMs`, backoff included. */
 function slowest(calls: Link[], waitedMs: number): Link | null {
   let slowest: Link[] | null = null;
   let longestMs = MOST_OF_THE_WAIT * waitedMs;

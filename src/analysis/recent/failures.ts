@@ -3,29 +3,33 @@ import type { Retrier } from '../../conventions/retriers.js';
 import type { GraphFlow } from '../graph/graph.js';
 import type { Endpoint } from '../names/service.js';
 
-/** Numbers of traces. They are not weighted, because each is one observation however many it stands for. */
+/**
+ * Each field counts the traces that failed at the service and of which its comment is true. They are not weighted by
+ * sampling, since a trace is one observation however many it stands for.
+ */
 class TraceCounts {
   failing = 0;
-  /** The sampling weights of the failing ones, added up. */
+  /** Not a count: the sum of the failing traces' sampling weights. */
   weight = 0;
-  /** It failed more than once, or was denied. */
+  /** More than one attempt on the service failed, or all were denied. */
   repeating = 0;
-  /** A caller that nothing restrains retried. */
+  /** A caller retried, and no agent restrained it. */
   retrying = 0;
-  /** Its user's request, or its job, failed because of this service. */
+  /** The user's request or the job that began the trace failed because of the service. */
   fatal = 0;
-  /** It carries on with a call that began in an earlier trace, as a redelivery or an outside client's retry does. */
+  /** The trace retries a call from an earlier trace, as a redelivery or an outside client's retry does. */
   continued = 0;
-  /** Its request has not been seen to end. */
+  /** The span of the request that began the trace has not arrived. */
   unfinished = 0;
   /** The service's own span is missing or cut short, so the cause may lie further down. */
   unsure = 0;
   /** The caller waited long or sent nothing, so the service may itself have been waiting for a callee. */
   unanswered = 0;
+  /** An attempt could not connect to the service. */
   unreachable = 0;
-  /** Only a repeat showed that an attempt had failed. */
+  /** An attempt's span reports success, and only its repeat showed that it had failed. */
   silent = 0;
-  /** Something was sent to the service, and not only denied. */
+  /** At least one try was sent to the service, and not denied. */
   sent = 0;
 }
 
@@ -51,16 +55,16 @@ export class FlowFailures {
   restrainedOrdinary = 0;
   restrainedExtra = 0;
   maxAttempts = 1;
-  /** The first that a retry has named. */
+  /** The code that retries on this flow, from the first span that named any. */
   retrier: Retrier | null = null;
   /** When the first and the last failing attempt began, by the caller's clock. */
   firstMs = Infinity;
   lastMs = -Infinity;
 }
 
-/** The requests at one entry that met the failure. */
+/** The users' requests or jobs, at one route, whose traces had a failure at the service. */
 export interface EntryFailures {
-  /** Those that failed because of it: as a count of traces, and weighted by sampling. */
+  /** The requests that failed because of the service: as a count of traces, and weighted by sampling. */
   fatalTraces: number;
   fatal: number;
   background: boolean;
@@ -70,7 +74,7 @@ export class Failures {
   readonly traces = new TraceCounts();
   /** The flows into the service. */
   readonly roots = new Map<GraphFlow, FlowFailures>();
-  /** The flows further up that fail because of it. */
+  /** The flows further up that fail because of the service. */
   readonly hops = new Map<GraphFlow, FlowFailures>();
   readonly entries = new Map<Endpoint, EntryFailures>();
 

@@ -11,11 +11,14 @@ const MAX_ADDRESSES = 20;
 const MAX_ALIASES = 200;
 /** Caps the typical failure's lead in the vote, so that this many failures of another kind always replace it. */
 const MAX_LEAD = 20;
-/** A service fails silently while this many recent traces show it, and for this share of its successes since. */
+/**
+ * A service fails silently (with errors inside 200s, say) while at least `traces` of the last `seconds` show it, and
+ * they come to `share` of its successes since the first.
+ */
 const SILENT = { seconds: 30, traces: 2, share: 0.05 };
 
 export class FailureRow extends Failures {
-  /** When a trace first failed in it, or failed again. */
+  /** When a failing trace was last added to this second's row, or one of its traces gained a failed attempt. */
   grewAtMs = -Infinity;
 
   constructor(readonly second: number) {
@@ -24,6 +27,7 @@ export class FailureRow extends Failures {
 }
 
 export interface FlowLog {
+  /** The flow's tries, by the second in which their trace reached the collector. */
   readonly volume: Volume;
   /** The same tries by their own start, for charts and rates. */
   readonly load: Seconds<FlowSecond>;
@@ -35,19 +39,24 @@ export type TypicalFailure = Pick<Attempt, 'site' | 'result' | 'status'> & Pick<
 
 export class ServiceLog {
   readonly failures = new Seconds((second) => new FailureRow(second));
-  /** The tries that it is sent, and the requests that it gets from outside. */
+  /** The tries that this service is sent, and the requests that it gets from outside. */
   readonly volume = new Volume();
   readonly flowsIn = new Map<GraphFlow, FlowLog>();
   readonly flowsOut = new Set<FlowLog>();
+  /** This service's routes and jobs at which traces begin. */
   readonly entries = new Map<Endpoint, { volume: Volume; background: boolean }>();
-  /** Those at which calls to it have failed. */
+  /** The addresses at which calls to it have failed. */
   readonly addresses = new Set<string>();
-  /** Two services that share one of these are one dependency, unless both are traced. */
+  /** Names of its cluster. Two services that share one are one dependency, unless both are traced. */
   readonly aliases = new Set<string>();
-  /** How most of its latest failures ended, by Boyer and Moore's majority vote. */
+  /** How most of the latest failed attempts on this service ended, by Boyer and Moore's majority vote. */
   typical: TypicalFailure | null = null;
+  /** The recent trace with the most failed attempts on this service. */
   example = { traceId: '', attempts: 0, atMs: -Infinity };
-  /** The least delay from the end of one of its calls to the collector's counting it, in this period and the last. */
+  /**
+   * The least time from the end of one of its calls, by its clock, to the collector's counting it, in this period and
+   * the last. That is its export delay plus the skew between the two clocks.
+   */
   lagMs = Infinity;
   earlierLagMs = Infinity;
   private typicalLead = 0;
@@ -66,7 +75,7 @@ export class ServiceLog {
     return weighted >= SILENT.share * this.volume.total(rows[0].second).ok;
   }
 
-  /** `neighbour` is another failure of the same trace. */
+  /** Learns how and at which address this service failed. `neighbour` is the failure before it in the same trace. */
   noteFailure(attempt: Attempt, neighbour?: Attempt): void {
     const { site, result, status, span } = attempt;
     if (attempt.failed && !attempt.denied) {
@@ -97,7 +106,7 @@ function clusterAliases(attempt: Attempt, neighbour?: Attempt): string[] {
   ];
 }
 
-/** Made one after the other, for one inbound request. */
+/** Whether the two ask for the same thing, one after the other, for one inbound request. */
 function isSameRequest(a: Attempt, b: Attempt): boolean {
   const isInTurn =
     a.span.startMs >= b.span.endMs - CLOCK_GRAIN_MS || b.span.startMs >= a.span.endMs - CLOCK_GRAIN_MS;

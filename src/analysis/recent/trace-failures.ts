@@ -4,8 +4,9 @@ import { type Attempt, isFailure } from '../reading/reading.js';
 import { type Blame, isUnreachable, isUnsure, type Link, mayHaveTimedOut } from './blame.js';
 import { Failures, flowIn } from './failures.js';
 
-/** One service's part in a trace. */
-interface Share {
+/** The attempts of one trace whose trouble is blamed on one service. */
+interface Blamed {
+  /** The attempts on that service itself. */
   origins: Link[];
   /** The attempts further up that failed because of those. */
   effects: Link[];
@@ -14,17 +15,17 @@ interface Share {
 export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
   const nodes = firstNodes(links);
   const blamedFor = ({ attempt, flow }: Link) => nodes.get(attempt.last) ?? flow.to.service;
-  const shares = new Map<Service, Share>();
+  const byService = new Map<Service, Blamed>();
   for (const link of links) {
     if (!link.origin) continue;
     const service = blamedFor(link.origin);
-    if (!shares.has(service)) shares.set(service, { origins: [], effects: [] });
-    const share = shares.get(service) as Share;
-    (link.origin === link ? share.origins : share.effects).push(link);
+    if (!byService.has(service)) byService.set(service, { origins: [], effects: [] });
+    const blamed = byService.get(service) as Blamed;
+    (link.origin === link ? blamed.origins : blamed.effects).push(link);
   }
   const all = new Map<Service, Failures>();
-  for (const [service, share] of shares) {
-    const failures = count(share, links);
+  for (const [service, blamed] of byService) {
+    const failures = count(blamed, links);
     failures.traces.unfinished = requests.size === 0 ? 1 : 0;
     for (const [{ node }, origin] of requests) {
       const entry = failures.entry(node.site.endpoint, node.background);
@@ -52,12 +53,12 @@ function firstNodes(links: Link[]): Map<Attempt, Service> {
   return nodes;
 }
 
-function count({ origins, effects }: Share, links: Link[]): Failures {
+function count({ origins, effects }: Blamed, links: Link[]): Failures {
   const failures = new Failures();
   const retried = origins.concat(effects).filter(({ attempt }) => isRetried(attempt));
   const isRestrained =
     origins.some(({ attempt }) => attempt.denied || attempt.span.heldMs > 0) ||
-    (retried.length > 0 ? retried : origins).every(({ attempt }) => isUnderProtect(attempt));
+    (retried.length > 0 ? retried : origins).every(({ attempt }) => attempt.isProtected);
   const isRetriedAbove = effects.some(({ attempt }) => isRetried(attempt));
 
   for (const link of effects) if (link.attempt.hasCaller) countAttempt(failures.hops, link);
@@ -66,8 +67,8 @@ function count({ origins, effects }: Share, links: Link[]): Failures {
     if (!attempt.hasCaller) continue;
     const counts = countAttempt(failures.roots, link);
     const { weight } = attempt.span;
-    // A failure inside another fault's retries is extra, but is counted as this fault's only if it caused a retry
-    // above.
+    // An attempt under a retry further up counts as this fault's extra load only if this fault caused a retry up there.
+    // Otherwise another dependency's fault did.
     const isExtra = attempt.retry !== null || (isRetriedAbove && attempt.node.extra);
     // A retry that succeeds at another node is no load on this one.
     const cameBack = isRecovered(attempt) && links[attempt.next?.index ?? -1]?.flow.edge === link.flow.edge;
@@ -79,7 +80,8 @@ function count({ origins, effects }: Share, links: Link[]): Failures {
     counts.restrainedExtra += extra;
     if (!isExtra) counts.restrainedOrdinary += weight;
   }
-  // A retry further up that succeeds has reached the service too, by an attempt that did not fail.
+  // When a retry further up succeeds, it has called this service once more. That call succeeded, so it is not among the
+  // `origins`, and its extra load is added here.
   for (const { attempt, origin } of effects) {
     const counts = origin && isRecovered(attempt) && failures.roots.get(origin.flow);
     if (!counts) continue;
@@ -95,7 +97,7 @@ function count({ origins, effects }: Share, links: Link[]): Failures {
   traces.repeating = Number(origins.length > 1 || sent.length === 0 || sent[0]?.attempt.unseenRetries !== 0);
   const continued = retried.find(({ attempt }) => attempt.retry && !attempt.previous)?.attempt;
   traces.continued = Number(continued !== undefined);
-  // Each try of an outside client is a trace. Only its first retry counts, so that one wild client opens nothing.
+  // Each try of an outside client is a trace. Only its first retry counts, so one looping client opens no incident.
   const isSameClient = continued?.from === null && continued.number > 2;
   traces.retrying = Number(retried.length > 0 && !isRestrained && !isSameClient);
   traces.unreachable = Number(sent.some(({ attempt }) => isUnreachable(attempt)));
@@ -124,13 +126,8 @@ function countAttempt(flows: Failures['roots'], { attempt, flow }: Link) {
   counts.recoveries += weight * recovered;
   counts.maxAttempts = Math.max(counts.maxAttempts, attempt.number + unseenRetries + recovered);
   if (!attempt.failed && !attempt.node.extra) counts.slow += weight;
-  if (attempt.server?.span.intervention === 'refused') counts.refused += weight;
+  if (attempt.refused) counts.refused += weight;
   return counts;
-}
-
-/** The mode on a server's span is the callee's, and does not restrain a proxy or an outside client. */
-function isUnderProtect(attempt: Attempt): boolean {
-  return attempt.kind === 'delivery' ? attempt.marks.mode === 'protect' : attempt.isProtected;
 }
 
 function isRetried({ retry, next, denied, unseenRetries }: Attempt): boolean {
@@ -143,6 +140,7 @@ function isRecovered({ next }: Attempt): boolean {
 
 const MAX_HOPS = 64;
 
+/** Whether `protect` would have denied this attempt, or one further up that led to it. */
 function wouldBeDenied(attempt: Attempt): boolean {
   let hop: Attempt | null = attempt;
   for (let hops = 0; hop && hops < MAX_HOPS; hops++, hop = hop.above)

@@ -29,7 +29,7 @@ const EXAMPLE_MS = 10_000;
 const LAG_PERIOD_MS = 30_000;
 
 /** What the last reading of a trace added. */
-interface Entered {
+interface CountedTrace {
   firstArrivalMs: number;
   failures: Map<Service, Failures>;
 }
@@ -43,8 +43,8 @@ export class TrafficLog {
   private readonly tolerated = new Map<GraphFlow, { traces: number; traceId: string; atMs: number }>();
   private changed = new Set<ServiceLog>();
   /** By trace id, in two generations. */
-  private traces = new Map<string, Entered>();
-  private earlierTraces = new Map<string, Entered>();
+  private traces = new Map<string, CountedTrace>();
+  private earlierTraces = new Map<string, CountedTrace>();
   private tracesSinceMs = -Infinity;
   private lagsSinceMs = -Infinity;
 

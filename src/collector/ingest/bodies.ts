@@ -11,9 +11,7 @@ const FRAMING_BYTES = 5;
 /** The size of the shared buffer in which `join` puts a body together. It holds a usual batch several times over. */
 const SCRATCH_BYTES = 2 ** 20;
 
-/**
- * An export normally arrives in milliseconds. One that has taken this long is turned away if another needs its memory.
- */
+/** An export normally arrives in milliseconds. One that takes this long is turned away if another needs its memory. */
 const STALLED_MS = 1000;
 /** Uploads that send nothing hold no bytes, but each holds a socket or a stream. */
 const MAX_UPLOADS = 4096;

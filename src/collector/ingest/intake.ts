@@ -16,6 +16,7 @@ export const SIGNALS = ['traces', 'metrics', 'logs'] as const;
 export type IngestSignal = (typeof SIGNALS)[number];
 export type IngestTransport = 'http' | 'grpc';
 
+/** A request's message, which may still be compressed. */
 export interface Packed {
   bytes: Buffer;
   encoding: string;
@@ -30,6 +31,7 @@ export interface Export {
   stream: Readable;
   /** 0 if the sender does not say. */
   declaredBytes: number;
+  /** Takes the message out of its transport's framing. */
   unframe(body: Buffer): Packed | ExportRefusal;
 }
 

@@ -15,7 +15,7 @@ export interface StreamSummary {
   warning: string | undefined;
 }
 
-/** A log line may start with a bracket, a digit or a quote too, so a plain value must end where JSON's would. */
+/** Tells JSON from a log file, whose lines may start like JSON: `[12:00:01] started`, `2026-01-01 …`. */
 const STARTS_LIKE_JSON =
   /^\s*($|\{|\[\s*($|[[\]{"]|(null|true|false|-?\d[\d.eE+-]*)\s*[,\]]\s*($|[[\]{"\dntf-]))|(null|true|false|-?\d[\d.eE+-]*|"[^\n]*")\s*$)/;
 

@@ -62,7 +62,7 @@ function separate(trace: Span[]): Span[] {
   return spans;
 }
 
-/** A piece has no start time. It can only add a failure to the span that it belongs to. */
+/** Zipkin may report late tags as a second record with no start time. Only a failure is taken from such a piece. */
 function joinPieces(records: Span[]): Span[] {
   const timed = new Map(
     records.filter((span) => span.startMs > 0).map((span) => [span.resource.service, span]),

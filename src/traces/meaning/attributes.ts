@@ -174,7 +174,7 @@ const NAMES_THE_WORK =
 /** The rest of these namespaces describe the transport, the runtime or the tracer. */
 const PLUMBING =
   /^(https?|url|net|network|server|client|peer|rpc|grpc|db|messaging|tls|dns|error|exception|thread|code|process|host|otel|telemetry|internal|sampler|sampling|span|user_agent|stormgauge|pyroscope|guid|upstream|downstream|node_id|zone|component|cassandra)([._:]|$)/;
-/** Words for how one try went, which differ between the attempts of one call. */
+/** An attribute with one of these words in its key may differ between the attempts of one call, so it is left out. */
 const PER_ATTEMPT =
   /_(attempts?|try|tries|retry|retries|retried|retrying|resends?|backoff|delay|wait|duration|elapsed|latency|took|time|timeout|timestamp|deadline|remaining|ms|ns|seconds|size|length|bytes|count|rows|usage|err|errors?|exception|failed|failure|success|ok|status|outcome|results?|response|found|hits?|port|ip|addr|host|hostname|instance|replica|connection|thread|pid|nonce|(request|req|span|trace|correlation)_?id)_/;
 

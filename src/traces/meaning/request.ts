@@ -26,6 +26,7 @@ const rpcName = memoPair((service, method) =>
 const verbOf = memo(
   (text) => /^[\s(]*([a-z][a-z_.]{0,31})(?![^\s(;:])/i.exec(text)?.[1]?.toUpperCase() ?? '',
 );
+/** What a span's name says, where its attributes say nothing. */
 const named = memo((name) => ({
   operation: operationOfName(name),
   // A wrapper may number its spans: "attempt 1", "attempt 2".
@@ -45,6 +46,7 @@ export function describeRequest(draft: Draft, span: Span): void {
   else describeByName(draft, span);
 }
 
+/** An attribute named `method` is Spring's HTTP method on a span with a URL, and the application's own on any other. */
 function describeBareMethod(draft: Draft, span: Span): void {
   const text = draft.text(SLOT.bareMethod);
   if (draft.has(SLOT.url)) span.method = methodOf(text);

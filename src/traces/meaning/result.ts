@@ -39,7 +39,7 @@ const BAD_STATEMENT =
   /(^|code: |SQLSTATE.?)(22|23|42)[\dA-Z]{3}\b|duplicate (key|entry)|violates [\w -]{1,20}constraint|syntax error|WRONGTYPE/i;
 /** Drivers that report an empty answer as an error. */
 const NO_ROWS = /no rows in result set|record not found|no documents in result|redis: nil\b/;
-/** The driver is to ask again in another way, or at another node. */
+/** Errors that only tell a driver to ask in another way or at another node, as an HTTP redirect does. */
 const DETOUR = /driver: skip fast-path|\b(MOVED|ASK)( \d+ |\s*$| {2})|\bNOSCRIPT\b/;
 
 export function describeResult(draft: Draft, span: Span): void {
