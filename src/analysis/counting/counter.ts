@@ -5,7 +5,7 @@ import { AttemptHistory } from '../clients/history.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Names } from '../names/names.js';
 import { type Histories, readTrace } from '../reading/read-trace.js';
-import type { Attempt, Reading } from '../reading/reading.js';
+import type { Reading, SeenAttempt } from '../reading/reading.js';
 import { learnFrom } from './learn.js';
 import type { ProvisionalCounts } from './provisional.js';
 import type { Settlement } from './settlement.js';
@@ -78,7 +78,7 @@ export class Counter {
     return readTrace(buffer.spansOf(trace), histories, complete, nowMs);
   }
 
-  private flowsOf(attempts: readonly Attempt[], nowMs: number): GraphFlow[] {
+  private flowsOf(attempts: readonly SeenAttempt[], nowMs: number): GraphFlow[] {
     const { names, graph, latestFlows } = this;
     const flows: GraphFlow[] = [];
     for (const attempt of attempts) {

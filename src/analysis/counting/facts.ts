@@ -3,7 +3,7 @@
  * finds something else, what the span added to the provisional counts can be taken back exactly.
  */
 import { MAX_INNER_RETRIES, MAX_NUMBER } from '../buffer/buffered-span.js';
-import type { Attempt, EntryRequest } from '../reading/reading.js';
+import type { EntryRequest, SeenAttempt } from '../reading/reading.js';
 
 /** The lowest byte is the attempt's number, and the next four bits are its unseen retries. */
 export const ATTEMPT = {
@@ -16,7 +16,7 @@ export const ATTEMPT = {
 } as const;
 const UNSEEN_SHIFT = 8;
 
-export function packAttempt(attempt: Attempt): number {
+export function packAttempt(attempt: SeenAttempt): number {
   let facts = Math.min(attempt.number, MAX_NUMBER) | (attempt.unseenRetries << UNSEEN_SHIFT);
   if (attempt.failed) facts |= ATTEMPT.failed;
   if (attempt.retry) facts |= ATTEMPT.retry;

@@ -3,7 +3,7 @@ import { LooseRequests } from '../clients/loose-requests.js';
 import { OTHER } from '../names/service.js';
 import { isLoose, keyOf, pastRequestOf } from '../reading/across-traces.js';
 import type { Histories } from '../reading/read-trace.js';
-import type { Attempt, Reading } from '../reading/reading.js';
+import type { Reading, SeenAttempt } from '../reading/reading.js';
 import { observedAs, offeredAsLoose } from './ledger.js';
 
 /** Returns true if a call site's callee was seen for the first time, which may name the callee of other attempts. */
@@ -28,7 +28,7 @@ export function learnFrom({ attempts, deliveries }: Reading, histories: Historie
   return hasNewAnswer;
 }
 
-function noteLoose(attempt: Attempt, { requests }: Histories, nowMs: number): void {
+function noteLoose(attempt: SeenAttempt, { requests }: Histories, nowMs: number): void {
   const { site, span } = attempt;
   if (!site.loose && !isLoose(attempt)) return;
   site.loose ??= new LooseRequests();
@@ -42,7 +42,7 @@ function noteLoose(attempt: Attempt, { requests }: Histories, nowMs: number): vo
   if (attempt.retry?.basis === 'other-trace') loose.retriedAtMs = Math.max(loose.retriedAtMs, span.startMs);
 }
 
-function noteAnswer({ server, from }: Attempt, nowMs: number): boolean {
+function noteAnswer({ server, from }: SeenAttempt, nowMs: number): boolean {
   if (!server) return false;
   const { endpoint } = server.site;
   if (from) endpoint.called = true;

@@ -6,7 +6,7 @@ import type { GraphFlow } from '../graph/graph.js';
 import { mix } from '../hash.js';
 import type { AnalysisOptions } from '../options.js';
 import { explainRetry } from '../reading/explain.js';
-import { type Attempt, isFailure, type Reading, type SpanNode } from '../reading/reading.js';
+import { isFailure, type Reading, type SeenAttempt, type SpanNode } from '../reading/reading.js';
 import { isFromOutside } from '../reading/requests.js';
 import type { Retry, SettledRequest, SettledTry } from '../results.js';
 import { settledAs } from './ledger.js';
@@ -32,7 +32,7 @@ export class Settlement {
   add(reading: Reading, flows: readonly GraphFlow[], trace: TraceInfo, nowMs: number): void {
     const { attempts } = reading;
     for (let i = 0; i < attempts.length; i++) {
-      const attempt = attempts[i] as Attempt;
+      const attempt = attempts[i] as SeenAttempt;
       const flow = flows[i] as GraphFlow;
       const { span } = attempt;
       let settled = settledAs.of(span);
@@ -52,7 +52,7 @@ export class Settlement {
     this.markSeen(reading);
   }
 
-  private count(attempt: Attempt, flow: GraphFlow, trace: TraceInfo, nowMs: number): void {
+  private count(attempt: SeenAttempt, flow: GraphFlow, trace: TraceInfo, nowMs: number): void {
     const { edge } = flow;
     const { span, marks, unseenRetries, retry } = attempt;
     const { weight } = span;
@@ -83,7 +83,7 @@ export class Settlement {
   }
 
   private gatherEvidence(
-    attempt: Attempt,
+    attempt: SeenAttempt,
     flow: GraphFlow,
     reading: Reading,
     trace: TraceInfo,
@@ -125,12 +125,12 @@ function isExpectedOrphan(node: SpanNode): boolean {
 }
 
 /** When a first attempt arrives late, one of its retries has already been counted as the call. */
-function callWasCounted(first: Attempt): boolean {
+function callWasCounted(first: SeenAttempt): boolean {
   for (let later = first.next; later; later = later.next) if (settledAs.of(later.span) & AS_CALL) return true;
   return false;
 }
 
-function settledTry(attempt: Attempt, { edge }: GraphFlow): SettledTry {
+function settledTry(attempt: SeenAttempt, { edge }: GraphFlow): SettledTry {
   const { span, site, marks } = attempt;
   return {
     caller: edge.caller,

@@ -1,4 +1,4 @@
-import type { Attempt, SpanNode } from '../reading/reading.js';
+import type { SeenAttempt, SpanNode } from '../reading/reading.js';
 import { BoundedSample } from './sample.js';
 
 /** A callee needs a moment to notice that its caller has gone. */
@@ -16,7 +16,7 @@ export class Abandonment {
   readonly wasted = { requests: 0, workMs: 0, calls: 0 };
 
   /** Records an attempt that its caller gave up on. Returns true if it was added to the sample of overruns. */
-  observe(attempt: Attempt): boolean {
+  observe(attempt: SeenAttempt): boolean {
     const { span, server } = attempt;
     const timeoutMs = timeoutOf(attempt);
     if (Number.isNaN(timeoutMs)) return false;
@@ -41,7 +41,7 @@ export class Abandonment {
  * How long the caller waited, or NaN if nothing shows it. Where only the server is traced and it did not notice the
  * hang-up, the time until the next attempt stands in for it.
  */
-function timeoutOf({ span, seenAtCallee, next }: Attempt): number {
+function timeoutOf({ span, seenAtCallee, next }: SeenAttempt): number {
   if (!seenAtCallee || span.result === 'abandoned') return span.durationMs;
   const untilNextMs = (next?.span.startMs ?? Number.NaN) - span.startMs;
   return untilNextMs > 0 && untilNextMs < span.durationMs ? untilNextMs : Number.NaN;

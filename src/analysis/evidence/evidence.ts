@@ -1,7 +1,7 @@
 /** What one edge's settled attempts show of its policy, in bounded memory. The finding rules read this. */
 import type { Retrier } from '../../conventions/retriers.js';
 import type { Result, Span } from '../../traces/span.js';
-import type { Attempt, RetryEvidence } from '../reading/reading.js';
+import type { RetryEvidence, SeenAttempt } from '../reading/reading.js';
 import { Abandonment } from './abandonment.js';
 import { Rates } from './rates.js';
 import { BoundedSample } from './sample.js';
@@ -66,7 +66,7 @@ export class Evidence {
   readonly examples = new Map<string, Example>();
 
   /** `traceKey` is a hash of the attempt's trace id. */
-  observe(attempt: Attempt, traceKey: number): AddedEvidence | null {
+  observe(attempt: SeenAttempt, traceKey: number): AddedEvidence | null {
     const { span, retry, denied } = attempt;
     if (denied || attempt.marks.heldMs > 0) this.restrained++;
     if (denied) return null;
@@ -84,7 +84,7 @@ export class Evidence {
   }
 }
 
-function seenRetry(attempt: Attempt, retry: RetryEvidence): SeenRetry {
+function seenRetry(attempt: SeenAttempt, retry: RetryEvidence): SeenRetry {
   const { site, marks, previous, node } = attempt;
   const byRedelivery = retry.basis === 'redelivery';
   return {

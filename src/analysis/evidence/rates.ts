@@ -1,4 +1,4 @@
-import type { Attempt } from '../reading/reading.js';
+import type { SeenAttempt } from '../reading/reading.js';
 import { Latencies } from './latencies.js';
 
 /** An edge's ordinary rates and latencies. Counts are weighted by sampling. */
@@ -15,7 +15,7 @@ export class Rates {
   /** Part of the last inbound request's span id. A request's calls are observed in a row, so this counts it once. */
   private lastRequest = 0;
 
-  observe(attempt: Attempt): void {
+  observe(attempt: SeenAttempt): void {
     const { span, failed, unseenRetries } = attempt;
     const { weight, startMs } = span;
     this.attempts += weight * (1 + unseenRetries);

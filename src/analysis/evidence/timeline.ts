@@ -1,4 +1,4 @@
-import type { Attempt } from '../reading/reading.js';
+import type { SeenAttempt } from '../reading/reading.js';
 
 const WINDOW_MS = 10_000;
 export const SLOT_MS = 100;
@@ -24,7 +24,7 @@ export class Timeline {
   private firstSlotKept = -Infinity;
   private latest: { key: number; window: Window } | null = null;
 
-  observe(attempt: Attempt, traceKey: number): void {
+  observe(attempt: SeenAttempt, traceKey: number): void {
     const { sentAtMs } = attempt.span;
     const key = Math.floor(sentAtMs / WINDOW_MS);
     if (this.latest?.key !== key) this.latest = { key, window: this.windowAt(key) };

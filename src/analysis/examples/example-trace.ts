@@ -3,7 +3,7 @@ import { hexOf } from '../../traces/ids.js';
 import { byStart } from '../buffer/buffered-span.js';
 import { groupBy } from '../lists.js';
 import type { Site } from '../names/site.js';
-import { type Attempt, isFailure, type Reading, type SpanNode } from '../reading/reading.js';
+import { isFailure, type Reading, type SeenAttempt, type SpanNode } from '../reading/reading.js';
 import { childrenOf } from '../reading/tree.js';
 import type { ExampleTrace, TraceRow } from '../results.js';
 
@@ -16,7 +16,7 @@ interface Drawing {
   traceId: string;
   maxRows: number;
   /** The attempt that made the trace an example, if one did. */
-  focus?: Attempt;
+  focus?: SeenAttempt;
   /** Names the callee of a site at which no server has answered. */
   calleeName(site: Site): string;
 }
@@ -49,7 +49,7 @@ function choose({ nodes, attempts }: Reading, { maxRows, focus }: Drawing): Set<
     const path = missingPath(node, kept);
     if (kept.size + path.length <= maxRows) for (const step of path) kept.add(step);
   };
-  const keepAttempt = ({ node, server }: Attempt) => keep(server ?? node);
+  const keepAttempt = ({ node, server }: SeenAttempt) => keep(server ?? node);
 
   const troubled = attempts.filter(isTroubled).sort((a, b) => byStart(a.span, b.span));
   const worstOfEachSite = [...groupBy(troubled, ({ site }) => site).values()]
@@ -65,15 +65,15 @@ function choose({ nodes, attempts }: Reading, { maxRows, focus }: Drawing): Set<
   return kept;
 }
 
-function isTroubled(attempt: Attempt): boolean {
+function isTroubled(attempt: SeenAttempt): boolean {
   return (
     attempt.failed || attempt.isRepeat || attempt.next !== null || attempt.denied || attempt.marks.heldMs > 0
   );
 }
 
-function endsOfCall(attempt: Attempt): Attempt[] {
-  const call: Attempt[] = [];
-  for (let member: Attempt | null = attempt.last; member; member = member.previous) call.push(member);
+function endsOfCall(attempt: SeenAttempt): SeenAttempt[] {
+  const call: SeenAttempt[] = [];
+  for (let member: SeenAttempt | null = attempt.last; member; member = member.previous) call.push(member);
   return [attempt, ...call.slice(-ENDS_OF_CALL), ...call.slice(0, ENDS_OF_CALL)];
 }
 

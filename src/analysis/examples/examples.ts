@@ -6,7 +6,7 @@ import { rankOf } from '../evidence/sample.js';
 import { EDGE_RULES } from '../findings/rules.js';
 import type { Graph, GraphFlow } from '../graph/graph.js';
 import type { Names } from '../names/names.js';
-import type { Attempt, Reading } from '../reading/reading.js';
+import type { Reading, SeenAttempt } from '../reading/reading.js';
 import type { ExampleTrace } from '../results.js';
 import { exampleOf } from './example-trace.js';
 
@@ -17,7 +17,7 @@ const MAX_ROWS = 150_000;
 const GRACE_MS = 15 * 60_000;
 
 interface Candidate {
-  attempt: Attempt;
+  attempt: SeenAttempt;
   reading: Reading;
   trace: TraceInfo;
 }

@@ -5,14 +5,14 @@ import { NOT_REPEATED } from '../clients/gap-counts.js';
 import { type AttemptHistory, placeOf } from '../clients/history.js';
 import { numberOf, type PastRequest } from '../clients/loose-requests.js';
 import { mix } from '../hash.js';
-import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
+import { CLOCK_GRAIN_MS, type SeenAttempt } from './reading.js';
 import { isFromOutside } from './requests.js';
 
 /** Once untraced clients have retried at a route, all requests there count as their attempts for this long. */
 const RETRIED_ENTRY_MS = 120_000;
 
 /** Whether it belongs to no inbound request: it begins its trace, or began after the request above it had ended. */
-export function isLoose({ kind, span, node }: Attempt): boolean {
+export function isLoose({ kind, span, node }: SeenAttempt): boolean {
   if (kind !== 'call') return false;
   const { role, top } = node;
   // Only the client's address or its key tells a repeat from another user's request.
@@ -22,7 +22,7 @@ export function isLoose({ kind, span, node }: Attempt): boolean {
 }
 
 /** Equal for a request and its repeats. Null if it has no part in matching across traces. */
-export function keyOf(attempt: Attempt): number | null {
+export function keyOf(attempt: SeenAttempt): number | null {
   const { site, span, seenAtCallee } = attempt;
   if (!site.loose || attempt.denied || (seenAtCallee && !isLoose(attempt))) return null;
   // A client is known by its request key if it has one, since its address may be that of any node of a load balancer.
@@ -30,7 +30,7 @@ export function keyOf(attempt: Attempt): number | null {
   return mix(mix(site.id, span.requestHash), client);
 }
 
-export function pastRequestOf(attempt: Attempt): PastRequest {
+export function pastRequestOf(attempt: SeenAttempt): PastRequest {
   const { span, failed, result, status, previous, retry } = attempt;
   const { startMs, endMs } = span;
   const mayBeRetry = isLoose(attempt) || previous !== null || retry !== null;
@@ -48,7 +48,7 @@ export function pastRequestOf(attempt: Attempt): PastRequest {
 }
 
 /** Whether its client keeps a call's attempts in one trace: it has several here, and began in no other. */
-function keepsContext(attempt: Attempt): boolean {
+function keepsContext(attempt: SeenAttempt): boolean {
   let first = attempt;
   for (let steps = 0; first.previous && steps < MAX_NUMBER; steps++) first = first.previous;
   return first.next !== null && first.retry?.basis !== 'other-trace';
@@ -58,7 +58,7 @@ function keepsContext(attempt: Attempt): boolean {
  * Marks the attempt as a retry if it repeats a failure in another trace. That overrides a retry inferred within this
  * trace, which may mix several requests, but never one that a marker states.
  */
-export function matchAcrossTraces(attempt: Attempt, history: AttemptHistory<PastRequest>): void {
+export function matchAcrossTraces(attempt: SeenAttempt, history: AttemptHistory<PastRequest>): void {
   const { site, span } = attempt;
   if (!site.loose?.hasFailures) return;
   const key = keyOf(attempt);
@@ -75,7 +75,7 @@ export function matchAcrossTraces(attempt: Attempt, history: AttemptHistory<Past
   if (!isKeyed && !site.loose.isRetry(span.startMs - before.startMs)) return;
   if (attempt.previous) attempt.previous.next = null;
   attempt.previous = null;
-  for (let at: Attempt | null = attempt, n = number; at; at = at.next) at.number = n++;
+  for (let at: SeenAttempt | null = attempt, n = number; at; at = at.next) at.number = n++;
   attempt.retry = {
     basis: 'other-trace',
     afterResult: before.result,

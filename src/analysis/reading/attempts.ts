@@ -6,15 +6,15 @@ import type { BufferedSpan } from '../buffer/buffered-span.js';
 import { type Endpoint, OTHER } from '../names/service.js';
 import type { Site } from '../names/site.js';
 import type { EdgeKind } from '../results.js';
-import { Attempt, isFailure, type SpanNode } from './reading.js';
+import { isFailure, SeenAttempt, type SpanNode } from './reading.js';
 
 export interface FoundAttempts {
-  attempts: Attempt[];
+  attempts: SeenAttempt[];
   /**
    * Client spans under which the server saw several requests. Retries are matched on these, and `spliceInnerAttempts`
    * then replaces each with its server spans.
    */
-  outer: Attempt[];
+  outer: SeenAttempt[];
 }
 
 export function findAttempts(nodes: readonly SpanNode[], nowMs: number): FoundAttempts {
@@ -22,7 +22,7 @@ export function findAttempts(nodes: readonly SpanNode[], nowMs: number): FoundAt
   for (const node of nodes) {
     const kind = kindOf(node);
     if (!kind) continue;
-    const attempt = new Attempt(node, kind, node.answers > 1 ? -1 : found.attempts.length, marksOf(node));
+    const attempt = new SeenAttempt(node, kind, node.answers > 1 ? -1 : found.attempts.length, marksOf(node));
     nameEnds(attempt, nowMs);
     if (node.role === 'client') {
       inheritFromServer(attempt);
@@ -63,7 +63,7 @@ function isBatch(node: SpanNode): boolean {
   return false;
 }
 
-function nameEnds(attempt: Attempt, nowMs: number): void {
+function nameEnds(attempt: SeenAttempt, nowMs: number): void {
   const { node, site, kind, inbound } = attempt;
   if (kind === 'delivery') attempt.from = site.queue;
   else if (kind === 'publish' && node.role === 'entry') attempt.from = site.endpoint;
@@ -87,7 +87,7 @@ function usualAnswerer(site: Site, nowMs: number): Endpoint | null {
 }
 
 /** A client span may record no outcome, or only the HTTP 200 that carries a failed RPC. */
-function inheritFromServer(attempt: Attempt): void {
+function inheritFromServer(attempt: SeenAttempt): void {
   const { answer, answers } = attempt.node;
   if (attempt.result !== 'ok' || answers !== 1 || !answer) return;
   const { result, status } = answer.span;
@@ -115,7 +115,7 @@ function isMarked({ markedAttempt, mode, intervention }: BufferedSpan): boolean 
   return markedAttempt > 0 || mode !== 'none' || intervention !== 'none';
 }
 
-function inheritFromWrapper(attempt: Attempt): void {
+function inheritFromWrapper(attempt: SeenAttempt): void {
   const twin = twinOf(attempt.node);
   if (!twin || attempt.result !== 'ok' || twin.span.result === 'ok' || twin.site.protocol === 'http') return;
   attempt.endedAs(twin.span.result);

@@ -12,7 +12,13 @@ import { bucketOf, NOT_REPEATED } from '../clients/gap-counts.js';
 import { type AttemptHistory, placeOf } from '../clients/history.js';
 import { mix } from '../hash.js';
 import { groupBy } from '../lists.js';
-import { type Attempt, CLOCK_GRAIN_MS, type PastDelivery, type Reading, type SpanNode } from './reading.js';
+import {
+  CLOCK_GRAIN_MS,
+  type PastDelivery,
+  type Reading,
+  type SeenAttempt,
+  type SpanNode,
+} from './reading.js';
 
 const MAX_FAILED_CALLS = 8;
 /**
@@ -22,7 +28,7 @@ const MAX_FAILED_CALLS = 8;
 const OVERLAP_MS = 25 * CLOCK_GRAIN_MS;
 
 export function followDeliveries(
-  attempts: readonly Attempt[],
+  attempts: readonly SeenAttempt[],
   log: AttemptHistory<PastDelivery>,
 ): Reading['deliveries'] {
   if (!attempts.some(({ kind }) => kind === 'delivery')) return [];
@@ -37,7 +43,7 @@ export function followDeliveries(
   );
   return [...byMessage].flatMap(([message, deliveries]) => {
     const history = message === null ? [] : [...log.of(message)];
-    const inTrace = new Map<PastDelivery, Attempt>();
+    const inTrace = new Map<PastDelivery, SeenAttempt>();
     return deliveries.flatMap((attempt) => {
       const own = calls.get(attempt.node) ?? [];
       const delivery = recordOf(attempt, own, history);
@@ -66,7 +72,7 @@ export function followDeliveries(
 }
 
 /** A message with no id is known by the span that published it, whose context comes with each delivery. */
-function messageOf({ span, site, node }: Attempt, log: AttemptHistory<PastDelivery>): number | null {
+function messageOf({ span, site, node }: SeenAttempt, log: AttemptHistory<PastDelivery>): number | null {
   // By name, since an idle service is forgotten sooner than a message is.
   const { plainName, scope } = site.service;
   const consumer = hashText(
@@ -80,8 +86,8 @@ function messageOf({ span, site, node }: Attempt, log: AttemptHistory<PastDelive
 }
 
 function recordOf(
-  attempt: Attempt,
-  calls: readonly Attempt[],
+  attempt: SeenAttempt,
+  calls: readonly SeenAttempt[],
   history: readonly PastDelivery[],
 ): PastDelivery {
   const { span, node } = attempt;
@@ -117,7 +123,7 @@ function follows(delivery: PastDelivery, before: PastDelivery): boolean {
 
 /** The delivery's number. RabbitMQ says only "redelivered", so the run of deliveries before it is counted too. */
 function numberOf(
-  { site, span }: Attempt,
+  { site, span }: SeenAttempt,
   delivery: PastDelivery,
   history: readonly PastDelivery[],
   place: number,
@@ -136,9 +142,9 @@ function numberOf(
 }
 
 function markRedelivery(
-  attempt: Attempt,
+  attempt: SeenAttempt,
   before: PastDelivery | undefined,
-  previous: Attempt | undefined,
+  previous: SeenAttempt | undefined,
 ): void {
   attempt.retry = {
     basis: attempt.span.markedAttempt > 1 ? 'marker' : 'repeat',
@@ -155,7 +161,7 @@ function markRedelivery(
  * Marks the calls of a redelivery that repeat a call which failed in the delivery `before`. If that delivery was not
  * seen, a call is taken for a repeat when it is the only one, or when it fails now.
  */
-function markRepeatedCalls(calls: readonly Attempt[], before: PastDelivery | undefined): void {
+function markRepeatedCalls(calls: readonly SeenAttempt[], before: PastDelivery | undefined): void {
   const firsts = calls.filter((call) => !call.retry && !call.denied);
   const unmatched = [...(before?.failedCalls ?? [])];
   for (const call of firsts) {

@@ -2,7 +2,7 @@ import { formatDuration } from '../../conventions/format.js';
 import { hexOf } from '../../traces/ids.js';
 import type { Marker, Result } from '../../traces/span.js';
 import type { Retry } from '../results.js';
-import type { Attempt, RetryEvidence } from './reading.js';
+import type { RetryEvidence, SeenAttempt } from './reading.js';
 
 const MARKED_BY: Record<Marker, string> = {
   none: 'its client',
@@ -24,7 +24,7 @@ const OUTCOMES: Record<Result, string> = {
   abandoned: 'was given up on',
 };
 
-export function explainRetry(attempt: Attempt, retry: RetryEvidence, traceId: string): Retry {
+export function explainRetry(attempt: SeenAttempt, retry: RetryEvidence, traceId: string): Retry {
   return {
     traceId,
     spanId: hexOf(attempt.span.idHigh, attempt.span.idLow),
@@ -40,7 +40,10 @@ function deliveryEvidence({ basis, waitMs }: RetryEvidence): string {
     : `The same message came again${when} failed.`;
 }
 
-function callEvidence(attempt: Attempt, { basis, afterResult, afterStatus, waitMs }: RetryEvidence): string {
+function callEvidence(
+  attempt: SeenAttempt,
+  { basis, afterResult, afterStatus, waitMs }: RetryEvidence,
+): string {
   const { previous } = attempt;
   const outcome = OUTCOMES[afterResult] + (afterStatus > 0 ? ` with status ${afterStatus}` : '');
   if (basis === 'other-trace')

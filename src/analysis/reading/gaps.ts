@@ -4,7 +4,7 @@
  */
 import type { Pace } from '../clients/client-profile.js';
 import { NOISE_MS } from '../clients/gap-counts.js';
-import { type Attempt, CLOCK_GRAIN_MS } from './reading.js';
+import { CLOCK_GRAIN_MS, type SeenAttempt } from './reading.js';
 
 /** Requests of one fan-out leave closer together than this, and no timeout is shorter. */
 const MIN_STAGGER_MS = 20;
@@ -13,11 +13,11 @@ const MIN_STAGGER_MS = 20;
  * The range of the gaps that follow a success, among requests that look the same and are sorted by start. `parallel` is
  * true if any were in flight together.
  */
-export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } {
+export function paceOf(alike: readonly SeenAttempt[]): Pace & { parallel: boolean } {
   const pace = { parallel: false, shortestGapMs: Infinity, longestGapMs: 0 };
   for (let i = 1; i < alike.length; i++) {
-    const before = alike[i - 1] as Attempt;
-    const attempt = alike[i] as Attempt;
+    const before = alike[i - 1] as SeenAttempt;
+    const attempt = alike[i] as SeenAttempt;
     const gapMs = gapBetween(before, attempt);
     if (gapMs === null) pace.parallel = true;
     else if (before.result === 'ok' && attempt.marks.markedAttempt < 2) {
@@ -32,9 +32,9 @@ export function paceOf(alike: readonly Attempt[]): Pace & { parallel: boolean } 
  * Whether parallel requests come from a worker pool or from batches. Each retry needs a failure before it, so if at any
  * moment more requests have started late than have failed, the late ones are new work.
  */
-export function isPool(alike: readonly Attempt[]): boolean {
+export function isPool(alike: readonly SeenAttempt[]): boolean {
   const byEnd = alike.toSorted((a, b) => a.span.endMs - b.span.endMs);
-  const firstStartMs = (alike[0] as Attempt).span.startMs;
+  const firstStartMs = (alike[0] as SeenAttempt).span.startMs;
   let ended = 0;
   let failures = 0;
   for (const attempt of alike) {
@@ -49,7 +49,7 @@ export function isPool(alike: readonly Attempt[]): boolean {
 }
 
 /** Whether the second of two overlapping requests waited for the first, as a hedge does or a retry after a timeout. */
-export function isStaggered(before: Attempt, attempt: Attempt): boolean {
+export function isStaggered(before: SeenAttempt, attempt: SeenAttempt): boolean {
   return attempt.span.startMs - before.span.sentAtMs >= MIN_STAGGER_MS;
 }
 
@@ -63,19 +63,19 @@ export function keepsPace(pace: Pace, gapMs: number): boolean {
  * The time from one request's outcome until the client asked for another, so without any hold. Null if the second
  * began before the first had an outcome, and NaN if it began afterwards but the spans do not say how long.
  */
-export function gapBetween(before: Attempt, attempt: Attempt): number | null {
+export function gapBetween(before: SeenAttempt, attempt: SeenAttempt): number | null {
   if (before.span.startMs === 0) return null;
   const gapMs = attempt.span.startMs - before.span.endMs;
   return gapMs >= 0 ? gapMs : gapDespiteOverlap(before, attempt, -gapMs);
 }
 
 /** Like `gapBetween`, but where that gives NaN, this gives the longest that the gap can have been. */
-export function estimateGap(before: Attempt, attempt: Attempt): number | null {
+export function estimateGap(before: SeenAttempt, attempt: SeenAttempt): number | null {
   const gapMs = gapBetween(before, attempt);
   return Number.isNaN(gapMs) ? Math.max(0, attempt.span.startMs - before.span.sentAtMs - NOISE_MS) : gapMs;
 }
 
-function gapDespiteOverlap(before: Attempt, attempt: Attempt, overlapMs: number): number | null {
+function gapDespiteOverlap(before: SeenAttempt, attempt: SeenAttempt, overlapMs: number): number | null {
   const [first, second] = [before.span, attempt.span];
   const sinceSentMs = second.startMs - first.sentAtMs;
   // A request that is cancelled once a later one has succeeded has lost to a hedge.

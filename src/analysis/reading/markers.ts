@@ -1,12 +1,12 @@
 /** Believes the attempt numbers that clients and proxies put on their spans. */
-import { type Attempt, CLOCK_GRAIN_MS, isFailure } from './reading.js';
+import { CLOCK_GRAIN_MS, isFailure, type SeenAttempt } from './reading.js';
 import { sameCallee } from './repeats.js';
 
 const LOOK_BACK = 32;
 const CHALLENGES = new Set([401, 407]);
 
 /** `attempts` are those of one inbound request, by start. */
-export function followMarkers(attempts: readonly Attempt[]): void {
+export function followMarkers(attempts: readonly SeenAttempt[]): void {
   for (const [index, attempt] of attempts.entries()) {
     const { marker, markedAttempt } = attempt.marks;
     if (markedAttempt < 2) continue;
@@ -30,7 +30,7 @@ export function followMarkers(attempts: readonly Attempt[]): void {
  * A client that knows the protocol has retried, so the attempt before failed whatever its status says. DynamoDB, for one,
  * throttles with a 400. The retry has failed too if it got the same answer, and that was a 4xx or its user failed.
  */
-function proveFailure(previous: Attempt, retry: Attempt, waitMs: number): void {
+function proveFailure(previous: SeenAttempt, retry: SeenAttempt, waitMs: number): void {
   if (previous.result === 'ok' || previous.result === 'rejected')
     previous.endedAs(
       previous.status === 400 ? 'throttled' : waitMs < -CLOCK_GRAIN_MS ? 'abandoned' : 'error',
@@ -44,14 +44,14 @@ function proveFailure(previous: Attempt, retry: Attempt, waitMs: number): void {
  * Finds the attempt that a marked one follows: the same request, numbered one lower. In order of preference, that is a
  * failure at the same address, a failure at another, a redirect, and last a success.
  */
-function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null {
-  const attempt = attempts[index] as Attempt;
+function sendBefore(attempts: readonly SeenAttempt[], index: number): SeenAttempt | null {
+  const attempt = attempts[index] as SeenAttempt;
   const { marks, span, site } = attempt;
-  let elsewhere: Attempt | null = null;
-  let redirect: Attempt | null = null;
-  let success: Attempt | null = null;
+  let elsewhere: SeenAttempt | null = null;
+  let redirect: SeenAttempt | null = null;
+  let success: SeenAttempt | null = null;
   for (let i = index - 1; i >= Math.max(0, index - LOOK_BACK); i--) {
-    const earlier = attempts[i] as Attempt;
+    const earlier = attempts[i] as SeenAttempt;
     if (earlier.next) continue;
     if (marks.marker === 'agent' && isAtOtherNode(earlier, attempt)) return earlier;
     if (Math.max(1, earlier.marks.markedAttempt) !== marks.markedAttempt - 1) continue;
@@ -69,7 +69,7 @@ function sendBefore(attempts: readonly Attempt[], index: number): Attempt | null
  * Whether `earlier` is the same request, failed at another node of the cluster. The agent numbers attempts for each
  * address separately, so the numbers cannot link these two.
  */
-function isAtOtherNode(earlier: Attempt, attempt: Attempt): boolean {
+function isAtOtherNode(earlier: SeenAttempt, attempt: SeenAttempt): boolean {
   const [first, second] = [earlier.span, attempt.span];
   if (first.peerHash === second.peerHash || first.requestHash !== second.requestHash) return false;
   return earlier.failed && first.endMs < second.startMs + CLOCK_GRAIN_MS && sameCallee(earlier, attempt);

@@ -2,12 +2,12 @@
 import { failureRow, NO_ROW, observation, routeRow, SUCCESS_ROW } from '../clients/client-profile.js';
 import { bucketOf, NOT_REPEATED } from '../clients/gap-counts.js';
 import { estimateGap, isStaggered } from './gaps.js';
-import type { Attempt } from './reading.js';
+import type { SeenAttempt } from './reading.js';
 import { wasUserServed } from './unreported-failures.js';
 
 /** `alike` are the requests of one inbound request that look the same, by start. */
-export function observe(alike: readonly Attempt[]): void {
-  const { inbound } = alike[0] as Attempt;
+export function observe(alike: readonly SeenAttempt[]): void {
+  const { inbound } = alike[0] as SeenAttempt;
   const wasServed = wasUserServed(alike);
   let successRow =
     inbound && wasServed !== undefined ? routeRow(inbound.site.nameHash, wasServed) : SUCCESS_ROW;
@@ -15,7 +15,7 @@ export function observe(alike: readonly Attempt[]): void {
   const appears = alike.at(-1)?.result === 'ok';
   let run = 0;
   for (let i = 0; i < alike.length; i++) {
-    const attempt = alike[i] as Attempt;
+    const attempt = alike[i] as SeenAttempt;
     const next = alike[i + 1];
     // This runs before `inferFailures`, whose conclusions must not feed back into the counts that they rest on.
     const isSuccess =
@@ -33,7 +33,7 @@ export function observe(alike: readonly Attempt[]): void {
 }
 
 /** Requests that were sent side by side do not repeat each other. */
-function bucketBetween(attempt: Attempt, next: Attempt): number {
+function bucketBetween(attempt: SeenAttempt, next: SeenAttempt): number {
   const gapMs = estimateGap(attempt, next);
   if (gapMs !== null) return bucketOf(gapMs);
   return isStaggered(attempt, next) ? bucketOf(next.span.startMs - attempt.span.sentAtMs) : NOT_REPEATED;

@@ -6,7 +6,7 @@ import type { PastRequest } from '../clients/loose-requests.js';
 import { matchAcrossTraces } from './across-traces.js';
 import { findAttempts } from './attempts.js';
 import { followDeliveries } from './deliveries.js';
-import type { Attempt, PastDelivery, Reading, SpanNode } from './reading.js';
+import type { PastDelivery, Reading, SeenAttempt, SpanNode } from './reading.js';
 import { markRequests } from './requests.js';
 import { findRetries } from './retries.js';
 import { assignRoles } from './roles.js';
@@ -43,18 +43,19 @@ export function readTrace(
 }
 
 /** Whether a service that has server spans with no parent is also called by a client span in this trace. */
-function hasTracedCaller(attempts: readonly Attempt[]): boolean {
+function hasTracedCaller(attempts: readonly SeenAttempt[]): boolean {
   const orphaned = new Set(attempts.filter(({ from }) => !from).map(({ to }) => to?.service));
   return attempts.some(({ from, to }) => from && orphaned.has(to?.service));
 }
 
 /** The attempts of one call have one callee, so an attempt with no server span takes its name from one that has. */
-function shareCallee(previous: Attempt, attempt: Attempt): void {
+function shareCallee(previous: SeenAttempt, attempt: SeenAttempt): void {
   attempt.to ??= previous.to;
-  if (attempt.to) for (let at: Attempt | null = previous; at && !at.to; at = at.previous) at.to = attempt.to;
+  if (attempt.to)
+    for (let at: SeenAttempt | null = previous; at && !at.to; at = at.previous) at.to = attempt.to;
 }
 
-function markFinal(last: Attempt): void {
+function markFinal(last: SeenAttempt): void {
   for (let earlier = last.previous; earlier; earlier = earlier.previous) earlier.final = last;
 }
 

@@ -12,7 +12,7 @@ export interface Reading {
   /** Parents come before their children. */
   readonly nodes: readonly SpanNode[];
   /** Attempts, deliveries and denied tries, parents first. */
-  readonly attempts: readonly Attempt[];
+  readonly attempts: readonly SeenAttempt[];
   /** The deliveries of messages that could come again, for the log that later traces are read with. */
   readonly deliveries: readonly { message: number; delivery: PastDelivery }[];
   /** Spans that repeat the id of an earlier one. They are in no other list. */
@@ -57,7 +57,7 @@ export class SpanNode {
   answer: SpanNode | null = null;
   /** On a client span: how many client spans of its own service lie under it. */
   innerClients = 0;
-  attempt: Attempt | null = null;
+  attempt: SeenAttempt | null = null;
   /** Set if no traced caller waits for it. */
   request: EntryRequest | null = null;
   /** It is a retry, or has one among its ancestors. */
@@ -88,7 +88,7 @@ export interface RetryEvidence {
 }
 
 /** One request to a dependency, one delivery of a message, or one try that an agent denied. */
-export class Attempt {
+export class SeenAttempt {
   readonly span: BufferedSpan;
   readonly site: Site;
   /** Whether its span is the callee's, because the caller has none for it. */
@@ -112,10 +112,10 @@ export class Attempt {
   number = 1;
   retry: RetryEvidence | null = null;
   /** The attempts of its call before and after it, where the trace holds them. */
-  previous: Attempt | null = null;
-  next: Attempt | null = null;
+  previous: SeenAttempt | null = null;
+  next: SeenAttempt | null = null;
   /** The end of the chain of `next`, once all retries are matched. Null on the last attempt itself. */
-  final: Attempt | null = null;
+  final: SeenAttempt | null = null;
   /** On a redelivery: the queue, with the line of the call that it repeats. */
   redeliveredBy: Retrier | null = null;
   /** It is a request from outside, to a route at which untraced clients have lately been seen to retry. */
@@ -189,12 +189,12 @@ export class Attempt {
   }
 
   /** The last attempt of its call that the trace holds. */
-  get last(): Attempt {
+  get last(): SeenAttempt {
     return this.final ?? this;
   }
 
   /** The attempt or delivery whose callee made this one. Null at the top, or where a span between has not arrived. */
-  get above(): Attempt | null {
+  get above(): SeenAttempt | null {
     const { inbound } = this;
     if (this.kind === 'delivery' || inbound?.role !== 'entry') return null;
     return inbound.attempt ?? inbound.enclosingClient?.attempt ?? null;
@@ -206,7 +206,7 @@ export class Attempt {
   }
 
   /** Makes this the next attempt of the call that `previous` belongs to. */
-  follow(previous: Attempt, basis: RetryEvidence['basis'], waitMs: number): void {
+  follow(previous: SeenAttempt, basis: RetryEvidence['basis'], waitMs: number): void {
     this.previous = previous;
     previous.next = this;
     this.number = previous.number + 1;

@@ -2,7 +2,7 @@
 import { BACKOFF_MS, type ClientProfile, NO_PACE, type Pace } from '../clients/client-profile.js';
 import { NOISE_MS } from '../clients/gap-counts.js';
 import { estimateGap, gapBetween, isPool, keepsPace, paceOf } from './gaps.js';
-import type { Attempt } from './reading.js';
+import type { SeenAttempt } from './reading.js';
 
 /** A longer silence is a schedule, and not a backoff. */
 const MAX_WAIT_MS = 65_000;
@@ -31,8 +31,8 @@ interface Rhythm {
 const KNOWN_TO_RETRY: Rhythm = { parallel: false, pace: NO_PACE };
 
 /** `alike` are the requests of one inbound request that look the same, by start. There are at least two. */
-export function matchRepeats(alike: readonly Attempt[]): void {
-  const first = alike[0] as Attempt;
+export function matchRepeats(alike: readonly SeenAttempt[]): void {
+  const first = alike[0] as SeenAttempt;
   if (alike.every(isAnswered)) return;
   if (first.seenAtCallee && !first.node.parent && alike.length > MAX_UNTRACED_ATTEMPTS) return;
   const ownPace = paceOf(alike);
@@ -46,21 +46,21 @@ export function matchRepeats(alike: readonly Attempt[]): void {
  * A loop in which every request failed shows no pace of its own, so the site's pace in other traces stands in. Three or
  * more failed requests for one URL get none unless the site polls: code that reads a URL twice does not explain them.
  */
-function usualPace(first: Attempt, length: number): Pace {
+function usualPace(first: SeenAttempt, length: number): Pace {
   const profile = profileOf(first);
   return first.site.opaque || length === 2 || profile.polls ? profile.pace : NO_PACE;
 }
 
-function profileOf({ site, span }: Attempt): ClientProfile {
+function profileOf({ site, span }: SeenAttempt): ClientProfile {
   return site.profileOf(span.requestHash);
 }
 
-function linkRetries(alike: readonly Attempt[], rhythm: Rhythm): void {
-  const failures: Attempt[] = [];
+function linkRetries(alike: readonly SeenAttempt[], rhythm: Rhythm): void {
+  const failures: SeenAttempt[] = [];
   const endsWell = alike.at(-1)?.result === 'ok';
   for (const attempt of alike) {
     if (!attempt.retry && failures.length > 0) {
-      const latest = failures.at(-1) as Attempt;
+      const latest = failures.at(-1) as SeenAttempt;
       // The profile is asked only inside a loop. Outside one, every repeat of a failure is a retry.
       const isInLoop = !rhythm.parallel && rhythm.pace !== NO_PACE;
       const usually = isInLoop ? profileOf(latest).after(latest.row) : 'unclear';
@@ -74,23 +74,23 @@ function linkRetries(alike: readonly Attempt[], rhythm: Rhythm): void {
   }
 }
 
-function isAnswered({ result }: Attempt): boolean {
+function isAnswered({ result }: SeenAttempt): boolean {
   return result === 'ok' || result === 'redirect';
 }
 
 /** Parallel calls retry in the order in which they failed, and in a series it is the latest failure that is retried. */
-function retryOne(failures: Attempt[], attempt: Attempt, rhythm: Rhythm): void {
+function retryOne(failures: SeenAttempt[], attempt: SeenAttempt, rhythm: Rhythm): void {
   const step = rhythm.parallel ? 1 : -1;
   let at = rhythm.parallel ? 0 : failures.length - 1;
   for (; at >= 0 && at < failures.length; at += step)
-    if (!failures[at]?.next && couldRetry(failures[at] as Attempt, attempt, rhythm)) break;
+    if (!failures[at]?.next && couldRetry(failures[at] as SeenAttempt, attempt, rhythm)) break;
   if (at < 0 || at === failures.length) return;
-  const failure = (at === failures.length - 1 ? failures.pop() : failures.splice(at, 1)[0]) as Attempt;
+  const failure = (at === failures.length - 1 ? failures.pop() : failures.splice(at, 1)[0]) as SeenAttempt;
   attempt.follow(failure, 'repeat', (rhythm.parallel ? null : gapBetween(failure, attempt)) ?? Number.NaN);
 }
 
 /** In a series, only the latest request to a callee can be the one that is retried. */
-function dropEarlier(failures: Attempt[], attempt: Attempt): void {
+function dropEarlier(failures: SeenAttempt[], attempt: SeenAttempt): void {
   const last = failures.at(-1);
   if (!last) return;
   if (last.span.peerHash === attempt.span.peerHash || (attempt.result === 'ok' && sameCallee(last, attempt)))
@@ -98,12 +98,12 @@ function dropEarlier(failures: Attempt[], attempt: Attempt): void {
 }
 
 /** A request that starts the moment another fails has taken over its place in a pool of workers. */
-function dropReplaced(failures: Attempt[], attempt: Attempt): void {
+function dropReplaced(failures: SeenAttempt[], attempt: SeenAttempt): void {
   const replaced = failures.findIndex((failure) => (gapBetween(failure, attempt) ?? Infinity) <= NOISE_MS);
   if (replaced >= 0) failures.splice(replaced, 1);
 }
 
-function couldRetry(failure: Attempt, attempt: Attempt, rhythm: Rhythm): boolean {
+function couldRetry(failure: SeenAttempt, attempt: SeenAttempt, rhythm: Rhythm): boolean {
   const { parallel, pace } = rhythm;
   const gapMs = estimateGap(failure, attempt);
   if (gapMs === null || gapMs > MAX_WAIT_MS + failure.span.retryAfterMs || !sameCallee(failure, attempt))
@@ -125,7 +125,7 @@ function couldRetry(failure: Attempt, attempt: Attempt, rhythm: Rhythm): boolean
   return parallel || !keepsPace(pace, gapMs);
 }
 
-export function sameCallee(a: Attempt, b: Attempt): boolean {
+export function sameCallee(a: SeenAttempt, b: SeenAttempt): boolean {
   if (!a.seenAtCallee && a.span.peerHash === b.span.peerHash && !(a.server && b.server)) return true;
   if (a.to && b.to) return a.to.service === b.to.service;
   if (a.site.peerService && b.site.peerService) return a.site.peerService === b.site.peerService;
@@ -134,7 +134,7 @@ export function sameCallee(a: Attempt, b: Attempt): boolean {
 }
 
 /** Some SDKs retry a conflict as they do a 5xx: the very same request, after a backoff, with nothing between. */
-function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): boolean {
+function retriesConflict(conflict: SeenAttempt, attempt: SeenAttempt, gapMs: number): boolean {
   if (attempt.marks.idempotencyKey === 'present') return true;
   if (gapMs < BACKOFF_MS || !profileOf(attempt).backsOff) return false;
   let node = attempt.node.parent?.firstChild;
@@ -145,6 +145,6 @@ function retriesConflict(conflict: Attempt, attempt: Attempt, gapMs: number): bo
   return !node;
 }
 
-function hasStatus({ site, status }: Attempt, statuses: { http: number[]; rpc: number[] }): boolean {
+function hasStatus({ site, status }: SeenAttempt, statuses: { http: number[]; rpc: number[] }): boolean {
   return (site.protocol === 'rpc' ? statuses.rpc : statuses.http).includes(status);
 }

@@ -1,10 +1,10 @@
 /** Finds the work that no traced caller waits for: users' requests, jobs and the handling of messages. */
-import { type Attempt, CLOCK_GRAIN_MS, isFailure, type SpanNode } from './reading.js';
+import { CLOCK_GRAIN_MS, isFailure, type SeenAttempt, type SpanNode } from './reading.js';
 
 /** No user gives up sooner. A request that ends this soon after a call began has left it to run in the background. */
 const MIN_USER_TIMEOUT_MS = 250;
 
-export function markRequests(nodes: readonly SpanNode[], attempts: readonly Attempt[]): void {
+export function markRequests(nodes: readonly SpanNode[], attempts: readonly SeenAttempt[]): void {
   for (const node of nodes) {
     if (node.parent ? node.attempt?.kind !== 'delivery' : !beginsTrace(node)) continue;
     node.request = { node, failed: isFailure(node.attempt?.result ?? node.span.result) };
@@ -31,7 +31,7 @@ function beginsTrace(node: SpanNode): boolean {
  * Whether the user hung up during this call. Stock instrumentation reports 200 then, so the only sign is a call that
  * failed and whose last attempt ended after the request did.
  */
-function showsHangUp(first: Attempt, request: SpanNode): boolean {
+function showsHangUp(first: SeenAttempt, request: SpanNode): boolean {
   const { endMs } = request.span;
   if (first.previous || first.node === request || first.span.startMs > endMs - MIN_USER_TIMEOUT_MS)
     return false;

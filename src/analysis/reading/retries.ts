@@ -7,7 +7,7 @@ import { matchSdkAttempts, matchServerSpans, spliceInnerAttempts } from './inner
 import { followMarkers } from './markers.js';
 import { observe } from './observations.js';
 import { ABSENT, PairIndex } from './pair-index.js';
-import { type Attempt, isFailure, type SpanNode } from './reading.js';
+import { isFailure, type SeenAttempt, type SpanNode } from './reading.js';
 import { matchRepeats } from './repeats.js';
 import { startsAfter } from './roles.js';
 import { inferFailures } from './unreported-failures.js';
@@ -20,7 +20,7 @@ const index = new PairIndex();
 
 /** With `serversOnly`, server spans under different missing parents may be one client's attempts. */
 export function findRetries({ attempts, outer }: FoundAttempts, serversOnly: boolean): void {
-  const calls: Attempt[] = [];
+  const calls: SeenAttempt[] = [];
   let hasMarkers = false;
   for (const attempt of outer.length > 0 ? [...attempts, ...outer] : attempts) {
     if (attempt.kind !== 'call' || attempt.denied) continue;
@@ -38,8 +38,8 @@ export function findRetries({ attempts, outer }: FoundAttempts, serversOnly: boo
   if (hasMarkers || outer.length > 0) renumber(attempts);
 }
 
-function matchAlike(alike: Attempt[], failedOtherwise: (inbound: SpanNode) => boolean): void {
-  const first = alike[0] as Attempt;
+function matchAlike(alike: SeenAttempt[], failedOtherwise: (inbound: SpanNode) => boolean): void {
+  const first = alike[0] as SeenAttempt;
   const client = first.node.enclosingClient;
   if (client && first.seenAtCallee) matchServerSpans(alike, client);
   else if (sdkOperationOf(first)) matchSdkAttempts(alike);
@@ -52,7 +52,7 @@ function matchAlike(alike: Attempt[], failedOtherwise: (inbound: SpanNode) => bo
 }
 
 /** A marker counts only the attempts that its own layer saw, such as those to one node of a cluster. */
-function renumber(attempts: readonly Attempt[]): void {
+function renumber(attempts: readonly SeenAttempt[]): void {
   for (const first of attempts) {
     if (first.previous) continue;
     for (let attempt = first; attempt.next; attempt = attempt.next)
@@ -61,12 +61,12 @@ function renumber(attempts: readonly Attempt[]): void {
 }
 
 /** Groups the attempts of one inbound request, or with `byRequest` only those that look the same. */
-function group(calls: readonly Attempt[], serversOnly: boolean, byRequest: boolean): Attempt[][] {
-  const groups: Attempt[][] = [];
+function group(calls: readonly SeenAttempt[], serversOnly: boolean, byRequest: boolean): SeenAttempt[][] {
+  const groups: SeenAttempt[][] = [];
   index.clear(calls.length);
   // Siblings are listed latest first. Going backwards leaves most groups sorted already.
   for (let i = calls.length - 1; i >= 0; i--) {
-    const call = calls[i] as Attempt;
+    const call = calls[i] as SeenAttempt;
     // With `serversOnly`, parentless server spans share one group. A fan-out would look like retries there, so this is
     // done only for a request that its URL identifies.
     const scope = serversOnly && !call.node.parent && !call.site.opaque ? 0 : scopeOf(call);
@@ -74,7 +74,7 @@ function group(calls: readonly Attempt[], serversOnly: boolean, byRequest: boole
       ? index.claim(mix(scope, detailOf(call)), call.span.requestHash, groups.length)
       : index.claim(scope, 0, groups.length);
     if (known === ABSENT) groups.push([call]);
-    else (groups[known] as Attempt[]).push(call);
+    else (groups[known] as SeenAttempt[]).push(call);
   }
   return groups;
 }
@@ -83,7 +83,7 @@ function group(calls: readonly Attempt[], serversOnly: boolean, byRequest: boole
  * A key that is equal for the calls of one inbound request: that request's span id, or the id of the missing span above
  * them. For a server span it is the id of the client span above.
  */
-function scopeOf(call: Attempt): number {
+function scopeOf(call: SeenAttempt): number {
   const { node } = call;
   if (call.seenAtCallee && node.enclosingClient) return ~idHash(node.enclosingClient);
   const top = call.inbound ?? node;
@@ -95,12 +95,12 @@ function idHash({ span }: SpanNode): number {
 }
 
 /** The client span of an SDK's operation that made several requests. */
-function sdkOperationOf({ node: { enclosingClient } }: Attempt): SpanNode | null {
+function sdkOperationOf({ node: { enclosingClient } }: SeenAttempt): SpanNode | null {
   return enclosingClient?.role === 'wrapper' && enclosingClient.innerClients > 1 ? enclosingClient : null;
 }
 
 /** Where the request itself says little, the application's attributes on it and around it tell calls apart. */
-function detailOf(call: Attempt): number {
+function detailOf(call: SeenAttempt): number {
   const { node, span, site } = call;
   if (call.seenAtCallee) return site.opaque && !node.enclosingClient ? mix(1, span.detailHash) : 1;
   if (!site.opaque) return 0;
@@ -123,13 +123,13 @@ function pathHash(node: SpanNode): number {
 }
 
 /** Nearly all of these lists are short, and the built-in sort costs more to start than to run on them. */
-function sortByStart(attempts: Attempt[]): Attempt[] {
+function sortByStart(attempts: SeenAttempt[]): SeenAttempt[] {
   if (attempts.length > SHORT_LIST) return attempts.sort((a, b) => byStart(a.span, b.span));
   for (let i = 1; i < attempts.length; i++) {
-    const attempt = attempts[i] as Attempt;
+    const attempt = attempts[i] as SeenAttempt;
     let at = i;
-    for (; at > 0 && byStart((attempts[at - 1] as Attempt).span, attempt.span) > 0; at--)
-      attempts[at] = attempts[at - 1] as Attempt;
+    for (; at > 0 && byStart((attempts[at - 1] as SeenAttempt).span, attempt.span) > 0; at--)
+      attempts[at] = attempts[at - 1] as SeenAttempt;
     attempts[at] = attempt;
   }
   return attempts;

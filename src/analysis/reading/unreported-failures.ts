@@ -6,7 +6,7 @@
  * request when it succeeds. A poll, a hedge or paging repeats it in both cases.
  */
 import { gapBetween, isStaggered } from './gaps.js';
-import { type Attempt, CLOCK_GRAIN_MS, isFailure, type SpanNode } from './reading.js';
+import { CLOCK_GRAIN_MS, isFailure, type SeenAttempt, type SpanNode } from './reading.js';
 
 /** A repeat after 202 Accepted is a poll, and no retry. */
 const ACCEPTED = 202;
@@ -14,8 +14,8 @@ const ACCEPTED = 202;
 export const LONG_WAIT_MS = 250;
 
 /** Whether the inbound request that made these equal requests succeeded. Undefined until its span has arrived. */
-export function wasUserServed(alike: readonly Attempt[]): boolean | undefined {
-  const { inbound, span } = alike[0] as Attempt;
+export function wasUserServed(alike: readonly SeenAttempt[]): boolean | undefined {
+  const { inbound, span } = alike[0] as SeenAttempt;
   if (inbound?.role !== 'entry') return undefined;
   // The inbound request ended before the first attempt did, so its user got a fallback or hung up.
   const gaveUp = span.startMs < inbound.span.endMs && span.endMs > inbound.span.endMs + CLOCK_GRAIN_MS;
@@ -24,15 +24,15 @@ export function wasUserServed(alike: readonly Attempt[]): boolean | undefined {
 
 /** `alike` are equal requests by start. `failedOtherwise` if another call of that inbound request explains its failure. */
 export function inferFailures(
-  alike: readonly Attempt[],
+  alike: readonly SeenAttempt[],
   failedOtherwise: (inbound: SpanNode) => boolean,
 ): void {
-  const first = alike[0] as Attempt;
+  const first = alike[0] as SeenAttempt;
   const { site, inbound } = first;
   if (first.result !== 'ok' || first.seenAtCallee || !inbound || wasUserServed(alike) !== false) return;
   const profile = site.profileOf(first.span.requestHash);
   if (!profile.repeatsWhenUserFails(inbound.site.nameHash, allTimedOut(alike, inbound))) return;
-  const isSeries = alike.every((attempt, i) => i === 0 || mayRetry(alike[i - 1] as Attempt, attempt));
+  const isSeries = alike.every((attempt, i) => i === 0 || mayRetry(alike[i - 1] as SeenAttempt, attempt));
   if (!isSeries || (alike.every(({ failed }) => !failed) && failedOtherwise(inbound))) return;
   for (const [i, attempt] of alike.entries()) {
     const waitedUntilMs = alike[i + 1]?.span.startMs ?? inbound.span.endMs;
@@ -48,8 +48,8 @@ export function inferFailures(
  * Whether the spans show a timeout on every attempt. Each was still running when the next was sent, and each either
  * ended before the last was sent or was still running when the inbound request failed.
  */
-function allTimedOut(alike: readonly Attempt[], inbound: SpanNode): boolean {
-  const lastSentMs = (alike.at(-1) as Attempt).span.startMs;
+function allTimedOut(alike: readonly SeenAttempt[], inbound: SpanNode): boolean {
+  const lastSentMs = (alike.at(-1) as SeenAttempt).span.startMs;
   return alike.every((attempt, i) => {
     const next = alike[i + 1];
     if (next && gapBetween(attempt, next) !== null) return false;
@@ -58,12 +58,12 @@ function allTimedOut(alike: readonly Attempt[], inbound: SpanNode): boolean {
 }
 
 /** The call was still running as its request failed, as after a timeout that aborts nothing. */
-export function outlasts({ span }: Attempt, server: SpanNode): boolean {
+export function outlasts({ span }: SeenAttempt, server: SpanNode): boolean {
   const { endMs, result } = server.span;
   return isFailure(result) && span.startMs <= endMs - LONG_WAIT_MS && span.endMs > endMs + CLOCK_GRAIN_MS;
 }
 
-function mayRetry(before: Attempt, attempt: Attempt): boolean {
+function mayRetry(before: SeenAttempt, attempt: SeenAttempt): boolean {
   if (before.span.peerHash !== attempt.span.peerHash || before.status === ACCEPTED) return false;
   // A database reports its errors, so only an answer that came too late can hide a failure there.
   return gapBetween(before, attempt) === null ? isStaggered(before, attempt) : before.site.protocol !== 'db';

@@ -6,10 +6,10 @@ import type { GraphFlow } from '../graph/graph.js';
 import { groupBy, maxOf, minOf, sumOf } from '../lists.js';
 import type { Service } from '../names/service.js';
 import {
-  type Attempt,
   CLOCK_GRAIN_MS,
   type EntryRequest,
   isFailure,
+  type SeenAttempt,
   type SpanNode,
 } from '../reading/reading.js';
 import { LONG_WAIT_MS, outlasts } from '../reading/unreported-failures.js';
@@ -20,7 +20,7 @@ const MOST_OF_THE_WAIT = 0.5;
 
 /** One attempt, and the attempt at which its trouble began. */
 export interface Link {
-  readonly attempt: Attempt;
+  readonly attempt: SeenAttempt;
   readonly flow: GraphFlow;
   /** Null unless it failed, or was too slow for a caller further up. It is the link itself if nothing below explains it. */
   origin: Link | null;
@@ -44,7 +44,7 @@ export interface OtherTraces {
 }
 
 export function blame(
-  attempts: readonly Attempt[],
+  attempts: readonly SeenAttempt[],
   flows: readonly GraphFlow[],
   { isOptional, failsSilently }: OtherTraces,
 ): Blame {
@@ -114,7 +114,7 @@ export function blame(
 
 /** Clears the blame for failures on an ignored edge or below one, and for the failures above that they caused. */
 export function dropIgnored({ links, requests }: Blame, isIgnored: EdgeFilter): void {
-  const ignored = new Set<Attempt | null>();
+  const ignored = new Set<SeenAttempt | null>();
   for (const { attempt, flow } of links)
     if (ignored.has(attempt.above) || isIgnored(flow.edge)) ignored.add(attempt);
   for (const link of links)
@@ -124,19 +124,19 @@ export function dropIgnored({ links, requests }: Blame, isIgnored: EdgeFilter): 
 }
 
 /** A callee that has a span was reached. If that span has a connection error, a handler rethrew it from further down. */
-export function isUnreachable({ result, server }: Attempt): boolean {
+export function isUnreachable({ result, server }: SeenAttempt): boolean {
   return result === 'unreachable' && !server;
 }
 
 /** The call failed for good, and the request that made it went on to succeed. */
-export function isTolerated(attempt: Attempt): boolean {
+export function isTolerated(attempt: SeenAttempt): boolean {
   const { inbound, span } = attempt;
   if (!isLost(attempt) || inbound?.role !== 'entry' || isFailure(inbound.span.result)) return false;
   return inbound.span.endMs >= span.endMs && !inbound.request?.failed && !attempt.above?.failed;
 }
 
 /** Whether the spans leave open that the trouble of this attempt began further down. */
-export function isUnsure(attempt: Attempt): boolean {
+export function isUnsure(attempt: SeenAttempt): boolean {
   const { server } = attempt;
   if (isUnreachable(attempt)) return false;
   if (!server || attempt.denied) return true;
@@ -147,16 +147,16 @@ export function isUnsure(attempt: Attempt): boolean {
 }
 
 /** The request failed after a long wait, perhaps for a call whose span has yet to come. */
-export function mayHaveTimedOut({ result, server }: Attempt): boolean {
+export function mayHaveTimedOut({ result, server }: SeenAttempt): boolean {
   return (
     result === 'abandoned' || (server !== null && server.span.endMs - server.span.startMs >= LONG_WAIT_MS)
   );
 }
 
-const durationOf = ({ span }: Attempt) => span.endMs - span.startMs;
+const durationOf = ({ span }: SeenAttempt) => span.endMs - span.startMs;
 
 /** The last attempt of its call failed. */
-const isLost = (attempt: Attempt) => (attempt.failed || attempt.denied) && !attempt.next;
+const isLost = (attempt: SeenAttempt) => (attempt.failed || attempt.denied) && !attempt.next;
 
 /** The longest attempt, failed ones first, on the callee that took over half of `waitedMs`, backoff included. */
 function slowest(calls: Link[], waitedMs: number): Link | null {
@@ -174,7 +174,7 @@ function slowest(calls: Link[], waitedMs: number): Link | null {
   return slowest?.reduce((most, link) => (weight(link) > weight(most) ? link : most)) ?? null;
 }
 
-function waitBefore({ previous, span }: Attempt): number {
+function waitBefore({ previous, span }: SeenAttempt): number {
   return previous ? span.startMs - previous.span.endMs : 0;
 }
 

@@ -3,7 +3,7 @@ import type { FlowSecond } from '../activity.js';
 import type { GraphFlow } from '../graph/graph.js';
 import { sumOf } from '../lists.js';
 import type { Endpoint, Service } from '../names/service.js';
-import { type Attempt, CLOCK_GRAIN_MS } from '../reading/reading.js';
+import { CLOCK_GRAIN_MS, type SeenAttempt } from '../reading/reading.js';
 import { Failures } from './failures.js';
 import { Seconds, Volume } from './seconds.js';
 
@@ -35,7 +35,8 @@ export interface FlowLog {
   readonly callee: ServiceLog;
 }
 
-export type TypicalFailure = Pick<Attempt, 'site' | 'result' | 'status'> & Pick<Attempt['span'], 'cause'>;
+export type TypicalFailure = Pick<SeenAttempt, 'site' | 'result' | 'status'> &
+  Pick<SeenAttempt['span'], 'cause'>;
 
 export class ServiceLog {
   readonly failures = new Seconds((second) => new FailureRow(second));
@@ -76,7 +77,7 @@ export class ServiceLog {
   }
 
   /** Learns how and at which address this service failed. `neighbour` is the failure before it in the same trace. */
-  noteFailure(attempt: Attempt, neighbour?: Attempt): void {
+  noteFailure(attempt: SeenAttempt, neighbour?: SeenAttempt): void {
     const { site, result, status, span } = attempt;
     if (attempt.failed && !attempt.denied) {
       const isTypical = this.typical?.result === result && this.typical.status === status;
@@ -92,7 +93,7 @@ export class ServiceLog {
 }
 
 /** What the nodes of a cluster share: retries that move between them, an entry of the agent's file, or a numbered name. */
-function clusterAliases(attempt: Attempt, neighbour?: Attempt): string[] {
+function clusterAliases(attempt: SeenAttempt, neighbour?: SeenAttempt): string[] {
   const { site } = attempt;
   // The reading may not yet take a move for a retry. If both addresses fail the same request, they are one fault anyway.
   const previous = attempt.previous ?? (neighbour && isSameRequest(attempt, neighbour) ? neighbour : null);
@@ -107,7 +108,7 @@ function clusterAliases(attempt: Attempt, neighbour?: Attempt): string[] {
 }
 
 /** Whether the two ask for the same thing, one after the other, for one inbound request. */
-function isSameRequest(a: Attempt, b: Attempt): boolean {
+function isSameRequest(a: SeenAttempt, b: SeenAttempt): boolean {
   const isInTurn =
     a.span.startMs >= b.span.endMs - CLOCK_GRAIN_MS || b.span.startMs >= a.span.endMs - CLOCK_GRAIN_MS;
   return a.inbound === b.inbound && a.span.requestHash === b.span.requestHash && isInTurn;

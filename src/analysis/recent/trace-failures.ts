@@ -1,6 +1,6 @@
 /** Turns the blame in one trace into counts, for each service that is to blame. */
 import type { Service } from '../names/service.js';
-import { type Attempt, isFailure } from '../reading/reading.js';
+import { isFailure, type SeenAttempt } from '../reading/reading.js';
 import { type Blame, isUnreachable, isUnsure, type Link, mayHaveTimedOut } from './blame.js';
 import { Failures, flowIn } from './failures.js';
 
@@ -42,8 +42,8 @@ export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
  * A call that fails at every node of a cluster is one failure. It is counted at the node that was named first, so that
  * sparse failures add up in one place. The key is the call's last attempt.
  */
-function firstNodes(links: Link[]): Map<Attempt, Service> {
-  const nodes = new Map<Attempt, Service>();
+function firstNodes(links: Link[]): Map<SeenAttempt, Service> {
+  const nodes = new Map<SeenAttempt, Service>();
   for (const { attempt, flow } of links)
     if (attempt.next && attempt.last.failed) {
       const other = nodes.get(attempt.last) ?? links[attempt.last.index]?.flow.to.service;
@@ -130,19 +130,19 @@ function countAttempt(flows: Failures['roots'], { attempt, flow }: Link) {
   return counts;
 }
 
-function isRetried({ retry, next, denied, unseenRetries }: Attempt): boolean {
+function isRetried({ retry, next, denied, unseenRetries }: SeenAttempt): boolean {
   return (retry !== null && !denied) || (next !== null && !next.denied) || unseenRetries > 0;
 }
 
-function isRecovered({ next }: Attempt): boolean {
+function isRecovered({ next }: SeenAttempt): boolean {
   return next !== null && !next.failed && !next.denied;
 }
 
 const MAX_HOPS = 64;
 
 /** Whether `protect` would have denied this attempt, or one further up that led to it. */
-function wouldBeDenied(attempt: Attempt): boolean {
-  let hop: Attempt | null = attempt;
+function wouldBeDenied(attempt: SeenAttempt): boolean {
+  let hop: SeenAttempt | null = attempt;
   for (let hops = 0; hop && hops < MAX_HOPS; hops++, hop = hop.above)
     if (hop.marks.intervention === 'would-deny') return true;
   return false;

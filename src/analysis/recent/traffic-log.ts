@@ -9,7 +9,7 @@ import type { TraceInfo } from '../buffer/span-buffer.js';
 import { ATTEMPT, lastNumberIn, REQUEST, unseenRetriesIn } from '../counting/facts.js';
 import type { GraphFlow } from '../graph/graph.js';
 import { type Service, UNTRACED } from '../names/service.js';
-import type { Attempt } from '../reading/reading.js';
+import type { SeenAttempt } from '../reading/reading.js';
 import { blame, dropIgnored, type EdgeFilter, isTolerated } from './blame.js';
 import { Deployments } from './deployments.js';
 import type { Failures } from './failures.js';
@@ -117,7 +117,7 @@ export class TrafficLog {
    */
   noteFailingTrace(
     trace: TraceInfo,
-    attempts: readonly Attempt[],
+    attempts: readonly SeenAttempt[],
     flows: readonly GraphFlow[],
     nowMs: number,
   ): void {
@@ -145,7 +145,7 @@ export class TrafficLog {
       if (attempts > log.example.attempts || nowMs - log.example.atMs > EXAMPLE_MS)
         log.example = { traceId: id, attempts, atMs: nowMs };
     }
-    let neighbour: Attempt | undefined;
+    let neighbour: SeenAttempt | undefined;
     for (const link of blamed.links) {
       if (link.origin !== link) continue;
       this.of(link.flow.to.service).noteFailure(link.attempt, neighbour);
