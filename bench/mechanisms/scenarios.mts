@@ -23,7 +23,7 @@ const recovery = ({ recoveryMs }) => (recoveryMs > 25_000 ? 'never' : `${(recove
 export const SCENARIOS = {
   outage: [world(10, 12, failing(1), { hops: [LOOP, LOOP, LOOP] }), load],
   metastable: [metastable([LOOP, LOOP, LOOP]), recovery],
-  'metastable, a bare hop': [metastable([LOOP, { ...LOOP, hasNoAgent: true }, LOOP]), recovery],
+  'metastable, a hop with no agent': [metastable([LOOP, { ...LOOP, hasNoAgent: true }, LOOP]), recovery],
   'small instances': [world(30, 60, failing(1), { hops: [{ ...LOOP, instances: 300 }] }), load],
   'a burst of resets': [
     world(
@@ -83,6 +83,25 @@ export const SCENARIOS = {
       hops: [{ ...LOOP, wait: 'jitter' }],
     }),
     load,
+  ],
+  'a cold return': [
+    world(
+      100,
+      5,
+      { at: ({ on }) => (on ? { answer: 'refused' } : { slow: 80 }) },
+      { isSteady: false, hops: [{ ...LOOP, attempts: 1 }] },
+    ),
+    lost,
+  ],
+  'a retry loop further down': [
+    world(15, 30, failing(0.85), {
+      patienceMs: 10_000,
+      hops: [
+        { ...LOOP, timeoutMs: 300 },
+        { ...LOOP, attempts: 3, baseMs: 300 },
+      ],
+    }),
+    lost,
   ],
   'slower after a stall': [
     world(200, 3, { at: ({ on }) => ({ slow: on ? 30 : 5 }) }, { dependency: { ...ROOMY, latencyMs: 100 } }),
