@@ -2,7 +2,7 @@
 // its retries are recognised, and the next run gets another, so that a poll is not taken for a retry.
 import { syncBuiltinESMExports } from 'node:module';
 import timers from 'node:timers';
-import { contain } from '../faults.js';
+import { contain, reportFault } from '../faults.js';
 import { currentFrame, type Frame, inFrame, scopeOf } from '../frame.js';
 import { Scope } from '../scope.js';
 import { isUnscopedTransactionOpen } from '../transactions.js';
@@ -25,14 +25,22 @@ const LONGEST_JOB_MS = 600_000;
 export function installTimers(): void {
   for (const name of ['setTimeout', 'setInterval'] as const) {
     const original = globalThis[name];
-    const hooked = new Proxy(original, {
-      apply(target, self, args) {
-        const [callback] = args;
-        if (typeof callback === 'function')
-          args[0] = contain('timers', () => asJob(callback, name === 'setInterval')) ?? callback;
-        return Reflect.apply(target, self, args);
-      },
-    });
+    const repeats = name === 'setInterval';
+    function hooked(this: unknown, ...args: unknown[]) {
+      try {
+        if (typeof args[0] === 'function') args[0] = asJob(args[0] as Callback, repeats);
+      } catch (error) {
+        reportFault('timers', error);
+      }
+      return Reflect.apply(original, this, args);
+    }
+    // Its name, its length, and what `util.promisify` looks for.
+    for (const key of Reflect.ownKeys(original))
+      Reflect.defineProperty(
+        hooked,
+        key,
+        Reflect.getOwnPropertyDescriptor(original, key) as PropertyDescriptor,
+      );
     if (timers[name] === original) Reflect.set(timers, name, hooked);
     Reflect.set(globalThis, name, hooked);
   }
@@ -45,9 +53,9 @@ function asJob(callback: Callback, repeats: boolean): Callback {
   // The timer may be a step of a transaction that is open outside any scope. It gets no scope of its own, since its
   // calls could then be held, and the transaction would keep its locks meanwhile.
   if (!repeats && !scopeOf(frame) && isUnscopedTransactionOpen()) return callback;
-  const isBackoff = !repeats && mayBeBackoff(frame.scope, callback);
+  if (!repeats && mayBeBackoff(frame.scope, callback)) return callback;
   return function job(this: unknown, ...args) {
-    const own = contain('timers', () => (isBackoff ? undefined : frameFor(callback, frame, repeats)));
+    const own = contain('timers', () => frameFor(callback, frame, repeats));
     return own ? inFrame(own, () => callback.apply(this, args)) : callback.apply(this, args);
   };
 }

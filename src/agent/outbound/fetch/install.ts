@@ -1,7 +1,7 @@
 // Wraps the global `fetch`. The application's arguments reach the real one unchanged and at once, unless a wait needs
 // a copy of them or a timeout needs a signal.
 import { disguise } from '../../before-call.js';
-import { contain } from '../../faults.js';
+import { contain, reportFault } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
 import { sleep } from '../../real-timers.js';
 import { beginHttp, identityOf } from '../http/request.js';
@@ -19,7 +19,12 @@ export function installFetch(): void {
   function fetch(this: unknown, ...args: FetchArguments) {
     const frame = currentFrame();
     const send: Send = (...sent) => original.apply(this, sent);
-    const request = contain('fetch', () => readFetch(args, frame));
+    let request: FetchRequest | undefined;
+    try {
+      request = readFetch(args, frame);
+    } catch (error) {
+      reportFault('fetch', error);
+    }
     return request ? govern(request, frame, send) : send(...args);
   }
   globalThis.fetch = Object.assign(disguise(fetch, original), original);

@@ -46,7 +46,7 @@ function responseOf(replay: ReplayedResponse, { method, url }: FetchRequest): Re
   const headers = new Headers(replay.headers as [string, string][]);
   const body = method === 'HEAD' ? null : bodyOf(replay, headers.get('content-encoding'));
   // The constructor takes no URL or type, and refuses some statuses and texts that a server can send.
-  const fields = { url: url.replace(/#.*/s, ''), type: 'basic', status, statusText };
+  const fields = { url: new URL(url).href.replace(/#.*/s, ''), type: 'basic', status, statusText };
   const asFetched = (response: Response): Response => {
     const clone = () => asFetched(Response.prototype.clone.call(response));
     for (const [name, value] of Object.entries({ ...fields, clone }))

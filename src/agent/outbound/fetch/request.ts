@@ -3,8 +3,9 @@ import { onAbort } from '../../../policy/abort.js';
 import type { HeaderReader } from '../../../policy/classification.js';
 import { type Frame, scopeOf } from '../../frame.js';
 import { clearTimeout, setTimeout } from '../../real-timers.js';
-import { addressOf, type Body, type HttpRequest } from '../http/request.js';
+import type { Body, HttpRequest } from '../http/request.js';
 import type { HeaderPairs } from '../variant.js';
+import { type FetchUrl, readUrl } from './url.js';
 
 export type FetchArguments = [input: string | URL | Request, init?: RequestInit | undefined];
 
@@ -14,17 +15,22 @@ const LONGEST_COPY_MS = 10;
 
 /** Undefined for what the agent leaves to `fetch`: other schemes, a bad URL, a signal that has already aborted. */
 export function readFetch(args: FetchArguments, frame: Frame): FetchRequest | undefined {
-  const [input, init] = args;
+  const { 0: input, 1: init } = args;
   const base = typeof input === 'object' && input instanceof Request ? input : undefined;
-  let url: URL;
-  try {
-    url = new URL(base ? base.url : (input as string));
-  } catch {
-    return undefined;
-  }
-  if (url.protocol !== 'http:' && url.protocol !== 'https:') return undefined;
+  const url = base ? base.url : textOf(input);
+  const target = readUrl(url);
+  if (!target) return undefined;
   const signal = (init?.signal === undefined ? base?.signal : init.signal) ?? undefined;
-  return signal?.aborted ? undefined : new FetchRequest(args, url, base, signal, frame);
+  return signal?.aborted ? undefined : new FetchRequest(args, url, target, base, signal, frame);
+}
+
+/** Empty for what cannot be made into text, which is the application's mistake and no fault of the agent's. */
+function textOf(input: unknown): string {
+  try {
+    return `${input}`;
+  } catch {
+    return '';
+  }
 }
 
 export class FetchRequest implements HttpRequest {
@@ -34,7 +40,6 @@ export class FetchRequest implements HttpRequest {
   readonly host: string;
   readonly port: number;
   readonly path: string;
-  readonly url: string;
   readonly header: HeaderReader;
   /** Settles when a copy of a Request's body has been read, or given up on. */
   readonly bodyRead: Promise<void> | undefined;
@@ -44,16 +49,19 @@ export class FetchRequest implements HttpRequest {
 
   constructor(
     public args: FetchArguments,
-    url: URL,
+    /** As the application wrote it. */
+    readonly url: string,
+    { address, path }: FetchUrl,
     readonly base: Request | undefined,
     readonly signal: AbortSignal | undefined,
     frame: Frame,
   ) {
     const init = args[1];
     this.method = String(init?.method ?? base?.method ?? 'GET').toUpperCase();
-    ({ scheme: this.scheme, host: this.host, port: this.port } = addressOf(url));
-    this.path = url.pathname + url.search;
-    this.url = url.href;
+    this.scheme = address.scheme;
+    this.host = address.host;
+    this.port = address.port;
+    this.path = path;
     this.given = readHeaders(init?.headers ?? base?.headers);
     // V8 puts a function that is written straight into a property, or a class field, in the old generation. There it
     // would keep this request, and its body, alive until a full collection.

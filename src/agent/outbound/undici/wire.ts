@@ -2,7 +2,7 @@
 // and is about to send. Headers are added there: below every interceptor, and with no copy of the caller's own.
 import { channel, subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { beforeEachCall } from '../../before-call.js';
-import { contain } from '../../faults.js';
+import { contain, reportFault } from '../../faults.js';
 import { currentFrame, type Frame } from '../../frame.js';
 import { hasOtherTracer, hostTakesSpans } from '../../telemetry/host.js';
 import { HttpAttempt, type Watcher } from '../http/attempt.js';
@@ -44,7 +44,7 @@ interface WireRequest {
   /** Names and values in turn. */
   readonly headers: unknown[];
   addHeader(name: unknown, value: unknown): void;
-  [TAP]?: Tap;
+  [TAP]?: Tap | undefined;
 }
 
 interface Tap {
@@ -85,8 +85,14 @@ export function whileSending<T>(added: Sending | undefined, dispatch: () => T): 
 }
 
 const CREATED = 'undici:request:create';
-const onCreated = (message: unknown) =>
-  contain('undici', () => onRequest((message as { request: WireRequest }).request));
+
+function onCreated(message: unknown): void {
+  try {
+    onRequest((message as { request: WireRequest }).request);
+  } catch (error) {
+    reportFault('undici', error);
+  }
+}
 
 export function watchWire(): void {
   subscribe(CREATED, onCreated);
@@ -169,9 +175,9 @@ function setHeaders(pairs: unknown[], headers: Readonly<Record<string, string>>)
   }
 }
 
-type See = (tap: Tap, args: unknown[]) => void;
+type See = (tap: Tap, args: unknown[], request: WireRequest) => void;
 
-const seeHead: See = (tap, [status, raw, , statusText]) => {
+const seeHead: See = (tap, { 0: status, 1: raw, 3: statusText }) => {
   if (Number(status) < 200) return;
   tap.body = new ResponseBody(Number(status));
   if (tap.fetching) tap.fetching.body = tap.body;
@@ -181,8 +187,12 @@ const seeHead: See = (tap, [status, raw, , statusText]) => {
 };
 const seeUpgrade: See = (tap, [status, raw]) =>
   tap.handshake?.answered(new RawHead(Number(status), '', raw), undefined);
-const seeData: See = (tap, [chunk]) => tap.body?.add(chunk as Uint8Array);
-const seeEnd: See = (tap) => tap.body?.end();
+const seeData: See = (tap, args) => tap.body?.add(args[0] as Uint8Array);
+const seeEnd: See = (tap, _args, request) => {
+  // undici's request lives until a full collection, and the garbage collector need not copy the tap with it.
+  request[TAP] = undefined;
+  tap.body?.end();
+};
 const seeError: See = (tap, [error]) => (tap.body ? tap.body.cut(error) : tap.handshake?.failed(error));
 
 /** The methods by which a connection tells its request of the response. Version 8 renamed them all. */
