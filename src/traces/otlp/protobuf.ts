@@ -129,14 +129,16 @@ class Walk implements TextSource {
     this.reader.pos = end;
   }
 
-  /** Nearly every value is a short string, or a number of two bytes such as a status or a port. */
+  /** Nearly every value is one string or one whole number, and a string is left in the bytes until it is read. */
   private use(use: Use, from: number, to: number): void {
-    const { bytes, draft } = this;
-    const first = bytes[from + 1] as number;
-    if (bytes[from] === 10 && first === to - from - 2 && first < 128) draft.setRange(use, from + 2, to);
-    else if (bytes[from] === 24 && to - from === 3 && first >= 128 && (bytes[from + 2] as number) < 128)
-      draft.set(use, (first & 127) | ((bytes[from + 2] as number) << 7));
-    else draft.set(use, this.value(from, to, 0));
+    const { reader, draft } = this;
+    const tag = to - from >= 2 ? this.bytes[from] : 0;
+    reader.pos = from + 1;
+    if (tag === 10 && this.fieldEnd(to) === to) draft.setRange(use, reader.pos, to);
+    else {
+      const number = tag === 24 ? this.integer() : '';
+      draft.set(use, tag === 24 && reader.pos === to ? number : this.value(from, to, 0));
+    }
   }
 
   private exceptions(from: number, end: number): void {
