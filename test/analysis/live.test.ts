@@ -155,7 +155,7 @@ describe('limits', () => {
     },
   );
 
-  it('keep a held span under 160 bytes, even when each is a trace of its own', () => {
+  it('keep a buffered span under 160 bytes, even when each is a trace of its own', () => {
     const { bufferedSpans, bufferedBytes } = analysed(
       traces(32_000, (t) => t.root(), 0),
       { maxSpans: 32_000 },

@@ -42,6 +42,16 @@ describe('a request', () => {
     expect(get('http://a/x?page=1', { 'http.request.method': 'PUT' }).requestHash).not.toBe(requestHash);
   });
 
+  it.each([
+    ['http://a/x?id=Redacted', true],
+    ['http://a/x?id=Redacted#top', true],
+    ['http://a/x?*', true],
+    ['http://a/x?id=abcd', false],
+    ['http://a/x?id=1#=Redacted', false],
+  ])('to %s has a hidden query: %s', (url, isHidden) => {
+    expect(get(url).queryHidden).toBe(isHidden);
+  });
+
   it('is told apart by attributes that name the work, in any order, and not by those of one try', () => {
     const { detailHash } = decode({ 'order.id': 7, tenant: 'a' });
     const perTry = {

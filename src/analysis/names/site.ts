@@ -75,7 +75,7 @@ export class Site {
     this.nameHash = hashText(key.operation.replace(/\d+/g, ''));
   }
 
-  /** The operation that a span of this site serves, when it begins its service's part of a trace. */
+  /** For a site of inbound requests or jobs: its service and operation, as one end of a flow in the graph. */
   get endpoint(): Endpoint {
     this.ownEndpoint ??= this.service.endpoint(this.operation);
     return this.ownEndpoint;
