@@ -6,7 +6,7 @@ import type { Retrier } from '../conventions/retriers.js';
  * value, a credential or an SQL literal.
  *
  * It is a class because V8 starts to allocate an object literal in the old generation once a few batches of it have
- * outlived a collection. Under load that more than doubles the full collections.
+ * outlived a collection. Each span would then stay in memory until a full collection.
  */
 export class Span {
   /** The trace id's four big-endian words, each as a signed 32-bit integer. */

@@ -138,7 +138,7 @@ export class SpanBuffer {
       const ints = store.ints(slot);
       const at = store.offset(slot);
       spans[i] = new BufferedSpan(names.site(ints[at + SITE] as number), slot, ints, store.floats(slot), at);
-      // The next record mostly lies right after this one. Guessing so lets the processor fetch it before the link is read.
+      // The next record mostly lies right after this one. Guessing so lets the processor fetch it ahead of the link.
       if (ints[at + NEXT] !== ++slot) slot = ints[at + NEXT] as number;
     }
     return spans;

@@ -24,7 +24,7 @@ export class Names {
   private readonly peers = new Map<string, Peer>();
   private readonly sites: (Site | null)[] = [];
   private readonly freeIds: number[] = [];
-  /** Spans come in runs from one process, and mostly from the site of its last server span or of its last other span. */
+  /** Spans come in runs from one process, mostly from the site of its last inbound span or of its last other span. */
   private latest: { resource: Resource; service: Service; sites: (Site | null)[] } | null = null;
 
   constructor(

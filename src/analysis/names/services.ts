@@ -39,7 +39,7 @@ export class Services {
     return service;
   }
 
-  /** The service that a caller means by this name: of several, the one in its environment, and then in its namespace. */
+  /** The service that a caller means by this name: of several, the one in its environment, then in its namespace. */
   find(name: string, caller: ServiceScope): Service | null {
     if (name === OTHER) return this.other;
     const namesakes = this.byPlainName.get(name);

@@ -22,8 +22,8 @@ export function observe(alike: readonly SeenAttempt[]): void {
       attempt.result === 'ok' || attempt.result === 'redirect' || (appears && attempt.status === 404);
     run = isSuccess ? 0 : run + 1;
     attempt.row = isSuccess ? successRow : failureRow(attempt.result, attempt.status, run);
-    // A route's histograms count inbound requests, so only the first attempt goes there. If the user was not served, the
-    // later "successes" may be hidden failures, and are left out of the site's pace.
+    // A route's histograms count inbound requests, so only the first attempt goes there. If the user was not served,
+    // the later "successes" may be hidden failures, and are left out of the site's pace.
     successRow = wasServed === false ? NO_ROW : SUCCESS_ROW;
     const bucket = next ? bucketBetween(attempt, next) : NOT_REPEATED;
     attempt.observed = observation(attempt.row, bucket);

@@ -6,7 +6,7 @@ const FACTOR_B = mix(TABLE_SEED, 2) | 1;
 
 /** A reusable map from two 32-bit words to an index. A `Map` would need a string or a heap number for each key. */
 export class PairIndex {
-  /** Three words a cell: the key, and `base` plus the value. A cell under `base` is empty, so clearing only raises it. */
+  /** Three words a cell: the key, and `base` plus the value. A cell under `base` is empty, so `clear` raises that. */
   private cells = new Int32Array(0);
   private base = 1;
   private keys = 0;

@@ -52,7 +52,7 @@ function systemOf(draft: Draft): string {
   return draft.text(SLOT.queueSystem) || (draft.has(SLOT.bullmqOperation) ? 'bullmq' : '');
 }
 
-/** A hash of the message's id or offset, or 0. Each consumer group gets every message, so the group is hashed in too. */
+/** A hash of the message's id or offset, or 0. Each consumer group gets every message, so the group is part of it. */
 function identityOf(draft: Draft): number {
   const group = hashText(draft.text(SLOT.consumerGroup), HASH_SEED);
   if (draft.has(SLOT.offset))

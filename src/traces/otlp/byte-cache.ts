@@ -1,6 +1,6 @@
 const ENTRY_BITS = 11;
 const MAX_BYTES = 68;
-/** An entry is a string's length and then its bytes as 32-bit words: the first four, the last four, and those between. */
+/** An entry is a string's length and then its bytes as 32-bit words: the first four, the last four, and the rest. */
 const WORDS = 1 + MAX_BYTES / 4;
 
 /**
