@@ -44,7 +44,7 @@ interface RouteFailures<Answer> {
 }
 
 interface DependencyFailures<Answer> {
-  /** With an entry for each client. The route that failed last is at the end. */
+  /** With an entry for each client. When it is full, the route that was added or renewed first gives way. */
   readonly byRoute: Map<string, RouteFailures<Answer>[]>;
   newest: RouteFailures<Answer>;
 }

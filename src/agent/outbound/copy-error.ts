@@ -58,11 +58,7 @@ function copy<Failure>(error: Failure, isKept: Filter, depth: number, linksStack
     if (key === 'cause') value = copyCause(error.cause);
     else if (key === 'errors' && error instanceof AggregateError) value = error.errors.map(copyCause);
     else if (key === ORIGINAL || !keeps(key)) continue;
-    else
-      value =
-        key === 'stack'
-          ? ((fieldsOf(error)[ORIGINAL] as Error | undefined) ?? error).stack
-          : fieldsOf(error)[key];
+    else value = key === 'stack' ? stackOf(error) : fieldsOf(error)[key];
     const enumerable = Object.prototype.propertyIsEnumerable.call(error, key);
     // An assignment is several times as fast, but would run an inherited setter, and always makes an enumerable field.
     if (key === 'stack' || (enumerable && !(key in made))) fieldsOf(made)[key] = value;
@@ -73,6 +69,7 @@ function copy<Failure>(error: Failure, isKept: Filter, depth: number, linksStack
 }
 
 const fieldsOf = (error: Error) => error as unknown as Record<PropertyKey, unknown>;
+const stackOf = (error: Error) => ((fieldsOf(error)[ORIGINAL] as Error | undefined) ?? error).stack;
 
 /** The stack of an error that the agent makes would show only its own frames, and costs more than the rest of a denial. */
 export function withoutStack<T>(makeError: () => T): T {

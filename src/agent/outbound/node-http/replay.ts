@@ -6,7 +6,7 @@ import type { ReplayedResponse } from '../http/replay.js';
 
 type Done = () => void;
 
-/** Making and destroying a socket costs as much as the rest of a denial, so they are kept alive as real ones are. */
+/** These sockets are kept alive as real ones are, which spares each denial the making and destroying of one. */
 const idle: ReplaySocket[] = [];
 const MOST_IDLE = 256;
 const encoded = new WeakMap<ReplayedResponse, Buffer>();
