@@ -112,6 +112,7 @@ export async function startCollector(options: CollectorOptions): Promise<Collect
   const grpc = new GrpcReceiver(intake, certificate);
   const opamp = new OpampServer(control.fleet, access, clock, pathPrefixOf(externalUrl));
   const app = createHttpServer(parts, { api, metrics, opamp, certificate, isDraining: () => !!closing });
+  for (const { server } of [app, grpc]) server.on('connection', intake.onConnection);
 
   async function drain(lingerMs: number): Promise<void> {
     await Promise.race([intake.drain(), sleep(DRAIN_MS, undefined, { ref: false })]);

@@ -72,6 +72,9 @@ export class Intake {
     return this.bodies.bufferedBytes;
   }
 
+  /** A listener for each server's `connection` event. */
+  readonly onConnection = (): void => this.turns.noteConnection();
+
   async receive(request: Export): Promise<ExportReceipt | ExportRefusal> {
     const { transport, signal } = request;
     const refusal = this.admit(request);
