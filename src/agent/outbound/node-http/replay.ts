@@ -14,6 +14,7 @@ const encoded = new WeakMap<ReplayedResponse, Buffer>();
 export class ReplaySocket extends Socket {
   #replay: ReplayedResponse | undefined;
   #isHead = false;
+  #hasAnswered = false;
 
   static answering(replay: ReplayedResponse, isHead: boolean): ReplaySocket {
     let socket = idle.pop();
@@ -28,6 +29,9 @@ export class ReplaySocket extends Socket {
     super();
     // Node hands a socket that is kept alive back to its agent, and this one has none.
     this.on('free', () => {
+      // Node 20 frees a socket twice if the request ends as its response does. Two requests would then share this one.
+      if (!this.#hasAnswered) return;
+      this.#hasAnswered = false;
       // A listener that the application has left, as for a `connect` that never comes, would pile up with each use.
       if (idle.length >= MOST_IDLE || this.#countListeners() > ownListeners) return void this.destroy();
       (this as { _httpMessage?: unknown })._httpMessage = null;
@@ -62,6 +66,7 @@ export class ReplaySocket extends Socket {
   }
 
   private answer(replay: ReplayedResponse): void {
+    this.#hasAnswered = true;
     if (!this.#isHead && !encoded.has(replay)) encoded.set(replay, encode(replay, false));
     // Node's parser gives the application a copy of the body, so the bytes can be shared.
     this.push(this.#isHead ? encode(replay, true) : encoded.get(replay));
