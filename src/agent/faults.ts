@@ -3,7 +3,7 @@ import { messageOf, warnOnce } from './warn.js';
 
 export const faultsByHook = new Map<string, number>();
 
-/** `contain` costs a closure, so code that runs for every request catches for itself, and returns this. */
+/** Code that runs for every request calls this from a `catch` of its own, since `contain` costs a closure. */
 export function reportFault(hook: string, error: unknown): undefined {
   faultsByHook.set(hook, (faultsByHook.get(hook) ?? 0) + 1);
   warnOnce(

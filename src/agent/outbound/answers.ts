@@ -145,7 +145,12 @@ export function isWitnessed<Answer>(recent: readonly Answer[], hasIt: (answer: A
   return recent.filter(hasIt).length >= WITNESSES;
 }
 
-/** Marks a fresh copy of an error as a denial. */
+/**
+ * Marks a fresh copy of an error as a denial. A copy of another caller's error has no stack frames, and many logs show
+ * only the stack, so it is given one that names the denial.
+ */
 export function markDenied<Failure extends object>(error: Failure, denial: DeniedError): Failure {
+  if (error instanceof Error && !String(error.stack).includes('\n    at '))
+    error.stack = `${error.name}: ${error.message}\n    at denied by stormgauge (${denial.dependency}, ${denial.reason})`;
   return Object.assign(error, { stormgauge: denial.stormgauge });
 }

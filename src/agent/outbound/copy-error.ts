@@ -69,7 +69,12 @@ function copy<Failure>(error: Failure, isKept: Filter, depth: number, linksStack
 }
 
 const fieldsOf = (error: Error) => error as unknown as Record<PropertyKey, unknown>;
-const stackOf = (error: Error) => ((fieldsOf(error)[ORIGINAL] as Error | undefined) ?? error).stack;
+
+/** A stack quotes the message as it is when first read, and the application may have added its user's data to that. */
+function stackOf(error: Error): string | undefined {
+  const original = fieldsOf(error)[ORIGINAL] as Error | undefined;
+  return (original?.message === error.message ? original : error).stack;
+}
 
 /** The stack of an error that the agent makes would show only its own frames, and costs more than the rest of a denial. */
 export function withoutStack<T>(makeError: () => T): T {

@@ -93,7 +93,7 @@ export class Operation {
       asCaller(error);
     };
     this.onHoldEnd = onHoldEnd;
-    this.tried.whenReleased(onHoldEnd);
+    this.tried.afterHold((timeout) => onHoldEnd(timeout ?? this.tried.denial));
   }
 
   /** Fails a held try with the application's own error. */

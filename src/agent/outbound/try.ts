@@ -137,20 +137,15 @@ export class Try implements Owner {
     return this.deniedError;
   }
 
-  /** When true, send nothing yet: follow with `whenReleased`. */
+  /** When true, send nothing yet: follow with `afterHold`. */
   get isHeld(): boolean {
     return this.phase === 'held';
   }
 
   /**
-   * `proceed` is called once, in no particular async context, unless `abandon` comes first. With no error the
-   * request is to be sent, which never happens to a write. With one, a denial or a timeout, the try is over.
+   * `proceed` is called once, in no particular async context, unless `abandon` comes first. With a `timeout`, or
+   * with `deniedFor` set, the try is over. Otherwise the request is to be sent, which never happens to a write.
    */
-  whenReleased(proceed: (error?: Error) => void): void {
-    this.afterHold((timeout) => proceed(timeout ?? this.denial));
-  }
-
-  /** As `whenReleased`, but a denial is not passed as an error: `proceed` must look at `deniedFor`. */
   afterHold(proceed: (timeout?: Error) => void): void {
     this.onHoldEnd = proceed;
     if (this.timeoutMs === Infinity && this.request.timeoutMs === undefined) return;

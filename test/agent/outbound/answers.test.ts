@@ -2,7 +2,8 @@ import { isNativeError } from 'node:util/types';
 import { Metadata } from '@grpc/grpc-js';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { anonymousCopy, copyError } from '../../../src/agent/outbound/copy-error.js';
+import { markDenied } from '../../../src/agent/outbound/answers.js';
+import { anonymousCopy, copyError, keptCopy } from '../../../src/agent/outbound/copy-error.js';
 import * as grpc from '../../../src/agent/outbound/grpc/replay.js';
 import { httpFailures, replayFor } from '../../../src/agent/outbound/http/replay.js';
 import { traitsOf } from '../../../src/agent/outbound/http/request.js';
@@ -141,3 +142,34 @@ it.each([
     expect(String(replayFor(tryOf(4, baggage), DENIAL.reason).content)).toBe(expected);
   },
 );
+
+it("names the denial in the stack of another caller's error, and leaves a retry's stack as it was", () => {
+  const error = refused();
+  const denied = (kept) => markDenied(copyError(kept), DENIAL).stack;
+  expect(denied(anonymousCopy(keptCopy(error), false))).toBe(
+    'Error: connect ECONNREFUSED\n    at denied by stormgauge (shop, breaker-open)',
+  );
+  expect(denied(keptCopy(error))).toBe(error.stack);
+});
+
+it('repeats nothing that the application has since added to the message', () => {
+  const error = refused();
+  const kept = keptCopy(error);
+  error.message += ' for Ann';
+  const { message, stack } = copyError(kept);
+  expect(`${message} ${stack}`).not.toContain('Ann');
+});
+
+it("lets no field of a body stand in for the request's client, path or headers", () => {
+  const sent = { client: 'fetch', path: '/bob', header: () => undefined, headers: () => [['Cookie', 'bob']] };
+  const body = () => JSON.stringify({ $client: {}, '/0': 'ann', variables: { 'cookie:': 'ann' }, item: 1 });
+  expect(traitsOf({ ...sent, body })).toEqual({ $client: 'fetch', '/0': 'bob', 'cookie:': 'bob', item: 1 });
+});
+
+it('keeps no large body past the limit on them because a denial has repeated it', () => {
+  const tried = { call: { dependency: {} }, request: { route: 'GET /', traits: () => ({}) } };
+  const failure = { kind: 'response', status: 503, headers: [], body: bodyOf(Buffer.alloc(2 ** 20)) };
+  httpFailures.keep(tried, failure);
+  expect(replayFor(tried, DENIAL.reason).content.length).toBe(2 ** 20);
+  expect(failure.replayed === undefined).toBe(true);
+});

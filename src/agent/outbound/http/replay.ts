@@ -6,7 +6,7 @@ import type { DenialReason } from '../../../conventions/reasons.js';
 import { Answers, DENIED_HEADER, isWitnessed, markDenied } from '../answers.js';
 import { anonymousCopy, copyError } from '../copy-error.js';
 import type { Try } from '../try.js';
-import type { HeaderList } from './response.js';
+import { type HeaderList, SMALL_BODY_BYTES } from './response.js';
 
 interface Responded {
   readonly kind: 'response';
@@ -71,6 +71,8 @@ export function replayFor(tried: Try, reason: DenialReason): Replay {
     return { ...failure, forMs: failure.forMs * SILENCE_MARGIN, error: tried.denial };
   if (failure.kind !== 'response') return { kind: failure.kind, error: markedCopy(failure.error, tried) };
   const content = failure.body?.content;
+  // Kept in `replayed`, a large body would outlast the limit on such bodies.
+  if (content && content.length > SMALL_BODY_BYTES) return markedResponse(failure, content, reason);
   if (failure.replayed?.reason !== reason || failure.replayed.content !== content)
     failure.replayed = { reason, content, response: markedResponse(failure, content, reason) };
   const { response } = failure.replayed;
@@ -108,7 +110,10 @@ export function discardBody(body: unknown): void {
   else if (body instanceof Readable) body.on('error', () => {}).destroy();
 }
 
-/** By the newest failure, which determines the older ones. Their bodies may come later, and change the result. */
+/**
+ * The last result of `anonymise`, by the newest of the failures that it was given. It holds until their `count`, or the
+ * number of their `bodies` that have arrived, changes.
+ */
 const anonymised = new WeakMap<
   HttpFailure,
   { count: number; bodies: number; result: HttpFailure | undefined }

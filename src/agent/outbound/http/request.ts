@@ -137,7 +137,8 @@ export function traitsOf(request: HttpRequest): Traits {
   if (!content || content.length > LARGEST_READ_BODY) return { ...traits, $unread: true };
   try {
     const { variables, ...fields } = JSON.parse(Buffer.from(content).toString());
-    return { ...traits, ...fields, ...variables };
+    // The request's own traits come first, and a field of the body, which a user may have written, cannot replace one.
+    return { ...traits, ...fields, ...variables, ...traits };
   } catch {
     return { ...traits, $unread: true };
   }

@@ -14,7 +14,7 @@ export interface ResponseHead {
 
 const KIB = 1024;
 /** A body up to this size is kept for as long as its call, and does not count towards the limit on large ones. */
-const SMALL_BYTES = 4 * KIB;
+export const SMALL_BODY_BYTES = 4 * KIB;
 const LARGEST_KEPT_BYTES = 1024 * KIB;
 const ALL_LARGE_BYTES = 16 * 1024 * KIB;
 
@@ -75,7 +75,7 @@ export class ResponseBody {
     // The application may change its chunk, and a slice would keep the socket's whole buffer alive.
     chunks.push(Buffer.from(chunk));
     this.bytes += chunk.length;
-    if (this.bytes <= SMALL_BYTES) return;
+    if (this.bytes <= SMALL_BODY_BYTES) return;
     largeBytes += large.has(this) ? chunk.length : this.bytes;
     for (const oldest of large.add(this)) {
       if (largeBytes <= ALL_LARGE_BYTES) break;

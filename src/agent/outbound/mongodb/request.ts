@@ -102,7 +102,7 @@ export function describeOperation({ host, port }: Database, operation: MongoOper
     route,
     identity: mustProceed ? undefined : `${host}:${port} ${route}`,
     variant: () => variantOf(operation),
-    traits: () => ({ ...Object(operation.filter ?? operation.query), $database: db }),
+    traits: () => ({ ...Object(operation.filter ?? operation.query), $database: db, $client: 'mongodb' }),
     timeoutMs: Number(operation.options?.timeoutMS) || undefined,
     write: !READS.has(command) || hasStage(operation, '$out') || hasStage(operation, '$merge'),
     exempt: mustProceed || operation.session?.inTransaction(),

@@ -35,7 +35,7 @@ export class Exchange {
   private responseBody: ResponseBody | undefined = undefined;
   private attempt: HttpAttempt | undefined = undefined;
   private sawTimeout = false;
-  /** It was let connect before it was decided, as under `observe`, so a denial has to destroy it. */
+  /** The request began to connect before its try was decided, as under `observe`. A denial must then destroy it. */
   private isConnecting = false;
   /** Set while the decision waits for the request's body. */
   private decide: (() => void) | undefined = undefined;

@@ -43,7 +43,7 @@ function watched(original: Method<Socket>): Method<Socket> {
   };
 }
 
-/** What can be ruled out without reading the stack, which is too slow for the many reconnects of an outage. */
+/** Rules out HTTP's and the agent's own connections without reading the stack. An outage makes thousands. */
 function isLeftOut({ _agentKey }: ConnectOptions): boolean {
   const frame = currentFrame();
   const isHttp = _agentKey !== undefined || frame.fetching?.ended === false;

@@ -23,7 +23,7 @@ interface LastAttribute {
 }
 
 export class SpanWriter {
-  /** By kind of span, and then by place. Most attributes are the same from one span to the next. */
+  /** Indexed by the span's kind, then by the attribute's position. Most repeat from one span to the next. */
   private readonly lastAttributes: LastAttribute[][] = [[], [], [], [], []];
   private bytes = Buffer.allocUnsafe(FIRST_BYTES);
   private at = 0;
