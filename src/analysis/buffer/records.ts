@@ -1,5 +1,9 @@
 const PAGE_BITS = 12;
 const PAGE_RECORDS = 1 << PAGE_BITS;
+/** Freed records wait until they are this share of all, so that neighbours are reused together. */
+const REUSE_SHARE = 1 / 32;
+/** The most that are put in order at once, which bounds the pause. */
+const MAX_GATHERED = 65_536;
 
 /** The id of no record. */
 export const NONE = 0;
@@ -7,6 +11,9 @@ export const NONE = 0;
 /**
  * Fixed-size records in typed-array pages, which the garbage collector never looks inside.
  * Pages are added as they are needed and never copied, so growing causes no pause.
+ *
+ * Freed records are reused in the order of their addresses. In the order of their freeing they would be shuffled further
+ * with each reuse, until every step along a list of them missed the processor's cache.
  */
 export class Records {
   used = 0;
@@ -14,6 +21,10 @@ export class Records {
   private readonly floatPages: Float64Array[] = [];
   private unused = NONE + 1;
   private freed = NONE;
+  /** The free records that are reused next, as one bit each. No bit is set before `word`. */
+  private gathered = new Int32Array(0);
+  private gatheredCount = 0;
+  private word = 0;
 
   /**
    * `words` is a record's size in 32-bit words. It is even, and a float takes two at an even offset.
@@ -30,12 +41,9 @@ export class Records {
 
   /** The record's fields hold whatever was there before. */
   allocate(): number {
+    if (this.gatheredCount === 0 && this.unused - 1 - this.used > this.unused * REUSE_SHARE) this.gather();
     this.used++;
-    const reused = this.freed;
-    if (reused !== NONE) {
-      this.freed = this.int(reused, this.nextField);
-      return reused;
-    }
+    if (this.gatheredCount > 0) return this.takeLowest();
     if (this.unused >> PAGE_BITS === this.intPages.length) {
       const page = new Int32Array(PAGE_RECORDS * this.words);
       this.intPages.push(page);
@@ -94,5 +102,28 @@ export class Records {
 
   offset(record: number): number {
     return (record & (PAGE_RECORDS - 1)) * this.words;
+  }
+
+  private gather(): void {
+    const words = (this.intPages.length * PAGE_RECORDS) / 32;
+    if (this.gathered.length < words) this.gathered = new Int32Array(words);
+    const { gathered } = this;
+    let record = this.freed;
+    for (; record !== NONE && this.gatheredCount < MAX_GATHERED; record = this.int(record, this.nextField)) {
+      gathered[record >> 5] = (gathered[record >> 5] as number) | (1 << (record & 31));
+      this.gatheredCount++;
+    }
+    this.freed = record;
+    this.word = 0;
+  }
+
+  private takeLowest(): number {
+    const { gathered } = this;
+    while (gathered[this.word] === 0) this.word++;
+    const bits = gathered[this.word] as number;
+    const bit = 31 - Math.clz32(bits & ~((bits - 1) | 0));
+    gathered[this.word] = bits ^ (1 << bit);
+    this.gatheredCount--;
+    return this.word * 32 + bit;
   }
 }
