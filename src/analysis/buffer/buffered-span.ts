@@ -79,47 +79,47 @@ export function writeSpan(ints: Int32Array, floats: Float64Array, at: number, sp
   ints[at + LEDGER] = ints[at + LEDGER + 1] = ints[at + LEDGER + 2] = 0;
 }
 
-/** Its fields mean what those of `Span` do. It is valid while its trace is buffered. */
+/**
+ * Its fields mean what those of `Span` do. It is valid while its trace is buffered. Those that a reading asks for again
+ * and again are unpacked at once: its loops are too large for the compiler to inline so many getters.
+ */
 export class BufferedSpan {
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly idHigh: number;
+  readonly idLow: number;
+  readonly parentHigh: number;
+  readonly parentLow: number;
+  readonly requestHash: number;
+  readonly result: Result;
+  readonly intervention: Span['intervention'];
+  readonly status: number;
+  readonly heldMs: number;
+
   constructor(
     readonly site: Site,
     /** The number of its record, which is unique among the buffered spans. */
     readonly slot: number,
     readonly ints: Int32Array,
-    private readonly floats: Float64Array,
+    floats: Float64Array,
     readonly at: number,
-  ) {}
-
-  get startMs(): number {
-    return this.floats[(this.at + START) >> 1] as number;
-  }
-
-  get endMs(): number {
-    return this.floats[(this.at + END) >> 1] as number;
-  }
-
-  get idHigh(): number {
-    return this.word(ID_HIGH);
-  }
-
-  get idLow(): number {
-    return this.word(ID_LOW);
-  }
-
-  get parentHigh(): number {
-    return this.word(PARENT_HIGH);
-  }
-
-  get parentLow(): number {
-    return this.word(PARENT_LOW);
+  ) {
+    const outcome = ints[at + OUTCOME] as number;
+    this.startMs = floats[(at + START) >> 1] as number;
+    this.endMs = floats[(at + END) >> 1] as number;
+    this.idHigh = ints[at + ID_HIGH] as number;
+    this.idLow = ints[at + ID_LOW] as number;
+    this.parentHigh = ints[at + PARENT_HIGH] as number;
+    this.parentLow = ints[at + PARENT_LOW] as number;
+    this.requestHash = ints[at + REQUEST] as number;
+    this.result = RESULTS[outcome & 7] as Result;
+    this.intervention = INTERVENTIONS[(outcome >> 8) & 7] as Span['intervention'];
+    this.status = (outcome >> 21) - 1;
+    this.heldMs = (ints[at + HOLD] as number) & MAX_HELD_MS;
   }
 
   get isRoot(): boolean {
     return (this.parentHigh | this.parentLow) === 0;
-  }
-
-  get requestHash(): number {
-    return this.word(REQUEST);
   }
 
   get detailHash(): number {
@@ -130,10 +130,6 @@ export class BufferedSpan {
     return this.word(PEER);
   }
 
-  get result(): Result {
-    return RESULTS[this.word(OUTCOME) & 7] as Result;
-  }
-
   get marker(): Marker {
     return MARKERS[(this.word(OUTCOME) >> 3) & 7] as Marker;
   }
@@ -142,24 +138,12 @@ export class BufferedSpan {
     return KEYS[(this.word(OUTCOME) >> 6) & 3] as Span['idempotencyKey'];
   }
 
-  get intervention(): Span['intervention'] {
-    return INTERVENTIONS[(this.word(OUTCOME) >> 8) & 7] as Span['intervention'];
-  }
-
   get mode(): Span['mode'] {
     return MODES[(this.word(OUTCOME) >> 11) & 3] as Span['mode'];
   }
 
   get markedAttempt(): number {
     return (this.word(OUTCOME) >> 13) & MAX_NUMBER;
-  }
-
-  get status(): number {
-    return (this.word(OUTCOME) >> 21) - 1;
-  }
-
-  get heldMs(): number {
-    return this.word(HOLD) & MAX_HELD_MS;
   }
 
   /** Empty for a reason that this version does not know. */

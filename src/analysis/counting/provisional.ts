@@ -43,7 +43,7 @@ export class ProvisionalCounts {
       if (before !== 0) this.log.countRequest(span, before, -1, second);
       if (after !== 0) this.log.countRequest(span, after, 1, second);
     }
-    if (isTroubled && hasChanged) this.log.noteFailingTrace(trace, reading.attempts, flows, nowMs);
+    if (isTroubled && hasChanged) this.log.noteFailingTrace(trace, reading, flows, nowMs);
   }
 
   private replaceAttempt(

@@ -65,7 +65,11 @@ export class SpanNode {
   /** It runs for a job or a message, with no user waiting. */
   background = false;
 
-  constructor(readonly span: BufferedSpan) {
+  constructor(
+    readonly span: BufferedSpan,
+    /** Its place among the trace's distinct spans, in the order of their arrival. */
+    readonly index: number,
+  ) {
     this.site = span.site;
   }
 }

@@ -18,9 +18,12 @@ export function buildTree(spans: readonly BufferedSpan[]): Tree {
   const duplicates: BufferedSpan[] = [];
   let distinct = 0;
   byId.clear(spans.length);
-  for (const span of spans)
-    if (byId.claim(span.idHigh, span.idLow, distinct) === ABSENT) all[distinct++] = new SpanNode(span);
-    else duplicates.push(span);
+  for (const span of spans) {
+    if (byId.claim(span.idHigh, span.idLow, distinct) === ABSENT) {
+      all[distinct] = new SpanNode(span, distinct);
+      distinct++;
+    } else duplicates.push(span);
+  }
   if (distinct < all.length) all.length = distinct;
 
   const nodes = new Array<SpanNode>(distinct);

@@ -9,6 +9,7 @@ import {
   CLOCK_GRAIN_MS,
   type EntryRequest,
   isFailure,
+  type Reading,
   type SeenAttempt,
   type SpanNode,
 } from '../reading/reading.js';
@@ -44,13 +45,15 @@ export interface OtherTraces {
 }
 
 export function blame(
-  attempts: readonly SeenAttempt[],
+  { nodes, attempts }: Reading,
   flows: readonly GraphFlow[],
   { isOptional, failsSilently }: OtherTraces,
 ): Blame {
   const links: Link[] = [];
   const requests: Blame['requests'] = new Map();
-  const callsIn = new Map<SpanNode | Service, Link[]>();
+  /** By the `index` of the inbound request that made them. */
+  const callsIn = new Array<Link[] | undefined>(nodes.length);
+  const callsOf = new Map<Service, Link[]>();
   for (const attempt of attempts) {
     const link: Link = { attempt, flow: flows[attempt.index] as GraphFlow, origin: null };
     links.push(link);
@@ -59,13 +62,15 @@ export function blame(
     if (request) requests.set(request, null);
     if (!inbound) continue;
     // Until the span of the request that made a call has ended, only its service is known.
-    const maker = inbound.role === 'entry' || request ? inbound : link.flow.from.service;
-    if (!callsIn.get(maker)?.push(link)) callsIn.set(maker, [link]);
+    const { service } = link.flow.from;
+    if (inbound.role !== 'entry' && !request) {
+      if (!callsOf.get(service)?.push(link)) callsOf.set(service, [link]);
+    } else if (!callsIn[inbound.index]?.push(link)) callsIn[inbound.index] = [link];
   }
 
   function callsFor(server: SpanNode | null, service: Service): Link[] {
-    const known = (server && callsIn.get(server)) ?? [];
-    return callsIn.get(service)?.concat(known) ?? known;
+    const known = (server && callsIn[server.index]) ?? [];
+    return callsOf.size === 0 ? known : (callsOf.get(service)?.concat(known) ?? known);
   }
 
   function originOf(link: Link, depth: number): Link {

@@ -6,6 +6,7 @@ import { Failures, flowIn } from './failures.js';
 
 /** The attempts of one trace whose trouble is blamed on one service. */
 interface Blamed {
+  service: Service;
   /** The attempts on that service itself. */
   origins: Link[];
   /** The attempts further up that failed because of those. */
@@ -14,13 +15,17 @@ interface Blamed {
 
 export function failuresOf({ links, requests }: Blame): Map<Service, Failures> {
   const nodes = firstNodes(links);
-  const blamedFor = ({ attempt, flow }: Link) => nodes.get(attempt.last) ?? flow.to.service;
+  const blamedFor = ({ attempt, flow }: Link) =>
+    (nodes.size > 0 && nodes.get(attempt.last)) || flow.to.service;
   const byService = new Map<Service, Blamed>();
+  let blamed: Blamed | undefined;
   for (const link of links) {
     if (!link.origin) continue;
     const service = blamedFor(link.origin);
-    if (!byService.has(service)) byService.set(service, { origins: [], effects: [] });
-    const blamed = byService.get(service) as Blamed;
+    if (blamed?.service !== service) {
+      blamed = byService.get(service) ?? { service, origins: [], effects: [] };
+      byService.set(service, blamed);
+    }
     (link.origin === link ? blamed.origins : blamed.effects).push(link);
   }
   const all = new Map<Service, Failures>();

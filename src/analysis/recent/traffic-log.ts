@@ -9,7 +9,7 @@ import type { TraceInfo } from '../buffer/span-buffer.js';
 import { ATTEMPT, lastNumberIn, REQUEST, unseenRetriesIn } from '../counting/facts.js';
 import type { GraphFlow } from '../graph/graph.js';
 import { type Service, UNTRACED } from '../names/service.js';
-import type { SeenAttempt } from '../reading/reading.js';
+import type { Reading, SeenAttempt } from '../reading/reading.js';
 import { blame, dropIgnored, type EdgeFilter, isTolerated } from './blame.js';
 import { Deployments } from './deployments.js';
 import type { Failures } from './failures.js';
@@ -113,18 +113,13 @@ export class TrafficLog {
 
   /**
    * For a trace in which an attempt failed, was denied or was held. It replaces what the last reading of that trace
-   * added. `flows[i]` is the flow of `attempts[i]`.
+   * added. `flows[i]` is the flow of attempt `i`.
    */
-  noteFailingTrace(
-    trace: TraceInfo,
-    attempts: readonly SeenAttempt[],
-    flows: readonly GraphFlow[],
-    nowMs: number,
-  ): void {
+  noteFailingTrace(trace: TraceInfo, reading: Reading, flows: readonly GraphFlow[], nowMs: number): void {
     const { id, firstArrivalMs } = trace;
-    for (const attempt of attempts)
+    for (const attempt of reading.attempts)
       if (isTolerated(attempt)) this.noteTolerated(flows[attempt.index] as GraphFlow, id, nowMs);
-    const blamed = blame(attempts, flows, {
+    const blamed = blame(reading, flows, {
       isOptional: (flow) => this.isOptional(flow, nowMs),
       failsSilently: (flow) => this.of(flow.to.service).failsSilently(secondOf(nowMs)),
     });
