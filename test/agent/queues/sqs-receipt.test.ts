@@ -4,7 +4,7 @@ import { afterAll, expect, it, vi } from 'vitest';
 // The agent keeps the timers that it finds as it loads.
 vi.useFakeTimers();
 afterAll(() => vi.useRealTimers());
-vi.mock('../../../src/agent/real-timers.js', () => ({ setTimeout, clearTimeout }));
+vi.mock('../../../src/agent/real-timers.js', () => ({ setTimeout, clearTimeout, setInterval }));
 const { currentFrame, inFrame } = await import('../../../src/agent/frame.js');
 const { Delivery } = await import('../../../src/agent/queues/delivery.js');
 const { Receipt } = await import('../../../src/agent/queues/sqs/receipt.js');
