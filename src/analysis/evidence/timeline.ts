@@ -15,21 +15,14 @@ export interface Window {
   failedRetries: number;
 }
 
-interface Slot {
-  readonly key: number;
-  traces: number;
-  lastTrace: number;
-}
-
 /** When an edge's calls failed, and when its retries came. */
 export class Timeline {
   /** Keyed by `floor(time / WINDOW_MS)`. When there are too many, those with the most failures are kept. */
   readonly windows = new Map<number, Window>();
   /** The number of traces that retried in each slot, keyed by `floor(time / SLOT_MS)`. The latest are kept. */
-  readonly slots = new Map<number, Slot>();
+  readonly slots = new Map<number, { traces: number; lastTrace: number }>();
   private firstSlotKept = -Infinity;
   private latest: { key: number; window: Window } | null = null;
-  private latestSlot: Slot | undefined;
 
   observe(attempt: SeenAttempt, traceKey: number): void {
     const { sentAtMs } = attempt.span;
@@ -67,9 +60,8 @@ export class Timeline {
 
   private noteRetry(key: number, traceKey: number): void {
     if (key < this.firstSlotKept) return;
-    const slot = this.latestSlot?.key === key ? this.latestSlot : this.slots.get(key);
-    this.latestSlot = slot;
-    if (!slot) this.slots.set(key, { key, traces: 1, lastTrace: traceKey });
+    const slot = this.slots.get(key);
+    if (!slot) this.slots.set(key, { traces: 1, lastTrace: traceKey });
     else if (slot.lastTrace !== traceKey) {
       slot.traces++;
       slot.lastTrace = traceKey;
