@@ -116,8 +116,13 @@ class Walk implements TextSource {
       const keyTo = at + 4 + (header >> 24);
       if (to > end || keyTo + 2 > to || view.getUint16(keyTo, true) !== (18 | ((to - keyTo - 2) << 8))) break;
       const use = uses.get(bytes, view, at + 4, keyTo);
-      if (use !== null) this.use(use, keyTo + 2, to);
       at = to;
+      if (use === null) continue;
+      // Most values are one string, whose tag and length can be checked in one step.
+      const textFrom = keyTo + 4;
+      if (textFrom <= to && view.getUint16(keyTo + 2, true) === (10 | ((to - textFrom) << 8)))
+        this.draft.setRange(use, textFrom, to);
+      else this.use(use, keyTo + 2, to);
     }
     return at;
   }
