@@ -12,10 +12,18 @@ const flags = new Command('npm run bench -- storms')
   .option('--clients <names>', 'such as loop,protect', namesFrom(CASES.map((test) => test.client)))
   .option('--seeds <numbers>', 'such as 1,2,3', (list) => list.split(',').map(whole))
   .option('--parallel <runs>', 'how many run at once', whole, 6)
+  .option('--busy-loops <count>', 'for each core, beside the -starved scenarios', whole, 12)
   .option('--json', 'print every run, with its timeline')
   .exitOverride((error) => process.exit(error.exitCode && 2))
   .parse()
-  .opts<{ scenarios?: string[]; clients?: string[]; seeds?: number[]; parallel: number; json?: true }>();
+  .opts<{
+    scenarios?: string[];
+    clients?: string[];
+    seeds?: number[];
+    parallel: number;
+    busyLoops: number;
+    json?: true;
+  }>();
 
 const chosen = CASES.filter(
   ({ name, client }) =>
@@ -27,7 +35,10 @@ if (chosen.length === 0) {
 }
 const runs = await measureAll(
   chosen.flatMap((test) =>
-    (flags.seeds ?? Array.from({ length: test.seeds }, (_, i) => i + 1)).map((seed) => ({ test, seed })),
+    (flags.seeds ?? Array.from({ length: test.seeds }, (_, i) => i + 1)).map((seed) => ({
+      test: { ...test, busyLoops: flags.busyLoops },
+      seed,
+    })),
   ),
   flags.parallel,
 );

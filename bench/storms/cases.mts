@@ -1,6 +1,8 @@
 /** Which scenario runs under which client, and on how many seeds. */
+import { withAgent } from '../../dist/drill/chain/chain.js';
 import type { ChainOptions } from '../../test/support/chain.js';
 import { failing, metastable, SCENARIOS, type Scenario } from '../lab/scenarios.mts';
+import { STOCK } from '../overhead/measure.mts';
 
 const peer = (file: string) => new URL(file, import.meta.url).href as `file:${string}`;
 
@@ -9,6 +11,11 @@ export const CLIENTS = {
   loop: { client: 'loop' },
   cockatiel: { client: peer('cockatiel.mjs') },
   opossum: { client: peer('opossum.mjs') },
+  // Stock OpenTelemetry in the agent's place, with the same OTEL_* settings.
+  stock: {
+    client: 'loop',
+    env: (name) => ({ ...withAgent(name, 'off', undefined).env, NODE_OPTIONS: `--require "${STOCK}"` }),
+  },
   observe: { client: 'loop', agent: 'observe' },
   protect: { client: 'loop', agent: 'protect' },
   'protect-no-middle': { client: 'loop', agent: { gateway: 'protect', inventory: 'protect', db: 'protect' } },
@@ -19,6 +26,8 @@ export interface Case {
   scenario: Scenario;
   client: keyof typeof CLIENTS;
   seeds: number;
+  /** How many busy processes share each core with a `-starved` scenario. */
+  busyLoops?: number;
 }
 
 export const BAD_ROUTE = '/reports';
@@ -81,6 +90,7 @@ export const CASES: Case[] = [
   ...cases('brownout-70-starved', failing(0.7, 20, 20_000), {
     'no-retries': 1,
     loop: 2,
+    stock: 2,
     observe: 2,
     protect: 2,
   }),

@@ -21,12 +21,11 @@ export type Run = Awaited<ReturnType<typeof measure>>;
 let starting: Promise<unknown> = Promise.resolve();
 
 const isStarved = (name: string) => name.endsWith('-starved');
-const BUSY_LOOPS_PER_CORE = 12;
 
 /** Busy processes take most of every core, and end by themselves with the scenario. */
-function starveCpus({ baselineMs, faultMs, recoveryMs }: Scenario): () => void {
+function starveCpus({ baselineMs, faultMs, recoveryMs }: Scenario, loopsPerCore: number): () => void {
   const source = `const endMs = Date.now() + ${baselineMs + faultMs + recoveryMs}; while (Date.now() < endMs);`;
-  const loops = Array.from({ length: BUSY_LOOPS_PER_CORE * availableParallelism() }, () =>
+  const loops = Array.from({ length: loopsPerCore * availableParallelism() }, () =>
     spawn(process.execPath, ['-e', source], { stdio: 'ignore' }),
   );
   return () => {
@@ -44,14 +43,14 @@ function loadOnBadRoutes(
   return (inFault(arrivalsMs) - otherUsers) / (inFault(users.map(({ startMs }) => startMs)) - otherUsers);
 }
 
-async function measure({ name, scenario, client }: Case, seed: number) {
+async function measure({ name, scenario, client, busyLoops }: Case, seed: number) {
   const watch = name === 'outage' && client === 'protect' ? await startWatch() : undefined;
   const started = starting.then(() =>
     startChain({ ...CLIENTS[client], seed, warmUp: true, collectorUrl: watch?.collector.url }),
   );
   starting = started;
   const chain = await started;
-  const stopStarving = isStarved(name) ? starveCpus(scenario) : undefined;
+  const stopStarving = isStarved(name) && busyLoops ? starveCpus(scenario, busyLoops) : undefined;
   try {
     const run = await runScenario(chain, scenario, { seed });
     const onOtherRoutes = run.users.filter(
