@@ -5,14 +5,14 @@ import { formatRecovery } from '../dist/drill/recovery.js';
 import { median, printMachine, printTable, target } from './report.mts';
 import { CASES } from './storms/cases.mts';
 import { namesFrom, whole } from './storms/flags.mts';
-import { measureAll, type Run, UNDISTURBED } from './storms/measure.mts';
+import { BUSY_LOOPS_PER_CORE, measureAll, type Run, UNDISTURBED } from './storms/measure.mts';
 
 const flags = new Command('npm run bench -- storms')
   .option('--scenarios <names>', 'such as outage,brownout-70', namesFrom(CASES.map((test) => test.name)))
   .option('--clients <names>', 'such as loop,protect', namesFrom(CASES.map((test) => test.client)))
   .option('--seeds <numbers>', 'such as 1,2,3', (list) => list.split(',').map(whole))
   .option('--parallel <runs>', 'how many run at once', whole, 6)
-  .option('--busy-loops <count>', 'for each core, beside the -starved scenarios', whole, 12)
+  .option('--busy-loops <count>', 'for each core, beside the -starved scenarios', whole, BUSY_LOOPS_PER_CORE)
   .option('--json', 'print every run, with its timeline')
   .exitOverride((error) => process.exit(error.exitCode && 2))
   .parse()
@@ -35,12 +35,10 @@ if (chosen.length === 0) {
 }
 const runs = await measureAll(
   chosen.flatMap((test) =>
-    (flags.seeds ?? Array.from({ length: test.seeds }, (_, i) => i + 1)).map((seed) => ({
-      test: { ...test, busyLoops: flags.busyLoops },
-      seed,
-    })),
+    (flags.seeds ?? Array.from({ length: test.seeds }, (_, i) => i + 1)).map((seed) => ({ test, seed })),
   ),
   flags.parallel,
+  flags.busyLoops,
 );
 
 const rows = chosen.map(({ name, client }) => {

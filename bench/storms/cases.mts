@@ -26,8 +26,6 @@ export interface Case {
   scenario: Scenario;
   client: keyof typeof CLIENTS;
   seeds: number;
-  /** How many busy processes share each core with a `-starved` scenario. */
-  busyLoops?: number;
 }
 
 export const BAD_ROUTE = '/reports';

@@ -21,6 +21,7 @@ export type Run = Awaited<ReturnType<typeof measure>>;
 let starting: Promise<unknown> = Promise.resolve();
 
 const isStarved = (name: string) => name.endsWith('-starved');
+export const BUSY_LOOPS_PER_CORE = 12;
 
 /** Busy processes take most of every core, and end by themselves with the scenario. */
 function starveCpus({ baselineMs, faultMs, recoveryMs }: Scenario, loopsPerCore: number): () => void {
@@ -43,14 +44,14 @@ function loadOnBadRoutes(
   return (inFault(arrivalsMs) - otherUsers) / (inFault(users.map(({ startMs }) => startMs)) - otherUsers);
 }
 
-async function measure({ name, scenario, client, busyLoops }: Case, seed: number) {
+async function measure({ name, scenario, client }: Case, seed: number, busyLoops: number) {
   const watch = name === 'outage' && client === 'protect' ? await startWatch() : undefined;
   const started = starting.then(() =>
     startChain({ ...CLIENTS[client], seed, warmUp: true, collectorUrl: watch?.collector.url }),
   );
   starting = started;
   const chain = await started;
-  const stopStarving = isStarved(name) && busyLoops ? starveCpus(scenario, busyLoops) : undefined;
+  const stopStarving = isStarved(name) ? starveCpus(scenario, busyLoops) : undefined;
   try {
     const run = await runScenario(chain, scenario, { seed });
     const onOtherRoutes = run.users.filter(
@@ -81,9 +82,9 @@ async function measure({ name, scenario, client, busyLoops }: Case, seed: number
   }
 }
 
-async function measureUndisturbed(test: Case, seed: number): Promise<Run> {
+async function measureUndisturbed(test: Case, seed: number, busyLoops: number): Promise<Run> {
   for (let tries = 1; ; tries++) {
-    const run = await measure(test, seed);
+    const run = await measure(test, seed, busyLoops);
     console.error(
       `${test.name}, ${test.client}, seed ${seed}: load ${formatTimes(run.load)}, success ${formatShare(run.success)}, recovery ${formatRecovery(run.recoveryMs)}, generator lag ${run.lagP99Ms.toFixed(0)} ms${run.disturbed ? ', disturbed' : ''}`,
     );
@@ -100,13 +101,17 @@ function isBusy({ name, scenario, client }: Case): boolean {
   );
 }
 
-export async function measureAll(jobs: { test: Case; seed: number }[], parallel: number): Promise<Run[]> {
+export async function measureAll(
+  jobs: { test: Case; seed: number }[],
+  parallel: number,
+  busyLoops = BUSY_LOOPS_PER_CORE,
+): Promise<Run[]> {
   const runs: Run[] = [];
   const drain = (queue: typeof jobs, lanes: number) =>
     Promise.all(
       Array.from({ length: lanes }, async () => {
         for (let job = queue.shift(); job; job = queue.shift())
-          runs.push(await measureUndisturbed(job.test, job.seed));
+          runs.push(await measureUndisturbed(job.test, job.seed, busyLoops));
       }),
     );
   const light = jobs.filter(({ test }) => !isBusy(test) && !isStarved(test.name));
