@@ -1,15 +1,8 @@
 // Runs an application under the built agent, in a folder where `stormgauge` and our dependencies resolve.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { vi } from 'vitest';
@@ -71,8 +64,9 @@ export function launch({
     child[name].on('data', (chunk) => {
       output[name] += chunk;
     });
-  const exited = once(child, 'close').then(([code, signal]) => {
-    rmSync(folder, { recursive: true, force: true });
+  const exited = once(child, 'close').then(async ([code, signal]) => {
+    // On a busy disk, a blocking removal would stall the mock servers of the tests that run beside this one.
+    await rm(folder, { recursive: true, force: true });
     return { code, signal };
   });
 

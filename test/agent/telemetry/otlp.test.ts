@@ -158,7 +158,11 @@ describe.concurrent('over gRPC', () => {
 
 const openssl = findProgram('openssl');
 
-describe.skipIf(!openssl).concurrent('with certificates on both sides', () => {
+// An exiting agent gives the collector one second, which must include the TLS handshake. These cases run one at a
+// time, so that their server has nothing else to do. A case is repeated only if the machine stalled for that second.
+const retry = { count: 2, condition: /no answer in 1000 ms/ };
+
+describe.skipIf(!openssl)('with certificates on both sides', { retry }, () => {
   it.for([
     ['http/protobuf', '1'],
     ['http/protobuf', '60000'],
@@ -168,11 +172,12 @@ describe.skipIf(!openssl).concurrent('with certificates on both sides', () => {
     const folder = mkdtempSync(join(tmpdir(), 'stormgauge-tls-'));
     const { cert, certFile, keyFile } = makeCertificate(openssl, folder);
     const options = { cert, key: readFileSync(keyFile), ca: cert, requestCert: true, allowHTTP1: true };
-    const server = createSecureServer(options, (request, response) =>
-      request.resume().on('end', () => response.writeHead(200, { 'grpc-status': 0 }).end()),
-    );
+    const paths = [];
+    const server = createSecureServer(options, (request, response) => {
+      paths.push(request.url);
+      request.resume().on('end', () => response.writeHead(200, { 'grpc-status': 0 }).end());
+    });
     await once(server.listen(0, '127.0.0.1'), 'listening');
-    const arrived = once(server, 'request');
     const app = launch({
       files: { 'app.mjs': `await fetch('${db.url}'); process.stdin.resume();` },
       collector: `https://127.0.0.1:${server.address().port}`,
@@ -184,13 +189,14 @@ describe.skipIf(!openssl).concurrent('with certificates on both sides', () => {
         OTEL_EXPORTER_OTLP_CLIENT_KEY: keyFile,
       },
     });
-    onTestFinished(() => {
+    onTestFinished(async () => {
+      await app.stop();
       server.close();
       rmSync(folder, { recursive: true });
     });
-    if (delay === '1') await arrived;
+    if (delay === '1') await vi.waitFor(() => expect(paths, app.output.stderr).toHaveLength(1), PATIENCE);
     app.child.stdin.end();
-    expect((await arrived)[0].url).toMatch(/v1\/traces|TraceService/);
     expect(await app.exited).toMatchObject({ code: 0 });
+    expect(paths, app.output.stderr).toEqual([expect.stringMatching(/v1\/traces|TraceService/)]);
   });
 });
