@@ -3,6 +3,20 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { fromProtobuf } from './otlp-protobuf.js';
 
+const usedPorts = new Set();
+
+/**
+ * Listens on a port that this test file has not had before. The system gives a closed server's port out again, and an
+ * agent or a sink that tests share would then take the new server for the old one.
+ */
+export async function listenOnNewPort(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address();
+  if (usedPorts.has(port)) return listenOnNewPort(server.close());
+  usedPorts.add(port);
+  return port;
+}
+
 /** `answer(request, index)` gives a status, `[status, headers]`, `'hang'` or `'reset'`. A number alone is constant. */
 export async function startDependency(answer = 200) {
   const requests = [];
@@ -20,8 +34,7 @@ export async function startDependency(answer = 200) {
     if (reply === 'reset') request.socket.destroy();
     else if (reply !== 'hang') response.writeHead(...[reply].flat()).end(`answer ${index}`);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const name = `127.0.0.1:${server.address().port}`;
+  const name = `127.0.0.1:${await listenOnNewPort(server)}`;
   return {
     name,
     url: `http://${name}`,

@@ -1,9 +1,8 @@
-import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { afterAll, beforeAll, it, vi } from 'vitest';
 import { PATIENCE, startService } from '../../support/agent-process.js';
 import { launchCollector } from '../../support/collector.js';
-import { startDependency } from '../../support/mock-dependency.js';
+import { listenOnNewPort, startDependency } from '../../support/mock-dependency.js';
 
 const CLIENT = `
 exports.ask = (...to) => new Promise((resolve) => {
@@ -42,8 +41,7 @@ async function startServer(behaviour, { onTestFinished }) {
     server.accepted++;
     BEHAVIOURS[behaviour](socket.resume().on('error', () => {}));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
+  const port = await listenOnNewPort(server);
   onTestFinished(() => void server.close());
   if (behaviour === 'refuses') server.close();
   return Object.assign(server, { port, name: `127.0.0.1:${port}`, accepted: 0 });

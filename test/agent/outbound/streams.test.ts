@@ -1,11 +1,10 @@
 // What follows a response's headers: bodies that break, and connections that are opened again.
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { PATIENCE, startService } from '../../support/agent-process.js';
-import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
+import { listenOnNewPort, startDependency, startSpanSink } from '../../support/mock-dependency.js';
 import { grpcServer } from './clients/servers.js';
 
 /** `open` gives a response's body as a Node stream. `reconnect` runs a job three times, each from a timer of its own. */
@@ -132,9 +131,9 @@ it('the repeat of a body that stalled and then broke is a retry', async () => {
 
 async function socketServer(onUpgrade) {
   const server = createServer((_, response) => response.writeHead(503).end()).on('upgrade', onUpgrade);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnNewPort(server);
   onTestFinished(() => server.close().closeAllConnections());
-  return `127.0.0.1:${server.address().port}`;
+  return `127.0.0.1:${port}`;
 }
 const refuse = (_, socket) =>
   socket.on('error', () => {}).end('HTTP/1.1 503 Busy\r\ncontent-length: 0\r\n\r\n');

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { buildSync } from 'esbuild';
-import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { launch, PATIENCE, ROOT } from '../../support/agent-process.js';
 import { startDependency, startSpanSink } from '../../support/mock-dependency.js';
 
@@ -65,11 +65,12 @@ const serviceOf = (client: string) => `async function call(url, port) {
 
 const lineOf = (source: string) => source.split('\n').findIndex((line) => line.endsWith('// here')) + 1;
 
+/** Each test has its own sink. A closed server's port is given out again, so a port alone does not identify a test's spans. */
 let sink;
-beforeAll(async () => {
+beforeEach(async () => {
   sink = await startSpanSink();
 });
-afterAll(() => sink.close());
+afterEach(() => sink.close());
 
 async function failingServer(name: string): Promise<{ port: number; close(): void }> {
   if (name === '@grpc/grpc-js') {

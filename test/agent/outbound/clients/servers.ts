@@ -1,10 +1,11 @@
 // The other end of each client. Every server records what it is sent, and fails while `failing` is set.
-import { once } from 'node:events';
+
 import { createServer as createHttpServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { Metadata, Server, ServerCredentials, status } from '@grpc/grpc-js';
+import { listenOnNewPort } from '../../../support/mock-dependency.js';
 import { STOCK } from './stock-service.cjs';
 
 const newState = () => ({ failing: false, failed: 0, received: [] });
@@ -12,12 +13,12 @@ const newState = () => ({ failing: false, failed: 0, received: [] });
 async function listen(server, state) {
   const sockets = new Set();
   server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listenOnNewPort(server);
   const close = () => {
     server.close();
     for (const socket of sockets) socket.destroy();
   };
-  return Object.assign(state, { port: server.address().port, close });
+  return Object.assign(state, { port, close });
 }
 
 /** Its JSON suits the AWS SDK and the openai client too. It never answers a path with `hang` in it. */
