@@ -2,7 +2,8 @@
 import { randomUUID } from 'node:crypto';
 
 const KIND = { server: 2, client: 3 };
-const WAIT_MS = 5;
+/** Well under the 5 ms at which `no-backoff` stops, since at that threshold the rounding of timestamps decides. */
+const WAIT_MS = 2;
 
 const text = (key, stringValue) => ({ key, value: { stringValue } });
 const number = (key, intValue) => ({ key, value: { intValue } });
