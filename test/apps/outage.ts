@@ -125,7 +125,8 @@ export function faceOutage({ name, start, request, samples, drivers }) {
     for (const { proxy } of Object.values(copies)) proxy.connections = 0;
     await sendTraffic('outage', OUTAGE_MS);
     // On a busy machine a copy falls behind, and would serve its backlog once the database is back.
-    await Promise.all(MODES.map((mode) => answerOf(copies[mode].app, { path: '/ready' })));
+    // A copy that has crashed is reported further down, with its output.
+    await Promise.allSettled(MODES.map((mode) => answerOf(copies[mode].app, { path: '/ready' })));
     const load = Object.fromEntries(MODES.map((mode) => [mode, copies[mode].proxy.connections]));
     await postgres.start();
     await sendTraffic('recovering', NOTICE_RECOVERY_MS);

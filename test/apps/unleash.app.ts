@@ -1,5 +1,6 @@
 // Unleash, the feature flag server, as it is published: Express and Knex on PostgreSQL. It runs beside Datadog.
-import { afterAll, describe, expect, it } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { unusedPort } from '../support/database-server.js';
 import { postgresProgram } from '../support/postgres.js';
 import { recipe } from '../support/recipes.js';
@@ -30,6 +31,10 @@ describe.skipIf(!workspace || !postgresProgram)('Unleash beside Datadog', () => 
     samples: [{ path: '/api/admin/tag-types' }, { path: '/api/admin/strategies' }, { path: '/health' }],
     drivers: ['pg'],
   });
+
+  // Unleash first runs each of its jobs at a random moment within 30 s of starting. If the database stops during such
+  // a run, the rejection is unhandled and Unleash exits, with or without the agent. So the outage comes after that.
+  beforeAll(() => sleep(30_000));
 
   it("still reports to Datadog, whose uploads are not taken for the service's calls", async () => {
     for (const [mode, { uploads }] of Object.entries(datadogs))
