@@ -125,8 +125,13 @@ export function faceOutage({ name, start, request, samples, drivers }) {
     for (const { proxy } of Object.values(copies)) proxy.connections = 0;
     await sendTraffic('outage', OUTAGE_MS);
     // On a busy machine a copy falls behind, and would serve its backlog once the database is back.
-    // A copy that has crashed is reported further down, with its output.
-    await Promise.allSettled(MODES.map((mode) => answerOf(copies[mode].app, { path: '/ready' })));
+    await Promise.all(
+      Object.entries(copies).map(([mode, { app }]) =>
+        answerOf(app, { path: '/ready' }).catch((cause) => {
+          throw new Error(`The ${mode} copy did not answer:\n${app.output().slice(-3000)}`, { cause });
+        }),
+      ),
+    );
     const load = Object.fromEntries(MODES.map((mode) => [mode, copies[mode].proxy.connections]));
     await postgres.start();
     await sendTraffic('recovering', NOTICE_RECOVERY_MS);

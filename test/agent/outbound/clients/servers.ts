@@ -1,5 +1,4 @@
 // The other end of each client. Every server records what it is sent, and fails while `failing` is set.
-
 import { createServer as createHttpServer } from 'node:http';
 import { connect, createServer as createTcpServer } from 'node:net';
 import { text } from 'node:stream/consumers';
